@@ -1,0 +1,56 @@
+//! A path inside a worktree, as git spells it.
+
+use std::{ffi::OsStr, fmt, os::unix::ffi::OsStrExt, path::Path};
+
+use bstr::ByteSlice;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::text;
+
+/// Bytes relative to the worktree's root, joined by single slashes, with no `.` or `..`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "String", inline)]
+pub struct RepoPath(Vec<u8>);
+
+impl RepoPath {
+    /// For bytes that are normal already: from git, the store or `Repo::locate`.
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
+        Self(bytes.into())
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn as_path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.0))
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether this is `folder` itself or lies below it.
+    pub fn is_within(&self, folder: &RepoPath) -> bool {
+        folder.is_root() || matches!(self.0.strip_prefix(folder.as_bytes()), Some([] | [b'/', ..]))
+    }
+
+    /// Whether writing here stays inside the worktree and outside git's own files.
+    pub fn is_safe(&self) -> bool {
+        let safe = |part: &[u8]| !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git");
+        self.0.split_str("/").all(safe)
+    }
+}
+
+impl fmt::Display for RepoPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&text::one_line(&self.0.to_str_lossy()))
+    }
+}
+
+impl Serialize for RepoPath {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.0.to_str_lossy())
+    }
+}

@@ -1,0 +1,76 @@
+//! Showing people's text so that it stays text.
+
+use std::fmt::Display;
+
+/// Characters that move a terminal's cursor, start an escape sequence or reorder what is shown.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape(text: &str, keep: impl Fn(char) -> bool) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) && !keep(c) { out.extend(c.escape_default()) } else { out.push(c) }
+    }
+    out
+}
+
+/// Text for a terminal or a model: line breaks and tabs stay, other controls are spelled out.
+pub fn harmless(text: &str) -> String {
+    escape(text, |c| matches!(c, '\n' | '\t'))
+}
+
+pub fn one_line(text: &str) -> String {
+    escape(text, |_| false)
+}
+
+/// Someone's words inside a sentence: on one line, in quotes, and cut when long.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", one_line(&shorten(text, 200)).replace('"', "\\\""))
+}
+
+pub fn shorten(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+}
+
+/// One argument of a command that a hint tells its reader to run.
+pub fn shell_word(text: &str) -> String {
+    let plain = |c: char| c.is_alphanumeric() || "_-./:@+=,".contains(c);
+    if !text.is_empty() && text.chars().all(plain) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// The first few of a list, and how many more there are.
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(8).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_are_spelled_out() {
+        assert_eq!(harmless("a\x1b[2Jb\r\n\u{202e}é"), "a\\u{1b}[2Jb\\r\n\\u{202e}é");
+        assert_eq!(quote("say \"hi\"\nnow"), r#""say \"hi\"\nnow""#);
+    }
+
+    #[test]
+    fn a_shell_word_is_one_argument() {
+        assert_eq!(shell_word("src/a.rs"), "src/a.rs");
+        assert_eq!(shell_word("it's $(x)*"), r"'it'\''s $(x)*'");
+    }
+}

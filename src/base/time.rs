@@ -1,0 +1,161 @@
+//! Instants and durations, and how they are written.
+
+use std::{
+    fmt,
+    ops::{Add, Sub},
+    time::Duration,
+};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Error, Result, env, text::quote};
+
+/// Milliseconds since 1970. It is shown in RFC 3339.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
+#[schemars(with = "String", inline)]
+pub struct Time(pub i64);
+
+impl Time {
+    /// This machine's clock. Inside a transaction use `tx.now`, which is the store's.
+    pub fn now() -> Self {
+        Self(jiff::Timestamp::now().as_millisecond() + test_offset())
+    }
+
+    /// The time from `earlier` to this, or zero if that is later.
+    pub fn since(self, earlier: Time) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0).max(0) as u64)
+    }
+
+    /// Reads an RFC 3339 time, a local date or time, or a duration, which means that long ago.
+    pub fn parse(text: &str, now: Time) -> Result<Self> {
+        if let Ok(ago) = parse_duration(text) {
+            return Ok(now - ago);
+        }
+        let local = || {
+            let civil: jiff::civil::DateTime = text.parse().ok()?;
+            jiff::tz::TimeZone::system().to_timestamp(civil).ok()
+        };
+        let stamp = text.parse::<jiff::Timestamp>().ok().or_else(local).ok_or_else(|| {
+            let hint = "Write how long ago, such as 2h, or a time such as 2026-03-01T14:30:00Z.";
+            Error::invalid(format!("{} is not a time", quote(text)), hint)
+        })?;
+        Ok(Self(stamp.as_millisecond()))
+    }
+}
+
+/// Tests move the clock by writing milliseconds into the file that this variable names.
+pub fn test_offset() -> i64 {
+    let read = || std::fs::read_to_string(env::test_control("TAGOUT_TEST_CLOCK")?).ok()?.trim().parse().ok();
+    read().unwrap_or(0)
+}
+
+pub fn millis(duration: Duration) -> i64 {
+    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
+}
+
+impl Add<Duration> for Time {
+    type Output = Time;
+    fn add(self, duration: Duration) -> Time {
+        Time(self.0.saturating_add(millis(duration)))
+    }
+}
+
+impl Sub<Duration> for Time {
+    type Output = Time;
+    fn sub(self, duration: Duration) -> Time {
+        Time(self.0.saturating_sub(millis(duration)))
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        jiff::Timestamp::from_millisecond(self.0).unwrap_or_default().fmt(f)
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(self)
+    }
+}
+
+/// Reads `90s`, `15m`, `2h`, `30d`, `1h30m`, or a bare number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration> {
+    let seconds = || {
+        let mut rest = text.trim();
+        if let Ok(bare) = rest.parse::<u64>() {
+            return Some(bare);
+        }
+        let mut total = None;
+        while !rest.is_empty() {
+            let (number, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+            let unit = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)];
+            let (_, factor) = unit.into_iter().find(|(letter, _)| tail.starts_with(*letter))?;
+            total = Some(number.parse::<u64>().ok()?.checked_mul(factor)?.checked_add(total.unwrap_or(0))?);
+            rest = tail[1..].trim_start();
+        }
+        total
+    };
+    seconds().map(Duration::from_secs).ok_or_else(|| {
+        Error::invalid(format!("{} is not a duration", quote(text)), "Write it like 90s, 15m, 2h or 1h30m.")
+    })
+}
+
+/// A count of some unit from a JSON argument, such as `from_number("ttl_minutes", 2.5, 60)`.
+pub fn from_number(name: &str, number: f64, unit_seconds: u32) -> Result<Duration> {
+    if number < 0.0 {
+        return Err(Error::invalid(format!("{name} is negative"), format!("Give {name} a positive number.")));
+    }
+    Ok(Duration::try_from_secs_f64(number * f64::from(unit_seconds)).unwrap_or(Duration::MAX))
+}
+
+pub fn whole_seconds(duration: Duration) -> u64 {
+    duration.as_secs().saturating_add(u64::from(duration.subsec_millis() > 0))
+}
+
+/// A duration in its two largest units: `45s`, `14m30s`, `2h5m`.
+pub fn span(duration: Duration) -> String {
+    let s = whole_seconds(duration);
+    let ((big, big_unit), (small, small_unit)) = match s {
+        0..60 => return format!("{s}s"),
+        60..3600 => ((s / 60, 'm'), (s % 60, 's')),
+        3600..172_800 => ((s / 3600, 'h'), (s % 3600 / 60, 'm')),
+        _ => ((s / 86_400, 'd'), (s % 86_400 / 3600, 'h')),
+    };
+    if small == 0 { format!("{big}{big_unit}") } else { format!("{big}{big_unit}{small}{small_unit}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations() {
+        for (text, seconds) in
+            [("90", 90), ("90s", 90), ("15m", 900), ("1h30m", 5400), ("1h 30m", 5400), ("2d", 172_800)]
+        {
+            assert_eq!(parse_duration(text).unwrap().as_secs(), seconds, "{text}");
+        }
+        for text in ["", "m", "-5", "1.5h", "10x", "1h30", "5é", "5ms", "99999999999999999999d"] {
+            assert!(parse_duration(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn spans() {
+        for (millis, text) in [(0, "0s"), (899_990, "15m"), (870_000, "14m30s"), (7_500_000, "2h5m")] {
+            assert_eq!(span(Duration::from_millis(millis)), text);
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_text_is_a_time_or_an_error(text in "[0-9smhdTZ:. é-]{0,24}") {
+            match Time::parse(&text, Time(1_000_000)) {
+                Ok(time) => assert!(!time.to_string().is_empty()),
+                Err(error) => assert!(error.message.contains("is not a time")),
+            }
+        }
+    }
+}

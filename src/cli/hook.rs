@@ -1,0 +1,35 @@
+//! `tagout hook`.
+
+use std::{ffi::OsString, process::ExitCode};
+
+use super::Terminal;
+use crate::{
+    base::{Code, Error, Result, text::quote},
+    hooks,
+    leases::Stop,
+};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// stop (release your reservations, for any launcher); a git hook: pre-commit,
+    /// prepare-commit-msg, post-commit, pre-applypatch; or a client, with its event on standard
+    /// input: claude, codex, gemini, cursor, opencode
+    name: String,
+    /// What git passes to its hook
+    arguments: Vec<OsString>,
+}
+
+impl Arguments {
+    pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
+        if self.name == "stop" {
+            return terminal.perform(Stop);
+        }
+        hooks::run(&self.name, &self.arguments, terminal.origin.clone()).ok_or_else(|| {
+            Error::new(
+                Code::Usage,
+                format!("there is no hook named {}", quote(&self.name)),
+                "Run `tagout hook --help` for their names.",
+            )
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! The command-line door: parse, call one operation, print.
+
+mod agents;
+mod board;
+mod hook;
+mod leases;
+mod ledger;
+mod locks;
+mod mail;
+mod serve;
+mod setup;
+mod terminal;
+mod watch;
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
+
+use clap::{CommandFactory, Parser, Subcommand};
+use terminal::Terminal;
+
+use crate::{
+    agents::{AgentName, Door, Origin},
+    base::{Code, Error, Result, Time, env, page::Page, time},
+    hooks, mcp,
+    tools::Set,
+};
+
+/// Keep coding agents that share a git repository out of each other's way, and take one agent's
+/// lines back out when it goes wrong.
+#[derive(Parser)]
+#[command(
+    name = "tagout",
+    version,
+    max_term_width = 100,
+    after_help = "Exit codes: 0 done, 1 error, 2 usage, 3 refused (held, conflict, wait ran out)."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Act as this agent [default: TAGOUT_AGENT, the client's session, the joined shell, or human]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
+    agent: Option<String>,
+    /// Print one JSON object, for refusals and errors too
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
+    folder: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Setup(setup::Command),
+    #[command(flatten)]
+    Agents(agents::Command),
+    #[command(flatten)]
+    Leases(leases::Command),
+    #[command(flatten)]
+    Mail(mail::Command),
+    #[command(flatten)]
+    Ledger(ledger::Command),
+    #[command(flatten)]
+    Locks(locks::Command),
+    #[command(flatten)]
+    Board(board::Command),
+    /// Serve MCP on standard input and output
+    Mcp {
+        /// Tool sets to offer beside core, separated by commas
+        #[arg(long, value_name = "SETS", value_delimiter = ',')]
+        tools: Vec<Set>,
+    },
+    #[command(flatten)]
+    Serve(serve::Command),
+    /// Entry points for git, coding clients and launchers
+    Hook(hook::Arguments),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    start_logging();
+    let words: Vec<OsString> = std::env::args_os().collect();
+    // A hook runs on every tool call, and is spared building the whole command tree.
+    if let [_, hook, name, rest @ ..] = &words[..]
+        && hook == "hook"
+        && !rest.iter().any(|word| word.as_encoded_bytes().starts_with(b"-"))
+        && let Some(exit) =
+            hooks::run(&name.to_string_lossy(), rest, Origin { folder: ".".into(), name: None, door: Door::Shell })
+    {
+        return exit;
+    }
+    let cli = match Cli::try_parse_from(&words) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            return report_usage(&usage, words.iter().take_while(|word| *word != "--").any(|word| word == "--json"));
+        }
+    };
+    let mut terminal = Terminal {
+        origin: Origin { folder: cli.folder.unwrap_or(".".into()), name: None, door: Door::Shell },
+        json: cli.json,
+    };
+    let outcome = cli.agent.map(|name| name.parse::<AgentName>()).transpose().and_then(|name| {
+        terminal.origin.name = name;
+        run(cli.command, &terminal)
+    });
+    outcome.unwrap_or_else(|error| terminal::fail(&error, terminal.json))
+}
+
+fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
+    match command {
+        Command::Setup(command) => command.run(terminal),
+        Command::Agents(command) => command.run(terminal),
+        Command::Leases(command) => command.run(terminal),
+        Command::Mail(command) => command.run(terminal),
+        Command::Ledger(command) => command.run(terminal),
+        Command::Locks(command) => command.run(terminal),
+        Command::Board(command) => command.run(terminal),
+        Command::Serve(command) => command.run(terminal),
+        Command::Hook(arguments) => arguments.run(terminal),
+        Command::Mcp { tools } => {
+            mcp::serve_stdio(&terminal.origin.folder, terminal.origin.name.clone(), tools).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tagout", &mut script);
+            if terminal.json {
+                terminal::out(format!("{}\n", serde_json::json!({ "script": String::from_utf8_lossy(&script) })))
+            } else {
+                terminal::out(script)
+            }
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn report_usage(usage: &clap::Error, json: bool) -> ExitCode {
+    if json && usage.use_stderr() {
+        let text = usage.render().to_string();
+        let message: Vec<&str> =
+            text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty()).map(str::trim).collect();
+        return terminal::fail(&Error::new(Code::Usage, message.join(" "), "Run the command with --help."), true);
+    }
+    usage.print().ok();
+    ExitCode::from(if usage.use_stderr() { 2 } else { 0 })
+}
+
+/// Logs go to stderr, at the level that `TAGOUT_LOG` names.
+fn start_logging() {
+    use tracing_subscriber::{filter::Targets, prelude::*};
+    let filter = env::text("TAGOUT_LOG").and_then(|filter| filter.parse().ok());
+    let filter = filter.unwrap_or_else(|| Targets::new().with_target("tagout", tracing::Level::WARN));
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+        .with(filter)
+        .init();
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    time::parse_duration(text).map_err(|error| error.hint)
+}
+
+fn moment(text: &str) -> Result<Time, String> {
+    Time::parse(text, Time::now()).map_err(|error| error.hint)
+}
+
+/// For ids and names.
+fn parsed<T: std::str::FromStr<Err = Error>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: Error| error.hint)
+}
+
+#[derive(clap::Args)]
+struct Paging {
+    /// Show at most N
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Go on where a list was cut
+    #[arg(long)]
+    cursor: Option<String>,
+}
+
+impl Paging {
+    /// For a list that is whole unless the user limits it.
+    fn or_everything(self) -> Page {
+        Page { limit: self.limit.or(Page::everything().limit), cursor: self.cursor }
+    }
+
+    /// For a list that has no natural end.
+    fn or_one_page(self) -> Page {
+        Page { limit: self.limit, cursor: self.cursor }
+    }
+}

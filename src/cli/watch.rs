@@ -1,0 +1,61 @@
+//! `watch`: the status, shown again whenever it changes.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    process::ExitCode,
+    time::{Duration, Instant},
+};
+
+use super::Terminal;
+use crate::{
+    base::{Result, page::Page},
+    call::{Answer, Call},
+    status::{Overview, Status},
+};
+
+/// Times count down and files change without a ring.
+const TICK: Duration = Duration::from_secs(2);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
+
+pub fn run(terminal: &Terminal) -> Result<ExitCode> {
+    let mut call = Call::open(terminal.origin.clone(), true)?;
+    let bell = call.project.store()?.bell();
+    let is_screen = io::stdout().is_terminal() && !terminal.json;
+    let mut shown = None;
+    loop {
+        let (mark, started) = (bell.mark(), Instant::now());
+        let overview = call.run(&mut Status { page: Page::everything() })?;
+        // In a busy project this keeps watching to a small share of one core.
+        let rest = (started.elapsed() * 5).max(Duration::from_millis(50));
+        let (answer, facts) = (Answer::of(&overview)?, facts(&overview));
+        let frame = match () {
+            () if is_screen => format!("{CLEAR_SCREEN}{}\nWatching. Press Ctrl-C to stop.\n", answer.text),
+            () if shown.as_ref() == Some(&facts) => String::new(),
+            () if terminal.json => format!("{}\n", answer.json),
+            () => format!("{}\n", answer.text),
+        };
+        if io::stdout().write_all(frame.as_bytes()).and_then(|()| io::stdout().flush()).is_err() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        shown = Some(facts);
+        std::thread::sleep(rest);
+        bell.wait(mark, TICK);
+    }
+}
+
+/// The overview without what merely counts time, so that a pipe gets only real changes.
+fn facts(overview: &Overview) -> serde_json::Value {
+    fn strip(value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::Array(items) => items.iter_mut().for_each(strip),
+            serde_json::Value::Object(fields) => {
+                fields.retain(|key, _| key != "now" && !key.ends_with("_seconds"));
+                fields.values_mut().for_each(strip);
+            }
+            _ => {}
+        }
+    }
+    let mut facts = serde_json::json!(overview);
+    strip(&mut facts);
+    facts
+}

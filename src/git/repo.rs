@@ -1,0 +1,122 @@
+//! Finding a repository and its worktree.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use bstr::ByteSlice;
+
+use super::{Git, ObjectId};
+use crate::{
+    base::{IoContext, Result, env, id},
+    pattern::Case,
+};
+
+/// One worktree of a repository. All its paths are absolute and free of symbolic links.
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub root: PathBuf,
+    /// This worktree's own files: `HEAD` and the index.
+    pub git_dir: PathBuf,
+    /// What all worktrees share.
+    pub common_dir: PathBuf,
+    pub case: Case,
+    pub(super) precompose: bool,
+    /// `tagout.store` in the repository's own config file, which a clone never brings along.
+    pub configured_store: Option<String>,
+    /// `tagout.project`, likewise.
+    pub configured_project: Option<String>,
+}
+
+impl Repo {
+    /// The worktree that holds `folder`, if there is one.
+    pub fn discover(folder: &Path) -> Result<Option<Repo>> {
+        let found = match gix_discover::upwards(folder) {
+            Ok((found, _)) => match found.into_repository_and_work_tree_directories() {
+                (git_dir, Some(root)) => Some((git_dir, root)),
+                (_, None) => Self::ask_git(folder)?,
+            },
+            Err(_) if folder.ancestors().any(|dir| dir.join(".git").exists()) => Self::ask_git(folder)?,
+            Err(_) => None,
+        };
+        let Some((git_dir, root)) = found else { return Ok(None) };
+        let real = |path: &Path| path.canonicalize().context("find", path);
+        let git_dir = real(&git_dir)?;
+        let common_dir = match fs::read(git_dir.join("commondir")) {
+            Ok(relative) => real(&git_dir.join(OsStr::from_bytes(relative.trim_end())))?,
+            Err(_) => git_dir.clone(),
+        };
+        // Git probes the file system when it creates a repository and writes the answers here.
+        let config = gix_config::File::from_path_no_includes(common_dir.join("config"), gix_config::Source::Local).ok();
+        let flag = |key: &str| config.as_ref().and_then(|config| config.boolean(key).ok()?).unwrap_or(false);
+        let case = if flag("core.ignoreCase") { Case::Insensitive } else { Case::Sensitive };
+        let precompose = flag("core.precomposeUnicode");
+        let text = |key: &str| Some(config.as_ref()?.string(key)?.to_string());
+        let (configured_store, configured_project) = (text("tagout.store"), text("tagout.project"));
+        Ok(Some(Repo {
+            root: real(&root)?,
+            git_dir,
+            common_dir,
+            case,
+            precompose,
+            configured_store,
+            configured_project,
+        }))
+    }
+
+    fn ask_git(folder: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
+        let output = Git::in_folder(folder).args(["rev-parse", "--absolute-git-dir", "--show-toplevel"]).output()?;
+        let mut paths = output.stdout.lines().map(|line| PathBuf::from(OsStr::from_bytes(line)));
+        Ok(paths.next().zip(paths.next()).filter(|_| output.status.success()))
+    }
+
+    pub fn git(&self) -> Git {
+        Git::in_folder(&self.root)
+    }
+
+    /// Where tagout keeps its stores.
+    pub fn state_dir(&self) -> PathBuf {
+        self.common_dir.join("tagout")
+    }
+
+    /// Git reuses the name of a removed worktree, so each gets a random id that goes with it.
+    pub fn worktree_id(&self) -> Result<String> {
+        if self.git_dir == self.common_dir {
+            return Ok("main".to_owned());
+        }
+        let file = self.git_dir.join("tagout-worktree");
+        if !file.exists() {
+            let draft = tempfile::NamedTempFile::new_in(&self.git_dir).context("write in", &self.git_dir)?;
+            fs::write(&draft, id::random()).context("write", draft.path())?;
+            // Of two that race, one wins and both read its id.
+            draft.persist_noclobber(&file).ok();
+        }
+        fs::read_to_string(&file).context("read", &file)
+    }
+
+    /// The commit that is checked out, or nothing before the first one.
+    pub fn head(&self) -> Result<Option<ObjectId>> {
+        let is_id = |text: &str| matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let from_files = || {
+            let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
+            let Some(branch) = head.trim_end().strip_prefix("ref: ") else { return Some(head.trim_end().to_owned()) };
+            if let Ok(loose) = fs::read_to_string(self.common_dir.join(branch)) {
+                return Some(loose.trim_end().to_owned());
+            }
+            let packed = fs::read_to_string(self.common_dir.join("packed-refs")).ok()?;
+            packed.lines().find_map(|line| line.strip_suffix(branch)?.strip_suffix(' ')).map(str::to_owned)
+        };
+        match from_files().filter(|id| is_id(id)) {
+            Some(id) => Ok(Some(id)),
+            None => self.git().args(["rev-parse", "--quiet", "--verify", "HEAD"]).answer(),
+        }
+    }
+
+    /// The index that git gave the hook which started this process, else the worktree's own.
+    pub fn index_being_committed(&self) -> PathBuf {
+        env::path("GIT_INDEX_FILE").map_or_else(|| self.git_dir.join("index"), |index| self.root.join(index))
+    }
+}

@@ -1,0 +1,25 @@
+//! Leases. File reservations and named locks are one mechanism, with one queue and one expiry.
+
+mod check;
+mod desk;
+mod grant;
+mod lease;
+mod queue;
+mod release;
+mod renew;
+mod reserve;
+pub mod resolve;
+mod stop;
+pub mod table;
+mod view;
+pub mod waiters;
+
+pub use check::{Check, MyReservations};
+pub use desk::{Desk, Ending};
+pub use grant::{Blocked, Outcome, Queueing};
+pub use lease::{Claim, Conflict, Lease, LeaseId, Rules, Target};
+pub use release::{Release, Selection};
+pub use renew::Renew;
+pub use reserve::Reserve;
+pub use stop::Stop;
+pub use view::{ConflictView, LeaseView, Refusal};

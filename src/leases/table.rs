@@ -1,0 +1,196 @@
+//! The table of leases.
+
+use std::collections::{HashMap, hash_map::Entry};
+
+use super::{Lease, LeaseId, Rules, Target};
+use crate::{
+    agents::AgentName,
+    base::{RepoPath, Result},
+    pattern::Pattern,
+    process::Process,
+    store::{Json, Tx, Value, args},
+};
+
+const COLUMNS: &str = "agent, target, exceptions, exclusive, automatic, unclaimed, reason, worktree, process, ttl, granted_at, touched_at, expires_at";
+
+fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Lease>> {
+    let mut leases = tx.all(&format!("SELECT id, {COLUMNS} FROM leases WHERE {filter}"), args, |row| {
+        Ok(Lease {
+            id: row.take()?,
+            agent: row.take()?,
+            target: row.take::<Json<_>>()?.0,
+            exceptions: row.take::<Json<_>>()?.0,
+            exclusive: row.take()?,
+            automatic: row.take()?,
+            unclaimed: row.take()?,
+            reason: row.take()?,
+            worktree: row.take()?,
+            process: row.take()?,
+            ttl: row.take()?,
+            granted_at: row.take()?,
+            touched_at: row.take()?,
+            expires_at: row.take()?,
+        })
+    })?;
+    // Here rather than in SQL, where it would tempt the planner away from the filter's index.
+    leases.sort_by_key(|lease| lease.id);
+    Ok(leases)
+}
+
+pub fn all(tx: &Tx) -> Result<Vec<Lease>> {
+    select(tx, "TRUE", &[])
+}
+
+pub fn find(tx: &Tx, id: LeaseId) -> Result<Option<Lease>> {
+    Ok(select(tx, "id = ?1", args![id])?.pop())
+}
+
+pub fn of_agent(tx: &Tx, agent: &AgentName) -> Result<Vec<Lease>> {
+    select(tx, "agent = ?1", args![agent])
+}
+
+pub(super) fn of_process(tx: &Tx, process: &Process) -> Result<Vec<Lease>> {
+    select(tx, "process = ?1", args![process])
+}
+
+pub fn expired(tx: &Tx) -> Result<Vec<Lease>> {
+    select(tx, "expires_at <= ?1", args![tx.now])
+}
+
+/// Gives the lease its id.
+pub(super) fn insert(tx: &Tx, lease: &mut Lease) -> Result<()> {
+    let sql = format!(
+        "INSERT INTO leases (anchor, {COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14) RETURNING id"
+    );
+    let Lease {
+        agent,
+        target,
+        exceptions,
+        exclusive,
+        automatic,
+        unclaimed,
+        reason,
+        worktree,
+        process,
+        ttl,
+        granted_at,
+        touched_at,
+        expires_at,
+        ..
+    } = &*lease;
+    let values = args![
+        target.anchor(),
+        agent,
+        Json(target),
+        Json(exceptions),
+        exclusive,
+        automatic,
+        unclaimed,
+        reason,
+        worktree,
+        process,
+        ttl,
+        granted_at,
+        touched_at,
+        expires_at
+    ];
+    lease.id = tx.one(&sql, values)?;
+    Ok(())
+}
+
+/// Stores all that can change about a lease.
+pub(super) fn update(tx: &Tx, lease: &Lease) -> Result<()> {
+    let sql =
+        "UPDATE leases SET exceptions = ?2, exclusive = ?3, automatic = ?4, unclaimed = ?5, reason = ?6, worktree = ?7,
+               process = ?8, ttl = ?9, touched_at = ?10, expires_at = ?11 WHERE id = ?1";
+    let Lease {
+        id,
+        exceptions,
+        exclusive,
+        automatic,
+        unclaimed,
+        reason,
+        worktree,
+        process,
+        ttl,
+        touched_at,
+        expires_at,
+        ..
+    } = lease;
+    tx.execute(
+        sql,
+        args![
+            id,
+            Json(exceptions),
+            exclusive,
+            automatic,
+            unclaimed,
+            reason,
+            worktree,
+            process,
+            ttl,
+            touched_at,
+            expires_at
+        ],
+    )
+    .map(drop)
+}
+
+pub(super) fn delete(tx: &Tx, id: LeaseId) -> Result<bool> {
+    Ok(tx.execute("DELETE FROM leases WHERE id = ?1", args![id])? > 0)
+}
+
+/// Finds the few leases that a target could overlap, and reads each part of the index once.
+/// It does not see changes made after it has read.
+pub struct Nearby<'a> {
+    tx: &'a Tx<'a>,
+    read: HashMap<(Vec<u8>, Reach), Vec<Lease>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reach {
+    At,
+    Below,
+}
+
+impl<'a> Nearby<'a> {
+    pub fn new(tx: &'a Tx<'a>) -> Self {
+        Self { tx, read: HashMap::new() }
+    }
+
+    pub fn to(&mut self, target: &Target) -> Result<impl Iterator<Item = &Lease> + use<'_, 'a>> {
+        let anchor = target.anchor();
+        let mut keys = vec![(anchor.clone(), Reach::At)];
+        if target.pattern().is_some() {
+            let folders = anchor.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(end, _)| end);
+            keys.extend(
+                folders.chain((!anchor.is_empty()).then_some(0)).map(|end| (anchor[..end].to_vec(), Reach::At)),
+            );
+            keys.push((anchor, Reach::Below));
+        }
+        for key in &keys {
+            if let Entry::Vacant(entry) = self.read.entry(key.clone()) {
+                entry.insert(match key {
+                    (anchor, Reach::At) => select(self.tx, "anchor = ?1", args![anchor])?,
+                    (anchor, Reach::Below) if anchor.is_empty() => select(self.tx, "anchor >= ?1", args![vec![1_u8]])?,
+                    (anchor, Reach::Below) => select(
+                        self.tx,
+                        "anchor >= ?1 AND anchor < ?2",
+                        args![[anchor, &b"/"[..]].concat(), [anchor, &b"0"[..]].concat()],
+                    )?,
+                });
+            }
+        }
+        let read = &self.read;
+        Ok(keys.into_iter().flat_map(move |key| &read[&key]))
+    }
+
+    /// The leases on one path that are in force. For a reader, which cannot clear the others away.
+    pub fn holding(&mut self, path: &RepoPath, rules: &Rules) -> Result<Vec<Lease>> {
+        let now = self.tx.now;
+        let holds = |lease: &&Lease| {
+            lease.expires_at > now && lease.covers(path, rules) && !lease.process.as_ref().is_some_and(Process::is_dead)
+        };
+        Ok(self.to(&Target::Files(Pattern::file(path)))?.filter(holds).cloned().collect())
+    }
+}

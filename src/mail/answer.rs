@@ -1,0 +1,255 @@
+//! How a negotiation ends: the holder responds, or the requester escalates.
+
+use std::{fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    ThreadId, Topic,
+    asks::{self, Ask},
+    negotiate::{self, LONGEST_ETA, Negotiation},
+    notify,
+};
+use crate::{
+    agents::{AgentName, activity, roster},
+    base::{Code, Error, Result, Time, limits, text, time},
+    call::{Call, Operation, Reply},
+    leases::{Claim, Desk, Ending, Lease, LeaseView, table},
+    ledger,
+    store::Tx,
+};
+
+#[derive(Clone, Copy)]
+pub enum Response {
+    Release,
+    Defer(Option<Duration>),
+}
+
+pub struct Respond {
+    pub thread: ThreadId,
+    pub response: Response,
+    pub reason: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Responded {
+    pub thread_id: ThreadId,
+    /// `released` or `deferred`.
+    pub status: &'static str,
+    pub requester: AgentName,
+    pub pattern: String,
+    pub eta_at: Option<Time>,
+    pub escalation_opens_at: Option<Time>,
+    /// What is left of the leases that were asked for.
+    pub kept: Vec<LeaseView>,
+}
+
+fn leases_of(tx: &Tx, asks: &[Ask]) -> Result<Vec<Lease>> {
+    asks.iter().filter(|ask| ask.outcome.is_none()).filter_map(|ask| table::find(tx, ask.lease).transpose()).collect()
+}
+
+impl Respond {
+    /// The caller's asks in the thread, settled ones too.
+    fn own_asks(&self, call: &Call, tx: &Tx) -> Result<Vec<Ask>> {
+        let (own, others): (Vec<Ask>, Vec<Ask>) =
+            asks::of_thread(tx, self.thread)?.into_iter().partition(|ask| ask.holder == call.agent.name);
+        if own.is_empty() {
+            let message = format!(
+                "{} asks {}, and only the holder can respond",
+                self.thread,
+                text::list(others.iter().map(|ask| &ask.holder))
+            );
+            return Err(Error::new(
+                Code::NotYours,
+                message,
+                "To add a word to the thread, send a message with its id.",
+            ));
+        }
+        Ok(own)
+    }
+
+    fn release(&self, call: &Call, desk: &Desk, open: &[Ask]) -> Result<()> {
+        let Some(ask) = open.first() else { return Ok(()) };
+        // One that only asked gets its place now, so that nobody can slip in before it looks.
+        let requester = roster::get(desk.tx, &ask.requester)?;
+        if requester.is_live(desk.tx.now) {
+            let claim = Claim {
+                process: requester.process.clone(),
+                ..negotiate::claim_for(call, &ask.pattern, &ask.reason, ask.worktree.clone())
+            };
+            match desk.acquire(&requester, &claim, Some(&negotiate::unattended(false))) {
+                Err(error) if error.code != Code::Deadlock => return Err(error),
+                _ => {}
+            }
+        }
+        leases_of(desk.tx, open)?.iter().try_for_each(|lease| desk.narrow(lease, &ask.pattern, &Ending::Released))
+    }
+
+    fn defer(&self, desk: &Desk, open: &mut [Ask], eta: Duration) -> Result<()> {
+        let tx = desk.tx;
+        for ask in open.iter_mut() {
+            // Only the first deferral moves the deadline, or a holder could put it off for ever.
+            if ask.eta_at.is_none() {
+                ask.escalates_at = ask.escalates_at.max(tx.now + eta);
+            }
+            (ask.eta_at, ask.answer) =
+                (Some(tx.now + eta), Some(self.reason.clone()).filter(|reason| !reason.is_empty()));
+            asks::save(tx, ask)?;
+        }
+        let Some(Ask { holder, requester, pattern, thread, answer, .. }) = open.first() else { return Ok(()) };
+        let words = answer.as_deref().map(|answer| format!(", saying {}", text::quote(answer))).unwrap_or_default();
+        let text = format!(
+            "{holder} needs {pattern} for {} more ({thread}){words}. You are told when it comes free.",
+            time::span(eta)
+        );
+        notify(tx, requester, Topic::Negotiation(*thread), &text)?;
+        super::withdraw(tx, holder, Topic::Negotiation(*thread))?;
+        activity::log(
+            tx,
+            holder,
+            "deferred",
+            &format!("deferred {requester}'s request for {pattern} by {}", time::span(eta)),
+        )
+    }
+}
+
+fn check_eta(eta: Option<Duration>) -> Result<Duration> {
+    match eta.unwrap_or(Duration::from_secs(10 * 60)) {
+        eta if eta.is_zero() => {
+            Err(Error::invalid("an ETA of zero defers nothing", "Give an ETA of up to 60 minutes, or release."))
+        }
+        eta if eta > LONGEST_ETA => Err(Error::new(
+            Code::LimitExceeded,
+            format!("an ETA of {} is over the limit of 60 minutes", time::span(eta)),
+            "Give a shorter one, or release now and reserve again later.",
+        )),
+        eta => Ok(eta),
+    }
+}
+
+impl Operation for Respond {
+    type Reply = Responded;
+
+    fn run(&mut self, call: &mut Call) -> Result<Responded> {
+        limits::check_text("reason", &self.reason, limits::REASON)?;
+        let eta = if let Response::Defer(eta) = self.response { Some(check_eta(eta)?) } else { None };
+        let held = call.project.store()?.read(|tx| leases_of(tx, &self.own_asks(call, tx)?))?;
+        ledger::credit::catch_up(&call.project, &held)?;
+        let (reply, ended) = call.at_desk(|desk| {
+            let own = self.own_asks(call, desk.tx)?;
+            let mut open: Vec<Ask> = own.iter().filter(|ask| ask.outcome.is_none()).cloned().collect();
+            match eta {
+                Some(_) if open.is_empty() => {
+                    let message =
+                        format!("{} is settled ({})", self.thread, own[0].outcome.as_deref().unwrap_or_default());
+                    return Err(Error::new(
+                        Code::Changed,
+                        message,
+                        "Check what you still hold with my_reservations or `tagout status`.",
+                    ));
+                }
+                Some(eta) => self.defer(desk, &mut open, eta)?,
+                None => self.release(call, desk, &open)?,
+            }
+            let kept = leases_of(desk.tx, &open)?;
+            let ended: Vec<Lease> =
+                held.iter().filter(|lease| kept.iter().all(|left| left.id != lease.id)).cloned().collect();
+            let reply = Responded {
+                thread_id: self.thread,
+                status: if eta.is_some() { "deferred" } else { "released" },
+                requester: own[0].requester.clone(),
+                pattern: own[0].pattern.to_string(),
+                eta_at: eta.map(|eta| desk.tx.now + eta),
+                escalation_opens_at: eta.and(open.iter().map(|ask| ask.escalates_at).max()),
+                kept: desk.views(&kept),
+            };
+            Ok((reply, ended))
+        })?;
+        ledger::credit::forget(&call.project, &ended)?;
+        Ok(reply)
+    }
+}
+
+impl Reply for Responded {}
+
+impl fmt::Display for Responded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { requester, pattern, .. } = self;
+        match self.escalation_opens_at {
+            Some(at) => writeln!(
+                f,
+                "Deferred. Release {pattern} when you are done: {requester} may take it at {}.",
+                Time(at.0 / 1000 * 1000)
+            )?,
+            None => writeln!(f, "Released {pattern} for {requester}. Do not edit it any more.")?,
+        }
+        self.kept.iter().try_for_each(|lease| writeln!(f, "You still hold {lease}"))
+    }
+}
+
+pub struct Escalate {
+    pub thread: ThreadId,
+    pub reason: String,
+}
+
+impl Escalate {
+    /// The thread's first ask, and those that are still open.
+    fn due_asks(&self, call: &Call, tx: &Tx) -> Result<(Ask, Vec<Ask>)> {
+        let (thread, mut asks) = (self.thread, asks::of_thread(tx, self.thread)?);
+        let first = asks[0].clone();
+        if first.requester != call.agent.name {
+            return Err(Error::new(
+                Code::NotYours,
+                format!("only {}, who opened {thread}, can escalate it", first.requester),
+                "Open your own with `tagout negotiate` (MCP: negotiate_release).",
+            ));
+        }
+        asks.retain(|ask| ask.outcome.is_none());
+        match asks.iter().map(|ask| ask.escalates_at).max() {
+            None => Err(Error::new(
+                Code::Changed,
+                format!("{thread} is settled: the lease that it asked for has ended"),
+                "Reserve the file. If someone else holds it now, negotiate with them.",
+            )),
+            Some(at) if at > tx.now => Err(Error::new(
+                Code::TooEarly,
+                format!("escalation of {thread} opens in {}, at {at}", time::span(at.since(tx.now))),
+                "Carry on with other work until then. You are told if it comes free sooner.",
+            )),
+            Some(_) => Ok((first, asks)),
+        }
+    }
+}
+
+impl Operation for Escalate {
+    type Reply = Negotiation;
+
+    fn run(&mut self, call: &mut Call) -> Result<Negotiation> {
+        limits::check_text("reason", &self.reason, limits::REASON)?;
+        // Book the holder's edits first, so that they remain its own.
+        let held = call.at_desk(|desk| leases_of(desk.tx, &self.due_asks(call, desk.tx)?.1))?;
+        ledger::credit::catch_up(&call.project, &held)?;
+        let me = &call.agent;
+        let reply = call.at_desk(|desk| {
+            let (first, open) = self.due_asks(call, desk.tx)?;
+            let claim = negotiate::claim_for(call, &first.pattern, &first.reason, call.project.worktree()?);
+            let ending = Ending::Taken {
+                by: me.name.clone(),
+                reason: if self.reason.is_empty() { first.reason.clone() } else { self.reason.clone() },
+            };
+            let leases = leases_of(desk.tx, &open)?;
+            leases.iter().try_for_each(|lease| desk.narrow(lease, &first.pattern, &ending))?;
+            activity::log(
+                desk.tx,
+                &me.name,
+                "escalated",
+                &format!("escalated {} and took {}", self.thread, first.pattern),
+            )?;
+            super::withdraw(desk.tx, &me.name, Topic::Negotiation(self.thread))?;
+            Negotiation::of(desk, Some(self.thread), desk.acquire_first(me, &claim, &negotiate::unattended(true))?)
+        })?;
+        ledger::credit::open(call, &reply.leases)?;
+        Ok(reply)
+    }
+}

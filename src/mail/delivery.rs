@@ -1,0 +1,106 @@
+//! Mail that rides along on an agent's next reply, so that an agent need never poll.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Message, Topic, message};
+use crate::{
+    agents::AgentName,
+    base::{Result, text},
+    call::Call,
+    leases::{Desk, Lease},
+    ledger,
+    store::args,
+};
+
+/// Bytes of mail on one reply. Most readers are models, with little room to spare.
+const BUDGET: usize = 4000;
+/// What a message costs apart from its body.
+const HEADING: usize = 60;
+const UNDELIVERED: &str = "recipient = ?1 AND read_at IS NULL AND delivered_at IS NULL";
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Delivery {
+    /// From tagout itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Message>,
+    /// From other agents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mail: Vec<Message>,
+    /// How many more wait in the inbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more_mail: Option<usize>,
+}
+
+/// Takes the caller's new mail out of the store. Call it only where the agent will see it.
+pub fn deliver(call: &Call) -> Result<Delivery> {
+    let name = &call.agent.name;
+    // An expiry is news too, and only the desk notices one.
+    let sql = format!(
+        "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2 LIMIT 1"
+    );
+    if !call.project.store()?.read(|tx| tx.exists(&sql, args![name, tx.now]))? {
+        return Ok(Delivery::default());
+    }
+    let (delivery, claimed) = call.at_desk(|desk| {
+        // Notices go first: a flood of mail must not hide a lost lease.
+        let waiting = message::select(
+            desk.tx,
+            &format!("{UNDELIVERED} ORDER BY sender IS NOT NULL, id LIMIT ?2"),
+            args![name, BUDGET / HEADING],
+        )?;
+        let mut taken = within_budget(waiting);
+        let claimed = hand_over(desk, name, &mut taken)?;
+        let (notices, mail) = taken.into_iter().partition(|message| message.from.is_none());
+        let more_mail = Some(message::count_unread(desk.tx, name)?).filter(|&more| more > 0);
+        Ok((Delivery { notices, mail, more_mail }, claimed))
+    })?;
+    start_credit(call, &claimed);
+    Ok(delivery)
+}
+
+fn within_budget(waiting: Vec<Message>) -> Vec<Message> {
+    let (mut taken, mut left) = (Vec::new(), BUDGET);
+    for mut message in waiting {
+        // Measured as shown, where each line has a mark and a control character is spelled out.
+        let cost = |message: &Message| HEADING + message.to_string().len();
+        if cost(&message) > left && !taken.is_empty() {
+            break;
+        }
+        while cost(&message) > left {
+            (message.body, message.cut) = (text::shorten(&message.body, message.body.len() / 2), true);
+        }
+        left -= cost(&message);
+        taken.push(message);
+    }
+    taken
+}
+
+/// Marks messages as delivered. An agent that learns of a lease from the queue thereby claims it.
+pub(super) fn hand_over(desk: &Desk, agent: &AgentName, messages: &mut [Message]) -> Result<Vec<Lease>> {
+    messages
+        .iter_mut()
+        .filter(|message| message.to == *agent)
+        .try_for_each(|message| message::mark_delivered(desk.tx, message))?;
+    if messages.iter().any(|message| message.kind == Topic::Granted.name()) {
+        desk.claim_handed_over(agent)
+    } else {
+        Ok(Vec::new())
+    }
+}
+
+/// The mail is out of the store by now, and would be lost with an error.
+pub(super) fn start_credit(call: &Call, claimed: &[Lease]) {
+    if let Err(error) = ledger::credit::open(call, claimed) {
+        tracing::warn!("edits under the new reservation will not be credited: {}", error.message);
+    }
+}
+
+impl fmt::Display for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.notices.iter().chain(&self.mail).try_for_each(|message| message.fmt(f))?;
+        self.more_mail.map_or(Ok(()), |more| writeln!(f, "{more} more unread: run `tagout inbox` or call fetch_inbox."))
+    }
+}

@@ -1,0 +1,37 @@
+//! A word left on a file for the next agent that reserves or edits it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{Topic, notify};
+use crate::{
+    agents::AgentName,
+    base::{RepoPath, Result, text},
+    leases::Desk,
+    store::{Tx, args},
+};
+
+const KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// `what` follows the paths in the notice. Its author is not the one who needs to hear it.
+pub fn leave(tx: &Tx, author: &AgentName, paths: &[RepoPath], what: &str) -> Result<()> {
+    tx.execute("DELETE FROM heads_ups WHERE left_at < ?1", args![tx.now - KEPT])?;
+    let sql = "INSERT INTO heads_ups (path, agent, text, left_at) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (path) DO UPDATE SET agent = ?2, text = ?3, left_at = ?4";
+    paths.iter().try_for_each(|path| tx.execute(sql, args![path, author, what, tx.now]).map(drop))
+}
+
+/// Gives `agent` the words left on the files that it has come to.
+pub fn pass_on(desk: &Desk, agent: &AgentName, has_come_to: impl Fn(&RepoPath) -> bool) -> Result<()> {
+    let tx = desk.tx;
+    let mut by_text: BTreeMap<String, Vec<RepoPath>> = BTreeMap::new();
+    for (path, what) in tx
+        .all("SELECT path, text FROM heads_ups WHERE agent <> ?1", args![agent], |row| Ok((row.take()?, row.take()?)))?
+    {
+        if has_come_to(&path) {
+            tx.execute("DELETE FROM heads_ups WHERE path = ?1", args![path])?;
+            by_text.entry(what).or_default().push(path);
+        }
+    }
+    by_text.iter().try_for_each(|(what, paths)| {
+        notify(tx, agent, Topic::HeadsUp, &format!("Heads-up on {}: {what}", text::list(paths)))
+    })
+}

@@ -1,0 +1,22 @@
+//! Mail between agents, notices from tagout, and negotiation over a held file.
+
+mod answer;
+pub mod asks;
+mod delivery;
+pub mod heads_up;
+mod inbox;
+pub mod message;
+mod negotiate;
+mod notice;
+mod send;
+
+pub use answer::{Escalate, Respond, Response};
+pub use delivery::{Delivery, deliver};
+pub use inbox::Inbox;
+pub use message::{Message, ThreadId};
+pub use negotiate::Negotiate;
+pub use notice::{Topic, notify, withdraw};
+pub use send::Send;
+
+/// What agents are told about working here: the MCP instructions, and the section in AGENTS.md.
+pub const PROTOCOL: &str = include_str!("protocol.md");

@@ -1,0 +1,41 @@
+//! MCP on standard input and output, for one client.
+
+use std::{path::Path, sync::Arc};
+
+use rmcp::{ServiceExt, service::ServerInitializeError, transport::async_rw::AsyncRwTransport};
+
+use super::Server;
+use crate::{
+    agents::{AgentName, Door},
+    base::{Error, Result, limits},
+    call::Project,
+    tools::Set,
+};
+
+/// It starts even where every call would fail, so that the model is told why.
+pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<Set>) -> Result<()> {
+    if Project::open(folder).is_ok_and(|project| project.settings.resources.is_some()) {
+        sets.push(Set::Locks);
+    }
+    let server = Server {
+        folder: folder.to_owned(),
+        sets,
+        door: Arc::new(move |_| Ok(Door::Mcp { server_name: server_name.clone() })),
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
+    let outcome = runtime.block_on(async {
+        let transport =
+            AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout()).with_max_line_length(limits::REQUEST);
+        match server.serve(transport).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(cause) => Err(Error::invalid(
+                format!("the MCP session did not start: {cause}"),
+                "This command is for an MCP client to run. `tagout init` registers it.",
+            )),
+        }
+    });
+    // The thread that reads stdin may never return.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    outcome
+}

@@ -1,0 +1,171 @@
+//! `status`: who is here, what they hold and wait for, and what they have not committed.
+
+mod render;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    agents::{Agent, AgentName, roster},
+    base::{
+        Result, Time,
+        page::{Cut, Page},
+        time,
+    },
+    call::{Call, Operation, Reply},
+    leases::{Desk, LeaseView, waiters},
+    ledger::uncommitted,
+    mail::{Message, ThreadId, asks, message},
+    pattern::Pattern,
+};
+
+const HUMAN_MAIL: usize = 20;
+
+pub struct Status {
+    /// Of the agents.
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Overview {
+    pub you: AgentName,
+    pub now: Time,
+    /// The live ones, and those that ended and still hold a lease or have uncommitted lines.
+    pub agents: Vec<AgentView>,
+    pub threads: Vec<ThreadView>,
+    /// The human's unread mail, oldest first. Showing it here does not mark it as read.
+    pub human_mail: Vec<Message>,
+    #[serde(flatten)]
+    pub cut: Cut,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentView {
+    pub name: AgentName,
+    pub parent: Option<AgentName>,
+    pub client: Option<String>,
+    pub task: Option<String>,
+    pub live: bool,
+    pub last_active_at: Time,
+    pub idle_seconds: u64,
+    pub holds: Vec<LeaseView>,
+    pub waits_for: Vec<WaitView>,
+    pub unread_mail: usize,
+    /// In this worktree. The human's are all that no agent is credited with.
+    pub uncommitted: Uncommitted,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct WaitView {
+    pub targets: Vec<String>,
+    pub reason: String,
+    /// The holders in its way.
+    pub on: Vec<AgentName>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, JsonSchema)]
+pub struct Uncommitted {
+    pub files: usize,
+    pub added: usize,
+    pub removed: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ThreadView {
+    pub thread_id: ThreadId,
+    pub requester: AgentName,
+    pub holder: AgentName,
+    pub pattern: String,
+    pub reason: String,
+    pub urgent: bool,
+    /// The holder has seen the request.
+    pub delivered: bool,
+    pub eta_at: Option<Time>,
+    pub escalation_opens_at: Time,
+}
+
+impl Reply for Overview {}
+
+impl Operation for Status {
+    type Reply = Overview;
+
+    fn run(&mut self, call: &mut Call) -> Result<Overview> {
+        let mut work: BTreeMap<AgentName, Uncommitted> = BTreeMap::new();
+        for share in uncommitted::shares(&call.project, &[Pattern::everything()])? {
+            let sum = work.entry(share.agent.unwrap_or_else(AgentName::human)).or_default();
+            *sum = Uncommitted {
+                files: sum.files + 1,
+                added: sum.added + share.added,
+                removed: sum.removed + share.removed,
+            };
+        }
+        call.at_desk(|desk| {
+            let tx = desk.tx;
+            let (agents, cut) = self.page.of(agents(desk, &work)?)?;
+            let human_mail = message::unread(tx, &AgentName::human(), HUMAN_MAIL)?;
+            Ok(Overview { you: call.agent.name.clone(), now: tx.now, agents, threads: threads(desk)?, human_mail, cut })
+        })
+    }
+}
+
+fn agents(desk: &Desk, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<AgentView>> {
+    let tx = desk.tx;
+    let mut holds: BTreeMap<AgentName, Vec<LeaseView>> = BTreeMap::new();
+    for lease in desk.views(&desk.all_in_force()?) {
+        holds.entry(lease.agent.clone()).or_default().push(lease);
+    }
+    let mut waits: BTreeMap<AgentName, Vec<WaitView>> = BTreeMap::new();
+    for waiter in waiters::all(tx)? {
+        let conflicts = desk.conflicts(&roster::get(tx, &waiter.agent)?, &waiter.claim)?;
+        let mut on: Vec<AgentName> =
+            conflicts.into_iter().filter(|conflict| conflict.binds).map(|conflict| conflict.lease.agent).collect();
+        on.sort();
+        on.dedup();
+        let targets = waiter.claim.targets.iter().map(ToString::to_string).collect();
+        waits.entry(waiter.agent).or_default().push(WaitView { targets, reason: waiter.claim.reason, on });
+    }
+    let mut listed: Vec<Agent> = roster::live(tx)?;
+    listed.retain(|agent| !agent.is_human());
+    for name in holds.keys().chain(waits.keys()).chain(work.keys()) {
+        if listed.iter().all(|agent| agent.name != *name) {
+            // The ledger may name an agent that a new store never met.
+            roster::enrol_absent(tx, name)?;
+            listed.push(roster::get(tx, name)?);
+        }
+    }
+    let view = |agent: Agent| {
+        Ok(AgentView {
+            live: agent.is_live(tx.now),
+            idle_seconds: time::whole_seconds(tx.now.since(agent.seen_at)),
+            holds: holds.remove(&agent.name).unwrap_or_default(),
+            waits_for: waits.remove(&agent.name).unwrap_or_default(),
+            unread_mail: message::count_unread(tx, &agent.name)?,
+            uncommitted: work.get(&agent.name).copied().unwrap_or_default(),
+            last_active_at: agent.seen_at,
+            parent: agent.ancestors.into_iter().next(),
+            name: agent.name,
+            client: agent.client,
+            task: agent.task,
+        })
+    };
+    listed.into_iter().map(view).collect()
+}
+
+fn threads(desk: &Desk) -> Result<Vec<ThreadView>> {
+    let view = |ask: asks::Ask| {
+        Ok(ThreadView {
+            delivered: asks::is_delivered(desk.tx, &ask)?,
+            thread_id: ask.thread,
+            requester: ask.requester,
+            holder: ask.holder,
+            pattern: ask.pattern.to_string(),
+            reason: ask.reason,
+            urgent: ask.urgent,
+            eta_at: ask.eta_at,
+            escalation_opens_at: ask.escalates_at,
+        })
+    };
+    asks::open(desk.tx)?.into_iter().map(view).collect()
+}

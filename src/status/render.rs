@@ -1,0 +1,91 @@
+//! The overview as text.
+
+use std::{fmt, time::Duration};
+
+use super::{AgentView, Overview, ThreadView};
+use crate::base::{Time, text, time};
+
+const LEASES_SHOWN: usize = 10;
+
+impl fmt::Display for Overview {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.agents.is_empty() {
+            writeln!(f, "No agent is at work here.")?;
+        }
+        for agent in &self.agents {
+            write_agent(f, agent, agent.name == self.you)?;
+        }
+        self.cut.fmt(f)?;
+        if !self.threads.is_empty() {
+            writeln!(f, "\nOpen negotiations:")?;
+            self.threads.iter().try_for_each(|thread| write_thread(f, thread, self.now))?;
+        }
+        if !self.human_mail.is_empty() {
+            writeln!(f, "\nUnread mail for the human:")?;
+        }
+        for message in &self.human_mail {
+            writeln!(
+                f,
+                "  {}: {}",
+                message.from.as_ref().map_or("tagout", |from| from.as_str()),
+                text::quote(&message.body)
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool) -> fmt::Result {
+    let mut facts: Vec<String> = is_you.then(|| "you".to_owned()).into_iter().chain(agent.client.clone()).collect();
+    facts.extend(agent.parent.as_ref().map(|parent| format!("sub-agent of {parent}")));
+    if !agent.name.is_human() {
+        facts.push(if agent.live {
+            format!("active {} ago", time::span(Duration::from_secs(agent.idle_seconds)))
+        } else {
+            "ended".into()
+        });
+    }
+    facts.extend((agent.unread_mail > 0).then(|| format!("{} unread", agent.unread_mail)));
+    let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
+    let task = agent.task.as_deref().map(|task| format!(": {}", text::quote(task))).unwrap_or_default();
+    writeln!(f, "{}{facts}{task}", agent.name)?;
+    agent.holds.iter().take(LEASES_SHOWN).try_for_each(|lease| writeln!(f, "  holds {lease}"))?;
+    if agent.holds.len() > LEASES_SHOWN {
+        writeln!(f, "  and {} more", agent.holds.len() - LEASES_SHOWN)?;
+    }
+    for wait in &agent.waits_for {
+        let on = if wait.on.is_empty() {
+            "behind an earlier waiter".to_owned()
+        } else {
+            format!("held by {}", text::list(&wait.on))
+        };
+        writeln!(f, "  waits for {}, {on}", text::list(&wait.targets))?;
+    }
+    let work = agent.uncommitted;
+    if work.files > 0 {
+        writeln!(f, "  uncommitted: +{} -{} in {}", work.added, work.removed, text::count(work.files, "file"))?;
+    }
+    Ok(())
+}
+
+fn write_thread(f: &mut fmt::Formatter<'_>, thread: &ThreadView, now: Time) -> fmt::Result {
+    let ThreadView { thread_id, requester, holder, pattern, .. } = thread;
+    let mut facts: Vec<String> = thread.urgent.then(|| "urgent".to_owned()).into_iter().collect();
+    facts.push(match thread.eta_at {
+        Some(eta) if eta > now => format!("deferred for {}", time::span(eta.since(now))),
+        Some(_) => "past its ETA".into(),
+        None if thread.delivered => "seen, not answered".into(),
+        None => "not seen yet".into(),
+    });
+    facts.push(if thread.escalation_opens_at > now {
+        format!("escalation in {}", time::span(thread.escalation_opens_at.since(now)))
+    } else {
+        "escalation open".into()
+    });
+    writeln!(
+        f,
+        "  {thread_id}: {requester} asks {holder} for {pattern} ({}): {}",
+        facts.join(", "),
+        text::quote(&thread.reason)
+    )
+}

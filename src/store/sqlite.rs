@@ -1,0 +1,301 @@
+//! A store in an SQLite file.
+
+use std::{
+    fs, io,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Duration,
+};
+
+use rusqlite::{
+    Connection, ErrorCode, OpenFlags,
+    config::DbConfig,
+    types::{Assign, ValueRef},
+};
+
+use super::{Access, Backend, Bell, FileLock, Registry, Row, Session, Tx, Value, bell, schema::Schema};
+use crate::base::{Code, Error, Result, Time};
+
+pub(super) const REPAIR: &str = "Run `tagout doctor --repair` to set the damaged store aside and start a new one.";
+const SERIAL: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
+const PAGE_SIZE: u64 = 4096;
+/// How long a writer queues before it reports the store as busy.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The first process to open a store reads its whole log, so one that runs for a moment keeps
+/// the log this short. A server's open connection spares everyone that read.
+const SHORT_LOG: u64 = 512 * 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// Survives a killed process.
+    Process,
+    /// Survives a power cut. For what must be safe before a user's file is overwritten.
+    Power,
+}
+
+pub struct Sqlite {
+    file: PathBuf,
+    schema: &'static Schema,
+    idle: Mutex<Vec<Open>>,
+    bell: OnceLock<Arc<Bell>>,
+}
+
+struct Open {
+    connection: Connection,
+    /// Tells a store that was replaced under a running server.
+    inode: u64,
+    writes: u64,
+}
+
+/// The right to write, held across several transactions.
+pub struct Writer<'a> {
+    store: &'a Sqlite,
+    _lock: FileLock,
+}
+
+impl Sqlite {
+    pub fn at(folder: &Path, schema: &'static Schema) -> Arc<Sqlite> {
+        static OPEN: Registry<PathBuf, Sqlite> = Registry::new();
+        let file = folder.join(schema.name).with_extension("db");
+        OPEN.get(file.clone(), || Sqlite { file, schema, idle: Mutex::default(), bell: OnceLock::new() })
+    }
+
+    pub fn exists(&self) -> bool {
+        self.file.exists()
+    }
+
+    pub fn read<T>(&self, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        self.with_connection(|open| self.run(open, "BEGIN", work))
+    }
+
+    pub fn writer(&self) -> Result<Writer<'_>> {
+        // Opening may create or migrate the store, which takes the lock itself.
+        self.with_connection(|_| Ok(()))?;
+        Ok(Writer { store: self, _lock: self.lock()? })
+    }
+
+    fn lock(&self) -> Result<FileLock> {
+        let lock =
+            FileLock::acquire(&self.file.with_extension("lock"), PATIENCE).map_err(|cause| self.io_error(&cause))?;
+        lock.ok_or_else(|| self.busy())
+    }
+
+    fn with_connection<T>(&self, work: impl FnOnce(&mut Open) -> Result<T>) -> Result<T> {
+        let file = match fs::metadata(&self.file) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => self.create()?,
+            found => found.map_err(|cause| self.io_error(&cause))?,
+        };
+        // SQLite would take an emptied file for a new store. A real one never has fewer pages.
+        if file.len() < PAGE_SIZE * 8 {
+            return Err(self.damaged("it was cut short"));
+        }
+        let reused =
+            self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop().filter(|open| open.inode == file.ino());
+        let mut open = match reused {
+            Some(open) => open,
+            None => Open { connection: self.open()?, inode: file.ino(), writes: 0 },
+        };
+        let outcome = work(&mut open);
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(open);
+        outcome
+    }
+
+    /// The file appears whole, so one that exists without a format was damaged.
+    fn create(&self) -> Result<fs::Metadata> {
+        let io = |cause| self.io_error(&cause);
+        let folder = self.file.parent().expect("the file was joined onto a folder");
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(io)?;
+        let _lock = self.lock()?;
+        if !self.exists() {
+            for leftover in ["db-wal", "db-shm", "new"] {
+                fs::remove_file(self.file.with_extension(leftover)).ok();
+            }
+            let draft = self.file.with_extension("new");
+            let (tables, version) = (self.schema.upgrade(0, SERIAL), self.schema.version());
+            let sql = format!(
+                "PRAGMA page_size = {PAGE_SIZE}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+                 BEGIN; {tables} PRAGMA user_version = {version}; COMMIT; PRAGMA journal_mode = WAL;"
+            );
+            Connection::open(&draft).and_then(|new| new.execute_batch(&sql)).map_err(|cause| self.error(cause))?;
+            fs::File::open(&draft)
+                .and_then(|file| file.sync_all())
+                .and_then(|()| fs::rename(&draft, &self.file))
+                .map_err(io)?;
+        }
+        fs::metadata(&self.file).map_err(io)
+    }
+
+    fn open(&self) -> Result<Connection> {
+        let sql = |cause| self.error(cause);
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(&self.file, flags).map_err(sql)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(sql)?;
+        connection.busy_timeout(PATIENCE).map_err(sql)?;
+        connection.set_prepared_statement_cache_capacity(128);
+        if self.version(&connection)? < self.schema.version() {
+            let _lock = self.lock()?;
+            let (steps, version) = (self.schema.upgrade(self.version(&connection)?, SERIAL), self.schema.version());
+            connection
+                .execute_batch(&format!("BEGIN IMMEDIATE; {steps} PRAGMA user_version = {version}; COMMIT;"))
+                .map_err(sql)?;
+        }
+        connection
+            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;")
+            .map_err(sql)?;
+        Ok(connection)
+    }
+
+    fn version(&self, connection: &Connection) -> Result<usize> {
+        let version: i64 =
+            connection.query_row("PRAGMA user_version", [], |row| row.get(0)).map_err(|cause| self.error(cause))?;
+        match usize::try_from(version) {
+            Ok(0) | Err(_) => Err(self.damaged("it has no format version")),
+            Ok(newer) if newer > self.schema.version() => {
+                let message = format!(
+                    "{} has format {newer}, and this tagout reads up to format {}",
+                    self.file.display(),
+                    self.schema.version()
+                );
+                Err(Error::new(Code::StoreTooNew, message, "Upgrade tagout. The store was left untouched."))
+            }
+            Ok(version) => Ok(version),
+        }
+    }
+
+    fn run<T>(&self, open: &Open, begin: &str, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let session = SqliteSession { store: self, connection: &open.connection };
+        session.execute(begin, &[])?;
+        let tx = Tx::new(&session, Time::now());
+        let outcome = work(&tx).and_then(|value| session.execute("COMMIT", &[]).map(|_| value));
+        match &outcome {
+            Ok(_) if tx.rung.get() => bell::ring_file(&self.file.with_file_name("bell")),
+            Ok(_) => {}
+            // SQLite rolls back by itself after some errors, and then this one has nothing to do.
+            Err(_) => drop(session.execute("ROLLBACK", &[])),
+        }
+        outcome
+    }
+
+    fn shorten_log(&self, open: &Open) {
+        let is_server = open.writes > 16;
+        if !is_server && fs::metadata(self.file.with_extension("db-wal")).is_ok_and(|log| log.len() > SHORT_LOG) {
+            // A reader in the way is no failure: the next writer tries again.
+            open.connection.busy_timeout(Duration::ZERO).ok();
+            open.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").ok();
+            open.connection.busy_timeout(PATIENCE).ok();
+        }
+    }
+
+    fn error(&self, cause: rusqlite::Error) -> Error {
+        match cause.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => self.damaged(&cause.to_string()),
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => self.busy(),
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                self.io_error(&io::ErrorKind::PermissionDenied.into())
+            }
+            Some(ErrorCode::DiskFull) => self.io_error(&io::ErrorKind::StorageFull.into()),
+            Some(ErrorCode::SystemIoFailure) => Error::new(
+                Code::Io,
+                format!("cannot use {}: {cause}", self.file.display()),
+                "Check that the disk has room, then try again.",
+            ),
+            _ if cause.to_string().contains("no such table") => self.damaged(&cause.to_string()),
+            _ => Error::internal(cause),
+        }
+    }
+
+    fn io_error(&self, cause: &io::Error) -> Error {
+        if !matches!(cause.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) {
+            return Error::io("use", &self.file, cause);
+        }
+        let hint =
+            "In a sandbox, call tagout's MCP tools instead: they run outside it. Otherwise make the folder writable.";
+        Error::new(Code::StoreReadOnly, format!("the store {} is read-only here", self.file.display()), hint)
+    }
+
+    fn damaged(&self, why: &str) -> Error {
+        Error::new(Code::StoreDamaged, format!("the store {} is damaged: {why}", self.file.display()), REPAIR)
+    }
+
+    fn busy(&self) -> Error {
+        let hint = "Try again. If it stays busy, look for a tagout process that is suspended.";
+        Error::new(
+            Code::StoreBusy,
+            format!("another process has been writing to {} for 10s", self.file.display()),
+            hint,
+        )
+    }
+}
+
+impl Writer<'_> {
+    pub fn write<T>(&self, durability: Durability, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let store = self.store;
+        store.with_connection(|open| {
+            let set = |sql| if durability == Durability::Power { open.connection.execute_batch(sql) } else { Ok(()) };
+            set("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;").map_err(|cause| store.error(cause))?;
+            let outcome = store.run(open, "BEGIN IMMEDIATE", work);
+            set("PRAGMA synchronous = NORMAL; PRAGMA fullfsync = OFF;").ok();
+            open.writes += 1;
+            store.shorten_log(open);
+            outcome
+        })
+    }
+}
+
+impl Backend for Sqlite {
+    fn transact(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<()> {
+        match access {
+            Access::Read => self.read(work),
+            Access::Write => self.writer()?.write(Durability::Process, work),
+        }
+    }
+
+    fn bell(&self) -> Arc<Bell> {
+        self.bell.get_or_init(|| Bell::on_file(&self.file.with_file_name("bell"))).clone()
+    }
+}
+
+struct SqliteSession<'a> {
+    store: &'a Sqlite,
+    connection: &'a Connection,
+}
+
+impl Session for SqliteSession<'_> {
+    fn execute(&self, sql: &str, args: &[Value]) -> Result<u64> {
+        let run = || self.connection.prepare_cached(sql)?.execute(rusqlite::params_from_iter(args));
+        run().map(|rows| rows as u64).map_err(|cause| self.store.error(cause))
+    }
+
+    fn query(&self, sql: &str, args: &[Value]) -> Result<Vec<Row>> {
+        let run = || {
+            let mut statement = self.connection.prepare_cached(sql)?;
+            let width = statement.column_count();
+            let read = |row: &rusqlite::Row| {
+                (0..width).map(|column| row.get_ref(column).map(owned)).collect::<Result<_, _>>().map(Row::new)
+            };
+            statement.query_map(rusqlite::params_from_iter(args), read)?.collect::<Result<_, _>>()
+        };
+        run().map_err(|cause| self.store.error(cause))
+    }
+}
+
+fn owned(value: ValueRef) -> Value {
+    match value {
+        ValueRef::Null | ValueRef::Real(_) => Value::Null,
+        ValueRef::Integer(number) => Value::Int(number),
+        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
+    }
+}
+
+impl rusqlite::ToSql for Value {
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        match self {
+            Value::Null => parameter.assign_null(),
+            Value::Int(number) => parameter.assign_int(*number),
+            Value::Text(text) => parameter.assign_transient_text(text),
+            Value::Bytes(bytes) => parameter.assign_transient_blob(bytes),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Tools about agents.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Effect, Listing, Set::Core, Tool, duration, optional};
+use crate::{agents::Join, status::Status};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Register {
+    name: Option<String>,
+    task: Option<String>,
+    ttl_seconds: Option<f64>,
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "register_agent",
+            Core,
+            Effect::Sets,
+            "Pick your name and say what you work on. Optional: your first call joins. With ttl_seconds, that much silence drops your leases.",
+            |args: Register| {
+                Ok(Join {
+                    name: optional(args.name)?,
+                    task: args.task,
+                    ttl: duration("ttl_seconds", args.ttl_seconds, 1)?,
+                })
+            },
+        ),
+        Tool::new(
+            "list_agents",
+            Core,
+            Effect::Reads,
+            "Who is at work here: tasks, what each holds and waits for, and open negotiations.",
+            |args: Listing| Ok(Status { page: args.into() }),
+        ),
+    ]
+}

@@ -1,0 +1,5 @@
+use super::Tool;
+
+pub fn tools() -> Vec<Tool> {
+    Vec::new()
+}

@@ -1,0 +1,154 @@
+//! Tools for mail and negotiation.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Effect, Set::Core, Tool, duration, optional, wait};
+use crate::{
+    base::page::Page,
+    mail::{self, Escalate, Inbox, Negotiate, Respond, Response, ThreadId},
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SendMessage {
+    to: String,
+    body: String,
+    thread_id: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct FetchInbox {
+    wait_seconds: Option<f64>,
+    thread_id: Option<String>,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RequestRelease {
+    pattern: String,
+    reason: String,
+    agent_name: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NegotiateRelease {
+    file: String,
+    reason: String,
+    agent_name: Option<String>,
+    urgency: Option<Urgency>,
+    wait_seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Urgency {
+    Normal,
+    Urgent,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RespondToRelease {
+    thread_id: ThreadId,
+    action: Action,
+    eta_minutes: Option<f64>,
+    #[serde(default)]
+    reason: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Release,
+    Defer,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ForceRelease {
+    thread_id: ThreadId,
+    reason: String,
+}
+
+pub fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "send_message",
+            Core,
+            Effect::Adds,
+            "Send mail to an agent by name, to \"human\" or to \"all\".",
+            |args: SendMessage| Ok(mail::Send { to: args.to, body: args.body, thread: optional(args.thread_id)? }),
+        ),
+        Tool::new(
+            "fetch_inbox",
+            Core,
+            Effect::Adds,
+            "Read or wait for unread mail, and see whether yours was delivered. New mail also rides on every reply.",
+            |args: FetchInbox| {
+                Ok(Inbox {
+                    wait: wait(args.wait_seconds)?,
+                    thread: optional(args.thread_id)?,
+                    page: Page { limit: args.limit, cursor: args.cursor },
+                })
+            },
+        ),
+        Tool::new(
+            "request_release",
+            Core,
+            Effect::Sets,
+            "Ask the holder to release a pattern, and return at once. You are told when it comes free.",
+            |args: RequestRelease| {
+                Ok(Negotiate {
+                    pattern: args.pattern.into(),
+                    reason: args.reason,
+                    holder: optional(args.agent_name)?,
+                    only_ask: true,
+                    ..Negotiate::default()
+                })
+            },
+        ),
+        Tool::new(
+            "negotiate_release",
+            Core,
+            Effect::Sets,
+            "Ask whoever holds a file for it, and join its queue. Status: pending, released, deferred or timeout. You are told when it is yours.",
+            |args: NegotiateRelease| {
+                let (holder, urgent, wait) =
+                    (optional(args.agent_name)?, args.urgency == Some(Urgency::Urgent), wait(args.wait_seconds)?);
+                Ok(Negotiate {
+                    pattern: args.file.into(),
+                    reason: args.reason,
+                    holder,
+                    urgent,
+                    wait,
+                    ..Negotiate::default()
+                })
+            },
+        ),
+        Tool::new(
+            "respond_to_release",
+            Core,
+            Effect::Sets,
+            "Answer a request for a file you hold: release just that part, or defer by up to 60 minutes.",
+            |args: RespondToRelease| {
+                let response = match args.action {
+                    Action::Release => Response::Release,
+                    Action::Defer => Response::Defer(duration("eta_minutes", args.eta_minutes, 60)?),
+                };
+                Ok(Respond { thread: args.thread_id, response, reason: args.reason })
+            },
+        ),
+        Tool::new(
+            "force_release_negotiation",
+            Core,
+            Effect::Destroys,
+            "Take the file you asked for, once the thread's deadline has passed. The holder is told.",
+            |args: ForceRelease| Ok(Escalate { thread: args.thread_id, reason: args.reason }),
+        ),
+    ]
+}

@@ -1,0 +1,71 @@
+//! JSON Schemas for tools, from the types that parse their arguments and hold their replies.
+
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::{Value, json};
+
+use super::Object;
+use crate::{base::Error, mail::Delivery};
+
+/// With no references, which some clients cannot follow.
+fn of<T: JsonSchema>(settings: SchemaSettings) -> Object {
+    let settings = settings.with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    each_schema(&mut schema, &|schema| drop(schema.remove("format")));
+    let mut schema = schema.as_object().cloned().unwrap_or_default();
+    schema.retain(|key, _| key != "title" && key != "description");
+    schema
+}
+
+fn each_schema(schema: &mut Value, visit: &dyn Fn(&mut Object)) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    visit(schema);
+    for (key, inner) in schema {
+        match (key.as_str(), inner) {
+            ("properties", Value::Object(properties)) => {
+                properties.values_mut().for_each(|inner| each_schema(inner, visit))
+            }
+            ("anyOf" | "oneOf" | "allOf", Value::Array(choices)) => {
+                choices.iter_mut().for_each(|inner| each_schema(inner, visit))
+            }
+            ("items" | "additionalProperties", inner) => each_schema(inner, visit),
+            _ => {}
+        }
+    }
+}
+
+fn properties(schema: &mut Object) -> &mut Object {
+    schema.entry("properties").or_insert(json!({})).as_object_mut().expect("properties is an object")
+}
+
+/// Every input schema is in the model's context on every turn, so this keeps only what helps it.
+/// It leaves other keys open too: a client's hook may add its own to the arguments.
+pub fn input<A: JsonSchema>() -> Object {
+    let mut schema = of::<A>(SchemaSettings::draft2020_12());
+    schema.remove("additionalProperties");
+    for property in properties(&mut schema).values_mut().filter_map(Value::as_object_mut) {
+        property.retain(|key, value| {
+            key != "minimum"
+                && !(key == "default"
+                    && (value.is_null() || *value == json!([]) || *value == json!(false) || *value == json!("")))
+        });
+        if let Some(Value::Array(types)) = property.get("type") {
+            property.insert("type".into(), types[0].clone());
+        }
+        if let Some(Value::Array(choices)) = property.get_mut("enum") {
+            choices.retain(|choice| !choice.is_null());
+        }
+    }
+    properties(&mut schema).insert("agent".into(), json!({ "type": "string" }));
+    schema
+}
+
+/// The reply with the mail that may ride on it, or an error: some clients check both against it.
+pub fn output<R: JsonSchema>() -> Object {
+    let settings = || SchemaSettings::draft2020_12().for_serialize();
+    let mut schema = of::<R>(settings());
+    let required = schema.remove("required").unwrap_or(json!([]));
+    properties(&mut schema).append(properties(&mut of::<Delivery>(settings())));
+    properties(&mut schema).insert("error".into(), Value::Object(of::<Error>(settings())));
+    schema.insert("anyOf".into(), json!([{ "required": required }, { "required": ["error"] }]));
+    schema
+}

@@ -1,0 +1,14 @@
+//! Tests of the built binary with real git. They share one test binary, which links once.
+#![allow(clippy::unwrap_used, clippy::disallowed_methods)]
+
+mod board;
+mod clients;
+mod guard;
+mod http;
+mod leases;
+mod ledger;
+mod locks;
+mod mail;
+mod postgres;
+mod setup;
+mod support;

@@ -1,0 +1,5 @@
+//! Which coordination store a world uses.
+
+pub fn variables() -> Vec<(String, String)> {
+    Vec::new()
+}
