@@ -1,0 +1,8 @@
+# shellcheck shell=sh
+# Runs tagout from TAGOUT_BIN, the path that `tagout init` recorded, or PATH. Without it, does nothing.
+tagout_dir=${GIT_DIR:-.git} tagout_bin=
+if [ -f "$tagout_dir/commondir" ]; then tagout_dir=$tagout_dir/../..; fi
+if [ -r "$tagout_dir/tagout/binary" ]; then IFS= read -r tagout_bin <"$tagout_dir/tagout/binary" || :; fi
+if [ -x "${TAGOUT_BIN:-}" ]; then tagout_bin=$TAGOUT_BIN; elif [ ! -x "$tagout_bin" ]; then tagout_bin=tagout; fi
+if command -v "$tagout_bin" >/dev/null 2>&1; then "$tagout_bin" hook @NAME@ "$@" || @ON_FAILURE@; fi
+if [ -n "${TAGOUT_PROBE:-}" ]; then exit 0; fi

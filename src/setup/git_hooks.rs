@@ -1,0 +1,209 @@
+//! Git's hooks, beside whatever hooks are there already.
+//!
+//! A shell script gets a marked block after its first line, so that its `$0` stays what it was.
+//! Any other hook moves to a folder next to the hooks folder, and a wrapper runs it from there. That
+//! folder has links to the hook's old neighbours, so its name, `..` and `$(dirname $0)/lib` all work.
+//! The files describe themselves: taking tagout out of them needs no record.
+
+use std::{
+    collections::BTreeSet,
+    ffi::OsString,
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use bstr::ByteSlice;
+
+use super::{
+    block::HASH,
+    manifest,
+    plan::{self, Action, EXECUTABLE, PLAIN, Plan},
+    worktree::exists,
+};
+use crate::base::{Code, Error, Result, text::shell_word};
+
+/// The hooks that run `tagout hook NAME`.
+pub const GUARDS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "post-commit", "pre-applypatch"];
+pub const NAMES: [&str; 5] = [GUARDS[0], GUARDS[1], GUARDS[2], GUARDS[3], "post-checkout"];
+
+const SHEBANG: &[u8] = b"#!/bin/sh\n";
+const OWN_FILE: &str = "# `tagout init` made this file. Add your own commands below this block.\n";
+const WRAPPER: &str = "# `tagout init` moved the hook that was here. `tagout uninstall` puts it back.\n";
+/// In a hooks folder outside the repository: the repositories that rely on it, one a line.
+const USERS: &str = "tagout-repositories";
+
+pub struct Hook {
+    name: &'static str,
+    pub path: PathBuf,
+    /// Nothing for a link, which is never written through.
+    text: Option<Vec<u8>>,
+    block: Option<Vec<u8>>,
+}
+
+impl Hook {
+    pub fn read(folder: &Path, name: &'static str) -> Result<Hook> {
+        Self::at(folder.join(name), name)
+    }
+
+    fn at(path: PathBuf, name: &'static str) -> Result<Hook> {
+        let text = if path.is_symlink() { None } else { plan::read(&path)? };
+        let bytes = text.as_deref().unwrap_or_default();
+        let block = HASH.find(&path, bytes)?.map(|range| bytes[range].to_vec());
+        Ok(Hook { name, path, text, block })
+    }
+
+    pub fn is_wired(&self) -> bool {
+        self.block.is_some()
+    }
+
+    fn says(&self, line: &str) -> bool {
+        self.block.as_ref().is_some_and(|block| block.contains_str(line))
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().expect("it was joined onto its folder")
+    }
+
+    /// Returns the files that this adds, which `git status` would show.
+    pub fn install(self, plan: &mut Plan) -> Result<Vec<PathBuf>> {
+        let what = if self.name == "post-checkout" { "git hook: sets up new worktrees" } else { "git hook" };
+        let (aside, script) = (aside(self.folder()), script(self.name));
+        let moved = aside.join(self.name);
+        let wrapper = || {
+            let moved = Path::new("..").join(aside.file_name().unwrap_or_default()).join(self.name);
+            let moved = format!("\"${{0%/*}}\"/{}", shell_word(&moved.to_string_lossy()));
+            format!("{WRAPPER}{script}if [ -x {moved} ]; then exec {moved} \"$@\"; fi\n")
+        };
+        let put = |text: &[u8], body: &str| {
+            HASH.put(&self.path, text, text.lines_with_terminator().next().map_or(0, <[u8]>::len), body).map(Some)
+        };
+        match &self.text {
+            Some(text) if self.is_wired() || (is_executable(&self.path) && is_shell_script(text)) => {
+                let body = if self.says(WRAPPER) {
+                    link_neighbours(self.folder(), plan);
+                    wrapper()
+                } else if self.says(OWN_FILE) {
+                    format!("{OWN_FILE}{script}")
+                } else {
+                    script.clone()
+                };
+                plan.replace(&self.path, Some(text.clone()), put(text, &body)?, EXECUTABLE, what);
+                Ok(Vec::new())
+            }
+            _ if !exists(&self.path) => {
+                plan.replace(&self.path, None, put(SHEBANG, &format!("{OWN_FILE}{script}"))?, EXECUTABLE, what);
+                Ok(vec![self.path])
+            }
+            _ => {
+                // Its installer has put it back over the wrapper, unless it is another hook altogether.
+                let same = fs::read_link(&moved).ok() == fs::read_link(&self.path).ok()
+                    && fs::read(&moved).ok() == fs::read(&self.path).ok();
+                if exists(&moved) && !same {
+                    let message = format!("{} has replaced the hook now at {}", self.path.display(), moved.display());
+                    return Err(Error::new(Code::InvalidSettings, message, "Delete the one that you no longer want."));
+                }
+                plan.rename(&self.path, &moved);
+                link_neighbours(self.folder(), plan);
+                let what =
+                    format!("{what}, which then runs yours from {}", aside.file_name().unwrap_or_default().display());
+                plan.replace(&self.path, None, put(SHEBANG, &wrapper())?, EXECUTABLE, &what);
+                Ok(vec![aside])
+            }
+        }
+    }
+
+    fn uninstall(self, plan: &mut Plan) -> Result<()> {
+        let Some(text) = self.text.clone().filter(|_| self.is_wired()) else { return Ok(()) };
+        let rest = HASH.take(&self.path, &text)?;
+        let moved = aside(self.folder()).join(self.name);
+        if self.says(WRAPPER) && exists(&moved) {
+            if rest != SHEBANG {
+                let message = format!("{} has lines of yours beside tagout's wrapper", self.path.display());
+                let hint = format!("Move them into {}, which will take its place, and try again.", moved.display());
+                return Err(Error::new(Code::InvalidSettings, message, hint));
+            }
+            plan.rename(&moved, &self.path);
+            plan.tell(&self.path, Action::Update, "your git hook, put back");
+        } else {
+            let is_empty = rest == SHEBANG && (self.says(OWN_FILE) || self.says(WRAPPER));
+            plan.replace(&self.path, Some(text), (!is_empty).then_some(rest), EXECUTABLE, "git hook");
+        }
+        Ok(())
+    }
+}
+
+pub fn uninstall(folder: &Path, kept: &[PathBuf], plan: &mut Plan) -> Result<()> {
+    for name in NAMES.into_iter().filter(|name| !kept.contains(&folder.join(name))) {
+        Hook::read(folder, name)?.uninstall(plan)?;
+        // Where the pre-commit framework and lefthook move a hook that is in their way.
+        for suffix in ["legacy", "old"] {
+            Hook::at(folder.join(name).with_extension(suffix), name)?.uninstall(plan)?;
+        }
+    }
+    let aside = aside(folder);
+    for name in neighbours(&aside) {
+        if fs::read_link(aside.join(&name)).is_ok_and(|target| target == neighbour_target(folder, &name)) {
+            plan.tidy(&aside.join(name));
+        }
+    }
+    plan.tidy(&aside);
+    Ok(())
+}
+
+/// Adds this repository to the users of a hooks folder that others may share, or takes it off.
+/// Returns how many other repositories rely on the folder.
+pub fn note_use(folder: &Path, common_dir: &Path, uses: bool, plan: &mut Plan) -> Result<usize> {
+    let path = folder.join(USERS);
+    let old = plan::read(&path)?;
+    let is_other = |line: &&[u8]| line.to_path().is_ok_and(|dir| dir != common_dir && manifest::file(dir).exists());
+    let mut users: BTreeSet<&[u8]> = old.as_deref().unwrap_or_default().lines().filter(is_other).collect();
+    let others = users.len();
+    users.extend(uses.then(|| common_dir.as_os_str().as_encoded_bytes()));
+    let new: Vec<u8> = users.iter().flat_map(|line| [line, &b"\n"[..]].concat()).collect();
+    plan.replace(&path, old, (!new.is_empty()).then_some(new), PLAIN, "the repositories that share these hooks");
+    Ok(others)
+}
+
+fn script(name: &str) -> String {
+    let script = match name {
+        "post-checkout" => include_str!("../../hooks/git/post-checkout.sh"),
+        _ => include_str!("../../hooks/git/guard.sh"),
+    };
+    // The commit is made by then, and the user's own hook must still run.
+    let on_failure = if name == "post-commit" { ":" } else { "exit" };
+    let (_linter_directive, script) = script.split_once('\n').unwrap_or_default();
+    script.replace("@NAME@", name).replace("@ON_FAILURE@", on_failure)
+}
+
+fn aside(folder: &Path) -> PathBuf {
+    folder.with_added_extension("before-tagout")
+}
+
+fn neighbours(folder: &Path) -> impl Iterator<Item = OsString> {
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    names.filter(|name| NAMES.iter().all(|hook| name != hook) && !name.as_encoded_bytes().ends_with(b".sample"))
+}
+
+fn neighbour_target(folder: &Path, name: &OsString) -> PathBuf {
+    Path::new("..").join(folder.file_name().unwrap_or_default()).join(name)
+}
+
+fn link_neighbours(folder: &Path, plan: &mut Plan) {
+    for name in neighbours(folder) {
+        plan.link(&aside(folder).join(&name), &neighbour_target(folder, &name));
+    }
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+fn is_shell_script(text: &[u8]) -> bool {
+    let Some(line) = text.lines().next().and_then(|line| line.strip_prefix(b"#!")) else { return false };
+    let mut programs = line.fields().map(|word| word.rsplit_str("/").next().unwrap_or(word));
+    let program = programs.find(|word| *word != b"env" && !word.starts_with(b"-"));
+    // Some scripts only start as shell, and hand the whole file to Python or Perl.
+    let is_polyglot = ["''''", "\"exec\"", "'exec"].iter().any(|sign| text.contains_str(sign));
+    !is_polyglot && matches!(program, Some(b"sh" | b"bash" | b"dash" | b"ash" | b"ksh" | b"mksh" | b"zsh"))
+}

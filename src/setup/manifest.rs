@@ -1,0 +1,105 @@
+//! `installed.json`: what `init` was asked for and what it touched. While it exists, the hooks act.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{plan, worktree::Worktree};
+use crate::{
+    base::{Code, Error, IoContext, Result},
+    git::Repo,
+    store::FileLock,
+};
+
+const FORMAT: u64 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    format: u64,
+    pub shared: bool,
+    /// Kept because `core.hooksPath` may point elsewhere by the time of `uninstall`.
+    pub hook_folders: BTreeSet<Place>,
+    /// The files that are kept out of `git status`, from a worktree's root.
+    pub hidden: BTreeSet<PathBuf>,
+    /// Folders, and git's exclude file, that did not exist before. They go if they are left empty.
+    pub made: BTreeSet<Place>,
+}
+
+/// A path that stays right when the repository is moved or copied.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    /// The worktree that `path` is read from. With none, git's common folder.
+    worktree: Option<String>,
+    path: PathBuf,
+}
+
+impl Place {
+    pub fn of(worktrees: &[Worktree], path: &Path) -> Place {
+        let within = |worktree: &Worktree| {
+            Some(Place { worktree: Some(worktree.name()), path: worktree.inside(path)?.to_owned() })
+        };
+        // A worktree can lie inside another.
+        worktrees.iter().filter_map(within).min_by_key(|place| place.path.components().count()).unwrap_or_else(|| {
+            let path = path.strip_prefix(&worktrees[0].repo.common_dir).unwrap_or(path);
+            Place { worktree: None, path: path.to_owned() }
+        })
+    }
+
+    /// Nothing once its worktree is gone.
+    pub fn find(&self, worktrees: &[Worktree]) -> Option<PathBuf> {
+        let base = match &self.worktree {
+            Some(name) => &worktrees.iter().find(|worktree| worktree.name() == *name)?.repo.root,
+            None => &worktrees[0].repo.common_dir,
+        };
+        Some(base.join(&self.path))
+    }
+}
+
+pub fn file(common_dir: &Path) -> PathBuf {
+    common_dir.join("tagout/installed.json")
+}
+
+/// Holds the binary's path in a form that a shell script can read without starting a program.
+pub fn binary_file(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("binary")
+}
+
+/// Two worktrees can be added at once, and each runs `init`.
+pub fn lock(repo: &Repo) -> Result<FileLock> {
+    let (folder, path) = (repo.state_dir(), repo.state_dir().join("setup.lock"));
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).context("create", &folder)?;
+    FileLock::acquire(&path, Duration::from_secs(60)).context("lock", &path)?.ok_or_else(|| {
+        Error::new(Code::StoreBusy, "another `tagout init` is still running here", "Try again when it has ended.")
+    })
+}
+
+impl Manifest {
+    pub fn load(repo: &Repo) -> Result<Option<Manifest>> {
+        let path = file(&repo.common_dir);
+        let Some(bytes) = plan::read(&path)? else { return Ok(None) };
+        let damaged = |cause: serde_json::Error| {
+            let message = format!("{} is damaged: {cause}", path.display());
+            Error::new(Code::StoreDamaged, message, "Delete that file, then run `tagout init` again.")
+        };
+        let json: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if let Some(newer) = json["format"].as_u64().filter(|&format| format > FORMAT) {
+            let message = format!("{} has format {newer}, and this tagout reads up to format {FORMAT}", path.display());
+            return Err(Error::new(Code::StoreTooNew, message, "Upgrade tagout. Nothing was changed."));
+        }
+        serde_json::from_value(json).map(Some).map_err(damaged)
+    }
+
+    pub fn save(&mut self, repo: &Repo) -> Result<()> {
+        self.format = FORMAT;
+        let path = file(&repo.common_dir);
+        let bytes = serde_json::to_vec_pretty(self).context("write", &path)?;
+        if plan::read(&path)?.as_ref() == Some(&bytes) { Ok(()) } else { plan::write(&path, &bytes, plan::PRIVATE) }
+    }
+}

@@ -1,0 +1,179 @@
+//! Changes to files, worked out before any is made.
+
+use std::{
+    fmt, fs,
+    io::{self, Write},
+    os::unix::fs::{PermissionsExt, symlink},
+    path::{Path, PathBuf},
+};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::base::{Code, Error, IoContext, Result};
+
+#[derive(Default)]
+pub struct Plan {
+    steps: Vec<Step>,
+    pub changes: Vec<Change>,
+}
+
+enum Step {
+    /// With no `new`, removes the file. `old` is what the plan was made from.
+    Replace {
+        path: PathBuf,
+        old: Option<Vec<u8>>,
+        new: Option<Vec<u8>>,
+        mode: u32,
+    },
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Link {
+        path: PathBuf,
+        target: PathBuf,
+    },
+    /// Removes a link, or a folder if it is empty.
+    Tidy(PathBuf),
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Change {
+    /// From the worktree's root, or absolute if it lies outside.
+    pub path: String,
+    pub action: Action,
+    pub what: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Create,
+    Update,
+    Remove,
+}
+
+pub const PLAIN: u32 = 0o666;
+pub const EXECUTABLE: u32 = 0o777;
+pub const PRIVATE: u32 = 0o600;
+
+/// A missing file is no error.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).context("read", path),
+    }
+}
+
+impl Plan {
+    /// Makes `path` hold `new`, if it does not yet. `mode` is for a file that does not exist.
+    pub fn replace(&mut self, path: &Path, old: Option<Vec<u8>>, new: Option<Vec<u8>>, mode: u32, what: &str) {
+        let action = match (&old, &new) {
+            _ if old == new => return,
+            (None, _) => Action::Create,
+            (_, None) => Action::Remove,
+            _ => Action::Update,
+        };
+        self.tell(path, action, what);
+        self.steps.push(Step::Replace { path: path.to_owned(), old, new, mode });
+    }
+
+    pub fn rename(&mut self, from: &Path, to: &Path) {
+        self.steps.push(Step::Rename { from: from.to_owned(), to: to.to_owned() });
+    }
+
+    pub fn link(&mut self, path: &Path, target: &Path) {
+        self.steps.push(Step::Link { path: path.to_owned(), target: target.to_owned() });
+    }
+
+    pub fn tidy(&mut self, path: &Path) {
+        self.steps.push(Step::Tidy(path.to_owned()));
+    }
+
+    pub fn tell(&mut self, path: &Path, action: Action, what: &str) {
+        self.changes.push(Change { path: path.to_string_lossy().into_owned(), action, what: what.to_owned() });
+    }
+
+    /// The folders that applying it creates.
+    pub fn new_folders(&self) -> Vec<PathBuf> {
+        let written = self.steps.iter().filter_map(|step| match step {
+            Step::Replace { path, new: Some(_), .. } | Step::Rename { to: path, .. } => Some(path),
+            _ => None,
+        });
+        written.flat_map(|path| path.ancestors().skip(1).take_while(|dir| !dir.exists())).map(Path::to_owned).collect()
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        self.steps.iter().try_for_each(Step::apply)
+    }
+
+    /// The changes, as someone in the worktree at `root` would name them.
+    pub fn seen_from(self, root: &Path) -> Vec<Change> {
+        self.changes.into_iter().map(|change| Change { path: shown(root, Path::new(&change.path)), ..change }).collect()
+    }
+}
+
+pub fn shown(root: &Path, path: &Path) -> String {
+    path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned()
+}
+
+impl Step {
+    fn apply(&self) -> Result<()> {
+        match self {
+            Step::Replace { path, old, .. } if read(path)? != *old => {
+                let message = format!("{} changed while tagout was working on it", path.display());
+                Err(Error::new(Code::Changed, message, "It was left as it is. Run the command again."))
+            }
+            Step::Replace { path, new: Some(new), mode, .. } => write(path, new, *mode),
+            Step::Replace { path, new: None, .. } => fs::remove_file(path).context("remove", path),
+            Step::Rename { from, to } => make_parent(to).and_then(|_| fs::rename(from, to).context("move", from)),
+            Step::Link { path, target } => match symlink(target, path) {
+                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+                linked => linked.context("create", path),
+            },
+            Step::Tidy(path) if path.is_symlink() => fs::remove_file(path).context("remove", path),
+            Step::Tidy(path) => {
+                fs::remove_dir(path).ok();
+                Ok(())
+            }
+        }
+    }
+}
+
+fn make_parent(path: &Path) -> Result<&Path> {
+    let folder = path.parent().expect("a file's absolute path has a parent");
+    fs::create_dir_all(folder).context("create", folder).map(|()| folder)
+}
+
+/// The file is whole at every moment, keeps its permissions, and a link to it stays a link.
+pub fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = make_parent(&path)?;
+    let replace = || -> io::Result<()> {
+        let permissions = fs::Permissions::from_mode(mode);
+        let mut draft = tempfile::Builder::new().prefix(".tagout").permissions(permissions).tempfile_in(folder)?;
+        if let Ok(old) = fs::metadata(&path) {
+            draft.as_file().set_permissions(old.permissions())?;
+            draft.write_all(bytes)?;
+            draft.as_file().sync_data()?;
+        } else {
+            draft.write_all(bytes)?;
+        }
+        draft.persist(&path).map(drop).map_err(Into::into)
+    };
+    replace().context("write", &path)
+}
+
+/// One line for each change.
+pub fn list(f: &mut fmt::Formatter<'_>, changes: &[Change]) -> fmt::Result {
+    let width = changes.iter().map(|change| change.path.chars().count()).max().unwrap_or(0).min(44);
+    changes.iter().try_for_each(|Change { path, action, what }| {
+        let action = match action {
+            Action::Create => "create",
+            Action::Update => "update",
+            Action::Remove => "remove",
+        };
+        writeln!(f, "  {action}  {path:width$}  {what}")
+    })
+}

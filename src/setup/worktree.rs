@@ -1,0 +1,82 @@
+//! A worktree as setup sees it: where git looks for hooks, and which files `git status` would show.
+
+use std::{
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use bstr::ByteSlice;
+
+use crate::{base::Result, git::Repo};
+
+pub struct Worktree {
+    pub repo: Repo,
+}
+
+impl Worktree {
+    pub fn of(repo: &Repo) -> Worktree {
+        Worktree { repo: repo.clone() }
+    }
+
+    /// This one first, then the repository's others that are on disk.
+    pub fn all(repo: &Repo) -> Result<Vec<Worktree>> {
+        let mut all = vec![Worktree::of(repo)];
+        if !repo.common_dir.join("worktrees").exists() {
+            return Ok(all);
+        }
+        let listing = repo.git().args(["worktree", "list", "--porcelain"]).run()?;
+        for root in listing.lines().filter_map(|line| line.strip_prefix(b"worktree ")) {
+            let root = Path::new(OsStr::from_bytes(root));
+            let Some(other) = root.exists().then(|| Repo::discover(root).ok()).flatten().flatten() else { continue };
+            if other.common_dir == repo.common_dir && all.iter().all(|known| known.repo.root != other.root) {
+                all.push(Worktree::of(&other));
+            }
+        }
+        Ok(all)
+    }
+
+    /// Git's name for a linked worktree, and empty for the main one. It survives a move.
+    pub fn name(&self) -> String {
+        let within = self.repo.git_dir.strip_prefix(&self.repo.common_dir).unwrap_or(&self.repo.git_dir);
+        within.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Where git looks for hooks. It need not exist.
+    pub fn hooks_folder(&self) -> Result<PathBuf> {
+        // Gemini CLI's shell turns hooks off through this variable, for its own commands only.
+        let git = self.repo.git().env("GIT_CONFIG_COUNT", "0");
+        let path = git.args(["rev-parse", "--git-path", "hooks"]).run()?;
+        Ok(real(&self.repo.root.join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path)))))
+    }
+
+    /// Its path from the root, if it is one that `git status` could show.
+    pub fn inside<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.strip_prefix(&self.repo.root).ok().filter(|_| !path.starts_with(&self.repo.common_dir))
+    }
+
+    /// Those of these files that git tracks.
+    pub fn tracked(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let inside: Vec<&Path> = paths.iter().filter_map(|path| self.inside(path)).collect();
+        if inside.is_empty() {
+            return Ok(Vec::new());
+        }
+        let listing = self.repo.git().args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(inside).run()?;
+        let names = listing.split_str("\0").filter(|name| !name.is_empty());
+        Ok(names.map(|name| self.repo.root.join(OsStr::from_bytes(name))).collect())
+    }
+}
+
+/// With the links resolved in as much of it as exists.
+pub fn real(path: &Path) -> PathBuf {
+    match (path.canonicalize(), path.parent(), path.file_name()) {
+        (Ok(real), ..) => real,
+        (_, Some(parent), Some(name)) => real(parent).join(name),
+        _ => path.to_owned(),
+    }
+}
+
+pub fn exists(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok()
+}
