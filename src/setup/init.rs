@@ -19,7 +19,6 @@ use super::{
 use crate::{
     base::{Error, Result, env},
     call::{Project, Reply},
-    store::{LEDGER, Sqlite},
 };
 
 pub struct Init {
@@ -74,7 +73,6 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     if !request.dry_run {
         if !request.new_worktree {
             project.store()?.read(|_| Ok(()))?;
-            Sqlite::at(&repo.state_dir(), &LEDGER).read(|_| Ok(()))?;
             let line = [binary.as_os_str().as_bytes(), b"\n"].concat();
             plan::write(&manifest::binary_file(repo), &line, PLAIN)?;
         }
