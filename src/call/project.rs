@@ -1,7 +1,14 @@
 //! A worktree with its settings and its store.
 
-use std::path::{Path, PathBuf};
+mod names;
+mod shared;
 
+use std::{
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use self::shared::Shared;
 use crate::{
     base::{Code, Error, Result, env},
     git::Repo,
@@ -16,6 +23,8 @@ pub struct Project {
     repo: Option<Repo>,
     folder: PathBuf,
     pub settings: Settings,
+    /// Found on first use, so that what needs only the ledger works whatever is wrong with it.
+    shared: OnceLock<Result<Option<Shared>>>,
 }
 
 impl Project {
@@ -24,7 +33,12 @@ impl Project {
     }
 
     pub fn of(repo: Option<Repo>, folder: &Path) -> Result<Project> {
-        Ok(Project { settings: Settings::load(repo.as_ref())?, repo, folder: folder.to_owned() })
+        Ok(Project {
+            settings: Settings::load(repo.as_ref())?,
+            repo,
+            folder: folder.to_owned(),
+            shared: OnceLock::new(),
+        })
     }
 
     pub fn repo(&self) -> Result<&Repo> {
@@ -35,10 +49,21 @@ impl Project {
     }
 
     pub fn store(&self) -> Result<Store> {
-        match &self.repo {
-            Some(repo) => Ok(Store::in_folder(&repo.state_dir())),
-            None => Self::host_store(),
+        match (self.shared()?, &self.repo) {
+            (Some(shared), _) => Ok(shared.store.clone()),
+            (None, Some(repo)) => Ok(Store::in_folder(&repo.state_dir())),
+            (None, None) => Self::host_store(),
         }
+    }
+
+    /// The project and server in words, if the store is PostgreSQL. They never hold the password.
+    pub fn shared_store(&self) -> Result<Option<&str>> {
+        Ok(self.shared()?.map(|shared| shared.description.as_str()))
+    }
+
+    fn shared(&self) -> Result<Option<&Shared>> {
+        let find = || self.repo.as_ref().map_or(Ok(None), |repo| Shared::find(repo, &self.settings));
+        self.shared.get_or_init(find).as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
     /// The store that all of this user's repositories share.
@@ -53,9 +78,10 @@ impl Project {
         })
     }
 
-    /// The id of this worktree among the project's.
+    /// The id of this worktree among the project's, in all of its clones.
     pub fn worktree(&self) -> Result<String> {
-        self.repo.as_ref().map_or(Ok(String::new()), Repo::worktree_id)
+        let id = self.repo.as_ref().map_or(Ok(String::new()), Repo::worktree_id)?;
+        Ok(self.shared()?.map(|shared| format!("{}/{id}", shared.clone)).unwrap_or(id))
     }
 
     pub fn rules(&self) -> Rules<'_> {

@@ -83,10 +83,15 @@ impl Settings {
                 match key.as_str() {
                     "resources" if is_users => settings.resources = Some((value, path.clone())),
                     "resources" => settings.warnings.push(format!("{origin}: `resources` is ignored here, because a cloned file must not choose processes to end. Put it in your own tagout/config.toml.")),
+                    "project" if is_users => settings.warnings.push(format!("{origin}: `project` is ignored here, because it would make one project of all your repositories. Put it in .tagout.toml.")),
+                    "store" => settings.warnings.push(format!("{origin}: `store` is ignored in a file. Set TAGOUT_STORE, or run `git config tagout.store URL`.")),
                     key if KEYS.contains(&key) => settings.set(key, &value).map_err(|wanted| invalid(&format!("`{key}` in {origin}"), &value, &wanted))?,
                     key => settings.warnings.push(format!("{origin}: unknown key {} is ignored. The keys are {}.", quote(key), KEYS.join(", "))),
                 }
             }
+        }
+        if let Some(value) = repo.and_then(|repo| repo.configured_project.clone()).map(Value::String) {
+            settings.set("project", &value).map_err(|wanted| invalid("git's tagout.project", &value, &wanted))?;
         }
         for key in KEYS {
             let name = format!("TAGOUT_{}", key.to_uppercase());
@@ -127,7 +132,11 @@ impl Settings {
             "keep_on_stop" => self.keep_on_stop = flag()?,
             "record_prompts" => self.record_prompts = flag()?,
             "commit_trailer" => self.commit_trailer = flag()?,
-            _ => self.project = Some(value.as_str().ok_or("a name in quotes")?.trim().to_owned()),
+            _ => {
+                let is_name = |name: &&str| !name.is_empty() && !name.contains(char::is_control);
+                self.project =
+                    Some(value.as_str().map(str::trim).filter(is_name).ok_or("a name in quotes")?.to_owned());
+            }
         }
         Ok(())
     }
@@ -141,6 +150,9 @@ fn globs(value: &Value) -> Result<Vec<Pattern>, String> {
     };
     let glob = |text: &str| {
         let text = text.trim().trim_start_matches("./").trim_matches('/');
+        if text.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            return Err("globs from the repository's root, with no empty, . or .. part".to_owned());
+        }
         let kind = if pattern::has_wildcards(text.as_bytes()) { Kind::Glob } else { Kind::Tree };
         Pattern::new(kind, text).map_err(|error| format!("valid globs, and {}", error.message))
     };

@@ -6,6 +6,7 @@
 
 mod bell;
 mod file_lock;
+mod postgres;
 mod schema;
 mod sqlite;
 mod value;
@@ -105,6 +106,14 @@ impl Store {
     /// The SQLite store in `folder`, which is created on first use.
     pub fn in_folder(folder: &Path) -> Store {
         Store(Sqlite::at(folder, &COORDINATION))
+    }
+
+    /// A project's store in the PostgreSQL database at `url`, and where that is in words that
+    /// leave the password out. Nothing connects before the first transaction.
+    pub fn in_postgres(url: &str, project: &str) -> Result<(Store, String)> {
+        let backend = postgres::Postgres::at(url, project)?;
+        let place = backend.describe();
+        Ok((Store(backend), place))
     }
 
     pub fn read<T>(&self, work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {

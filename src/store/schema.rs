@@ -10,6 +10,7 @@ pub const COORDINATION: Schema = Schema {
     name: "coordination",
     migrations: &[concat!(
         include_str!("schema/agents-1.sql"),
+        include_str!("schema/clones-1.sql"),
         include_str!("schema/leases-1.sql"),
         include_str!("schema/mail-1.sql"),
         include_str!("schema/board-1.sql"),

@@ -1,0 +1,55 @@
+//! Chosen names in a shared store. Two machines that both run a `builder` run two agents: the
+//! first keeps the name for as long as it is in use, and the second becomes `builder@its-host`.
+//!
+//! Generated names are unique in the store already, and `human` is one party everywhere.
+
+use super::Project;
+use crate::{
+    agents::{AgentName, roster},
+    base::Result,
+    leases::table,
+    ledger, process,
+    store::{Tx, args},
+};
+
+impl Project {
+    /// The agent that a caller here means by `chosen`. Nothing until [`Project::claim_name`] has run.
+    pub fn known_name(&self, tx: &Tx, chosen: &AgentName) -> Result<Option<AgentName>> {
+        let Some(shared) = self.shared()?.filter(|_| !chosen.is_human()) else { return Ok(Some(chosen.clone())) };
+        let sql = "SELECT agent FROM homes WHERE clone = ?1 AND (chosen = ?2 OR agent = ?2)
+                   UNION ALL SELECT name FROM agents WHERE name = ?2 AND generated = 1";
+        tx.value(sql, args![shared.clone, chosen])
+    }
+
+    /// The same in a write transaction, which enrols the agent if it is new here.
+    pub fn claim_name(&self, tx: &Tx, chosen: &AgentName) -> Result<AgentName> {
+        let (known, shared) = (self.known_name(tx, chosen)?, self.shared()?);
+        let (None, Some(shared)) = (&known, shared) else { return Ok(known.unwrap_or_else(|| chosen.clone())) };
+        let (mut name, mut attempt) = (chosen.clone(), 0);
+        while is_in_use(tx, &name)? {
+            attempt += 1;
+            name = on_this_host(chosen, attempt)?;
+        }
+        roster::enrol(tx, &name, None, false)?;
+        let sql = "INSERT INTO homes (agent, clone, chosen) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (agent) DO UPDATE SET clone = ?2, chosen = ?3";
+        tx.execute(sql, args![name, shared.clone, chosen])?;
+        // What it wrote here before another clone took its name over is still its own.
+        if name != *chosen && ledger::knows_author(self, chosen)? {
+            ledger::rename_author(self, chosen, &name)?;
+        }
+        Ok(name)
+    }
+}
+
+fn is_in_use(tx: &Tx, name: &AgentName) -> Result<bool> {
+    Ok(tx.exists("SELECT 1 FROM homes WHERE agent = ?1", args![name])?
+        && (roster::is_live(tx, name)? || !table::of_agent(tx, name)?.is_empty()))
+}
+
+/// Cut so that it is a valid name itself, which others can write to.
+fn on_this_host(chosen: &AgentName, attempt: usize) -> Result<AgentName> {
+    let host: String = process::host_name().chars().take_while(|c| c.is_alphanumeric() || *c == '-').take(16).collect();
+    let number = if attempt > 1 { format!("-{attempt}") } else { String::new() };
+    format!("{}@{host}{number}", chosen.as_str().chars().take(40).collect::<String>()).parse()
+}

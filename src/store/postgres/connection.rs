@@ -1,0 +1,255 @@
+//! One connection, driven by the thread that uses it, with a deadline on every reply.
+
+use std::{
+    cell::{Cell, RefCell},
+    error::Error as _,
+    future::poll_fn,
+    pin::pin,
+    sync::Arc,
+    task::Poll,
+    time::{Duration, Instant},
+};
+
+use futures_util::{StreamExt, future::try_join, stream::BoxStream};
+use tokio::runtime::Runtime;
+use tokio_postgres::{
+    AsyncMessage, Client, SimpleQueryMessage,
+    error::{DbError, Severity, SqlState},
+};
+
+use super::{address::Address, statement};
+use crate::{
+    base::{Code, Error, Result, text, time},
+    store::{Row, Session, Value},
+};
+
+/// A server that is silent for this long counts as unreachable.
+const REPLY: Duration = Duration::from_secs(5);
+/// How long a writer queues for the project's lock.
+pub const QUEUE: Duration = Duration::from_secs(15);
+const PAUSE: Duration = Duration::from_millis(50);
+
+type Failure = tokio_postgres::Error;
+
+pub struct Connection {
+    pub address: Arc<Address>,
+    client: Client,
+    /// Polling it is what moves bytes.
+    messages: RefCell<BoxStream<'static, Result<AsyncMessage, Failure>>>,
+    broken: Cell<bool>,
+    notified: Cell<bool>,
+    runtime: Driver,
+}
+
+/// A runtime that does not wait, when it ends, for a name lookup that hangs.
+struct Driver(Option<Runtime>);
+
+impl Driver {
+    fn within<T>(&self, most: Duration, work: impl Future<Output = T>) -> Option<T> {
+        self.0.as_ref()?.block_on(async { tokio::time::timeout(most, work).await.ok() })
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+impl Connection {
+    pub fn open(address: &Arc<Address>) -> Result<Connection> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
+        let (runtime, config, tls) = (Driver(Some(runtime)), address.config(), address.tls.connector()?);
+        let (started, patience) = (Instant::now(), address.connect_patience());
+        let is_passing =
+            |code: &SqlState| [SqlState::TOO_MANY_CONNECTIONS, SqlState::CANNOT_CONNECT_NOW].contains(code);
+        let (client, mut socket) = loop {
+            match runtime.within(patience, config.connect(tls.clone())) {
+                Some(Ok(connected)) => break connected,
+                Some(Err(cause)) if cause.code().is_some_and(is_passing) && started.elapsed() < patience => {
+                    std::thread::sleep(PAUSE.mul_f32(1.0 + fastrand::f32()));
+                }
+                Some(Err(cause)) => return Err(refused(address, &cause)),
+                None => return Err(silent(address, patience)),
+            }
+        };
+        let messages = RefCell::new(futures_util::stream::poll_fn(move |cx| socket.poll_message(cx)).boxed());
+        let (broken, notified) = (Cell::new(false), Cell::new(false));
+        Ok(Connection { address: address.clone(), client, messages, broken, notified, runtime })
+    }
+
+    /// It cannot be used again, and the server undoes the transaction that it had open.
+    pub fn is_broken(&self) -> bool {
+        self.broken.get()
+    }
+
+    /// Statements without parameters, in one round trip. Returns the last row, as text.
+    pub fn batch(&self, sql: &str) -> Result<Vec<String>> {
+        self.request(REPLY, self.client.simple_query(sql)).map(last_row)
+    }
+
+    /// As [`Connection::batch`], for a `queued` part that waits for a lock. Both parts are sent at
+    /// once, and the reply to the first tells a long queue from a server that is gone.
+    pub fn batch_in_queue(&self, first: &str, queued: &str) -> Result<Vec<String>> {
+        let first = async { tokio::time::timeout(REPLY, self.client.batch_execute(first)).await.map_err(|_| None) };
+        let both = try_join(async { first.await?.map_err(Some) }, async {
+            self.client.simple_query(queued).await.map_err(Some)
+        });
+        match self.drive(QUEUE + REPLY, both)? {
+            Some(Ok(((), messages))) => Ok(last_row(messages)),
+            Some(Err(Some(cause))) => Err(self.error(&cause)),
+            Some(Err(None)) | None => Err(self.give_up()),
+        }
+    }
+
+    /// A connection that cannot even do this is given up.
+    pub fn roll_back(&self) {
+        if self.batch("ROLLBACK").is_err() {
+            self.broken.set(true);
+        }
+    }
+
+    /// Whether a notification came within this time.
+    pub fn hear(&self, most: Duration) -> Result<bool> {
+        let heard = poll_fn(|_| if self.notified.take() { Poll::Ready(()) } else { Poll::Pending });
+        Ok(self.drive(most, heard)?.is_some())
+    }
+
+    fn request<T>(&self, most: Duration, reply: impl Future<Output = Result<T, Failure>>) -> Result<T> {
+        self.drive(most, reply)?.ok_or_else(|| self.give_up())?.map_err(|cause| self.error(&cause))
+    }
+
+    /// Moves bytes until `work` is done. Nothing if the time ran out.
+    fn drive<T>(&self, most: Duration, work: impl Future<Output = T>) -> Result<Option<T>> {
+        let closed = || unreachable(&self.address, "the connection was closed");
+        if self.is_broken() {
+            return Err(closed());
+        }
+        let (mut work, mut messages) = (pin!(work), self.messages.borrow_mut());
+        let step = poll_fn(|cx| {
+            let ended = loop {
+                match messages.poll_next_unpin(cx) {
+                    Poll::Ready(Some(Ok(AsyncMessage::Notification(_)))) => self.notified.set(true),
+                    Poll::Ready(Some(Ok(_))) => {}
+                    Poll::Ready(Some(Err(cause))) => break Some(unreachable(&self.address, &reason(&cause))),
+                    Poll::Ready(None) => break Some(closed()),
+                    Poll::Pending => break None,
+                }
+            };
+            self.broken.set(ended.is_some());
+            match work.as_mut().poll(cx) {
+                Poll::Ready(value) => Poll::Ready(Ok(value)),
+                Poll::Pending => ended.map_or(Poll::Pending, |error| Poll::Ready(Err(error))),
+            }
+        });
+        self.runtime.within(most, step).transpose()
+    }
+
+    fn give_up(&self) -> Error {
+        self.broken.set(true);
+        silent(&self.address, REPLY)
+    }
+
+    fn error(&self, cause: &Failure) -> Error {
+        let is_fatal = |error: &&DbError| matches!(error.parsed_severity(), Some(Severity::Fatal | Severity::Panic));
+        match cause.as_db_error() {
+            Some(error) if !is_fatal(&error) => rejected(&self.address, error),
+            _ => {
+                self.broken.set(true);
+                unreachable(&self.address, &reason(cause))
+            }
+        }
+    }
+}
+
+impl Session for Connection {
+    fn execute(&self, sql: &str, args: &[Value]) -> Result<u64> {
+        let (sql, parameters) = (statement::translate(sql, args), statement::parameters(args));
+        self.request(REPLY, self.client.execute_typed(&sql, &parameters))
+    }
+
+    fn query(&self, sql: &str, args: &[Value]) -> Result<Vec<Row>> {
+        let (sql, parameters) = (statement::translate(sql, args), statement::parameters(args));
+        self.request(REPLY, self.client.query_typed(&sql, &parameters))?.iter().map(statement::read).collect()
+    }
+}
+
+fn last_row(messages: Vec<SimpleQueryMessage>) -> Vec<String> {
+    let texts = |message: &SimpleQueryMessage| {
+        let SimpleQueryMessage::Row(row) = message else { return None };
+        Some((0..row.len()).map(|index| row.get(index).unwrap_or_default().to_owned()).collect())
+    };
+    messages.iter().rev().find_map(texts).unwrap_or_default()
+}
+
+fn reason(cause: &Failure) -> String {
+    let detail = || cause.source().map_or_else(|| cause.to_string(), ToString::to_string);
+    text::one_line(&cause.as_db_error().map_or_else(detail, |error| error.message().to_owned()))
+}
+
+pub fn unreachable(address: &Address, why: &str) -> Error {
+    let hint = "Try again in a moment. If it lasts, check the server, the network, and the URL in TAGOUT_STORE or `git config tagout.store`.";
+    Error::new(Code::StoreUnreachable, format!("cannot reach {address}: {why}"), hint)
+}
+
+fn silent(address: &Address, waited: Duration) -> Error {
+    unreachable(address, &format!("it gave no answer in {}", time::span(waited)))
+}
+
+pub fn busy(address: &Address) -> Error {
+    let message = format!("others have been writing to this project in {address} for {}", time::span(QUEUE));
+    Error::new(Code::StoreBusy, message, "Try again. If it stays busy, look at pg_stat_activity on the server.")
+}
+
+/// A connection that was turned down for good leaves the store just as far out of reach, so it
+/// has the same code. Only it is not worth retrying.
+fn refused(address: &Address, cause: &Failure) -> Error {
+    let error = unreachable(address, &reason(cause));
+    let lasting = |hint: &str| Error { retryable: false, hint: hint.to_owned(), ..error.clone() };
+    let login = "Check the user, and the password in ~/.pgpass, PGPASSWORD or the store's URL.";
+    match cause.code() {
+        Some(&SqlState::TOO_MANY_CONNECTIONS) => {
+            Error { hint: "Try again, and raise max_connections on the server.".into(), ..error }
+        }
+        Some(&SqlState::INVALID_CATALOG_NAME) => {
+            lasting("Create the database, or correct its name in the store's URL.")
+        }
+        Some(code) if code.code().starts_with("28") => lasting(login),
+        None if error.message.contains("password") => lasting(login),
+        None if error.message.contains("certificate") || error.message.contains("TLS") => {
+            lasting("Check sslmode and sslrootcert in the store's URL, and the server's certificate.")
+        }
+        _ => error,
+    }
+}
+
+/// The server refused one statement.
+fn rejected(address: &Address, error: &DbError) -> Error {
+    let said =
+        |code: Code, hint: &str| Error::new(code, format!("{address}: {}", text::one_line(error.message())), hint);
+    match *error.code() {
+        SqlState::LOCK_NOT_AVAILABLE => busy(address),
+        SqlState::QUERY_CANCELED | SqlState::T_R_DEADLOCK_DETECTED | SqlState::T_R_SERIALIZATION_FAILURE => {
+            said(Code::StoreBusy, "Try again.")
+        }
+        SqlState::UNDEFINED_TABLE
+        | SqlState::UNDEFINED_COLUMN
+        | SqlState::DATA_CORRUPTED
+        | SqlState::INDEX_CORRUPTED => said(Code::StoreDamaged, super::layout::REPAIR),
+        SqlState::INSUFFICIENT_PRIVILEGE => said(
+            Code::StoreReadOnly,
+            "Grant the role CREATE on the database, and have every clone of a project log in as the same role.",
+        ),
+        SqlState::READ_ONLY_SQL_TRANSACTION | SqlState::FEATURE_NOT_SUPPORTED => {
+            said(Code::StoreReadOnly, "Point the store's URL at the primary server, not at a standby.")
+        }
+        SqlState::DISK_FULL | SqlState::OUT_OF_MEMORY => said(Code::Io, "Free some room on the server and try again."),
+        SqlState::CHARACTER_NOT_IN_REPERTOIRE | SqlState::UNTRANSLATABLE_CHARACTER => {
+            said(Code::InvalidArgument, "Send text without NUL characters, to a database whose encoding is UTF8.")
+        }
+        SqlState::PROGRAM_LIMIT_EXCEEDED => said(Code::LimitExceeded, "Use a shorter name or key."),
+        _ => Error::internal(format!("{address}: {} ({})", error.message(), error.code().code())),
+    }
+}

@@ -1,0 +1,62 @@
+//! Wake-ups by LISTEN, on a connection that lasts only while something in this process waits.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use super::{address::Address, connection::Connection, pool::locked};
+use crate::{base::Result, store::Bell};
+
+/// How often to ask whether anyone still waits, and whether the server is still there.
+const CHECK: Duration = Duration::from_secs(5);
+const RECONNECT: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Default)]
+pub struct Listener(Arc<Mutex<Option<Arc<Bell>>>>);
+
+impl Listener {
+    /// Returns at once. The bell sounds when the listening begins, for any ring that came before.
+    pub fn bell(&self, address: &Arc<Address>, channel: &str) -> Arc<Bell> {
+        let start = || {
+            let (listener, address, channel) = (self.clone(), address.clone(), channel.to_owned());
+            std::thread::spawn(move || {
+                while let Err(error) = listener.listen(&address, &channel) {
+                    tracing::debug!("not listening for wake-ups: {}", error.message);
+                    std::thread::sleep(RECONNECT);
+                    if listener.retire() {
+                        break;
+                    }
+                }
+            });
+            Arc::default()
+        };
+        locked(&self.0).get_or_insert_with(start).clone()
+    }
+
+    /// Ends well once nobody waits.
+    fn listen(&self, address: &Arc<Address>, channel: &str) -> Result<()> {
+        let connection = Connection::open(address)?;
+        connection.batch(&format!("LISTEN {channel}"))?;
+        self.sound();
+        loop {
+            let started = Instant::now();
+            while started.elapsed() < CHECK && connection.hear(CHECK)? {
+                self.sound();
+            }
+            if self.retire() {
+                return Ok(());
+            }
+            connection.batch("SELECT 1")?;
+        }
+    }
+
+    fn sound(&self) {
+        locked(&self.0).iter().for_each(|bell| bell.sound());
+    }
+
+    /// Gives the bell up if nobody else has it. The next waiter then starts a new listener.
+    fn retire(&self) -> bool {
+        locked(&self.0).take_if(|bell| Arc::strong_count(bell) == 1).is_some()
+    }
+}
