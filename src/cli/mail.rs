@@ -55,7 +55,7 @@ pub enum Command {
         /// How much longer you need it, up to 60m [default: 10m]
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         eta: Option<Duration>,
-        /// A word for the requester, with defer
+        /// A word for the requester
         #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
         reason: String,
     },

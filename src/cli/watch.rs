@@ -8,13 +8,14 @@ use std::{
 
 use super::Terminal;
 use crate::{
-    base::{Result, page::Page},
+    base::{Error, Result, page::Page, text},
     call::{Answer, Call},
     status::{Overview, Status},
 };
 
 /// Times count down and files change without a ring.
 const TICK: Duration = Duration::from_secs(2);
+const LONGEST_REST: Duration = Duration::from_secs(5);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 pub fn run(terminal: &Terminal) -> Result<ExitCode> {
@@ -24,10 +25,14 @@ pub fn run(terminal: &Terminal) -> Result<ExitCode> {
     let mut shown = None;
     loop {
         let (mark, started) = (bell.mark(), Instant::now());
-        let overview = call.run(&mut Status { page: Page::everything() })?;
+        let (answer, facts) = match call.run(&mut Status { page: Page::everything() }) {
+            Ok(overview) => (Answer::of(&overview)?, facts(&overview)),
+            // A store that is busy or out of reach comes back, and the watching goes on.
+            Err(error) if error.retryable => (outage(&error), serde_json::json!(error.code)),
+            Err(error) => return Err(error),
+        };
         // In a busy project this keeps watching to a small share of one core.
-        let rest = (started.elapsed() * 5).max(Duration::from_millis(50));
-        let (answer, facts) = (Answer::of(&overview)?, facts(&overview));
+        let rest = (started.elapsed() * 5).clamp(Duration::from_millis(50), LONGEST_REST);
         let frame = match () {
             () if is_screen => format!("{CLEAR_SCREEN}{}\nWatching. Press Ctrl-C to stop.\n", answer.text),
             () if shown.as_ref() == Some(&facts) => String::new(),
@@ -41,6 +46,11 @@ pub fn run(terminal: &Terminal) -> Result<ExitCode> {
         std::thread::sleep(rest);
         bell.wait(mark, TICK);
     }
+}
+
+fn outage(error: &Error) -> Answer {
+    let text = text::harmless(&format!("error: {error}\n"));
+    Answer { json: error.to_json(), text, refused: false, mail: Default::default(), warnings: Vec::new() }
 }
 
 /// The overview without what merely counts time, so that a pipe gets only real changes.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{
     ThreadId, Topic,
     asks::{self, Ask},
+    heads_up, message,
     negotiate::{self, LONGEST_ETA, Negotiation},
     notify,
 };
@@ -17,6 +18,7 @@ use crate::{
     call::{Call, Operation, Reply},
     leases::{Claim, Desk, Ending, Lease, LeaseView, table},
     ledger,
+    pattern::Pattern,
     store::Tx,
 };
 
@@ -83,7 +85,24 @@ impl Respond {
                 _ => {}
             }
         }
-        leases_of(desk.tx, open)?.iter().try_for_each(|lease| desk.narrow(lease, &ask.pattern, &Ending::Released))
+        // Not only what was asked for: a lease that it took on the file since would be in the way too.
+        let overlaps = |lease: &&Lease| {
+            let gone: Vec<&Pattern> = lease.exceptions.iter().collect();
+            lease.target.pattern().and_then(|held| held.overlap(&ask.pattern, &gone, desk.rules.case)).is_some()
+        };
+        let held = table::of_agent(desk.tx, &ask.holder)?;
+        held.iter().filter(overlaps).try_for_each(|lease| desk.narrow(lease, &ask.pattern, &Ending::Released))?;
+        if !self.reason.trim().is_empty() {
+            message::insert(
+                desk.tx,
+                Some(&ask.holder),
+                &ask.requester,
+                Some(self.thread),
+                message::MAIL,
+                &self.reason,
+            )?;
+        }
+        Ok(())
     }
 
     fn defer(&self, desk: &Desk, open: &mut [Ask], eta: Duration) -> Result<()> {
@@ -97,11 +116,14 @@ impl Respond {
                 (Some(tx.now + eta), Some(self.reason.clone()).filter(|reason| !reason.is_empty()));
             asks::save(tx, ask)?;
         }
-        let Some(Ask { holder, requester, pattern, thread, answer, .. }) = open.first() else { return Ok(()) };
+        let Some(Ask { holder, requester, pattern, thread, answer, escalates_at, .. }) = open.first() else {
+            return Ok(());
+        };
         let words = answer.as_deref().map(|answer| format!(", saying {}", text::quote(answer))).unwrap_or_default();
         let text = format!(
-            "{holder} needs {pattern} for {} more ({thread}){words}. You are told when it comes free.",
-            time::span(eta)
+            "{holder} needs {pattern} for {} more ({thread}){words}. You are told when it comes free. Escalation opens at {}.",
+            time::span(eta),
+            Time(escalates_at.0 / 1000 * 1000)
         );
         notify(tx, requester, Topic::Negotiation(*thread), &text)?;
         super::withdraw(tx, holder, Topic::Negotiation(*thread))?;
@@ -134,13 +156,18 @@ impl Operation for Respond {
     fn run(&mut self, call: &mut Call) -> Result<Responded> {
         limits::check_text("reason", &self.reason, limits::REASON)?;
         let eta = if let Response::Defer(eta) = self.response { Some(check_eta(eta)?) } else { None };
-        let held = call.project.store()?.read(|tx| leases_of(tx, &self.own_asks(call, tx)?))?;
+        let held = call.project.store()?.read(|tx| {
+            self.own_asks(call, tx)?;
+            table::of_agent(tx, &call.agent.name)
+        })?;
         ledger::credit::catch_up(&call.project, &held)?;
         let (reply, ended) = call.at_desk(|desk| {
             let own = self.own_asks(call, desk.tx)?;
             let mut open: Vec<Ask> = own.iter().filter(|ask| ask.outcome.is_none()).cloned().collect();
+            // Saying release twice is no mistake: the first reply may have been lost.
+            let is_repeat = eta.is_none() && own.iter().any(|ask| ask.outcome.as_deref() == Some("released"));
             match eta {
-                Some(_) if open.is_empty() => {
+                _ if open.is_empty() && !is_repeat => {
                     let message =
                         format!("{} is settled ({})", self.thread, own[0].outcome.as_deref().unwrap_or_default());
                     return Err(Error::new(
@@ -153,8 +180,9 @@ impl Operation for Respond {
                 None => self.release(call, desk, &open)?,
             }
             let kept = leases_of(desk.tx, &open)?;
+            let left = table::of_agent(desk.tx, &call.agent.name)?;
             let ended: Vec<Lease> =
-                held.iter().filter(|lease| kept.iter().all(|left| left.id != lease.id)).cloned().collect();
+                held.iter().filter(|lease| left.iter().all(|left| left.id != lease.id)).cloned().collect();
             let reply = Responded {
                 thread_id: self.thread,
                 status: if eta.is_some() { "deferred" } else { "released" },
@@ -247,7 +275,10 @@ impl Operation for Escalate {
                 &format!("escalated {} and took {}", self.thread, first.pattern),
             )?;
             super::withdraw(desk.tx, &me.name, Topic::Negotiation(self.thread))?;
-            Negotiation::of(desk, Some(self.thread), desk.acquire_first(me, &claim, &negotiate::unattended(true))?)
+            let outcome = desk.acquire_first(me, &claim, &negotiate::unattended(true))?;
+            let reply = Negotiation::of(desk, Some(self.thread), outcome)?;
+            heads_up::pass_on_for(desk, &me.name, &reply.leases)?;
+            Ok(reply)
         })?;
         ledger::credit::open(call, &reply.leases)?;
         Ok(reply)

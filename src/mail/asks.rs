@@ -58,6 +58,10 @@ pub fn open(tx: &Tx) -> Result<Vec<Ask>> {
     select(tx, "outcome IS NULL", &[])
 }
 
+pub(super) fn open_of(tx: &Tx, requester: &AgentName) -> Result<Vec<Ask>> {
+    select(tx, "requester = ?1 AND outcome IS NULL", args![requester])
+}
+
 /// Never empty.
 pub(super) fn of_thread(tx: &Tx, thread: ThreadId) -> Result<Vec<Ask>> {
     let asks = select(tx, "thread = ?1", args![thread])?;
@@ -74,7 +78,8 @@ pub(super) fn of_thread(tx: &Tx, thread: ThreadId) -> Result<Vec<Ask>> {
 pub(super) fn save(tx: &Tx, ask: &Ask) -> Result<()> {
     let sql = format!(
         "INSERT INTO asks ({COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
-         ON CONFLICT (thread, lease) DO UPDATE SET urgent = ?8, escalates_at = ?10, eta_at = ?11, answer = ?12, outcome = ?13"
+         ON CONFLICT (thread, lease) DO UPDATE SET urgent = ?8, escalates_at = ?10, eta_at = ?11, answer = ?12, outcome = ?13,
+         reminded = CASE WHEN asks.escalates_at < ?10 THEN 0 ELSE asks.reminded END"
     );
     let Ask {
         thread,
@@ -129,7 +134,11 @@ pub fn settle(desk: &Desk, lease: LeaseId, rest: Option<&Lease>, ending: &Ending
             waiter.agent == ask.requester
                 && waiter.claim.targets.iter().any(|target| target.pattern() == Some(&ask.pattern))
         });
-        let next = if is_queued { "" } else { " Reserve it now if you still need it." };
+        let next = if is_queued {
+            " It goes to the queue, which you are in."
+        } else {
+            " Reserve it now if you still need it."
+        };
         let text = format!("{} no longer holds {} ({}): {why}.{next}", ask.holder, ask.pattern, ask.thread);
         notify(tx, &ask.requester, Topic::Negotiation(ask.thread), &text)?;
     }
@@ -138,9 +147,7 @@ pub fn settle(desk: &Desk, lease: LeaseId, rest: Option<&Lease>, ending: &Ending
 
 /// The requester is gone, and nobody need answer it.
 pub fn withdraw(tx: &Tx, requester: &AgentName) -> Result<()> {
-    select(tx, "requester = ?1 AND outcome IS NULL", args![requester])?
-        .iter()
-        .try_for_each(|ask| close(tx, ask, "withdrawn"))
+    open_of(tx, requester)?.iter().try_for_each(|ask| close(tx, ask, "withdrawn"))
 }
 
 fn close(tx: &Tx, ask: &Ask, outcome: &str) -> Result<()> {

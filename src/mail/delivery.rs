@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Message, Topic, message};
+use super::{Message, Topic, follow_up, heads_up, message};
 use crate::{
     agents::AgentName,
     base::{Result, text},
@@ -37,14 +37,17 @@ pub struct Delivery {
 /// Takes the caller's new mail out of the store. Call it only where the agent will see it.
 pub fn deliver(call: &Call) -> Result<Delivery> {
     let name = &call.agent.name;
-    // An expiry is news too, and only the desk notices one.
+    // An expiry is news too, and so is a death to one who waits. Only the desk notices either.
     let sql = format!(
-        "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2 LIMIT 1"
+        "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2
+         UNION ALL {} LIMIT 1",
+        follow_up::IS_WAITING
     );
     if !call.project.store()?.read(|tx| tx.exists(&sql, args![name, tx.now]))? {
         return Ok(Delivery::default());
     }
     let (delivery, claimed) = call.at_desk(|desk| {
+        follow_up::on_behalf(call, desk)?;
         // Notices go first: a flood of mail must not hide a lost lease.
         let waiting = message::select(
             desk.tx,
@@ -52,9 +55,12 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
             args![name, BUDGET / HEADING],
         )?;
         let mut taken = within_budget(waiting);
-        let claimed = hand_over(desk, name, &mut taken)?;
+        // A script or a git hook also runs as the human, whose mail stays unread until the inbox shows it.
+        let is_glimpse = |message: &Message| message.cut || name.is_human() && message.from.is_some();
+        let claimed = hand_over(desk, name, &mut taken, is_glimpse)?;
         let (notices, mail) = taken.into_iter().partition(|message| message.from.is_none());
-        let more_mail = Some(message::count_unread(desk.tx, name)?).filter(|&more| more > 0);
+        let more_mail = Some(desk.tx.one(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
+            .filter(|&more| more > 0);
         Ok((Delivery { notices, mail, more_mail }, claimed))
     })?;
     start_credit(call, &claimed);
@@ -79,16 +85,21 @@ fn within_budget(waiting: Vec<Message>) -> Vec<Message> {
 }
 
 /// Marks messages as delivered. An agent that learns of a lease from the queue thereby claims it.
-pub(super) fn hand_over(desk: &Desk, agent: &AgentName, messages: &mut [Message]) -> Result<Vec<Lease>> {
-    messages
-        .iter_mut()
-        .filter(|message| message.to == *agent)
-        .try_for_each(|message| message::mark_delivered(desk.tx, message))?;
-    if messages.iter().any(|message| message.kind == Topic::Granted.name()) {
-        desk.claim_handed_over(agent)
-    } else {
-        Ok(Vec::new())
+pub(super) fn hand_over(
+    desk: &Desk,
+    agent: &AgentName,
+    messages: &mut [Message],
+    is_glimpse: impl Fn(&Message) -> bool,
+) -> Result<Vec<Lease>> {
+    let is_grant = |message: &Message| message.kind == Topic::Granted.name() && message.delivered_at.is_none();
+    let tells_of_grant = messages.iter().any(is_grant);
+    for message in messages.iter_mut().filter(|message| message.to == *agent) {
+        let glimpsed = is_glimpse(message);
+        message::mark_delivered(desk.tx, message, glimpsed)?;
     }
+    let claimed = if tells_of_grant { desk.claim_handed_over(agent)? } else { Vec::new() };
+    heads_up::pass_on_for(desk, agent, &claimed)?;
+    Ok(claimed)
 }
 
 /// The mail is out of the store by now, and would be lost with an error.

@@ -6,7 +6,7 @@ use super::{Topic, notify};
 use crate::{
     agents::AgentName,
     base::{RepoPath, Result, text},
-    leases::Desk,
+    leases::{Desk, Lease},
     store::{Tx, args},
 };
 
@@ -15,8 +15,20 @@ const KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 /// `what` follows the paths in the notice. Its author is not the one who needs to hear it.
 pub fn leave(tx: &Tx, author: &AgentName, paths: &[RepoPath], what: &str) -> Result<()> {
     tx.execute("DELETE FROM heads_ups WHERE left_at < ?1", args![tx.now - KEPT])?;
-    let sql = "INSERT INTO heads_ups (path, agent, text, left_at) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (path) DO UPDATE SET agent = ?2, text = ?3, left_at = ?4";
-    paths.iter().try_for_each(|path| tx.execute(sql, args![path, author, what, tx.now]).map(drop))
+    let sql = "INSERT INTO heads_ups (key, agent, text, left_at, path) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) DO UPDATE SET agent = ?2, text = ?3, left_at = ?4";
+    paths.iter().try_for_each(|path| tx.execute(sql, args![key(path), author, what, tx.now, path]).map(drop))
+}
+
+fn key(path: &RepoPath) -> Vec<u8> {
+    blake3::hash(path.as_bytes()).as_bytes().to_vec()
+}
+
+/// For leases that have just become the agent's.
+pub(super) fn pass_on_for(desk: &Desk, agent: &AgentName, leases: &[Lease]) -> Result<()> {
+    if leases.is_empty() {
+        return Ok(());
+    }
+    pass_on(desk, agent, |path| leases.iter().any(|lease| lease.covers(path, &desk.rules)))
 }
 
 /// Gives `agent` the words left on the files that it has come to.
@@ -27,7 +39,7 @@ pub fn pass_on(desk: &Desk, agent: &AgentName, has_come_to: impl Fn(&RepoPath) -
         .all("SELECT path, text FROM heads_ups WHERE agent <> ?1", args![agent], |row| Ok((row.take()?, row.take()?)))?
     {
         if has_come_to(&path) {
-            tx.execute("DELETE FROM heads_ups WHERE path = ?1", args![path])?;
+            tx.execute("DELETE FROM heads_ups WHERE key = ?1", args![key(&path)])?;
             by_text.entry(what).or_default().push(path);
         }
     }

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Message, ThreadId, delivery, message, send};
+use super::{Message, ThreadId, delivery, follow_up, message, send};
 use crate::{
     agents::AgentName,
     base::{
@@ -14,14 +14,16 @@ use crate::{
         text,
     },
     call::{Call, Operation, Reply, Wait},
-    store::args,
+    store::{Tx, args},
 };
 
 /// A page ends early at this many bytes, so that a client does not cut it off unseen.
 const PAGE_BYTES: usize = 64 * 1024;
+/// The latest messages that get a receipt, and how many older ones do while they are undelivered.
 const RECEIPTS: usize = 5;
-/// An expiry makes a notice without ringing.
-const RECHECK: Duration = Duration::from_secs(10);
+const OPEN_RECEIPTS: usize = 50;
+/// An expiry or a death makes a notice without ringing.
+const RECHECK: Duration = Duration::from_secs(5);
 
 pub struct Inbox {
     pub wait: Duration,
@@ -35,12 +37,15 @@ pub struct Inbox {
 pub struct Messages {
     /// Oldest first.
     pub messages: Vec<Message>,
-    /// The caller's latest messages, newest first.
+    /// The caller's latest messages, and earlier ones that are not delivered yet. Newest first.
     pub sent: Vec<Receipt>,
     #[serde(flatten)]
     pub cut: Cut,
     #[serde(skip)]
     waited_in_vain: bool,
+    /// Those that this reply took out of the unread mail.
+    #[serde(skip)]
+    fresh: Vec<i64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -61,6 +66,7 @@ impl Operation for Inbox {
         let (name, limit, after) = (&call.agent.name, self.page.limit()?.min(1000), self.page.position()?);
         let (reply, claimed) = call.at_desk(|desk| {
             let tx = desk.tx;
+            follow_up::on_behalf(call, desk)?;
             let mut messages = match (self.thread, after) {
                 (Some(thread), _) => {
                     let rest = "thread = ?4 AND (recipient = ?1 OR sender = ?1) AND id > ?2 ORDER BY id LIMIT ?3";
@@ -84,38 +90,50 @@ impl Operation for Inbox {
             let shown = sizes.take(limit).take_while(|&total| total <= PAGE_BYTES).count().max(1);
             let cut = Cut::at((messages.len() > shown).then(|| messages[shown - 1].id));
             messages.truncate(shown);
-            let claimed = delivery::hand_over(desk, name, &mut messages)?;
-            let receipt = |sent: Message| Receipt {
-                id: sent.id,
-                to: sent.to,
-                thread_id: sent.thread_id,
-                delivered: sent.delivered_at.is_some(),
-                delivered_at: sent.delivered_at,
-            };
-            let sent = message::select(tx, "sender = ?1 ORDER BY id DESC LIMIT ?2", args![name, RECEIPTS])?
-                .into_iter()
-                .map(receipt)
-                .collect();
-            Ok((Messages { waited_in_vain: messages.is_empty() && !self.wait.is_zero(), messages, sent, cut }, claimed))
+            let sql = "SELECT id FROM messages WHERE recipient = ?1 AND read_at IS NULL AND id <= ?2";
+            let mut fresh: Vec<i64> = tx.column(sql, args![name, messages.last().map_or(0, |last| last.id)])?;
+            fresh.retain(|id| messages.binary_search_by_key(id, |message| message.id).is_ok());
+            let claimed = delivery::hand_over(desk, name, &mut messages, |_| false)?;
+            // A thread has its old messages to show, and a wait on it is for a new one.
+            let has_news =
+                if self.thread.is_some() { !fresh.is_empty() || cut.truncated } else { !messages.is_empty() };
+            let (waited_in_vain, sent) = (!has_news && !self.wait.is_zero(), receipts(tx, name)?);
+            Ok((Messages { waited_in_vain, fresh, messages, sent, cut }, claimed))
         })?;
         delivery::start_credit(call, &claimed);
         Ok(reply)
     }
 
     fn wait(&self, call: &Call, reply: &Messages) -> Result<Option<Wait>> {
-        Ok(reply.messages.is_empty().then_some(Wait {
-            store: call.project.store()?,
-            patience: self.wait,
-            recheck: RECHECK,
-        }))
+        Ok(reply.waited_in_vain.then_some(Wait { store: call.project.store()?, patience: self.wait, recheck: RECHECK }))
     }
 
     fn abandon(&mut self, call: &Call, reply: &Messages) -> Result<()> {
-        let sql = "UPDATE messages SET delivered_at = NULL, read_at = NULL WHERE id = ?1 AND recipient = ?2";
-        call.project.store()?.write(|tx| {
-            reply.messages.iter().try_for_each(|message| tx.execute(sql, args![message.id, call.agent.name]).map(drop))
-        })
+        if reply.fresh.is_empty() {
+            return Ok(());
+        }
+        let sql = "UPDATE messages SET delivered_at = NULL, read_at = NULL WHERE id = ?1";
+        call.project.store()?.write(|tx| reply.fresh.iter().try_for_each(|id| tx.execute(sql, args![id]).map(drop)))
     }
+}
+
+fn receipts(tx: &Tx, sender: &AgentName) -> Result<Vec<Receipt>> {
+    let latest = |condition: &str, limit: usize| {
+        let sql = format!(
+            "SELECT id, recipient, thread, delivered_at FROM messages WHERE sender = ?1 {condition} ORDER BY id DESC LIMIT ?2"
+        );
+        tx.all(&sql, args![sender, limit], |row| {
+            let (id, to, thread_id, delivered_at) =
+                (row.take()?, row.take()?, row.take()?, row.take::<Option<Time>>()?);
+            Ok(Receipt { id, to, thread_id, delivered: delivered_at.is_some(), delivered_at })
+        })
+    };
+    let mut receipts = latest("", RECEIPTS)?;
+    if let Some(oldest) = receipts.get(RECEIPTS - 1).map(|receipt| receipt.id) {
+        let open = latest("AND delivered_at IS NULL", OPEN_RECEIPTS)?;
+        receipts.extend(open.into_iter().filter(|receipt| receipt.id < oldest));
+    }
+    Ok(receipts)
 }
 
 impl Reply for Messages {
@@ -130,6 +148,9 @@ impl fmt::Display for Messages {
             writeln!(f, "No new mail.")?;
         }
         self.messages.iter().try_for_each(|message| message.fmt(f))?;
+        if self.waited_in_vain && !self.messages.is_empty() {
+            writeln!(f, "Nothing new came in this thread.")?;
+        }
         self.cut.fmt(f)?;
         let receipt = |sent: &Receipt| {
             let thread = sent.thread_id.map(|thread| format!(" in {thread}")).unwrap_or_default();

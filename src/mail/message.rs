@@ -11,6 +11,9 @@ use crate::{
     store::{Tx, Value, args, stored_as},
 };
 
+/// The topic of what an agent wrote.
+pub(super) const MAIL: &str = "message";
+
 numbered_id!(ThreadId, "thread");
 stored_as!(ThreadId, Int, |id| id.0, |n| Some(ThreadId(n)));
 
@@ -75,11 +78,11 @@ pub(super) fn insert(
     tx.one(sql, args![from, to, thread, topic, body, tx.now])
 }
 
-/// One that was cut counts as delivered, and stays unread.
-pub(super) fn mark_delivered(tx: &Tx, message: &mut Message) -> Result<()> {
+/// One that was only `glimpsed` counts as delivered, and stays unread.
+pub fn mark_delivered(tx: &Tx, message: &mut Message, glimpsed: bool) -> Result<()> {
     let at = *message.delivered_at.get_or_insert(tx.now);
     let sql = "UPDATE messages SET delivered_at = ?2, read_at = COALESCE(read_at, ?3) WHERE id = ?1";
-    tx.execute(sql, args![message.id, at, (!message.cut).then_some(tx.now)]).map(drop)
+    tx.execute(sql, args![message.id, at, (!glimpsed).then_some(tx.now)]).map(drop)
 }
 
 pub(super) fn open_thread(tx: &Tx) -> Result<ThreadId> {
@@ -89,7 +92,7 @@ pub(super) fn open_thread(tx: &Tx) -> Result<ThreadId> {
 /// Every line of an agent's words is marked as a quotation, so none can pass for tagout's own.
 impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let body = text::harmless(&self.body);
+        let body = text::harmless(&self.body.replace("\r\n", "\n"));
         match &self.from {
             None => body.lines().try_for_each(|line| writeln!(f, "tagout: {line}"))?,
             Some(from) => {

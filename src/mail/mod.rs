@@ -3,11 +3,13 @@
 mod answer;
 pub mod asks;
 mod delivery;
+mod follow_up;
 pub mod heads_up;
 mod inbox;
 pub mod message;
 mod negotiate;
 mod notice;
+mod prune;
 mod send;
 
 pub use answer::{Escalate, Respond, Response};
@@ -16,6 +18,7 @@ pub use inbox::Inbox;
 pub use message::{Message, ThreadId};
 pub use negotiate::Negotiate;
 pub use notice::{Topic, notify, withdraw};
+pub use prune::prune;
 pub use send::Send;
 
 /// What agents are told about working here: the MCP instructions, and the section in AGENTS.md.

@@ -236,7 +236,10 @@ impl Operation for Negotiate {
             let thread = self.ask(call, desk, &claim, &pattern, conflicts, known)?;
             thread.iter().try_for_each(|&thread| super::withdraw(desk.tx, &me.name, Topic::Negotiation(thread)))?;
             let reply = Negotiation::of(desk, thread, outcome)?;
-            super::heads_up::pass_on(desk, &me.name, |path| reply.leases.iter().any(|lease| lease.covers(path, &desk.rules)))?;
+            if let (Some(thread), Some(0)) = (thread, reply.escalation_opens_in_seconds) {
+                super::follow_up::mark_reminded(desk.tx, thread)?;
+            }
+            super::heads_up::pass_on_for(desk, &me.name, &reply.leases)?;
             Ok(reply)
         })?;
         self.begun.get_or_insert(Begun { pattern, thread: None, eta_at: reply.eta_at }).thread = reply.thread_id;
@@ -271,6 +274,9 @@ impl fmt::Display for Negotiation {
                 return writeln!(f, "Released{thread}: you now hold {lease}\nRead it again before you edit.");
             }
             (Status::Released, None) => return writeln!(f, "Released{thread}: nobody holds it. Reserve it now."),
+            (Status::Pending, _) if self.thread_id.is_none() && self.refusal.queue_position.is_none() => {
+                writeln!(f, "Pending: nobody holds it, but others wait ahead. Join the queue with negotiate_release.")?
+            }
             (Status::Pending, _) => {
                 writeln!(f, "Pending{thread}. Carry on with other work: you are told when it comes free.")?
             }

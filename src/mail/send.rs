@@ -35,14 +35,24 @@ pub struct Recipient {
 
 impl Send {
     fn recipients(&self, tx: &Tx, sender: &AgentName) -> Result<Vec<Agent>> {
-        if self.to.trim() == "all" {
+        if self.to.trim().eq_ignore_ascii_case("all") {
             return Ok(roster::live(tx)?
                 .into_iter()
                 .filter(|agent| agent.name != *sender && !agent.is_human())
                 .collect());
         }
-        roster::enrol(tx, &AgentName::human(), None, false)?;
-        Ok(vec![roster::get(tx, &self.to.parse()?)?])
+        let to = self.to.trim().trim_start_matches('@');
+        let name = if to.eq_ignore_ascii_case("human") { Some(AgentName::human()) } else { to.parse().ok() };
+        if name.as_ref().is_some_and(AgentName::is_human) {
+            roster::enrol(tx, &AgentName::human(), None, false)?;
+        }
+        if let Some(agent) = name.map(|name| roster::find(tx, &name)).transpose()?.flatten() {
+            return Ok(vec![agent]);
+        }
+        let live = roster::live(tx)?.into_iter().filter(|agent| !agent.is_human());
+        let names: String = live.map(|agent| format!("{}, ", agent.name)).collect();
+        let hint = format!("Write to one of: {}human, all.", text::shorten(&names, 2000));
+        Err(Error::new(Code::UnknownAgent, format!("there is no agent named {}", text::quote(to)), hint))
     }
 }
 
@@ -71,7 +81,7 @@ impl Operation for Send {
             let mut recipients = Vec::new();
             for agent in self.recipients(tx, sender)? {
                 let message_id =
-                    message::insert(tx, Some(sender), &agent.name, Some(thread_id), "message", &self.body)?;
+                    message::insert(tx, Some(sender), &agent.name, Some(thread_id), message::MAIL, &self.body)?;
                 recipients.push(Recipient { live: agent.is_live(tx.now), agent: agent.name, message_id });
             }
             activity::log(tx, sender, "mail", &format!("wrote to {} in {thread_id}", self.to.trim()))?;

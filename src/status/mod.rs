@@ -37,6 +37,8 @@ pub struct Overview {
     pub threads: Vec<ThreadView>,
     /// The human's unread mail, oldest first. Showing it here does not mark it as read.
     pub human_mail: Vec<Message>,
+    /// How much there is in all.
+    pub human_unread: usize,
     #[serde(flatten)]
     pub cut: Cut,
 }
@@ -104,8 +106,24 @@ impl Operation for Status {
         call.at_desk(|desk| {
             let tx = desk.tx;
             let (agents, cut) = self.page.of(agents(desk, &work)?)?;
-            let human_mail = message::unread(tx, &AgentName::human(), HUMAN_MAIL)?;
-            Ok(Overview { you: call.agent.name.clone(), now: tx.now, agents, threads: threads(desk)?, human_mail, cut })
+            let human = AgentName::human();
+            let (mut human_mail, human_unread) =
+                (message::unread(tx, &human, HUMAN_MAIL)?, message::count_unread(tx, &human)?);
+            if call.agent.is_human() {
+                // It is in front of the human now, and need not ride on this reply as well.
+                let mut new =
+                    human_mail.iter_mut().filter(|message| message.from.is_some() && message.delivered_at.is_none());
+                new.try_for_each(|message| message::mark_delivered(tx, message, true))?;
+            }
+            Ok(Overview {
+                you: call.agent.name.clone(),
+                now: tx.now,
+                agents,
+                threads: threads(desk)?,
+                human_mail,
+                human_unread,
+                cut,
+            })
         })
     }
 }

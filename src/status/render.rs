@@ -21,7 +21,7 @@ impl fmt::Display for Overview {
             self.threads.iter().try_for_each(|thread| write_thread(f, thread, self.now))?;
         }
         if !self.human_mail.is_empty() {
-            writeln!(f, "\nUnread mail for the human:")?;
+            writeln!(f, "\nUnread mail for the human, who reads it with `tagout inbox`:")?;
         }
         for message in &self.human_mail {
             writeln!(
@@ -31,12 +31,16 @@ impl fmt::Display for Overview {
                 text::quote(&message.body)
             )?;
         }
-        Ok(())
+        match self.human_unread.saturating_sub(self.human_mail.len()) {
+            0 => Ok(()),
+            more => writeln!(f, "  and {more} more"),
+        }
     }
 }
 
 fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool) -> fmt::Result {
-    let mut facts: Vec<String> = is_you.then(|| "you".to_owned()).into_iter().chain(agent.client.clone()).collect();
+    let mut facts: Vec<String> =
+        is_you.then(|| "you".to_owned()).into_iter().chain(agent.client.as_deref().map(text::one_line)).collect();
     facts.extend(agent.parent.as_ref().map(|parent| format!("sub-agent of {parent}")));
     if !agent.name.is_human() {
         facts.push(if agent.live {

@@ -147,8 +147,8 @@ impl Sqlite {
     }
 
     fn version(&self, connection: &Connection) -> Result<usize> {
-        let version: i64 =
-            connection.query_row("PRAGMA user_version", [], |row| row.get(0)).map_err(|cause| self.error(cause))?;
+        let read = || connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0));
+        let version: i64 = read().map_err(|cause| self.error(cause))?;
         match usize::try_from(version) {
             Ok(0) | Err(_) => Err(self.damaged("it has no format version")),
             Ok(newer) if newer > self.schema.version() => {
@@ -167,7 +167,9 @@ impl Sqlite {
         let session = SqliteSession { store: self, connection: &open.connection };
         session.execute(begin, &[])?;
         let tx = Tx::new(&session, Time::now());
-        let outcome = work(&tx).and_then(|value| session.execute("COMMIT", &[]).map(|_| value));
+        // A newer tagout may have migrated the store under a running server.
+        let outcome = self.version(&open.connection).and_then(|_| work(&tx));
+        let outcome = outcome.and_then(|value| session.execute("COMMIT", &[]).map(|_| value));
         match &outcome {
             Ok(_) if tx.rung.get() => bell::ring_file(&self.file.with_file_name("bell")),
             Ok(_) => {}

@@ -16,6 +16,7 @@ CREATE TABLE messages (
     read_at BIGINT
 );
 CREATE INDEX messages_unread ON messages (recipient, id) WHERE read_at IS NULL;
+CREATE INDEX messages_thread ON messages (thread, id) WHERE thread IS NOT NULL;
 CREATE INDEX messages_sent ON messages (sender, id) WHERE sender IS NOT NULL;
 
 -- One row for each lease that a negotiation asks for.
@@ -32,13 +33,16 @@ CREATE TABLE asks (
     escalates_at BIGINT NOT NULL,
     eta_at BIGINT,
     answer TEXT,
+    reminded BIGINT NOT NULL DEFAULT 0,
     outcome TEXT,
     PRIMARY KEY (thread, lease)
 );
 CREATE INDEX asks_open ON asks (lease) WHERE outcome IS NULL;
 
+-- The key is the path's hash: PostgreSQL cannot index a key as long as a path may be.
 CREATE TABLE heads_ups (
-    path BYTEA PRIMARY KEY,
+    key BYTEA PRIMARY KEY,
+    path BYTEA NOT NULL,
     agent TEXT NOT NULL,
     text TEXT NOT NULL,
     left_at BIGINT NOT NULL
