@@ -80,17 +80,32 @@ impl Answer {
 }
 
 /// An operation of any type, with its latest reply.
-pub struct Job(pub(super) Box<dyn Steps>);
+pub struct Job {
+    pub(super) steps: Box<dyn Steps>,
+    pub(super) carries_mail: bool,
+    pub(super) only_reads: bool,
+}
+
+impl Job {
+    /// For a caller that may not be the agent whose name it runs under.
+    pub fn without_mail(self) -> Job {
+        Job { carries_mail: false, ..self }
+    }
+
+    /// It changes nothing, so a server need not make it queue behind the jobs that do.
+    pub fn only_reading(self) -> Job {
+        Job { only_reads: true, ..self }
+    }
+}
 
 impl<O: Operation> From<O> for Job {
     fn from(operation: O) -> Job {
-        Job(Box::new(Running { operation, reply: None }))
+        Job { steps: Box::new(Running { operation, reply: None }), carries_mail: O::CARRIES_MAIL, only_reads: false }
     }
 }
 
 pub(super) trait Steps: Send {
     fn needs_repository(&self) -> bool;
-    fn carries_mail(&self) -> bool;
     fn step(&mut self, call: &mut Call) -> Result<Option<Wait>>;
     fn answer(&self) -> Result<Answer>;
     fn abandon(&mut self, call: &Call) -> Result<()>;
@@ -104,10 +119,6 @@ struct Running<O: Operation> {
 impl<O: Operation> Steps for Running<O> {
     fn needs_repository(&self) -> bool {
         O::NEEDS_REPOSITORY
-    }
-
-    fn carries_mail(&self) -> bool {
-        O::CARRIES_MAIL
     }
 
     fn step(&mut self, call: &mut Call) -> Result<Option<Wait>> {

@@ -5,11 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{Answer, Call, Job, Operation, Wait};
 use crate::{
-    agents::Origin,
+    agents::{Door, Origin},
     base::{Error, Result},
     locks, mail,
     store::Bell,
@@ -17,6 +18,12 @@ use crate::{
 
 /// Keeps a deadline that has just passed from turning into a busy loop.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(5);
+
+// The store has one writer at a time. Jobs queue here, where that costs no thread or connection,
+// and each kind in a lane of its own: one ring wakes every waiter, and must not hold up the rest.
+static READING: Semaphore = Semaphore::const_new(8);
+static WRITING: Semaphore = Semaphore::const_new(8);
+static WOKEN: Semaphore = Semaphore::const_new(2);
 
 struct Vigil {
     started: Instant,
@@ -80,11 +87,11 @@ impl Call {
     }
 
     fn conclude(&self, job: &Job) -> Result<Answer> {
-        let mut answer = job.0.answer()?;
+        let mut answer = job.steps.answer()?;
         answer.warnings = self.project.settings.warnings.clone();
         // The operation is done, and must not be reported as failed because its mail was.
         let mail = locks::attend(self)
-            .and_then(|()| if job.0.carries_mail() { mail::deliver(self) } else { Ok(Default::default()) });
+            .and_then(|()| if job.carries_mail { mail::deliver(self) } else { Ok(Default::default()) });
         match mail {
             Ok(mail) => answer.mail = mail,
             Err(error) => tracing::warn!("mail was not delivered: {}", error.message),
@@ -94,8 +101,8 @@ impl Call {
 }
 
 pub fn perform(origin: Origin, mut job: Job) -> Result<Answer> {
-    let mut call = Call::open(origin, job.0.needs_repository())?;
-    Vigil::see_through(|| job.0.step(&mut call))?;
+    let mut call = Call::open(origin, job.steps.needs_repository())?;
+    Vigil::see_through(|| job.steps.step(&mut call))?;
     call.conclude(&job)
 }
 
@@ -116,13 +123,17 @@ impl Errand {
     fn advance(mut self: Box<Self>, cancel: &CancellationToken) -> Result<Progress> {
         let Errand { job, call, vigil, has_waited } = &mut *self;
         let is_abandoned = || *has_waited && cancel.is_cancelled();
-        let sleep = if is_abandoned() { None } else { vigil.attempt(|| job.0.step(call))? };
+        let sleep = if is_abandoned() { None } else { vigil.attempt(|| job.steps.step(call))? };
+        let is_remote = matches!(call.origin.door, Door::Http);
         match sleep {
             Some(sleep) => {
                 self.has_waited = true;
                 Ok(Progress::Asleep(self, sleep))
             }
-            None if is_abandoned() => job.0.abandon(call).map(|()| Progress::Over(None)),
+            // No process's death would ever free what a remote caller was granted unawares.
+            None if is_abandoned() || is_remote && cancel.is_cancelled() => {
+                job.steps.abandon(call).map(|()| Progress::Over(None))
+            }
             None if cancel.is_cancelled() => Ok(Progress::Over(None)),
             None => call.conclude(job).map(|answer| Progress::Over(Some(answer))),
         }
@@ -132,8 +143,9 @@ impl Errand {
 /// Gives no answer once `cancel` fires. Poll it to its end even then: that is when it cleans up.
 pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) -> Result<Option<Answer>> {
     let token = cancel.clone();
-    let mut progress = on_blocking_thread(move || {
-        let call = Call::open(origin, job.0.needs_repository())?;
+    let lane = if job.only_reads { &READING } else { &WRITING };
+    let mut progress = on_blocking_thread(lane, move || {
+        let call = Call::open(origin, job.steps.needs_repository())?;
         Box::new(Errand { job, call, vigil: Vigil::new(), has_waited: false }).advance(&token)
     })
     .await?;
@@ -143,12 +155,16 @@ pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) 
             Progress::Asleep(errand, sleep) => {
                 cancel.run_until_cancelled(sleep.bell.rung(sleep.mark, sleep.most)).await;
                 let token = cancel.clone();
-                progress = on_blocking_thread(move || errand.advance(&token)).await?;
+                progress = on_blocking_thread(&WOKEN, move || errand.advance(&token)).await?;
             }
         }
     }
 }
 
-async fn on_blocking_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+async fn on_blocking_thread<T: Send + 'static>(
+    lane: &Semaphore,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let _turn = lane.acquire().await.map_err(Error::internal)?;
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

@@ -6,7 +6,7 @@ mod leases;
 mod ledger;
 mod locks;
 mod mail;
-mod schema;
+pub mod schema;
 
 use std::{str::FromStr, sync::LazyLock, time::Duration};
 
@@ -52,7 +52,9 @@ pub struct Tool {
     pub effect: Effect,
     pub description: &'static str,
     pub input_schema: fn() -> Object,
+    /// Of a reply or an error.
     pub output_schema: fn() -> Object,
+    pub reply_schema: fn() -> Object,
     parse: Box<dyn Fn(Object) -> Result<Job> + Send + Sync>,
 }
 
@@ -83,7 +85,7 @@ pub fn find(name: &str, sets: &[Set]) -> Result<&'static Tool> {
 }
 
 impl Tool {
-    fn new<A: DeserializeOwned + JsonSchema + 'static, O: Operation>(
+    pub fn new<A: DeserializeOwned + JsonSchema + 'static, O: Operation>(
         name: &'static str,
         set: Set,
         effect: Effect,
@@ -108,6 +110,7 @@ impl Tool {
             description,
             input_schema: schema::input::<A>,
             output_schema: schema::output::<O::Reply>,
+            reply_schema: schema::reply::<O::Reply>,
             parse: Box::new(parse),
         }
     }
@@ -121,12 +124,13 @@ impl Tool {
             Some(_) => return Err(Error::invalid("agent must be a string", "Give your name, or leave it out.")),
             None => None,
         };
-        Ok((agent, (self.parse)(arguments)?))
+        let job = (self.parse)(arguments)?;
+        Ok((agent, if self.effect == Effect::Reads { job.only_reading() } else { job }))
     }
 }
 
 /// An empty string is another way in which models leave an argument out.
-fn optional<T: FromStr<Err = Error>>(text: Option<String>) -> Result<Option<T>> {
+pub fn optional<T: FromStr<Err = Error>>(text: Option<String>) -> Result<Option<T>> {
     text.filter(|text| !text.is_empty()).map(|text| text.parse()).transpose()
 }
 
@@ -146,12 +150,12 @@ fn words(texts: Vec<String>) -> Vec<std::ffi::OsString> {
 /// The arguments of a tool that takes none.
 #[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Nothing {}
+pub struct Nothing {}
 
 /// The arguments of a tool that only lists.
 #[derive(serde::Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Listing {
+pub struct Listing {
     limit: Option<usize>,
     cursor: Option<String>,
 }

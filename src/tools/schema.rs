@@ -59,13 +59,23 @@ pub fn input<A: JsonSchema>() -> Object {
     schema
 }
 
-/// The reply with the mail that may ride on it, or an error: some clients check both against it.
+/// Of what `T` serializes to.
+pub fn written<T: JsonSchema>() -> Object {
+    of::<T>(SchemaSettings::draft2020_12().for_serialize())
+}
+
+/// The reply with the mail that may ride on it.
+pub fn reply<R: JsonSchema>() -> Object {
+    let mut schema = written::<R>();
+    properties(&mut schema).append(properties(&mut written::<Delivery>()));
+    schema
+}
+
+/// The reply or an error: some clients check both against it.
 pub fn output<R: JsonSchema>() -> Object {
-    let settings = || SchemaSettings::draft2020_12().for_serialize();
-    let mut schema = of::<R>(settings());
+    let mut schema = reply::<R>();
     let required = schema.remove("required").unwrap_or(json!([]));
-    properties(&mut schema).append(properties(&mut of::<Delivery>(settings())));
-    properties(&mut schema).insert("error".into(), Value::Object(of::<Error>(settings())));
+    properties(&mut schema).insert("error".into(), Value::Object(written::<Error>()));
     schema.insert("anyOf".into(), json!([{ "required": required }, { "required": ["error"] }]));
     schema
 }
