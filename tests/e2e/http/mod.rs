@@ -1,1 +1,10 @@
+//! `tagout serve`, and the MCP door on both of its transports.
 
+mod api;
+mod closed;
+mod events;
+mod mcp_http;
+mod mcp_stdio;
+mod server;
+mod starting;
+mod waiting;

@@ -1,0 +1,80 @@
+// What agents write to each other and to the human, and their negotiations.
+
+import { get, post, Problem } from "../api.js";
+import { writeMessage } from "../dialogs/message.js";
+import { h } from "../dom.js";
+import { matches, span } from "../format.js";
+import { agent, ago, badge, code, empty, filterBox, heading, more, panel } from "../parts.js";
+import { now, refresh, state, toast } from "../state.js";
+
+/** @import { Message, Status, Thread } from "../replies.js" */
+
+/** @type {{ messages: Message[], truncated: boolean }} */
+let log = { messages: [], truncated: false };
+
+/** @type {import("../state.js").View} */
+export const mail = {
+  id: "mail",
+  title: "Mail",
+  icon: "M2 3.5h12v9H2zM2.2 4l5.8 4.8L13.8 4",
+  badge: ({ human_mail: unread }) => unread.length > 0 && badge(`${unread.length} new`, "bad"),
+  async load() {
+    log = await get("/messages", { limit: String(state.shown) });
+  },
+  render(status) {
+    const unread = new Set(status.human_mail.map((one) => one.id));
+    const others = log.messages.filter((one) => !unread.has(one.id) && matches(state.filter, one.from, one.to, one.body, one.thread_id));
+    return [
+      heading("Mail", "Everything that agents write. Reading it here does not deliver it.",
+        filterBox("Filter these messages"),
+        h("button.primary", { onclick: () => writeMessage("all") }, "New message"),
+      ),
+      h("div.columns", {},
+        h("div.stack", {},
+          unread.size > 0 && panel("For you",
+            h("button.push", { onclick: () => markRead(unread.size) }, "Mark as read"),
+            h("ul.list", {}, status.human_mail.map(message)),
+          ),
+          panel("Messages", null, others.length > 0 ? h("ul.list", {}, others.map(message)) : empty("No messages."), more(log.truncated)),
+        ),
+        negotiations(status),
+      ),
+    ];
+  },
+};
+
+/** @param {number} shown how many are on the page: one that has just arrived stays unread */
+async function markRead(shown) {
+  await post("/api/fetch_inbox", { limit: shown }).catch((thrown) => toast(Problem.of(thrown).message));
+  await refresh();
+}
+
+/** @param {Message} one */
+function message({ id, from, to, thread_id: thread, body, sent_at: sent, delivered_at: delivered }) {
+  return h("li.message.stack.tight", { key: id },
+    h("div.row.wrap.small", {},
+      h("span", {}, from ? agent(from) : h("strong", {}, "tagout"), h("span.soft", {}, " to "), agent(to)),
+      h("span.soft", {}, thread && `${thread} · `, ago(sent)),
+      to !== "human" && (delivered ? badge("delivered") : badge("not delivered yet", "warn")),
+      from && from !== "human" && h("button.quiet.push", { onclick: () => writeMessage(from, thread), "aria-label": `Reply to ${from}` }, "Reply"),
+    ),
+    h("p.prose", {}, body),
+  );
+}
+
+/** @param {Status} status */
+export function negotiations({ threads }) {
+  return panel("Negotiations", null, threads.length > 0 ? h("ul.list.capped.small", {}, threads.map(negotiation)) : empty("No agent is asking for a file."));
+}
+
+/** @param {Thread} thread */
+function negotiation(thread) {
+  const untilTakeover = Date.parse(thread.escalation_opens_at) - now();
+  const answer = thread.eta_at ? `Deferred for ${span(Date.parse(thread.eta_at) - now())}` : thread.delivered ? "Seen" : "Not seen yet";
+  return h("li", {},
+    h("p.row", {}, h("span", {}, agent(thread.requester), " asks ", agent(thread.holder)), thread.urgent && badge("urgent", "bad")),
+    h("p.clip", {}, code(thread.pattern)),
+    thread.reason && h("p.clip", { title: thread.reason }, `“${thread.reason}”`),
+    h("p.soft", {}, `${answer} · can take it ${untilTakeover > 0 ? `in ${span(untilTakeover)}` : "now"}`),
+  );
+}

@@ -1,0 +1,117 @@
+// Everything at a glance: the agents, what they hold, who waits on whom, and what just happened.
+
+import { get } from "../api.js";
+import { writeMessage } from "../dialogs/message.js";
+import { previewRevert } from "../dialogs/revert.js";
+import { h } from "../dom.js";
+import { count, matches, tint } from "../format.js";
+import { agent, ago, badge, change, code, empty, filterBox, heading, panel } from "../parts.js";
+import { state } from "../state.js";
+import { negotiations } from "./mail.js";
+import { reservationsOf, reservationTable } from "./reservations.js";
+import { entryList } from "./timeline.js";
+
+/** @import { Content } from "../dom.js" */
+/** @import { Agent, Entry, Status } from "../replies.js" */
+
+const ROWS = 8;
+
+/** @type {Entry[]} */
+let recent = [];
+
+/** @type {import("../state.js").View} */
+export const overview = {
+  id: "overview",
+  title: "Overview",
+  icon: "M2.5 2.5h4.5v4.5h-4.5zM9 2.5h4.5v4.5H9zM2.5 9h4.5v4.5h-4.5zM9 9h4.5v4.5H9z",
+  async load() {
+    recent = (await get("/activity", { limit: String(ROWS) })).entries;
+  },
+  render(status) {
+    const agents = status.agents.filter((one) => one.name !== "human" && matches(state.filter, one.name, one.task, one.client));
+    const held = reservationsOf(state.filter ? agents : status.agents);
+    return [
+      heading("Overview", "Who is at work in this repository, and who is in whose way.",
+        filterBox("Filter agents"),
+        h("button.primary", { onclick: () => writeMessage("all") }, "Message all"),
+      ),
+      figures(status),
+      h("div.columns", {},
+        h("div.stack", {},
+          agents.length > 0 ? h("ul.agents", { "aria-label": "Agents" }, agents.map(card)) : h("div.card", {}, nobody()),
+          panel("Reservations", seeAll("reservations", held.length > ROWS ? `All ${held.length.toLocaleString("en")}` : "All"), reservationTable(held.slice(0, ROWS))),
+        ),
+        h("div.stack", {},
+          panel("Waiting", null, waiting(status)),
+          status.threads.length > 0 && negotiations(status),
+          panel("Timeline", seeAll("timeline", "All"), entryList(recent, "brief")),
+        ),
+      ),
+    ];
+  },
+};
+
+function nobody() {
+  if (state.filter) return empty("No agent matches the filter.");
+  return empty("No agent is here yet. Run ", code("tagout init"), ", then start one in this repository.");
+}
+
+/**
+ * @param {string} view
+ * @param {string} text
+ */
+function seeAll(view, text) {
+  return h("a.path.push.soft.small", { href: `#${view}` }, `${text} →`);
+}
+
+/** @param {Status} status */
+function figures({ agents }) {
+  /** @param {(one: Agent) => number} measure */
+  const sum = (measure) => agents.reduce((total, one) => total + measure(one), 0);
+  /** @type {(label: string, value: number, beside?: Content) => Content} */
+  const figure = (label, value, beside) =>
+    h("li", {}, h("span.soft.small", {}, label), h("strong", {}, value.toLocaleString("en"), " ", beside));
+  const lines = { added: sum((one) => one.uncommitted.added), removed: sum((one) => one.uncommitted.removed) };
+  return h("ul.card.figures", {},
+    figure("Live agents", sum((one) => Number(one.live && one.name !== "human"))),
+    figure("Reservations", sum((one) => one.holds.filter((lease) => lease.pattern).length)),
+    figure("Waiting", sum((one) => Number(one.waits_for.length > 0))),
+    figure("Uncommitted lines", lines.added + lines.removed, change(lines)),
+  );
+}
+
+/** @param {Agent} one */
+function card(one) {
+  const standing = !one.live ? badge("ended") : one.waits_for.length > 0 ? badge("waiting", "warn")
+    : one.holds.length > 0 ? badge(`holds ${one.holds.length}`, "good") : badge("idle");
+  const task = one.task || one.holds[0]?.reason || one.waits_for[0]?.reason;
+  const { files } = one.uncommitted;
+  return h("li.card.agent-card", { key: one.name, "aria-label": one.name },
+    h("div.row", {},
+      h("span.avatar", { ...tint(one.name), "aria-hidden": "true" }, Array.from(one.name)[0]),
+      h("div.clip", {},
+        h("h3.clip", { title: one.name }, agent(one.name)),
+        h("p.soft.small.clip", {}, one.parent ? `under ${one.parent} · ` : one.client && `${one.client} · `, ago(one.last_active_at)),
+      ),
+      h("span.push", {}, standing),
+    ),
+    h("p.task.small", { title: task, class: !task && "soft" }, task || "No task given."),
+    h("footer.row", {},
+      h("span.clip", { title: `Uncommitted, in ${count(files, "file")}` }, files > 0 && change(one.uncommitted)),
+      h("button.quiet.push", { onclick: () => writeMessage(one.name), "aria-label": `Message ${one.name}` }, "Message"),
+      h("button.quiet", { onclick: () => previewRevert(one.name), "aria-label": `Revert ${one.name}` }, "Revert…"),
+    ),
+  );
+}
+
+/** @param {Status} status */
+function waiting({ agents }) {
+  const waits = agents.flatMap((one) => one.waits_for.map((wait) => ({ name: one.name, ...wait })));
+  if (waits.length === 0) return empty("Nobody is waiting.");
+  return h("ul.list.capped.small", {}, waits.map(({ name, on, targets }) =>
+    h("li", {},
+      h("p", {}, agent(name), on.length === 0 ? " is behind others in the queue" : " waits on ", on.map((holder, place) => [place > 0 && ", ", agent(holder)])),
+      h("p.soft.clip", {}, code(targets.join(", "))),
+    ),
+  ));
+}

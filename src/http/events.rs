@@ -1,0 +1,119 @@
+//! `/events`: the activity log as server-sent events, and word of every other change.
+
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
+
+use axum::{
+    extract::State,
+    http::HeaderMap,
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
+use futures_util::{StreamExt, future::select_all, stream};
+use serde_json::Value;
+
+use super::{App, api, failure::Failure};
+use crate::{
+    agents::activity::Log,
+    base::{Error, Result, page::Page, text::quote},
+    call::{Job, Project},
+    store::Bell,
+};
+
+/// An expiry rings no bell until someone looks.
+const RECHECK: Duration = Duration::from_secs(2);
+/// A burst of changes becomes one look.
+const PAUSE: Duration = Duration::from_millis(50);
+const FIRST_PAGE: usize = 16;
+const LATER_PAGES: usize = 1000;
+
+struct Feed {
+    app: Arc<App>,
+    /// Each with its mark from before the latest look.
+    bells: Vec<(Arc<Bell>, u64)>,
+    /// The newest entry that was queued.
+    seen: i64,
+    queued: VecDeque<Event>,
+}
+
+pub async fn stream(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Response, Failure> {
+    let resume =
+        headers.get("last-event-id").map(|id| position(&String::from_utf8_lossy(id.as_bytes()))).transpose()?;
+    let root = app.root.clone();
+    let bells = tokio::task::spawn_blocking(move || bells(&Project::open(&root)?)).await.map_err(Error::internal)??;
+    let newest = page(&app, 1, None).await?["entries"][0]["id"].as_i64().unwrap_or(0);
+    // An id from the future belongs to a store that has since been replaced.
+    let seen = resume.map_or(newest, |resume| resume.min(newest));
+    let mut feed = Feed { app: app.clone(), bells, seen, queued: VecDeque::new() };
+    feed.queued.push_back(Event::default().event("ready").id(seen.to_string()).data("{}"));
+    feed.look().await?;
+    // After a failure the stream ends, and the client is given the error when it reconnects.
+    let events = stream::unfold(feed, async |mut feed| Some((Ok::<_, Infallible>(feed.next().await.ok()?), feed)));
+    let events = events.take_until(app.stopping.clone().cancelled_owned());
+    Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
+}
+
+fn position(id: &str) -> Result<i64> {
+    id.parse::<i64>().ok().filter(|id| *id >= 0).ok_or_else(|| {
+        Error::invalid(format!("{} is not an event's id", quote(id)), "Send the last id you saw, or 0 for all.")
+    })
+}
+
+/// The project's, and that of the host-wide locks where there can be any.
+fn bells(project: &Project) -> Result<Vec<(Arc<Bell>, u64)>> {
+    let host = Project::host_store().and_then(|store| store.read(|_| Ok(())).map(|()| store));
+    let bells = [project.store()?].into_iter().chain(host).map(|store| store.bell());
+    Ok(bells.map(|bell| (bell.clone(), bell.mark())).collect())
+}
+
+async fn page(app: &App, limit: usize, cursor: Option<String>) -> Result<Value, Failure> {
+    let log = Log { agent: None, since: None, page: Page { limit: Some(limit), cursor } };
+    Ok(api::perform(app, None, Job::from(log).only_reading().without_mail()).await?.json)
+}
+
+impl Feed {
+    async fn next(&mut self) -> Result<Event, Failure> {
+        loop {
+            if let Some(event) = self.queued.pop_front() {
+                return Ok(event);
+            }
+            tokio::time::sleep(PAUSE).await;
+            select_all(self.bells.iter().map(|(bell, mark)| Box::pin(bell.rung(*mark, RECHECK)))).await;
+            self.look().await?;
+        }
+    }
+
+    async fn look(&mut self) -> Result<(), Failure> {
+        let mut has_rung = false;
+        for (bell, mark) in &mut self.bells {
+            let now = bell.mark();
+            has_rung |= std::mem::replace(mark, now) != now;
+        }
+        let entries = self.unseen().await?;
+        for (id, entry) in entries.iter().rev() {
+            self.queued.push_back(Event::default().event("activity").id(id.to_string()).data(entry.to_string()));
+            self.seen = *id;
+        }
+        if has_rung || !entries.is_empty() {
+            self.queued.push_back(Event::default().event("change").data("{}"));
+        }
+        Ok(())
+    }
+
+    /// Newest first, with their ids.
+    async fn unseen(&self) -> Result<Vec<(i64, Value)>, Failure> {
+        let mut unseen = Vec::new();
+        let mut reply = page(&self.app, FIRST_PAGE, None).await?;
+        loop {
+            for entry in reply["entries"].as_array().into_iter().flatten() {
+                match entry["id"].as_i64() {
+                    Some(id) if id > self.seen => unseen.push((id, entry.clone())),
+                    _ => return Ok(unseen),
+                }
+            }
+            let Some(cursor) = reply["next_cursor"].as_str() else { return Ok(unseen) };
+            reply = page(&self.app, LATER_PAGES, Some(cursor.to_owned())).await?;
+        }
+    }
+}

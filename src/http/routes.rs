@@ -1,0 +1,140 @@
+//! The routes that run an operation. The router and the OpenAPI document are both made from these.
+
+use std::{fmt, sync::LazyLock};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::mail_log::MailLog;
+use crate::{
+    agents::activity::Log,
+    base::{Result, Time, page::Page},
+    call::{Call, Operation, Reply},
+    leases::{LeaseId, Release, Selection},
+    status::Status,
+    tools::{self, Effect, Listing, Nothing, Set::Core, Tool, optional},
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Get,
+    Post,
+}
+
+pub struct Route {
+    pub method: Method,
+    pub path: String,
+    pub tool: &'static Tool,
+}
+
+const SHORT: [(&str, &str); 6] = [
+    ("lock", "reserve_files"),
+    ("unlock", "release_files"),
+    ("revert", "revert_agent"),
+    ("restore", "restore_files"),
+    ("contributions", "list_contributions"),
+    ("agents", "list_agents"),
+];
+
+pub fn all() -> &'static [Route] {
+    static OWN: LazyLock<Vec<Tool>> = LazyLock::new(own);
+    static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
+        let at_top = |name: &str, tool: &'static Tool| {
+            let method = if tool.effect == Effect::Reads { Method::Get } else { Method::Post };
+            Route { method, path: format!("/{name}"), tool }
+        };
+        let short = SHORT
+            .iter()
+            .filter_map(|(path, name)| Some(at_top(path, tools::all().iter().find(|tool| tool.name == *name)?)));
+        let own = OWN.iter().map(|tool| at_top(tool.name, tool));
+        let by_name =
+            tools::all().iter().map(|tool| Route { method: Method::Post, path: format!("/api/{}", tool.name), tool });
+        short.chain(own).chain(by_name).collect()
+    });
+    &ROUTES
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Activity {
+    /// Only what this agent did
+    author: Option<String>,
+    /// How long ago, such as 2h, or a time
+    since: Option<String>,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ForceUnlock {
+    #[serde(default)]
+    reservation_ids: Vec<LeaseId>,
+    #[serde(default)]
+    patterns: Vec<String>,
+}
+
+/// What a person who watches needs, and an agent's tool list has no room for.
+fn own() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "status",
+            Core,
+            Effect::Reads,
+            "Every agent with what it holds and waits for, open negotiations, and the human's unread mail.",
+            |args: Listing| {
+                let page = Page::from(args);
+                Ok(Status { page: Page { limit: page.limit.or(Page::everything().limit), ..page } })
+            },
+        ),
+        Tool::new("activity", Core, Effect::Reads, "What happened, newest first.", |args: Activity| {
+            Ok(Log {
+                agent: optional(args.author)?,
+                since: args.since.map(|since| Time::parse(&since, Time::now())).transpose()?,
+                page: Page { limit: args.limit, cursor: args.cursor },
+            })
+        }),
+        Tool::new(
+            "messages",
+            Core,
+            Effect::Reads,
+            "Everyone's mail, newest first. Listing it marks nothing as read.",
+            |args: Listing| Ok(MailLog { page: args.into() }),
+        ),
+        Tool::new("repository", Core, Effect::Reads, "Which repository this server works in.", |_: Nothing| Ok(Locate)),
+        Tool::new(
+            "force-unlock",
+            Core,
+            Effect::Destroys,
+            "End other agents' reservations. Only the human may, and each holder is told.",
+            |args: ForceUnlock| {
+                let patterns = args.patterns.into_iter().map(Into::into).collect();
+                Ok(Release { selection: Selection::Some { ids: args.reservation_ids, patterns }, force: true })
+            },
+        ),
+    ]
+}
+
+struct Locate;
+
+#[derive(Serialize, JsonSchema)]
+struct Location {
+    /// The worktree that paths are read from.
+    root: String,
+}
+
+impl Operation for Locate {
+    type Reply = Location;
+
+    fn run(&mut self, call: &mut Call) -> Result<Location> {
+        Ok(Location { root: call.project.repo()?.root.display().to_string() })
+    }
+}
+
+impl Reply for Location {}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.root)
+    }
+}
