@@ -7,16 +7,29 @@ use crate::{
     base::{IoContext, Result},
     call::{Answer, Project},
     git::Repo,
-    setup::{self, Init},
+    setup::{self, Client, Init},
+    tools::Set,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Set up the store, git's hooks and your coding clients. Asks nothing, and is safe to repeat
     Init {
+        /// Set up this client [default: those that are found]
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
+        client: Vec<Client>,
+        /// Look for no client
+        #[arg(long, conflicts_with = "client")]
+        no_clients: bool,
+        /// MCP tool sets to offer beside core, separated by commas
+        #[arg(long, value_name = "SETS", value_delimiter = ',')]
+        tools: Vec<Set>,
         /// Write config that is meant to be committed, instead of keeping it out of `git status`
         #[arg(long)]
         shared: bool,
+        /// Keep a section in AGENTS.md that tells agents how to work together
+        #[arg(long)]
+        agents_md: bool,
         /// Show what would change
         #[arg(long)]
         dry_run: bool,
@@ -30,25 +43,37 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Check the stores, and prove that git's hooks and the clients' config reach tagout
+    Doctor {
+        /// Set a damaged store aside and start a new one
+        #[arg(long)]
+        repair: bool,
+    },
 }
 
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         let folder = terminal.origin.folder.canonicalize().context("enter", &terminal.origin.folder)?;
-        let answer = match self {
-            Command::Init { shared, dry_run, new_worktree } => {
+        match self {
+            Command::Init { client, no_clients, tools, shared, agents_md, dry_run, new_worktree } => {
                 let project = Project::open(&folder)?;
-                let reply = setup::init(&project, Init { shared, dry_run, new_worktree })?;
-                Answer { warnings: project.settings.warnings, ..Answer::of(&reply)? }
+                let clients = (no_clients || !client.is_empty()).then_some(client);
+                let reply = setup::init(&project, Init { clients, tools, shared, agents_md, dry_run, new_worktree })?;
+                Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply)? }))
             }
             Command::Uninstall { dry_run } => {
                 let repo = match Repo::discover(&folder)? {
                     Some(repo) => repo,
                     None => Project::open(&folder)?.repo()?.clone(),
                 };
-                Answer::of(&setup::uninstall(&repo, dry_run)?)?
+                Ok(terminal.show(Answer::of(&setup::uninstall(&repo, dry_run)?)?))
             }
-        };
-        Ok(terminal.show(answer))
+            Command::Doctor { repair } => {
+                let project = Project::open(&folder)?;
+                let diagnosis = if repair { setup::repair(&project)? } else { setup::diagnose(&project)? };
+                terminal.show(Answer::of(&diagnosis)?);
+                Ok(if diagnosis.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+            }
+        }
     }
 }

@@ -9,13 +9,13 @@ use std::{
     collections::BTreeSet,
     ffi::OsString,
     fs,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use bstr::ByteSlice;
 
 use super::{
+    binary::is_executable,
     block::HASH,
     manifest,
     plan::{self, Action, EXECUTABLE, PLAIN, Plan},
@@ -26,6 +26,9 @@ use crate::base::{Code, Error, Result, text::shell_word};
 /// The hooks that run `tagout hook NAME`.
 pub const GUARDS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "post-commit", "pre-applypatch"];
 pub const NAMES: [&str; 5] = [GUARDS[0], GUARDS[1], GUARDS[2], GUARDS[3], "post-checkout"];
+
+pub const TURNED_OFF: &str =
+    "core.hooksPath names no folder, so commits are not guarded. Run `git config --unset core.hooksPath`.";
 
 const SHEBANG: &[u8] = b"#!/bin/sh\n";
 const OWN_FILE: &str = "# `tagout init` made this file. Add your own commands below this block.\n";
@@ -176,7 +179,8 @@ fn script(name: &str) -> String {
     script.replace("@NAME@", name).replace("@ON_FAILURE@", on_failure)
 }
 
-fn aside(folder: &Path) -> PathBuf {
+/// Where wrapped hooks are kept.
+pub fn aside(folder: &Path) -> PathBuf {
     folder.with_added_extension("before-tagout")
 }
 
@@ -193,10 +197,6 @@ fn link_neighbours(folder: &Path, plan: &mut Plan) {
     for name in neighbours(folder) {
         plan.link(&aside(folder).join(&name), &neighbour_target(folder, &name));
     }
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 fn is_shell_script(text: &[u8]) -> bool {

@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{plan, worktree::Worktree};
+use super::{clients::Client, plan, record::Record, worktree::Worktree};
 use crate::{
     base::{Code, Error, IoContext, Result},
     git::Repo,
@@ -24,10 +24,14 @@ const FORMAT: u64 = 1;
 pub struct Manifest {
     format: u64,
     pub shared: bool,
+    pub clients: BTreeSet<Client>,
+    /// The MCP tool sets beside core.
+    pub tools: Vec<String>,
+    pub files: Vec<Record>,
     /// Kept because `core.hooksPath` may point elsewhere by the time of `uninstall`.
     pub hook_folders: BTreeSet<Place>,
-    /// The files that are kept out of `git status`, from a worktree's root.
-    pub hidden: BTreeSet<PathBuf>,
+    /// The hooks that are kept out of `git status`, from a worktree's root.
+    pub hidden_hooks: BTreeSet<PathBuf>,
     /// Folders, and git's exclude file, that did not exist before. They go if they are left empty.
     pub made: BTreeSet<Place>,
 }
@@ -42,14 +46,14 @@ pub struct Place {
 
 impl Place {
     pub fn of(worktrees: &[Worktree], path: &Path) -> Place {
-        let within = |worktree: &Worktree| {
-            Some(Place { worktree: Some(worktree.name()), path: worktree.inside(path)?.to_owned() })
-        };
-        // A worktree can lie inside another.
-        worktrees.iter().filter_map(within).min_by_key(|place| place.path.components().count()).unwrap_or_else(|| {
-            let path = path.strip_prefix(&worktrees[0].repo.common_dir).unwrap_or(path);
-            Place { worktree: None, path: path.to_owned() }
-        })
+        let worktree = Worktree::holding(worktrees, path);
+        let base = worktree.map_or(&worktrees[0].repo.common_dir, |worktree| &worktree.repo.root);
+        Place { worktree: worktree.map(Worktree::name), path: path.strip_prefix(base).unwrap_or(path).to_owned() }
+    }
+
+    /// Its path from its worktree's root, if it is in one.
+    pub fn in_worktree(&self) -> Option<&Path> {
+        self.worktree.as_ref().map(|_| self.path.as_path())
     }
 
     /// Nothing once its worktree is gone.
@@ -64,11 +68,6 @@ impl Place {
 
 pub fn file(common_dir: &Path) -> PathBuf {
     common_dir.join("tagout/installed.json")
-}
-
-/// Holds the binary's path in a form that a shell script can read without starting a program.
-pub fn binary_file(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("binary")
 }
 
 /// Two worktrees can be added at once, and each runs `init`.

@@ -3,13 +3,21 @@
 //! `init` and `uninstall` first work out every change as a [`plan::Plan`], so that a file they
 //! cannot read stops them before anything is written, and `--dry-run` shows what a real run does.
 
+mod binary;
 mod block;
+mod clients;
+mod config;
+mod doctor;
+mod draft;
 mod git_hooks;
 mod init;
 mod manifest;
 mod plan;
+mod record;
 mod uninstall;
 mod worktree;
 
+pub use clients::Client;
+pub use doctor::{diagnose, repair};
 pub use init::{Init, init};
 pub use uninstall::uninstall;

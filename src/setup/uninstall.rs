@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
+    binary,
     block::HASH,
     git_hooks,
     manifest::{self, Manifest},
     plan::{self, Change, PLAIN, Plan},
-    worktree::Worktree,
+    worktree::{Worktree, real},
 };
 use crate::{
     base::{Result, text::count},
@@ -38,7 +39,7 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     let mut folders: BTreeSet<PathBuf> =
         manifest.hook_folders.iter().filter_map(|place| place.find(&worktrees)).collect();
     folders.insert(repo.common_dir.join("hooks"));
-    for folder in folders.iter().map(|folder| super::worktree::real(folder)).collect::<BTreeSet<_>>() {
+    for folder in folders.iter().map(|folder| real(folder)).collect::<BTreeSet<_>>() {
         if !folder.is_dir() {
             continue;
         }
@@ -60,6 +61,16 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
         }
     }
 
+    for record in &manifest.files {
+        let Some(path) = record.place.find(&worktrees) else { continue };
+        // A pull can replace a hidden file with a teammate's.
+        let owner = Worktree::holding(&worktrees, &path).filter(|_| !record.shared && record.created);
+        let is_replaced = !owner.map_or(Ok(Vec::new()), |owner| owner.tracked(std::slice::from_ref(&path)))?.is_empty();
+        if !is_replaced && !record.undo(&path, &mut plan)? {
+            notes.push(format!("{} has changes of yours, and stays.", plan::shown(&repo.root, &path)));
+        }
+    }
+
     let made: BTreeSet<PathBuf> = manifest.made.iter().filter_map(|place| place.find(&worktrees)).collect();
     let exclude = repo.common_dir.join("info/exclude");
     if let Some(old) = plan::read(&exclude)? {
@@ -67,7 +78,7 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
         plan.replace(&exclude, Some(old), rest, PLAIN, "tagout's ignore rules");
     }
     made.iter().rev().filter(|path| !path.is_symlink()).for_each(|folder| plan.tidy(folder));
-    for path in [manifest::binary_file(repo), manifest::file(&repo.common_dir)] {
+    for path in [binary::record_file(repo), manifest::file(&repo.common_dir)] {
         plan.replace(&path, plan::read(&path)?, None, PLAIN, "init's record");
     }
 

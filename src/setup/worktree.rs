@@ -9,7 +9,10 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::{base::Result, git::Repo};
+use crate::{
+    base::Result,
+    git::{Git, Repo},
+};
 
 pub struct Worktree {
     pub repo: Repo,
@@ -46,9 +49,53 @@ impl Worktree {
     /// Where git looks for hooks. It need not exist.
     pub fn hooks_folder(&self) -> Result<PathBuf> {
         // Gemini CLI's shell turns hooks off through this variable, for its own commands only.
-        let git = self.repo.git().env("GIT_CONFIG_COUNT", "0");
+        self.ask_hooks_folder(self.repo.git().env("GIT_CONFIG_COUNT", "0"))
+    }
+
+    /// The same, for a git that is started from this process.
+    pub fn hooks_folder_here(&self) -> Result<PathBuf> {
+        self.ask_hooks_folder(self.repo.git())
+    }
+
+    fn ask_hooks_folder(&self, git: Git) -> Result<PathBuf> {
         let path = git.args(["rev-parse", "--git-path", "hooks"]).run()?;
         Ok(real(&self.repo.root.join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path)))))
+    }
+
+    /// `core.hooksPath` is empty, or is something like `/dev/null`.
+    pub fn turns_hooks_off(&self, folder: &Path) -> bool {
+        folder == self.repo.root || folder.ancestors().any(|dir| dir.exists() && !dir.is_dir())
+    }
+
+    /// The innermost of these that has `path` among its files.
+    pub fn holding<'a>(worktrees: &'a [Worktree], path: &Path) -> Option<&'a Worktree> {
+        let holders = worktrees.iter().filter(|worktree| worktree.inside(path).is_some());
+        holders.max_by_key(|worktree| worktree.repo.root.components().count())
+    }
+
+    /// The symbolic links on the way from the root to `path`.
+    pub fn links_to(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
+        let steps = path.ancestors().take_while(|step| *step != self.repo.root);
+        steps.filter(|step| step.is_symlink()).filter_map(|link| Some(real(link.parent()?).join(link.file_name()?)))
+    }
+
+    /// Those of these files that cannot be written without `git status` changing: tracked ones, and
+    /// new ones that a `!` rule in `.gitignore` names, since that outranks git's exclude file.
+    pub fn would_show(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let mut showing = self.tracked(paths)?;
+        let new = paths.iter().filter(|path| !exists(path)).filter_map(|path| self.inside(path));
+        let names: Vec<u8> = new.flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        if !names.is_empty() {
+            let rules =
+                self.repo.git().args(["check-ignore", "--verbose", "-z", "--stdin"]).input(names).output()?.stdout;
+            let fields: Vec<&[u8]> = rules.split_str("\0").collect();
+            for [source, _line, pattern, name] in fields.as_chunks().0 {
+                if pattern.starts_with(b"!") && source.ends_with(b".gitignore") && !source.starts_with(b"/") {
+                    showing.push(self.repo.root.join(OsStr::from_bytes(name)));
+                }
+            }
+        }
+        Ok(showing)
     }
 
     /// Its path from the root, if it is one that `git status` could show.

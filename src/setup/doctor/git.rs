@@ -1,0 +1,101 @@
+//! Proving that git runs tagout's hooks, in every worktree that has a hooks folder of its own.
+
+use std::{path::Path, process::Command};
+
+use bstr::ByteSlice;
+
+use super::{Findings, RUN_INIT, probe};
+use crate::{
+    base::Result,
+    setup::{
+        binary::is_executable,
+        git_hooks::{GUARDS, Hook, NAMES, TURNED_OFF},
+        plan::shown,
+        worktree::Worktree,
+    },
+};
+
+pub fn check(worktrees: &[Worktree], findings: &mut Findings) -> Result<()> {
+    let (root, mut seen) = (&worktrees[0].repo.root, Vec::new());
+    for worktree in worktrees {
+        let folder = worktree.hooks_folder()?;
+        if seen.contains(&folder) {
+            continue;
+        }
+        let name = shown(root, &folder);
+        if worktree.turns_hooks_off(&folder) {
+            findings.problem("git runs no hooks", TURNED_OFF);
+        } else if !folder.exists() {
+            let remedy = "If a tool such as Husky makes that folder, run its install step in that worktree first. Then run `tagout init`.";
+            findings.problem(format!("git's hooks folder {name} is missing, so commits there are not guarded"), remedy);
+        } else {
+            check_folder(worktree, &folder, &name, findings)?;
+        }
+        seen.push(folder);
+    }
+    Ok(())
+}
+
+fn check_folder(worktree: &Worktree, folder: &Path, shown: &str, findings: &mut Findings) -> Result<()> {
+    let tracked = worktree.tracked(&NAMES.map(|name| folder.join(name)))?;
+    let (mut wired, mut missing, mut left_alone) = (Vec::new(), Vec::new(), Vec::new());
+    for name in NAMES {
+        // Only a hook with tagout's block is run: the block ends a probe before the user's commands.
+        match Hook::read(folder, name)? {
+            hook if hook.is_wired() && is_executable(&hook.path) => wired.push(name),
+            hook if hook.is_wired() => {
+                findings.problem(format!("{shown}/{name} is not executable, so git skips it"), "Run `chmod +x` on it.");
+            }
+            hook if tracked.contains(&hook.path) => left_alone.push(name),
+            _ => missing.push(name),
+        }
+    }
+    if !missing.is_empty() {
+        let detail = format!("tagout is missing from {} in {shown}", missing.join(", "));
+        findings.problem(
+            detail,
+            "Run `tagout init`. A hook manager that rewrites its hooks, as Husky does, drops tagout's lines.",
+        );
+    }
+    if !left_alone.is_empty() {
+        let detail = format!("tagout is missing from {} in {shown}, which git tracks", left_alone.join(", "));
+        findings.problem(detail, "Run `tagout init --shared`, and commit the change.");
+    }
+
+    wired.retain(|name| GUARDS.contains(name));
+    if worktree.hooks_folder_here()? != folder {
+        let detail = "this shell turns git's hooks off, as Gemini CLI's does, so they were not run";
+        findings.warning(
+            detail,
+            "The client's own hooks check its commits. Run `tagout doctor` in a terminal to test git's.",
+        );
+        return Ok(());
+    }
+    let (mut fired, mut silent) = (Vec::new(), Vec::new());
+    for name in wired {
+        if fires(worktree, folder, name)? { fired.push(name) } else { silent.push(name) }
+    }
+    if !silent.is_empty() {
+        findings.problem(format!("{} in {shown} ran, but did not reach tagout", silent.join(", ")), RUN_INIT);
+    }
+    if !fired.is_empty() {
+        findings.ok(format!("{} in {shown} reached tagout", fired.join(", ")));
+    }
+    Ok(())
+}
+
+fn fires(worktree: &Worktree, folder: &Path, name: &str) -> Result<bool> {
+    let mut git_is_old = false;
+    let fired = probe::fires(name, |file| {
+        let output =
+            worktree.repo.git().args(["hook", "run", name]).env(probe::VARIABLE, file).env("LC_ALL", "C").output()?;
+        git_is_old = output.stderr.contains_str("is not a git command");
+        Ok(())
+    })?;
+    if !git_is_old {
+        return Ok(fired);
+    }
+    // `git hook` came with git 2.36.
+    let mut hook = Command::new(folder.join(name));
+    probe::command_fires(name, hook.current_dir(&worktree.repo.root).env("GIT_DIR", &worktree.repo.git_dir))
+}

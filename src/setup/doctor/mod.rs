@@ -1,0 +1,157 @@
+//! `tagout doctor`: runs each piece of wiring the way git or the client would, and reports what it saw.
+
+mod clients;
+mod git;
+mod probe;
+mod stores;
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{manifest::Manifest, worktree::Worktree};
+use crate::{
+    base::{Error, Result, text::count},
+    call::{Project, Reply},
+    git::Repo,
+    locks,
+    settings::Mode,
+};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Diagnosis {
+    /// No check found a problem. Warnings do not count.
+    pub healthy: bool,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Check {
+    /// What was checked: a store, `git hooks`, a client, `settings` or `locks`.
+    pub name: String,
+    pub status: Status,
+    pub detail: String,
+    /// What to do about it.
+    pub remedy: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Ok,
+    Repaired,
+    Warning,
+    Problem,
+}
+
+const RUN_INIT: &str = "Run `tagout init`.";
+
+/// The checks of one subject.
+struct Findings<'a> {
+    name: String,
+    checks: &'a mut Vec<Check>,
+}
+
+impl<'a> Findings<'a> {
+    fn of(name: impl ToString, checks: &'a mut Vec<Check>) -> Self {
+        Findings { name: name.to_string(), checks }
+    }
+
+    fn add(&mut self, status: Status, detail: impl Into<String>, remedy: Option<&str>) {
+        let (name, detail, remedy) = (self.name.clone(), detail.into(), remedy.map(str::to_owned));
+        self.checks.push(Check { name, status, detail, remedy });
+    }
+
+    fn ok(&mut self, detail: impl Into<String>) {
+        self.add(Status::Ok, detail, None);
+    }
+
+    fn warning(&mut self, detail: impl Into<String>, remedy: &str) {
+        self.add(Status::Warning, detail, Some(remedy));
+    }
+
+    fn problem(&mut self, detail: impl Into<String>, remedy: &str) {
+        self.add(Status::Problem, detail, Some(remedy));
+    }
+
+    /// A check that cannot run is a finding, and the others still run.
+    fn attempt(&mut self, check: impl FnOnce(&mut Self) -> Result<()>) {
+        if let Err(Error { message, hint, .. }) = check(self) {
+            self.problem(message, &hint);
+        }
+    }
+}
+
+/// Changes nothing.
+pub fn diagnose(project: &Project) -> Result<Diagnosis> {
+    Ok(examine(project, false))
+}
+
+/// The same, after setting each damaged store aside and starting a new one.
+pub fn repair(project: &Project) -> Result<Diagnosis> {
+    Ok(examine(project, true))
+}
+
+fn examine(project: &Project, repair: bool) -> Diagnosis {
+    let mut checks = Vec::new();
+    stores::check(project, repair, &mut checks);
+
+    let mut settings = Findings::of("settings", &mut checks);
+    project.settings.warnings.iter().for_each(|warning| settings.add(Status::Warning, warning, None));
+    if project.settings.mode != Mode::Enforce {
+        settings.warning(
+            "`mode` is not \"enforce\", so no edit or commit is blocked",
+            "Remove that setting to be protected.",
+        );
+    }
+
+    match project.repo() {
+        Ok(repo) => wiring(repo, &mut checks),
+        Err(error) => Findings::of("setup", &mut checks).warning(error.message, &error.hint),
+    }
+
+    // Locks live in the stores, whose faults have been reported.
+    if !checks.iter().any(|check| check.name.ends_with("store") && check.status == Status::Problem) {
+        Findings::of("locks", &mut checks).attempt(|findings| {
+            locks::problems(project)?.into_iter().for_each(|problem| findings.add(Status::Problem, problem, None));
+            Ok(())
+        });
+    }
+    Diagnosis { healthy: checks.iter().all(|check| check.status != Status::Problem), checks }
+}
+
+fn wiring(repo: &Repo, checks: &mut Vec<Check>) {
+    let mut setup = Findings::of("setup", checks);
+    let manifest = match Manifest::load(repo) {
+        Ok(Some(manifest)) => manifest,
+        Ok(None) => return setup.problem("tagout is not set up in this repository, so nothing is guarded", RUN_INIT),
+        Err(error) => return setup.problem(error.message, &error.hint),
+    };
+    Findings::of("git hooks", checks).attempt(|findings| git::check(&Worktree::all(repo)?, findings));
+    for &client in &manifest.clients {
+        Findings::of(client, checks)
+            .attempt(|findings| clients::check(client, &Worktree::of(repo), &manifest, findings));
+    }
+}
+
+impl Reply for Diagnosis {}
+
+impl fmt::Display for Diagnosis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Check { name, status, detail, remedy } in &self.checks {
+            let status = match status {
+                Status::Ok => "ok",
+                Status::Repaired => "repaired",
+                Status::Warning => "warning",
+                Status::Problem => "PROBLEM",
+            };
+            writeln!(f, "{status:9}{name}: {detail}")?;
+            remedy.iter().try_for_each(|remedy| writeln!(f, "{:9}{remedy}", ""))?;
+        }
+        match self.checks.iter().filter(|check| check.status == Status::Problem).count() {
+            0 => writeln!(f, "No problem found."),
+            problems => writeln!(f, "{} found.", count(problems, "problem")),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Checking the stores, and setting a damaged one aside.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{Check, Findings, Status};
+use crate::{
+    base::{Code, Error, IoContext, Result},
+    call::Project,
+    setup::worktree::exists,
+    store::{COORDINATION, Durability, FileLock, LEDGER, Sqlite},
+};
+
+pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
+    let state = project.repo().ok().map(|repo| repo.state_dir());
+    let leases_lost = "Agents, leases and mail start empty.";
+    let files = [
+        ("coordination store", state.clone(), &COORDINATION, leases_lost),
+        (
+            "ledger store",
+            state,
+            &LEDGER,
+            "Your files are untouched, but earlier edits can no longer be blamed or reverted.",
+        ),
+        ("host store", Project::host_dir().ok(), &COORDINATION, "Host-wide locks start empty."),
+    ];
+    let is_shared = project.repo().is_ok_and(|repo| repo.configured_store.is_some())
+        || crate::base::env::text("TAGOUT_STORE").is_some();
+    for (name, folder, schema, loss) in files {
+        let Some(folder) = folder else { continue };
+        let (store, file) = (Sqlite::at(&folder, schema), folder.join(schema.name).with_extension("db"));
+        Findings::of(name, checks).attempt(|findings| {
+            if is_shared && name == "coordination store" {
+                project.store()?.write(|_| Ok(()))?;
+                findings.ok("the PostgreSQL server answers and takes writes");
+                return Ok(());
+            }
+            match store.exists().then(|| verify(&store, &file)) {
+                // It is made on first use.
+                None => {}
+                Some(Ok(())) => findings.ok(format!("{} is sound and takes writes", file.display())),
+                Some(Err(error)) if error.code == Code::StoreDamaged && repair => {
+                    let aside = set_aside(&file)?;
+                    verify(&store, &file)?;
+                    let detail = format!("{}. It is now in {}. {loss}", error.message, aside.display());
+                    findings.add(Status::Repaired, detail, None);
+                }
+                Some(Err(error)) if error.code == Code::StoreReadOnly => {
+                    let remedy = format!(
+                        "A sandbox, such as Codex's workspace-write, keeps shell commands from writing there. \
+                         Hooks and tagout's MCP tools run outside it and still work, so call those tools. \
+                         To allow shell commands too, start Codex with `--add-dir {}`. \
+                         With no sandbox, make that folder writable.",
+                        crate::base::text::shell_word(&folder.to_string_lossy())
+                    );
+                    findings.problem(error.message, &remedy);
+                }
+                Some(Err(error)) => return Err(error),
+            }
+            Ok(())
+        });
+    }
+}
+
+/// Reads every page, which ordinary use does not.
+fn verify(store: &Sqlite, file: &Path) -> Result<()> {
+    let verdict: String = store.read(|tx| tx.one("PRAGMA quick_check(1)", &[]))?;
+    if verdict != "ok" {
+        let why = verdict.lines().last().unwrap_or_default();
+        let hint = "Run `tagout doctor --repair` to set the damaged store aside and start a new one.";
+        return Err(Error::new(Code::StoreDamaged, format!("the store {} is damaged: {why}", file.display()), hint));
+    }
+    store.writer()?.write(Durability::Process, |_| Ok(()))
+}
+
+fn set_aside(file: &Path) -> Result<PathBuf> {
+    let lock = file.with_extension("lock");
+    // A writer that holds on for this long is stuck on the damage, and must not prevent the repair.
+    let _lock = FileLock::acquire(&lock, Duration::from_secs(10)).context("lock", &lock)?;
+    let name = file.file_stem().unwrap_or_default().display();
+    let mut folders = (1..).map(|number| file.with_file_name(format!("damaged-{name}-{number}")));
+    let aside = folders.find(|folder| !exists(folder)).expect("there is no end to the numbers");
+    fs::create_dir(&aside).context("create", &aside)?;
+    for part in ["db", "db-wal", "db-shm"].map(|extension| file.with_extension(extension)) {
+        if exists(&part) {
+            fs::rename(&part, aside.join(part.file_name().unwrap_or_default())).context("move", &part)?;
+        }
+    }
+    Ok(aside)
+}

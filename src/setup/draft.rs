@@ -1,0 +1,175 @@
+//! Working out an `init`: which files change, which are hidden from `git status`, and which cannot
+//! be touched without showing there.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    block::HASH,
+    clients::{CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, File},
+    config::{self, Kind},
+    git_hooks::{self, Hook},
+    manifest::{Manifest, Place},
+    plan::{self, Action, PLAIN, Plan},
+    record::Record,
+    worktree::{Worktree, real},
+};
+use crate::base::Result;
+
+pub struct Draft<'a> {
+    /// The one that `init` runs in comes first.
+    worktrees: &'a [Worktree],
+    pub manifest: Manifest,
+    pub plan: Plan,
+    /// What `--shared` would add. Never applied.
+    pub if_shared: Plan,
+    pub notes: Vec<String>,
+    /// Several clients read one folder of skills, and links can make two files one.
+    seen: BTreeSet<PathBuf>,
+}
+
+/// A file to write, and whether it is meant to show in `git status`.
+pub struct Wanted {
+    pub file: File,
+    pub what: String,
+    pub may_show: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(worktrees: &'a [Worktree], manifest: Manifest) -> Self {
+        let (plan, if_shared) = Default::default();
+        Draft { worktrees, manifest, plan, if_shared, notes: Vec::new(), seen: BTreeSet::new() }
+    }
+
+    pub fn git_hooks(&mut self, worktree: &Worktree, may_show: bool) -> Result<()> {
+        let folder = worktree.hooks_folder()?;
+        if !self.seen.insert(folder.clone()) {
+            return Ok(());
+        }
+        if worktree.turns_hooks_off(&folder) {
+            self.notes.push(format!("{} Then run `tagout init` again.", git_hooks::TURNED_OFF));
+            return Ok(());
+        }
+        self.manifest.hook_folders.insert(Place::of(self.worktrees, &folder));
+        let owner = Worktree::holding(self.worktrees, &folder);
+        let paths = git_hooks::NAMES.map(|name| folder.join(name));
+        let showing = owner.map_or(Ok(Vec::new()), |owner| owner.would_show(&paths))?;
+        for name in git_hooks::NAMES {
+            let hook = Hook::read(&folder, name)?;
+            let path = hook.path.clone();
+            if showing.contains(&path) && !may_show {
+                if !hook.is_wired() {
+                    hook.install(&mut self.if_shared)?;
+                }
+                continue;
+            }
+            let added = hook.install(&mut self.plan)?;
+            let Some(owner) = owner else { continue };
+            let inside = |path: &PathBuf| owner.inside(path).map(Path::to_owned);
+            if may_show {
+                let shown = [inside(&path), inside(&git_hooks::aside(&folder))];
+                self.manifest.hidden_hooks.retain(|hidden| !shown.iter().flatten().any(|path| path == hidden));
+            } else {
+                self.manifest.hidden_hooks.extend(added.iter().filter_map(inside));
+            }
+        }
+        if owner.is_none() && !folder.starts_with(&worktree.repo.common_dir) {
+            git_hooks::note_use(&folder, &worktree.repo.common_dir, true, &mut self.plan)?;
+        }
+        Ok(())
+    }
+
+    pub fn files(&mut self, worktree: &Worktree, mut wanted: Vec<Wanted>) -> Result<()> {
+        let root = &worktree.repo.root;
+        // Claude Code would run both sets of hooks.
+        if plan::read(&root.join(CLAUDE_SHARED_SETTINGS))?.is_some_and(|bytes| config::has_hooks(&bytes)) {
+            wanted.retain(|wanted| wanted.file.paths != [CLAUDE_LOCAL_SETTINGS]);
+        }
+        let named: Vec<PathBuf> = wanted.iter().map(|wanted| wanted.file.path(root)).collect();
+        let links = named.iter().flat_map(|path| worktree.links_to(path));
+        let showing = worktree.would_show(&named.iter().map(|path| real(path)).chain(links).collect::<Vec<_>>())?;
+
+        for (Wanted { file, what, may_show }, named) in wanted.into_iter().zip(named) {
+            let path = real(&named);
+            if !self.seen.insert(path.clone()) {
+                continue;
+            }
+            // A cloned link must not choose which of the user's files gets written.
+            let is_led_out =
+                worktree.inside(&path).is_none() && worktree.links_to(&named).any(|link| showing.contains(&link));
+            if is_led_out || path.ancestors().any(Path::is_symlink) {
+                self.note(&named, "is a link that leads nowhere or out of the repository, and was left alone.");
+                continue;
+            }
+            let (old, place) = (plan::read(&path)?, Place::of(self.worktrees, &path));
+            if showing.contains(&path) && !may_show {
+                self.manifest.files.retain(|record| record.place != place || record.shared);
+                if old.as_ref().map_or(Ok(true), |old| file.content.is_in(&path, old).map(|is_in| !is_in))? {
+                    self.if_shared.tell(&path, if old.is_some() { Action::Update } else { Action::Create }, &what);
+                }
+                continue;
+            }
+            let earlier = self.manifest.files.iter().find(|record| record.place == place);
+            let Some((record, new)) = Record::merge(earlier, place, &path, old.as_deref(), &file.content, may_show)?
+            else {
+                self.note(&path, "has changes of yours, and was left alone. Delete it to get tagout's version.");
+                continue;
+            };
+            if !record.owns_server && file.content.kind() != Kind::Whole {
+                self.note(&path, "has a server named \"tagout\" of your own, which was left as it is.");
+            }
+            self.manifest.files.retain(|earlier| earlier.place != record.place);
+            self.manifest.files.push(record);
+            self.plan.replace(&path, old, Some(new), PLAIN, &what);
+        }
+        Ok(())
+    }
+
+    /// Takes back the local files of these worktrees that are no longer wanted, and forgets those
+    /// of worktrees that are gone.
+    pub fn drop_unwanted(&mut self, covered: &[Worktree]) -> Result<()> {
+        for record in std::mem::take(&mut self.manifest.files) {
+            let Some(path) = record.place.find(self.worktrees) else { continue };
+            let owner = Worktree::holding(self.worktrees, &path);
+            let owner = owner.filter(|owner| covered.iter().any(|covered| covered.repo.root == owner.repo.root));
+            match owner {
+                Some(owner) if !record.shared && !self.seen.contains(&path) => {
+                    if owner.tracked(std::slice::from_ref(&path))?.is_empty() {
+                        record.undo(&path, &mut self.plan)?;
+                    }
+                }
+                _ => self.manifest.files.push(record),
+            }
+        }
+        self.manifest.files.sort_by(|a, b| a.place.cmp(&b.place));
+        Ok(())
+    }
+
+    /// Lists the hidden files in git's own ignore file, which all worktrees share and no clone gets.
+    pub fn exclude(&mut self) -> Result<()> {
+        let path = self.worktrees[0].repo.common_dir.join("info/exclude");
+        let old = plan::read(&path)?;
+        let text = old.as_deref().unwrap_or_default();
+        let files = self.manifest.files.iter().filter(|record| record.created && !record.shared);
+        let mut hidden: BTreeSet<&Path> = files.filter_map(|record| record.place.in_worktree()).collect();
+        hidden.extend(self.manifest.hidden_hooks.iter().map(PathBuf::as_path));
+        let body: String = hidden.into_iter().map(|path| format!("/{}\n", literal_pattern(path))).collect();
+        let new = if body.is_empty() { HASH.take(&path, text)? } else { HASH.put(&path, text, text.len(), &body)? };
+        if new != text {
+            self.manifest.made.extend(old.is_none().then(|| Place::of(self.worktrees, &path)));
+            self.plan.replace(&path, old, Some(new), PLAIN, "keeps tagout's files out of `git status`");
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, path: &Path, text: &str) {
+        self.notes.push(format!("{} {text}", plan::shown(&self.worktrees[0].repo.root, path)));
+    }
+}
+
+fn literal_pattern(path: &Path) -> String {
+    let escaped = |c: char| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]);
+    path.to_string_lossy().chars().flat_map(escaped).collect()
+}

@@ -1,0 +1,79 @@
+//! What `init` did to one file of a client, kept so that it can be undone exactly.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    config::{Content, Kind},
+    manifest::Place,
+    plan::{self, PLAIN, Plan},
+};
+use crate::base::Result;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub place: Place,
+    kind: Kind,
+    /// It was written to be committed.
+    pub shared: bool,
+    /// There was no such file.
+    pub created: bool,
+    /// The server named `tagout` is not one that the user set up by hand.
+    pub owns_server: bool,
+    /// A hash of the file as `init` left it.
+    written: String,
+    /// Its text without tagout. Editing JSON or TOML moves commas and white space, which only this
+    /// can put back.
+    before: Option<String>,
+}
+
+fn hash(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex().to_string()
+}
+
+impl Record {
+    /// The file's new text with its record, or nothing for a whole file that the user wrote or changed.
+    pub fn merge(
+        earlier: Option<&Record>,
+        place: Place,
+        path: &Path,
+        old: Option<&[u8]>,
+        content: &Content,
+        shared: bool,
+    ) -> Result<Option<(Record, Vec<u8>)>> {
+        let (kind, bytes) = (content.kind(), old.unwrap_or_default());
+        let earlier = earlier.filter(|_| old.is_some());
+        let untouched = earlier.filter(|earlier| earlier.written == hash(bytes));
+        let owns_server = content
+            .server_in(path, bytes)?
+            .is_none_or(|server| earlier.map_or(Some(&server) == content.server(), |earlier| earlier.owns_server));
+        let new = content.merge(path, bytes, owns_server)?;
+        if kind == Kind::Whole && old.is_some() && untouched.is_none() && new != bytes {
+            return Ok(None);
+        }
+        let before = match untouched {
+            Some(earlier) => earlier.before.clone(),
+            None if matches!(kind, Kind::Json | Kind::Toml) => {
+                String::from_utf8(kind.strip(path, bytes, owns_server)?).ok()
+            }
+            None => None,
+        };
+        let created = earlier.map_or(old.is_none() || kind == Kind::Whole, |earlier| earlier.created);
+        Ok(Some((Record { place, kind, shared, created, owns_server, written: hash(&new), before }, new)))
+    }
+
+    /// Returns false for a whole file that the user has changed, which stays.
+    pub fn undo(&self, path: &Path, plan: &mut Plan) -> Result<bool> {
+        let Some(old) = plan::read(path)? else { return Ok(true) };
+        let rest = match (&self.before, self.written == hash(&old)) {
+            (Some(before), true) => before.clone().into_bytes(),
+            (_, false) if self.kind == Kind::Whole => return Ok(false),
+            _ => self.kind.strip(path, &old, self.owns_server)?,
+        };
+        let rest = Some(rest).filter(|rest| !(self.created && self.kind.is_blank(rest)));
+        let what = if rest.is_some() { "tagout's entries taken out" } else { "made by tagout" };
+        plan.replace(path, Some(old), rest, PLAIN, what);
+        Ok(true)
+    }
+}
