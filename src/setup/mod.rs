@@ -7,7 +7,7 @@ mod binary;
 mod block;
 mod clients;
 mod config;
-mod doctor;
+pub mod doctor;
 mod draft;
 mod git_hooks;
 mod init;
