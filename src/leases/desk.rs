@@ -3,11 +3,11 @@
 //! It opens by ending what has run out, and closes by handing whatever came free to the queue.
 //! So nothing depends on a sweeper, and a freed path is never up for grabs while someone waits.
 
-use std::{cell::Cell, collections::BTreeMap};
+use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
-use super::{Lease, LeaseView, Rules, table, waiters};
+use super::{Lease, LeaseView, Rules, remains, table, waiters};
 use crate::{
-    agents::{AgentName, activity, roster},
+    agents::{Agent, AgentName, activity, roster},
     base::{Result, text},
     mail::{self, Topic},
     pattern::Pattern,
@@ -90,6 +90,7 @@ impl Desk<'_> {
         for lease in leases {
             if table::delete(self.tx, lease.id)? {
                 mail::asks::settle(self, lease.id, None, ending)?;
+                remains::record(self.tx, lease, ending)?;
                 ended.push((lease, lease.target.to_string()));
             }
         }
@@ -129,10 +130,12 @@ impl Desk<'_> {
             if lost.iter().any(|(lease, _)| lease.unclaimed) {
                 self.withdraw_grant_notice(holder)?;
             }
-            let news =
-                text::list(lost.iter().filter(|(lease, _)| ending.is_news_to_holder(lease)).map(|(_, what)| what));
+            let news: Vec<_> = lost.iter().filter(|(lease, _)| ending.is_news_to_holder(lease)).collect();
             if !news.is_empty() {
-                let text = format!("You no longer hold {news}: {why}. Your edits stay, and stay yours.");
+                let had_files = news.iter().any(|(lease, _)| lease.is_reservation());
+                let comfort = if had_files { " Your edits stay, and stay yours." } else { "" };
+                let text =
+                    format!("You no longer hold {}: {why}.{comfort}", text::list(news.iter().map(|(_, what)| what)));
                 mail::notify(self.tx, holder, Topic::Lost, &text)?;
             }
         }
@@ -173,7 +176,12 @@ impl Desk<'_> {
 
     /// Every lease in force, once those of dead holders are cleared away.
     pub fn all_in_force(&self) -> Result<Vec<Lease>> {
-        let leases = table::all(self.tx)?;
+        self.in_force(table::all)
+    }
+
+    /// The leases that `select` reads, once those of dead holders are cleared away.
+    pub fn in_force(&self, select: impl Fn(&Tx) -> Result<Vec<Lease>>) -> Result<Vec<Lease>> {
+        let leases = select(self.tx)?;
         let processes: std::collections::HashSet<&Process> =
             leases.iter().filter_map(|lease| lease.process.as_ref()).collect();
         processes.into_iter().filter(|process| process.is_dead()).try_for_each(|process| self.bury(process))?;
@@ -181,7 +189,15 @@ impl Desk<'_> {
             return Ok(leases);
         }
         self.serve_queue()?;
-        table::all(self.tx)
+        select(self.tx)
+    }
+
+    /// An agent that is waiting is not silent, so its presence must not lapse meanwhile.
+    /// Returns how soon to say so again.
+    pub fn keep_present(&self, agent: &Agent) -> Result<Duration> {
+        let Some(ttl) = agent.ttl else { return Ok(Duration::MAX) };
+        roster::touch(self.tx, &agent.name, None)?;
+        Ok(ttl / 3)
     }
 
     pub fn leave_queue(&self, leaves: impl Fn(&waiters::Waiter) -> bool) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::{
 /// How long a waiter may stay away before it loses its place, or a lease handed to it.
 const GRACE: Duration = Duration::from_secs(60);
 /// A holder's death rings no bell, so its waiters look this often.
-const PULSE: Duration = Duration::from_secs(1);
+pub const PULSE: Duration = Duration::from_secs(1);
 
 /// How a claim waits if it cannot be granted at once.
 #[derive(Clone, Debug)]
@@ -60,25 +60,28 @@ pub struct Blocked {
 
 impl Desk<'_> {
     pub fn acquire(&self, agent: &Agent, claim: &Claim, queueing: Option<&Queueing>) -> Result<Outcome> {
-        let (wanted, conflicts, warnings, queue, place, line) = loop {
-            let wanted = self.not_yet_held(agent, claim)?;
-            let (conflicts, warnings): (Vec<_>, Vec<_>) =
-                self.conflicts(agent, &wanted)?.into_iter().partition(|conflict| conflict.binds);
+        let is_first = queueing.is_some_and(|queueing| queueing.first);
+        let (picked, wanted, conflicts, warnings, queue, place, earlier, line) = loop {
             let queue = waiters::all(self.tx)?;
             let place = find_place(&queue, agent, claim, queueing)?;
+            let earlier = if is_first { 0 } else { place.unwrap_or(queue.len()) };
+            let picked = self.pick(agent, claim, queue[..earlier].iter())?;
+            let wanted = self.not_yet_held(agent, picked.as_ref().unwrap_or(claim))?;
+            let (conflicts, warnings): (Vec<_>, Vec<_>) =
+                self.conflicts(agent, &wanted)?.into_iter().partition(|conflict| conflict.binds);
             // A waiter that is still blocked is the common case in a long queue, and needs no graph.
             let is_settled = place.is_some() && !conflicts.is_empty() || wanted.targets.is_empty();
             let line = self.line(if is_settled { Vec::new() } else { queue.clone() })?;
             if !self.freed.get() {
-                break (wanted, conflicts, warnings, queue, place, line);
+                break (picked, wanted, conflicts, warnings, queue, place, earlier, line);
             }
             self.serve_queue()?;
         };
-        let earlier = if queueing.is_some_and(|queueing| queueing.first) { 0 } else { place.unwrap_or(queue.len()) };
         let ahead: Vec<Waiter> = if line.waiters.is_empty() {
             queue[..earlier]
                 .iter()
-                .filter(|waiter| waiter.agent != agent.name && self.rules.compete(&waiter.claim, &wanted))
+                .filter(|waiter| waiter.agent != agent.name || wanted.is_rival_of(waiter.claim.run()))
+                .filter(|waiter| self.rules.compete(&waiter.claim, &wanted))
                 .cloned()
                 .collect()
         } else {
@@ -89,11 +92,11 @@ impl Desk<'_> {
                 waiters::delete(self.tx, queue[place].id)?;
                 self.freed.set(true);
             }
-            let (leases, new) = self.grant(agent, claim, None)?;
+            let (leases, new) = self.grant(agent, picked.as_ref().unwrap_or(claim), None)?;
             return Ok(Outcome::Granted { leases, new, warnings });
         }
         let own = place.map(|place| queue[place].clone());
-        if let (Some(_), None, Some(cycle)) = (queueing, &own, line.cycle(self, agent, &conflicts)) {
+        if let (Some(_), None, Some(cycle)) = (queueing, &own, line.cycle(self, agent, &wanted, &conflicts)) {
             let hint = "Release what the others wait for, then ask for all that you need in one request.";
             return Err(Error::new(Code::Deadlock, format!("waiting would deadlock: {cycle}"), hint));
         }
@@ -278,7 +281,8 @@ impl Desk<'_> {
         self.prolong(lease, queue)
     }
 
-    /// Starts a lease's TTL anew. While someone waits for it, it stops at the maximum hold.
+    /// Starts a lease's TTL anew. While someone waits for it, it stops at the maximum hold,
+    /// unless a running command has it: that could not be told to stop using it.
     pub(super) fn prolong(&self, lease: &mut Lease, queue: &[Waiter]) -> Result<()> {
         let now = self.tx.now;
         let held = Claim {
@@ -292,7 +296,7 @@ impl Desk<'_> {
         };
         let is_wanted =
             queue.iter().any(|waiter| waiter.agent != lease.agent && self.rules.compete(&held, &waiter.claim));
-        let latest = if is_wanted && !lease.unclaimed {
+        let latest = if is_wanted && !lease.unclaimed && lease.target.run().is_none() {
             lease.expires_at.max(lease.granted_at + self.rules.max_hold)
         } else {
             Time(i64::MAX)
@@ -300,6 +304,13 @@ impl Desk<'_> {
         (lease.expires_at, lease.touched_at, lease.unclaimed) = (latest.min(now + lease.ttl), now, false);
         self.tx.ring();
         table::update(self.tx, lease)
+    }
+
+    /// Starts a lease's TTL anew, or this one.
+    pub fn renew(&self, lease: &mut Lease, ttl: Option<Duration>) -> Result<()> {
+        lease.ttl = ttl.unwrap_or(lease.ttl);
+        self.prolong(lease, &waiters::all(self.tx)?)?;
+        self.withdraw_grant_notice(&lease.agent)
     }
 
     /// An edit extends the reservations that cover the file: the agent's own and its ancestors'.
@@ -322,7 +333,8 @@ impl Desk<'_> {
     pub fn retract(&self, agent: &AgentName, claim: &Claim) -> Result<()> {
         self.leave_queue(|waiter| waiter.agent == *agent && waiter.claim.has_same_targets(claim))?;
         let mut handed = table::of_agent(self.tx, agent)?;
-        handed.retain(|lease| lease.unclaimed && claim.targets.iter().any(|target| target.is_same(&lease.target)));
+        let is_claimed = |lease: &Lease, target: &Target| target.choices().iter().any(|one| one.is_same(&lease.target));
+        handed.retain(|lease| lease.unclaimed && claim.targets.iter().any(|target| is_claimed(lease, target)));
         self.end(&handed, &super::Ending::Released)
     }
 

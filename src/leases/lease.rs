@@ -1,9 +1,10 @@
 //! What a lease is, and when one stands in a claim's way.
 
-use std::{fmt, time::Duration};
+use std::{borrow::Cow, fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::LockName;
 use crate::{
     agents::{Agent, AgentName},
     base::{RepoPath, Time, id::numbered_id, text},
@@ -23,7 +24,9 @@ stored_as!(LeaseId, Int, |id| id.0, |n| Some(LeaseId(n)));
 #[serde(rename_all = "snake_case")]
 pub enum Target {
     Files(Pattern),
-    Name(String),
+    Name(LockName),
+    /// A task on the board, by its number.
+    Task(i64),
 }
 
 #[derive(Clone, Debug)]
@@ -81,7 +84,27 @@ impl Target {
     pub fn pattern(&self) -> Option<&Pattern> {
         match self {
             Target::Files(pattern) => Some(pattern),
-            Target::Name(_) => None,
+            _ => None,
+        }
+    }
+
+    pub fn lock(&self) -> Option<&LockName> {
+        match self {
+            Target::Name(lock) => Some(lock),
+            _ => None,
+        }
+    }
+
+    /// The run of a command that a lock is held for.
+    pub fn run(&self) -> Option<&str> {
+        self.lock()?.run.as_deref()
+    }
+
+    /// What a lease for this target may be on: a pool's members, or else the target itself.
+    pub(super) fn choices(&self) -> Cow<'_, [Target]> {
+        match self.lock().filter(|lock| lock.is_pool()) {
+            Some(pool) => pool.members().map(Target::Name).collect(),
+            None => Cow::Borrowed(std::slice::from_ref(self)),
         }
     }
 
@@ -91,7 +114,8 @@ impl Target {
         const LONGEST: usize = 512;
         let mut anchor = match self {
             Target::Files(pattern) => pattern::fold(&pattern.folder(), Case::Insensitive).as_bytes().to_vec(),
-            Target::Name(name) => return [b"\0", &blake3::hash(name.as_bytes()).as_bytes()[..12]].concat(),
+            Target::Name(lock) => return [b"\0", &blake3::hash(lock.key().as_bytes()).as_bytes()[..12]].concat(),
+            Target::Task(number) => return [&[0][..], &number.to_be_bytes()].concat(),
         };
         // PostgreSQL cannot index a key as long as a path may be.
         if anchor.len() > LONGEST {
@@ -104,6 +128,7 @@ impl Target {
     pub fn is_same(&self, other: &Target) -> bool {
         match (self, other) {
             (Target::Files(own), Target::Files(other)) => own.as_bytes() == other.as_bytes(),
+            (Target::Name(own), Target::Name(other)) => own.key() == other.key() && own.run == other.run,
             _ => self == other,
         }
     }
@@ -113,7 +138,8 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Target::Files(pattern) => pattern.fmt(f),
-            Target::Name(name) => write!(f, "lock {}", text::one_line(name)),
+            Target::Name(lock) => write!(f, "lock {}", text::one_line(&lock.name)),
+            Target::Task(number) => write!(f, "task-{number}"),
         }
     }
 }
@@ -128,9 +154,14 @@ impl Lease {
         self.target.pattern().is_some()
     }
 
+    /// Whether `agent` may count this lease as its own when it makes this claim.
+    pub(super) fn serves(&self, agent: &Agent, claim: &Claim) -> bool {
+        agent.acts_for(&self.agent) && !claim.is_rival_of(self.target.run())
+    }
+
     /// How this lease stands to `agent`'s claim on one of its targets.
     pub(super) fn against(&self, agent: &Agent, claim: &Claim, target: &Target, rules: &Rules) -> Option<Conflict> {
-        if agent.acts_for(&self.agent) || !(self.exclusive || claim.exclusive) {
+        if self.serves(agent, claim) || !(self.exclusive || claim.exclusive) {
             return None;
         }
         let example = rules.overlap(&self.target, target, &self.exceptions)?;
@@ -146,6 +177,7 @@ impl Rules<'_> {
             (Target::Files(a), Target::Files(b)) => {
                 a.overlap(b, &exceptions.iter().chain(self.exempt).collect::<Vec<_>>(), self.case).map(Some)
             }
+            (Target::Name(a), Target::Name(b)) => a.overlaps(b).then_some(None),
             _ => (a == b).then_some(None),
         }
     }
@@ -159,6 +191,16 @@ impl Rules<'_> {
 }
 
 impl Claim {
+    /// The run of a command that it is made for. Its locks all name the same one.
+    pub(super) fn run(&self) -> Option<&str> {
+        self.targets.iter().find_map(Target::run)
+    }
+
+    /// Two runs exclude each other even as one agent, unless this one was started by the other.
+    pub(super) fn is_rival_of(&self, run: Option<&str>) -> bool {
+        run.is_some_and(|other| self.run().is_some_and(|own| !own.starts_with(other)))
+    }
+
     pub(super) fn has_same_targets(&self, other: &Claim) -> bool {
         self.targets.len() == other.targets.len()
             && (self.targets == other.targets

@@ -2,10 +2,14 @@
 
 mod check;
 mod desk;
+pub mod fence;
 mod grant;
 mod lease;
+mod lock_name;
+mod pool;
 mod queue;
 mod release;
+pub mod remains;
 mod renew;
 mod reserve;
 pub mod resolve;
@@ -16,8 +20,9 @@ pub mod waiters;
 
 pub use check::{Check, MyReservations};
 pub use desk::{Desk, Ending};
-pub use grant::{Blocked, Outcome, Queueing};
+pub use grant::{Blocked, Outcome, PULSE, Queueing};
 pub use lease::{Claim, Conflict, Lease, LeaseId, Rules, Target};
+pub use lock_name::LockName;
 pub use release::{Release, Selection};
 pub use renew::Renew;
 pub use reserve::Reserve;

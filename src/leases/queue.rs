@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Claim, Conflict, Desk, Ending,
+    Claim, Conflict, Desk, Ending, Lease, Target,
     table::Nearby,
     waiters::{self, Waiter},
 };
 use crate::{
-    agents::{Agent, AgentName, activity, roster},
+    agents::{Agent, activity, roster},
     base::{Result, text},
     mail::{self, Topic},
     process::Process,
@@ -17,7 +17,8 @@ use crate::{
 /// An automatic reservation yields once its holder has left the file alone for this long.
 pub(super) const IDLE: std::time::Duration = std::time::Duration::from_secs(60);
 
-/// The queue, with the holders that each waiter waits on.
+/// The queue, with the holders that each waiter waits on. A pool stands for the member that the
+/// waiter would get now, if there is one.
 pub(super) struct Line {
     pub waiters: Vec<(Waiter, Agent, Vec<Conflict>)>,
 }
@@ -30,7 +31,8 @@ impl Desk<'_> {
 
     fn conflicts_among(&self, nearby: &mut Nearby, agent: &Agent, claim: &Claim) -> Result<Vec<Conflict>> {
         let (mut found, mut seen) = (Vec::new(), HashSet::new());
-        for target in &claim.targets {
+        let choices: Vec<_> = claim.targets.iter().map(Target::choices).collect();
+        for target in choices.iter().flat_map(|choices| choices.iter()) {
             for lease in nearby.to(target)? {
                 if let Some(conflict) = Some(lease)
                     .filter(|lease| !seen.contains(&lease.id))
@@ -62,9 +64,15 @@ impl Desk<'_> {
 
     pub(super) fn line(&self, queue: Vec<Waiter>) -> Result<Line> {
         let mut nearby = Nearby::new(self.tx);
-        let mut waiters = Vec::new();
-        for waiter in queue {
+        let mut waiters: Vec<(Waiter, Agent, Vec<Conflict>)> = Vec::new();
+        for mut waiter in queue {
+            if let Some(process) = waiter.claim.process.as_ref().filter(|process| process.is_dead()) {
+                self.bury(process)?;
+            }
             let agent = roster::get(self.tx, &waiter.agent)?;
+            if let Some(picked) = self.pick(&agent, &waiter.claim, waiters.iter().map(|(earlier, ..)| earlier))? {
+                waiter.claim = picked;
+            }
             let mut conflicts = self.conflicts_among(&mut nearby, &agent, &waiter.claim)?;
             conflicts.retain(|conflict| conflict.binds);
             waiters.push((waiter, agent, conflicts));
@@ -85,17 +93,10 @@ impl Desk<'_> {
             let Some((_, (waiter, agent, _))) = line.waiters.iter().enumerate().find(is_ready) else { break };
             waiters::delete(self.tx, waiter.id)?;
             self.freed.set(true);
-            if !waiter.claim.process.as_ref().is_some_and(Process::is_dead) {
-                self.grant(agent, &waiter.claim, Some(waiter.grace))?;
-                let what = text::list(&waiter.claim.targets);
-                activity::log(self.tx, &agent.name, "granted", &format!("was handed {what}"))?;
-                mail::notify(
-                    self.tx,
-                    &agent.name,
-                    Topic::Granted,
-                    &format!("Your wait is over: you now hold {what}."),
-                )?;
-            }
+            self.grant(agent, &waiter.claim, Some(waiter.grace))?;
+            let what = text::list(&waiter.claim.targets);
+            activity::log(self.tx, &agent.name, "granted", &format!("was handed {what}"))?;
+            mail::notify(self.tx, &agent.name, Topic::Granted, &format!("Your wait is over: you now hold {what}."))?;
         }
         Ok(())
     }
@@ -105,22 +106,30 @@ impl Line {
     /// The waiters among the first `place` that this claim may not pass. It may pass one that its
     /// agent already blocks, which could not be served before that agent is done anyway.
     pub fn ahead_of(&self, desk: &Desk, agent: &Agent, claim: &Claim, place: usize) -> Vec<&Waiter> {
-        let blocked = self.blocked_by(desk, agent);
+        let blocked = self.blocked_by(desk, agent, claim, |_| true);
         let earlier = self.waiters[..place].iter().enumerate().filter(|(index, _)| !blocked.contains_key(index));
         earlier
             .map(|(_, (waiter, ..))| waiter)
-            .filter(|waiter| !agent.acts_for(&waiter.agent) && desk.rules.compete(&waiter.claim, claim))
+            .filter(|waiter| !agent.acts_for(&waiter.agent) || claim.is_rival_of(waiter.claim.run()))
+            .filter(|waiter| desk.rules.compete(&waiter.claim, claim))
             .collect()
     }
 
     /// The waiters that `agent` blocks, directly or through others, each with the waiter that it
-    /// waits on. Those that wait on `agent` itself have none.
-    fn blocked_by(&self, desk: &Desk, agent: &Agent) -> HashMap<usize, Option<usize>> {
-        let waits_on = |conflicts: &[Conflict], is_holder: &dyn Fn(&AgentName) -> bool| {
-            conflicts.iter().any(|conflict| is_holder(&conflict.lease.agent))
+    /// waits on. Those that wait on `agent` itself have none. Only the claims that `count` are followed.
+    fn blocked_by(
+        &self,
+        desk: &Desk,
+        agent: &Agent,
+        claim: &Claim,
+        counts: fn(&Claim) -> bool,
+    ) -> HashMap<usize, Option<usize>> {
+        let waits_on = |conflicts: &[Conflict], is_held: &dyn Fn(&Lease) -> bool| {
+            conflicts.iter().any(|conflict| is_held(&conflict.lease))
         };
         let mut pending: Vec<usize> = (0..self.waiters.len())
-            .filter(|&index| waits_on(&self.waiters[index].2, &|holder| agent.acts_for(holder)))
+            .filter(|&index| counts(&self.waiters[index].0.claim))
+            .filter(|&index| waits_on(&self.waiters[index].2, &|lease| lease.serves(agent, claim)))
             .collect();
         let mut blocked: HashMap<usize, Option<usize>> = pending.iter().map(|&index| (index, None)).collect();
         while let Some(stuck) = pending.pop() {
@@ -132,7 +141,8 @@ impl Line {
                         && desk.rules.compete(&stuck_waiter.claim, &waiter.claim)
                 };
                 if !blocked.contains_key(&index)
-                    && (waits_on(conflicts, &|holder| *holder == stuck_waiter.agent) || is_behind())
+                    && counts(&waiter.claim)
+                    && (waits_on(conflicts, &|lease| stuck_waiter.holds(lease)) || is_behind())
                 {
                     blocked.insert(index, Some(stuck));
                     pending.push(index);
@@ -142,11 +152,16 @@ impl Line {
         blocked
     }
 
-    /// The cycle that `agent` would close by waiting on these conflicts, in words.
-    pub fn cycle(&self, desk: &Desk, agent: &Agent, conflicts: &[Conflict]) -> Option<String> {
-        let blocked = self.blocked_by(desk, agent);
+    /// The cycle that `agent` would close by waiting on these conflicts, in words. Whoever waits
+    /// for a pool is no link in one: any of its holders can end that wait.
+    pub fn cycle(&self, desk: &Desk, agent: &Agent, claim: &Claim, conflicts: &[Conflict]) -> Option<String> {
+        let has_no_choice = |claim: &Claim| claim.targets.iter().all(|target| target.choices().len() == 1);
+        if !has_no_choice(claim) {
+            return None;
+        }
+        let blocked = self.blocked_by(desk, agent, claim, has_no_choice);
         let stuck_holder = |conflict: &Conflict| {
-            blocked.keys().copied().filter(|&index| self.waiters[index].0.agent == conflict.lease.agent).min()
+            blocked.keys().copied().filter(|&index| self.waiters[index].0.holds(&conflict.lease)).min()
         };
         let (conflict, first) = conflicts.iter().find_map(|conflict| Some((conflict, stuck_holder(conflict)?)))?;
         let mut links =

@@ -60,14 +60,14 @@ impl Operation for Reserve {
         let claim = &*self.claim.insert(claim);
         let queueing =
             (!self.wait.is_zero() || self.wake_token.is_some()).then(|| Queueing::attended(self.wake_token.clone()));
-        let (outcome, now) = call.at_desk(|desk| {
+        let (outcome, now, heartbeat) = call.at_desk(|desk| {
             let outcome = desk.acquire(&call.agent, claim, queueing.as_ref())?;
             if let Outcome::Granted { leases, .. } = &outcome {
                 mail::heads_up::pass_on(desk, &call.agent.name, |path| {
                     leases.iter().any(|lease| lease.covers(path, &desk.rules))
                 })?;
             }
-            Ok((outcome, desk.tx.now))
+            Ok((outcome, desk.tx.now, desk.keep_present(&call.agent)?))
         })?;
         let mut reply = Reserved {
             granted: false,
@@ -78,7 +78,9 @@ impl Operation for Reserve {
             new: Vec::new(),
         };
         match outcome {
-            Outcome::Blocked(blocked) => (reply.refusal, reply.recheck) = (Refusal::of(&blocked, now), blocked.recheck),
+            Outcome::Blocked(blocked) => {
+                (reply.refusal, reply.recheck) = (Refusal::of(&blocked, now), blocked.recheck.min(heartbeat))
+            }
             Outcome::Granted { leases, new, warnings } => {
                 reply.granted = true;
                 reply.reservations = leases.iter().map(|lease| LeaseView::of(lease, now)).collect();

@@ -10,7 +10,7 @@ use crate::{
     agents::{Agent, roster},
     base::{Result, text},
     call::{Call, Operation, Reply},
-    ledger,
+    ledger, locks,
 };
 
 pub struct Stop;
@@ -37,6 +37,8 @@ impl Operation for Stop {
             Ok((released.unwrap_or_default(), reply))
         })?;
         ledger::credit::forget(&call.project, &released)?;
+        // A sub-agent has ended here, and its host-wide locks go with it.
+        locks::attend(call)?;
         Ok(reply)
     }
 }

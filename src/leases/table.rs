@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use super::{Lease, LeaseId, Rules, Target};
+use super::{Lease, LeaseId, LockName, Rules, Target};
 use crate::{
     agents::AgentName,
     base::{RepoPath, Result},
@@ -47,6 +47,16 @@ pub fn find(tx: &Tx, id: LeaseId) -> Result<Option<Lease>> {
 
 pub fn of_agent(tx: &Tx, agent: &AgentName) -> Result<Vec<Lease>> {
     select(tx, "agent = ?1", args![agent])
+}
+
+/// The leases on one lock. There are several only while its holder's runs or sub-agents use it.
+pub fn on_lock(tx: &Tx, name: &str) -> Result<Vec<Lease>> {
+    select(tx, "anchor = ?1", args![Target::Name(LockName::plain(name)).anchor()])
+}
+
+/// The leases on locks and tasks.
+pub fn named(tx: &Tx) -> Result<Vec<Lease>> {
+    select(tx, "anchor >= ?1 AND anchor < ?2", args![vec![0_u8], vec![1_u8]])
 }
 
 pub(super) fn of_process(tx: &Tx, process: &Process) -> Result<Vec<Lease>> {

@@ -29,13 +29,16 @@ pub struct LeaseView {
     pub granted_at: Time,
     pub expires_at: Time,
     pub expires_in_seconds: u64,
+    #[serde(skip)]
+    target: String,
 }
 
 impl LeaseView {
     pub fn of(lease: &Lease, now: Time) -> Self {
         let (pattern, name) = match &lease.target {
             Target::Files(pattern) => (Some(pattern.as_bytes().to_str_lossy().into_owned()), None),
-            Target::Name(name) => (None, Some(name.clone())),
+            Target::Name(lock) => (None, Some(lock.name.clone())),
+            task @ Target::Task(_) => (None, Some(task.to_string())),
         };
         Self {
             id: lease.id,
@@ -49,13 +52,12 @@ impl LeaseView {
             granted_at: lease.granted_at,
             expires_at: lease.expires_at,
             expires_in_seconds: time::whole_seconds(lease.expires_at.since(now)),
+            target: lease.target.to_string(),
         }
     }
 
     pub fn target(&self) -> String {
-        text::one_line(
-            &self.pattern.clone().unwrap_or_else(|| format!("lock {}", self.name.as_deref().unwrap_or_default())),
-        )
+        self.target.clone()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Claim;
+use super::{Claim, Lease};
 use crate::{
     agents::AgentName,
     base::{Result, Time},
@@ -21,6 +21,13 @@ pub struct Waiter {
     pub grace: Duration,
     /// When it loses its place, unless it asks again.
     pub deadline: Time,
+}
+
+impl Waiter {
+    /// Whether this lease stays held for as long as this waiter is stuck.
+    pub(super) fn holds(&self, lease: &Lease) -> bool {
+        self.agent == lease.agent && !self.claim.is_rival_of(lease.target.run())
+    }
 }
 
 /// In the order in which they are served.

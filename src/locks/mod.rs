@@ -1,18 +1,25 @@
 //! Named locks and host resources.
+//!
+//! A lock is a lease on a name. This module decides which store a name lives in, stands for a
+//! project's agent in the host's store, and knows which processes belong to a resource.
 
-use crate::{base::Result, call::Call, leases::LeaseView};
+mod host;
+mod kill;
+mod launches;
+mod list;
+mod lock;
+mod names;
+mod profile;
+mod reap;
+mod resources;
+mod run;
+mod survey;
+mod unlock;
 
-/// Runs after every operation, before the caller's mail is delivered.
-pub fn attend(_call: &Call) -> Result<()> {
-    Ok(())
-}
-
-/// The caller is leaving: ends what it holds in the host's store.
-pub fn leave_host(_call: &Call) -> Result<Vec<LeaseView>> {
-    Ok(Vec::new())
-}
-
-/// For `tagout doctor`: what is wrong with locks and resources, each a sentence with its remedy.
-pub fn problems(_project: &crate::call::Project) -> Result<Vec<String>> {
-    Ok(Vec::new())
-}
+pub use host::{attend, leave_host};
+pub use kill::{Kill, Safety, Victims};
+pub use list::ListLocks;
+pub use lock::Lock;
+pub use reap::{Reap, problems};
+pub use run::{Ran, Run};
+pub use unlock::{RenewLock, Unlock};

@@ -7,7 +7,12 @@ mod system;
 #[path = "portable.rs"]
 mod system;
 
-use std::{fmt, str::FromStr, sync::OnceLock};
+pub mod child;
+mod signal;
+
+use std::{fmt, path::PathBuf, str::FromStr, sync::OnceLock};
+
+pub use signal::end_all;
 
 /// One process for all time: a pid is reused, but not with the same start time.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +27,7 @@ pub struct Process {
 pub struct Running {
     pub process: Process,
     pub name: String,
-    parent: u32,
+    pub parent: u32,
 }
 
 fn here() -> &'static str {
@@ -37,6 +42,11 @@ pub fn host_name() -> String {
 pub fn inspect(pid: u32) -> Option<Running> {
     let (name, parent, started) = system::describe(pid)?;
     Some(Running { process: Process { pid, started, place: here().to_owned() }, name, parent })
+}
+
+/// Every process that this machine can see.
+pub fn all() -> Vec<Running> {
+    system::pids().into_iter().filter_map(inspect).collect()
 }
 
 /// This process's parent, then its parent, and so on.
@@ -62,6 +72,26 @@ impl Process {
 }
 
 impl Running {
+    /// Its arguments with spaces between, which is also how a browser rewrites its own.
+    pub fn command_line(&self) -> Vec<u8> {
+        system::arguments(self.process.pid).join(&b' ')
+    }
+
+    /// A variable that it was started with.
+    pub fn variable(&self, name: &str) -> Option<Vec<u8>> {
+        let value = |entry: &Vec<u8>| Some(entry.strip_prefix(name.as_bytes())?.strip_prefix(b"=")?.to_vec());
+        system::environment(self.process.pid).iter().find_map(value)
+    }
+
+    pub fn folder(&self) -> Option<PathBuf> {
+        system::folder(self.process.pid)
+    }
+
+    /// Nothing where the system does not say.
+    pub fn open_files(&self) -> Option<Vec<PathBuf>> {
+        system::open_files(self.process.pid)
+    }
+
     pub fn is_shell(&self) -> bool {
         matches!(
             self.name.trim_start_matches('-'),

@@ -1,6 +1,8 @@
 //! Processes on systems without `/proc`.
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use std::{ffi::OsString, path::PathBuf};
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 pub fn namespace() -> String {
     String::new()
@@ -13,4 +15,39 @@ pub fn describe(pid: u32) -> Option<(String, u32, u64)> {
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
     let process = system.process(pid).filter(|process| process.status() != ProcessStatus::Zombie)?;
     Some((process.name().to_string_lossy().into_owned(), process.parent().map_or(0, Pid::as_u32), process.start_time()))
+}
+
+pub fn pids() -> Vec<u32> {
+    let mut system = System::new();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
+    system.processes().keys().map(|pid| pid.as_u32()).collect()
+}
+
+pub fn arguments(pid: u32) -> Vec<Vec<u8>> {
+    let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+    read(pid, wanted, |process| bytes(process.cmd())).unwrap_or_default()
+}
+
+pub fn environment(pid: u32) -> Vec<Vec<u8>> {
+    let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    read(pid, wanted, |process| bytes(process.environ())).unwrap_or_default()
+}
+
+pub fn folder(pid: u32) -> Option<PathBuf> {
+    let wanted = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always);
+    read(pid, wanted, |process| process.cwd().map(PathBuf::from))?
+}
+
+pub fn open_files(_pid: u32) -> Option<Vec<PathBuf>> {
+    None
+}
+
+fn read<T>(pid: u32, wanted: ProcessRefreshKind, take: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
+    let (pid, mut system) = (Pid::from_u32(pid), System::new());
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
+    system.process(pid).map(take)
+}
+
+fn bytes(texts: &[OsString]) -> Vec<Vec<u8>> {
+    texts.iter().map(|text| text.as_encoded_bytes().to_vec()).collect()
 }

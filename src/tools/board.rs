@@ -1,5 +1,255 @@
-use super::Tool;
+//! Tools about notes, counters, events and tasks.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Effect, Listing, Set::Board, Tool, duration, optional, wait};
+use crate::{
+    base::page::Page,
+    board::{
+        ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, Push, RenewTask, SetNote,
+        Signal, Status, Verdict, WaitForEvent,
+    },
+    leases::LeaseId,
+};
+
+const DEFAULT_WAIT_SECONDS: f64 = 25.0;
+
+// Text. Models also send a number or an object here, which is kept as its JSON.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+struct Payload(#[schemars(with = "String")] Value);
+
+impl From<Payload> for String {
+    fn from(Payload(value): Payload) -> String {
+        match value {
+            Value::String(text) => text,
+            other => other.to_string(),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Key {
+    key: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Name {
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NoteArguments {
+    key: String,
+    value: Payload,
+    ttl_seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SetNoteIf {
+    key: String,
+    expected_value: Payload,
+    new_value: Payload,
+    ttl_seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct IncrementCounter {
+    name: String,
+    /// Default 1; 0 reads
+    by: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WaitArguments {
+    name: String,
+    last_seen_generation: Option<i64>,
+    /// Default 25
+    wait_seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct PushTask {
+    name: String,
+    input: Option<Payload>,
+    queue: Option<String>,
+    /// Higher first
+    priority: Option<i64>,
+    /// Default 5
+    max_attempts: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ClaimNextTask {
+    queue: Option<String>,
+    /// Default 120
+    lease_seconds: Option<f64>,
+    /// Default 25
+    wait_seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RenewTaskLease {
+    lease_token: LeaseId,
+    lease_seconds: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct CompleteTask {
+    lease_token: LeaseId,
+    result: Option<Payload>,
+    error: Option<Payload>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct FailTask {
+    lease_token: LeaseId,
+    error: Option<Payload>,
+    #[serde(default)]
+    requeue: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ListArguments {
+    queue: Option<String>,
+    status: Option<Status>,
+    id: Option<String>,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+fn named(queue: Option<String>) -> Option<String> {
+    queue.filter(|queue| !queue.is_empty())
+}
 
 pub fn tools() -> Vec<Tool> {
-    Vec::new()
+    [notes(), counters_and_events(), tasks()].into_iter().flatten().collect()
+}
+
+fn notes() -> Vec<Tool> {
+    vec![
+        Tool::new("set_note", Board, Effect::Sets, "Share text under a key.", |args: NoteArguments| {
+            let ttl = duration("ttl_seconds", args.ttl_seconds, 1)?;
+            Ok(SetNote { key: args.key, value: args.value.into(), expected: None, ttl })
+        }),
+        Tool::new("get_note", Board, Effect::Reads, "Read a note.", |Key { key }| Ok(GetNote { key })),
+        Tool::new("delete_note", Board, Effect::Sets, "Delete a note.", |Key { key }| Ok(DeleteNote { key })),
+        Tool::new("list_notes", Board, Effect::Reads, "Every note, with the start of its value.", |args: Listing| {
+            Ok(ListNotes { page: args.into() })
+        }),
+        Tool::new(
+            "set_note_if",
+            Board,
+            Effect::Sets,
+            "Set a note only if it has expected_value. An absent note counts as \"\".",
+            |args: SetNoteIf| {
+                let ttl = duration("ttl_seconds", args.ttl_seconds, 1)?;
+                Ok(SetNote {
+                    key: args.key,
+                    value: args.new_value.into(),
+                    expected: Some(args.expected_value.into()),
+                    ttl,
+                })
+            },
+        ),
+    ]
+}
+
+fn counters_and_events() -> Vec<Tool> {
+    vec![
+        Tool::new(
+            "increment_counter",
+            Board,
+            Effect::Adds,
+            "Add to a counter atomically, and get its new value.",
+            |args: IncrementCounter| Ok(Increment { name: args.name, by: args.by.unwrap_or(1) }),
+        ),
+        Tool::new("signal_event", Board, Effect::Adds, "Set an event and wake its waiters.", |Name { name }| {
+            Ok(Signal { name })
+        }),
+        Tool::new("clear_event", Board, Effect::Sets, "Unset an event.", |Name { name }| Ok(ClearEvent { name })),
+        Tool::new(
+            "wait_for_event",
+            Board,
+            Effect::Reads,
+            "Wait until an event is set or, with last_seen_generation, for any later signal.",
+            |args: WaitArguments| {
+                let wait = wait(args.wait_seconds.or(Some(DEFAULT_WAIT_SECONDS)))?;
+                Ok(WaitForEvent { name: args.name, last_seen: args.last_seen_generation, wait })
+            },
+        ),
+    ]
+}
+
+fn tasks() -> Vec<Tool> {
+    vec![
+        Tool::new("push_task", Board, Effect::Adds, "Queue a task for any agent to claim.", |args: PushTask| {
+            Ok(Push {
+                name: args.name,
+                input: args.input.map(Into::into),
+                queue: named(args.queue),
+                priority: args.priority.unwrap_or(0),
+                max_attempts: args.max_attempts,
+            })
+        }),
+        Tool::new(
+            "claim_next_task",
+            Board,
+            Effect::Adds,
+            "Wait for the next task and take it. It goes back unless you complete, fail or renew it within the lease.",
+            |args: ClaimNextTask| {
+                Ok(ClaimNext {
+                    queue: named(args.queue),
+                    lease: duration("lease_seconds", args.lease_seconds, 1)?,
+                    wait: wait(args.wait_seconds.or(Some(DEFAULT_WAIT_SECONDS)))?,
+                })
+            },
+        ),
+        Tool::new("renew_task_lease", Board, Effect::Sets, "Keep your task for longer.", |args: RenewTaskLease| {
+            Ok(RenewTask { token: args.lease_token, lease: duration("lease_seconds", args.lease_seconds, 1)? })
+        }),
+        Tool::new(
+            "complete_task",
+            Board,
+            Effect::Sets,
+            "Finish your task. With an error it counts as failed.",
+            |args: CompleteTask| {
+                let (result, error) = (args.result.map(Into::into), args.error.map(Into::into));
+                Ok(Finish { token: args.lease_token, verdict: Verdict::Done, result, error })
+            },
+        ),
+        Tool::new(
+            "fail_task",
+            Board,
+            Effect::Sets,
+            "Give your task up. requeue puts it back while it has attempts left.",
+            |args: FailTask| {
+                let verdict = if args.requeue { Verdict::Requeue } else { Verdict::Failed };
+                Ok(Finish { token: args.lease_token, verdict, result: None, error: args.error.map(Into::into) })
+            },
+        ),
+        Tool::new(
+            "list_tasks",
+            Board,
+            Effect::Reads,
+            "Tasks and their outcomes. With an id, that one in full.",
+            |ListArguments { queue, status, id, limit, cursor }| {
+                Ok(ListTasks { id: optional(id)?, queue: named(queue), status, page: Page { limit, cursor } })
+            },
+        ),
+    ]
 }

@@ -1,0 +1,53 @@
+//! What is left of a lock that nobody released. The lock itself is free at once, but its holder
+//! may have left a process or half-done work behind, so `locks` shows this until it is reaped.
+
+use std::time::Duration;
+
+use super::{Ending, Lease};
+use crate::{
+    agents::AgentName,
+    base::{Result, Time},
+    store::{Tx, args},
+};
+
+const KEPT: Duration = Duration::from_secs(24 * 3600);
+
+pub struct Remains {
+    pub name: String,
+    pub agent: AgentName,
+    pub reason: String,
+    /// The holder's process ended. Otherwise its time ran out.
+    pub died: bool,
+    pub granted_at: Time,
+}
+
+pub(super) fn record(tx: &Tx, lease: &Lease, ending: &Ending) -> Result<()> {
+    let Some(lock) = lease.target.lock().filter(|_| !lease.unclaimed) else { return Ok(()) };
+    let anchor = lease.target.anchor();
+    tx.execute("DELETE FROM remains WHERE anchor = ?1 OR ended_at <= ?2", args![anchor, tx.now - KEPT])?;
+    if matches!(ending, Ending::Expired | Ending::Lapsed | Ending::Died) {
+        let sql = "INSERT INTO remains (anchor, name, agent, reason, died, granted_at, ended_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        let (died, ended_at) = (matches!(ending, Ending::Died), lease.expires_at.min(tx.now));
+        tx.execute(sql, args![anchor, lock.name, lease.agent, lease.reason, died, lease.granted_at, ended_at])?;
+    }
+    Ok(())
+}
+
+/// Of the locks that nobody has taken since.
+pub fn all(tx: &Tx) -> Result<Vec<Remains>> {
+    let sql = "SELECT name, agent, reason, died, granted_at FROM remains
+               WHERE ended_at > ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.anchor = remains.anchor) ORDER BY name";
+    tx.all(sql, args![tx.now - KEPT], |row| {
+        Ok(Remains {
+            name: row.take()?,
+            agent: row.take()?,
+            reason: row.take()?,
+            died: row.take()?,
+            granted_at: row.take()?,
+        })
+    })
+}
+
+pub fn clear(tx: &Tx) -> Result<()> {
+    tx.execute("DELETE FROM remains", &[]).map(drop)
+}

@@ -1,0 +1,59 @@
+//! A command that this process starts and stands in for: it gets the signals, and gives the exit code.
+
+use std::{
+    fs::File,
+    io,
+    os::unix::process::ExitStatusExt,
+    process::{Command, ExitStatus},
+    sync::mpsc::{self, Receiver, RecvTimeoutError},
+    time::Duration,
+};
+
+use rustix::process::Signal;
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
+    iterator::Signals,
+};
+
+use super::Process;
+
+pub struct Child {
+    /// Nothing if it ended at once.
+    pub process: Option<Process>,
+    exit: Receiver<io::Result<ExitStatus>>,
+}
+
+impl Child {
+    /// From here on a signal ends the command, and this process lives to clean up after it.
+    pub fn start(command: &mut Command) -> io::Result<Child> {
+        let mut signals = Signals::new([SIGTERM])?;
+        let mut child = command.spawn()?;
+        // Only now, so that the command still ignores what `nohup` or a shell's `&` ignores.
+        for signal in [SIGHUP, SIGINT, SIGQUIT] {
+            signals.add_signal(signal).ok();
+        }
+        let process = super::inspect(child.id()).map(|running| running.process);
+        let recipient = process.clone();
+        std::thread::spawn(move || {
+            // A terminal sends its keys' signals to the command too, and twice would mean more.
+            let has_terminal = File::open("/dev/tty").is_ok();
+            for number in signals.forever().filter(|number| !(has_terminal && matches!(*number, SIGINT | SIGQUIT))) {
+                if let Some((process, signal)) = recipient.as_ref().zip(Signal::from_named_raw(number)) {
+                    process.signal(signal);
+                }
+            }
+        });
+        let (sender, exit) = mpsc::channel();
+        std::thread::spawn(move || sender.send(child.wait()).ok());
+        Ok(Child { process, exit })
+    }
+
+    /// Its exit code as a shell gives it, if it ends within `most`.
+    pub fn wait(&self, most: Duration) -> Option<u8> {
+        match self.exit.recv_timeout(most) {
+            Ok(Ok(status)) => Some(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8),
+            Err(RecvTimeoutError::Timeout) => None,
+            Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => Some(1),
+        }
+    }
+}
