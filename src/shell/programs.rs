@@ -1,0 +1,212 @@
+//! What common programs do with their arguments. One that is not listed is opaque.
+
+use super::{
+    How,
+    options::Options,
+    patch::{self, Step},
+    reader::Reader,
+    words::Word,
+};
+
+/// No argument makes these write a file or run another program.
+const READERS: &str = ": [ basename cat cksum cmp column comm cut date df diff dirname du echo egrep exit expr false \
+    fgrep fold grep head hexdump hostname id jq ls md5sum mkdir nl nproc od paste pgrep printenv printf ps pwd readlink \
+    realpath rev seq set sha1sum sha256sum shasum sleep stat strings tac tail test tr true type uname wait wc which whoami";
+
+impl Reader {
+    /// `input` is a here-document or here-string.
+    pub fn program(&mut self, words: &[Word], input: Option<&Word>) {
+        self.descend(|reader| {
+            if let Some((name, arguments)) = words.split_first() {
+                reader.dispatch(name, arguments, input);
+            }
+        });
+    }
+
+    fn dispatch(&mut self, name: &Word, arguments: &[Word], input: Option<&Word>) {
+        // A script of the project's own may be called anything.
+        let name = match name.text.rsplit_once('/') {
+            Some((folder, name)) if folder.ends_with("/bin") && folder.starts_with('/') || name == "tagout" => name,
+            _ => &name.text,
+        };
+        let options = |valued| Options::of(arguments, valued);
+        let any = |is_it: &dyn Fn(&str) -> bool| arguments.iter().any(|word| word.known().is_none_or(is_it));
+        match name {
+            _ if READERS.split_whitespace().any(|reader| reader == name) => {}
+            "git" => self.git(arguments),
+            "tagout" => self.tagout(arguments),
+            "cd" | "pushd" | "popd" => self.change_folder(name, options("").operands.first()),
+            "read" => options("").operands.iter().for_each(|name| drop(self.scope.variables.remove(&name.text))),
+            "sh" | "bash" | "dash" | "zsh" | "ksh" => self.shell(arguments, input),
+            "eval" => self.script(&arguments.iter().map(Word::as_script).collect::<Vec<_>>().join(" ")),
+            "command" if Options::leading(arguments, "").has("-v -V") => {}
+            "command" | "builtin" | "exec" | "nohup" | "time" | "nice" | "stdbuf" => {
+                self.program(&Options::leading(arguments, "-n -a -f").operands, input);
+            }
+            "timeout" => {
+                let options = Options::leading(arguments, "-s --signal -k --kill-after");
+                self.program(options.operands.get(1..).unwrap_or_default(), input);
+            }
+            "env" | "sudo" => self.apart(|reader| {
+                let options = Options::leading(arguments, "-u --unset --user -g -C --chdir");
+                options.values("-C --chdir").for_each(|folder| reader.scope.enter(folder));
+                let assignments = options.operands.iter().take_while(|word| word.text.contains('=')).count();
+                if options.has("-S --split-string") {
+                    reader.opaque();
+                }
+                reader.program(&options.operands[assignments..], input);
+            }),
+            "xargs" => {
+                let options = Options::leading(arguments, "-I -n -P -L -d -s -E -a");
+                let marker = options.values("-I").next().map_or("{}", |marker| &marker.text);
+                self.with_unknown_arguments(&options.operands, marker);
+            }
+            "find" => self.find(arguments),
+            "rm" | "unlink" | "rmdir" => self.write_all(&options("").operands, &How::Remove),
+            "touch" => self.write_all(&options("-d --date -t -r --reference").operands, &How::Change),
+            "truncate" => self.write_all(&options("-s --size -r --reference").operands, &How::Change),
+            "chmod" => {
+                let is_mode = |word: &&Word| word.text.starts_with('-') && !word.text.contains(['R', 'v', 'f', 'c']);
+                let modes = usize::from(!arguments.iter().any(|word| is_mode(&word)));
+                self.write_all(options("").operands.iter().skip(modes), &How::Change);
+            }
+            "tee" => {
+                let options = options("");
+                let text = input.and_then(Word::known).filter(|_| !options.has("-a --append"));
+                self.write_all(&options.operands, &text.map_or(How::Change, |text| How::Fill(text.into())));
+            }
+            "dd" => {
+                let outputs = arguments.iter().filter_map(|word| word.text.strip_prefix("of=").map(Word::plain));
+                self.write_all(&outputs.collect::<Vec<_>>(), &How::Change);
+            }
+            "cp" | "mv" | "ln" => self.copy(&options("-t --target-directory -S --suffix"), name == "mv"),
+            "install" => self.copy(&options("-t --target-directory -S --suffix -m --mode -o -g"), false),
+            "sed" | "gsed" => self.sed(arguments),
+            "perl" | "ruby" => {
+                let options = Options::leading(arguments, "-e -E -I -r -i? -M? -m? -F? -C?");
+                if options.has("-i") {
+                    self.write_all(options.operands.iter().skip(usize::from(!options.has("-e -E"))), &How::Change);
+                }
+                self.opaque();
+            }
+            "sort" => self.write_all(options("-o --output -k -t -S -T").values("-o --output"), &How::Change),
+            "uniq" => self.write_all(options("-f -s -w").operands.get(1), &How::Change),
+            "curl" | "wget" => {
+                let names = if name == "curl" { "-o --output" } else { "-O --output-document" };
+                self.write_all(options(names).values(names).filter(|word| word.text != "-"), &How::Change);
+                self.opaque();
+            }
+            "apply_patch" | "applypatch" => self.apply_patch(arguments.first().or(input)),
+            "rg" if !any(&|text| text.starts_with("--pre")) => {}
+            "tree" | "file" if !options("").has("-o -C") => {}
+            "awk" if !any(&|text| text.contains(['>', '|', '@']) || text.contains("system")) => {
+                if options("-F -v").has("-f --file -i --include -E") {
+                    self.opaque();
+                }
+            }
+            _ => self.opaque(),
+        }
+    }
+
+    fn change_folder(&mut self, name: &str, to: Option<&Word>) {
+        let from = self.scope.folder.clone();
+        match to {
+            _ if name == "popd" => return self.scope.folder = self.earlier_folders.pop().flatten(),
+            Some(word) if word.text == "-" => self.scope.enter(&self.scope.variable("OLDPWD")),
+            Some(word) => self.scope.enter(word),
+            None => self.scope.enter(&self.scope.variable("HOME")),
+        }
+        self.scope.variables.insert("OLDPWD".to_owned(), super::words::path_word(from.as_deref()));
+        if name == "pushd" {
+            self.earlier_folders.push(from);
+        }
+    }
+
+    fn shell(&mut self, arguments: &[Word], input: Option<&Word>) {
+        let options = Options::leading(arguments, "-o -O");
+        let script =
+            if options.has("-c") { options.operands.first() } else { input.filter(|_| options.operands.is_empty()) };
+        match script {
+            Some(script) => self.apart(|reader| reader.script(&script.as_script())),
+            None => self.opaque(),
+        }
+    }
+
+    /// tagout records what it writes itself. What `tagout run` runs is checked like any command.
+    fn tagout(&mut self, arguments: &[Word]) {
+        self.effects.reaches_tagout = true;
+        let options = Options::of(arguments, "-C --agent --lock");
+        if options.operands.first().is_some_and(|word| word.text == "run") {
+            self.apart(|reader| {
+                options.values("-C").for_each(|folder| reader.scope.enter(folder));
+                reader.program(&options.operands[options.before_dashes.unwrap_or(1).max(1)..], None);
+            });
+        }
+    }
+
+    fn with_unknown_arguments(&mut self, words: &[Word], marker: &str) {
+        let hole = Word::unknown();
+        let filled = words.iter().map(|word| Word { text: word.text.replace(marker, &hole.text), ..word.clone() });
+        if !words.is_empty() {
+            self.program(&filled.chain([hole.clone()]).collect::<Vec<_>>(), None);
+        }
+    }
+
+    fn find(&mut self, arguments: &[Word]) {
+        let mut rest = arguments.iter();
+        while let Some(word) = rest.next() {
+            match word.text.as_str() {
+                "-exec" | "-ok" => {
+                    let command = rest.by_ref().take_while(|word| !matches!(word.text.as_str(), ";" | "+"));
+                    self.with_unknown_arguments(&command.cloned().collect::<Vec<_>>(), "{}");
+                }
+                "-delete" | "-execdir" | "-okdir" | "-fls" | "-fprint" | "-fprint0" | "-fprintf" => self.opaque(),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn copy(&mut self, options: &Options, removes: bool) {
+        let (target, sources) = match (options.values("-t --target-directory").next(), &options.operands[..]) {
+            (Some(target), sources) | (None, [sources @ .., target]) if !sources.is_empty() => (target, sources),
+            _ => return self.opaque(),
+        };
+        for source in sources {
+            if options.has("-T --no-target-directory") {
+                self.write(target, How::Change);
+            } else {
+                self.write(target, How::Receive(self.scope.place(source)));
+            }
+            if removes {
+                self.write(source, How::Remove);
+            }
+        }
+    }
+
+    fn sed(&mut self, arguments: &[Word]) {
+        // BSD sed takes its backup suffix as a word of its own, usually an empty one.
+        let arguments: Vec<Word> = arguments.iter().filter(|word| !word.text.is_empty()).cloned().collect();
+        let options = Options::of(&arguments, "-e --expression -f --file -l -i? -I?");
+        let inline = usize::from(!options.has("-e --expression -f --file"));
+        let mut scripts = options.values("-e --expression").chain(options.operands.iter().take(inline));
+        // `w` writes a file and `e` runs a command. Only a script that can have neither is trusted.
+        let is_harmless = |script: &Word| script.known().is_some_and(|text| !text.contains(['w', 'W', 'e']));
+        if options.has("-f --file") || !scripts.all(is_harmless) {
+            self.opaque();
+        }
+        if options.has("-i -I --in-place") {
+            self.write_all(options.operands.iter().skip(inline), &How::Change);
+        }
+    }
+
+    fn apply_patch(&mut self, text: Option<&Word>) {
+        let Some(text) = text else { return self.opaque() };
+        for file in patch::read(&text.text) {
+            let how = match file.step {
+                Step::Add(content) if text.known().is_some() => How::Fill(content.into()),
+                _ => How::Change,
+            };
+            self.write(&Word::plain(file.path), how);
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! Walking a command's syntax tree in the order in which the shell would run it.
+
+use std::ops::ControlFlow;
+
+use tree_sitter::{Node, ParseOptions, Parser, Tree};
+
+use super::{
+    Effects, How, Start,
+    reader::Reader,
+    words::{Scope, Word, path_word, text_of},
+};
+
+const LONGEST: usize = 4 << 20;
+const STEPS: usize = 20_000;
+/// The parser reports after every hundred operations. Its error recovery can take very long.
+const PARSER_REPORTS: usize = 5_000;
+
+pub fn read(command: &str, start: Start) -> Effects {
+    let scope = Scope {
+        folder: Some(start.folder.to_owned()),
+        top: start.top.map(ToOwned::to_owned),
+        variables: [("HOME".to_owned(), path_word(start.home))].into(),
+    };
+    let mut reader = Reader {
+        scope,
+        effects: Effects::default(),
+        start: start.folder.to_owned(),
+        earlier_folders: Vec::new(),
+        depth: 0,
+        steps_left: STEPS,
+    };
+    reader.script(command);
+    reader.effects
+}
+
+/// The text as the parser is shown it: as long, and with the same syntax. The grammar's scanner
+/// crashes on some characters beyond ASCII, and takes some escapes for the end of a word.
+fn disguise(source: &str) -> Vec<u8> {
+    let mut bytes: Vec<u8> =
+        source.bytes().map(|byte| if byte.is_ascii() && byte != 0 { byte } else { b'%' }).collect();
+    let mut at = 0;
+    while let Some(pair) = bytes.get_mut(at..at + 2) {
+        at += if pair[0] == b'\\' { 2 } else { 1 };
+        // The others may end a quotation, continue a line or start a here-document's marker.
+        if pair[0] == b'\\' && !pair[1].is_ascii_alphanumeric() && !matches!(pair[1], b'\'' | b'\n' | b'_') {
+            pair.fill(b'%');
+        }
+    }
+    bytes
+}
+
+fn parse(source: &str) -> Option<Tree> {
+    let source = disguise(source);
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let mut reports = 0;
+    let mut progress = |_: &_| {
+        reports += 1;
+        if reports > PARSER_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let options = ParseOptions::new().progress_callback(&mut progress);
+    parser.parse_with_options(&mut |at, _| source.get(at..).unwrap_or_default(), None, Some(options))
+}
+
+/// A command's redirections, which the grammar hangs beside or even above it.
+#[derive(Default)]
+struct Plumbing<'t> {
+    /// Each target, and whether it takes all of standard output and nothing else.
+    outputs: Vec<(Node<'t>, bool)>,
+    input: Option<Word>,
+    /// In `a > f b`, the grammar takes `b` for a second target.
+    arguments: Vec<Node<'t>>,
+    /// What follows a here-document's marker on its line.
+    followers: Vec<Node<'t>>,
+}
+
+impl Reader {
+    pub fn script(&mut self, source: &str) {
+        let Some(tree) = (source.len() <= LONGEST).then(|| parse(source)).flatten() else { return self.opaque() };
+        if tree.root_node().has_error() {
+            self.opaque();
+        }
+        self.statement(tree.root_node(), source, &[]);
+    }
+
+    fn children(&mut self, node: Node, source: &str) {
+        node.named_children(&mut node.walk()).for_each(|child| self.statement(child, source, &[]));
+    }
+
+    fn statement<'t>(&mut self, node: Node<'t>, source: &str, redirects: &[Node<'t>]) {
+        if node.child_count() > 0 {
+            self.descend(|reader| reader.visit(node, source, redirects));
+        }
+    }
+
+    fn visit<'t>(&mut self, node: Node<'t>, source: &str, redirects: &[Node<'t>]) {
+        let parts: Vec<Node> = node.named_children(&mut node.walk()).collect();
+        let with_own = || {
+            let own = parts.iter().filter(|part| part.kind().ends_with("_redirect"));
+            own.chain(redirects).copied().collect::<Vec<_>>()
+        };
+        match node.kind() {
+            "command" => self.command(Some(node), source, &with_own()),
+            "redirected_statement" => match node.child_by_field_name("body") {
+                Some(body) => self.statement(body, source, &with_own()),
+                None => self.command(None, source, &with_own()),
+            },
+            // The grammar gives `a && b > f` to the whole list, and the shell to its last command.
+            "list" | "pipeline" | "negated_command" => {
+                for (index, &part) in parts.iter().enumerate() {
+                    let redirects = if index + 1 == parts.len() { redirects } else { &[] };
+                    if node.kind() == "pipeline" && part.kind() == "command" {
+                        self.apart(|reader| reader.statement(part, source, redirects));
+                    } else {
+                        self.statement(part, source, redirects);
+                    }
+                }
+            }
+            _ if !redirects.is_empty() => {
+                let followers = self.redirect(source, redirects);
+                self.visit(node, source, &[]);
+                followers.into_iter().for_each(|follower| self.statement(follower, source, &[]));
+            }
+            "subshell" | "command_substitution" | "process_substitution" => {
+                self.apart(|reader| reader.children(node, source));
+            }
+            "file_redirect" => self.command(None, source, &[node]),
+            "variable_assignment" => {
+                self.children(node, source);
+                let value = node.child_by_field_name("value").map(|value| self.scope.value(value, source));
+                self.assign(node.child_by_field_name("name"), source, value.unwrap_or_default());
+            }
+            "for_statement" => self.each(node, source),
+            // It may never be called, and may take the name of a program that only reads.
+            "function_definition" => self.opaque(),
+            _ => self.children(node, source),
+        }
+    }
+
+    fn assign(&mut self, name: Option<Node>, source: &str, value: Word) {
+        self.scope.variables.extend(name.map(|name| (text_of(name, source).to_owned(), value)));
+    }
+
+    fn each(&mut self, node: Node, source: &str) {
+        let values: Vec<Node> = node.children_by_field_name("value", &mut node.walk()).collect();
+        let mut words = self.arguments(&values, source);
+        if words.is_empty() {
+            words.push(Word::unknown());
+        }
+        for word in words {
+            self.assign(node.child_by_field_name("variable"), source, word);
+            node.child_by_field_name("body").into_iter().for_each(|body| self.statement(body, source, &[]));
+        }
+    }
+
+    /// Also reads the commands that are substituted into them.
+    fn arguments(&mut self, nodes: &[Node], source: &str) -> Vec<Word> {
+        nodes.iter().for_each(|&node| self.statement(node, source, &[]));
+        nodes.iter().flat_map(|&node| self.scope.words(node, source)).collect()
+    }
+
+    fn command<'t>(&mut self, node: Option<Node<'t>>, source: &str, redirects: &[Node<'t>]) {
+        let mut plumbing = Plumbing::default();
+        redirects.iter().for_each(|&redirect| self.plumb(redirect, source, &mut plumbing));
+        let mut nodes = Vec::new();
+        for part in node.iter().flat_map(|node| node.named_children(&mut node.walk()).collect::<Vec<_>>()) {
+            match part.kind() {
+                "variable_assignment" | "subshell" => self.apart(|reader| reader.statement(part, source, &[])),
+                kind if kind.ends_with("_redirect") || kind == "comment" => {}
+                _ => nodes.push(part),
+            }
+        }
+        nodes.append(&mut plumbing.arguments);
+        let words = self.arguments(&nodes, source);
+        let printed = plumbing.input.as_ref().and_then(Word::known).filter(|_| words == [Word::plain("cat")]);
+        self.outputs(&plumbing, source, printed);
+        self.program(&words, plumbing.input.as_ref());
+        plumbing.followers.into_iter().for_each(|follower| self.statement(follower, source, &[]));
+    }
+
+    /// The redirections of a block or a loop. Returns what runs after it.
+    fn redirect<'t>(&mut self, source: &str, redirects: &[Node<'t>]) -> Vec<Node<'t>> {
+        let mut plumbing = Plumbing::default();
+        redirects.iter().for_each(|&redirect| self.plumb(redirect, source, &mut plumbing));
+        self.outputs(&plumbing, source, None);
+        plumbing.followers
+    }
+
+    fn outputs(&mut self, plumbing: &Plumbing, source: &str, printed: Option<&str>) {
+        for &(target, is_whole) in &plumbing.outputs {
+            let how = printed.filter(|_| is_whole).map_or(How::Change, |text| How::Fill(text.into()));
+            let words = self.scope.words(target, source);
+            self.write_all(&words, &how);
+        }
+    }
+
+    fn plumb<'t>(&mut self, node: Node<'t>, source: &str, plumbing: &mut Plumbing<'t>) {
+        let parts: Vec<Node> = node.named_children(&mut node.walk()).collect();
+        let token = node.children(&mut node.walk()).find(|part| !part.is_named());
+        let operator = token.map_or("", |token| token.kind());
+        let descriptor = node.child_by_field_name("descriptor").map(|number| text_of(number, source));
+        let mut parts = parts.into_iter().filter(|part| part.kind() != "file_descriptor");
+        if node.kind() == "heredoc_redirect" {
+            let mut is_literal = false;
+            for part in parts {
+                let text = text_of(part, source);
+                match part.kind() {
+                    "heredoc_start" => is_literal = text.contains(['\'', '"', '\\']),
+                    "heredoc_end" | "comment" => {}
+                    "heredoc_body" => {
+                        self.statement(part, source, &[]);
+                        // The grammar does not look for backquotes here.
+                        if !is_literal && text.contains('`') {
+                            self.opaque();
+                        }
+                        plumbing.input = Some(here_document(part, source, operator == "<<-", is_literal));
+                    }
+                    kind if kind.ends_with("_redirect") => self.descend(|reader| reader.plumb(part, source, plumbing)),
+                    "pipeline" => plumbing.followers.push(part),
+                    _ if node.child_by_field_name("right") == Some(part) => plumbing.followers.push(part),
+                    _ => plumbing.arguments.push(part),
+                }
+            }
+            return;
+        }
+        let Some(target) = parts.next() else { return };
+        plumbing.arguments.extend(parts);
+        self.statement(target, source, &[]);
+        let is_stream = matches!(target.kind(), "number" | "process_substitution") || text_of(target, source) == "-";
+        match operator {
+            "<<<" => plumbing.input = Some(Word::plain(self.scope.value(target, source).text + "\n")),
+            ">&" if is_stream => {}
+            _ if target.kind() == "process_substitution" || !operator.contains('>') => {}
+            _ => plumbing.outputs.push((target, matches!((operator, descriptor), (">" | ">|", None | Some("1"))))),
+        }
+    }
+}
+
+/// Its text, which ends in a hole if the shell would expand something in it.
+fn here_document(body: Node, source: &str, strips_tabs: bool, is_literal: bool) -> Word {
+    // The grammar leaves the first line's indentation, and blank lines above it, out of the body.
+    let before = source.get(..body.start_byte()).unwrap_or_default();
+    let blank = &before[before.trim_end().len()..];
+    let text = [blank.split_once('\n').map_or("", |(_, indent)| indent), text_of(body, source)].concat();
+    let lines = text.split_inclusive('\n').map(|line| if strips_tabs { line.trim_start_matches('\t') } else { line });
+    let mut text: String = lines.collect();
+    if !is_literal && text.contains(['$', '`', '\\']) {
+        text += &Word::unknown().text;
+    }
+    Word::plain(text)
+}

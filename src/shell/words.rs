@@ -1,0 +1,192 @@
+//! Words as the shell hands them to a program, as far as that can be known without running it.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
+
+use tree_sitter::Node;
+
+use super::Place;
+
+const MOST_ALTERNATIVES: usize = 256;
+const LONGEST: usize = 1 << 20;
+/// Stands for text that only running the command would tell. No real argument has one.
+const HOLE: char = '\0';
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Word {
+    /// With a [`HOLE`] for each unknown part, so that `--output=$x` is still seen as an option.
+    pub text: String,
+    pub is_glob: bool,
+}
+
+impl Word {
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_glob: false }
+    }
+
+    pub fn unknown() -> Self {
+        Self::plain(HOLE)
+    }
+
+    pub fn known(&self) -> Option<&str> {
+        (!self.text.contains(HOLE)).then_some(&self.text)
+    }
+
+    /// As the text of a script, with each hole as a variable that nothing sets.
+    pub fn as_script(&self) -> String {
+        self.text.replace(HOLE, "${__unknown}")
+    }
+}
+
+/// What a command's words depend on.
+#[derive(Clone)]
+pub struct Scope {
+    /// Nothing after a `cd` to a place that is not known.
+    pub folder: Option<PathBuf>,
+    pub top: Option<PathBuf>,
+    pub variables: HashMap<String, Word>,
+}
+
+/// A character, and whether quotes keep it from having a meaning.
+type Letter = (char, bool);
+
+impl Scope {
+    pub fn place(&self, word: &Word) -> Option<Place> {
+        let path = Path::new(word.known().filter(|text| !text.is_empty())?);
+        let path = if path.is_absolute() { path.to_owned() } else { self.folder.as_ref()?.join(path) };
+        Some(Place { path, is_glob: word.is_glob })
+    }
+
+    pub fn enter(&mut self, word: &Word) {
+        self.folder = self.place(word).filter(|place| !place.is_glob).map(|place| place.path);
+    }
+
+    /// One node may give several words: `{a,b}.rs`, or a variable with spaces and no quotes.
+    pub fn words(&self, node: Node, source: &str) -> Vec<Word> {
+        let mut letters = Vec::new();
+        self.spell(node, source, false, &mut letters);
+        if letters.is_empty() {
+            return vec![Word::default()];
+        }
+        let fields = letters.split(|&(c, quoted)| !quoted && c.is_ascii_whitespace()).filter(|field| !field.is_empty());
+        fields.flat_map(braces).map(|letters| self.finish(&letters)).collect()
+    }
+
+    /// The value of an assignment, which is never split.
+    pub fn value(&self, node: Node, source: &str) -> Word {
+        let mut letters = Vec::new();
+        self.spell(node, source, false, &mut letters);
+        Word { is_glob: false, ..self.finish(&letters) }
+    }
+
+    fn finish(&self, letters: &[Letter]) -> Word {
+        let (start, rest) = match letters {
+            [('~', false)] | [('~', false), ('/', _), ..] => (self.variable("HOME").text, &letters[1..]),
+            [('~', false), ..] => return Word::unknown(),
+            _ => (String::new(), letters),
+        };
+        let is_glob = rest.iter().any(|&(c, quoted)| !quoted && "*?[".contains(c));
+        Word { text: start.chars().chain(rest.iter().map(|&(c, _)| c)).collect(), is_glob }
+    }
+
+    pub fn variable(&self, name: &str) -> Word {
+        match name {
+            "PWD" => path_word(self.folder.as_deref()),
+            _ => self.variables.get(name).cloned().unwrap_or_else(Word::unknown),
+        }
+    }
+
+    fn spell(&self, node: Node, source: &str, quoted: bool, out: &mut Vec<Letter>) {
+        let text = text_of(node, source);
+        let mut insert = |word: Word| {
+            let word = if out.len() + word.text.len() > LONGEST { Word::unknown() } else { word };
+            out.extend(word.text.chars().map(|c| (c, quoted && !word.is_glob || "{~".contains(c))));
+        };
+        match node.kind() {
+            "simple_expansion" | "expansion" => {
+                let name = text.trim_start().trim_start_matches('$');
+                insert(self.variable(name.strip_prefix('{').and_then(|name| name.strip_suffix('}')).unwrap_or(name)));
+            }
+            "command_substitution" => insert(match text.trim_matches(['$', '(', ')', '`', ' ']) {
+                "pwd" => self.variable("PWD"),
+                "git rev-parse --show-toplevel" => {
+                    let is_inside = |top: &&Path| self.folder.as_ref().is_some_and(|folder| folder.starts_with(top));
+                    path_word(self.top.as_deref().filter(is_inside))
+                }
+                _ => Word::unknown(),
+            }),
+            "raw_string" => out.extend(inside(text, 1).chars().map(|c| (c, true))),
+            "ansi_c_string" if !text.contains('\\') => out.extend(inside(text, 2).chars().map(|c| (c, true))),
+            "string" => {
+                // The grammar leaves line breaks and blanks out of a string's children.
+                let (mut at, end) = (node.start_byte() + 1, node.end_byte().saturating_sub(1));
+                for part in node.named_children(&mut node.walk()).filter(|part| part.kind() != "string_content") {
+                    let blanks = text_of(part, source).bytes().take_while(u8::is_ascii_whitespace).count();
+                    unescape(source.get(at..part.start_byte() + blanks).unwrap_or_default(), true, out);
+                    self.spell(part, source, true, out);
+                    at = part.end_byte();
+                }
+                unescape(source.get(at..end).unwrap_or_default(), true, out);
+            }
+            "concatenation" | "command_name" => {
+                node.children(&mut node.walk()).for_each(|part| self.spell(part, source, quoted, out));
+            }
+            "word" | "number" | "variable_name" => unescape(text, false, out),
+            _ if !node.is_named() => unescape(text, false, out),
+            _ => insert(Word::unknown()),
+        }
+    }
+}
+
+pub fn text_of<'a>(node: Node, source: &'a str) -> &'a str {
+    source.get(node.byte_range()).unwrap_or_default()
+}
+
+pub fn path_word(path: Option<&Path>) -> Word {
+    path.and_then(Path::to_str).map_or_else(Word::unknown, Word::plain)
+}
+
+fn inside(text: &str, opening: usize) -> &str {
+    text.get(opening..text.len().saturating_sub(1)).unwrap_or_default()
+}
+
+fn unescape(text: &str, in_quotes: bool, out: &mut Vec<Letter>) {
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match chars.next_if(|next| c == '\\' && (!in_quotes || "$`\"\\\n".contains(*next))) {
+            Some('\n') => {}
+            Some(escaped) => out.push((escaped, true)),
+            None => out.push((c, in_quotes)),
+        }
+    }
+}
+
+/// Expands `{a,b}`, innermost first.
+fn braces(letters: &[Letter]) -> Vec<Vec<Letter>> {
+    let (mut done, mut pending) = (Vec::new(), vec![letters.to_vec()]);
+    while let Some(word) = pending.pop() {
+        let (mut open, mut has_comma) = (None, false);
+        let group = word.iter().enumerate().find_map(|(at, letter)| {
+            match letter {
+                ('{', false) => (open, has_comma) = (Some(at), false),
+                (',', false) => has_comma = true,
+                ('}', false) => return open.take().filter(|_| has_comma).map(|open| (open, at)),
+                _ => {}
+            }
+            None
+        });
+        let Some((open, close)) = group else {
+            done.push(word);
+            continue;
+        };
+        for choice in word[open + 1..close].rsplit(|letter| *letter == (',', false)) {
+            if done.len() + pending.len() >= MOST_ALTERNATIVES {
+                return vec![vec![(HOLE, true)]];
+            }
+            pending.push([&word[..open], choice, &word[close + 1..]].concat());
+        }
+    }
+    done
+}
