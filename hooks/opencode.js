@@ -20,10 +20,14 @@ const TIMEOUT_MS = 90_000;
  */
 function run(program, cwd, input) {
   return new Promise((resolve) => {
-    const child = spawn(program, ["hook", "opencode"], { cwd, stdio: ["pipe", "pipe", "ignore"], timeout: TIMEOUT_MS });
+    const child = spawn(program, ["hook", "opencode"], { cwd, stdio: ["pipe", "pipe", "ignore"] });
+    const timer = setTimeout(() => child.kill(), TIMEOUT_MS).unref();
     let printed = "";
     child.on("error", () => resolve(null));
-    child.on("close", () => resolve(child.pid === undefined ? null : printed));
+    child.on("close", () => {
+      clearTimeout(timer);
+      resolve(child.pid === undefined ? null : printed);
+    });
     child.stdout.setEncoding("utf8").on("data", (chunk) => (printed += chunk));
     // A program that does not read its input has still answered.
     child.stdin.on("error", () => {});

@@ -1,23 +1,11 @@
-//! What stands for an agent: a shell that ran `join`, an MCP connection, a client's session.
-
-use std::{
-    ffi::OsString,
-    os::unix::ffi::{OsStrExt, OsStringExt},
-    path::{Path, PathBuf},
-};
+//! What stands for an agent, apart from a client's session: a shell that ran `join`, an MCP connection.
 
 use super::AgentName;
 use crate::{
-    base::Result,
-    process::Process,
+    base::{Result, Time},
+    process::{self, Process},
     store::{Tx, args},
 };
-
-pub struct Binding {
-    pub agent: AgentName,
-    /// Where the agent was working.
-    pub folder: Option<PathBuf>,
-}
 
 pub fn shell_key(process: &Process) -> String {
     format!("shell:{process}")
@@ -27,34 +15,43 @@ pub fn connection_key(process: &Process) -> String {
     format!("mcp:{process}")
 }
 
-pub fn find(tx: &Tx, key: &str) -> Result<Option<Binding>> {
-    tx.first("SELECT agent, folder FROM bindings WHERE key = ?1", args![key], |row| {
-        Ok(Binding {
-            agent: row.take()?,
-            folder: row.take::<Option<Vec<u8>>>()?.map(|bytes| OsString::from_vec(bytes).into()),
-        })
-    })
+pub fn find(tx: &Tx, key: &str) -> Result<Option<AgentName>> {
+    tx.value("SELECT agent FROM bindings WHERE key = ?1", args![key])
 }
 
-/// Whether any key starts with `kind` and a colon.
-pub fn any_of_kind(tx: &Tx, kind: &str) -> Result<bool> {
-    tx.exists(
-        "SELECT 1 FROM bindings WHERE key >= ?1 AND key < ?2 LIMIT 1",
-        args![format!("{kind}:"), format!("{kind};")],
-    )
+pub fn bind(tx: &Tx, key: &str, agent: &AgentName) -> Result<()> {
+    let sql = "INSERT INTO bindings (key, agent, bound_at) VALUES (?1, ?2, ?3)
+               ON CONFLICT (key) DO UPDATE SET agent = ?2, bound_at = ?3";
+    tx.execute(sql, args![key, agent, tx.now]).map(drop)
 }
 
-pub fn bind(tx: &Tx, key: &str, agent: &AgentName, folder: Option<&Path>) -> Result<()> {
-    let sql = "INSERT INTO bindings (key, agent, folder, bound_at) VALUES (?1, ?2, ?3, ?4)
-               ON CONFLICT (key) DO UPDATE SET agent = ?2, folder = ?3, bound_at = ?4";
-    tx.execute(sql, args![key, agent, folder.map(|folder| folder.as_os_str().as_bytes()), tx.now]).map(drop)
+/// The nearest ancestor process that ran `tagout join`. Only a shell's death says that its agent
+/// is gone: any other program may have many sessions.
+pub fn joined_shell(tx: &Tx) -> Result<Option<(AgentName, Option<Process>)>> {
+    if tx.exists("SELECT 1 FROM bindings WHERE key LIKE 'shell:%' LIMIT 1", &[])? {
+        for ancestor in process::ancestors() {
+            if let Some(agent) = find(tx, &shell_key(&ancestor.process))? {
+                return Ok(Some((agent, ancestor.is_shell().then_some(ancestor.process))));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// The shells that stood for `agent` stand for the human again.
 pub fn free_shells(tx: &Tx, agent: &AgentName) -> Result<()> {
-    tx.execute("DELETE FROM bindings WHERE agent = ?1 AND key >= 'shell:' AND key < 'shell;'", args![agent]).map(drop)
+    tx.execute("DELETE FROM bindings WHERE agent = ?1 AND key LIKE 'shell:%'", args![agent]).map(drop)
 }
 
-pub fn transfer(tx: &Tx, from: &AgentName, to: &AgentName) -> Result<()> {
-    tx.execute("UPDATE bindings SET agent = ?2 WHERE agent = ?1", args![from, to]).map(drop)
+/// Forgets all that stands for an agent and has not been used since `before`.
+pub fn prune(tx: &Tx, before: Time) -> Result<()> {
+    for sql in [
+        "DELETE FROM bindings WHERE bound_at < ?1 AND agent IN (SELECT name FROM agents WHERE seen_at < ?1)",
+        "DELETE FROM sessions WHERE seen_at < ?1 AND agent IN (SELECT name FROM agents WHERE seen_at < ?1)",
+        "DELETE FROM tool_calls WHERE started_at < ?1",
+        "DELETE FROM cautions WHERE given_at < ?1",
+    ] {
+        tx.execute(sql, args![before])?;
+    }
+    Ok(())
 }

@@ -2,10 +2,14 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use super::{Agent, AgentName, bindings, roster};
+use super::{
+    Agent, AgentName, Client, Session, bindings, roster,
+    session::{self, Record, Sighting},
+    tool_calls,
+};
 use crate::{
     base::{Result, env},
-    call::Project,
+    call::{Call, Project},
     ledger,
     process::{self, Process},
     store::Tx,
@@ -13,6 +17,15 @@ use crate::{
 
 /// Calls closer together than this share one heartbeat, and so need no write.
 const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// Where each client puts its session's id for the commands that it runs. Codex comes first: its
+/// sandbox hides every ancestor, so none can be shown to be nearer.
+const SESSION_VARIABLES: [(Client, &str); 4] = [
+    (Client::Codex, "CODEX_THREAD_ID"),
+    (Client::OpenCode, "TAGOUT_OPENCODE_SESSION"),
+    (Client::Claude, "CLAUDE_CODE_SESSION_ID"),
+    (Client::Cursor, "CURSOR_CONVERSATION_ID"),
+];
 
 /// What a door knows about its caller.
 #[derive(Clone, Debug)]
@@ -31,9 +44,24 @@ pub enum Door {
     Mcp {
         /// The name that the server was started with.
         server_name: Option<AgentName>,
+        caller: Caller,
     },
+    /// A client's hook, which is told the session.
+    Hook(Session),
     /// A request from the network: nothing about this process says who sent it.
     Http,
+}
+
+/// What an MCP call says about the session that makes it.
+#[derive(Clone, Debug)]
+pub enum Caller {
+    Session(Session),
+    /// A hook has seen this id, if there are hooks.
+    Claude {
+        tool_call: String,
+    },
+    Cursor,
+    Unknown,
 }
 
 impl Origin {
@@ -43,22 +71,52 @@ impl Origin {
     }
 }
 
+pub struct Resolved {
+    pub agent: Agent,
+    /// The process whose death ends the leases that it takes.
+    pub process: Option<Process>,
+    /// Where it works, if the door cannot tell.
+    pub folder: Option<PathBuf>,
+}
+
+enum Trace {
+    /// Someone chose this name.
+    Chosen(AgentName),
+    /// A shell or a connection stands for it. With the shell, if that is a process that counts.
+    Bound(AgentName, Option<Process>),
+    Session(Record),
+    /// The store does not know this session, or not as it is now.
+    NewSession(Session),
+    NewConnection,
+}
+
 /// Who calls, and the process whose death ends the leases that it takes. The first call joins.
 pub fn resolve(project: &Project, origin: &Origin) -> Result<(Agent, Option<Process>)> {
-    let store = project.store()?;
-    let known = store.read(|tx| {
-        let Some((name, process)) = trace(tx, origin)? else { return Ok(None) };
-        let is_fresh = |agent: &Agent| {
-            let is_as_stored = agent.ended_at.is_none()
-                && !agent.stopping
-                && agent.ttl.is_none()
-                && (process.is_none() || process == agent.process);
-            is_as_stored
-                && agent.seen_at <= tx.now
-                && tx.now.since(agent.seen_at) < HEARTBEAT
-                && (process.is_some() || agent.is_live(tx.now))
+    resolve_fully(project, origin).map(|resolved| (resolved.agent, resolved.process))
+}
+
+pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
+    let sighting = matches!(origin.door, Door::Hook(_)).then(|| Sighting::now(&origin.folder));
+    let known = project.store()?.read(|tx| {
+        let (name, process, folder) = match trace(project, tx, origin, sighting.as_ref())? {
+            Trace::Chosen(name) => match project.known_name(tx, &name)? {
+                Some(name) => (name, None, None),
+                None => return Ok(None),
+            },
+            Trace::Bound(name, process) => (name, process, None),
+            Trace::Session(record) => (record.agent.clone(), record.lifeline(), record.folder),
+            Trace::NewSession(_) | Trace::NewConnection => return Ok(None),
         };
-        Ok(roster::find(tx, &name)?.filter(is_fresh).map(|agent| (agent, process)))
+        let Some(agent) = roster::find(tx, &name)? else { return Ok(None) };
+        let (resolved, lifeline) = settle(origin, agent, process, folder);
+        let agent = &resolved.agent;
+        let is_fresh = agent.ended_at.is_none()
+            && !agent.stopping
+            && agent.ttl.is_none()
+            && agent.seen_at <= tx.now
+            && tx.now.since(agent.seen_at) < HEARTBEAT
+            && if lifeline.is_some() { lifeline == agent.process } else { agent.is_live(tx.now) };
+        Ok(is_fresh.then_some(resolved))
     })?;
     if let Some(known) = known {
         return Ok(known);
@@ -66,64 +124,155 @@ pub fn resolve(project: &Project, origin: &Origin) -> Result<(Agent, Option<Proc
     // At the desk, so that an agent which lapsed loses its leases before it is brought back.
     project.at_desk(|desk| {
         let tx = desk.tx;
-        let (name, process) = match trace(tx, origin)? {
-            Some(traced) => traced,
-            None => name_connection(project, tx)?,
+        let of_session = |record: Record| (record.agent.clone(), record.lifeline(), record.folder);
+        let (name, process, folder) = match trace(project, tx, origin, None)? {
+            Trace::Chosen(name) => (project.claim_name(tx, &name)?, None, None),
+            Trace::Bound(name, process) => (name, process, None),
+            Trace::Session(record) => of_session(record),
+            Trace::NewSession(new) => of_session(session::register(project, tx, &new, sighting.as_ref())?),
+            Trace::NewConnection => (name_connection(project, tx)?, None, None),
         };
         roster::enrol(tx, &name, None, false)?;
-        Ok((roster::touch(tx, &name, process.as_ref())?, process))
+        let (resolved, lifeline) = settle(origin, roster::get(tx, &name)?, process, folder);
+        Ok(Resolved { agent: roster::touch(tx, &name, lifeline.as_ref())?, ..resolved })
     })
 }
 
-/// Nothing, for an MCP connection that has no name yet.
-fn trace(tx: &Tx, origin: &Origin) -> Result<Option<(AgentName, Option<Process>)>> {
-    let inherited = || env::text("TAGOUT_AGENT").map(|name| name.parse::<AgentName>()).transpose();
-    match &origin.door {
-        Door::Http => Ok(Some((origin.name.clone().unwrap_or_else(AgentName::human), None))),
-        Door::Shell => Ok(Some(match origin.name.clone().map_or_else(inherited, |name| Ok(Some(name)))? {
-            Some(name) => (name, None),
-            None => joined_shell(tx)?.unwrap_or((AgentName::human(), None)),
-        })),
-        Door::Mcp { server_name } => {
-            let process = Process::current();
-            let registered = process
-                .as_ref()
-                .map(|process| bindings::find(tx, &bindings::connection_key(process)))
-                .transpose()?
-                .flatten();
-            let mut name = origin
-                .name
-                .clone()
-                .or(registered.map(|binding| binding.agent))
-                .or(server_name.clone())
-                .or(inherited()?);
-            if name.is_none() {
-                name = joined_shell(tx)?.map(|(name, _)| name);
-            }
-            Ok(name.map(|name| (name, process)))
-        }
+/// Also gives the process whose death ends the agent. An MCP server's leases go with the server,
+/// but an agent that has hooks outlives it.
+fn settle(
+    origin: &Origin,
+    agent: Agent,
+    process: Option<Process>,
+    folder: Option<PathBuf>,
+) -> (Resolved, Option<Process>) {
+    if !matches!(origin.door, Door::Mcp { .. }) {
+        return (Resolved { agent, process: process.clone(), folder: None }, process);
+    }
+    let server = Process::current();
+    let lifeline = server.clone().filter(|_| !agent.hooked);
+    (Resolved { agent, process: server, folder }, lifeline)
+}
+
+/// Whether the caller is a client's session, so that a new name is a new name for that session.
+pub fn is_session(tx: &Tx, call: &Call) -> Result<bool> {
+    match (&call.origin.door, &call.origin.name) {
+        // OpenCode's plugin says whose call it is in the `agent` argument.
+        (Door::Mcp { .. }, Some(_)) => Ok(session::of_agent(tx, &call.agent.name)?.is_some()),
+        _ => Ok(matches!(trace(&call.project, tx, &call.origin, None)?, Trace::Session(_))),
     }
 }
 
-/// The nearest ancestor process that ran `tagout join`. Only a shell's death says that its agent
-/// is gone: any other program may have many sessions.
-fn joined_shell(tx: &Tx) -> Result<Option<(AgentName, Option<Process>)>> {
-    if bindings::any_of_kind(tx, "shell")? {
+pub fn named_by_variable() -> Result<Option<AgentName>> {
+    env::text("TAGOUT_AGENT").map(|name| name.parse()).transpose()
+}
+
+/// A hook's session counts as new unless it is stored as in `sighting`.
+fn trace(project: &Project, tx: &Tx, origin: &Origin, sighting: Option<&Sighting>) -> Result<Trace> {
+    match (&origin.door, &origin.name) {
+        (Door::Hook(session), _) => {
+            let is_current = |record: &Record| sighting.is_some_and(|sighting| sighting.is_stored_in(record));
+            let record = session::find(tx, session.key())?.filter(is_current);
+            Ok(record.map_or_else(|| Trace::NewSession(session.clone()), Trace::Session))
+        }
+        (_, Some(name)) => Ok(Trace::Chosen(name.clone())),
+        (Door::Http, None) => Ok(Trace::Bound(AgentName::human(), None)),
+        (Door::Shell, None) => trace_shell(project, tx),
+        (Door::Mcp { server_name, caller }, None) => trace_connection(tx, server_name.as_ref(), caller),
+    }
+}
+
+fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
+    if let Some(record) = shell_session(tx)?.filter(|record| !record.is_overridden()) {
+        // Claude Code gives a sub-agent's commands the id of its parent.
+        let member = match record.client {
+            Client::Claude => tool_calls::runner(tx, &record.key, || project.worktree())?,
+            _ => None,
+        };
+        return Ok(Trace::Session(member.unwrap_or(record)));
+    }
+    if let Some(name) = named_by_variable()? {
+        return Ok(Trace::Chosen(name));
+    }
+    let (name, process) = bindings::joined_shell(tx)?.unwrap_or((AgentName::human(), None));
+    Ok(Trace::Bound(name, process))
+}
+
+/// The session whose command this process is part of.
+fn shell_session(tx: &Tx) -> Result<Option<Record>> {
+    let mut found = Vec::new();
+    for (client, variable) in SESSION_VARIABLES {
+        if let Some(id) = env::text(variable) {
+            found.extend(session::find(tx, Session::new(client, &id, None).key())?);
+        }
+    }
+    // Gemini CLI tells its commands no id.
+    if env::text("GEMINI_CLI").is_some() {
         for ancestor in process::ancestors() {
-            if let Some(binding) = bindings::find(tx, &bindings::shell_key(&ancestor.process))? {
-                return Ok(Some((binding.agent, ancestor.is_shell().then_some(ancestor.process))));
-            }
+            found.extend(session::latest_of(tx, &ancestor.process)?.filter(|record| record.client == Client::Gemini));
         }
     }
-    Ok(None)
+    // A terminal that a session opened keeps its variables for good.
+    let mut open = Vec::new();
+    for record in found {
+        if roster::get(tx, &record.agent)?.ended_at.is_none() && !record.lifeline().is_some_and(|it| it.is_dead()) {
+            open.push(record);
+        }
+    }
+    // A client that was started from another's shell has the variables of both.
+    if open.len() > 1 {
+        let ancestors: Vec<Process> = process::ancestors().map(|ancestor| ancestor.process).collect();
+        let distance = |record: &Record| ancestors.iter().position(|it| Some(it) == record.process.as_ref());
+        open.sort_by_key(|record| distance(record).unwrap_or(usize::MAX));
+    }
+    Ok(open.into_iter().next())
 }
 
-fn name_connection(project: &Project, tx: &Tx) -> Result<(AgentName, Option<Process>)> {
-    let (name, process) = (enrol_unnamed(project, tx, None)?, Process::current());
-    if let Some(process) = &process {
-        bindings::bind(tx, &bindings::connection_key(process), &name, None)?;
+fn trace_connection(tx: &Tx, server_name: Option<&AgentName>, caller: &Caller) -> Result<Trace> {
+    if server_name.is_none()
+        && let Some(trace) = connection_session(tx, caller)?
+        && !matches!(&trace, Trace::Session(record) if record.is_overridden())
+    {
+        return Ok(trace);
     }
-    Ok((name, process))
+    if let Some(process) = Process::current()
+        && let Some(name) = bindings::find(tx, &bindings::connection_key(&process))?
+    {
+        return Ok(Trace::Bound(name, None));
+    }
+    if let Some(name) = server_name.cloned().map_or_else(named_by_variable, |name| Ok(Some(name)))? {
+        return Ok(Trace::Chosen(name));
+    }
+    Ok(bindings::joined_shell(tx)?.map_or(Trace::NewConnection, |(name, _)| Trace::Bound(name, None)))
+}
+
+fn connection_session(tx: &Tx, caller: &Caller) -> Result<Option<Trace>> {
+    let known_or_new = |session: Session| {
+        Ok(Some(session::find(tx, session.key())?.map_or(Trace::NewSession(session), Trace::Session)))
+    };
+    let mut record = match caller {
+        Caller::Session(session) => return known_or_new(session.clone()),
+        Caller::Claude { tool_call } => tool_calls::maker(tx, tool_call)?,
+        Caller::Cursor => tool_calls::latest_mcp_caller(tx, Client::Cursor)?,
+        Caller::Unknown => None,
+    };
+    if let Some(client) = record.is_none().then(session::client_process).flatten() {
+        record = session::latest_of(tx, &client)?;
+    }
+    match (record, caller, env::text("CLAUDE_CODE_SESSION_ID")) {
+        (Some(record), ..) => Ok(Some(Trace::Session(record))),
+        // The last resort, because the server keeps this id after `/clear`.
+        (None, Caller::Claude { .. }, Some(id)) => known_or_new(Session::new(Client::Claude, &id, None)),
+        _ => Ok(None),
+    }
+}
+
+fn name_connection(project: &Project, tx: &Tx) -> Result<AgentName> {
+    let name = enrol_unnamed(project, tx, None)?;
+    if let Some(process) = Process::current() {
+        bindings::bind(tx, &bindings::connection_key(&process), &name)?;
+    }
+    Ok(name)
 }
 
 /// Adds an agent under a generated name. The ledger may remember names that the store does not.

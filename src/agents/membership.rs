@@ -5,14 +5,14 @@ use std::{fmt, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{AgentName, Door, activity, bindings, identity, roster};
+use super::{Agent, AgentName, Door, activity, bindings, identity, roster, session};
 use crate::{
-    base::{Error, Result, Time, limits, text},
+    base::{Code, Error, Result, Time, env, limits, text},
     call::{Call, Operation, Reply},
     leases::{self, Desk, Ending, LeaseView},
     ledger, locks,
     process::{self, Process},
-    store::args,
+    store::{Tx, args},
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -87,8 +87,10 @@ impl Operation for Join {
         let before = call.agent.name.clone();
         let (agent, renamed) = call.at_desk(|desk| {
             let tx = desk.tx;
-            let (name, renamed) = self.settle_name(call, desk)?;
-            let process = bind(call, desk, &name)?;
+            let is_session = identity::is_session(tx, call)?;
+            let (name, renamed) = self.settle_name(call, desk, is_session)?;
+            // A client's shell lasts for one command, and its connection serves its sub-agents too.
+            let process = if is_session { None } else { bind(call, desk, &name)? };
             if let Some(task) = &self.task {
                 roster::set_task(tx, &name, task)?;
             }
@@ -102,10 +104,15 @@ impl Operation for Join {
         }
         call.agent = agent;
         // A variable outranks a shell's name, and would silently undo this.
-        let now = identity::resolve(&call.project, &super::Origin { name: None, ..call.origin.clone() })?.0.name;
-        let is_outranked = matches!(call.origin.door, Door::Shell) && now != call.agent.name;
-        let notes =
-            is_outranked.then(|| format!("TAGOUT_AGENT is set, so later commands here still run as {now}. Unset it."));
+        let later = matches!(call.origin.door, Door::Shell)
+            .then(|| identity::resolve(&call.project, &super::Origin { name: None, ..call.origin.clone() }))
+            .transpose()?;
+        let notes = later.filter(|(later, _)| later.name != call.agent.name).map(|(Agent { name, .. }, _)| {
+            match env::text("TAGOUT_AGENT") {
+                Some(_) => format!("TAGOUT_AGENT is set, so later commands here still run as {name}. Unset it."),
+                None => format!("Later commands here still run as {name}. To rename that agent, leave out --agent."),
+            }
+        });
         Ok(Joined {
             identity: WhoAmI.run(call)?,
             ttl_seconds: call.agent.ttl.map(|ttl| ttl.as_secs()),
@@ -116,8 +123,8 @@ impl Operation for Join {
 
 impl Join {
     /// The first call joined already, so this only picks the name: what the agent did under a
-    /// generated one comes along. Also says whether that happened.
-    fn settle_name(&self, call: &Call, desk: &Desk) -> Result<(AgentName, bool)> {
+    /// generated one, or as the same session, comes along. Also says whether that happened.
+    fn settle_name(&self, call: &Call, desk: &Desk, is_session: bool) -> Result<(AgentName, bool)> {
         let (tx, current) = (desk.tx, &call.agent);
         let Some(name) = self.name.clone().filter(|name| *name != current.name) else {
             let name = if current.is_human() {
@@ -127,35 +134,55 @@ impl Join {
             };
             return Ok((name, false));
         };
-        if !current.generated {
+        if !current.generated && !is_session {
+            let name = call.project.claim_name(tx, &name)?;
             roster::enrol(tx, &name, None, false)?;
             return Ok((name, false));
         }
-        if roster::find(tx, &name)?.is_none() {
+        let is_free = roster::find(tx, &name)?.is_none();
+        if is_free {
             tx.execute("UPDATE agents SET name = ?2, generated = 0 WHERE name = ?1", args![current.name, name])?;
-        } else {
-            for (table, column) in [
-                ("leases", "agent"),
-                ("waiters", "agent"),
-                ("messages", "recipient"),
-                ("asks", "holder"),
-                ("asks", "requester"),
-            ] {
-                tx.execute(
-                    &format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"),
-                    args![current.name, name],
-                )?;
-            }
-            tx.execute(
-                "UPDATE agents SET hooked = ?2, client = ?3 WHERE name = ?1",
-                args![name, current.hooked, current.client],
-            )?;
-            bindings::transfer(tx, &current.name, &name)?;
-            roster::mark_ended(tx, &current.name)?;
+        }
+        let name = call.project.claim_name(tx, &name)?;
+        if name == current.name {
+            return Ok((name, false));
+        }
+        if !is_free {
+            merge(tx, current, &name, is_session)?;
         }
         activity::log(tx, &name, "renamed", &format!("was {} until now", current.name))?;
         Ok((name, true))
     }
+}
+
+/// `current` goes on under a name that was used before.
+fn merge(tx: &Tx, current: &Agent, name: &AgentName, is_session: bool) -> Result<()> {
+    // Two sessions under one name would no longer be kept apart.
+    if current.ancestors.contains(name) || is_session && session::is_in_use(tx, name)? {
+        let message = format!("another session is at work as {name}");
+        return Err(Error::new(Code::Conflict, message, format!("Choose another name, or stay {}.", current.name)));
+    }
+    if is_session {
+        session::unbind(tx, name)?;
+    }
+    for (table, column) in [
+        ("leases", "agent"),
+        ("waiters", "agent"),
+        ("messages", "recipient"),
+        ("asks", "holder"),
+        ("asks", "requester"),
+        ("bindings", "agent"),
+        ("sessions", "agent"),
+        ("agents", "parent"),
+    ] {
+        tx.execute(&format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"), args![current.name, name])?;
+    }
+    let Agent { hooked, client, task, process, ancestors, .. } = current;
+    tx.execute(
+        "UPDATE agents SET hooked = ?2, client = ?3, task = COALESCE(?4, task), process = ?5, parent = ?6 WHERE name = ?1",
+        args![name, hooked, client, task, process, ancestors.first()],
+    )?;
+    roster::mark_ended(tx, &current.name)
 }
 
 /// Makes the caller's shell or connection stand for `name`.
@@ -170,9 +197,9 @@ fn bind(call: &Call, desk: &Desk, name: &AgentName) -> Result<Option<Process>> {
             call.process.as_ref().filter(|_| call.origin.name.is_none()).map(bindings::connection_key),
             call.process.clone(),
         ),
-        Door::Http => (None, None),
+        Door::Hook(_) | Door::Http => (None, None),
     };
-    key.iter().try_for_each(|key| bindings::bind(desk.tx, key, name, None))?;
+    key.iter().try_for_each(|key| bindings::bind(desk.tx, key, name))?;
     Ok(process)
 }
 

@@ -5,13 +5,18 @@ pub mod bindings;
 pub mod identity;
 mod membership;
 mod name;
+mod recall;
 pub mod roster;
+mod session;
+mod tool_calls;
+pub mod turn;
 
 use std::time::Duration;
 
-pub use identity::{Door, Origin};
+pub use identity::{Caller, Door, Origin};
 pub use membership::{Join, Leave, WhoAmI};
 pub use name::AgentName;
+pub use session::{Client, Session};
 
 use crate::{base::Time, process::Process};
 

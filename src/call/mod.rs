@@ -5,7 +5,7 @@ mod operation;
 mod project;
 mod waiting;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use operation::{Answer, Job, Operation, Reply, Wait};
 pub use project::Project;
@@ -40,9 +40,13 @@ impl Call {
         Self::within(project, folder, origin)
     }
 
-    pub fn within(project: Project, folder: PathBuf, origin: Origin) -> Result<Call> {
+    pub fn within(mut project: Project, folder: PathBuf, origin: Origin) -> Result<Call> {
         ledger::finish_interrupted(&project)?;
-        let (agent, process) = identity::resolve(&project, &origin)?;
+        let identity::Resolved { agent, process, folder: works_in } = identity::resolve_fully(&project, &origin)?;
+        if let Some(other) = works_in.and_then(|folder| other_worktree(&project, &folder)) {
+            project = other;
+            ledger::finish_interrupted(&project)?;
+        }
         let folder = match project.repo() {
             Ok(repo) if !origin.reads_paths_from_folder() => repo.root.clone(),
             _ => folder,
@@ -54,4 +58,11 @@ impl Call {
     pub fn at_desk<T>(&self, work: impl FnMut(&Desk) -> Result<T>) -> Result<T> {
         self.project.at_desk(work)
     }
+}
+
+/// A sub-agent may work in another worktree than the MCP server that it shares with its parent.
+fn other_worktree(project: &Project, folder: &Path) -> Option<Project> {
+    let own = project.repo().ok().filter(|own| own.root != folder)?;
+    let other = Project::open(folder).ok()?;
+    other.repo().is_ok_and(|repo| repo.common_dir == own.common_dir && repo.root != own.root).then_some(other)
 }

@@ -1,12 +1,33 @@
 //! The door for git's hooks and the clients' hooks.
 
+mod claude;
+mod client;
+mod codex;
+mod cursor;
+mod gemini;
 mod git;
+mod opencode;
+mod payload;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use crate::agents::Origin;
+use crate::{
+    agents::{Client, Origin},
+    base::env,
+};
+
+const GIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "post-commit", "pre-applypatch"];
 
 /// Runs the hook of this name, if there is one.
 pub fn run(name: &str, arguments: &[OsString], origin: Origin) -> Option<ExitCode> {
-    git::run(name, arguments, origin)
+    let client = Client::named(name);
+    // `tagout doctor` sets this to see that the wiring reaches here.
+    if let Some(file) = env::path("TAGOUT_PROBE").filter(|_| client.is_some() || GIT_HOOKS.contains(&name)) {
+        std::fs::write(file, name).ok();
+        return Some(ExitCode::SUCCESS);
+    }
+    match client {
+        Some(client) => Some(client::run(client, &origin.folder)),
+        None => git::run(name, arguments, origin),
+    }
 }

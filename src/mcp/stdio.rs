@@ -2,11 +2,15 @@
 
 use std::{path::Path, sync::Arc};
 
-use rmcp::{ServiceExt, service::ServerInitializeError, transport::async_rw::AsyncRwTransport};
+use rmcp::{
+    RoleServer, ServiceExt,
+    service::{RequestContext, ServerInitializeError},
+    transport::async_rw::AsyncRwTransport,
+};
 
 use super::Server;
 use crate::{
-    agents::{AgentName, Door},
+    agents::{AgentName, Caller, Client, Door, Session},
     base::{Error, Result, limits},
     call::Project,
     tools::Set,
@@ -20,7 +24,7 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     let server = Server {
         folder: folder.to_owned(),
         sets,
-        door: Arc::new(move |_| Ok(Door::Mcp { server_name: server_name.clone() })),
+        door: Arc::new(move |context| Ok(Door::Mcp { server_name: server_name.clone(), caller: caller(context) })),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(async {
@@ -38,4 +42,18 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     // The thread that reads stdin may never return.
     runtime.shutdown_timeout(std::time::Duration::from_millis(200));
     outcome
+}
+
+/// What a client says, beside a call's arguments, about which of its sessions makes it.
+fn caller(context: &RequestContext<RoleServer>) -> Caller {
+    let meta = |key: &str| context.meta.get(key)?.as_str().filter(|text| !text.is_empty());
+    if let Some(thread) = meta("threadId") {
+        Caller::Session(Session::new(Client::Codex, thread, meta("sessionId")))
+    } else if let Some(id) = meta("claudecode/toolUseId") {
+        Caller::Claude { tool_call: id.to_owned() }
+    } else if context.client_info().is_some_and(|client| client.name.to_lowercase().contains("cursor")) {
+        Caller::Cursor
+    } else {
+        Caller::Unknown
+    }
 }

@@ -15,12 +15,42 @@ CREATE TABLE agents (
 );
 CREATE INDEX agents_lapsing ON agents (lapses_at) WHERE lapses_at IS NOT NULL;
 
--- What stands for an agent: a process, a connection, a client's session.
+-- What stands for an agent: a shell or a connection.
 CREATE TABLE bindings (
     key TEXT PRIMARY KEY,
     agent TEXT NOT NULL REFERENCES agents ON UPDATE CASCADE,
-    folder BYTEA,
     bound_at BIGINT NOT NULL
+);
+
+-- A client's session, or one of its sub-agents.
+CREATE TABLE sessions (
+    key TEXT PRIMARY KEY,
+    agent TEXT NOT NULL REFERENCES agents ON UPDATE CASCADE ON DELETE CASCADE,
+    client TEXT NOT NULL,
+    family TEXT NOT NULL,
+    process TEXT,
+    inherited TEXT,
+    folder BYTEA,
+    seen_at BIGINT NOT NULL
+);
+CREATE INDEX sessions_agent ON sessions (agent);
+CREATE INDEX sessions_process ON sessions (process);
+
+-- The tool calls under way that may come back to tagout by another door.
+CREATE TABLE tool_calls (
+    key TEXT PRIMARY KEY,
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    worktree TEXT NOT NULL,
+    started_at BIGINT NOT NULL
+);
+
+-- What an agent was denied once, and may do if it asks again.
+CREATE TABLE cautions (
+    agent TEXT NOT NULL REFERENCES agents ON UPDATE CASCADE ON DELETE CASCADE,
+    subject TEXT NOT NULL,
+    given_at BIGINT NOT NULL,
+    PRIMARY KEY (agent, subject)
 );
 
 CREATE TABLE activity (

@@ -1,0 +1,86 @@
+//! Tool calls under way. A hook notes whose each one is, for the MCP server or the shell command
+//! that the call is about to reach and that the client tells less.
+
+use std::time::Duration;
+
+use super::session::{self, Client, Record, Session, digest};
+use crate::{
+    base::Result,
+    store::{Tx, args},
+};
+
+/// A call that the user refuses gets no after-hook, so records go by age and number too.
+const KEPT: Duration = Duration::from_secs(3600);
+const KEPT_PER_SESSION: i64 = 32;
+/// How long after its hook a call without an id is still taken to be the one that arrives.
+const PROMPTLY: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Mcp,
+    /// A shell command that may run anything.
+    Command,
+    /// One that visibly runs tagout, or git's hooks.
+    CommandToTagout,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Kind::Mcp => "mcp",
+            Kind::Command => "command",
+            Kind::CommandToTagout => "tagout",
+        }
+    }
+}
+
+pub fn begin(tx: &Tx, session: &Session, id: &str, kind: Kind, worktree: &str) -> Result<()> {
+    let sql = "DELETE FROM tool_calls WHERE started_at < ?1 OR session = ?2 AND key NOT IN
+               (SELECT key FROM tool_calls WHERE session = ?2 ORDER BY started_at DESC LIMIT ?3)";
+    tx.execute(sql, args![tx.now - KEPT, session.key(), KEPT_PER_SESSION - 1])?;
+    let sql = "INSERT INTO tool_calls (key, session, kind, worktree, started_at) VALUES (?1, ?2, ?3, ?4, ?5)
+               ON CONFLICT (key) DO UPDATE SET session = ?2, kind = ?3, worktree = ?4, started_at = ?5";
+    tx.execute(sql, args![digest(id), session.key(), kind.name(), worktree, tx.now]).map(drop)
+}
+
+pub fn end(tx: &Tx, id: &str) -> Result<()> {
+    tx.execute("DELETE FROM tool_calls WHERE key = ?1", args![digest(id)]).map(drop)
+}
+
+pub fn end_all(tx: &Tx, session: &Session) -> Result<()> {
+    tx.execute("DELETE FROM tool_calls WHERE session = ?1", args![session.key()]).map(drop)
+}
+
+pub fn maker(tx: &Tx, id: &str) -> Result<Option<Record>> {
+    Ok(session::select(tx, "key = (SELECT session FROM tool_calls WHERE key = ?1)", args![digest(id)])?.pop())
+}
+
+/// For a client that sends no id with an MCP call.
+pub fn latest_mcp_caller(tx: &Tx, client: Client) -> Result<Option<Record>> {
+    let rest = "key = (SELECT c.session FROM tool_calls c JOIN sessions s ON s.key = c.session
+                WHERE c.kind = ?1 AND s.client = ?2 AND c.started_at > ?3 ORDER BY c.started_at DESC LIMIT 1)";
+    Ok(session::select(tx, rest, args![Kind::Mcp.name(), client, tx.now - PROMPTLY])?.pop())
+}
+
+/// The one member of a family whose shell command this process can be part of. Nothing where
+/// it could be several, or none.
+pub fn runner(tx: &Tx, family: &str, worktree: impl FnOnce() -> Result<String>) -> Result<Option<Record>> {
+    let sql = "SELECT c.session, c.kind, c.worktree FROM tool_calls c JOIN sessions s ON s.key = c.session
+               WHERE s.family = ?1 AND c.kind <> ?2 AND c.started_at > ?3";
+    let mut calls: Vec<(String, String, String)> =
+        tx.all(sql, args![family, Kind::Mcp.name(), tx.now - KEPT], |row| Ok((row.take()?, row.take()?, row.take()?)))?;
+    if calls.iter().all(|(session, ..)| session == family) {
+        return Ok(None);
+    }
+    let here = worktree()?;
+    if calls.iter().any(|(.., worktree)| *worktree == here) {
+        calls.retain(|(.., worktree)| *worktree == here);
+    }
+    if calls.iter().any(|(_, kind, _)| kind == Kind::CommandToTagout.name()) {
+        calls.retain(|(_, kind, _)| kind == Kind::CommandToTagout.name());
+    }
+    match calls.split_first() {
+        Some(((first, ..), rest)) if rest.iter().all(|(session, ..)| session == first) => session::find(tx, first),
+        _ => Ok(None),
+    }
+}

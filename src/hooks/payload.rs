@@ -1,0 +1,124 @@
+//! Reading what a client sends to its hook.
+
+use std::{
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+
+use crate::{
+    agents::turn::awaited::capture::Change,
+    agents::turn::{FileEdit, Tool},
+    base::{Code, Error, Result, limits},
+    shell::patch::{self, Step},
+};
+
+const LIMIT: usize = 64 << 20;
+const HINT: &str = "Run `tagout doctor`. If the client is newer than tagout, upgrade tagout.";
+
+pub fn read(mut from: impl Read) -> Result<Value> {
+    let mut bytes = Vec::new();
+    let unreadable = |cause: String| Error::invalid(format!("the hook's input {cause}"), HINT);
+    let outcome = from.by_ref().take(LIMIT as u64 + 1).read_to_end(&mut bytes);
+    outcome.map_err(|cause| unreadable(format!("cannot be read: {cause}")))?;
+    if bytes.len() > LIMIT {
+        // The client may take a closed pipe for a failure.
+        io::copy(&mut from, &mut io::sink()).ok();
+        let message = format!("the hook's input is over the limit of {}", limits::size(LIMIT));
+        return Err(Error::new(
+            Code::LimitExceeded,
+            message,
+            "Run `tagout record PATH` to be credited with this edit.",
+        ));
+    }
+    let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
+    match serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&text))) {
+        Ok(payload @ Value::Object(_)) => Ok(payload),
+        Ok(_) => Err(unreadable("is not a JSON object".into())),
+        Err(cause) => Err(unreadable(format!("is not JSON: {cause}"))),
+    }
+}
+
+/// JavaScript leaves half a character behind where it cuts a tool's output short.
+fn without_lone_surrogates(text: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut whole, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(at) = rest.find('\\') {
+        whole.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let (kept, length) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (&rest[..12], 12),
+            (Some(0xd800..=0xdfff), _) => ("\u{fffd}", 6),
+            _ if rest.starts_with("\\\\") => ("\\\\", 2),
+            _ => ("\\", 1),
+        };
+        whole.push_str(kept);
+        rest = &rest[length..];
+    }
+    whole + rest
+}
+
+/// An empty string counts as missing.
+pub fn text<'a>(value: &'a Value, key: &str) -> Option<&'a str> {
+    value[key].as_str().filter(|text| !text.is_empty())
+}
+
+pub fn required<'a>(value: &'a Value, key: &str) -> Result<&'a str> {
+    text(value, key).ok_or_else(|| Error::invalid(format!("the hook's input has no {key}"), HINT))
+}
+
+pub fn folder(value: &Value, key: &str, from: &Path) -> PathBuf {
+    text(value, key).map_or_else(|| from.to_owned(), |folder| from.join(folder))
+}
+
+/// The names that a client's edit tools give their arguments.
+pub struct Names {
+    pub path: &'static str,
+    pub old: &'static str,
+    pub new: &'static str,
+    pub all: &'static str,
+}
+
+/// A tool that replaces text in one file, writes it whole, or does something else to it.
+pub fn edit(input: &Value, names: &Names) -> Result<Tool> {
+    let path = PathBuf::from(required(input, names.path)?);
+    let change = |input: &Value| match (input[names.old].as_str(), input[names.new].as_str(), input["content"].as_str())
+    {
+        // With no old text, an edit tool creates the file.
+        (Some(""), Some(content), _) | (None, _, Some(content)) => Change::Write(content.into()),
+        (Some(old), Some(new), _) => {
+            Change::Replace { old: old.into(), new: new.into(), all: input[names.all] == true }
+        }
+        _ => Change::Unknown,
+    };
+    let steps = input["edits"].as_array().filter(|steps| !steps.is_empty());
+    let steps = steps.map_or(std::slice::from_ref(input), Vec::as_slice);
+    Ok(Tool::Edit(steps.iter().map(|step| FileEdit { path: path.clone(), change: change(step) }).collect()))
+}
+
+pub fn patch(text: &str) -> Tool {
+    let edits = patch::read(text).into_iter().flat_map(|file| {
+        let changes = match file.step {
+            Step::Add(content) => vec![Change::Write(content.into())],
+            Step::Update(hunks) if !hunks.is_empty() && hunks.iter().all(|(old, _)| !old.is_empty()) => {
+                let replace =
+                    |(old, new): (String, String)| Change::Replace { old: old.into(), new: new.into(), all: false };
+                hunks.into_iter().map(replace).collect()
+            }
+            _ => vec![Change::Unknown],
+        };
+        changes.into_iter().map(move |change| FileEdit { path: PathBuf::from(&file.path), change })
+    });
+    Tool::Edit(edits.collect())
+}
+
+/// `folder` is where it starts, from the session's own.
+pub fn command(input: &Value, folder: &str) -> Result<Tool> {
+    Ok(Tool::Command { text: required(input, "command")?.to_owned(), folder: text(input, folder).map(PathBuf::from) })
+}
+
+/// The call's own id, or where a client gives none, what its before and after have in common.
+pub fn call_id(id: Option<&str>, name: &str, input: &Value) -> String {
+    id.map_or_else(|| blake3::hash(format!("{name}{input}").as_bytes()).to_string(), str::to_owned)
+}
