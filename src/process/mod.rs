@@ -7,6 +7,10 @@ mod system;
 #[path = "portable.rs"]
 mod system;
 
+// So that Linux builds and tests what the other systems run.
+#[cfg(all(test, target_os = "linux"))]
+mod portable;
+
 pub mod child;
 mod signal;
 

@@ -10,15 +10,14 @@ pub fn namespace() -> String {
 
 /// The name, parent and start time of a process that has not ended.
 pub fn describe(pid: u32) -> Option<(String, u32, u64)> {
-    let pid = Pid::from_u32(pid);
-    let mut system = System::new();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
-    let process = system.process(pid).filter(|process| process.status() != ProcessStatus::Zombie)?;
-    Some((process.name().to_string_lossy().into_owned(), process.parent().map_or(0, Pid::as_u32), process.start_time()))
+    read(pid, ProcessRefreshKind::nothing(), |process| {
+        let (name, parent) = (process.name().to_string_lossy().into_owned(), process.parent().map_or(0, Pid::as_u32));
+        (process.status() != ProcessStatus::Zombie).then(|| (name, parent, process.start_time()))
+    })?
 }
 
 pub fn pids() -> Vec<u32> {
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return Vec::new() };
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, ProcessRefreshKind::nothing());
     system.processes().keys().map(|pid| pid.as_u32()).collect()
 }
@@ -43,11 +42,27 @@ pub fn open_files(_pid: u32) -> Option<Vec<PathBuf>> {
 }
 
 fn read<T>(pid: u32, wanted: ProcessRefreshKind, take: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
-    let (pid, mut system) = (Pid::from_u32(pid), System::new());
+    let (pid, mut system) = (Pid::from_u32(pid), System::new().ok()?);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
     system.process(pid).map(take)
 }
 
 fn bytes(texts: &[OsString]) -> Vec<Vec<u8>> {
     texts.iter().map(|text| text.as_encoded_bytes().to_vec()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_describes_this_process() {
+        let own = std::process::id();
+        assert_eq!(describe(own).unwrap().1, std::os::unix::process::parent_id());
+        assert!(pids().contains(&own) && describe(u32::MAX / 2).is_none());
+        assert_eq!(arguments(own), bytes(&std::env::args_os().collect::<Vec<_>>()));
+        assert!(environment(own).iter().any(|entry| entry.starts_with(b"PATH=")));
+        assert_eq!(folder(own), std::env::current_dir().ok());
+        assert_eq!((namespace(), open_files(own)), (String::new(), None));
+    }
 }
