@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{
     Ending, Lease, LeaseId, LeaseView, Target, resolve,
     table::{self, Nearby},
+    waiters::{self, Waiter},
 };
 use crate::{
     agents::roster,
@@ -15,6 +16,7 @@ use crate::{
     call::{Call, Operation, Reply},
     ledger,
     pattern::Pattern,
+    process::Process,
     store::Tx,
 };
 
@@ -56,6 +58,16 @@ struct Chosen {
 }
 
 impl Release {
+    /// Releasing also withdraws a request, which would otherwise be granted to no purpose.
+    fn withdraws(&self, call: &Call, waiter: &Waiter, patterns: &[Pattern]) -> bool {
+        let is_named = |wanted: &Pattern| {
+            matches!(self.selection, Selection::All)
+                || patterns.iter().any(|pattern| pattern.covers(wanted, call.project.rules().case))
+        };
+        waiter.agent == call.agent.name
+            && waiter.claim.targets.iter().all(|target| target.pattern().is_some_and(is_named))
+    }
+
     fn choose(&self, call: &Call, tx: &Tx, patterns: &[Pattern]) -> Result<Chosen> {
         let (me, case) = (&call.agent, call.project.rules().case);
         let may_end = |lease: &Lease| {
@@ -65,7 +77,10 @@ impl Release {
                     || roster::get(tx, &lease.agent)?.ancestors.contains(&me.name),
             )
         };
-        let mut chosen = Chosen::default();
+        let mut withdrawn = waiters::all(tx)?;
+        withdrawn.retain(|waiter| self.withdraws(call, waiter, patterns));
+        let note = |waiter: &Waiter| format!("You no longer wait for {}.", text::list(&waiter.claim.targets));
+        let mut chosen = Chosen { notes: withdrawn.iter().map(note).collect(), ..Chosen::default() };
         let Selection::Some { ids, .. } = &self.selection else {
             chosen.whole = if self.force && me.is_human() { table::all(tx)? } else { table::of_agent(tx, &me.name)? };
             chosen.whole.retain(Lease::is_reservation);
@@ -82,13 +97,22 @@ impl Release {
         for pattern in patterns {
             let (mut own, mut others) = (Vec::new(), Vec::new());
             let target = Target::Files(pattern.clone());
-            for lease in nearby.to(&target)?.filter(|lease| lease.expires_at > tx.now) {
+            // Another's lease that has run out, or outlived its holder, is no longer in anyone's way.
+            let stands = |lease: &&Lease| {
+                lease.expires_at > tx.now
+                    && (lease.agent == me.name || !lease.process.as_ref().is_some_and(Process::is_dead))
+            };
+            for lease in nearby.to(&target)?.filter(stands) {
                 let Some(held) = lease.target.pattern() else { continue };
                 let is_whole = lease.target.is_same(&target) || pattern.covers(held, case);
                 if is_whole || held.overlap(pattern, &lease.exceptions.iter().collect::<Vec<_>>(), case).is_some() {
                     if lease.agent == me.name || self.force && may_end(lease)? { &mut own } else { &mut others }
                         .push((lease.clone(), is_whole));
                 }
+            }
+            let mut awaited = withdrawn.iter().flat_map(|waiter| &waiter.claim.targets).filter_map(Target::pattern);
+            if own.is_empty() && awaited.any(|wanted| pattern.covers(wanted, case)) {
+                continue;
             }
             // A parent that holds nothing there means its child's lease.
             if own.is_empty() {
@@ -146,25 +170,22 @@ impl Operation for Release {
             if lease.agent == *me { Ending::Released } else { Ending::Taken { by: me.clone(), reason: String::new() } }
         };
         call.at_desk(|desk| {
-            // Releasing also withdraws a request, which would otherwise be granted to no purpose.
-            let is_named = |target: &Target| {
-                target.pattern().is_some_and(|wanted| {
-                    matches!(self.selection, Selection::All)
-                        || patterns.iter().any(|pattern| pattern.covers(wanted, desk.rules.case))
-                })
-            };
-            desk.leave_queue(|waiter| waiter.agent == *me && waiter.claim.targets.iter().all(is_named))?;
+            desk.leave_queue(|waiter| self.withdraws(call, waiter, &patterns))?;
             for same_holder in chosen.whole.chunk_by(|a, b| a.agent == b.agent) {
                 desk.end(same_holder, &ending(&same_holder[0]))?;
             }
-            let mut narrowed = Vec::new();
+            let (mut released, mut narrowed) = (chosen.whole.clone(), Vec::new());
             for (lease, part) in &chosen.parts {
                 desk.narrow(lease, part, &ending(lease))?;
                 narrowed.retain(|earlier: &Lease| earlier.id != lease.id);
-                narrowed.extend(table::find(desk.tx, lease.id)?);
+                match table::find(desk.tx, lease.id)? {
+                    Some(rest) => narrowed.push(rest),
+                    None if released.iter().all(|earlier| earlier.id != lease.id) => released.push(lease.clone()),
+                    None => {}
+                }
             }
             Ok(Released {
-                released: desk.views(&chosen.whole),
+                released: desk.views(&released),
                 narrowed: desk.views(&narrowed),
                 notes: chosen.notes.clone(),
             })
