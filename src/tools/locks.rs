@@ -11,7 +11,9 @@ use super::{
 use crate::{
     agents::Leave,
     base::{Error, Result, page::Page},
+    call::{Call, Operation},
     locks::{Kill, ListLocks, Lock, Reap, RenewLock, Safety, Unlock, Victims},
+    setup::{self, doctor::Diagnosis},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -81,6 +83,17 @@ struct KillResource {
     safety: Option<Safety>,
     #[serde(default)]
     dry_run: bool,
+}
+
+struct Doctor;
+
+impl Operation for Doctor {
+    type Reply = Diagnosis;
+    const NEEDS_REPOSITORY: bool = false;
+
+    fn run(&mut self, call: &mut Call) -> Result<Diagnosis> {
+        setup::diagnose(&call.project)
+    }
 }
 
 fn lock(args: LockResources) -> Result<Lock> {
@@ -153,6 +166,13 @@ pub fn tools() -> Vec<Tool> {
             Effect::Destroys,
             "Clear expired and dead holders' locks, end the processes of resources that nobody holds, and remove stale SingletonLock files.",
             |_: Nothing| Ok(Reap { dry_run: false }),
+        ),
+        Tool::new(
+            "doctor",
+            Locks,
+            Effect::Reads,
+            "Check the stores, the hooks and the resources. Says when to reap.",
+            |_: Nothing| Ok(Doctor),
         ),
         Tool::new("unregister_agent", Locks, Effect::Sets, "Leave, and release all that you hold.", |_: Nothing| {
             Ok(Leave)
