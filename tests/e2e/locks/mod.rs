@@ -1,6 +1,7 @@
 //! Named locks, host resources and `run`.
 
 mod browser;
+mod family;
 mod host;
 mod named;
 mod pools;
