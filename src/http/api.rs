@@ -59,7 +59,6 @@ async fn respond(
     // Handing mail over marks it as read, which a monitor or a nameless script must not do.
     let job = if route.method == Method::Get || name.is_none() { job.without_mail() } else { job };
     let answer = perform(app, name, job).await?;
-    answer.warnings.iter().for_each(|warning| tracing::info!("{warning}"));
     let status = if answer.refused { StatusCode::CONFLICT } else { StatusCode::OK };
     Ok((status, Json(answer.into_json())).into_response())
 }

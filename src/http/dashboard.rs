@@ -35,6 +35,7 @@ const FILES: &[(&str, &str)] = files![
     "state.js",
     "dialogs/dialog.js",
     "dialogs/message.js",
+    "dialogs/plan.js",
     "dialogs/release.js",
     "dialogs/revert.js",
     "views/board.js",

@@ -98,7 +98,7 @@ struct Health {
     version: &'static str,
 }
 
-/// Calls `ready` once requests are accepted, and returns after SIGINT, SIGTERM or SIGHUP.
+/// Calls `ready` once requests are accepted, and returns after SIGINT or SIGTERM.
 pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -> Result<()>) -> Result<()> {
     if !options.listen.ip().to_canonical().is_loopback() && !options.allow_remote {
         return Err(Error::invalid(
@@ -109,6 +109,7 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
     let hosts = gate::Hosts::new(&options.hosts, options.allow_remote)?;
     let project = Project::open(&folder.canonicalize().context("enter", folder)?)?;
     let repo = project.repo()?;
+    project.settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     // A store that cannot be used is better reported here than in every reply.
     project.store()?.read(|_| Ok(()))?;
     if project.settings.resources.is_some() {
@@ -121,7 +122,7 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
     runtime.block_on(async {
         let listener =
             TcpListener::bind(options.listen).await.map_err(|cause| cannot_listen(options.listen, &cause))?;
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
             let (mut signals, stopping) = (signal(kind).map_err(Error::internal)?, app.stopping.clone());
             tokio::spawn(async move { signals.recv().await.map(|()| stopping.cancel()) });
         }

@@ -1,5 +1,7 @@
 // Talking to the server. The token is kept for this tab alone, and taken out of the address bar.
 
+import { sentence } from "./format.js";
+
 const linked = new URLSearchParams(location.search).get("token");
 if (linked) {
   sessionStorage.setItem("token", linked);
@@ -16,7 +18,7 @@ export class Problem extends Error {
    * @param {string} hint
    */
   constructor(message, hint) {
-    super(message.charAt(0).toUpperCase() + message.slice(1));
+    super(sentence(message));
     this.hint = hint;
   }
 

@@ -17,12 +17,20 @@ export function tint(name) {
   return { class: "tinted", "--hue": hues.get(name), "--chroma": 1 };
 }
 
+/** @param {string} text */
+export function sentence(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** `1,000`. */
+export const grouped = new Intl.NumberFormat("en").format;
+
 /**
  * @param {number} number
  * @param {string} noun
  */
 export function count(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 }
 
 /**

@@ -14,6 +14,11 @@ export function agent(name) {
   return h("span.agent", tint(name), name ?? "nobody");
 }
 
+/** @param {(string | null)[]} names */
+export function agents(names) {
+  return names.map((name, place) => [place > 0 && ", ", agent(name)]);
+}
+
 /** @param {string | null} name */
 export function dot(name) {
   return h("span.dot", { ...tint(name), title: name });

@@ -7,7 +7,7 @@ import { ask } from "./dialog.js";
 
 /** @import { Lease } from "../replies.js" */
 
-/** @param {Lease} lease */
+/** @param {Pick<Lease, "id" | "agent" | "pattern" | "name" | "reason">} lease */
 export function releaseLease(lease) {
   const target = lease.pattern ?? lease.name ?? "";
   ask({
@@ -20,7 +20,7 @@ export function releaseLease(lease) {
     ],
     async submit() {
       if (lease.pattern) await post("/force-unlock", { reservation_ids: [lease.id] });
-      else await post("/api/unlock_resource", { name: lease.name, force: true });
+      else await post("/api/unlock_resource", { name: lease.name, lock_token: lease.id, force: true });
       return `Released ${target}.`;
     },
   });

@@ -1,0 +1,73 @@
+// Named locks, host resources, and the task queues.
+
+import { post } from "../api.js";
+import { releaseLease } from "../dialogs/release.js";
+import { h } from "../dom.js";
+import { matches, span } from "../format.js";
+import { agent, agents, ago, badge, code, empty, filterBox, heading, more, panel, table } from "../parts.js";
+import { now, state } from "../state.js";
+
+/** @import { Lock, Task } from "../replies.js" */
+
+/** Work in progress first: a long history of finished tasks must not push it off the page. */
+const STATUSES = /** @type {const} */ ({ claimed: "good", pending: "warn", failed: "bad", completed: "soft" });
+
+/** @type {{ locks: Lock[], truncated: boolean }} */
+let locks = { locks: [], truncated: false };
+/** @type {{ tasks: Task[], truncated: boolean }[]} */
+let queues = [];
+
+/** @type {import("../state.js").View} */
+export const board = {
+  id: "board",
+  title: "Locks and tasks",
+  icon: "M3.5 7h9v6.5h-9zM5.5 7V5a2.5 2.5 0 0 1 5 0v2",
+  async load() {
+    const limit = state.shown;
+    locks = await post("/api/list_locks", { limit });
+    queues = await Promise.all(Object.keys(STATUSES).map((status) => post("/api/list_tasks", { status, limit })));
+  },
+  render() {
+    const shownLocks = locks.locks.filter((lock) => matches(state.filter, lock.name, lock.owner, lock.reason));
+    const tasks = queues.flatMap((page) => page.tasks).filter((task) => matches(state.filter, task.name, task.queue, task.worker, task.status));
+    return [
+      heading("Locks and tasks", "What agents hold apart from files, and the work that they hand each other.", filterBox("Filter locks and tasks")),
+      panel("Locks", null,
+        shownLocks.length === 0 ? empty("No locks.")
+          : table(["Name", "Holder.narrow", "Reason", "Waiting", "Left.narrow", "Release.action"], shownLocks.map(lockRow)),
+        more(locks.truncated),
+      ),
+      panel("Tasks", null,
+        tasks.length === 0 ? empty("No tasks.")
+          : table(["Task", "Status.narrow", "Queue.narrow", "Worker.narrow", "Outcome", "Added.narrow"], tasks.map(taskRow)),
+        more(queues.some((page) => page.truncated)),
+      ),
+    ];
+  },
+};
+
+/** @param {Lock} lock */
+function lockRow({ name, scope, state: standing, owner, reason, waiting, expires_at: expires, lock_token: id }) {
+  const held = standing === "claimed" && owner !== null && id !== null && { id, agent: owner, name, reason: reason ?? "" };
+  return h("tr", { key: `${scope} ${name}` },
+    h("td", {}, h("span.row", {}, h("span.clip", {}, code(name)), scope === "host" && badge("host"))),
+    h("td", {}, held ? agent(owner) : badge({ free: "free", claimed: "claimed", expired: "expired", dead_pid: "holder died" }[standing])),
+    h("td.soft", { title: reason }, held && reason),
+    h("td", {}, agents(waiting)),
+    h("td", {}, held && expires && h("time", { datetime: expires }, span(Date.parse(expires) - now()))),
+    h("td", {}, held && h("button.quiet", { onclick: () => releaseLease(held), "aria-label": `Release ${name}` }, "Release")),
+  );
+}
+
+/** @param {Task} task */
+function taskRow(task) {
+  const outcome = task.error ?? task.result;
+  return h("tr", { key: `${task.id} ${task.status}` },
+    h("td", { title: task.input }, task.name, " ", h("span.soft.small", {}, task.id)),
+    h("td", {}, badge(task.status, STATUSES[task.status])),
+    h("td.soft", {}, task.queue),
+    h("td", {}, task.worker && task.status !== "pending" && agent(task.worker)),
+    h(task.error ? "td.bad" : "td.soft", { title: outcome }, outcome),
+    h("td.soft", {}, ago(task.pushed_at)),
+  );
+}

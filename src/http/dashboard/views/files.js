@@ -1,0 +1,116 @@
+// A file, with each line in its author's colour.
+
+import { get, Problem } from "../api.js";
+import { h, valueOf } from "../dom.js";
+import { count, matches, tint, visible } from "../format.js";
+import { agent, banner, code, dot, empty, heading, more } from "../parts.js";
+import { redraw, state } from "../state.js";
+
+/** @import { Contribution, Hunk } from "../replies.js" */
+
+/** A long file is shown this many times as many lines as a list has rows. */
+const LINES_PER_ROW = 30;
+
+/** @type {Map<string, string[]>} the agents that worked on each file */
+let authors = new Map();
+/** @type {{ path: string, hunks: Hunk[], problem: Problem | null } | null} */
+let file = null;
+
+/** @type {import("../state.js").View} */
+export const files = {
+  id: "files",
+  title: "Files",
+  icon: "M3.5 2h5.5l3.5 3.5V14h-9zM9 2v3.5h3.5M6 8.5h4M6 11h4",
+  async load() {
+    /** @type {{ contributions: Contribution[] }} */
+    const { contributions } = await get("/contributions", { limit: "1000" });
+    authors = new Map();
+    for (const { agent: name, files: touched } of contributions) {
+      for (const { path } of touched) authors.set(path, [...(authors.get(path) ?? []), name]);
+    }
+    const path = state.detail;
+    file = !path ? null : await get("/blame", { path }).then(
+      ({ hunks }) => ({ path, hunks, problem: null }),
+      (thrown) => ({ path, hunks: [], problem: Problem.of(thrown) }),
+    );
+  },
+  render() {
+    const paths = [...authors.keys()].filter((path) => matches(state.filter, path)).toSorted();
+    return [
+      heading("Files", "Who wrote each line. Lines without a colour belong to no agent.", pathBox(paths)),
+      h("div.columns.explorer", {},
+        h("section.card.panel", { "aria-label": "Files that agents changed" },
+          paths.length > 0 ? h("ul.paths", {}, paths.slice(0, state.shown).map(pathLink))
+            : empty(state.filter ? "Press Enter to open this path." : "No agent has changed a file."),
+          more(paths.length > state.shown),
+        ),
+        h("section.card.panel", {}, content()),
+      ),
+    ];
+  },
+};
+
+/** @param {string} path */
+export function fileAddress(path) {
+  return `#files/${encodeURIComponent(path)}`;
+}
+
+/** @param {string[]} found */
+function pathBox(found) {
+  const label = "Filter, or open any path";
+  /** @param {Event} event */
+  const oninput = (event) => {
+    state.filter = valueOf(event);
+    redraw();
+  };
+  /** @param {KeyboardEvent} event */
+  const onkeydown = (event) => {
+    if (event.key === "Enter") location.hash = fileAddress((found.length === 1 && found[0]) || state.filter.trim());
+  };
+  return h("input", { type: "search", placeholder: label, "aria-label": label, value: state.filter, oninput, onkeydown });
+}
+
+/** @param {string} path */
+function pathLink(path) {
+  return h("li", { key: path },
+    h("a", { href: fileAddress(path), title: path, "aria-current": path === state.detail && "true" },
+      h("code.clip", {}, visible(path)),
+      authors.get(path)?.slice(0, 5).map(dot),
+    ),
+  );
+}
+
+function content() {
+  if (!state.detail) return empty("Choose a file.");
+  if (file?.path !== state.detail) return empty("Loading…");
+  const { path, hunks, problem } = file;
+  /** @type {Map<string, number>} */
+  const shares = new Map();
+  for (const hunk of hunks) if (hunk.agent) shares.set(hunk.agent, (shares.get(hunk.agent) ?? 0) + hunk.lines);
+  const last = state.shown * LINES_PER_ROW;
+  const shown = hunks.filter((hunk) => hunk.start <= last && hunk.text?.length);
+  return [
+    h("header.wrap", {},
+      h("h2.clip", {}, code(path)),
+      h("span.push", {}),
+      [...shares].map(([name, lines]) => h("span.small", {}, agent(name), h("span.soft", {}, ` ${count(lines, "line")}`))),
+    ),
+    problem ? banner(problem) : shown.length === 0 ? empty("This file has no lines of text to show.")
+      : h("div.code", { key: path, tabindex: 0, role: "group", "aria-label": "Lines" }, h("div", {}, shown.map((hunk) => block(hunk, last)))),
+    more(hunks.some((hunk) => hunk.start + hunk.lines - 1 > last)),
+  ];
+}
+
+/**
+ * @param {Hunk} hunk
+ * @param {number} last the last line of the file to show
+ */
+function block({ start, agent: name, certain, reason, text = [] }, last) {
+  const lines = text.slice(0, last - start + 1);
+  const title = [name, !certain && "uncertain", reason].filter(Boolean).join(" · ");
+  return h(`div.hunk${name ? ".credited" : ""}${name && !certain ? ".uncertain" : ""}`, tint(name),
+    h("span.author.clip", { title: name && title }, name && [agent(name), !certain && " ?"]),
+    h("pre.numbers", {}, lines.map((_, offset) => start + offset).join("\n")),
+    h("pre.text", {}, `${visible(lines.join("\n"))}\n`),
+  );
+}

@@ -4,8 +4,8 @@ import { get } from "../api.js";
 import { writeMessage } from "../dialogs/message.js";
 import { previewRevert } from "../dialogs/revert.js";
 import { h } from "../dom.js";
-import { count, matches, tint } from "../format.js";
-import { agent, ago, badge, change, code, empty, filterBox, heading, panel } from "../parts.js";
+import { count, grouped, matches, tint } from "../format.js";
+import { agent, agents as names, ago, badge, change, code, empty, filterBox, heading, panel } from "../parts.js";
 import { state } from "../state.js";
 import { negotiations } from "./mail.js";
 import { reservationsOf, reservationTable } from "./reservations.js";
@@ -15,6 +15,7 @@ import { entryList } from "./timeline.js";
 /** @import { Agent, Entry, Status } from "../replies.js" */
 
 const ROWS = 8;
+const ENTRIES = 6;
 
 /** @type {Entry[]} */
 let recent = [];
@@ -25,7 +26,7 @@ export const overview = {
   title: "Overview",
   icon: "M2.5 2.5h4.5v4.5h-4.5zM9 2.5h4.5v4.5H9zM2.5 9h4.5v4.5h-4.5zM9 9h4.5v4.5H9z",
   async load() {
-    recent = (await get("/activity", { limit: String(ROWS) })).entries;
+    recent = (await get("/activity", { limit: String(ENTRIES) })).entries;
   },
   render(status) {
     const agents = status.agents.filter((one) => one.name !== "human" && matches(state.filter, one.name, one.task, one.client));
@@ -39,7 +40,7 @@ export const overview = {
       h("div.columns", {},
         h("div.stack", {},
           agents.length > 0 ? h("ul.agents", { "aria-label": "Agents" }, agents.map(card)) : h("div.card", {}, nobody()),
-          panel("Reservations", seeAll("reservations", held.length > ROWS ? `All ${held.length.toLocaleString("en")}` : "All"), reservationTable(held.slice(0, ROWS))),
+          panel("Reservations", seeAll("reservations", held.length > ROWS ? `All ${grouped(held.length)}` : "All"), reservationTable(held.slice(0, ROWS))),
         ),
         h("div.stack", {},
           panel("Waiting", null, waiting(status)),
@@ -70,7 +71,7 @@ function figures({ agents }) {
   const sum = (measure) => agents.reduce((total, one) => total + measure(one), 0);
   /** @type {(label: string, value: number, beside?: Content) => Content} */
   const figure = (label, value, beside) =>
-    h("li", {}, h("span.soft.small", {}, label), h("strong", {}, value.toLocaleString("en"), " ", beside));
+    h("li", {}, h("span.soft.small", {}, label), h("strong", {}, grouped(value), " ", beside));
   const lines = { added: sum((one) => one.uncommitted.added), removed: sum((one) => one.uncommitted.removed) };
   return h("ul.card.figures", {},
     figure("Live agents", sum((one) => Number(one.live && one.name !== "human"))),
@@ -110,7 +111,7 @@ function waiting({ agents }) {
   if (waits.length === 0) return empty("Nobody is waiting.");
   return h("ul.list.capped.small", {}, waits.map(({ name, on, targets }) =>
     h("li", {},
-      h("p", {}, agent(name), on.length === 0 ? " is behind others in the queue" : " waits on ", on.map((holder, place) => [place > 0 && ", ", agent(holder)])),
+      h("p", {}, agent(name), on.length === 0 ? " is behind others in the queue" : " waits on ", names(on)),
       h("p.soft.clip", {}, code(targets.join(", "))),
     ),
   ));

@@ -2,7 +2,7 @@
 
 import { releaseLease } from "../dialogs/release.js";
 import { h } from "../dom.js";
-import { matches } from "../format.js";
+import { grouped, matches } from "../format.js";
 import { agent, badge, code, countdown, empty, filterBox, heading, more, table } from "../parts.js";
 import { state } from "../state.js";
 
@@ -15,7 +15,7 @@ export const reservations = {
   icon: "M2.5 2.5h5.2l6 6-5.2 5.2-6-6zM5.5 5.5h.01",
   badge(status) {
     const held = status.agents.flatMap((one) => one.holds).filter((lease) => lease.pattern).length;
-    return held > 0 && h("span.tally", {}, held.toLocaleString("en"));
+    return held > 0 && h("span.tally", {}, grouped(held));
   },
   render(status) {
     const held = reservationsOf(status.agents).filter((lease) => matches(state.filter, lease.pattern, lease.agent, lease.reason));
@@ -32,7 +32,8 @@ export const reservations = {
  */
 export function reservationsOf(agents) {
   const held = agents.flatMap((one) => one.holds).filter((lease) => lease.pattern);
-  return held.toSorted((a, b) => Date.parse(b.granted_at) - Date.parse(a.granted_at));
+  const dated = held.map((lease) => ({ lease, at: Date.parse(lease.granted_at) }));
+  return dated.toSorted((a, b) => b.at - a.at).map(({ lease }) => lease);
 }
 
 /** @param {Lease[]} leases */
@@ -42,10 +43,10 @@ export function reservationTable(leases) {
 }
 
 /** @param {Lease} lease */
-export function leaseRow(lease) {
-  const target = lease.pattern ?? lease.name ?? "";
+function leaseRow(lease) {
+  const target = lease.pattern ?? "";
   const except = lease.except ? ` except ${lease.except.join(", ")}` : "";
-  return h("tr", { key: `${lease.id} ${target}` },
+  return h("tr", { key: lease.id },
     h("td", {}, h("span.row", {},
       h("span.clip", {}, code(target + except)),
       lease.automatic ? badge("auto") : !lease.exclusive && badge("shared"),

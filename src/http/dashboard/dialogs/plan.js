@@ -1,0 +1,84 @@
+// A revert's plan, for a person to judge: who is in its way, its conflicts, and its diff.
+
+import { h } from "../dom.js";
+import { count, visible } from "../format.js";
+import { agent, badge, change, code, empty } from "../parts.js";
+
+/** @import { Conflict, FileChange, Lease, Plan } from "../replies.js" */
+
+/**
+ * @param {Lease[]} held
+ * @param {(leases: Lease[]) => void} release
+ */
+export function holders(held, release) {
+  return held.length > 0 && h("div.banner.warn.row", {},
+    h("div", {},
+      h("p", {}, h("strong", {}, "A file that an agent holds cannot be reverted.")),
+      held.map((lease) => h("p", {}, agent(lease.agent), " holds ", code(lease.pattern ?? ""), lease.reason && ` for “${lease.reason}”`)),
+    ),
+    h("button.push", { type: "button", onclick: () => release(held) }, `Release ${count(held.length, "reservation")}`),
+  );
+}
+
+/**
+ * @param {string} author
+ * @param {Plan} plan
+ * @param {FileChange[] | null} clean if the plan stops at a conflict, what is free of one
+ */
+export function describe(author, { files, skipped, conflicts, warnings, uncertain }, clean) {
+  /** @type {(text: string, paths: string[]) => import("../dom.js").Content} */
+  const note = (text, paths) => paths.length > 0 && h("p.soft.small", {}, text, code(paths.join(", ")));
+  return [
+    clean && h("p.banner.bad", {}, `${count(conflicts.length, "conflict")} with others' work, so this mode changes nothing. Choose another to go on.`),
+    warnings.map((warning) => h("p.banner.warn", {}, warning)),
+    conflicts.map((one) => conflict(author, one)),
+    clean ? note("Free of conflict: ", clean.map((file) => file.path)) : note("Left as they are: ", skipped),
+    note(`Left, since they are only probably ${author}'s: `, uncertain),
+    !clean && files.length === 0 && empty("There is nothing to revert."),
+    (clean ?? files).map(fileChange),
+  ];
+}
+
+/** @param {FileChange} file */
+function fileChange(file) {
+  return h("section.card.panel", {},
+    h("header", {},
+      h("h3.clip", {}, code(file.renamed_to ? `${file.path} → ${file.renamed_to}` : file.path)),
+      file.action !== "modify" && badge(file.action),
+      h("span.push", {}, change(file)),
+    ),
+    diff(file.diff ?? ""),
+  );
+}
+
+/**
+ * @param {string} author
+ * @param {Conflict} one
+ */
+function conflict(author, one) {
+  /** @type {(name: string | null, text: string) => import("../dom.js").Tag} */
+  const side = (name, text) => h("div", {}, h("p.small", {}, name ? agent(name) : h("strong", {}, "A hand edit"), name && h("span.soft", {}, " wrote")), h("pre", {}, visible(text)));
+  return h("section.card.panel", { "aria-label": `Conflict in ${one.path}` },
+    h("header", {}, badge(`conflict: ${one.kind}`, "bad"), h("h3.clip", {}, code(`${one.path}:${one.line}`))),
+    h("div.sides", {}, side(author, one.reverted_text), side(one.agent, one.other_text)),
+  );
+}
+
+/**
+ * One element for each run of like lines, which keeps a long diff light.
+ * @param {string} unified
+ */
+function diff(unified) {
+  const lines = unified.replace(/\n$/, "").split("\n");
+  const first = lines.findIndex((line) => line.startsWith("@@"));
+  /** @type {Record<string, string>} */
+  const kinds = { "+": "added", "-": "removed", "@": "position" };
+  /** @type {{ kind: string | undefined, lines: string[] }[]} */
+  const runs = [];
+  for (const line of lines.slice(Math.max(first, 0))) {
+    const kind = first < 0 ? undefined : kinds[line.charAt(0)];
+    if (runs.length === 0 || runs.at(-1)?.kind !== kind) runs.push({ kind, lines: [] });
+    runs.at(-1)?.lines.push(line);
+  }
+  return h("div.code.diff", {}, h("div", {}, runs.map((run) => h("pre", { class: run.kind }, `${visible(run.lines.join("\n"))}\n`))));
+}

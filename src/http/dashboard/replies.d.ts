@@ -1,0 +1,144 @@
+// The parts of the server's replies that the dashboard reads. /openapi.json describes them whole.
+
+export interface Status {
+  now: string;
+  agents: Agent[];
+  threads: Thread[];
+  human_mail: Message[];
+}
+
+export interface Agent {
+  name: string;
+  parent: string | null;
+  client: string | null;
+  task: string | null;
+  live: boolean;
+  last_active_at: string;
+  holds: Lease[];
+  waits_for: { targets: string[]; reason: string; on: string[] }[];
+  uncommitted: { files: number; added: number; removed: number };
+}
+
+export interface Lease {
+  id: string;
+  agent: string;
+  pattern?: string;
+  name?: string;
+  except?: string[];
+  exclusive: boolean;
+  automatic: boolean;
+  reason: string;
+  granted_at: string;
+  expires_at: string;
+}
+
+export interface Thread {
+  requester: string;
+  holder: string;
+  pattern: string;
+  reason: string;
+  urgent: boolean;
+  delivered: boolean;
+  eta_at: string | null;
+  escalation_opens_at: string;
+}
+
+export interface Message {
+  id: number;
+  from: string | null;
+  to: string;
+  thread_id: string | null;
+  body: string;
+  sent_at: string;
+  delivered_at: string | null;
+}
+
+export interface Entry {
+  id: number;
+  at: string;
+  agent: string;
+  kind: string;
+  text: string;
+}
+
+export interface Lock {
+  name: string;
+  scope: "project" | "host";
+  state: "free" | "claimed" | "expired" | "dead_pid";
+  owner: string | null;
+  reason: string | null;
+  lock_token: string | null;
+  expires_at: string | null;
+  waiting: string[];
+}
+
+export interface Task {
+  id: string;
+  queue: string;
+  name: string;
+  status: "pending" | "claimed" | "completed" | "failed";
+  pushed_at: string;
+  worker: string | null;
+  error: string | null;
+  result: string | null;
+  input: string | null;
+}
+
+export interface Contribution {
+  agent: string;
+  task: string | null;
+  live: boolean;
+  last_at: string;
+  added: number;
+  removed: number;
+  files: { path: string; added: number; removed: number }[];
+}
+
+export interface Hunk {
+  start: number;
+  lines: number;
+  agent: string | null;
+  certain: boolean;
+  reason: string | null;
+  at: string | null;
+  text?: string[];
+}
+
+export interface Conflict {
+  path: string;
+  line: number;
+  kind: string;
+  agent: string | null;
+  reverted_text: string;
+  other_text: string;
+}
+
+export interface FileChange {
+  path: string;
+  action: "modify" | "create" | "delete" | "rename";
+  renamed_to?: string;
+  added: number;
+  removed: number;
+  diff?: string;
+}
+
+export interface Plan {
+  applied: boolean;
+  plan_id: string;
+  revert_id: string | null;
+  files: FileChange[];
+  skipped: string[];
+  conflicts: Conflict[];
+  held: Lease[];
+  warnings: string[];
+  uncertain: string[];
+}
+
+export interface Restorable {
+  id: string;
+  at: string;
+  summary: string;
+  by: string | null;
+  files: string[];
+  changed: string[];
+}
