@@ -154,8 +154,11 @@ impl Desk<'_> {
             ..*claim
         };
         for target in &claim.targets {
-            let is_enough =
-                |lease: &Lease| (lease.exclusive || !claim.exclusive) && (!lease.automatic || claim.automatic);
+            let is_enough = |lease: &Lease| {
+                (lease.exclusive || !claim.exclusive)
+                    && (!lease.automatic || claim.automatic)
+                    && !target.outgrows(&lease.target)
+            };
             if !own_lease(&mut nearby, &agent.name, claim, target)?.is_some_and(|lease| is_enough(&lease)) {
                 wanted.targets.push(target.clone());
             }
@@ -222,6 +225,9 @@ impl Desk<'_> {
             if let Some(mut lease) = own_lease(&mut nearby, &agent.name, claim, target)? {
                 was_unclaimed |= lease.unclaimed;
                 new.extend(lease.unclaimed.then_some(lease.id));
+                if target.outgrows(&lease.target) {
+                    table::retarget(self.tx, &mut lease, target)?;
+                }
                 self.restate(&mut lease, agent, claim, &queue)?;
                 leases.push(lease);
                 continue;

@@ -8,7 +8,7 @@ use super::LockName;
 use crate::{
     agents::{Agent, AgentName},
     base::{RepoPath, Time, id::numbered_id, text},
-    pattern::{self, Case, Pattern},
+    pattern::{self, Case, Kind, Pattern},
     process::Process,
     store::stored_as,
 };
@@ -122,6 +122,12 @@ impl Target {
             anchor.truncate(anchor[..=LONGEST].iter().rposition(|&byte| byte == b'/').unwrap_or(0));
         }
         anchor
+    }
+
+    /// The same path as `held`, which was taken for a file then and is a folder now.
+    pub(super) fn outgrows(&self, held: &Target) -> bool {
+        let kind = |target: &Target| target.pattern().map(Pattern::kind);
+        (kind(held), kind(self)) == (Some(Kind::File), Some(Kind::Tree))
     }
 
     /// Asked for in the same words. A path's kind may have changed since, by its being created.

@@ -146,6 +146,15 @@ pub(super) fn update(tx: &Tx, lease: &Lease) -> Result<()> {
     .map(drop)
 }
 
+pub(super) fn retarget(tx: &Tx, lease: &mut Lease, target: &Target) -> Result<()> {
+    lease.target = target.clone();
+    tx.execute(
+        "UPDATE leases SET target = ?2, anchor = ?3 WHERE id = ?1",
+        args![lease.id, Json(target), target.anchor()],
+    )
+    .map(drop)
+}
+
 pub(super) fn delete(tx: &Tx, id: LeaseId) -> Result<bool> {
     Ok(tx.execute("DELETE FROM leases WHERE id = ?1", args![id])? > 0)
 }

@@ -137,3 +137,15 @@ fn an_exempt_path_is_never_held() {
     world.run("b", &["reserve", "sub/Cargo.lock"]).ok().says("is exempt");
     world.run("b", &["reserve", "sub/Cargo.*"]).refused();
 }
+
+#[test]
+fn asking_again_for_a_name_that_became_a_folder_covers_the_folder() {
+    let world = world();
+    world.run("a", &["reserve", "v1.2"]).ok();
+    world.run("b", &["reserve", "**/*.ts"]).ok();
+    world.write("v1.2/x.ts", "");
+    world.run("a", &["reserve", "v1.2"]).refused();
+    world.run("b", &["release", "--all"]).ok();
+    assert_eq!(world.json("a", &["reserve", "v1.2"])["reservations"][0]["id"], "lease-1");
+    world.run("b", &["reserve", "**/*.ts"]).refused();
+}
