@@ -35,6 +35,7 @@ pub enum Command {
     },
     /// Release named locks
     Unlock {
+        /// As given to lock. A pool stands for the members that you hold
         #[arg(required = true, value_name = "NAME")]
         names: Vec<String>,
         /// Only if it is still held under this token
@@ -61,6 +62,7 @@ pub enum Command {
         /// Exit 3 if the locks are still held after this long [default: wait for good]
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         wait: Option<Duration>,
+        /// A program and its arguments. For shell syntax, use sh -c
         #[arg(required = true, last = true)]
         command: Vec<OsString>,
     },

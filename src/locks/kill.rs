@@ -15,7 +15,7 @@ use super::{
 use crate::{
     agents::AgentName,
     base::{Code, Error, Result, id, text},
-    call::{Call, Operation, Reply},
+    call::{Call, Operation, Project, Reply},
     leases::{Claim, Ending, Lease, LockName, Outcome, Target, table},
     process::{self, Process},
 };
@@ -78,6 +78,13 @@ pub fn stale_lock(resource: &Resource) -> Option<PathBuf> {
     Profile::at(resource.profile.as_deref()?)?.stale_lock()
 }
 
+/// The resources that someone holds.
+pub fn in_use<'a>(project: &Project, resources: &'a Resources) -> Result<Vec<&'a Resource>> {
+    let held = Scope::Host.at_desk(project, |desk| desk.in_force(table::named))?;
+    let is_held = |name: &str| held.iter().filter_map(|lease| lease.target.lock()).any(|lock| lock.key() == name);
+    Ok(resources.all.iter().filter(|resource| is_held(&resource.name)).collect())
+}
+
 impl Kill {
     fn chosen<'a>(&self, resources: &'a Resources) -> Result<Vec<&'a Resource>> {
         match &self.victims {
@@ -133,10 +140,11 @@ impl Kill {
         })
     }
 
-    fn clean(&self, resource: &Resource) -> Result<Cleaned> {
+    fn clean(&self, project: &Project, resources: &Resources, resource: &Resource) -> Result<Cleaned> {
         let mut found: Vec<Found> = Vec::new();
         for _ in 0..ROUNDS {
-            let mut new = Survey::take()?.of(resource);
+            let spared = if self.safety == Safety::Force { Vec::new() } else { in_use(project, resources)? };
+            let mut new = Survey::take()?.idle_of(resource, &spared);
             new.retain(|new| found.iter().all(|known| known.process != new.process));
             if new.is_empty() {
                 break;
@@ -182,9 +190,9 @@ impl Operation for Kill {
             }
             match self.hold(call, resource)? {
                 Ok(leases) => {
-                    let cleaned = self.clean(resource);
+                    let cleaned = self.clean(&call.project, &resources, resource);
                     Scope::Host.at_desk(&call.project, |desk| desk.end(&leases, &Ending::Released))?;
-                    reply.resources.push(cleaned?);
+                    reply.resources.extend(Some(cleaned?).filter(Cleaned::is_news));
                 }
                 Err(_) if matches!(self.victims, Victims::Orphans) => {}
                 Err(owner) => reply.skipped.push(Skipped { name: resource.name.clone(), owner }),
@@ -202,6 +210,12 @@ impl Operation for Kill {
 impl Reply for Killed {
     fn is_refusal(&self) -> bool {
         self.is_refusal
+    }
+}
+
+impl Cleaned {
+    fn is_news(&self) -> bool {
+        !self.ended.is_empty() || !self.survived.is_empty() || self.removed.is_some()
     }
 }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    kill::{Kill, Killed, Safety, Victims, stale_lock},
+    kill::{Kill, Killed, Safety, Victims, in_use, stale_lock},
     list::{self, LockState},
     names::Scope,
     resources::Resources,
@@ -78,6 +78,7 @@ pub fn problems(project: &Project) -> Result<Vec<String>> {
         Err(error) => return Ok(vec![format!("{}. {}", error.message, error.hint)]),
     };
     let survey = (!resources.all.is_empty()).then(Survey::take).transpose()?;
+    let busy = if survey.is_some() { in_use(project, &resources)? } else { Vec::new() };
     let mut problems = Vec::new();
     for scope in Scope::in_use(project) {
         for lock in scope.at_desk(project, |desk| list::states(desk, scope, &resources))? {
@@ -90,7 +91,7 @@ pub fn problems(project: &Project) -> Result<Vec<String>> {
             let Some((resource, survey)) = resources.find(name).filter(|_| is_idle).zip(survey.as_ref()) else {
                 continue;
             };
-            let orphans = text::list(survey.of(resource).iter().map(Found::view));
+            let orphans = text::list(survey.idle_of(resource, &busy).iter().map(Found::view));
             if !orphans.is_empty() {
                 problems.push(format!("Nobody holds {name}, and it has orphaned processes: {orphans}. {REMEDY}"));
             }

@@ -89,6 +89,13 @@ impl Survey {
         found
     }
 
+    /// One run can lock several resources, and its processes stay while any of them is in use.
+    pub fn idle_of(&self, resource: &Resource, in_use: &[&Resource]) -> Vec<Found> {
+        let others = in_use.iter().filter(|other| other.name != resource.name);
+        let spared: HashSet<Process> = others.flat_map(|other| self.of(other)).map(|found| found.process).collect();
+        self.of(resource).into_iter().filter(|found| !spared.contains(&found.process)).collect()
+    }
+
     /// Drops the record of each run that is over and has left no process. `ended` is one that
     /// this process has just seen out.
     pub fn forget_finished(&self, ended: Option<&str>) -> Result<()> {

@@ -99,3 +99,17 @@ fn doctor_says_when_to_reap() {
     b.call("reap_locks", json!({}));
     world.human(&["doctor"]).never_says("tagout reap");
 }
+
+#[test]
+fn a_process_of_two_resources_stays_while_either_is_in_use() {
+    let world = world_with(POOL);
+    let (run, pid) = start_run(&world, "a", &["--lock", "db-1", "--lock", "db-2"], HOLD);
+    drop(run);
+    world.run("b", &["lock", "db-2"]).ok();
+    world.human(&["reap"]).ok().never_says("ended");
+    world.human(&["doctor"]).never_says("tagout reap");
+    assert!(is_running(pid));
+    world.run("b", &["unlock", "db-2"]).ok();
+    world.human(&["reap"]).ok();
+    assert!(!is_running(pid));
+}
