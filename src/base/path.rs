@@ -54,3 +54,45 @@ impl Serialize for RepoPath {
         to.serialize_str(&self.0.to_str_lossy())
     }
 }
+
+/// Stored JSON holds bytes as a string, and as an array only when they are not UTF-8.
+pub mod text_or_bytes {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        Text(String),
+        Bytes(Vec<u8>),
+    }
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        match std::str::from_utf8(bytes) {
+            Ok(text) => text.serialize(to),
+            Err(_) => bytes.serialize(to),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
+        Ok(match Stored::deserialize(from)? {
+            Stored::Text(text) => text.into_bytes(),
+            Stored::Bytes(bytes) => bytes,
+        })
+    }
+}
+
+/// A path in stored JSON, where no byte may be lost.
+#[derive(Clone, Debug, Serialize, serde::Deserialize)]
+pub struct StoredPath(#[serde(with = "text_or_bytes")] Vec<u8>);
+
+impl From<&RepoPath> for StoredPath {
+    fn from(path: &RepoPath) -> Self {
+        Self(path.0.clone())
+    }
+}
+
+impl From<&StoredPath> for RepoPath {
+    fn from(path: &StoredPath) -> Self {
+        Self(path.0.clone())
+    }
+}

@@ -27,6 +27,11 @@ impl Time {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0) as u64)
     }
 
+    /// For text that a person reads.
+    pub fn to_the_second(self) -> Self {
+        Self(self.0 / 1000 * 1000)
+    }
+
     /// Reads an RFC 3339 time, a local date or time, or a duration, which means that long ago.
     pub fn parse(text: &str, now: Time) -> Result<Self> {
         if let Ok(ago) = parse_duration(text) {

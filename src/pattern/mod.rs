@@ -42,7 +42,7 @@ pub enum Case {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pattern {
     kind: Kind,
-    #[serde(with = "text_or_bytes")]
+    #[serde(with = "crate::base::path::text_or_bytes")]
     text: Vec<u8>,
     #[serde(skip)]
     automaton: OnceLock<Automaton>,
@@ -192,31 +192,5 @@ pub fn fold(path: &RepoPath, case: Case) -> RepoPath {
     match case {
         Case::Sensitive => path.clone(),
         Case::Insensitive => RepoPath::new(glob::encode(glob::units(path.as_bytes()).map(glob::lower))),
-    }
-}
-
-/// Stored JSON holds a pattern as a string, and as an array only when it is not UTF-8.
-mod text_or_bytes {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Stored {
-        Text(String),
-        Bytes(Vec<u8>),
-    }
-
-    pub fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
-        match std::str::from_utf8(bytes) {
-            Ok(text) => text.serialize(to),
-            Err(_) => bytes.serialize(to),
-        }
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
-        Ok(match Stored::deserialize(from)? {
-            Stored::Text(text) => text.into_bytes(),
-            Stored::Bytes(bytes) => bytes,
-        })
     }
 }

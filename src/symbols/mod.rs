@@ -1,1 +1,103 @@
+//! The names that a source file defines and uses. Pure.
 //!
+//! The grammars' own tag queries miss many uses, so definitions are read from the tree and every
+//! other identifier counts as a use.
+
+mod languages;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::ByteSlice;
+use languages::Role;
+use tree_sitter::{Node, Parser};
+
+use crate::base::RepoPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// A local, a parameter or an import.
+    File,
+    Project,
+}
+
+/// Lines count from 1.
+#[derive(Debug, Default)]
+pub struct Outline {
+    pub definitions: BTreeMap<String, (usize, Reach)>,
+    /// Names of the file's own locals and parameters, which hide another file's definition.
+    pub locals: BTreeSet<String>,
+    /// The first use of each name.
+    pub uses: BTreeMap<String, usize>,
+    pub first_error: Option<usize>,
+}
+
+/// Nothing for a language that tagout has no grammar for.
+pub fn outline(path: &RepoPath, source: &[u8]) -> Option<Outline> {
+    let mut parser = Parser::new();
+    parser.set_language(&languages::of(path)?).ok()?;
+    let tree = parser.parse(source, None)?;
+    let (mut outline, mut cursor) = (Outline::default(), tree.walk());
+    // The way down to the cursor: each node's kind, and the field that it is of its parent.
+    let mut trail: Vec<(&str, Option<&str>)> = Vec::new();
+    loop {
+        let node = cursor.node();
+        trail.push((node.kind(), cursor.field_name()));
+        outline.note(node, &trail, source);
+        if cursor.goto_first_child() {
+            continue;
+        }
+        while trail.pop().is_some() && !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return Some(outline);
+            }
+        }
+    }
+}
+
+impl Outline {
+    fn note(&mut self, node: Node, trail: &[(&str, Option<&str>)], source: &[u8]) {
+        let line = node.start_position().row + 1;
+        if node.is_error() || node.is_missing() {
+            self.first_error.get_or_insert(line);
+        }
+        if !node.kind().contains("identifier") || node.child_count() > 0 {
+            return;
+        }
+        let name = source[node.byte_range()].to_str_lossy();
+        let role = languages::role(trail);
+        if matches!(role, Role::Use | Role::Import) && !self.uses.contains_key(&*name) {
+            self.uses.insert(name.to_string(), line);
+        }
+        if role == Role::Local {
+            self.locals.insert(name.to_string());
+        }
+        if role != Role::Use && name != "_" {
+            let reach = if role == Role::Definition { Reach::Project } else { Reach::File };
+            let known = self.definitions.entry(name.into_owned()).or_insert((line, reach));
+            if reach > known.1 {
+                *known = (line, reach);
+            }
+        }
+    }
+}
+
+/// For any other text: where it has one of `names` as a whole word. A name that is also a plain
+/// word, such as `parse`, is not looked for.
+pub fn mentions(text: &[u8], names: &[&str]) -> Outline {
+    let names: BTreeSet<&[u8]> = names
+        .iter()
+        .map(|name| name.as_bytes())
+        .filter(|name| !name.iter().skip(1).all(u8::is_ascii_lowercase))
+        .collect();
+    let mut outline = Outline::default();
+    for (number, line) in (1..).zip(text.lines()) {
+        for word in
+            line.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').filter(|word| names.contains(word))
+        {
+            outline.uses.entry(word.to_str_lossy().into_owned()).or_insert(number);
+        }
+    }
+    outline
+}

@@ -1,1 +1,125 @@
+//! The weave: every line that a file has ever had, in order, with the piece of an edit that added
+//! it and the piece that removed it. Blame reads it, and revert filters it.
 //!
+//! Pure. It knows edits only by number, and nothing of who made them.
+
+mod apply;
+mod diff;
+mod graft;
+mod history;
+mod line;
+mod moves;
+mod pack;
+mod pending;
+mod reformat;
+mod script;
+#[cfg(test)]
+mod tests;
+mod undo;
+mod words;
+
+pub use apply::Change;
+use bytes::Bytes;
+pub use diff::{similarity, unified};
+use history::History;
+pub use line::{BASE, EditId, Mode};
+use line::{Ending, Line};
+pub use pending::RestsOn;
+pub use undo::{ClashKind, Strategy};
+
+use crate::base::RepoPath;
+
+/// A file that is not tracked by line has one line in its weave, which starts with this byte and
+/// names its content.
+pub const OPAQUE: u8 = 0;
+
+#[derive(Clone, Debug, Default)]
+pub struct Weave {
+    lines: Vec<Line>,
+    /// A file also exists while it has a line, whatever this says.
+    exists: History<bool>,
+    mode: History<Mode>,
+    /// Each rename, with the path that the file had before it.
+    renames: Vec<(EditId, RepoPath)>,
+    /// False until the first change.
+    seen: bool,
+}
+
+impl Weave {
+    fn live(&self) -> impl DoubleEndedIterator<Item = &Line> {
+        self.lines.iter().filter(|line| line.is_live())
+    }
+
+    pub fn exists(&self) -> bool {
+        self.exists.current || self.live().next().is_some()
+    }
+
+    /// The edit that made the file, unless it was there when first seen.
+    pub fn created_by(&self) -> Option<EditId> {
+        Some(self.exists.last_edit()).filter(|edit| self.exists.current && *edit != BASE)
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode.current
+    }
+
+    /// The file's bytes, or nothing if it does not exist.
+    pub fn render(&self) -> Option<Vec<u8>> {
+        self.exists()
+            .then(|| line::join(&self.live().map(|line| (&line.text[..], line.ending.current)).collect::<Vec<_>>()))
+    }
+
+    /// Each line of the file, with the edit that wrote it.
+    pub fn blame(&self) -> impl Iterator<Item = (EditId, &[u8])> {
+        self.live().map(|line| (line.owner.edit, &line.text[..]))
+    }
+
+    /// Every edit that has left a mark.
+    pub fn edits(&self) -> std::collections::BTreeSet<EditId> {
+        let mut edits = std::collections::BTreeSet::new();
+        for run in self.lines.chunk_by(Line::has_same_marks) {
+            let line = &run[0];
+            edits.extend(
+                [line.added.edit, line.owner.edit, line.returned]
+                    .into_iter()
+                    .chain(line.removed.map(|piece| piece.edit))
+                    .chain(line.ending.edits()),
+            );
+        }
+        edits.extend(self.exists.edits().chain(self.mode.edits()).chain(self.renames.iter().map(|(edit, _)| *edit)));
+        edits.remove(&BASE);
+        edits
+    }
+
+    /// The lines that `content` would not have, with the edits that wrote them.
+    pub fn dropped_by(&self, content: &Bytes) -> Vec<(EditId, &[u8])> {
+        let kept = line::split(content);
+        let mut kept = words::Bag::of(kept.iter().map(|(text, _)| text.trim_ascii()));
+        let mut lines: Vec<(usize, (EditId, &[u8]))> =
+            self.blame().enumerate().filter(|(_, (_, text))| !words::is_trivial(text)).collect();
+        // Of two like lines it is the newer that a stale copy lacks.
+        lines.sort_by_key(|(_, (edit, _))| *edit);
+        lines.retain(|(_, (_, text))| !kept.take(text.trim_ascii()));
+        lines.sort();
+        lines.into_iter().map(|(_, line)| line).collect()
+    }
+
+    pub fn rename(&mut self, edit: EditId, from: RepoPath) {
+        self.renames.push((edit, from));
+    }
+
+    /// The renames, latest first.
+    pub fn renames(&self) -> impl Iterator<Item = &(EditId, RepoPath)> {
+        self.renames.iter().rev()
+    }
+
+    /// Takes back the latest renames while they are chosen. Returns the path that this leads to.
+    pub fn undo_renames(&mut self, chosen: &dyn Fn(EditId) -> bool) -> Option<RepoPath> {
+        std::iter::from_fn(|| self.renames.pop_if(|(edit, _)| chosen(*edit))).last().map(|(_, from)| from)
+    }
+
+    /// The endings of the live lines as they are rendered.
+    fn endings(&self) -> Vec<Ending> {
+        line::rendered_endings(self.live().map(|line| line.ending.current).collect())
+    }
+}

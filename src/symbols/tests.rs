@@ -1,0 +1,61 @@
+use super::*;
+
+#[track_caller]
+fn check(path: &str, source: &str, project: &str, file: &str, uses: &str) {
+    let outline = outline(&RepoPath::new(path), source.as_bytes()).unwrap();
+    let defined = |wanted: Reach| {
+        outline
+            .definitions
+            .iter()
+            .filter(|(_, (_, reach))| *reach == wanted)
+            .map(|(name, _)| name.as_str())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    assert_eq!(
+        (defined(Reach::Project).as_str(), defined(Reach::File).as_str(), outline.first_error),
+        (project, file, None)
+    );
+    for name in uses.split(' ') {
+        assert!(outline.uses.contains_key(name), "{name} is not among {:?}", outline.uses);
+    }
+    assert!(!outline.uses.contains_key("quoted"));
+}
+
+#[test]
+fn rust() {
+    let source = "use a::{b, c::D};\nconst MAX: u8 = 1;\nstruct S { field: T }\nenum E { V }\nfn f(p: u8) { let (x, y) = (g, LIMIT); println!(\"quoted\", in_macro(x)); } // quoted\n";
+    check("a.rs", source, "E MAX S V f field", "D b p x y", "T g LIMIT in_macro D");
+}
+
+#[test]
+fn python() {
+    let source = "from m import n as o, q\nTOP = 1\nclass C(Base):\n    def f(self, p=DEFAULT):\n        self.size = x = helper\n        return 'quoted'\n";
+    check("a.py", source, "C TOP f size", "o p q self x", "Base DEFAULT helper n q");
+}
+
+#[test]
+fn javascript_and_typescript() {
+    let source = "import d, { e } from 'quoted';\nexport const top = (p) => { const x = { short }; };\nclass C { m() { return <View />; } }\n";
+    check("a.jsx", source, "C m top", "d e p x", "short View e");
+    check(
+        "a.ts",
+        "interface I { key: Other }\ntype T = I;\nenum E { V }\nfunction f(p: T) {}\n",
+        "E I T V f key",
+        "p",
+        "Other I T",
+    );
+}
+
+#[test]
+fn go() {
+    let source = "package p\nconst Max = 1\ntype S struct { Field Other }\nfunc (s S) M(p int) { x := helper; _ = \"quoted\" }\n";
+    check("a.go", source, "Field M Max S", "p s x", "Other helper");
+}
+
+#[test]
+fn errors_and_other_text() {
+    assert_eq!(outline(&RepoPath::new("a.rs"), b"fn a() {}\n}\n").unwrap().first_error, Some(2));
+    let found = mentions(b"run parse\nrun parse_all, not parse_allx\n", &["parse", "parse_all"]);
+    assert_eq!(found.uses.into_iter().collect::<Vec<_>>(), [("parse_all".to_owned(), 2)]);
+}

@@ -1,0 +1,215 @@
+//! Weaving a new version of the file in.
+
+use std::collections::{HashMap, HashSet};
+
+use bytes::Bytes;
+
+use super::{
+    BASE, EditId, History, Mode, Weave, diff,
+    graft::Target,
+    line::{self, Ending, Kind, Line, Piece},
+    script::{self, Context, Script},
+};
+
+pub struct Change<'a> {
+    pub edit: EditId,
+    /// Nothing if the file is gone.
+    pub content: Option<Bytes>,
+    pub mode: Mode,
+    /// An agent made it, as opposed to git, a formatter or a person.
+    pub is_authored: bool,
+    /// The edit tool said that this many lines at the start, and at the end, were not touched.
+    pub untouched: (usize, usize),
+    pub sources: Sources<'a>,
+}
+
+/// Other weaves of the file, from which git may have brought lines.
+pub type Sources<'a> = &'a [&'a Weave];
+
+impl Weave {
+    /// Afterwards the weave renders exactly the change's content.
+    pub fn apply(&mut self, change: &Change) {
+        let is_first_sight = !self.seen && !change.is_authored;
+        let edit = if is_first_sight { BASE } else { change.edit };
+        let (texts, endings): (Vec<Bytes>, Vec<Ending>) =
+            change.content.as_ref().map(line::split).unwrap_or_default().into_iter().unzip();
+        let (existed, usual_before) = (self.exists(), self.usual_ending());
+
+        let mut target = Target::new(texts);
+        for source in change.sources.iter().filter(|_| change.content.is_some()) {
+            if target.take_from(source, self, is_first_sight, change.is_authored)
+                && !existed
+                && self.exists.last_edit() == BASE
+            {
+                (self.exists, self.mode, self.renames) =
+                    (source.exists.clone(), source.mode.clone(), source.renames.clone());
+            }
+        }
+        let visible = target.visible();
+        if !change.is_authored && change.content.is_some() {
+            self.withdraw(&visible);
+        }
+        let old: Vec<&Line> = self.live().collect();
+        let writers: Vec<EditId> = old.iter().map(|line| line.owner.edit).collect();
+        let context = Context { edit, untouched: change.untouched, writers: &writers, is_authored: change.is_authored };
+        let script = script::read(
+            &old.iter().map(|line| &line.text[..]).collect::<Vec<_>>(),
+            &visible.iter().map(|text| &text[..]).collect::<Vec<_>>(),
+            &context,
+        );
+        self.lay_out(&script, &visible);
+        let (usual, grafted) =
+            (endings.iter().copied().find(|ending| *ending != Ending::None), target.finish(&mut self.lines));
+        self.set_endings(edit, &endings, usual, &grafted);
+        if let (Some(before), Some(after)) = (usual_before, self.usual_ending()) {
+            // What a revert brings back into a converted file has to match it.
+            self.lines
+                .iter_mut()
+                .filter(|line| !line.is_live() && line.ending.current == before)
+                .for_each(|line| line.ending.set(edit, after));
+        }
+        if change.content.is_some() {
+            self.mode.set(edit, change.mode);
+        }
+        if existed != change.content.is_some() || self.exists() != change.content.is_some() {
+            self.exists.set(edit, change.content.is_some());
+        }
+        self.seen = true;
+    }
+
+    /// The ending that every line has, the last one aside.
+    fn usual_ending(&self) -> Option<Ending> {
+        let mut endings = self.live().map(|line| line.ending.current).filter(|ending| *ending != Ending::None);
+        endings.next().filter(|first| endings.all(|ending| ending == *first))
+    }
+
+    fn lay_out(&mut self, script: &Script, new: &[Bytes]) {
+        // Each live line with the dead ones right before it, which go along if it is moved.
+        let mut old: Vec<(Vec<Line>, Line)> = Vec::with_capacity(script.removed.len());
+        let mut dead = Vec::new();
+        for line in std::mem::take(&mut self.lines) {
+            if line.is_live() { old.push((std::mem::take(&mut dead), line)) } else { dead.push(line) }
+        }
+        let owners: Vec<Piece> = old.iter().map(|(_, line)| line.owner).collect();
+        let mut luggage: HashMap<usize, Vec<Line>> = HashMap::new();
+        for (index, (before, line)) in old.iter_mut().enumerate() {
+            line.removed = script.removed[index];
+            if let Some(piece) = line.removed.filter(|piece| piece.kind == Kind::Move) {
+                let own = before.iter().position(|dead| piece.part > 0 || dead.removed == Some(line.owner));
+                luggage.insert(index, before.split_off(own.unwrap_or(before.len())));
+            }
+        }
+        let mut joined: HashMap<Piece, Piece> = HashMap::new();
+        let (mut old, mut at) = (old.into_iter(), 0);
+        for step in &script.steps {
+            self.lines.extend(
+                old.by_ref().take(step.old.end - at).flat_map(|(before, line)| before.into_iter().chain([line])),
+            );
+            at = step.old.end;
+            for index in step.new.clone() {
+                let (added, from) =
+                    (script.added[index].expect("a step's new lines are marked"), script.keeps_owner_of[index]);
+                if added.kind == Kind::Move {
+                    self.lines.extend(from.and_then(|from| luggage.remove(&from)).unwrap_or_default());
+                }
+                let owner = from.map_or(added, |from| owners[from]);
+                if added.kind == Kind::Reformat && index == step.new.start {
+                    joined.extend(
+                        owners[step.old.clone()]
+                            .iter()
+                            .filter(|other| **other != owner)
+                            .map(|other| (*other.max(&owner), *other.min(&owner))),
+                    );
+                }
+                self.lines.push(Line {
+                    text: new[index].clone(),
+                    ending: History::default(),
+                    added,
+                    owner,
+                    removed: None,
+                    returned: BASE,
+                });
+            }
+        }
+        self.lines.extend(old.flat_map(|(before, line)| before.into_iter().chain([line])).chain(dead));
+        self.merge_pieces(&joined);
+    }
+
+    /// Pieces of one edit whose lines a formatter has joined become one piece.
+    fn merge_pieces(&mut self, joined: &HashMap<Piece, Piece>) {
+        for line in self.lines.iter_mut().filter(|_| !joined.is_empty()) {
+            for piece in [&mut line.added, &mut line.owner].into_iter().chain(&mut line.removed) {
+                while let Some(into) = joined.get(piece) {
+                    *piece = *into;
+                }
+            }
+        }
+    }
+
+    /// A line of this edit simply has its ending. For an older line a new one is a change.
+    fn set_endings(&mut self, edit: EditId, endings: &[Ending], usual: Option<Ending>, put_back: &[usize]) {
+        for &index in put_back {
+            let line = &mut self.lines[index];
+            if line.added.edit == edit {
+                line.ending = History::new(usual.unwrap_or(Ending::Lf));
+            }
+        }
+        for (line, &ending) in self.lines.iter_mut().filter(|line| line.is_live()).zip(endings) {
+            if line.added.edit == edit {
+                line.ending = History::new(ending);
+            } else if line.ending.current != Ending::None || ending == Ending::None {
+                line.ending.set(edit, ending);
+            }
+        }
+        // What is left had no newline. If rendering supplies the right one, that was no change,
+        // and the line loses it again whenever it comes to end the file.
+        while self.endings() != endings {
+            let rendered = self.endings();
+            let live = self.lines.iter_mut().filter(|line| line.is_live());
+            live.zip(rendered)
+                .zip(endings)
+                .filter(|((_, rendered), wanted)| rendered != *wanted)
+                .for_each(|((line, _), wanted)| line.ending.set(edit, *wanted));
+        }
+    }
+
+    /// Where the new text simply lacks what a piece did, as after `git checkout -p` or a stash,
+    /// the piece is taken out, and what it had removed comes back with its owners.
+    fn withdraw(&mut self, new: &[Bytes]) {
+        let places: Vec<usize> = (0..self.lines.len()).filter(|&index| self.lines[index].is_live()).collect();
+        let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
+        let spans = diff::spans(&places.iter().map(|&index| &self.lines[index].text[..]).collect::<Vec<_>>(), &new);
+        let mut sizes: HashMap<Piece, usize> = HashMap::new();
+        self.lines.iter().filter(|line| !line.is_undone()).for_each(|line| *sizes.entry(line.added).or_default() += 1);
+        let mut dropped = HashSet::new();
+        for span in spans {
+            let start = span.old.start.checked_sub(1).map_or(0, |before| places[before] + 1);
+            let gap = start..places.get(span.old.end).copied().unwrap_or(self.lines.len());
+            let going = &places[span.old];
+            let mut pieces: HashMap<Piece, usize> = HashMap::new();
+            going.iter().for_each(|&index| *pieces.entry(self.lines[index].added).or_default() += 1);
+            let is_withdrawn = |piece: Piece| {
+                piece.kind == Kind::Edit && piece.edit != BASE && pieces.get(&piece) == sizes.get(&piece)
+            };
+            let back: Vec<usize> = gap
+                .filter(|&index| {
+                    self.lines[index]
+                        .removed
+                        .is_some_and(|piece| is_withdrawn(piece) && (pieces.contains_key(&piece) || going.is_empty()))
+                })
+                .collect();
+            let is_whole = |piece: &Piece| {
+                self.lines.iter().filter(|line| line.removed == Some(*piece)).count()
+                    == back.iter().filter(|&&index| self.lines[index].removed == Some(*piece)).count()
+            };
+            if back.iter().map(|&index| &self.lines[index].text[..]).eq(new[span.new].iter().copied())
+                && pieces.keys().all(|piece| is_withdrawn(*piece) && is_whole(piece))
+            {
+                back.into_iter().for_each(|index| self.lines[index].removed = None);
+                dropped.extend(going.iter().copied());
+            }
+        }
+        let mut indices = 0..;
+        self.lines.retain(|_| indices.next().is_some_and(|index| !dropped.contains(&index)));
+    }
+}

@@ -1,0 +1,294 @@
+//! Carrying credit from one weave to another, for what a merge, a rebase or a stash brought.
+//!
+//! Lines of the new text that another weave has in the same place are set aside with their marks,
+//! and the lines that they replaced there are put back. What remains is woven in as usual. Then the
+//! lines that were set aside go in on top, so each arrives with all that it replaced.
+
+use std::collections::{HashMap, HashSet};
+
+use bytes::Bytes;
+
+use super::{
+    BASE, Weave, diff,
+    line::{Hunk, Kind, Line, Piece},
+    words::{self, Bag},
+};
+
+/// A diff may place a change a few like lines away from where another diff does.
+const SLACK: usize = 3;
+
+enum Slot {
+    /// A line of the new text, or one that was put back and is to be removed by this piece.
+    Text(Bytes, Option<Piece>),
+    /// From another weave, live or dead.
+    Graft(Line),
+}
+
+/// The new text while it is being explained.
+pub struct Target {
+    slots: Vec<Slot>,
+}
+
+/// The lines of the source between two that both weaves share and the new text has.
+struct Region {
+    lines: std::ops::Range<usize>,
+    /// What the new text has between those two.
+    texts: std::ops::Range<usize>,
+}
+
+struct Comparison<'a> {
+    source: &'a Weave,
+    /// For each of the source's lines, where the new text has it.
+    places: Vec<Option<usize>>,
+    /// For each line of the new text, whether the file lacked it until now.
+    is_new: Vec<bool>,
+    /// What the file had and the new text lacks, each with where in the new text it would be.
+    gone: Vec<(std::ops::Range<usize>, Vec<&'a [u8]>)>,
+    /// The owner and text of each line that the file has.
+    present: HashSet<(Piece, &'a [u8])>,
+    is_first_sight: bool,
+}
+
+impl Target {
+    pub fn new(texts: Vec<Bytes>) -> Self {
+        Self { slots: texts.into_iter().map(|text| Slot::Text(text, None)).collect() }
+    }
+
+    /// What has not been explained.
+    pub fn visible(&self) -> Vec<Bytes> {
+        self.slots
+            .iter()
+            .filter_map(|slot| if let Slot::Text(text, _) = slot { Some(text.clone()) } else { None })
+            .collect()
+    }
+
+    /// Sets aside what came from `source` into the file that `own` weaves. Says whether anything did.
+    /// An agent may well write a line that someone else once wrote, so from its edit only whole pieces count.
+    pub fn take_from(&mut self, source: &Weave, own: &Weave, is_first_sight: bool, whole_only: bool) -> bool {
+        let visible = self.visible();
+        let comparison = Comparison::new(source, own, &visible, is_first_sight);
+        let regions = comparison.regions(visible.len());
+        let taken = comparison.arrived(&regions, whole_only);
+        if taken.is_empty() {
+            return false;
+        }
+        let (mut grafts, mut before): (HashMap<usize, &Line>, HashMap<usize, Vec<Slot>>) = Default::default();
+        for region in &regions {
+            let put_back = comparison.put_back(region, &taken);
+            let mut waiting = Vec::new();
+            for index in region.lines.clone() {
+                let line = &source.lines[index];
+                match (line.removed, comparison.places[index]) {
+                    (Some(piece), _) if put_back.contains(&index) => {
+                        waiting.push(Slot::Text(line.text.clone(), Some(piece)))
+                    }
+                    (Some(piece), _) if taken.contains(&piece) => waiting.push(Slot::Graft(line.clone())),
+                    (None, Some(place)) if taken.contains(&line.added) => {
+                        grafts.insert(place, line);
+                        before.entry(place).or_default().append(&mut waiting);
+                    }
+                    _ => {}
+                }
+            }
+            before.entry(region.texts.end).or_default().append(&mut waiting);
+        }
+        let mut place = 0;
+        for slot in std::mem::take(&mut self.slots) {
+            let Slot::Text(text, removed) = slot else {
+                self.slots.push(slot);
+                continue;
+            };
+            self.slots.extend(before.remove(&place).unwrap_or_default());
+            self.slots.push(
+                grafts
+                    .get(&place)
+                    .map_or(Slot::Text(text, removed), |line| Slot::Graft(Line { removed, ..(*line).clone() })),
+            );
+            place += 1;
+        }
+        self.slots.extend(before.remove(&place).unwrap_or_default());
+        true
+    }
+
+    /// Puts what was set aside into `lines`, whose live lines are [`Target::visible`].
+    /// Returns where the lines are that were put back only to be removed.
+    pub fn finish(self, lines: &mut Vec<Line>) -> Vec<usize> {
+        if self.slots.iter().all(|slot| matches!(slot, Slot::Text(_, None))) {
+            return Vec::new();
+        }
+        let grafts =
+            || self.slots.iter().filter_map(|slot| if let Slot::Graft(line) = slot { Some(line) } else { None });
+        // The weave may remember these lines from an earlier stay.
+        let returning: HashSet<(Piece, Bytes)> =
+            grafts().filter(|line| line.added.edit != BASE).map(|line| (line.added, line.text.clone())).collect();
+        let removers: HashSet<Piece> =
+            grafts().map(|line| line.added).chain(self.slots.iter().filter_map(Slot::removed)).collect();
+        let again: HashSet<(Piece, Bytes)> =
+            self.slots.iter().filter_map(|slot| Some((slot.removed()?, slot.text().clone()))).collect();
+        let is_stale = |line: &Line| {
+            line.removed.is_some_and(|piece| {
+                returning.contains(&(line.added, line.text.clone()))
+                    || removers.contains(&piece) && again.contains(&(piece, line.text.clone()))
+            })
+        };
+        let mut old = std::mem::take(lines).into_iter().filter(|line| !is_stale(line)).collect::<Vec<_>>().into_iter();
+        let mut put_back = Vec::new();
+        for slot in self.slots {
+            match slot {
+                Slot::Graft(line) => lines.push(line),
+                Slot::Text(_, removed) => {
+                    for line in old.by_ref() {
+                        if line.is_live() {
+                            put_back.extend(removed.map(|_| lines.len()));
+                            lines.push(Line { removed, ..line });
+                            break;
+                        }
+                        lines.push(line);
+                    }
+                }
+            }
+        }
+        lines.extend(old);
+        put_back
+    }
+}
+
+impl Slot {
+    fn removed(&self) -> Option<Piece> {
+        match self {
+            Slot::Text(_, removed) => *removed,
+            Slot::Graft(line) => line.removed,
+        }
+    }
+
+    fn text(&self) -> &Bytes {
+        match self {
+            Slot::Text(text, _) => text,
+            Slot::Graft(line) => &line.text,
+        }
+    }
+}
+
+impl<'a> Comparison<'a> {
+    fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_sight: bool) -> Self {
+        let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
+        let texts = |weave: &'a Weave| weave.live().map(|line| &line.text[..]).collect::<Vec<_>>();
+        let (had, offered) = (texts(own), texts(source));
+        let mut matches = diff::matches(&diff::spans(&offered, &new), offered.len()).into_iter();
+        let places =
+            source.lines.iter().map(|line| if line.is_live() { matches.next().flatten() } else { None }).collect();
+        let (mut is_new, mut gone) = (vec![false; new.len()], Vec::new());
+        for span in diff::spans(&had, &new) {
+            is_new[span.new.clone()].fill(true);
+            gone.push((span.new, had[span.old].to_vec()));
+        }
+        Self {
+            source,
+            places,
+            is_new,
+            gone,
+            present: own.live().map(|line| (line.owner, &line.text[..])).collect(),
+            is_first_sight,
+        }
+    }
+
+    fn is_foreign(&self, line: &Line) -> bool {
+        line.added.edit != BASE && !self.present.contains(&(line.owner, &line.text[..]))
+    }
+
+    fn regions(&self, new_len: usize) -> Vec<Region> {
+        let lines = &self.source.lines;
+        let shared = (0..lines.len())
+            .filter_map(|index| Some((index, self.places[index].filter(|_| !self.is_foreign(&lines[index]))?)));
+        let (mut regions, mut from) = (Vec::new(), (0, 0));
+        for (index, place) in shared.chain([(lines.len(), new_len)]) {
+            if from.0 < index {
+                regions.push(Region { lines: from.0..index, texts: from.1..place });
+            }
+            from = (index + 1, place + 1);
+        }
+        regions
+    }
+
+    /// What the file lost at a region's place.
+    fn gone_at(&self, region: &Region) -> Bag<'a> {
+        let first = self.gone.partition_point(|(place, _)| place.end + SLACK < region.texts.start);
+        Bag::of(
+            self.gone[first..]
+                .iter()
+                .take_while(|(place, _)| place.start <= region.texts.end + SLACK)
+                .flat_map(|(_, texts)| texts.iter().copied()),
+        )
+    }
+
+    /// The source's pieces whose work the new text has and the file did not.
+    fn arrived(&self, regions: &[Region], whole_only: bool) -> HashSet<Piece> {
+        let lines = &self.source.lines;
+        let adders: HashSet<Piece> = lines.iter().filter(|line| !line.is_undone()).map(|line| line.added).collect();
+        let incomplete: HashSet<Hunk> = (0..lines.len())
+            .filter(|&index| lines[index].is_live() && self.places[index].is_none())
+            .map(|index| lines[index].added.hunk())
+            .collect();
+        let (mut hunks, mut taken): (HashSet<Hunk>, HashSet<Piece>) = Default::default();
+        for region in regions {
+            let found: Vec<(&Line, usize)> =
+                region.lines.clone().filter_map(|index| Some((&lines[index], self.places[index]?))).collect();
+            let is_exact = found.len() == region.texts.len();
+            let is_telling = |(line, place): &&(&Line, usize)| self.is_new[*place] && !words::is_trivial(&line.text);
+            let touches = found.first().is_some_and(|(_, place)| *place == region.texts.start)
+                || found.last().is_some_and(|(_, place)| place + 1 == region.texts.end);
+            let is_placed = touches || found.iter().filter(is_telling).count() > 1;
+            for entry in found.iter().filter(|_| is_placed) {
+                let (line, place) = *entry;
+                let is_complete = !incomplete.contains(&line.added.hunk());
+                if (is_telling(&entry) || is_exact && is_complete && self.is_new[place] && !self.is_first_sight)
+                    && (is_complete || !whole_only)
+                {
+                    hunks.insert(line.added.hunk());
+                }
+            }
+            // A deletion leaves nothing to recognise but the gap, and the lines gone from it.
+            let mut gone = self.gone_at(region);
+            let deleted: Vec<&Line> = lines[region.lines.clone()]
+                .iter()
+                .filter(|line| line.removed.is_some_and(|piece| piece.kind == Kind::Edit && !adders.contains(&piece)))
+                .collect();
+            for lines in deleted.chunk_by(|a, b| a.removed == b.removed) {
+                let has_gap = is_exact && region.lines.len() < self.source.lines.len() || is_placed;
+                if if self.is_first_sight { has_gap } else { lines.iter().all(|line| gone.take(&line.text)) } {
+                    taken.extend(lines[0].removed);
+                }
+            }
+        }
+        for (index, line) in lines.iter().enumerate().filter(|(_, line)| hunks.contains(&line.added.hunk())) {
+            taken.extend(self.places[index].filter(|_| self.is_foreign(line)).map(|_| line.added));
+        }
+        // With a piece comes what it replaced, and what that had replaced in turn.
+        let mut by_remover: HashMap<Piece, Vec<&Line>> = HashMap::new();
+        lines.iter().for_each(|line| {
+            line.removed.into_iter().for_each(|piece| by_remover.entry(piece).or_default().push(line))
+        });
+        let mut pending: Vec<Piece> = taken.iter().copied().collect();
+        while let Some(piece) = pending.pop() {
+            for line in by_remover.remove(&piece).unwrap_or_default().into_iter().filter(|line| self.is_foreign(line)) {
+                pending.extend(taken.insert(line.added).then_some(line.added));
+            }
+        }
+        taken
+    }
+
+    /// The region's dead lines that the file had until now.
+    fn put_back(&self, region: &Region, taken: &HashSet<Piece>) -> HashSet<usize> {
+        let lines = &self.source.lines;
+        let dead =
+            region.lines.clone().filter(|&index| lines[index].removed.is_some_and(|piece| taken.contains(&piece)));
+        let (foreign, shared): (Vec<usize>, Vec<usize>) = dead.partition(|&index| self.is_foreign(&lines[index]));
+        if self.is_first_sight {
+            return shared.into_iter().collect();
+        }
+        let mut gone = self.gone_at(region);
+        let likely =
+            shared.into_iter().chain(foreign.into_iter().filter(|&index| !words::is_trivial(&lines[index].text)));
+        likely.filter(|&index| gone.take(&lines[index].text)).collect()
+    }
+}

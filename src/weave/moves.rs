@@ -1,0 +1,53 @@
+//! Recognising lines that an edit took from one place and put in another.
+
+use std::collections::HashMap;
+
+use super::{
+    diff::Span,
+    words::{self, Bag},
+};
+
+/// A block must say this much to be told from lines that are merely alike. Git uses the same figure.
+const TELLING: usize = 20;
+
+/// The blocks that moved between `changes`. Each has as many old lines as new.
+pub fn blocks(old: &[&[u8]], new: &[&[u8]], changes: &[Span]) -> Vec<Span> {
+    let (mut is_gone, mut is_come) = (vec![false; old.len()], vec![false; new.len()]);
+    for change in changes {
+        is_gone[change.old.clone()].fill(true);
+        is_come[change.new.clone()].fill(true);
+    }
+    let telling = |lines: &[&[u8]], changed: &[bool]| {
+        (0..lines.len()).filter(|&index| changed[index] && !words::is_trivial(lines[index])).collect::<Vec<_>>()
+    };
+    let (gone, come) = (telling(old, &is_gone), telling(new, &is_come));
+    let (gone_texts, come_texts) = (
+        Bag::of(gone.iter().map(|&index| old[index].trim_ascii())),
+        Bag::of(come.iter().map(|&index| new[index].trim_ascii())),
+    );
+    let places: HashMap<&[u8], usize> = come.iter().map(|&index| (new[index].trim_ascii(), index)).collect();
+    // An edit that only reorders lines has moved even the short ones.
+    let only_reorders =
+        gone.len() == come.len() && gone.iter().all(|&index| places.contains_key(old[index].trim_ascii()));
+    let mut blocks = Vec::new();
+    for from in gone {
+        let text = old[from].trim_ascii();
+        let Some(&to) = places.get(text).filter(|_| gone_texts.count(text) == 1 && come_texts.count(text) == 1) else {
+            continue;
+        };
+        let is_pair =
+            |(a, b): &(usize, usize)| is_gone[*a] && is_come[*b] && old[*a].trim_ascii() == new[*b].trim_ascii();
+        let after = (from..old.len()).zip(to..new.len()).take_while(is_pair).count();
+        let before = (0..from).rev().zip((0..to).rev()).take_while(is_pair).count();
+        let block = Span { old: from - before..from + after, new: to - before..to + after };
+        if after > 0
+            && (only_reorders
+                || old[block.old.clone()].iter().map(|line| words::weight(line)).sum::<usize>() >= TELLING)
+        {
+            is_gone[block.old.clone()].fill(false);
+            is_come[block.new.clone()].fill(false);
+            blocks.push(block);
+        }
+    }
+    blocks
+}

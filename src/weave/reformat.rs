@@ -1,0 +1,142 @@
+//! Recognising lines that a formatter rewrote: the same tokens, laid out another way.
+
+use std::{collections::HashMap, ops::Range};
+
+use super::{diff::Span, words};
+
+/// How many places with the right first word are tried for each old line.
+const TRIES: usize = 8;
+const LONGEST_GROUP: usize = 400;
+
+/// The smallest groups of old and new lines within `hunk` that say the same, in order.
+pub fn groups(old: &[&[u8]], new: &[&[u8]], hunk: &Span) -> Vec<Span> {
+    let mut starts: HashMap<&[u8], Vec<usize>> = HashMap::new();
+    for index in hunk.new.clone() {
+        starts.entry(words::words(new[index]).next().unwrap_or_default()).or_default().push(index);
+    }
+    let mut groups: Vec<Span> = Vec::new();
+    let (mut at_old, mut at_new) = (hunk.old.start, hunk.new.start);
+    while at_old < hunk.old.end && at_new < hunk.new.end {
+        // A line with no word says nothing about where it went, so it only continues a run.
+        let is_in_run =
+            groups.last().is_some_and(|last| (last.old.end..at_old).all(|index| words::is_blank(old[index])));
+        let next = (at_new..hunk.new.end).find(|&index| words::is_blank(old[at_old]) || !words::is_blank(new[index]));
+        let by_word = words::words(old[at_old])
+            .next()
+            .and_then(|word| starts.get(word))
+            .map_or(&[][..], |places| &places[places.partition_point(|&place| place < at_new)..]);
+        let places = next
+            .filter(|_| is_in_run || at_old == hunk.old.start)
+            .into_iter()
+            .chain(by_word.iter().copied().take(TRIES));
+        match places
+            .filter_map(|place| grow(Side::new(old, at_old..hunk.old.end), Side::new(new, place..hunk.new.end)))
+            .next()
+        {
+            Some(group) => {
+                (at_old, at_new) = (group.old.end, group.new.end);
+                groups.push(group);
+            }
+            None => at_old += 1,
+        }
+    }
+    groups
+}
+
+/// The tokens of one side, read a line at a time.
+struct Side<'a> {
+    lines: &'a [&'a [u8]],
+    read: Range<usize>,
+    end: usize,
+    /// What is left of the current line, last token first.
+    rest: Vec<&'a [u8]>,
+}
+
+impl<'a> Side<'a> {
+    fn new(lines: &'a [&'a [u8]], range: Range<usize>) -> Self {
+        let mut side = Self { lines, read: range.start..range.start, end: range.end, rest: Vec::new() };
+        side.next_line();
+        side
+    }
+
+    fn next_line(&mut self) -> bool {
+        if self.read.end == self.end || self.read.len() == LONGEST_GROUP {
+            return false;
+        }
+        self.rest =
+            words::tokens(self.lines[self.read.end]).map(|token| if token == b"'" { b"\"" } else { token }).collect();
+        self.rest.reverse();
+        self.read.end += 1;
+        true
+    }
+
+    fn peek(&self) -> Option<&'a [u8]> {
+        self.rest.last().copied()
+    }
+
+    /// Formatters add and drop a comma or semicolon that ends a line or a list.
+    fn skip_separator(&mut self) -> bool {
+        let is_optional = match self.rest[..] {
+            [b"," | b";"] => true,
+            [.., next, b"," | b";"] => words::bracket(next[0]) < 0,
+            _ => false,
+        };
+        is_optional && self.rest.pop().is_some()
+    }
+
+    /// And the parentheses in `(x) =>`.
+    fn skip_arrow_parentheses(&mut self) -> bool {
+        let [.., b">", b"=", b")", name, b"("] = self.rest[..] else { return false };
+        self.rest.truncate(self.rest.len() - 3);
+        self.rest.push(name);
+        true
+    }
+
+    /// And brackets around what they wrap. `open` counts those that were skipped and not closed.
+    fn skip_bracket(&mut self, open: &mut i64) -> bool {
+        let step =
+            self.peek().filter(|token| !matches!(*token, b"[" | b"]")).map_or(0, |token| words::bracket(token[0]));
+        let is_skipped = step > 0 || step < 0 && *open > 0;
+        if is_skipped {
+            *open += step;
+            self.rest.pop();
+        }
+        is_skipped
+    }
+}
+
+fn grow<'a>(mut old: Side<'a>, mut new: Side<'a>) -> Option<Span> {
+    if old.peek().is_none() != new.peek().is_none() {
+        return None;
+    }
+    let (mut open_old, mut open_new, mut rebracketed) = (0, 0, false);
+    loop {
+        match (old.peek(), new.peek()) {
+            (None, None) if open_old == 0 && open_new == 0 => {
+                // On lines that were not wrapped anew, other brackets are another meaning.
+                return (!rebracketed || old.read.len() != new.read.len())
+                    .then_some(Span { old: old.read, new: new.read });
+            }
+            (None, None) => if open_old > 0 { &mut old } else { &mut new }.next_line().then_some(())?,
+            (Some(a), Some(b)) if a == b => drop((old.rest.pop(), new.rest.pop())),
+            (None, Some(_))
+                if new.skip_separator()
+                    || open_new > 0
+                        && new.peek().is_some_and(|token| words::bracket(token[0]) < 0)
+                        && new.skip_bracket(&mut open_new) => {}
+            (Some(_), None)
+                if old.skip_separator()
+                    || open_old > 0
+                        && old.peek().is_some_and(|token| words::bracket(token[0]) < 0)
+                        && old.skip_bracket(&mut open_old) => {}
+            (None, Some(_)) => old.next_line().then_some(())?,
+            (Some(_), None) => new.next_line().then_some(())?,
+            _ if old.skip_separator()
+                || new.skip_separator()
+                || old.skip_arrow_parentheses()
+                || new.skip_arrow_parentheses() => {}
+            _ if new.skip_bracket(&mut open_new) || old.skip_bracket(&mut open_old) => rebracketed = true,
+            _ => return None,
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Undoing a reformat or a move, and fitting returned lines to one that stays.
+
+use super::{
+    Clash, ClashKind,
+    sheet::{Row, Sheet},
+};
+use crate::weave::{
+    line::{Kind, Line, Piece},
+    words,
+};
+
+/// A row that returns into a block which was indented anew, with that reformat.
+pub struct Reindentation {
+    row: usize,
+    by: Piece,
+    from: Vec<u8>,
+    to: Vec<u8>,
+}
+
+impl Sheet<'_> {
+    /// Where the lines were changed or formatted again since, the later form stands.
+    pub fn undo_reformat(&mut self, piece: Piece) {
+        let added = self.added(piece);
+        if added.iter().all(|&row| self.line(row).is_live()) {
+            self.revive(&self.removed(piece));
+            self.drop_rows(&added, piece);
+        }
+    }
+
+    pub fn undo_move(&mut self, pieces: &[Piece]) -> Result<(), Clash> {
+        let mut pairs: Vec<(Piece, usize, usize)> = pieces
+            .iter()
+            .filter_map(|&piece| Some((piece, *self.removed(piece).first()?, *self.added(piece).first()?)))
+            .collect();
+        pairs.sort_by_key(|(_, _, to)| *to);
+        let (Some(&(piece, _, first)), Some(&(.., last))) = (pairs.first(), pairs.last()) else { return Ok(()) };
+        let is_later = |mark: Piece| mark.edit > piece.edit;
+        let touched = |row: usize| match self.line(row) {
+            line if line.is_undone() => None,
+            Line { removed: Some(remover), .. } => Some(*remover).filter(|remover| is_later(*remover)),
+            line => Some(line.added).filter(|added| is_later(*added)),
+        };
+        if let Some(other) = (first..=last).find(|&row| touched(row).is_some()) {
+            return Err(self.clash(
+                ClashKind::Rewritten,
+                piece,
+                first,
+                other,
+                (first..=last).filter_map(touched).collect(),
+            ));
+        }
+        // The dead lines that came along go back too. Each row gets the place that it sorts by.
+        let mut places: Vec<(usize, bool)> = (0..self.rows.len()).map(|row| (row, true)).collect();
+        for (index, &(piece, from, to)) in pairs.iter().enumerate() {
+            let is_luggage = |row: &usize| {
+                self.line(*row).removed.is_some_and(|remover| {
+                    index > 0 && *row > pairs[index - 1].2 || index == 0 && remover == self.line(to).owner
+                })
+            };
+            (0..to).rev().take_while(is_luggage).for_each(|row| places[row] = (from, false));
+            self.revive(&[from]);
+            self.drop_rows(&[to], piece);
+        }
+        let mut rows: Vec<((usize, bool), Row)> = places.into_iter().zip(std::mem::take(&mut self.rows)).collect();
+        rows.sort_by_key(|(place, _)| *place);
+        self.rows = rows.into_iter().map(|(_, row)| row).collect();
+        self.index();
+        Ok(())
+    }
+
+    /// How `rows`, which the piece removed, must be indented to stand where its lines do now.
+    pub fn reindentation(&self, piece: Piece, rows: &[usize]) -> Vec<Reindentation> {
+        let Some(&first) = rows.first() else { return Vec::new() };
+        let is_sample = |row: &usize| !words::is_blank(self.text(*row));
+        let neighbour = || {
+            (0..first)
+                .rev()
+                .filter(is_sample)
+                .find(|&row| self.stood_after(row, piece))
+                .filter(|&row| words::indent(self.text(row)) == words::indent(self.text(first)))
+        };
+        let Some(then) = self.added(piece).into_iter().find(is_sample).or_else(neighbour) else { return Vec::new() };
+        let next =
+            |row: &usize| self.added(self.line(*row).removed.filter(|remover| remover.carries())?).first().copied();
+        let now = std::iter::successors(Some(then), next).last().unwrap_or(then);
+        let (from, to, by) = (words::indent(self.text(then)), words::indent(self.text(now)), self.line(now).added);
+        let is_shifted = |row: &&usize| from != to && is_sample(row) && self.text(**row).starts_with(from);
+        rows.iter()
+            .filter(is_shifted)
+            .map(|&row| Reindentation { row, by, from: from.to_vec(), to: to.to_vec() })
+            .collect()
+    }
+
+    /// As if the reformat had covered these rows too, so that undoing it gives their first form.
+    pub fn reindent(&mut self, mut shifts: Vec<Reindentation>) {
+        if shifts.is_empty() {
+            return;
+        }
+        shifts.sort_by_key(|shift| std::cmp::Reverse(shift.row));
+        for Reindentation { row, by, from, to } in shifts {
+            let part = self
+                .rows
+                .iter()
+                .filter(|row| row.line.added.edit == by.edit)
+                .map(|row| row.line.added.part)
+                .max()
+                .unwrap_or(0)
+                .max(1 << 30)
+                + 1;
+            // A move's hunk holds nothing but its moved lines.
+            let piece = Piece {
+                hunk: if by.kind == Kind::Move { u32::MAX } else { by.hunk },
+                part,
+                kind: Kind::Reformat,
+                ..by
+            };
+            let old = &mut self.rows[row];
+            let line = Line {
+                text: [&to[..], &old.line.text[from.len()..]].concat().into(),
+                added: piece,
+                ..old.line.clone()
+            };
+            old.line.removed = Some(piece);
+            let number = old.number;
+            self.rows.insert(row + 1, Row { line, number, was_live: false, dropped_with: None });
+        }
+        self.index();
+    }
+}

@@ -1,0 +1,117 @@
+//! Taking edits out of a weave, newest piece first.
+//!
+//! Filtering a weave is easy, and silently wrong wherever two edits overlap. The checks in the
+//! modules below are the point: where one of them is unsure, it reports a clash.
+
+mod carried;
+mod nesting;
+mod overwritten;
+mod piece;
+mod sheet;
+mod surroundings;
+
+use std::collections::{BTreeSet, HashSet};
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sheet::Sheet;
+
+use super::{
+    BASE, EditId, Weave,
+    line::{Hunk, Piece},
+};
+
+/// What to do where a hunk cannot be undone cleanly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    /// Leave that hunk.
+    Skip,
+    /// Undo what is in its way too.
+    Force,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClashKind {
+    /// Another's line contains the reverted one, or most of it.
+    Embedded,
+    /// Another rewrote part of the hunk, and the rest cannot go back around it.
+    Rewritten,
+    /// Another's lines are inside a block that the revert would remove.
+    Nested,
+    /// Another put back some of what would return.
+    Duplicate,
+    /// The place where lines would return is gone.
+    Orphaned,
+    /// A file that is undone whole has changed since.
+    Changed,
+    /// Another file is where this one would return.
+    PathTaken,
+}
+
+#[derive(Clone, Debug)]
+pub struct Clash {
+    pub kind: ClashKind,
+    /// In the file as it is, from 1.
+    pub line: usize,
+    /// The edit in the way.
+    pub by: EditId,
+    pub reverted_text: Bytes,
+    pub other_text: Bytes,
+    hunk: Hunk,
+    /// What forcing would undo as well.
+    blockers: Vec<Piece>,
+}
+
+pub struct Undone {
+    pub weave: Weave,
+    pub clashes: Vec<Clash>,
+    /// Where a later edit had replaced the work outright, so that its version stands.
+    pub superseded: Vec<(usize, EditId)>,
+    /// The edits, not chosen, of which forcing undid a part.
+    pub forced: BTreeSet<EditId>,
+}
+
+impl Weave {
+    /// `revert` is the number of the edit that this undoing will be.
+    pub fn undo(&self, chosen: &dyn Fn(EditId) -> bool, strategy: Strategy, revert: EditId) -> Undone {
+        let chosen = |edit: EditId| edit != BASE && chosen(edit);
+        let (mut skipped, mut forced): (HashSet<Hunk>, HashSet<Piece>) = Default::default();
+        let mut clashes: Vec<Clash> = Vec::new();
+        loop {
+            let is_undone =
+                |piece: Piece| (chosen(piece.edit) || forced.contains(&piece)) && !skipped.contains(&piece.hunk());
+            let mut sheet = Sheet::new(self, revert);
+            let found = sheet.undo_all(&is_undone, &forced);
+            if found.is_empty() {
+                let is_whole = |edit: EditId| chosen(edit) && !skipped.iter().any(|(skipped, _)| *skipped == edit);
+                let (weave, superseded) = sheet.finish(&is_whole);
+                clashes.sort_by_key(|clash| clash.line);
+                let forced = forced
+                    .iter()
+                    .filter(|piece| !skipped.contains(&piece.hunk()))
+                    .map(|piece| piece.edit)
+                    .filter(|edit| !chosen(*edit))
+                    .collect();
+                return Undone { weave, clashes, superseded, forced };
+            }
+            let known = forced.len();
+            if strategy == Strategy::Force {
+                forced.extend(found.iter().flat_map(|clash| &clash.blockers).filter(|piece| piece.edit != BASE));
+            }
+            // Each round forces more or skips more, so there is a last one.
+            if forced.len() == known {
+                skipped.extend(found.iter().map(|clash| clash.hunk));
+            }
+            for clash in found {
+                // A clash between two chosen edits only echoes the one that the later of them has.
+                let is_echo = !chosen(clash.hunk.0) || chosen(clash.by) && !clashes.is_empty();
+                if !is_echo && clashes.iter().all(|known| (known.line, known.kind) != (clash.line, clash.kind)) {
+                    clashes.push(clash);
+                }
+            }
+        }
+    }
+}

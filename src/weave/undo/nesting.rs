@@ -1,0 +1,89 @@
+//! Later lines that would be left without the block they were written into.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{
+    Clash, ClashKind,
+    sheet::{Row, Sheet},
+};
+use crate::weave::{
+    line::{Kind, Piece},
+    words,
+};
+
+impl Sheet<'_> {
+    /// Looks at the whole outcome: a block is known by indentation, and by brackets.
+    pub fn orphans(&self) -> Vec<Clash> {
+        if self.rows.iter().all(|row| row.dropped_with.is_none()) {
+            return Vec::new();
+        }
+        let view = |shows: fn(&Row) -> bool| {
+            (0..self.rows.len()).filter(move |&row| shows(&self.rows[row])).map(|row| (row, self.text(row)))
+        };
+        let (before, after): (fn(&Row) -> bool, fn(&Row) -> bool) = (|row| row.was_live, |row| row.line.is_live());
+        let mut orphans: BTreeMap<(Piece, usize), Vec<usize>> = BTreeMap::new();
+        for (old, new) in
+            [(words::parents(view(before)), words::parents(view(after))), (openers(view(before)), openers(view(after)))]
+        {
+            for (&row, &parent) in &old {
+                let Some(piece) = self.rows[parent].dropped_with else { continue };
+                let line = self.line(row);
+                let came_later =
+                    line.owner.edit > piece.edit || line.added.kind == Kind::Move && line.added.edit > piece.edit;
+                if line.is_live() && came_later && !new.get(&row).is_some_and(|&heir| self.takes_over(heir, parent)) {
+                    orphans.entry((piece, parent)).or_default().push(row);
+                }
+            }
+        }
+        let clash = |((piece, parent), rows): ((Piece, usize), Vec<usize>)| {
+            let first = rows.iter().copied().min().expect("an entry is made for a row");
+            let writer = |row: usize| {
+                if self.line(row).owner.edit > piece.edit { self.line(row).owner } else { self.line(row).added }
+            };
+            // The attempt has dropped the piece's lines, so ask the weave as it was.
+            let rewrote = self
+                .original
+                .lines
+                .iter()
+                .any(|line| line.owner.hunk() == piece.hunk() && line.removed == Some(writer(first)));
+            let kind = if rewrote { ClashKind::Rewritten } else { ClashKind::Nested };
+            Clash {
+                by: writer(first).edit,
+                ..self.clash(kind, piece, parent, first, rows.into_iter().map(writer).collect())
+            }
+        };
+        orphans.into_iter().map(clash).collect()
+    }
+
+    /// Whether the returned row `heir` opens the block that `parent` did, as when a header was changed.
+    fn takes_over(&self, heir: usize, parent: usize) -> bool {
+        let has_returned = |row: usize| !self.rows[row].was_live && self.line(row).is_live();
+        let between = if heir < parent { heir + 1..parent } else { parent + 1..heir };
+        has_returned(heir)
+            && words::depth(self.text(heir)) == words::depth(self.text(parent))
+            && words::balance(self.text(heir)) >= words::balance(self.text(parent)).min(0)
+            && !between
+                .into_iter()
+                .any(|row| has_returned(row) && words::depth(self.text(row)) > words::depth(self.text(parent)))
+    }
+}
+
+/// For each line, the line that ends in the bracket which encloses it.
+fn openers<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<usize, usize> {
+    let (mut open, mut openers): (Vec<(usize, Vec<usize>)>, _) = (Vec::new(), HashMap::new());
+    for (row, text) in lines {
+        let (Some(&first), Some(&last)) = (text.trim_ascii().first(), text.trim_ascii().last()) else { continue };
+        // Only a bracket that is closed again was one: prose has others.
+        if words::bracket(first) < 0
+            && let Some((opener, inside)) = open.pop()
+        {
+            openers.extend(inside.into_iter().map(|row| (row, opener)));
+        } else if let Some((_, inside)) = open.last_mut() {
+            inside.push(row);
+        }
+        if words::bracket(last) > 0 {
+            open.push((row, Vec::new()));
+        }
+    }
+    openers
+}

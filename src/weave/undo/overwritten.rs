@@ -1,0 +1,105 @@
+//! Whether a line that a later edit removed lives on in what that edit wrote.
+
+use std::collections::HashSet;
+
+use super::{Clash, ClashKind, sheet::Sheet};
+use crate::weave::{
+    line::{Kind, Piece},
+    words::{self, Bag},
+};
+
+/// A line may have been split over this many.
+const SPLIT: usize = 5;
+/// Past this many comparisons for one piece it is taken to live on, which loses nothing.
+const MOST_COMPARISONS: usize = 200_000;
+
+/// A line, and the words in it that were not in what it replaced.
+struct Work<'a> {
+    tokens: Vec<&'a [u8]>,
+    put_in: Vec<&'a [u8]>,
+}
+
+impl<'a> Work<'a> {
+    fn new(text: &'a [u8], replaced: impl Iterator<Item = &'a [u8]>) -> Self {
+        let mut earlier = Bag::of(replaced.flat_map(words::tokens));
+        let (tokens, is_word): (Vec<&[u8]>, _) = (words::tokens(text).collect(), |token: &&[u8]| words::is_word(token));
+        let mut put_in: Vec<&[u8]> = tokens.iter().copied().filter(|token| !earlier.take(token)).collect();
+        // Where only signs changed, as in `<` to `<=`, those are the work.
+        if put_in.iter().any(is_word) {
+            put_in.retain(is_word);
+        }
+        Self { tokens, put_in }
+    }
+
+    fn lives_in(&self, texts: &[&[u8]]) -> bool {
+        let later = || texts.iter().flat_map(|text| words::tokens(text));
+        let mut rest = later();
+        let mut bag = Bag::of(later());
+        let kept = self.put_in.iter().filter(|token| bag.take(token)).count();
+        !self.tokens.is_empty() && self.tokens.iter().all(|token| rest.any(|other| other == *token))
+            || 2 * kept > self.put_in.len()
+    }
+}
+
+impl Sheet<'_> {
+    /// `gone` are the piece's lines that were removed, and `replaced` those that it had removed.
+    pub fn embedding(&mut self, piece: Piece, gone: &[usize], replaced: &[usize]) -> Option<Clash> {
+        let mut budget = MOST_COMPARISONS;
+        for &row in gone {
+            let remover = self.line(row).removed?;
+            // Taken out here and written again there may well be a move.
+            let copy = self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit >= remover.edit);
+            let found = copy
+                .map(|copy| (copy, vec![remover, self.line(copy).owner]))
+                .or_else(|| self.descendant(row, replaced, &mut budget));
+            if let Some((other, chain)) = found {
+                return Some(self.clash(ClashKind::Embedded, piece, row, other, chain));
+            }
+        }
+        None
+    }
+
+    /// A live line that has `row` in it, directly or through a chain of edits, and those edits.
+    fn descendant(&self, row: usize, replaced: &[usize], budget: &mut usize) -> Option<(usize, Vec<Piece>)> {
+        let texts = |rows: &[usize]| rows.iter().map(|&row| self.text(row)).collect::<Vec<_>>();
+        // What a long piece replaced says little about any one of its lines.
+        let work = Work::new(self.text(row), texts(if replaced.len() <= SPLIT { replaced } else { &[] }).into_iter());
+        let mut seen = HashSet::new();
+        // Each with whether every step so far kept the line before it.
+        let mut pending = vec![(row, true, Vec::new())];
+        while let Some((from, is_unbroken, mut chain)) = pending.pop() {
+            let remover = self.line(from).removed?;
+            chain.push(remover);
+            let own = self.latest(remover);
+            let is_trivial = words::is_trivial(self.text(from));
+            if is_trivial && (own.len() != 1 || self.removed(remover).len() != 1) {
+                continue;
+            }
+            let link = Work::new(self.text(from), std::iter::empty());
+            let keeps = |later: &[&[u8]]| work.lives_in(later) || from != row && is_unbroken && link.lives_in(later);
+            let is_split = (2..=SPLIT).contains(&own.len())
+                && keeps(&texts(&own))
+                && !own.iter().any(|&next| keeps(&[self.text(next)]));
+            let siblings = self
+                .siblings(remover)
+                .into_iter()
+                .filter(|other| *other != remover && other.kind == Kind::Edit && !is_trivial);
+            // A neighbouring piece with a line of its own to replace did not replace this one.
+            let beside = siblings
+                .filter(|other| self.removed(*other).len() != 1 || own.len() != 1)
+                .flat_map(|other| self.latest(other));
+            for next in own.iter().copied().chain(beside) {
+                *budget = budget.saturating_sub(1);
+                let is_kept = *budget == 0 || is_split && own.contains(&next) || keeps(&[self.text(next)]);
+                match self.line(next).is_live() {
+                    true if is_kept => return Some((next, chain.into_iter().chain([self.line(next).owner]).collect())),
+                    false if (is_kept || own.len() == 1) && seen.insert(next) => {
+                        pending.push((next, is_kept && is_unbroken, chain.clone()))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        None
+    }
+}

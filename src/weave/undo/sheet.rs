@@ -1,0 +1,205 @@
+//! The working copy on which one attempt at a revert is made.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use bytes::Bytes;
+
+use super::{Clash, ClashKind};
+use crate::weave::{
+    EditId, Weave,
+    line::{Kind, Line, Piece},
+    words,
+};
+
+pub struct Row {
+    pub line: Line,
+    /// Its number in the file before the revert. A dead line has that of the next live one.
+    pub number: usize,
+    pub was_live: bool,
+    /// This attempt removed it, as that piece's own.
+    pub dropped_with: Option<Piece>,
+}
+
+/// The rows that a piece has marked.
+#[derive(Clone, Default)]
+pub struct Marks {
+    pub added: Vec<usize>,
+    pub owned: Vec<usize>,
+    pub removed: Vec<usize>,
+}
+
+pub struct Sheet<'a> {
+    pub original: &'a Weave,
+    pub rows: Vec<Row>,
+    marks: BTreeMap<Piece, Marks>,
+    /// The rows that have each telling text, less its indentation.
+    texts: Option<HashMap<Bytes, Vec<usize>>>,
+    pub revert: EditId,
+    pub superseded: Vec<(usize, EditId)>,
+}
+
+impl<'a> Sheet<'a> {
+    pub fn new(original: &'a Weave, revert: EditId) -> Self {
+        let (last, mut next) = (original.live().count().max(1), 1);
+        let row = |line: &Line| {
+            let number = next.min(last);
+            next += usize::from(line.is_live());
+            Row { line: line.clone(), number, was_live: line.is_live(), dropped_with: None }
+        };
+        let mut sheet = Self {
+            original,
+            rows: original.lines.iter().map(row).collect(),
+            marks: BTreeMap::new(),
+            texts: None,
+            revert,
+            superseded: Vec::new(),
+        };
+        sheet.index();
+        sheet
+    }
+
+    /// Call this after rows have been inserted or moved.
+    pub fn index(&mut self) {
+        (self.marks, self.texts) = (BTreeMap::new(), None);
+        let mut start = 0;
+        for run in self.rows.chunk_by(|a, b| a.line.has_same_marks(&b.line)) {
+            let (line, rows) = (&run[0].line, start..start + run.len());
+            start = rows.end;
+            if !line.is_undone() {
+                self.marks.entry(line.added).or_default().added.extend(rows.clone());
+                self.marks.entry(line.owner).or_default().owned.extend(rows.clone());
+                line.removed
+                    .into_iter()
+                    .for_each(|piece| self.marks.entry(piece).or_default().removed.extend(rows.clone()));
+            }
+        }
+    }
+
+    pub fn line(&self, row: usize) -> &Line {
+        &self.rows[row].line
+    }
+
+    pub fn text(&self, row: usize) -> &[u8] {
+        &self.rows[row].line.text
+    }
+
+    fn marked(&self, piece: Piece, which: fn(&Marks) -> &Vec<usize>) -> impl Iterator<Item = usize> {
+        self.marks.get(&piece).into_iter().flat_map(which).copied().filter(|&row| !self.line(row).is_undone())
+    }
+
+    pub fn added(&self, piece: Piece) -> Vec<usize> {
+        self.marked(piece, |marks| &marks.added).collect()
+    }
+
+    pub fn removed(&self, piece: Piece) -> Vec<usize> {
+        let mut rows: Vec<usize> =
+            self.marked(piece, |marks| &marks.removed).filter(|&row| self.line(row).removed == Some(piece)).collect();
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+
+    /// A piece's lines in every form that they have had.
+    pub fn owned(&self, piece: Piece) -> Vec<usize> {
+        self.marked(piece, |marks| &marks.owned).collect()
+    }
+
+    /// A piece's lines in their last form: live, or removed by a real edit.
+    pub fn latest(&self, piece: Piece) -> Vec<usize> {
+        self.marked(piece, |marks| &marks.owned)
+            .filter(|&row| !self.line(row).removed.is_some_and(Piece::carries))
+            .collect()
+    }
+
+    /// The pieces of the same hunk, this one among them.
+    pub fn siblings(&self, piece: Piece) -> Vec<Piece> {
+        let first = Piece { part: 0, kind: Kind::Edit, ..piece };
+        self.marks.range(first..).map(|(piece, _)| *piece).take_while(|other| other.hunk() == piece.hunk()).collect()
+    }
+
+    /// The live rows that say the same as `row`.
+    pub fn copies(&mut self, row: usize) -> Vec<usize> {
+        let rows = &self.rows;
+        let texts = self.texts.get_or_insert_with(|| {
+            let mut texts: HashMap<Bytes, Vec<usize>> = HashMap::new();
+            for (index, Row { line, .. }) in
+                rows.iter().enumerate().filter(|(_, row)| !words::is_trivial(&row.line.text))
+            {
+                texts.entry(line.text.slice_ref(line.text.trim_ascii())).or_default().push(index);
+            }
+            texts
+        });
+        texts
+            .get(rows[row].line.text.trim_ascii())
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|&copy| rows[copy].line.is_live())
+            .collect()
+    }
+
+    pub fn drop_rows(&mut self, rows: &[usize], piece: Piece) {
+        for &row in rows {
+            let row = &mut self.rows[row];
+            row.dropped_with = Some(piece).filter(|piece| row.line.is_live() && !piece.carries());
+            row.line.removed = Some(Piece { edit: self.revert, kind: Kind::Undo, ..piece });
+        }
+    }
+
+    pub fn revive(&mut self, rows: &[usize]) {
+        for &row in rows {
+            (self.rows[row].line.removed, self.rows[row].line.returned) = (None, self.revert);
+        }
+    }
+
+    /// The rows stay away, and return when `heir` is undone in its turn.
+    pub fn bequeath(&mut self, rows: &[usize], heir: Piece) {
+        rows.iter().for_each(|&row| self.rows[row].line.removed = Some(heir));
+        self.marks.entry(heir).or_default().removed.extend(rows);
+    }
+
+    /// `own` is a row of the piece, and `other` the row that is in its way.
+    pub fn clash(&self, kind: ClashKind, piece: Piece, own: usize, other: usize, blockers: Vec<Piece>) -> Clash {
+        let line = self.line(other);
+        let (by, other_text) = match line.removed {
+            Some(remover) => {
+                (remover.edit, self.latest(remover).first().map(|&row| self.line(row).text.clone()).unwrap_or_default())
+            }
+            None => (line.owner.edit, line.text.clone()),
+        };
+        Clash {
+            kind,
+            line: self.rows[other].number,
+            by,
+            reverted_text: self.line(own).text.clone(),
+            other_text,
+            hunk: piece.hunk(),
+            blockers,
+        }
+    }
+
+    pub fn undo_all(&mut self, is_undone: &dyn Fn(Piece) -> bool, forced: &HashSet<Piece>) -> Vec<Clash> {
+        let pieces: Vec<Piece> = self.marks.keys().rev().copied().filter(|piece| is_undone(*piece)).collect();
+        let mut clashes = Vec::new();
+        for hunk in pieces.chunk_by(|a, b| a.hunk() == b.hunk()) {
+            clashes.extend(self.undo_hunk(hunk, forced).err());
+        }
+        clashes.extend(self.orphans());
+        clashes
+    }
+
+    /// `is_whole` says of an edit that none of its hunks was left.
+    pub fn finish(self, is_whole: &dyn Fn(EditId) -> bool) -> (Weave, Vec<(usize, EditId)>) {
+        let Weave { exists, mode, renames, .. } = self.original;
+        let lines = self.rows.into_iter().map(|row| row.line).collect();
+        let mut weave =
+            Weave { lines, exists: exists.clone(), mode: mode.clone(), renames: renames.clone(), seen: true };
+        weave.lines.iter_mut().for_each(|line| line.ending.undo(is_whole));
+        weave.exists.undo(is_whole);
+        weave.mode.undo(is_whole);
+        let mut superseded = self.superseded;
+        superseded.sort_unstable();
+        superseded.dedup_by_key(|(_, edit)| *edit);
+        (weave, superseded)
+    }
+}

@@ -1,0 +1,153 @@
+//! Whether removed lines can return: never as a duplicate, and never as a stray line.
+
+use super::{Clash, ClashKind, sheet::Sheet};
+use crate::weave::{
+    line::{Kind, Piece},
+    words::{self, Bag},
+};
+
+/// How many later lines on each side of the gap count as put back in its place.
+const NEAR: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Return {
+    Back,
+    /// Not now: that piece has done what keeps them away.
+    WithUndoOf(Piece),
+}
+
+impl Sheet<'_> {
+    /// `rows` are what the piece removed. A deletion added no line that would mark their place.
+    pub fn place_for(&mut self, piece: Piece, rows: &[usize], is_deletion: bool) -> Result<Return, Clash> {
+        if let Some(fate) = self.put_back(piece, rows)? {
+            return Ok(fate);
+        }
+        if !is_deletion {
+            return Ok(Return::Back);
+        }
+        let is_whole_file =
+            self.original.exists.before(piece.edit) == Some(true) || rows.iter().any(|&row| self.line(row).is_opaque());
+        let in_the_way: Vec<usize> =
+            match is_whole_file || self.original.live().next().is_some_and(|line| line.is_opaque()) {
+                true => (0..self.rows.len())
+                    .filter(|&row| {
+                        self.line(row).is_live()
+                            && self.line(row).owner.edit > piece.edit
+                            && (is_whole_file || self.line(row).is_opaque())
+                    })
+                    .collect(),
+                false => Vec::new(),
+            };
+        if let Some(&other) = in_the_way.first() {
+            let kind = if is_whole_file { ClashKind::PathTaken } else { ClashKind::Changed };
+            return Err(self.clash(
+                kind,
+                piece,
+                rows[0],
+                other,
+                in_the_way.iter().map(|&row| self.line(row).owner).collect(),
+            ));
+        }
+        self.written_elsewhere(piece, rows)?;
+        self.neighbours(piece, rows)
+    }
+
+    fn put_back(&self, piece: Piece, rows: &[usize]) -> Result<Option<Return>, Clash> {
+        let later = |range: &mut dyn Iterator<Item = usize>| {
+            let live = range.filter(|&row| self.line(row).is_live() && self.line(row).owner != piece);
+            live.take_while(|&row| self.line(row).owner.edit > piece.edit)
+                .take(NEAR + rows.len())
+                .collect::<Vec<usize>>()
+        };
+        let (mut before, after) = (later(&mut (0..rows[0]).rev()), later(&mut (rows[0]..self.rows.len())));
+        before.reverse();
+        let text = |&row: &usize| self.text(row).trim_ascii();
+        let telling: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
+        if telling.is_empty() {
+            let same = [&before, &after].into_iter().find(|side| side.iter().map(text).eq(rows.iter().map(text)));
+            return Ok(same.map(|side| Return::WithUndoOf(self.line(side[0]).owner)));
+        }
+        let mut wanted = Bag::of(telling.iter().map(text));
+        let copies: Vec<usize> = before.into_iter().chain(after).filter(|row| wanted.take(text(row))).collect();
+        let Some(&copy) = copies.first() else { return Ok(None) };
+        let owners: Vec<Piece> = copies.iter().map(|&row| self.line(row).owner).collect();
+        // Unless one piece has just these lines back, it is not clear that they are the same.
+        if copies.len() == telling.len()
+            && owners.iter().all(|owner| *owner == owners[0])
+            && self.latest(owners[0]).len() >= rows.len()
+        {
+            return Ok(Some(Return::WithUndoOf(owners[0])));
+        }
+        let own = telling.iter().copied().find(|row| text(row) == text(&copy)).unwrap_or(telling[0]);
+        Err(self.clash(ClashKind::Duplicate, piece, own, copy, owners))
+    }
+
+    /// Deleted here and written again there. One indented line proves nothing: many are alike.
+    fn written_elsewhere(&mut self, piece: Piece, rows: &[usize]) -> Result<(), Clash> {
+        let telling: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
+        if telling.len() < 2 && telling.iter().all(|&row| words::depth(self.text(row)) > 0) {
+            return Ok(());
+        }
+        let mut copies = Vec::new();
+        for &row in &telling {
+            match self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit > piece.edit) {
+                Some(copy) => copies.push(copy),
+                None => return Ok(()),
+            }
+        }
+        Err(self.clash(
+            ClashKind::Duplicate,
+            piece,
+            telling[0],
+            copies[0],
+            copies.iter().map(|&row| self.line(row).owner).collect(),
+        ))
+    }
+
+    /// Whether the row was in the file right after the piece's edit.
+    pub fn stood_after(&self, row: usize, piece: Piece) -> bool {
+        let line = self.line(row);
+        line.added.edit <= piece.edit
+            && !line.is_undone()
+            && line.removed.is_none_or(|remover| remover.edit > piece.edit)
+    }
+
+    /// The real edit that removed the row, in whatever form it had by then.
+    fn deleter(&self, row: usize) -> Option<Piece> {
+        let remover = self.line(row).removed?;
+        if remover.carries() {
+            self.added(remover).into_iter().map(|row| self.deleter(row)).reduce(Option::and).flatten()
+        } else {
+            Some(remover)
+        }
+    }
+
+    fn neighbours(&self, piece: Piece, rows: &[usize]) -> Result<Return, Clash> {
+        let stood = |row: &usize| self.stood_after(*row, piece) && !words::is_blank(self.text(*row));
+        let (above, below) = ((0..rows[0]).rev().find(stood), (rows[rows.len() - 1]..self.rows.len()).find(stood));
+        let is_file_gone = !self.original.exists()
+            && self.original.exists.last_edit() > piece.edit
+            && !self.rows.iter().any(|row| row.line.is_live());
+        if is_file_gone && let Some(heir) = above.or(below).and_then(|row| self.deleter(row)) {
+            return Ok(Return::WithUndoOf(heir));
+        }
+        let depth = rows.iter().map(|&row| self.text(row)).find(|text| !words::is_blank(text)).map_or(0, words::depth);
+        let parent =
+            (0..rows[0]).rev().filter(|_| depth > 0).filter(stood).find(|&row| words::depth(self.text(row)) < depth);
+        let is_replaced = |remover: Piece| self.latest(remover).into_iter().any(|row| self.line(row).is_live());
+        let deleted = |row: Option<usize>| row.and_then(|row| self.deleter(row));
+        let orphaned = |row: Option<usize>, blockers: Vec<Piece>| {
+            Err(self.clash(ClashKind::Orphaned, piece, rows[0], row.unwrap_or(rows[0]), blockers))
+        };
+        let joined = above.and_then(|row| self.line(row).removed).filter(|remover| {
+            remover.kind == Kind::Reformat && below.is_some_and(|row| self.line(row).removed == Some(*remover))
+        });
+        match (deleted(above), deleted(below), deleted(parent)) {
+            _ if joined.is_some() => orphaned(above, joined.into_iter().collect()),
+            (Some(a), Some(b), _) | (Some(a), _, Some(b)) if a == b && !is_replaced(a) => Ok(Return::WithUndoOf(a)),
+            (Some(a), Some(b), _) if a == b || !is_replaced(a) && !is_replaced(b) => orphaned(above, vec![a, b]),
+            (_, _, Some(remover)) if !is_replaced(remover) => orphaned(parent, vec![remover]),
+            _ => Ok(Return::Back),
+        }
+    }
+}

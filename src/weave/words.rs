@@ -1,0 +1,98 @@
+//! What can be told about a line without knowing its language.
+
+use std::collections::HashMap;
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
+}
+
+pub fn is_word(token: &[u8]) -> bool {
+    token.first().copied().is_some_and(is_word_byte)
+}
+
+/// Words, and each other character that is not white space.
+pub fn tokens(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let line = line.strip_prefix(BOM).unwrap_or(line);
+    line.chunk_by(|a, b| is_word_byte(*a) && is_word_byte(*b)).filter(|token| !token[0].is_ascii_whitespace())
+}
+
+pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    tokens(line).filter(|token| is_word(token))
+}
+
+/// How much a line says, in letters and digits.
+pub fn weight(line: &[u8]) -> usize {
+    line.iter().filter(|byte| is_word_byte(**byte)).count()
+}
+
+pub fn is_blank(line: &[u8]) -> bool {
+    line.trim_ascii().is_empty()
+}
+
+/// A line that could stand anywhere: a blank, a closing brace.
+pub fn is_trivial(line: &[u8]) -> bool {
+    !line.iter().copied().any(is_word_byte) || line.trim_ascii() == b"end"
+}
+
+pub fn indent(line: &[u8]) -> &[u8] {
+    &line[..line.len() - line.trim_ascii_start().len()]
+}
+
+pub fn depth(line: &[u8]) -> usize {
+    indent(line).iter().map(|&byte| if byte == b'\t' { 4 } else { 1 }).sum()
+}
+
+/// One for an opening bracket, minus one for a closing one.
+pub fn bracket(byte: u8) -> i64 {
+    i64::from(b"([{".contains(&byte)) - i64::from(b")]}".contains(&byte))
+}
+
+pub fn balance(line: &[u8]) -> i64 {
+    line.iter().copied().map(bracket).sum()
+}
+
+/// Whether one line reads as a changed copy of the other.
+pub fn are_alike(a: &[u8], b: &[u8]) -> bool {
+    let mut in_a = Bag::of(tokens(a));
+    let shared = tokens(b).filter(|token| in_a.take(token)).count();
+    4 * shared >= tokens(a).count() + tokens(b).count()
+}
+
+/// For each line, the line that opens its block by indentation.
+pub fn parents<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<usize, usize> {
+    let (mut open, mut parents): (Vec<(usize, usize)>, _) = (Vec::new(), HashMap::new());
+    for (index, text) in lines.filter(|(_, text)| !is_blank(text)) {
+        let depth = depth(text);
+        let outer = open.iter().rposition(|(_, outer)| *outer < depth);
+        parents.extend(outer.map(|outer| (index, open[outer].0)));
+        // A comment at the margin opens nothing, and closes nothing either.
+        if !matches!(text.trim_ascii_start(), [b'#', ..] | [b'/', b'/', ..]) {
+            open.truncate(outer.map_or(0, |outer| outer + 1));
+            open.push((index, depth));
+        }
+    }
+    parents
+}
+
+/// A multiset of byte strings.
+#[derive(Default)]
+pub struct Bag<'a>(HashMap<&'a [u8], usize>);
+
+impl<'a> Bag<'a> {
+    pub fn of(items: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let mut bag = Self::default();
+        items.into_iter().for_each(|item| *bag.0.entry(item).or_default() += 1);
+        bag
+    }
+
+    pub fn count(&self, item: &[u8]) -> usize {
+        self.0.get(item).copied().unwrap_or(0)
+    }
+
+    /// Takes one out, if there is one.
+    pub fn take(&mut self, item: &[u8]) -> bool {
+        self.0.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+    }
+}
