@@ -1,13 +1,160 @@
-use std::process::ExitCode;
+//! Commands about credit: who wrote what, and reverting or committing one agent's lines.
 
-use super::Terminal;
-use crate::base::Result;
+mod revert;
+
+use std::{
+    ffi::OsString,
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+    time::Duration,
+};
+
+use super::{Paging, Terminal, duration, moment, parsed, terminal};
+use crate::{
+    base::{Result, Time, page::Page, text},
+    call::{Answer, Call},
+    ledger::{Blame, Contributions, Diff, Export, Gc, Record, Restorable, Restore, Salvage, UndoId, commit::Commit},
+};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Credit yourself with what changed in these files
+    Record {
+        /// A file, a folder, or a glob in quotes
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<OsString>,
+        /// Ahead of an edit: book what has changed so far, so that it is not taken for yours
+        #[arg(long)]
+        before: bool,
+        /// Why [default: the reason of your reservation, or your task]
+        #[arg(long, value_name = "TEXT", conflicts_with = "before")]
+        reason: Option<String>,
+    },
+    /// Show who wrote each line of a file
+    Blame {
+        /// A file. In the output, - is nobody and ? marks an uncertain author
+        path: OsString,
+    },
+    /// Show each agent's work, that of ended agents too
+    Contributions {
+        /// Only this agent and its sub-agents
+        #[arg(value_name = "AGENT")]
+        author: Option<String>,
+        /// A time, or how long ago
+        #[arg(long, value_name = "TIME", value_parser = moment)]
+        since: Option<Time>,
+        /// Only edits with this in their task, reason or path
+        #[arg(long, value_name = "TEXT")]
+        grep: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Show one agent's work as a patch, committed or not
+    Diff {
+        /// [default: you]
+        #[arg(value_name = "AGENT")]
+        author: Option<String>,
+        /// Also the edits that may be the agent's
+        #[arg(long)]
+        include_uncertain: bool,
+    },
+    /// Commit your uncommitted lines and no one else's
+    Commit {
+        /// The commit message. Each further one is a paragraph
+        #[arg(short, long, value_name = "TEXT", required_unless_present = "dry_run", allow_hyphen_values = true)]
+        message: Vec<String>,
+        /// Only your lines in these
+        #[arg(value_name = "PATH")]
+        paths: Vec<OsString>,
+        /// Also the lines of this agent, of human or of all. They are credited and told
+        #[arg(long, value_name = "AGENT")]
+        with: Vec<String>,
+        /// Show what would be committed
+        #[arg(long)]
+        dry_run: bool,
+        /// Also the edits that may be yours
+        #[arg(long)]
+        include_uncertain: bool,
+    },
+    /// Take out one agent's lines, and put back what it replaced or deleted
+    Revert(revert::Arguments),
+    /// Undo a revert, or bring back work that was wiped
+    Restore {
+        /// From revert or --list, such as undo-7 [default: your latest revert]
+        #[arg(value_parser = parsed::<UndoId>)]
+        id: Option<UndoId>,
+        /// Show what can be restored
+        #[arg(long, conflicts_with_all = ["id", "into"])]
+        list: bool,
+        /// Write the saved files into this new folder, and leave the worktree alone
+        #[arg(long, value_name = "DIR")]
+        into: Option<PathBuf>,
+    },
+    /// Print who wrote a commit's lines, in an open format
+    Export {
+        #[arg(long)]
+        format: Format,
+        /// A commit, a branch or a tag
+        #[arg(value_name = "REV", default_value = "HEAD")]
+        revision: String,
+    },
+    /// Drop old history. Uncommitted work is kept
+    Gc {
+        /// [default: the retention setting, 30d]
+        #[arg(long, value_name = "DURATION", value_parser = duration)]
+        older_than: Option<Duration>,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    /// Agent Trace 0.1.0
+    AgentTrace,
+}
 
 impl Command {
-    pub fn run(self, _terminal: &Terminal) -> Result<ExitCode> {
-        match self {}
+    pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
+        let name = |name: Option<String>| name.map(|name| name.parse()).transpose();
+        match self {
+            Command::Record { paths, before, reason } => terminal.perform(Record { paths, before, reason }),
+            Command::Blame { path } => {
+                terminal.perform(Blame { path, with_text: !terminal.json, page: Page::everything() })
+            }
+            Command::Contributions { author, since, grep, paging } => terminal.perform(Contributions {
+                author: name(author)?,
+                since,
+                grep,
+                path: None,
+                page: paging.or_everything(),
+            }),
+            Command::Diff { author, include_uncertain } => {
+                diff(Diff { agent: name(author)?, include_uncertain }, terminal)
+            }
+            Command::Commit { message, paths, with, dry_run, include_uncertain } => {
+                terminal.perform(Commit { message: message.join("\n\n"), paths, with, dry_run, include_uncertain })
+            }
+            Command::Revert(arguments) => arguments.run(terminal),
+            Command::Restore { list: true, .. } => terminal.perform(Restorable { page: Page::everything() }),
+            Command::Restore { id, into: Some(into), .. } => terminal.perform(Salvage { id, into }),
+            Command::Restore { id, .. } => terminal.perform(Restore { id }),
+            Command::Export { format: Format::AgentTrace, revision } => terminal.perform(Export { revision }),
+            Command::Gc { older_than } => terminal.perform(Gc { older_than }),
+        }
     }
+}
+
+/// A pipe gets the patch to the byte, so that it applies. A terminal gets it made harmless.
+fn diff(mut diff: Diff, terminal: &Terminal) -> Result<ExitCode> {
+    if terminal.json {
+        return terminal.perform(diff);
+    }
+    let patch = Call::open(terminal.origin.clone(), true)?.run(&mut diff)?;
+    if io::stdout().is_terminal() {
+        terminal::out(Answer::of(&patch)?.text)
+    } else {
+        terminal::out(&patch.bytes)
+    }
+    patch.warnings.iter().for_each(|warning| terminal::err(format!("warning: {}\n", text::one_line(warning))));
+    Ok(ExitCode::SUCCESS)
 }

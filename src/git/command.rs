@@ -2,6 +2,7 @@
 
 use std::{
     ffi::OsStr,
+    fs::File,
     io::Write,
     path::Path,
     process::{Command, Output, Stdio},
@@ -9,7 +10,7 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::base::{Code, Error, Result, text};
+use crate::base::{Code, Error, RepoPath, Result, text};
 
 /// Git sets these for its hooks. They would point a command at another repository or index.
 const INHERITED: [&str; 8] = [
@@ -37,6 +38,7 @@ impl Git {
         }
         // Looking must never take `index.lock`: another agent's `git add` would fail on it.
         command.env("GIT_OPTIONAL_LOCKS", "0");
+        command.stdin(Stdio::null());
         Self { command, input: None }
     }
 
@@ -56,7 +58,19 @@ impl Git {
     }
 
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.command.stdin(Stdio::piped());
         self.input = Some(bytes.into());
+        self
+    }
+
+    /// Paths to limit the command to, taken as they are.
+    pub fn paths<'a>(self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
+        self.env("GIT_LITERAL_PATHSPECS", "1").arg("--").args(paths.into_iter().map(RepoPath::as_path))
+    }
+
+    /// Git keeps `file` open while it runs, and so keeps a lock on it even if this process dies.
+    pub fn holding(mut self, file: File) -> Self {
+        self.command.stdin(file);
         self
     }
 
@@ -65,8 +79,7 @@ impl Git {
         tracing::debug!(args = ?self.command.get_args().collect::<Vec<_>>(), "git");
         let input = self.input.take();
         let mut run = || {
-            let mut child =
-                self.command.stdin(stdin_for(&input)).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+            let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             std::thread::scope(|scope| {
                 if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &input) {
                     // A git that stops reading has failed, and its exit code says so.
@@ -104,6 +117,15 @@ impl Git {
     }
 }
 
-fn stdin_for(input: &Option<Vec<u8>>) -> Stdio {
-    if input.is_some() { Stdio::piped() } else { Stdio::null() }
+/// The fields of output that was asked for with `-z`.
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.strip_suffix(b"\0").into_iter().flat_map(|output| output.split_str("\0"))
 }
+
+/// Input for `-z --stdin`.
+pub fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
+}
+
+/// As many paths as are sure to fit on one command line.
+pub const PATHS_PER_COMMAND: usize = 200;

@@ -4,11 +4,19 @@
 //! Everything else asks the `git` program, which is right about every index format, object format
 //! and filter that the user's git supports.
 
+mod blobs;
+mod changes;
 mod command;
+mod history;
+mod index;
 mod paths;
 mod repo;
 
+pub use blobs::{Blob, Entry};
+pub use changes::Staged;
 pub use command::Git;
+pub use history::{Carried, Move};
+pub use index::{IndexLock, ScratchIndex};
 pub use repo::Repo;
 
 /// The hexadecimal name of a git object.

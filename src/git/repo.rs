@@ -25,6 +25,8 @@ pub struct Repo {
     pub common_dir: PathBuf,
     pub case: Case,
     pub(super) precompose: bool,
+    /// `core.hooksPath` is set in the repository's own config file.
+    pub has_hooks_path: bool,
     /// `tagout.store` in the repository's own config file, which a clone never brings along.
     pub configured_store: Option<String>,
     /// `tagout.project`, likewise.
@@ -62,6 +64,7 @@ impl Repo {
             common_dir,
             case,
             precompose,
+            has_hooks_path: text("core.hooksPath").is_some(),
             configured_store,
             configured_project,
         }))

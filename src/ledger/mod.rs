@@ -1,47 +1,50 @@
+//! The ledger: who changed what, and all that is built on knowing it.
+//!
+//! `log` keeps the edits. `look` compares the files with it and books what changed, on the
+//! evidence that `credit` and `capture` gather. The rest reads or rewrites files by it.
+
+pub mod capture;
+pub mod commit;
+pub mod credit;
+mod disk;
+mod gc;
+mod journal;
+mod log;
+pub mod look;
+mod record;
+mod report;
+mod restore;
+mod revert;
+pub mod uncommitted;
+
+pub use gc::{Gc, now_and_then as gc_now_and_then};
+pub use journal::UndoId;
+pub use log::{Book, Credits};
+pub use record::Record;
+pub use report::{Blame, Contributions, Diff, Export};
+pub use restore::{Restorable, Restore, Salvage};
+pub use revert::{Mode as RevertMode, Revert};
+
 use crate::{agents::AgentName, base::Result, call::Project};
-pub fn finish_interrupted(_: &Project) -> Result<()> {
-    Ok(())
+
+/// Completes a revert, restore or commit whose process was killed.
+pub fn finish_interrupted(project: &Project) -> Result<()> {
+    let Ok(repo) = project.repo() else { return Ok(()) };
+    if journal::is_pending(repo) {
+        Book::open(repo, |_| Ok(()))?;
+    }
+    commit::finish_interrupted(repo)
 }
-pub fn knows_author(_: &Project, _: &AgentName) -> Result<bool> {
-    Ok(false)
+
+pub fn knows_author(project: &Project, name: &AgentName) -> Result<bool> {
+    let Ok(repo) = project.repo() else { return Ok(false) };
+    Ok(log::read(repo, |tx| log::Authors::load(tx).map(|authors| !authors.named(name).is_empty()))?.unwrap_or(false))
 }
-pub fn rename_author(_: &Project, _: &AgentName, _: &AgentName) -> Result<()> {
-    Ok(())
-}
-pub mod credit {
-    use crate::{
-        base::Result,
-        call::{Call, Project},
-        leases::Lease,
-    };
-    pub fn open(_: &Call, _: &[Lease]) -> Result<()> {
-        Ok(())
+
+/// An agent picked a name after it had begun to work under a generated one.
+pub fn rename_author(project: &Project, from: &AgentName, to: &AgentName) -> Result<()> {
+    if !knows_author(project, from)? {
+        return Ok(());
     }
-    pub fn close(_: &Project, _: &[Lease]) -> Result<()> {
-        Ok(())
-    }
-    pub fn catch_up(_: &Project, _: &[Lease]) -> Result<()> {
-        Ok(())
-    }
-    pub fn forget(_: &Project, _: &[Lease]) -> Result<()> {
-        Ok(())
-    }
-}
-pub mod uncommitted {
-    use crate::{
-        agents::AgentName,
-        base::{RepoPath, Result},
-        call::Project,
-        pattern::Pattern,
-    };
-    /// One author's uncommitted lines in one file. The human's have no agent.
-    pub struct Share {
-        pub agent: Option<AgentName>,
-        pub path: RepoPath,
-        pub added: usize,
-        pub removed: usize,
-    }
-    pub fn shares(_: &Project, _: &[Pattern]) -> Result<Vec<Share>> {
-        Ok(Vec::new())
-    }
+    Book::open(project.repo()?, |book| log::Authors::rename(book.tx, from, to))
 }

@@ -1,0 +1,81 @@
+//! `tagout revert`, with the check that only the command line may ask for.
+
+use std::{
+    ffi::OsString,
+    process::{Command, ExitCode, Stdio},
+};
+
+use crate::{
+    base::{IoContext, Result, Time, text},
+    call::{Answer, Call},
+    cli::{Terminal, moment},
+    ledger::{Restore, Revert, RevertMode},
+};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Whose work. `tagout contributions` lists the agents
+    #[arg(value_name = "AGENT")]
+    author: String,
+    /// Only in these files, folders or globs
+    #[arg(value_name = "PATH")]
+    paths: Vec<OsString>,
+    /// On a conflict: abort changes nothing, partial1 reverts the files without one, partial2 also
+    /// the clean hunks of the others, and force also removes the other lines that are in the way
+    #[arg(long, default_value = "abort")]
+    mode: RevertMode,
+    /// Only its edits from this time on, or from this long ago
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<Time>,
+    /// Only its edits up to this time, or up to this long ago
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    until: Option<Time>,
+    /// Leave its sub-agents' work
+    #[arg(long)]
+    only: bool,
+    /// Show the plan, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Refuse unless the plan is the one that a dry run showed
+    #[arg(long, value_name = "PLAN_ID")]
+    expect: Option<String>,
+    /// Also the edits that may be the agent's
+    #[arg(long)]
+    include_uncertain: bool,
+    /// Run this in the shell afterwards, and undo the revert if it fails
+    #[arg(long, value_name = "COMMAND", conflicts_with = "dry_run")]
+    check: Option<String>,
+}
+
+impl Arguments {
+    pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
+        let Arguments { author, paths, mode, since, until, only, dry_run, expect, include_uncertain, check } = self;
+        let mut revert =
+            Revert { author: author.parse()?, paths, mode, since, until, only, dry_run, expect, include_uncertain };
+        let Some(check) = check else { return terminal.perform(revert) };
+        let mut call = Call::open(terminal.origin.clone(), true)?;
+        let mut reply = call.run(&mut revert)?;
+        let Some(id) = reply.revert_id else { return Ok(terminal.show(Answer::of(&reply)?)) };
+        // Its output goes to stderr, so that stdout stays one JSON object.
+        let status = Command::new("sh")
+            .args(["-c", &check])
+            .current_dir(&call.folder)
+            .stdin(Stdio::null())
+            .stdout(std::io::stderr())
+            .status()
+            .context("run the check in", &call.folder)?;
+        reply.check_passed = Some(status.success());
+        if !status.success() {
+            call.run(&mut Restore { id: Some(id) }).map_err(|error| crate::base::Error {
+                message: format!(
+                    "{} failed, and the revert ({id}) still stands: {}",
+                    text::quote(&check),
+                    error.message
+                ),
+                ..error
+            })?;
+            (reply.applied, reply.revert_id) = (false, None);
+        }
+        Ok(terminal.show(Answer::of(&reply)?))
+    }
+}

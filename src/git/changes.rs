@@ -1,0 +1,108 @@
+//! What differs between the worktree, the index and commits.
+
+use std::{collections::HashSet, path::Path};
+
+use bstr::ByteSlice;
+
+use super::{
+    Entry, Git, Repo,
+    command::{PATHS_PER_COMMAND, fields, nul_separated},
+};
+use crate::{
+    base::{RepoPath, Result},
+    pattern::Case,
+};
+
+/// One path of a diff. A rename is two of them.
+#[derive(Clone, Debug)]
+pub struct Staged {
+    pub path: RepoPath,
+    pub before: Option<Entry>,
+    pub after: Option<Entry>,
+}
+
+fn raw_diff(git: Git) -> Result<Vec<Staged>> {
+    let output = git.run()?;
+    let records: Vec<&[u8]> = fields(&output).collect();
+    let staged = |record: &[&[u8]]| {
+        let [old_mode, new_mode, old_id, new_id, _] =
+            record.first()?.strip_prefix(b":")?.fields().collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        Some(Staged {
+            path: RepoPath::new(*record.get(1)?),
+            before: Entry::parse(old_mode, old_id),
+            after: Entry::parse(new_mode, new_id),
+        })
+    };
+    Ok(records.chunks(2).filter_map(staged).collect())
+}
+
+const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"];
+
+impl Repo {
+    /// The files at or below `folders` that differ from `HEAD` or the index, or are untracked.
+    pub fn dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        let is_narrow = folders.len() <= PATHS_PER_COMMAND
+            && !folders.iter().any(RepoPath::is_root)
+            && self.case == Case::Sensitive;
+        let status = self.git().args([
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=all",
+            "--no-renames",
+            "--ignore-submodules=all",
+        ]);
+        let output = status.paths(if is_narrow { folders } else { &[] }).run()?;
+        // A nested repository is listed as a folder.
+        let paths = fields(&output).filter_map(|record| record.get(3..)).filter(|path| !path.ends_with(b"/"));
+        let mut paths: Vec<RepoPath> = paths.map(RepoPath::new).collect();
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    /// What committing `index` would change.
+    pub fn staged(&self, index: &Path) -> Result<Vec<Staged>> {
+        raw_diff(self.git().env("GIT_INDEX_FILE", index).args(["diff", "--cached", "--no-relative"]).args(RAW))
+    }
+
+    /// With no `from`, all that `to` has.
+    pub fn between(&self, from: Option<&str>, to: &str) -> Result<Vec<Staged>> {
+        let from = from.map_or_else(
+            || self.git().args(["hash-object", "-t", "tree", "--stdin"]).line(),
+            |from| Ok(from.to_owned()),
+        )?;
+        raw_diff(self.git().args(["diff-tree", "-r"]).args(RAW).args([&from, to]))
+    }
+
+    /// Those of `paths` that git would not take: ignored and untracked, or in a nested repository.
+    pub fn foreign(&self, paths: &[RepoPath]) -> Result<HashSet<RepoPath>> {
+        let is_nested = |path: &RepoPath| {
+            path.as_path()
+                .ancestors()
+                .skip(1)
+                .any(|folder| folder != Path::new("") && self.root.join(folder).join(".git").exists())
+        };
+        let (nested, own): (Vec<RepoPath>, Vec<RepoPath>) = paths.iter().cloned().partition(is_nested);
+        if own.is_empty() {
+            return Ok(nested.into_iter().collect());
+        }
+        // The index is slow to read in a large repository, and matters only for a match.
+        let rooted: Vec<RepoPath> = own.iter().map(|path| RepoPath::new([b"./", path.as_bytes()].concat())).collect();
+        let output =
+            self.git().args(["check-ignore", "--no-index", "-z", "--stdin"]).input(nul_separated(&rooted)).output()?;
+        let ignored: Vec<RepoPath> =
+            fields(&output.stdout).map(|path| RepoPath::new(path.strip_prefix(b"./").unwrap_or(path))).collect();
+        let tracked = self.entries_in_index(&self.git_dir.join("index"), &ignored)?;
+        Ok(ignored.into_iter().filter(|path| !tracked.contains_key(path)).chain(nested).collect())
+    }
+
+    /// The files, tracked or not, that have one of these words.
+    pub fn files_with_words(&self, words: &[&str]) -> Result<Vec<RepoPath>> {
+        let search = ["grep", "-z", "-l", "-w", "-F", "-I", "--untracked", "--no-color", "-f", "-"];
+        Ok(fields(&self.git().args(search).input(words.join("\n")).output()?.stdout).map(RepoPath::new).collect())
+    }
+}

@@ -1,0 +1,212 @@
+//! What git has done to the worktree, and what it is in the middle of.
+
+use std::{collections::HashMap, fs, os::unix::fs::MetadataExt};
+
+use bstr::ByteSlice;
+
+use super::{Entry, ObjectId, Repo, command::fields};
+use crate::base::{RepoPath, Result, Time};
+
+/// `HEAD` going from one commit to another.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub from: Option<ObjectId>,
+    pub to: ObjectId,
+    /// A commit made here, as opposed to a pull, a checkout or the like, which bring others' work.
+    pub is_commit: bool,
+    /// A reset may leave the files as they were.
+    pub is_reset: bool,
+}
+
+/// What a merge, rebase or cherry-pick brings to a path.
+pub enum Carried {
+    /// Exactly this.
+    Version(Option<Entry>),
+    /// Something that depends on both sides, or on how a conflict was settled.
+    Mixture,
+}
+
+impl Repo {
+    /// How `HEAD` came from `since` to `head`, oldest first, with a run of pulls and checkouts as one.
+    pub fn moves(&self, since: Option<&str>, head: &str) -> Result<Vec<Move>> {
+        let log = self
+            .git()
+            .args(["log", "--walk-reflogs", "--no-show-signature", "-n", "200", "--format=%H %gs", "HEAD", "--"])
+            .answer()?
+            .unwrap_or_default();
+        let entries: Vec<(&str, &str)> = log.lines().filter_map(|line| line.split_once(' ')).collect();
+        let known = entries.iter().position(|(commit, _)| Some(*commit) == since);
+        let Some(count) = known.or((since.is_none() && !entries.is_empty()).then_some(entries.len())) else {
+            return Ok(vec![Move {
+                from: since.map(str::to_owned),
+                to: head.to_owned(),
+                is_commit: false,
+                is_reset: true,
+            }]);
+        };
+        let mut moves: Vec<Move> = Vec::new();
+        for (commit, action) in entries[..count].iter().rev() {
+            let is_commit = action.starts_with("commit")
+                && !action.starts_with("commit (merge)")
+                && !action.starts_with("commit (cherry-pick)");
+            let from = moves.last().map(|last| last.to.clone()).or(since.map(str::to_owned));
+            let is_reset = action.starts_with("reset") && from.as_deref() != Some(commit);
+            match moves.last_mut() {
+                Some(last) if !last.is_commit && !is_commit => {
+                    (last.to, last.is_reset) = ((*commit).to_owned(), last.is_reset || is_reset)
+                }
+                _ => moves.push(Move { from, to: (*commit).to_owned(), is_commit, is_reset }),
+            }
+        }
+        Ok(moves)
+    }
+
+    /// When git last wrote any of its files with these names, in nanoseconds.
+    fn written_at(&self, names: &[&str]) -> i64 {
+        let times = names
+            .iter()
+            .filter_map(|name| fs::metadata(self.git_dir.join(name)).ok())
+            .map(|file| file.ctime() * 1_000_000_000 + file.ctime_nsec());
+        times.max().unwrap_or(0)
+    }
+
+    /// Git writes the index after any file that it checks out. A newer file is not git's doing.
+    pub fn index_written_at(&self) -> i64 {
+        self.written_at(&["index"])
+    }
+
+    /// When git last merged into the worktree, as a stash pop or a squash does without a commit.
+    pub fn merged_at(&self) -> i64 {
+        self.written_at(&["AUTO_MERGE", "MERGE_HEAD", "SQUASH_MSG", "MERGE_MSG"])
+    }
+
+    /// The commits that a file such as `MERGE_HEAD` names. A reftable keeps some of them itself.
+    fn marked(&self, name: &str) -> Result<Vec<ObjectId>> {
+        match fs::read_to_string(self.git_dir.join(name)) {
+            Ok(text) => Ok(text.lines().map(str::to_owned).collect()),
+            Err(_) if self.common_dir.join("reftable").exists() && !name.contains('/') => {
+                Ok(self.git().args(["rev-parse", "--quiet", "--verify", name]).answer()?.into_iter().collect())
+            }
+            Err(_) => Ok(Vec::new()),
+        }
+    }
+
+    pub fn is_rebasing(&self) -> bool {
+        ["rebase-merge", "rebase-apply/rebasing"].iter().any(|name| self.git_dir.join(name).exists())
+    }
+
+    /// False where [`Repo::carried`] is sure to find nothing.
+    pub fn may_be_carrying(&self) -> bool {
+        self.is_rebasing()
+            || self.common_dir.join("reftable").exists()
+            || ["MERGE_HEAD", "CHERRY_PICK_HEAD", "SQUASH_MSG"].iter().any(|name| self.git_dir.join(name).exists())
+    }
+
+    pub fn parent_of(&self, commit: &str) -> Result<Option<ObjectId>> {
+        self.git().args(["rev-parse", "--quiet", "--verify", &format!("{commit}^")]).answer()
+    }
+
+    /// The operation that a commit made now would conclude.
+    pub fn in_progress(&self) -> Result<Option<&'static str>> {
+        if self.is_rebasing() {
+            return Ok(Some("rebase"));
+        }
+        for (name, operation) in [
+            ("MERGE_HEAD", "merge"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("rebase-apply/next", "am"),
+            ("SQUASH_MSG", "merge --squash"),
+        ] {
+            if self.git_dir.join(name).exists() || name.ends_with("HEAD") && !self.marked(name)?.is_empty() {
+                return Ok(Some(operation));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The paths that the operation in progress brings along from other commits.
+    pub fn carried(&self, current: &HashMap<&RepoPath, &Option<Entry>>) -> Result<HashMap<RepoPath, Carried>> {
+        let base = |a: &str, b: &str| self.git().args(["merge-base", a, b]).answer();
+        let mut carried = HashMap::new();
+        if self.is_rebasing() {
+            // Any of its steps may be a squash, or a conflict settled by hand.
+            let state = if self.git_dir.join("rebase-merge").exists() { "rebase-merge" } else { "rebase-apply" };
+            let (tips, onto) = (self.marked(&format!("{state}/orig-head"))?, self.marked(&format!("{state}/onto"))?);
+            let paths = self
+                .git()
+                .args(["log", "-z", "-m", "--format=", "--name-only", "--no-renames", "--no-show-signature"])
+                .args(&tips)
+                .arg("--not")
+                .args(&onto)
+                .arg("--")
+                .run()?;
+            carried.extend(
+                fields(&paths).map(|path| (RepoPath::new(path.trim_start_with(|c| c == '\n')), Carried::Mixture)),
+            );
+        }
+        let squashed = fs::read_to_string(self.git_dir.join("SQUASH_MSG")).unwrap_or_default();
+        let squashed =
+            squashed.lines().find_map(|line| line.strip_prefix("commit ")?.split(' ').next()).map(str::to_owned);
+        let mut incoming = Vec::new();
+        for tip in self.marked("MERGE_HEAD")?.into_iter().chain(squashed) {
+            incoming.push((base("HEAD", &tip)?, tip));
+        }
+        for tip in self.marked("CHERRY_PICK_HEAD")? {
+            incoming.push((self.parent_of(&tip)?, tip));
+        }
+        for (base, tip) in incoming {
+            let changes = self.between(base.as_deref(), &tip)?;
+            // What they changed in a file that this side has renamed arrives under the new name.
+            if changes
+                .iter()
+                .any(|change| change.before.is_some() && current.get(&change.path).is_none_or(|own| own.is_none()))
+                && let Some(base) = &base
+            {
+                let renamed = self
+                    .renames(&["diff-tree", "-r", base, "HEAD"])?
+                    .into_iter()
+                    .filter(|(from, _)| changes.iter().any(|change| change.path == *from));
+                carried.extend(renamed.map(|(_, to)| (to, Carried::Mixture)));
+            }
+            let has_deletions = changes.iter().any(|change| change.after.is_none());
+            for change in changes {
+                let is_only_theirs = current.get(&change.path).is_some_and(|own| **own == change.before)
+                    && !(change.before.is_none() && has_deletions);
+                carried
+                    .entry(change.path)
+                    .and_modify(|carried| *carried = Carried::Mixture)
+                    .or_insert(if is_only_theirs { Carried::Version(change.after) } else { Carried::Mixture });
+            }
+        }
+        Ok(carried)
+    }
+
+    fn renames(&self, command: &[&str]) -> Result<Vec<(RepoPath, RepoPath)>> {
+        let output =
+            self.git().args(command).args(["-z", "-M", "--diff-filter=R", "--name-status", "--"]).output()?.stdout;
+        let records: Vec<&[u8]> = fields(&output).collect();
+        Ok(records.as_chunks().0.iter().map(|[_, from, to]| (RepoPath::new(*from), RepoPath::new(*to))).collect())
+    }
+
+    /// The renames that were committed since then, newest first.
+    pub fn renames_since(&self, since: Time) -> Result<Vec<(RepoPath, RepoPath)>> {
+        self.renames(&[
+            "log",
+            "--format=",
+            "--no-show-signature",
+            &format!("--since=@{} +0000", since.0 / 1000),
+            "HEAD",
+        ])
+    }
+
+    /// Whether a commit on this branch deleted the file.
+    pub fn has_deleted(&self, path: &RepoPath) -> Result<bool> {
+        let commit = self
+            .git()
+            .args(["log", "-n", "1", "--format=%H", "--no-renames", "--diff-filter=D", "HEAD"])
+            .paths([path])
+            .answer()?;
+        Ok(commit.is_some_and(|commit| !commit.is_empty()))
+    }
+}

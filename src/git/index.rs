@@ -1,0 +1,145 @@
+//! Writing indexes: a private one to commit from, and the shared one under git's own lock.
+
+use std::{
+    fs, io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use super::{Entry, Git, Repo};
+use crate::base::{Code, Error, IoContext, RepoPath, Result};
+
+/// A copy of the shared index, which keeps git's record of unchanged files and so spares it
+/// reading them all.
+pub struct ScratchIndex<'a> {
+    repo: &'a Repo,
+    file: PathBuf,
+}
+
+impl<'a> ScratchIndex<'a> {
+    /// Only one process at a time may use a name.
+    pub fn copy_of_shared(repo: &'a Repo, name: &str) -> Result<Self> {
+        let (shared, file) = (repo.git_dir.join("index"), repo.git_dir.join(name));
+        for leftover in [&file, &file.with_extension("lock")] {
+            fs::remove_file(leftover).ok();
+        }
+        let copy = || {
+            fs::copy(&shared, &file)?;
+            // Git trusts an entry only if it is older than the index.
+            fs::File::options().write(true).open(&file)?.set_modified(fs::metadata(&shared)?.modified()?)
+        };
+        match copy() {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::io("write", &file, &cause)),
+            _ => Ok(Self { repo, file }),
+        }
+    }
+
+    pub fn git(&self) -> Git {
+        self.repo.git().env("GIT_INDEX_FILE", &self.file)
+    }
+
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    /// Stages these files as the worktree has them.
+    pub fn add(&self, paths: &[RepoPath]) -> Result<()> {
+        self.git()
+            .args(["update-index", "-z", "--add", "--remove", "--stdin"])
+            .input(super::command::nul_separated(paths))
+            .run()
+            .map(drop)
+    }
+
+    pub fn reset_to(&self, commit: Option<&str>) -> Result<()> {
+        self.git()
+            .arg("read-tree")
+            .args(commit.map_or(vec!["--empty"], |commit| vec!["--reset", commit]))
+            .run()
+            .map(drop)
+    }
+
+    /// A path with no entry is removed.
+    pub fn set<'e>(&self, entries: impl Iterator<Item = (&'e RepoPath, Option<&'e Entry>)> + Clone) -> Result<()> {
+        let removed =
+            super::command::nul_separated(entries.clone().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path));
+        if !removed.is_empty() {
+            self.git().args(["update-index", "-z", "--force-remove", "--stdin"]).input(removed).run()?;
+        }
+        let record = |(path, entry): (&RepoPath, Option<&Entry>)| {
+            Some([format!("{} {}\t", entry?.mode.octal(), entry?.id).as_bytes(), path.as_bytes(), b"\0"].concat())
+        };
+        self.git()
+            .args(["update-index", "-z", "--index-info"])
+            .input(entries.filter_map(record).flatten().collect::<Vec<u8>>())
+            .run()
+            .map(drop)
+    }
+
+    pub fn replace_shared(self, _lock: &IndexLock) -> Result<()> {
+        self.git().args(["update-index", "-q", "--unmerged", "--refresh"]).output()?;
+        fs::rename(&self.file, self.repo.git_dir.join("index")).context("replace the index with", &self.file)
+    }
+}
+
+impl Drop for ScratchIndex<'_> {
+    fn drop(&mut self) {
+        fs::remove_file(&self.file).ok();
+    }
+}
+
+/// Git's `index.lock`. It is a second name for a file of tagout's, so that after a crash it can
+/// be told from a lock that git holds.
+pub struct IndexLock {
+    lock: PathBuf,
+    proof: PathBuf,
+}
+
+impl IndexLock {
+    fn paths(repo: &Repo) -> (PathBuf, PathBuf) {
+        (repo.git_dir.join("index.lock"), repo.git_dir.join("tagout-holds-index"))
+    }
+
+    pub fn acquire(repo: &Repo, patience: Duration) -> Result<Self> {
+        let ((lock, proof), started) = (Self::paths(repo), Instant::now());
+        fs::write(&proof, "tagout commit holds this lock. If it was killed, any tagout command removes it.\n")
+            .context("write", &proof)?;
+        while let Err(cause) = fs::hard_link(&proof, &lock) {
+            if cause.kind() != io::ErrorKind::AlreadyExists {
+                return Err(Error::io("create", &lock, &cause));
+            }
+            if started.elapsed() > patience {
+                return Err(Error::new(
+                    Code::Held,
+                    format!("another git command holds {}", lock.display()),
+                    "Try again when it has ended. If no git is running, remove that file.",
+                ));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(Self { lock, proof })
+    }
+
+    pub fn may_be_left(repo: &Repo) -> bool {
+        Self::paths(repo).1.exists()
+    }
+
+    /// The lock that a killed `tagout commit` left. The caller knows that none is running.
+    pub fn left_behind(repo: &Repo) -> Option<Self> {
+        let (lock, proof) = Self::paths(repo);
+        let inode = |path: &Path| fs::metadata(path).ok().map(|file| file.ino());
+        if inode(&lock).is_some() && inode(&lock) == inode(&proof) {
+            return Some(Self { lock, proof });
+        }
+        fs::remove_file(proof).ok();
+        None
+    }
+}
+
+impl Drop for IndexLock {
+    fn drop(&mut self) {
+        fs::remove_file(&self.lock).ok();
+        fs::remove_file(&self.proof).ok();
+    }
+}

@@ -1,0 +1,47 @@
+//! The second rule: no agent commits another live agent's uncommitted lines.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Objections, family};
+use crate::{
+    agents::{AgentName, roster},
+    base::{RepoPath, Result, text},
+    call::Call,
+    git::Staged,
+    ledger,
+};
+
+pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
+    let mut carried: BTreeMap<AgentName, BTreeSet<RepoPath>> = ledger::uncommitted::carried_by_commit(call, staged)?;
+    if carried.is_empty() {
+        return Ok(());
+    }
+    let live: BTreeSet<AgentName> = call.project.store()?.read(|tx| {
+        let family = family(call, tx)?;
+        carried.retain(|agent, _| !family.contains(agent));
+        carried
+            .keys()
+            .filter(|agent| !agent.is_human())
+            .filter_map(|agent| roster::is_live(tx, agent).map(|live| live.then(|| agent.clone())).transpose())
+            .collect()
+    })?;
+    let is_first_objection = objections.blocks.is_empty();
+    for (agent, paths) in &carried {
+        let paths = text::list(paths);
+        match agent {
+            _ if live.contains(agent) => objections
+                .blocks
+                .insert(0, format!("  {paths}: it has uncommitted lines of {agent}, who is still at work")),
+            _ if agent.is_human() => objections.warnings.push(format!(
+                "this commit also takes hand edits, or other lines that are credited to nobody, in {paths}."
+            )),
+            _ => objections.warnings.push(format!(
+                "this commit also takes lines that {agent}, who has ended, left uncommitted in {paths}."
+            )),
+        }
+    }
+    if !live.is_empty() && is_first_objection {
+        objections.blocks.push("Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). It leaves what others have staged as it is.".into());
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! The last look at a `tagout commit`, from inside git, after the user's hooks have run.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
+
+use super::turn::Intent;
+use crate::{
+    agents::AgentName,
+    base::{RepoPath, Result, text},
+    call::Project,
+    git::Entry,
+    ledger::{
+        Credits,
+        log::Content,
+        look::{Survey, Witness},
+    },
+};
+
+/// Why the commit must not be made, if it must not.
+pub fn verify(project: &Project, index: &Path) -> Result<Option<String>> {
+    let repo = project.repo()?;
+    let Some(intent) = Intent::load(repo) else { return Ok(None) };
+    if repo.head()? != intent.parent {
+        return Ok(Some("another commit landed first, and this one would undo it.".into()));
+    }
+    let planned: HashMap<RepoPath, Option<Entry>> =
+        intent.entries.iter().map(|(path, entry)| (path.into(), entry.clone())).collect();
+    let mut added = repo.staged(index)?;
+    added.retain(|change| planned.get(&change.path) != Some(&change.after));
+    let blobs = |side: fn(&crate::git::Staged) -> &Option<Entry>| {
+        repo.blobs(added.iter().filter_map(|change| Some((change.path.clone(), side(change).clone()?))))
+    };
+    let (committed, staged) = (blobs(|change| &change.before)?, blobs(|change| &change.after)?);
+    Survey::of_files(added.iter().map(|change| change.path.clone())).book(project, |_| Ok(Witness::Bystander), |book, _| {
+        let (mut credits, mut others, mut paths) = (Credits::new(book)?, BTreeSet::new(), BTreeSet::new());
+        for path in added.iter().map(|change| &change.path) {
+            let woven = |blobs: &HashMap<_, _>| blobs.get(path).map(|blob| Content::of_blob(blob).woven());
+            // A file that was clean until the hooks ran has only their work.
+            let was_known = book.edits("path = ?1 AND id <= ?2 LIMIT 1", crate::store::args![path, intent.last_edit])?.len() == 1;
+            for edit in book.weave_of(path)?.against(woven(&committed).as_ref()).carried_by(woven(&staged).as_ref()) {
+                let is_the_hooks = edit > intent.last_edit && credits.edit(edit)?.is_none_or(|edit| edit.credit.evidence != crate::ledger::log::Evidence::Tool && edit.credit.evidence != crate::ledger::log::Evidence::Record);
+                if was_known && !is_the_hooks && !intent.edits.contains(&edit) {
+                    others.insert(credits.likely(edit)?.unwrap_or_else(AgentName::human));
+                    paths.insert(path);
+                }
+            }
+        }
+        let flags: Vec<String> = others.iter().map(|other| format!("--with {other}")).collect();
+        let why = || format!("a hook staged uncommitted lines of {} in {}.\nCommit them too with `{}`, or wait until they are committed.", text::list(&others), text::list(&paths), flags.join(" "));
+        Ok((!others.is_empty()).then(why))
+    })
+}

@@ -1,0 +1,186 @@
+//! Reading and replacing the user's files.
+
+use std::{
+    ffi::OsStr,
+    fs::{self, File, Metadata},
+    io::{self, Write},
+    os::unix::{
+        ffi::{OsStrExt, OsStringExt},
+        fs::{MetadataExt, OpenOptionsExt, PermissionsExt},
+    },
+    path::{Path, PathBuf},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use bytes::Bytes;
+
+use super::log::Content;
+use crate::{
+    base::{Code, Error, IoContext, RepoPath, Result, limits},
+    git::Repo,
+    weave::Mode,
+};
+
+/// The real time in nanoseconds, for comparing with the times of files.
+pub fn stamp_now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
+}
+
+/// When the file last changed. Unlike its modification time, nothing can set this back.
+fn stamp(file: &Metadata) -> i64 {
+    file.ctime() * 1_000_000_000 + file.ctime_nsec()
+}
+
+/// How a path stands, short of reading it.
+pub struct Stat {
+    file: Option<Metadata>,
+    taken_at: i64,
+}
+
+impl Stat {
+    pub fn of(repo: &Repo, path: &RepoPath) -> Result<Stat> {
+        let (absolute, taken_at) = (repo.absolute(path), stamp_now());
+        match absolute.symlink_metadata() {
+            Ok(file) => Ok(Stat { file: Some(file).filter(|file| file.is_file() || file.is_symlink()), taken_at }),
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename
+                ) =>
+            {
+                Ok(Stat { file: None, taken_at })
+            }
+            Err(cause) => Err(Error::io("read", &absolute, &cause)),
+        }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.file.is_some()
+    }
+
+    pub fn stamp(&self) -> i64 {
+        self.file.as_ref().map_or(self.taken_at, stamp)
+    }
+
+    pub fn signature(&self) -> String {
+        self.file
+            .as_ref()
+            .map_or_else(String::new, |file| format!("{}:{}:{}:{}", file.ino(), file.len(), file.mtime(), stamp(file)))
+    }
+
+    /// Nothing for a file so fresh that another write could still get the same time.
+    pub fn trusted_signature(&self) -> Option<String> {
+        let tick = |file: &Metadata| if file.ctime_nsec() == 0 { 2_000_000_000 } else { 20_000_000 };
+        self.file.as_ref().is_none_or(|file| stamp(file) + tick(file) < self.taken_at).then(|| self.signature())
+    }
+}
+
+/// Nothing for a folder, and for a path that leads through a symbolic link.
+pub fn read(repo: &Repo, path: &RepoPath, stat: &Stat) -> Result<Option<Content>> {
+    let Some(file) = stat.file.as_ref().filter(|_| obstacle(repo, path).is_none()) else { return Ok(None) };
+    let absolute = repo.absolute(path);
+    let mode = if file.mode() & 0o100 == 0 { Mode::Regular } else { Mode::Executable };
+    let content = if file.is_symlink() {
+        fs::read_link(&absolute).map(|target| Content::new(target.into_os_string().into_vec().into(), Mode::Symlink))
+    } else if file.len() > limits::FILE_WHOLE as u64 {
+        Ok(Content::unstored(&format!("{}:{}:{}", file.len(), file.mtime(), file.mtime_nsec()), mode))
+    } else {
+        fs::read(&absolute).map(|bytes| Content::new(Bytes::from(bytes), mode))
+    };
+    match content {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        content => content.map(Some).context("read", &absolute),
+    }
+}
+
+/// What keeps a file from being written at `path`: a folder there, or a file or a symbolic link
+/// where it needs a folder.
+pub fn obstacle(repo: &Repo, path: &RepoPath) -> Option<PathBuf> {
+    let is_in_the_way = |at: &&Path| {
+        !at.as_os_str().is_empty()
+            && repo.root.join(at).symlink_metadata().is_ok_and(|found| found.is_dir() == (*at == path.as_path()))
+    };
+    path.as_path().ancestors().find(is_in_the_way).or((!path.is_safe()).then_some(path.as_path())).map(Path::to_owned)
+}
+
+/// A file's next content, written in full beside it. All that can fail for want of space or
+/// permission has happened once it exists.
+pub struct Draft {
+    target: PathBuf,
+    file: PathBuf,
+    deletes: bool,
+}
+
+impl Draft {
+    /// `tag` makes the name one that a later process can find again.
+    fn place(repo: &Repo, path: &RepoPath, tag: i64) -> PathBuf {
+        let name = format!(".tagout-{tag}-{}", &blake3::hash(path.as_bytes()).to_hex()[..12]);
+        repo.absolute(path).with_file_name(name)
+    }
+
+    pub fn discard_leftover(repo: &Repo, path: &RepoPath, tag: i64) {
+        if obstacle(repo, path).is_none() {
+            fs::remove_file(Self::place(repo, path, tag)).ok();
+        }
+    }
+
+    /// With no content the file is to be deleted, and an empty draft proves that it can be.
+    pub fn write(repo: &Repo, path: &RepoPath, content: Option<(&[u8], Mode)>, tag: i64) -> Result<Draft> {
+        if let Some(obstacle) = obstacle(repo, path) {
+            let message = format!("cannot write {path}: {} is in the way", obstacle.display());
+            return Err(Error::new(
+                Code::Conflict,
+                message,
+                "tagout writes only plain paths in the worktree. Move it aside and try again.",
+            ));
+        }
+        let draft =
+            Draft { target: repo.absolute(path), file: Self::place(repo, path, tag), deletes: content.is_none() };
+        let write = || {
+            draft.target.parent().map_or(Ok(()), fs::create_dir_all)?;
+            let (bytes, mode) = content.unwrap_or((b"", Mode::Regular));
+            if mode == Mode::Symlink {
+                return std::os::unix::fs::symlink(OsStr::from_bytes(bytes), &draft.file);
+            }
+            let is_executable = mode == Mode::Executable;
+            let mut file = File::options()
+                .write(true)
+                .create_new(true)
+                .mode(if is_executable { 0o777 } else { 0o666 })
+                .open(&draft.file)?;
+            if let Some(old) = draft.target.symlink_metadata().ok().filter(Metadata::is_file) {
+                let bits = old.mode() & 0o7777;
+                let changed = if is_executable { bits | (bits & 0o444) >> 2 } else { bits & !0o111 };
+                // Only root may give a file away, and only root needs to.
+                std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())).ok();
+                file.set_permissions(fs::Permissions::from_mode(if (bits & 0o100 != 0) == is_executable {
+                    bits
+                } else {
+                    changed
+                }))?;
+            }
+            file.write_all(bytes)?;
+            if draft.deletes { Ok(()) } else { rustix::fs::fsync(&file).map_err(io::Error::from) }
+        };
+        write().context("write", &draft.target)?;
+        Ok(draft)
+    }
+
+    pub fn put_in_place(self, repo: &Repo) -> Result<()> {
+        if !self.deletes {
+            return fs::rename(&self.file, &self.target).context("replace", &self.target);
+        }
+        fs::remove_file(&self.file).and_then(|()| fs::remove_file(&self.target)).context("delete", &self.target)?;
+        // As git does, but not the folder that the user is standing in.
+        let here = std::env::current_dir().unwrap_or_default();
+        let mut folders = self.target.ancestors().skip(1).take_while(|folder| *folder != repo.root && *folder != here);
+        folders.try_for_each(fs::remove_dir).ok();
+        Ok(())
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        fs::remove_file(&self.file).ok();
+    }
+}

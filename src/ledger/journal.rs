@@ -1,0 +1,259 @@
+//! Overwriting users' files so that it can always be undone, and finished after a crash.
+//!
+//! The old and new contents and the list of files reach the disk first. Then every new file is
+//! written beside its target, and only then are the targets replaced.
+
+use std::{fs, path::PathBuf};
+
+use super::{
+    disk::{self, Draft, Stat},
+    log::{self, AuthorId, Book, Content, Credit, Detail, Evidence, Version},
+};
+use crate::{
+    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
+    git::Repo,
+    store::{Durability, Json, Tx, Value, args, stored_as},
+    weave::EditId,
+};
+
+numbered_id!(
+    /// Names something that `restore` can undo.
+    UndoId,
+    "undo"
+);
+stored_as!(UndoId, Int, |id| id.0, |n| Some(UndoId(n)));
+
+/// Its row is `pending`, `done` or `undone`.
+pub struct Rewrite {
+    pub id: UndoId,
+    pub worktree: String,
+    /// `revert`, `restore` or `wipe`.
+    pub kind: String,
+    pub author: Option<AuthorId>,
+    pub summary: String,
+    pub at: Time,
+    undoes: Option<UndoId>,
+}
+
+#[derive(Clone)]
+pub struct Rewritten {
+    pub path: RepoPath,
+    pub edit_before: Option<EditId>,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+    /// For the edit that the new version is booked as.
+    pub parent: Option<EditId>,
+    pub detail: Detail,
+}
+
+/// What is to be written, and how it is listed afterwards.
+pub struct Order {
+    pub kind: &'static str,
+    pub author: Option<AuthorId>,
+    pub summary: String,
+    pub undoes: Option<UndoId>,
+    pub files: Vec<Rewritten>,
+    pub contents: Vec<Content>,
+}
+
+/// Runs its argument in a transaction of a ledger that is already locked.
+type Locked<'a> = &'a dyn Fn(&mut dyn FnMut(&Tx) -> Result<()>) -> Result<()>;
+
+/// It exists while a rewrite may be pending, which spares every other call opening the ledger.
+fn marker(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("rewriting")
+}
+
+pub fn is_pending(repo: &Repo) -> bool {
+    marker(repo).exists()
+}
+
+pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Rewrite>> {
+    tx.all(&format!("SELECT id, worktree, kind, author, summary, at, undoes FROM rewrites WHERE {rest}"), args, |row| {
+        Ok(Rewrite {
+            id: row.take()?,
+            worktree: row.take()?,
+            kind: row.take()?,
+            author: row.take()?,
+            summary: row.take()?,
+            at: row.take()?,
+            undoes: row.take()?,
+        })
+    })
+}
+
+pub fn files(tx: &Tx, id: UndoId) -> Result<Vec<Rewritten>> {
+    tx.all("SELECT path, edit_before, version_before, version_after, parent, detail FROM rewritten WHERE rewrite = ?1 ORDER BY path", args![id], |row| {
+        Ok(Rewritten { path: row.take()?, edit_before: row.take()?, before: row.take()?, after: row.take()?, parent: row.take()?, detail: row.take::<Json<_>>()?.0 })
+    })
+}
+
+fn insert(book: &Book, order: &Order, state: &str) -> Result<UndoId> {
+    let sql = "INSERT INTO rewrites (worktree, kind, author, summary, at, state, undoes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id";
+    let id = book
+        .tx
+        .one(sql, args![book.worktree, order.kind, order.author, order.summary, book.tx.now, state, order.undoes])?;
+    for Rewritten { path, edit_before, before, after, parent, detail } in &order.files {
+        let sql = "INSERT INTO rewritten (rewrite, path, edit_before, version_before, version_after, parent, detail) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        book.tx.execute(sql, args![id, path, edit_before, before, after, parent, Json(detail)])?;
+    }
+    Ok(id)
+}
+
+/// Lists what something else overwrote, so that `restore` can bring it back.
+pub fn note_wipe(book: &Book, summary: &str, files: &[Rewritten]) -> Result<UndoId> {
+    insert(
+        book,
+        &Order {
+            kind: "wipe",
+            author: None,
+            summary: summary.to_owned(),
+            undoes: None,
+            files: files.to_vec(),
+            contents: Vec::new(),
+        },
+        "done",
+    )
+}
+
+/// Replaces all the files or none. It refuses if any is not at its `before`.
+pub fn apply(repo: &Repo, order: &Order) -> Result<UndoId> {
+    let store = log::store(repo);
+    let writer = store.writer()?;
+    let locked: Locked = &|work| writer.write(Durability::Process, work);
+    finish_pending(repo, locked)?;
+    fs::write(marker(repo), "").context("write", &marker(repo))?;
+    let outcome = (|| {
+        let id = writer.write(Durability::Power, |tx| {
+            let book = Book::new(tx, repo)?;
+            order.contents.iter().try_for_each(|content| book.save(content).map(drop))?;
+            insert(&book, order, "pending")
+        })?;
+        env::crash_point("rewrite-journalled");
+        let content = |version: Version| {
+            order
+                .contents
+                .iter()
+                .find(|content| content.version == version)
+                .cloned()
+                .ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
+        };
+        let ready = draft(repo, id, &order.files, content).and_then(|drafts| {
+            env::crash_point("rewrite-drafted");
+            let changed: Vec<&RepoPath> = order
+                .files
+                .iter()
+                .filter(|file| !current(repo, &file.path).is_ok_and(|now| now == file.before))
+                .map(|file| &file.path)
+                .collect();
+            if changed.is_empty() {
+                Ok(drafts)
+            } else {
+                Err(Error::new(
+                    Code::Changed,
+                    format!("{} changed just now, so nothing was written", text::list(changed)),
+                    "Run it again.",
+                ))
+            }
+        });
+        match ready {
+            Ok(drafts) => replace(repo, id, drafts, &order.files, locked).map(|()| id),
+            Err(error) => {
+                locked(&mut |tx| tx.execute("DELETE FROM rewrites WHERE id = ?1", args![id]).map(drop)).and(Err(error))
+            }
+        }
+    })();
+    if outcome.is_ok() || !store.read(|tx| tx.exists("SELECT 1 FROM rewrites WHERE state = 'pending'", &[]))? {
+        fs::remove_file(marker(repo)).ok();
+    }
+    outcome
+}
+
+pub fn current(repo: &Repo, path: &RepoPath) -> Result<Option<Version>> {
+    Ok(disk::read(repo, path, &Stat::of(repo, path)?)?.map(|content| content.version))
+}
+
+fn draft(
+    repo: &Repo,
+    id: UndoId,
+    files: &[Rewritten],
+    content: impl Fn(Version) -> Result<Content>,
+) -> Result<Vec<Draft>> {
+    let draft = |file: &Rewritten| {
+        let content = file.after.map(&content).transpose()?;
+        Draft::write(repo, &file.path, content.as_ref().map(|content| (&content.bytes[..], content.version.mode)), id.0)
+    };
+    files.iter().map(draft).collect()
+}
+
+/// A rename that fails after all that preparation leaves the rest as a crash would.
+fn replace(repo: &Repo, id: UndoId, drafts: Vec<Draft>, files: &[Rewritten], locked: Locked) -> Result<()> {
+    for (index, draft) in drafts.into_iter().enumerate() {
+        draft.put_in_place(repo)?;
+        env::crash_point(&format!("rewrite-replaced-{index}"));
+    }
+    locked(&mut |tx| conclude(&Book::new(tx, repo)?, id, files))?;
+    env::crash_point("rewrite-booked");
+    Ok(())
+}
+
+/// Books the files that were replaced as edits.
+fn conclude(book: &Book, id: UndoId, files: &[Rewritten]) -> Result<()> {
+    let Some(rewrite) = select(book.tx, "id = ?1", args![id])?.pop() else { return Ok(()) };
+    let credit =
+        Credit { author: rewrite.author, evidence: Evidence::Rewrite, reason: rewrite.summary, ..Credit::default() };
+    for file in files {
+        let edit = book.draft_edit(
+            &file.path,
+            file.parent,
+            file.after,
+            credit.clone(),
+            Stat::of(book.repo, &file.path)?.stamp(),
+        );
+        book.append(&mut log::Edit { detail: file.detail.clone(), ..edit }, None)?;
+    }
+    book.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id])?;
+    book.tx.execute("UPDATE rewrites SET state = 'undone' WHERE id = ?1", args![rewrite.undoes]).map(drop)
+}
+
+/// Finishes what a killed process left. It touches only files that are still at their old version.
+pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
+    if !is_pending(near) {
+        return Ok(());
+    }
+    locked(&mut |tx| {
+        for rewrite in select(tx, "state = 'pending'", &[])? {
+            match log::find_worktree(tx, near, &rewrite.worktree)? {
+                Some(repo) => finish(&Book::new(tx, &repo)?, &rewrite)?,
+                None => drop(tx.execute("DELETE FROM rewrites WHERE id = ?1", args![rewrite.id])?),
+            }
+        }
+        Ok(())
+    })?;
+    fs::remove_file(marker(near)).context("remove", &marker(near))
+}
+
+fn finish(book: &Book, rewrite: &Rewrite) -> Result<()> {
+    let (repo, id) = (book.repo, rewrite.id);
+    let (mut done, mut due, mut left) = (Vec::new(), Vec::new(), Vec::new());
+    for file in files(book.tx, id)? {
+        Draft::discard_leftover(repo, &file.path, id.0);
+        match current(repo, &file.path)? {
+            now if now == file.after => done.push(file),
+            now if now == file.before && disk::obstacle(repo, &file.path).is_none() => due.push(file),
+            _ => left.push(file),
+        }
+    }
+    for file in due {
+        // One file that cannot be written must not make every later call fail.
+        let written = draft(repo, id, std::slice::from_ref(&file), |version| book.load(version))
+            .and_then(|drafts| drafts.into_iter().try_for_each(|draft| draft.put_in_place(repo)));
+        if written.is_ok() { done.push(file) } else { left.push(file) }
+    }
+    tracing::warn!("finished the interrupted {} ({id}). `tagout restore {id}` undoes it", rewrite.summary);
+    for file in &left {
+        tracing::warn!("{} has changed since, or cannot be written, and was left as it is", file.path);
+        book.tx.execute("DELETE FROM rewritten WHERE rewrite = ?1 AND path = ?2", args![id, file.path])?;
+    }
+    conclude(book, id, &done)
+}

@@ -1,0 +1,160 @@
+//! Versions of files, stored once each and compressed.
+
+use bytes::Bytes;
+
+use super::Book;
+use crate::{
+    base::{Code, Error, Result, limits},
+    git::Blob,
+    store::{args, stored_as},
+    weave::{Mode, OPAQUE},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Form {
+    Text,
+    /// Binary, a symbolic link, or too long to track by line.
+    Whole,
+    /// Too long to store.
+    Unstored,
+}
+
+const FORMS: [Form; 3] = [Form::Text, Form::Whole, Form::Unstored];
+const MODES: [Mode; 3] = [Mode::Regular, Mode::Executable, Mode::Symlink];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    hash: [u8; 32],
+    form: Form,
+    pub mode: Mode,
+}
+
+stored_as!(Version, Bytes, |version| version.to_bytes(), |bytes: Vec<u8>| Version::from_bytes(&bytes));
+
+#[derive(Clone)]
+pub struct Content {
+    pub version: Version,
+    pub bytes: Bytes,
+}
+
+impl Version {
+    pub fn to_bytes(self) -> Vec<u8> {
+        [&[self.form as u8 * 4 + self.mode as u8][..], &self.hash].concat()
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (&tag, hash) = bytes.split_first()?;
+        Some(Self {
+            hash: hash.try_into().ok()?,
+            form: *FORMS.get(usize::from(tag / 4))?,
+            mode: *MODES.get(usize::from(tag % 4))?,
+        })
+    }
+
+    pub fn is_text(self) -> bool {
+        self.form == Form::Text
+    }
+
+    pub fn is_stored(self) -> bool {
+        self.form != Form::Unstored
+    }
+
+    /// The one line that stands for a whole file in its weave.
+    fn stand_in(self) -> Bytes {
+        let is_link = u8::from(self.mode == Mode::Symlink);
+        format!("{}{}{is_link}{}", char::from(OPAQUE), self.form as u8, blake3::Hash::from(self.hash).to_hex()).into()
+    }
+}
+
+impl Content {
+    pub fn new(bytes: Bytes, mode: Mode) -> Self {
+        let is_text = mode != Mode::Symlink
+            && bytes.len() <= limits::FILE_BY_LINE
+            && bstr::ByteSlice::find_byte(&bytes[..], OPAQUE).is_none();
+        Self {
+            version: Version {
+                hash: blake3::hash(&bytes).into(),
+                form: if is_text { Form::Text } else { Form::Whole },
+                mode,
+            },
+            bytes,
+        }
+    }
+
+    /// `sign` changes whenever the file does.
+    pub fn unstored(sign: &str, mode: Mode) -> Self {
+        Self {
+            version: Version { hash: blake3::hash(sign.as_bytes()).into(), form: Form::Unstored, mode },
+            bytes: Bytes::new(),
+        }
+    }
+
+    pub fn of_blob(blob: &Blob) -> Self {
+        Self::new(blob.content.clone(), blob.entry.mode)
+    }
+
+    /// What a weave has for it.
+    pub fn woven(&self) -> Bytes {
+        if self.version.is_text() { self.bytes.clone() } else { self.version.stand_in() }
+    }
+}
+
+impl Book<'_> {
+    pub fn save(&self, content: &Content) -> Result<Version> {
+        let hash = &content.version.hash[..];
+        if content.version.is_stored() && !self.tx.exists("SELECT 1 FROM contents WHERE hash = ?1", args![hash])? {
+            let data = zstd::bulk::compress(&content.bytes, 1).map_err(Error::internal)?;
+            self.tx.execute("INSERT INTO contents (hash, data) VALUES (?1, ?2)", args![hash, data])?;
+        }
+        Ok(content.version)
+    }
+
+    /// Checked against its hash, because it may be written over a user's file.
+    pub fn load(&self, version: Version) -> Result<Content> {
+        if !version.is_stored() {
+            return Ok(Content { version, bytes: Bytes::new() });
+        }
+        let data: Option<Vec<u8>> =
+            self.tx.value("SELECT data FROM contents WHERE hash = ?1", args![&version.hash[..]])?;
+        let inflate = |data: Vec<u8>| {
+            zstd::bulk::decompress(&data, usize::try_from(zstd::zstd_safe::get_frame_content_size(&data).ok()??).ok()?)
+                .ok()
+        };
+        let bytes = data.and_then(inflate).filter(|bytes| blake3::hash(bytes) == version.hash).ok_or_else(|| {
+            Error::new(
+                Code::StoreDamaged,
+                "the ledger is damaged: a file's content is missing or altered",
+                "Run `tagout doctor --repair` to set it aside and start a new one.",
+            )
+        })?;
+        Ok(Content { version, bytes: bytes.into() })
+    }
+
+    pub fn load_woven(&self, version: Option<Version>) -> Result<Option<Bytes>> {
+        version
+            .map(|version| if version.is_text() { Ok(self.load(version)?.bytes) } else { Ok(version.stand_in()) })
+            .transpose()
+    }
+
+    /// The file that a weave's rendering stands for. `known` may have one that was never stored.
+    pub fn unweave(&self, woven: Vec<u8>, mode: Mode, known: Option<&Content>) -> Result<Content> {
+        let [OPAQUE, form, is_link, hex @ ..] = &woven[..] else {
+            return Ok(Content::new(woven.into(), if mode == Mode::Symlink { Mode::Regular } else { mode }));
+        };
+        let hash = blake3::Hash::from_hex(hex)
+            .map_err(|_| Error::internal("a whole file was mixed with lines of text"))?
+            .into();
+        let mode = if *is_link == b'1' {
+            Mode::Symlink
+        } else if mode == Mode::Symlink {
+            Mode::Regular
+        } else {
+            mode
+        };
+        let version = Version { hash, form: if *form == b'2' { Form::Unstored } else { Form::Whole }, mode };
+        match known.filter(|known| known.version.hash == hash) {
+            Some(known) => Ok(Content { version, bytes: known.bytes.clone() }),
+            None => self.load(version),
+        }
+    }
+}

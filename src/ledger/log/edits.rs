@@ -1,0 +1,239 @@
+//! The log of edits. A row's content never changes; only `record` may settle its credit.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AuthorId, Book, Version};
+use crate::{
+    base::{RepoPath, Result, Time, path::StoredPath},
+    store::{Json, Value, args, stored_as},
+    weave::{EditId, Strategy},
+};
+
+/// How many earlier states of a file are searched for lines that git may have brought.
+const MOST_SOURCES: usize = 12;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// The file as first seen, or changed by a person or something unknown.
+    #[default]
+    None,
+    /// An edit tool's hooks.
+    Tool,
+    Record,
+    Reservation,
+    Command,
+    Uncertain,
+    Git,
+    /// A revert or a restore by tagout itself.
+    Rewrite,
+}
+
+stored_as!(
+    Evidence,
+    Text,
+    |evidence| serde_json::json!(evidence).as_str().unwrap_or_default().to_owned(),
+    |text: String| serde_json::from_value(text.into()).ok()
+);
+
+#[derive(Clone, Debug, Default)]
+pub struct Credit {
+    pub author: Option<AuthorId>,
+    pub evidence: Evidence,
+    /// Those who may have made an uncertain edit.
+    pub candidates: Vec<AuthorId>,
+    pub reason: String,
+    pub task: String,
+}
+
+impl Credit {
+    pub fn of_git() -> Self {
+        Self { evidence: Evidence::Git, ..Self::default() }
+    }
+
+    pub fn is_uncertain(&self) -> bool {
+        self.evidence == Evidence::Uncertain
+    }
+
+    pub fn is_nobodys(&self) -> bool {
+        self.author.is_none() && !self.is_uncertain()
+    }
+
+    pub fn likely(&self) -> Option<AuthorId> {
+        self.author.or(if let [only] = self.candidates[..] { Some(only) } else { None })
+    }
+
+    /// The same claim, no longer sure.
+    pub fn doubted(self, also: Option<AuthorId>) -> Self {
+        let candidates = self.author.into_iter().chain(self.candidates).chain(also).collect();
+        Self { author: None, evidence: Evidence::Uncertain, candidates, ..self }
+    }
+}
+
+/// What building the weave needs to know beyond the content.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    /// Lines at the start and at the end that the edit tool did not touch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untouched: Option<(usize, usize)>,
+    /// That edit's content came back, and its authors with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub same_as: Option<EditId>,
+    /// States of the file from which git may have brought lines.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<EditId>,
+    /// The file came from this path, where the parent edit is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<StoredPath>,
+    /// The file went to this path, with its history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<StoredPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<Undoing>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Undoing {
+    /// Sorted.
+    pub edits: Vec<EditId>,
+    pub strategy: Strategy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub id: EditId,
+    pub worktree: String,
+    pub path: RepoPath,
+    /// The edit whose version this one changed.
+    pub parent: Option<EditId>,
+    pub version: Option<Version>,
+    pub credit: Credit,
+    pub at: Time,
+    /// When the file changed, by the file system's clock.
+    pub stamp: i64,
+    pub detail: Detail,
+}
+
+const COLUMNS: &str = "worktree, path, parent, version, author, evidence, candidates, reason, task, at, stamp, detail";
+
+impl Book<'_> {
+    /// `rest` is the statement from its condition on.
+    pub fn edits(&self, rest: &str, args: &[Value]) -> Result<Vec<Edit>> {
+        self.tx.all(&format!("SELECT id, {COLUMNS} FROM edits WHERE {rest}"), args, |row| {
+            Ok(Edit {
+                id: row.take()?,
+                worktree: row.take()?,
+                path: row.take()?,
+                parent: row.take()?,
+                version: row.take()?,
+                credit: Credit {
+                    author: row.take()?,
+                    evidence: row.take()?,
+                    candidates: row.take::<Json<_>>()?.0,
+                    reason: row.take()?,
+                    task: row.take()?,
+                },
+                at: row.take()?,
+                stamp: row.take()?,
+                detail: row.take::<Json<_>>()?.0,
+            })
+        })
+    }
+
+    pub fn edit(&self, id: EditId) -> Result<Option<Edit>> {
+        Ok(self.edits("id = ?1", args![id])?.pop())
+    }
+
+    pub fn last_edit(&self) -> Result<EditId> {
+        self.tx.one("SELECT COALESCE(MAX(id), 0) FROM edits", &[])
+    }
+
+    /// An edit of this worktree, yet to be appended.
+    pub fn draft_edit(
+        &self,
+        path: &RepoPath,
+        parent: Option<EditId>,
+        version: Option<Version>,
+        credit: Credit,
+        stamp: i64,
+    ) -> Edit {
+        Edit {
+            id: 0,
+            worktree: self.worktree.clone(),
+            path: path.clone(),
+            parent,
+            version,
+            credit,
+            at: self.tx.now,
+            stamp,
+            detail: Detail::default(),
+        }
+    }
+
+    /// Appends the edit, whose content is saved already, and makes it the file's head.
+    pub fn append(&self, edit: &mut Edit, signature: Option<String>) -> Result<EditId> {
+        let sql = format!(
+            "INSERT INTO edits ({COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) RETURNING id"
+        );
+        let Edit {
+            worktree,
+            path,
+            parent,
+            version,
+            credit: Credit { author, evidence, candidates, reason, task },
+            at,
+            stamp,
+            detail,
+            ..
+        } = &*edit;
+        edit.id = self.tx.one(
+            &sql,
+            args![
+                worktree,
+                path,
+                parent,
+                version,
+                author,
+                evidence,
+                Json(candidates),
+                reason,
+                task,
+                at,
+                stamp,
+                Json(detail)
+            ],
+        )?;
+        self.set_head(edit, signature)?;
+        Ok(edit.id)
+    }
+
+    /// The edit that last gave this file the same content, here or else in another worktree.
+    /// Content that was written later than `stamp` cannot be what a file of that time came from.
+    pub fn same_content(&self, path: &RepoPath, version: Option<Version>, stamp: i64) -> Result<Option<Edit>> {
+        let rest = "path = ?1 AND version IS ?2 AND (worktree = ?3 OR stamp <= ?4) ORDER BY id DESC LIMIT 64";
+        let mut same = self.edits(rest, args![path, version, self.worktree, stamp])?;
+        same.retain(|edit| edit.detail.moved_to.is_none());
+        Ok(same.iter().find(|edit| edit.worktree == self.worktree).or(same.first()).cloned())
+    }
+
+    /// The states at which work on this file was left: the latest in each other worktree, and
+    /// those that something other than an agent then changed. `reverted` includes a revert among those.
+    pub fn left_states(&self, path: &RepoPath, stamp: i64, reverted: bool) -> Result<Vec<Edit>> {
+        let rest = "id IN (SELECT edit FROM heads WHERE worktree IN (SELECT id FROM worktrees) AND path = ?1 AND worktree <> ?2
+                           UNION SELECT parent FROM edits WHERE path = ?1 AND (evidence IN ('none', 'git') OR evidence = 'rewrite' AND ?4))
+                    AND version IS NOT NULL AND (author IS NOT NULL OR parent IS NOT NULL OR evidence = 'uncertain') AND stamp <= ?3 ORDER BY id DESC LIMIT 200";
+        let mut states = self.edits(rest, args![path, self.worktree, stamp, reverted])?;
+        // The states that agents left come first, so that a run of hand edits cannot crowd them out.
+        states.sort_by_key(|edit| edit.credit.is_nobodys());
+        states.truncate(MOST_SOURCES);
+        Ok(states)
+    }
+}
+
+impl Edit {
+    /// When the file changed, which may be long before that was booked.
+    pub fn stamp_time(&self) -> Time {
+        self.at.min(Time(self.stamp / 1_000_000 + crate::base::time::test_offset()))
+    }
+}

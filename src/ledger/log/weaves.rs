@@ -1,0 +1,124 @@
+//! Building an edit's weave from the log, and caching it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use bytes::Bytes;
+
+use super::{Book, Edit, Evidence};
+use crate::{
+    base::{RepoPath, Result},
+    store::args,
+    weave::{Change, EditId, Weave},
+};
+
+impl Edit {
+    /// The edits whose weaves this one's is built from. All are older.
+    pub fn needs(&self) -> impl Iterator<Item = EditId> {
+        self.detail
+            .same_as
+            .or(self.parent)
+            .filter(|_| self.detail.moved_to.is_none())
+            .into_iter()
+            .chain(self.detail.sources.iter().copied())
+    }
+}
+
+impl Book<'_> {
+    /// The file's weave as the ledger last saw it here.
+    pub fn weave_of(&self, path: &RepoPath) -> Result<Weave> {
+        self.head(path)?.map_or_else(|| Ok(Weave::default()), |head| self.weave(head.edit))
+    }
+
+    pub fn weave(&self, wanted: EditId) -> Result<Weave> {
+        let (mut ready, mut to_build, mut uses): (
+            HashMap<EditId, Weave>,
+            BTreeMap<EditId, Edit>,
+            HashMap<EditId, usize>,
+        ) = Default::default();
+        let mut pending = vec![wanted];
+        while let Some(id) = pending.pop() {
+            *uses.entry(id).or_default() += 1;
+            // `gc` may have dropped it. What is built on it then starts from nothing.
+            let Some(edit) = (uses[&id] == 1).then(|| self.edit(id)).transpose()?.flatten() else { continue };
+            match self.cached(&edit)? {
+                Some(weave) => drop(ready.insert(id, weave)),
+                None => {
+                    pending.extend(edit.needs());
+                    to_build.insert(id, edit);
+                }
+            }
+        }
+        for (&id, edit) in &to_build {
+            let mut take = |id: EditId| {
+                let left = uses.get_mut(&id).map(|left| (*left -= 1, *left).1)?;
+                if left == 0 { ready.remove(&id) } else { ready.get(&id).cloned() }
+            };
+            let base = edit
+                .needs()
+                .next()
+                .filter(|first| !edit.detail.sources.contains(first) || edit.parent == Some(*first))
+                .and_then(&mut take);
+            let sources: Vec<(EditId, Weave)> =
+                edit.detail.sources.iter().filter_map(|&source| Some((source, take(source)?))).collect();
+            for (source, weave) in sources.iter().filter(|(source, _)| to_build.contains_key(source)) {
+                self.cache(*source, weave)?;
+            }
+            let weave = self.build(edit, base, &sources.iter().map(|(_, weave)| weave).collect::<Vec<_>>())?;
+            // The state that an agent's own next edit replaced is not asked for again.
+            if let Some(parent) =
+                edit.parent.filter(|_| !edit.credit.is_nobodys() && edit.credit.evidence != Evidence::Rewrite)
+            {
+                self.tx.execute("DELETE FROM weaves WHERE edit = ?1", args![parent])?;
+            }
+            if id == wanted {
+                self.cache(id, &weave)?;
+            }
+            ready.insert(id, weave);
+        }
+        Ok(ready.remove(&wanted).unwrap_or_default())
+    }
+
+    fn cached(&self, edit: &Edit) -> Result<Option<Weave>> {
+        let Some(data) = self.tx.value::<Vec<u8>>("SELECT data FROM weaves WHERE edit = ?1", args![edit.id])? else {
+            return Ok(None);
+        };
+        Ok(Weave::unpack(&Bytes::from(data), self.load_woven(edit.version)?.as_ref()))
+    }
+
+    fn cache(&self, edit: EditId, weave: &Weave) -> Result<()> {
+        self.tx
+            .execute("INSERT OR REPLACE INTO weaves (edit, data) VALUES (?1, ?2)", args![edit, weave.pack()])
+            .map(drop)
+    }
+
+    fn build(&self, edit: &Edit, base: Option<Weave>, sources: &[&Weave]) -> Result<Weave> {
+        let (detail, content) = (&edit.detail, self.load_woven(edit.version)?);
+        let has_base = base.is_some();
+        let mut weave = base.unwrap_or_default();
+        match (&detail.undoes, &detail.moved_from) {
+            (Some(undoing), moved_from) => {
+                let chosen = |id: EditId| undoing.edits.binary_search(&id).is_ok();
+                weave = weave.undo(&chosen, undoing.strategy, edit.id).weave;
+                moved_from.iter().for_each(|_| drop(weave.undo_renames(&chosen)));
+            }
+            (None, Some(from)) if detail.same_as.is_none() => weave.rename(edit.id, from.into()),
+            (None, _) => {}
+        }
+        // Whatever the steps above left, this makes the weave render the edit's content.
+        let is_replay = detail.same_as.is_some()
+            || detail.undoes.is_some()
+            || detail.moved_to.is_some()
+            || edit.parent.is_some() && !has_base;
+        let (mode, untouched) =
+            (edit.version.map(|version| version.mode).unwrap_or_default(), detail.untouched.unwrap_or_default());
+        weave.apply(&Change {
+            edit: edit.id,
+            content,
+            mode,
+            is_authored: !edit.credit.is_nobodys() && !is_replay,
+            untouched,
+            sources,
+        });
+        Ok(weave)
+    }
+}

@@ -1,0 +1,282 @@
+//! Turning a changed file into edits, with what git did to it kept apart from what an agent did.
+
+use std::collections::HashMap;
+
+use super::{
+    Findings, Sighting, Witness,
+    evidence::{self, Claim},
+    harm::Damage,
+    renames,
+};
+use crate::{
+    base::{RepoPath, Result},
+    call::Project,
+    git::{Blob, Move, ObjectId},
+    ledger::{
+        commit,
+        log::{Book, Content, Credit, Evidence, Version},
+    },
+    weave::EditId,
+};
+
+/// Asks git about all the changed files at once, and only when an answer is needed.
+pub(super) struct Archive<'a> {
+    book: &'a Book<'a>,
+    paths: Vec<RepoPath>,
+    files: HashMap<ObjectId, HashMap<RepoPath, Blob>>,
+    moves: HashMap<Option<ObjectId>, Vec<Move>>,
+}
+
+impl Archive<'_> {
+    pub fn file(&mut self, commit: Option<&str>, path: &RepoPath) -> Result<Option<Content>> {
+        let Some(commit) = commit else { return Ok(None) };
+        if !self.files.contains_key(commit) {
+            self.files.insert(commit.to_owned(), self.book.repo.files_in_commit(Some(commit), &self.paths)?);
+        }
+        Ok(self.files[commit].get(path).map(Content::of_blob))
+    }
+
+    pub fn moves_since(&mut self, since: &Option<ObjectId>) -> Result<Vec<Move>> {
+        let Some(head) = self.book.head_commit()?.filter(|head| Some(*head) != since.as_deref()) else {
+            return Ok(Vec::new());
+        };
+        if !self.moves.contains_key(since) {
+            self.moves.insert(since.clone(), self.book.repo.moves(since.as_deref(), head)?);
+        }
+        Ok(self.moves[since].clone())
+    }
+
+    /// The latest pull, checkout or reset since then that changed the file, with both its sides.
+    fn brought(
+        &mut self,
+        since: &Option<ObjectId>,
+        path: &RepoPath,
+    ) -> Result<Option<(Move, Option<Content>, Option<Content>)>> {
+        for step in self.moves_since(since)?.into_iter().rev().filter(|step| !step.is_commit) {
+            let (from, to) = (self.file(step.from.as_deref(), path)?, self.file(Some(&step.to), path)?);
+            if version(&from) != version(&to) {
+                return Ok(Some((step, from, to)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+pub(super) fn version(content: &Option<Content>) -> Option<Version> {
+    content.as_ref().map(|content| content.version)
+}
+
+/// Where a file's history stands while it is being booked.
+#[derive(Clone)]
+pub(super) struct State {
+    pub edit: Option<EditId>,
+    pub version: Option<Version>,
+    pub stamp: i64,
+    /// What was checked out then.
+    pub commit: Option<ObjectId>,
+}
+
+struct Booking<'a> {
+    book: &'a Book<'a>,
+    project: &'a Project,
+    witness: &'a Witness,
+    archive: Archive<'a>,
+    damage: Damage,
+}
+
+pub(super) fn book_all(
+    book: &Book,
+    project: &Project,
+    mut sightings: Vec<Sighting>,
+    witness: &Witness,
+) -> Result<Findings> {
+    if sightings.is_empty() {
+        return Ok(Findings::default());
+    }
+    if !matches!(witness, Witness::Author { .. }) {
+        // Hooks such as lint-staged hide unstaged work while they run, and then put it back.
+        let hidden = commit::hidden_by_hooks(
+            book.repo,
+            &sightings.iter().map(|sighting| sighting.path.clone()).collect::<Vec<_>>(),
+        )?;
+        sightings.retain(|sighting| {
+            sighting.head.is_none()
+                || hidden
+                    .get(&sighting.path)
+                    .is_none_or(|blob| Some(Content::of_blob(blob).version) != version(&sighting.content))
+        });
+    }
+    // Deletions go first, so that a new file can be recognised as one of them renamed.
+    sightings.sort_by_key(|sighting| sighting.content.is_some());
+    let archive = Archive {
+        book,
+        paths: sightings.iter().map(|sighting| sighting.path.clone()).collect(),
+        files: HashMap::new(),
+        moves: HashMap::new(),
+    };
+    let mut booking = Booking { book, project, witness, archive, damage: Damage::default() };
+    let mut changed = Vec::new();
+    let mut vanished = renames::Vanished::default();
+    for sighting in &sightings {
+        changed.extend(booking.book_one(sighting, &mut vanished)?.map(|credit| (sighting.path.clone(), credit)));
+    }
+    Ok(Findings { changed, harm: booking.damage.save(book)? })
+}
+
+impl Booking<'_> {
+    /// Returns the credit, unless the file was only seen for the first time.
+    fn book_one(&mut self, sighting: &Sighting, vanished: &mut renames::Vanished) -> Result<Option<Credit>> {
+        let (book, path, stamp) = (self.book, &sighting.path, sighting.stat.stamp());
+        let mut claim = evidence::weigh(book, self.project, sighting, self.witness)?;
+        let is_claimed = !claim.credit.is_nobodys();
+        let mut state = match &sighting.head {
+            Some(head) => {
+                State { edit: Some(head.edit), version: head.version, stamp: head.stamp, commit: head.commit.clone() }
+            }
+            None if is_claimed => self.start_from_git(sighting)?,
+            None => State { edit: None, version: None, stamp: 0, commit: None },
+        };
+        if state.edit.is_some() && state.version == version(&sighting.content) {
+            return Ok(None);
+        }
+        let before = state.clone();
+        if is_claimed && claim.credit.evidence != Evidence::Tool {
+            self.set_git_apart(sighting, &mut claim, &mut state)?;
+        } else if claim.git_ran {
+            claim.credit = Credit::of_git();
+        }
+
+        let mut edit = book.draft_edit(
+            path,
+            state.edit,
+            sighting.content.as_ref().map(|content| book.save(content)).transpose()?,
+            claim.credit.clone(),
+            stamp,
+        );
+        let has_merged = !claim.is_direct && (claim.git_ran || book.repo.merged_at() > state.stamp);
+        if edit.credit.is_nobodys() || has_merged && book.repo.index_written_at() >= stamp {
+            edit.detail.same_as = self.known(sighting, &state)?;
+        }
+        if edit.detail.same_as.is_some() && !edit.credit.is_nobodys() {
+            edit.credit = Credit::of_git();
+        }
+        let is_renamed = edit.detail.same_as.is_none()
+            && state.version.is_none()
+            && vanished.adopt(book, &mut edit, sighting.content.as_ref())?;
+        if edit.detail.same_as.is_none() && edit.version.is_some() && (edit.credit.is_nobodys() || has_merged) {
+            edit.detail.sources = self.sources(path, stamp, edit.parent, edit.credit.is_nobodys())?;
+        }
+        if let Witness::Author { untouched, .. } = self.witness {
+            edit.detail.untouched = *untouched;
+        }
+        book.append(&mut edit, sighting.stat.trusted_signature())?;
+        if is_renamed && let Some(from) = &edit.detail.moved_from {
+            self.damage.forgive(&from.into());
+        }
+        if !edit.credit.is_nobodys() {
+            // Now, while it is one step, so that a revert never has a long history to replay.
+            book.weave(edit.id)?;
+        }
+        if !claim.is_direct {
+            self.damage.assess(book, self.project, &mut self.archive, sighting, &before, &edit)?;
+        }
+        Ok((before.edit.is_some() || is_claimed).then_some(edit.credit))
+    }
+
+    fn sources(&self, path: &RepoPath, stamp: i64, parent: Option<EditId>, reverted: bool) -> Result<Vec<EditId>> {
+        Ok(self
+            .book
+            .left_states(path, stamp, reverted)?
+            .into_iter()
+            .map(|state| state.id)
+            .filter(|id| Some(*id) != parent)
+            .collect())
+    }
+
+    /// The earlier edit whose content this is.
+    fn known(&self, sighting: &Sighting, state: &State) -> Result<Option<EditId>> {
+        let Some(same) = self.book.same_content(&sighting.path, version(&sighting.content), sighting.stat.stamp())?
+        else {
+            return Ok(None);
+        };
+        if sighting.content.is_some() {
+            return Ok(Some(same.id));
+        }
+        // One missing file is like another. It is the same deletion only if it deleted the same.
+        let deleted =
+            same.parent.map(|parent| self.book.edit(parent)).transpose()?.flatten().and_then(|parent| parent.version);
+        let is_same = if state.edit.is_some() {
+            deleted.is_none() || deleted == state.version
+        } else {
+            deleted.is_some() && self.book.repo.has_deleted(&sighting.path)?
+        };
+        Ok(is_same.then_some(same.id))
+    }
+
+    /// A file that the ledger does not know was clean when its first window opened.
+    fn start_from_git(&mut self, sighting: &Sighting) -> Result<State> {
+        let commit = match sighting.windows.first() {
+            Some(window) => window.commit.clone(),
+            None => self.book.head_commit()?.map(str::to_owned),
+        };
+        let content = self.archive.file(commit.as_deref(), &sighting.path)?;
+        // What other worktrees did later than the file's last checkout cannot be in it.
+        let state = State { edit: None, version: None, stamp: 0, commit };
+        if content.is_none() && sighting.content.is_some() {
+            return Ok(state);
+        }
+        let checked_out = self.book.repo.index_written_at().min(sighting.stat.stamp());
+        self.book_git(&sighting.path, state, content, checked_out)
+    }
+
+    /// Books a version that git gave the file and that nobody saw on disk.
+    fn book_git(&self, path: &RepoPath, state: State, content: Option<Content>, stamp: i64) -> Result<State> {
+        let book = self.book;
+        let mut edit = book.draft_edit(
+            path,
+            state.edit,
+            content.as_ref().map(|content| book.save(content)).transpose()?,
+            Credit::of_git(),
+            stamp,
+        );
+        if content.is_some() {
+            edit.detail.same_as = book.same_content(path, edit.version, stamp)?.map(|same| same.id);
+            if edit.detail.same_as.is_none() {
+                edit.detail.sources = self.sources(path, stamp, state.edit, true)?;
+            }
+        }
+        Ok(State { edit: Some(book.append(&mut edit, None)?), version: edit.version, stamp, ..state })
+    }
+
+    /// What git brought is never the work of the agent that ran git.
+    fn set_git_apart(&mut self, sighting: &Sighting, claim: &mut Claim, state: &mut State) -> Result<()> {
+        let (path, now) = (&sighting.path, version(&sighting.content));
+        if let Some((step, from, to)) = self.archive.brought(&state.commit, path)? {
+            if version(&to) == now {
+                claim.credit = Credit::of_git();
+                return Ok(());
+            }
+            // Unless the file was clean when git changed it, what it held in between is a guess.
+            if step.is_reset || version(&from) != state.version {
+                claim.credit = std::mem::take(&mut claim.credit).doubted(None);
+            }
+            if version(&to) != state.version {
+                *state = self.book_git(path, state.clone(), to, sighting.stat.stamp())?;
+            }
+            return Ok(());
+        }
+        // Back to what is committed, and git may have written it: a checkout, a reset, a stash.
+        let may_be_git = claim.git_ran
+            || claim.credit.evidence != Evidence::Command
+                && self.book.repo.index_written_at()
+                    >= if now.is_some() { sighting.stat.stamp() } else { state.stamp.max(1) };
+        if may_be_git
+            && !claim.is_direct
+            && (now.is_some() || claim.git_ran || self.book.repo.merged_at() > state.stamp)
+            && version(&self.archive.file(state.commit.as_deref(), path)?) == now
+        {
+            claim.credit = Credit::of_git();
+        }
+        Ok(())
+    }
+}

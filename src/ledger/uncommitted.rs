@@ -1,0 +1,138 @@
+//! Whose lines a worktree has that `HEAD` does not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Credits,
+    log::{self, Authors, Content, Evidence},
+    look::{Survey, Witness},
+};
+use crate::{
+    agents::AgentName,
+    base::{RepoPath, Result},
+    call::{Call, Project},
+    git::{Blob, Repo, Staged},
+    pattern::{Kind, Pattern},
+};
+
+/// One author's uncommitted lines in one file.
+pub struct Share {
+    /// Nothing for hand edits. An uncertain edit counts for its candidate, if it has only one.
+    pub agent: Option<AgentName>,
+    pub path: RepoPath,
+    pub added: usize,
+    pub removed: usize,
+}
+
+/// Only git knows whether a single file is dirty, so each is asked for as a folder would be.
+pub(super) fn survey(project: &Project, scope: &[Pattern]) -> Result<Survey> {
+    let widened = scope
+        .iter()
+        .map(|pattern| if pattern.kind() == Kind::File { Pattern::tree(&pattern.folder()) } else { pattern.clone() });
+    Survey::of(project.repo()?, &widened.collect::<Vec<_>>())
+}
+
+/// Looking at the files also saves them.
+pub fn shares(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
+    let (repo, survey) = (project.repo()?, survey(project, scope)?);
+    let paths: Vec<RepoPath> = survey.dirty.iter().cloned().collect();
+    let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
+    survey.book(
+        project,
+        |_| Ok(Witness::Bystander),
+        |book, _| {
+            let (mut credits, mut shares) = (Credits::new(book)?, Vec::new());
+            for path in &paths {
+                let Some(head) = book.head(path)? else { continue };
+                let committed = committed.get(path).map(|blob| Content::of_blob(blob).woven());
+                let mut sums: BTreeMap<Option<AgentName>, (usize, usize)> = BTreeMap::new();
+                let departure = book.edit(head.edit)?.filter(|edit| edit.detail.moved_to.is_some()).map(|edit| edit.id);
+                for (edit, (added, removed)) in book.weave(head.edit)?.against(committed.as_ref()).counts() {
+                    let sum = sums.entry(credits.likely(departure.unwrap_or(edit))?).or_default();
+                    *sum = (sum.0 + added, sum.1 + removed);
+                }
+                shares.extend(sums.into_iter().map(|(agent, (added, removed))| Share {
+                    agent,
+                    path: path.clone(),
+                    added,
+                    removed,
+                }));
+            }
+            Ok(shares)
+        },
+    )
+}
+
+pub fn is_any_recorded(repo: &Repo) -> Result<bool> {
+    Ok(log::read(repo, |tx| tx.exists("SELECT 1 FROM authors LIMIT 1", &[]))?.unwrap_or(false))
+}
+
+/// Books the files that the caller is about to commit, and says whose uncommitted lines other than
+/// its own the commit has. The human stands for hand edits, and is itself free to commit anything.
+pub fn carried_by_commit(call: &Call, staged: &[Staged]) -> Result<BTreeMap<AgentName, BTreeSet<RepoPath>>> {
+    let repo = call.project.repo()?;
+    if !is_any_recorded(repo)? {
+        return Ok(BTreeMap::new());
+    }
+    let survey = Survey::of_files(staged.iter().map(|change| change.path.clone()));
+    // An added file may be a deleted one renamed, and is then worth a first look.
+    let survey = if staged.iter().any(|change| change.after.is_none()) { survey } else { survey.only_known() };
+    survey.book(
+        &call.project,
+        |book| Ok(Witness::Committer(Authors::enrol(book.tx, &call.agent)?)),
+        |book, _| {
+            let (mut credits, mut carried): (_, BTreeMap<AgentName, BTreeSet<RepoPath>>) =
+                (Credits::new(book)?, BTreeMap::new());
+            let mut known = Vec::new();
+            for change in staged.iter().filter(|_| !call.agent.is_human()) {
+                let head = book.head(&change.path)?.map(|head| book.edit(head.edit)).transpose()?.flatten();
+                known.extend(
+                    head.filter(|head| {
+                        head.detail.moved_to.is_none()
+                            && (head.parent.is_some()
+                                || !head.credit.is_nobodys()
+                                || !head.detail.sources.is_empty()
+                                || head.detail.same_as.is_some())
+                    })
+                    .map(|head| (change, head.id)),
+                );
+            }
+            let committed =
+                repo.blobs(known.iter().filter_map(|(change, _)| Some((change.path.clone(), change.before.clone()?))))?;
+            let in_index =
+                repo.blobs(known.iter().filter_map(|(change, _)| Some((change.path.clone(), change.after.clone()?))))?;
+            for (Staged { path, .. }, head) in known {
+                let weave = book.weave(head)?;
+                // A renamed file is compared with what it was under its old name.
+                let old_name = weave
+                    .renames()
+                    .filter(|_| !committed.contains_key(path))
+                    .find_map(|(_, from)| staged.iter().find(|change| change.path == *from && change.after.is_none()));
+                let renamed = repo
+                    .blobs(old_name.and_then(|change| Some((change.path.clone(), change.before.clone()?))))?
+                    .into_values()
+                    .next();
+                let woven = |blob: Option<&Blob>| blob.map(|blob| Content::of_blob(blob).woven());
+                for id in weave
+                    .against(woven(committed.get(path).or(renamed.as_ref())).as_ref())
+                    .carried_by(woven(in_index.get(path)).as_ref())
+                {
+                    let credit = credits.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default();
+                    let makers: Vec<AgentName> = credit
+                        .author
+                        .iter()
+                        .chain(&credit.candidates)
+                        .filter_map(|&maker| credits.authors.name(maker))
+                        .collect();
+                    // What may be the committer's own is no ground to stop it, and git's work is no hand edit.
+                    if !makers.contains(&call.agent.name) && credit.evidence != Evidence::Git {
+                        for maker in makers.into_iter().chain(credit.is_nobodys().then(AgentName::human)) {
+                            carried.entry(maker).or_default().insert(path.clone());
+                        }
+                    }
+                }
+            }
+            Ok(carried)
+        },
+    )
+}
