@@ -51,6 +51,7 @@ pub fn event(
         "PreToolUse" => (Moment::Before(call()?), true),
         "PostToolUse" => (Moment::After(call()?), true),
         "PostToolUseFailure" => (Moment::Failed(call()?), true),
+        "Stop" if payload["background_tasks"] == json!([]) => (Moment::Rest, false),
         "Stop" | "StopFailure" => (Moment::Stop, false),
         "SubagentStop" if sub_agent.is_some() => (Moment::Stop, false),
         "SessionEnd" => (Moment::End, false),

@@ -8,9 +8,9 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    agents::turn::awaited::capture::Change,
     agents::turn::{FileEdit, Tool},
     base::{Code, Error, Result, limits},
+    ledger::capture::Change,
     shell::patch::{self, Step},
 };
 

@@ -128,7 +128,9 @@ impl Reader {
             "variable_assignment" => {
                 self.children(node, source);
                 let value = node.child_by_field_name("value").map(|value| self.scope.value(value, source));
-                self.assign(node.child_by_field_name("name"), source, value.unwrap_or_default());
+                let appends = node.child(1).is_some_and(|operator| operator.kind() == "+=");
+                let value = if appends { Word::unknown() } else { value.unwrap_or_default() };
+                self.assign(node.child_by_field_name("name"), source, value);
             }
             "for_statement" => self.each(node, source),
             // It may never be called, and may take the name of a program that only reads.

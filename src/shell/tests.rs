@@ -49,6 +49,8 @@ fn visible_writes() {
         ("for f in a b; do echo x >> \"src/$f.rs\"; done", "src/a.rs src/b.rs"),
         ("for f in *.rs; do rm \"$f\"; done", "-*.rs(glob)"),
         ("f=a.rs; g=\"$f $f.bak\"; rm $g", "-a.rs -a.rs.bak"),
+        ("f=a; f+=b; rm $f", "?"),
+        ("echo 'a\\' \\; > \"b\\\"\"\\*; cat > c <<\\E\n$x\nE", "b\"* =c"),
         ("export f=a; rm $f", "-a"),
         ("rm -rf -- -a src/{b,c}.rs *.log '*.txt'", "--a -src/b.rs -src/c.rs -*.log(glob) -*.txt"),
         ("sed -i 's/a/b/' a b", "a b"),

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::{report::Report, worktrees::Site};
 use crate::{
     agents::session::digest,
-    agents::turn::awaited::capture::{self, LostLine},
     base::{RepoPath, text},
+    ledger::capture::{self, LostLine},
     settings::Mode,
     store::args,
 };

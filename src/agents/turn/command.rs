@@ -10,13 +10,13 @@ use super::{
     worktrees::{real, root_of},
 };
 use crate::{
-    agents::turn::awaited::capture,
-    agents::turn::awaited::guard::{self, Verdict},
     agents::{
         Client,
         tool_calls::{self, Kind},
     },
     base::{RepoPath, env},
+    guard::{self, Verdict},
+    ledger::capture,
     pattern::Pattern,
     shell::{self, Effects, Git, GitAction, Start},
 };
@@ -75,7 +75,8 @@ pub fn before(visit: &mut Visit, id: &str, text: &str, folder: Option<PathBuf>) 
 
 fn check_git(visit: &mut Visit, commands: &[Git]) {
     let mut staged: Vec<(usize, Pattern)> = Vec::new();
-    for git in commands {
+    // A folder that is not there yet is most likely a clone or worktree that the command makes.
+    for git in commands.iter().filter(|git| git.folder.is_dir()) {
         let Some(index) = visit.worktrees.around(&git.folder).filter(|_| !visit.report.is_denied()) else { continue };
         if let GitAction::Stage(specs) | GitAction::Commit { staged: specs, .. } = &git.action {
             let patterns = targets::pathspecs(visit.worktrees.repo(index), &git.folder, specs);

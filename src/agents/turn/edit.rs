@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{FileEdit, Visit, caution, gate, worktrees::real};
 use crate::{
-    agents::turn::awaited::capture::{self, Change, Intent},
     base::RepoPath,
+    ledger::capture::{self, Change, Intent},
 };
 
 /// An edit tool writes through a link, so the file meant is the one at its end.

@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::{report::Report, worktrees::Site};
 use crate::{
-    agents::turn::awaited::guard,
     base::{Code, RepoPath, Result, text},
     call::{Call, Operation, Reply, Wait},
+    guard,
     leases::{Blocked, Claim, ConflictView, Desk, Outcome, Queueing, Refusal, Target, table::Nearby},
     mail,
     pattern::Pattern,

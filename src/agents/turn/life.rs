@@ -1,15 +1,18 @@
 //! A session's start, its prompts, the end of each turn, and its own end.
 
+use std::time::Duration;
+
 use super::{Visit, briefing};
 use crate::{
-    agents::turn::awaited::capture,
     agents::{recall, roster, session, tool_calls},
     base::text,
     call::Operation,
     leases::{self, Ending, Stop},
-    ledger, locks,
+    ledger::{self, capture},
+    locks,
 };
 
+const QUIET: Duration = Duration::from_secs(60);
 const TASK_BYTES: usize = 200;
 /// Blocks that clients put ahead of the user's words, or send in place of any.
 const INJECTED: [&str; 5] =
@@ -72,6 +75,20 @@ pub fn stop(visit: &mut Visit) {
                 locks::leave_host(call)?;
             }
             Ok(())
+        });
+    }
+}
+
+/// A sub-agent that the user interrupts reports no stop, and would hold up its parent for an hour.
+pub fn end_interrupted_sub_agents(visit: &mut Visit) {
+    for home in present(visit) {
+        let Some(site) = visit.worktrees.enter(home) else { continue };
+        site.online(|call| {
+            call.at_desk(|desk| {
+                let mut children = roster::children(desk.tx, &call.agent.name)?;
+                children.retain(|child| child.ended_at.is_none() && desk.tx.now.since(child.seen_at) > QUIET);
+                children.iter().try_for_each(|child| desk.dismiss(&child.name, &Ending::Stopped).map(drop))
+            })
         });
     }
 }

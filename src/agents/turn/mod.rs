@@ -3,7 +3,6 @@
 //! Nothing here fails a tool call by its own fault. A step that goes wrong becomes a warning, and
 //! the steps that do not depend on it still run, so an edit is recorded even with no store to ask.
 
-pub mod awaited;
 mod briefing;
 mod caution;
 mod command;
@@ -23,8 +22,8 @@ pub use worktrees::is_installed;
 
 use super::{AgentName, Client, Session, tool_calls};
 use crate::{
-    agents::turn::awaited::capture::Change,
     base::{Error, Result},
+    ledger::capture::Change,
     locks,
     mail::{self, Topic},
 };
@@ -49,6 +48,8 @@ pub enum Moment {
     Failed(ToolCall),
     /// A turn ends. A sub-agent has only one.
     Stop,
+    /// The same, and the client says that nothing goes on in the background.
+    Rest,
     End,
 }
 
@@ -122,6 +123,10 @@ pub fn handle(event: Event) -> Result<Decision> {
         Moment::Start => life::start(&mut visit),
         Moment::Prompt(text) => life::prompt(&mut visit, &text),
         Moment::Stop => life::stop(&mut visit),
+        Moment::Rest => {
+            life::end_interrupted_sub_agents(&mut visit);
+            life::stop(&mut visit);
+        }
         Moment::End => life::end(&mut visit),
         Moment::Before(call) => visit.before(call),
         Moment::After(call) => visit.after(call, true),

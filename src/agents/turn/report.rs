@@ -32,7 +32,6 @@ impl Report {
             (Some(objection), Mode::Enforce) => {
                 self.denial.get_or_insert(format!("tagout denied this. {objection}"));
             }
-
             (Some(objection), Mode::Warn) => {
                 self.notes.push(format!("Allowed only because the mode is warn. {objection}"))
             }
