@@ -10,7 +10,7 @@ use crate::{
     process::Process,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     Null,
     Int(i64),
@@ -19,6 +19,7 @@ pub enum Value {
 }
 
 /// A row, read column by column from the left.
+#[derive(Clone)]
 pub struct Row(std::vec::IntoIter<Value>);
 
 impl Row {

@@ -16,7 +16,8 @@ impl Project {
     /// The agent that a caller here means by `chosen`. Nothing until [`Project::claim_name`] has run.
     pub fn known_name(&self, tx: &Tx, chosen: &AgentName) -> Result<Option<AgentName>> {
         let Some(shared) = self.shared()?.filter(|_| !chosen.is_human()) else { return Ok(Some(chosen.clone())) };
-        let sql = "SELECT agent FROM homes WHERE clone = ?1 AND (chosen = ?2 OR agent = ?2)
+        // The join leaves out an agent that has since been renamed.
+        let sql = "SELECT agent FROM homes JOIN agents ON name = agent WHERE clone = ?1 AND (chosen = ?2 OR agent = ?2)
                    UNION ALL SELECT name FROM agents WHERE name = ?2 AND generated = 1";
         tx.value(sql, args![shared.clone, chosen])
     }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::base::{Code, Error, Result, env};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const PORT: u16 = 5432;
 
 pub struct Address {

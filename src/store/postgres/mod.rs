@@ -9,6 +9,7 @@ mod layout;
 mod listener;
 mod password;
 mod pool;
+mod session;
 mod statement;
 mod tls;
 
@@ -17,7 +18,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use self::{address::Address, connection::Connection, layout::Layout, listener::Listener, pool::Pool};
+use self::{
+    address::Address, connection::Connection, layout::Layout, listener::Listener, pool::Pool, session::Remembering,
+};
 use super::{Access, Backend, Bell, Registry, Tx};
 use crate::base::{Code, Error, Result, id};
 
@@ -63,7 +66,8 @@ impl Postgres {
         let connection = self.pool.take()?;
         let mut receipt = None;
         let outcome = self.layout.begin(&connection, access).and_then(|now| {
-            let tx = Tx::new(&*connection, now);
+            let session = Remembering::on(&connection);
+            let tx = Tx::new(&session, now);
             work(&tx)?;
             if access == Access::Read || connection.is_broken() {
                 return connection.batch("COMMIT").map(drop);

@@ -2,7 +2,10 @@
 
 use std::{
     ops::Deref,
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -88,31 +91,41 @@ impl Drop for Borrowed<'_> {
     }
 }
 
-/// Lets a fixed number of threads in.
+/// Lets a fixed number of threads in, in the order in which they came.
 struct Gate {
-    free: Mutex<usize>,
-    freed: Condvar,
+    places: usize,
+    /// Those at its front are inside.
+    line: Mutex<Vec<u64>>,
+    tickets: AtomicU64,
+    moved: Condvar,
 }
 
-pub struct Pass<'a>(&'a Gate);
+pub struct Pass<'a> {
+    gate: &'a Gate,
+    ticket: u64,
+}
 
 impl Gate {
     fn new(places: usize) -> Gate {
-        Gate { free: Mutex::new(places), freed: Condvar::new() }
+        Gate { places, line: Mutex::default(), tickets: AtomicU64::new(0), moved: Condvar::new() }
     }
 
     fn enter(&self) -> Option<Pass<'_>> {
-        let waited = self.freed.wait_timeout_while(locked(&self.free), QUEUE, |free| *free == 0);
-        let (mut free, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        *free = free.checked_sub(1)?;
-        Some(Pass(self))
+        let pass = Pass { gate: self, ticket: self.tickets.fetch_add(1, Ordering::Relaxed) };
+        let is_outside = |line: &mut Vec<u64>| line.iter().take(self.places).all(|inside| *inside != pass.ticket);
+        let mut line = locked(&self.line);
+        line.push(pass.ticket);
+        let (line, waited) =
+            self.moved.wait_timeout_while(line, QUEUE, is_outside).unwrap_or_else(PoisonError::into_inner);
+        drop(line);
+        (!waited.timed_out()).then_some(pass)
     }
 }
 
 impl Drop for Pass<'_> {
     fn drop(&mut self) {
-        *locked(&self.0.free) += 1;
-        self.0.freed.notify_one();
+        locked(&self.gate.line).retain(|ticket| *ticket != self.ticket);
+        self.gate.moved.notify_all();
     }
 }
 

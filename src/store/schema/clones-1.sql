@@ -1,7 +1,7 @@
 -- Where several clones share the store: the clone in which an agent with a chosen name works,
 -- and the name that it goes by there.
 CREATE TABLE homes (
-    agent TEXT PRIMARY KEY REFERENCES agents ON UPDATE CASCADE ON DELETE CASCADE,
+    agent TEXT PRIMARY KEY,
     clone TEXT NOT NULL,
     chosen TEXT NOT NULL
 );
