@@ -1,0 +1,93 @@
+//! A bad network on loopback, between tagout and a scratch server.
+
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+};
+
+use bstr::ByteSlice;
+
+use super::Server;
+
+/// What happens to the next commit that stores a message.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// The server never gets the commit.
+    LoseCommit,
+    /// The server commits, and the client never hears of it.
+    LoseReply,
+    /// The same, and no connection gets through afterwards.
+    LoseReplyAndStayDown,
+}
+
+#[derive(Default)]
+struct State {
+    fault: Option<Fault>,
+    down: bool,
+    silent: bool,
+}
+
+pub struct Proxy {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+}
+
+impl Proxy {
+    pub fn to(server: &Server) -> Proxy {
+        let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.port());
+        let own = format!(":{}/", listener.local_addr().unwrap().port());
+        let proxy = Proxy { url: server.url.replace(&format!(":{port}/"), &own), state: Arc::default() };
+        let state = proxy.state.clone();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten().filter(|_| !state.lock().unwrap().down) {
+                let (upstream, state) = (TcpStream::connect(("127.0.0.1", port)).unwrap(), state.clone());
+                thread::spawn(move || relay(&client, &upstream, &state));
+            }
+        });
+        proxy
+    }
+
+    pub fn arm(&self, fault: Fault) {
+        self.state.lock().unwrap().fault = Some(fault);
+    }
+
+    pub fn has_struck(&self) -> bool {
+        self.state.lock().unwrap().fault.is_none()
+    }
+
+    /// Connections stay open, and what the client sends is dropped.
+    pub fn set_silent(&self, silent: bool) {
+        self.state.lock().unwrap().silent = silent;
+    }
+}
+
+fn relay(client: &TcpStream, upstream: &TcpStream, state: &Mutex<State>) {
+    let is_reply_lost = Mutex::new(false);
+    let pump = |mut from: &TcpStream, mut to: &TcpStream, pass: &mut dyn FnMut(&[u8]) -> Option<bool>| {
+        let mut buffer = vec![0; 1 << 16];
+        to.set_nodelay(true).ok();
+        while let Ok(length @ 1..) = from.read(&mut buffer) {
+            match pass(&buffer[..length]) {
+                Some(true) if to.write_all(&buffer[..length]).is_ok() => {}
+                Some(false) => {}
+                _ => break,
+            }
+        }
+        [from, to].iter().for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| pump(upstream, client, &mut |_| (!*is_reply_lost.lock().unwrap()).then_some(true)));
+        let mut has_message = false;
+        pump(client, upstream, &mut |bytes| {
+            let mut state = state.lock().unwrap();
+            let is_commit = bytes.contains_str("COMMIT\0");
+            let fault = state.fault.take_if(|_| is_commit && has_message);
+            has_message = !is_commit && (has_message || bytes.contains_str("INSERT INTO messages"));
+            *is_reply_lost.lock().unwrap() |= fault.is_some();
+            state.down |= fault == Some(Fault::LoseReplyAndStayDown);
+            (fault != Some(Fault::LoseCommit)).then_some(!state.silent)
+        });
+    });
+}
