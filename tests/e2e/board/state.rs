@@ -1,6 +1,6 @@
 //! Notes and counters.
 
-use std::fs::File;
+use std::{fs::File, time::Duration};
 
 use serde_json::json;
 
@@ -94,8 +94,14 @@ fn sixteen_processes_lose_no_compare_and_swap() {
         while done < 200 {
             let next = known.parse().unwrap_or(0) + 1;
             let reply = agent.call("set_note_if", json!({ "key": "n", "expected_value": known, "new_value": next }));
-            done += usize::from(reply["updated"] == true);
-            known = reply["current_value"].as_str().map_or(next.to_string(), str::to_owned);
+            if reply["updated"] == true {
+                (done, known) = (done + 1, next.to_string());
+            } else {
+                // Without backing off, most of the time goes to swaps that fail.
+                std::thread::sleep(Duration::from_millis(fastrand::u64(..100)));
+                let note = agent.call("get_note", json!({ "key": "n" }));
+                known = note["value"].as_str().unwrap().to_owned();
+            }
         }
     });
     assert_eq!(world.human(&["note", "get", "n"]).ok().stdout, "3200");
