@@ -3,7 +3,7 @@
 use std::{ffi::OsString, io, process::Command, time::Duration};
 
 use super::{
-    attend,
+    attend, foresight,
     launches::{Launch, MARK},
     lock::{self, Lock, Locked, Request},
     names::Scope,
@@ -13,7 +13,7 @@ use crate::{
     base::{Error, Result, Time, env, id, text},
     call::{Call, Operation},
     leases::{Claim, Ending, Lease},
-    ledger,
+    ledger::{self, capture},
     process::{Process, child::Child},
 };
 
@@ -107,6 +107,13 @@ impl Run {
         let warn = |what: &str, outcome: Result<()>| {
             outcome.unwrap_or_else(|error| say(&format!("{what}: {}", error.message)))
         };
+        let is_credited = match call.project.repo() {
+            Ok(repo) => {
+                let words = std::iter::once(&self.program).chain(&self.arguments).map(OsString::as_os_str);
+                capture::before_command(call, run, &foresight::of(call, repo, words)).map(|()| true)?
+            }
+            Err(_) => false,
+        };
         let ran = match Child::start(&mut command) {
             Err(cause) => self.not_started(&cause),
             Ok(child) => {
@@ -124,6 +131,13 @@ impl Run {
                 }
             }
         };
+        if is_credited {
+            let captured = capture::after_command(call, run);
+            warn(
+                "the command's changes were not credited",
+                captured.map(|it| it.warnings.iter().for_each(|line| say(line))),
+            );
+        }
         if !launches.is_empty() {
             warn("the run stays on record", Survey::take().and_then(|survey| survey.forget_finished(Some(run))));
         }

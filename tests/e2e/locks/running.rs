@@ -1,6 +1,7 @@
 //! `tagout run`.
 
 use rustix::process::Signal;
+use serde_json::json;
 
 use super::{HOLD, POOL, is_running, let_go, signal, start_run, state, until_queued, world_with};
 use crate::support::{Run, at_once, eventually};
@@ -99,4 +100,28 @@ fn a_lock_taken_by_force_is_reported_and_the_command_runs_on() {
     let_go(&world);
     run.finish().ok().says("You no longer hold lock host:db");
     assert!(state(&world, "host:db")["owner"].as_str().unwrap().starts_with("b@"));
+}
+
+#[test]
+fn the_commands_changes_are_credited_and_earlier_ones_are_not() {
+    let world = world_with("");
+    world.write("src/a.rs", "a\nby hand\n");
+    world.write_script("../generate", "#!/bin/sh\necho generated >src/gen.rs\necho held >src/held.rs\n");
+    world.run("a", &["-C", "src", "run", "--", "sh", "-c", "echo added >>a.rs; exit 4"]).exits(4);
+    world.run("b", &["run", "--lock", "file:src/held.rs", "--", "../generate"]).ok();
+    let last_hunk = |path| {
+        let hunk = world.json("c", &["blame", path])["hunks"].as_array().unwrap().last().unwrap().clone();
+        json!([hunk["agent"], hunk["start"], hunk["certain"]])
+    };
+    assert_eq!(last_hunk("src/a.rs"), json!(["a", 3, true]));
+    assert_eq!(last_hunk("src/held.rs"), json!(["b", 1, true]));
+    assert_eq!(last_hunk("src/gen.rs"), json!(["b", 1, false]));
+}
+
+#[test]
+fn writing_a_file_that_another_agent_holds_is_told_to_both() {
+    let world = world_with("");
+    world.run("b", &["reserve", "src/a.rs"]).ok();
+    world.run("a", &["run", "--", "sed", "-i.bak", "s/a/b/", "src/a.rs"]).ok().says("src/a.rs");
+    world.run("b", &["whoami"]).says("src/a.rs");
 }
