@@ -11,6 +11,7 @@ use crate::{
     base::{Result, Time, page::Page},
     call::{Call, Operation, Reply},
     leases::{LeaseId, Release, Selection},
+    ledger::{Blame, Restorable},
     status::Status,
     tools::{self, Effect, Listing, Nothing, Set::Core, Tool, optional},
 };
@@ -43,9 +44,8 @@ pub fn all() -> &'static [Route] {
             let method = if tool.effect == Effect::Reads { Method::Get } else { Method::Post };
             Route { method, path: format!("/{name}"), tool }
         };
-        let short = SHORT
-            .iter()
-            .filter_map(|(path, name)| Some(at_top(path, tools::all().iter().find(|tool| tool.name == *name)?)));
+        let named = |name| tools::find(name, &[]).expect("a short route names a core tool");
+        let short = SHORT.iter().map(|(path, name)| at_top(path, named(name)));
         let own = OWN.iter().map(|tool| at_top(tool.name, tool));
         let by_name =
             tools::all().iter().map(|tool| Route { method: Method::Post, path: format!("/api/{}", tool.name), tool });
@@ -74,6 +74,19 @@ struct ForceUnlock {
     patterns: Vec<String>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct BlameFile {
+    path: String,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+/// For a list that is whole unless the caller limits it.
+fn whole(page: Page) -> Page {
+    Page { limit: page.limit.or(Page::everything().limit), ..page }
+}
+
 /// What a person who watches needs, and an agent's tool list has no room for.
 fn own() -> Vec<Tool> {
     vec![
@@ -82,10 +95,7 @@ fn own() -> Vec<Tool> {
             Core,
             Effect::Reads,
             "Every agent with what it holds and waits for, open negotiations, and the human's unread mail.",
-            |args: Listing| {
-                let page = Page::from(args);
-                Ok(Status { page: Page { limit: page.limit.or(Page::everything().limit), ..page } })
-            },
+            |args: Listing| Ok(Status { page: whole(args.into()) }),
         ),
         Tool::new("activity", Core, Effect::Reads, "What happened, newest first.", |args: Activity| {
             Ok(Log {
@@ -100,6 +110,17 @@ fn own() -> Vec<Tool> {
             Effect::Reads,
             "Everyone's mail, newest first. Listing it marks nothing as read.",
             |args: Listing| Ok(MailLog { page: args.into() }),
+        ),
+        Tool::new("blame", Core, Effect::Reads, "A file's text, in hunks by author.", |args: BlameFile| {
+            let page = whole(Page { limit: args.limit, cursor: args.cursor });
+            Ok(Blame { path: args.path.into(), with_text: true, page })
+        }),
+        Tool::new(
+            "restorable",
+            Core,
+            Effect::Reads,
+            "The reverts and the wiped work that can be restored, newest first.",
+            |args: Listing| Ok(Restorable { page: args.into() }),
         ),
         Tool::new("repository", Core, Effect::Reads, "Which repository this server works in.", |_: Nothing| Ok(Locate)),
         Tool::new(

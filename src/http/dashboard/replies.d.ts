@@ -89,9 +89,9 @@ export interface Contribution {
   task: string | null;
   live: boolean;
   last_at: string;
-  added: number;
-  removed: number;
-  files: { path: string; added: number; removed: number }[];
+  reasons: string[];
+  file_count: number;
+  files: { path: string; edits: number; lines: number }[];
 }
 
 export interface Hunk {
@@ -99,8 +99,8 @@ export interface Hunk {
   lines: number;
   agent: string | null;
   certain: boolean;
+  candidates?: string[];
   reason: string | null;
-  at: string | null;
   text?: string[];
 }
 

@@ -126,6 +126,8 @@ fn no_path_leads_out_of_the_repository() {
         &format!("{}/secret", world.top.display()),
     ] {
         server.post("/lock", json!({ "patterns": [path], "reason": "x" })).fails(400, "outside_repository");
+        server.get(&format!("/blame?path={path}")).fails(400, "outside_repository");
+        server.get(&format!("/contributions?path={path}")).fails(400, "outside_repository");
     }
     for path in ["/../secret", "/dashboard/../../secret", "/dashboard/%2e%2e/%2e%2e/secret", "/api/../lock"] {
         server.begin("GET", path, "", "").finish().fails(404, "not_found");

@@ -2,6 +2,7 @@
 
 mod api;
 mod closed;
+mod credit;
 mod events;
 mod mcp_http;
 mod mcp_stdio;

@@ -32,7 +32,7 @@ export function describe(author, { files, skipped, conflicts, warnings, uncertai
     clean && h("p.banner.bad", {}, `${count(conflicts.length, "conflict")} with others' work, so this mode changes nothing. Choose another to go on.`),
     warnings.map((warning) => h("p.banner.warn", {}, warning)),
     conflicts.map((one) => conflict(author, one)),
-    clean ? note("Free of conflict: ", clean.map((file) => file.path)) : note("Left as they are: ", skipped),
+    clean ? clean.length > 0 && h("p.soft.small", {}, "The clean hunks, which partial2 would revert:") : note("Left as they are: ", skipped),
     note(`Left, since they are only probably ${author}'s: `, uncertain),
     !clean && files.length === 0 && empty("There is nothing to revert."),
     (clean ?? files).map(fileChange),

@@ -3,7 +3,7 @@
 import { get, Problem } from "../api.js";
 import { h, valueOf } from "../dom.js";
 import { count, matches, tint, visible } from "../format.js";
-import { agent, banner, code, dot, empty, heading, more } from "../parts.js";
+import { agent, agents, banner, code, dot, empty, heading, more } from "../parts.js";
 import { redraw, state } from "../state.js";
 
 /** @import { Contribution, Hunk } from "../replies.js" */
@@ -105,11 +105,11 @@ function content() {
  * @param {Hunk} hunk
  * @param {number} last the last line of the file to show
  */
-function block({ start, agent: name, certain, reason, text = [] }, last) {
+function block({ start, agent: name, certain, candidates = [], reason, text = [] }, last) {
   const lines = text.slice(0, last - start + 1);
-  const title = [name, !certain && "uncertain", reason].filter(Boolean).join(" · ");
-  return h(`div.hunk${name ? ".credited" : ""}${name && !certain ? ".uncertain" : ""}`, tint(name),
-    h("span.author.clip", { title: name && title }, name && [agent(name), !certain && " ?"]),
+  const title = [certain ? name : `Uncertain: ${candidates.join(" or ")}`, reason].filter(Boolean).join(" · ");
+  return h(!certain ? "div.hunk.credited.uncertain" : name ? "div.hunk.credited" : "div.hunk", tint(name),
+    h("span.author.clip", { title }, certain ? name && agent(name) : ["? ", agents(candidates)]),
     h("pre.numbers", {}, lines.map((_, offset) => start + offset).join("\n")),
     h("pre.text", {}, `${visible(lines.join("\n"))}\n`),
   );

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { confirmRestore, previewRevert } from "../dialogs/revert.js";
 import { h } from "../dom.js";
 import { count, matches, sentence } from "../format.js";
-import { agent, ago, badge, change, code, empty, filterBox, heading, more, panel } from "../parts.js";
+import { agent, ago, badge, code, empty, filterBox, heading, more, panel } from "../parts.js";
 import { state } from "../state.js";
 import { fileAddress } from "./files.js";
 
@@ -28,7 +28,7 @@ export const work = {
     restorable = (await get("/restorable", { limit })).restorable;
   },
   render() {
-    const shown = written.contributions.filter((one) => matches(state.filter, one.agent, one.task, ...one.files.map((file) => file.path)));
+    const shown = written.contributions.filter((one) => matches(state.filter, one.agent, one.task, ...one.reasons, ...one.files.map((file) => file.path)));
     return [
       heading("Work", "Take one agent's lines back out, and leave everyone else's. Every revert can be undone.", filterBox("Filter by agent, task or path")),
       h("div.columns", {},
@@ -46,18 +46,22 @@ export const work = {
 
 /** @param {Contribution} one */
 function contribution(one) {
+  const task = one.task ?? one.reasons[0];
   return h("li.stack.tight", { key: one.agent },
     h("div.row", {},
       agent(one.agent),
       !one.live && badge("ended"),
-      h("span.clip", { title: one.task }, one.task),
+      h("span.clip", { title: task }, task),
       h("span.push.soft.small", {}, ago(one.last_at)),
       h("button", { onclick: () => previewRevert(one.agent), "aria-label": `Revert ${one.agent}` }, "Revert…"),
     ),
     one.files.slice(0, FILES_SHOWN).map((file) =>
-      h("p.row", {}, h("a.path.clip.soft", { href: fileAddress(file.path) }, code(file.path)), change(file)),
+      h("p.row", {},
+        h("a.path.clip", { href: fileAddress(file.path) }, code(file.path)),
+        h("span.soft.small.whole", {}, `${count(file.edits, "edit")} · ${count(file.lines, "line")} now`),
+      ),
     ),
-    one.files.length > FILES_SHOWN && h("p.soft.small", {}, `and ${count(one.files.length - FILES_SHOWN, "more file")}`),
+    one.file_count > FILES_SHOWN && h("p.soft.small", {}, `and ${count(one.file_count - FILES_SHOWN, "more file")}`),
   );
 }
 
