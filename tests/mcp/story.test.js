@@ -67,7 +67,8 @@ async function story(world, alice, bob) {
   }
   assert.equal(world.must("human", "git", "rev-list", "--count", "HEAD"), "1\n");
   world.write("src/lib.rs", BASE);
-  await alice.call("list_contributions", { path: "src/lib.rs" });
+  // Otherwise this change too would be credited to the holder.
+  world.tagout("bob", "record", "src/lib.rs");
 
   world.write("src/lib.rs", ALICES);
   const waiting = bob.call("reserve_files", { ...wanted, wait_seconds: 50 });

@@ -65,7 +65,7 @@ export class World {
 
   /** Sets the clock of every tagout process this far from the real one. */
   setClock(seconds) {
-    this.write("../clock.new", String(seconds * 1000));
+    this.write("../clock.new", String(Math.round(seconds * 1000)));
     fs.renameSync(path.join(this.top, "clock.new"), this.env.TAGOUT_TEST_CLOCK);
   }
 
