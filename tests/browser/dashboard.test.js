@@ -1,0 +1,216 @@
+// The dashboard, used as a person uses it.
+
+import assert from "node:assert/strict";
+import { after, before, test } from "node:test";
+
+import { eventually, World } from "../mcp/world.js";
+import { launch, openDashboard } from "./browser.js";
+
+const BASE = "one\ntwo\nthree\nfour\nfive\nsix\nseven\n";
+
+let browser;
+before(async () => (browser = await launch()));
+after(() => browser.close());
+
+/** A test with a world, its server and the open page, which must raise no error and stay on the server. */
+function withPage(name, body, options) {
+  test(name, async (t) => {
+    const world = new World({ "a.txt": BASE });
+    t.after(() => world.close());
+    const server = await world.serve();
+    const { page, faults } = await openDashboard(browser, server, options);
+    world.defer(() => page.context().close());
+    const button = (label) => page.getByRole("button", { name: label, exact: true });
+    const go = (view) => page.getByRole("navigation").getByRole("link", { name: view }).click();
+    await body({ world, server, page, button, go, dialog: page.getByRole("dialog") });
+    assert.deepEqual(faults, []);
+  });
+}
+
+withPage("a reservation appears without a reload, counts down, and can be released", async ({ world, page, button }) => {
+  // With the page's timers stopped it cannot poll, so only the event stream can bring the news.
+  const timersStopped = await page.addInitScript(() => (window.setInterval = () => 0));
+  await page.reload();
+  await page.getByText("No file is reserved.").waitFor();
+  world.tagout("alice", "reserve", "src/**", "--reason", "split the parser");
+  const row = page.getByRole("row").filter({ hasText: "src/**" });
+  assert.match(await row.innerText(), /alice\s+split the parser\s+1\dm \d\ds/);
+
+  await timersStopped.dispose();
+  await page.reload();
+  const first = await row.locator("time").innerText();
+  await eventually("the time left changes", async () => (await row.locator("time").innerText()) !== first);
+  world.run("bob", "tagout", "negotiate", "src/a.rs", "--reason", "one line");
+  await page.getByRole("region", { name: "Waiting" }).getByText("bob waits on alice").waitFor();
+  await page.getByRole("region", { name: "Negotiations" }).getByText("bob asks alice").waitFor();
+
+  await button("Release src/**").click();
+  await button("Release").click();
+  await row.waitFor({ state: "detached" });
+  assert.match(world.must("alice", "tagout", "inbox"), /human took it away/);
+});
+
+withPage("a revert is previewed, applied and restored", async ({ world, page, button, go, dialog }) => {
+  const alices = BASE.replace("two\n", "TWO BY ALICE\n");
+  world.edit("alice", "a.txt", alices);
+  world.edit("bob", "a.txt", `${alices}eight\n`);
+
+  await go("Files");
+  await page.getByRole("link", { name: "a.txt" }).click();
+  const hunk = (text) => page.locator(".hunk").filter({ hasText: text });
+  assert.match(await hunk("TWO BY ALICE").innerText(), /^alice\s+2\s+TWO BY ALICE\s*$/);
+  assert.match(await hunk("eight").innerText(), /^bob\s+8\s+eight\s*$/);
+  const colours = ["one", "TWO BY ALICE", "eight"].map((text) => hunk(text).evaluate((node) => getComputedStyle(node).backgroundColor));
+  assert.equal(new Set(await Promise.all(colours)).size, 3);
+
+  await go("Work");
+  await button("Revert alice").click();
+  assert.equal((await dialog.locator(".removed").innerText()).trim(), "-TWO BY ALICE");
+  assert.equal((await dialog.locator(".added").innerText()).trim(), "+two");
+  assert.equal(world.read("a.txt"), `${alices}eight\n`);
+  await button("Apply the revert").click();
+  await dialog.waitFor({ state: "hidden" });
+  assert.equal(world.read("a.txt"), `${BASE}eight\n`);
+
+  await page.getByRole("button", { name: /^Restore / }).click();
+  await button("Restore").click();
+  await dialog.waitFor({ state: "hidden" });
+  assert.equal(world.read("a.txt"), `${alices}eight\n`);
+});
+
+withPage("a conflict is shown, and the mode decides what is reverted", async ({ world, page, button, dialog }) => {
+  world.edit("alice", "a.txt", `${BASE}return price\n`);
+  world.edit("alice", "new.txt", "alice's own\n");
+  world.edit("bob", "a.txt", `${BASE}return price + tax\n`);
+  await button("Revert alice").click();
+  await dialog.getByRole("region", { name: /^Conflict in a\.txt/ }).getByText("return price + tax").waitFor();
+  assert.equal(await button("Apply the revert").isDisabled(), true);
+
+  await page.getByRole("radio", { name: /Clean files/ }).check();
+  await button("Apply the revert").click();
+  await dialog.waitFor({ state: "hidden" });
+  assert.equal(world.read("a.txt"), `${BASE}return price + tax\n`);
+  assert.throws(() => world.read("new.txt"), { code: "ENOENT" });
+});
+
+withPage("a held file stops a revert until it is released", async ({ world, button, dialog }) => {
+  world.edit("alice", "a.txt", `${BASE}eight\n`);
+  world.tagout("bob", "reserve", "a.txt");
+  await button("Revert alice").click();
+  await dialog.getByText("bob holds a.txt").waitFor();
+  assert.equal(await button("Apply the revert").isDisabled(), true);
+  await button("Release 1 reservation").click();
+  await button("Apply the revert").click();
+  await dialog.waitFor({ state: "hidden" });
+  assert.equal(world.read("a.txt"), BASE);
+});
+
+withPage("a revert that changed since its preview is shown again, not applied", async ({ world, button, dialog }) => {
+  world.edit("alice", "a.txt", `${BASE}seen\n`);
+  await button("Revert alice").click();
+  await dialog.getByText("-seen").waitFor();
+  world.edit("alice", "a.txt", `${BASE}seen\nunseen\n`);
+  await button("Apply the revert").click();
+  await dialog.getByRole("alert").waitFor();
+  await dialog.getByText("-unseen").waitFor();
+  assert.equal(world.read("a.txt"), `${BASE}seen\nunseen\n`);
+});
+
+withPage("the keyboard alone filters, writes to an agent, and keeps its place through updates", async ({ world, page, button, dialog }) => {
+  world.tagout("alice", "send", "human", "which branch?");
+  await page.keyboard.press("5");
+  await page.getByText("which branch?").waitFor();
+  await page.keyboard.press("/");
+  await page.keyboard.type("1 br");
+  assert.equal(await page.getByRole("searchbox").inputValue(), "1 br");
+  for (const _ of ["New message", "Mark as read", "Reply"]) await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await page.keyboard.type("use ");
+  world.tagout("bob", "send", "human", "meanwhile");
+  await page.getByText("meanwhile").waitFor();
+  await page.keyboard.type("main");
+  await page.keyboard.press("Control+Enter");
+  await dialog.waitFor({ state: "hidden" });
+  assert.equal(await page.evaluate(() => document.activeElement.ariaLabel), "Reply to alice");
+  const [reply] = world.tagout("alice", "inbox").messages;
+  assert.deepEqual([reply.from, reply.body, reply.thread_id], ["human", "use main", "thread-1"]);
+
+  await button("Mark as read").click();
+  await page.getByRole("region", { name: "For you" }).waitFor({ state: "detached" });
+});
+
+withPage("locks and tasks are live, and a lock can be released", async ({ server, page, button, go }) => {
+  await go("Locks and tasks");
+  await page.getByText("No locks.").waitFor();
+  await server.call("lock_resource", { agent: "alice", name: "database", reason: "migrate" });
+  await server.call("push_task", { agent: "alice", name: "write docs" });
+  await server.call("claim_next_task", { agent: "bob" });
+  await page.getByRole("row", { name: /write docs.*claimed.*bob/ }).waitFor();
+  await button("Release database").click();
+  await button("Release").click();
+  await button("Release database").waitFor({ state: "detached" });
+  assert.equal((await server.call("lock_resource", { agent: "bob", name: "database" })).granted, true);
+});
+
+withPage("what agents write stays text in every view", async ({ world, server, page, button, go, dialog }) => {
+  const text = "<img src=x onerror=alert(1)><b>&amp;";
+  const file = `${text} #?+%.txt`;
+  await server.call("register_agent", { name: "alice", task: text });
+  world.edit("alice", file, `${text}\n\u202ereversed\n`);
+  await server.call("reserve_files", { agent: "alice", patterns: [`x${text}`], reason: text });
+  await server.call("send_message", { agent: "alice", to: "human", body: text });
+  await server.call("push_task", { agent: "alice", name: text });
+  const assertPlain = async (place) => {
+    await place.getByText(text).first().waitFor();
+    assert.equal(await place.locator("img, b").count(), 0);
+  };
+  for (const view of ["Reservations", "Overview", "Mail", "Locks and tasks", "Timeline", "Work", "Files"]) {
+    await go(view);
+    await page.getByRole("heading", { name: view, level: 1 }).waitFor();
+    await assertPlain(page.getByRole("main"));
+  }
+  await page.getByRole("link", { name: file }).click();
+  await assertPlain(page.locator(".code"));
+  await page.getByText("<U+202E>reversed").waitFor();
+  await go("Work");
+  await button("Revert alice").click();
+  await assertPlain(dialog);
+});
+
+withPage("with 50 agents and 1,000 reservations the page stays small, and finds any one", async ({ server, page, go }) => {
+  for (let agent = 0; agent < 50; agent++) {
+    const patterns = Array.from({ length: 20 }, (_, file) => `area${agent}/file${file}.rs`);
+    await server.call("reserve_files", { agent: `agent-${agent}`, patterns, reason: "load" });
+  }
+  await page.getByRole("link", { name: "All 1,000" }).waitFor();
+  assert.equal(await page.locator(".agent-card").count(), 50);
+  await go("Reservations");
+  await page.getByText("Show more").waitFor();
+  assert.equal(await page.locator("tbody tr").count(), 100);
+  await page.getByRole("searchbox").fill("area3/file7.");
+  assert.match(await page.locator("tbody").innerText(), /^area3\/file7\.rs\s+agent-3\s+load[^/]*$/);
+});
+
+withPage("the token leaves the address bar, and the page outlasts a restart of the server", async ({ world, server, page }) => {
+  assert.equal(page.url(), `${server.url}/`);
+  await server.stop();
+  await page.getByText("Offline").waitFor();
+  await page.getByRole("alert").getByText("The server does not answer").waitFor();
+  world.tagout("alice", "reserve", "meanwhile.rs");
+  await world.serve(new URL(server.url).port);
+  await page.getByText("Live", { exact: true }).waitFor();
+  await page.getByRole("cell", { name: "meanwhile.rs", exact: true }).waitFor();
+
+  const otherTab = await page.context().newPage();
+  await otherTab.goto(server.url);
+  await otherTab.getByText("Open the link that tagout serve printed.").waitFor();
+});
+
+withPage("the theme follows the system until it is switched", async ({ page, button }) => {
+  const brightness = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
+  assert.ok((await brightness()) < 50);
+  await button("Light theme").click();
+  await page.reload();
+  await button("Dark theme").waitFor();
+  assert.ok((await brightness()) > 200);
+}, { colorScheme: "dark" });
