@@ -3,6 +3,7 @@
 
 import { spawn } from "node:child_process";
 import process from "node:process";
+import { clearTimeout, setTimeout } from "node:timers";
 
 /** @typedef {{ deny?: string, context?: string, warning?: string, agent?: string }} Answer */
 
