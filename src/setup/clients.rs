@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     binary::on_path,
-    config::{Content, Entries, HOOK_MARK},
+    config::{self, Content, Entries, Extension, HOOK_MARK},
 };
 use crate::{
     base::{env, text::shell_word},
@@ -46,6 +46,8 @@ pub struct File {
 
 pub const CLAUDE_SHARED_SETTINGS: &str = ".claude/settings.json";
 pub const CLAUDE_LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+/// OpenCode reads this too, so a tracked `opencode.json` need not change.
+pub const OPENCODE_SPARE: &str = ".opencode/opencode.json";
 pub const OPENCODE_PLUGIN: &str = ".opencode/plugins/tagout.js";
 
 /// A before-hook may queue for a held file, and for another agent's commit.
@@ -94,13 +96,31 @@ impl Client {
                 "Restart it. Trust the project, then approve tagout's hooks on its review screen. Until then it skips them, and `codex exec` does so silently."
             }
             Client::Gemini => {
-                "Restart it, and trust the folder when it asks. It warns once about the new hooks, and runs them."
+                "Restart it at the worktree's root, and trust the folder when it asks. It warns once about the new hooks, and runs them."
             }
             Client::Opencode => "Restart it. It loads the plugin and the server without asking.",
             Client::Cursor => {
                 "Trust the workspace, and turn on the MCP server \"tagout\" in its settings. This wiring follows Cursor's documentation and is untested."
             }
         }
+    }
+
+    /// Why it would not read this file, with or without tagout's entries. Most clients do not say.
+    pub fn objection(self, file: &File, bytes: &[u8]) -> Option<String> {
+        use Extension::*;
+        let reads: &[Extension] = match self {
+            _ if file.content.kind() != config::Kind::Json => return None,
+            Client::Claude => &[ByteOrderMark],
+            Client::Codex => &[],
+            Client::Gemini => &[Comment],
+            Client::Opencode | Client::Cursor => return None,
+        };
+        let fault = match config::extensions(bytes).into_iter().find(|extension| !reads.contains(extension))? {
+            ByteOrderMark => "a byte order mark",
+            Comment => "a comment",
+            TrailingComma => "a trailing comma",
+        };
+        Some(format!("has {fault}, so {self} cannot read it"))
     }
 
     /// The shell command of its hooks. With no binary it succeeds, since some clients take a

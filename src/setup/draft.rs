@@ -8,8 +8,8 @@ use std::{
 
 use super::{
     block::HASH,
-    clients::{CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, File},
-    config::{self, Kind},
+    clients::{CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, Client, File, OPENCODE_SPARE},
+    config,
     git_hooks::{self, Hook},
     manifest::{Manifest, Place},
     plan::{self, Action, PLAIN, Plan},
@@ -33,8 +33,14 @@ pub struct Draft<'a> {
 /// A file to write, and whether it is meant to show in `git status`.
 pub struct Wanted {
     pub file: File,
-    pub what: String,
+    pub client: Option<Client>,
     pub may_show: bool,
+}
+
+impl Wanted {
+    fn has_spare(&self) -> bool {
+        self.client == Some(Client::Opencode) && self.file.content.server().is_some() && !self.may_show
+    }
 }
 
 impl<'a> Draft<'a> {
@@ -65,6 +71,9 @@ impl<'a> Draft<'a> {
                 }
                 continue;
             }
+            if !hook.is_wired() {
+                git_hooks::uninstall_displaced(&folder, name, &mut self.plan)?;
+            }
             let added = hook.install(&mut self.plan)?;
             let Some(owner) = owner else { continue };
             let inside = |path: &PathBuf| owner.inside(path).map(Path::to_owned);
@@ -87,11 +96,20 @@ impl<'a> Draft<'a> {
         if plan::read(&root.join(CLAUDE_SHARED_SETTINGS))?.is_some_and(|bytes| config::has_hooks(&bytes)) {
             wanted.retain(|wanted| wanted.file.paths != [CLAUDE_LOCAL_SETTINGS]);
         }
+        for Wanted { file, .. } in wanted.iter_mut().filter(|wanted| wanted.has_spare()) {
+            let path = real(&file.path(root));
+            if !worktree.would_show(std::slice::from_ref(&path))?.is_empty()
+                && !file.content.is_in(&path, &plan::read(&path)?.unwrap_or_default())?
+            {
+                file.paths = vec![OPENCODE_SPARE.to_owned()];
+            }
+        }
         let named: Vec<PathBuf> = wanted.iter().map(|wanted| wanted.file.path(root)).collect();
         let links = named.iter().flat_map(|path| worktree.links_to(path));
         let showing = worktree.would_show(&named.iter().map(|path| real(path)).chain(links).collect::<Vec<_>>())?;
 
-        for (Wanted { file, what, may_show }, named) in wanted.into_iter().zip(named) {
+        for (Wanted { file, client, may_show }, named) in wanted.into_iter().zip(named) {
+            let what = client.map_or(file.what.to_owned(), |client| format!("{client}: {}", file.what));
             let path = real(&named);
             if !self.seen.insert(path.clone()) {
                 continue;
@@ -117,7 +135,10 @@ impl<'a> Draft<'a> {
                 self.note(&path, "has changes of yours, and was left alone. Delete it to get tagout's version.");
                 continue;
             };
-            if !record.owns_server && file.content.kind() != Kind::Whole {
+            if let Some(objection) = client.and_then(|client| client.objection(&file, &new)) {
+                self.note(&path, &format!("{objection}. tagout's entries in it do nothing until you remove that."));
+            }
+            if !record.owns_server {
                 self.note(&path, "has a server named \"tagout\" of your own, which was left as it is.");
             }
             self.manifest.files.retain(|earlier| earlier.place != record.place);

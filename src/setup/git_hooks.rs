@@ -139,10 +139,7 @@ impl Hook {
 pub fn uninstall(folder: &Path, kept: &[PathBuf], plan: &mut Plan) -> Result<()> {
     for name in NAMES.into_iter().filter(|name| !kept.contains(&folder.join(name))) {
         Hook::read(folder, name)?.uninstall(plan)?;
-        // Where the pre-commit framework and lefthook move a hook that is in their way.
-        for suffix in ["legacy", "old"] {
-            Hook::at(folder.join(name).with_extension(suffix), name)?.uninstall(plan)?;
-        }
+        uninstall_displaced(folder, name, plan)?;
     }
     let aside = aside(folder);
     for name in neighbours(&aside) {
@@ -152,6 +149,12 @@ pub fn uninstall(folder: &Path, kept: &[PathBuf], plan: &mut Plan) -> Result<()>
     }
     plan.tidy(&aside);
     Ok(())
+}
+
+/// The pre-commit framework and lefthook rename a hook that is in their way, and the former still runs it.
+pub fn uninstall_displaced(folder: &Path, name: &'static str, plan: &mut Plan) -> Result<()> {
+    let path = |suffix| folder.join(name).with_extension(suffix);
+    ["legacy", "old"].into_iter().try_for_each(|suffix| Hook::at(path(suffix), name)?.uninstall(plan))
 }
 
 /// Adds this repository to the users of a hooks folder that others may share, or takes it off.

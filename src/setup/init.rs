@@ -15,7 +15,7 @@ use super::{
     worktree::{Worktree, real},
 };
 use crate::{
-    base::{Error, Result},
+    base::{Error, Result, text::shell_word},
     call::{Project, Reply},
     tools::Set,
 };
@@ -82,6 +82,12 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
             "No coding client was found. Name one with --client: claude, codex, gemini, opencode or cursor.".into(),
         );
     }
+    if if_shared.changes.iter().any(|change| change.path.ends_with("/.mcp.json")) {
+        notes.push(format!(
+            "To give Claude Code the MCP tools without changing .mcp.json, run `claude mcp add tagout -- {} mcp`.",
+            shell_word(binary)
+        ));
+    }
     if manifest.shared && !plan.changes.is_empty() {
         notes.push(
             "Commit the shared files. Other worktrees and teammates get them through git, and run `tagout init` once."
@@ -126,17 +132,13 @@ fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str) -> Result<
         let mut wanted = Vec::new();
         for client in clients.iter().filter(|_| is_here || !shared) {
             let files = client.files(&launch).into_iter();
-            wanted.extend(files.map(|file| Wanted {
-                what: format!("{client}: {}", file.what),
-                file,
-                may_show: shared,
-            }));
+            wanted.extend(files.map(|file| Wanted { file, client: Some(*client), may_show: shared }));
         }
         let file = clients::agents_md();
         let place = Place::of(worktrees, &real(&file.path(&worktree.repo.root)));
         let is_kept = draft.manifest.files.iter().any(|record| record.place == place);
         if is_here && (request.agents_md || is_kept) {
-            wanted.push(Wanted { what: file.what.to_owned(), file, may_show: true });
+            wanted.push(Wanted { file, client: None, may_show: true });
         }
         draft.files(worktree, wanted)?;
     }

@@ -59,7 +59,10 @@ impl Record {
             }
             None => None,
         };
-        let created = earlier.map_or(old.is_none() || kind == Kind::Whole, |earlier| earlier.created);
+        // With the manifest lost, a file that holds nothing but tagout's entries is still tagout's.
+        let is_all_own =
+            kind == Kind::Whole || (new == bytes && before.as_ref().is_some_and(|rest| kind.is_blank(rest.as_bytes())));
+        let created = earlier.map_or(old.is_none() || is_all_own, |earlier| earlier.created);
         Ok(Some((Record { place, kind, shared, created, owns_server, written: hash(&new), before }, new)))
     }
 

@@ -8,7 +8,7 @@ use jsonc_parser::{
 };
 use serde_json::Value;
 
-use super::{Entries, HOOK_MARK, SERVER, refusal};
+use super::{Entries, Extension, HOOK_MARK, SERVER, refusal};
 use crate::base::Result;
 
 const SERVER_KEYS: [&str; 2] = ["mcpServers", "mcp"];
@@ -36,6 +36,19 @@ fn parse(path: &Path, text: &str) -> Result<CstRootNode> {
 
 pub fn value(path: &Path, bytes: &[u8]) -> Result<Value> {
     Ok(parse(path, super::text(path, bytes)?)?.to_serde_value().unwrap_or_default())
+}
+
+/// What this file has that plain JSON does not.
+pub fn extensions(bytes: &[u8]) -> Vec<Extension> {
+    let text = String::from_utf8_lossy(bytes);
+    let rest = text.strip_prefix(super::BOM);
+    let needs = |options| CstRootNode::parse(rest.unwrap_or(&text), &options).is_err();
+    let found = [
+        (Extension::ByteOrderMark, rest.is_some()),
+        (Extension::Comment, needs(ParseOptions { allow_comments: false, ..JSONC })),
+        (Extension::TrailingComma, needs(ParseOptions { allow_trailing_commas: false, ..JSONC })),
+    ];
+    found.into_iter().filter_map(|(extension, is_there)| is_there.then_some(extension)).collect()
 }
 
 pub fn merge(path: &Path, text: &str, entries: &Entries, with_server: bool) -> Result<String> {

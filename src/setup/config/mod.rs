@@ -8,7 +8,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{json::value as json_value, toml::value as toml_value};
+pub use self::{
+    json::{extensions, value as json_value},
+    toml::value as toml_value,
+};
 use super::block::Markers;
 use crate::base::{Code, Error, Result};
 
@@ -50,6 +53,14 @@ pub enum Kind {
     Toml,
     Whole,
     Section,
+}
+
+/// What people put in JSON files, and only some clients read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extension {
+    ByteOrderMark,
+    Comment,
+    TrailingComma,
 }
 
 impl Content {

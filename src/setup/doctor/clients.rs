@@ -12,7 +12,9 @@ use crate::{
     base::{Result, env, text::count},
     setup::{
         binary,
-        clients::{CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, Client, File, Launch, OPENCODE_PLUGIN},
+        clients::{
+            CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, Client, File, Launch, OPENCODE_PLUGIN, OPENCODE_SPARE,
+        },
         config::{self, Content},
         manifest::Manifest,
         plan::{self, shown},
@@ -44,8 +46,12 @@ pub fn check(client: Client, worktree: &Worktree, manifest: &Manifest, findings:
             RUN_INIT
         };
         let content = &forms[0].file.content;
+        if let Some(objection) = plan::read(&path)?.and_then(|bytes| client.objection(&forms[0].file, &bytes)) {
+            findings.problem(format!("{} {objection}", shown(root, &path)), "Remove that from the file.");
+            continue;
+        }
         if content.server().is_some() {
-            server(root, &forms, remedy, findings)?;
+            server(client, root, &forms, remedy, findings)?;
         }
         if matches!(content, Content::Json(entries) if !entries.hooks.is_empty()) || path.ends_with(OPENCODE_PLUGIN) {
             hooks(client, root, &forms, remedy, findings)?;
@@ -60,11 +66,27 @@ pub fn check(client: Client, worktree: &Worktree, manifest: &Manifest, findings:
     Ok(())
 }
 
-fn server(root: &Path, forms: &[Form], remedy: &str, findings: &mut Findings) -> Result<()> {
-    let file = &forms[0].file;
-    let (path, name) = (file.path(root), shown(root, &file.path(root)));
-    let Some(entry) = file.content.server_in(&path, &plan::read(&path)?.unwrap_or_default())? else {
-        findings.problem(format!("{name} has no MCP server named \"tagout\""), remedy);
+/// The entry named `tagout` that the client would use, with the file that has it.
+fn server_entry(client: Client, root: &Path, file: &File) -> Result<Option<(Value, String)>> {
+    // Where `claude mcp add` puts it.
+    let pointer =
+        format!("/projects/{}/mcpServers/tagout", root.to_string_lossy().replace('~', "~0").replace('/', "~1"));
+    if let Some(found) = (client == Client::Claude).then(|| setting(root, &[], ".claude.json", &pointer)).flatten() {
+        return Ok(Some(found));
+    }
+    let spare = (client == Client::Opencode).then(|| root.join(OPENCODE_SPARE));
+    for path in spare.into_iter().chain([file.path(root)]) {
+        if let Some(entry) = file.content.server_in(&path, &plan::read(&path)?.unwrap_or_default())? {
+            return Ok(Some((entry, shown(root, &path))));
+        }
+    }
+    Ok(None)
+}
+
+fn server(client: Client, root: &Path, forms: &[Form], remedy: &str, findings: &mut Findings) -> Result<()> {
+    let Some((entry, name)) = server_entry(client, root, &forms[0].file)? else {
+        findings
+            .problem(format!("{} has no MCP server named \"tagout\"", shown(root, &forms[0].file.path(root))), remedy);
         return Ok(());
     };
     let words = [&entry["command"], &entry["args"]].into_iter().flat_map(|value| match value {

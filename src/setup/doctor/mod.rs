@@ -111,8 +111,9 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
         Err(error) => Findings::of("setup", &mut checks).warning(error.message, &error.hint),
     }
 
-    // Locks live in the stores, whose faults have been reported.
-    if !checks.iter().any(|check| check.name.ends_with("store") && check.status == Status::Problem) {
+    // Locks live in the stores, whose faults have been reported, and looking must not create one.
+    let has_store = project.repo().map_or(true, |repo| repo.state_dir().exists());
+    if has_store && !checks.iter().any(|check| check.name.ends_with("store") && check.status == Status::Problem) {
         Findings::of("locks", &mut checks).attempt(|findings| {
             locks::problems(project)?.into_iter().for_each(|problem| findings.add(Status::Problem, problem, None));
             Ok(())

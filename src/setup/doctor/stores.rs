@@ -8,7 +8,7 @@ use std::{
 
 use super::{Check, Findings, Status};
 use crate::{
-    base::{Code, Error, IoContext, Result},
+    base::{Code, Error, IoContext, Result, text::shell_word},
     call::Project,
     setup::worktree::exists,
     store::{COORDINATION, Durability, FileLock, LEDGER, Sqlite},
@@ -27,15 +27,15 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
         ),
         ("host store", Project::host_dir().ok(), &COORDINATION, "Host-wide locks start empty."),
     ];
-    let is_shared = project.repo().is_ok_and(|repo| repo.configured_store.is_some())
-        || crate::base::env::text("TAGOUT_STORE").is_some();
     for (name, folder, schema, loss) in files {
         let Some(folder) = folder else { continue };
         let (store, file) = (Sqlite::at(&folder, schema), folder.join(schema.name).with_extension("db"));
         Findings::of(name, checks).attempt(|findings| {
-            if is_shared && name == "coordination store" {
+            if name == "coordination store"
+                && let Some(shared) = project.shared_store()?
+            {
                 project.store()?.write(|_| Ok(()))?;
-                findings.ok("the PostgreSQL server answers and takes writes");
+                findings.ok(format!("{shared} answers and takes writes"));
                 return Ok(());
             }
             match store.exists().then(|| verify(&store, &file)) {
@@ -54,7 +54,7 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
                          Hooks and tagout's MCP tools run outside it and still work, so call those tools. \
                          To allow shell commands too, start Codex with `--add-dir {}`. \
                          With no sandbox, make that folder writable.",
-                        crate::base::text::shell_word(&folder.to_string_lossy())
+                        shell_word(&folder.to_string_lossy())
                     );
                     findings.problem(error.message, &remedy);
                 }

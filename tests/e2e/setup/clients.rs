@@ -110,6 +110,16 @@ fn tracked_config_is_left_alone_until_shared() {
 }
 
 #[test]
+fn a_client_with_a_second_place_for_its_server_needs_no_tracked_file() {
+    let world = World::with_files(&[("opencode.json", "{}\n"), (".mcp.json", "{}\n")]);
+    world.human(&["init", "--client", "claude,opencode"]).ok().says("claude mcp add tagout");
+    assert_eq!(status(&world), "");
+    let servers = json!({ "mcpServers": { "tagout": { "command": BIN, "args": ["mcp"] } } });
+    world.write("../home/.claude.json", json!({ "projects": { world.repo.to_str().unwrap(): servers } }).to_string());
+    world.human(&["doctor"]).ok().says("server in .opencode/opencode.json starts").says(".claude.json starts");
+}
+
+#[test]
 fn shared_config_suits_a_teammate_with_or_without_tagout() {
     let world = world();
     world.human(&[&ALL_CLIENTS[..], &["--shared"]].concat()).ok();
@@ -154,6 +164,18 @@ fn inits_at_once_add_each_entry_once() {
     assert_eq!(json_file(&world.repo.join(".codex/hooks.json"))["hooks"]["Stop"].as_array().unwrap().len(), 1);
     world.human(&["uninstall"]).ok();
     assert_unchanged(&world, &before);
+}
+
+#[test]
+fn a_damaged_manifest_is_rebuilt_as_its_hint_says() {
+    let world = world();
+    world.human(&ALL_CLIENTS).ok();
+    world.write(".git/tagout/installed.json", "{");
+    world.human(&ALL_CLIENTS).exits(1).says("Delete that file");
+    world.sh("human", "rm .git/tagout/installed.json; tagout init").ok();
+    assert_eq!(status(&world), "");
+    world.human(&["uninstall"]).ok();
+    assert_eq!(world.git(&["status", "--porcelain", "--ignored"]), "");
 }
 
 #[test]

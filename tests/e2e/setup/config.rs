@@ -53,7 +53,8 @@ fn entries_are_added_around_what_is_there_and_taken_out_to_the_byte() {
                 assert!(!new.replace("\r\n", "").contains('\n'), "{path} has mixed line endings");
             }
         }
-        world.human(&["doctor"]).ok();
+        // Codex and Gemini CLI stumble over the mark, with or without tagout.
+        world.human(&["doctor"]).exits(i32::from(save("").starts_with('\u{feff}')));
         world.human(&ALL_CLIENTS).ok().says("Nothing to change");
         world.human(&["uninstall"]).ok();
         assert_unchanged(&world, &before);
@@ -105,6 +106,21 @@ fn settings_that_a_client_adds_to_tagouts_file_survive() {
     let hooks = json!({ "Stop": [{ "hooks": [{ "type": "command", "command": "say done" }] }] });
     assert_eq!(settings(&world, path), json!({ "hooks": hooks, "permissions": config["permissions"] }));
     assert_eq!(world.read(".codex/config.toml").trim_start(), "# Mine\n[tui]\nx = 1\n");
+}
+
+#[test]
+fn a_file_that_its_client_cannot_read_is_pointed_out() {
+    let cases = [
+        (".mcp.json", "{ /* none */ }", "a comment, so Claude Code cannot read it"),
+        (".codex/hooks.json", "\u{feff}{}", "a byte order mark, so Codex cannot read it"),
+        (".gemini/settings.json", r#"{"a": [1,]}"#, "a trailing comma, so Gemini CLI cannot read it"),
+    ];
+    for (path, text, objection) in cases {
+        let world = World::with_files(&[]);
+        world.write(path, text);
+        world.human(&ALL_CLIENTS).ok().says(objection);
+        world.human(&["doctor"]).exits(1).says(objection).says("1 problem found");
+    }
 }
 
 #[test]

@@ -7,8 +7,7 @@ use crate::support::{BIN, Run, World};
 
 /// A world whose stores are files, even when the suite runs against PostgreSQL.
 fn world(init: &[&str]) -> World {
-    let mut world = World::with_files(&[("a.txt", "a\n")]);
-    world.env.clear();
+    let world = World::with_files(&[("a.txt", "a\n")]).on_sqlite();
     world.human(init).ok();
     world
 }

@@ -118,6 +118,18 @@ fn lines_added_to_tagouts_own_hook_outlive_it() {
 }
 
 #[test]
+fn a_hook_that_a_manager_renamed_is_not_left_to_run_twice() {
+    let (world, managers) = (world(), "#!/bin/sh\n[ ! -x \"$0.legacy\" ] || \"$0.legacy\"\n");
+    world.sh("human", "tagout init --no-clients; mv .git/hooks/pre-commit .git/hooks/pre-commit.legacy").ok();
+    world.write_script(".git/hooks/pre-commit", managers);
+    world.human(&GIT_ONLY).ok();
+    assert!(!world.exists(".git/hooks/pre-commit.legacy"));
+    world.human(&["doctor"]).ok();
+    world.human(&["uninstall"]).ok();
+    assert_eq!(world.read(".git/hooks/pre-commit"), managers);
+}
+
+#[test]
 fn a_tracked_hook_needs_shared() {
     let world = world();
     world.write_script(".githooks/pre-commit", "#!/bin/sh\necho ran >> ../ran\n");
