@@ -1,0 +1,158 @@
+// How to start each client against a model on loopback, and the wire format that it expects.
+
+import process from "node:process";
+
+const modules = `${process.cwd()}/node_modules`;
+const platform = `linux-${process.arch}`;
+
+const data = (value) => `data: ${JSON.stringify(value)}\n\n`;
+const event = (type, fields = {}) => `event: ${type}\n${data({ type, ...fields })}`;
+const after = (items, isModels) => items.slice(items.findLastIndex(isModels) + 1);
+const ones = (names) => Object.fromEntries(names.map((name) => [name, "1"]));
+
+export const claude = {
+  name: "claude",
+  program: `${modules}/@anthropic-ai/claude-code-${platform}/claude`,
+  route: /^\/v1\/messages(\?|$)/,
+  launch: (_world, url, prompt) => ({
+    command: ["claude", "-p", prompt, "--permission-mode", "acceptEdits", "--allowedTools", "Bash,mcp__tagout"],
+    env: {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: "dummy",
+      ...ones(["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER"]),
+    },
+  }),
+  frames({ id, name, input, text }) {
+    const usage = { input_tokens: 1, output_tokens: 1 };
+    const [block, delta] = name
+      ? [{ type: "tool_use", id, name, input: {} }, { type: "input_json_delta", partial_json: JSON.stringify(input) }]
+      : [{ type: "text", text: "" }, { type: "text_delta", text }];
+    const message = { id: `msg_${id}`, type: "message", role: "assistant", model: "scripted", content: [], usage };
+    return [
+      event("message_start", { message }),
+      event("content_block_start", { index: 0, content_block: block }),
+      event("content_block_delta", { index: 0, delta }),
+      event("content_block_stop", { index: 0 }),
+      event("message_delta", { delta: { stop_reason: name ? "tool_use" : "end_turn" }, usage }),
+      event("message_stop"),
+    ];
+  },
+  latest: (body) => after(body.messages, (message) => message.role === "assistant"),
+  read: (file_path) => ({ name: "Read", input: { file_path } }),
+  edit: (file_path, old_string, new_string) => ({ name: "Edit", input: { file_path, old_string, new_string } }),
+  shell: (command) => ({ name: "Bash", input: { command, description: "Run it" } }),
+  mcp: (tool, input) => ({ name: `mcp__tagout__${tool}`, input }),
+};
+
+export const codex = {
+  name: "codex",
+  program: `${modules}/.bin/codex`,
+  route: /^\/v1\/responses$/,
+  launch(world, url, prompt, { sandbox = "danger-full-access" }) {
+    world.write(
+      "../home/.codex/config.toml",
+      `model = "gpt-5.5"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = { plugins = false, apps = false, daemon_updates = false }
+model_providers.scripted = { name = "scripted", base_url = "${url}/v1", wire_api = "responses", env_key = "DUMMY_KEY" }
+projects."${world.repo}".trust_level = "trusted"
+`,
+    );
+    // A person approves hooks on a screen that `exec` does not have.
+    const command = ["codex", "exec", "--dangerously-bypass-hook-trust", "-s", sandbox, prompt];
+    return { command, env: { DUMMY_KEY: "dummy" } };
+  },
+  frames({ id, text, ...call }) {
+    const message = { type: "message", role: "assistant", id, content: [{ type: "output_text", text }] };
+    return [
+      event("response.created", { response: { id } }),
+      event("response.output_item.done", { item: text ? message : { call_id: id, ...call } }),
+      event("response.completed", { response: { id, usage: { input_tokens: 1, output_tokens: 1, total_tokens: 2 } } }),
+    ];
+  },
+  latest: (body) => after(body.input, (item) => item.type?.endsWith("_call") || item.role === "assistant"),
+  edit: (path, before, now) => ({
+    type: "custom_tool_call",
+    name: "apply_patch",
+    input: `*** Begin Patch\n*** Update File: ${path}\n@@\n-${before}\n+${now}\n*** End Patch\n`,
+  }),
+  shell: (cmd) => ({
+    type: "function_call",
+    name: "exec_command",
+    arguments: JSON.stringify({ cmd, login: false, yield_time_ms: 30_000 }),
+  }),
+  mcp: (name, input) => ({ type: "function_call", namespace: "mcp__tagout", name, arguments: JSON.stringify(input) }),
+};
+
+export const gemini = {
+  name: "gemini",
+  program: `${modules}/.bin/gemini`,
+  route: /:streamGenerateContent/,
+  launch(world, url, prompt) {
+    const settings = {
+      security: { auth: { selectedType: "gemini-api-key" } },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      privacy: { usageStatisticsEnabled: false },
+      telemetry: { enabled: false },
+    };
+    world.write("../home/.gemini/settings.json", JSON.stringify(settings));
+    return {
+      command: ["gemini", "-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-p", prompt],
+      env: { GEMINI_API_KEY: "dummy", GOOGLE_GEMINI_BASE_URL: url, GEMINI_CLI_TRUST_WORKSPACE: "true" },
+    };
+  },
+  frames({ name, args, text }) {
+    const content = { role: "model", parts: [name ? { functionCall: { name, args } } : { text }] };
+    const usageMetadata = { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 };
+    return [data({ candidates: [{ content, finishReason: "STOP" }], usageMetadata })];
+  },
+  latest: (body) => after(body.contents, (turn) => turn.role === "model"),
+  read: (file_path) => ({ name: "read_file", args: { file_path } }),
+  edit: (file_path, old_string, new_string) => ({
+    name: "replace",
+    args: { file_path, old_string, new_string, instruction: "Change the line" },
+  }),
+  shell: (command) => ({ name: "run_shell_command", args: { command, description: "Run it" } }),
+  mcp: (tool, args) => ({ name: `mcp_tagout_${tool}`, args }),
+};
+
+export const opencode = {
+  name: "opencode",
+  program: `${modules}/opencode-${platform}/bin/opencode`,
+  route: /^\/v1\/chat\/completions$/,
+  launch(world, url, prompt) {
+    const scripted = {
+      npm: "@ai-sdk/openai-compatible",
+      options: { baseURL: `${url}/v1`, apiKey: "dummy" },
+      models: { m: { name: "m", tool_call: true } },
+    };
+    const models = { model: "scripted/m", small_model: "scripted/m", enabled_providers: ["scripted"] };
+    const settings = { autoupdate: false, share: "disabled", ...models, provider: { scripted } };
+    world.write("../home/.config/opencode/opencode.json", JSON.stringify(settings));
+    const off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE"];
+    return {
+      command: ["opencode", "run", prompt],
+      env: {
+        ...ones(off.map((name) => `OPENCODE_DISABLE_${name}`)),
+        npm_config_offline: "true",
+        npm_config_fetch_retries: "0",
+      },
+    };
+  },
+  frames({ id, name, input, text }) {
+    const call = { index: 0, id, type: "function", function: { name, arguments: JSON.stringify(input) } };
+    return [
+      data({ id, choices: [{ index: 0, delta: name ? { tool_calls: [call] } : { content: text } }] }),
+      data({ id, choices: [{ index: 0, delta: {}, finish_reason: name ? "tool_calls" : "stop" }] }),
+      "data: [DONE]\n\n",
+    ];
+  },
+  latest: (body) => after(body.messages, (message) => message.role === "assistant"),
+  read: (filePath) => ({ name: "read", input: { filePath } }),
+  edit: (filePath, oldString, newString) => ({ name: "edit", input: { filePath, oldString, newString } }),
+  shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
+  mcp: (tool, input) => ({ name: `tagout_${tool}`, input }),
+};

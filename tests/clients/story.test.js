@@ -1,0 +1,110 @@
+// Two real clients in one repository, covered by `tagout init` alone. Neither reserves anything.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { claude, codex, gemini, opencode } from "./clients.js";
+import { Session } from "./session.js";
+import { World } from "./world.js";
+
+const FILES = { "auth.txt": "one\ntwo\nthree\nfour\nfive\n", "notes.txt": "start\n" };
+
+function has(text, part) {
+  assert.ok(text.includes(part), `no ${JSON.stringify(part)} in:\n${text.slice(0, 3000)}`);
+}
+
+function story(title, clients, play) {
+  // The limit only ends a hung run.
+  test(title, { timeout: 600_000 }, async (t) => {
+    const world = new World(t, clients, FILES);
+    try {
+      await play(world);
+    } catch (failure) {
+      console.log(world.transcript.join("\n\n"));
+      throw failure;
+    }
+  });
+}
+
+async function holdAndDeny(world, first, second, options = {}) {
+  const [holder, other] = await Promise.all([
+    Session.start(world, first, "Rework the auth check", options),
+    Session.start(world, second, "Tidy the notes"),
+  ]);
+  for (const session of [holder, other]) has(session.opening, "tagout-conflict");
+
+  await holder.edit("auth.txt", "two", "two, checked");
+  const [a] = world.holders("auth.txt");
+  assert.ok(a, "the edit took no reservation");
+
+  const denial = await other.edit("auth.txt", "five", "five, tidied");
+  has(denial, a);
+  has(denial, "Rework the auth check");
+  has(await other.shell("echo sneaked >> auth.txt"), a);
+  assert.equal(world.read("auth.txt"), "one\ntwo, checked\nthree\nfour\nfive\n");
+
+  await other.shell("echo tidied >> notes.txt; false");
+  const [, b] = world.authors("notes.txt");
+  assert.ok(b && b !== a && !b.endsWith("?"), `the shell's line went to ${b}`);
+  has(await other.shell("git commit -am everything"), a);
+  assert.equal(world.run("git", "log", "--format=%s"), "base\n");
+
+  // The hook, the MCP server and the shell agree on who each is.
+  has(await holder.tool("my_reservations"), "auth.txt");
+  has(await other.shell("tagout whoami"), b);
+  if (options.sandbox) {
+    has(await holder.shell("tagout reserve notes.txt --reason more"), "MCP tools");
+    has(await holder.shell("tagout doctor"), "--add-dir");
+  }
+
+  await holder.finish();
+  assert.ok(!world.holders("auth.txt").includes(a), "the end of the turn released nothing");
+  await other.edit("auth.txt", "five", "five, tidied");
+  await other.finish();
+  assert.deepEqual(world.holders("auth.txt"), []);
+  assert.deepEqual(world.authors("auth.txt"), [null, a, null, null, b]);
+  has(world.run("tagout", "contributions", "--grep", "auth check"), a);
+
+  world.run("tagout", "revert", a);
+  assert.equal(world.read("auth.txt"), "one\ntwo\nthree\nfour\nfive, tidied\n");
+  assert.equal(world.read("notes.txt"), "start\ntidied\n");
+  world.run("tagout", "revert", b);
+  assert.equal(world.run("git", "status", "--porcelain"), "");
+}
+
+story("Claude Code holds, and Codex is kept out", [claude, codex], (world) => holdAndDeny(world, claude, codex));
+
+story("Codex holds from its sandbox, and Claude Code is kept out", [claude, codex], (world) =>
+  holdAndDeny(world, codex, claude, { sandbox: "workspace-write" }),
+);
+
+story("Gemini CLI holds, and OpenCode is kept out", [gemini, opencode], (world) => holdAndDeny(world, gemini, opencode));
+
+story("OpenCode holds, and Gemini CLI is kept out", [gemini, opencode], (world) => holdAndDeny(world, opencode, gemini));
+
+story("each client has the MCP tools in a new worktree, beside tracked config", [claude, codex, gemini, opencode], async (world) => {
+  world.write("opencode.json", '{"$schema": "https://opencode.ai/config.json"}\n');
+  world.run("sh", "-ec", "git add -f opencode.json; git commit -qm config; tagout init; git worktree add -q ../linked");
+  for (const client of [claude, codex, gemini, opencode]) {
+    const session = await Session.start(world, client, "Add a file", { cwd: `${world.repo}/../linked` });
+    await session.tool("reserve_files", { patterns: [`${client.name}.txt`], reason: "new" });
+    const [holder] = world.holders(`${client.name}.txt`);
+    await session.shell(`echo line > ${client.name}.txt`);
+    await session.finish();
+    assert.deepEqual(world.tagout("-C", "../linked", "blame", `${client.name}.txt`).hunks.map((hunk) => hunk.agent), [holder]);
+  }
+  assert.equal(world.run("git", "-C", "../linked", "status", "--porcelain", "--", ":!*.txt"), "");
+});
+
+story("a teammate with the shared config and no tagout is not blocked", [claude, codex, gemini, opencode], async (world) => {
+  world.run("sh", "-ec", "tagout init --shared; git add -A; git commit -qm wiring; rm -r .git/tagout");
+  // The folder that has tagout also has node.
+  world.run("sh", "-ec", 'ln -s "$(command -v node)" ../bin/node');
+  world.env.PATH = world.env.PATH.replace(":/mnt/bin", "");
+  for (const [client, line] of [[claude, "two"], [codex, "three"], [gemini, "four"], [opencode, "five"]]) {
+    const session = await Session.start(world, client, "Change a line");
+    await session.edit("auth.txt", line, session.client.name);
+    await session.finish();
+  }
+  assert.equal(world.read("auth.txt"), "one\nclaude\ncodex\ngemini\nopencode\n");
+});
