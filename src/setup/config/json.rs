@@ -42,7 +42,7 @@ pub fn value(path: &Path, bytes: &[u8]) -> Result<Value> {
 pub fn extensions(bytes: &[u8]) -> Vec<Extension> {
     let text = String::from_utf8_lossy(bytes);
     let rest = text.strip_prefix(super::BOM);
-    let needs = |options| CstRootNode::parse(rest.unwrap_or(&text), &options).is_err();
+    let needs = |options| jsonc_parser::parse_to_value(rest.unwrap_or(&text), &options).is_err();
     let found = [
         (Extension::ByteOrderMark, rest.is_some()),
         (Extension::Comment, needs(ParseOptions { allow_comments: false, ..JSONC })),
