@@ -35,7 +35,7 @@ fn a_copy_is_another_project_and_a_worktree_is_not() {
 
 #[test]
 fn a_plain_name_belongs_to_its_project() {
-    let world = world_with("");
+    let world = world_with("").on_sqlite();
     world.git(&["init", "-q", "../other"]);
     world.run("a", &["lock", "build"]).ok();
     world.run("b", &["-C", "../other", "lock", "build"]).ok();
