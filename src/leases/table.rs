@@ -1,6 +1,6 @@
 //! The table of leases.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Lease, LeaseId, LockName, Rules, Target};
 use crate::{
@@ -164,7 +164,11 @@ pub(super) fn delete(tx: &Tx, id: LeaseId) -> Result<bool> {
 pub struct Nearby<'a> {
     tx: &'a Tx<'a>,
     read: HashMap<(Vec<u8>, Reach), Vec<Lease>>,
+    whole: Option<BTreeMap<(Vec<u8>, LeaseId), Lease>>,
 }
+
+/// Past this many, reading the whole table once is cheaper, above all over a network.
+const MOST_QUERIES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Reach {
@@ -174,7 +178,7 @@ enum Reach {
 
 impl<'a> Nearby<'a> {
     pub fn new(tx: &'a Tx<'a>) -> Self {
-        Self { tx, read: HashMap::new() }
+        Self { tx, read: HashMap::new(), whole: None }
     }
 
     pub fn to(&mut self, target: &Target) -> Result<impl Iterator<Item = &Lease> + use<'_, 'a>> {
@@ -188,20 +192,34 @@ impl<'a> Nearby<'a> {
             keys.push((anchor, Reach::Below));
         }
         for key in &keys {
-            if let Entry::Vacant(entry) = self.read.entry(key.clone()) {
-                entry.insert(match key {
-                    (anchor, Reach::At) => select(self.tx, "anchor = ?1", args![anchor])?,
-                    (anchor, Reach::Below) if anchor.is_empty() => select(self.tx, "anchor >= ?1", args![vec![1_u8]])?,
-                    (anchor, Reach::Below) => select(
-                        self.tx,
-                        "anchor >= ?1 AND anchor < ?2",
-                        args![[anchor, &b"/"[..]].concat(), [anchor, &b"0"[..]].concat()],
-                    )?,
-                });
+            if !self.read.contains_key(key) {
+                let leases = self.fetch(&key.0, key.1)?;
+                self.read.insert(key.clone(), leases);
             }
         }
         let read = &self.read;
         Ok(keys.into_iter().flat_map(move |key| &read[&key]))
+    }
+
+    fn fetch(&mut self, anchor: &[u8], reach: Reach) -> Result<Vec<Lease>> {
+        let (from, to) = match reach {
+            Reach::At => (anchor.to_vec(), [anchor, b"\0"].concat()),
+            // No anchor is as long as this upper bound.
+            Reach::Below if anchor.is_empty() => (vec![1], vec![0xff; 1024]),
+            Reach::Below => ([anchor, b"/"].concat(), [anchor, b"0"].concat()),
+        };
+        if self.read.len() < MOST_QUERIES {
+            return select(self.tx, "anchor >= ?1 AND anchor < ?2", args![from, to]);
+        }
+        if self.whole.is_none() {
+            let by_anchor = all(self.tx)?.into_iter().map(|lease| ((lease.target.anchor(), lease.id), lease));
+            self.whole = Some(by_anchor.collect());
+        }
+        let range = (from, LeaseId(i64::MIN))..(to, LeaseId(i64::MIN));
+        let mut leases: Vec<Lease> =
+            self.whole.iter().flat_map(|whole| whole.range(range.clone())).map(|(_, lease)| lease.clone()).collect();
+        leases.sort_by_key(|lease| lease.id);
+        Ok(leases)
     }
 
     /// The leases on one path that are in force. For a reader, which cannot clear the others away.

@@ -149,3 +149,13 @@ fn asking_again_for_a_name_that_became_a_folder_covers_the_folder() {
     assert_eq!(world.json("a", &["reserve", "v1.2"])["reservations"][0]["id"], "lease-1");
     world.run("b", &["reserve", "**/*.ts"]).refused();
 }
+
+#[test]
+fn a_conflict_at_the_end_of_a_long_request_is_found() {
+    let world = world();
+    world.run("a", &["reserve", "src/a.rs", "docs"]).ok();
+    let many: Vec<String> = (0..300).map(|n| format!("gen/f{n}.rs")).collect();
+    for (last, exit) in [("src/a.rs", 3), ("src", 3), ("docs/x.md", 3), ("**/a.rs", 3), ("src/b.rs", 0)] {
+        world.tagout("b", &["reserve"]).args(&many).arg(last).run().exits(exit);
+    }
+}
