@@ -81,7 +81,10 @@ impl Project {
     /// The id of this worktree among the project's, in all of its clones.
     pub fn worktree(&self) -> Result<String> {
         let id = self.repo.as_ref().map_or(Ok(String::new()), Repo::worktree_id)?;
-        Ok(self.shared()?.map(|shared| format!("{}/{id}", shared.clone)).unwrap_or(id))
+        Ok(match self.shared()? {
+            Some(shared) => format!("{}/{id}", shared.clone_id()?),
+            None => id,
+        })
     }
 
     pub fn rules(&self) -> Rules<'_> {

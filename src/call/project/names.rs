@@ -19,7 +19,7 @@ impl Project {
         // The join leaves out an agent that has since been renamed.
         let sql = "SELECT agent FROM homes JOIN agents ON name = agent WHERE clone = ?1 AND (chosen = ?2 OR agent = ?2)
                    UNION ALL SELECT name FROM agents WHERE name = ?2 AND generated = 1";
-        tx.value(sql, args![shared.clone, chosen])
+        tx.value(sql, args![shared.clone_id()?, chosen])
     }
 
     /// The same in a write transaction, which enrols the agent if it is new here.
@@ -34,7 +34,7 @@ impl Project {
         roster::enrol(tx, &name, None, false)?;
         let sql = "INSERT INTO homes (agent, clone, chosen) VALUES (?1, ?2, ?3)
                    ON CONFLICT (agent) DO UPDATE SET clone = ?2, chosen = ?3";
-        tx.execute(sql, args![name, shared.clone, chosen])?;
+        tx.execute(sql, args![name, shared.clone_id()?, chosen])?;
         // What it wrote here before another clone took its name over is still its own.
         if name != *chosen && ledger::knows_author(self, chosen)? {
             ledger::rename_author(self, chosen, &name)?;

@@ -1,6 +1,6 @@
 //! A clone's part in a store that it shares with others: which store, which project, which clone.
 
-use std::{fs, os::unix::fs::DirBuilderExt};
+use std::{fs, os::unix::fs::DirBuilderExt, sync::OnceLock};
 
 use crate::{
     base::{Code, Error, IoContext, Result, env, id},
@@ -15,7 +15,8 @@ pub struct Shared {
     pub store: Store,
     /// For people: the project and its server, without the password.
     pub description: String,
-    pub clone: String,
+    repo: Repo,
+    clone_id: OnceLock<Result<String>>,
 }
 
 /// Never from a file that a clone brings along.
@@ -28,10 +29,17 @@ impl Shared {
         let Some(url) = url(repo) else { return Ok(None) };
         let project = settings.project.clone().map_or_else(|| remembered(repo, "root-commit", root_commit), Ok)?;
         let (store, place) = Store::in_postgres(&url, &project)?;
-        // Machines that start from one image have the same file, and many have the same host name.
-        let mark = format!("{} {}", remembered(repo, "clone-id", |_| Ok(id::random()))?, process::host_name());
-        let clone = blake3::hash(mark.as_bytes()).to_hex()[..16].to_owned();
-        Ok(Some(Shared { store, description: format!("project {project}, in {place}"), clone }))
+        let description = format!("project {project}, in {place}");
+        Ok(Some(Shared { store, description, repo: repo.clone(), clone_id: OnceLock::new() }))
+    }
+
+    pub fn clone_id(&self) -> Result<String> {
+        let make = || {
+            // Machines that start from one image have the same file, and many have the same host name.
+            let mark = remembered(&self.repo, "clone-id", |_| Ok(id::random()))? + &process::host_name();
+            Ok(blake3::hash(mark.as_bytes()).to_hex()[..16].to_owned())
+        };
+        self.clone_id.get_or_init(make).clone()
     }
 }
 
