@@ -1,6 +1,6 @@
 //! The table of messages, and how one is shown.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -63,6 +63,12 @@ pub fn unread(tx: &Tx, agent: &AgentName, limit: usize) -> Result<Vec<Message>> 
 
 pub fn count_unread(tx: &Tx, agent: &AgentName) -> Result<usize> {
     tx.one("SELECT COUNT(*) FROM messages WHERE recipient = ?1 AND read_at IS NULL", args![agent])
+}
+
+/// For every agent that has any.
+pub fn unread_counts(tx: &Tx) -> Result<BTreeMap<AgentName, usize>> {
+    let sql = "SELECT recipient, COUNT(*) FROM messages WHERE read_at IS NULL GROUP BY recipient";
+    Ok(tx.all(sql, &[], |row| Ok((row.take()?, row.take()?)))?.into_iter().collect())
 }
 
 pub(super) fn insert(

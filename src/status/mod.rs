@@ -134,9 +134,11 @@ fn agents(desk: &Desk, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<Ag
     for lease in desk.views(&desk.all_in_force()?) {
         holds.entry(lease.agent.clone()).or_default().push(lease);
     }
+    let mut listed: Vec<Agent> = roster::live(tx)?;
     let mut waits: BTreeMap<AgentName, Vec<WaitView>> = BTreeMap::new();
     for waiter in waiters::all(tx)? {
-        let conflicts = desk.conflicts(&roster::get(tx, &waiter.agent)?, &waiter.claim)?;
+        let live = listed.iter().find(|agent| agent.name == waiter.agent).cloned();
+        let conflicts = desk.conflicts(&live.map_or_else(|| roster::get(tx, &waiter.agent), Ok)?, &waiter.claim)?;
         let mut on: Vec<AgentName> =
             conflicts.into_iter().filter(|conflict| conflict.binds).map(|conflict| conflict.lease.agent).collect();
         on.sort();
@@ -144,7 +146,6 @@ fn agents(desk: &Desk, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<Ag
         let targets = waiter.claim.targets.iter().map(ToString::to_string).collect();
         waits.entry(waiter.agent).or_default().push(WaitView { targets, reason: waiter.claim.reason, on });
     }
-    let mut listed: Vec<Agent> = roster::live(tx)?;
     listed.retain(|agent| !agent.is_human());
     for name in holds.keys().chain(waits.keys()).chain(work.keys()) {
         if listed.iter().all(|agent| agent.name != *name) {
@@ -153,22 +154,21 @@ fn agents(desk: &Desk, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<Ag
             listed.push(roster::get(tx, name)?);
         }
     }
-    let view = |agent: Agent| {
-        Ok(AgentView {
-            live: agent.is_live(tx.now),
-            idle_seconds: time::whole_seconds(tx.now.since(agent.seen_at)),
-            holds: holds.remove(&agent.name).unwrap_or_default(),
-            waits_for: waits.remove(&agent.name).unwrap_or_default(),
-            unread_mail: message::count_unread(tx, &agent.name)?,
-            uncommitted: work.get(&agent.name).copied().unwrap_or_default(),
-            last_active_at: agent.seen_at,
-            parent: agent.ancestors.into_iter().next(),
-            name: agent.name,
-            client: agent.client,
-            task: agent.task,
-        })
+    let unread = message::unread_counts(tx)?;
+    let view = |agent: Agent| AgentView {
+        live: agent.is_live(tx.now),
+        idle_seconds: time::whole_seconds(tx.now.since(agent.seen_at)),
+        holds: holds.remove(&agent.name).unwrap_or_default(),
+        waits_for: waits.remove(&agent.name).unwrap_or_default(),
+        unread_mail: unread.get(&agent.name).copied().unwrap_or(0),
+        uncommitted: work.get(&agent.name).copied().unwrap_or_default(),
+        last_active_at: agent.seen_at,
+        parent: agent.ancestors.into_iter().next(),
+        name: agent.name,
+        client: agent.client,
+        task: agent.task,
     };
-    listed.into_iter().map(view).collect()
+    Ok(listed.into_iter().map(view).collect())
 }
 
 fn threads(desk: &Desk) -> Result<Vec<ThreadView>> {
