@@ -15,6 +15,8 @@ use crate::{
 
 /// How long a waiter may stay away before it loses its place, or a lease handed to it.
 const GRACE: Duration = Duration::from_secs(60);
+/// A waiter's deadline is moved only once it would move by this much.
+const RESTATE: Duration = Duration::from_secs(2);
 /// A holder's death rings no bell, so its waiters look this often.
 pub const PULSE: Duration = Duration::from_secs(1);
 
@@ -170,6 +172,11 @@ impl Desk<'_> {
         let (deadline, grace, first) = (self.tx.now + queueing.stay, queueing.grace, queueing.first);
         if let Some(old) = own {
             let claim = if claim.automatic { old.claim.clone() } else { claim.clone() };
+            // Every ring brings each waiter here, and a write would cost them all a disk sync.
+            let is_as_kept = claim == old.claim && (old.first || !first) && grace <= old.grace;
+            if is_as_kept && deadline.since(old.deadline) < RESTATE {
+                return Ok(old.token);
+            }
             let kept = Waiter {
                 claim,
                 first: old.first || first,

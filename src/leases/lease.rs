@@ -51,7 +51,7 @@ pub struct Lease {
 }
 
 /// A request for leases: all of them or none.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub targets: Vec<Target>,
     pub exclusive: bool,

@@ -87,16 +87,25 @@ impl Desk<'_> {
             if self.freed.get() {
                 continue;
             }
-            let is_ready = |(place, (waiter, agent, conflicts)): &(usize, &(Waiter, Agent, Vec<Conflict>))| {
-                conflicts.is_empty() && line.ahead_of(self, agent, &waiter.claim, *place).is_empty()
-            };
-            let Some((_, (waiter, agent, _))) = line.waiters.iter().enumerate().find(is_ready) else { break };
-            waiters::delete(self.tx, waiter.id)?;
-            self.freed.set(true);
-            self.grant(agent, &waiter.claim, Some(waiter.grace))?;
-            let what = text::list(&waiter.claim.targets);
-            activity::log(self.tx, &agent.name, "granted", &format!("was handed {what}"))?;
-            mail::notify(self.tx, &agent.name, Topic::Granted, &format!("Your wait is over: you now hold {what}."))?;
+            // One reading of the line serves all that it shows ready, up to the first whom an
+            // earlier grant of this pass could block. The next reading decides about that one.
+            let mut served: Vec<&Claim> = Vec::new();
+            for (place, (waiter, agent, conflicts)) in line.waiters.iter().enumerate() {
+                if !conflicts.is_empty() || !line.ahead_of(self, agent, &waiter.claim, place).is_empty() {
+                    continue;
+                }
+                if served.iter().any(|earlier| self.rules.compete(earlier, &waiter.claim)) {
+                    break;
+                }
+                served.push(&waiter.claim);
+                waiters::delete(self.tx, waiter.id)?;
+                self.freed.set(true);
+                self.grant(agent, &waiter.claim, Some(waiter.grace))?;
+                let what = text::list(&waiter.claim.targets);
+                activity::log(self.tx, &agent.name, "granted", &format!("was handed {what}"))?;
+                let news = format!("Your wait is over: you now hold {what}.");
+                mail::notify(self.tx, &agent.name, Topic::Granted, &news)?;
+            }
         }
         Ok(())
     }
