@@ -89,9 +89,11 @@ fn sixteen_processes_lose_no_increment() {
 #[test]
 fn sixteen_processes_lose_no_compare_and_swap() {
     let world = world();
+    // Each try is several round trips to a shared database, and most tries fail.
+    let rounds = if world.env.iter().any(|(name, _)| name == "TAGOUT_STORE") { 20 } else { 200 };
     at_once(16, |n| {
         let (mut agent, mut known, mut done) = (world.mcp(&format!("w{n}")), String::new(), 0);
-        while done < 200 {
+        while done < rounds {
             let next = known.parse().unwrap_or(0) + 1;
             let reply = agent.call("set_note_if", json!({ "key": "n", "expected_value": known, "new_value": next }));
             if reply["updated"] == true {
@@ -104,5 +106,5 @@ fn sixteen_processes_lose_no_compare_and_swap() {
             }
         }
     });
-    assert_eq!(world.human(&["note", "get", "n"]).ok().stdout, "3200");
+    assert_eq!(world.human(&["note", "get", "n"]).ok().stdout, (16 * rounds).to_string());
 }
