@@ -137,7 +137,7 @@ pub fn after_edit(call: &Call, key: &str, intents: &[Intent]) -> Result<Captured
         Ok(Witness::Author { credit, untouched })
     };
     Survey::of_files(paths)
-        .book(&call.project, witness, |book, findings| close(book, call, Some(key)).map(|()| captured(findings)))
+        .book(&call.project, witness, |book, findings| close(book, call, Some(key)).map(|()| captured(call, findings)))
 }
 
 /// A permission prompt can stand between the two hooks for minutes. Where the tool's own text
@@ -207,7 +207,7 @@ fn finish_commands(call: &Call, key: Option<&str>) -> Result<Captured> {
         &call.project,
         &[Pattern::everything()],
         |_| Ok(Witness::Bystander),
-        |book, findings| close(book, call, key).map(|()| captured(findings)),
+        |book, findings| close(book, call, key).map(|()| captured(call, findings)),
     )?;
     if !captured.changed.is_empty() {
         extend_leases(call, &captured.changed);
@@ -215,10 +215,12 @@ fn finish_commands(call: &Call, key: Option<&str>) -> Result<Captured> {
     Ok(captured)
 }
 
-fn captured(findings: &Findings) -> Captured {
+fn captured(call: &Call, findings: &Findings) -> Captured {
+    // An agent that throws away only its own work needs no telling. It is saved all the same.
+    let harm = findings.harm.iter().filter(|harm| harm.victims.iter().any(|victim| *victim != call.agent.name));
     Captured {
         changed: findings.changed.iter().map(|(path, _)| path.clone()).collect(),
-        warnings: findings.harm.iter().map(|harm| harm.warning()).collect(),
+        warnings: harm.map(|harm| harm.warning()).collect(),
     }
 }
 

@@ -95,8 +95,9 @@ impl Weave {
         for (index, (before, line)) in old.iter_mut().enumerate() {
             line.removed = script.removed[index];
             if let Some(piece) = line.removed.filter(|piece| piece.kind == Kind::Move) {
-                let own = before.iter().position(|dead| piece.part > 0 || dead.removed == Some(line.owner));
-                luggage.insert(index, before.split_off(own.unwrap_or(before.len())));
+                // Undoing the move finds them again by the same rule.
+                let own = before.iter().rev().take_while(|dead| piece.part > 0 || dead.removed == Some(line.owner));
+                luggage.insert(index, before.split_off(before.len() - own.count()));
             }
         }
         let mut joined: HashMap<Piece, Piece> = HashMap::new();

@@ -169,14 +169,33 @@ impl Slot {
     }
 }
 
+/// A diff may match the blank or brace at a hunk's edge with a neighbouring hunk's. This moves it
+/// to the like line that adjoins the rest of its own hunk.
+fn draw_edges_in(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]]) {
+    let lines = &source.lines;
+    let live: Vec<usize> = (0..lines.len()).filter(|&index| lines[index].is_live()).collect();
+    for hunk in live.chunk_by(|&a, &b| lines[a].added.hunk() == lines[b].added.hunk()) {
+        let is_telling = |&index: &usize| !words::is_trivial(&lines[index].text);
+        let Some((first, last)) = hunk.iter().position(is_telling).zip(hunk.iter().rposition(is_telling)) else { continue };
+        let leading = (0..first).rev().map(|at| (hunk[at], hunk[at + 1], -1));
+        for (index, inner, step) in leading.chain((last + 1..hunk.len()).map(|at| (hunk[at], hunk[at - 1], 1))) {
+            let beside = places[inner].and_then(|place| place.checked_add_signed(step));
+            if places[index].is_some() && beside.and_then(|place| new.get(place)) == Some(&&lines[index].text[..]) {
+                places[index] = beside;
+            }
+        }
+    }
+}
+
 impl<'a> Comparison<'a> {
     fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_sight: bool) -> Self {
         let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
         let texts = |weave: &'a Weave| weave.live().map(|line| &line.text[..]).collect::<Vec<_>>();
         let (had, offered) = (texts(own), texts(source));
         let mut matches = diff::matches(&diff::spans(&offered, &new), offered.len()).into_iter();
-        let places =
+        let mut places: Vec<_> =
             source.lines.iter().map(|line| if line.is_live() { matches.next().flatten() } else { None }).collect();
+        draw_edges_in(source, &mut places, &new);
         let (mut is_new, mut gone) = (vec![false; new.len()], Vec::new());
         for span in diff::spans(&had, &new) {
             is_new[span.new.clone()].fill(true);

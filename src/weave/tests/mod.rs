@@ -1,1 +1,42 @@
+//! In these tests a file is written with `|` between its lines, and edits count from 1.
 
+mod git;
+mod properties;
+mod table;
+
+use bytes::Bytes;
+
+use super::*;
+
+fn bytes(text: &str) -> Bytes {
+    if text.is_empty() { Bytes::new() } else { format!("{}\n", text.replace('|', "\n")).into() }
+}
+
+fn shown(weave: &Weave) -> String {
+    String::from_utf8(weave.render().unwrap_or_default()).unwrap().trim_end_matches('\n').replace('\n', "|")
+}
+
+fn change(edit: EditId, content: Option<Bytes>, is_authored: bool) -> Change<'static> {
+    Change { edit, content, mode: Mode::Regular, is_authored, untouched: (0, 0), sources: &[] }
+}
+
+/// The first version is the base, and each later one an agent's edit.
+fn woven(versions: &[&str]) -> Weave {
+    let mut weave = Weave::default();
+    for (edit, version) in (0..).zip(versions) {
+        weave.apply(&change(edit, Some(bytes(version)), edit > 0));
+        assert_eq!(weave.render().unwrap(), bytes(version));
+    }
+    weave
+}
+
+/// One digit for each line: the edit that wrote it.
+fn blame(weave: &Weave) -> String {
+    weave.blame().map(|(edit, _)| edit.to_string()).collect()
+}
+
+/// The text after undoing an edit, or the kind of its first clash.
+fn undo(weave: &Weave, edit: EditId) -> String {
+    let undone = weave.undo(&|id| id == edit, Strategy::Skip, 99);
+    undone.clashes.first().map_or_else(|| shown(&undone.weave), |clash| format!("{:?}", clash.kind))
+}

@@ -22,7 +22,10 @@ impl Sheet<'_> {
     pub fn undo_reformat(&mut self, piece: Piece) {
         let added = self.added(piece);
         if added.iter().all(|&row| self.line(row).is_live()) {
-            self.revive(&self.removed(piece));
+            let was_there = added.iter().any(|&row| self.rows[row].was_live || self.rows[row].is_unformatted);
+            let removed = self.removed(piece);
+            removed.iter().for_each(|&row| self.rows[row].is_unformatted = was_there);
+            self.revive(&removed);
             self.drop_rows(&added, piece);
         }
     }
@@ -122,7 +125,7 @@ impl Sheet<'_> {
             };
             old.line.removed = Some(piece);
             let number = old.number;
-            self.rows.insert(row + 1, Row { line, number, was_live: false, dropped_with: None });
+            self.rows.insert(row + 1, Row { line, number, was_live: false, dropped_with: None, is_unformatted: false });
         }
         self.index();
     }

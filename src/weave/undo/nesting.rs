@@ -60,6 +60,7 @@ impl Sheet<'_> {
         let has_returned = |row: usize| !self.rows[row].was_live && self.line(row).is_live();
         let between = if heir < parent { heir + 1..parent } else { parent + 1..heir };
         has_returned(heir)
+            && !self.rows[heir].is_unformatted
             && words::depth(self.text(heir)) == words::depth(self.text(parent))
             && words::balance(self.text(heir)) >= words::balance(self.text(parent)).min(0)
             && !between

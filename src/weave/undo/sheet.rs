@@ -18,6 +18,8 @@ pub struct Row {
     pub was_live: bool,
     /// This attempt removed it, as that piece's own.
     pub dropped_with: Option<Piece>,
+    /// This attempt brought it back as the earlier form of a line that the file had.
+    pub is_unformatted: bool,
 }
 
 /// The rows that a piece has marked.
@@ -44,7 +46,7 @@ impl<'a> Sheet<'a> {
         let row = |line: &Line| {
             let number = next.min(last);
             next += usize::from(line.is_live());
-            Row { line: line.clone(), number, was_live: line.is_live(), dropped_with: None }
+            Row { line: line.clone(), number, was_live: line.is_live(), dropped_with: None, is_unformatted: false }
         };
         let mut sheet = Self {
             original,

@@ -1,1 +1,5 @@
+//! The commit guard, with real git.
 
+mod carrying;
+mod lines;
+mod paths;

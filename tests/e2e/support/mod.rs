@@ -3,6 +3,7 @@
 mod mcp;
 mod output;
 mod store;
+pub mod work;
 
 use std::{
     cell::Cell,
