@@ -78,7 +78,8 @@ impl Repo {
         raw_diff(self.git().args(["diff-tree", "-r"]).args(RAW).args([&from, to]))
     }
 
-    /// Those of `paths` that git would not take: ignored and untracked, or in a nested repository.
+    /// Those of `paths` that git would not take: ignored with nothing tracked at or below them, or in
+    /// a nested repository.
     pub fn foreign(&self, paths: &[RepoPath]) -> Result<HashSet<RepoPath>> {
         let is_nested = |path: &RepoPath| {
             path.as_path()
@@ -97,7 +98,8 @@ impl Repo {
         let ignored: Vec<RepoPath> =
             fields(&output.stdout).map(|path| RepoPath::new(path.strip_prefix(b"./").unwrap_or(path))).collect();
         let tracked = self.entries_in_index(&self.git_dir.join("index"), &ignored)?;
-        Ok(ignored.into_iter().filter(|path| !tracked.contains_key(path)).chain(nested).collect())
+        let kept: HashSet<&Path> = tracked.keys().flat_map(|path| path.as_path().ancestors()).collect();
+        Ok(ignored.into_iter().filter(|path| !kept.contains(path.as_path())).chain(nested).collect())
     }
 
     /// The files, tracked or not, that have one of these words.

@@ -26,6 +26,11 @@ pub enum Carried {
     Mixture,
 }
 
+/// When a file last changed, in nanoseconds. Unlike its modification time, nothing can set this back.
+pub fn changed_at(file: &fs::Metadata) -> i64 {
+    file.ctime() * 1_000_000_000 + file.ctime_nsec()
+}
+
 impl Repo {
     /// How `HEAD` came from `since` to `head`, oldest first, with a run of pulls and checkouts as one.
     pub fn moves(&self, since: Option<&str>, head: &str) -> Result<Vec<Move>> {
@@ -63,10 +68,8 @@ impl Repo {
 
     /// When git last wrote any of its files with these names, in nanoseconds.
     fn written_at(&self, names: &[&str]) -> i64 {
-        let times = names
-            .iter()
-            .filter_map(|name| fs::metadata(self.git_dir.join(name)).ok())
-            .map(|file| file.ctime() * 1_000_000_000 + file.ctime_nsec());
+        let times =
+            names.iter().filter_map(|name| fs::metadata(self.git_dir.join(name)).ok()).map(|file| changed_at(&file));
         times.max().unwrap_or(0)
     }
 
@@ -100,6 +103,17 @@ impl Repo {
         self.is_rebasing()
             || self.common_dir.join("reftable").exists()
             || ["MERGE_HEAD", "CHERRY_PICK_HEAD", "SQUASH_MSG"].iter().any(|name| self.git_dir.join(name).exists())
+    }
+
+    /// The tip of what was checked out before this branch.
+    pub fn branch_left(&self) -> Result<Option<ObjectId>> {
+        self.git().args(["rev-parse", "--quiet", "--verify", "@{-1}"]).answer()
+    }
+
+    /// Whether git stored the object at or after `stamp`, as `git add` does and a checkout does not.
+    pub fn has_stored_since(&self, id: &str, stamp: i64) -> bool {
+        let loose = id.split_at_checked(2).map(|(fan, rest)| self.common_dir.join("objects").join(fan).join(rest));
+        loose.and_then(|loose| fs::metadata(loose).ok()).is_some_and(|file| changed_at(&file) >= stamp)
     }
 
     pub fn parent_of(&self, commit: &str) -> Result<Option<ObjectId>> {

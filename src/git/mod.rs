@@ -11,13 +11,15 @@ mod history;
 mod index;
 mod paths;
 mod repo;
+mod watch;
 
 pub use blobs::{Blob, Entry};
 pub use changes::Staged;
 pub use command::Git;
-pub use history::{Carried, Move};
+pub use history::{Carried, Move, changed_at};
 pub use index::{IndexLock, ScratchIndex};
 pub use repo::Repo;
+pub use watch::watch_in_background;
 
 /// The hexadecimal name of a git object.
 pub type ObjectId = String;

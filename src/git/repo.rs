@@ -85,6 +85,11 @@ impl Repo {
         self.common_dir.join("tagout")
     }
 
+    /// Whether `tagout init` has run.
+    pub fn is_installed(&self) -> bool {
+        self.state_dir().join("installed.json").exists()
+    }
+
     /// Git reuses the name of a removed worktree, so each gets a random id that goes with it.
     pub fn worktree_id(&self) -> Result<String> {
         if self.git_dir == self.common_dir {

@@ -56,7 +56,7 @@ pub fn run(name: &str, _arguments: &[OsString], origin: Origin) -> Option<ExitCo
 
 fn check(hook: Hook, origin: &Origin) -> Result<Verdict> {
     let folder = origin.folder.canonicalize().context("enter", &origin.folder)?;
-    let Some(repo) = Repo::discover(&folder)?.filter(|repo| repo.state_dir().join("installed.json").exists()) else {
+    let Some(repo) = Repo::discover(&folder)?.filter(Repo::is_installed) else {
         return Ok(Verdict::Pass);
     };
     let index = repo.index_being_committed();

@@ -116,6 +116,7 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
         options.sets.push(Set::Locks);
     }
     let token = Token::obtain(&repo.state_dir())?;
+    crate::git::watch_in_background(repo);
     let app = Arc::new(App { root: repo.root.clone(), token, hosts, stopping: CancellationToken::new() });
     allow_many_connections();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;

@@ -17,18 +17,13 @@ use bytes::Bytes;
 use super::log::Content;
 use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, limits},
-    git::Repo,
+    git::{Repo, changed_at as stamp},
     weave::Mode,
 };
 
 /// The real time in nanoseconds, for comparing with the times of files.
 pub fn stamp_now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
-}
-
-/// When the file last changed. Unlike its modification time, nothing can set this back.
-fn stamp(file: &Metadata) -> i64 {
-    file.ctime() * 1_000_000_000 + file.ctime_nsec()
 }
 
 /// How a path stands, short of reading it.

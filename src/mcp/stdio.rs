@@ -13,13 +13,15 @@ use crate::{
     agents::{AgentName, Caller, Client, Door, Session},
     base::{Error, Result, limits},
     call::Project,
+    git,
     tools::Set,
 };
 
 /// It starts even where every call would fail, so that the model is told why.
 pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<Set>) -> Result<()> {
-    if Project::open(folder).is_ok_and(|project| project.settings.resources.is_some()) {
-        sets.push(Set::Locks);
+    if let Ok(project) = Project::open(folder) {
+        sets.extend(project.settings.resources.is_some().then_some(Set::Locks));
+        project.repo().into_iter().for_each(git::watch_in_background);
     }
     let server = Server {
         folder: folder.to_owned(),

@@ -176,7 +176,9 @@ fn draw_edges_in(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]]) {
     let live: Vec<usize> = (0..lines.len()).filter(|&index| lines[index].is_live()).collect();
     for hunk in live.chunk_by(|&a, &b| lines[a].added.hunk() == lines[b].added.hunk()) {
         let is_telling = |&index: &usize| !words::is_trivial(&lines[index].text);
-        let Some((first, last)) = hunk.iter().position(is_telling).zip(hunk.iter().rposition(is_telling)) else { continue };
+        let Some((first, last)) = hunk.iter().position(is_telling).zip(hunk.iter().rposition(is_telling)) else {
+            continue;
+        };
         let leading = (0..first).rev().map(|at| (hunk[at], hunk[at + 1], -1));
         for (index, inner, step) in leading.chain((last + 1..hunk.len()).map(|at| (hunk[at], hunk[at - 1], 1))) {
             let beside = places[inner].and_then(|place| place.checked_add_signed(step));

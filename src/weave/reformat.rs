@@ -103,6 +103,11 @@ impl<'a> Side<'a> {
         }
         is_skipped
     }
+
+    /// The end of a bracket that was skipped.
+    fn skip_closer(&mut self, open: &mut i64) -> bool {
+        self.peek().is_some_and(|token| words::bracket(token[0]) < 0) && self.skip_bracket(open)
+    }
 }
 
 fn grow<'a>(mut old: Side<'a>, mut new: Side<'a>) -> Option<Span> {
@@ -119,16 +124,9 @@ fn grow<'a>(mut old: Side<'a>, mut new: Side<'a>) -> Option<Span> {
             }
             (None, None) => if open_old > 0 { &mut old } else { &mut new }.next_line().then_some(())?,
             (Some(a), Some(b)) if a == b => drop((old.rest.pop(), new.rest.pop())),
-            (None, Some(_))
-                if new.skip_separator()
-                    || open_new > 0
-                        && new.peek().is_some_and(|token| words::bracket(token[0]) < 0)
-                        && new.skip_bracket(&mut open_new) => {}
-            (Some(_), None)
-                if old.skip_separator()
-                    || open_old > 0
-                        && old.peek().is_some_and(|token| words::bracket(token[0]) < 0)
-                        && old.skip_bracket(&mut open_old) => {}
+            _ if new.skip_closer(&mut open_new) || old.skip_closer(&mut open_old) => {}
+            (None, Some(_)) if new.skip_separator() => {}
+            (Some(_), None) if old.skip_separator() => {}
             (None, Some(_)) => old.next_line().then_some(())?,
             (Some(_), None) => new.next_line().then_some(())?,
             _ if old.skip_separator()

@@ -40,6 +40,7 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
         && old[old.len() - tail..] == new[new.len() - tail..];
     let (head, tail) = if holds { (head, tail) } else { (0, 0) };
     let changes = diff::spans_within(old, new, &Span { old: head..old.len() - tail, new: head..new.len() - tail });
+    let changes = keep_closers(&old[..old.len() - tail], &new[..new.len() - tail], changes);
     // A diff matches stray braces and blanks in the middle of what was one change.
     let hunks: Vec<&[Span]> =
         changes.chunk_by(|a, b| old[a.old.end..b.old.start].iter().all(|line| words::is_trivial(line))).collect();
@@ -109,6 +110,34 @@ impl Script {
             }
         }
     }
+}
+
+/// When an edit changes the end of a block and adds another, a diff takes the new block's closing
+/// line for the old one's. This gives the old block its own back.
+fn keep_closers(old: &[&[u8]], new: &[&[u8]], changes: Vec<Span>) -> Vec<Span> {
+    let balance = |lines: &[&[u8]]| lines.iter().map(|line| words::balance(line)).sum::<i64>();
+    let mut kept: Vec<Span> = Vec::new();
+    for mut change in changes {
+        if let Some(last) = kept.pop_if(|last| last.old.end == change.old.start) {
+            change = Span { old: last.old.start..change.old.end, new: last.new.start..change.new.end };
+        }
+        let closer = old.get(change.old.end).filter(|line| words::is_trivial(line) && words::balance(line) < 0);
+        let mut depth = -balance(&old[change.old.clone()]);
+        let own = change.new.clone().find(|&index| {
+            let is_own = depth == 0 && Some(&new[index]) == closer;
+            depth += words::balance(new[index]);
+            is_own
+        });
+        match own.filter(|&own| !change.old.is_empty() && balance(&new[own + 1..=change.new.end]) == 0) {
+            Some(own) => {
+                let after = change.old.end + 1;
+                kept.push(Span { old: change.old, new: change.new.start..own });
+                kept.push(Span { old: after..after, new: own + 1..change.new.end + 1 });
+            }
+            None => kept.push(change),
+        }
+    }
+    kept
 }
 
 /// Parts a hunk into what was only reformatted and what was edited.

@@ -139,7 +139,7 @@ pub fn root_of(path: &Path) -> Option<&Path> {
 }
 
 fn installed(root: &Path) -> Result<Option<Repo>> {
-    Ok(Repo::discover(root)?.filter(|repo| repo.state_dir().join("installed.json").exists()))
+    Ok(Repo::discover(root)?.filter(Repo::is_installed))
 }
 
 /// An absolute path without `..` or links among its folders. It need not exist.

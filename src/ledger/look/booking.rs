@@ -11,7 +11,7 @@ use super::{
 use crate::{
     base::{RepoPath, Result},
     call::Project,
-    git::{Blob, Move, ObjectId},
+    git::{Blob, Entry, Move, ObjectId},
     ledger::{
         commit,
         log::{Book, Content, Credit, Evidence, Version},
@@ -25,6 +25,8 @@ pub(super) struct Archive<'a> {
     paths: Vec<RepoPath>,
     files: HashMap<ObjectId, HashMap<RepoPath, Blob>>,
     moves: HashMap<Option<ObjectId>, Vec<Move>>,
+    branch_left: Option<Option<ObjectId>>,
+    staged: Option<HashMap<RepoPath, Entry>>,
 }
 
 impl Archive<'_> {
@@ -44,6 +46,28 @@ impl Archive<'_> {
             self.moves.insert(since.clone(), self.book.repo.moves(since.as_deref(), head)?);
         }
         Ok(self.moves[since].clone())
+    }
+
+    pub fn branch_left(&mut self) -> Result<Option<ObjectId>> {
+        let left = self.branch_left.take().map_or_else(|| self.book.repo.branch_left(), Ok)?;
+        Ok(self.branch_left.insert(left).clone())
+    }
+
+    /// Whether the file is what the index has, and came from git's objects rather than went into
+    /// them: `git checkout BRANCH -- FILE` leaves no other trace.
+    fn is_checked_out(&mut self, sighting: &Sighting) -> Result<bool> {
+        let (repo, path) = (self.book.repo, &sighting.path);
+        let ask = || repo.entries_in_index(&repo.git_dir.join("index"), &self.paths);
+        let staged = self.staged.take().map_or_else(ask, Ok)?;
+        let entry = self.staged.insert(staged).get(path).cloned();
+        let Some(entry) = entry.filter(|entry| !repo.has_stored_since(&entry.id, sighting.stat.stamp())) else {
+            return Ok(false);
+        };
+        // Most often the index still has what is committed, which has been read already.
+        if self.files.values().any(|files| files.get(path).is_some_and(|blob| blob.entry == entry)) {
+            return Ok(false);
+        }
+        Ok(version(&repo.blobs([(path.clone(), entry)])?.get(path).map(Content::of_blob)) == version(&sighting.content))
     }
 
     /// The latest pull, checkout or reset since then that changed the file, with both its sides.
@@ -113,6 +137,8 @@ pub(super) fn book_all(
         paths: sightings.iter().map(|sighting| sighting.path.clone()).collect(),
         files: HashMap::new(),
         moves: HashMap::new(),
+        branch_left: None,
+        staged: None,
     };
     let mut booking = Booking { book, project, witness, archive, damage: Damage::default() };
     let mut changed = Vec::new();
@@ -273,7 +299,8 @@ impl Booking<'_> {
         if may_be_git
             && !claim.is_direct
             && (now.is_some() || claim.git_ran || self.book.repo.merged_at() > state.stamp)
-            && version(&self.archive.file(state.commit.as_deref(), path)?) == now
+            && (version(&self.archive.file(state.commit.as_deref(), path)?) == now
+                || now.is_some() && self.archive.is_checked_out(sighting)?)
         {
             claim.credit = Credit::of_git();
         }

@@ -145,7 +145,9 @@ fn is_wipe(book: &Book, archive: &mut Archive, before: &State, edit: &Edit) -> R
             return Ok(false);
         }
     }
-    Ok(true)
+    // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
+    let Some(left) = archive.branch_left()? else { return Ok(true) };
+    Ok(version(&archive.file(Some(&left), path)?) != before.version)
 }
 
 impl Harm {

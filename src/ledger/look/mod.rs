@@ -58,7 +58,7 @@ pub fn at<T>(
     witness: impl FnOnce(&Book) -> Result<Witness>,
     then: impl FnOnce(&Book, &Findings) -> Result<T>,
 ) -> Result<T> {
-    Survey::of(project.repo()?, scope)?.book(project, witness, then)
+    Survey::quick(project.repo()?, scope)?.book(project, witness, then)
 }
 
 /// For a reader that has nothing to say about who changed what.

@@ -24,11 +24,20 @@ pub struct Survey {
 impl Survey {
     /// Asks git here, before the ledger is locked.
     pub fn of(repo: &Repo, scope: &[Pattern]) -> Result<Survey> {
+        Self::asking(repo, scope, Repo::dirty_paths)
+    }
+
+    /// For a look that has no use for `dirty` itself, which may then have clean files too.
+    pub fn quick(repo: &Repo, scope: &[Pattern]) -> Result<Survey> {
+        Self::asking(repo, scope, Repo::maybe_dirty_paths)
+    }
+
+    fn asking(repo: &Repo, scope: &[Pattern], ask: fn(&Repo, &[RepoPath]) -> Result<Vec<RepoPath>>) -> Result<Survey> {
         let is_file = |pattern: &&Pattern| pattern.kind() == Kind::File && !repo.absolute(&pattern.folder()).is_dir();
         let (files, wide): (Vec<&Pattern>, Vec<&Pattern>) = scope.iter().partition(is_file);
         let folders: Vec<RepoPath> =
             wide.iter().map(|pattern| pattern.folder()).collect::<BTreeSet<_>>().into_iter().collect();
-        let mut dirty = if folders.is_empty() { Vec::new() } else { repo.dirty_paths(&folders)? };
+        let mut dirty = if folders.is_empty() { Vec::new() } else { ask(repo, &folders)? };
         dirty.retain(|path| wide.iter().any(|pattern| pattern.matches(path, repo.case)));
         Ok(Survey {
             files: files.into_iter().map(Pattern::folder).collect(),

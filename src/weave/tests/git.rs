@@ -27,7 +27,11 @@ fn a_merge_brings_additions_replacements_and_deletions() {
 
 #[test]
 fn a_merge_brings_what_was_overwritten_there() {
-    let weave = merged(woven(&["a|x = 1|z", "a|x = 1|z|ours"]), &elsewhere(&["a|x = 1|z", "a|x = 2|z", "a|x = 3|z"]), "a|x = 3|z|ours");
+    let weave = merged(
+        woven(&["a|x = 1|z", "a|x = 1|z|ours"]),
+        &elsewhere(&["a|x = 1|z", "a|x = 2|z", "a|x = 3|z"]),
+        "a|x = 3|z|ours",
+    );
     assert_eq!(undo(&weave, 6), "a|x = 2|z|ours");
     assert_eq!(shown(&weave.undo(&|id| id == 5 || id == 6, Strategy::Skip, 10).weave), "a|x = 1|z|ours");
 }
@@ -44,7 +48,11 @@ fn what_was_not_merged_brings_nothing() {
 #[test]
 fn a_merged_function_keeps_its_own_brace() {
     let theirs = elsewhere(&["fn a() {|}", "fn a() {|}||fn theirs() {|}"]);
-    let weave = merged(woven(&["fn a() {|}", "fn a() {|}||fn ours() {|}"]), &theirs, "fn a() {|}||fn ours() {|}||fn theirs() {|}");
+    let weave = merged(
+        woven(&["fn a() {|}", "fn a() {|}||fn ours() {|}"]),
+        &theirs,
+        "fn a() {|}||fn ours() {|}||fn theirs() {|}",
+    );
     assert_eq!(undo(&weave, 5), "fn a() {|}||fn ours() {|}");
     assert_eq!(undo(&weave, 1), "fn a() {|}||fn theirs() {|}");
 }

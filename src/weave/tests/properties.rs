@@ -61,7 +61,8 @@ fn seeds() -> std::ops::Range<u64> {
     0..crate::base::env::text("TAGOUT_TEST_SEEDS").map_or(400, |count| count.parse().unwrap())
 }
 
-const ALPHABETS: [&[&str]; 3] = [&[], &["a", "b"], &["{", "}", "", "    x", "x", "if y {", "  x ,", "some rather long line of code", "a\r"]];
+const ALPHABETS: [&[&str]; 3] =
+    [&[], &["a", "b"], &["{", "}", "", "    x", "x", "if y {", "  x ,", "some rather long line of code", "a\r"]];
 
 #[test]
 fn reverting_everyone_gives_the_base() {
@@ -116,12 +117,17 @@ fn no_other_authors_line_is_lost_doubled_or_reordered() {
         let undone = weave.undo(&|edit| agent(edit) == 1, Strategy::Skip, 99);
         let (before, after) = (&versions[versions.len() - 1], lines(&undone.weave));
         let is_others = |line: &&String| makers[*line] == BASE || agent(makers[*line]) != 1;
-        assert!(before.iter().filter(is_others).eq(after.iter().filter(is_others).filter(|line| before.contains(line))), "seed {seed}");
+        assert!(
+            before.iter().filter(is_others).eq(after.iter().filter(is_others).filter(|line| before.contains(line))),
+            "seed {seed}"
+        );
         assert_eq!(after.iter().collect::<BTreeSet<_>>().len(), after.len(), "seed {seed}");
         assert!(!undone.clashes.is_empty() || after.iter().all(|line| is_others(&line)), "seed {seed}");
         // Only what the reverted agent removed may return.
         for line in after.iter().filter(|line| !before.contains(line)) {
-            let remover = (1..versions.len()).find(|&edit| versions[edit - 1].contains(line) && !versions[edit].contains(line)).unwrap();
+            let remover = (1..versions.len())
+                .find(|&edit| versions[edit - 1].contains(line) && !versions[edit].contains(line))
+                .unwrap();
             assert_eq!(agent(remover as EditId), 1, "seed {seed} {versions:?} {line}");
         }
     }
@@ -138,9 +144,14 @@ fn with_few_distinct_lines_others_keep_theirs_and_forcing_always_ends() {
         };
         let mut kept = others(&weave.undo(&is_theirs, Strategy::Skip, 99).weave);
         for word in others(&weave) {
-            kept.swap_remove(kept.iter().position(|other| *other == word).unwrap_or_else(|| panic!("seed {seed} {versions:?}")));
+            kept.swap_remove(
+                kept.iter().position(|other| *other == word).unwrap_or_else(|| panic!("seed {seed} {versions:?}")),
+            );
         }
-        assert!(weave.undo(&is_theirs, Strategy::Force, 99).weave.blame().all(|(edit, _)| !is_theirs(edit)), "seed {seed} {versions:?}");
+        assert!(
+            weave.undo(&is_theirs, Strategy::Force, 99).weave.blame().all(|(edit, _)| !is_theirs(edit)),
+            "seed {seed} {versions:?}"
+        );
     }
 }
 
@@ -152,13 +163,17 @@ fn where_git_and_the_weave_are_both_clean_they_agree() {
         let History { versions, weave, .. } = history(seed, &[]);
         let edit = 1 + seed as usize % (versions.len() - 1);
         // The first line is there because git2 cannot return an empty result.
-        let texts = [edit, versions.len() - 1, edit - 1].map(|version| [&b"top\n"[..], &text(&versions[version])].concat());
+        let texts =
+            [edit, versions.len() - 1, edit - 1].map(|version| [&b"top\n"[..], &text(&versions[version])].concat());
         let [ancestor, ours, theirs] = texts.each_ref().map(|text| {
             let mut input = git2::MergeFileInput::new();
             input.content(text);
             input
         });
-        let (gits, undone) = (git2::merge_file(&ancestor, &ours, &theirs, None).unwrap(), weave.undo(&|id| id == edit as EditId, Strategy::Skip, 99));
+        let (gits, undone) = (
+            git2::merge_file(&ancestor, &ours, &theirs, None).unwrap(),
+            weave.undo(&|id| id == edit as EditId, Strategy::Skip, 99),
+        );
         if gits.is_automergeable() && undone.clashes.is_empty() {
             assert_eq!(undone.weave.render().unwrap(), gits.content()[4..], "seed {seed} edit {edit} {versions:?}");
             agreed += 1;
@@ -173,13 +188,22 @@ fn committing_agent_by_agent_adds_only_that_agents_lines_and_ends_at_the_file() 
         let History { versions, weave, makers } = history(seed, &[]);
         let mut committed = text(&versions[0]);
         for whose in 0..AGENTS {
-            let Ok(next) = weave.against(Some(&committed)).compose(&|edit| edit != BASE && agent(edit) == whose) else { continue };
+            let Ok(next) = weave.against(Some(&committed)).compose(&|edit| edit != BASE && agent(edit) == whose) else {
+                continue;
+            };
             let next = String::from_utf8(next.unwrap()).unwrap();
             let old: Vec<&str> = std::str::from_utf8(&committed).unwrap().lines().collect();
-            assert!(next.lines().all(|line| old.contains(&line) || makers[line] != BASE && agent(makers[line]) == whose), "seed {seed}");
+            assert!(
+                next.lines().all(|line| old.contains(&line) || makers[line] != BASE && agent(makers[line]) == whose),
+                "seed {seed}"
+            );
             committed = next.into();
         }
-        assert_eq!(weave.against(Some(&committed)).compose(&|_| true).unwrap().unwrap(), text(&versions[versions.len() - 1]), "seed {seed}");
+        assert_eq!(
+            weave.against(Some(&committed)).compose(&|_| true).unwrap().unwrap(),
+            text(&versions[versions.len() - 1]),
+            "seed {seed}"
+        );
     }
 }
 
@@ -189,7 +213,10 @@ fn any_text_can_be_woven_in_from_any_sources() {
         let (own, other) = (history(seed, alphabet), history(seed + 1, alphabet));
         for version in own.versions.iter().chain(&other.versions) {
             let mut weave = if seed % 4 == 0 { Weave::default() } else { own.weave.clone() };
-            weave.apply(&Change { sources: &[&other.weave, &own.weave], ..change(50, Some(text(version)), seed % 5 == 0) });
+            weave.apply(&Change {
+                sources: &[&other.weave, &own.weave],
+                ..change(50, Some(text(version)), seed % 5 == 0)
+            });
             assert_eq!(weave.render().unwrap(), text(version), "seed {seed}");
             weave.undo(&|edit| agent(edit) == 1, Strategy::Force, 99);
         }

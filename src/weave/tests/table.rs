@@ -20,8 +20,18 @@ fn others_wrote_beside_or_between() {
 #[test]
 fn added_functions_leave_no_blank_or_brace() {
     let base = "fn a() {|    one();|}||fn z() {|    last();|}";
-    check(&[base, "fn a() {|    one();|}||fn m() {|    two();|}||fn n() {|    three();|}||fn z() {|    last();|}"], base);
+    check(
+        &[base, "fn a() {|    one();|}||fn m() {|    two();|}||fn n() {|    three();|}||fn z() {|    last();|}"],
+        base,
+    );
     check(&["fn a() {|}", "fn a() {|}||fn b() {|}", "fn a() {|}||fn b() {|}||fn c() {|}"], "fn a() {|}||fn c() {|}");
+}
+
+#[test]
+fn a_changed_block_keeps_its_own_closing_line() {
+    let versions = ["fn a() {|    one();|}", "fn a() {|    two();|}||fn b() {|    three();|}"];
+    assert_eq!(blame(&woven(&versions)), "0101111");
+    check(&versions, versions[0]);
 }
 
 #[test]
@@ -82,12 +92,23 @@ fn the_same_text_elsewhere_stays() {
 
 #[test]
 fn a_move_keeps_the_author() {
-    let versions = ["first|second|third|fourth", "alice wrote this long line|first|second|third|fourth", "first|second|third|alice wrote this long line|fourth"];
+    let versions = [
+        "first|second|third|fourth",
+        "alice wrote this long line|first|second|third|fourth",
+        "first|second|third|alice wrote this long line|fourth",
+    ];
     assert_eq!(blame(&woven(&versions)), "00010");
     check(&versions, "first|second|third|fourth");
     assert_eq!(undo(&woven(&versions), 2), versions[1]);
     // What the moved line had replaced comes back in the new place.
-    check(&["fn f() {|    old();|}|p|q|r|s|t", "fn f() {|    brand_new_call();|}|p|q|r|s|t", "p|q|r|s|t|fn f() {|    brand_new_call();|}"], "p|q|r|s|t|fn f() {|    old();|}");
+    check(
+        &[
+            "fn f() {|    old();|}|p|q|r|s|t",
+            "fn f() {|    brand_new_call();|}|p|q|r|s|t",
+            "p|q|r|s|t|fn f() {|    brand_new_call();|}",
+        ],
+        "p|q|r|s|t|fn f() {|    old();|}",
+    );
     // Too short to be sure of, among other changes.
     check(&["p|q|r|s", "p|go|q|r|s", "p|q|r|s|go|more"], "Embedded");
 }
@@ -112,7 +133,12 @@ fn what_returns_into_an_indented_block_is_indented() {
 
 #[test]
 fn line_endings_move_no_credit_and_go_back_exactly() {
-    for (base, edited, credit) in [("a\nb\n", "a\r\nnew\r\nb\r\n", "010"), ("a", "a\nnew", "01"), ("a\r\nb", "a\r\nb\r\nnew\r\n", "001"), ("a\n", "\u{feff}a\nnew\n", "01")] {
+    for (base, edited, credit) in [
+        ("a\nb\n", "a\r\nnew\r\nb\r\n", "010"),
+        ("a", "a\nnew", "01"),
+        ("a\r\nb", "a\r\nb\r\nnew\r\n", "001"),
+        ("a\n", "\u{feff}a\nnew\n", "01"),
+    ] {
         let mut weave = Weave::default();
         weave.apply(&change(0, Some(base.into()), false));
         weave.apply(&change(1, Some(edited.into()), true));

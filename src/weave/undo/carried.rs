@@ -87,6 +87,10 @@ impl Sheet<'_> {
             |row: &usize| self.added(self.line(*row).removed.filter(|remover| remover.carries())?).first().copied();
         let now = std::iter::successors(Some(then), next).last().unwrap_or(then);
         let (from, to, by) = (words::indent(self.text(then)), words::indent(self.text(now)), self.line(now).added);
+        // The piece itself was badly indented, and the formatter only mended that.
+        if rows.iter().copied().find(is_sample).is_some_and(|row| words::indent(self.text(row)) == to) {
+            return Vec::new();
+        }
         let is_shifted = |row: &&usize| from != to && is_sample(row) && self.text(**row).starts_with(from);
         rows.iter()
             .filter(is_shifted)

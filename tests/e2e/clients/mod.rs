@@ -7,3 +7,5 @@ mod identity;
 mod plugin;
 mod seat;
 mod turns;
+#[cfg(target_os = "linux")]
+mod watching;

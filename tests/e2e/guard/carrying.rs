@@ -30,13 +30,21 @@ fn clean_operations_pass() {
     ] {
         let world = diverged(CLEAN);
         world.sh("bob", script).ok().never_says("blocked");
-        assert_eq!((world.committed("HEAD", "held"), world.committed("HEAD", "both")), ("1|side".into(), "main|2|3|4|side".into()), "{script}");
+        assert_eq!(
+            (world.committed("HEAD", "held"), world.committed("HEAD", "both")),
+            ("1|side".into(), "main|2|3|4|side".into()),
+            "{script}"
+        );
     }
 }
 
 #[test]
 fn a_conflict_can_be_settled() {
-    for (start, finish) in [("git merge side", "git commit --no-edit"), ("git cherry-pick side", "git cherry-pick --continue"), ("git switch -q side; git rebase main", "git rebase --continue")] {
+    for (start, finish) in [
+        ("git merge side", "git commit --no-edit"),
+        ("git cherry-pick side", "git cherry-pick --continue"),
+        ("git switch -q side; git rebase main", "git rebase --continue"),
+    ] {
         let world = diverged(CLASHING);
         world.sh("bob", start).exits(1);
         world.sh("bob", &format!("echo settled > both; git add both; {finish}")).ok();
@@ -48,7 +56,11 @@ fn a_conflict_can_be_settled() {
 fn a_change_of_ones_own_during_a_merge_is_blocked() {
     for path in ["other", "held"] {
         let world = diverged(CLEAN);
-        world.sh("bob", &format!("git merge --no-commit side; echo bob >> {path}; git commit -am merged")).exits(1).says(&format!("{path}: alice holds")).never_says("both: ");
+        world
+            .sh("bob", &format!("git merge --no-commit side; echo bob >> {path}; git commit -am merged"))
+            .exits(1)
+            .says(&format!("{path}: alice holds"))
+            .never_says("both: ");
     }
 }
 

@@ -8,7 +8,11 @@ fn a_live_agents_staged_file_stops_a_plain_commit_and_stays_staged() {
     world.sh("alice", "tagout reserve a; echo alice >> a; git add a; tagout release --all").ok();
     world.edit("bob", "b", "1|bob");
     for flag in ["", "--no-verify"] {
-        world.sh("bob", &format!("git add b; git commit {flag} -m x")).exits(1).says("a: it has uncommitted lines of alice").says("tagout commit");
+        world
+            .sh("bob", &format!("git add b; git commit {flag} -m x"))
+            .exits(1)
+            .says("a: it has uncommitted lines of alice")
+            .says("tagout commit");
     }
     world.run("bob", &["commit", "-m", "only b"]).ok();
     assert_eq!(world.git(&["show", "--format=", "--name-only"]), "b\n");

@@ -24,7 +24,8 @@ fn every_way_of_committing_it_is_blocked() {
         "chmod +x a.rs; git commit -am x",
         "echo x >> a.rs; mkdir -p sub; cd sub; git commit -am x",
     ] {
-        let said = world.sh("bob", script).exits(1).says("blocked").says("a.rs: alice holds").says("split it").says(" left)");
+        let said =
+            world.sh("bob", script).exits(1).says("blocked").says("a.rs: alice holds").says("split it").says(" left)");
         said.says("tagout negotiate a.rs").says("negotiate_release");
         assert_eq!(world.git(&["rev-parse", "HEAD"]), head, "{script}");
         world.git(&["reset", "-q", "--hard"]);
@@ -56,7 +57,9 @@ fn a_linked_worktree_and_a_committer_with_no_identity_are_blocked() {
 fn the_holder_commits_and_is_done_with_single_files_left_clean() {
     let world = held();
     world.run("alice", &["reserve", "b.rs", "src/**"]).ok();
-    world.sh("alice", "mkdir src; echo x | tee -a a.rs b.rs src/c.rs; git add -A; echo more >> b.rs; git commit -m x").ok();
+    world
+        .sh("alice", "mkdir src; echo x | tee -a a.rs b.rs src/c.rs; git add -A; echo more >> b.rs; git commit -m x")
+        .ok();
     assert_eq!(world.held_by("alice"), ["b.rs", "src/**"]);
     world.run("alice", &["whoami"]).says("no longer hold a.rs");
     assert_eq!(world.blame("a.rs"), "-a");
@@ -64,18 +67,28 @@ fn the_holder_commits_and_is_done_with_single_files_left_clean() {
 
 #[test]
 fn shared_expired_and_exempt_reservations_block_nothing() {
-    let world = World::guarded(&[("a", "1\n"), ("b", "1\n"), ("c.lock", "1\n"), (".tagout.toml", "exempt = ['*.lock']\n")]);
+    let world =
+        World::guarded(&[("a", "1\n"), ("b", "1\n"), ("c.lock", "1\n"), (".tagout.toml", "exempt = ['*.lock']\n")]);
     world.run("alice", &["reserve", "a", "--shared"]).ok();
     world.run("alice", &["reserve", "b", "--ttl", "1m"]).ok();
     world.run("alice", &["reserve", "c.lock"]).ok();
     world.advance(61);
-    world.sh("bob", "tagout record --before a b c.lock; echo 2 | tee -a a b c.lock; tagout record a b c.lock; git commit -am x").ok();
+    world
+        .sh(
+            "bob",
+            "tagout record --before a b c.lock; echo 2 | tee -a a b c.lock; tagout record a b c.lock; git commit -am x",
+        )
+        .ok();
 }
 
 #[test]
 fn the_mode_setting_warns_or_turns_it_off() {
     let world = held();
-    world.sh("bob", "echo x >> a.rs; TAGOUT_MODE=warn git commit -am x").ok().says("would be blocked").says("alice holds");
+    world
+        .sh("bob", "echo x >> a.rs; TAGOUT_MODE=warn git commit -am x")
+        .ok()
+        .says("would be blocked")
+        .says("alice holds");
     world.sh("bob", "echo y >> a.rs; TAGOUT_MODE=off git commit -am y").ok().never_says("tagout");
 }
 

@@ -12,12 +12,21 @@ fn it_takes_the_callers_lines_from_a_shared_hunk() {
     world.write("f", "a\nalice\nbob\nhand\nz\n");
     world.run("bob", &["commit", "--dry-run"]).ok().says("\n+bob\n").never_says("+alice");
     world.mcp("bob").call("commit_my_changes", json!({ "message": "Bob's" }));
-    assert_eq!((world.committed("HEAD", "f"), world.git(&["log", "-1", "--format=%B"])), ("a|old|bob|z".into(), "Bob's\n\nAgent: bob\n\n".into()));
+    assert_eq!(
+        (world.committed("HEAD", "f"), world.git(&["log", "-1", "--format=%B"])),
+        ("a|old|bob|z".into(), "Bob's\n\nAgent: bob\n\n".into())
+    );
     world.run("bob", &["commit", "-m", "again"]).ok().says("Nothing to commit");
     world.human(&["commit", "-m", "By hand"]).ok();
-    assert_eq!((world.committed("HEAD", "f"), world.git(&["log", "-1", "--format=%B"])), ("a|old|bob|hand|z".into(), "By hand\n\n".into()));
+    assert_eq!(
+        (world.committed("HEAD", "f"), world.git(&["log", "-1", "--format=%B"])),
+        ("a|old|bob|hand|z".into(), "By hand\n\n".into())
+    );
     world.sh("alice", "TAGOUT_COMMIT_TRAILER=false tagout commit -m Last").ok();
-    assert_eq!((world.git(&["status", "--porcelain"]), world.git(&["log", "-1", "--format=%B"])), (String::new(), "Last\n\n".into()));
+    assert_eq!(
+        (world.git(&["status", "--porcelain"]), world.git(&["log", "-1", "--format=%B"])),
+        (String::new(), "Last\n\n".into())
+    );
     assert_eq!(world.blame("f"), "-ab--");
 }
 
@@ -26,8 +35,14 @@ fn new_deleted_renamed_and_whole_files_leave_no_phantom_change() {
     let world = World::guarded(&[("gone", "1\n"), ("old", "one\ntwo\n"), ("run", "1\n"), ("theirs", "1\n")]);
     world.edit("bob", "theirs", "1|bob");
     world.sh("alice", "tagout reserve .; echo n > new; : > empty; rm gone; mv old moved; chmod +x run; printf '\\0' > image; ln -s run link; tagout commit -m all").ok();
-    assert_eq!((world.git(&["status", "--porcelain"]), world.git(&["diff", "--cached"])), (" M theirs\n".into(), String::new()));
-    assert_eq!(world.git(&["ls-tree", "--format=%(objectmode) %(path)", "HEAD"]), "100644 empty\n100644 image\n120000 link\n100644 moved\n100644 new\n100755 run\n100644 theirs\n");
+    assert_eq!(
+        (world.git(&["status", "--porcelain"]), world.git(&["diff", "--cached"])),
+        (" M theirs\n".into(), String::new())
+    );
+    assert_eq!(
+        world.git(&["ls-tree", "--format=%(objectmode) %(path)", "HEAD"]),
+        "100644 empty\n100644 image\n120000 link\n100644 moved\n100644 new\n100755 run\n100644 theirs\n"
+    );
 }
 
 #[test]
@@ -38,7 +53,10 @@ fn anothers_staged_lines_in_the_same_file_stay_staged() {
     world.edit("alice", "f", "staged|a|unstaged|b|c");
     world.edit("bob", "f", "staged|a|unstaged|b|c|bob");
     world.run("bob", &["commit", "-m", "x"]).ok();
-    assert_eq!([world.committed("HEAD", "f"), world.committed("", "f"), world.text("f")], ["a|b|c|bob", "staged|a|b|c|bob", "staged|a|unstaged|b|c|bob"]);
+    assert_eq!(
+        [world.committed("HEAD", "f"), world.committed("", "f"), world.text("f")],
+        ["a|b|c|bob", "staged|a|b|c|bob", "staged|a|unstaged|b|c|bob"]
+    );
 }
 
 #[test]
@@ -54,7 +72,10 @@ fn eight_at_once_make_eight_commits_each_with_its_own_lines() {
         let commit = format!("HEAD~{back}");
         let author = world.git(&["log", "-1", "--format=%s", &commit]).trim().to_owned();
         let patch = world.git(&["show", "--format=", "-U0", &commit]);
-        let changed: Vec<&str> = patch.lines().filter(|line| line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("---")).collect();
+        let changed: Vec<&str> = patch
+            .lines()
+            .filter(|line| line.starts_with(['+', '-']) && !line.starts_with("+++") && !line.starts_with("---"))
+            .collect();
         assert_eq!(changed, [format!("+{author}"), format!("+{author}")]);
     }
     assert_eq!(world.git(&["status", "--porcelain"]), "");
@@ -66,10 +87,17 @@ fn lines_that_rest_on_each_other_need_with() {
     world.edit("alice", "f", "x = 2|p|q|y = 1");
     world.edit("bob", "f", "x = 3|p|q|y = 2");
     world.edit("alice", "f", "x = 3|p|q|y = 3");
-    world.run("bob", &["commit", "-m", "x"]).refused().says("f:1 rests on uncommitted lines of alice").says("--with alice");
+    world
+        .run("bob", &["commit", "-m", "x"])
+        .refused()
+        .says("f:1 rests on uncommitted lines of alice")
+        .says("--with alice");
     world.run("alice", &["commit", "-m", "x"]).refused().says("--with bob");
     world.run("bob", &["commit", "-m", "both", "--with", "alice"]).ok();
-    assert_eq!((world.git(&["status", "--porcelain"]), world.git(&["log", "-1", "--format=%B"])), (String::new(), "both\n\nAgent: alice\nAgent: bob\n\n".into()));
+    assert_eq!(
+        (world.git(&["status", "--porcelain"]), world.git(&["log", "-1", "--format=%B"])),
+        (String::new(), "both\n\nAgent: alice\nAgent: bob\n\n".into())
+    );
     world.run("alice", &["whoami"]).says("bob committed lines of yours");
 }
 

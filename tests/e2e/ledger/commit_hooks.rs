@@ -11,7 +11,8 @@ fn with_hook(hook: &str) -> World {
 }
 
 /// The first time, it says that it is running and waits until it may go on.
-const PAUSE: &str = "if mkdir ../paused 2>/dev/null; then while [ ! -e ../go ] && [ -e ../paused ]; do sleep 0.05; done; fi";
+const PAUSE: &str =
+    "if mkdir ../paused 2>/dev/null; then while [ ! -e ../go ] && [ -e ../paused ]; do sleep 0.05; done; fi";
 
 #[test]
 fn a_failing_hook_fails_it() {
@@ -24,7 +25,10 @@ fn a_failing_hook_fails_it() {
 fn a_hook_that_formats_and_stages_may_not_pull_in_anothers_lines() {
     let world = with_hook("sed -i.bak s/alice/ALICE/ a; rm a.bak; git add a");
     world.run("alice", &["commit", "-m", "formatted"]).ok();
-    assert_eq!((world.committed("HEAD", "a"), world.git(&["status", "--porcelain"])), ("1|ALICE".into(), String::new()));
+    assert_eq!(
+        (world.committed("HEAD", "a"), world.git(&["status", "--porcelain"])),
+        ("1|ALICE".into(), String::new())
+    );
     world.edit("alice", "a", "1|ALICE|more");
     world.edit("bob", "a", "bob|1|ALICE|more");
     world.run("alice", &["commit", "-m", "x"]).exits(1).says("a hook staged uncommitted lines of bob in a");
@@ -63,7 +67,8 @@ fn a_plain_commit_cannot_slip_in_and_undo_it() {
 fn an_edit_during_the_pre_commit_framework_survives_and_is_not_committed() {
     for commit in ["tagout commit -m alice", "git add a; git commit -m alice"] {
         let config = "repos:\n- repo: local\n  hooks:\n  - {id: slow, name: slow, language: system, entry: sh slow.sh, always_run: true}\n";
-        let world = World::with_files(&[("a", "1\n"), ("b", "1\n"), (".pre-commit-config.yaml", config), ("slow.sh", PAUSE)]);
+        let world =
+            World::with_files(&[("a", "1\n"), ("b", "1\n"), (".pre-commit-config.yaml", config), ("slow.sh", PAUSE)]);
         world.command(python_tool("pre-commit")).arg("install").run().ok();
         world.human(&["init"]).ok();
         world.edit("alice", "a", "1|alice");
@@ -74,18 +79,27 @@ fn an_edit_during_the_pre_commit_framework_survives_and_is_not_committed() {
         world.human(&["status"]).ok();
 
         let hook = |event: &str| {
-            let input = serde_json::json!({ "file_path": world.repo.join("b"), "old_string": "1\n", "new_string": "bob\n1\n" });
+            let input =
+                serde_json::json!({ "file_path": world.repo.join("b"), "old_string": "1\n", "new_string": "bob\n1\n" });
             let payload = serde_json::json!({ "session_id": "s", "cwd": world.repo, "hook_event_name": event, "tool_name": "Edit", "tool_use_id": "t", "tool_input": input });
             world.write(&format!("../{event}"), payload.to_string());
             format!("tagout hook claude < ../{event}")
         };
-        let edit = format!("touch ../began; {}; {{ echo bob; cat b; }} > ../b; cat ../b > b; {}", hook("PreToolUse"), hook("PostToolUse"));
+        let edit = format!(
+            "touch ../began; {}; {{ echo bob; cat b; }} > ../b; cat ../b > b; {}",
+            hook("PreToolUse"),
+            hook("PostToolUse")
+        );
         let bob = world.command("sh").args(["-ec", &edit]).env("TAGOUT_AGENT", "bob").start();
         eventually("bob has joined", || world.status_of("bob").is_object());
         world.write("../go", "");
         alice.finish().ok();
         bob.finish().ok();
-        assert_eq!((world.text("b"), world.blame("b"), world.committed("HEAD", "b")), ("bob|1|carol".into(), "b-c".into(), "1".into()), "{commit}");
+        assert_eq!(
+            (world.text("b"), world.blame("b"), world.committed("HEAD", "b")),
+            ("bob|1|carol".into(), "b-c".into(), "1".into()),
+            "{commit}"
+        );
         world.run("carol", &["whoami"]).never_says("wiped");
     }
 }

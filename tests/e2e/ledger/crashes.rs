@@ -46,10 +46,18 @@ fn finishing_leaves_a_file_that_has_changed_since_and_says_so() {
 fn an_interrupted_commit_is_made_whole_or_not_at_all() {
     for (step, is_made) in [("locked", false), ("planned", false), ("made", true), ("indexed", true)] {
         let world = worked_on();
-        world.tagout("alice", &["commit", "-m", "work"]).env("TAGOUT_TEST_CRASH", format!("commit-{step}")).run().exits(99);
+        world
+            .tagout("alice", &["commit", "-m", "work"])
+            .env("TAGOUT_TEST_CRASH", format!("commit-{step}"))
+            .run()
+            .exits(99);
         assert!(world.exists(".git/index.lock"));
         world.human(&["whoami"]).ok();
-        assert_eq!((state(&world).as_str(), world.exists(".git/index.lock")), (if is_made { "" } else { WORK }, false), "{step}");
+        assert_eq!(
+            (state(&world).as_str(), world.exists(".git/index.lock")),
+            (if is_made { "" } else { WORK }, false),
+            "{step}"
+        );
         world.run("alice", &["commit", "-m", "work"]).ok();
         assert_eq!((state(&world).as_str(), world.git(&["log", "--format=%s"]).as_str()), ("", "work\nbase\n"));
     }

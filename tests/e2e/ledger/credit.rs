@@ -11,7 +11,9 @@ fn four_agents_append_fifty_lines_each_to_one_file() {
         let agent = ["ann", "bob", "cy", "di"][index];
         let mut mcp = world.mcp(agent);
         for round in 0..50 {
-            while mcp.call("reserve_files", json!({ "patterns": ["log"], "reason": "append", "wait_seconds": 50 }))["granted"] == false {}
+            while mcp.call("reserve_files", json!({ "patterns": ["log"], "reason": "append", "wait_seconds": 50 }))["granted"]
+                == false
+            {}
             world.write("log", format!("{}{agent} {round}\n", world.read("log")));
             mcp.call("release_all", json!({}));
         }
@@ -29,9 +31,15 @@ fn a_reservation_credits_only_what_changed_under_it() {
     world.sh("human", "echo alice | tee -a src/a.rs src/b.rs src/c.md src/new.rs").ok();
     world.run("alice", &["release", "--all"]).ok();
     world.sh("human", "echo later >> src/b.rs").ok();
-    assert_eq!(["src/a.rs", "src/b.rs", "src/c.md", "src/new.rs"].map(|path| world.blame(path)), ["--a", "-a-", "--", "a"]);
+    assert_eq!(
+        ["src/a.rs", "src/b.rs", "src/c.md", "src/new.rs"].map(|path| world.blame(path)),
+        ["--a", "-a-", "--", "a"]
+    );
     let hunk = &world.json("bob", &["blame", "src/a.rs"])["hunks"][1];
-    assert_eq!((&hunk["start"], &hunk["lines"], &hunk["reason"], hunk["at"].is_string()), (&json!(3), &json!(1), &json!("parser"), true));
+    assert_eq!(
+        (&hunk["start"], &hunk["lines"], &hunk["reason"], hunk["at"].is_string()),
+        (&json!(3), &json!(1), &json!("parser"), true)
+    );
 }
 
 #[test]
@@ -98,7 +106,10 @@ fn one_hand_edit_in_a_list_of_like_lines() {
 #[test]
 fn ignored_files_are_never_stored() {
     let world = World::guarded(&[(".gitignore", ".env\n")]);
-    world.sh("alice", "tagout reserve . .env; echo SECRET=1 > .env; tagout record .env; tagout release --all").ok().says(".env is ignored");
+    world
+        .sh("alice", "tagout reserve . .env; echo SECRET=1 > .env; tagout record .env; tagout release --all")
+        .ok()
+        .says(".env is ignored");
     world.human(&["blame", ".env"]).exits(1).says("never stores ignored files");
     assert_eq!(world.json("alice", &["contributions"])["contributions"], json!([]));
 }
@@ -111,7 +122,10 @@ fn contributions_and_diff_show_each_agents_work() {
     world.edit("bob", "other", "bob");
     let found = |args: &[&str]| world.json("human", &[&["contributions"], args].concat())["contributions"].clone();
     let alice = &found(&["--grep", "auth"])[0];
-    assert_eq!((&alice["agent"], &alice["live"], &alice["task"], &alice["lines"], &alice["file_count"]), (&json!("alice"), &json!(false), &json!("Fix Auth"), &json!(2), &json!(3)));
+    assert_eq!(
+        (&alice["agent"], &alice["live"], &alice["task"], &alice["lines"], &alice["file_count"]),
+        (&json!("alice"), &json!(false), &json!("Fix Auth"), &json!(2), &json!(3))
+    );
     assert_eq!((found(&[]).as_array().unwrap().len(), found(&["bob"]).as_array().unwrap().len()), (2, 1));
     assert_eq!(world.json("human", &["contributions", "--limit", "1"])["next_cursor"], "1");
     assert_eq!(found(&["--since", "1h"])[0]["agent"], "bob");

@@ -28,14 +28,19 @@ fn the_revert_is_exact_to_the_byte() {
     world.human(&["revert", "alice"]).ok();
     cases.iter().for_each(|(path, base, ..)| assert_eq!(fs::read(world.repo.join(path)).unwrap(), *base, "{path}"));
     world.human(&["restore"]).ok();
-    cases.iter().for_each(|(path, _, edited, _)| assert_eq!(fs::read(world.repo.join(path)).unwrap(), *edited, "{path}"));
+    cases
+        .iter()
+        .for_each(|(path, _, edited, _)| assert_eq!(fs::read(world.repo.join(path)).unwrap(), *edited, "{path}"));
 }
 
 #[test]
 fn conversions_by_git_shift_no_credit() {
     for (prepare, checked_out) in [
         ("git config core.autocrlf true", "a\r\nkey\r\n"),
-        ("git config filter.up.smudge 'sed s/key/KEY/'; git config filter.up.clean 'sed s/KEY/key/'; echo 'f filter=up' > .git/info/attributes", "a\nKEY\n"),
+        (
+            "git config filter.up.smudge 'sed s/key/KEY/'; git config filter.up.clean 'sed s/KEY/key/'; echo 'f filter=up' > .git/info/attributes",
+            "a\nKEY\n",
+        ),
     ] {
         let world = one_file("a|key");
         world.sh("human", &format!("{prepare}; rm f; git checkout -q f")).ok();
@@ -54,12 +59,24 @@ fn conversions_by_git_shift_no_credit() {
 #[test]
 fn created_deleted_and_renamed_files_are_undone() {
     let world = World::guarded(&[("dir/gone", "was here\n"), ("old", "one\ntwo\nthree\n"), ("empty", "")]);
-    as_agent(&world, "alice", "mkdir -p deep/er; echo new > deep/er/new; : > blank; rm -r dir empty; mv old renamed; echo alice >> renamed");
+    as_agent(
+        &world,
+        "alice",
+        "mkdir -p deep/er; echo new > deep/er/new; : > blank; rm -r dir empty; mv old renamed; echo alice >> renamed",
+    );
     assert_eq!(world.blame("renamed"), "---a");
-    world.human(&["revert", "alice"]).ok().says("rename renamed to old").says("create dir/gone").says("delete deep/er/new");
+    world
+        .human(&["revert", "alice"])
+        .ok()
+        .says("rename renamed to old")
+        .says("create dir/gone")
+        .says("delete deep/er/new");
     assert_eq!((world.git(&["status", "--porcelain"]), world.exists("deep")), (String::new(), false));
     world.human(&["restore"]).ok();
-    assert_eq!((world.blame("renamed"), world.exists("old"), world.exists("blank"), world.exists("dir")), ("---a".into(), false, true, false));
+    assert_eq!(
+        (world.blame("renamed"), world.exists("old"), world.exists("blank"), world.exists("dir")),
+        ("---a".into(), false, true, false)
+    );
     world.human(&["revert", "alice"]).ok();
     assert_eq!(world.git(&["status", "--porcelain"]), "");
 }
@@ -77,12 +94,18 @@ fn a_created_file_stays_while_it_has_others_lines() {
 
 #[test]
 fn a_taken_path_is_a_conflict() {
-    for (by_alice, by_bob) in [("rm f", "echo other > f"), ("rm f", "mkdir f; echo other > f/x"), ("mv f g", "echo other > f")] {
+    for (by_alice, by_bob) in
+        [("rm f", "echo other > f"), ("rm f", "mkdir f; echo other > f/x"), ("mv f g", "echo other > f")]
+    {
         let world = one_file("one|two");
         as_agent(&world, "alice", by_alice);
         as_agent(&world, "bob", by_bob);
         let before = world.git(&["status", "--porcelain"]);
-        assert_eq!(world.human(&["revert", "alice", "--json"]).refused().json()["conflicts"][0]["kind"], "path_taken", "{by_alice}; {by_bob}");
+        assert_eq!(
+            world.human(&["revert", "alice", "--json"]).refused().json()["conflicts"][0]["kind"],
+            "path_taken",
+            "{by_alice}; {by_bob}"
+        );
         assert_eq!(world.git(&["status", "--porcelain"]), before);
     }
 }
@@ -131,7 +154,11 @@ fn no_revert_writes_through_a_link_or_into_git() {
         world.sh("human", &format!("mkdir {target}; ln -s {target} dir; cp g {target}/g; ln -sf {target}/g g")).ok();
         for mode in ["partial2", "force"] {
             world.human(&["revert", "alice", "--mode", mode]);
-            assert_eq!((world.exists(&format!("{target}/f")), world.text(&format!("{target}/g"))), (false, "1|alice".into()), "{mode}");
+            assert_eq!(
+                (world.exists(&format!("{target}/f")), world.text(&format!("{target}/g"))),
+                (false, "1|alice".into()),
+                "{mode}"
+            );
         }
     }
 }

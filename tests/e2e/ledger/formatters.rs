@@ -23,7 +23,15 @@ fn ruff_keeps_the_authors_and_an_agents_formatting_can_be_reverted() {
     world.edit("alice", "a.py", alice);
     world.edit("bob", "a.py", &format!("{alice}|y=[ 1,2 ]"));
     let unformatted = world.read("a.py");
-    world.sh("carol", &format!("tagout reserve a.py; {} format -q --no-cache a.py; tagout release a.py", python_tool("ruff").display())).ok();
+    world
+        .sh(
+            "carol",
+            &format!(
+                "tagout reserve a.py; {} format -q --no-cache a.py; tagout release a.py",
+                python_tool("ruff").display()
+            ),
+        )
+        .ok();
     assert_eq!(world.blame("a.py"), "-aaaaaaaaaaab", "{}", world.human(&["blame", "a.py"]).stdout);
     world.human(&["revert", "alice"]).ok();
     assert_eq!(world.read("a.py"), "x = 1\ny = [1, 2]\n");

@@ -61,23 +61,40 @@ fn no_line_is_credited_to_the_wrong_agent() {
                 continue;
             }
             // Half the time git is run by an agent that holds the files.
-            let (operation, runner) = (random.choice(OPERATIONS).unwrap().replace("OTHER", other), random.choice(["human", "dee"]).unwrap());
+            let (operation, runner) =
+                (random.choice(OPERATIONS).unwrap().replace("OTHER", other), random.choice(["human", "dee"]).unwrap());
             let hold = if runner == "human" { "" } else { "tagout reserve f g;" };
             story.push(format!("{runner} in {folder}: {operation}"));
-            world.sh(runner, &format!("set +e; export TAGOUT_MODE=off; cd {folder}; {hold} {operation}; tagout release --all"));
+            world.sh(
+                runner,
+                &format!("set +e; export TAGOUT_MODE=off; cd {folder}; {hold} {operation}; tagout release --all"),
+            );
         }
         for (folder, file) in [".", "../side"].into_iter().flat_map(|folder| FILES.map(|file| (folder, file))) {
             let hunks = world.human(&["-C", folder, "blame", "--json", file]).ok().json()["hunks"].clone();
-            let credits = hunks.as_array().unwrap().iter().flat_map(|hunk| vec![hunk["agent"].as_str().filter(|_| hunk["certain"] == true); hunk["lines"].as_u64().unwrap() as usize]);
-            let (text, repo) = (world.read(&format!("{folder}/{file}")), git2::Repository::open(world.repo.join(folder)).unwrap());
+            let credits = hunks.as_array().unwrap().iter().flat_map(|hunk| {
+                vec![
+                    hunk["agent"].as_str().filter(|_| hunk["certain"] == true);
+                    hunk["lines"].as_u64().unwrap() as usize
+                ]
+            });
+            let (text, repo) =
+                (world.read(&format!("{folder}/{file}")), git2::Repository::open(world.repo.join(folder)).unwrap());
             let committed = repo.blame_file(file.as_ref(), None).unwrap();
             let gits = committed.blame_buffer(text.as_bytes()).unwrap();
             for (index, (line, credit)) in text.lines().zip(credits).enumerate() {
                 let writer = line.split('_').next().filter(|writer| AGENTS.contains(writer));
-                assert!(credit.is_none() || credit == writer, "seed {seed}: {folder}/{file} credits {line} to {credit:?}\n{}", story.join("\n"));
+                assert!(
+                    credit.is_none() || credit == writer,
+                    "seed {seed}: {folder}/{file} credits {line} to {credit:?}\n{}",
+                    story.join("\n")
+                );
                 credited += usize::from(credit.is_some());
                 gaps += usize::from(credit != writer);
-                let commit = gits.get_line(index + 1).and_then(|hunk| repo.find_commit(hunk.final_commit_id()).ok()).filter(|commit| commit.message_bytes().starts_with(b"work"));
+                let commit = gits
+                    .get_line(index + 1)
+                    .and_then(|hunk| repo.find_commit(hunk.final_commit_id()).ok())
+                    .filter(|commit| commit.message_bytes().starts_with(b"work"));
                 if let Some((commit, credit)) = commit.zip(credit) {
                     confirmed += usize::from(commit.author().name_bytes() == credit.as_bytes());
                 }

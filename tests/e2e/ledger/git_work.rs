@@ -14,7 +14,8 @@ fn check(world: &World, path: &str, tail: &str, tail_credit: &str) {
 
 #[test]
 fn commits_in_parts_amends_squashes_rebases_and_resets_keep_it() {
-    let upstream = "git switch -qc up HEAD~1; echo up >> f; git commit -qam up; tagout status; git switch -q main; tagout status";
+    let upstream =
+        "git switch -qc up HEAD~1; echo up >> f; git commit -qam up; tagout status; git switch -q main; tagout status";
     for (script, tail, credit) in [
         ("printf 'y\\ns\\ny\\nn\\nn\\n' | git add -p >/dev/null; git commit -qm one; git commit -qam two --allow-empty".to_owned(), "", ""),
         ("git commit -qam one; git commit -q --amend -m other".into(), "", ""),
@@ -39,19 +40,27 @@ fn a_squash_with_another_agents_work_keeps_both() {
     world.edit("alice", "f", ALICE);
     world.run("alice", &["commit", "-m", "a"]).ok();
     world.edit("bob", "f", &format!("{ALICE}|bob"));
-    world.sh("bob", "git commit -qam b; git reset -q --soft HEAD~2; git -c core.hooksPath=/dev/null commit -qm both").ok();
+    world
+        .sh("bob", "git commit -qam b; git reset -q --soft HEAD~2; git -c core.hooksPath=/dev/null commit -qm both")
+        .ok();
     check(&world, "f", "|bob", "b");
 }
 
 #[test]
 fn work_from_a_removed_worktree_is_reverted_in_the_main_one() {
     for merge in ["git merge -q --no-edit side", "git merge -q --squash side; git commit -qm squash"] {
-        for (in_main, tail, credit) in [("true", "", ""), ("echo hand >> f; git commit -qam hand", "|hand", "-"), ("export TAGOUT_AGENT=bob; tagout reserve f; echo bob >> f; git commit -qam bob", "|bob", "b")] {
+        for (in_main, tail, credit) in [
+            ("true", "", ""),
+            ("echo hand >> f; git commit -qam hand", "|hand", "-"),
+            ("export TAGOUT_AGENT=bob; tagout reserve f; echo bob >> f; git commit -qam bob", "|bob", "b"),
+        ] {
             let world = World::guarded(&[("f", &crate::support::work::lines(BASE)), ("gone", "was here\n")]);
             world.git(&["worktree", "add", "-qb", "side", "../side"]);
             world.sh("alice", "cd ../side; tagout reserve .").ok();
             world.write("../side/f", crate::support::work::lines(ALICE));
-            world.sh("alice", "cd ../side; echo new > new; rm gone; git add -A; git commit -qm work; tagout leave").ok();
+            world
+                .sh("alice", "cd ../side; echo new > new; rm gone; git add -A; git commit -qm work; tagout leave")
+                .ok();
             world.human(&["revert", "alice"]).ok().says("Nothing to revert");
             world.sh("human", in_main).ok();
             world.sh("human", &format!("{merge}; git worktree remove ../side; git branch -qD side")).ok();
@@ -68,13 +77,20 @@ fn a_merge_from_a_worktree_that_main_never_looked_at() {
     world.git(&["worktree", "add", "-qb", "side", "../side"]);
     world.write("../side/f", crate::support::work::lines(ALICE));
     world.sh("alice", "cd ../side; tagout record f; git commit -qam work").ok();
-    world.sh("human", "echo hand >> f; git commit -qam hand; git merge -q --no-edit side; git worktree remove ../side").ok();
+    world
+        .sh("human", "echo hand >> f; git commit -qam hand; git merge -q --no-edit side; git worktree remove ../side")
+        .ok();
     check(&world, "f", "|hand", "-");
 }
 
 #[test]
 fn a_rename_by_someone_else_keeps_it() {
-    for script in ["git mv f g", "mv f g; tagout status", "git mv f g; git commit -qam moved", "git commit -qam work; git mv f g; git -c core.hooksPath=/dev/null commit -qm moved"] {
+    for script in [
+        "git mv f g",
+        "mv f g; tagout status",
+        "git mv f g; git commit -qam moved",
+        "git commit -qam work; git mv f g; git -c core.hooksPath=/dev/null commit -qm moved",
+    ] {
         for blames_first in [true, false] {
             let world = one_file(BASE);
             world.edit("alice", "f", ALICE);
@@ -113,6 +129,16 @@ fn a_holder_that_pops_anothers_stash_does_not_own_it() {
     world.sh("human", "git stash -q").ok();
     world.sh("bob", "tagout reserve f; git stash pop -q; echo bob >> f; tagout release f").ok();
     check(&world, "f", "|bob", "b");
+}
+
+#[test]
+fn a_holder_that_checks_a_file_out_of_another_branch_does_not_own_it() {
+    let world = one_file("1");
+    world.sh("human", "git switch -qc side; echo 2 >> f; git commit -qam side; git switch -q main").ok();
+    world.sh("bob", "tagout reserve f; sleep 0.05; git checkout -q side -- f; tagout release f").ok();
+    assert_eq!(world.blame("f"), "--");
+    world.sh("bob", "tagout reserve f; echo bob >> f; git add f; tagout release f").ok();
+    assert_eq!(world.blame("f"), "--b");
 }
 
 #[test]

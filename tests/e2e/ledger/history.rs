@@ -17,8 +17,14 @@ fn the_export_is_an_agent_trace_record_for_a_revision() {
     world.edit("carol", "f", "carol|bob|1|a1|a2|2");
     let conversation = |agent: &str, start: u32, end: u32| json!({ "url": format!("tagout:agent/{agent}"), "contributor": { "type": "ai" }, "ranges": [{ "start_line": start, "end_line": end }] });
     let record = world.human(&["export", "--format", "agent-trace"]).ok().json();
-    assert_eq!(record["files"], json!([{ "path": "f", "conversations": [conversation("alice", 3, 4), conversation("team%2Fbob", 1, 1)] }]));
-    assert_eq!((&record["version"], &record["vcs"]), (&json!("0.1.0"), &json!({ "type": "git", "revision": world.git(&["rev-parse", "HEAD"]).trim() })));
+    assert_eq!(
+        record["files"],
+        json!([{ "path": "f", "conversations": [conversation("alice", 3, 4), conversation("team%2Fbob", 1, 1)] }])
+    );
+    assert_eq!(
+        (&record["version"], &record["vcs"]),
+        (&json!("0.1.0"), &json!({ "type": "git", "revision": world.git(&["rev-parse", "HEAD"]).trim() }))
+    );
     assert_eq!(record["id"].as_str().unwrap().split('-').map(str::len).collect::<Vec<_>>(), [8, 4, 4, 4, 12]);
     assert!(record["timestamp"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
     let earlier = world.human(&["export", "--format", "agent-trace", "HEAD~1"]).ok().json();

@@ -33,7 +33,8 @@ fn it_refuses_a_held_or_changed_file_and_offers_the_saved_one() {
 
 #[test]
 fn work_that_git_wiped_is_listed_and_comes_back_with_its_credit() {
-    for wipe in ["git reset -q --hard; git clean -qfd", "git checkout -q .; rm new", "git stash -qu; git stash drop -q"] {
+    for wipe in ["git reset -q --hard; git clean -qfd", "git checkout -q .; rm new", "git stash -qu; git stash drop -q"]
+    {
         let world = one_file("1");
         world.edit("alice", "f", "1|alice");
         world.edit("bob", "new", "bob");
@@ -53,5 +54,5 @@ fn committed_work_and_a_popped_stash_are_not_listed() {
     world.sh("human", "git stash -q; tagout status; git stash pop -q").ok();
     world.human(&["restore", "--list"]).ok().says("nothing to restore");
     world.sh("human", "git commit -qam x; git checkout -q HEAD~1").ok();
-    assert!(!world.human(&["restore", "--list"]).ok().stdout.contains("undo-2"));
+    world.human(&["restore", "--list"]).ok().never_says("undo-2");
 }

@@ -14,9 +14,15 @@ fn it_takes_out_one_agent_committed_or_not() {
             world.git(&["commit", "-qam", "both"]);
         }
         let reply = world.json("human", &["revert", "alice"]);
-        assert_eq!((&reply["applied"], &reply["files"][0]["path"], &reply["conflicts"]), (&json!(true), &json!("f"), &json!([])));
+        assert_eq!(
+            (&reply["applied"], &reply["files"][0]["path"], &reply["conflicts"]),
+            (&json!(true), &json!("f"), &json!([]))
+        );
         assert!(reply["verify"].as_str().unwrap().contains("tests"));
-        assert_eq!((world.text("f"), world.blame("f")), ("bob first|keep|replace me|delete me|end|bob last".into(), "b----b".into()));
+        assert_eq!(
+            (world.text("f"), world.blame("f")),
+            ("bob first|keep|replace me|delete me|end|bob last".into(), "b----b".into())
+        );
         world.human(&["revert", "alice"]).ok().says("Nothing to revert");
     }
 }
@@ -54,7 +60,10 @@ fn abort_changes_nothing_and_reports_the_conflict() {
     let world = entangled();
     let reply = world.human(&["revert", "alice", "--json"]).refused().json();
     let conflict = json!({ "path": "f", "line": 7, "kind": "embedded", "agent": "bob", "reverted_text": "return a", "other_text": "return a + b" });
-    assert_eq!((&reply["applied"], &reply["conflicts"], reply["options"].as_array().unwrap().len()), (&json!(false), &json!([conflict]), 4));
+    assert_eq!(
+        (&reply["applied"], &reply["conflicts"], reply["options"].as_array().unwrap().len()),
+        (&json!(false), &json!([conflict]), 4)
+    );
     world.human(&["revert", "alice"]).refused().says("Conflict (embedded) at f:7").says("--mode partial2");
     assert_eq!((world.text("clean"), world.text("f")), ("1|alice".into(), "top|p|q|bob|r|s|return a + b".into()));
     world.human(&["revert", "alice", "clean"]).ok();
@@ -63,7 +72,11 @@ fn abort_changes_nothing_and_reports_the_conflict() {
 
 #[test]
 fn each_other_mode_goes_one_step_further() {
-    for (mode, expected) in [("partial1", "top|p|q|bob|r|s|return a + b"), ("partial2", "p|q|bob|r|s|return a + b"), ("force", "p|q|bob|r|s")] {
+    for (mode, expected) in [
+        ("partial1", "top|p|q|bob|r|s|return a + b"),
+        ("partial2", "p|q|bob|r|s|return a + b"),
+        ("force", "p|q|bob|r|s"),
+    ] {
         let world = entangled();
         world.human(&["revert", "alice", "--mode", mode]).ok();
         assert_eq!((world.text("clean"), world.text("f")), ("1".into(), expected.into()), "{mode}");
@@ -80,7 +93,10 @@ fn a_dry_run_shows_a_plan_that_expect_holds_it_to() {
     let plan = world.json("human", &["revert", "alice", "--dry-run"]);
     assert!(plan["files"][0]["diff"].as_str().unwrap().contains("\n-alice\n") && plan["applied"] == false);
     world.edit("bob", "f", "bob|1|alice");
-    world.human(&["revert", "alice", "--expect", plan["plan_id"].as_str().unwrap()]).refused().says("nothing was changed");
+    world
+        .human(&["revert", "alice", "--expect", plan["plan_id"].as_str().unwrap()])
+        .refused()
+        .says("nothing was changed");
     let plan = world.json("human", &["revert", "alice", "--dry-run"]);
     assert_eq!(world.text("f"), "bob|1|alice");
     world.human(&["revert", "alice", "--expect", plan["plan_id"].as_str().unwrap()]).ok();
@@ -125,7 +141,10 @@ fn a_failed_check_restores() {
     let world = one_file("1");
     world.edit("alice", "f", "1|alice");
     let reply = world.human(&["revert", "alice", "--json", "--check", "grep alice f"]).refused().json();
-    assert_eq!((&reply["applied"], &reply["check_passed"], world.blame("f")), (&json!(false), &json!(false), "-a".into()));
+    assert_eq!(
+        (&reply["applied"], &reply["check_passed"], world.blame("f")),
+        (&json!(false), &json!(false), "-a".into())
+    );
     world.human(&["revert", "alice", "--check", "echo checked; ! grep alice f"]).ok().says("checked");
     assert_eq!(world.text("f"), "1");
 }
@@ -142,7 +161,10 @@ fn it_warns_of_a_name_that_loses_its_only_definition() {
         let (lib, user) = (format!("lib.{extension}"), format!("user.{extension}"));
         let world = World::guarded(&[(&user, &format!("\n{usage}\n"))]);
         world.edit("alice", &lib, definition);
-        world.human(&["revert", "alice", "--dry-run"]).ok().says(&format!("{user}:2 uses `MAX_SIZE`, and this removes its only definition, at {lib}:1"));
+        world
+            .human(&["revert", "alice", "--dry-run"])
+            .ok()
+            .says(&format!("{user}:2 uses `MAX_SIZE`, and this removes its only definition, at {lib}:1"));
         world.edit("bob", &format!("second.{extension}"), definition);
         world.human(&["revert", "alice"]).ok().never_says("Warning");
     }

@@ -1,0 +1,77 @@
+//! What runs on every tool call and every commit.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::{
+    support::{BIN, World},
+    table::{git, in_turns, process, row},
+    trees,
+};
+
+/// Claude Code's two hooks around `tool`, which is itself not timed.
+fn around(world: &World, name: &str, input: &Value, call: usize, tool: impl FnOnce()) -> Duration {
+    let hook = |event: &str| {
+        let payload = json!({
+            "session_id": "bench", "cwd": world.repo, "hook_event_name": event,
+            "tool_name": name, "tool_input": input, "tool_use_id": format!("{name}-{call}"),
+        });
+        process(world.command(BIN).args(["hook", "claude"]), payload.to_string().as_bytes())
+    };
+    let before = hook("PreToolUse");
+    tool();
+    before + hook("PostToolUse")
+}
+
+/// Changes one line of a file from [`trees::source`].
+pub fn one_edit(world: &World, path: &str, round: usize) -> Duration {
+    let (old, new) = (format!("let step = {round};"), format!("let step = {round} * 2;"));
+    let input = json!({ "file_path": world.repo.join(path), "old_string": old, "new_string": new });
+    around(world, "Edit", &input, round, || world.write(path, world.read(path).replacen(&old, &new, 1)))
+}
+
+pub fn edit(world: &World, files: usize) {
+    let (times, base) = in_turns(200, |round| (one_edit(world, "long.rs", round), git(world, &["rev-parse", "HEAD"])));
+    let work = format!("An edit's two hooks, 2,000 lines, {},000 files", files / 1000);
+    row(&work, &times, "`git rev-parse HEAD`", base.median(), 8.0);
+    let blame = world.json("human", &["blame", "long.rs"]);
+    assert!(blame["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["agent"].is_string()).count() > 200);
+}
+
+/// Each command changes ten files that were clean, which costs more than ten that tagout knows.
+pub fn shell(world: &World) {
+    let mut calls = 0;
+    let mut measure = |work: &str, target: f64| {
+        let (times, base) = in_turns(20, |_| {
+            calls += 1;
+            let paths: Vec<String> = (0..10).map(|index| trees::path(index * 9000 + calls * 20)).collect();
+            let change = || paths.iter().for_each(|path| trees::append(world, path, "// generated"));
+            let time = around(world, "Bash", &json!({ "command": "make generate" }), calls, change);
+            assert_eq!(world.blame(&paths[9]).pop(), Some('?'));
+            (time, git(world, &["--no-optional-locks", "status"]))
+        });
+        row(work, &times, "`git status`", base.median(), target);
+    };
+    measure("A shell command's two hooks, 100,000 files, 10 changed", 2.5);
+    let _server = world.mcp("watcher");
+    measure("The same, while `tagout mcp` runs", 0.15);
+}
+
+pub fn guard(world: &World, files: usize) {
+    let globs: Vec<String> = (0..1000).map(|index| format!("packages/p{}/src/m{index}/**/*.ts", index / 50)).collect();
+    let globs: Vec<&str> = globs.iter().map(String::as_str).collect();
+    world.run("other", &[&["reserve", "--ttl", "2h"], &globs[..]].concat()).ok();
+    for path in (0..10).map(|index| trees::path(index * 401 + 7)) {
+        world.edit_bytes("committer", &path, (world.read(&path) + "// mine\n").as_bytes());
+        world.git(&["add", &path]);
+    }
+    let hook = |name: &str| process(world.command(BIN).args(["hook", name]).env("TAGOUT_AGENT", "committer"), b"");
+    let (times, base) = in_turns(100, |_| {
+        (hook("pre-commit") + hook("prepare-commit-msg"), git(world, &["diff", "--cached", "--name-only"]))
+    });
+    let work = format!("The guard's two runs, 10 staged, 1,000 globs, {},000 files", files / 1000);
+    row(&work, &times, "`git diff --cached --name-only`", base.median(), 5.0);
+    world.run("other", &["reserve", &trees::path(7)]).ok();
+    world.sh("committer", "tagout hook pre-commit").exits(1);
+}

@@ -1,0 +1,141 @@
+//! Knowing which files have changed without scanning the tree, while a server watches it.
+//!
+//! The watcher only says which paths were touched since a [`Mark`]. Whoever asks keeps the result
+//! of the last scan, and adds those paths to it. Any doubt means a scan.
+//!
+//! A question is a file in a folder that the watcher watches along with the tree. The kernel
+//! reports all of that through one queue, so by the time the watcher sees a question it has seen
+//! every change made before it. The watcher writes its answer into the file and unlinks it.
+
+mod tree;
+mod watcher;
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, File, TryLockError},
+    io::Read,
+    os::unix::fs::MetadataExt,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use serde::{Deserialize, Serialize};
+pub use watcher::watch_in_background;
+
+use super::Repo;
+use crate::base::{RepoPath, Result};
+
+/// How long an answer may take. The watcher may be suspended along with its client.
+const PATIENCE: Duration = Duration::from_millis(250);
+/// With more touched files than this, a scan is the quicker way to tell which of them changed.
+const MOST_TOUCHED: usize = 500;
+
+/// A point in the watcher's stream of events. Marks of different epochs say nothing of each other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Mark {
+    epoch: u64,
+    serial: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Answer {
+    mark: Mark,
+    /// Nothing if the watcher cannot vouch for all the time since the mark in the question.
+    touched: Option<Vec<Vec<u8>>>,
+}
+
+/// Every file that was dirty at `mark`, and perhaps some that were not.
+#[derive(Default, Serialize, Deserialize)]
+struct Memo {
+    mark: Mark,
+    dirty: BTreeSet<Vec<u8>>,
+}
+
+struct Places {
+    /// Held by the process that watches.
+    lock: PathBuf,
+    questions: PathBuf,
+    memo: PathBuf,
+}
+
+impl Places {
+    fn of(repo: &Repo) -> Self {
+        let folder = repo.git_dir.join("tagout/watch");
+        Self { lock: folder.join("lock"), questions: folder.join("questions"), memo: folder.join("memo") }
+    }
+
+    fn is_watched(&self) -> bool {
+        File::open(&self.lock).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    fn ask(&self, since: Mark) -> Option<Answer> {
+        let question = self.questions.join(format!("{}-{}-{}", since.epoch, since.serial, fastrand::u64(..)));
+        let mut file = File::options().read(true).write(true).create_new(true).open(&question).ok()?;
+        let started = Instant::now();
+        while file.metadata().ok()?.nlink() > 0 {
+            if started.elapsed() > PATIENCE {
+                fs::remove_file(&question).ok();
+                return None;
+            }
+            std::thread::sleep((started.elapsed() / 4).max(Duration::from_micros(50)));
+        }
+        let mut answer = Vec::new();
+        file.read_to_end(&mut answer).ok()?;
+        postcard::from_bytes(&answer).ok()
+    }
+
+    fn recall(&self) -> Memo {
+        fs::read(&self.memo).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default()
+    }
+
+    /// Any memo is true by itself, so it does not matter whose is kept, or whether one is.
+    fn remember(&self, memo: &Memo) -> Option<()> {
+        let draft = tempfile::NamedTempFile::new_in(self.memo.parent()?).ok()?;
+        std::io::Write::write_all(&mut draft.as_file(), &postcard::to_stdvec(memo).ok()?).ok()?;
+        draft.persist(&self.memo).ok().map(drop)
+    }
+}
+
+impl Mark {
+    fn in_question(name: &str) -> Option<Mark> {
+        let mut numbers = name.split('-').map(|number| number.parse().ok());
+        Some(Mark { epoch: numbers.next()??, serial: numbers.next()?? })
+    }
+}
+
+impl Repo {
+    /// All of [`Repo::dirty_paths`], and perhaps other files that git does not ignore.
+    pub fn maybe_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        let places = Places::of(self);
+        if !places.is_watched() {
+            return self.dirty_paths(folders);
+        }
+        let memo = places.recall();
+        let Some(Answer { mark, touched }) = places.ask(memo.mark) else { return self.dirty_paths(folders) };
+        let mut dirty: Vec<RepoPath>;
+        match touched {
+            Some(touched) => {
+                let news = touched.into_iter().filter(|path| !memo.dirty.contains(path)).map(RepoPath::new).collect();
+                dirty = self.gits_business(news)?;
+                dirty.extend(memo.dirty.into_iter().map(RepoPath::new));
+            }
+            None if folders.iter().any(RepoPath::is_root) => dirty = self.dirty_paths(folders)?,
+            None => return self.dirty_paths(folders),
+        }
+        if mark != memo.mark {
+            places.remember(&Memo { mark, dirty: dirty.iter().map(|path| path.as_bytes().to_vec()).collect() });
+        }
+        Ok(dirty)
+    }
+
+    /// Leaves out what is ignored, and temporary files that came and went.
+    fn gits_business(&self, touched: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
+        let (mut present, gone): (Vec<RepoPath>, Vec<RepoPath>) = touched
+            .into_iter()
+            .partition(|path| self.absolute(path).symlink_metadata().is_ok_and(|found| !found.is_dir()));
+        let foreign = self.foreign(&present)?;
+        present.retain(|path| !foreign.contains(path));
+        present.extend(self.entries_in_commit(self.head()?.as_deref(), &gone)?.into_keys());
+        Ok(present)
+    }
+}
