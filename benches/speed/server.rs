@@ -29,7 +29,7 @@ pub fn hold(world: &World, leases: usize) {
 
 /// Resident memory in MiB, and processor time in milliseconds.
 pub fn usage(server: &mut Mcp) -> (f64, u64) {
-    let (mut system, pid) = (System::new(), Pid::from_u32(server.server.child().id()));
+    let (mut system, pid) = (System::new().unwrap(), Pid::from_u32(server.server.child().id()));
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
         false,
