@@ -29,6 +29,12 @@ pub struct Blob {
 }
 
 impl Entry {
+    /// Whether the blob has exactly these bytes.
+    pub fn holds(&self, content: &[u8]) -> bool {
+        let hash = |kind| gix_object::compute_hash(kind, gix_object::Kind::Blob, content).ok();
+        gix_hash::Kind::from_hex_len(self.id.len()).and_then(hash).is_some_and(|id| id.to_string() == self.id)
+    }
+
     /// Nothing for a missing file, a folder or a submodule.
     pub(super) fn parse(mode: &[u8], id: &[u8]) -> Option<Entry> {
         let mode = match mode {
@@ -95,9 +101,12 @@ impl Repo {
             return Ok(HashMap::new());
         }
         let ids: String = entries.iter().map(|(_, entry)| format!("{}\n", entry.id)).collect();
-        let mut batch = Bytes::from(self.git().args(["cat-file", "--batch"]).input(ids).run()?);
-        let query = self.git().args(["check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding"]);
-        let attributes = query.input(nul_separated(entries.iter().map(|(path, _)| path))).run()?;
+        // The index is slow to read in a large repository, and the worktree has the same attributes.
+        let query = self.git().env("GIT_INDEX_FILE", self.git_dir.join("tagout-no-index"));
+        let query = query.args(["check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding"]);
+        let query = query.input(nul_separated(entries.iter().map(|(path, _)| path)));
+        let (batch, attributes) = self.git().args(["cat-file", "--batch"]).input(ids).run_beside(query)?;
+        let mut batch = Bytes::from(batch);
         let attributes: Vec<&[u8]> = fields(&attributes).collect();
         let mut filtered = attributes
             .chunks(9)

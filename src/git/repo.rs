@@ -3,13 +3,14 @@
 use std::{
     ffi::OsStr,
     fs,
-    os::unix::ffi::OsStrExt,
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
 };
 
 use bstr::ByteSlice;
 
-use super::{Git, ObjectId};
+use super::{Git, ObjectId, changed_at};
 use crate::{
     base::{IoContext, Result, env, id},
     pattern::Case,
@@ -33,9 +34,36 @@ pub struct Repo {
     pub configured_project: Option<String>,
 }
 
+type Signature = Option<[i64; 4]>;
+
 impl Repo {
     /// The worktree that holds `folder`, if there is one.
     pub fn discover(folder: &Path) -> Result<Option<Repo>> {
+        // A server asks on every call, nearly always about its worktree's root.
+        static LAST: Mutex<Option<(Repo, Signature)>> = Mutex::new(None);
+        let last = LAST.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let now = last.as_ref().filter(|(repo, _)| repo.root == folder).map(|(repo, _)| repo.signature());
+        if let Some((repo, _)) = last.filter(|(_, then)| then.is_some() && Some(*then) == now) {
+            return Ok(Some(repo));
+        }
+        let found = Self::search(folder)?;
+        // Taken before the search, the signature cannot be newer than what was read.
+        *LAST.lock().unwrap_or_else(PoisonError::into_inner) = found.clone().map(|repo| (repo, now.flatten()));
+        Ok(found)
+    }
+
+    /// It changes when the worktree is replaced or the repository's config is edited.
+    fn signature(&self) -> Signature {
+        let (link, config) = (self.root.join(".git").metadata().ok()?, self.common_dir.join("config").metadata().ok()?);
+        Some([
+            link.ino() as i64,
+            if link.is_dir() { 0 } else { changed_at(&link) },
+            config.ino() as i64,
+            changed_at(&config),
+        ])
+    }
+
+    fn search(folder: &Path) -> Result<Option<Repo>> {
         let found = match gix_discover::upwards(folder) {
             Ok((found, _)) => match found.into_repository_and_work_tree_directories() {
                 (git_dir, Some(root)) => Some((git_dir, root)),

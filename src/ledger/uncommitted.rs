@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Credits,
-    log::{self, Authors, Content, Evidence},
+    log::{self, AuthorId, Authors, Book, Content, Edit, Evidence},
     look::{Survey, Witness},
 };
 use crate::{
     agents::AgentName,
     base::{RepoPath, Result},
     call::{Call, Project},
-    git::{Blob, Repo, Staged},
+    git::{Blob, Entry, Repo, Staged},
     pattern::{Kind, Pattern},
+    weave::EditId,
 };
 
 /// One author's uncommitted lines in one file.
@@ -83,26 +84,23 @@ pub fn carried_by_commit(call: &Call, staged: &[Staged]) -> Result<BTreeMap<Agen
         |book, _| {
             let (mut credits, mut carried): (_, BTreeMap<AgentName, BTreeSet<RepoPath>>) =
                 (Credits::new(book)?, BTreeMap::new());
-            let mut known = Vec::new();
+            let (own, mut known) = (credits.authors.named(&call.agent.name), Vec::new());
             for change in staged.iter().filter(|_| !call.agent.is_human()) {
                 let head = book.head(&change.path)?.map(|head| book.edit(head.edit)).transpose()?.flatten();
-                known.extend(
-                    head.filter(|head| {
-                        head.detail.moved_to.is_none()
-                            && (head.parent.is_some()
-                                || !head.credit.is_nobodys()
-                                || !head.detail.sources.is_empty()
-                                || head.detail.same_as.is_some())
-                    })
-                    .map(|head| (change, head.id)),
-                );
+                let Some(head) = head.filter(|head| head.detail.moved_to.is_none()) else { continue };
+                let is_only_seen = head.parent.is_none()
+                    && head.credit.is_nobodys()
+                    && head.detail.sources.is_empty()
+                    && head.detail.same_as.is_none();
+                if !is_only_seen && !is_plainly_own(book, &own, change, &head)? {
+                    known.push((change, book.weave(head.id)?));
+                }
             }
             let committed =
                 repo.blobs(known.iter().filter_map(|(change, _)| Some((change.path.clone(), change.before.clone()?))))?;
             let in_index =
                 repo.blobs(known.iter().filter_map(|(change, _)| Some((change.path.clone(), change.after.clone()?))))?;
-            for (Staged { path, .. }, head) in known {
-                let weave = book.weave(head)?;
+            for (Staged { path, .. }, weave) in known {
                 // A renamed file is compared with what it was under its old name.
                 let old_name = weave
                     .renames()
@@ -117,22 +115,54 @@ pub fn carried_by_commit(call: &Call, staged: &[Staged]) -> Result<BTreeMap<Agen
                     .against(woven(committed.get(path).or(renamed.as_ref())).as_ref())
                     .carried_by(woven(in_index.get(path)).as_ref())
                 {
-                    let credit = credits.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default();
-                    let makers: Vec<AgentName> = credit
-                        .author
-                        .iter()
-                        .chain(&credit.candidates)
-                        .filter_map(|&maker| credits.authors.name(maker))
-                        .collect();
-                    // What may be the committer's own is no ground to stop it, and git's work is no hand edit.
-                    if !makers.contains(&call.agent.name) && credit.evidence != Evidence::Git {
-                        for maker in makers.into_iter().chain(credit.is_nobodys().then(AgentName::human)) {
-                            carried.entry(maker).or_default().insert(path.clone());
-                        }
+                    for maker in other_makers(&mut credits, id, &call.agent.name)? {
+                        carried.entry(maker).or_default().insert(path.clone());
                     }
                 }
             }
             Ok(carried)
         },
     )
+}
+
+/// Whether only the committer's own edits lead from what is committed to what is staged. That is the
+/// usual case, and it needs no blob from git.
+fn is_plainly_own(book: &Book, own: &BTreeSet<AuthorId>, change: &Staged, head: &Edit) -> Result<bool> {
+    const MOST_HASHED: usize = 8;
+    let is = |edit: &Edit, entry: &Option<Entry>| match (edit.version, entry) {
+        (Some(version), Some(entry)) => book.load(version).map(|content| entry.holds(&content.bytes)),
+        (version, entry) => Ok(version.is_none() && entry.is_none()),
+    };
+    let is_own = |edit: &Edit| {
+        let Edit { credit, detail, .. } = edit;
+        credit.author.is_some_and(|author| own.contains(&author))
+            && credit.evidence != Evidence::Rewrite
+            && detail.sources.is_empty()
+            && detail.moved_from.is_none()
+    };
+    if !is(head, &change.after)? {
+        return Ok(false);
+    }
+    let (mut earlier, mut edit) = (Vec::new(), head.clone());
+    while is_own(&edit) {
+        let Some(parent) = edit.parent.map(|parent| book.edit(parent)).transpose()?.flatten() else {
+            return Ok(edit.parent.is_none() && change.before.is_none());
+        };
+        earlier.push(std::mem::replace(&mut edit, parent));
+    }
+    for edit in [&edit].into_iter().chain(earlier.iter().take(MOST_HASHED)) {
+        if is(edit, &change.before)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// What may be the committer's own is no ground to stop it, and git's work is no hand edit.
+fn other_makers(credits: &mut Credits, id: EditId, committer: &AgentName) -> Result<Vec<AgentName>> {
+    let credit = credits.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default();
+    let mut makers: Vec<AgentName> =
+        credit.author.iter().chain(&credit.candidates).filter_map(|&maker| credits.authors.name(maker)).collect();
+    makers.extend(credit.is_nobodys().then(AgentName::human));
+    Ok(if makers.contains(committer) || credit.evidence == Evidence::Git { Vec::new() } else { makers })
 }

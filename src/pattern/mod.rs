@@ -141,7 +141,8 @@ impl Pattern {
 
     /// Whether this pattern covers every path that `other` does.
     pub fn covers(&self, other: &Pattern, case: Case) -> bool {
-        other.overlap(other, &[self], case).is_none()
+        self.kind == Kind::Tree && other.folder().is_within(&self.folder())
+            || other.overlap(other, &[self], case).is_none()
     }
 
     fn automaton(&self, case: Case) -> &Automaton {

@@ -61,7 +61,8 @@ pub fn ancestors() -> impl Iterator<Item = Running> {
 
 impl Process {
     pub fn current() -> Option<Process> {
-        inspect(std::process::id()).map(|running| running.process)
+        static CURRENT: OnceLock<Option<Process>> = OnceLock::new();
+        CURRENT.get_or_init(|| inspect(std::process::id()).map(|running| running.process)).clone()
     }
 
     /// Whether this machine can see the process at all.
@@ -71,7 +72,9 @@ impl Process {
 
     /// Known to have ended. A process on another host or in another namespace never is.
     pub fn is_dead(&self) -> bool {
-        self.is_local() && inspect(self.pid).is_none_or(|running| running.process.started != self.started)
+        let now =
+            || if self.pid == std::process::id() { Self::current() } else { inspect(self.pid).map(|it| it.process) };
+        self.is_local() && now().is_none_or(|now| now.started != self.started)
     }
 }
 

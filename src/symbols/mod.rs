@@ -3,6 +3,7 @@
 //! The grammars' own tag queries miss many uses, so definitions are read from the tree and every
 //! other identifier counts as a use.
 
+mod excerpt;
 mod languages;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
+pub use excerpt::differing_items;
 use languages::Role;
 use tree_sitter::{Node, Parser};
 
@@ -83,6 +85,17 @@ impl Outline {
     }
 }
 
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_')
+}
+
+/// Whether the text has one of `names`, which are sorted, as a whole word.
+pub fn has_any(text: &[u8], names: &[&str]) -> bool {
+    // JavaScript's names can have a sign that is no part of a word.
+    names.iter().any(|name| words(name.as_bytes()).count() > 1 && text.contains_str(name))
+        || words(text).any(|word| names.binary_search_by(|name| name.as_bytes().cmp(word)).is_ok())
+}
+
 /// For any other text: where it has one of `names` as a whole word. A name that is also a plain
 /// word, such as `parse`, is not looked for.
 pub fn mentions(text: &[u8], names: &[&str]) -> Outline {
@@ -93,9 +106,7 @@ pub fn mentions(text: &[u8], names: &[&str]) -> Outline {
         .collect();
     let mut outline = Outline::default();
     for (number, line) in (1..).zip(text.lines()) {
-        for word in
-            line.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').filter(|word| names.contains(word))
-        {
+        for word in words(line).filter(|word| names.contains(word)) {
             outline.uses.entry(word.to_str_lossy().into_owned()).or_insert(number);
         }
     }

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
 use bytes::Bytes;
 
 use super::plan::FilePlan;
@@ -15,8 +16,27 @@ use crate::{
 
 const MOST_WARNINGS: usize = 50;
 
-fn outline(path: &RepoPath, content: Option<&Content>) -> Option<Outline> {
-    symbols::outline(path, &content.filter(|content| content.version.is_text())?.bytes)
+fn text(content: &Option<Content>) -> Option<&[u8]> {
+    Some(&content.as_ref().filter(|content| content.version.is_text())?.bytes)
+}
+
+/// The file before and after. The items that the revert leaves alone are parsed only if the
+/// others do not parse by themselves, or lose a name that the file still mentions.
+fn outlines(file: &FilePlan) -> (Option<Outline>, Option<Outline>) {
+    let (before, after) = (text(&file.before), text(&file.after));
+    let whole = |path: &RepoPath, text: Option<&[u8]>| symbols::outline(path, text?);
+    let excerpt = |path: &RepoPath, text: Option<&[u8]>, other: Option<&[u8]>| {
+        symbols::outline(path, &symbols::differing_items(text?, other?)).filter(|outline| outline.first_error.is_none())
+    };
+    let Some((old, new)) = excerpt(file.path(), before, after).zip(excerpt(file.final_path(), after, before)) else {
+        return (whole(file.path(), before), whole(file.final_path(), after));
+    };
+    let mut lost = old.definitions.keys().filter(|name| !new.definitions.contains_key(*name));
+    if lost.any(|name| after.is_some_and(|after| after.contains_str(name))) {
+        // An error outside the excerpt was there before.
+        return (Some(old), whole(file.final_path(), after).map(|new| Outline { first_error: None, ..new }));
+    }
+    (Some(old), Some(new))
 }
 
 pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
@@ -26,11 +46,7 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
     };
     // The names that other files could use, with where each was defined.
     let mut lost: BTreeMap<String, (&RepoPath, usize)> = BTreeMap::new();
-    let mut outlines: BTreeMap<&RepoPath, Option<Outline>> = BTreeMap::new();
-    let both = |file: &&FilePlan| {
-        (outline(file.path(), file.before.as_ref()), outline(file.final_path(), file.after.as_ref()))
-    };
-    for (file, (before, after)) in files.iter().zip(in_parallel(files, both)) {
+    for (file, (before, after)) in files.iter().zip(in_parallel(files, |file| outlines(file))) {
         if let Some(line) = after
             .as_ref()
             .and_then(|after| after.first_error)
@@ -53,7 +69,6 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
                 ),
             }
         }
-        outlines.insert(file.final_path(), after);
     }
     if lost.is_empty() {
         return Ok(warnings);
@@ -72,6 +87,12 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
             .map(Bytes::from)?;
         Some(symbols::outline(path, &text).unwrap_or_else(|| symbols::mentions(&text, &names)))
     };
+    let reverted = |file: &&FilePlan| {
+        let text = text(&file.after).filter(|text| symbols::has_any(text, &names))?;
+        symbols::outline(file.final_path(), text)
+    };
+    let mut outlines: BTreeMap<&RepoPath, Option<Outline>> =
+        files.iter().map(|file| file.final_path()).zip(in_parallel(files, reverted)).collect();
     outlines.extend(others.iter().zip(in_parallel(&others, read)));
     let outlines: Vec<(&RepoPath, Outline)> =
         outlines.into_iter().filter_map(|(path, outline)| Some((path, outline?))).collect();
