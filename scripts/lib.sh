@@ -25,3 +25,8 @@ install_packages() {
 need() {
     command -v "$1" >/dev/null || install_packages "$2" "$3"
 }
+
+# Builds target/debug/tagout as the Rust tests do. `cargo build` would compile many crates a second time.
+build_tagout() {
+    cargo test --locked --quiet --test e2e --no-run
+}

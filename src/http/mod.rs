@@ -5,7 +5,6 @@ mod dashboard;
 mod events;
 mod failure;
 mod gate;
-mod mail_log;
 mod openapi;
 mod routes;
 mod token;

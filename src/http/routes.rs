@@ -5,7 +5,7 @@ use std::{fmt, sync::LazyLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::mail_log::MailLog;
+use crate::mail::MailLog;
 use crate::{
     agents::activity::Log,
     base::{Result, Time, page::Page},

@@ -1,12 +1,19 @@
 //! MCP on standard input and output, for one client.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    io,
+    path::Path,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
 use rmcp::{
     RoleServer, ServiceExt,
     service::{RequestContext, ServerInitializeError},
     transport::async_rw::AsyncRwTransport,
 };
+use tokio::io::{AsyncWrite, Stdout};
 
 use super::Server;
 use crate::{
@@ -30,8 +37,8 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(async {
-        let transport =
-            AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout()).with_max_line_length(limits::REQUEST);
+        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), NamingTheLimit(tokio::io::stdout()))
+            .with_max_line_length(limits::REQUEST);
         match server.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -44,6 +51,29 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     // The thread that reads stdin may never return.
     runtime.shutdown_timeout(std::time::Duration::from_millis(200));
     outcome
+}
+
+/// The transport answers an oversized request by itself, and does not say what was wrong with it.
+struct NamingTheLimit(Stdout);
+
+impl AsyncWrite for NamingTheLimit {
+    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let is_refusal = |start: &&[u8]| start.len() < 1024 && start.ends_with(br#""message":"Invalid request"#);
+        let Some(start) = bytes.strip_suffix(b"\"}}\n").filter(is_refusal) else {
+            return Pin::new(&mut self.0).poll_write(context, bytes);
+        };
+        let why = format!(": it is malformed, or over the limit of {}\"}}}}\n", limits::size(limits::REQUEST));
+        // Standard output takes so short a write whole, or not at all.
+        Pin::new(&mut self.0).poll_write(context, &[start, why.as_bytes()].concat()).map_ok(|_| bytes.len())
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(context)
+    }
 }
 
 /// What a client says, beside a call's arguments, about which of its sessions makes it.

@@ -2,11 +2,14 @@
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
 mod board;
+mod chaos;
 mod clients;
+mod formats;
 mod guard;
 mod http;
 mod leases;
 mod ledger;
+mod limits;
 mod locks;
 mod mail;
 mod postgres;

@@ -5,7 +5,7 @@ use std::fs;
 use proptest::{
     prelude::*,
     sample::Index,
-    test_runner::{RngSeed, TestRunner},
+    test_runner::{RngSeed, TestRunner, contextualize_config},
 };
 use serde_json::{Value, json};
 
@@ -152,7 +152,7 @@ fn a_mangled_payload_never_causes_a_denial_or_an_internal_error() {
     let config =
         ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() };
     let cases = (prop::sample::select(payloads), prop::collection::vec((any::<Index>(), odd), 1..4));
-    let outcome = TestRunner::new(config).run(&cases, |((client, mut payload), changes)| {
+    let outcome = TestRunner::new(contextualize_config(config)).run(&cases, |((client, mut payload), changes)| {
         for (place, value) in changes {
             let mut found = Vec::new();
             pointers(&payload, String::new(), &mut found);

@@ -2,6 +2,7 @@
 //! leaves them out, and `scripts/test postgres` runs them.
 
 mod fleet;
+mod formats;
 mod guard;
 mod names;
 mod outage;

@@ -65,6 +65,14 @@ impl Mcp {
         self.early.remove(&id).unwrap()
     }
 
+    /// Kills the server, and returns the structured content of a reply that it had written in full.
+    pub fn kill(mut self, id: u64) -> Option<Value> {
+        self.server.child().kill().unwrap();
+        self.server.child().wait().unwrap();
+        let mut messages = self.replies.lines().filter_map(|line| serde_json::from_str::<Value>(&line.ok()?).ok());
+        Some(messages.find(|message| message["id"] == id)?["result"]["structuredContent"].clone())
+    }
+
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.send(method, params);
         self.receive(id)

@@ -1,0 +1,70 @@
+//! Each limit is refused by name, by a process that has little memory to do it with.
+
+use std::{fs::File, io::Write, process::Stdio};
+
+use serde_json::json;
+
+use crate::support::{Mcp, Run, World};
+
+const MIB: usize = 1024 * 1024;
+
+/// With a cap on its heap in MiB, and on its processor time. Only Linux enforces the first.
+fn capped(world: &World, heap: usize, words: &str) -> std::process::Command {
+    let mut command = world.command("sh");
+    command.args(["-c", &format!("ulimit -d {}; ulimit -t 60; exec tagout --agent a {words}", heap * 1024)]);
+    command
+}
+
+#[test]
+fn a_server_refuses_each_limit_and_lives() {
+    let world = World::guarded(&[("f", "1\n")]);
+    let mut server = Mcp::start(&mut capped(&world, 128, "mcp --tools all"));
+    let text = |bytes: usize| "x".repeat(bytes);
+    for (tool, arguments, limit) in [
+        ("reserve_files", json!({ "patterns": [text(4097)], "reason": "" }), "4096"),
+        ("reserve_files", json!({ "patterns": ["{a,b}".repeat(7 * MIB / 5)], "reason": "" }), "4096"),
+        ("reserve_files", json!({ "patterns": ["*a?".repeat(1000)], "reason": "" }), "1024"),
+        ("reserve_files", json!({ "patterns": vec!["a"; 100_000], "reason": "" }), "10"),
+        ("reserve_files", json!({ "patterns": ["f"], "reason": "", "ttl_minutes": 1e18 }), "24h"),
+        ("reserve_files", json!({ "patterns": ["f"], "reason": text(7 * MIB) }), "4 KiB"),
+        ("send_message", json!({ "to": "human", "body": text(7 * MIB) }), "64 KiB"),
+        ("set_note", json!({ "key": "k", "value": text(7 * MIB) }), "1 MiB"),
+        ("push_task", json!({ "name": "n", "input": text(7 * MIB) }), "1 MiB"),
+    ] {
+        let error = server.error(tool, arguments);
+        assert!(error["code"] == "limit_exceeded" && error["message"].as_str().unwrap().contains(limit), "{error}");
+    }
+    // Their automata are small, and the product of the two is not.
+    let explosive = |letter: char, tail: usize| format!("*{letter}{}", "?".repeat(tail));
+    world.run("b", &["reserve", &explosive('b', 199)]).ok();
+    assert_eq!(
+        server.call("reserve_files", json!({ "patterns": [explosive('a', 200)], "reason": "" }))["granted"],
+        false
+    );
+    assert!(world.held_by("a").is_empty());
+}
+
+#[test]
+fn input_larger_than_memory_is_refused_unread() {
+    let world = World::guarded(&[("f", "1\n")]);
+    for (words, heap, limit) in [("mcp", 64, "8 MiB"), ("hook claude", 192, "64 MiB")] {
+        let mut started = capped(&world, heap, words).stdin(Stdio::piped()).start();
+        let mut input = started.child().stdin.take().unwrap();
+        input.write_all(br#"{"jsonrpc":"2.0","id":1,"method":"ping","params":{"padding":""#).unwrap();
+        (0..256).try_for_each(|_| input.write_all(&vec![b'x'; MIB])).and_then(|()| input.write_all(b"\"}}\n")).ok();
+        drop(input);
+        let output = started.finish().says(limit);
+        assert!(matches!(output.code, 0 | 1), "{output:?}");
+    }
+}
+
+#[test]
+fn a_file_larger_than_memory_is_listed_as_not_revertible() {
+    let world = World::guarded(&[("f", "1\n")]);
+    capped(&world, 64, "record --before huge").run().ok();
+    File::create(world.repo.join("huge")).unwrap().set_len(4096 * MIB as u64).unwrap();
+    capped(&world, 64, "record huge").run().ok();
+    capped(&world, 64, "revert a").run().says("128 MiB");
+    capped(&world, 64, "status").run().ok();
+    assert!(world.exists("huge"));
+}
