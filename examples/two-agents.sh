@@ -56,6 +56,7 @@ ask '"method":"tools/call","params":{"name":"reserve_files","arguments":{"patter
 reply=${reply#*\"text\":\"}
 echo "alice> reserve_files: ${reply%%\"\}]*}" | tr -d '\134'
 as alice 0 "sed -e 's/= 3/= 10/' -e /PAUSE_MS/d src/retry.rs >../edited && cp ../edited src/retry.rs"
+as alice 0 'tagout record src/retry.rs'
 
 say 'Bob is refused, and cannot commit her file either.'
 as bob 3 "tagout reserve 'src/r*' --reason 'add a backoff'"
