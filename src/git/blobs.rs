@@ -32,7 +32,7 @@ impl Entry {
     /// Whether the blob has exactly these bytes.
     pub fn holds(&self, content: &[u8]) -> bool {
         let hash = |kind| gix_object::compute_hash(kind, gix_object::Kind::Blob, content).ok();
-        gix_hash::Kind::from_hex_len(self.id.len()).and_then(hash).is_some_and(|id| id.to_string() == self.id)
+        gix_hash::Kind::from_hex_len(self.id.len()).and_then(hash).is_some_and(|id| id == self.id)
     }
 
     /// Nothing for a missing file, a folder or a submodule.

@@ -1,11 +1,11 @@
 //! What differs between the worktree, the index and commits.
 
-use std::{collections::HashSet, path::Path};
+use std::{collections::HashSet, io::Write, os::unix::fs::FileExt, path::Path};
 
 use bstr::ByteSlice;
 
 use super::{
-    Entry, Git, Repo,
+    Entry, Repo,
     command::{PATHS_PER_COMMAND, fields, nul_separated},
 };
 use crate::{
@@ -21,9 +21,8 @@ pub struct Staged {
     pub after: Option<Entry>,
 }
 
-fn raw_diff(git: Git) -> Result<Vec<Staged>> {
-    let output = git.run()?;
-    let records: Vec<&[u8]> = fields(&output).collect();
+fn raw_diff(output: &[u8]) -> Vec<Staged> {
+    let records: Vec<&[u8]> = fields(output).collect();
     let staged = |record: &[&[u8]]| {
         let [old_mode, new_mode, old_id, new_id, _] =
             record.first()?.strip_prefix(b":")?.fields().collect::<Vec<_>>()[..]
@@ -36,7 +35,7 @@ fn raw_diff(git: Git) -> Result<Vec<Staged>> {
             after: Entry::parse(new_mode, new_id),
         })
     };
-    Ok(records.chunks(2).filter_map(staged).collect())
+    records.chunks(2).filter_map(staged).collect()
 }
 
 const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"];
@@ -64,9 +63,31 @@ impl Repo {
         Ok(paths)
     }
 
-    /// What committing `index` would change.
+    /// What committing `index` would change. A commit's hooks ask twice, so the answer is kept.
     pub fn staged(&self, index: &Path) -> Result<Vec<Staged>> {
-        raw_diff(self.git().env("GIT_INDEX_FILE", index).args(["diff", "--cached", "--no-relative"]).args(RAW))
+        let (kept, key) = (self.state_dir().join("staged"), self.staging_key(index)?);
+        let known = std::fs::read(&kept).ok().filter(|_| std::fs::remove_file(&kept).is_ok()).unwrap_or_default();
+        // The key is at both ends, so that a file which was cut short does not match.
+        if let Some(output) = key.as_ref().and_then(|key| known.strip_prefix(&key[..])?.strip_suffix(&key[..])) {
+            return Ok(raw_diff(output));
+        }
+        let output =
+            self.git().env("GIT_INDEX_FILE", index).args(["diff", "--cached", "--no-relative"]).args(RAW).run()?;
+        if let Some(key) = key
+            && self.staging_key(index)?.as_ref() == Some(&key)
+        {
+            let keep = std::fs::File::create_new(&kept);
+            keep.and_then(|mut file| file.write_all(&[&key[..], &output, &key].concat())).ok();
+        }
+        Ok(raw_diff(&output))
+    }
+
+    /// `HEAD`, and the checksum that ends the index. Nothing where git is set to leave that out.
+    fn staging_key(&self, index: &Path) -> Result<Option<Vec<u8>>> {
+        let mut checksum = [0; 20];
+        let read = |file: std::fs::File| file.read_exact_at(&mut checksum, file.metadata()?.len().saturating_sub(20));
+        let is_known = std::fs::File::open(index).and_then(read).is_ok() && checksum != [0; 20];
+        Ok(self.head()?.filter(|_| is_known).map(|head| [head.as_bytes(), &checksum].concat()))
     }
 
     /// With no `from`, all that `to` has.
@@ -75,7 +96,7 @@ impl Repo {
             || self.git().args(["hash-object", "-t", "tree", "--stdin"]).line(),
             |from| Ok(from.to_owned()),
         )?;
-        raw_diff(self.git().args(["diff-tree", "-r"]).args(RAW).args([&from, to]))
+        Ok(raw_diff(&self.git().args(["diff-tree", "-r"]).args(RAW).args([&from, to]).run()?))
     }
 
     /// Those of `paths` that git would not take: ignored with nothing tracked at or below them, or in

@@ -88,6 +88,10 @@ impl Pattern {
         Self::stored(Kind::Glob, b"**".to_vec())
     }
 
+    fn is_everything(&self) -> bool {
+        self.kind == Kind::Glob && self.text == b"**"
+    }
+
     pub fn kind(&self) -> Kind {
         self.kind
     }
@@ -107,6 +111,9 @@ impl Pattern {
     }
 
     pub fn matches(&self, path: &RepoPath, case: Case) -> bool {
+        if self.is_everything() && !path.is_root() {
+            return true;
+        }
         match self.plain_path() {
             Some(own) => fold(path, case).is_within(&fold(&own, case)),
             None => self.automaton(case).accepts(path.as_bytes(), case),
@@ -141,7 +148,8 @@ impl Pattern {
 
     /// Whether this pattern covers every path that `other` does.
     pub fn covers(&self, other: &Pattern, case: Case) -> bool {
-        self.kind == Kind::Tree && other.folder().is_within(&self.folder())
+        self.is_everything()
+            || self.kind == Kind::Tree && other.folder().is_within(&self.folder())
             || other.overlap(other, &[self], case).is_none()
     }
 

@@ -86,11 +86,12 @@ pub fn witness(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -
         match (&a.states()[node.a as usize], &b.states()[node.b as usize]) {
             (State::Fork(next), _) => next.iter().rev().for_each(|&a| queue.push_front((Node { a, ..node }, last))),
             (_, State::Fork(next)) => next.iter().rev().for_each(|&b| queue.push_front((Node { b, ..node }, last))),
-            (State::Accept, State::Accept) => {
-                if node.name == Name::Valid && !exceptions.sets[node.exceptions].iter().any(|set| is_accepting(set)) {
-                    let steps: Vec<usize> = std::iter::successors(last, |&step: &usize| trail[step].1).collect();
-                    return Some(glob::encode(steps.iter().rev().map(|&step| trail[step].0)));
-                }
+            (State::Accept, State::Accept)
+                if node.name == Name::Valid
+                    && !exceptions.sets[node.exceptions].iter().any(|set| is_accepting(set)) =>
+            {
+                let steps: Vec<usize> = std::iter::successors(last, |&step: &usize| trail[step].1).collect();
+                return Some(glob::encode(steps.iter().rev().map(|&step| trail[step].0)));
             }
             (State::Step(test_a, next_a), State::Step(test_b, next_b)) => {
                 let units = match (test_a, test_b) {

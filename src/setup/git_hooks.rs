@@ -165,7 +165,7 @@ pub fn note_use(folder: &Path, common_dir: &Path, uses: bool, plan: &mut Plan) -
     let is_other = |line: &&[u8]| line.to_path().is_ok_and(|dir| dir != common_dir && manifest::file(dir).exists());
     let mut users: BTreeSet<&[u8]> = old.as_deref().unwrap_or_default().lines().filter(is_other).collect();
     let others = users.len();
-    users.extend(uses.then(|| common_dir.as_os_str().as_encoded_bytes()));
+    users.extend(uses.then_some(common_dir.as_os_str().as_encoded_bytes()));
     let new: Vec<u8> = users.iter().flat_map(|line| [line, &b"\n"[..]].concat()).collect();
     plan.replace(&path, old, (!new.is_empty()).then_some(new), PLAIN, "the repositories that share these hooks");
     Ok(others)

@@ -60,9 +60,9 @@ impl Tree {
         let is_rename = matches!(event.kind, EventKind::Modify(ModifyKind::Name(_)));
         for path in event.paths {
             let changes_rules = path.file_name().is_some_and(|name| name == ".git" || name == ".gitignore");
+            let was_watched = (is_rename || event.kind.is_remove()) && self.forget(&path);
             // A folder that is renamed takes its files along, and they get no events.
-            let is_carried_off = (is_rename || event.kind.is_remove()) && self.forget(&path) && is_rename;
-            if changes_rules || is_carried_off || self.touched.len() > MOST_REMEMBERED {
+            if changes_rules || was_watched && is_rename || self.touched.len() > MOST_REMEMBERED {
                 self.epoch = None;
                 self.touched.clear();
             }

@@ -71,15 +71,11 @@ impl Archive<'_> {
     }
 
     /// The latest pull, checkout or reset since then that changed the file, with both its sides.
-    fn brought(
-        &mut self,
-        since: &Option<ObjectId>,
-        path: &RepoPath,
-    ) -> Result<Option<(Move, Option<Content>, Option<Content>)>> {
+    fn brought(&mut self, since: &Option<ObjectId>, path: &RepoPath) -> Result<Option<(Move, [Option<Content>; 2])>> {
         for step in self.moves_since(since)?.into_iter().rev().filter(|step| !step.is_commit) {
             let (from, to) = (self.file(step.from.as_deref(), path)?, self.file(Some(&step.to), path)?);
             if version(&from) != version(&to) {
-                return Ok(Some((step, from, to)));
+                return Ok(Some((step, [from, to])));
             }
         }
         Ok(None)
@@ -277,7 +273,7 @@ impl Booking<'_> {
     /// What git brought is never the work of the agent that ran git.
     fn set_git_apart(&mut self, sighting: &Sighting, claim: &mut Claim, state: &mut State) -> Result<()> {
         let (path, now) = (&sighting.path, version(&sighting.content));
-        if let Some((step, from, to)) = self.archive.brought(&state.commit, path)? {
+        if let Some((step, [from, to])) = self.archive.brought(&state.commit, path)? {
             if version(&to) == now {
                 claim.credit = Credit::of_git();
                 return Ok(());

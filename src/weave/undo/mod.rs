@@ -62,7 +62,7 @@ pub struct Clash {
     pub other_text: Bytes,
     hunk: Hunk,
     /// What forcing would undo as well.
-    blockers: Vec<Piece>,
+    blockers: Box<[Piece]>,
 }
 
 pub struct Undone {

@@ -20,7 +20,7 @@ impl Sheet<'_> {
         let view = |shows: fn(&Row) -> bool| {
             (0..self.rows.len()).filter(move |&row| shows(&self.rows[row])).map(|row| (row, self.text(row)))
         };
-        let (before, after): (fn(&Row) -> bool, fn(&Row) -> bool) = (|row| row.was_live, |row| row.line.is_live());
+        let [before, after]: [fn(&Row) -> bool; 2] = [|row| row.was_live, |row| row.line.is_live()];
         let mut orphans: BTreeMap<(Piece, usize), Vec<usize>> = BTreeMap::new();
         for (old, new) in
             [(words::parents(view(before)), words::parents(view(after))), (openers(view(before)), openers(view(after)))]

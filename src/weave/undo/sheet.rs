@@ -176,7 +176,7 @@ impl<'a> Sheet<'a> {
             reverted_text: self.line(own).text.clone(),
             other_text,
             hunk: piece.hunk(),
-            blockers,
+            blockers: blockers.into(),
         }
     }
 

@@ -26,7 +26,7 @@ fn reverting_a_release_agrees_with_git_or_names_a_conflict() {
             };
             world.sh(&agent, &script).ok();
         }
-        for step in 1..versions.len() {
+        for (step, version) in versions.iter().enumerate().skip(1) {
             let (agent, parent) = (format!("v{step}"), format!("v{}", step - 1));
             let reply = world.json("human", &["revert", &agent, "--mode", "partial1"]);
             for path in world.git(&["diff", "--name-only", "--no-renames", "--diff-filter=M", &parent, &agent]).lines()
@@ -45,7 +45,7 @@ fn reverting_a_release_agrees_with_git_or_names_a_conflict() {
                     (true, false) => {
                         different.push(format!(
                             "{} {path}\n{}",
-                            versions[step],
+                            version,
                             world.sh("human", &format!("diff ../ours {path}")).stdout
                         ));
                         "both are clean, with other bytes"

@@ -47,7 +47,7 @@ fn calls_fail_as_retryable_and_long_lived_processes_reconnect() {
 /// Sends numbered messages until `done`, and repeats each while the error says that it may.
 fn send_until(world: &World, index: usize, done: &AtomicBool, sent: &AtomicUsize) -> (Vec<String>, Vec<String>) {
     let name = format!("s{index}");
-    let mut agent = (index % 2 == 0).then(|| world.mcp(&name));
+    let mut agent = index.is_multiple_of(2).then(|| world.mcp(&name));
     let (mut acknowledged, mut in_doubt) = (Vec::new(), Vec::new());
     while !done.load(SeqCst) {
         let body = format!("{name} {}", acknowledged.len() + in_doubt.len());
@@ -117,16 +117,16 @@ fn a_lost_commit_or_reply_applies_once() {
     let server = Server::start();
     let proxy = Proxy::to(&server);
     let world = machine(&proxy.url);
-    for fault in [Fault::LoseCommit, Fault::LoseReply] {
+    for fault in [Fault::CommitLost, Fault::ReplyLost] {
         proxy.arm(fault);
         let reply = world.json("ann", &["send", "human", &format!("{fault:?}")]);
         assert!(proxy.has_struck());
         let id = server.sql(&format!("SELECT MAX(id) FROM {}.messages", server.schema()));
         assert_eq!(reply["recipients"][0]["message_id"].to_string(), id, "{reply}");
     }
-    assert_eq!(bodies(&server), ["LoseCommit", "LoseReply"]);
+    assert_eq!(bodies(&server), ["CommitLost", "ReplyLost"]);
 
-    proxy.arm(Fault::LoseReplyAndStayDown);
+    proxy.arm(Fault::ReplyLostAndDown);
     let error = &world.json("ann", &["send", "human", "in doubt"])["error"];
     assert_eq!((&error["code"], &error["retryable"]), (&json!("store_unreachable"), &json!(false)));
     assert!(error["message"].as_str().unwrap().contains("may or may not have taken effect"));

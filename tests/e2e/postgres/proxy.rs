@@ -15,11 +15,11 @@ use super::Server;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     /// The server never gets the commit.
-    LoseCommit,
+    CommitLost,
     /// The server commits, and the client never hears of it.
-    LoseReply,
+    ReplyLost,
     /// The same, and no connection gets through afterwards.
-    LoseReplyAndStayDown,
+    ReplyLostAndDown,
 }
 
 #[derive(Default)]
@@ -86,8 +86,8 @@ fn relay(client: &TcpStream, upstream: &TcpStream, state: &Mutex<State>) {
             let fault = state.fault.take_if(|_| is_commit && has_message);
             has_message = !is_commit && (has_message || bytes.contains_str("INSERT INTO messages"));
             *is_reply_lost.lock().unwrap() |= fault.is_some();
-            state.down |= fault == Some(Fault::LoseReplyAndStayDown);
-            (fault != Some(Fault::LoseCommit)).then_some(!state.silent)
+            state.down |= fault == Some(Fault::ReplyLostAndDown);
+            (fault != Some(Fault::CommitLost)).then_some(!state.silent)
         });
     });
 }
