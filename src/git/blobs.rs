@@ -26,6 +26,8 @@ pub struct Blob {
     pub entry: Entry,
     /// As a checkout would write it.
     pub content: Bytes,
+    /// As it would count on disk.
+    pub mode: Mode,
 }
 
 impl Entry {
@@ -72,9 +74,12 @@ impl Repo {
         for (commit, paths) in
             commit.into_iter().flat_map(|commit| paths.chunks(PATHS_PER_COMMAND).map(move |paths| (commit, paths)))
         {
-            // A commit that was rewritten and collected has nothing left to say.
-            let output = self.git().args(["ls-tree", "-z", "--full-tree", commit]).paths(paths).output()?;
-            found.extend(entries(&output.stdout, 2));
+            match self.git().args(["ls-tree", "-z", "--full-tree", commit]).paths(paths).run() {
+                Ok(output) => found.extend(entries(&output, 2)),
+                // A commit that was rewritten and collected has nothing left to say.
+                Err(_) if self.git().args(["cat-file", "-e", commit]).answer()?.is_none() => break,
+                Err(error) => return Err(error),
+            }
         }
         Ok(found)
     }
@@ -129,7 +134,8 @@ impl Repo {
                 at.push(path.as_path());
                 content = self.git().args(["cat-file", "--filters"]).arg(at).arg(&entry.id).run()?.into();
             }
-            blobs.insert(path, Blob { entry, content });
+            let mode = if entry.mode == Mode::Executable && !self.trusts_modes { Mode::Regular } else { entry.mode };
+            blobs.insert(path, Blob { entry, content, mode });
         }
         Ok(blobs)
     }

@@ -78,6 +78,15 @@ impl Repo {
         self.written_at(&["index"])
     }
 
+    pub fn head_moved_at(&self) -> i64 {
+        self.written_at(&["HEAD", "logs/HEAD", "reftable/tables.list"])
+    }
+
+    /// When the merge, rebase or cherry-pick that is in progress last wrote the worktree.
+    pub fn carrying_since(&self) -> i64 {
+        self.merged_at().max(self.written_at(&["CHERRY_PICK_HEAD", "rebase-merge/done", "rebase-apply/next"]))
+    }
+
     /// When git last merged into the worktree, as a stash pop or a squash does without a commit.
     pub fn merged_at(&self) -> i64 {
         self.written_at(&["AUTO_MERGE", "MERGE_HEAD", "SQUASH_MSG", "MERGE_MSG"])

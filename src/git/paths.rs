@@ -1,14 +1,18 @@
 //! From paths as people and tools write them to paths as git spells them.
 
 use std::{
+    ffi::{OsStr, OsString},
     os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
 };
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Repo;
-use crate::base::{Code, Error, RepoPath, Result, text::quote};
+use super::{Repo, command::fields};
+use crate::{
+    base::{Code, Error, RepoPath, Result, text::quote},
+    pattern::{self, Case},
+};
 
 impl Repo {
     pub fn absolute(&self, path: &RepoPath) -> PathBuf {
@@ -29,6 +33,9 @@ impl Repo {
             match part {
                 Component::CurDir => {}
                 Component::ParentDir => drop(real.pop()),
+                Component::Normal(name) if self.case == Case::Insensitive && real.starts_with(&self.root) => {
+                    real.push(name_on_disk(&real, name).unwrap_or_else(|| name.to_owned()))
+                }
                 _ => real.push(part),
             }
             let is_followed = parts.peek().is_some() || !real.starts_with(&self.root);
@@ -49,6 +56,18 @@ impl Repo {
         if located.is_root() || located.is_safe() { Ok(located) } else { Err(outside("inside .git")) }
     }
 
+    /// Whether git has the file under a name that differs only in letter case.
+    pub fn has_other_spelling(&self, path: &RepoPath) -> Result<bool> {
+        if self.case == Case::Sensitive {
+            return Ok(false);
+        }
+        let mut any_case = OsString::from(":(icase,literal)");
+        any_case.push(path.as_path());
+        let with_head = self.head()?.map(|head| format!("--with-tree={head}"));
+        let names = self.git().args(["ls-files", "-z"]).args(with_head).arg("--").arg(any_case).run()?;
+        Ok(fields(&names).any(|name| name != path.as_bytes() && name.len() == path.as_bytes().len()))
+    }
+
     /// With `core.precomposeUnicode`, git spells every name in its composed form.
     pub fn spelling(&self, name: &[u8]) -> Vec<u8> {
         match std::str::from_utf8(name) {
@@ -56,4 +75,11 @@ impl Repo {
             _ => name.to_vec(),
         }
     }
+}
+
+/// On a disk that ignores letter case, another spelling is the same file and must not look new.
+fn name_on_disk(folder: &Path, name: &OsStr) -> Option<OsString> {
+    let fold = |name: &OsStr| pattern::fold(&RepoPath::new(name.as_bytes()), Case::Insensitive);
+    let (wanted, names) = (fold(name), folder.read_dir().ok()?.flatten().map(|entry| entry.file_name()));
+    names.filter(|found| fold(found) == wanted).max_by_key(|found| found == name)
 }

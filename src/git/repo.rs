@@ -26,6 +26,8 @@ pub struct Repo {
     pub common_dir: PathBuf,
     pub case: Case,
     pub(super) precompose: bool,
+    /// `core.fileMode`. Without it, no file on disk counts as executable.
+    pub trusts_modes: bool,
     /// `core.hooksPath` is set in the repository's own config file.
     pub has_hooks_path: bool,
     /// `tagout.store` in the repository's own config file, which a clone never brings along.
@@ -92,6 +94,7 @@ impl Repo {
             common_dir,
             case,
             precompose,
+            trusts_modes: config.as_ref().and_then(|config| config.boolean("core.fileMode").ok()?).unwrap_or(true),
             has_hooks_path: text("core.hooksPath").is_some(),
             configured_store,
             configured_project,

@@ -11,8 +11,12 @@ use crate::{
     ledger,
 };
 
-pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
-    let mut carried: BTreeMap<AgentName, BTreeSet<RepoPath>> = ledger::uncommitted::carried_by_commit(call, staged)?;
+/// `merged_at` limits it to what was written since git merged these files.
+pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, objections: &mut Objections) -> Result<()> {
+    let mut carried: BTreeMap<AgentName, BTreeSet<RepoPath>> =
+        ledger::uncommitted::carried_by_commit(call, staged, merged_at)?;
+    // Settling a conflict by hand is no news.
+    carried.retain(|agent, _| merged_at.is_none() || !agent.is_human());
     if carried.is_empty() {
         return Ok(());
     }
@@ -40,7 +44,10 @@ pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections)
             )),
         }
     }
-    if !live.is_empty() && is_first_objection {
+    if !live.is_empty() && merged_at.is_some() {
+        let way = "Leave those lines out with `git restore --staged --patch`, or ask their author or the human to conclude this.";
+        objections.blocks.push(way.into());
+    } else if !live.is_empty() && is_first_objection {
         objections.blocks.push("Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). It leaves what others have staged as it is.".into());
     }
     Ok(())

@@ -54,10 +54,12 @@ pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
     {
         return Ok(Verdict::Pass);
     }
-    let mut staged = repo.staged(index)?;
+    let (mut staged, mut mixed) = (repo.staged(index)?, Vec::new());
     if repo.may_be_carrying() {
         // What a merge or a rebase only brings along is nobody's change.
         let carried = repo.carried(&staged.iter().map(|change| (&change.path, &change.before)).collect())?;
+        let is_mixed = |change: &&Staged| matches!(carried.get(&change.path), Some(Carried::Mixture));
+        mixed.extend(staged.iter().filter(is_mixed).cloned());
         let is_carried = |change: &Staged| match carried.get(&change.path) {
             Some(Carried::Version(version)) => *version == change.after,
             Some(Carried::Mixture) => true,
@@ -67,13 +69,17 @@ pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
     }
     let mut objections = Objections::default();
     reservations::check(call, &staged, &mut objections)?;
-    lines::check(call, &staged, &mut objections)?;
+    lines::check(call, &staged, None, &mut objections)?;
+    if !mixed.is_empty() {
+        // But what was written into those files since is someone's.
+        lines::check(call, &mixed, Some(repo.carrying_since()), &mut objections)?;
+    }
     let Objections { blocks, warnings } = objections;
     Ok(match (blocks.is_empty(), call.project.settings.mode) {
         (true, _) if warnings.is_empty() => Verdict::Pass,
         (true, _) => Verdict::Warn(warnings.join("\n")),
         (false, Mode::Enforce) => {
-            let paths = text::list(staged.iter().map(|change| &change.path));
+            let paths = text::list(staged.iter().chain(&mixed).map(|change| &change.path));
             call.project.store()?.write(|tx| {
                 activity::log(tx, &call.agent.name, "blocked", &format!("was stopped from committing {paths}"))
             })?;

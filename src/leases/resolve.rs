@@ -109,3 +109,12 @@ pub fn slip(call: &Call, pattern: &Pattern) -> Option<String> {
         )
     })
 }
+
+/// For a request that found nothing to do: a note for each plain path that may be mistyped.
+pub fn missing(repo: &crate::git::Repo, patterns: &[Pattern]) -> Vec<String> {
+    let paths = patterns.iter().filter_map(Pattern::plain_path);
+    paths
+        .filter(|path| repo.absolute(path).symlink_metadata().is_err())
+        .map(|path| format!("{path} does not exist."))
+        .collect()
+}

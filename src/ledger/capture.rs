@@ -1,5 +1,7 @@
 //! Credit around an edit tool's call or a shell command. A key pairs each before with its after.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 use bytes::Bytes;
 
@@ -16,6 +18,8 @@ use crate::{
     pattern::Pattern,
     store::args,
 };
+
+const ANNOUNCED: &str = "record";
 
 pub struct Intent {
     pub path: RepoPath,
@@ -98,6 +102,28 @@ fn close(book: &Book, call: &Call, key: Option<&str>) -> Result<()> {
     windows(book.tx, call, key)?.iter().try_for_each(|window| book.close_window(&window.key))
 }
 
+/// Whoever looks between `record --before` and `record` books the edit as maybe the caller's,
+/// which `record` then settles.
+pub(super) fn announce(book: &Book, call: &Call, scope: &[Pattern]) -> Result<()> {
+    let Some(author) = Authors::enrol(book.tx, &call.agent)? else { return Ok(()) };
+    scope.iter().try_for_each(|pattern| {
+        let key = format!("{} {} {pattern}", window_key(call, ANNOUNCED, 0), book.worktree);
+        book.open_window(&key, author, &Cause::Announced { pattern: pattern.clone() }, task(call), task(call))
+    })
+}
+
+pub(super) fn close_announced(book: &Book, call: &Call, scope: &[Pattern]) -> Result<()> {
+    let folders: BTreeSet<RepoPath> = scope.iter().map(Pattern::folder).collect();
+    for window in windows(book.tx, call, Some(ANNOUNCED))? {
+        let own = window.cause.scope().folder();
+        let is_near = |folder: &RepoPath| own.is_within(folder) || folder.is_within(&own);
+        if window.worktree == book.worktree && (folders.contains(&own) || folders.iter().any(is_near)) {
+            book.close_window(&window.key)?;
+        }
+    }
+    Ok(())
+}
+
 fn on_disk(book: &Book, path: &RepoPath) -> Result<Option<Content>> {
     disk::read(book.repo, path, &Stat::of(book.repo, path)?)
 }
@@ -126,7 +152,6 @@ pub fn after_edit(call: &Call, key: &str, intents: &[Intent]) -> Result<Captured
     let paths: Vec<RepoPath> = intents.iter().map(|intent| intent.path.clone()).collect();
     let reason = extend_leases(call, &paths).unwrap_or_else(|| task(call).to_owned());
     let witness = |book: &Book| {
-        let untouched = if let [intent] = intents { set_drift_apart(book, intent)? } else { None };
         let credit = Credit {
             author: Authors::enrol(book.tx, &call.agent)?,
             evidence: Evidence::Tool,
@@ -134,6 +159,7 @@ pub fn after_edit(call: &Call, key: &str, intents: &[Intent]) -> Result<Captured
             reason,
             task: task(call).to_owned(),
         };
+        let untouched = if let [intent] = intents { set_drift_apart(book, intent, &credit)? } else { None };
         Ok(Witness::Author { credit, untouched })
     };
     Survey::of_files(paths)
@@ -141,35 +167,40 @@ pub fn after_edit(call: &Call, key: &str, intents: &[Intent]) -> Result<Captured
 }
 
 /// A permission prompt can stand between the two hooks for minutes. Where the tool's own text
-/// shows that the file was changed by hand meanwhile, that is booked first, to nobody.
+/// shows that the file was changed by hand meanwhile, that is booked first, to nobody. Where it only
+/// shows that more has changed than the tool meant to, the rest is booked as uncertain.
 /// Returns the lines that the tool left alone.
-fn set_drift_apart(book: &Book, Intent { path, change }: &Intent) -> Result<Option<(usize, usize)>> {
-    let Change::Replace { old, new, all: false } = change else { return Ok(None) };
+fn set_drift_apart(book: &Book, Intent { path, change }: &Intent, credit: &Credit) -> Result<Option<(usize, usize)>> {
+    let Change::Replace { old, new, all } = change else { return Ok(None) };
     let (Some(head), Some(now)) = (book.head(path)?, on_disk(book, path)?) else { return Ok(None) };
     let Some(version) = head.version.filter(|version| *version != now.version && version.is_text()) else {
         return Ok(None);
     };
     let before = book.load(version)?.bytes;
-    if change.outcome(&before).is_some_and(|expected| expected == now.bytes) {
+    let expected = change.outcome(&before);
+    if expected.as_ref().is_some_and(|expected| expected.lines().eq(now.bytes.lines())) {
         return Ok(change.untouched(&before));
     }
-    if new.is_empty() || now.bytes.find_iter(new).count() != 1 {
-        return Ok(None);
+    let append = |parent, bytes: Bytes, credit| {
+        let version = book.save(&Content::new(bytes, now.version.mode))?;
+        book.append(&mut book.draft_edit(path, Some(parent), Some(version), credit, disk::stamp_now()), None)
+    };
+    if !all && !new.is_empty() && now.bytes.find_iter(new).count() == 1 {
+        let between = Bytes::from(now.bytes.replacen(new, old, 1));
+        if between != before {
+            append(head.edit, between.clone(), Credit::default())?;
+        }
+        return Ok(change.untouched(&between));
     }
-    let between = Content::new(now.bytes.replacen(new, old, 1).into(), now.version.mode);
-    if between.version != version {
-        book.append(
-            &mut book.draft_edit(
-                path,
-                Some(head.edit),
-                Some(book.save(&between)?),
-                Credit::default(),
-                disk::stamp_now(),
-            ),
-            None,
-        )?;
+    let Some(expected) = expected else { return Ok(None) };
+    // Otherwise the ledger has moved on since the first hook, and may have the tool's work already.
+    let hash = Some(blake3::hash(&expected).to_string());
+    let is_foreseen = |window: &Window| matches!(&window.cause, Cause::Tool { expected, .. } if *expected == hash);
+    if book.windows_on(path)?.iter().any(is_foreseen) {
+        let own = append(head.edit, expected.into(), credit.clone())?;
+        append(own, now.bytes.clone(), credit.clone().doubted(None))?;
     }
-    Ok(change.untouched(&between.bytes))
+    Ok(None)
 }
 
 /// Editing a reserved file extends its lease. Returns the reason of one that was asked for.

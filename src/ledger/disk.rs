@@ -74,7 +74,7 @@ impl Stat {
 pub fn read(repo: &Repo, path: &RepoPath, stat: &Stat) -> Result<Option<Content>> {
     let Some(file) = stat.file.as_ref().filter(|_| obstacle(repo, path).is_none()) else { return Ok(None) };
     let absolute = repo.absolute(path);
-    let mode = if file.mode() & 0o100 == 0 { Mode::Regular } else { Mode::Executable };
+    let mode = if file.mode() & 0o100 == 0 || !repo.trusts_modes { Mode::Regular } else { Mode::Executable };
     let content = if file.is_symlink() {
         fs::read_link(&absolute).map(|target| Content::new(target.into_os_string().into_vec().into(), Mode::Symlink))
     } else if file.len() > limits::FILE_WHOLE as u64 {
@@ -148,11 +148,9 @@ impl Draft {
                 let changed = if is_executable { bits | (bits & 0o444) >> 2 } else { bits & !0o111 };
                 // Only root may give a file away, and only root needs to.
                 std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid())).ok();
-                file.set_permissions(fs::Permissions::from_mode(if (bits & 0o100 != 0) == is_executable {
-                    bits
-                } else {
-                    changed
-                }))?;
+                file.set_permissions(fs::Permissions::from_mode(
+                    if (bits & 0o100 != 0) == is_executable || !repo.trusts_modes { bits } else { changed },
+                ))?;
             }
             file.write_all(bytes)?;
             if draft.deletes { Ok(()) } else { rustix::fs::fsync(&file).map_err(io::Error::from) }

@@ -132,6 +132,13 @@ fn prune(book: &Book, before: Time, kept: &BTreeSet<EditId>, pruned: &mut Pruned
         args![before.min(tx.now - 7 * 24 * HOUR), book.worktree],
     )?;
 
+    // Wiped or stashed work that comes back must come back with its authors.
+    let mut kept = kept.clone();
+    let wiped = "SELECT edit_before FROM rewritten JOIN rewrites ON rewrite = id WHERE kind = 'wipe' AND edit_before IS NOT NULL";
+    for edit in tx.column(wiped, &[])? {
+        kept.extend(book.weave(edit)?.edits());
+    }
+
     // A file's history is cut at one place: before its first edit that is recent or uncommitted.
     let all = book.edits("TRUE ORDER BY id", &[])?;
     let (mut has_started, mut survivors): (BTreeSet<RepoPath>, BTreeSet<EditId>) = Default::default();

@@ -118,6 +118,12 @@ pub fn note_wipe(book: &Book, summary: &str, files: &[Rewritten]) -> Result<Undo
 
 /// Replaces all the files or none. It refuses if any is not at its `before`.
 pub fn apply(repo: &Repo, order: &Order) -> Result<UndoId> {
+    let is_unstored = |file: &&Rewritten| file.before.iter().chain(&file.after).any(|version| !version.is_stored());
+    if let Some(file) = order.files.iter().find(is_unstored) {
+        let message = format!("{} is over 128 MiB, which tagout cannot save, so nothing was written", file.path);
+        let hint = "`tagout restore ID --into DIR` writes the saved files elsewhere.";
+        return Err(Error::new(Code::LimitExceeded, message, hint));
+    }
     let store = log::store(repo);
     let writer = store.writer()?;
     let locked: Locked = &|work| writer.write(Durability::Process, work);
@@ -253,7 +259,6 @@ fn finish(book: &Book, rewrite: &Rewrite) -> Result<()> {
     tracing::warn!("finished the interrupted {} ({id}). `tagout restore {id}` undoes it", rewrite.summary);
     for file in &left {
         tracing::warn!("{} has changed since, or cannot be written, and was left as it is", file.path);
-        book.tx.execute("DELETE FROM rewritten WHERE rewrite = ?1 AND path = ?2", args![id, file.path])?;
     }
     conclude(book, id, &done)
 }

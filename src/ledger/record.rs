@@ -65,6 +65,11 @@ impl Operation for Record {
             Ok(if self.before { Witness::Bystander } else { Witness::Author { credit, untouched: None } })
         };
         survey.book(&call.project, witness, |book, findings| {
+            if self.before {
+                capture::announce(book, call, &scope)
+            } else {
+                capture::close_announced(book, call, &scope)
+            }?;
             let settled = if self.before { Vec::new() } else { settle(book, call, &scope, &reason)? };
             let mut notes = Vec::new();
             for path in named.iter().filter(|path| !book.repo.absolute(path).is_dir()) {

@@ -184,7 +184,7 @@ impl Operation for Salvage {
             for file in
                 journal::files(book.tx, find(book, call, self.id)?.id)?.into_iter().filter(|file| file.path.is_safe())
             {
-                let Some(version) = file.before else { continue };
+                let Some(version) = file.before.filter(|version| version.is_stored()) else { continue };
                 let target = into.join(file.path.as_path());
                 let content = book.load(version)?;
                 target

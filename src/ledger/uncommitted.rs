@@ -70,7 +70,12 @@ pub fn is_any_recorded(repo: &Repo) -> Result<bool> {
 
 /// Books the files that the caller is about to commit, and says whose uncommitted lines other than
 /// its own the commit has. The human stands for hand edits, and is itself free to commit anything.
-pub fn carried_by_commit(call: &Call, staged: &[Staged]) -> Result<BTreeMap<AgentName, BTreeSet<RepoPath>>> {
+/// Edits to files that last changed before `since` are left out.
+pub fn carried_by_commit(
+    call: &Call,
+    staged: &[Staged],
+    since: Option<i64>,
+) -> Result<BTreeMap<AgentName, BTreeSet<RepoPath>>> {
     let repo = call.project.repo()?;
     if !is_any_recorded(repo)? {
         return Ok(BTreeMap::new());
@@ -102,19 +107,23 @@ pub fn carried_by_commit(call: &Call, staged: &[Staged]) -> Result<BTreeMap<Agen
                 repo.blobs(known.iter().filter_map(|(change, _)| Some((change.path.clone(), change.after.clone()?))))?;
             for (Staged { path, .. }, weave) in known {
                 // A renamed file is compared with what it was under its old name.
-                let old_name = weave
-                    .renames()
-                    .filter(|_| !committed.contains_key(path))
-                    .find_map(|(_, from)| staged.iter().find(|change| change.path == *from && change.after.is_none()));
+                let old_name = weave.renames().filter(|_| !committed.contains_key(path)).find_map(|(edit, from)| {
+                    Some((*edit, staged.iter().find(|change| change.path == *from && change.after.is_none())?))
+                });
                 let renamed = repo
-                    .blobs(old_name.and_then(|change| Some((change.path.clone(), change.before.clone()?))))?
+                    .blobs(old_name.and_then(|(_, change)| Some((change.path.clone(), change.before.clone()?))))?
                     .into_values()
                     .next();
                 let woven = |blob: Option<&Blob>| blob.map(|blob| Content::of_blob(blob).woven());
                 for id in weave
                     .against(woven(committed.get(path).or(renamed.as_ref())).as_ref())
                     .carried_by(woven(in_index.get(path)).as_ref())
+                    .into_iter()
+                    .chain(old_name.map(|(rename, _)| rename))
                 {
+                    if since.is_some() && credits.edit(id)?.map(|edit| edit.stamp) <= since {
+                        continue;
+                    }
                     for maker in other_makers(&mut credits, id, &call.agent.name)? {
                         carried.entry(maker).or_default().insert(path.clone());
                     }

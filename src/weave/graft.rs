@@ -42,6 +42,8 @@ struct Comparison<'a> {
     places: Vec<Option<usize>>,
     /// For each line of the new text, whether the file lacked it until now.
     is_new: Vec<bool>,
+    /// Where the new text has conflict markers. A side of a conflict is where git placed it.
+    markers: HashSet<usize>,
     /// What the file had and the new text lacks, each with where in the new text it would be.
     gone: Vec<(std::ops::Range<usize>, Vec<&'a [u8]>)>,
     /// The owner and text of each line that the file has.
@@ -207,6 +209,7 @@ impl<'a> Comparison<'a> {
             source,
             places,
             is_new,
+            markers: (0..new.len()).filter(|&place| words::is_conflict_marker(new[place])).collect(),
             gone,
             present: own.live().map(|line| (line.owner, &line.text[..])).collect(),
             is_first_sight,
@@ -258,7 +261,8 @@ impl<'a> Comparison<'a> {
             let is_telling = |(line, place): &&(&Line, usize)| self.is_new[*place] && !words::is_trivial(&line.text);
             let touches = found.first().is_some_and(|(_, place)| *place == region.texts.start)
                 || found.last().is_some_and(|(_, place)| place + 1 == region.texts.end);
-            let is_placed = touches || found.iter().filter(is_telling).count() > 1;
+            let is_side = found.iter().any(|(_, place)| self.markers.contains(&(place + 1)));
+            let is_placed = touches || is_side || found.iter().filter(is_telling).count() > 1;
             for entry in found.iter().filter(|_| is_placed) {
                 let (line, place) = *entry;
                 let is_complete = !incomplete.contains(&line.added.hunk());

@@ -18,6 +18,8 @@ mod tests;
 mod undo;
 mod words;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 pub use apply::Change;
 use bytes::Bytes;
 pub use diff::{similarity, unified};
@@ -26,6 +28,7 @@ pub use line::{BASE, EditId, Mode};
 use line::{Ending, Line};
 pub use pending::RestsOn;
 pub use undo::{ClashKind, Strategy};
+pub use words::is_conflict_marker;
 
 use crate::base::RepoPath;
 
@@ -75,8 +78,8 @@ impl Weave {
     }
 
     /// Every edit that has left a mark.
-    pub fn edits(&self) -> std::collections::BTreeSet<EditId> {
-        let mut edits = std::collections::BTreeSet::new();
+    pub fn edits(&self) -> BTreeSet<EditId> {
+        let mut edits = BTreeSet::new();
         for run in self.lines.chunk_by(Line::has_same_marks) {
             let line = &run[0];
             edits.extend(
@@ -102,6 +105,28 @@ impl Weave {
         lines.retain(|(_, (_, text))| !kept.take(text.trim_ascii()));
         lines.sort();
         lines.into_iter().map(|(_, line)| line).collect()
+    }
+
+    /// The edits of whose lines `content` has none, not even reworded or laid out anew.
+    pub fn wiped_by(&self, content: &Bytes) -> BTreeSet<EditId> {
+        let (old, new): (Vec<(EditId, &[u8])>, _) = (self.blame().collect(), line::split(content));
+        let new: Vec<&[u8]> = new.iter().map(|(text, _)| &text[..]).collect();
+        let spans = diff::spans(&old.iter().map(|(_, text)| *text).collect::<Vec<_>>(), &new);
+        let added = spans.iter().flat_map(|span| &new[span.new.clone()]);
+        let mut added = words::Bag::of(added.flat_map(|text| words::words(text)));
+        // For each edit, how many more of its words are gone than turn up in the new lines.
+        let (mut gone, mut kept): (BTreeMap<EditId, i64>, BTreeSet<EditId>) = Default::default();
+        for ((edit, text), place) in old.iter().zip(diff::matches(&spans, old.len())) {
+            match place {
+                _ if *edit == BASE || words::is_trivial(text) => {}
+                Some(_) => kept.extend([*edit]),
+                None => {
+                    let balance = words::words(text).map(|word| if added.take(word) { -1 } else { 1 });
+                    *gone.entry(*edit).or_default() += balance.sum::<i64>();
+                }
+            }
+        }
+        gone.into_iter().filter(|(edit, gone)| *gone > 0 && !kept.contains(edit)).map(|(edit, _)| edit).collect()
     }
 
     pub fn rename(&mut self, edit: EditId, from: RepoPath) {

@@ -43,6 +43,18 @@ pub fn groups(old: &[&[u8]], new: &[&[u8]], hunk: &Span) -> Vec<Span> {
     groups
 }
 
+/// Whether the group gained or lost its comma because it stopped or began being the last of a list.
+/// The next item then depends on that comma.
+pub fn ends_list_anew(old: &[&[u8]], new: &[&[u8]], group: &Span) -> bool {
+    let has_comma = |lines: &[&[u8]], end: usize| lines[end - 1].trim_ascii_end().ends_with(b",");
+    let is_last = |lines: &[&[u8]], end: usize| {
+        let next = lines[end..].iter().find_map(|line| line.trim_ascii_start().first());
+        next.is_none_or(|byte| words::bracket(*byte) < 0)
+    };
+    let (at_old, at_new) = (group.old.end, group.new.end);
+    has_comma(old, at_old) != has_comma(new, at_new) && is_last(old, at_old) != is_last(new, at_new)
+}
+
 /// The tokens of one side, read a line at a time.
 struct Side<'a> {
     lines: &'a [&'a [u8]],

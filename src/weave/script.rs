@@ -40,7 +40,8 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
         && old[old.len() - tail..] == new[new.len() - tail..];
     let (head, tail) = if holds { (head, tail) } else { (0, 0) };
     let changes = diff::spans_within(old, new, &Span { old: head..old.len() - tail, new: head..new.len() - tail });
-    let changes = keep_closers(&old[..old.len() - tail], &new[..new.len() - tail], changes);
+    let mut changes = keep_closers(&old[..old.len() - tail], &new[..new.len() - tail], changes);
+    slide_to_seams(old, new, &mut changes, head, context.writers);
     // A diff matches stray braces and blanks in the middle of what was one change.
     let hunks: Vec<&[Span]> =
         changes.chunk_by(|a, b| old[a.old.end..b.old.start].iter().all(|line| words::is_trivial(line))).collect();
@@ -140,6 +141,28 @@ fn keep_closers(old: &[&[u8]], new: &[&[u8]], changes: Vec<Span>) -> Vec<Span> {
     kept
 }
 
+/// A diff puts an inserted block's blank line at its end, even where that parts another edit from
+/// the blank line that it starts with. This moves the insertion up, to where the two edits meet.
+fn slide_to_seams(old: &[&[u8]], new: &[&[u8]], changes: &mut [Span], mut floor: usize, writers: &[EditId]) {
+    for change in changes {
+        let (at, last) = (change.old.start, change.new.end.saturating_sub(1));
+        let can_slide = |by: usize| {
+            at >= floor + by
+                && change.new.len() > by
+                && words::is_blank(old[at - by])
+                && old[at - by] == new[last + 1 - by]
+        };
+        let is_seam = |at: usize| at.checked_sub(1).map(|before| writers[before]) != writers.get(at).copied();
+        if change.old.is_empty()
+            && !is_seam(at)
+            && let Some(by) = (1..).take_while(|&by| can_slide(by)).find(|&by| at > by && is_seam(at - by))
+        {
+            *change = Span { old: at - by..at - by, new: change.new.start - by..change.new.end - by };
+        }
+        floor = change.old.end + 1;
+    }
+}
+
 /// Parts a hunk into what was only reformatted and what was edited.
 fn split_hunk(old: &[&[u8]], new: &[&[u8]], changes: &[Span], context: &Context) -> Vec<(Span, Kind)> {
     let (first, last) = (&changes[0], &changes[changes.len() - 1]);
@@ -156,6 +179,7 @@ fn split_hunk(old: &[&[u8]], new: &[&[u8]], changes: &[Span], context: &Context)
     groups.retain(|group| {
         context.writers[group.old.clone()].iter().all(|writer| *writer == context.writers[group.old.start])
     });
+    groups.retain(|group| !reformat::ends_list_anew(old, new, group));
     if groups.iter().all(is_same) {
         return changes.iter().map(|change| (change.clone(), Kind::Edit)).collect();
     }

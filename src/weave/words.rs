@@ -36,6 +36,11 @@ pub fn is_trivial(line: &[u8]) -> bool {
     !line.iter().copied().any(is_word_byte) || line.trim_ascii() == b"end"
 }
 
+/// One of the lines that git puts around the sides of a conflict.
+pub fn is_conflict_marker(line: &[u8]) -> bool {
+    line == b"=======" || [b"<<<<<<< ", b"||||||| ", b">>>>>>> "].iter().any(|start| line.starts_with(*start))
+}
+
 pub fn indent(line: &[u8]) -> &[u8] {
     &line[..line.len() - line.trim_ascii_start().len()]
 }

@@ -74,7 +74,7 @@ impl Tree {
     }
 
     fn touch(&mut self, path: PathBuf) {
-        if self.epoch.is_some() {
+        if self.epoch.is_some() && path != self.repo.root {
             self.mark.serial += 1;
             self.touched.insert(path, self.mark.serial);
         }

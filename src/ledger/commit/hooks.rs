@@ -12,6 +12,7 @@ use std::{
 
 use bstr::ByteSlice;
 
+use super::turn::Intent;
 use crate::{
     base::{IoContext, RepoPath, Result},
     call::{Call, Project},
@@ -42,9 +43,13 @@ fn running(repo: &Repo) -> Option<(Process, PathBuf)> {
 /// Saves every dirty file, and tells other agents' edits to wait.
 pub fn hooks_begin(project: &Project, index: &Path) -> Result<()> {
     let repo = project.repo()?;
-    let save = || look::and_then(project, &[Pattern::everything()], |_| Ok(()));
-    let Some(git) = process::ancestors().find(|ancestor| ancestor.name.starts_with("git")) else { return save() };
-    save()?;
+    let last_edit = look::and_then(project, &[Pattern::everything()], |book| book.last_edit())?;
+    // All that this look found was there before the hooks ran, and so is not their work.
+    if let Some(mut intent) = super::is_ours(index).then(|| Intent::load(repo)).flatten() {
+        intent.last_edit = last_edit;
+        intent.save(repo)?;
+    }
+    let Some(git) = process::ancestors().find(|ancestor| ancestor.name.starts_with("git")) else { return Ok(()) };
     fs::write(marker(repo), [git.process.to_string().as_bytes(), b"\n", index.as_os_str().as_bytes()].concat())
         .context("write", &marker(repo))
 }

@@ -67,9 +67,14 @@ impl Operation for Commit {
             return Err(Error::invalid("the commit message is empty", "Say what the change does."));
         }
         let repo = call.project.repo()?;
-        let wanted = Wanted::new(call, &self.with, resolve::patterns(call, &self.paths)?, self.include_uncertain)?;
+        let scope = resolve::patterns(call, &self.paths)?;
+        let wanted = Wanted::new(call, &self.with, scope.clone(), self.include_uncertain)?;
+        let uncommitted = |selection: &Selection| {
+            let warnings = if selection.files.is_empty() { resolve::missing(repo, &scope) } else { Vec::new() };
+            Committed { warnings, ..Committed::of(selection, None, true) }
+        };
         if self.dry_run {
-            return Ok(Committed::of(&select::select(call, &wanted, repo.head()?)?, None, true));
+            return Ok(uncommitted(&select::select(call, &wanted, repo.head()?)?));
         }
         let turn = Turn::take(repo)?;
         for _ in 0..ATTEMPTS {
@@ -81,7 +86,7 @@ impl Operation for Commit {
             }
             let selection = select::select(call, &wanted, repo.head()?)?;
             if selection.files.is_empty() {
-                return Ok(Committed::of(&selection, None, false));
+                return Ok(uncommitted(&selection));
             }
             let trailers = selection
                 .authors

@@ -16,7 +16,7 @@ use crate::{
     },
     pattern::Pattern,
     settings::Mode,
-    weave::{BASE, EditId, RestsOn, Weave},
+    weave::{self, BASE, EditId, RestsOn, Weave},
 };
 
 pub struct Wanted {
@@ -128,7 +128,11 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
             };
             let mut latest = HashMap::new();
             for (path, weave) in &weaves {
-                latest.extend(chooser.file(path, weave, &committed, staged.get(path))?.map(|at| (path.clone(), at)));
+                let count = chooser.selection.files.len();
+                if let Some(at) = chooser.file(path, weave, &committed, staged.get(path))? {
+                    // A rename is two files.
+                    latest.extend(chooser.selection.files[count..].iter().map(|file| (file.path.clone(), at)));
+                }
             }
             chooser.selection.files.sort_by(|a, b| a.path.cmp(&b.path));
             chooser.selection.files.dedup_by(|a, b| a.path == b.path);
@@ -166,7 +170,8 @@ impl Chooser<'_> {
         let renamed = weave.renames().find(|(_, from)| {
             !committed.contains_key(path) && committed.contains_key(from) && !book.repo.absolute(from).exists()
         });
-        let before = committed.get(renamed.map_or(path, |(_, from)| from)).map(Content::of_blob);
+        let before = committed.get(renamed.map_or(path, |(_, from)| from));
+        let before = before.map(|blob| Content::new(blob.content.clone(), blob.entry.mode));
         let woven = before.as_ref().map(Content::woven);
         let pending = weave.against(woven.as_ref());
         let mut chosen = BTreeSet::new();
@@ -174,7 +179,11 @@ impl Chooser<'_> {
             chosen.extend(self.judge(id)?.1.then_some(id));
         }
         let is_chosen = |id: EditId| chosen.contains(&id);
-        let mode = pending.mode(before.as_ref().map(|before| before.version.mode), &is_chosen);
+        let committed_mode = before.as_ref().map(|before| before.version.mode);
+        let mode = match pending.mode(committed_mode, &is_chosen) {
+            weave::Mode::Regular if !book.repo.trusts_modes => committed_mode.unwrap_or_default(),
+            mode => mode,
+        };
         let mut work: BTreeSet<EditId> = pending.counts().into_keys().chain(renamed.map(|(edit, _)| *edit)).collect();
         for &id in work.iter().filter(|id| !is_chosen(**id)) {
             let is_maybe_ours = self.judge(id)?.0.iter().any(|maker| self.members.contains(maker));
@@ -213,10 +222,7 @@ impl Chooser<'_> {
                 .extend(makers.into_iter().filter(|maker| self.wanted.names.is_none() || self.members.contains(maker)));
             latest = latest.max(self.credits.edit(id)?.map_or(book.tx.now, |edit| edit.stamp_time()));
         }
-        let staged = staged.map(Content::of_blob).and_then(|staged| {
-            let woven = weave.against(Some(&staged.woven())).compose(&is_chosen).ok()??;
-            book.unweave(woven, mode, Some(&staged)).ok()
-        });
+        let staged = staged.map(|blob| with_staged(book, path, weave, blob, &is_chosen, mode)).transpose()?.flatten();
         self.selection.edits.extend(chosen);
         self.selection.files.extend(renamed.map(|(_, from)| File {
             path: from.clone(),
@@ -255,6 +261,27 @@ impl Chooser<'_> {
             hint,
         ))
     }
+}
+
+/// The staged version of a file with the chosen edits too.
+fn with_staged(
+    book: &Book,
+    path: &RepoPath,
+    weave: &Weave,
+    staged: &Blob,
+    is_chosen: &dyn Fn(EditId) -> bool,
+    mode: weave::Mode,
+) -> Result<Option<Content>> {
+    let staged = Content::of_blob(staged);
+    let woven = weave.against(Some(&staged.woven())).compose(is_chosen).map_err(|_| {
+        let word = text::shell_word(&path.to_string());
+        Error::new(
+            Code::Conflict,
+            format!("nothing was committed: {path} has staged changes that clash with your lines"),
+            format!("`git diff --cached {word}` shows them. Commit them first, drop them with `git restore --staged {word}`, or name only your other paths."),
+        )
+    })?;
+    woven.map(|woven| book.unweave(woven, mode, Some(&staged))).transpose()
 }
 
 /// Lines that were written before another agent's reservation began may still be committed.

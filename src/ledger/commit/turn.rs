@@ -43,6 +43,11 @@ impl Intent {
         repo.git_dir.join("tagout-commit")
     }
 
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        let file = Self::file(repo);
+        fs::write(&file, serde_json::to_vec(self).map_err(Error::internal)?).context("write", &file)
+    }
+
     pub fn load(repo: &Repo) -> Option<Intent> {
         serde_json::from_slice(&fs::read(Self::file(repo)).ok()?).ok()
     }
@@ -134,7 +139,7 @@ impl<'a> Turn<'a> {
                 self.conclude(&intent, head).map(|commit| commit.map(|commit| (commit, said)))
             }
             _ => Err(Error::new(
-                Code::Git,
+                if said.contains_str("tagout: the commit is blocked:") { Code::Conflict } else { Code::Git },
                 format!(
                     "git commit failed, and nothing was committed:\n{}",
                     text::shorten(said.to_str_lossy().trim(), 8000)
@@ -161,9 +166,7 @@ impl<'a> Turn<'a> {
             intent.entries.push(((&file.path).into(), store(&file.path, file.after.as_ref())?));
             intent.staged.extend(store(&file.path, file.staged.as_ref())?.map(|entry| ((&file.path).into(), entry)));
         }
-        let file = Intent::file(self.repo);
-        fs::write(&file, serde_json::to_vec(&intent).map_err(Error::internal)?).context("write", &file)?;
-        Ok(intent)
+        intent.save(self.repo).map(|()| intent)
     }
 
     fn conclude(&self, intent: &Intent, head: ObjectId) -> Result<Option<ObjectId>> {

@@ -90,7 +90,7 @@ impl Content {
     }
 
     pub fn of_blob(blob: &Blob) -> Self {
-        Self::new(blob.content.clone(), blob.entry.mode)
+        Self::new(blob.content.clone(), blob.mode)
     }
 
     /// What a weave has for it.

@@ -23,6 +23,8 @@ pub enum Cause {
     Reservation { lease: LeaseId, pattern: Pattern },
     /// An edit tool is at work on the file. `expected` is the hash of what it should write.
     Tool { file: Pattern, expected: Option<String> },
+    /// `record --before` said that an edit is coming.
+    Announced { pattern: Pattern },
     /// A shell command is running.
     Command { writes: Vec<Pattern>, runs_git: bool },
 }
@@ -43,7 +45,9 @@ pub struct Window {
 impl Cause {
     pub fn scope(&self) -> Pattern {
         match self {
-            Cause::Reservation { pattern, .. } | Cause::Tool { file: pattern, .. } => pattern.clone(),
+            Cause::Reservation { pattern, .. } | Cause::Tool { file: pattern, .. } | Cause::Announced { pattern } => {
+                pattern.clone()
+            }
             Cause::Command { .. } => Pattern::everything(),
         }
     }
@@ -75,6 +79,12 @@ impl Window {
                 })
             },
         )
+    }
+
+    /// Whether a file with this stamp had last changed before the window opened.
+    pub fn is_later_than(&self, stamp: i64) -> bool {
+        let tick = if stamp % 1_000_000_000 == 0 { 2000 } else { 50 };
+        Time(stamp / 1_000_000 + tick + crate::base::time::test_offset()) < self.opened_at
     }
 
     pub fn is_stale(&self, now: Time) -> bool {

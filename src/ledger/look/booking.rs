@@ -195,12 +195,12 @@ impl Booking<'_> {
         if is_renamed && let Some(from) = &edit.detail.moved_from {
             self.damage.forgive(&from.into());
         }
+        if !claim.is_direct {
+            self.damage.assess(book, self.project, &mut self.archive, sighting, &before, &edit)?;
+        }
         if !edit.credit.is_nobodys() {
             // Now, while it is one step, so that a revert never has a long history to replay.
             book.weave(edit.id)?;
-        }
-        if !claim.is_direct {
-            self.damage.assess(book, self.project, &mut self.archive, sighting, &before, &edit)?;
         }
         Ok((before.edit.is_some() || is_claimed).then_some(edit.credit))
     }

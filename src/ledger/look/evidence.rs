@@ -111,9 +111,12 @@ pub(super) fn weigh(book: &Book, project: &Project, sighting: &Sighting, witness
             _ => credit,
         },
     );
+    let is_announced = |window: &Window| matches!(window.cause, Cause::Announced { .. });
     let by_chance = || {
         shared(
-            &windows(&|window| is_plain_command(window) || has_lapsed(window) || is_in_force(window)),
+            &windows(&|window| {
+                is_plain_command(window) || is_announced(window) || has_lapsed(window) || is_in_force(window)
+            }),
             Evidence::Uncertain,
         )
     };

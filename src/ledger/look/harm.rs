@@ -9,13 +9,14 @@ use super::{
 };
 use crate::{
     agents::{AgentName, activity, roster},
-    base::{RepoPath, Result, text},
+    base::{Error, RepoPath, Result, text},
     call::Project,
     ledger::{
         journal::{self, Rewritten, UndoId},
         log::{Book, Cause, Credits, Detail, Edit, Evidence},
     },
     mail::{self, Topic},
+    weave::{BASE, EditId},
 };
 
 /// How many of the commits since a file was last seen are searched for its old content.
@@ -73,11 +74,9 @@ impl Damage {
             };
             victims.extend(holders.map(|lease| lease.agent).filter(|holder| !is_suspects(holder)));
         }
-        if let Some(old) = before.edit.filter(|_| edit.version.is_none() || edit.credit.is_nobodys())
-            && is_wipe(book, archive, before, edit)?
-        {
-            let committed = archive.file(before.commit.as_deref(), &edit.path)?.map(|content| content.woven());
-            for id in book.weave(old)?.against(committed.as_ref()).counts().into_keys() {
+        let wiped = wiped_edits(book, archive, &mut credits, sighting, before, edit)?;
+        if !wiped.is_empty() {
+            for id in wiped {
                 victims.insert(credits.likely(id)?.unwrap_or_else(AgentName::human));
             }
             // An agent may delete its own file, and the human its own hand edits.
@@ -126,28 +125,45 @@ impl Damage {
     }
 }
 
-/// Whether the file is gone or back to what is committed, from content that no commit has.
-fn is_wipe(book: &Book, archive: &mut Archive, before: &State, edit: &Edit) -> Result<bool> {
-    let path = &edit.path;
-    let may_be_git = book.repo.index_written_at() >= edit.stamp;
-    if edit.version.is_some() && !(may_be_git && version(&archive.file(book.head_commit()?, path)?) == edit.version) {
-        return Ok(false);
+/// The uncommitted edits that `edit` leaves nothing of. If the file is gone or back to what is
+/// committed, that is all of them.
+fn wiped_edits(
+    book: &Book,
+    archive: &mut Archive,
+    credits: &mut Credits,
+    sighting: &Sighting,
+    before: &State,
+    edit: &Edit,
+) -> Result<BTreeSet<EditId>> {
+    let Some(old) = before.edit.filter(|_| before.version.is_some()) else { return Ok(BTreeSet::new()) };
+    let (path, weave) = (&edit.path, book.weave(old)?);
+    let may_be_git = edit.credit.is_nobodys() && book.repo.index_written_at() >= edit.stamp;
+    let mut wiped = BTreeSet::new();
+    match &sighting.content {
+        Some(now) if !(may_be_git && version(&archive.file(book.head_commit()?, path)?) == edit.version) => {
+            for id in weave.wiped_by(&now.woven()) {
+                let author = credits.edit(id)?.and_then(|wiped| wiped.credit.likely());
+                wiped.extend((author.is_some() && author != edit.credit.likely()).then_some(id));
+            }
+        }
+        _ => wiped.extend(weave.edits().into_iter().chain([BASE])),
     }
-    let later = archive
-        .moves_since(&before.commit)?
-        .into_iter()
-        .rev()
-        .filter(|step| step.is_commit)
-        .take(RECENT_COMMITS)
-        .map(|step| Some(step.to));
-    for commit in [before.commit.clone()].into_iter().chain(later) {
-        if version(&archive.file(commit.as_deref(), path)?) == before.version {
-            return Ok(false);
+    let mut keep_uncommitted = |archive: &mut Archive, commit: Option<&str>| {
+        if !wiped.is_empty() {
+            let committed = archive.file(commit, path)?.map(|content| content.woven());
+            let pending = weave.against(committed.as_ref()).counts();
+            wiped.retain(|id| pending.contains_key(id));
+        }
+        Ok::<_, Error>(!wiped.is_empty())
+    };
+    if keep_uncommitted(archive, before.commit.as_deref())? {
+        let later = archive.moves_since(&before.commit)?.into_iter().rev().filter(|step| step.is_commit);
+        // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
+        for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(archive.branch_left()?) {
+            keep_uncommitted(archive, Some(&commit))?;
         }
     }
-    // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
-    let Some(left) = archive.branch_left()? else { return Ok(true) };
-    Ok(version(&archive.file(Some(&left), path)?) != before.version)
+    Ok(wiped)
 }
 
 impl Harm {

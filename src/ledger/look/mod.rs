@@ -126,7 +126,14 @@ impl Survey {
             Some(head) if head.version == content.as_ref().map(|content| content.version) => {
                 book.confirm(&head, stat.trusted_signature()).map(|()| None)
             }
-            head => Ok(Some(Sighting { windows: book.windows_on(&path)?, path, stat, content, head })),
+            head => {
+                let mut windows = book.windows_on(&path)?;
+                // A file that was there all along, and ignored until now, is no window's work.
+                if head.as_ref().is_none_or(|head| head.version.is_none()) {
+                    windows.retain(|window| !window.is_later_than(stat.stamp()));
+                }
+                Ok(Some(Sighting { windows, path, stat, content, head }))
+            }
         }
     }
 }

@@ -27,6 +27,16 @@ struct Gone {
     content: Content,
 }
 
+impl Gone {
+    /// A committed deletion or a change of branch is over and done with, and no half of a later rename.
+    fn went_with_a_commit(&self, book: &Book) -> Result<bool> {
+        let is_an_agents = self.deletion.as_ref().is_some_and(|deletion| !deletion.credit.is_nobodys());
+        Ok(!is_an_agents
+            && book.repo.head_moved_at() > self.last.stamp
+            && book.repo.entries_in_commit(book.head_commit()?, std::slice::from_ref(&self.last.path))?.is_empty())
+    }
+}
+
 impl Vanished {
     fn find(book: &Book) -> Result<Vec<Gone>> {
         let mut gone: Vec<Gone> = Vec::new();
@@ -94,7 +104,11 @@ impl Vanished {
             .enumerate()
             .filter_map(|(index, gone)| Some((index, likeness(gone)?)))
             .max_by(|a, b| a.1.total_cmp(&b.1));
-        let Some(Gone { last, deletion, .. }) = best.map(|(index, _)| gone.remove(index)) else { return Ok(false) };
+        let Some((index, likeness)) = best else { return Ok(false) };
+        if likeness <= 1.0 && !edit.credit.is_nobodys() && gone[index].went_with_a_commit(book)? {
+            return Ok(false);
+        }
+        let Gone { last, deletion, .. } = gone.remove(index);
         let from: &RepoPath = &last.path;
         let mut departure =
             book.draft_edit(from, book.head(from)?.map(|head| head.edit), None, edit.credit.clone(), edit.stamp);

@@ -12,6 +12,7 @@ use crate::{
     agents::AgentName,
     base::{RepoPath, Result, text},
     call::Call,
+    leases::resolve,
     ledger::{
         Credits,
         disk::{self, Stat},
@@ -123,6 +124,7 @@ pub fn make(call: &Call, subject: &Subject, scope: &[Pattern], strategy: Strateg
                 files.extend((file.changes_something() || !file.conflicts.is_empty()).then_some(file));
             }
         }
+        planner.warnings.extend(files.is_empty().then(|| resolve::missing(book.repo, scope)).into_iter().flatten());
         Ok(Plan { files, warnings: planner.warnings, uncertain })
     })
 }
@@ -159,6 +161,13 @@ impl Planner<'_> {
             self.warnings
                 .push(format!("{path}:{line}: {who} has rewritten or deleted part of this work, and that stands."));
         }
+        let markers = |content: &Option<Content>| {
+            let lines = content.iter().flat_map(|content| content.bytes.lines());
+            lines.filter(|line| line.starts_with(b"<") && weave::is_conflict_marker(line)).count()
+        };
+        if markers(&after) > markers(&before) {
+            self.warnings.push(format!("{path} gets git's conflict markers back: this work had resolved a merge."));
+        }
         let mut losers = BTreeSet::new();
         for &edit in &undone.forced {
             losers.insert(self.credits.likely(edit)?.unwrap_or_else(AgentName::human));
@@ -191,6 +200,9 @@ impl Planner<'_> {
         if before.iter().chain(&after).any(|content| !content.version.is_stored()) {
             self.warnings.push(format!("{path} is not revertible: it is or was over 128 MiB, and was not stored."));
             (after, moves_to) = (before.clone(), None);
+        } else if before.is_some() && after.is_none() && book.repo.has_other_spelling(&path)? {
+            conflicts.push(whole_file(ClashKind::PathTaken, "git has this file under another letter case".into()));
+            after = before.clone();
         } else if before.is_none() && after.is_some() && taken(&path)? {
             conflicts.push(whole_file(ClashKind::PathTaken, "a folder, a link or another file is in its place".into()));
             after = None;

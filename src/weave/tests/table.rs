@@ -165,3 +165,17 @@ fn an_edit_tools_own_text_settles_which_line_is_new() {
     weave.apply(&Change { untouched: (1, 2), ..change(1, Some(bytes("x|x|x|x")), true) });
     assert_eq!(blame(&weave), "0100");
 }
+
+#[test]
+fn the_next_item_of_a_list_depends_on_the_comma_before_it() {
+    check(&["[|  one|]", "[|  one,|  two|]", "[|  one,|  two,|  three|]"], "Embedded");
+    check(&["[|  one|]", "[|  one,|  two|]", "[|  one,|  two,|]"], "[|  one|]");
+}
+
+#[test]
+fn an_inserted_block_does_not_take_its_neighbours_blank_line() {
+    let (base, a, b) = ("fn main() {|}", "||fn a() {|    one();|}", "||fn b() {|    two();|}");
+    let versions = [base, &format!("{base}{a}"), &format!("{base}{b}{a}")];
+    assert_eq!(blame(&woven(&versions)), "0022221111");
+    check(&versions, &format!("{base}{b}"));
+}

@@ -168,3 +168,18 @@ fn cursor_running_claudes_hooks_as_well_changes_nothing() {
     assert_eq!(authors(&world, "c.txt"), "alice alice");
     assert_eq!(world.human(&["log"]).ok().stdout.matches("joined").count(), 1);
 }
+
+#[test]
+fn a_hand_edit_during_a_prompt_survives_the_revert_of_a_deletion() {
+    let world = world(FILES);
+    let alice = Seat::named(&world, "claude", "alice");
+    let input = json!({ "file_path": world.repo.join("a.txt"), "old_string": "two\n", "new_string": "" });
+    alice
+        .begin(alice.call(["Edit", "", "", "", ""], input))
+        .finish(|| world.write("a.txt", "one\nthree\nhand\n"))
+        .allowed();
+    world.human(&["revert", "alice"]).refused();
+    alice.stop();
+    world.human(&["revert", "alice"]).ok().says("may be alice's");
+    assert_eq!(world.read("a.txt"), "one\ntwo\nthree\nhand\n");
+}

@@ -42,7 +42,8 @@ fn changes_are_found_without_a_scan() {
     let alice = Seat::named(&world, "claude", "alice");
     assert!(scans(&alice, ":"));
     let _server = watcher(&alice);
-    let script = "cd src; echo x >> part1/file100.txt; rm part2/file200.txt; mkdir -p new/deep; echo x > new/deep/a.txt
+    let script =
+        "touch .; cd src; echo x >> part1/file100.txt; rm part2/file200.txt; mkdir -p new/deep; echo x > new/deep/a.txt
         echo x > draft; mv draft part3/file300.txt; chmod +x part4/file400.txt; touch part5/file500.txt
         mkdir ../build; echo x > ../build/out.txt; echo x > run.log";
     scans(&alice, script);

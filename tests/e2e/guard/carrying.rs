@@ -71,3 +71,19 @@ fn git_am_is_guarded() {
     assert_ne!(world.sh("bob", "git format-patch -1 side~1 --stdout | git am").says("held: alice holds").code, 0);
     assert_eq!(world.git(&["rev-parse", "HEAD"]), head);
 }
+
+#[test]
+fn lines_written_during_a_merge_are_not_carried_along() {
+    for (start, finish) in [
+        ("git merge --no-commit side", "git commit -am merged"),
+        (
+            "git switch -q side; GIT_SEQUENCE_EDITOR='sed -i.bak 2s/pick/edit/' git rebase -i main",
+            "git commit -am more",
+        ),
+    ] {
+        let world = diverged(CLEAN);
+        world.sh("bob", &format!("{start}; sleep 0.02")).ok();
+        world.sh("alice", "tagout record --before both; echo alice >> both; tagout record both").ok();
+        world.sh("bob", finish).exits(1).says("lines of alice");
+    }
+}

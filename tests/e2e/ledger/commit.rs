@@ -144,3 +144,55 @@ fn whoever_reverts_committed_work_commits_the_revert() {
     world.sh("bob", "tagout revert alice; tagout commit -m 'Revert alice'").ok();
     assert_eq!((world.committed("HEAD", "f"), world.blame("f")), ("1|x = 1".into(), "-c".into()));
 }
+
+#[test]
+fn staged_work_that_cannot_be_kept_refuses_the_commit() {
+    let world = one_file("1|2|3");
+    world.sh("human", "printf '1\\nstaged\\n3\\n' > f; git add f; git show HEAD:f > f").ok();
+    world.edit("alice", "f", "1|alice|3");
+    world.run("alice", &["commit", "-m", "work"]).refused().says("staged changes");
+    assert_eq!(world.committed("", "f"), "1|staged|3");
+}
+
+#[test]
+fn a_rename_is_its_authors_and_needs_both_names() {
+    let world = one_file("one|two");
+    world.run("alice", &["reserve", "f", "--shared"]).ok();
+    world.sh("bob", "tagout record --before f g; git mv f g; tagout record f g").ok();
+    world.sh("alice", "git commit -m sweep").exits(1).says("bob");
+    world.sh("alice", "git mv g f; tagout release f; tagout status; tagout reserve f").ok();
+    world
+        .sh("bob", "sleep 0.02; git mv f g; tagout record f g; tagout commit -m moved")
+        .refused()
+        .says("alice holds f");
+}
+
+#[test]
+fn modes_that_git_does_not_trust_are_not_committed() {
+    let world = World::guarded(&[("plain", "1\n"), ("script", "1\n")]);
+    let setup =
+        "chmod +x script; git commit -qam mode; git config core.fileMode false; chmod +x plain; chmod -x script";
+    world.sh("human", setup).ok();
+    world.sh("alice", "echo 2 | tee -a plain script; tagout record .; tagout commit -m work").ok();
+    assert_eq!(world.git(&["show", "--format=", "--summary", "--numstat"]), "1\t0\tplain\n1\t0\tscript\n");
+}
+
+#[test]
+fn a_hook_cannot_stage_work_that_was_never_looked_at() {
+    for (author, reserves) in [("bob", "tagout reserve b;"), ("human", "")] {
+        let world = World::with_files(&[("a", "1\n"), ("b", "1\n")]);
+        world.write_script(".git/hooks/pre-commit", "#!/bin/sh\ngit add -u\n");
+        world.human(&["init"]).ok();
+        world.sh(author, &format!("{reserves} echo other >> b")).ok();
+        world.edit("alice", "a", "1|alice");
+        world.run("alice", &["commit", "-m", "work", "a"]).refused().says(&format!("lines of {author} in b"));
+    }
+}
+
+#[test]
+fn a_mistyped_path_is_named() {
+    let world = one_file("1");
+    world.edit("alice", "f", "1|alice");
+    world.run("alice", &["commit", "-m", "work", "ff"]).ok().says("ff does not exist");
+    world.run("alice", &["revert", "alice", "ff"]).ok().says("ff does not exist");
+}

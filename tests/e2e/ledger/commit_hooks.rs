@@ -31,7 +31,7 @@ fn a_hook_that_formats_and_stages_may_not_pull_in_anothers_lines() {
     );
     world.edit("alice", "a", "1|ALICE|more");
     world.edit("bob", "a", "bob|1|ALICE|more");
-    world.run("alice", &["commit", "-m", "x"]).exits(1).says("a hook staged uncommitted lines of bob in a");
+    world.run("alice", &["commit", "-m", "x"]).refused().says("a hook staged uncommitted lines of bob in a");
     assert_eq!(world.committed("HEAD", "a"), "1|ALICE");
 }
 

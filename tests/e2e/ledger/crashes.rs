@@ -40,6 +40,8 @@ fn finishing_leaves_a_file_that_has_changed_since_and_says_so() {
     world.write("dir/b", "1\nalice\nby hand\n");
     world.human(&["whoami"]).ok().says("dir/b has changed since");
     assert_eq!((state(&world).as_str(), world.blame("dir/b").as_str()), (" M dir/b\n", "-a-"));
+    world.human(&["restore", "undo-1", "--into", "../out"]).ok();
+    assert_eq!(world.text("../out/dir/b"), "1|alice");
 }
 
 #[test]

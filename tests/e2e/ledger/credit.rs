@@ -158,3 +158,41 @@ fn bad_input_says_what_to_do() {
     }
     assert_eq!(world.text("f"), "1|alice");
 }
+
+#[test]
+fn a_look_between_the_two_records_takes_no_credit_away() {
+    let world = one_file("1");
+    world.sh("bob", "tagout record --before f; echo bob >> f").ok();
+    assert_eq!(world.blame("f"), "-?");
+    world.sh("bob", "tagout record f; echo hand >> f").ok();
+    assert_eq!(world.blame("f"), "-b-");
+}
+
+#[test]
+fn a_file_that_stops_being_ignored_is_not_the_holders() {
+    let world = World::guarded(&[(".gitignore", "notes\n")]);
+    world.sh("human", "echo mine > notes; sleep 0.1").ok();
+    world.sh("alice", "tagout reserve .; echo other > .gitignore; tagout release --all").ok();
+    world.human(&["revert", "alice"]).ok();
+    assert_eq!((world.text("notes"), world.text(".gitignore")), ("mine".into(), "notes".into()));
+}
+
+#[test]
+fn a_new_file_is_no_rename_of_one_whose_deletion_is_committed() {
+    let world = one_file("one|two|three|four");
+    world.sh("human", "tagout blame f; sleep 0.02; git rm -q f; git commit -qm gone").ok();
+    world.edit("alice", "new", "one|two|three|other");
+    assert_eq!(world.blame("new"), "aaaa");
+    world.human(&["revert", "alice"]).ok();
+    assert!(!world.exists("f") && !world.exists("new"));
+}
+
+#[test]
+fn where_git_ignores_letter_case_another_spelling_is_the_same_file() {
+    let world = World::guarded(&[("Docs/README.md", "one\n"), ("Other", "one\n")]);
+    world.git(&["config", "core.ignoreCase", "true"]);
+    world.sh("alice", "echo two >> Docs/README.md; tagout record docs/readme.md").ok();
+    assert_eq!(world.blame("Docs/README.md"), "-a");
+    world.sh("bob", "git mv Other other; echo anew > other; tagout record other").ok();
+    world.human(&["revert", "bob"]).refused().says("another letter case");
+}

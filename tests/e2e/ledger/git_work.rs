@@ -149,3 +149,20 @@ fn writing_reverted_lines_again_makes_them_ones_own() {
     world.sh("bob", "tagout reserve f; echo same line >> f; git commit -qam again").ok();
     assert_eq!(world.blame("f"), "-b");
 }
+
+#[test]
+fn both_sides_of_a_conflict_keep_their_authors() {
+    let world = one_file("1|2");
+    world.git(&["switch", "-qc", "side"]);
+    world.edit("alice", "f", "1|import json|2");
+    world.sh("alice", "tagout commit -m a; git switch -q main").ok();
+    world.edit("bob", "f", "1|import sys|2");
+    world.sh("bob", "tagout commit -m b; git merge side").exits(1);
+    assert_eq!(world.blame("f"), "--b-a--");
+    world.edit("carol", "f", "1|import sys|import json|2");
+    world.sh("carol", "git commit -qam merged").ok();
+    assert_eq!(world.blame("f"), "-ba-");
+    world.human(&["revert", "carol", "--dry-run"]).says("conflict markers");
+    world.human(&["revert", "alice"]).ok();
+    assert_eq!(world.text("f"), "1|import sys|2");
+}

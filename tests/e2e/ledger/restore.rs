@@ -56,3 +56,50 @@ fn committed_work_and_a_popped_stash_are_not_listed() {
     world.sh("human", "git commit -qam x; git checkout -q HEAD~1").ok();
     world.human(&["restore", "--list"]).ok().never_says("undo-2");
 }
+
+#[test]
+fn work_that_is_wiped_to_anything_is_listed() {
+    for wipe in ["git checkout -q .", "git reset -q --hard; echo hand >> f", "cp ../stale f"] {
+        let world = one_file("1");
+        world.edit("alice", "f", "1|first");
+        world.sh("human", "git add f; sed s/1/hand/ f > ../stale").ok();
+        world.edit("alice", "f", "1|first|precious");
+        world.sh("human", wipe).ok();
+        world.human(&["restore", "--list"]).ok().says("undo-1");
+        world.run("alice", &["restore", "undo-1"]).ok().says("was wiped");
+        assert_eq!((world.text("f"), world.blame("f")), ("1|first|precious".into(), "-aa".into()), "{wipe}");
+    }
+}
+
+#[test]
+fn rewording_a_line_or_deleting_a_committed_one_is_no_wipe() {
+    let world = one_file("1");
+    world.edit("alice", "f", "1|old line");
+    world.run("alice", &["commit", "-m", "old"]).ok();
+    world.edit("alice", "f", "1|old line|let limit = 5;");
+    world.write("f", "1\nlet limit = 6;\n");
+    world.human(&["restore", "--list"]).ok().says("nothing to restore");
+}
+
+#[test]
+fn a_file_too_large_to_save_is_never_overwritten() {
+    let world = one_file("1");
+    world.edit("bob", "f", "1|bob");
+    std::fs::File::create(world.repo.join("f")).unwrap().set_len(129 << 20).unwrap();
+    world.human(&["restore", "--list"]).ok().says("undo-1");
+    world.human(&["restore", "undo-1"]).exits(1).says("128 MiB");
+    world.human(&["restore", "undo-1", "--into", "../out"]).ok();
+    assert_eq!((world.repo.join("f").metadata().unwrap().len(), world.text("../out/f")), (129 << 20, "1|bob".into()));
+}
+
+#[test]
+fn gc_keeps_the_credit_for_wiped_and_stashed_work() {
+    for (away, back) in [("git checkout -q .", "tagout restore undo-1"), ("git stash -q", "git stash pop -q")] {
+        let world = one_file("1");
+        world.edit("alice", "f", "1|alice");
+        world.sh("human", &format!("{away}; tagout status")).ok();
+        world.advance(60);
+        world.sh("human", &format!("tagout gc --older-than 0; {back}")).ok();
+        assert_eq!(world.blame("f"), "-a", "{away}");
+    }
+}
