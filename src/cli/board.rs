@@ -38,6 +38,7 @@ pub enum Command {
 pub enum Note {
     /// Set a note
     Set {
+        /// The note's key, one line of text
         key: String,
         /// - reads it from standard input
         #[arg(allow_negative_numbers = true)]
@@ -50,9 +51,15 @@ pub enum Note {
         ttl: Option<Duration>,
     },
     /// Print a note. Into a pipe, exactly its value
-    Get { key: String },
+    Get {
+        /// The note's key, one line of text
+        key: String,
+    },
     /// Delete a note
-    Delete { key: String },
+    Delete {
+        /// The note's key, one line of text
+        key: String,
+    },
     /// List the notes, with the start of each value
     List(Paging),
 }
@@ -61,22 +68,33 @@ pub enum Note {
 pub enum Counter {
     /// Add to a counter and print its new value
     Increment {
+        /// Its name, one line of text
         name: String,
         #[arg(long, value_name = "N", default_value_t = 1, allow_negative_numbers = true)]
         by: i64,
     },
     /// Print a counter's value
-    Get { name: String },
+    Get {
+        /// Its name, one line of text
+        name: String,
+    },
 }
 
 #[derive(clap::Subcommand)]
 pub enum Event {
     /// Set an event and wake its waiters
-    Signal { name: String },
+    Signal {
+        /// Its name, one line of text
+        name: String,
+    },
     /// Unset an event
-    Clear { name: String },
+    Clear {
+        /// Its name, one line of text
+        name: String,
+    },
     /// Wait until an event is set
     Wait {
+        /// Its name, one line of text
         name: String,
         /// Wait instead for any signal after this generation, even one that was cleared again
         #[arg(long, value_name = "GENERATION")]
@@ -91,6 +109,7 @@ pub enum Event {
 pub enum Task {
     /// Queue a task
     Push {
+        /// What is to be done, in a few words
         name: String,
         /// What the worker needs. - reads it from standard input
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -119,6 +138,7 @@ pub enum Task {
     },
     /// Keep your task for longer
     Renew {
+        /// From claim, such as lease-7
         #[arg(value_parser = parsed::<LeaseId>)]
         token: LeaseId,
         /// [default: as long as before]
@@ -127,17 +147,19 @@ pub enum Task {
     },
     /// Finish your task
     Complete {
+        /// From claim, such as lease-7
         #[arg(value_parser = parsed::<LeaseId>)]
         token: LeaseId,
         /// - reads it from standard input
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         result: Option<String>,
-        /// What went wrong. The task then counts as failed
+        /// What went wrong. The task then counts as failed. - reads it from standard input
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         error: Option<String>,
     },
     /// Give your task up
     Fail {
+        /// From claim, such as lease-7
         #[arg(value_parser = parsed::<LeaseId>)]
         token: LeaseId,
         /// What went wrong. - reads it from standard input
@@ -218,7 +240,7 @@ impl Task {
 }
 
 /// `-` stands for standard input, which can be longer than the system lets an argument be.
-fn payload(argument: String) -> Result<String> {
+pub(super) fn payload(argument: String) -> Result<String> {
     if argument != "-" {
         return Ok(argument);
     }

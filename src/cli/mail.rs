@@ -14,7 +14,7 @@ pub enum Command {
     Send {
         /// An agent, human or all
         to: String,
-        /// Up to 64 KiB
+        /// Up to 64 KiB. - reads it from standard input
         #[arg(allow_hyphen_values = true)]
         text: String,
         /// Answer in this thread
@@ -26,7 +26,7 @@ pub enum Command {
         /// Wait this long for mail if there is none
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         wait: Option<Duration>,
-        /// Show both sides of one thread instead
+        /// Show the messages that you sent and received in one thread instead
         #[arg(long, value_parser = parsed::<ThreadId>)]
         thread: Option<ThreadId>,
         #[command(flatten)]
@@ -81,7 +81,9 @@ pub enum Action {
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
-            Command::Send { to, text, thread } => terminal.perform(mail::Send { to, body: text, thread }),
+            Command::Send { to, text, thread } => {
+                terminal.perform(mail::Send { to, body: super::board::payload(text)?, thread })
+            }
             Command::Inbox { wait, thread, paging } => {
                 terminal.perform(Inbox { wait: wait.unwrap_or_default(), thread, page: paging.or_one_page() })
             }

@@ -79,7 +79,10 @@ impl Reply for Renewed {}
 impl fmt::Display for Renewed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.renewed.is_empty() {
-            writeln!(f, "You hold nothing to renew.")?;
+            writeln!(
+                f,
+                "You hold nothing to renew in this project. For a host-wide lock, run `tagout lock --renew NAME`."
+            )?;
         }
         self.renewed.iter().try_for_each(|lease| writeln!(f, "Renewed {lease}"))?;
         if self.capped {

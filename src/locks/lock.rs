@@ -17,6 +17,7 @@ use crate::{
         Blocked, Claim, Desk, Ending, Lease, LeaseId, LeaseView, Outcome, Queueing, Refusal, Target, fence, table,
     },
     ledger, mail,
+    pattern::Pattern,
 };
 
 pub const DEFAULT_TTL: Duration = Duration::from_secs(900);
@@ -80,6 +81,14 @@ impl Request {
         limits::check_text("reason", &lock.reason, limits::REASON)?;
         let resources = Resources::for_call(call)?;
         let Names { scope, targets } = Names::resolve(call, &resources, &lock.names, run)?;
+        let rules = call.project.rules();
+        let is_exempt = |file: &&Pattern| rules.exempt.iter().any(|exempt| exempt.covers(file, rules.case));
+        if let Some(file) = targets.iter().filter_map(Target::pattern).find(is_exempt) {
+            return Err(Error::invalid(
+                format!("{file} is exempt in the settings, so locking it would keep nobody out"),
+                "Lock a plain name, without `file:`.",
+            ));
+        }
         let claim = Claim {
             targets,
             exclusive: true,

@@ -12,13 +12,16 @@ use super::{
 use crate::{
     base::{Error, Result, Time, env, id, text},
     call::{Call, Operation},
-    leases::{Claim, Ending, Lease},
+    leases::{Claim, Ending, Lease, table},
     ledger::{self, capture},
     process::{Process, child::Child},
+    store::Tx,
 };
 
 /// How often to look at the clock. A sleep would not count the time that the machine is suspended.
 const TICK: Duration = Duration::from_millis(200);
+/// How often to see that the locks have not been taken away.
+const CHECK: Duration = Duration::from_secs(2);
 
 pub struct Run {
     /// It may name no lock.
@@ -42,6 +45,9 @@ struct Holding {
     /// File reservations that the agent had before, and keeps afterwards.
     borrowed: Vec<Lease>,
     renewed_at: Time,
+    checked_at: Time,
+    /// The user knows that they are lost.
+    is_lost: bool,
 }
 
 impl Run {
@@ -58,6 +64,10 @@ impl Run {
             holding = Some(held);
         }
         let ran = self.see_through(call, &run, holding.as_mut(), say);
+        if holding.as_ref().is_some_and(|holding| !holding.is_lost && holding.stands(call).is_ok_and(|stands| !stands))
+        {
+            say("the command ended without its locks: they were released or taken while it ran");
+        }
         if let Some(Err(error)) = holding.map(|holding| holding.release(call)) {
             say(&format!("the locks come free as this process ends: {}", error.message));
         }
@@ -75,7 +85,8 @@ impl Run {
         let mut locked = self.lock.run(call)?;
         if !locked.granted && !self.lock.wait.is_zero() {
             let holders = locked.refusal.conflicts.iter().map(ToString::to_string);
-            let ahead = locked.refusal.queued_ahead.iter().map(|waiter| format!("{} is ahead", waiter.agent));
+            let ahead = Some(locked.refusal.queued_ahead.len()).filter(|count| *count > 0);
+            let ahead = ahead.map(|count| format!("{count} ahead in the queue"));
             say(&format!("waiting: {}", text::list(holders.chain(ahead))));
             locked = call.run(&mut self.lock)?;
             if !locked.granted {
@@ -87,7 +98,7 @@ impl Run {
         request.claim.targets = locked.leases.iter().map(|lease| lease.target.clone()).collect();
         let mut borrowed = lock::reservations(&locked.leases);
         borrowed.retain(|lease| locked.new.iter().all(|new| new.id != lease.id));
-        Ok(Holding { request, locked, borrowed, renewed_at: Time::now() })
+        Ok(Holding { request, locked, borrowed, renewed_at: Time::now(), checked_at: Time::now(), is_lost: false })
     }
 
     fn see_through(
@@ -178,12 +189,21 @@ impl Holding {
     fn renew_if_due(&mut self, call: &mut Call, say: &dyn Fn(&str)) -> Result<()> {
         let shortest = self.request.claim.ttl.min(call.agent.ttl.unwrap_or(Duration::MAX));
         if Time::now().since(self.renewed_at) < shortest / 3 {
-            return Ok(());
+            if Time::now().since(self.checked_at) < CHECK {
+                return Ok(());
+            }
+            self.checked_at = Time::now();
+            if self.stands(call)? {
+                return Ok(());
+            }
         }
         self.renewed_at = Time::now();
         let locked = Lock { request: Some(self.request.clone()), ..Lock::default() }.run(call)?;
+        let was_lost = std::mem::replace(&mut self.is_lost, !locked.granted);
         if !locked.granted {
-            say(&format!("the command runs on without its locks: {}", text::list(&locked.refusal.conflicts)));
+            if !was_lost {
+                say(&format!("the command runs on without its locks: {}", text::list(&locked.refusal.conflicts)));
+            }
             return Ok(());
         }
         if !locked.new.is_empty() {
@@ -194,6 +214,12 @@ impl Holding {
         }
         self.locked = locked;
         Ok(())
+    }
+
+    fn stands(&self, call: &Call) -> Result<bool> {
+        let exists = |tx: &Tx, all: bool, lease: &Lease| Ok(all && table::find(tx, lease.id)?.is_some());
+        let store = self.request.scope.store(&call.project)?;
+        store.read(|tx| self.locked.leases.iter().try_fold(true, |all, lease| exists(tx, all, lease)))
     }
 
     fn release(self, call: &Call) -> Result<()> {

@@ -270,6 +270,9 @@ impl fmt::Display for Negotiation {
         let span = |seconds: Option<u64>| time::span(Duration::from_secs(seconds.unwrap_or(0)));
         let thread = self.thread_id.map(|thread| format!(" ({thread})")).unwrap_or_default();
         match (self.status, self.reservations.first()) {
+            (Status::Released, Some(lease)) if self.thread_id.is_none() => {
+                return writeln!(f, "It is free: you now hold {lease}");
+            }
             (Status::Released, Some(lease)) => {
                 return writeln!(f, "Released{thread}: you now hold {lease}\nRead it again before you edit.");
             }

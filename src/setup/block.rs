@@ -26,6 +26,8 @@ impl Markers {
             match begin {
                 None if line.trim() == self.begin.as_bytes() => begin = Some(at),
                 Some(begin) if line.trim() == self.end.as_bytes() => return Ok(Some(begin..at + line.len())),
+                // The user appended to a file that had no final newline.
+                Some(begin) if line.starts_with(self.end.as_bytes()) => return Ok(Some(begin..at + self.end.len())),
                 // Going on to a later end would take the user's lines in between for tagout's.
                 Some(_) if line.trim() == self.begin.as_bytes() => break,
                 _ => {}
@@ -46,7 +48,7 @@ impl Markers {
         let block = format!("{}\n{}\n{}", self.begin, body.trim_end(), self.end).replace('\n', newline);
         let starts_line = |at: usize| text[..at].ends_with(b"\n") || at == 0 || &text[..at] == BOM;
         let (range, block) = match self.find(path, text)? {
-            Some(old) if starts_line(old.end) => (old, block + newline),
+            Some(old) if starts_line(old.end) || old.end < text.len() => (old, block + newline),
             Some(old) => (old, block),
             None if starts_line(offset) => (offset..offset, block + newline),
             // A file that had no final newline still has none, which is how `take` knows.
@@ -58,7 +60,7 @@ impl Markers {
     pub fn take(&self, path: &Path, text: &[u8]) -> Result<Vec<u8>> {
         let Some(block) = self.find(path, text)? else { return Ok(text.to_vec()) };
         let mut before = &text[..block.start];
-        if !text[..block.end].ends_with(b"\n") {
+        if block.end == text.len() && !text.ends_with(b"\n") {
             before = before.strip_suffix(b"\r\n").or(before.strip_suffix(b"\n")).unwrap_or(before);
         }
         Ok([before, &text[block.end..]].concat())
@@ -78,6 +80,14 @@ mod tests {
             assert_eq!(twice, HASH.put(path, text, text.len(), "three").unwrap());
             assert_eq!(HASH.take(path, &twice).unwrap().as_bstr(), text.as_bstr());
         }
+    }
+
+    #[test]
+    fn text_that_was_appended_to_the_last_marker_is_kept() {
+        let path = Path::new("file");
+        let text = [&HASH.put(path, b"mine", 4, "one").unwrap()[..], b"more\n"].concat();
+        assert_eq!(HASH.take(path, &text).unwrap().as_bstr(), "mine\nmore\n");
+        assert!(HASH.put(path, &text, 0, "two").unwrap().ends_with(b"two\n# <<< tagout <<<\nmore\n"));
     }
 
     #[test]

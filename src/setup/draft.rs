@@ -143,6 +143,21 @@ impl<'a> Draft<'a> {
             }
             self.manifest.files.retain(|earlier| earlier.place != record.place);
             self.manifest.files.push(record);
+            if let Some(old) =
+                old.as_ref().filter(|old| **old != new && file.content.is_in(&path, old).unwrap_or(false))
+            {
+                // The user may have edited the entries that are now rewritten.
+                let name =
+                    format!("{}-{}", &blake3::hash(old).to_hex()[..8], path.file_name().unwrap_or_default().display());
+                let copy = worktree.repo.state_dir().join("replaced").join(name);
+                self.plan.replace(
+                    &copy,
+                    plan::read(&copy)?,
+                    Some(old.clone()),
+                    0o600,
+                    "a copy of the next file as it was",
+                );
+            }
             self.plan.replace(&path, old, Some(new), PLAIN, &what);
         }
         Ok(())

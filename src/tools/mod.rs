@@ -26,7 +26,7 @@ pub type Object = Map<String, Value>;
 pub enum Set {
     /// Reservations, mail, credit and revert. Always on
     Core,
-    /// Host resources
+    /// Listing, renewing and reaping locks, host resources, and doctor
     Locks,
     /// Notes, counters, events and tasks
     Board,

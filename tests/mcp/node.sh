@@ -20,7 +20,8 @@ need_node() {
 need_modules() {
     need_node
     if ! cmp -s "$1/package-lock.json" "$1/node_modules/.installed"; then
-        (cd "$1" && npm ci --silent --ignore-scripts --no-audit --no-fund)
+        # Unlike `npm ci`, this accepts a lock file that lacks other platforms' optional packages.
+        (cd "$1" && npm install --no-save --silent --ignore-scripts --no-audit --no-fund)
         cp "$1/package-lock.json" "$1/node_modules/.installed"
     fi
 }

@@ -150,7 +150,7 @@ impl fmt::Display for Reverted {
             }
             None if !self.held.is_empty() => writeln!(
                 f,
-                "Refused, and nothing was changed: another agent holds files that this revert would change."
+                "Refused, and nothing was changed: files that this revert would change are held, and may be in use."
             )?,
             None if self.is_refusal() => writeln!(
                 f,
@@ -169,7 +169,7 @@ impl fmt::Display for Reverted {
             self.held.iter().take(SHOWN).try_for_each(|held| writeln!(f, "  {held}"))?;
             writeln!(
                 f,
-                "Ask for them with `tagout negotiate`. The human can end a lease with `tagout release --force ID`."
+                "Wait for the holder's turn to end, or ask with `tagout negotiate`. The human can stop the holder, then run `tagout release --force ID`."
             )?;
         }
         for Conflict { path, line, kind, agent, reverted_text, other_text } in self.conflicts.iter().take(SHOWN) {
@@ -203,7 +203,7 @@ impl fmt::Display for Reverted {
         }
         match self.revert_id {
             Some(id) => writeln!(f, "{}\nTo undo this: `tagout restore {id}` (MCP: restore_files).", self.verify),
-            None if self.dry_run && !self.files.is_empty() => writeln!(
+            None if self.dry_run && !self.files.is_empty() && self.held.is_empty() => writeln!(
                 f,
                 "To apply exactly this, run it again with `--expect {}` in place of `--dry-run`.",
                 self.plan_id

@@ -67,7 +67,7 @@ impl Subject {
         let hint = if names.is_empty() {
             "No agent's edits are recorded yet.".to_owned()
         } else {
-            format!("These have edits: {}. `tagout contributions` lists them.", text::list(names))
+            format!("The ledger knows {}. `tagout contributions` shows their work.", text::list(names))
         };
         Err(Error::new(Code::UnknownAgent, format!("there is no agent named {}", self.agent), hint))
     }

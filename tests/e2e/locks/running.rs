@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{HOLD, POOL, is_running, let_go, signal, start_run, state, until_queued, world_with};
-use crate::support::{Run, at_once, eventually};
+use crate::support::{Run, World, at_once, eventually};
 
 #[test]
 fn it_passes_on_output_and_exit_code_and_releases_however_it_ends() {
@@ -124,4 +124,11 @@ fn writing_a_file_that_another_agent_holds_is_told_to_both() {
     world.run("b", &["reserve", "src/a.rs"]).ok();
     world.run("a", &["run", "--", "sed", "-i.bak", "s/a/b/", "src/a.rs"]).ok().says("src/a.rs");
     world.run("b", &["whoami"]).says("src/a.rs");
+}
+
+#[test]
+fn a_run_says_so_when_its_lock_went_early() {
+    let world = World::guarded(&[("Cargo.lock", ""), (".tagout.toml", "exempt = ['Cargo.lock']")]);
+    world.run("a", &["run", "--lock", "k", "--", "tagout", "leave"]).ok().says("while");
+    world.run("a", &["run", "--lock", "file:Cargo.lock", "--", "true"]).exits(1).says("exempt");
 }

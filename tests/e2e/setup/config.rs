@@ -157,3 +157,14 @@ fn a_file_that_cannot_be_merged_is_refused_by_cause_and_nothing_changes() {
         assert!(!world.exists(".git/tagout"));
     }
 }
+
+#[test]
+fn an_edited_entry_of_tagouts_is_copied_before_it_is_rewritten() {
+    let (world, file) = (crate::support::World::with_files(&[]), ".claude/settings.local.json");
+    world.human(&["init", "--client", "claude"]).ok();
+    let edited = world.read(file).replacen("\"command\": \"", "\"command\": \"my-log; ", 1);
+    assert!(edited.contains("my-log"));
+    world.write(file, &edited);
+    world.human(&["init"]).ok().says(".git/tagout/replaced/");
+    assert_eq!(world.sh("human", "cat .git/tagout/replaced/*").ok().stdout, edited);
+}
