@@ -92,6 +92,16 @@ impl Repo {
         self.written_at(&["AUTO_MERGE", "MERGE_HEAD", "SQUASH_MSG", "MERGE_MSG"])
     }
 
+    /// The tree that git last merged into the worktree, until a commit or a reset ends that.
+    pub fn merge_result(&self) -> Result<Option<ObjectId>> {
+        Ok(self.marked("AUTO_MERGE")?.pop().or_else(|| self.squashed()))
+    }
+
+    fn squashed(&self) -> Option<ObjectId> {
+        let message = fs::read_to_string(self.git_dir.join("SQUASH_MSG")).ok()?;
+        message.lines().find_map(|line| line.strip_prefix("commit ")?.split(' ').next()).map(str::to_owned)
+    }
+
     /// The commits that a file such as `MERGE_HEAD` names. A reftable keeps some of them itself.
     fn marked(&self, name: &str) -> Result<Vec<ObjectId>> {
         match fs::read_to_string(self.git_dir.join(name)) {
@@ -168,11 +178,8 @@ impl Repo {
                 fields(&paths).map(|path| (RepoPath::new(path.trim_start_with(|c| c == '\n')), Carried::Mixture)),
             );
         }
-        let squashed = fs::read_to_string(self.git_dir.join("SQUASH_MSG")).unwrap_or_default();
-        let squashed =
-            squashed.lines().find_map(|line| line.strip_prefix("commit ")?.split(' ').next()).map(str::to_owned);
         let mut incoming = Vec::new();
-        for tip in self.marked("MERGE_HEAD")?.into_iter().chain(squashed) {
+        for tip in self.marked("MERGE_HEAD")?.into_iter().chain(self.squashed()) {
             incoming.push((base("HEAD", &tip)?, tip));
         }
         for tip in self.marked("CHERRY_PICK_HEAD")? {

@@ -10,7 +10,7 @@ use crate::{
     call::{Call, Project},
     git::Repo,
     guard::{self, Verdict},
-    ledger::commit,
+    ledger::{commit, credit},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,6 +70,12 @@ fn check(hook: Hook, origin: &Origin) -> Result<Verdict> {
     }
     let runs_other_hooks = hook == Hook::PreCommit && has_users_hook(&repo);
     let project = Project::of(Some(repo), &folder)?;
+    if hook != Hook::PostCommit
+        && !is_ours
+        && let Err(error) = credit::note_merge(&project, &index)
+    {
+        tracing::debug!("the merge was not booked: {}", error.message);
+    }
     let verdict = match hook {
         Hook::PrepareCommitMsg if is_ours => commit::verify(&project, &index)?
             .map_or(Verdict::Pass, |why| Verdict::Block(format!("the commit is blocked: {why}"))),

@@ -1,10 +1,10 @@
 //! Credit by reservation, for agents whose edits no hook reports.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use super::{
     log::{self, Authors, Book, Cause, Window},
-    look::{self, Witness},
+    look::{self, Survey, Witness},
 };
 use crate::{
     base::Result,
@@ -55,6 +55,18 @@ pub fn open(call: &Call, leases: &[Lease]) -> Result<()> {
 /// Books what has changed under these leases, while they still vouch for it.
 pub fn catch_up(project: &Project, leases: &[Lease]) -> Result<()> {
     look_through(project, leases, |_, _| Ok(()))
+}
+
+/// A commit removes all trace of a squash or a stash pop, after which what those brought would
+/// look like the holder's work.
+pub fn note_merge(project: &Project, index: &Path) -> Result<()> {
+    let repo = project.repo()?;
+    let has_windows = || log::read(repo, |tx| tx.exists("SELECT 1 FROM windows LIMIT 1", &[]));
+    if repo.merged_at() == 0 || has_windows()? != Some(true) {
+        return Ok(());
+    }
+    let survey = Survey::of_files(repo.staged(index)?.into_iter().map(|change| change.path));
+    survey.only_known().book(project, |_| Ok(Witness::Bystander), |_, _| Ok(()))
 }
 
 /// As [`catch_up`], for leases that are about to end.

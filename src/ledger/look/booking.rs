@@ -70,6 +70,16 @@ impl Archive<'_> {
         Ok(version(&repo.blobs([(path.clone(), entry)])?.get(path).map(Content::of_blob)) == version(&sighting.content))
     }
 
+    /// What a merge that is not committed yet made of the file, if that is news, with both its sides.
+    fn merged(&mut self, state: &State, path: &RepoPath) -> Result<Option<[Option<Content>; 2]>> {
+        let repo = self.book.repo;
+        let Some(result) = (repo.merged_at() > state.stamp).then(|| repo.merge_result()).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let (from, to) = (self.file(self.book.head_commit()?, path)?, self.file(Some(&result), path)?);
+        Ok((version(&to) != version(&from) && version(&to) != state.version).then_some([from, to]))
+    }
+
     /// The latest pull, checkout or reset since then that changed the file, with both its sides.
     fn brought(&mut self, since: &Option<ObjectId>, path: &RepoPath) -> Result<Option<(Move, [Option<Content>; 2])>> {
         for step in self.moves_since(since)?.into_iter().rev().filter(|step| !step.is_commit) {
@@ -273,18 +283,23 @@ impl Booking<'_> {
     /// What git brought is never the work of the agent that ran git.
     fn set_git_apart(&mut self, sighting: &Sighting, claim: &mut Claim, state: &mut State) -> Result<()> {
         let (path, now) = (&sighting.path, version(&sighting.content));
-        if let Some((step, [from, to])) = self.archive.brought(&state.commit, path)? {
+        let merged = self.archive.merged(state, path)?.map(|sides| (false, sides));
+        let brought = self.archive.brought(&state.commit, path)?.map(|(step, sides)| (step.is_reset, sides));
+        let has_git_written = brought.is_some() || merged.is_some();
+        for (is_reset, [from, to]) in brought.into_iter().chain(merged) {
             if version(&to) == now {
                 claim.credit = Credit::of_git();
                 return Ok(());
             }
             // Unless the file was clean when git changed it, what it held in between is a guess.
-            if step.is_reset || version(&from) != state.version {
+            if is_reset || version(&from) != state.version {
                 claim.credit = std::mem::take(&mut claim.credit).doubted(None);
             }
             if version(&to) != state.version {
                 *state = self.book_git(path, state.clone(), to, sighting.stat.stamp())?;
             }
+        }
+        if has_git_written {
             return Ok(());
         }
         // Back to what is committed, and git may have written it: a checkout, a reset, a stash.

@@ -45,11 +45,20 @@ const OPERATIONS: [&str; 14] = [
     "tagout status",
 ];
 
+/// The file's edits, for reading a failure.
+fn ledger(world: &World, file: &str) -> String {
+    let store = rusqlite::Connection::open(world.repo.join(".git/tagout/ledger.db")).unwrap();
+    let sql = "SELECT group_concat(concat_ws(' ', edits.id, substr(worktree, 1, 4), 'after', edits.parent, hex(substr(version, 2, 2)),
+               name, evidence, detail), char(10)) FROM edits LEFT JOIN authors ON author = authors.id WHERE CAST(path AS TEXT) = ?1";
+    store.query_row(sql, [file], |row| row.get(0)).unwrap()
+}
+
 #[test]
 fn no_line_is_credited_to_the_wrong_agent() {
     let seeds: u64 = std::env::var("TAGOUT_TEST_SEEDS").map_or(4, |count| count.parse().unwrap());
     let (mut credited, mut gaps, mut confirmed) = (0, 0, 0);
-    for seed in 0..seeds {
+    let first: u64 = std::env::var("TAGOUT_TEST_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
+    for seed in first..first + seeds {
         let base = |file: &str| lines(&(0..40).map(|line| format!("base_{file}{line}")).collect::<Vec<_>>().join("|"));
         let world = World::guarded(&[("f", &base("f")), ("g", &base("g"))]);
         world.sh("human", "git branch spare; git worktree add -qb side ../side").ok();
@@ -86,8 +95,9 @@ fn no_line_is_credited_to_the_wrong_agent() {
                 let writer = line.split('_').next().filter(|writer| AGENTS.contains(writer));
                 assert!(
                     credit.is_none() || credit == writer,
-                    "seed {seed}: {folder}/{file} credits {line} to {credit:?}\n{}",
-                    story.join("\n")
+                    "seed {seed}: {folder}/{file} credits {line} to {credit:?}\n{}\n{}",
+                    story.join("\n"),
+                    ledger(&world, file)
                 );
                 credited += usize::from(credit.is_some());
                 gaps += usize::from(credit != writer);

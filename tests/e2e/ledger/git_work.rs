@@ -166,3 +166,17 @@ fn both_sides_of_a_conflict_keep_their_authors() {
     world.human(&["revert", "alice"]).ok();
     assert_eq!(world.text("f"), "1|import sys|2");
 }
+
+#[test]
+fn a_holder_owns_nothing_that_a_merge_without_a_commit_brings() {
+    for merge in ["git merge -q --squash side", "git cherry-pick -n side", "git stash pop -q"] {
+        for (then, credit) in [("git commit -qam merged", "-----"), ("echo bob >> f", "-----b")] {
+            let world = one_file("1|2|3");
+            let setup = "git switch -qc side; echo side >> f; git stash -q; git stash apply -q; git commit -qam side
+                         git switch -q main; printf 'main\\n1\\n2\\n3\\n' > f; git commit -qam main";
+            world.sh("human", setup).ok();
+            world.sh("bob", &format!("tagout reserve f; sleep 0.02; {merge}; {then}; tagout release --all")).ok();
+            assert_eq!(world.blame("f"), credit, "{merge}; {then}");
+        }
+    }
+}
