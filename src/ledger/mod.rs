@@ -36,6 +36,17 @@ pub fn finish_interrupted(project: &Project) -> Result<()> {
     commit::finish_interrupted(repo)
 }
 
+/// Runs `work` while the ledger is opened on another thread. Opening its two stores is a third of
+/// what a hook costs.
+pub fn opening_beside<T>(project: &Project, work: impl FnOnce() -> T) -> T {
+    let open = || log::read(project.repo()?, |tx| tx.exists("SELECT 1 FROM authors LIMIT 1", &[]));
+    std::thread::scope(|scope| {
+        // Whoever uses the ledger next meets any error again.
+        std::thread::Builder::new().spawn_scoped(scope, open).ok();
+        work()
+    })
+}
+
 pub fn knows_author(project: &Project, name: &AgentName) -> Result<bool> {
     let Ok(repo) = project.repo() else { return Ok(false) };
     Ok(log::read(repo, |tx| log::Authors::load(tx).map(|authors| !authors.named(name).is_empty()))?.unwrap_or(false))

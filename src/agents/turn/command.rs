@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     Visit, caution, gate, targets, uncommitted,
-    worktrees::{real, root_of},
+    worktrees::{Worktrees, real, root_of},
 };
 use crate::{
     agents::{
@@ -55,7 +55,7 @@ pub fn before(visit: &mut Visit, id: &str, text: &str, folder: Option<PathBuf>) 
         let changes_tree = |git: &&Git| !matches!(git.action, GitAction::Stage(_) | GitAction::Commit { .. });
         let mut folders = effects.git.iter().filter(changes_tree).map(|git| &git.folder);
         let runs_git = folders.any(|folder| visit.worktrees.around(folder) == Some(index));
-        if let Some(site) = visit.worktrees.enter(index) {
+        if let Some(site) = visit.worktrees.enter_to_record(index) {
             let command = capture::Command { writes: written.patterns(), runs_git };
             visit.report.attempt(capture::before_command(&site.call, &site.key(&visit.session, id), &command));
         }
@@ -110,7 +110,8 @@ pub fn after(visit: &mut Visit, id: &str, text: &str, folder: Option<PathBuf>) {
     touched.extend(folders.chain(places.flatten()).filter_map(|path: &Path| visit.worktrees.around(path)));
     let is_noted = is_noted(visit, &effects);
     for index in touched {
-        let Some(site) = visit.worktrees.enter(index) else { continue };
+        let enter = if effects.only_reads() { Worktrees::enter } else { Worktrees::enter_to_record };
+        let Some(site) = enter(&mut visit.worktrees, index) else { continue };
         if !effects.only_reads() {
             let captured = visit.report.attempt(capture::after_command(&site.call, &site.key(&visit.session, id)));
             visit.report.notes.extend(captured.into_iter().flat_map(|captured| captured.warnings));

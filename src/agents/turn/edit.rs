@@ -23,7 +23,7 @@ fn by_worktree(visit: &mut Visit, edits: Vec<FileEdit>) -> BTreeMap<usize, Vec<I
 pub fn before(visit: &mut Visit, id: &str, edits: Vec<FileEdit>) {
     let found = by_worktree(visit, edits);
     for (&index, intents) in &found {
-        let Some(site) = visit.worktrees.enter(index) else { continue };
+        let Some(site) = visit.worktrees.enter_to_record(index) else { continue };
         let mut paths: Vec<RepoPath> = intents.iter().map(|intent| intent.path.clone()).collect();
         paths.sort();
         paths.dedup();
@@ -46,7 +46,7 @@ pub fn before(visit: &mut Visit, id: &str, edits: Vec<FileEdit>) {
 
 pub fn after(visit: &mut Visit, id: &str, edits: Vec<FileEdit>, has_succeeded: bool) {
     for (index, intents) in by_worktree(visit, edits) {
-        let Some(site) = visit.worktrees.enter(index) else { continue };
+        let Some(site) = visit.worktrees.enter_to_record(index) else { continue };
         let key = site.key(&visit.session, id);
         if !has_succeeded {
             visit.report.attempt(capture::abandon(&site.call, Some(&key)));

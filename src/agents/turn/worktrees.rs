@@ -100,6 +100,14 @@ impl Worktrees {
         self.known[index].site.as_mut()
     }
 
+    /// The same, for a step that goes on to use the ledger.
+    pub fn enter_to_record(&mut self, index: usize) -> Option<&mut Site> {
+        if self.known[index].site.is_none() {
+            ledger::opening_beside(&self.project(index).clone(), || self.enter(index).is_some());
+        }
+        self.known[index].site.as_mut()
+    }
+
     fn open(&self, index: usize) -> Result<Site> {
         let (project, origin) = (self.project(index).clone(), self.origin.clone());
         let mut faults: Vec<Error> = ledger::finish_interrupted(&project).err().into_iter().collect();
