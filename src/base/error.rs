@@ -7,6 +7,8 @@ use serde::Serialize;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const MAKE_ROOM: &str = "Free some disk space and try again.";
+
 /// What kind of failure it was. Programs match on these, so a name never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -75,13 +77,17 @@ impl Error {
 
     pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
         let hint = match cause.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "Free some disk space and try again.",
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => MAKE_ROOM,
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                 "Check its permissions, and that no sandbox makes it read-only."
             }
             _ => "Check the path and try again.",
         };
         Self::new(Code::Io, format!("cannot {action} {}: {cause}", path.display()), hint)
+    }
+
+    pub fn is_out_of_room(&self) -> bool {
+        self.hint == MAKE_ROOM
     }
 
     /// The reply that stands in for an operation's own, at every door.

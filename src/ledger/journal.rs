@@ -3,7 +3,11 @@
 //! The old and new contents and the list of files reach the disk first. Then every new file is
 //! written beside its target, and only then are the targets replaced.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::PathBuf,
+};
 
 use super::{
     disk::{self, Draft, Stat},
@@ -60,6 +64,7 @@ pub struct Order {
 type Locked<'a> = &'a dyn Fn(&mut dyn FnMut(&Tx) -> Result<()>) -> Result<()>;
 
 /// It exists while a rewrite may be pending, which spares every other call opening the ledger.
+/// Emptying it calls the rewrite off, and can be done on a disk too full to say so in the ledger.
 fn marker(repo: &Repo) -> PathBuf {
     repo.state_dir().join("rewriting")
 }
@@ -100,6 +105,10 @@ fn insert(book: &Book, order: &Order, state: &str) -> Result<UndoId> {
     Ok(id)
 }
 
+fn forget(tx: &Tx, id: UndoId) -> Result<()> {
+    tx.execute("DELETE FROM rewrites WHERE id = ?1", args![id]).map(drop)
+}
+
 /// Lists what something else overwrote, so that `restore` can bring it back.
 pub fn note_wipe(book: &Book, summary: &str, files: &[Rewritten]) -> Result<UndoId> {
     insert(
@@ -128,7 +137,8 @@ pub fn apply(repo: &Repo, order: &Order) -> Result<UndoId> {
     let writer = store.writer()?;
     let locked: Locked = &|work| writer.write(Durability::Process, work);
     finish_pending(repo, locked)?;
-    fs::write(marker(repo), "").context("write", &marker(repo))?;
+    let mut marked = File::create(marker(repo)).context("write", &marker(repo))?;
+    marked.write_all(b"pending\n").and_then(|()| marked.sync_data()).context("write", &marker(repo))?;
     let outcome = (|| {
         let id = writer.write(Durability::Power, |tx| {
             let book = Book::new(tx, repo)?;
@@ -165,7 +175,9 @@ pub fn apply(repo: &Repo, order: &Order) -> Result<UndoId> {
         match ready {
             Ok(drafts) => replace(repo, id, drafts, &order.files, locked).map(|()| id),
             Err(error) => {
-                locked(&mut |tx| tx.execute("DELETE FROM rewrites WHERE id = ?1", args![id]).map(drop)).and(Err(error))
+                marked.set_len(0).ok();
+                locked(&mut |tx| forget(tx, id)).ok();
+                Err(error)
             }
         }
     })();
@@ -231,7 +243,7 @@ pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
         for rewrite in select(tx, "state = 'pending'", &[])? {
             match log::find_worktree(tx, near, &rewrite.worktree)? {
                 Some(repo) => finish(&Book::new(tx, &repo)?, &rewrite)?,
-                None => drop(tx.execute("DELETE FROM rewrites WHERE id = ?1", args![rewrite.id])?),
+                None => forget(tx, rewrite.id)?,
             }
         }
         Ok(())
@@ -250,11 +262,19 @@ fn finish(book: &Book, rewrite: &Rewrite) -> Result<()> {
             _ => left.push(file),
         }
     }
+    if done.is_empty() && fs::metadata(marker(repo)).is_ok_and(|marker| marker.len() == 0) {
+        return forget(book.tx, id);
+    }
     for file in due {
         // One file that cannot be written must not make every later call fail.
         let written = draft(repo, id, std::slice::from_ref(&file), |version| book.load(version))
             .and_then(|drafts| drafts.into_iter().try_for_each(|draft| draft.put_in_place(repo)));
-        if written.is_ok() { done.push(file) } else { left.push(file) }
+        match written {
+            Ok(()) => done.push(file),
+            // Unless waiting will help, and then the rewrite stays pending.
+            Err(error) if error.is_out_of_room() => return Err(error),
+            Err(_) => left.push(file),
+        }
     }
     tracing::warn!("finished the interrupted {} ({id}). `tagout restore {id}` undoes it", rewrite.summary);
     for file in &left {

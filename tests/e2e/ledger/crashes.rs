@@ -86,8 +86,20 @@ fn running_out_of_room_changes_nothing() {
         world.human(&["whoami"]).ok();
         assert_eq!((state(&world), world.text("long")), (work.clone(), "short".into()), "{blocks}");
     }
-    world.human(&["revert", "alice"]).ok();
-    assert!(world.read("long") == long);
+    // A revert that failed stays off even if the ledger has no room to say so.
+    let ledger = || rusqlite::Connection::open(world.repo.join(".git/tagout/ledger.db")).unwrap();
+    ledger()
+        .execute_batch("CREATE TRIGGER full BEFORE DELETE ON rewrites BEGIN SELECT RAISE(FAIL, 'full'); END")
+        .unwrap();
+    world.sh("human", "trap '' XFSZ; ulimit -f 8000; tagout revert alice").exits(1).says("disk space");
+    ledger().execute_batch("DROP TRIGGER full").unwrap();
+    world.human(&["whoami"]).ok();
+    assert_eq!((state(&world), world.text("long")), (work, "short".into()));
+    // One that was interrupted waits for room.
+    crash(&world, "rewrite-replaced-0", &["revert", "alice"]);
+    world.sh("human", "trap '' XFSZ; ulimit -f 8000; tagout whoami").exits(1).says("disk space");
+    world.human(&["whoami"]).ok();
+    assert!(world.read("long") == long && state(&world) == "?? long\n");
 }
 
 #[test]
