@@ -53,9 +53,10 @@ pub fn shell(world: &World) {
         });
         row(work, &times, "`git status`", base.median(), target);
     };
-    measure("A shell command's two hooks, 100,000 files, 10 changed", 2.5);
-    let _server = world.mcp("watcher");
-    measure("The same, while `tagout mcp` runs", 0.15);
+    let server = world.mcp("watcher");
+    measure("A shell command's two hooks, 100,000 files, 10 changed, while `tagout mcp` runs", 0.15);
+    drop(server);
+    measure("The same, with no server", 2.5);
 }
 
 pub fn guard(world: &World, files: usize) {

@@ -24,6 +24,9 @@ const INHERITED: [&str; 8] = [
     "GIT_ICASE_PATHSPECS",
 ];
 
+/// More input than this may block until git's output is read, and so needs a thread.
+const FITS_A_PIPE: usize = 4096;
+
 pub struct Git {
     command: Command,
     input: Option<Vec<u8>>,
@@ -81,9 +84,11 @@ impl Git {
         let mut run = || {
             let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             std::thread::scope(|scope| {
-                if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &input) {
-                    // A git that stops reading has failed, and its exit code says so.
-                    scope.spawn(move || pipe.write_all(input).ok());
+                // A git that stops reading has failed, and its exit code says so.
+                match (child.stdin.take(), &input) {
+                    (Some(mut pipe), Some(input)) if input.len() <= FITS_A_PIPE => drop(pipe.write_all(input)),
+                    (Some(mut pipe), Some(input)) => drop(scope.spawn(move || pipe.write_all(input).ok())),
+                    _ => {}
                 }
                 child.wait_with_output()
             })

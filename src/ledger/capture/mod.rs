@@ -170,6 +170,9 @@ fn captured(call: &Call, findings: &Findings) -> Captured {
 pub fn abandon(call: &Call, key: Option<&str>) -> Result<()> {
     if key.is_none() {
         super::gc::now_and_then(&call.project);
+        if log::store(call.project.repo()?).exists() {
+            Book::open(call.project.repo()?, |book| book.catch_up_weaves())?;
+        }
     }
     if has_windows(call, key)? { Book::open(call.project.repo()?, |book| close(book, call, key)) } else { Ok(()) }
 }

@@ -29,6 +29,19 @@ impl Book<'_> {
         self.head(path)?.map_or_else(|| Ok(Weave::default()), |head| self.weave(head.edit))
     }
 
+    /// Whether none of the file's last few edits has its weave cached.
+    pub fn is_far_behind(&self, path: &RepoPath) -> Result<bool> {
+        let sql = "SELECT 1 FROM weaves WHERE edit IN (SELECT id FROM edits WHERE path = ?1 ORDER BY id DESC LIMIT 8)";
+        Ok(!self.tx.exists(sql, args![path])?)
+    }
+
+    /// Builds the weaves that edit tools' hooks have lately left unbuilt.
+    pub fn catch_up_weaves(&self) -> Result<()> {
+        let sql = "SELECT edits.id FROM edits JOIN heads ON heads.worktree = edits.worktree AND heads.path = edits.path AND edit = id
+                   WHERE id > ?1 AND evidence = 'tool' AND id NOT IN (SELECT edit FROM weaves)";
+        self.tx.column(sql, args![self.last_edit()? - 1000])?.into_iter().try_for_each(|id| self.weave(id).map(drop))
+    }
+
     pub fn weave(&self, wanted: EditId) -> Result<Weave> {
         let (mut ready, mut to_build, mut uses): (
             HashMap<EditId, Weave>,

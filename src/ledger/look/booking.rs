@@ -208,8 +208,9 @@ impl Booking<'_> {
         if !claim.is_direct {
             self.damage.assess(book, self.project, &mut self.archive, sighting, &before, &edit)?;
         }
-        if !edit.credit.is_nobodys() {
-            // Now, while it is one step, so that a revert never has a long history to replay.
+        // So that a revert never has a long history to replay. An edit tool's hook is in a hurry, and
+        // leaves that to a later edit or the end of the turn.
+        if !edit.credit.is_nobodys() && (edit.credit.evidence != Evidence::Tool || book.is_far_behind(path)?) {
             book.weave(edit.id)?;
         }
         Ok((before.edit.is_some() || is_claimed).then_some(edit.credit))
