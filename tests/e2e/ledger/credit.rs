@@ -140,7 +140,7 @@ fn bad_input_says_what_to_do() {
     let world = one_file("1");
     world.edit("alice", "f", "1|alice");
     for (args, said) in [
-        (&["revert", "alcie"][..], "These have edits: alice"),
+        (&["revert", "alcie"][..], "The ledger knows alice"),
         (&["revert", "human"], "hand edits"),
         (&["revert", "alice", "../x"], "outside the repository"),
         (&["revert", "alice", "--since", "1h", "--until", "2h"], "Swap them"),
