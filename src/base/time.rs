@@ -22,6 +22,11 @@ impl Time {
         Self(jiff::Timestamp::now().as_millisecond() + test_offset())
     }
 
+    /// From a file's time in nanoseconds.
+    pub fn of_stamp(stamp: i64) -> Self {
+        Self(stamp / 1_000_000 + test_offset())
+    }
+
     /// The time from `earlier` to this, or zero if that is later.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0) as u64)

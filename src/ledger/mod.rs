@@ -39,7 +39,7 @@ pub fn finish_interrupted(project: &Project) -> Result<()> {
 /// Runs `work` while the ledger is opened on another thread. Opening its two stores is a third of
 /// what a hook costs.
 pub fn opening_beside<T>(project: &Project, work: impl FnOnce() -> T) -> T {
-    let open = || log::read(project.repo()?, |tx| tx.exists("SELECT 1 FROM authors LIMIT 1", &[]));
+    let open = || uncommitted::is_any_recorded(project.repo()?);
     std::thread::scope(|scope| {
         // Whoever uses the ledger next meets any error again.
         std::thread::Builder::new().spawn_scoped(scope, open).ok();

@@ -170,8 +170,6 @@ fn is_plainly_own(book: &Book, own: &BTreeSet<AuthorId>, change: &Staged, head: 
 /// What may be the committer's own is no ground to stop it, and git's work is no hand edit.
 fn other_makers(credits: &mut Credits, id: EditId, committer: &AgentName) -> Result<Vec<AgentName>> {
     let credit = credits.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default();
-    let mut makers: Vec<AgentName> =
-        credit.author.iter().chain(&credit.candidates).filter_map(|&maker| credits.authors.name(maker)).collect();
-    makers.extend(credit.is_nobodys().then(AgentName::human));
+    let makers = credits.authors.makers(&credit);
     Ok(if makers.contains(committer) || credit.evidence == Evidence::Git { Vec::new() } else { makers })
 }

@@ -147,13 +147,7 @@ impl Chooser<'_> {
     /// Who made the edit, and whether it is to be committed.
     fn judge(&mut self, id: EditId) -> Result<(Vec<AgentName>, bool)> {
         let credit = self.credits.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default();
-        let mut makers: Vec<AgentName> = credit
-            .author
-            .iter()
-            .chain(&credit.candidates)
-            .filter_map(|&maker| self.credits.authors.name(maker))
-            .collect();
-        makers.extend(credit.is_nobodys().then(AgentName::human));
+        let makers = self.credits.authors.makers(&credit);
         let is_member = self.wanted.names.is_none() || makers.iter().any(|maker| self.members.contains(maker));
         Ok((makers, is_member && (self.wanted.include_uncertain || !credit.is_uncertain())))
     }

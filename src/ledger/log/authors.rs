@@ -64,6 +64,12 @@ impl Authors {
         self.name(self.get(id)?.parent?)
     }
 
+    /// Who made an edit, or may have. The human stands for nobody.
+    pub fn makers(&self, credit: &super::Credit) -> Vec<AgentName> {
+        let named = credit.author.iter().chain(&credit.candidates).filter_map(|&maker| self.name(maker));
+        named.chain(credit.is_nobodys().then(AgentName::human)).collect()
+    }
+
     pub fn names(&self) -> BTreeSet<&AgentName> {
         self.0.values().map(|author| &author.name).collect()
     }

@@ -234,6 +234,6 @@ impl Book<'_> {
 impl Edit {
     /// When the file changed, which may be long before that was booked.
     pub fn stamp_time(&self) -> Time {
-        self.at.min(Time(self.stamp / 1_000_000 + crate::base::time::test_offset()))
+        self.at.min(Time::of_stamp(self.stamp))
     }
 }

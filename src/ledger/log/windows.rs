@@ -84,7 +84,7 @@ impl Window {
     /// Whether a file with this stamp had last changed before the window opened.
     pub fn is_later_than(&self, stamp: i64) -> bool {
         let tick = if stamp % 1_000_000_000 == 0 { 2000 } else { 50 };
-        Time(stamp / 1_000_000 + tick + crate::base::time::test_offset()) < self.opened_at
+        Time::of_stamp(stamp) + Duration::from_millis(tick) < self.opened_at
     }
 
     pub fn is_stale(&self, now: Time) -> bool {
