@@ -27,6 +27,7 @@ mod symbols;
 mod weave;
 
 // The outside world
+mod clients;
 mod git;
 mod process;
 mod settings;

@@ -5,10 +5,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::AgentName;
 use crate::{
     base::{
-        Result, Time,
+        AgentName, Result, Time,
         page::{Cut, Page},
         text,
     },

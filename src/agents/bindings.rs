@@ -1,9 +1,9 @@
 //! What stands for an agent, apart from a client's session: a shell that ran `join`, an MCP connection.
 
-use super::AgentName;
 use crate::{
-    base::{Result, Time},
-    process::{self, Process},
+    base::{AgentName, Result, Time},
+    process,
+    process::Process,
     store::{Tx, args},
 };
 

@@ -3,29 +3,22 @@
 use std::{path::PathBuf, time::Duration};
 
 use super::{
-    Agent, AgentName, Client, Session, bindings, roster,
-    session::{self, Record, Sighting},
+    Agent, bindings, roster, session,
+    session::{Record, Sighting},
     tool_calls,
 };
 use crate::{
-    base::{Result, env},
+    base::{AgentName, Result, env},
     call::{Call, Project},
-    ledger,
-    process::{self, Process},
+    clients,
+    clients::{McpCaller, Properties, Session},
+    ledger, process,
+    process::Process,
     store::Tx,
 };
 
 /// Calls closer together than this share one heartbeat, and so need no write.
 const HEARTBEAT: Duration = Duration::from_secs(5);
-
-/// Where each client puts its session's id for the commands that it runs. Codex comes first: its
-/// sandbox hides every ancestor, so none can be shown to be nearer.
-const SESSION_VARIABLES: [(Client, &str); 4] = [
-    (Client::Codex, "CODEX_THREAD_ID"),
-    (Client::OpenCode, "TAGOUT_OPENCODE_SESSION"),
-    (Client::Claude, "CLAUDE_CODE_SESSION_ID"),
-    (Client::Cursor, "CURSOR_CONVERSATION_ID"),
-];
 
 /// What a door knows about its caller.
 #[derive(Clone, Debug)]
@@ -44,24 +37,12 @@ pub enum Door {
     Mcp {
         /// The name that the server was started with.
         server_name: Option<AgentName>,
-        caller: Caller,
+        caller: McpCaller,
     },
     /// A client's hook, which is told the session.
     Hook(Session),
     /// A request from the network: nothing about this process says who sent it.
     Http,
-}
-
-/// What an MCP call says about the session that makes it.
-#[derive(Clone, Debug)]
-pub enum Caller {
-    Session(Session),
-    /// A hook has seen this id, if there are hooks.
-    Claude {
-        tool_call: String,
-    },
-    Cursor,
-    Unknown,
 }
 
 impl Origin {
@@ -157,7 +138,7 @@ fn settle(
 /// Whether the caller is a client's session, so that a new name is a new name for that session.
 pub fn is_session(tx: &Tx, call: &Call) -> Result<bool> {
     match (&call.origin.door, &call.origin.name) {
-        // OpenCode's plugin says whose call it is in the `agent` argument.
+        // A client's plugin may say whose call it is in the `agent` argument.
         (Door::Mcp { .. }, Some(_)) => Ok(session::of_agent(tx, &call.agent.name)?.is_some()),
         _ => Ok(matches!(trace(&call.project, tx, &call.origin, None)?, Trace::Session(_))),
     }
@@ -184,10 +165,10 @@ fn trace(project: &Project, tx: &Tx, origin: &Origin, sighting: Option<&Sighting
 
 fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
     if let Some(record) = shell_session(tx)?.filter(|record| !record.is_overridden()) {
-        // Claude Code gives a sub-agent's commands the id of its parent.
-        let member = match record.client {
-            Client::Claude => tool_calls::runner(tx, &record.key, || project.worktree())?,
-            _ => None,
+        let member = if record.properties().sub_agents_share_id {
+            tool_calls::runner(tx, &record.key, || project.worktree())?
+        } else {
+            None
         };
         return Ok(Trace::Session(member.unwrap_or(record)));
     }
@@ -201,15 +182,15 @@ fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
 /// The session whose command this process is part of.
 fn shell_session(tx: &Tx) -> Result<Option<Record>> {
     let mut found = Vec::new();
-    for (client, variable) in SESSION_VARIABLES {
-        if let Some(id) = env::text(variable) {
+    for client in clients::ALL {
+        let Properties { session_variable, marker_variable, .. } = client.properties();
+        if let Some(id) = session_variable.and_then(env::text) {
             found.extend(session::find(tx, Session::new(client, &id, None).key())?);
         }
-    }
-    // Gemini CLI tells its commands no id.
-    if env::text("GEMINI_CLI").is_some() {
-        for ancestor in process::ancestors() {
-            found.extend(session::latest_of(tx, &ancestor.process)?.filter(|record| record.client == Client::Gemini));
+        if marker_variable.and_then(env::text).is_some() {
+            for ancestor in process::ancestors() {
+                found.extend(session::latest_of(tx, &ancestor.process)?.filter(|record| record.client == Some(client)));
+            }
         }
     }
     // A terminal that a session opened keeps its variables for good.
@@ -223,12 +204,13 @@ fn shell_session(tx: &Tx) -> Result<Option<Record>> {
     if open.len() > 1 {
         let ancestors: Vec<Process> = process::ancestors().map(|ancestor| ancestor.process).collect();
         let distance = |record: &Record| ancestors.iter().position(|it| Some(it) == record.process.as_ref());
-        open.sort_by_key(|record| distance(record).unwrap_or(usize::MAX));
+        // Inside a sandbox that hides every ancestor, no client can be shown to be nearer than its owner.
+        open.sort_by_key(|record| (distance(record).unwrap_or(usize::MAX), !record.properties().hides_ancestors));
     }
     Ok(open.into_iter().next())
 }
 
-fn trace_connection(tx: &Tx, server_name: Option<&AgentName>, caller: &Caller) -> Result<Trace> {
+fn trace_connection(tx: &Tx, server_name: Option<&AgentName>, caller: &McpCaller) -> Result<Trace> {
     if server_name.is_none()
         && let Some(trace) = connection_session(tx, caller)?
         && !matches!(&trace, Trace::Session(record) if record.is_overridden())
@@ -246,25 +228,31 @@ fn trace_connection(tx: &Tx, server_name: Option<&AgentName>, caller: &Caller) -
     Ok(bindings::joined_shell(tx)?.map_or(Trace::NewConnection, |(name, _)| Trace::Bound(name, None)))
 }
 
-fn connection_session(tx: &Tx, caller: &Caller) -> Result<Option<Trace>> {
+fn connection_session(tx: &Tx, caller: &McpCaller) -> Result<Option<Trace>> {
     let known_or_new = |session: Session| {
         Ok(Some(session::find(tx, session.key())?.map_or(Trace::NewSession(session), Trace::Session)))
     };
     let mut record = match caller {
-        Caller::Session(session) => return known_or_new(session.clone()),
-        Caller::Claude { tool_call } => tool_calls::maker(tx, tool_call)?,
-        Caller::Cursor => tool_calls::latest_mcp_caller(tx, Client::Cursor)?,
-        Caller::Unknown => None,
+        McpCaller::Session(session) => return known_or_new(session.clone()),
+        McpCaller::ToolCall { id, .. } => tool_calls::maker(tx, id)?,
+        McpCaller::LatestOf(client) => tool_calls::latest_mcp_caller(tx, *client)?,
+        McpCaller::Unknown => None,
     };
-    if let Some(client) = record.is_none().then(session::client_process).flatten() {
+    if record.is_none()
+        && let Some(client) = session::client_process()
+    {
         record = session::latest_of(tx, &client)?;
     }
-    match (record, caller, env::text("CLAUDE_CODE_SESSION_ID")) {
-        (Some(record), ..) => Ok(Some(Trace::Session(record))),
-        // The last resort, because the server keeps this id after `/clear`.
-        (None, Caller::Claude { .. }, Some(id)) => known_or_new(Session::new(Client::Claude, &id, None)),
-        _ => Ok(None),
+    if let Some(record) = record {
+        return Ok(Some(Trace::Session(record)));
     }
+    // The last resort, because the server keeps this id when the client starts a new session.
+    if let McpCaller::ToolCall { client, .. } = caller
+        && let Some(id) = client.properties().session_variable.and_then(env::text)
+    {
+        return known_or_new(Session::new(*client, &id, None));
+    }
+    Ok(None)
 }
 
 fn name_connection(project: &Project, tx: &Tx) -> Result<AgentName> {

@@ -5,13 +5,14 @@ use std::{fmt, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Agent, AgentName, Door, activity, bindings, identity, roster, session};
+use super::{Agent, Door, activity, bindings, identity, roster, session};
 use crate::{
-    base::{Code, Error, Result, Time, env, limits, text},
+    base::{AgentName, Code, Error, Result, Time, env, limits, text},
     call::{Call, Operation, Reply},
-    leases::{self, Desk, Ending, LeaseView},
-    ledger, locks,
-    process::{self, Process},
+    leases,
+    leases::{Desk, Ending, LeaseView},
+    ledger, locks, process,
+    process::Process,
     store::{Tx, args},
 };
 

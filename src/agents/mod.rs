@@ -4,7 +4,7 @@ pub mod activity;
 pub mod bindings;
 pub mod identity;
 mod membership;
-mod name;
+
 mod recall;
 pub mod roster;
 mod session;
@@ -13,12 +13,13 @@ pub mod turn;
 
 use std::time::Duration;
 
-pub use identity::{Caller, Door, Origin};
+pub use identity::{Door, Origin};
 pub use membership::{Join, Leave, WhoAmI};
-pub use name::AgentName;
-pub use session::{Client, Session};
 
-use crate::{base::Time, process::Process};
+use crate::{
+    base::{AgentName, Time},
+    process::Process,
+};
 
 /// An agent that has been silent for this long is no longer live.
 const SILENCE: Duration = Duration::from_secs(3600);

@@ -5,10 +5,11 @@ use std::{fs, path::PathBuf, time::SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, AgentName, Session, identity, session::digest};
+use super::{Agent, identity};
 use crate::{
-    base::{Error, IoContext, Result, Time},
+    base::{AgentName, Error, IoContext, Result, Time, id::digest},
     call::Project,
+    clients::Session,
     ledger,
 };
 

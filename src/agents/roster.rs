@@ -1,8 +1,8 @@
 //! The table of agents.
 
-use super::{Agent, AgentName, SILENCE, activity};
+use super::{Agent, SILENCE, activity};
 use crate::{
-    base::{Code, Error, Result, text},
+    base::{AgentName, Code, Error, Result, text},
     process::Process,
     store::{Row, Tx, Value, args},
 };

@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
-use super::session::{self, Client, Record, Session, digest};
+use super::{session, session::Record};
 use crate::{
-    base::Result,
+    base::{Result, id::digest},
+    clients::{ClientRef, Session},
     store::{Tx, args},
 };
 
@@ -56,10 +57,10 @@ pub fn maker(tx: &Tx, id: &str) -> Result<Option<Record>> {
 }
 
 /// For a client that sends no id with an MCP call.
-pub fn latest_mcp_caller(tx: &Tx, client: Client) -> Result<Option<Record>> {
+pub fn latest_mcp_caller(tx: &Tx, client: ClientRef) -> Result<Option<Record>> {
     let rest = "key = (SELECT c.session FROM tool_calls c JOIN sessions s ON s.key = c.session
                 WHERE c.kind = ?1 AND s.client = ?2 AND c.started_at > ?3 ORDER BY c.started_at DESC LIMIT 1)";
-    Ok(session::select(tx, rest, args![Kind::Mcp.name(), client, tx.now - PROMPTLY])?.pop())
+    Ok(session::select(tx, rest, args![Kind::Mcp.name(), client.name(), tx.now - PROMPTLY])?.pop())
 }
 
 /// The one member of a family whose shell command this process can be part of. Nothing where

@@ -48,3 +48,14 @@ pub(crate) use numbered_id;
 pub fn random() -> String {
     format!("{:016x}", getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)))
 }
+
+numbered_id!(
+    /// Names a lease, and is its token.
+    LeaseId,
+    "lease"
+);
+
+/// Fit for a key or a file's name, whatever a client sent.
+pub fn digest(text: &str) -> String {
+    blake3::hash(text.as_bytes()).to_hex()[..32].to_owned()
+}

@@ -1,7 +1,9 @@
 //! The vocabulary that every layer shares. Nothing here imports from the rest of the crate.
 
+mod agent_name;
 pub mod env;
 pub mod error;
+mod file_mode;
 pub mod id;
 pub mod limits;
 pub mod page;
@@ -9,6 +11,9 @@ pub mod path;
 pub mod text;
 pub mod time;
 
+pub use agent_name::AgentName;
 pub use error::{Code, Error, IoContext, Result};
+pub use file_mode::FileMode;
+pub use id::LeaseId;
 pub use path::RepoPath;
 pub use time::Time;

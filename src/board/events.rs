@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::{RECHECK, checked_name};
 use crate::{
-    agents::{AgentName, activity},
-    base::{Error, Result, Time},
+    agents::activity,
+    base::{AgentName, Error, Result, Time},
     call::{Call, Operation, Reply, Wait},
     store::{Tx, args},
 };

@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::{PAYLOAD, PREVIEW, checked_name, preview};
 use crate::{
-    agents::AgentName,
     base::{
-        Result, Time, limits,
+        AgentName, Result, Time, limits,
         page::{Cut, Page},
         text,
     },

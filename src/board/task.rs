@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{PREVIEW, checked_name, preview};
 use crate::{
-    agents::AgentName,
-    base::{Code, Error, Result, Time, id::numbered_id, text},
+    base::{AgentName, Code, Error, Result, Time, id::numbered_id, text},
     leases::{Desk, Lease, Target, table},
     store::{Tx, Value, args, stored_as},
 };

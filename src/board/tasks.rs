@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    PAYLOAD, checked_name,
-    task::{self, Payloads, Status, Task, TaskId},
+    PAYLOAD, checked_name, task,
+    task::{Payloads, Status, Task, TaskId},
 };
 use crate::{
     agents::activity,

@@ -6,15 +6,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    PAYLOAD, RECHECK,
-    task::{self, Payloads, Status, Task, TaskId},
+    PAYLOAD, RECHECK, task,
+    task::{Payloads, Status, Task, TaskId},
     tasks::TaskChanged,
 };
 use crate::{
     agents::{Agent, activity, roster},
-    base::{Code, Error, Result, Time, limits, text, time},
+    base::{Code, Error, LeaseId, Result, Time, limits, text, time},
     call::{Call, Operation, Reply, Wait},
-    leases::{Claim, Desk, Ending, Lease, LeaseId, Outcome, PULSE, Target, table},
+    leases::{Claim, Desk, Ending, Lease, Outcome, PULSE, Target, table},
     store::args,
 };
 

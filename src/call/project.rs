@@ -10,7 +10,7 @@ use std::{
 
 use self::shared::Shared;
 use crate::{
-    base::{Code, Error, Result, env},
+    base::{Code, Error, Result, env, env::Variables},
     git::Repo,
     leases::{Desk, Rules},
     settings::Settings,
@@ -72,7 +72,7 @@ impl Project {
     }
 
     pub fn host_dir() -> Result<PathBuf> {
-        let default = || Some(env::xdg("XDG_STATE_HOME", ".local/state")?.join("tagout"));
+        let default = || Some(Variables::of_process().xdg("XDG_STATE_HOME", ".local/state")?.join("tagout"));
         env::path("TAGOUT_HOST_DIR").or_else(default).ok_or_else(|| {
             Error::new(Code::InvalidSettings, "there is no folder for host-wide locks", "Set HOME or TAGOUT_HOST_DIR.")
         })

@@ -1,7 +1,8 @@
 //! Commands about notes, counters, events and tasks.
 
 use std::{
-    io::{self, IsTerminal, Read},
+    io,
+    io::{IsTerminal, Read},
     path::Path,
     process::ExitCode,
     time::Duration,
@@ -9,13 +10,13 @@ use std::{
 
 use super::{Paging, Terminal, duration, parsed};
 use crate::{
-    base::{Code, Error, IoContext, Result, limits},
+    base::{Code, Error, IoContext, LeaseId, Result, limits},
+    board,
     board::{
-        self, ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, PruneTasks, Push,
+        ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, PruneTasks, Push,
         RenewTask, SetNote, Signal, Status, TaskId, Verdict, WaitForEvent,
     },
     call,
-    leases::LeaseId,
 };
 
 #[derive(clap::Subcommand)]

@@ -2,13 +2,7 @@
 
 mod revert;
 
-use std::{
-    ffi::OsString,
-    io::{self, IsTerminal},
-    path::PathBuf,
-    process::ExitCode,
-    time::Duration,
-};
+use std::{ffi::OsString, io, io::IsTerminal, path::PathBuf, process::ExitCode, time::Duration};
 
 use super::{Paging, Terminal, duration, moment, parsed, terminal};
 use crate::{

@@ -4,9 +4,8 @@ use std::{ffi::OsString, process::ExitCode, time::Duration};
 
 use super::{Paging, Terminal, duration, parsed, terminal};
 use crate::{
-    base::{Result, text},
+    base::{LeaseId, Result, text},
     call::{Answer, Call},
-    leases::LeaseId,
     locks::{Kill, ListLocks, Lock, Ran, Reap, RenewLock, Run, Safety, Unlock, Victims},
     mail,
 };

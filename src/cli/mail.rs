@@ -5,7 +5,8 @@ use std::{ffi::OsString, process::ExitCode, time::Duration};
 use super::{Paging, Terminal, duration, parsed};
 use crate::{
     base::{Code, Error, Result},
-    mail::{self, Escalate, Inbox, Negotiate, Respond, Response, ThreadId},
+    mail,
+    mail::{Escalate, Inbox, Negotiate, Respond, Response, ThreadId},
 };
 
 #[derive(clap::Subcommand)]

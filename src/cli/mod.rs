@@ -15,11 +15,11 @@ mod watch;
 use std::{ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::{CommandFactory, Parser, Subcommand};
-use terminal::Terminal;
 
+use self::terminal::Terminal;
 use crate::{
-    agents::{AgentName, Door, Origin},
-    base::{Code, Error, Result, Time, env, page::Page, time},
+    agents::{Door, Origin},
+    base::{AgentName, Code, Error, Result, Time, env, page::Page, time},
     hooks, mcp,
     tools::Set,
 };

@@ -7,7 +7,8 @@ use crate::{
     base::{IoContext, Result},
     call::{Answer, Project},
     git::Repo,
-    setup::{self, Client, Init},
+    setup,
+    setup::{Client, Init},
     tools::Set,
 };
 

@@ -1,14 +1,12 @@
 //! Printing answers and errors, and choosing the exit code.
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{io, io::Write, process::ExitCode};
 
 use crate::{
     agents::Origin,
     base::{Code, Error, Result, text},
-    call::{self, Answer, Operation},
+    call,
+    call::{Answer, Operation},
 };
 
 const REFUSED: u8 = 3;

@@ -1,7 +1,8 @@
 //! `watch`: the status, shown again whenever it changes.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io,
+    io::{IsTerminal, Write},
     process::ExitCode,
     time::{Duration, Instant},
 };

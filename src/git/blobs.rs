@@ -10,15 +10,12 @@ use super::{
     ObjectId, Repo,
     command::{PATHS_PER_COMMAND, fields, nul_separated},
 };
-use crate::{
-    base::{Error, RepoPath, Result},
-    weave::Mode,
-};
+use crate::base::{Error, FileMode, RepoPath, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub id: ObjectId,
-    pub mode: Mode,
+    pub mode: FileMode,
 }
 
 #[derive(Clone)]
@@ -27,7 +24,7 @@ pub struct Blob {
     /// As a checkout would write it.
     pub content: Bytes,
     /// As it would count on disk.
-    pub mode: Mode,
+    pub mode: FileMode,
 }
 
 impl Entry {
@@ -40,22 +37,12 @@ impl Entry {
     /// Nothing for a missing file, a folder or a submodule.
     pub(super) fn parse(mode: &[u8], id: &[u8]) -> Option<Entry> {
         let mode = match mode {
-            b"100644" => Mode::Regular,
-            b"100755" => Mode::Executable,
-            b"120000" => Mode::Symlink,
+            b"100644" => FileMode::Regular,
+            b"100755" => FileMode::Executable,
+            b"120000" => FileMode::Symlink,
             _ => return None,
         };
         Some(Entry { id: id.to_str_lossy().into_owned(), mode })
-    }
-}
-
-impl Mode {
-    pub fn octal(self) -> &'static str {
-        match self {
-            Mode::Regular => "100644",
-            Mode::Executable => "100755",
-            Mode::Symlink => "120000",
-        }
     }
 }
 
@@ -129,21 +116,22 @@ impl Repo {
                 !content.contains(&b'\r')
                     && std::fs::read(self.absolute(&path)).map_or(true, |now| now.contains(&b'\r'))
             };
-            if (filtered.next() == Some(true) || may_gain_crlf()) && entry.mode != Mode::Symlink {
+            if (filtered.next() == Some(true) || may_gain_crlf()) && entry.mode != FileMode::Symlink {
                 let mut at = OsString::from("--path=");
                 at.push(path.as_path());
                 content = self.git().args(["cat-file", "--filters"]).arg(at).arg(&entry.id).run()?.into();
             }
-            let mode = if entry.mode == Mode::Executable && !self.trusts_modes { Mode::Regular } else { entry.mode };
+            let mode =
+                if entry.mode == FileMode::Executable && !self.trusts_modes { FileMode::Regular } else { entry.mode };
             blobs.insert(path, Blob { entry, content, mode });
         }
         Ok(blobs)
     }
 
     /// Stores a file as `git add` would, through its filters.
-    pub fn store_blob(&self, path: &RepoPath, content: &[u8], mode: Mode) -> Result<Entry> {
-        let mut how = OsString::from(if mode == Mode::Symlink { "--no-filters" } else { "--path=" });
-        if mode != Mode::Symlink {
+    pub fn store_blob(&self, path: &RepoPath, content: &[u8], mode: FileMode) -> Result<Entry> {
+        let mut how = OsString::from(if mode == FileMode::Symlink { "--no-filters" } else { "--path=" });
+        if mode != FileMode::Symlink {
             how.push(path.as_path());
         }
         Ok(Entry { id: self.git().args(["hash-object", "-w", "--stdin"]).arg(how).input(content).line()?, mode })

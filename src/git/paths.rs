@@ -11,7 +11,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Repo, command::fields};
 use crate::{
     base::{Code, Error, RepoPath, Result, text::quote},
-    pattern::{self, Case},
+    pattern,
+    pattern::Case,
 };
 
 impl Repo {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Objections, family};
 use crate::{
-    agents::{AgentName, roster},
-    base::{RepoPath, Result, text},
+    agents::roster,
+    base::{AgentName, RepoPath, Result, text},
     call::Call,
     git::Staged,
     ledger,

@@ -13,8 +13,8 @@ pub use release::release_committed;
 
 pub use crate::ledger::commit::wait_for_commits;
 use crate::{
-    agents::{AgentName, activity, roster},
-    base::{Result, text},
+    agents::{activity, roster},
+    base::{AgentName, Result, text},
     call::Call,
     git::{Carried, Staged},
     settings::Mode,

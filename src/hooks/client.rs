@@ -1,50 +1,30 @@
 //! `tagout hook CLIENT`. It always exits with 0: clients take other codes for a denial.
 
-use std::{
-    io::{self, Write},
-    panic::{self, AssertUnwindSafe},
-    path::Path,
-    process::ExitCode,
-};
+use std::{io, io::Write, panic, panic::AssertUnwindSafe, path::Path, process::ExitCode};
 
 use serde_json::Value;
 
-use super::{claude, codex, cursor, gemini, opencode, payload};
 use crate::{
-    agents::{
-        Client,
-        turn::{self, Decision, Event},
-    },
-    base::{Error, Result, env},
+    agents::turn,
+    base::{Error, env, env::Variables},
+    clients,
+    clients::{ClientRef, Decision, HookInput, payload},
+    tools,
 };
 
-/// One client's dialect.
-pub struct Adapter {
-    /// Nothing for an event that tagout has no use for. The path is this process's folder.
-    pub event: fn(&Value, &Path) -> Result<Option<Event>>,
-    /// It never approves a call, which would skip the prompt that the user's settings ask for.
-    pub answer: fn(&Value, &Decision) -> Value,
-}
-
-fn adapter(client: Client, payload: &Value) -> Adapter {
-    match client {
-        // Cursor also runs the hooks in Claude Code's settings.
-        Client::Claude if payload["cursor_version"].is_string() => cursor::ADAPTER,
-        Client::Claude => claude::ADAPTER,
-        Client::Codex => codex::ADAPTER,
-        Client::Cursor => cursor::ADAPTER,
-        Client::Gemini => gemini::ADAPTER,
-        Client::OpenCode => opencode::ADAPTER,
-    }
-}
-
-pub fn run(client: Client, folder: &Path) -> ExitCode {
+pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
     let folder = folder.canonicalize().unwrap_or_else(|_| "/".into());
     let mut payload = Value::Null;
     let decide = AssertUnwindSafe(|| {
         payload = payload::read(io::stdin().lock())?;
         assert!(env::test_control("TAGOUT_TEST_PANIC").is_none(), "a test asked for a panic");
-        (adapter(client, &payload).event)(&payload, &folder)?.map_or_else(|| Ok(Decision::default()), turn::handle)
+        let is_tagout_tool = |name: &str| tools::all().iter().any(|tool| tool.name == name);
+        let hook =
+            HookInput { payload: &payload, folder: &folder, variables: &Variables::of_process(), is_tagout_tool };
+        match clients::sender(client, &payload).parse(&hook)? {
+            Some(event) => turn::handle(event),
+            None => Ok(Decision::default()),
+        }
     });
     let outcome = panic::catch_unwind(decide).unwrap_or_else(|cause| {
         let message = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
@@ -52,9 +32,9 @@ pub fn run(client: Client, folder: &Path) -> ExitCode {
     });
     let decision = outcome.unwrap_or_else(|error| {
         let is_installed = [payload::folder(&payload, "cwd", &folder), folder].iter().any(|it| turn::is_installed(it));
-        if is_installed { Decision::failed(&error) } else { Decision::default() }
+        if is_installed { turn::failure(&error) } else { Decision::default() }
     });
-    let answer = (adapter(client, &payload).answer)(&payload, &decision);
+    let answer = clients::sender(client, &payload).answer(&payload, &decision);
     if !answer.is_null() {
         writeln!(io::stdout(), "{answer}").ok();
     }

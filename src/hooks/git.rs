@@ -6,10 +6,12 @@ use bstr::ByteSlice;
 
 use crate::{
     agents::Origin,
-    base::{Code, Error, IoContext, Result, env, text},
+    base::{Code, Error, IoContext, Result, env::Variables, text},
     call::{Call, Project},
+    clients,
     git::Repo,
-    guard::{self, Verdict},
+    guard,
+    guard::Verdict,
     ledger::{commit, credit},
 };
 
@@ -129,12 +131,8 @@ fn has_users_hook(repo: &Repo) -> bool {
 
 /// What can be told about the committer without a store.
 fn may_be_agent(origin: &Origin) -> bool {
-    let variables = [
-        "TAGOUT_AGENT",
-        "TAGOUT_OPENCODE_SESSION",
-        "CLAUDE_CODE_SESSION_ID",
-        "CODEX_THREAD_ID",
-        "CURSOR_CONVERSATION_ID",
-    ];
-    origin.name.is_some() || variables.iter().any(|name| env::text(name).is_some_and(|value| value != "human"))
+    let variables = Variables::of_process();
+    origin.name.is_some()
+        || variables.text("TAGOUT_AGENT").is_some_and(|name| name != "human")
+        || clients::is_in_a_client(&variables)
 }

@@ -1,26 +1,18 @@
 //! The door for git's hooks and the clients' hooks.
 
-mod claude;
 mod client;
-mod codex;
-mod cursor;
-mod gemini;
+
 mod git;
-mod opencode;
-mod payload;
 
 use std::{ffi::OsString, process::ExitCode};
 
-use crate::{
-    agents::{Client, Origin},
-    base::env,
-};
+use crate::{agents::Origin, base::env, clients};
 
 const GIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "post-commit", "pre-applypatch"];
 
 /// Runs the hook of this name, if there is one.
 pub fn run(name: &str, arguments: &[OsString], origin: Origin) -> Option<ExitCode> {
-    let client = Client::named(name);
+    let client = clients::named(name);
     // `tagout doctor` sets this to see that the wiring reaches here.
     if let Some(file) = env::path("TAGOUT_PROBE").filter(|_| client.is_some() || GIT_HOOKS.contains(&name)) {
         std::fs::write(file, name).ok();

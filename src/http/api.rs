@@ -15,12 +15,13 @@ use serde_json::Value;
 use super::{
     App,
     failure::Failure,
-    routes::{self, Method, Route},
+    routes,
+    routes::{Method, Route},
 };
 use crate::{
-    agents::AgentName,
-    base::{Error, Result, text::quote},
-    call::{self, Answer, Job},
+    base::{AgentName, Error, Result, text::quote},
+    call,
+    call::{Answer, Job},
     mcp::Remote,
     tools::{Object, Tool},
 };

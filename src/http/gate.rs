@@ -6,10 +6,7 @@ use axum::{
     body::Body,
     extract::{Query, Request, State},
     http::{
-        HeaderMap, HeaderName, HeaderValue, StatusCode,
-        header::{self, AsHeaderName},
-        request::Parts,
-        uri::Authority,
+        HeaderMap, HeaderName, HeaderValue, StatusCode, header, header::AsHeaderName, request::Parts, uri::Authority,
     },
     middleware::Next,
     response::{IntoResponse, Response},

@@ -29,16 +29,16 @@ use rmcp::transport::streamable_http_server::{
 };
 use schemars::JsonSchema;
 use serde::Serialize;
-use token::Token;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
 };
 use tokio_util::sync::CancellationToken;
 
+use self::token::Token;
 use crate::{
-    agents::{AgentName, Door, Origin},
-    base::{Code, Error, IoContext, Result, limits},
+    agents::{Door, Origin},
+    base::{AgentName, Code, Error, IoContext, Result, limits},
     call::{Project, Reply},
     mcp,
     tools::Set,

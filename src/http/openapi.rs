@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Health, gate,
-    routes::{self, Method, Route},
+    Health, gate, routes,
+    routes::{Method, Route},
 };
 use crate::{
     agents::activity::Entry,

@@ -5,15 +5,16 @@ use std::{fmt, sync::LazyLock};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::mail::MailLog;
 use crate::{
     agents::activity::Log,
-    base::{Result, Time, page::Page},
+    base::{LeaseId, Result, Time, page::Page},
     call::{Call, Operation, Reply},
-    leases::{LeaseId, Release, Selection},
+    leases::{Release, Selection},
     ledger::{Blame, Restorable},
+    mail::MailLog,
     status::Status,
-    tools::{self, Effect, Listing, Nothing, Set::Core, Tool, optional},
+    tools,
+    tools::{Effect, Listing, Nothing, Set::Core, Tool, optional},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -82,7 +82,7 @@ pub struct MyReservations {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Held {
-    pub agent: crate::agents::AgentName,
+    pub agent: crate::base::AgentName,
     pub reservations: Vec<LeaseView>,
     #[serde(flatten)]
     pub cut: Cut,

@@ -7,9 +7,10 @@ use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
 use super::{Lease, LeaseView, Rules, remains, table, waiters};
 use crate::{
-    agents::{Agent, AgentName, activity, roster},
-    base::{Result, text},
-    mail::{self, Topic},
+    agents::{Agent, activity, roster},
+    base::{AgentName, Result, text},
+    mail,
+    mail::Topic,
     pattern::Pattern,
     process::Process,
     store::{Store, Tx},

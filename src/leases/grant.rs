@@ -2,15 +2,10 @@
 
 use std::time::Duration;
 
-use super::{
-    Claim, Conflict, Desk, Lease, LeaseId, Target,
-    queue::IDLE,
-    table::{self, Nearby},
-    waiters::{self, Waiter},
-};
+use super::{Claim, Conflict, Desk, Lease, Target, queue::IDLE, table, table::Nearby, waiters, waiters::Waiter};
 use crate::{
-    agents::{Agent, AgentName, activity},
-    base::{Code, Error, RepoPath, Result, Time, id, text},
+    agents::{Agent, activity},
+    base::{AgentName, Code, Error, LeaseId, RepoPath, Result, Time, id, text},
 };
 
 /// How long a waiter may stay away before it loses its place, or a lease handed to it.

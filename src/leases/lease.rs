@@ -6,19 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::LockName;
 use crate::{
-    agents::{Agent, AgentName},
-    base::{RepoPath, Time, id::numbered_id, text},
-    pattern::{self, Case, Kind, Pattern},
+    agents::Agent,
+    base::{AgentName, LeaseId, RepoPath, Time, text},
+    pattern,
+    pattern::{Case, Kind, Pattern},
     process::Process,
-    store::stored_as,
 };
-
-numbered_id!(
-    /// Names a lease, and is its token.
-    LeaseId,
-    "lease"
-);
-stored_as!(LeaseId, Int, |id| id.0, |n| Some(LeaseId(n)));
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

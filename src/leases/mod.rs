@@ -21,7 +21,7 @@ pub mod waiters;
 pub use check::{Check, MyReservations};
 pub use desk::{Desk, Ending};
 pub use grant::{Blocked, Outcome, PULSE, Queueing};
-pub use lease::{Claim, Conflict, Lease, LeaseId, Rules, Target};
+pub use lease::{Claim, Conflict, Lease, Rules, Target};
 pub use lock_name::LockName;
 pub use release::{Release, Selection};
 pub use renew::Renew;

@@ -2,15 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{
-    Claim, Conflict, Desk, Ending, Lease, Target,
-    table::Nearby,
-    waiters::{self, Waiter},
-};
+use super::{Claim, Conflict, Desk, Ending, Lease, Target, table::Nearby, waiters, waiters::Waiter};
 use crate::{
     agents::{Agent, activity, roster},
     base::{Result, text},
-    mail::{self, Topic},
+    mail,
+    mail::Topic,
     process::Process,
 };
 

@@ -5,14 +5,10 @@ use std::{ffi::OsString, fmt};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    Ending, Lease, LeaseId, LeaseView, Target, resolve,
-    table::{self, Nearby},
-    waiters::{self, Waiter},
-};
+use super::{Ending, Lease, LeaseView, Target, resolve, table, table::Nearby, waiters, waiters::Waiter};
 use crate::{
     agents::roster,
-    base::{Code, Error, Result, text},
+    base::{Code, Error, LeaseId, Result, text},
     call::{Call, Operation, Reply},
     ledger,
     pattern::Pattern,

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use super::{Ending, Lease};
 use crate::{
-    agents::AgentName,
-    base::{Result, Time},
+    base::{AgentName, Result, Time},
     store::{Tx, args},
 };
 

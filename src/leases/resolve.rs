@@ -12,7 +12,8 @@ use bstr::ByteSlice;
 use crate::{
     base::{Code, Error, RepoPath, Result, limits, text::quote},
     call::Call,
-    pattern::{self, Kind, Pattern},
+    pattern,
+    pattern::{Kind, Pattern},
 };
 
 /// The patterns of a request, without repeats.

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Lease, LeaseId, LockName, Rules, Target};
+use super::{Lease, LockName, Rules, Target};
 use crate::{
-    agents::AgentName,
-    base::{RepoPath, Result},
+    base::{AgentName, LeaseId, RepoPath, Result},
     pattern::Pattern,
     process::Process,
     store::{Json, Tx, Value, args},

@@ -6,11 +6,8 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Blocked, Conflict, Lease, LeaseId, Target};
-use crate::{
-    agents::AgentName,
-    base::{RepoPath, Time, text, time},
-};
+use super::{Blocked, Conflict, Lease, Target};
+use crate::base::{AgentName, LeaseId, RepoPath, Time, text, time};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LeaseView {

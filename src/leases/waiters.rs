@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::{Claim, Lease};
 use crate::{
-    agents::AgentName,
-    base::{Result, Time},
+    base::{AgentName, Result, Time},
     store::{Json, Tx, args},
 };
 

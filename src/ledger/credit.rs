@@ -3,8 +3,10 @@
 use std::{collections::BTreeMap, path::Path};
 
 use super::{
-    log::{self, Authors, Book, Cause, Window},
-    look::{self, Survey, Witness},
+    log,
+    log::{Authors, Book, Cause, Window},
+    look,
+    look::{Survey, Witness},
 };
 use crate::{
     base::Result,

@@ -2,8 +2,10 @@
 
 use std::{
     ffi::OsStr,
-    fs::{self, File, Metadata},
-    io::{self, Write},
+    fs,
+    fs::{File, Metadata},
+    io,
+    io::Write,
     os::unix::{
         ffi::{OsStrExt, OsStringExt},
         fs::{MetadataExt, OpenOptionsExt, PermissionsExt},
@@ -16,9 +18,8 @@ use bytes::Bytes;
 
 use super::log::Content;
 use crate::{
-    base::{Code, Error, IoContext, RepoPath, Result, limits},
+    base::{Code, Error, FileMode, IoContext, RepoPath, Result, limits},
     git::{Repo, changed_at as stamp},
-    weave::Mode,
 };
 
 /// The real time in nanoseconds, for comparing with the times of files.
@@ -74,9 +75,10 @@ impl Stat {
 pub fn read(repo: &Repo, path: &RepoPath, stat: &Stat) -> Result<Option<Content>> {
     let Some(file) = stat.file.as_ref().filter(|_| obstacle(repo, path).is_none()) else { return Ok(None) };
     let absolute = repo.absolute(path);
-    let mode = if file.mode() & 0o100 == 0 || !repo.trusts_modes { Mode::Regular } else { Mode::Executable };
+    let mode = if file.mode() & 0o100 == 0 || !repo.trusts_modes { FileMode::Regular } else { FileMode::Executable };
     let content = if file.is_symlink() {
-        fs::read_link(&absolute).map(|target| Content::new(target.into_os_string().into_vec().into(), Mode::Symlink))
+        fs::read_link(&absolute)
+            .map(|target| Content::new(target.into_os_string().into_vec().into(), FileMode::Symlink))
     } else if file.len() > limits::FILE_WHOLE as u64 {
         Ok(Content::unstored(&format!("{}:{}:{}", file.len(), file.mtime(), file.mtime_nsec()), mode))
     } else {
@@ -120,7 +122,7 @@ impl Draft {
     }
 
     /// With no content the file is to be deleted, and an empty draft proves that it can be.
-    pub fn write(repo: &Repo, path: &RepoPath, content: Option<(&[u8], Mode)>, tag: i64) -> Result<Draft> {
+    pub fn write(repo: &Repo, path: &RepoPath, content: Option<(&[u8], FileMode)>, tag: i64) -> Result<Draft> {
         if let Some(obstacle) = obstacle(repo, path) {
             let message = format!("cannot write {path}: {} is in the way", obstacle.display());
             return Err(Error::new(
@@ -133,11 +135,11 @@ impl Draft {
             Draft { target: repo.absolute(path), file: Self::place(repo, path, tag), deletes: content.is_none() };
         let write = || {
             draft.target.parent().map_or(Ok(()), fs::create_dir_all)?;
-            let (bytes, mode) = content.unwrap_or((b"", Mode::Regular));
-            if mode == Mode::Symlink {
+            let (bytes, mode) = content.unwrap_or((b"", FileMode::Regular));
+            if mode == FileMode::Symlink {
                 return std::os::unix::fs::symlink(OsStr::from_bytes(bytes), &draft.file);
             }
-            let is_executable = mode == Mode::Executable;
+            let is_executable = mode == FileMode::Executable;
             let mut file = File::options()
                 .write(true)
                 .create_new(true)

@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    log::{self, Book, Content},
+    log,
+    log::{Book, Content},
     look::{Survey, Witness},
 };
 use crate::{

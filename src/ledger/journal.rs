@@ -3,15 +3,13 @@
 //! The old and new contents and the list of files reach the disk first. Then every new file is
 //! written beside its target, and only then are the targets replaced.
 
-use std::{
-    fs::{self, File},
-    io::Write,
-    path::PathBuf,
-};
+use std::{fs, fs::File, io::Write, path::PathBuf};
 
 use super::{
-    disk::{self, Draft, Stat},
-    log::{self, AuthorId, Book, Content, Credit, Detail, Evidence, Version},
+    disk,
+    disk::{Draft, Stat},
+    log,
+    log::{AuthorId, Book, Content, Credit, Detail, Evidence, Version},
 };
 use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},

@@ -25,7 +25,10 @@ pub use report::{Blame, Contributions, Diff, Export};
 pub use restore::{Restorable, Restore, Salvage};
 pub use revert::{Mode as RevertMode, Revert};
 
-use crate::{agents::AgentName, base::Result, call::Project};
+use crate::{
+    base::{AgentName, Result},
+    call::Project,
+};
 
 /// Completes a revert, restore or commit whose process was killed.
 pub fn finish_interrupted(project: &Project) -> Result<()> {

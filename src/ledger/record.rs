@@ -11,8 +11,7 @@ use super::{
     look::{Survey, Witness},
 };
 use crate::{
-    agents::AgentName,
-    base::{RepoPath, Result, text},
+    base::{AgentName, RepoPath, Result, text},
     call::{Call, Operation, Reply},
     leases::resolve,
     pattern::Pattern,

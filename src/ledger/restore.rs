@@ -6,15 +6,17 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    journal::{self, Order, Rewrite, Rewritten, UndoId},
+    journal,
+    journal::{Order, Rewrite, Rewritten, UndoId},
     log::{Authors, Book, Detail},
-    look::{self, Survey, Witness},
+    look,
+    look::{Survey, Witness},
     revert::hold,
 };
 use crate::{
-    agents::{AgentName, activity},
+    agents::activity,
     base::{
-        Code, Error, IoContext, RepoPath, Result, Time,
+        AgentName, Code, Error, IoContext, RepoPath, Result, Time,
         page::{Cut, Page},
         text,
     },

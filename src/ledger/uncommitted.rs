@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Credits,
-    log::{self, AuthorId, Authors, Book, Content, Edit, Evidence},
+    Credits, log,
+    log::{AuthorId, Authors, Book, Content, Edit, Evidence},
     look::{Survey, Witness},
 };
 use crate::{
-    agents::AgentName,
-    base::{RepoPath, Result},
+    base::{AgentName, RepoPath, Result},
     call::{Call, Project},
     git::{Blob, Entry, Repo, Staged},
     pattern::{Kind, Pattern},

@@ -9,7 +9,8 @@ use crate::{
     leases::resolve,
     ledger::capture::Command,
     pattern::Pattern,
-    shell::{self, Git, GitAction, How, Place, Start, Write},
+    shell,
+    shell::{Git, GitAction, How, Place, Start, Write},
 };
 
 pub fn of<'a>(call: &Call, repo: &Repo, words: impl Iterator<Item = &'a OsStr>) -> Command {

@@ -8,12 +8,13 @@ use std::{fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use super::names::Scope;
 use crate::{
-    agents::{Agent, AgentName, roster},
-    base::{Error, IoContext, Result, Time, id},
+    agents::{Agent, roster},
+    base::{AgentName, Error, IoContext, Result, Time, id},
     call::{Call, Project},
     git::Repo,
     leases::{Desk, Ending, LeaseView, table, waiters},
-    mail::{self, Topic, message},
+    mail,
+    mail::{Topic, message},
     store::{Store, Tx, args},
 };
 

@@ -13,11 +13,11 @@ use super::{
     survey::{Found, ProcessView, Survey},
 };
 use crate::{
-    agents::AgentName,
-    base::{Code, Error, Result, id, text},
+    base::{AgentName, Code, Error, Result, id, text},
     call::{Call, Operation, Project, Reply},
     leases::{Claim, Ending, Lease, LockName, Outcome, Target, table},
-    process::{self, Process},
+    process,
+    process::Process,
 };
 
 /// Far longer than ending a resource's processes takes.

@@ -12,14 +12,13 @@ use super::{
     survey::{ProcessView, Survey},
 };
 use crate::{
-    agents::AgentName,
     base::{
-        Error, Result, Time,
+        AgentName, Error, LeaseId, Result, Time,
         page::{Cut, Page},
         text, time,
     },
     call::{Call, Operation, Reply},
-    leases::{Desk, LeaseId, LockName, Target, remains, table, waiters},
+    leases::{Desk, LockName, Target, remains, table, waiters},
 };
 
 pub struct ListLocks {

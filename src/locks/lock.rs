@@ -11,11 +11,9 @@ use super::{
 };
 use crate::{
     agents::Agent,
-    base::{Code, Error, Result, limits, text},
+    base::{Code, Error, LeaseId, Result, limits, text},
     call::{Call, Operation, Reply, Wait},
-    leases::{
-        Blocked, Claim, Desk, Ending, Lease, LeaseId, LeaseView, Outcome, Queueing, Refusal, Target, fence, table,
-    },
+    leases::{Blocked, Claim, Desk, Ending, Lease, LeaseView, Outcome, Queueing, Refusal, Target, fence, table},
     ledger, mail,
     pattern::Pattern,
 };

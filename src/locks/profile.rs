@@ -11,7 +11,8 @@ use bstr::ByteSlice;
 
 use crate::{
     base::{Error, Result},
-    process::{self, Running},
+    process,
+    process::Running,
 };
 
 /// A link to `HOST-PID`. Chromium will not start on a profile while it takes this to be in force.

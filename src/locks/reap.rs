@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::{
     kill::{Kill, Killed, Safety, Victims, in_use, stale_lock},
-    list::{self, LockState},
+    list,
+    list::LockState,
     names::Scope,
     resources::Resources,
     survey::{Found, Survey},

@@ -5,7 +5,8 @@ use std::{ffi::OsString, io, process::Command, time::Duration};
 use super::{
     attend, foresight,
     launches::{Launch, MARK},
-    lock::{self, Lock, Locked, Request},
+    lock,
+    lock::{Lock, Locked, Request},
     names::Scope,
     survey::Survey,
 };
@@ -13,7 +14,8 @@ use crate::{
     base::{Error, Result, Time, env, id, text},
     call::{Call, Operation},
     leases::{Claim, Ending, Lease, table},
-    ledger::{self, capture},
+    ledger,
+    ledger::capture,
     process::{Process, child::Child},
     store::Tx,
 };

@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     base::{Result, env, text},
-    process::{self, Process, Running},
+    process,
+    process::{Process, Running},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]

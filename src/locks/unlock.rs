@@ -5,20 +5,12 @@ use std::{fmt, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    lock::{self, Locked},
-    names::Names,
-    resources::Resources,
-};
+use super::{lock, lock::Locked, names::Names, resources::Resources};
 use crate::{
     agents::{Agent, roster},
-    base::{Code, Error, Result, limits, text},
+    base::{Code, Error, LeaseId, Result, limits, text},
     call::{Call, Operation, Reply},
-    leases::{
-        Desk, Ending, Lease, LeaseId, LeaseView, Target,
-        table::{self, Nearby},
-        waiters::{self, Waiter},
-    },
+    leases::{Desk, Ending, Lease, LeaseView, Target, table, table::Nearby, waiters, waiters::Waiter},
     ledger,
 };
 

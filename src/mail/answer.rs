@@ -6,15 +6,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    ThreadId, Topic,
-    asks::{self, Ask},
-    heads_up, message,
-    negotiate::{self, LONGEST_ETA, Negotiation},
+    ThreadId, Topic, asks,
+    asks::Ask,
+    heads_up, message, negotiate,
+    negotiate::{LONGEST_ETA, Negotiation},
     notify,
 };
 use crate::{
-    agents::{AgentName, activity, roster},
-    base::{Code, Error, Result, Time, limits, text, time},
+    agents::{activity, roster},
+    base::{AgentName, Code, Error, Result, Time, limits, text, time},
     call::{Call, Operation, Reply},
     leases::{Claim, Desk, Ending, Lease, LeaseView, table},
     ledger,

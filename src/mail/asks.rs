@@ -2,9 +2,8 @@
 
 use super::{ThreadId, Topic, notify};
 use crate::{
-    agents::AgentName,
-    base::{Code, Error, Result, Time},
-    leases::{Desk, Ending, Lease, LeaseId, waiters},
+    base::{AgentName, Code, Error, LeaseId, Result, Time},
+    leases::{Desk, Ending, Lease, waiters},
     pattern::Pattern,
     store::{Tx, Value, args},
 };

@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::{Message, Topic, follow_up, heads_up, message};
 use crate::{
-    agents::AgentName,
-    base::{Result, text},
+    base::{AgentName, Result, text},
     call::Call,
     leases::{Desk, Lease},
     ledger,

@@ -4,8 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{Topic, notify};
 use crate::{
-    agents::AgentName,
-    base::{RepoPath, Result, text},
+    base::{AgentName, RepoPath, Result, text},
     leases::{Desk, Lease},
     store::{Tx, args},
 };

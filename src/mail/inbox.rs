@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::{Message, ThreadId, delivery, follow_up, message, send};
 use crate::{
-    agents::AgentName,
     base::{
-        Result, Time,
+        AgentName, Result, Time,
         page::{Cut, Page},
         text,
     },

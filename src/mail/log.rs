@@ -5,13 +5,13 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{Message, message};
 use crate::{
     base::{
         Result,
         page::{Cut, Page},
     },
     call::{Call, Operation, Reply},
-    mail::{Message, message},
     store::args,
 };
 
@@ -33,7 +33,7 @@ impl Operation for MailLog {
     fn run(&mut self, call: &mut Call) -> Result<AllMail> {
         let (limit, before) = (self.page.limit()?.min(1000), self.page.position()?.unwrap_or(i64::MAX));
         let rest = "(sender IS NOT NULL OR recipient = ?1) AND id < ?2 ORDER BY id DESC LIMIT ?3";
-        let human = crate::agents::AgentName::human();
+        let human = crate::base::AgentName::human();
         let mut messages =
             call.project.store()?.read(|tx| message::select(tx, rest, args![human, before, limit + 1]))?;
         let cut = Cut::at((messages.len() > limit).then(|| messages[limit - 1].id));

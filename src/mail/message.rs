@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    agents::AgentName,
-    base::{Result, Time, id::numbered_id, text},
+    base::{AgentName, Result, Time, id::numbered_id, text},
     store::{Tx, Value, args, stored_as},
 };
 

@@ -22,6 +22,3 @@ pub use negotiate::Negotiate;
 pub use notice::{Topic, notify, withdraw};
 pub use prune::prune;
 pub use send::Send;
-
-/// What agents are told about working here: the MCP instructions, and the section in AGENTS.md.
-pub const PROTOCOL: &str = include_str!("protocol.md");

@@ -5,14 +5,10 @@ use std::{ffi::OsString, fmt, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    ThreadId, Topic,
-    asks::{self, Ask},
-    message, notify,
-};
+use super::{ThreadId, Topic, asks, asks::Ask, message, notify};
 use crate::{
-    agents::{AgentName, activity, roster},
-    base::{Code, Error, Result, Time, limits, text, time},
+    agents::{activity, roster},
+    base::{AgentName, Code, Error, Result, Time, limits, text, time},
     call::{Call, Operation, Reply, Wait},
     leases::{Claim, Conflict, Desk, Lease, LeaseView, Outcome, Queueing, Refusal, Target, resolve},
     ledger,

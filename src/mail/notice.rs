@@ -2,8 +2,7 @@
 
 use super::{ThreadId, message};
 use crate::{
-    agents::AgentName,
-    base::Result,
+    base::{AgentName, Result},
     store::{Tx, args},
 };
 

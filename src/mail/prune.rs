@@ -27,11 +27,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::{
-        agents::{AgentName, roster},
-        mail::message,
-        store::Store,
-    };
+    use crate::{agents::roster, base::AgentName, mail::message, store::Store};
 
     #[test]
     fn only_what_is_over_goes() {

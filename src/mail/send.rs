@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::{ThreadId, message};
 use crate::{
-    agents::{Agent, AgentName, activity, roster},
-    base::{Code, Error, Result, limits, text},
+    agents::{Agent, activity, roster},
+    base::{AgentName, Code, Error, Result, limits, text},
     call::{Call, Operation, Reply},
     store::{Tx, args},
 };

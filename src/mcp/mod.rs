@@ -20,11 +20,12 @@ pub use stdio::serve_stdio;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    agents::{AgentName, Door, Origin},
-    base::{Error, Result, text},
-    call::{self, Answer},
-    mail,
-    tools::{self, Effect, Set, Tool},
+    agents::{Door, Origin},
+    base::{AgentName, Error, Result, text},
+    call,
+    call::Answer,
+    clients, tools,
+    tools::{Effect, Set, Tool},
 };
 
 /// How long a client may keep a list, which is fixed while the server runs.
@@ -102,7 +103,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_resources().enable_tools().build())
             .with_server_info(Implementation::new("tagout", env!("CARGO_PKG_VERSION")))
-            .with_instructions(mail::PROTOCOL)
+            .with_instructions(clients::PROTOCOL)
     }
 
     async fn list_tools(
@@ -158,7 +159,7 @@ impl ServerHandler for Server {
         if request.name != PROTOCOL_NAME {
             return Err(ErrorData::invalid_params(format!("the only prompt is {PROTOCOL_NAME}"), None));
         }
-        Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, mail::PROTOCOL)]).into())
+        Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, clients::PROTOCOL)]).into())
     }
 
     async fn list_resources(
@@ -191,7 +192,7 @@ impl ServerHandler for Server {
             let asked = serde_json::json!({ "uri": request.uri });
             return Err(ErrorData::resource_not_found(format!("the only resource is {PROTOCOL_URI}"), Some(asked)));
         }
-        let contents = vec![ResourceContents::text(mail::PROTOCOL, PROTOCOL_URI)];
+        let contents = vec![ResourceContents::text(clients::PROTOCOL, PROTOCOL_URI)];
         Ok(ReadResourceResult::new(contents).with_ttl_ms(LIST_TTL_MS).with_cache_scope(CacheScope::Private).into())
     }
 

@@ -17,9 +17,11 @@ use tokio::io::{AsyncWrite, Stdout};
 
 use super::Server;
 use crate::{
-    agents::{AgentName, Caller, Client, Door, Session},
-    base::{Error, Result, limits},
+    agents::Door,
+    base::{AgentName, Error, Result, limits},
     call::Project,
+    clients,
+    clients::{McpCaller, McpRequest},
     git,
     tools::Set,
 };
@@ -77,15 +79,7 @@ impl AsyncWrite for NamingTheLimit {
 }
 
 /// What a client says, beside a call's arguments, about which of its sessions makes it.
-fn caller(context: &RequestContext<RoleServer>) -> Caller {
-    let meta = |key: &str| context.meta.get(key)?.as_str().filter(|text| !text.is_empty());
-    if let Some(thread) = meta("threadId") {
-        Caller::Session(Session::new(Client::Codex, thread, meta("sessionId")))
-    } else if let Some(id) = meta("claudecode/toolUseId") {
-        Caller::Claude { tool_call: id.to_owned() }
-    } else if context.client_info().is_some_and(|client| client.name.to_lowercase().contains("cursor")) {
-        Caller::Cursor
-    } else {
-        Caller::Unknown
-    }
+fn caller(context: &RequestContext<RoleServer>) -> McpCaller {
+    let client_name = context.client_info().map(|client| client.name.to_lowercase()).unwrap_or_default();
+    clients::mcp_caller(&McpRequest { meta: &context.meta, client_name: &client_name })
 }

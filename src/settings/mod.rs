@@ -7,9 +7,10 @@ use std::{path::PathBuf, time::Duration};
 use toml::Value;
 
 use crate::{
-    base::{Code, Error, Result, env, limits, text::quote, time},
+    base::{Code, Error, Result, env, env::Variables, limits, text::quote, time},
     git::Repo,
-    pattern::{self, Kind, Pattern},
+    pattern,
+    pattern::{Kind, Pattern},
 };
 
 const KEYS: [&str; 10] = [
@@ -55,7 +56,7 @@ pub struct Settings {
 }
 
 pub fn user_file() -> Option<PathBuf> {
-    Some(env::xdg("XDG_CONFIG_HOME", ".config")?.join("tagout/config.toml"))
+    Some(Variables::of_process().xdg("XDG_CONFIG_HOME", ".config")?.join("tagout/config.toml"))
 }
 
 impl Settings {

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use super::{
     binary::on_path,
-    config::{self, Content, Entries, Extension, HOOK_MARK},
+    config,
+    config::{Content, Entries, Extension, HOOK_MARK},
 };
 use crate::{
-    base::{env, text::shell_word},
-    mail::PROTOCOL,
+    base::{env, env::Variables, text::shell_word},
+    clients::PROTOCOL,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
@@ -76,7 +77,8 @@ impl Client {
         let signs = match self {
             Client::Claude => vec![root.join("CLAUDE.md")],
             Client::Opencode => {
-                let settings = env::xdg("XDG_CONFIG_HOME", ".config").map(|config| config.join("opencode"));
+                let settings =
+                    Variables::of_process().xdg("XDG_CONFIG_HOME", ".config").map(|config| config.join("opencode"));
                 settings.into_iter().chain(["opencode.json", "opencode.jsonc"].map(|name| root.join(name))).collect()
             }
             Client::Cursor => Vec::from_iter(on_path("cursor-agent")),

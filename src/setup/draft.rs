@@ -9,10 +9,11 @@ use std::{
 use super::{
     block::HASH,
     clients::{CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, Client, File, OPENCODE_SPARE},
-    config,
-    git_hooks::{self, Hook},
+    config, git_hooks,
+    git_hooks::Hook,
     manifest::{Manifest, Place},
-    plan::{self, Action, PLAIN, Plan},
+    plan,
+    plan::{Action, PLAIN, Plan},
     record::Record,
     worktree::{Worktree, real},
 };

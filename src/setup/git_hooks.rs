@@ -17,8 +17,8 @@ use bstr::ByteSlice;
 use super::{
     binary::is_executable,
     block::HASH,
-    manifest,
-    plan::{self, Action, EXECUTABLE, PLAIN, Plan},
+    manifest, plan,
+    plan::{Action, EXECUTABLE, PLAIN, Plan},
     worktree::exists,
 };
 use crate::base::{Code, Error, Result, text::shell_word};

@@ -7,11 +7,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    binary,
-    clients::{self, Client, Launch},
+    binary, clients,
+    clients::{Client, Launch},
     draft::{Draft, Wanted},
-    manifest::{self, Manifest, Place},
-    plan::{self, Change},
+    manifest,
+    manifest::{Manifest, Place},
+    plan,
+    plan::Change,
     worktree::{Worktree, real},
 };
 use crate::{

@@ -1,8 +1,8 @@
 //! Changes to files, worked out before any is made.
 
 use std::{
-    fmt, fs,
-    io::{self, Write},
+    fmt, fs, io,
+    io::Write,
     os::unix::fs::{PermissionsExt, symlink},
     path::{Path, PathBuf},
 };

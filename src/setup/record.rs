@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     config::{Content, Kind},
     manifest::Place,
-    plan::{self, PLAIN, Plan},
+    plan,
+    plan::{PLAIN, Plan},
 };
 use crate::base::Result;
 

@@ -8,9 +8,10 @@ use serde::Serialize;
 use super::{
     binary,
     block::HASH,
-    git_hooks,
-    manifest::{self, Manifest},
-    plan::{self, Change, PLAIN, Plan},
+    git_hooks, manifest,
+    manifest::Manifest,
+    plan,
+    plan::{Change, PLAIN, Plan},
     worktree::{Worktree, real},
 };
 use crate::{

@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    agents::{Agent, AgentName, roster},
+    agents::{Agent, roster},
     base::{
-        Result, Time,
+        AgentName, Result, Time,
         page::{Cut, Page},
         time,
     },

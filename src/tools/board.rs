@@ -6,12 +6,11 @@ use serde_json::Value;
 
 use super::{Effect, Listing, Set::Board, Tool, duration, optional, wait};
 use crate::{
-    base::page::Page,
+    base::{LeaseId, page::Page},
     board::{
         ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, Push, RenewTask, SetNote,
         Signal, Status, Verdict, WaitForEvent,
     },
-    leases::LeaseId,
 };
 
 const DEFAULT_WAIT_SECONDS: f64 = 25.0;

@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::{Effect, Listing, Nothing, Set::Core, Tool, duration, wait, words};
 use crate::{
-    base::page::Page,
-    leases::{Check, LeaseId, MyReservations, Release, Reserve, Selection},
+    base::{LeaseId, page::Page},
+    leases::{Check, MyReservations, Release, Reserve, Selection},
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -13,7 +13,8 @@ use crate::{
     base::{Error, Result, page::Page},
     call::{Call, Operation},
     locks::{Kill, ListLocks, Lock, Reap, RenewLock, Safety, Unlock, Victims},
-    setup::{self, doctor::Diagnosis},
+    setup,
+    setup::doctor::Diagnosis,
 };
 
 #[derive(Deserialize, JsonSchema)]

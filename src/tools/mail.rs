@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::{Effect, Set::Core, Tool, duration, optional, wait};
 use crate::{
     base::page::Page,
-    mail::{self, Escalate, Inbox, Negotiate, Respond, Response, ThreadId},
+    mail,
+    mail::{Escalate, Inbox, Negotiate, Respond, Response, ThreadId},
 };
 
 #[derive(Deserialize, JsonSchema)]

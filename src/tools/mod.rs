@@ -15,8 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::{
-    agents::AgentName,
-    base::{Code, Error, Result, limits, text::quote, time},
+    base::{AgentName, Code, Error, Result, limits, text::quote, time},
     call::{Job, Operation},
 };
 

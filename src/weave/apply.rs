@@ -5,17 +5,20 @@ use std::collections::{HashMap, HashSet};
 use bytes::Bytes;
 
 use super::{
-    BASE, EditId, History, Mode, Weave, diff,
+    BASE, EditId, History, Weave, diff,
     graft::Target,
-    line::{self, Ending, Kind, Line, Piece},
-    script::{self, Context, Script},
+    line,
+    line::{Ending, Kind, Line, Piece},
+    script,
+    script::{Context, Script},
 };
+use crate::base::FileMode;
 
 pub struct Change<'a> {
     pub edit: EditId,
     /// Nothing if the file is gone.
     pub content: Option<Bytes>,
-    pub mode: Mode,
+    pub mode: FileMode,
     /// An agent made it, as opposed to git, a formatter or a person.
     pub is_authored: bool,
     /// The edit tool said that this many lines at the start, and at the end, were not touched.

@@ -12,14 +12,6 @@ pub type EditId = i64;
 /// Stands for whatever made the file as it was first seen.
 pub const BASE: EditId = 0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mode {
-    #[default]
-    Regular,
-    Executable,
-    Symlink,
-}
-
 /// One replacement: the lines that it removed gave way to the lines that it added.
 /// The pieces of one hunk are undone together or not at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -24,13 +24,13 @@ pub use apply::Change;
 use bytes::Bytes;
 pub use diff::{similarity, unified};
 use history::History;
-pub use line::{BASE, EditId, Mode};
+pub use line::{BASE, EditId};
 use line::{Ending, Line};
 pub use pending::RestsOn;
 pub use undo::{ClashKind, Strategy};
 pub use words::is_conflict_marker;
 
-use crate::base::RepoPath;
+use crate::base::{FileMode, RepoPath};
 
 /// A file that is not tracked by line has one line in its weave, which starts with this byte and
 /// names its content.
@@ -41,7 +41,7 @@ pub struct Weave {
     lines: Vec<Line>,
     /// A file also exists while it has a line, whatever this says.
     exists: History<bool>,
-    mode: History<Mode>,
+    mode: History<FileMode>,
     /// Each rename, with the path that the file had before it.
     renames: Vec<(EditId, RepoPath)>,
     /// False until the first change.
@@ -62,7 +62,7 @@ impl Weave {
         Some(self.exists.last_edit()).filter(|edit| self.exists.current && *edit != BASE)
     }
 
-    pub fn mode(&self) -> Mode {
+    pub fn mode(&self) -> FileMode {
         self.mode.current
     }
 

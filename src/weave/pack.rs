@@ -4,10 +4,10 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    EditId, History, Mode, Weave,
-    line::{self, Ending, Line, Piece},
+    EditId, History, Weave, line,
+    line::{Ending, Line, Piece},
 };
-use crate::base::RepoPath;
+use crate::base::{FileMode, RepoPath};
 
 /// Raise this with any change to how weaves are built or packed. Cached ones are then rebuilt.
 const VERSION: u32 = 1;
@@ -18,7 +18,7 @@ struct Packed<'a> {
     #[serde(borrow)]
     runs: Vec<Run<'a>>,
     exists: History<bool>,
-    mode: History<Mode>,
+    mode: History<FileMode>,
     renames: Vec<(EditId, &'a [u8])>,
 }
 

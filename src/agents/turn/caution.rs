@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use super::{report::Report, worktrees::Site};
 use crate::{
-    agents::session::digest,
-    base::{RepoPath, text},
-    ledger::capture::{self, LostLine},
+    base::{RepoPath, id::digest, text},
+    ledger::{capture, capture::LostLine},
     settings::Mode,
     store::args,
 };

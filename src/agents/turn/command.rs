@@ -10,15 +10,14 @@ use super::{
     worktrees::{Worktrees, real, root_of},
 };
 use crate::{
-    agents::{
-        Client,
-        tool_calls::{self, Kind},
-    },
+    agents::{tool_calls, tool_calls::Kind},
     base::{RepoPath, env},
-    guard::{self, Verdict},
+    guard,
+    guard::Verdict,
     ledger::capture,
     pattern::Pattern,
-    shell::{self, Effects, Git, GitAction, Start},
+    shell,
+    shell::{Effects, Git, GitAction, Start},
 };
 
 fn read(visit: &Visit, text: &str, folder: Option<PathBuf>) -> Effects {
@@ -26,9 +25,9 @@ fn read(visit: &Visit, text: &str, folder: Option<PathBuf>) -> Effects {
     shell::read(text, Start { folder: &folder, home: home.as_deref(), top: root_of(&folder) })
 }
 
-/// Only Claude Code leaves a command unable to tell which member of the family runs it.
+/// Whether the command would be unable to tell which member of the family runs it.
 fn is_noted(visit: &Visit, effects: &Effects) -> bool {
-    visit.session.client == Client::Claude && (effects.reaches_tagout || !effects.opaque.is_empty())
+    visit.session.client.properties().sub_agents_share_id && (effects.reaches_tagout || !effects.opaque.is_empty())
 }
 
 pub fn before(visit: &mut Visit, id: &str, text: &str, folder: Option<PathBuf>) {
@@ -85,8 +84,10 @@ fn check_git(visit: &mut Visit, commands: &[Git]) {
         let Some(site) = visit.worktrees.enter(index) else { continue };
         match git.action {
             GitAction::Discard(..) | GitAction::Switch(_) => uncommitted::protect(site, &mut visit.report, git),
-            // Gemini CLI turns git's hooks off for every command.
-            GitAction::Commit { hooks_off, .. } if hooks_off || visit.session.client == Client::Gemini => {
+
+            GitAction::Commit { hooks_off, .. }
+                if hooks_off || visit.session.client.properties().disables_git_hooks =>
+            {
                 let here = staged.iter().filter(|(worktree, _)| *worktree == index);
                 let patterns: Vec<Pattern> = here.map(|(_, pattern)| pattern.clone()).collect();
                 match site.online(|call| guard::check_command(call, &patterns)) {

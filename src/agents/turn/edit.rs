@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{FileEdit, Visit, caution, gate, worktrees::real};
+use super::{Visit, caution, gate, worktrees::real};
 use crate::{
     base::RepoPath,
-    ledger::capture::{self, Change, Intent},
+    clients::{Change, FileEdit},
+    ledger::{capture, capture::Intent},
 };
 
 /// An edit tool writes through a link, so the file meant is the one at its end.

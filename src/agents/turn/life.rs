@@ -7,8 +7,10 @@ use crate::{
     agents::{recall, roster, session, tool_calls},
     base::text,
     call::Operation,
-    leases::{self, Ending, Stop},
-    ledger::{self, capture},
+    leases,
+    leases::{Ending, Stop},
+    ledger,
+    ledger::capture,
     locks,
 };
 

@@ -16,86 +16,16 @@ mod worktrees;
 
 use std::path::PathBuf;
 
-use report::Report;
-use worktrees::Worktrees;
 pub use worktrees::is_installed;
 
-use super::{AgentName, Client, Session, tool_calls};
+use self::{report::Report, worktrees::Worktrees};
+use super::tool_calls;
 use crate::{
     base::{Error, Result},
-    ledger::capture::Change,
-    locks,
-    mail::{self, Topic},
+    clients::{Decision, Event, Moment, Session, Tool, ToolCall},
+    locks, mail,
+    mail::Topic,
 };
-
-pub struct Event {
-    pub session: Session,
-    /// Where the session is now.
-    pub folder: PathBuf,
-    /// Where it started, if the client says. It may since have left that repository.
-    pub home: Option<PathBuf>,
-    pub moment: Moment,
-    /// Whether the model is shown the context in an answer to this event.
-    pub shows_context: bool,
-}
-
-pub enum Moment {
-    /// A session or a sub-agent starts or resumes, or its context is compacted.
-    Start,
-    Prompt(String),
-    Before(ToolCall),
-    After(ToolCall),
-    Failed(ToolCall),
-    /// A turn ends. A sub-agent has only one.
-    Stop,
-    /// The same, and the client says that nothing goes on in the background.
-    Rest,
-    End,
-}
-
-pub struct ToolCall {
-    /// The same before and after.
-    pub id: String,
-    pub tool: Tool,
-    /// The shell command that the client turned into this call, and that gets no after.
-    pub replaces: Option<String>,
-}
-
-pub enum Tool {
-    Edit(Vec<FileEdit>),
-    Command {
-        text: String,
-        folder: Option<PathBuf>,
-    },
-    /// One of tagout's own MCP tools.
-    Tagout,
-    Other,
-}
-
-pub struct FileEdit {
-    pub path: PathBuf,
-    pub change: Change,
-}
-
-/// There is no way to say yes: a call that is not denied is left to the user's own settings.
-#[derive(Default)]
-pub struct Decision {
-    pub denial: Option<String>,
-    /// For the model.
-    pub context: Option<String>,
-    /// For the user: tagout could not do its job.
-    pub warning: Option<String>,
-    /// Who is about to call one of tagout's tools, for a client that has to pass that on.
-    pub caller: Option<AgentName>,
-}
-
-impl Decision {
-    pub fn failed(error: &Error) -> Self {
-        let mut report = Report::default();
-        report.attempt::<()>(Err(error.clone()));
-        report.into_decision(String::new())
-    }
-}
 
 /// One event on its way to a decision.
 struct Visit {
@@ -168,7 +98,7 @@ impl Visit {
         for index in self.homes.clone() {
             let Some(site) = self.worktrees.enter(index) else { continue };
             self.report.caller.get_or_insert_with(|| site.call.agent.name.clone());
-            if matches!(self.session.client, Client::Claude | Client::Cursor) {
+            if self.session.client.properties().hooks_trace_mcp_calls {
                 site.online(|call| {
                     call.project
                         .store()?
@@ -204,4 +134,11 @@ impl Visit {
         });
         deliveries.map(|delivery| delivery.to_string()).collect()
     }
+}
+
+/// The answer of a hook that could not do its work at all.
+pub fn failure(error: &Error) -> Decision {
+    let mut report = Report::default();
+    report.attempt::<()>(Err(error.clone()));
+    report.into_decision(String::new())
 }

@@ -1,10 +1,9 @@
 //! Gathering what the steps of one hook have to say.
 
-use super::Decision;
 use crate::{
-    agents::AgentName,
-    base::{Error, Result, text},
+    base::{AgentName, Error, Result, text},
     call::Call,
+    clients::Decision,
     settings::Mode,
 };
 

@@ -13,7 +13,8 @@ use crate::{
     call::Call,
     git::Repo,
     leases::{Target, table::Nearby},
-    pattern::{self, Case, Kind, Pattern},
+    pattern,
+    pattern::{Case, Kind, Pattern},
     shell::{How, Pathspec, Place, Write},
 };
 

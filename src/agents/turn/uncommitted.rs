@@ -6,10 +6,10 @@ use bstr::ByteSlice;
 
 use super::{caution, report::Report, targets, worktrees::Site};
 use crate::{
-    agents::{AgentName, roster},
-    base::{RepoPath, Result, text},
+    agents::roster,
+    base::{AgentName, RepoPath, Result, text},
     call::Call,
-    ledger::uncommitted::{self, Share},
+    ledger::{uncommitted, uncommitted::Share},
     pattern::Pattern,
     settings::Mode,
     shell::{Files, Git, GitAction, Pathspec},

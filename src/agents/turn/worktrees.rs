@@ -3,9 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 
 use crate::{
-    agents::{Door, Origin, Session, identity, recall, session::digest},
-    base::{Code, Error, RepoPath, Result},
+    agents::{Door, Origin, identity, recall},
+    base::{Code, Error, RepoPath, Result, id::digest},
     call::{Call, Project},
+    clients::Session,
     git::Repo,
     ledger,
 };

@@ -5,8 +5,8 @@
 
 use super::Project;
 use crate::{
-    agents::{AgentName, roster},
-    base::Result,
+    agents::roster,
+    base::{AgentName, Result},
     leases::table,
     ledger, process,
     store::{Tx, args},

@@ -5,8 +5,10 @@ use bytes::Bytes;
 
 use crate::{
     base::{RepoPath, Result},
+    clients::Change,
     ledger::{
-        disk::{self, Stat},
+        disk,
+        disk::Stat,
         log::{Book, Cause, Content, Credit, Window},
     },
 };
@@ -14,12 +16,6 @@ use crate::{
 pub struct Intent {
     pub path: RepoPath,
     pub change: Change,
-}
-
-pub enum Change {
-    Replace { old: Vec<u8>, new: Vec<u8>, all: bool },
-    Write(Vec<u8>),
-    Unknown,
 }
 
 impl Change {

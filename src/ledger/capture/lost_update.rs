@@ -4,8 +4,7 @@ use bstr::ByteSlice;
 use bytes::Bytes;
 
 use crate::{
-    agents::AgentName,
-    base::{RepoPath, Result},
+    base::{AgentName, RepoPath, Result},
     call::Call,
     ledger::{
         Credits, log,

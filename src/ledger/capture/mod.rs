@@ -5,13 +5,15 @@ mod lost_update;
 
 use std::collections::BTreeSet;
 
-pub use intent::{Change, Intent};
-use intent::{on_disk, set_drift_apart};
+pub use intent::Intent;
 pub use lost_update::{LostLine, lines_lost_by_write};
 
+use self::intent::{on_disk, set_drift_apart};
 use super::{
-    log::{self, Authors, Book, Cause, Credit, Evidence, Window},
-    look::{self, Findings, Survey, Witness},
+    log,
+    log::{Authors, Book, Cause, Credit, Evidence, Window},
+    look,
+    look::{Findings, Survey, Witness},
 };
 use crate::{
     base::{RepoPath, Result},

@@ -19,7 +19,8 @@ use crate::{
     git::{Blob, Repo},
     ledger::look,
     pattern::Pattern,
-    process::{self, Process},
+    process,
+    process::Process,
 };
 
 /// Holds the committing git process, and on a second line the index that it commits.

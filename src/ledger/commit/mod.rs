@@ -13,20 +13,23 @@ use std::{collections::BTreeSet, ffi::OsString, fmt, path::Path};
 use bstr::ByteSlice;
 pub use hooks::{hidden_by_hooks, hooks_are_done, hooks_begin, wait_for_commits};
 use schemars::JsonSchema;
-use select::{Selection, Wanted};
 use serde::Serialize;
-use turn::Turn;
 pub use turn::finish_interrupted;
 pub use verify::verify;
 
+use self::{
+    select::{Selection, Wanted},
+    turn::Turn,
+};
 use super::revert::FileChange;
 use crate::{
-    agents::{AgentName, activity, roster},
-    base::{Code, Error, RepoPath, Result, limits, text},
+    agents::{activity, roster},
+    base::{AgentName, Code, Error, RepoPath, Result, limits, text},
     call::{Call, Operation, Reply},
     guard,
     leases::resolve,
-    mail::{self, Topic},
+    mail,
+    mail::Topic,
 };
 
 /// How often to start again because another commit landed first.

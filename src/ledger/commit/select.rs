@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
-    agents::{AgentName, roster},
-    base::{Code, Error, RepoPath, Result, text},
+    agents::roster,
+    base::{AgentName, Code, Error, FileMode, RepoPath, Result, text},
     call::Call,
     git::{Blob, ObjectId},
     leases::{LeaseView, table::Nearby},
@@ -16,7 +16,7 @@ use crate::{
     },
     pattern::Pattern,
     settings::Mode,
-    weave::{self, BASE, EditId, RestsOn, Weave},
+    weave::{BASE, EditId, RestsOn, Weave},
 };
 
 pub struct Wanted {
@@ -175,7 +175,7 @@ impl Chooser<'_> {
         let is_chosen = |id: EditId| chosen.contains(&id);
         let committed_mode = before.as_ref().map(|before| before.version.mode);
         let mode = match pending.mode(committed_mode, &is_chosen) {
-            weave::Mode::Regular if !book.repo.trusts_modes => committed_mode.unwrap_or_default(),
+            FileMode::Regular if !book.repo.trusts_modes => committed_mode.unwrap_or_default(),
             mode => mode,
         };
         let mut work: BTreeSet<EditId> = pending.counts().into_keys().chain(renamed.map(|(edit, _)| *edit)).collect();
@@ -264,7 +264,7 @@ fn with_staged(
     weave: &Weave,
     staged: &Blob,
     is_chosen: &dyn Fn(EditId) -> bool,
-    mode: weave::Mode,
+    mode: FileMode,
 ) -> Result<Option<Content>> {
     let staged = Content::of_blob(staged);
     let woven = weave.against(Some(&staged.woven())).compose(is_chosen).map_err(|_| {

@@ -5,7 +5,8 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    fs::{self, File},
+    fs,
+    fs::File,
     path::PathBuf,
     time::{Duration, Instant},
 };

@@ -7,8 +7,7 @@ use std::{
 
 use super::turn::Intent;
 use crate::{
-    agents::AgentName,
-    base::{RepoPath, Result, text},
+    base::{AgentName, RepoPath, Result, text},
     call::Project,
     git::Entry,
     ledger::{

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Book, Edit};
 use crate::{
-    agents::{Agent, AgentName},
-    base::{Result, Time},
+    agents::Agent,
+    base::{AgentName, Result, Time},
     store::{Tx, args},
     weave::EditId,
 };

@@ -4,10 +4,10 @@ use bytes::Bytes;
 
 use super::Book;
 use crate::{
-    base::{Code, Error, Result, limits},
+    base::{Code, Error, FileMode, Result, limits},
     git::Blob,
     store::{args, stored_as},
-    weave::{Mode, OPAQUE},
+    weave::OPAQUE,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,13 +20,13 @@ enum Form {
 }
 
 const FORMS: [Form; 3] = [Form::Text, Form::Whole, Form::Unstored];
-const MODES: [Mode; 3] = [Mode::Regular, Mode::Executable, Mode::Symlink];
+const MODES: [FileMode; 3] = [FileMode::Regular, FileMode::Executable, FileMode::Symlink];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Version {
     hash: [u8; 32],
     form: Form,
-    pub mode: Mode,
+    pub mode: FileMode,
 }
 
 stored_as!(Version, Bytes, |version| version.to_bytes(), |bytes: Vec<u8>| Version::from_bytes(&bytes));
@@ -61,14 +61,14 @@ impl Version {
 
     /// The one line that stands for a whole file in its weave.
     fn stand_in(self) -> Bytes {
-        let is_link = u8::from(self.mode == Mode::Symlink);
+        let is_link = u8::from(self.mode == FileMode::Symlink);
         format!("{}{}{is_link}{}", char::from(OPAQUE), self.form as u8, blake3::Hash::from(self.hash).to_hex()).into()
     }
 }
 
 impl Content {
-    pub fn new(bytes: Bytes, mode: Mode) -> Self {
-        let is_text = mode != Mode::Symlink
+    pub fn new(bytes: Bytes, mode: FileMode) -> Self {
+        let is_text = mode != FileMode::Symlink
             && bytes.len() <= limits::FILE_BY_LINE
             && bstr::ByteSlice::find_byte(&bytes[..], OPAQUE).is_none();
         Self {
@@ -82,7 +82,7 @@ impl Content {
     }
 
     /// `sign` changes whenever the file does.
-    pub fn unstored(sign: &str, mode: Mode) -> Self {
+    pub fn unstored(sign: &str, mode: FileMode) -> Self {
         Self {
             version: Version { hash: blake3::hash(sign.as_bytes()).into(), form: Form::Unstored, mode },
             bytes: Bytes::new(),
@@ -137,17 +137,17 @@ impl Book<'_> {
     }
 
     /// The file that a weave's rendering stands for. `known` may have one that was never stored.
-    pub fn unweave(&self, woven: Vec<u8>, mode: Mode, known: Option<&Content>) -> Result<Content> {
+    pub fn unweave(&self, woven: Vec<u8>, mode: FileMode, known: Option<&Content>) -> Result<Content> {
         let [OPAQUE, form, is_link, hex @ ..] = &woven[..] else {
-            return Ok(Content::new(woven.into(), if mode == Mode::Symlink { Mode::Regular } else { mode }));
+            return Ok(Content::new(woven.into(), if mode == FileMode::Symlink { FileMode::Regular } else { mode }));
         };
         let hash = blake3::Hash::from_hex(hex)
             .map_err(|_| Error::internal("a whole file was mixed with lines of text"))?
             .into();
         let mode = if *is_link == b'1' {
-            Mode::Symlink
-        } else if mode == Mode::Symlink {
-            Mode::Regular
+            FileMode::Symlink
+        } else if mode == FileMode::Symlink {
+            FileMode::Regular
         } else {
             mode
         };

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{AuthorId, Book};
 use crate::{
-    base::{RepoPath, Result, Time},
+    base::{LeaseId, RepoPath, Result, Time},
     git::ObjectId,
-    leases::LeaseId,
-    pattern::{self, Case, Pattern},
+    pattern,
+    pattern::{Case, Pattern},
     store::{Json, Value, args},
 };
 

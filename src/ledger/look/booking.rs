@@ -2,12 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{
-    Findings, Sighting, Witness,
-    evidence::{self, Claim},
-    harm::Damage,
-    renames,
-};
+use super::{Findings, Sighting, Witness, evidence, evidence::Claim, harm::Damage, renames};
 use crate::{
     base::{RepoPath, Result},
     call::Project,

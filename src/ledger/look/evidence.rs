@@ -4,10 +4,7 @@ use super::{Sighting, Witness};
 use crate::{
     base::{RepoPath, Result},
     call::Project,
-    leases::{
-        Lease,
-        table::{self, Nearby},
-    },
+    leases::{Lease, table, table::Nearby},
     ledger::log::{Authors, Book, Cause, Credit, Evidence, Window},
 };
 

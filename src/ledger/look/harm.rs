@@ -8,14 +8,16 @@ use super::{
     evidence,
 };
 use crate::{
-    agents::{AgentName, activity, roster},
-    base::{Error, RepoPath, Result, text},
+    agents::{activity, roster},
+    base::{AgentName, Error, RepoPath, Result, text},
     call::Project,
     ledger::{
-        journal::{self, Rewritten, UndoId},
+        journal,
+        journal::{Rewritten, UndoId},
         log::{Book, Cause, Credits, Detail, Edit, Evidence},
     },
-    mail::{self, Topic},
+    mail,
+    mail::Topic,
     weave::{BASE, EditId},
 };
 

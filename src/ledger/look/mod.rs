@@ -15,7 +15,8 @@ pub use harm::Harm;
 pub use survey::Survey;
 
 use super::{
-    disk::{self, Stat},
+    disk,
+    disk::Stat,
     log::{AuthorId, Book, Content, Credit, Head, Window},
 };
 use crate::{

@@ -7,16 +7,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    agents::AgentName,
     base::{
-        Code, Error, RepoPath, Result, Time,
+        AgentName, Code, Error, RepoPath, Result, Time,
         page::{Cut, Page},
         text,
     },
     call::{Call, Operation, Reply},
     ledger::{Credits, look},
     pattern::Pattern,
-    weave::{self, EditId},
+    weave,
+    weave::EditId,
 };
 
 pub struct Blame {

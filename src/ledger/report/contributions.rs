@@ -11,16 +11,16 @@ use serde::Serialize;
 
 use super::blame::{Blame, Blamed};
 use crate::{
-    agents::{AgentName, roster},
+    agents::roster,
     base::{
-        RepoPath, Result, Time,
+        AgentName, RepoPath, Result, Time,
         page::{Cut, Page},
         text,
     },
     call::{Call, Operation, Reply},
     ledger::{
         log::{Authors, Book, Edit},
-        revert::subject::{self, Subject},
+        revert::{subject, subject::Subject},
     },
     store::args,
     weave::EditId,

@@ -8,8 +8,7 @@ use serde::Serialize;
 
 use super::patch;
 use crate::{
-    agents::AgentName,
-    base::{Error, Result},
+    base::{AgentName, Error, Result},
     call::{Call, Operation, Reply},
     ledger::revert::{FileChange, plan, subject::Subject},
     weave::Strategy,

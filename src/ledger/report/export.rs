@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::blame::{self, Hunk};
+use super::{blame, blame::Hunk};
 use crate::{
     base::{Code, Error, RepoPath, Result, text},
     call::{Call, Operation, Reply},

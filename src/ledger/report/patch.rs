@@ -1,9 +1,9 @@
 //! One file's change as a patch that `git apply` takes.
 
 use crate::{
-    base::RepoPath,
+    base::{FileMode, RepoPath},
     ledger::log::Content,
-    weave::{self, Mode},
+    weave,
 };
 
 /// As git writes a name: in quotes if it has a character that would end or garble it.
@@ -47,7 +47,11 @@ pub fn of_file(
     if old == new {
         return (patch, 0, 0);
     }
-    if before.iter().chain(&after).any(|content| !content.version.is_text() && content.version.mode != Mode::Symlink) {
+    if before
+        .iter()
+        .chain(&after)
+        .any(|content| !content.version.is_text() && content.version.mode != FileMode::Symlink)
+    {
         line(&[b"Binary files ", &side(before, "a/", from), b" and ", &side(after, "b/", to), b" differ"]);
         return (patch, 0, 0);
     }

@@ -11,7 +11,8 @@ use crate::{
     base::{RepoPath, Result, limits},
     git::Repo,
     ledger::log::Content,
-    symbols::{self, Outline, Reach},
+    symbols,
+    symbols::{Outline, Reach},
 };
 
 const MOST_WARNINGS: usize = 50;

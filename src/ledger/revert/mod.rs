@@ -8,22 +8,23 @@ pub mod subject;
 
 use std::{collections::BTreeSet, ffi::OsString};
 
-use plan::FilePlan;
 pub use reply::{Conflict, FileChange, Reverted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use subject::Subject;
 
+use self::{plan::FilePlan, subject::Subject};
 use super::{
-    journal::{self, Order, UndoId},
+    journal,
+    journal::{Order, UndoId},
     log::{Authors, Book},
 };
 use crate::{
-    agents::{AgentName, activity, roster},
-    base::{Code, Error, RepoPath, Result, Time, text},
+    agents::{activity, roster},
+    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     call::{Call, Operation},
     leases::resolve,
-    mail::{self, Topic},
+    mail,
+    mail::Topic,
     weave::Strategy,
 };
 

@@ -4,23 +4,20 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use super::{
-    Conflict,
-    subject::{self, Subject},
-};
+use super::{Conflict, subject, subject::Subject};
 use crate::{
-    agents::AgentName,
-    base::{RepoPath, Result, text},
+    base::{AgentName, RepoPath, Result, text},
     call::Call,
     leases::resolve,
     ledger::{
-        Credits,
-        disk::{self, Stat},
+        Credits, disk,
+        disk::Stat,
         journal::Rewritten,
         log::{Book, Content, Detail, Head, Undoing},
     },
     pattern::Pattern,
-    weave::{self, ClashKind, EditId, Strategy},
+    weave,
+    weave::{ClashKind, EditId, Strategy},
 };
 
 pub struct Plan {

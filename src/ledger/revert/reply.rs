@@ -8,8 +8,7 @@ use serde::Serialize;
 
 use super::{Mode, plan::FilePlan};
 use crate::{
-    agents::AgentName,
-    base::{RepoPath, text},
+    base::{AgentName, RepoPath, text},
     call::Reply,
     leases::ConflictView,
     ledger::{UndoId, log::Content, report::patch},

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    agents::{AgentName, roster},
-    base::{Code, Error, RepoPath, Result, Time, text},
+    agents::roster,
+    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     call::Call,
     ledger::{
         disk::Stat,

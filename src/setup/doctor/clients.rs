@@ -15,9 +15,11 @@ use crate::{
         clients::{
             CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, Client, File, Launch, OPENCODE_PLUGIN, OPENCODE_SPARE,
         },
-        config::{self, Content},
+        config,
+        config::Content,
         manifest::Manifest,
-        plan::{self, shown},
+        plan,
+        plan::shown,
         worktree::{Worktree, real},
     },
 };

@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use bytes::Bytes;
 
 use super::{
-    BASE, EditId, Mode, Weave,
-    line::{self, Ending, Kind, Line, Piece},
+    BASE, EditId, Weave, line,
+    line::{Ending, Kind, Line, Piece},
     words,
 };
+use crate::base::FileMode;
 
 pub struct Pending<'a> {
     weave: &'a Weave,
@@ -135,7 +136,7 @@ impl Pending<'_> {
     }
 
     /// The mode to commit, given the one that is committed.
-    pub fn mode(&self, committed: Option<Mode>, chosen: &dyn Fn(EditId) -> bool) -> Mode {
+    pub fn mode(&self, committed: Option<FileMode>, chosen: &dyn Fn(EditId) -> bool) -> FileMode {
         committed.filter(|_| !chosen(self.weave.mode.last_edit())).unwrap_or(self.weave.mode())
     }
 

@@ -7,6 +7,7 @@ mod table;
 use bytes::Bytes;
 
 use super::*;
+use crate::base::FileMode;
 
 fn bytes(text: &str) -> Bytes {
     if text.is_empty() { Bytes::new() } else { format!("{}\n", text.replace('|', "\n")).into() }
@@ -17,7 +18,7 @@ fn shown(weave: &Weave) -> String {
 }
 
 fn change(edit: EditId, content: Option<Bytes>, is_authored: bool) -> Change<'static> {
-    Change { edit, content, mode: Mode::Regular, is_authored, untouched: (0, 0), sources: &[] }
+    Change { edit, content, mode: FileMode::Regular, is_authored, untouched: (0, 0), sources: &[] }
 }
 
 /// The first version is the base, and each later one an agent's edit.

@@ -1,22 +1,48 @@
 //! Claude Code's hooks. Codex's have the same shape, with other tools.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use super::{
-    client::Adapter,
-    payload::{self, Names, required, text},
+    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, Tool, ToolCall,
+    payload,
+    payload::{Names, required, text},
 };
-use crate::{
-    agents::{
-        Client, Session,
-        turn::{Decision, Event, Moment, Tool, ToolCall},
-    },
-    base::{Result, env},
-};
+use crate::base::Result;
 
-pub const ADAPTER: Adapter = Adapter { event: |payload, here| event(Client::Claude, payload, here, tool), answer };
+pub const CLIENT: ClientRef = ClientRef(&ClaudeCode);
+
+struct ClaudeCode;
+
+impl Client for ClaudeCode {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn properties(&self) -> Properties {
+        Properties {
+            session_variable: Some("CLAUDE_CODE_SESSION_ID"),
+            pid_variable: Some("CLAUDE_PID"),
+            process_ends_with_sessions: true,
+            sub_agents_share_id: true,
+            hooks_trace_mcp_calls: true,
+            ..Properties::default()
+        }
+    }
+
+    fn parse(&self, hook: &HookInput) -> Result<Option<Event>> {
+        let Some((moment, shows_context)) = moment(hook.payload, tool)? else { return Ok(None) };
+        let home = hook.variables.path("CLAUDE_PROJECT_DIR");
+        Ok(Some(Event { home, ..event(CLIENT, hook, moment, shows_context)? }))
+    }
+
+    fn answer(&self, payload: &Value, decision: &Decision) -> Value {
+        answer(payload, decision)
+    }
+
+    fn mcp_caller(&self, request: &McpRequest) -> Option<McpCaller> {
+        Some(McpCaller::ToolCall { client: CLIENT, id: request.meta_text("claudecode/toolUseId")?.to_owned() })
+    }
+}
 
 pub const OWN_TOOLS: &str = "mcp__tagout__";
 const NAMES: Names = Names { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" };
@@ -31,40 +57,32 @@ fn tool(name: &str, input: &Value) -> Result<Tool> {
     }
 }
 
-pub fn event(
-    client: Client,
-    payload: &Value,
-    here: &Path,
-    tool: fn(&str, &Value) -> Result<Tool>,
-) -> Result<Option<Event>> {
+/// The moment that a payload reports, and whether the model is shown the answer's context.
+pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<Tool>) -> Result<Option<(Moment, bool)>> {
     let call = || -> Result<ToolCall> {
         let (name, input) = (required(payload, "tool_name")?, &payload["tool_input"]);
         let id = payload::call_id(text(payload, "tool_use_id"), name, input);
         Ok(ToolCall { id, tool: tool(name, input)?, replaces: text(payload, "parent_tool_use_id").map(str::to_owned) })
     };
-    let sub_agent = text(payload, "agent_id");
-    let (moment, shows_context) = match required(payload, "hook_event_name")? {
+    Ok(Some(match required(payload, "hook_event_name")? {
         "SessionStart" | "SubagentStart" => (Moment::Start, true),
-        // Claude Code follows a compaction with another SessionStart.
-        "PostCompact" if client == Client::Codex => (Moment::Start, false),
+
         "UserPromptSubmit" => (Moment::Prompt(text(payload, "prompt").unwrap_or_default().to_owned()), true),
         "PreToolUse" => (Moment::Before(call()?), true),
         "PostToolUse" => (Moment::After(call()?), true),
         "PostToolUseFailure" => (Moment::Failed(call()?), true),
         "Stop" if payload["background_tasks"] == json!([]) => (Moment::Rest, false),
         "Stop" | "StopFailure" => (Moment::Stop, false),
-        "SubagentStop" if sub_agent.is_some() => (Moment::Stop, false),
+        "SubagentStop" if text(payload, "agent_id").is_some() => (Moment::Stop, false),
         "SessionEnd" => (Moment::End, false),
         _ => return Ok(None),
-    };
-    let root = required(payload, "session_id")?;
-    Ok(Some(Event {
-        session: Session::new(client, sub_agent.unwrap_or(root), Some(root)),
-        folder: payload::folder(payload, "cwd", here),
-        home: if client == Client::Claude { env::path("CLAUDE_PROJECT_DIR") } else { None },
-        moment,
-        shows_context,
     }))
+}
+
+pub fn event(client: ClientRef, hook: &HookInput, moment: Moment, shows_context: bool) -> Result<Event> {
+    let root = required(hook.payload, "session_id")?;
+    let session = Session::new(client, text(hook.payload, "agent_id").unwrap_or(root), Some(root));
+    Ok(Event { session, folder: payload::folder(hook.payload, "cwd", hook.folder), home: None, moment, shows_context })
 }
 
 pub fn answer(payload: &Value, decision: &Decision) -> Value {

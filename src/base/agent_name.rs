@@ -5,10 +5,7 @@ use std::{fmt, str::FromStr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    base::{Error, Result, text::quote},
-    store::stored_as,
-};
+use super::{Error, Result, text::quote};
 
 const HUMAN: &str = "human";
 const RESERVED: [&str; 3] = ["all", "nobody", "tagout"];
@@ -25,9 +22,12 @@ const ANIMALS: &str = "badger bison camel crane crow deer dingo dove eagle egret
 #[schemars(inline)]
 pub struct AgentName(String);
 
-stored_as!(AgentName, Text, |name| name.0.clone(), |text| Some(AgentName(text)));
-
 impl AgentName {
+    /// For a name that was checked when it was stored.
+    pub fn unchecked(name: String) -> Self {
+        Self(name)
+    }
+
     pub fn human() -> Self {
         Self(HUMAN.to_owned())
     }

@@ -1,17 +1,17 @@
 //! Reading what a client sends to its hook.
 
 use std::{
-    io::{self, Read},
+    io,
+    io::Read,
     path::{Path, PathBuf},
 };
 
 use serde_json::Value;
 
+use super::{Change, FileEdit, Tool};
 use crate::{
-    agents::turn::{FileEdit, Tool},
     base::{Code, Error, Result, limits},
-    ledger::capture::Change,
-    shell::patch::{self, Step},
+    shell::{patch, patch::Step},
 };
 
 const LIMIT: usize = 64 << 20;

@@ -1,0 +1,73 @@
+//! What a hook is told, and what it answers, in the same words for every client.
+
+use std::path::PathBuf;
+
+use super::Session;
+use crate::base::AgentName;
+
+pub struct Event {
+    pub session: Session,
+    /// Where the session is now.
+    pub folder: PathBuf,
+    /// Where it started, if the client says. It may since have left that repository.
+    pub home: Option<PathBuf>,
+    pub moment: Moment,
+    /// Whether the model is shown the context in an answer to this event.
+    pub shows_context: bool,
+}
+
+pub enum Moment {
+    /// A session or a sub-agent starts or resumes, or its context is compacted.
+    Start,
+    Prompt(String),
+    Before(ToolCall),
+    After(ToolCall),
+    Failed(ToolCall),
+    /// A turn ends. A sub-agent has only one.
+    Stop,
+    /// The same, and the client says that nothing goes on in the background.
+    Rest,
+    End,
+}
+
+pub struct ToolCall {
+    /// The same before and after.
+    pub id: String,
+    pub tool: Tool,
+    /// The shell command that the client turned into this call, and that gets no after.
+    pub replaces: Option<String>,
+}
+
+pub enum Tool {
+    Edit(Vec<FileEdit>),
+    Command {
+        text: String,
+        folder: Option<PathBuf>,
+    },
+    /// One of tagout's own MCP tools.
+    Tagout,
+    Other,
+}
+
+pub struct FileEdit {
+    pub path: PathBuf,
+    pub change: Change,
+}
+
+pub enum Change {
+    Replace { old: Vec<u8>, new: Vec<u8>, all: bool },
+    Write(Vec<u8>),
+    Unknown,
+}
+
+/// There is no way to say yes: a call that is not denied is left to the user's own settings.
+#[derive(Default)]
+pub struct Decision {
+    pub denial: Option<String>,
+    /// For the model.
+    pub context: Option<String>,
+    /// For the user: tagout could not do its job.
+    pub warning: Option<String>,
+    /// Who is about to call one of tagout's tools, for a client that has to pass that on.
+    pub caller: Option<AgentName>,
+}

@@ -1,0 +1,125 @@
+//! The coding clients. Each is one file here and one entry in [`ALL`], and no other code names one.
+//!
+//! This layer turns a client's payloads into [`Event`]s, and [`Decision`]s into its answers. It
+//! knows no store, agent or lease.
+
+mod claude;
+mod codex;
+mod cursor;
+mod event;
+mod gemini;
+mod opencode;
+pub mod payload;
+mod session;
+
+use std::{fmt, ops::Deref, path::Path};
+
+pub use event::{Change, Decision, Event, FileEdit, Moment, Tool, ToolCall};
+use serde_json::Value;
+pub use session::{McpCaller, McpRequest, Session};
+
+use crate::base::{Result, env::Variables};
+
+/// In the order in which `init` and `doctor` list them.
+pub const ALL: [ClientRef; 5] = [claude::CLIENT, codex::CLIENT, gemini::CLIENT, opencode::CLIENT, cursor::CLIENT];
+
+/// What agents are told about working here: the MCP instructions, the skill, and the section in AGENTS.md.
+pub const PROTOCOL: &str = include_str!("../../hooks/protocol.md");
+
+pub trait Client: Sync {
+    /// As in `--client NAME` and `tagout hook NAME`. It is stored, so it never changes.
+    fn name(&self) -> &'static str;
+
+    fn properties(&self) -> Properties;
+
+    /// Nothing for an event that tagout has no use for.
+    fn parse(&self, hook: &HookInput) -> Result<Option<Event>>;
+
+    /// It never approves a call, which would skip the prompt that the user's settings ask for.
+    fn answer(&self, payload: &Value, decision: &Decision) -> Value;
+
+    /// Whether this client sent the payload, for one that also runs another client's hooks.
+    fn has_sent(&self, _payload: &Value) -> bool {
+        false
+    }
+
+    /// Which session makes an MCP call, if the call is recognisably from this client.
+    fn mcp_caller(&self, _request: &McpRequest) -> Option<McpCaller> {
+        None
+    }
+}
+
+/// The ways in which clients differ that other layers have to allow for.
+#[derive(Clone, Copy, Default)]
+pub struct Properties {
+    /// The variable in which its shell commands get the session's id.
+    pub session_variable: Option<&'static str>,
+    /// A variable that only marks its shell commands, for a client that gives them no id.
+    pub marker_variable: Option<&'static str>,
+    /// The variable in which it states its own pid.
+    pub pid_variable: Option<&'static str>,
+    /// The process that runs its hooks lives as long as its sessions, and no longer.
+    pub process_ends_with_sessions: bool,
+    /// Its sandbox keeps a command from seeing the processes above it.
+    pub hides_ancestors: bool,
+    /// A sub-agent's commands get the id of its parent.
+    pub sub_agents_share_id: bool,
+    /// Its MCP calls do not name their session, so the hook before each call notes it.
+    pub hooks_trace_mcp_calls: bool,
+    /// It turns git's hooks off for every command.
+    pub disables_git_hooks: bool,
+}
+
+/// What a hook process was given.
+pub struct HookInput<'a> {
+    pub payload: &'a Value,
+    /// The process's own folder.
+    pub folder: &'a Path,
+    pub variables: &'a Variables,
+    /// For a client that does not say which server a tool is from.
+    pub is_tagout_tool: fn(&str) -> bool,
+}
+
+/// One of [`ALL`].
+#[derive(Clone, Copy)]
+pub struct ClientRef(&'static dyn Client);
+
+pub fn named(name: &str) -> Option<ClientRef> {
+    ALL.into_iter().find(|client| client.name() == name)
+}
+
+/// The client that sent a payload to the hook that is configured for `configured`.
+pub fn sender(configured: ClientRef, payload: &Value) -> ClientRef {
+    ALL.into_iter().find(|client| client.has_sent(payload)).unwrap_or(configured)
+}
+
+pub fn mcp_caller(request: &McpRequest) -> McpCaller {
+    ALL.iter().find_map(|client| client.mcp_caller(request)).unwrap_or(McpCaller::Unknown)
+}
+
+/// Whether a process with these variables was started by some client's shell.
+pub fn is_in_a_client(variables: &Variables) -> bool {
+    let names =
+        ALL.iter().flat_map(|client| [client.properties().session_variable, client.properties().marker_variable]);
+    names.flatten().any(|name| variables.text(name).is_some())
+}
+
+impl Deref for ClientRef {
+    type Target = dyn Client;
+
+    fn deref(&self) -> &Self::Target {
+        self.0
+    }
+}
+
+impl PartialEq for ClientRef {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl fmt::Debug for ClientRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,76 @@
+//! The events that `hooks/opencode.js` passes on: a handler's name and arguments, with `cwd`
+//! and the session's `parentID` beside them.
+
+use serde_json::{Value, json};
+
+use super::{
+    Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, Tool, ToolCall, payload,
+    payload::{Names, required, text},
+};
+use crate::base::Result;
+
+pub const CLIENT: ClientRef = ClientRef(&OpenCode);
+
+struct OpenCode;
+
+impl Client for OpenCode {
+    fn name(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn properties(&self) -> Properties {
+        Properties {
+            session_variable: Some("TAGOUT_OPENCODE_SESSION"),
+            process_ends_with_sessions: true,
+            ..Properties::default()
+        }
+    }
+
+    fn parse(&self, hook: &HookInput) -> Result<Option<Event>> {
+        let payload = hook.payload;
+        let (input, output) = (&payload["input"], &payload["output"]);
+        let moment = match required(payload, "hook")? {
+            "event.session.created" | "event.session.compacted" => Moment::Start,
+            "chat.message" => Moment::Prompt(text(&output["parts"][0], "text").unwrap_or_default().to_owned()),
+            "tool.execute.before" => Moment::Before(call(input, &output["args"])?),
+            "tool.execute.after" => Moment::After(call(input, &input["args"])?),
+            "event.session.idle" => Moment::Stop,
+            "dispose" if input["sessionID"].is_string() => Moment::End,
+            _ => return Ok(None),
+        };
+        let about = input.get("properties").unwrap_or(input);
+        let parent = text(payload, "parentID").or(text(&about["info"], "parentID"));
+        Ok(Some(Event {
+            session: Session::new(CLIENT, required(about, "sessionID")?, parent),
+            folder: payload::folder(payload, "cwd", hook.folder),
+            home: None,
+            shows_context: matches!(moment, Moment::After(_)),
+            moment,
+        }))
+    }
+
+    fn answer(&self, _: &Value, decision: &Decision) -> Value {
+        let Decision { denial, context, warning, caller } = decision;
+        let fields = [
+            ("deny", json!(denial)),
+            ("context", json!(context)),
+            ("warning", json!(warning)),
+            ("agent", json!(caller)),
+        ];
+        fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+    }
+}
+
+const NAMES: Names = Names { path: "filePath", old: "oldString", new: "newString", all: "replaceAll" };
+
+fn call(input: &Value, arguments: &Value) -> Result<ToolCall> {
+    let name = required(input, "tool")?;
+    let tool = match name {
+        "edit" | "multiedit" | "write" => payload::edit(arguments, &NAMES)?,
+        "apply_patch" | "patch" => payload::patch(required(arguments, "patchText")?),
+        "bash" => payload::command(arguments, "workdir")?,
+        _ if name.starts_with("tagout_") => Tool::Tagout,
+        _ => Tool::Other,
+    };
+    Ok(ToolCall { id: payload::call_id(text(input, "callID"), name, arguments), tool, replaces: None })
+}
