@@ -1,7 +1,7 @@
 //! The `tagout` program. Its public surface is its commands, tools, routes, settings and stored
-//! data, not a Rust API. `ARCHITECTURE.md` maps these modules.
+//! data, not a Rust API. `ARCHITECTURE.md` describes the layers. A module imports only from the
+//! groups below its own.
 
-// Doors
 mod cli;
 mod hooks;
 mod http;
@@ -9,29 +9,30 @@ mod mcp;
 mod setup;
 mod tools;
 
-// Operations
-mod agents;
-mod board;
-mod call;
-mod guard;
-mod leases;
+mod runner;
+mod turn;
+
+mod ops;
+
+mod credit;
+mod identity;
+
+mod context;
+
+mod coord;
 mod ledger;
-mod locks;
-mod mail;
-mod status;
 
-// Pure
-mod pattern;
-mod shell;
-mod symbols;
-mod weave;
-
-// The outside world
 mod clients;
+
 mod git;
 mod process;
 mod settings;
 mod store;
+
+mod pattern;
+mod shell;
+mod symbols;
+mod weave;
 
 mod base;
 

@@ -58,6 +58,16 @@ pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// How much of a payload a list shows.
+pub const PREVIEW: usize = 200;
+
+/// Shortens a payload for a list, and says whether that took anything away.
+pub fn preview(payload: &mut String) -> bool {
+    let is_long = payload.len() > PREVIEW;
+    payload.truncate(payload.floor_char_boundary(PREVIEW));
+    is_long
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

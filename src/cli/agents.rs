@@ -4,9 +4,8 @@ use std::{process::ExitCode, time::Duration};
 
 use super::{Paging, Terminal, duration, moment, watch};
 use crate::{
-    agents::{Join, Leave, WhoAmI, activity::Log},
     base::{Result, Time},
-    status::Status,
+    ops::{Join, Leave, Log, WhoAmI, status::Status},
 };
 
 #[derive(clap::Subcommand)]

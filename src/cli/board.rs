@@ -11,12 +11,15 @@ use std::{
 use super::{Paging, Terminal, duration, parsed};
 use crate::{
     base::{Code, Error, IoContext, LeaseId, Result, limits},
-    board,
-    board::{
-        ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, PruneTasks, Push,
-        RenewTask, SetNote, Signal, Status, TaskId, Verdict, WaitForEvent,
+    coord::tasks::{Status, TaskId},
+    ops::{
+        board,
+        board::{
+            ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, PruneTasks, Push,
+            RenewTask, SetNote, Signal, Verdict, WaitForEvent,
+        },
     },
-    call,
+    runner,
 };
 
 #[derive(clap::Subcommand)]
@@ -196,7 +199,7 @@ impl Command {
                 terminal.perform(SetNote { key, value: payload(value)?, expected, ttl })
             }
             Command::Note(Note::Get { key }) => {
-                let mut answer = call::perform(terminal.origin.clone(), GetNote { key }.into())?;
+                let mut answer = runner::perform(terminal.origin.clone(), GetNote { key }.into())?;
                 if !io::stdout().is_terminal() {
                     answer.text = answer.json["value"].as_str().unwrap_or_default().to_owned();
                 }

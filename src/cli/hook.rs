@@ -6,7 +6,7 @@ use super::Terminal;
 use crate::{
     base::{Code, Error, Result, text::quote},
     hooks,
-    leases::Stop,
+    ops::Stop,
 };
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ impl Arguments {
         if self.name == "stop" {
             return terminal.perform(Stop);
         }
-        hooks::run(&self.name, &self.arguments, terminal.origin.clone()).ok_or_else(|| {
+        hooks::run(&self.name, &terminal.origin).ok_or_else(|| {
             Error::new(
                 Code::Usage,
                 format!("there is no hook named {}", quote(&self.name)),

@@ -5,7 +5,7 @@ use std::{ffi::OsString, process::ExitCode, time::Duration};
 use super::{Terminal, duration};
 use crate::{
     base::{Result, page::Page},
-    leases::{Check, Release, Renew, Reserve, Selection},
+    ops::{Check, Release, Renew, Reserve, Selection},
 };
 
 #[derive(clap::Subcommand)]

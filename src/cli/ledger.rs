@@ -7,8 +7,10 @@ use std::{ffi::OsString, io, io::IsTerminal, path::PathBuf, process::ExitCode, t
 use super::{Paging, Terminal, duration, moment, parsed, terminal};
 use crate::{
     base::{Result, Time, page::Page, text},
-    call::{Answer, Call},
-    ledger::{Blame, Contributions, Diff, Export, Gc, Record, Restorable, Restore, Salvage, UndoId, commit::Commit},
+    ledger::UndoId,
+    ops::{Blame, Contributions, Diff, Export, Gc, Record, Restorable, Restore, Salvage, commit::Commit},
+    runner,
+    runner::Answer,
 };
 
 #[derive(clap::Subcommand)]
@@ -143,7 +145,7 @@ fn diff(mut diff: Diff, terminal: &Terminal) -> Result<ExitCode> {
     if terminal.json {
         return terminal.perform(diff);
     }
-    let patch = Call::open(terminal.origin.clone(), true)?.run(&mut diff)?;
+    let patch = runner::open_call(terminal.origin.clone(), true)?.run(&mut diff)?;
     if io::stdout().is_terminal() {
         terminal::out(Answer::of(&patch)?.text)
     } else {

@@ -5,9 +5,12 @@ use std::{ffi::OsString, process::ExitCode, time::Duration};
 use super::{Paging, Terminal, duration, parsed, terminal};
 use crate::{
     base::{LeaseId, Result, text},
-    call::{Answer, Call},
-    locks::{Kill, ListLocks, Lock, Ran, Reap, RenewLock, Run, Safety, Unlock, Victims},
-    mail,
+    ops::{
+        locks::{Kill, ListLocks, Lock, Reap, RenewLock, Safety, Unlock, Victims},
+        mail,
+    },
+    runner,
+    runner::{Answer, Ran, Run},
 };
 
 #[derive(clap::Subcommand)]
@@ -155,7 +158,7 @@ impl Command {
 /// Standard output is the command's, so all that is said around it goes to standard error.
 fn run(run: Run, terminal: &Terminal) -> Result<ExitCode> {
     let say = |line: &str| terminal::err(format!("tagout: {}\n", text::one_line(line)));
-    let mut call = Call::open(terminal.origin.clone(), false)?;
+    let mut call = runner::open_call(terminal.origin.clone(), false)?;
     let ran = run.execute(&mut call, &say)?;
     call.project.settings.warnings.iter().for_each(|warning| say(warning));
     Ok(match ran {

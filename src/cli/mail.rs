@@ -2,11 +2,14 @@
 
 use std::{ffi::OsString, process::ExitCode, time::Duration};
 
-use super::{Paging, Terminal, duration, parsed};
+use super::{Paging, Terminal, board, duration, parsed};
 use crate::{
     base::{Code, Error, Result},
-    mail,
-    mail::{Escalate, Inbox, Negotiate, Respond, Response, ThreadId},
+    coord::ThreadId,
+    ops::{
+        mail,
+        mail::{Escalate, Inbox, Negotiate, Respond, Response},
+    },
 };
 
 #[derive(clap::Subcommand)]
@@ -83,7 +86,7 @@ impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
             Command::Send { to, text, thread } => {
-                terminal.perform(mail::Send { to, body: super::board::payload(text)?, thread })
+                terminal.perform(mail::Send { to, body: board::payload(text)?, thread })
             }
             Command::Inbox { wait, thread, paging } => {
                 terminal.perform(Inbox { wait: wait.unwrap_or_default(), thread, page: paging.or_one_page() })

@@ -18,8 +18,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
 use crate::{
-    agents::{Door, Origin},
     base::{AgentName, Code, Error, Result, Time, env, page::Page, time},
+    context::{Door, Origin},
     hooks, mcp,
     tools::Set,
 };
@@ -85,7 +85,7 @@ pub fn main() -> ExitCode {
         && hook == "hook"
         && !rest.iter().any(|word| word.as_encoded_bytes().starts_with(b"-"))
         && let Some(exit) =
-            hooks::run(&name.to_string_lossy(), rest, Origin { folder: ".".into(), name: None, door: Door::Shell })
+            hooks::run(&name.to_string_lossy(), &Origin { folder: ".".into(), name: None, door: Door::Shell })
     {
         return exit;
     }

@@ -8,8 +8,8 @@ use std::{
 use super::Terminal;
 use crate::{
     base::{Error, Result},
-    call::Answer,
     http,
+    runner::Answer,
     tools::Set,
 };
 

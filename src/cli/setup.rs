@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use super::Terminal;
 use crate::{
     base::{IoContext, Result},
-    call::{Answer, Project},
+    context::Project,
     git::Repo,
+    runner::Answer,
     setup,
     setup::{Client, Init},
     tools::Set,

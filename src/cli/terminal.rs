@@ -3,10 +3,10 @@
 use std::{io, io::Write, process::ExitCode};
 
 use crate::{
-    agents::Origin,
     base::{Code, Error, Result, text},
-    call,
-    call::{Answer, Operation},
+    context::{Operation, Origin},
+    runner,
+    runner::Answer,
 };
 
 const REFUSED: u8 = 3;
@@ -18,7 +18,7 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn perform(&self, operation: impl Operation) -> Result<ExitCode> {
-        Ok(self.show(call::perform(self.origin.clone(), operation.into())?))
+        Ok(self.show(runner::perform(self.origin.clone(), operation.into())?))
     }
 
     /// Mail goes to stderr, so that the output can be piped and the mail is still seen.

@@ -10,8 +10,9 @@ use std::{
 use super::Terminal;
 use crate::{
     base::{Error, Result, page::Page, text},
-    call::{Answer, Call},
-    status::{Overview, Status},
+    ops::status::{Overview, Status},
+    runner,
+    runner::Answer,
 };
 
 /// Times count down and files change without a ring.
@@ -20,7 +21,7 @@ const LONGEST_REST: Duration = Duration::from_secs(5);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 pub fn run(terminal: &Terminal) -> Result<ExitCode> {
-    let mut call = Call::open(terminal.origin.clone(), true)?;
+    let mut call = runner::open_call(terminal.origin.clone(), true)?;
     let bell = call.project.store()?.bell();
     let is_screen = io::stdout().is_terminal() && !terminal.json;
     let mut shown = None;

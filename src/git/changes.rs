@@ -63,6 +63,13 @@ impl Repo {
         Ok(paths)
     }
 
+    /// The files that git neither tracks nor ignores.
+    pub fn untracked_paths(&self) -> Result<HashSet<RepoPath>> {
+        Ok(fields(&self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).run()?)
+            .map(RepoPath::new)
+            .collect())
+    }
+
     /// What committing `index` would change. A commit's hooks ask twice, so the answer is kept.
     pub fn staged(&self, index: &Path) -> Result<Vec<Staged>> {
         let (kept, key) = (self.state_dir().join("staged"), self.staging_key(index)?);

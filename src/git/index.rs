@@ -4,11 +4,12 @@ use std::{
     fs, io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    process::Output,
     time::{Duration, Instant},
 };
 
 use super::{Entry, Git, Repo};
-use crate::base::{Code, Error, IoContext, RepoPath, Result};
+use crate::base::{AgentName, Code, Error, IoContext, RepoPath, Result};
 
 /// A copy of the shared index, which keeps git's record of unchanged files and so spares it
 /// reading them all.
@@ -35,7 +36,7 @@ impl<'a> ScratchIndex<'a> {
         }
     }
 
-    pub fn git(&self) -> Git {
+    fn git(&self) -> Git {
         self.repo.git().env("GIT_INDEX_FILE", &self.file)
     }
 
@@ -75,6 +76,16 @@ impl<'a> ScratchIndex<'a> {
             .input(entries.filter_map(record).flatten().collect::<Vec<u8>>())
             .run()
             .map(drop)
+    }
+
+    /// Runs `git commit` with the user's hooks, which take it for `agent`'s. Git keeps `lock` held
+    /// until it ends, even if this process is killed.
+    pub fn commit(&self, message: &str, trailers: &[String], agent: &AgentName, lock: fs::File) -> Result<Output> {
+        let git = self
+            .git()
+            .args(["commit", "--quiet", "--message", message])
+            .args(trailers.iter().flat_map(|trailer| ["--trailer", trailer]));
+        git.env("TAGOUT_AGENT", agent.as_str()).holding(lock).output()
     }
 
     pub fn replace_shared(self, _lock: &IndexLock) -> Result<()> {

@@ -9,6 +9,7 @@ mod changes;
 mod command;
 mod history;
 mod index;
+mod names;
 mod paths;
 mod repo;
 mod watch;

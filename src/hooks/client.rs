@@ -5,11 +5,10 @@ use std::{io, io::Write, panic, panic::AssertUnwindSafe, path::Path, process::Ex
 use serde_json::Value;
 
 use crate::{
-    agents::turn,
     base::{Error, env, env::Variables},
     clients,
     clients::{ClientRef, Decision, HookInput, payload},
-    tools,
+    tools, turn,
 };
 
 pub fn run(client: ClientRef, folder: &Path) -> ExitCode {

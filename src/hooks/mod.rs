@@ -4,22 +4,23 @@ mod client;
 
 mod git;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::process::ExitCode;
 
-use crate::{agents::Origin, base::env, clients};
-
-const GIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "post-commit", "pre-applypatch"];
+use crate::{base::env, clients, context::Origin};
 
 /// Runs the hook of this name, if there is one.
-pub fn run(name: &str, arguments: &[OsString], origin: Origin) -> Option<ExitCode> {
-    let client = clients::named(name);
+pub fn run(name: &str, origin: &Origin) -> Option<ExitCode> {
+    let (client, git_hook) = (clients::named(name), git::named(name));
+    if client.is_none() && git_hook.is_none() {
+        return None;
+    }
     // `tagout doctor` sets this to see that the wiring reaches here.
-    if let Some(file) = env::path("TAGOUT_PROBE").filter(|_| client.is_some() || GIT_HOOKS.contains(&name)) {
+    if let Some(file) = env::path("TAGOUT_PROBE") {
         std::fs::write(file, name).ok();
         return Some(ExitCode::SUCCESS);
     }
     match client {
         Some(client) => Some(client::run(client, &origin.folder)),
-        None => git::run(name, arguments, origin),
+        None => Some(git::run(git_hook?, origin)),
     }
 }

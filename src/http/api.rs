@@ -20,9 +20,9 @@ use super::{
 };
 use crate::{
     base::{AgentName, Error, Result, text::quote},
-    call,
-    call::{Answer, Job},
     mcp::Remote,
+    runner,
+    runner::{Answer, Job},
     tools::{Object, Tool},
 };
 
@@ -69,7 +69,7 @@ async fn respond(
 pub async fn perform(app: &App, name: Option<AgentName>, job: Job) -> Result<Answer, Failure> {
     let cancel = app.stopping.child_token();
     let _cancel_when_dropped = cancel.clone().drop_guard();
-    let outcome = tokio::spawn(call::perform_async(app.origin(name), job, cancel)).await;
+    let outcome = tokio::spawn(runner::perform_async(app.origin(name), job, cancel)).await;
     outcome.map_err(Error::internal)??.ok_or_else(Failure::stopping)
 }
 

@@ -15,9 +15,10 @@ use serde_json::Value;
 
 use super::{App, api, failure::Failure};
 use crate::{
-    agents::activity::Log,
     base::{Error, Result, page::Page, text::quote},
-    call::{Job, Project},
+    context::Project,
+    ops::Log,
+    runner::Job,
     store::Bell,
 };
 

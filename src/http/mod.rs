@@ -37,10 +37,9 @@ use tokio_util::sync::CancellationToken;
 
 use self::token::Token;
 use crate::{
-    agents::{Door, Origin},
     base::{AgentName, Code, Error, IoContext, Result, limits},
-    call::{Project, Reply},
-    mcp,
+    context::{Door, Origin, Project, Reply},
+    git, mcp,
     tools::Set,
 };
 
@@ -115,7 +114,7 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
         options.sets.push(Set::Locks);
     }
     let token = Token::obtain(&repo.state_dir())?;
-    crate::git::watch_in_background(repo);
+    git::watch_in_background(repo);
     let app = Arc::new(App { root: repo.root.clone(), token, hosts, stopping: CancellationToken::new() });
     allow_many_connections();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;

@@ -7,8 +7,8 @@ use super::{
     routes::{Method, Route},
 };
 use crate::{
-    agents::activity::Entry,
     base::{Error, limits},
+    coord::activity::Entry,
     tools::{Object, schema},
 };
 

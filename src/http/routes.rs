@@ -6,13 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    agents::activity::Log,
     base::{LeaseId, Result, Time, page::Page},
-    call::{Call, Operation, Reply},
-    leases::{Release, Selection},
-    ledger::{Blame, Restorable},
-    mail::MailLog,
-    status::Status,
+    context::{Project, Reply},
+    ops::{Blame, Inspect, Log, Release, Restorable, Selection, mail::MailLog, status::Status},
     tools,
     tools::{Effect, Listing, Nothing, Set::Core, Tool, optional},
 };
@@ -123,7 +119,9 @@ fn own() -> Vec<Tool> {
             "The reverts and the wiped work that can be restored, newest first.",
             |args: Listing| Ok(Restorable { page: args.into() }),
         ),
-        Tool::new("repository", Core, Effect::Reads, "Which repository this server works in.", |_: Nothing| Ok(Locate)),
+        Tool::new("repository", Core, Effect::Reads, "Which repository this server works in.", |_: Nothing| {
+            Ok(Inspect(locate))
+        }),
         Tool::new(
             "force-unlock",
             Core,
@@ -137,20 +135,14 @@ fn own() -> Vec<Tool> {
     ]
 }
 
-struct Locate;
-
 #[derive(Serialize, JsonSchema)]
 struct Location {
     /// The worktree that paths are read from.
     root: String,
 }
 
-impl Operation for Locate {
-    type Reply = Location;
-
-    fn run(&mut self, call: &mut Call) -> Result<Location> {
-        Ok(Location { root: call.project.repo()?.root.display().to_string() })
-    }
+fn locate(project: &Project) -> Result<Location> {
+    Ok(Location { root: project.repo()?.root.display().to_string() })
 }
 
 impl Reply for Location {}

@@ -16,7 +16,7 @@ use std::{
 
 use bytes::Bytes;
 
-use super::log::Content;
+use super::Content;
 use crate::{
     base::{Code, Error, FileMode, IoContext, RepoPath, Result, limits},
     git::{Repo, changed_at as stamp},

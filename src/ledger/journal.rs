@@ -6,14 +6,13 @@
 use std::{fs, fs::File, io::Write, path::PathBuf};
 
 use super::{
-    disk,
+    AuthorId, Book, Content, Credit, Detail, Edit, Evidence, Version, disk,
     disk::{Draft, Stat},
-    log,
-    log::{AuthorId, Book, Content, Credit, Detail, Evidence, Version},
 };
 use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
     git::Repo,
+    ledger,
     store::{Durability, Json, Tx, Value, args, stored_as},
     weave::EditId,
 };
@@ -131,7 +130,7 @@ pub fn apply(repo: &Repo, order: &Order) -> Result<UndoId> {
         let hint = "`tagout restore ID --into DIR` writes the saved files elsewhere.";
         return Err(Error::new(Code::LimitExceeded, message, hint));
     }
-    let store = log::store(repo);
+    let store = ledger::store(repo);
     let writer = store.writer()?;
     let locked: Locked = &|work| writer.write(Durability::Process, work);
     finish_pending(repo, locked)?;
@@ -226,7 +225,7 @@ fn conclude(book: &Book, id: UndoId, files: &[Rewritten]) -> Result<()> {
             credit.clone(),
             Stat::of(book.repo, &file.path)?.stamp(),
         );
-        book.append(&mut log::Edit { detail: file.detail.clone(), ..edit }, None)?;
+        book.append(&mut Edit { detail: file.detail.clone(), ..edit }, None)?;
     }
     book.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id])?;
     book.tx.execute("UPDATE rewrites SET state = 'undone' WHERE id = ?1", args![rewrite.undoes]).map(drop)
@@ -239,7 +238,7 @@ pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
     }
     locked(&mut |tx| {
         for rewrite in select(tx, "state = 'pending'", &[])? {
-            match log::find_worktree(tx, near, &rewrite.worktree)? {
+            match ledger::find_worktree(tx, near, &rewrite.worktree)? {
                 Some(repo) => finish(&Book::new(tx, &repo)?, &rewrite)?,
                 None => forget(tx, rewrite.id)?,
             }

@@ -20,11 +20,12 @@ pub use stdio::serve_stdio;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    agents::{Door, Origin},
     base::{AgentName, Error, Result, text},
-    call,
-    call::Answer,
-    clients, tools,
+    clients,
+    context::{Door, Origin},
+    runner,
+    runner::Answer,
+    tools,
     tools::{Effect, Set, Tool},
 };
 
@@ -75,7 +76,7 @@ impl Server {
         let cancel = remote.map_or_else(CancellationToken::new, |remote| remote.stopping.child_token());
         let _cancel_when_dropped = cancel.clone().drop_guard();
         // In a task of its own, so that it cleans up even if this future is dropped.
-        let mut task = tokio::spawn(call::perform_async(origin, job, cancel.clone()));
+        let mut task = tokio::spawn(runner::perform_async(origin, job, cancel.clone()));
         match context.ct.run_until_cancelled(&mut task).await {
             Some(outcome) => outcome,
             None => {

@@ -17,11 +17,10 @@ use tokio::io::{AsyncWrite, Stdout};
 
 use super::Server;
 use crate::{
-    agents::Door,
     base::{AgentName, Error, Result, limits},
-    call::Project,
     clients,
     clients::{McpCaller, McpRequest},
+    context::{Door, Project},
     git,
     tools::Set,
 };

@@ -2,13 +2,15 @@
 
 mod file;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use toml::Value;
 
 use crate::{
     base::{Code, Error, Result, env, env::Variables, limits, text::quote, time},
-    git::Repo,
     pattern,
     pattern::{Kind, Pattern},
 };
@@ -60,7 +62,8 @@ pub fn user_file() -> Option<PathBuf> {
 }
 
 impl Settings {
-    pub fn load(repo: Option<&Repo>) -> Result<Self> {
+    /// `root` is the worktree's, and `git_project` is `tagout.project` from git's config.
+    pub fn load(root: Option<&Path>, git_project: Option<&str>) -> Result<Self> {
         let minutes = |n: u64| Duration::from_secs(n * 60);
         let mut settings = Self {
             mode: Mode::Enforce,
@@ -76,7 +79,7 @@ impl Settings {
             resources: None,
             warnings: Vec::new(),
         };
-        let files = [(user_file(), true), (repo.map(|repo| repo.root.join(".tagout.toml")), false)];
+        let files = [(user_file(), true), (root.map(|root| root.join(".tagout.toml")), false)];
         for (path, is_users) in files {
             let Some(path) = path else { continue };
             for (key, value) in file::read(&path)? {
@@ -91,7 +94,7 @@ impl Settings {
                 }
             }
         }
-        if let Some(value) = repo.and_then(|repo| repo.configured_project.clone()).map(Value::String) {
+        if let Some(value) = git_project.map(Value::from) {
             settings.set("project", &value).map_err(|wanted| invalid("git's tagout.project", &value, &wanted))?;
         }
         for key in KEYS {

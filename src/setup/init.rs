@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     base::{Error, Result, text::shell_word},
-    call::{Project, Reply},
+    context::{Project, Reply},
     tools::Set,
 };
 

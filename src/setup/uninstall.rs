@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     base::{Result, text::count},
-    call::Reply,
+    context::Reply,
     git::Repo,
 };
 

@@ -7,7 +7,6 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     base::{AgentName, Code, Error, LeaseId, RepoPath, Result, Time, time},
     pattern::Pattern,
-    process::Process,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -78,7 +77,6 @@ stored_as!(bool, Int, |flag| i64::from(*flag), |n| Some(n != 0));
 stored_as!(Time, Int, |time| time.0, |n| Some(Time(n)));
 stored_as!(Duration, Int, |span| time::millis(*span), |n: i64| n.try_into().ok().map(Duration::from_millis));
 stored_as!(String, Text, String::clone, Some);
-stored_as!(Process, Text, Process::to_string, |text: String| text.parse().ok());
 stored_as!(AgentName, Text, |name| name.as_str().to_owned(), |text| Some(AgentName::unchecked(text)));
 stored_as!(LeaseId, Int, |id| id.0, |n| Some(LeaseId(n)));
 stored_as!(Vec<u8>, Bytes, Vec::clone, Some);

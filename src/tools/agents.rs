@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Effect, Listing, Set::Core, Tool, duration, optional};
-use crate::{agents::Join, status::Status};
+use crate::ops::{Join, status::Status};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

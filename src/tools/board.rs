@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::{Effect, Listing, Set::Board, Tool, duration, optional, wait};
 use crate::{
     base::{LeaseId, page::Page},
-    board::{
+    coord::tasks::Status,
+    ops::board::{
         ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, Push, RenewTask, SetNote,
-        Signal, Status, Verdict, WaitForEvent,
+        Signal, Verdict, WaitForEvent,
     },
 };
 

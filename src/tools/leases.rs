@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Effect, Listing, Nothing, Set::Core, Tool, duration, wait, words};
 use crate::{
     base::{LeaseId, page::Page},
-    leases::{Check, MyReservations, Release, Reserve, Selection},
+    ops::{Check, MyReservations, Release, Reserve, Selection},
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Effect, Set::Core, Tool, optional, words};
 use crate::{
     base::{Result, Time, page::Page},
-    ledger::{Contributions, Restore, Revert, RevertMode, commit::Commit},
+    ops::{Contributions, Restore, Revert, RevertMode, commit::Commit},
 };
 
 #[derive(Deserialize, JsonSchema)]

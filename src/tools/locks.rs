@@ -9,12 +9,12 @@ use super::{
     Tool, duration, optional, wait,
 };
 use crate::{
-    agents::Leave,
     base::{Error, Result, page::Page},
-    call::{Call, Operation},
-    locks::{Kill, ListLocks, Lock, Reap, RenewLock, Safety, Unlock, Victims},
+    ops::{
+        Inspect, Leave,
+        locks::{Kill, ListLocks, Lock, Reap, RenewLock, Safety, Unlock, Victims},
+    },
     setup,
-    setup::doctor::Diagnosis,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -84,17 +84,6 @@ struct KillResource {
     safety: Option<Safety>,
     #[serde(default)]
     dry_run: bool,
-}
-
-struct Doctor;
-
-impl Operation for Doctor {
-    type Reply = Diagnosis;
-    const NEEDS_REPOSITORY: bool = false;
-
-    fn run(&mut self, call: &mut Call) -> Result<Diagnosis> {
-        setup::diagnose(&call.project)
-    }
 }
 
 fn lock(args: LockResources) -> Result<Lock> {
@@ -173,7 +162,7 @@ pub fn tools() -> Vec<Tool> {
             Locks,
             Effect::Reads,
             "Check the stores, the hooks and the resources. Says when to reap.",
-            |_: Nothing| Ok(Doctor),
+            |_: Nothing| Ok(Inspect(setup::diagnose)),
         ),
         Tool::new("unregister_agent", Locks, Effect::Sets, "Leave, and release all that you hold.", |_: Nothing| {
             Ok(Leave)

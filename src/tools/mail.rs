@@ -6,8 +6,11 @@ use serde::Deserialize;
 use super::{Effect, Set::Core, Tool, duration, optional, wait};
 use crate::{
     base::page::Page,
-    mail,
-    mail::{Escalate, Inbox, Negotiate, Respond, Response, ThreadId},
+    coord::ThreadId,
+    ops::{
+        mail,
+        mail::{Escalate, Inbox, Negotiate, Respond, Response},
+    },
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -15,8 +15,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::{
-    base::{AgentName, Code, Error, Result, limits, text::quote, time},
-    call::{Job, Operation},
+    base::{AgentName, Code, Error, Result, limits, page::Page, text, text::quote, time},
+    context::Operation,
+    runner::Job,
 };
 
 pub type Object = Map<String, Value>;
@@ -96,7 +97,7 @@ impl Tool {
                 let known: Vec<String> =
                     schema::input::<A>()["properties"].as_object().into_iter().flat_map(Map::keys).cloned().collect();
                 Error::invalid(
-                    crate::base::text::shorten(&format!("{name}: {cause}"), 500),
+                    text::shorten(&format!("{name}: {cause}"), 500),
                     format!("Its arguments are: {}.", known.join(", ")),
                 )
             })?;
@@ -159,7 +160,7 @@ pub struct Listing {
     cursor: Option<String>,
 }
 
-impl From<Listing> for crate::base::page::Page {
+impl From<Listing> for Page {
     fn from(Listing { limit, cursor }: Listing) -> Self {
         Self { limit, cursor }
     }

@@ -4,7 +4,7 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use super::Object;
-use crate::{base::Error, mail::Delivery};
+use crate::{base::Error, ops::mail::Delivery};
 
 /// With no references, which some clients cannot follow.
 fn of<T: JsonSchema>(settings: SchemaSettings) -> Object {

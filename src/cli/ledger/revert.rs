@@ -1,15 +1,11 @@
-//! `tagout revert`, with the check that only the command line may ask for.
+//! `tagout revert`.
 
-use std::{
-    ffi::OsString,
-    process::{Command, ExitCode, Stdio},
-};
+use std::{ffi::OsString, process::ExitCode};
 
 use crate::{
-    base::{IoContext, Result, Time, text},
-    call::{Answer, Call},
+    base::{Result, Time},
     cli::{Terminal, moment},
-    ledger::{Restore, Revert, RevertMode},
+    ops::{CheckedRevert, Revert, RevertMode},
 };
 
 #[derive(clap::Args)]
@@ -50,32 +46,11 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         let Arguments { author, paths, mode, since, until, only, dry_run, expect, include_uncertain, check } = self;
-        let mut revert =
+        let revert =
             Revert { author: author.parse()?, paths, mode, since, until, only, dry_run, expect, include_uncertain };
-        let Some(check) = check else { return terminal.perform(revert) };
-        let mut call = Call::open(terminal.origin.clone(), true)?;
-        let mut reply = call.run(&mut revert)?;
-        let Some(id) = reply.revert_id else { return Ok(terminal.show(Answer::of(&reply)?)) };
-        // Its output goes to stderr, so that stdout stays one JSON object.
-        let status = Command::new("sh")
-            .args(["-c", &check])
-            .current_dir(&call.folder)
-            .stdin(Stdio::null())
-            .stdout(std::io::stderr())
-            .status()
-            .context("run the check in", &call.folder)?;
-        reply.check_passed = Some(status.success());
-        if !status.success() {
-            call.run(&mut Restore { id: Some(id) }).map_err(|error| crate::base::Error {
-                message: format!(
-                    "{} failed, and the revert ({id}) still stands: {}",
-                    text::quote(&check),
-                    error.message
-                ),
-                ..error
-            })?;
-            (reply.applied, reply.revert_id) = (false, None);
+        match check {
+            Some(check) => terminal.perform(CheckedRevert { revert, check }),
+            None => terminal.perform(revert),
         }
-        Ok(terminal.show(Answer::of(&reply)?))
     }
 }

@@ -13,9 +13,9 @@ use serde::Serialize;
 use super::{manifest::Manifest, worktree::Worktree};
 use crate::{
     base::{Error, Result, text::count},
-    call::{Project, Reply},
+    context::{Project, Reply},
     git::Repo,
-    locks,
+    ops::locks,
     settings::Mode,
 };
 

@@ -9,7 +9,7 @@ use std::{
 use super::{Check, Findings, Status};
 use crate::{
     base::{Code, Error, IoContext, Result, text::shell_word},
-    call::Project,
+    context::Project,
     setup::worktree::exists,
     store::{COORDINATION, Durability, FileLock, LEDGER, Sqlite},
 };

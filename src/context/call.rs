@@ -1,0 +1,61 @@
+//! A call: who asks, from where, and in which project.
+
+use std::path::PathBuf;
+
+use super::Project;
+use crate::{
+    base::{AgentName, Result},
+    clients::{McpCaller, Session},
+    coord::{Agent, Desk},
+    process::Process,
+};
+
+/// One agent at work in one project.
+pub struct Call {
+    pub project: Project,
+    pub agent: Agent,
+    /// What relative paths are read from.
+    pub folder: PathBuf,
+    /// The process whose death ends the leases that this call takes.
+    pub process: Option<Process>,
+    pub origin: Origin,
+}
+
+impl Call {
+    /// One write transaction in which expired leases are gone and freed ones are handed over.
+    pub fn at_desk<T>(&self, work: impl FnMut(&Desk) -> Result<T>) -> Result<T> {
+        self.project.at_desk(work)
+    }
+}
+
+/// What a door knows about its caller.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub folder: PathBuf,
+    /// From `--agent`, or the `agent` argument.
+    pub name: Option<AgentName>,
+    pub door: Door,
+}
+
+#[derive(Clone, Debug)]
+pub enum Door {
+    /// A command or a git hook: this process belongs to the caller.
+    Shell,
+    /// An MCP call on stdio: this process serves one client.
+    Mcp {
+        /// The name that the server was started with.
+        server_name: Option<AgentName>,
+        caller: McpCaller,
+    },
+    /// A client's hook, which is told the session.
+    Hook(Session),
+    /// A request from the network: nothing about this process says who sent it.
+    Http,
+}
+
+impl Origin {
+    /// The CLI reads paths from the current folder, MCP and HTTP from the worktree's root.
+    pub fn reads_paths_from_folder(&self) -> bool {
+        matches!(self.door, Door::Shell)
+    }
+}

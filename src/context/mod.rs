@@ -1,0 +1,15 @@
+//! What an operation is given: the project, the caller, and the meaning of its path arguments.
+//!
+//! This layer knows no command, and does not know how a caller is traced to its agent.
+
+mod call;
+mod operation;
+pub mod patterns;
+mod project;
+mod shared_store;
+mod wait;
+
+pub use call::{Call, Door, Origin};
+pub use operation::{Operation, Reply, Wait};
+pub use project::Project;
+pub use wait::{Sleep, Vigil};

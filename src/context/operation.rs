@@ -1,0 +1,48 @@
+//! An operation is a request type that runs to a reply type. Every door shares both.
+
+use std::{fmt::Display, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Call;
+use crate::{base::Result, store::Store};
+
+pub trait Operation: Send + 'static {
+    type Reply: Reply;
+
+    const NEEDS_REPOSITORY: bool = true;
+    /// False where the agent does not see the reply, so that its mail would be lost.
+    const CARRIES_MAIL: bool = true;
+
+    /// Never sleeps. It runs again whenever the store rings, for as long as it asks to wait.
+    fn run(&mut self, call: &mut Call) -> Result<Self::Reply>;
+
+    /// Whether a better reply than this one may come.
+    fn wait(&self, _call: &Call, _reply: &Self::Reply) -> Result<Option<Wait>> {
+        Ok(None)
+    }
+
+    /// The caller went away without this reply: give back what it would have been told it has.
+    fn abandon(&mut self, _call: &Call, _reply: &Self::Reply) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// `Display` is what a person or a model reads. Some clients show nothing else, so it has every
+/// id and token that the next step needs.
+pub trait Reply: Serialize + JsonSchema + Display + Send + 'static {
+    /// Exit code 3, and HTTP status 409.
+    fn is_refusal(&self) -> bool {
+        false
+    }
+}
+
+pub struct Wait {
+    /// The store whose bell to listen for.
+    pub store: Store,
+    /// How long the caller is willing to wait, from the start of the call.
+    pub patience: Duration,
+    /// When to look again even though nothing rang: the next expiry, say.
+    pub recheck: Duration,
+}

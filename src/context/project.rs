@@ -1,0 +1,118 @@
+//! A worktree with its settings and its store.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use super::shared_store::Shared;
+use crate::{
+    base::{AgentName, Code, Error, Result, env, env::Variables},
+    coord::{Desk, Rules},
+    git::Repo,
+    ledger,
+    ledger::{Authors, Book},
+    settings::Settings,
+    store::Store,
+};
+
+#[derive(Clone)]
+pub struct Project {
+    /// Outside a repository only host-wide locks work, and agents live in the host's store.
+    repo: Option<Repo>,
+    folder: PathBuf,
+    pub settings: Settings,
+    /// Found on first use, so that what needs only the ledger works whatever is wrong with it.
+    shared: OnceLock<Result<Option<Shared>>>,
+}
+
+impl Project {
+    pub fn open(folder: &Path) -> Result<Project> {
+        Self::of(Repo::discover(folder)?, folder)
+    }
+
+    pub fn of(repo: Option<Repo>, folder: &Path) -> Result<Project> {
+        let root = repo.as_ref().map(|repo| repo.root.as_path());
+        let git_project = repo.as_ref().and_then(|repo| repo.configured_project.as_deref());
+        Ok(Project {
+            settings: Settings::load(root, git_project)?,
+            repo,
+            folder: folder.to_owned(),
+            shared: OnceLock::new(),
+        })
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        self.repo.as_ref().ok_or_else(|| {
+            let message = format!("{} is not in a git worktree", self.folder.display());
+            Error::new(Code::NoRepository, message, "Run this inside a repository, or name one with -C DIR.")
+        })
+    }
+
+    pub fn store(&self) -> Result<Store> {
+        match (self.shared()?, &self.repo) {
+            (Some(shared), _) => Ok(shared.store.clone()),
+            (None, Some(repo)) => Ok(Store::in_folder(&repo.state_dir())),
+            (None, None) => Self::host_store(),
+        }
+    }
+
+    /// The project and server in words, if the store is PostgreSQL. They never hold the password.
+    pub fn shared_store(&self) -> Result<Option<&str>> {
+        Ok(self.shared()?.map(|shared| shared.description.as_str()))
+    }
+
+    /// Which clone this is, where several share the store.
+    pub fn clone_id(&self) -> Result<Option<String>> {
+        self.shared()?.map(Shared::clone_id).transpose()
+    }
+
+    fn shared(&self) -> Result<Option<&Shared>> {
+        let find = || self.repo.as_ref().map_or(Ok(None), |repo| Shared::find(repo, &self.settings));
+        self.shared.get_or_init(find).as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    /// The store that all of this user's repositories share.
+    pub fn host_store() -> Result<Store> {
+        Ok(Store::in_folder(&Self::host_dir()?))
+    }
+
+    pub fn host_dir() -> Result<PathBuf> {
+        let default = || Some(Variables::of_process().xdg("XDG_STATE_HOME", ".local/state")?.join("tagout"));
+        env::path("TAGOUT_HOST_DIR").or_else(default).ok_or_else(|| {
+            Error::new(Code::InvalidSettings, "there is no folder for host-wide locks", "Set HOME or TAGOUT_HOST_DIR.")
+        })
+    }
+
+    /// The id of this worktree among the project's, in all of its clones.
+    pub fn worktree(&self) -> Result<String> {
+        let id = self.repo.as_ref().map_or(Ok(String::new()), Repo::worktree_id)?;
+        Ok(match self.clone_id()? {
+            Some(clone) => format!("{clone}/{id}"),
+            None => id,
+        })
+    }
+
+    /// Whether the ledger has edits under this name. It may remember agents that the store does not.
+    pub fn knows_author(&self, name: &AgentName) -> Result<bool> {
+        let Some(repo) = &self.repo else { return Ok(false) };
+        Ok(ledger::read(repo, |tx| Ok(!Authors::load(tx)?.named(name).is_empty()))?.unwrap_or(false))
+    }
+
+    /// An agent picked a name after it had begun to work under another.
+    pub fn rename_author(&self, from: &AgentName, to: &AgentName) -> Result<()> {
+        if !self.knows_author(from)? {
+            return Ok(());
+        }
+        Book::open(self.repo()?, |book| Authors::rename(book.tx, from, to))
+    }
+
+    pub fn rules(&self) -> Rules<'_> {
+        let case = self.repo.as_ref().map(|repo| repo.case).unwrap_or_default();
+        Rules { case, exempt: &self.settings.exempt, max_hold: self.settings.max_hold }
+    }
+
+    pub fn at_desk<T>(&self, work: impl FnMut(&Desk) -> Result<T>) -> Result<T> {
+        Desk::open(&self.store()?, self.rules(), work)
+    }
+}

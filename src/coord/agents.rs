@@ -1,0 +1,170 @@
+//! Agents, and the table of them.
+
+use std::time::Duration;
+
+use super::activity;
+use crate::{
+    base::{AgentName, Code, Error, Result, Time, text},
+    process::Process,
+    store::{Row, Tx, Value, args, stored_as},
+};
+
+/// An agent that has been silent for this long is no longer live.
+const SILENCE: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub name: AgentName,
+    /// Its parent, then that one's parent, and so on.
+    pub ancestors: Vec<AgentName>,
+    /// Nobody chose its name, so `join` may still change it.
+    pub generated: bool,
+    pub task: Option<String>,
+    pub client: Option<String>,
+    /// A client's hooks report its edits, so its reservations are not taken as evidence.
+    pub hooked: bool,
+    pub process: Option<Process>,
+    pub joined_at: Time,
+    pub seen_at: Time,
+    /// It asked to be dropped after this much silence.
+    pub ttl: Option<Duration>,
+    /// Its turn is over, and its reservations go once its last child has stopped.
+    pub stopping: bool,
+    pub ended_at: Option<Time>,
+}
+
+impl Agent {
+    pub fn is_human(&self) -> bool {
+        self.name.is_human()
+    }
+
+    pub fn is_live(&self, now: Time) -> bool {
+        self.is_human()
+            || self.ended_at.is_none()
+                && now.since(self.seen_at) < self.ttl.unwrap_or(SILENCE)
+                && !self.process.as_ref().is_some_and(Process::is_dead)
+    }
+
+    /// Its ancestors from the top down, and then itself.
+    pub fn lineage(&self) -> Vec<&AgentName> {
+        self.ancestors.iter().rev().chain([&self.name]).collect()
+    }
+
+    /// Whether it may use what `holder` holds: its own leases, and its ancestors'.
+    pub fn acts_for(&self, holder: &AgentName) -> bool {
+        self.name == *holder || self.ancestors.contains(holder)
+    }
+}
+
+fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Agent>> {
+    let columns = "name, parent, generated, task, client, hooked, process, joined_at, seen_at, ttl, stopping, ended_at";
+    tx.all(&format!("SELECT {columns} FROM agents WHERE {filter} ORDER BY joined_at, name"), args, |row: &mut Row| {
+        Ok(Agent {
+            name: row.take()?,
+            ancestors: lineage(tx, row.take()?)?,
+            generated: row.take()?,
+            task: row.take()?,
+            client: row.take()?,
+            hooked: row.take()?,
+            process: row.take()?,
+            joined_at: row.take()?,
+            seen_at: row.take()?,
+            ttl: row.take()?,
+            stopping: row.take()?,
+            ended_at: row.take()?,
+        })
+    })
+}
+
+fn lineage(tx: &Tx, mut next: Option<AgentName>) -> Result<Vec<AgentName>> {
+    let mut ancestors = Vec::new();
+    while let Some(name) = next.filter(|name| !ancestors.contains(name)) {
+        next = tx.value("SELECT parent FROM agents WHERE name = ?1", args![name])?.flatten();
+        ancestors.push(name);
+    }
+    Ok(ancestors)
+}
+
+pub fn find(tx: &Tx, name: &AgentName) -> Result<Option<Agent>> {
+    Ok(select(tx, "name = ?1", args![name])?.pop())
+}
+
+/// The agent, or an error that lists the live ones.
+pub fn get(tx: &Tx, name: &AgentName) -> Result<Agent> {
+    match find(tx, name)? {
+        Some(agent) => Ok(agent),
+        None => {
+            let mut names: Vec<String> =
+                live(tx)?.iter().filter(|agent| !agent.is_human()).map(|agent| agent.name.to_string()).collect();
+            names.push(AgentName::human().to_string());
+            let hint = format!("The live agents are: {}.", text::shorten(&names.join(", "), 2000));
+            Err(Error::new(Code::UnknownAgent, format!("there is no agent named {name}"), hint))
+        }
+    }
+}
+
+pub fn live(tx: &Tx) -> Result<Vec<Agent>> {
+    let mut agents = select(tx, "ended_at IS NULL AND (seen_at > ?1 OR ttl IS NOT NULL)", args![tx.now - SILENCE])?;
+    agents.retain(|agent| agent.is_live(tx.now));
+    Ok(agents)
+}
+
+pub fn is_live(tx: &Tx, name: &AgentName) -> Result<bool> {
+    Ok(find(tx, name)?.is_some_and(|agent| agent.is_live(tx.now)))
+}
+
+pub fn children(tx: &Tx, name: &AgentName) -> Result<Vec<Agent>> {
+    select(tx, "parent = ?1", args![name])
+}
+
+/// Those that registered with a TTL and let it pass.
+pub fn lapsed(tx: &Tx) -> Result<Vec<AgentName>> {
+    tx.column("SELECT name FROM agents WHERE lapses_at IS NOT NULL AND lapses_at <= ?1", args![tx.now])
+}
+
+/// Adds the agent unless it is there.
+pub fn enrol(tx: &Tx, name: &AgentName, parent: Option<&AgentName>, generated: bool) -> Result<()> {
+    let sql = "INSERT INTO agents (name, parent, generated, joined_at, seen_at) VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO NOTHING";
+    if tx.execute(sql, args![name, parent, generated, tx.now])? > 0 && !name.is_human() {
+        activity::log(tx, name, "joined", "joined")?;
+    }
+    Ok(())
+}
+
+/// A sign of life. It brings back an agent that had ended, and keeps its ancestors live.
+pub fn touch(tx: &Tx, name: &AgentName, process: Option<&Process>) -> Result<Agent> {
+    let agent = get(tx, name)?;
+    let process = process.or(agent.process.as_ref().filter(|process| !process.is_dead()));
+    let sql = "UPDATE agents SET seen_at = ?2, lapses_at = ttl + ?2, process = ?3, stopping = 0, ended_at = NULL WHERE name = ?1";
+    tx.execute(sql, args![name, tx.now, process])?;
+    for ancestor in &agent.ancestors {
+        tx.execute(
+            "UPDATE agents SET seen_at = ?2, lapses_at = ttl + ?2 WHERE name = ?1 AND ended_at IS NULL",
+            args![ancestor, tx.now],
+        )?;
+    }
+    Ok(Agent { seen_at: tx.now, process: process.cloned(), stopping: false, ended_at: None, ..agent })
+}
+
+pub fn set_task(tx: &Tx, name: &AgentName, task: &str) -> Result<()> {
+    tx.ring();
+    tx.execute("UPDATE agents SET task = ?2 WHERE name = ?1", args![name, task]).map(drop)
+}
+
+pub fn set_stopping(tx: &Tx, name: &AgentName, stopping: bool) -> Result<()> {
+    tx.execute("UPDATE agents SET stopping = ?2 WHERE name = ?1", args![name, stopping]).map(drop)
+}
+
+/// Only marks it. [`crate::coord::Desk::dismiss`] also ends what it holds.
+pub fn mark_ended(tx: &Tx, name: &AgentName) -> Result<()> {
+    tx.execute("UPDATE agents SET ended_at = ?2, lapses_at = NULL, stopping = 0 WHERE name = ?1", args![name, tx.now])
+        .map(drop)
+}
+
+/// Adds an agent that is known only from its edits, as one that has ended.
+pub fn enrol_absent(tx: &Tx, name: &AgentName) -> Result<()> {
+    let sql = "INSERT INTO agents (name, joined_at, seen_at, ended_at) VALUES (?1, ?2, ?2, ?3) ON CONFLICT DO NOTHING";
+    tx.execute(sql, args![name, tx.now, (!name.is_human()).then_some(tx.now)]).map(drop)
+}
+
+stored_as!(Process, Text, Process::to_string, |text: String| text.parse().ok());

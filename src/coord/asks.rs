@@ -1,0 +1,170 @@
+//! The table behind negotiation: one ask for each lease that a thread wants released.
+
+use super::{Ending, Lease, Rules, ThreadId, Topic, leases, notices, waiters};
+use crate::{
+    base::{AgentName, Code, Error, LeaseId, Result, Time},
+    pattern::Pattern,
+    store::{Tx, Value, args},
+};
+
+/// It is pinned to one lease: a later lease on the same file was never asked for.
+#[derive(Clone, Debug)]
+pub struct Ask {
+    pub thread: ThreadId,
+    pub lease: LeaseId,
+    pub requester: AgentName,
+    pub holder: AgentName,
+    pub pattern: Pattern,
+    pub reason: String,
+    /// The requester's.
+    pub worktree: String,
+    pub urgent: bool,
+    pub opened_at: Time,
+    pub escalates_at: Time,
+    /// From the holder's latest deferral, with its words.
+    pub eta_at: Option<Time>,
+    pub answer: Option<String>,
+    /// How it was settled. Nothing while it is open.
+    pub outcome: Option<String>,
+}
+
+const COLUMNS: &str = "thread, lease, requester, holder, pattern, reason, worktree, urgent, opened_at, escalates_at, eta_at, answer, outcome";
+
+fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Ask>> {
+    let mut asks = tx.all(&format!("SELECT {COLUMNS} FROM asks WHERE {filter}"), args, |row| {
+        Ok(Ask {
+            thread: row.take()?,
+            lease: row.take()?,
+            requester: row.take()?,
+            holder: row.take()?,
+            pattern: row.take()?,
+            reason: row.take()?,
+            worktree: row.take()?,
+            urgent: row.take()?,
+            opened_at: row.take()?,
+            escalates_at: row.take()?,
+            eta_at: row.take()?,
+            answer: row.take()?,
+            outcome: row.take()?,
+        })
+    })?;
+    asks.sort_by_key(|ask| (ask.thread, ask.lease));
+    Ok(asks)
+}
+
+pub fn open(tx: &Tx) -> Result<Vec<Ask>> {
+    select(tx, "outcome IS NULL", &[])
+}
+
+pub fn open_of(tx: &Tx, requester: &AgentName) -> Result<Vec<Ask>> {
+    select(tx, "requester = ?1 AND outcome IS NULL", args![requester])
+}
+
+/// Never empty.
+pub fn of_thread(tx: &Tx, thread: ThreadId) -> Result<Vec<Ask>> {
+    let asks = select(tx, "thread = ?1", args![thread])?;
+    if asks.is_empty() {
+        return Err(Error::new(
+            Code::NotFound,
+            format!("{thread} is not a negotiation"),
+            "`tagout status` and list_agents show the open ones.",
+        ));
+    }
+    Ok(asks)
+}
+
+pub fn save(tx: &Tx, ask: &Ask) -> Result<()> {
+    let sql = format!(
+        "INSERT INTO asks ({COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+         ON CONFLICT (thread, lease) DO UPDATE SET urgent = ?8, escalates_at = ?10, eta_at = ?11, answer = ?12, outcome = ?13,
+         reminded = CASE WHEN asks.escalates_at < ?10 THEN 0 ELSE asks.reminded END"
+    );
+    let Ask {
+        thread,
+        lease,
+        requester,
+        holder,
+        pattern,
+        reason,
+        worktree,
+        urgent,
+        opened_at,
+        escalates_at,
+        eta_at,
+        answer,
+        outcome,
+    } = ask;
+    tx.ring();
+    tx.execute(
+        &sql,
+        args![
+            thread,
+            lease,
+            requester,
+            holder,
+            pattern,
+            reason,
+            worktree,
+            urgent,
+            opened_at,
+            escalates_at,
+            eta_at,
+            answer,
+            outcome
+        ],
+    )
+    .map(drop)
+}
+
+/// Settles the asks on a lease that has ended, or of which only `rest` is left.
+pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, ending: &Ending) -> Result<()> {
+    for ask in select(tx, "lease = ?1 AND outcome IS NULL", args![lease])? {
+        let is_still_held = |rest: &Lease| {
+            rest.target.pattern()?.overlap(&ask.pattern, &rest.exceptions.iter().collect::<Vec<_>>(), rules.case)
+        };
+        if rest.and_then(is_still_held).is_some() {
+            continue;
+        }
+        let (outcome, why) = ending.describe();
+        close(tx, &ask, outcome)?;
+        let is_queued = waiters::all(tx)?.iter().any(|waiter| {
+            waiter.agent == ask.requester
+                && waiter.claim.targets.iter().any(|target| target.pattern() == Some(&ask.pattern))
+        });
+        let next = if is_queued {
+            " It goes to the queue, which you are in."
+        } else {
+            " Reserve it now if you still need it."
+        };
+        let text = format!("{} no longer holds {} ({}): {why}.{next}", ask.holder, ask.pattern, ask.thread);
+        notices::notify(tx, &ask.requester, Topic::Negotiation(ask.thread), &text)?;
+    }
+    Ok(())
+}
+
+/// The requester is gone, and nobody need answer it.
+pub fn withdraw(tx: &Tx, requester: &AgentName) -> Result<()> {
+    open_of(tx, requester)?.iter().try_for_each(|ask| close(tx, ask, "withdrawn"))
+}
+
+fn close(tx: &Tx, ask: &Ask, outcome: &str) -> Result<()> {
+    save(tx, &Ask { outcome: Some(outcome.to_owned()), ..ask.clone() })?;
+    if tx.exists(
+        "SELECT 1 FROM asks WHERE thread = ?1 AND holder = ?2 AND outcome IS NULL",
+        args![ask.thread, ask.holder],
+    )? {
+        return Ok(());
+    }
+    notices::withdraw(tx, &ask.holder, Topic::Negotiation(ask.thread))
+}
+
+/// Whether the holder has seen the request.
+pub fn is_delivered(tx: &Tx, ask: &Ask) -> Result<bool> {
+    let sql = "SELECT 1 FROM messages WHERE recipient = ?1 AND read_at IS NULL AND sender IS NULL AND thread = ?2";
+    Ok(!tx.exists(sql, args![ask.holder, ask.thread])?)
+}
+
+/// The leases that the open ones among these ask for.
+pub fn leases_of(tx: &Tx, asks: &[Ask]) -> Result<Vec<Lease>> {
+    asks.iter().filter(|ask| ask.outcome.is_none()).filter_map(|ask| leases::find(tx, ask.lease).transpose()).collect()
+}

@@ -1,0 +1,251 @@
+//! What a lease is, and when one stands in a claim's way.
+
+use std::{borrow::Cow, fmt, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, LockName};
+use crate::{
+    base::{AgentName, LeaseId, RepoPath, Time, text},
+    pattern,
+    pattern::{Case, Kind, Pattern},
+    process::Process,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Files(Pattern),
+    Name(LockName),
+    /// A task on the board, by its number.
+    Task(i64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub id: LeaseId,
+    pub agent: AgentName,
+    pub target: Target,
+    /// The parts of its pattern that the holder gave up.
+    pub exceptions: Vec<Pattern>,
+    pub exclusive: bool,
+    /// An edit hook took it. It binds only agents in its own worktree.
+    pub automatic: bool,
+    /// The queue handed it over, and it ends early unless its holder comes back.
+    pub unclaimed: bool,
+    pub reason: String,
+    pub worktree: String,
+    pub process: Option<Process>,
+    pub ttl: Duration,
+    pub granted_at: Time,
+    pub touched_at: Time,
+    pub expires_at: Time,
+}
+
+/// A request for leases: all of them or none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub targets: Vec<Target>,
+    pub exclusive: bool,
+    pub automatic: bool,
+    pub reason: String,
+    pub ttl: Duration,
+    pub worktree: String,
+    #[serde(skip)]
+    pub process: Option<Process>,
+}
+
+/// A lease that overlaps a claim.
+#[derive(Clone, Debug)]
+pub struct Conflict {
+    pub lease: Lease,
+    /// A path that both cover. Locks have none.
+    pub example: Option<RepoPath>,
+    /// False for an automatic reservation that is only a warning to this claimant.
+    pub binds: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub case: Case,
+    pub exempt: &'a [Pattern],
+    pub max_hold: Duration,
+}
+
+impl Target {
+    pub fn pattern(&self) -> Option<&Pattern> {
+        match self {
+            Target::Files(pattern) => Some(pattern),
+            _ => None,
+        }
+    }
+
+    pub fn lock(&self) -> Option<&LockName> {
+        match self {
+            Target::Name(lock) => Some(lock),
+            _ => None,
+        }
+    }
+
+    /// The run of a command that a lock is held for.
+    pub fn run(&self) -> Option<&str> {
+        self.lock()?.run.as_deref()
+    }
+
+    /// What a lease for this target may be on: a pool's members, or else the target itself.
+    pub(super) fn choices(&self) -> Cow<'_, [Target]> {
+        match self.lock().filter(|lock| lock.is_pool()) {
+            Some(pool) => pool.members().map(Target::Name).collect(),
+            None => Cow::Borrowed(std::slice::from_ref(self)),
+        }
+    }
+
+    /// The index key: two targets can overlap only if one's anchor is at or below the other's.
+    /// It ignores case whatever the repository does, and no path starts with a NUL.
+    pub(super) fn anchor(&self) -> Vec<u8> {
+        const LONGEST: usize = 512;
+        let mut anchor = match self {
+            Target::Files(pattern) => pattern::fold(&pattern.folder(), Case::Insensitive).as_bytes().to_vec(),
+            Target::Name(lock) => return [b"\0", &blake3::hash(lock.key().as_bytes()).as_bytes()[..12]].concat(),
+            Target::Task(number) => return [&[0][..], &number.to_be_bytes()].concat(),
+        };
+        // PostgreSQL cannot index a key as long as a path may be.
+        if anchor.len() > LONGEST {
+            anchor.truncate(anchor[..=LONGEST].iter().rposition(|&byte| byte == b'/').unwrap_or(0));
+        }
+        anchor
+    }
+
+    /// The same path as `held`, which was taken for a file then and is a folder now.
+    pub(super) fn outgrows(&self, held: &Target) -> bool {
+        let kind = |target: &Target| target.pattern().map(Pattern::kind);
+        (kind(held), kind(self)) == (Some(Kind::File), Some(Kind::Tree))
+    }
+
+    /// Asked for in the same words. A path's kind may have changed since, by its being created.
+    pub fn is_same(&self, other: &Target) -> bool {
+        match (self, other) {
+            (Target::Files(own), Target::Files(other)) => own.as_bytes() == other.as_bytes(),
+            (Target::Name(own), Target::Name(other)) => own.key() == other.key() && own.run == other.run,
+            _ => self == other,
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Target::Files(pattern) => pattern.fmt(f),
+            Target::Name(lock) => write!(f, "lock {}", text::one_line(&lock.name)),
+            Target::Task(number) => write!(f, "task-{number}"),
+        }
+    }
+}
+
+impl Lease {
+    pub fn covers(&self, path: &RepoPath, rules: &Rules) -> bool {
+        let matches = |pattern: &Pattern| pattern.matches(path, rules.case);
+        self.target.pattern().is_some_and(matches) && !self.exceptions.iter().chain(rules.exempt).any(matches)
+    }
+
+    pub fn is_reservation(&self) -> bool {
+        self.target.pattern().is_some()
+    }
+
+    /// Whether `agent` may count this lease as its own when it makes this claim.
+    pub(super) fn serves(&self, agent: &Agent, claim: &Claim) -> bool {
+        agent.acts_for(&self.agent) && !claim.is_rival_of(self.target.run())
+    }
+
+    /// How this lease stands to `agent`'s claim on one of its targets.
+    pub(super) fn against(&self, agent: &Agent, claim: &Claim, target: &Target, rules: &Rules) -> Option<Conflict> {
+        if self.serves(agent, claim) || !(self.exclusive || claim.exclusive) {
+            return None;
+        }
+        let example = rules.overlap(&self.target, target, &self.exceptions)?;
+        let binds = !self.automatic || self.worktree == claim.worktree && !agent.is_human();
+        Some(Conflict { lease: self.clone(), example, binds })
+    }
+}
+
+impl Rules<'_> {
+    /// `Some` if the two overlap, with a path that shows it where they are patterns.
+    fn overlap(&self, a: &Target, b: &Target, exceptions: &[Pattern]) -> Option<Option<RepoPath>> {
+        match (a, b) {
+            (Target::Files(a), Target::Files(b)) => {
+                a.overlap(b, &exceptions.iter().chain(self.exempt).collect::<Vec<_>>(), self.case).map(Some)
+            }
+            (Target::Name(a), Target::Name(b)) => a.overlaps(b).then_some(None),
+            _ => (a == b).then_some(None),
+        }
+    }
+
+    /// Whether granting `earlier` would put a lease in the way of `later`.
+    pub(super) fn compete(&self, earlier: &Claim, later: &Claim) -> bool {
+        (earlier.exclusive || later.exclusive)
+            && (!earlier.automatic || earlier.worktree == later.worktree)
+            && earlier.targets.iter().any(|a| later.targets.iter().any(|b| self.overlap(a, b, &[]).is_some()))
+    }
+}
+
+impl Claim {
+    /// The run of a command that it is made for. Its locks all name the same one.
+    pub(super) fn run(&self) -> Option<&str> {
+        self.targets.iter().find_map(Target::run)
+    }
+
+    /// Two runs exclude each other even as one agent, unless this one was started by the other.
+    pub(super) fn is_rival_of(&self, run: Option<&str>) -> bool {
+        run.is_some_and(|other| self.run().is_some_and(|own| !own.starts_with(other)))
+    }
+
+    pub(super) fn has_same_targets(&self, other: &Claim) -> bool {
+        self.targets.len() == other.targets.len()
+            && (self.targets == other.targets
+                || self.targets.iter().all(|own| other.targets.iter().any(|target| target.is_same(own))))
+    }
+}
+
+/// Why a lease ended.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    Released,
+    Expired,
+    Stopped,
+    Committed,
+    Died,
+    Lapsed,
+    /// An automatic reservation that was left alone while another agent wanted the file.
+    Yielded,
+    /// Someone else ended it.
+    Taken {
+        by: AgentName,
+        reason: String,
+    },
+}
+
+impl Ending {
+    /// The log's word for it, and a clause that gives the cause.
+    pub fn describe(&self) -> (&'static str, String) {
+        match self {
+            Ending::Released => ("released", "it was released".into()),
+            Ending::Expired => ("expired", "it expired".into()),
+            Ending::Stopped => ("stopped", "the turn ended".into()),
+            Ending::Committed => ("committed", "the work was committed".into()),
+            Ending::Died => ("died", "the holder's process ended".into()),
+            Ending::Lapsed => ("lapsed", "the holder was silent past its TTL".into()),
+            Ending::Yielded => ("yielded", "it was left alone while another agent needed it".into()),
+            Ending::Taken { by, reason } if reason.is_empty() => ("taken", format!("{by} took it away")),
+            Ending::Taken { by, reason } => ("taken", format!("{by} took it away, saying {}", text::quote(reason))),
+        }
+    }
+
+    /// An agent never asked for its automatic reservations, and hears only of those it is made to give up.
+    pub(super) fn is_news_to_holder(&self, lease: &Lease) -> bool {
+        match self {
+            Ending::Released => false,
+            Ending::Yielded | Ending::Taken { .. } => true,
+            _ => !lease.automatic,
+        }
+    }
+}

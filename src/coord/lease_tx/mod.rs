@@ -1,0 +1,172 @@
+//! The desk: a write transaction that keeps the leases' invariants.
+//!
+//! It opens by ending what has run out, and closes by handing whatever came free to the queue.
+//! So nothing depends on a sweeper, and a freed path is never up for grabs while someone waits.
+
+mod grant;
+mod pool;
+mod queue;
+mod stop;
+
+use std::{cell::Cell, collections::BTreeMap, time::Duration};
+
+pub use grant::{Blocked, Outcome, PULSE, Queueing};
+
+use super::{Agent, Ending, Lease, LeaseView, Rules, Topic, activity, agents, asks, leases, notices, remains, waiters};
+use crate::{
+    base::{AgentName, Result, text},
+    pattern::Pattern,
+    process::Process,
+    store::{Store, Tx},
+};
+
+pub struct Desk<'a> {
+    pub tx: &'a Tx<'a>,
+    pub rules: Rules<'a>,
+    /// Something ended since the queue was last served.
+    pub(super) freed: Cell<bool>,
+}
+
+impl Desk<'_> {
+    pub fn open<T>(store: &Store, rules: Rules, mut work: impl FnMut(&Desk) -> Result<T>) -> Result<T> {
+        store.write(|tx| {
+            let desk = Desk { tx, rules, freed: Cell::new(waiters::delete_overdue(tx)?) };
+            desk.end(&leases::expired(tx)?, &Ending::Expired)?;
+            for name in agents::lapsed(tx)? {
+                desk.dismiss(&name, &Ending::Lapsed)?;
+            }
+            desk.serve_queue()?;
+            let outcome = work(&desk)?;
+            desk.serve_queue()?;
+            Ok(outcome)
+        })
+    }
+
+    pub fn views(&self, leases: &[Lease]) -> Vec<LeaseView> {
+        leases.iter().map(|lease| LeaseView::of(lease, self.tx.now)).collect()
+    }
+
+    pub fn end(&self, leases: &[Lease], ending: &Ending) -> Result<()> {
+        let mut ended = Vec::new();
+        for lease in leases {
+            if leases::delete(self.tx, lease.id)? {
+                asks::settle(self.tx, &self.rules, lease.id, None, ending)?;
+                remains::record(self.tx, lease, ending)?;
+                ended.push((lease, lease.target.to_string()));
+            }
+        }
+        self.announce(ended, ending)
+    }
+
+    /// Takes `part` out of a reservation, and leaves the holder the rest.
+    pub fn narrow(&self, lease: &Lease, part: &Pattern, ending: &Ending) -> Result<()> {
+        let Some(mut lease) = leases::find(self.tx, lease.id)? else { return Ok(()) };
+        let Some(pattern) = lease.target.pattern() else { return Ok(()) };
+        lease.exceptions.push(part.clone());
+        let gone: Vec<&Pattern> = lease.exceptions.iter().collect();
+        if pattern.as_bytes() == part.as_bytes() || pattern.overlap(pattern, &gone, self.rules.case).is_none() {
+            return self.end(&[lease], ending);
+        }
+        leases::update(self.tx, &lease)?;
+        asks::settle(self.tx, &self.rules, lease.id, Some(&lease), ending)?;
+        self.announce(vec![(&lease, format!("{part} (out of {pattern})"))], ending)
+    }
+
+    /// One log entry and at most one notice for each holder, however many leases it lost.
+    fn announce(&self, ended: Vec<(&Lease, String)>, ending: &Ending) -> Result<()> {
+        let mut by_holder: BTreeMap<&AgentName, Vec<(&Lease, String)>> = BTreeMap::new();
+        for (lease, what) in ended {
+            self.freed.set(true);
+            by_holder.entry(&lease.agent).or_default().push((lease, what));
+        }
+        let (kind, why) = ending.describe();
+        for (holder, lost) in by_holder {
+            let all = text::list(lost.iter().map(|(_, what)| what));
+            let entry = if matches!(ending, Ending::Released) {
+                format!("released {all}")
+            } else {
+                format!("no longer holds {all}: {why}")
+            };
+            activity::log(self.tx, holder, kind, &entry)?;
+            if lost.iter().any(|(lease, _)| lease.unclaimed) {
+                self.withdraw_grant_notice(holder)?;
+            }
+            let news: Vec<_> = lost.iter().filter(|(lease, _)| ending.is_news_to_holder(lease)).collect();
+            if !news.is_empty() {
+                let had_files = news.iter().any(|(lease, _)| lease.is_reservation());
+                let comfort = if had_files { " Your edits stay, and stay yours." } else { "" };
+                let text =
+                    format!("You no longer hold {}: {why}.{comfort}", text::list(news.iter().map(|(_, what)| what)));
+                notices::notify(self.tx, holder, Topic::Lost, &text)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn withdraw_grant_notice(&self, agent: &AgentName) -> Result<()> {
+        if leases::of_agent(self.tx, agent)?.iter().any(|lease| lease.unclaimed) {
+            return Ok(());
+        }
+        notices::withdraw(self.tx, agent, Topic::Granted)
+    }
+
+    /// Ends an agent with its sub-agents, and all that they hold or wait for. Returns what it held.
+    pub fn dismiss(&self, name: &AgentName, ending: &Ending) -> Result<Vec<Lease>> {
+        let held = leases::of_agent(self.tx, name)?;
+        self.end(&held, ending)?;
+        self.leave_queue(|waiter| waiter.agent == *name)?;
+        asks::withdraw(self.tx, name)?;
+        let Some(agent) = agents::find(self.tx, name)?.filter(|agent| !agent.is_human() && agent.ended_at.is_none())
+        else {
+            return Ok(held);
+        };
+        agents::mark_ended(self.tx, name)?;
+        activity::log(self.tx, name, "left", "left")?;
+        for child in agents::children(self.tx, name)? {
+            self.dismiss(&child.name, ending)?;
+        }
+        tracing::debug!(agent = %agent.name, ?ending, "dismissed");
+        Ok(held)
+    }
+
+    /// Ends what was taken through a process that is known to be dead.
+    pub(super) fn bury(&self, process: &Process) -> Result<()> {
+        self.end(&leases::of_process(self.tx, process)?, &Ending::Died)?;
+        self.leave_queue(|waiter| waiter.claim.process.as_ref() == Some(process))
+    }
+
+    /// Every lease in force, once those of dead holders are cleared away.
+    pub fn all_in_force(&self) -> Result<Vec<Lease>> {
+        self.in_force(leases::all)
+    }
+
+    /// The leases that `select` reads, once those of dead holders are cleared away.
+    pub fn in_force(&self, select: impl Fn(&Tx) -> Result<Vec<Lease>>) -> Result<Vec<Lease>> {
+        let leases = select(self.tx)?;
+        let processes: std::collections::HashSet<&Process> =
+            leases.iter().filter_map(|lease| lease.process.as_ref()).collect();
+        processes.into_iter().filter(|process| process.is_dead()).try_for_each(|process| self.bury(process))?;
+        if !self.freed.get() {
+            return Ok(leases);
+        }
+        self.serve_queue()?;
+        select(self.tx)
+    }
+
+    /// An agent that is waiting is not silent, so its presence must not lapse meanwhile.
+    /// Returns how soon to say so again.
+    pub fn keep_present(&self, agent: &Agent) -> Result<Duration> {
+        let Some(ttl) = agent.ttl else { return Ok(Duration::MAX) };
+        agents::touch(self.tx, &agent.name, None)?;
+        Ok(ttl / 3)
+    }
+
+    pub fn leave_queue(&self, leaves: impl Fn(&waiters::Waiter) -> bool) -> Result<()> {
+        for waiter in waiters::all(self.tx)?.iter().filter(|waiter| leaves(waiter)) {
+            waiters::delete(self.tx, waiter.id)?;
+            self.freed.set(true);
+            self.tx.ring();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,36 @@
+//! The coordination tables: agents, their mail, and the leases with their queue.
+//!
+//! File reservations, named locks and tasks are one mechanism, with one queue and one expiry.
+//! This layer is given a transaction. It knows no project, ledger, git or file. Each group of
+//! modules below uses only those before it.
+
+pub mod activity;
+pub mod agents;
+pub mod cautions;
+
+pub mod messages;
+pub mod notices;
+
+pub mod fence;
+pub mod heads_up;
+mod lease;
+pub mod leases;
+mod lock_name;
+pub mod remains;
+pub mod waiters;
+
+pub mod asks;
+pub mod old_mail;
+
+mod lease_tx;
+mod lease_view;
+pub mod tasks;
+
+pub use agents::Agent;
+pub use lease::{Claim, Conflict, Ending, Lease, Rules, Target};
+pub use lease_tx::{Blocked, Desk, Outcome, PULSE, Queueing};
+pub use lease_view::{ConflictView, LeaseView, Refusal};
+pub use leases::Nearby;
+pub use lock_name::LockName;
+pub use messages::{Message, ThreadId};
+pub use notices::Topic;

@@ -1,0 +1,62 @@
+//! Notices from tagout itself. Unread ones on one topic merge, so that they stay few.
+
+use super::{ThreadId, messages};
+use crate::{
+    base::{AgentName, Result},
+    store::{Tx, args},
+};
+
+/// A merged notice keeps its latest lines.
+const MOST_LINES: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    /// The queue handed the agent a lease.
+    Granted,
+    /// A lease ended other than by its release.
+    Lost,
+    /// A file was reverted before the agent came to it.
+    HeadsUp,
+    /// Someone else reverted, overwrote or committed the agent's lines.
+    Lines,
+    /// The latest word in a negotiation, which replaces the one before.
+    Negotiation(ThreadId),
+}
+
+impl Topic {
+    pub fn name(self) -> &'static str {
+        match self {
+            Topic::Granted => "granted",
+            Topic::Lost => "lost",
+            Topic::HeadsUp => "heads_up",
+            Topic::Lines => "lines",
+            Topic::Negotiation(_) => "negotiation",
+        }
+    }
+
+    fn thread(self) -> Option<ThreadId> {
+        if let Topic::Negotiation(thread) = self { Some(thread) } else { None }
+    }
+}
+
+const PENDING: &str =
+    "recipient = ?1 AND read_at IS NULL AND sender IS NULL AND topic = ?2 AND COALESCE(thread, 0) = ?3";
+
+/// `text` is one line. Another agent's words go into it only through `text::quote`.
+pub fn notify(tx: &Tx, agent: &AgentName, topic: Topic, text: &str) -> Result<()> {
+    let key = args![agent, topic.name(), topic.thread().map_or(0, |thread| thread.0)];
+    let earlier: Vec<String> = tx.column(&format!("DELETE FROM messages WHERE {PENDING} RETURNING body"), key)?;
+    let kept = earlier.iter().filter(|_| topic.thread().is_none()).flat_map(|body| body.lines());
+    let lines: Vec<&str> = kept.filter(|line| *line != text).chain([text]).collect();
+    let body = lines[lines.len().saturating_sub(MOST_LINES)..].join("\n");
+    messages::insert(tx, None, agent, topic.thread(), topic.name(), &body).map(drop)
+}
+
+/// Drops an unread notice that no longer holds, or that a reply makes redundant.
+pub fn withdraw(tx: &Tx, agent: &AgentName, topic: Topic) -> Result<()> {
+    tx.execute(
+        &format!("DELETE FROM messages WHERE {PENDING}"),
+        args![agent, topic.name(), topic.thread().map_or(0, |thread| thread.0)],
+    )
+    .map(drop)
+}

@@ -1,0 +1,158 @@
+//! What a task is, and the table of them. A worker's hold on one is an ordinary lease.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Desk, Lease, Target, leases};
+use crate::{
+    base::{
+        AgentName, Code, Error, Result, Time,
+        id::numbered_id,
+        text,
+        text::{PREVIEW, preview},
+    },
+    store::{Tx, Value, args, stored_as},
+};
+
+numbered_id!(TaskId, "task");
+stored_as!(TaskId, Int, |id| id.0, |n| Some(TaskId(n)));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pending,
+    Claimed,
+    Completed,
+    Failed,
+}
+
+impl Status {
+    fn word(self) -> &'static str {
+        match self {
+            Status::Pending => "pending",
+            Status::Claimed => "claimed",
+            Status::Completed => "completed",
+            Status::Failed => "failed",
+        }
+    }
+}
+
+stored_as!(Status, Text, |status| status.word().to_owned(), |word: String| {
+    [Status::Pending, Status::Claimed, Status::Completed, Status::Failed]
+        .into_iter()
+        .find(|status| status.word() == word)
+});
+
+#[derive(Serialize, JsonSchema)]
+pub struct Task {
+    pub id: TaskId,
+    pub queue: String,
+    pub name: String,
+    pub priority: i64,
+    pub status: Status,
+    /// How many times it has been claimed.
+    pub attempts: i64,
+    pub max_attempts: i64,
+    pub pushed_by: AgentName,
+    pub pushed_at: Time,
+    /// Of the latest attempt.
+    pub worker: Option<AgentName>,
+    pub finished_at: Option<Time>,
+    pub error: Option<String>,
+    pub result: Option<String>,
+    pub input: Option<String>,
+    /// The input, result or error is only the start.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Payloads {
+    Whole,
+    Previews,
+}
+
+/// `rest` is the statement from its condition on.
+pub fn select(tx: &Tx, payloads: Payloads, rest: &str, args: &[Value]) -> Result<Vec<Task>> {
+    let column = |name: &str| {
+        if payloads == Payloads::Whole { name.to_owned() } else { format!("SUBSTR({name}, 1, {PREVIEW} + 1)") }
+    };
+    let sql = format!(
+        "SELECT id, queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, worker, finished_at, {} FROM tasks WHERE {rest}",
+        ["error", "result", "input"].map(column).join(", ")
+    );
+    tx.all(&sql, args, |row| {
+        let mut task = Task {
+            id: row.take()?,
+            queue: row.take()?,
+            name: row.take()?,
+            priority: row.take()?,
+            status: row.take()?,
+            attempts: row.take()?,
+            max_attempts: row.take()?,
+            pushed_by: row.take()?,
+            pushed_at: row.take()?,
+            worker: row.take()?,
+            finished_at: row.take()?,
+            error: row.take()?,
+            result: row.take()?,
+            input: row.take()?,
+            cut: false,
+        };
+        if payloads == Payloads::Previews {
+            for payload in [&mut task.error, &mut task.result, &mut task.input].into_iter().flatten() {
+                task.cut |= preview(payload);
+            }
+        }
+        Ok(task)
+    })
+}
+
+pub fn get(tx: &Tx, payloads: Payloads, id: TaskId) -> Result<Task> {
+    select(tx, payloads, "id = ?1", args![id])?.pop().ok_or_else(|| {
+        Error::new(
+            Code::NotFound,
+            format!("there is no {id}"),
+            "See the tasks with `tagout task list` (MCP: list_tasks).",
+        )
+    })
+}
+
+/// Puts back the tasks whose lease has ended, however it did. Returns the leases on the others.
+pub fn settle(desk: &Desk) -> Result<Vec<Lease>> {
+    let (tx, mut leases) = (desk.tx, desk.in_force(leases::named)?);
+    leases.retain(|lease| matches!(lease.target, Target::Task(_)));
+    let dropped = "status = 'claimed' AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.id = tasks.lease)";
+    let why = "its worker's lease ended before it was completed";
+    let give_up = format!(
+        "UPDATE tasks SET status = 'failed', error = ?1, finished_at = ?2 WHERE {dropped} AND attempts >= max_attempts"
+    );
+    tx.execute(&give_up, args![why, tx.now])?;
+    tx.execute(&format!("UPDATE tasks SET status = 'pending', error = ?1 WHERE {dropped}"), args![why])?;
+    Ok(leases)
+}
+
+/// `task-3 "lint" in default: claimed by alice, attempt 1 of 5`
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} in {}: {}", self.id, text::quote(&self.name), self.queue, self.status.word())?;
+        self.worker
+            .iter()
+            .filter(|_| self.status != Status::Pending)
+            .try_for_each(|worker| write!(f, " by {worker}"))?;
+        if self.attempts > 0 {
+            let when = if self.status == Status::Pending { " after" } else { "," };
+            write!(f, "{when} attempt {} of {}", self.attempts, self.max_attempts)?;
+        }
+        if self.priority == 0 { Ok(()) } else { write!(f, ", priority {}", self.priority) }
+    }
+}
+
+impl Task {
+    pub fn payloads(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let all = [("input", &self.input), ("result", &self.result), ("error", &self.error)];
+        all.into_iter().filter_map(|(label, payload)| Some((label, payload.as_ref()?)))
+    }
+}

@@ -1,0 +1,61 @@
+//! A whole-file write from a stale copy.
+
+use bstr::ByteSlice;
+use bytes::Bytes;
+
+use crate::{
+    base::{AgentName, RepoPath, Result},
+    context::Call,
+    credit::look::{Survey, Witness},
+    ledger::{Credits, Edit},
+    store::args,
+    weave::OPAQUE,
+};
+
+pub struct LostLine {
+    pub agent: Option<AgentName>,
+    pub text: String,
+}
+
+/// The lines that writing `content` would drop, of those that others have added since the caller
+/// last wrote the file, or began.
+pub fn lines_lost_by_write(call: &Call, path: &RepoPath, content: &[u8]) -> Result<Vec<LostLine>> {
+    Survey::of_files([path.clone()]).book(
+        &call.project,
+        |_| Ok(Witness::Bystander),
+        |book, _| {
+            let mut credits = Credits::new(book)?;
+            let own = credits.authors.named(&call.agent.name);
+            let edits = book.edits("path = ?1 AND worktree = ?2 ORDER BY id DESC", args![path, book.worktree])?;
+            let is_seen = |edit: &&Edit| {
+                edit.credit.likely().is_some_and(|author| own.contains(&author))
+                    || edit.stamp_time() < call.agent.joined_at
+            };
+            // What the file had then is what the agent can have read.
+            let Some(seen) = edits
+                .iter()
+                .find(is_seen)
+                .or(edits.last().filter(|first| first.credit.is_nobodys()))
+                .map(|edit| edit.id)
+                .or((!edits.is_empty()).then_some(0))
+            else {
+                return Ok(Vec::new());
+            };
+            let (then, now) = (book.weave(seen)?, book.weave_of(path)?);
+            let had: std::collections::HashSet<_> = then.blame().map(|(edit, _)| edit).collect();
+            let mut lost = Vec::new();
+            for (edit, text) in now
+                .dropped_by(&Bytes::copy_from_slice(content))
+                .into_iter()
+                .filter(|(edit, text)| !had.contains(edit) && text.first() != Some(&OPAQUE))
+            {
+                let agent = credits.likely(edit)?;
+                lost.extend(
+                    (agent.as_ref() != Some(&call.agent.name))
+                        .then(|| LostLine { agent, text: text.to_str_lossy().into_owned() }),
+                );
+            }
+            Ok(lost)
+        },
+    )
+}

@@ -1,0 +1,61 @@
+//! While a commit runs the user's hooks. The pre-commit framework and lint-staged hide everyone's
+//! unstaged work for that time, and lose an edit that is made meanwhile.
+
+use std::{
+    collections::HashMap,
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use bstr::ByteSlice;
+
+use crate::{
+    base::{IoContext, RepoPath, Result},
+    git::{Blob, Repo},
+    process,
+    process::Process,
+};
+
+/// Holds the committing git process, and on a second line the index that it commits.
+fn marker(repo: &Repo) -> PathBuf {
+    repo.git_dir.join("tagout-hooks-running")
+}
+
+fn running(repo: &Repo) -> Option<(Process, PathBuf)> {
+    let text = fs::read(marker(repo)).ok()?;
+    let (process, index) = text.split_once_str("\n")?;
+    let process: Process = process.to_str().ok()?.parse().ok()?;
+    // A git in another pid namespace cannot be seen to end, so its word lasts only so long.
+    let is_recent = || {
+        fs::metadata(marker(repo))
+            .and_then(|file| file.modified())
+            .is_ok_and(|at| at.elapsed().is_ok_and(|age| age < Duration::from_secs(120)))
+    };
+    (!process.is_dead() && (process.is_local() || is_recent())).then(|| (process, OsStr::from_bytes(index).into()))
+}
+
+/// Tells other agents' edits to wait.
+pub fn begin(repo: &Repo, index: &Path) -> Result<()> {
+    let Some(git) = process::ancestors().find(|ancestor| ancestor.name.starts_with("git")) else { return Ok(()) };
+    fs::write(marker(repo), [git.process.to_string().as_bytes(), b"\n", index.as_os_str().as_bytes()].concat())
+        .context("write", &marker(repo))
+}
+
+pub fn end(repo: &Repo) {
+    if running(repo).is_none_or(|(git, _)| process::ancestors().any(|ancestor| ancestor.process == git)) {
+        fs::remove_file(marker(repo)).ok();
+    }
+}
+
+/// What these files look like while their unstaged work is hidden. Empty when no hook is running.
+pub fn hidden_files(repo: &Repo, paths: &[RepoPath]) -> Result<HashMap<RepoPath, Blob>> {
+    running(repo).map_or_else(|| Ok(HashMap::new()), |(_, index)| repo.blobs(repo.entries_in_index(&index, paths)?))
+}
+
+/// A hook that itself calls tagout does not count, or it would wait for its own end.
+pub fn are_running(repo: &Repo) -> bool {
+    running(repo).is_some_and(|(git, _)| process::ancestors().all(|ancestor| ancestor.process != git))
+}

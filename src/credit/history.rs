@@ -1,0 +1,81 @@
+//! Bringing the ledger up to date for a command that reads past work.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{
+    look,
+    look::{Survey, Witness},
+};
+use crate::{
+    base::{RepoPath, Result, Time},
+    context::Project,
+    ledger,
+    ledger::{Book, Edit, Window, disk::Stat},
+    pattern::Pattern,
+    store::args,
+};
+
+/// Books what agents have changed under their reservations and in commands that still run.
+pub fn scan_open_windows(project: &Project) -> Result<()> {
+    const MOST_SCOPES: usize = 50;
+    let repo = project.repo()?;
+    let worktree = repo.worktree_id()?;
+    let windows = ledger::read(repo, |tx| Window::select(tx, "worktree = ?1", args![worktree]))?.unwrap_or_default();
+    let mut scope: Vec<Pattern> = windows.iter().map(|window| window.cause.scope()).collect();
+    if scope.len() > MOST_SCOPES {
+        scope = vec![Pattern::everything()];
+    }
+    look::and_then(project, &scope, |_| Ok(()))
+}
+
+/// Scans the files that these edits changed, and returns them under all the names that they have had.
+pub fn scan_files_of(project: &Project, edits: &[Edit]) -> Result<BTreeSet<RepoPath>> {
+    let repo = project.repo()?;
+    let scan = |survey: Survey| survey.book(project, |_| Ok(Witness::Bystander), |_, _| Ok(()));
+    let (mut paths, missing) = Book::open(repo, |book| {
+        let paths = with_later_names(book, edits.iter().map(|edit| edit.path.clone()).collect())?;
+        let missing = missing_among(book, &paths)?;
+        Ok((paths, missing))
+    })?;
+    if let Some(first) = edits.first()
+        && !missing.is_empty()
+    {
+        let since = first.stamp_time().min(Time(first.stamp / 1_000_000)) - Duration::from_secs(60);
+        let mut new_names = Vec::new();
+        for (from, to) in repo.renames_since(since)?.into_iter().rev() {
+            if missing.contains(&from) || new_names.contains(&from) {
+                new_names.push(to);
+            }
+        }
+        new_names.retain(|path| Stat::of(repo, path).is_ok_and(|stat| stat.exists()));
+        scan(Survey::of_files(new_names))?;
+        scan(Survey::of(repo, &[Pattern::everything()])?)?;
+        paths = Book::open(repo, |book| with_later_names(book, paths))?;
+    }
+    scan(Survey::of_files(paths.iter().cloned()))?;
+    Ok(paths)
+}
+
+/// A file that was here, or was never looked for here, may be under another name now.
+fn missing_among(book: &Book, paths: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
+    let mut missing = Vec::new();
+    for path in paths {
+        if !Stat::of(book.repo, path)?.exists()
+            && book.head_edit(path)?.is_none_or(|last| last.detail.moved_to.is_none())
+        {
+            missing.push(path.clone());
+        }
+    }
+    Ok(missing)
+}
+
+fn with_later_names(book: &Book, mut paths: BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
+    let mut pending: Vec<RepoPath> = paths.iter().cloned().collect();
+    while let Some(path) = pending.pop() {
+        for departure in book.edits("path = ?1 AND version IS NULL", args![path])? {
+            pending
+                .extend(departure.detail.moved_to.as_ref().map(RepoPath::from).filter(|to| paths.insert(to.clone())));
+        }
+    }
+    Ok(paths)
+}

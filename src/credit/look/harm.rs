@@ -1,0 +1,213 @@
+//! Work that was wiped, or changed under another's reservation: keeping it, and saying so.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Sighting,
+    booking::{Archive, State, version},
+    evidence,
+};
+use crate::{
+    base::{AgentName, Error, RepoPath, Result, text},
+    context::Project,
+    coord::{Topic, activity, agents, notices},
+    ledger::{
+        Book, Cause, Credits, Detail, Edit, Evidence, journal,
+        journal::{Rewritten, UndoId},
+    },
+    store::Tx,
+    weave::{BASE, EditId},
+};
+
+/// How many of the commits since a file was last seen are searched for its old content.
+const RECENT_COMMITS: usize = 8;
+
+pub struct Harm {
+    pub id: UndoId,
+    pub paths: Vec<RepoPath>,
+    /// The human stands for hand edits.
+    pub victims: BTreeSet<AgentName>,
+    /// The agents whose commands were running.
+    pub suspects: BTreeSet<AgentName>,
+}
+
+#[derive(Default)]
+pub(super) struct Damage {
+    files: Vec<(Rewritten, BTreeSet<AgentName>)>,
+    suspects: BTreeSet<AgentName>,
+}
+
+impl Damage {
+    pub fn assess(
+        &mut self,
+        book: &Book,
+        project: &Project,
+        archive: &mut Archive,
+        sighting: &Sighting,
+        before: &State,
+        edit: &Edit,
+    ) -> Result<()> {
+        let mut credits = Credits::new(book)?;
+        let commands = sighting
+            .windows
+            .iter()
+            .filter(|window| matches!(window.cause, Cause::Command { .. }))
+            .map(|window| window.author);
+        let suspects: BTreeSet<AgentName> = match edit.credit.likely() {
+            Some(author) => credits.authors.name(author).into_iter().collect(),
+            None => commands.filter_map(|author| credits.authors.name(author)).collect(),
+        };
+        let mut victims = BTreeSet::new();
+        if !suspects.is_empty()
+            && edit.credit.evidence != Evidence::Reservation
+            && edit.credit.evidence != Evidence::Git
+        {
+            let holders = evidence::holders(project, &edit.path)
+                .into_iter()
+                .filter(|lease| !lease.automatic || project.worktree().is_ok_and(|here| here == lease.worktree));
+            let is_suspects = |holder: &AgentName| {
+                credits
+                    .authors
+                    .family(holder)
+                    .into_iter()
+                    .any(|member| credits.authors.name(member).is_some_and(|name| suspects.contains(&name)))
+            };
+            victims.extend(holders.map(|lease| lease.agent).filter(|holder| !is_suspects(holder)));
+        }
+        let wiped = wiped_edits(book, archive, &mut credits, sighting, before, edit)?;
+        if !wiped.is_empty() {
+            for id in wiped {
+                victims.insert(credits.likely(id)?.unwrap_or_else(AgentName::human));
+            }
+            // An agent may delete its own file, and the human its own hand edits.
+            victims.retain(|victim| {
+                if victim.is_human() {
+                    !suspects.is_empty()
+                } else {
+                    edit.credit.is_nobodys() || !suspects.contains(victim)
+                }
+            });
+        }
+        if !victims.is_empty() && before.version.is_none_or(|version| version.is_stored()) {
+            let file = Rewritten {
+                path: edit.path.clone(),
+                edit_before: before.edit,
+                before: before.version,
+                after: edit.version,
+                parent: None,
+                detail: Detail::default(),
+            };
+            self.files.push((file, victims));
+            self.suspects.extend(suspects);
+        }
+        Ok(())
+    }
+
+    /// The file was only renamed.
+    pub fn forgive(&mut self, path: &RepoPath) {
+        self.files.retain(|(file, _)| file.path != *path);
+    }
+
+    pub fn save(self, book: &Book) -> Result<Option<Harm>> {
+        if self.files.is_empty() {
+            return Ok(None);
+        }
+        let (files, victims): (Vec<Rewritten>, Vec<_>) = self.files.into_iter().unzip();
+        let victims: BTreeSet<AgentName> = victims.into_iter().flatten().collect();
+        let id =
+            journal::note_wipe(book, &format!("work of {} was wiped or overwritten", text::list(&victims)), &files)?;
+        Ok(Some(Harm {
+            id,
+            paths: files.into_iter().map(|file| file.path).collect(),
+            victims,
+            suspects: self.suspects,
+        }))
+    }
+}
+
+/// The uncommitted edits that `edit` leaves nothing of. If the file is gone or back to what is
+/// committed, that is all of them.
+fn wiped_edits(
+    book: &Book,
+    archive: &mut Archive,
+    credits: &mut Credits,
+    sighting: &Sighting,
+    before: &State,
+    edit: &Edit,
+) -> Result<BTreeSet<EditId>> {
+    let Some(old) = before.edit.filter(|_| before.version.is_some()) else { return Ok(BTreeSet::new()) };
+    let (path, weave) = (&edit.path, book.weave(old)?);
+    let may_be_git = edit.credit.is_nobodys() && book.repo.index_written_at() >= edit.stamp;
+    let mut wiped = BTreeSet::new();
+    match &sighting.content {
+        Some(now) if !(may_be_git && version(&archive.file(book.head_commit()?, path)?) == edit.version) => {
+            for id in weave.wiped_by(&now.woven()) {
+                let author = credits.edit(id)?.and_then(|wiped| wiped.credit.likely());
+                wiped.extend((author.is_some() && author != edit.credit.likely()).then_some(id));
+            }
+        }
+        _ => wiped.extend(weave.edits().into_iter().chain([BASE])),
+    }
+    let mut keep_uncommitted = |archive: &mut Archive, commit: Option<&str>| {
+        if !wiped.is_empty() {
+            let committed = archive.file(commit, path)?.map(|content| content.woven());
+            let pending = weave.against(committed.as_ref()).counts();
+            wiped.retain(|id| pending.contains_key(id));
+        }
+        Ok::<_, Error>(!wiped.is_empty())
+    };
+    if keep_uncommitted(archive, before.commit.as_deref())? {
+        let later = archive.moves_since(&before.commit)?.into_iter().rev().filter(|step| step.is_commit);
+        // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
+        for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(archive.branch_left()?) {
+            keep_uncommitted(archive, Some(&commit))?;
+        }
+    }
+    Ok(wiped)
+}
+
+impl Harm {
+    /// For the agent whose command did it.
+    pub fn warning(&self) -> String {
+        format!(
+            "The command changed {}, with work or a reservation of {}. What was there is saved: `tagout restore {}` (MCP: restore_files) brings it back.",
+            text::list(&self.paths),
+            text::list(&self.victims),
+            self.id
+        )
+    }
+
+    /// The work is saved whether or not anyone can be told.
+    pub fn report(&self, project: &Project) {
+        let during = if self.suspects.is_empty() {
+            String::new()
+        } else {
+            format!(" during a command of {}", text::list(&self.suspects))
+        };
+        let text = format!(
+            "Your work in {} was wiped or changed{during}. It is saved: `tagout restore {}` (MCP: restore_files) brings it back.",
+            text::list(&self.paths),
+            self.id
+        );
+        let tell = |tx: &Tx| {
+            for victim in self.victims.iter().filter(|victim| !self.suspects.contains(victim)) {
+                agents::enrol_absent(tx, victim)?;
+                notices::notify(tx, victim, Topic::Lines, &text)?;
+                activity::log(
+                    tx,
+                    victim,
+                    "wiped",
+                    &format!(
+                        "had its work in {} wiped or changed{during}, saved as {}",
+                        text::list(&self.paths),
+                        self.id
+                    ),
+                )?;
+            }
+            Ok(())
+        };
+        if let Err(error) = project.store().and_then(|store| store.write(tell)) {
+            tracing::warn!("{text} Its authors could not be told: {}", error.message);
+        }
+    }
+}

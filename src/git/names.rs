@@ -1,0 +1,46 @@
+//! What a name means to git: a revision, a branch, a tracked path.
+
+use std::path::Path;
+
+use super::{Git, ObjectId, Repo};
+use crate::base::Result;
+
+impl Repo {
+    /// The commit that a revision names, if it names one.
+    pub fn resolve_commit(&self, revision: &str) -> Result<Option<ObjectId>> {
+        self.git()
+            .args(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .answer()
+    }
+
+    /// Nothing while `HEAD` is detached.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        self.git().args(["symbolic-ref", "--quiet", "--short", "HEAD"]).answer()
+    }
+
+    /// The first commit of the project's main line.
+    pub fn root_commit(&self) -> Result<Option<ObjectId>> {
+        // The remote's main line comes first: the branch that is checked out may be an orphan.
+        for tip in ["refs/remotes/origin/HEAD", "HEAD"] {
+            let arguments = ["--no-replace-objects", "rev-list", "--first-parent", "--max-parents=0", tip, "--"];
+            if let Some(root) = self.git().args(arguments).answer()? {
+                return Ok(Some(root));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
+    /// Whether a pathspec, read from `folder`, matches a tracked file.
+    pub fn tracks(&self, folder: &Path, pathspec: &str) -> Result<bool> {
+        Ok(Git::in_folder(folder).args(["ls-files", "--error-unmatch", "--", pathspec]).answer()?.is_some())
+    }
+
+    /// Moves `HEAD` to `to`, and fails unless it is at `from`.
+    pub fn move_head(&self, from: &str, to: &str, reason: &str) -> Result<()> {
+        self.git().args(["update-ref", "-m", reason, "HEAD", to, from]).run().map(drop)
+    }
+}

@@ -1,0 +1,91 @@
+//! Which agent each session is, in a file beside the ledger. With it, edits are still recorded
+//! while the coordination store cannot be reached, and a session keeps its name in a new store.
+
+use std::{fs, path::PathBuf, time::SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    base::{AgentName, Error, IoContext, Result, Time, id::digest},
+    clients::Session,
+    context::Project,
+    coord::Agent,
+    identity,
+};
+
+#[derive(Serialize, Deserialize, PartialEq)]
+struct Note {
+    name: AgentName,
+    ancestors: Vec<AgentName>,
+    task: Option<String>,
+}
+
+fn folder(project: &Project) -> Result<PathBuf> {
+    Ok(project.repo()?.state_dir().join("sessions"))
+}
+
+fn note(project: &Project, session: &Session) -> Option<Note> {
+    serde_json::from_slice(&fs::read(folder(project).ok()?.join(digest(session.key()))).ok()?).ok()
+}
+
+fn agent(Note { name, ancestors, task }: Note, session: &Session) -> Agent {
+    let now = Time::now();
+    Agent {
+        name,
+        ancestors,
+        generated: false,
+        task,
+        client: Some(session.client.name().to_owned()),
+        hooked: true,
+        process: None,
+        joined_at: now,
+        seen_at: now,
+        ttl: None,
+        stopping: false,
+        ended_at: None,
+    }
+}
+
+pub fn read(project: &Project, session: &Session) -> Option<Agent> {
+    note(project, session).map(|note| agent(note, session))
+}
+
+/// Writes only when something has changed.
+pub fn keep(project: &Project, session: &Session, agent: &Agent) -> Result<()> {
+    let current = Note { name: agent.name.clone(), ancestors: agent.ancestors.clone(), task: agent.task.clone() };
+    if note(project, session).as_ref() == Some(&current) {
+        return Ok(());
+    }
+    let folder = folder(project)?;
+    fs::create_dir_all(&folder).context("create", &folder)?;
+    let draft = tempfile::NamedTempFile::new_in(&folder).context("write in", &folder)?;
+    fs::write(&draft, serde_json::to_vec(&current).map_err(Error::internal)?).context("write", draft.path())?;
+    draft.persist(folder.join(digest(session.key()))).map(drop).context("write in", &folder)
+}
+
+/// The session's agent without the store. A new session is named here, and keeps that name later.
+pub fn or_invent(project: &Project, session: &Session) -> Result<Agent> {
+    if let Some(agent) = read(project, session) {
+        return Ok(agent);
+    }
+    let parent = session.parent().map(|parent| or_invent(project, &parent)).transpose()?;
+    let chosen = identity::named_by_variable().ok().flatten().filter(|name| parent.is_none() && !name.is_human());
+    let name = chosen.map_or_else(|| AgentName::generate(|name| project.knows_author(name)), Ok)?;
+    let (ancestors, task) = match parent {
+        Some(parent) => ([vec![parent.name], parent.ancestors].concat(), parent.task),
+        None => (Vec::new(), None),
+    };
+    let agent = agent(Note { name, ancestors, task }, session);
+    keep(project, session, &agent)?;
+    Ok(agent)
+}
+
+/// Drops the notes that have not changed within the `retention` setting.
+pub fn sweep(project: &Project) {
+    let is_old = |at: SystemTime| at.elapsed().is_ok_and(|age| age > project.settings.retention);
+    for entry in folder(project).into_iter().flat_map(fs::read_dir).flatten().flatten() {
+        if entry.metadata().and_then(|file| file.modified()).is_ok_and(is_old) {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Tracing a call to its agent. This happens on every call, never once per connection.
+
+use std::{path::PathBuf, time::Duration};
+
+use super::{
+    bindings, session,
+    session::{Record, Sighting},
+    shared_names, tool_calls,
+};
+use crate::{
+    base::{AgentName, Result, env},
+    clients,
+    clients::{McpCaller, Properties, Session},
+    context::{Call, Door, Origin, Project},
+    coord::{Agent, agents},
+    process,
+    process::Process,
+    store::Tx,
+};
+
+/// Calls closer together than this share one heartbeat, and so need no write.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+pub struct Resolved {
+    pub agent: Agent,
+    /// The process whose death ends the leases that it takes.
+    pub process: Option<Process>,
+    /// Where it works, if the door cannot tell.
+    pub folder: Option<PathBuf>,
+}
+
+enum Trace {
+    /// Someone chose this name.
+    Chosen(AgentName),
+    /// A shell or a connection stands for it. With the shell, if that is a process that counts.
+    Bound(AgentName, Option<Process>),
+    Session(Record),
+    /// The store does not know this session, or not as it is now.
+    NewSession(Session),
+    NewConnection,
+}
+
+/// Who calls, and the process whose death ends the leases that it takes. The first call joins.
+pub fn resolve(project: &Project, origin: &Origin) -> Result<(Agent, Option<Process>)> {
+    resolve_fully(project, origin).map(|resolved| (resolved.agent, resolved.process))
+}
+
+pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
+    let sighting = matches!(origin.door, Door::Hook(_)).then(|| Sighting::now(&origin.folder));
+    let known = project.store()?.read(|tx| {
+        let (name, process, folder) = match trace(project, tx, origin, sighting.as_ref())? {
+            Trace::Chosen(name) => match shared_names::known_name(project, tx, &name)? {
+                Some(name) => (name, None, None),
+                None => return Ok(None),
+            },
+            Trace::Bound(name, process) => (name, process, None),
+            Trace::Session(record) => (record.agent.clone(), record.lifeline(), record.folder),
+            Trace::NewSession(_) | Trace::NewConnection => return Ok(None),
+        };
+        let Some(agent) = agents::find(tx, &name)? else { return Ok(None) };
+        let (resolved, lifeline) = settle(origin, agent, process, folder);
+        let agent = &resolved.agent;
+        let is_fresh = agent.ended_at.is_none()
+            && !agent.stopping
+            && agent.ttl.is_none()
+            && agent.seen_at <= tx.now
+            && tx.now.since(agent.seen_at) < HEARTBEAT
+            && if lifeline.is_some() { lifeline == agent.process } else { agent.is_live(tx.now) };
+        Ok(is_fresh.then_some(resolved))
+    })?;
+    if let Some(known) = known {
+        return Ok(known);
+    }
+    // At the desk, so that an agent which lapsed loses its leases before it is brought back.
+    project.at_desk(|desk| {
+        let tx = desk.tx;
+        let of_session = |record: Record| (record.agent.clone(), record.lifeline(), record.folder);
+        let (name, process, folder) = match trace(project, tx, origin, None)? {
+            Trace::Chosen(name) => (shared_names::claim_name(project, tx, &name)?, None, None),
+            Trace::Bound(name, process) => (name, process, None),
+            Trace::Session(record) => of_session(record),
+            Trace::NewSession(new) => of_session(session::register(project, tx, &new, sighting.as_ref())?),
+            Trace::NewConnection => (name_connection(project, tx)?, None, None),
+        };
+        agents::enrol(tx, &name, None, false)?;
+        let (resolved, lifeline) = settle(origin, agents::get(tx, &name)?, process, folder);
+        Ok(Resolved { agent: agents::touch(tx, &name, lifeline.as_ref())?, ..resolved })
+    })
+}
+
+/// Also gives the process whose death ends the agent. An MCP server's leases go with the server,
+/// but an agent that has hooks outlives it.
+fn settle(
+    origin: &Origin,
+    agent: Agent,
+    process: Option<Process>,
+    folder: Option<PathBuf>,
+) -> (Resolved, Option<Process>) {
+    if !matches!(origin.door, Door::Mcp { .. }) {
+        return (Resolved { agent, process: process.clone(), folder: None }, process);
+    }
+    let server = Process::current();
+    let lifeline = server.clone().filter(|_| !agent.hooked);
+    (Resolved { agent, process: server, folder }, lifeline)
+}
+
+/// Whether the caller is a client's session, so that a new name is a new name for that session.
+pub fn is_session(tx: &Tx, call: &Call) -> Result<bool> {
+    match (&call.origin.door, &call.origin.name) {
+        // A client's plugin may say whose call it is in the `agent` argument.
+        (Door::Mcp { .. }, Some(_)) => Ok(session::of_agent(tx, &call.agent.name)?.is_some()),
+        _ => Ok(matches!(trace(&call.project, tx, &call.origin, None)?, Trace::Session(_))),
+    }
+}
+
+pub fn named_by_variable() -> Result<Option<AgentName>> {
+    env::text("TAGOUT_AGENT").map(|name| name.parse()).transpose()
+}
+
+/// A hook's session counts as new unless it is stored as in `sighting`.
+fn trace(project: &Project, tx: &Tx, origin: &Origin, sighting: Option<&Sighting>) -> Result<Trace> {
+    match (&origin.door, &origin.name) {
+        (Door::Hook(session), _) => {
+            let is_current = |record: &Record| sighting.is_some_and(|sighting| sighting.is_stored_in(record));
+            let record = session::find(tx, session.key())?.filter(is_current);
+            Ok(record.map_or_else(|| Trace::NewSession(session.clone()), Trace::Session))
+        }
+        (_, Some(name)) => Ok(Trace::Chosen(name.clone())),
+        (Door::Http, None) => Ok(Trace::Bound(AgentName::human(), None)),
+        (Door::Shell, None) => trace_shell(project, tx),
+        (Door::Mcp { server_name, caller }, None) => trace_connection(tx, server_name.as_ref(), caller),
+    }
+}
+
+fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
+    if let Some(record) = shell_session(tx)?.filter(|record| !record.is_overridden()) {
+        let member = if record.properties().sub_agents_share_id {
+            tool_calls::runner(tx, &record.key, || project.worktree())?
+        } else {
+            None
+        };
+        return Ok(Trace::Session(member.unwrap_or(record)));
+    }
+    if let Some(name) = named_by_variable()? {
+        return Ok(Trace::Chosen(name));
+    }
+    let (name, process) = bindings::joined_shell(tx)?.unwrap_or((AgentName::human(), None));
+    Ok(Trace::Bound(name, process))
+}
+
+/// The session whose command this process is part of.
+fn shell_session(tx: &Tx) -> Result<Option<Record>> {
+    let mut found = Vec::new();
+    for client in clients::ALL {
+        let Properties { session_variable, marker_variable, .. } = client.properties();
+        if let Some(id) = session_variable.and_then(env::text) {
+            found.extend(session::find(tx, Session::new(client, &id, None).key())?);
+        }
+        if marker_variable.and_then(env::text).is_some() {
+            for ancestor in process::ancestors() {
+                found.extend(session::latest_of(tx, &ancestor.process)?.filter(|record| record.client == Some(client)));
+            }
+        }
+    }
+    // A terminal that a session opened keeps its variables for good.
+    let mut open = Vec::new();
+    for record in found {
+        if agents::get(tx, &record.agent)?.ended_at.is_none() && !record.lifeline().is_some_and(|it| it.is_dead()) {
+            open.push(record);
+        }
+    }
+    // A client that was started from another's shell has the variables of both.
+    if open.len() > 1 {
+        let ancestors: Vec<Process> = process::ancestors().map(|ancestor| ancestor.process).collect();
+        let distance = |record: &Record| ancestors.iter().position(|it| Some(it) == record.process.as_ref());
+        // Inside a sandbox that hides every ancestor, no client can be shown to be nearer than its owner.
+        open.sort_by_key(|record| (distance(record).unwrap_or(usize::MAX), !record.properties().hides_ancestors));
+    }
+    Ok(open.into_iter().next())
+}
+
+fn trace_connection(tx: &Tx, server_name: Option<&AgentName>, caller: &McpCaller) -> Result<Trace> {
+    if server_name.is_none()
+        && let Some(trace) = connection_session(tx, caller)?
+        && !matches!(&trace, Trace::Session(record) if record.is_overridden())
+    {
+        return Ok(trace);
+    }
+    if let Some(process) = Process::current()
+        && let Some(name) = bindings::find(tx, &bindings::connection_key(&process))?
+    {
+        return Ok(Trace::Bound(name, None));
+    }
+    if let Some(name) = server_name.cloned().map_or_else(named_by_variable, |name| Ok(Some(name)))? {
+        return Ok(Trace::Chosen(name));
+    }
+    Ok(bindings::joined_shell(tx)?.map_or(Trace::NewConnection, |(name, _)| Trace::Bound(name, None)))
+}
+
+fn connection_session(tx: &Tx, caller: &McpCaller) -> Result<Option<Trace>> {
+    let known_or_new = |session: Session| {
+        Ok(Some(session::find(tx, session.key())?.map_or(Trace::NewSession(session), Trace::Session)))
+    };
+    let mut record = match caller {
+        McpCaller::Session(session) => return known_or_new(session.clone()),
+        McpCaller::ToolCall { id, .. } => tool_calls::maker(tx, id)?,
+        McpCaller::LatestOf(client) => tool_calls::latest_mcp_caller(tx, *client)?,
+        McpCaller::Unknown => None,
+    };
+    if record.is_none()
+        && let Some(client) = session::client_process()
+    {
+        record = session::latest_of(tx, &client)?;
+    }
+    if let Some(record) = record {
+        return Ok(Some(Trace::Session(record)));
+    }
+    // The last resort, because the server keeps this id when the client starts a new session.
+    if let McpCaller::ToolCall { client, .. } = caller
+        && let Some(id) = client.properties().session_variable.and_then(env::text)
+    {
+        return known_or_new(Session::new(*client, &id, None));
+    }
+    Ok(None)
+}
+
+fn name_connection(project: &Project, tx: &Tx) -> Result<AgentName> {
+    let name = enrol_unnamed(project, tx, None)?;
+    if let Some(process) = Process::current() {
+        bindings::bind(tx, &bindings::connection_key(&process), &name)?;
+    }
+    Ok(name)
+}
+
+/// Adds an agent under a generated name. The ledger may remember names that the store does not.
+pub fn enrol_unnamed(project: &Project, tx: &Tx, parent: Option<&AgentName>) -> Result<AgentName> {
+    let name = AgentName::generate(|name| Ok(agents::find(tx, name)?.is_some() || project.knows_author(name)?))?;
+    agents::enrol(tx, &name, parent, true)?;
+    Ok(name)
+}

@@ -1,0 +1,117 @@
+//! The agents that edits name, and the credit for a weave's edits.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{Book, Edit};
+use crate::{
+    base::{AgentName, Result, Time},
+    store::{Tx, args},
+    weave::EditId,
+};
+
+pub type AuthorId = i64;
+
+#[derive(Clone)]
+pub struct Author {
+    pub name: AgentName,
+    parent: Option<AuthorId>,
+    /// How many of its edits `gc` has dropped, and the time of the latest.
+    pub pruned: Option<(usize, Time)>,
+}
+
+/// Two may have one name, after an agent with a generated name came back under an older one.
+pub struct Authors(BTreeMap<AuthorId, Author>);
+
+impl Authors {
+    pub fn load(tx: &Tx) -> Result<Self> {
+        let rows = tx.all("SELECT id, name, parent, pruned_edits, pruned_until FROM authors", &[], |row| {
+            Ok((
+                row.take()?,
+                Author { name: row.take()?, parent: row.take()?, pruned: Some(row.take()?).zip(row.take()?) },
+            ))
+        })?;
+        Ok(Self(rows.into_iter().collect()))
+    }
+
+    /// `lineage` is an agent after its ancestors. Nothing for the human, whose edits are nobody's.
+    pub fn enrol(tx: &Tx, lineage: &[&AgentName]) -> Result<Option<AuthorId>> {
+        let mut parent = None;
+        for name in lineage.iter().filter(|name| !name.is_human()) {
+            parent = Some(match tx.value("SELECT id FROM authors WHERE name = ?1", args![name])? {
+                Some(id) => id,
+                None => {
+                    tx.one("INSERT INTO authors (name, parent) VALUES (?1, ?2) RETURNING id", args![name, parent])?
+                }
+            });
+        }
+        Ok(parent)
+    }
+
+    pub fn rename(tx: &Tx, from: &AgentName, to: &AgentName) -> Result<()> {
+        tx.execute("UPDATE authors SET name = ?2 WHERE name = ?1", args![from, to]).map(drop)
+    }
+
+    pub fn get(&self, id: AuthorId) -> Option<&Author> {
+        self.0.get(&id)
+    }
+
+    pub fn name(&self, id: AuthorId) -> Option<AgentName> {
+        self.get(id).map(|author| author.name.clone())
+    }
+
+    pub fn parent(&self, id: AuthorId) -> Option<AgentName> {
+        self.name(self.get(id)?.parent?)
+    }
+
+    /// Who made an edit, or may have. The human stands for nobody.
+    pub fn makers(&self, credit: &super::Credit) -> Vec<AgentName> {
+        let named = credit.author.iter().chain(&credit.candidates).filter_map(|&maker| self.name(maker));
+        named.chain(credit.is_nobodys().then(AgentName::human)).collect()
+    }
+
+    pub fn names(&self) -> BTreeSet<&AgentName> {
+        self.0.values().map(|author| &author.name).collect()
+    }
+
+    pub fn named(&self, name: &AgentName) -> BTreeSet<AuthorId> {
+        self.0.iter().filter(|(_, author)| author.name == *name).map(|(id, _)| *id).collect()
+    }
+
+    /// The agent and its sub-agents. A parent always has a lower id than its children.
+    pub fn family(&self, name: &AgentName) -> BTreeSet<AuthorId> {
+        let mut family = self.named(name);
+        for (id, author) in &self.0 {
+            if author.parent.is_some_and(|parent| family.contains(&parent)) {
+                family.insert(*id);
+            }
+        }
+        family
+    }
+}
+
+/// Looks up edits by number, each once.
+pub struct Credits<'a> {
+    book: &'a Book<'a>,
+    pub authors: Authors,
+    edits: HashMap<EditId, Option<Edit>>,
+}
+
+impl<'a> Credits<'a> {
+    pub fn new(book: &'a Book<'a>) -> Result<Self> {
+        Ok(Self { book, authors: Authors::load(book.tx)?, edits: HashMap::new() })
+    }
+
+    /// Nothing for what the file had when it was first seen.
+    pub fn edit(&mut self, id: EditId) -> Result<Option<&Edit>> {
+        if !self.edits.contains_key(&id) {
+            self.edits.insert(id, self.book.edit(id)?);
+        }
+        Ok(self.edits[&id].as_ref())
+    }
+
+    /// Its author, or the only agent that may have made it.
+    pub fn likely(&mut self, id: EditId) -> Result<Option<AgentName>> {
+        let author = self.edit(id)?.and_then(|edit| edit.credit.likely());
+        Ok(author.and_then(|author| self.authors.name(author)))
+    }
+}

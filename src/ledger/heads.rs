@@ -1,0 +1,83 @@
+//! Where each file's history stands in this worktree.
+
+use super::{Book, Edit, Version};
+use crate::{
+    base::{RepoPath, Result},
+    git::ObjectId,
+    store::{Value, args},
+    weave::EditId,
+};
+
+#[derive(Clone)]
+pub struct Head {
+    pub path: RepoPath,
+    pub edit: EditId,
+    pub version: Option<Version>,
+    /// While the file has this signature, it has that version.
+    pub signature: Option<String>,
+    pub stamp: i64,
+    pub commit: Option<ObjectId>,
+}
+
+impl Book<'_> {
+    fn heads(&self, filter: &str, args: &[Value]) -> Result<Vec<Head>> {
+        self.tx.all(
+            &format!(
+                "SELECT path, edit, version, stat, stamp, head_commit FROM heads WHERE worktree = ?1 AND {filter}"
+            ),
+            args,
+            |row| {
+                Ok(Head {
+                    path: row.take()?,
+                    edit: row.take()?,
+                    version: row.take()?,
+                    signature: row.take()?,
+                    stamp: row.take()?,
+                    commit: row.take()?,
+                })
+            },
+        )
+    }
+
+    pub fn head(&self, path: &RepoPath) -> Result<Option<Head>> {
+        Ok(self.heads("path = ?2", args![self.worktree, path])?.pop())
+    }
+
+    /// The file's latest edit here.
+    pub fn head_edit(&self, path: &RepoPath) -> Result<Option<Edit>> {
+        match self.head(path)? {
+            Some(head) => self.edit(head.edit),
+            None => Ok(None),
+        }
+    }
+
+    pub fn heads_within(&self, folder: &RepoPath) -> Result<Vec<Head>> {
+        if folder.is_root() {
+            return self.heads("TRUE", args![self.worktree]);
+        }
+        let mut heads =
+            self.heads("path >= ?2 AND path < ?3", args![self.worktree, folder, [folder.as_bytes(), b"0"].concat()])?;
+        heads.retain(|head| head.path.is_within(folder));
+        Ok(heads)
+    }
+
+    pub(super) fn set_head(&self, edit: &Edit, signature: Option<String>) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO heads (worktree, path, edit, version, stat, stamp, head_commit) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        self.tx
+            .execute(
+                sql,
+                args![self.worktree, edit.path, edit.id, edit.version, signature, edit.stamp, self.head_commit()?],
+            )
+            .map(drop)
+    }
+
+    /// The file was looked at, and still has its head's version.
+    pub fn confirm(&self, head: &Head, signature: Option<String>) -> Result<()> {
+        let commit = self.head_commit()?;
+        if head.signature != signature || head.commit.as_deref() != commit {
+            let sql = "UPDATE heads SET stat = ?3, head_commit = ?4 WHERE worktree = ?1 AND path = ?2";
+            self.tx.execute(sql, args![self.worktree, head.path, signature, commit])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! Opening the ledger.
+
+use std::{
+    ffi::OsString,
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use super::journal;
+use crate::{
+    base::Result,
+    git::{ObjectId, Repo},
+    store::{Durability, LEDGER, Sqlite, Tx, args},
+};
+
+/// The ledger, open for writing, as one worktree sees it.
+pub struct Book<'a> {
+    pub tx: &'a Tx<'a>,
+    pub repo: &'a Repo,
+    pub worktree: String,
+    head_commit: std::cell::OnceCell<Option<ObjectId>>,
+}
+
+pub fn store(repo: &Repo) -> Arc<Sqlite> {
+    Sqlite::at(&repo.state_dir(), &LEDGER)
+}
+
+/// Nothing if no edit was ever recorded.
+pub fn read<T>(repo: &Repo, work: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
+    let store = store(repo);
+    store.exists().then(|| store.read(work)).transpose()
+}
+
+/// The worktree with this id, unless it has been removed.
+pub fn find_worktree(tx: &Tx, near: &Repo, id: &str) -> Result<Option<Repo>> {
+    if near.worktree_id()? == id {
+        return Ok(Some(near.clone()));
+    }
+    let root: Option<PathBuf> = tx
+        .value::<Vec<u8>>("SELECT root FROM worktrees WHERE id = ?1", args![id])?
+        .map(|root| OsString::from_vec(root).into());
+    let repo = root.filter(|root| root.exists()).map(|root| Repo::discover(&root)).transpose()?.flatten();
+    Ok(repo.filter(|repo| repo.common_dir == near.common_dir && repo.worktree_id().is_ok_and(|found| found == id)))
+}
+
+impl<'a> Book<'a> {
+    /// Files are read inside, so the order of the log is the order in which they were seen.
+    pub fn open<T>(repo: &Repo, work: impl FnOnce(&Book) -> Result<T>) -> Result<T> {
+        let store = store(repo);
+        let writer = store.writer()?;
+        journal::finish_pending(repo, &|work| writer.write(Durability::Process, work))?;
+        writer.write(Durability::Process, |tx| work(&Book::new(tx, repo)?))
+    }
+
+    pub(super) fn new(tx: &'a Tx<'a>, repo: &'a Repo) -> Result<Self> {
+        let worktree = repo.worktree_id()?;
+        let sql = "INSERT INTO worktrees (id, root) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET root = ?2 WHERE root <> ?2";
+        tx.execute(sql, args![worktree, repo.root.as_os_str().as_bytes()])?;
+        Ok(Book { tx, repo, worktree, head_commit: Default::default() })
+    }
+
+    pub fn head_commit(&self) -> Result<Option<&str>> {
+        if self.head_commit.get().is_none() {
+            self.head_commit.set(self.repo.head()?).ok();
+        }
+        Ok(self.head_commit.get().and_then(Option::as_deref))
+    }
+}

@@ -1,0 +1,145 @@
+//! Windows: spans of time in which a change to a file is evidence about an agent.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AuthorId, Book};
+use crate::{
+    base::{LeaseId, RepoPath, Result, Time},
+    git::ObjectId,
+    pattern,
+    pattern::{Case, Pattern},
+    store::{Json, Tx, Value, args},
+};
+
+/// A tool call that never reported back stops being evidence after this long.
+const LONGEST_CALL: Duration = Duration::from_secs(2 * 3600);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// An agent without hooks holds this exclusively.
+    Reservation { lease: LeaseId, pattern: Pattern },
+    /// An edit tool is at work on the file. `expected` is the hash of what it should write.
+    Tool { file: Pattern, expected: Option<String> },
+    /// `record --before` said that an edit is coming.
+    Announced { pattern: Pattern },
+    /// A shell command is running.
+    Command { writes: Vec<Pattern>, runs_git: bool },
+}
+
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub key: String,
+    pub worktree: String,
+    pub author: AuthorId,
+    /// What was checked out when it opened. Files that the ledger does not know were as there.
+    pub commit: Option<ObjectId>,
+    pub opened_at: Time,
+    pub cause: Cause,
+    pub reason: String,
+    pub task: String,
+}
+
+impl Cause {
+    pub fn scope(&self) -> Pattern {
+        match self {
+            Cause::Reservation { pattern, .. } | Cause::Tool { file: pattern, .. } | Cause::Announced { pattern } => {
+                pattern.clone()
+            }
+            Cause::Command { .. } => Pattern::everything(),
+        }
+    }
+}
+
+fn folded(path: &RepoPath) -> RepoPath {
+    pattern::fold(path, Case::Insensitive)
+}
+
+impl Window {
+    pub fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Window>> {
+        tx.all(
+            &format!(
+                "SELECT key, worktree, author, head_commit, opened_at, cause, reason, task FROM windows WHERE {filter}"
+            ),
+            args,
+            |row| {
+                let (key, worktree, author, commit, opened_at) =
+                    (row.take()?, row.take()?, row.take()?, row.take()?, row.take()?);
+                Ok(Window {
+                    key,
+                    worktree,
+                    author,
+                    commit,
+                    opened_at,
+                    cause: row.take::<Json<_>>()?.0,
+                    reason: row.take()?,
+                    task: row.take()?,
+                })
+            },
+        )
+    }
+
+    /// Whether a file with this stamp had last changed before the window opened.
+    pub fn is_later_than(&self, stamp: i64) -> bool {
+        let tick = if stamp % 1_000_000_000 == 0 { 2000 } else { 50 };
+        Time::of_stamp(stamp) + Duration::from_millis(tick) < self.opened_at
+    }
+
+    pub fn is_stale(&self, now: Time) -> bool {
+        !matches!(self.cause, Cause::Reservation { .. }) && now.since(self.opened_at) > LONGEST_CALL
+    }
+}
+
+impl Book<'_> {
+    pub fn open_window(&self, key: &str, author: AuthorId, cause: &Cause, reason: &str, task: &str) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO windows (key, worktree, folder, author, head_commit, opened_at, cause, reason, task) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)";
+        let folder = folded(&cause.scope().folder());
+        self.tx
+            .execute(
+                sql,
+                args![key, self.worktree, folder, author, self.head_commit()?, self.tx.now, Json(cause), reason, task],
+            )
+            .map(drop)
+    }
+
+    pub fn close_window(&self, key: &str) -> Result<()> {
+        self.tx.execute("DELETE FROM windows WHERE key = ?1", args![key]).map(drop)
+    }
+
+    /// The windows of this worktree whose scope starts at exactly this path.
+    pub fn windows_at(&self, folder: &RepoPath) -> Result<Vec<Window>> {
+        Window::select(self.tx, "folder = ?1 AND worktree = ?2", args![folded(folder), self.worktree])
+    }
+
+    fn windows_above(&self, folder: &RepoPath) -> Result<Vec<Window>> {
+        let mut found = Vec::new();
+        for above in folder.as_path().ancestors() {
+            found.extend(self.windows_at(&RepoPath::new(above.as_os_str().as_encoded_bytes()))?);
+        }
+        Ok(found)
+    }
+
+    /// Oldest first.
+    pub fn windows_on(&self, path: &RepoPath) -> Result<Vec<Window>> {
+        let mut windows = self.windows_above(path)?;
+        windows.retain(|window| !window.is_stale(self.tx.now) && window.cause.scope().matches(path, self.repo.case));
+        windows.sort_by_key(|window| window.opened_at);
+        Ok(windows)
+    }
+
+    /// Those that may cover something at or below `folder`.
+    pub fn windows_near(&self, folder: &RepoPath) -> Result<Vec<Window>> {
+        let below = folded(folder);
+        let (from, to) = if folder.is_root() {
+            (vec![0], vec![0xff; 2])
+        } else {
+            ([below.as_bytes(), b"/"].concat(), [below.as_bytes(), b"0"].concat())
+        };
+        let mut windows =
+            Window::select(self.tx, "folder >= ?1 AND folder < ?2 AND worktree = ?3", args![from, to, self.worktree])?;
+        windows.extend(self.windows_above(folder)?);
+        Ok(windows)
+    }
+}

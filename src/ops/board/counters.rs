@@ -1,0 +1,54 @@
+//! Counters: whole numbers that start at 0 and change atomically.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::checked_name;
+use crate::{
+    base::{Code, Error, Result},
+    context::{Call, Operation, Reply},
+    store::args,
+};
+
+pub struct Increment {
+    pub name: String,
+    /// 0 only reads it.
+    pub by: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Counter {
+    pub name: String,
+    pub value: i64,
+}
+
+impl Operation for Increment {
+    type Reply = Counter;
+
+    fn run(&mut self, call: &mut Call) -> Result<Counter> {
+        let (name, by) = (checked_name("counter name", &self.name)?, self.by);
+        call.project.store()?.write(|tx| {
+            let before: i64 = tx.value("SELECT value FROM counters WHERE name = ?1", args![name])?.unwrap_or(0);
+            let value = before.checked_add(by).ok_or_else(|| {
+                let message = format!("the counter {name} is {before}, and adding {by} would overflow 64 bits");
+                Error::new(Code::LimitExceeded, message, "It is unchanged. Add less, or use a new counter.")
+            })?;
+            if by != 0 {
+                let sql =
+                    "INSERT INTO counters (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2";
+                tx.execute(sql, args![name, value])?;
+            }
+            Ok(Counter { name: name.to_owned(), value })
+        })
+    }
+}
+
+impl Reply for Counter {}
+
+impl fmt::Display for Counter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.value)
+    }
+}

@@ -1,0 +1,148 @@
+//! Events. A waiter watches the count of signals, not the flag, so a clear hides none from it.
+
+use std::{fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{RECHECK, checked_name};
+use crate::{
+    base::{AgentName, Error, Result, Time},
+    context::{Call, Operation, Reply, Wait},
+    coord::activity,
+    store::{Tx, args},
+};
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Event {
+    pub name: String,
+    /// How many times it has been signaled.
+    pub generation: i64,
+    /// Signaled, and not cleared since.
+    pub set: bool,
+    pub signaled_by: Option<AgentName>,
+    pub signaled_at: Option<Time>,
+}
+
+fn find(tx: &Tx, name: &str) -> Result<Event> {
+    let sql = "SELECT name, generation, is_set, agent, signaled_at FROM events WHERE name = ?1";
+    let found = tx.first(sql, args![name], |row| {
+        Ok(Event {
+            name: row.take()?,
+            generation: row.take()?,
+            set: row.take()?,
+            signaled_by: row.take()?,
+            signaled_at: row.take()?,
+        })
+    })?;
+    Ok(found.unwrap_or_else(|| Event { name: name.to_owned(), ..Event::default() }))
+}
+
+impl Reply for Event {}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{} is {}, at generation {}.", self.name, if self.set { "set" } else { "clear" }, self.generation)
+    }
+}
+
+pub struct Signal {
+    pub name: String,
+}
+
+impl Operation for Signal {
+    type Reply = Event;
+
+    fn run(&mut self, call: &mut Call) -> Result<Event> {
+        let name = checked_name("event name", &self.name)?;
+        call.project.store()?.write(|tx| {
+            let sql = "INSERT INTO events (name, generation, is_set, agent, signaled_at) VALUES (?1, 1, 1, ?2, ?3)
+                       ON CONFLICT (name) DO UPDATE SET generation = events.generation + 1, is_set = 1, agent = ?2, signaled_at = ?3";
+            tx.execute(sql, args![name, call.agent.name, tx.now])?;
+            activity::log(tx, &call.agent.name, "signaled", &format!("signaled {name}"))?;
+            find(tx, name)
+        })
+    }
+}
+
+pub struct ClearEvent {
+    pub name: String,
+}
+
+impl Operation for ClearEvent {
+    type Reply = Event;
+
+    fn run(&mut self, call: &mut Call) -> Result<Event> {
+        let name = checked_name("event name", &self.name)?;
+        call.project.store()?.write(|tx| {
+            tx.execute("UPDATE events SET is_set = 0 WHERE name = ?1", args![name])?;
+            find(tx, name)
+        })
+    }
+}
+
+pub struct WaitForEvent {
+    pub name: String,
+    /// Wait for a signal after this one. Without it, an event that is set ends the wait at once.
+    pub last_seen: Option<i64>,
+    pub wait: Duration,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Awaited {
+    /// False if the wait ran out.
+    pub signaled: bool,
+    #[serde(flatten)]
+    pub event: Event,
+    #[serde(skip)]
+    recheck: Duration,
+}
+
+impl Operation for WaitForEvent {
+    type Reply = Awaited;
+
+    fn run(&mut self, call: &mut Call) -> Result<Awaited> {
+        let name = checked_name("event name", &self.name)?;
+        let event = call.project.store()?.read(|tx| find(tx, name))?;
+        let seen = *self.last_seen.get_or_insert(event.generation - i64::from(event.set));
+        if !(0..=event.generation).contains(&seen) {
+            let message = format!("the event {name} is at generation {}, so {seen} was never seen", event.generation);
+            return Err(Error::invalid(
+                message,
+                "Pass the generation from an earlier reply about this event, or none.",
+            ));
+        }
+        let mut recheck = RECHECK;
+        if call.agent.ttl.is_some() {
+            recheck = recheck.min(call.at_desk(|desk| desk.keep_present(&call.agent))?);
+        }
+        Ok(Awaited { signaled: event.generation > seen, event, recheck })
+    }
+
+    fn wait(&self, call: &Call, reply: &Awaited) -> Result<Option<Wait>> {
+        Ok((!reply.signaled).then_some(Wait {
+            store: call.project.store()?,
+            patience: self.wait,
+            recheck: reply.recheck,
+        }))
+    }
+}
+
+impl Reply for Awaited {
+    fn is_refusal(&self) -> bool {
+        !self.signaled
+    }
+}
+
+impl fmt::Display for Awaited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Event { name, generation, signaled_by, .. } = &self.event;
+        match signaled_by.as_ref().filter(|_| self.signaled) {
+            Some(agent) => writeln!(f, "{agent} signaled {name}. It is at generation {generation}."),
+            None => writeln!(
+                f,
+                "No signal of {name} came. To miss none, wait again with `--after {generation}` (MCP: last_seen_generation={generation})."
+            ),
+        }
+    }
+}

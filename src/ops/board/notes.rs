@@ -1,0 +1,195 @@
+//! Notes: text under a key, with an optional expiry and compare-and-swap.
+
+use std::{fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{PAYLOAD, checked_name};
+use crate::{
+    base::{
+        AgentName, Result, Time, limits,
+        page::{Cut, Page},
+        text,
+        text::{PREVIEW, preview},
+    },
+    context::{Call, Operation, Reply},
+    store::{Row, Tx, args},
+};
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Note {
+    pub key: String,
+    pub found: bool,
+    /// Empty if there is no such note.
+    pub value: String,
+    /// The value is only the start.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut: bool,
+    pub set_by: Option<AgentName>,
+    pub set_at: Option<Time>,
+    pub expires_at: Option<Time>,
+}
+
+fn read(row: &mut Row) -> Result<Note> {
+    let (key, set_by, set_at, expires_at) = (row.take()?, row.take()?, row.take()?, row.take()?);
+    Ok(Note { key, found: true, value: row.take()?, cut: false, set_by, set_at, expires_at })
+}
+
+fn find(tx: &Tx, key: &str) -> Result<Note> {
+    let sql = "SELECT key, agent, set_at, expires_at, value FROM notes WHERE key = ?1 AND (expires_at IS NULL OR expires_at > ?2)";
+    Ok(tx.first(sql, args![key, tx.now], read)?.unwrap_or_else(|| Note { key: key.to_owned(), ..Note::default() }))
+}
+
+pub struct GetNote {
+    pub key: String,
+}
+
+impl Operation for GetNote {
+    type Reply = Note;
+
+    fn run(&mut self, call: &mut Call) -> Result<Note> {
+        let key = checked_name("note key", &self.key)?;
+        call.project.store()?.read(|tx| find(tx, key))
+    }
+}
+
+impl Reply for Note {}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.found { writeln!(f, "{}", self.value) } else { writeln!(f, "There is no note {}.", self.key) }
+    }
+}
+
+pub struct SetNote {
+    pub key: String,
+    pub value: String,
+    /// Set it only if this is its value now. No note counts as the empty string.
+    pub expected: Option<String>,
+    /// It stays for good without one.
+    pub ttl: Option<Duration>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct NoteSet {
+    pub key: String,
+    pub updated: bool,
+    pub expires_at: Option<Time>,
+    /// If it was not the one expected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current_value: Option<String>,
+}
+
+impl Operation for SetNote {
+    type Reply = NoteSet;
+
+    fn run(&mut self, call: &mut Call) -> Result<NoteSet> {
+        let key = checked_name("note key", &self.key)?;
+        limits::check_text("note", &self.value, PAYLOAD)?;
+        self.ttl.map(limits::check_ttl).transpose()?;
+        call.project.store()?.write(|tx| {
+            if let Some(expected) = &self.expected {
+                let Note { key, value, expires_at, .. } = find(tx, key)?;
+                if value != *expected {
+                    return Ok(NoteSet { key, updated: false, expires_at, current_value: Some(value) });
+                }
+            }
+            let expires_at = self.ttl.map(|ttl| tx.now + ttl);
+            tx.execute("DELETE FROM notes WHERE expires_at IS NOT NULL AND expires_at <= ?1", args![tx.now])?;
+            let sql = "INSERT INTO notes (key, agent, set_at, expires_at, value) VALUES (?1, ?2, ?3, ?4, ?5)
+                       ON CONFLICT (key) DO UPDATE SET agent = ?2, set_at = ?3, expires_at = ?4, value = ?5";
+            tx.execute(sql, args![key, call.agent.name, tx.now, expires_at, self.value])?;
+            Ok(NoteSet { key: key.to_owned(), updated: true, expires_at, current_value: None })
+        })
+    }
+}
+
+impl Reply for NoteSet {
+    fn is_refusal(&self) -> bool {
+        !self.updated
+    }
+}
+
+impl fmt::Display for NoteSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.current_value.as_deref(), self.expires_at) {
+            (Some(""), _) => writeln!(f, "Refused: the note {} is empty or absent.", self.key),
+            (Some(value), _) => writeln!(f, "Refused: the note {} has another value:\n{value}", self.key),
+            (None, Some(at)) => writeln!(f, "Set the note {} until {at}.", self.key),
+            (None, None) => writeln!(f, "Set the note {}.", self.key),
+        }
+    }
+}
+
+pub struct DeleteNote {
+    pub key: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct NoteDeleted {
+    pub key: String,
+    /// False if there was none.
+    pub deleted: bool,
+}
+
+impl Operation for DeleteNote {
+    type Reply = NoteDeleted;
+
+    fn run(&mut self, call: &mut Call) -> Result<NoteDeleted> {
+        let key = checked_name("note key", &self.key)?;
+        let sql = "DELETE FROM notes WHERE key = ?1 AND (expires_at IS NULL OR expires_at > ?2)";
+        let deleted = call.project.store()?.write(|tx| tx.execute(sql, args![key, tx.now]))? > 0;
+        Ok(NoteDeleted { key: key.to_owned(), deleted })
+    }
+}
+
+impl Reply for NoteDeleted {}
+
+impl fmt::Display for NoteDeleted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{} {}.", if self.deleted { "Deleted the note" } else { "There was no note" }, self.key)
+    }
+}
+
+pub struct ListNotes {
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Notes {
+    pub notes: Vec<Note>,
+    #[serde(flatten)]
+    pub cut: Cut,
+}
+
+impl Operation for ListNotes {
+    type Reply = Notes;
+
+    fn run(&mut self, call: &mut Call) -> Result<Notes> {
+        let (limit, start) = (self.page.limit()?, self.page.position()?.unwrap_or(0));
+        let sql = format!(
+            "SELECT key, agent, set_at, expires_at, SUBSTR(value, 1, {PREVIEW} + 1) FROM notes
+             WHERE expires_at IS NULL OR expires_at > ?1 ORDER BY key LIMIT ?2 OFFSET ?3"
+        );
+        let mut notes = call.project.store()?.read(|tx| tx.all(&sql, args![tx.now, limit + 1, start], read))?;
+        let cut = Cut::at((notes.len() > limit).then(|| start + limit as i64));
+        notes.truncate(limit);
+        notes.iter_mut().for_each(|note| note.cut = preview(&mut note.value));
+        Ok(Notes { notes, cut })
+    }
+}
+
+impl Reply for Notes {}
+
+impl fmt::Display for Notes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.notes.is_empty() {
+            writeln!(f, "There are no notes.")?;
+        }
+        for note in &self.notes {
+            writeln!(f, "{} = {}{}", note.key, text::one_line(&note.value), if note.cut { "…" } else { "" })?;
+        }
+        self.cut.fmt(f)
+    }
+}

@@ -1,0 +1,110 @@
+//! Looking at leases without taking any: `check` and the caller's own list.
+
+use std::{ffi::OsString, fmt};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{
+        AgentName, Result,
+        page::{Cut, Page},
+    },
+    context::{Call, Operation, Reply, patterns},
+    coord::{Claim, ConflictView, LeaseView, Outcome, Refusal, Target, leases},
+};
+
+pub struct Check {
+    pub patterns: Vec<OsString>,
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Checked {
+    /// An exclusive reservation of the patterns would be granted now.
+    pub free: bool,
+    #[serde(flatten)]
+    pub refusal: Refusal,
+    #[serde(flatten)]
+    pub cut: Cut,
+    pub notes: Vec<String>,
+}
+
+impl Operation for Check {
+    type Reply = Checked;
+
+    fn run(&mut self, call: &mut Call) -> Result<Checked> {
+        let patterns = patterns::resolve_some(call, &self.patterns)?;
+        let mut notes: Vec<String> = patterns.iter().filter_map(|pattern| patterns::slip(call, pattern)).collect();
+        let targets = patterns.into_iter().map(Target::Files).collect();
+        let claim = Claim {
+            targets,
+            exclusive: true,
+            automatic: false,
+            reason: String::new(),
+            ttl: call.project.settings.ttl,
+            worktree: call.project.worktree()?,
+            process: None,
+        };
+        let (outcome, now) = call.at_desk(|desk| Ok((desk.preview(&call.agent, &claim)?, desk.tx.now)))?;
+        let (free, refusal) =
+            match outcome {
+                Outcome::Blocked(blocked) => (false, Refusal::of(&blocked, now)),
+                Outcome::Granted { warnings, .. } => {
+                    notes.extend(warnings.iter().map(|warning| {
+                        format!("Note that {}. That does not stop you.", ConflictView::of(warning, now))
+                    }));
+                    (true, Refusal::default())
+                }
+            };
+        let (conflicts, cut) = self.page.of(refusal.conflicts)?;
+        Ok(Checked { free, refusal: Refusal { conflicts, ..refusal }, cut, notes })
+    }
+}
+
+impl Reply for Checked {
+    fn is_refusal(&self) -> bool {
+        !self.free
+    }
+}
+
+impl fmt::Display for Checked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", if self.free { "Free: no other agent is in the way." } else { "Not free:" })?;
+        write!(f, "{}{}", self.refusal, self.cut)?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+    }
+}
+
+pub struct MyReservations {
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Held {
+    pub agent: AgentName,
+    pub reservations: Vec<LeaseView>,
+    #[serde(flatten)]
+    pub cut: Cut,
+}
+
+impl Operation for MyReservations {
+    type Reply = Held;
+
+    fn run(&mut self, call: &mut Call) -> Result<Held> {
+        let agent = call.agent.name.clone();
+        let (reservations, cut) =
+            self.page.of(call.at_desk(|desk| Ok(desk.views(&leases::of_agent(desk.tx, &agent)?)))?)?;
+        Ok(Held { agent, reservations, cut })
+    }
+}
+
+impl Reply for Held {}
+
+impl fmt::Display for Held {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "You are {} and hold{}", self.agent, if self.reservations.is_empty() { " nothing." } else { ":" })?;
+        self.reservations.iter().try_for_each(|lease| writeln!(f, "  {lease}"))?;
+        self.cut.fmt(f)
+    }
+}

@@ -1,0 +1,188 @@
+//! `tagout commit`: exactly the caller's uncommitted lines, through real `git commit`.
+//!
+//! A private index is not enough. `turn` keeps other commits and the shared index in step,
+//! `verify` runs inside git's last hook, and `hooks` covers what the user's own hooks hide.
+
+mod release;
+mod select;
+mod turn;
+mod verify;
+
+use std::{collections::BTreeSet, ffi::OsString, fmt, path::Path};
+
+use bstr::ByteSlice;
+pub use release::release_committed;
+use schemars::JsonSchema;
+use serde::Serialize;
+pub use turn::finish_interrupted;
+pub use verify::verify;
+
+use self::{
+    select::{Selection, Wanted},
+    turn::Turn,
+};
+use super::patch::FileChange;
+use crate::{
+    base::{AgentName, Code, Error, RepoPath, Result, limits, text},
+    context::{Call, Operation, Project, Reply, patterns},
+    coord::{Topic, activity, agents, notices},
+    credit::{commit_hooks, look},
+    pattern::Pattern,
+};
+
+/// How often to start again because another commit landed first.
+const ATTEMPTS: usize = 5;
+
+pub struct Commit {
+    pub message: String,
+    pub paths: Vec<OsString>,
+    /// Agents, `human` or `all`.
+    pub with: Vec<String>,
+    pub dry_run: bool,
+    pub include_uncertain: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Committed {
+    pub committed: bool,
+    pub commit: Option<String>,
+    /// Whose lines it has. `human` stands for hand edits.
+    pub authors: Vec<AgentName>,
+    pub files: Vec<FileChange>,
+    /// Files with edits that may be the caller's, which were left.
+    pub uncertain: Vec<RepoPath>,
+    pub warnings: Vec<String>,
+}
+
+/// Whether git is committing from the private index of a `tagout commit`.
+pub fn is_ours(index: &Path) -> bool {
+    index.file_name().is_some_and(|name| name == turn::PRIVATE_INDEX)
+}
+
+/// Ahead of the user's own pre-commit hook: saves every dirty file, and makes other agents' edits wait.
+pub fn before_users_hooks(project: &Project, index: &Path) -> Result<()> {
+    let repo = project.repo()?;
+    let last_edit = look::and_then(project, &[Pattern::everything()], |book| book.last_edit())?;
+    // All that this scan found was there before the hooks ran, and so is not their work.
+    if is_ours(index)
+        && let Some(mut intent) = turn::Intent::load(repo)
+    {
+        intent.last_edit = last_edit;
+        intent.save(repo)?;
+    }
+    commit_hooks::begin(repo, index)
+}
+
+impl Operation for Commit {
+    type Reply = Committed;
+
+    fn run(&mut self, call: &mut Call) -> Result<Committed> {
+        limits::check_text("commit message", &self.message, limits::MESSAGE)?;
+        if self.message.trim().is_empty() && !self.dry_run {
+            return Err(Error::invalid("the commit message is empty", "Say what the change does."));
+        }
+        let repo = call.project.repo()?;
+        let scope = patterns::resolve_all(call, &self.paths)?;
+        let wanted = Wanted::new(call, &self.with, scope.clone(), self.include_uncertain)?;
+        let uncommitted = |selection: &Selection| {
+            let warnings = if selection.files.is_empty() { patterns::missing(repo, &scope) } else { Vec::new() };
+            Committed { warnings, ..Committed::of(selection, None, true) }
+        };
+        if self.dry_run {
+            return Ok(uncommitted(&select::select(call, &wanted, repo.head()?)?));
+        }
+        let turn = Turn::take(repo)?;
+        for _ in 0..ATTEMPTS {
+            if let Some(operation) = repo.in_progress()? {
+                let hint = format!(
+                    "Finish it with git, or abort it. A commit of only your lines would conclude the {operation} without the rest."
+                );
+                return Err(Error::new(Code::Conflict, format!("a git {operation} is in progress"), hint));
+            }
+            let selection = select::select(call, &wanted, repo.head()?)?;
+            if selection.files.is_empty() {
+                return Ok(uncommitted(&selection));
+            }
+            let trailers = selection
+                .authors
+                .iter()
+                .filter(|author| !author.is_human() && call.project.settings.commit_trailer)
+                .map(|author| format!("Agent: {author}"));
+            if let Some((commit, said)) = turn.commit(call, &selection, &self.message, trailers.collect())? {
+                drop(turn);
+                let mut reply = Committed::of(&selection, Some(commit.clone()), false);
+                let said = said.to_str_lossy();
+                reply.warnings.extend(
+                    (!said.trim().is_empty())
+                        .then(|| format!("Git's hooks said: {}", text::shorten(said.trim(), 2000))),
+                );
+                // The commit is made, and nothing after it may make it look as if it failed.
+                reply.warnings.extend(announce(call, &selection, &commit).err().map(|error| error.message));
+                return Ok(reply);
+            }
+        }
+        Err(Error::new(Code::Changed, "other commits kept landing first, so nothing was committed", "Try again."))
+    }
+}
+
+fn announce(call: &Call, selection: &Selection, commit: &str) -> Result<()> {
+    let (me, short) = (&call.agent.name, &commit[..commit.len().min(10)]);
+    let paths: Vec<RepoPath> = selection.files.iter().map(|file| file.path.clone()).collect();
+    call.project.store()?.write(|tx| {
+        let others: BTreeSet<&AgentName> =
+            selection.authors.iter().filter(|author| *author != me && !selection.family.contains(*author)).collect();
+        for other in others {
+            agents::enrol_absent(tx, other)?;
+            notices::notify(
+                tx,
+                other,
+                Topic::Lines,
+                &format!("{me} committed lines of yours along with its own, in {short}: {}.", text::list(&paths)),
+            )?;
+        }
+        activity::log(tx, me, "committed", &format!("committed {} in {short}", text::list(&paths)))
+    })?;
+    release_committed(call, || Ok(paths))
+}
+
+impl Committed {
+    fn of(selection: &Selection, commit: Option<String>, with_diffs: bool) -> Self {
+        let files = selection
+            .files
+            .iter()
+            .map(|file| FileChange::of(&file.path, &file.path, file.before.as_ref(), file.after.as_ref(), with_diffs));
+        Self {
+            committed: commit.is_some(),
+            commit,
+            authors: selection.authors.iter().cloned().collect(),
+            files: files.collect(),
+            uncertain: selection.uncertain.clone(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Reply for Committed {}
+
+impl fmt::Display for Committed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = format!("the lines of {} in {}", text::list(&self.authors), text::count(self.files.len(), "file"));
+        match &self.commit {
+            Some(commit) => writeln!(f, "Committed {what} as {}:", &commit[..commit.len().min(10)])?,
+            None if self.files.is_empty() => writeln!(
+                f,
+                "Nothing to commit: no uncommitted lines there are credited to you. `tagout status` shows whose they are."
+            )?,
+            None => writeln!(f, "Would commit {what}:")?,
+        }
+        FileChange::write_all(f, &self.files)?;
+        if !self.uncertain.is_empty() {
+            writeln!(
+                f,
+                "Edits in {} may be yours, and were left. --include-uncertain takes them too.",
+                text::list(&self.uncertain)
+            )?;
+        }
+        self.warnings.iter().try_for_each(|warning| writeln!(f, "{warning}"))
+    }
+}

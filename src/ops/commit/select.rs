@@ -1,0 +1,311 @@
+//! Choosing the lines of a commit, and composing its files.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::{
+    base::{AgentName, Code, Error, FileMode, RepoPath, Result, Time, text},
+    context::Call,
+    coord::{Lease, LeaseView, Nearby, agents},
+    credit::{look::Witness, uncommitted},
+    git::{Blob, ObjectId},
+    ledger::{Book, Content, Credits},
+    pattern::Pattern,
+    settings::Mode,
+    weave::{BASE, EditId, RestsOn, Weave},
+};
+
+pub struct Wanted {
+    /// Nothing for everyone.
+    names: Option<BTreeSet<AgentName>>,
+    scope: Vec<Pattern>,
+    include_uncertain: bool,
+}
+
+pub struct Selection {
+    pub parent: Option<ObjectId>,
+    pub files: Vec<File>,
+    pub authors: BTreeSet<AgentName>,
+    /// The caller and its sub-agents.
+    pub family: BTreeSet<AgentName>,
+    pub uncertain: Vec<RepoPath>,
+    /// The edits that may be in the commit. Any later than `last_edit` is the hooks' own doing.
+    pub edits: BTreeSet<EditId>,
+    pub last_edit: EditId,
+}
+
+pub struct File {
+    pub path: RepoPath,
+    pub before: Option<Content>,
+    pub after: Option<Content>,
+    /// What the shared index is to have, where someone has staged work in this file.
+    pub staged: Option<Content>,
+}
+
+impl Wanted {
+    pub fn new(call: &Call, with: &[String], scope: Vec<Pattern>, include_uncertain: bool) -> Result<Self> {
+        let scope = if scope.is_empty() { vec![Pattern::everything()] } else { scope };
+        if with.iter().any(|name| name == "all") {
+            return Ok(Self { names: None, scope, include_uncertain });
+        }
+        let mut names = BTreeSet::from([call.agent.name.clone()]);
+        for name in with {
+            let name: AgentName = name.parse()?;
+            if !name.is_human() && !call.project.knows_author(&name)? {
+                call.project.store()?.read(|tx| agents::get(tx, &name))?;
+            }
+            names.insert(name);
+        }
+        Ok(Self { names: Some(names), scope, include_uncertain })
+    }
+}
+
+struct Chooser<'a> {
+    book: &'a Book<'a>,
+    credits: Credits<'a>,
+    wanted: &'a Wanted,
+    /// The named agents with their sub-agents.
+    members: BTreeSet<AgentName>,
+    selection: Selection,
+}
+
+pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<Selection> {
+    let (repo, survey) = (call.project.repo()?, uncommitted::survey(&call.project, &wanted.scope)?);
+    let (selection, latest) = survey.book(
+        &call.project,
+        |_| Ok(Witness::Bystander),
+        |book, _| {
+            let mut weaves = BTreeMap::new();
+            for path in &survey.dirty {
+                // The old name of a renamed file goes with the new one.
+                if let Some(head) = book.head(path)?.filter(|head| {
+                    book.edit(head.edit).is_ok_and(|edit| {
+                        edit.is_some_and(|edit| edit.detail.moved_to.is_none() || edit.credit.is_nobodys())
+                    })
+                }) {
+                    weaves.insert(path.clone(), book.weave(head.edit)?);
+                }
+            }
+            let paths: Vec<RepoPath> = weaves
+                .iter()
+                .flat_map(|(path, weave)| weave.renames().map(|(_, from)| from).chain([path]))
+                .cloned()
+                .collect();
+            let committed = repo.files_in_commit(parent.as_deref(), &paths)?;
+            let mut in_index = repo.entries_in_index(&repo.git_dir.join("index"), &paths)?;
+            in_index.retain(|path, entry| committed.get(path).is_none_or(|blob| blob.entry != *entry));
+            let staged = repo.blobs(in_index)?;
+
+            let credits = Credits::new(book)?;
+            let family = |name: &AgentName| {
+                credits
+                    .authors
+                    .family(name)
+                    .into_iter()
+                    .filter_map(|member| credits.authors.name(member))
+                    .chain([name.clone()])
+                    .collect::<BTreeSet<_>>()
+            };
+            let selection = Selection {
+                parent,
+                files: Vec::new(),
+                authors: BTreeSet::new(),
+                family: family(&call.agent.name),
+                uncertain: Vec::new(),
+                edits: BTreeSet::new(),
+                last_edit: book.last_edit()?,
+            };
+            let mut chooser = Chooser {
+                book,
+                members: wanted.names.iter().flatten().flat_map(family).collect(),
+                credits,
+                wanted,
+                selection,
+            };
+            let mut latest = HashMap::new();
+            for (path, weave) in &weaves {
+                let count = chooser.selection.files.len();
+                if let Some(at) = chooser.file(path, weave, &committed, staged.get(path))? {
+                    // A rename is two files.
+                    latest.extend(chooser.selection.files[count..].iter().map(|file| (file.path.clone(), at)));
+                }
+            }
+            chooser.selection.files.sort_by(|a, b| a.path.cmp(&b.path));
+            chooser.selection.files.dedup_by(|a, b| a.path == b.path);
+            Ok((chooser.selection, latest))
+        },
+    )?;
+    check_reservations(call, &selection, &latest)?;
+    Ok(selection)
+}
+
+impl Chooser<'_> {
+    /// Who made the edit, and whether it is to be committed.
+    fn judge(&mut self, id: EditId) -> Result<(Vec<AgentName>, bool)> {
+        let credit = self.credits.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default();
+        let makers = self.credits.authors.makers(&credit);
+        let is_member = self.wanted.names.is_none() || makers.iter().any(|maker| self.members.contains(maker));
+        Ok((makers, is_member && (self.wanted.include_uncertain || !credit.is_uncertain())))
+    }
+
+    /// Returns when the latest of the file's chosen work was done, if any is committed.
+    fn file(
+        &mut self,
+        path: &RepoPath,
+        weave: &Weave,
+        committed: &HashMap<RepoPath, Blob>,
+        staged: Option<&Blob>,
+    ) -> Result<Option<Time>> {
+        let book = self.book;
+        let renamed = weave.renames().find(|(_, from)| {
+            !committed.contains_key(path) && committed.contains_key(from) && !book.repo.absolute(from).exists()
+        });
+        let before = committed.get(renamed.map_or(path, |(_, from)| from));
+        let before = before.map(|blob| Content::new(blob.content.clone(), blob.entry.mode));
+        let woven = before.as_ref().map(Content::woven);
+        let pending = weave.against(woven.as_ref());
+        let mut chosen = BTreeSet::new();
+        for id in weave.edits().into_iter().chain([BASE]) {
+            chosen.extend(self.judge(id)?.1.then_some(id));
+        }
+        let is_chosen = |id: EditId| chosen.contains(&id);
+        let committed_mode = before.as_ref().map(|before| before.version.mode);
+        let mode = match pending.mode(committed_mode, &is_chosen) {
+            FileMode::Regular if !book.repo.trusts_modes => committed_mode.unwrap_or_default(),
+            mode => mode,
+        };
+        let mut work: BTreeSet<EditId> = pending.counts().into_keys().chain(renamed.map(|(edit, _)| *edit)).collect();
+        for &id in work.iter().filter(|id| !is_chosen(**id)) {
+            let is_maybe_ours = self.judge(id)?.0.iter().any(|maker| self.members.contains(maker));
+            if is_maybe_ours && self.selection.uncertain.last() != Some(path) {
+                self.selection.uncertain.push(path.clone());
+            }
+        }
+        work.retain(|id| is_chosen(*id));
+        let composed = match (pending.compose(&is_chosen), renamed) {
+            (Ok(_), Some((edit, _))) if !is_chosen(*edit) && work.is_empty() => return Ok(None),
+            (Ok(_), Some((edit, _))) if !is_chosen(*edit) => Err(vec![RestsOn { line: 1, edit: *edit }]),
+            (composed, _) => composed,
+        };
+        let composed = match composed {
+            Ok(composed) => composed,
+            Err(rests) => return Err(self.refusal(path, &rests)?),
+        };
+        let after = composed.map(|woven| book.unweave(woven, mode, before.as_ref())).transpose()?;
+        let before = before.filter(|_| renamed.is_none());
+        if before.as_ref().map(|content| content.version) == after.as_ref().map(|content| content.version) {
+            return Ok(None);
+        }
+        if after.as_ref().is_some_and(|after| !after.version.is_stored()) {
+            return Err(Error::new(
+                Code::LimitExceeded,
+                format!("{path} is over 128 MiB, which tagout does not store"),
+                "Commit it with git, and name the other paths here.",
+            ));
+        }
+        // A change of mode or line endings alone has no line to count.
+        let mut latest = Time::default();
+        for id in if work.is_empty() { chosen.last().copied().into_iter().collect() } else { work } {
+            let makers = self.judge(id)?.0;
+            self.selection
+                .authors
+                .extend(makers.into_iter().filter(|maker| self.wanted.names.is_none() || self.members.contains(maker)));
+            latest = latest.max(self.credits.edit(id)?.map_or(book.tx.now, |edit| edit.stamp_time()));
+        }
+        let staged = staged.map(|blob| with_staged(book, path, weave, blob, &is_chosen, mode)).transpose()?.flatten();
+        self.selection.edits.extend(chosen);
+        self.selection.files.extend(renamed.map(|(_, from)| File {
+            path: from.clone(),
+            before: committed.get(from).map(Content::of_blob),
+            after: None,
+            staged: None,
+        }));
+        self.selection.files.push(File { path: path.clone(), before, after, staged });
+        Ok(Some(latest))
+    }
+
+    fn refusal(&mut self, path: &RepoPath, rests: &[RestsOn]) -> Result<Error> {
+        let mut others = BTreeSet::new();
+        for rest in rests {
+            others.extend(self.judge(rest.edit)?.0);
+        }
+        let (own, others): (Vec<AgentName>, Vec<AgentName>) =
+            others.into_iter().partition(|maker| self.members.contains(maker));
+        let flags: Vec<String> = others
+            .iter()
+            .map(|other| format!("--with {other}"))
+            .chain((!own.is_empty()).then(|| "--include-uncertain".to_owned()))
+            .collect();
+        let whose = if others.is_empty() {
+            "edits that may be yours".to_owned()
+        } else {
+            format!("uncommitted lines of {}", text::list(&others))
+        };
+        let hint = format!(
+            "Commit both with `{}` (MCP: with, include_uncertain), wait until those are committed, or name only your other paths.",
+            flags.join(" ")
+        );
+        Ok(Error::new(
+            Code::Conflict,
+            format!("nothing was committed: your change at {path}:{} rests on {whose}", rests[0].line),
+            hint,
+        ))
+    }
+}
+
+/// The staged version of a file with the chosen edits too.
+fn with_staged(
+    book: &Book,
+    path: &RepoPath,
+    weave: &Weave,
+    staged: &Blob,
+    is_chosen: &dyn Fn(EditId) -> bool,
+    mode: FileMode,
+) -> Result<Option<Content>> {
+    let staged = Content::of_blob(staged);
+    let woven = weave.against(Some(&staged.woven())).compose(is_chosen).map_err(|_| {
+        let word = text::shell_word(&path.to_string());
+        Error::new(
+            Code::Conflict,
+            format!("nothing was committed: {path} has staged changes that clash with your lines"),
+            format!("`git diff --cached {word}` shows them. Commit them first, drop them with `git restore --staged {word}`, or name only your other paths."),
+        )
+    })?;
+    woven.map(|woven| book.unweave(woven, mode, Some(&staged))).transpose()
+}
+
+/// Lines that were written before another agent's reservation began may still be committed.
+fn check_reservations(call: &Call, selection: &Selection, latest: &HashMap<RepoPath, Time>) -> Result<()> {
+    if call.project.settings.mode != Mode::Enforce {
+        return Ok(());
+    }
+    let rules = call.project.rules();
+    call.project.store()?.read(|tx| {
+        let mut nearby = Nearby::new(tx);
+        for (path, written) in latest {
+            let is_in_the_way = |lease: &&Lease| {
+                lease.exclusive
+                    && !lease.automatic
+                    && !call.agent.acts_for(&lease.agent)
+                    && !selection.family.contains(&lease.agent)
+                    && !selection.authors.contains(&lease.agent)
+                    && lease.granted_at < *written
+            };
+            if let Some(lease) = nearby.holding(path, &rules)?.iter().find(is_in_the_way) {
+                let hint = format!(
+                    "Ask for it with `tagout negotiate {}` (MCP: negotiate_release), or name only your other paths.",
+                    text::shell_word(&path.to_string())
+                );
+                return Err(Error::new(
+                    Code::Held,
+                    format!(
+                        "nothing was committed: you changed {path} while {} holds {}",
+                        lease.agent,
+                        LeaseView::of(lease, tx.now)
+                    ),
+                    hint,
+                ));
+            }
+        }
+        Ok(())
+    })
+}

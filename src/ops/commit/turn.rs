@@ -1,0 +1,210 @@
+//! One `tagout commit` at a time in a worktree, from planning to the update of the shared index.
+//!
+//! Git's `index.lock` is held throughout. Otherwise a plain commit could be made from the shared
+//! index after this one has landed and before that index has its lines, and would undo it.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs,
+    fs::File,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::select::Selection;
+use crate::{
+    base::{Code, Error, IoContext, RepoPath, Result, env, path::StoredPath, text},
+    context::Call,
+    credit::commit_hooks,
+    git::{Entry, IndexLock, ObjectId, Repo, ScratchIndex},
+    ledger::Content,
+    weave::EditId,
+};
+
+pub const PRIVATE_INDEX: &str = "tagout-index";
+/// Another agent's commit may be running a long hook.
+const PATIENCE: Duration = Duration::from_secs(300);
+const INDEX_PATIENCE: Duration = Duration::from_secs(30);
+
+/// What a commit is meant to be. The last hook checks it, and after a crash it is the journal.
+#[derive(Serialize, Deserialize)]
+pub struct Intent {
+    pub parent: Option<ObjectId>,
+    pub entries: Vec<(StoredPath, Option<Entry>)>,
+    pub edits: BTreeSet<EditId>,
+    pub last_edit: EditId,
+    /// For files with someone's staged work: that work and this commit's together.
+    staged: Vec<(StoredPath, Entry)>,
+}
+
+impl Intent {
+    fn file(repo: &Repo) -> PathBuf {
+        repo.git_dir.join("tagout-commit")
+    }
+
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        let file = Self::file(repo);
+        fs::write(&file, serde_json::to_vec(self).map_err(Error::internal)?).context("write", &file)
+    }
+
+    pub fn load(repo: &Repo) -> Option<Intent> {
+        serde_json::from_slice(&fs::read(Self::file(repo)).ok()?).ok()
+    }
+}
+
+pub struct Turn<'a> {
+    repo: &'a Repo,
+    /// Declared first, so that it is released before the next in turn starts.
+    index_lock: IndexLock,
+    file: File,
+}
+
+fn turn_file(repo: &Repo) -> Result<File> {
+    let path = repo.git_dir.join("tagout-commit-turn");
+    File::options().create(true).truncate(false).read(true).write(true).open(&path).context("open", &path)
+}
+
+/// Cleans up after a `tagout commit` that was killed, once the git that it started has ended too.
+pub fn finish_interrupted(repo: &Repo) -> Result<()> {
+    if !IndexLock::may_be_left(repo) {
+        return Ok(());
+    }
+    // A sandbox may keep this process from writing here. One that can will do it.
+    let Some(_turn) = turn_file(repo).ok().filter(|file| file.try_lock().is_ok()) else { return Ok(()) };
+    recover(repo)
+}
+
+fn recover(repo: &Repo) -> Result<()> {
+    if let Some(lock) = IndexLock::left_behind(repo) {
+        if let (Some(intent), Some(head)) = (Intent::load(repo), repo.head()?)
+            && intent.parent.as_ref() != Some(&head)
+            && repo.parent_of(&head)? == intent.parent
+        {
+            update_shared_index(repo, &intent, &head, &lock)?;
+        }
+        fs::remove_file(Intent::file(repo)).ok();
+    }
+    Ok(())
+}
+
+impl<'a> Turn<'a> {
+    pub fn take(repo: &'a Repo) -> Result<Self> {
+        let (file, started) = (turn_file(repo)?, Instant::now());
+        while file.try_lock().is_err() {
+            if started.elapsed() > PATIENCE {
+                return Err(Error::new(
+                    Code::Held,
+                    "another `tagout commit` has been running here for 5 minutes",
+                    "Try again when it has ended.",
+                ));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        recover(repo)?;
+        // A plain commit that is running its hooks would fail if this one landed first.
+        let started = Instant::now();
+        while commit_hooks::are_running(repo) && started.elapsed() < INDEX_PATIENCE {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let index_lock = IndexLock::acquire(repo, INDEX_PATIENCE)?;
+        env::crash_point("commit-locked");
+        Ok(Self { repo, index_lock, file })
+    }
+
+    /// The new commit and what the hooks printed, or nothing if another commit landed first.
+    pub fn commit(
+        &self,
+        call: &Call,
+        selection: &Selection,
+        message: &str,
+        trailers: Vec<String>,
+    ) -> Result<Option<(ObjectId, Vec<u8>)>> {
+        let (repo, intent) = (self.repo, self.write_intent(selection)?);
+        let index = ScratchIndex::copy_of_shared(repo, PRIVATE_INDEX)?;
+        index.reset_to(intent.parent.as_deref())?;
+        let entries: Vec<(RepoPath, Option<&Entry>)> =
+            intent.entries.iter().map(|(path, entry)| (path.into(), entry.as_ref())).collect();
+        index.set(entries.iter().map(|(path, entry)| (path, *entry)))?;
+        env::crash_point("commit-planned");
+
+        let lock = self.file.try_clone().context("share the lock of", &repo.git_dir)?;
+        let output = index.commit(message, &trailers, &call.agent.name, lock)?;
+        env::crash_point("commit-made");
+        let (head, said) = (repo.head()?, [output.stdout, output.stderr].concat());
+        let outcome = match head {
+            _ if !output.status.success() && head != intent.parent => Ok(None),
+            Some(head) if output.status.success() => {
+                self.conclude(&intent, head).map(|commit| commit.map(|commit| (commit, said)))
+            }
+            _ => Err(Error::new(
+                if said.contains_str("tagout: the commit is blocked:") { Code::Conflict } else { Code::Git },
+                format!(
+                    "git commit failed, and nothing was committed:\n{}",
+                    text::shorten(said.to_str_lossy().trim(), 8000)
+                ),
+                "Fix what it reports, then commit again.",
+            )),
+        };
+        fs::remove_file(Intent::file(repo)).ok();
+        outcome
+    }
+
+    fn write_intent(&self, selection: &Selection) -> Result<Intent> {
+        let store = |path: &RepoPath, content: Option<&Content>| {
+            content.map(|content| self.repo.store_blob(path, &content.bytes, content.version.mode)).transpose()
+        };
+        let mut intent = Intent {
+            parent: selection.parent.clone(),
+            entries: Vec::new(),
+            edits: selection.edits.clone(),
+            last_edit: selection.last_edit,
+            staged: Vec::new(),
+        };
+        for file in &selection.files {
+            intent.entries.push(((&file.path).into(), store(&file.path, file.after.as_ref())?));
+            intent.staged.extend(store(&file.path, file.staged.as_ref())?.map(|entry| ((&file.path).into(), entry)));
+        }
+        intent.save(self.repo).map(|()| intent)
+    }
+
+    fn conclude(&self, intent: &Intent, head: ObjectId) -> Result<Option<ObjectId>> {
+        let repo = self.repo;
+        // Where git's hooks are off nothing has checked the parent, and this commit would undo
+        // the one that slipped in. It is taken back, unless it is no longer the latest.
+        if let Some(parent) = repo.parent_of(&head)?.filter(|parent| Some(parent) != intent.parent.as_ref()) {
+            let planned: HashMap<RepoPath, &Option<Entry>> =
+                intent.entries.iter().map(|(path, entry)| (path.into(), entry)).collect();
+            let is_ours = repo
+                .between(Some(&parent), &head)?
+                .iter()
+                .any(|change| planned.get(&change.path) == Some(&&change.after));
+            if is_ours {
+                repo.move_head(&head, &parent, "tagout commit: start again")?;
+                return Ok(None);
+            }
+        }
+        update_shared_index(repo, intent, &head, &self.index_lock)?;
+        env::crash_point("commit-indexed");
+        Ok(Some(head))
+    }
+}
+
+/// Gives the shared index what was committed, and leaves what anyone has staged.
+fn update_shared_index(repo: &Repo, intent: &Intent, commit: &str, lock: &IndexLock) -> Result<()> {
+    let changes = repo.between(intent.parent.as_deref(), commit)?;
+    let now = repo.entries_in_index(
+        &repo.git_dir.join("index"),
+        &changes.iter().map(|change| change.path.clone()).collect::<Vec<_>>(),
+    )?;
+    let staged: HashMap<RepoPath, &Entry> = intent.staged.iter().map(|(path, entry)| (path.into(), entry)).collect();
+    let index = ScratchIndex::copy_of_shared(repo, "tagout-next-index")?;
+    index.set(changes.iter().map(|change| {
+        let has_staged_work =
+            now.get(&change.path) != change.before.as_ref() && now.get(&change.path) != change.after.as_ref();
+        (&change.path, staged.get(&change.path).copied().filter(|_| has_staged_work).or(change.after.as_ref()))
+    }))?;
+    index.replace_shared(lock)
+}

@@ -1,0 +1,260 @@
+//! `contributions`: each agent's work, that of ended agents too.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ffi::OsString,
+    fmt,
+};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    blame::{Blame, Blamed},
+    revert::subject::Subject,
+};
+use crate::{
+    base::{
+        AgentName, RepoPath, Result, Time,
+        page::{Cut, Page},
+        text,
+    },
+    context::{Call, Operation, Reply},
+    coord::agents,
+    credit::history,
+    ledger::{Authors, Book, Edit},
+    store::args,
+    weave::EditId,
+};
+
+const FILES_LISTED: usize = 100;
+const REASONS_LISTED: usize = 5;
+
+pub struct Contributions {
+    /// With its sub-agents.
+    pub author: Option<AgentName>,
+    pub since: Option<Time>,
+    /// Text to find in a task, a reason or a path, in any case.
+    pub grep: Option<String>,
+    /// Give this file's blame instead.
+    pub path: Option<OsString>,
+    pub page: Page,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Listing {
+    Agents {
+        /// The latest at work first.
+        contributions: Vec<Contribution>,
+        #[serde(flatten)]
+        cut: Cut,
+    },
+    File(Blamed),
+}
+
+/// The schema has the fields of both forms, because a tool's reply must be one kind of object.
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct Work(Listing);
+
+#[derive(JsonSchema)]
+#[allow(dead_code, reason = "it only describes Work")]
+struct WorkSchema {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contributions: Option<Vec<Contribution>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<RepoPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hunks: Option<Vec<super::blame::Hunk>>,
+    #[serde(flatten)]
+    cut: Cut,
+}
+
+impl JsonSchema for Work {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Work".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        WorkSchema::json_schema(generator)
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Contribution {
+    pub agent: AgentName,
+    pub parent: Option<AgentName>,
+    pub live: bool,
+    /// At its latest edit.
+    pub task: Option<String>,
+    /// The latest few, newest first.
+    pub reasons: Vec<String>,
+    pub first_at: Time,
+    pub last_at: Time,
+    pub edits: usize,
+    /// Edits that may be its own.
+    pub uncertain_edits: usize,
+    /// How many of its lines this worktree has now.
+    pub lines: usize,
+    pub file_count: usize,
+    /// The first hundred.
+    pub files: Vec<FileWork>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct FileWork {
+    pub path: RepoPath,
+    pub edits: usize,
+    pub lines: usize,
+}
+
+impl Contributions {
+    fn matching(&self, book: &Book, authors: &Authors) -> Result<BTreeMap<AgentName, Vec<Edit>>> {
+        let family = self.author.as_ref().map(|author| authors.family(author));
+        let needle = self.grep.as_deref().map(str::to_lowercase);
+        let mut by_agent: BTreeMap<AgentName, Vec<Edit>> = BTreeMap::new();
+        for edit in book.edits(
+            "(author IS NOT NULL OR evidence = 'uncertain') AND evidence <> 'rewrite' AND at >= ?1 ORDER BY id",
+            args![self.since.unwrap_or_default()],
+        )? {
+            let has = |needle: &String| {
+                [&edit.credit.task, &edit.credit.reason, &edit.path.to_string()]
+                    .iter()
+                    .any(|text| text.to_lowercase().contains(needle))
+            };
+            let makers = edit
+                .credit
+                .author
+                .iter()
+                .chain(&edit.credit.candidates)
+                .filter(|maker| family.as_ref().is_none_or(|family| family.contains(maker)));
+            for name in makers.filter(|_| needle.as_ref().is_none_or(has)).filter_map(|&maker| authors.name(maker)) {
+                by_agent.entry(name).or_default().push(edit.clone());
+            }
+        }
+        Ok(by_agent)
+    }
+}
+
+/// For each edit, how many of its lines each of these files has.
+fn live_lines(book: &Book, paths: &BTreeSet<RepoPath>) -> Result<HashMap<EditId, BTreeMap<RepoPath, usize>>> {
+    let mut lines: HashMap<EditId, BTreeMap<RepoPath, usize>> = HashMap::new();
+    for path in paths {
+        let blame: Vec<EditId> = book.weave_of(path)?.blame().map(|(edit, _)| edit).collect();
+        for run in blame.chunk_by(|a, b| a == b) {
+            *lines.entry(run[0]).or_default().entry(path.clone()).or_default() += run.len();
+        }
+    }
+    Ok(lines)
+}
+
+fn summarise(
+    agent: AgentName,
+    edits: &[Edit],
+    authors: &Authors,
+    lines: &HashMap<EditId, BTreeMap<RepoPath, usize>>,
+) -> Contribution {
+    let mut files: BTreeMap<&RepoPath, (usize, usize)> = BTreeMap::new();
+    let mut reasons: Vec<String> = Vec::new();
+    for edit in edits.iter().rev() {
+        files.entry(&edit.path).or_default().0 += 1;
+        lines.get(&edit.id).into_iter().flatten().for_each(|(path, count)| files.entry(path).or_default().1 += count);
+        let reason = &edit.credit.reason;
+        reasons.extend(
+            (reasons.len() < REASONS_LISTED && !reason.is_empty() && !reasons.contains(reason)).then(|| reason.clone()),
+        );
+    }
+    Contribution {
+        parent: authors.named(&agent).into_iter().find_map(|id| authors.parent(id)),
+        agent,
+        live: false,
+        task: edits.iter().rev().map(|edit| edit.credit.task.clone()).find(|task| !task.is_empty()),
+        reasons,
+        first_at: edits.iter().map(|edit| edit.at).min().unwrap_or_default(),
+        last_at: edits.iter().map(|edit| edit.at).max().unwrap_or_default(),
+        edits: edits.len(),
+        uncertain_edits: edits.iter().filter(|edit| edit.credit.is_uncertain()).count(),
+        lines: files.values().map(|(_, lines)| lines).sum(),
+        file_count: files.len(),
+        files: files
+            .into_iter()
+            .take(FILES_LISTED)
+            .map(|(path, (edits, lines))| FileWork { path: path.clone(), edits, lines })
+            .collect(),
+    }
+}
+
+impl Operation for Contributions {
+    type Reply = Work;
+
+    fn run(&mut self, call: &mut Call) -> Result<Work> {
+        if let Some(path) = self.path.clone() {
+            return Ok(Work(Listing::File(Blame { path, with_text: false, page: self.page.clone() }.run(call)?)));
+        }
+        history::scan_open_windows(&call.project)?;
+        let repo = call.project.repo()?;
+        let (authors, by_agent, cut) = Book::open(repo, |book| {
+            let authors = Authors::load(book.tx)?;
+            self.author.iter().try_for_each(|author| Subject::all_of(author.clone()).check_known(call, &authors))?;
+            let mut by_agent: Vec<(AgentName, Vec<Edit>)> = self.matching(book, &authors)?.into_iter().collect();
+            by_agent.sort_by_key(|(_, edits)| std::cmp::Reverse(edits.last().map(|edit| edit.id)));
+            let (by_agent, cut) = self.page.of(by_agent)?;
+            Ok((authors, by_agent, cut))
+        })?;
+        let mut edits: Vec<Edit> = by_agent.iter().flat_map(|(_, edits)| edits.clone()).collect();
+        edits.sort_by_key(|edit| edit.id);
+        let paths = history::scan_files_of(&call.project, &edits)?;
+        let lines = Book::open(repo, |book| live_lines(book, &paths))?;
+        let mut contributions: Vec<Contribution> =
+            by_agent.into_iter().map(|(agent, edits)| summarise(agent, &edits, &authors, &lines)).collect();
+        call.project.store()?.read(|tx| {
+            for work in &mut contributions {
+                work.live = agents::is_live(tx, &work.agent)?;
+            }
+            Ok(())
+        })?;
+        Ok(Work(Listing::Agents { contributions, cut }))
+    }
+}
+
+impl Reply for Work {}
+
+impl fmt::Display for Work {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 20;
+        let (contributions, cut) = match &self.0 {
+            Listing::File(blamed) => return blamed.fmt(f),
+            Listing::Agents { contributions, cut } => (contributions, cut),
+        };
+        if contributions.is_empty() {
+            writeln!(f, "No such work is recorded.")?;
+        }
+        for work in contributions {
+            let parent = work.parent.as_ref().map(|parent| format!(", sub-agent of {parent}")).unwrap_or_default();
+            let task = work.task.as_deref().map(|task| format!(": {}", text::quote(task))).unwrap_or_default();
+            writeln!(f, "{} ({}{parent}){task}", work.agent, if work.live { "live" } else { "ended" })?;
+            let uncertain =
+                if work.uncertain_edits > 0 { format!(" ({} uncertain)", work.uncertain_edits) } else { String::new() };
+            writeln!(
+                f,
+                "  {}{uncertain}, from {} to {}",
+                text::count(work.edits, "edit"),
+                work.first_at.to_the_second(),
+                work.last_at.to_the_second()
+            )?;
+            work.reasons
+                .iter()
+                .filter(|reason| Some(*reason) != work.task.as_ref())
+                .try_for_each(|reason| writeln!(f, "  for {}", text::quote(reason)))?;
+            work.files
+                .iter()
+                .take(SHOWN)
+                .try_for_each(|file| writeln!(f, "  {}: {} now", file.path, text::count(file.lines, "line")))?;
+            if work.file_count > SHOWN {
+                writeln!(f, "  and {} more", text::count(work.file_count - SHOWN, "file"))?;
+            }
+        }
+        cut.fmt(f)
+    }
+}

@@ -1,0 +1,82 @@
+//! `diff`: one agent's work as a patch against the files as they are. It is its revert, reversed.
+
+use std::fmt;
+
+use bstr::ByteSlice;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    patch,
+    patch::FileChange,
+    revert::{plan, subject::Subject},
+};
+use crate::{
+    base::{AgentName, Error, Result},
+    context::{Call, Operation, Reply},
+    weave::Strategy,
+};
+
+pub struct Diff {
+    /// The caller without one.
+    pub agent: Option<AgentName>,
+    pub include_uncertain: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Patch {
+    pub agent: AgentName,
+    pub files: Vec<FileChange>,
+    pub patch: String,
+    pub warnings: Vec<String>,
+    /// The patch to the byte, which JSON cannot carry for a file that is not UTF-8.
+    #[serde(skip)]
+    pub bytes: Vec<u8>,
+}
+
+impl Operation for Diff {
+    type Reply = Patch;
+
+    fn run(&mut self, call: &mut Call) -> Result<Patch> {
+        if self.agent.is_none() && call.agent.is_human() {
+            return Err(Error::invalid("whose patch?", "Name an agent: `tagout contributions` lists them."));
+        }
+        let agent = self.agent.clone().unwrap_or_else(|| call.agent.name.clone());
+        let subject = Subject { include_uncertain: self.include_uncertain, ..Subject::all_of(agent.clone()) };
+        let plan = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &[], Strategy::Skip)?;
+        let (mut files, mut bytes) = (Vec::new(), Vec::new());
+        for file in plan.files.iter().filter(|file| file.changes_something()) {
+            bytes.extend(patch::of_file(file.final_path(), file.path(), file.after.as_ref(), file.before.as_ref()).0);
+            files.push(FileChange::of(
+                file.final_path(),
+                file.path(),
+                file.after.as_ref(),
+                file.before.as_ref(),
+                false,
+            ));
+        }
+        let entangled =
+            plan.files.iter().flat_map(|file| &file.conflicts).map(|conflict| {
+                format!("{}:{} is left out: another's work is built on it.", conflict.path, conflict.line)
+            });
+        let uncertain = plan
+            .uncertain
+            .iter()
+            .map(|path| format!("{path} has edits that may be {agent}'s. --include-uncertain shows them."));
+        Ok(Patch {
+            warnings: entangled.chain(uncertain).collect(),
+            agent,
+            files,
+            patch: bytes.to_str_lossy().into_owned(),
+            bytes,
+        })
+    }
+}
+
+impl Reply for Patch {}
+
+impl fmt::Display for Patch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.patch.replace("\r\n", "\n"))
+    }
+}

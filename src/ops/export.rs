@@ -1,0 +1,133 @@
+//! `export`: the credit for a commit's lines as an Agent Trace record.
+
+use std::{collections::BTreeMap, fmt};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{blame, blame::Hunk};
+use crate::{
+    base::{Code, Error, RepoPath, Result, text},
+    context::{Call, Operation, Reply},
+    credit::history,
+    ledger::{Book, Content, Credits},
+    weave::{Change, EditId, Weave},
+};
+
+const SPECIFICATION: &str = "0.1.0";
+
+pub struct Export {
+    pub revision: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Trace(serde_json::Map<String, Value>);
+
+/// The weave that the file would have if git checked this content out now.
+fn weave_for(book: &Book, path: &RepoPath, content: &Content) -> Result<Weave> {
+    if let Some(same) = book.same_content(path, Some(content.version), i64::MAX)? {
+        return book.weave(same.id);
+    }
+    let sources = book
+        .left_states(path, i64::MAX, true)?
+        .into_iter()
+        .map(|state| book.weave(state.id))
+        .collect::<Result<Vec<_>>>()?;
+    let (mut weave, sources): (Weave, Vec<&Weave>) = (book.weave_of(path)?, sources.iter().collect());
+    weave.apply(&Change {
+        edit: EditId::MAX,
+        content: Some(content.woven()),
+        mode: content.version.mode,
+        is_authored: false,
+        untouched: (0, 0),
+        sources: &sources,
+    });
+    Ok(weave)
+}
+
+/// One for each agent. Lines that are nobody's are left out: they need not be a person's.
+fn conversations(hunks: Vec<Hunk>) -> Vec<Value> {
+    let mut by_agent: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+    for Hunk { start, lines, agent, .. } in hunks.into_iter().filter(|hunk| hunk.certain) {
+        agent.into_iter().for_each(|agent| {
+            by_agent
+                .entry(agent.to_string())
+                .or_default()
+                .push(json!({ "start_line": start, "end_line": start + lines - 1 }))
+        });
+    }
+    let encoded = |name: &str| {
+        name.bytes()
+            .map(|byte| {
+                if byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
+                    char::from(byte).to_string()
+                } else {
+                    format!("%{byte:02X}")
+                }
+            })
+            .collect::<String>()
+    };
+    by_agent.into_iter().map(|(agent, ranges)| json!({ "url": format!("tagout:agent/{}", encoded(&agent)), "contributor": { "type": "ai" }, "ranges": ranges })).collect()
+}
+
+/// Version 8, from a hash, so that exporting the same credit twice gives the same id.
+fn uuid(of: &str) -> String {
+    let hex = blake3::hash(of.as_bytes()).to_hex();
+    format!("{}-{}-8{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
+}
+
+impl Operation for Export {
+    type Reply = Trace;
+    /// The output is a record in another's format, and takes nothing else.
+    const CARRIES_MAIL: bool = false;
+
+    fn run(&mut self, call: &mut Call) -> Result<Trace> {
+        let repo = call.project.repo()?;
+        let commit = repo.resolve_commit(&self.revision)?.ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!("{} is not a commit", text::quote(&self.revision)),
+                "Name a commit, a branch or a tag.",
+            )
+        })?;
+        history::scan_open_windows(&call.project)?;
+        let edits = Book::open(repo, |book| book.edits("author IS NOT NULL ORDER BY id", &[]))?;
+        let paths = Vec::from_iter(history::scan_files_of(&call.project, &edits)?);
+        let committed = repo.files_in_commit(Some(&commit), &paths)?;
+        let (files, now) = Book::open(repo, |book| {
+            let mut credits = Credits::new(book)?;
+            let mut files = Vec::new();
+            for (path, content) in paths
+                .iter()
+                .filter_map(|path| Some((path, Content::of_blob(committed.get(path)?))))
+                .filter(|(_, content)| content.version.is_text())
+            {
+                let conversations =
+                    conversations(blame::hunks(&mut credits, &weave_for(book, path, &content)?, false)?);
+                files.extend(
+                    (!conversations.is_empty()).then(|| json!({ "path": path, "conversations": conversations })),
+                );
+            }
+            Ok((json!(files), book.tx.now))
+        })?;
+        let record = json!({
+            "version": SPECIFICATION,
+            "id": uuid(&format!("{commit}{files}")),
+            "timestamp": now,
+            "vcs": { "type": "git", "revision": commit },
+            "tool": { "name": "tagout", "version": env!("CARGO_PKG_VERSION") },
+            "files": files,
+        });
+        Ok(Trace(record.as_object().cloned().unwrap_or_default()))
+    }
+}
+
+impl Reply for Trace {}
+
+impl fmt::Display for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:#}", json!(self.0))
+    }
+}

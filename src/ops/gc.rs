@@ -1,0 +1,207 @@
+//! `gc`: dropping old history. Uncommitted work, and work that was wiped, is never dropped.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt, fs,
+    time::Duration,
+};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{RepoPath, Result, Time, text},
+    context::{Call, Operation, Project, Reply},
+    coord::old_mail,
+    credit::look::{Survey, Witness},
+    git::Repo,
+    identity::bindings,
+    ledger,
+    ledger::{Book, Content},
+    pattern::Pattern,
+    store::{Json, Tx, args},
+    weave::{BASE, EditId},
+};
+
+const HOUR: Duration = Duration::from_secs(3600);
+/// Past this the ledger keeps less than the `retention` setting asks for.
+const LARGE: u64 = 512 << 20;
+
+pub struct Gc {
+    /// The `retention` setting without one.
+    pub older_than: Option<Duration>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Pruned {
+    pub edits: usize,
+    pub contents: usize,
+    /// What the ledger's contents take now.
+    pub bytes: u64,
+}
+
+impl Operation for Gc {
+    type Reply = Pruned;
+
+    fn run(&mut self, call: &mut Call) -> Result<Pruned> {
+        collect(&call.project, self.older_than.unwrap_or(call.project.settings.retention))
+    }
+}
+
+/// Runs once a day, and hourly while the ledger is large. Called where a pause is least in the way.
+pub fn now_and_then(project: &Project) {
+    let Ok(repo) = project.repo() else { return };
+    let (note, now) = (repo.state_dir().join("gc-ran"), Time::now());
+    let last = fs::read_to_string(&note).ok().and_then(|text| text.parse().ok()).map(Time);
+    let is_large = || fs::metadata(repo.state_dir().join("ledger.db")).is_ok_and(|file| file.len() > LARGE);
+    let is_due = |last: Time| last > now + HOUR || now.since(last) > 24 * HOUR || now.since(last) > HOUR && is_large();
+    if last.is_none_or(is_due) && fs::write(&note, now.0.to_string()).is_ok() && last.is_some() {
+        collect(project, project.settings.retention)
+            .inspect_err(|error| tracing::warn!("gc failed: {}", error.message))
+            .ok();
+    }
+}
+
+fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
+    project.store()?.write(|tx| {
+        old_mail::prune(tx, tx.now - retention)?;
+        // A session that is still at work must stay who it is, however short the retention.
+        bindings::prune(tx, tx.now - retention.max(7 * 24 * HOUR))
+    })?;
+    let repo = project.repo()?;
+    let worktrees = |tx: &Tx| {
+        tx.column::<String>("SELECT id FROM worktrees", &[])?
+            .iter()
+            .filter_map(|id| ledger::find_worktree(tx, repo, id).transpose())
+            .collect::<Result<Vec<Repo>>>()
+    };
+    let Some(worktrees) = ledger::read(repo, worktrees)? else { return Ok(Pruned::default()) };
+    let mut kept = BTreeSet::new();
+    for worktree in worktrees {
+        kept.extend(uncommitted_edits(&Project::open(&worktree.root)?)?);
+    }
+    Book::open(repo, |book| {
+        let mut pruned = Pruned::default();
+        loop {
+            prune(book, book.tx.now - retention, &kept, &mut pruned)?;
+            pruned.bytes = book.tx.one::<i64>("SELECT COALESCE(SUM(length(data)), 0) FROM contents", &[])? as u64;
+            retention /= 2;
+            if pruned.bytes <= LARGE || retention < HOUR {
+                return book.tx.exists("PRAGMA incremental_vacuum", &[]).map(|_| pruned);
+            }
+        }
+    })
+}
+
+/// The edits whose work a worktree has and its `HEAD` does not.
+fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
+    let (repo, survey) = (project.repo()?, Survey::of(project.repo()?, &[Pattern::everything()])?.only_known());
+    let paths: Vec<RepoPath> = survey.dirty.iter().cloned().collect();
+    let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
+    survey.book(
+        project,
+        |_| Ok(Witness::Bystander),
+        |book, _| {
+            let mut edits = BTreeSet::new();
+            for head in paths.iter().filter_map(|path| book.head(path).transpose()) {
+                let head = head?;
+                let (weave, committed) =
+                    (book.weave(head.edit)?, committed.get(&head.path).map(|blob| Content::of_blob(blob).woven()));
+                edits.extend(
+                    weave
+                        .against(committed.as_ref())
+                        .unlanded_edits()
+                        .into_iter()
+                        .chain([head.edit])
+                        .filter(|edit| *edit != BASE),
+                );
+            }
+            Ok(edits)
+        },
+    )
+}
+
+fn prune(book: &Book, before: Time, kept: &BTreeSet<EditId>, pruned: &mut Pruned) -> Result<()> {
+    let tx = book.tx;
+    let has_come_back = "NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = rewrites.id AND version_before IS NOT NULL
+                         AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.path = rewritten.path AND version = version_before AND id > edit_before))";
+    tx.execute(&format!("DELETE FROM rewrites WHERE at < ?1 AND state <> 'pending' AND (kind <> 'wipe' OR state = 'undone' OR {has_come_back})"), args![before])?;
+    tx.execute(
+        "DELETE FROM windows WHERE opened_at < ?1 AND worktree <> ?2",
+        args![before.min(tx.now - 7 * 24 * HOUR), book.worktree],
+    )?;
+
+    // Wiped or stashed work that comes back must come back with its authors.
+    let mut kept = kept.clone();
+    let wiped = "SELECT edit_before FROM rewritten JOIN rewrites ON rewrite = id WHERE kind = 'wipe' AND edit_before IS NOT NULL";
+    for edit in tx.column(wiped, &[])? {
+        kept.extend(book.weave(edit)?.edits());
+    }
+
+    // A file's history is cut at one place: before its first edit that is recent or uncommitted.
+    let all = book.edits("TRUE ORDER BY id", &[])?;
+    let (mut has_started, mut survivors): (BTreeSet<RepoPath>, BTreeSet<EditId>) = Default::default();
+    for edit in &all {
+        let is_continued = has_started.contains(&edit.path)
+            || edit.detail.moved_from.as_ref().is_some_and(|from| has_started.contains(&from.into()));
+        if is_continued || edit.at >= before || kept.contains(&edit.id) {
+            has_started.insert(edit.path.clone());
+            survivors.insert(edit.id);
+        }
+    }
+    // What a survivor starts from stays, as a first sight of the file.
+    let starts = all
+        .iter()
+        .filter(|edit| survivors.contains(&edit.id))
+        .flat_map(|edit| edit.parent.into_iter().chain(edit.detail.same_as));
+    let roots: BTreeSet<EditId> =
+        starts.chain(tx.column("SELECT edit_before FROM rewritten WHERE edit_before IS NOT NULL", &[])?).collect();
+    let mut lost: BTreeMap<i64, (usize, Time)> = BTreeMap::new();
+    let mut paths = BTreeSet::new();
+    for edit in all.iter().filter(|edit| !survivors.contains(&edit.id)) {
+        if let Some(author) = edit.credit.author {
+            let (count, until) = lost.entry(author).or_default();
+            (*count, *until) = (*count + 1, edit.at.max(*until));
+        }
+        if !roots.contains(&edit.id) {
+            pruned.edits += tx.execute("DELETE FROM edits WHERE id = ?1", args![edit.id])? as usize;
+        } else if edit.parent.is_some() || !edit.credit.is_nobodys() {
+            let sql = "UPDATE edits SET parent = NULL, author = NULL, evidence = 'none', candidates = '[]', reason = '', task = '', detail = '{}' WHERE id = ?1";
+            pruned.edits += tx.execute(sql, args![edit.id])? as usize;
+        } else {
+            continue;
+        }
+        paths.insert(&edit.path);
+    }
+    for (author, (count, until)) in lost {
+        tx.execute(
+            "UPDATE authors SET pruned_edits = pruned_edits + ?2, pruned_until = ?3 WHERE id = ?1",
+            args![author, count, until],
+        )?;
+    }
+    let unchanged: Vec<EditId> = all.iter().filter(|edit| !paths.contains(&edit.path)).map(|edit| edit.id).collect();
+    tx.execute("DELETE FROM weaves WHERE edit NOT IN (SELECT value FROM json_each(?1))", args![Json(unchanged)])?;
+    tx.execute("DELETE FROM heads WHERE edit NOT IN (SELECT id FROM edits)", &[])?;
+    let used = "SELECT version FROM edits UNION SELECT version_before FROM rewritten UNION SELECT version_after FROM rewritten";
+    pruned.contents += tx.execute(
+        &format!(
+            "DELETE FROM contents WHERE hash NOT IN (SELECT substr(version, 2) FROM ({used}) WHERE version IS NOT NULL)"
+        ),
+        &[],
+    )? as usize;
+    Ok(())
+}
+
+impl Reply for Pruned {}
+
+impl fmt::Display for Pruned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "Dropped {} and {}. The saved versions that remain take {} KiB.",
+            text::count(self.edits, "edit"),
+            text::count(self.contents, "saved version"),
+            self.bytes.div_ceil(1024)
+        )
+    }
+}

@@ -1,0 +1,124 @@
+//! What each of git's hooks does.
+
+use std::{fs, path::PathBuf};
+
+use bstr::ByteSlice;
+
+use super::Verdict;
+use crate::{
+    base::{Code, Error, IoContext, Result, env::Variables},
+    clients,
+    context::{Call, Origin, Project},
+    credit::{commit_hooks, reservations},
+    git::Repo,
+    ops::commit,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GitHook {
+    PreCommit,
+    /// It runs after the user's own pre-commit hook, and in spite of `--no-verify`.
+    PrepareCommitMsg,
+    PostCommit,
+    /// The only one that `git am` runs.
+    PreApplypatch,
+}
+
+/// Never fails: where the commit cannot be checked, the verdict says what follows from that.
+/// `open_call` identifies the committer, which most runs have no need of.
+pub fn run_hook(hook: GitHook, origin: &Origin, open_call: OpenCall) -> Verdict {
+    let error = match check(hook, origin, open_call) {
+        Ok(verdict) => return verdict,
+        Err(error) => error,
+    };
+    let may_be_agent = may_be_agent(origin);
+    // `--no-verify` is the human's way through, with a store that cannot say who that is too.
+    if hook == GitHook::PostCommit || hook == GitHook::PrepareCommitMsg && !may_be_agent {
+        return Verdict::Warn(format!("warning: {error}"));
+    }
+    let way_through = if may_be_agent { "" } else { "\nTo commit without the guard, add --no-verify." };
+    Verdict::Block(format!("the commit is blocked, because it cannot be checked: {error}{way_through}"))
+}
+
+type OpenCall = fn(Project, PathBuf, Origin) -> Result<Call>;
+
+fn check(hook: GitHook, origin: &Origin, open_call: OpenCall) -> Result<Verdict> {
+    let folder = origin.folder.canonicalize().context("enter", &origin.folder)?;
+    let Some(repo) = Repo::discover(&folder)?.filter(Repo::is_installed) else {
+        return Ok(Verdict::Pass);
+    };
+    let index = repo.index_being_committed();
+    if hook == GitHook::PrepareCommitMsg {
+        commit_hooks::end(&repo);
+    }
+    // `tagout commit` has checked the reservations, and tidies up by itself.
+    let is_ours = commit::is_ours(&index);
+    if hook == GitHook::PostCommit && (is_ours || repo.is_rebasing()) {
+        return Ok(Verdict::Pass);
+    }
+    let runs_other_hooks = hook == GitHook::PreCommit && has_users_hook(&repo);
+    let project = Project::of(Some(repo), &folder)?;
+    if hook != GitHook::PostCommit
+        && !is_ours
+        && let Err(error) = reservations::note_merge(&project, &index)
+    {
+        tracing::debug!("the merge was not booked: {}", error.message);
+    }
+    let verdict = match hook {
+        GitHook::PrepareCommitMsg if is_ours => commit::verify(&project, &index)?
+            .map_or(Verdict::Pass, |why| Verdict::Block(format!("the commit is blocked: {why}"))),
+        _ if is_ours => Verdict::Pass,
+        _ => ask_guard(hook, &open_call(project.clone(), folder, origin.clone())?)?,
+    };
+    if runs_other_hooks && !matches!(verdict, Verdict::Block(_)) {
+        commit::before_users_hooks(&project, &index)?;
+    }
+    Ok(verdict)
+}
+
+fn ask_guard(hook: GitHook, call: &Call) -> Result<Verdict> {
+    let repo = call.project.repo()?;
+    match hook {
+        GitHook::PostCommit => {
+            let committed = || {
+                let head = repo
+                    .head()?
+                    .ok_or_else(|| Error::new(Code::Git, "there is no commit", "Git runs this hook after a commit."))?;
+                Ok(repo
+                    .between(repo.parent_of(&head)?.as_deref(), &head)?
+                    .into_iter()
+                    .map(|change| change.path)
+                    .collect())
+            };
+            commit::release_committed(call, committed).map(|()| Verdict::Pass)
+        }
+        GitHook::PrepareCommitMsg if call.agent.is_human() => Ok(Verdict::Pass),
+        // Pre-commit has given the warnings, or was told not to run.
+        GitHook::PrepareCommitMsg => Ok(match super::check(call, &repo.index_being_committed())? {
+            Verdict::Warn(_) => Verdict::Pass,
+            verdict => verdict,
+        }),
+        GitHook::PreCommit | GitHook::PreApplypatch => super::check(call, &repo.index_being_committed()),
+    }
+}
+
+/// Whether more runs at pre-commit than tagout. Only then can unstaged work be hidden, and only
+/// then is it worth a scan of the tree to save it.
+fn has_users_hook(repo: &Repo) -> bool {
+    let Ok(script) = fs::read(repo.common_dir.join("hooks/pre-commit")) else { return true };
+    repo.has_hooks_path
+        || script.lines().any(|line| {
+            !line.trim().is_empty()
+                && !line.starts_with(b"#")
+                && !line.contains_str("tagout_")
+                && !line.contains_str("TAGOUT_")
+        })
+}
+
+/// What can be told about the committer without a store.
+fn may_be_agent(origin: &Origin) -> bool {
+    let variables = Variables::of_process();
+    origin.name.is_some()
+        || variables.text("TAGOUT_AGENT").is_some_and(|name| name != "human")
+        || clients::is_in_a_client(&variables)
+}

@@ -1,0 +1,53 @@
+//! The second rule: no agent commits another live agent's uncommitted lines.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Objections, family};
+use crate::{
+    base::{AgentName, RepoPath, Result, text},
+    context::Call,
+    coord::agents,
+    credit::uncommitted,
+    git::Staged,
+};
+
+/// `merged_at` limits it to what was written since git merged these files.
+pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, objections: &mut Objections) -> Result<()> {
+    let mut carried: BTreeMap<AgentName, BTreeSet<RepoPath>> = uncommitted::carried_by_commit(call, staged, merged_at)?;
+    // Settling a conflict by hand is no news.
+    carried.retain(|agent, _| merged_at.is_none() || !agent.is_human());
+    if carried.is_empty() {
+        return Ok(());
+    }
+    let live: BTreeSet<AgentName> = call.project.store()?.read(|tx| {
+        let family = family(call, tx)?;
+        carried.retain(|agent, _| !family.contains(agent));
+        carried
+            .keys()
+            .filter(|agent| !agent.is_human())
+            .filter_map(|agent| agents::is_live(tx, agent).map(|live| live.then(|| agent.clone())).transpose())
+            .collect()
+    })?;
+    let is_first_objection = objections.blocks.is_empty();
+    for (agent, paths) in &carried {
+        let paths = text::list(paths);
+        match agent {
+            _ if live.contains(agent) => objections
+                .blocks
+                .insert(0, format!("  {paths}: it has uncommitted lines of {agent}, who is still at work")),
+            _ if agent.is_human() => objections.warnings.push(format!(
+                "this commit also takes hand edits, or other lines that are credited to nobody, in {paths}."
+            )),
+            _ => objections.warnings.push(format!(
+                "this commit also takes lines that {agent}, who has ended, left uncommitted in {paths}."
+            )),
+        }
+    }
+    if !live.is_empty() && merged_at.is_some() {
+        let way = "Leave those lines out with `git restore --staged --patch`, or ask their author or the human to conclude this.";
+        objections.blocks.push(way.into());
+    } else if !live.is_empty() && is_first_objection {
+        objections.blocks.push("Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). It leaves what others have staged as it is.".into());
+    }
+    Ok(())
+}

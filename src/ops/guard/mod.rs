@@ -1,0 +1,92 @@
+//! The commit guard. It blocks a path that another agent holds, and it blocks an agent from
+//! committing another live agent's uncommitted lines.
+
+mod command;
+mod git_hook;
+mod lines;
+mod reservations;
+
+use std::{collections::BTreeSet, path::Path};
+
+pub use command::check_command;
+pub use git_hook::{GitHook, run_hook};
+
+use crate::{
+    base::{AgentName, Result, text},
+    context::Call,
+    coord::{activity, agents},
+    credit::uncommitted,
+    git::{Carried, Staged},
+    settings::Mode,
+    store::Tx,
+};
+
+/// Already follows the `mode` setting.
+pub enum Verdict {
+    Pass,
+    Warn(String),
+    Block(String),
+}
+
+#[derive(Default)]
+struct Objections {
+    /// Each ends with the way forward.
+    blocks: Vec<String>,
+    warnings: Vec<String>,
+}
+
+/// Where a commit cannot be traced to one member of a family, the family counts as one.
+fn family(call: &Call, tx: &Tx) -> Result<BTreeSet<AgentName>> {
+    let mut family: Vec<AgentName> = vec![call.agent.name.clone()];
+    let mut next = 0;
+    while let Some(member) = family.get(next).cloned() {
+        family.extend(agents::children(tx, &member)?.into_iter().map(|child| child.name));
+        next += 1;
+    }
+    Ok(family.into_iter().chain(call.agent.ancestors.iter().cloned()).collect())
+}
+
+/// Checks what committing `index` would really change.
+pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
+    let repo = call.project.repo()?;
+    let is_anything_held = call.project.store()?.read(|tx| tx.exists("SELECT 1 FROM leases LIMIT 1", &[]))?;
+    if call.project.settings.mode == Mode::Off || !is_anything_held && !uncommitted::is_any_recorded(repo)? {
+        return Ok(Verdict::Pass);
+    }
+    let (mut staged, mut mixed) = (repo.staged(index)?, Vec::new());
+    if repo.may_be_carrying() {
+        // What a merge or a rebase only brings along is nobody's change.
+        let carried = repo.carried(&staged.iter().map(|change| (&change.path, &change.before)).collect())?;
+        let is_mixed = |change: &&Staged| matches!(carried.get(&change.path), Some(Carried::Mixture));
+        mixed.extend(staged.iter().filter(is_mixed).cloned());
+        let is_carried = |change: &Staged| match carried.get(&change.path) {
+            Some(Carried::Version(version)) => *version == change.after,
+            Some(Carried::Mixture) => true,
+            None => false,
+        };
+        staged.retain(|change| !is_carried(change));
+    }
+    let mut objections = Objections::default();
+    reservations::check(call, &staged, &mut objections)?;
+    lines::check(call, &staged, None, &mut objections)?;
+    if !mixed.is_empty() {
+        // But what was written into those files since is someone's.
+        lines::check(call, &mixed, Some(repo.carrying_since()), &mut objections)?;
+    }
+    let Objections { blocks, warnings } = objections;
+    Ok(match (blocks.is_empty(), call.project.settings.mode) {
+        (true, _) if warnings.is_empty() => Verdict::Pass,
+        (true, _) => Verdict::Warn(warnings.join("\n")),
+        (false, Mode::Enforce) => {
+            let paths = text::list(staged.iter().chain(&mixed).map(|change| &change.path));
+            call.project.store()?.write(|tx| {
+                activity::log(tx, &call.agent.name, "blocked", &format!("was stopped from committing {paths}"))
+            })?;
+            Verdict::Block(format!("the commit is blocked.\n{}", blocks.join("\n")))
+        }
+        (false, _) => Verdict::Warn(format!(
+            "this commit would be blocked if mode were \"enforce\".\n{}",
+            [blocks, warnings].concat().join("\n")
+        )),
+    })
+}

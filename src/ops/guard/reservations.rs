@@ -1,0 +1,56 @@
+//! The first rule: no path that another agent holds exclusively.
+
+use super::{Objections, family};
+use crate::{
+    base::{RepoPath, Result, text},
+    context::Call,
+    coord::{Lease, LeaseView, Nearby},
+    git::Staged,
+};
+
+const SHOWN: usize = 10;
+
+pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
+    let (rules, me) = (call.project.rules(), &call.agent);
+    let (held, now) = call.project.store()?.read(|tx| {
+        let (mut nearby, mut held): (_, Vec<(&RepoPath, Lease)>) = (Nearby::new(tx), Vec::new());
+        for Staged { path, .. } in staged {
+            held.extend(
+                nearby
+                    .holding(path, &rules)?
+                    .into_iter()
+                    .filter(|lease| lease.exclusive && lease.agent != me.name)
+                    .map(|lease| (path, lease)),
+            );
+        }
+        if !held.is_empty() {
+            let family = family(call, tx)?;
+            held.retain(|(_, lease)| !family.contains(&lease.agent));
+        }
+        Ok((held, tx.now))
+    })?;
+    if held.is_empty() {
+        return Ok(());
+    }
+    let here = call.project.worktree()?;
+    let (binding, advisory): (Vec<_>, Vec<_>) =
+        held.iter().partition(|(_, lease)| !lease.automatic || lease.worktree == here && !me.is_human());
+    let describe =
+        |(path, lease): &&(&RepoPath, Lease)| format!("{path}: {} holds {}", lease.agent, LeaseView::of(lease, now));
+    objections
+        .warnings
+        .extend(advisory.iter().take(SHOWN).map(|held| format!("{}. That does not stop you.", describe(held))));
+    let Some((path, lease)) = binding.first() else { return Ok(()) };
+    objections.blocks.extend(binding.iter().take(SHOWN).map(|held| format!("  {}", describe(held))));
+    objections.blocks.extend((binding.len() > SHOWN).then(|| format!("  and {} more", binding.len() - SHOWN)));
+    let path = text::shell_word(&path.to_string());
+    objections.blocks.push(format!("Ask for it: `tagout negotiate {path} --reason WHY` (MCP: negotiate_release). Or leave it out: `git restore --staged {path}`."));
+    objections.blocks.push(match me.is_human() {
+        true => format!(
+            "As the human you can also end the lease with `tagout release --force {}`, or commit with --no-verify.",
+            lease.id
+        ),
+        false => "To commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes).".into(),
+    });
+    Ok(())
+}

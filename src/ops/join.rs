@@ -1,0 +1,173 @@
+//! `join`: pick a name, a task and a TTL.
+
+use std::{fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{WhoAmI, whoami::Identity};
+use crate::{
+    base::{AgentName, Code, Error, Result, env, limits},
+    context::{Call, Door, Operation, Origin, Reply},
+    coord::{Agent, Desk, activity, agents},
+    identity,
+    identity::{bindings, session, shared_names},
+    process,
+    process::Process,
+    store::{Tx, args},
+};
+
+pub struct Join {
+    pub name: Option<AgentName>,
+    pub task: Option<String>,
+    pub ttl: Option<Duration>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Joined {
+    #[serde(flatten)]
+    pub identity: Identity,
+    pub ttl_seconds: Option<u64>,
+    pub notes: Vec<String>,
+}
+
+impl Reply for Joined {}
+
+impl fmt::Display for Joined {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "You are {}.", self.identity.agent)?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+    }
+}
+
+impl Operation for Join {
+    type Reply = Joined;
+    const NEEDS_REPOSITORY: bool = false;
+
+    fn run(&mut self, call: &mut Call) -> Result<Joined> {
+        self.task.iter().try_for_each(|task| limits::check_text("task", task, limits::REASON))?;
+        self.ttl.map(limits::check_ttl).transpose()?;
+        if self.name.as_ref().is_some_and(AgentName::is_human) {
+            return Err(Error::invalid(
+                "an agent cannot join as human",
+                "Choose another name. `tagout leave` makes a shell the human's again.",
+            ));
+        }
+        let before = call.agent.name.clone();
+        let (agent, renamed) = call.at_desk(|desk| {
+            let tx = desk.tx;
+            let is_session = identity::is_session(tx, call)?;
+            let (name, renamed) = self.settle_name(call, desk, is_session)?;
+            // A client's shell lasts for one command, and its connection serves its sub-agents too.
+            let process = if is_session { None } else { bind(call, desk, &name)? };
+            if let Some(task) = &self.task {
+                agents::set_task(tx, &name, task)?;
+            }
+            if let Some(ttl) = self.ttl {
+                tx.execute("UPDATE agents SET ttl = ?2 WHERE name = ?1", args![name, ttl])?;
+            }
+            Ok((agents::touch(tx, &name, process.as_ref())?, renamed))
+        })?;
+        if renamed {
+            call.project.rename_author(&before, &agent.name)?;
+        }
+        call.agent = agent;
+        // A variable outranks a shell's name, and would silently undo this.
+        let later = matches!(call.origin.door, Door::Shell)
+            .then(|| identity::resolve(&call.project, &Origin { name: None, ..call.origin.clone() }))
+            .transpose()?;
+        let notes = later.filter(|(later, _)| later.name != call.agent.name).map(|(Agent { name, .. }, _)| {
+            match env::text("TAGOUT_AGENT") {
+                Some(_) => format!("TAGOUT_AGENT is set, so later commands here still run as {name}. Unset it."),
+                None => format!("Later commands here still run as {name}. To rename that agent, leave out --agent."),
+            }
+        });
+        Ok(Joined {
+            identity: WhoAmI.run(call)?,
+            ttl_seconds: call.agent.ttl.map(|ttl| ttl.as_secs()),
+            notes: notes.into_iter().collect(),
+        })
+    }
+}
+
+impl Join {
+    /// The first call joined already, so this only picks the name: what the agent did under a
+    /// generated one, or as the same session, comes along. Also says whether that happened.
+    fn settle_name(&self, call: &Call, desk: &Desk, is_session: bool) -> Result<(AgentName, bool)> {
+        let (tx, current) = (desk.tx, &call.agent);
+        let Some(name) = self.name.clone().filter(|name| *name != current.name) else {
+            let name = if current.is_human() {
+                identity::enrol_unnamed(&call.project, tx, None)?
+            } else {
+                current.name.clone()
+            };
+            return Ok((name, false));
+        };
+        if !current.generated && !is_session {
+            let name = shared_names::claim_name(&call.project, tx, &name)?;
+            agents::enrol(tx, &name, None, false)?;
+            return Ok((name, false));
+        }
+        let is_free = agents::find(tx, &name)?.is_none();
+        if is_free {
+            tx.execute("UPDATE agents SET name = ?2, generated = 0 WHERE name = ?1", args![current.name, name])?;
+        }
+        let name = shared_names::claim_name(&call.project, tx, &name)?;
+        if name == current.name {
+            return Ok((name, false));
+        }
+        if !is_free {
+            merge(tx, current, &name, is_session)?;
+        }
+        activity::log(tx, &name, "renamed", &format!("was {} until now", current.name))?;
+        Ok((name, true))
+    }
+}
+
+/// `current` goes on under a name that was used before.
+fn merge(tx: &Tx, current: &Agent, name: &AgentName, is_session: bool) -> Result<()> {
+    // Two sessions under one name would no longer be kept apart.
+    if current.ancestors.contains(name) || is_session && session::is_in_use(tx, name)? {
+        let message = format!("another session is at work as {name}");
+        return Err(Error::new(Code::Conflict, message, format!("Choose another name, or stay {}.", current.name)));
+    }
+    if is_session {
+        session::unbind(tx, name)?;
+    }
+    for (table, column) in [
+        ("leases", "agent"),
+        ("waiters", "agent"),
+        ("messages", "recipient"),
+        ("asks", "holder"),
+        ("asks", "requester"),
+        ("bindings", "agent"),
+        ("sessions", "agent"),
+        ("agents", "parent"),
+    ] {
+        tx.execute(&format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"), args![current.name, name])?;
+    }
+    let Agent { hooked, client, task, process, ancestors, .. } = current;
+    tx.execute(
+        "UPDATE agents SET hooked = ?2, client = ?3, task = COALESCE(?4, task), process = ?5, parent = ?6 WHERE name = ?1",
+        args![name, hooked, client, task, process, ancestors.first()],
+    )?;
+    agents::mark_ended(tx, &current.name)
+}
+
+/// Makes the caller's shell or connection stand for `name`.
+fn bind(call: &Call, desk: &Desk, name: &AgentName) -> Result<Option<Process>> {
+    let (key, process) = match call.origin.door {
+        Door::Shell => match process::ancestors().next() {
+            Some(parent) => (Some(bindings::shell_key(&parent.process)), parent.is_shell().then_some(parent.process)),
+            None => (None, None),
+        },
+        // With an `agent` argument it is one of several on this connection, and names only itself.
+        Door::Mcp { .. } => (
+            call.process.as_ref().filter(|_| call.origin.name.is_none()).map(bindings::connection_key),
+            call.process.clone(),
+        ),
+        Door::Hook(_) | Door::Http => (None, None),
+    };
+    key.iter().try_for_each(|key| bindings::bind(desk.tx, key, name))?;
+    Ok(process)
+}

@@ -1,0 +1,81 @@
+//! Changing leases and their credit together.
+//!
+//! A reservation of an agent without hooks is evidence, so the ledger has to hear when one starts
+//! and ends. Every command that takes or gives up reservations goes through here.
+
+use std::collections::HashSet;
+
+use super::gc;
+use crate::{
+    base::{LeaseId, Result},
+    context::Call,
+    coord::{Desk, Ending, Lease, Outcome, leases},
+    credit::reservations,
+};
+
+/// The leases that a transaction has told the caller it holds.
+pub enum Acquired {
+    /// It asked for them. `new` are those that it did not hold before.
+    Asked { held: Vec<Lease>, new: Vec<Lease> },
+    /// The queue handed them over, and its mail says so.
+    ByMail(Vec<Lease>),
+}
+
+impl Acquired {
+    pub fn of(outcome: &Outcome) -> Self {
+        let Outcome::Granted { leases, new, .. } = outcome else {
+            return Self::Asked { held: Vec::new(), new: Vec::new() };
+        };
+        let new: HashSet<&LeaseId> = new.iter().collect();
+        Self::Asked {
+            held: leases.clone(),
+            new: leases.iter().filter(|lease| new.contains(&lease.id)).cloned().collect(),
+        }
+    }
+}
+
+/// Runs `work`, and then starts crediting the caller under what it acquired.
+pub fn acquire<T>(call: &Call, work: impl FnMut(&Desk) -> Result<(T, Acquired)>) -> Result<T> {
+    let (reply, acquired) = call.at_desk(work)?;
+    match acquired {
+        Acquired::Asked { held, new } => {
+            // A reservation that could not become evidence would let the work go uncredited.
+            if let Err(error) = reservations::open(call, &held) {
+                call.at_desk(|desk| desk.end(&new, &Ending::Released))?;
+                return Err(error);
+            }
+        }
+        Acquired::ByMail(held) => {
+            // The mail is out of the store by now, and would be lost with an error.
+            if let Err(error) = reservations::open(call, &held) {
+                tracing::warn!("edits under the new reservation will not be credited: {}", error.message);
+            }
+        }
+    }
+    Ok(reply)
+}
+
+/// Runs `work`, which ends the leases in `ending` and may end or narrow those in `affected`.
+/// Their holders' edits are recorded first, while the leases still vouch for them.
+pub fn release<T>(
+    call: &Call,
+    ending: &[Lease],
+    affected: &[Lease],
+    mut work: impl FnMut(&Desk) -> Result<T>,
+) -> Result<T> {
+    reservations::close(&call.project, ending)?;
+    reservations::catch_up(&call.project, affected)?;
+    let (reply, ended) = call.at_desk(|desk| {
+        let reply = work(desk)?;
+        let mut ended = Vec::new();
+        for lease in affected.iter().filter(|lease| lease.is_reservation()) {
+            if leases::find(desk.tx, lease.id)?.is_none() {
+                ended.push(lease.clone());
+            }
+        }
+        Ok((reply, ended))
+    })?;
+    reservations::forget(&call.project, &ended)?;
+    gc::now_and_then(&call.project);
+    Ok(reply)
+}

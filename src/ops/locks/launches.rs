@@ -1,0 +1,37 @@
+//! The record of the commands that `tagout run` started on each resource, in the host's store.
+
+use crate::{base::Result, context::Project, process::Process, store::args};
+
+/// Holds the id of the run that a process was started under. Whatever it starts inherits it.
+pub const MARK: &str = "TAGOUT_RUN";
+
+pub struct Launch {
+    pub resource: String,
+    pub run: String,
+    /// The `tagout run` process.
+    pub runner: Option<Process>,
+    /// The command, once it has started.
+    pub process: Option<Process>,
+}
+
+impl Launch {
+    pub fn all() -> Result<Vec<Launch>> {
+        Project::host_store()?.read(|tx| {
+            tx.all("SELECT resource, run, runner, process FROM launches", &[], |row| {
+                Ok(Launch { resource: row.take()?, run: row.take()?, runner: row.take()?, process: row.take()? })
+            })
+        })
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let sql = "INSERT INTO launches (resource, run, runner, process) VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT (resource, run) DO UPDATE SET process = ?4";
+        Project::host_store()?
+            .write(|tx| tx.execute(sql, args![self.resource, self.run, self.runner, self.process]).map(drop))
+    }
+
+    pub fn forget(&self) -> Result<()> {
+        let sql = "DELETE FROM launches WHERE resource = ?1 AND run = ?2";
+        Project::host_store()?.write(|tx| tx.execute(sql, args![self.resource, self.run]).map(drop))
+    }
+}

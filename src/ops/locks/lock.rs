@@ -1,0 +1,262 @@
+//! `lock`: take named locks, all or nothing, now or after a wait.
+
+use std::{fmt, path::Path, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    names::{Names, Scope},
+    resources::Resources,
+};
+use crate::{
+    base::{Code, Error, LeaseId, Result, limits, text},
+    context::{Call, Operation, Reply, Wait},
+    coord::{
+        Agent, Blocked, Claim, Desk, Ending, Lease, LeaseView, Outcome, Queueing, Refusal, Target, fence, heads_up,
+        leases,
+    },
+    ops::leasing::Acquired,
+    pattern::Pattern,
+};
+
+pub const DEFAULT_TTL: Duration = Duration::from_secs(900);
+
+#[derive(Default)]
+pub struct Lock {
+    pub names: Vec<String>,
+    pub reason: String,
+    pub ttl: Option<Duration>,
+    pub wait: Duration,
+    pub wake_token: Option<String>,
+    /// Take them from their holders, who are told.
+    pub force: bool,
+    /// What the names meant when the request arrived.
+    pub request: Option<Request>,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub scope: Scope,
+    pub claim: Claim,
+    pub resources: Resources,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct HeldLock {
+    #[serde(flatten)]
+    pub lease: LeaseView,
+    pub lock_token: LeaseId,
+    /// Higher than that of every earlier holder.
+    pub fence: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub port: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Locked {
+    pub granted: bool,
+    pub scope: Scope,
+    pub locks: Vec<HeldLock>,
+    #[serde(flatten)]
+    pub refusal: Refusal,
+    /// Free members of the pool that a held resource is in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alternatives: Vec<String>,
+    /// Someone waits, so a renewal was cut short at the maximum hold.
+    pub capped: bool,
+    #[serde(skip)]
+    recheck: Duration,
+    #[serde(skip)]
+    pub leases: Vec<Lease>,
+    /// Those that the caller did not hold before.
+    #[serde(skip)]
+    pub new: Vec<Lease>,
+}
+
+impl Request {
+    pub fn of(call: &mut Call, lock: &Lock, run: Option<&str>) -> Result<Request> {
+        limits::check_text("reason", &lock.reason, limits::REASON)?;
+        let resources = Resources::for_call(call)?;
+        let Names { scope, targets } = Names::resolve(call, &resources, &lock.names, run)?;
+        let rules = call.project.rules();
+        let is_exempt = |file: &&Pattern| rules.exempt.iter().any(|exempt| exempt.covers(file, rules.case));
+        if let Some(file) = targets.iter().filter_map(Target::pattern).find(is_exempt) {
+            return Err(Error::invalid(
+                format!("{file} is exempt in the settings, so locking it would keep nobody out"),
+                "Lock a plain name, without `file:`.",
+            ));
+        }
+        let claim = Claim {
+            targets,
+            exclusive: true,
+            automatic: false,
+            reason: lock.reason.clone(),
+            ttl: limits::check_ttl(lock.ttl.unwrap_or(DEFAULT_TTL))?,
+            worktree: call.project.worktree()?,
+            process: call.process.clone(),
+        };
+        Ok(Request { scope, claim, resources })
+    }
+
+    fn refused(&self, desk: &Desk, blocked: &Blocked) -> Result<Locked> {
+        let mut alternatives = Vec::new();
+        for lock in self.claim.targets.iter().filter_map(Target::lock) {
+            let Some(pool) = self.resources.find(&lock.name).and_then(|resource| resource.pool.as_ref()) else {
+                continue;
+            };
+            for member in self.resources.members(pool) {
+                let is_asked = self.claim.targets.iter().filter_map(Target::lock).any(|asked| asked.name == member);
+                if !is_asked
+                    && !alternatives.contains(&member)
+                    && desk.in_force(|tx| leases::on_lock(tx, &member))?.is_empty()
+                {
+                    alternatives.push(member);
+                }
+            }
+        }
+        Ok(Locked {
+            granted: false,
+            refusal: Refusal::of(blocked, desk.tx.now),
+            alternatives,
+            recheck: blocked.recheck,
+            ..Locked::granted(desk, self.scope, &self.resources, Vec::new())?
+        })
+    }
+}
+
+impl Locked {
+    pub fn granted(desk: &Desk, scope: Scope, resources: &Resources, leases: Vec<Lease>) -> Result<Locked> {
+        let held = |lease: &Lease| {
+            let resource = lease.target.lock().and_then(|lock| resources.find(&lock.name));
+            Ok(HeldLock {
+                lease: LeaseView::of(lease, desk.tx.now),
+                lock_token: lease.id,
+                fence: fence::of(desk.tx, lease)?,
+                port: resource.and_then(|resource| resource.port),
+                profile: resource.and_then(|resource| resource.profile.as_deref()).map(shown),
+            })
+        };
+        Ok(Locked {
+            granted: true,
+            scope,
+            locks: leases.iter().map(held).collect::<Result<_>>()?,
+            refusal: Refusal::default(),
+            alternatives: Vec::new(),
+            capped: leases.iter().any(|lease| lease.expires_at < desk.tx.now + lease.ttl),
+            recheck: Duration::ZERO,
+            leases,
+            new: Vec::new(),
+        })
+    }
+}
+
+pub fn shown(folder: &Path) -> String {
+    folder.display().to_string()
+}
+
+impl Operation for Lock {
+    type Reply = Locked;
+    const NEEDS_REPOSITORY: bool = false;
+
+    fn run(&mut self, call: &mut Call) -> Result<Locked> {
+        let request = self.request.take().map_or_else(|| Request::of(call, self, None), Ok)?;
+        let request = &*self.request.insert(request);
+        let Request { scope, claim, resources } = request;
+        let queueing =
+            (!self.wait.is_zero() || self.wake_token.is_some()).then(|| Queueing::attended(self.wake_token.clone()));
+        let mut reply = scope.acquire(call, |desk, agent| {
+            let outcome =
+                if self.force { seize(desk, agent, claim)? } else { desk.acquire(agent, claim, queueing.as_ref())? };
+            let acquired = Acquired::of(&outcome);
+            let (leases, new) = match outcome {
+                Outcome::Blocked(blocked) => return Ok((request.refused(desk, &blocked)?, acquired)),
+                Outcome::Granted { leases, new, .. } => (leases, new),
+            };
+            if leases.iter().any(Lease::is_reservation) {
+                heads_up::pass_on(desk.tx, &agent.name, |path| {
+                    leases.iter().any(|lease| lease.covers(path, &desk.rules))
+                })?;
+            }
+            let new = leases.iter().filter(|lease| new.contains(&lease.id)).cloned().collect();
+            Ok((Locked { new, ..Locked::granted(desk, *scope, resources, leases)? }, acquired))
+        })?;
+        if call.agent.ttl.is_some() {
+            reply.recheck = reply.recheck.min(call.at_desk(|desk| desk.keep_present(&call.agent))?);
+        }
+
+        Ok(reply)
+    }
+
+    fn wait(&self, call: &Call, reply: &Locked) -> Result<Option<Wait>> {
+        let store = reply.scope.store(&call.project)?;
+        Ok((!reply.granted).then_some(Wait { store, patience: self.wait, recheck: reply.recheck }))
+    }
+
+    fn abandon(&mut self, call: &Call, reply: &Locked) -> Result<()> {
+        let Some(Request { scope, claim, .. }) = &self.request else { return Ok(()) };
+        scope.as_caller(call, |desk, agent| {
+            desk.end(&reply.new, &Ending::Released)?;
+            desk.retract(&agent.name, claim)
+        })
+    }
+}
+
+pub fn reservations(leases: &[Lease]) -> Vec<Lease> {
+    leases.iter().filter(|lease| lease.is_reservation()).cloned().collect()
+}
+
+/// Takes a claim's targets from their holders, ahead of whoever waits.
+pub fn seize(desk: &Desk, agent: &Agent, claim: &Claim) -> Result<Outcome> {
+    if let Some(pool) = claim.targets.iter().filter_map(Target::lock).find(|lock| lock.is_pool()) {
+        let hint = format!("Name the member to take: {}.", text::list(&pool.members));
+        return Err(Error::invalid(format!("{} is a pool, which cannot be taken by force", pool.name), hint));
+    }
+    let ending = Ending::Taken { by: agent.name.clone(), reason: claim.reason.clone() };
+    for target in &claim.targets {
+        let alone = Claim { targets: vec![target.clone()], ..claim.clone() };
+        for lease in desk.conflicts(agent, &alone)?.into_iter().filter(|found| found.binds).map(|found| found.lease) {
+            match target.pattern() {
+                Some(part) if agent.is_human() => desk.narrow(&lease, part, &ending)?,
+                Some(_) => return Err(only_the_human(&lease)),
+                None => desk.end(&[lease], &ending)?,
+            }
+        }
+    }
+    desk.acquire_first(agent, claim, &Queueing { first: true, ..Queueing::attended(None) })
+}
+
+pub fn only_the_human(lease: &Lease) -> Error {
+    let message = format!("{} holds {}, and only the human can take files by force", lease.agent, lease.target);
+    Error::new(Code::NotYours, message, "Ask for it with `tagout negotiate` (MCP: negotiate_release).")
+}
+
+impl Reply for Locked {
+    fn is_refusal(&self) -> bool {
+        !self.granted
+    }
+}
+
+impl fmt::Display for Locked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for lock in &self.locks {
+            write!(f, "You hold {}; fence {}", lock.lease, lock.fence)?;
+            lock.port.iter().try_for_each(|port| write!(f, "; port {port}"))?;
+            lock.profile.iter().try_for_each(|profile| write!(f, "; profile {}", text::one_line(profile)))?;
+            writeln!(f)?;
+        }
+        if self.capped {
+            writeln!(f, "Another agent is waiting, so renewals stop at the maximum hold. Finish and unlock.")?;
+        }
+        if self.granted {
+            return Ok(());
+        }
+        write!(f, "Refused: nothing was locked.\n{}", self.refusal)?;
+        if !self.alternatives.is_empty() {
+            writeln!(f, "Free in the same pool: {}.", text::list(&self.alternatives))?;
+        }
+        writeln!(f, "Work on something else, or wait with `--wait 5m` (MCP: wait_seconds).")
+    }
+}

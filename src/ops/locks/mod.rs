@@ -1,0 +1,24 @@
+//! Named locks and host resources.
+//!
+//! A lock is a lease on a name. This module decides which store a name lives in, stands for a
+//! project's agent in the host's store, and knows which processes belong to a resource.
+
+mod host;
+mod kill;
+pub mod launches;
+mod list;
+pub mod lock;
+pub mod names;
+mod profile;
+mod reap;
+mod resources;
+
+pub mod survey;
+mod unlock;
+
+pub use host::{attend, leave_host};
+pub use kill::{Kill, Safety, Victims};
+pub use list::ListLocks;
+pub use lock::Lock;
+pub use reap::{Reap, problems};
+pub use unlock::{RenewLock, Unlock};

@@ -1,0 +1,104 @@
+//! `reap`: clearing away what the holders of locks left behind, and reporting it to `doctor`.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    kill::{Kill, Killed, Safety, Victims, in_use, stale_lock},
+    list,
+    list::LockState,
+    names::Scope,
+    resources::Resources,
+    survey::{Found, Survey},
+};
+use crate::{
+    base::{Result, text},
+    context::{Call, Operation, Project, Reply},
+    coord::remains,
+};
+
+pub struct Reap {
+    pub dry_run: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Reaped {
+    /// The locks that had expired, or whose holder had died.
+    pub cleared: Vec<LockState>,
+    #[serde(flatten)]
+    pub killed: Killed,
+}
+
+impl Operation for Reap {
+    type Reply = Reaped;
+    const NEEDS_REPOSITORY: bool = false;
+
+    fn run(&mut self, call: &mut Call) -> Result<Reaped> {
+        let resources = Resources::for_call(call)?;
+        let mut cleared = Vec::new();
+        for scope in Scope::in_use(&call.project) {
+            let states = scope.at_desk(&call.project, |desk| {
+                let states = list::states(desk, scope, &resources)?;
+                if !self.dry_run {
+                    remains::clear(desk.tx)?;
+                }
+                Ok(states)
+            })?;
+            cleared.extend(states.into_iter().filter(LockState::is_abandoned));
+        }
+        let killed = Kill { victims: Victims::Orphans, safety: Safety::IdleOnly, dry_run: self.dry_run }.run(call)?;
+        Ok(Reaped { cleared, killed })
+    }
+}
+
+impl Reply for Reaped {
+    fn is_refusal(&self) -> bool {
+        self.killed.is_refusal()
+    }
+}
+
+impl fmt::Display for Reaped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let clear = if self.killed.dry_run { "Would clear" } else { "Cleared" };
+        self.cleared.iter().try_for_each(|lock| writeln!(f, "{clear} {lock}"))?;
+        match (self.cleared.is_empty(), self.killed.is_empty()) {
+            (true, true) => writeln!(f, "There is nothing to reap."),
+            (false, true) => Ok(()),
+            _ => self.killed.fmt(f),
+        }
+    }
+}
+
+/// For `tagout doctor`: what is wrong with locks and resources, each a sentence with its remedy.
+pub fn problems(project: &Project) -> Result<Vec<String>> {
+    const REMEDY: &str = "Run `tagout reap` (MCP: reap_locks).";
+    let resources = match Resources::of(&project.settings) {
+        Ok(resources) => resources,
+        Err(error) => return Ok(vec![format!("{}. {}", error.message, error.hint)]),
+    };
+    let survey = (!resources.all.is_empty()).then(Survey::take).transpose()?;
+    let busy = if survey.is_some() { in_use(project, &resources)? } else { Vec::new() };
+    let mut problems = Vec::new();
+    for scope in Scope::in_use(project) {
+        for lock in scope.at_desk(project, |desk| list::states(desk, scope, &resources))? {
+            let name = &lock.name;
+            if let Some(owner) = lock.owner.as_ref().filter(|_| lock.is_abandoned()) {
+                let how = if lock.state == list::State::DeadPid { "died holding it" } else { "let it expire" };
+                problems.push(format!("The lock {name} was never released: {owner} {how}. {REMEDY}"));
+            }
+            let is_idle = scope == Scope::Host && lock.state != list::State::Claimed;
+            let Some((resource, survey)) = resources.find(name).filter(|_| is_idle).zip(survey.as_ref()) else {
+                continue;
+            };
+            let orphans = text::list(survey.idle_of(resource, &busy).iter().map(Found::view));
+            if !orphans.is_empty() {
+                problems.push(format!("Nobody holds {name}, and it has orphaned processes: {orphans}. {REMEDY}"));
+            }
+            problems
+                .extend(stale_lock(resource).map(|file| format!("{name} has a stale {}. {REMEDY}", file.display())));
+        }
+    }
+    Ok(problems)
+}

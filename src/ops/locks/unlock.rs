@@ -1,0 +1,165 @@
+//! `unlock` and renewing: what only a lock's holder may do.
+
+use std::{fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{lock, lock::Locked, names::Names, resources::Resources};
+use crate::{
+    base::{Code, Error, LeaseId, Result, limits, text},
+    context::{Call, Operation, Reply},
+    coord::{Agent, Desk, Ending, Lease, LeaseView, Nearby, Target, agents, leases, waiters, waiters::Waiter},
+};
+
+pub struct Unlock {
+    pub names: Vec<String>,
+    /// Unlock only if the lock is still held under this token.
+    pub token: Option<LeaseId>,
+    /// Other agents' too, who are told.
+    pub force: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Unlocked {
+    pub released: Vec<LeaseView>,
+    pub notes: Vec<String>,
+}
+
+/// The leases on a lock, on the members of a pool, or on exactly this file.
+fn leases_on(desk: &Desk, target: &Target) -> Result<Vec<Lease>> {
+    desk.in_force(|tx| match target.lock() {
+        Some(lock) => Ok(lock.keys().map(|key| leases::on_lock(tx, key)).collect::<Result<Vec<_>>>()?.concat()),
+        None => Ok(Nearby::new(tx).to(target)?.filter(|lease| lease.target.is_same(target)).cloned().collect()),
+    })
+}
+
+fn stale(target: &Target, token: LeaseId) -> Error {
+    let hint = "That lease has ended, and another agent may have had the lock since. Lock it again before you use it.";
+    Error::new(Code::NotYours, format!("{target} is not held under the token {token}"), hint)
+}
+
+impl Unlock {
+    /// The leases to end for one name.
+    fn choose(&self, desk: &Desk, me: &Agent, target: &Target) -> Result<Vec<Lease>> {
+        let mut leases = leases_on(desk, target)?;
+        if let Some(token) = self.token {
+            leases.retain(|lease| lease.id == token);
+            leases.first().ok_or_else(|| stale(target, token))?;
+        }
+        let is_pool = target.lock().is_some_and(|lock| lock.is_pool());
+        if self.force && !is_pool {
+            return match leases.iter().find(|lease| lease.is_reservation() && lease.agent != me.name) {
+                Some(lease) if !me.is_human() => Err(lock::only_the_human(lease)),
+                _ => Ok(leases),
+            };
+        }
+        let (mut own, mut of_children) = (Vec::new(), Vec::new());
+        for lease in leases.iter().filter(|lease| lease.target.run().is_none()) {
+            if lease.agent == me.name {
+                own.push(lease.clone());
+            } else if agents::get(desk.tx, &lease.agent)?.ancestors.contains(&me.name) {
+                of_children.push(lease.clone());
+            }
+        }
+        let chosen = if own.is_empty() { of_children } else { own };
+        match leases.first() {
+            Some(other) if chosen.is_empty() && !is_pool => Err(not_yours(other)),
+            _ => Ok(chosen),
+        }
+    }
+}
+
+fn not_yours(lease: &Lease) -> Error {
+    let holder = match lease.target.run() {
+        Some(_) => format!("a command that {} is running", lease.agent),
+        None => format!("{}, not by you", lease.agent),
+    };
+    let hint = "Wait for it with `tagout lock --wait`. If its holder is stuck, --force (MCP: force) ends it and tells the holder.";
+    Error::new(Code::NotYours, format!("{} is held by {holder}", lease.target), hint)
+}
+
+impl Operation for Unlock {
+    type Reply = Unlocked;
+    const NEEDS_REPOSITORY: bool = false;
+
+    fn run(&mut self, call: &mut Call) -> Result<Unlocked> {
+        let resources = Resources::for_call(call)?;
+        let Names { scope, targets } = Names::resolve(call, &resources, &self.names, None)?;
+        if self.token.is_some() && targets.len() > 1 {
+            return Err(Error::invalid("a token stands for one lock", "Name one lock, or leave the token out."));
+        }
+        let mut files = Vec::new();
+        for file in targets.iter().filter(|target| target.pattern().is_some()) {
+            files.extend(call.at_desk(|desk| self.choose(desk, &call.agent, file))?);
+        }
+        scope.release(call, &files, |desk, me| {
+            // Unlocking also withdraws a request, which would otherwise be granted to no purpose.
+            let is_named = |wanted: &Target| targets.iter().any(|target| target.is_same(wanted));
+            let is_withdrawn = |waiter: &Waiter| waiter.agent == me.name && waiter.claim.targets.iter().all(is_named);
+            let was_waiting = waiters::all(desk.tx)?.iter().any(is_withdrawn);
+            desk.leave_queue(is_withdrawn)?;
+            let (mut chosen, mut notes) = (Vec::new(), Vec::new());
+            for target in &targets {
+                match self.choose(desk, me, target) {
+                    Err(error) if was_waiting && error.code == Code::NotYours => {
+                        notes.push(format!("You no longer wait for {target}."));
+                    }
+                    Ok(leases) if leases.is_empty() => notes.push(format!("You did not hold {target}.")),
+                    leases => chosen.extend(leases?),
+                }
+            }
+            for lease in &chosen {
+                let is_own = lease.agent == me.name && lease.target.run().is_none();
+                let taken = Ending::Taken { by: me.name.clone(), reason: String::new() };
+                desk.end(std::slice::from_ref(lease), if is_own { &Ending::Released } else { &taken })?;
+            }
+            Ok(Unlocked { released: desk.views(&chosen), notes })
+        })
+    }
+}
+
+impl Reply for Unlocked {}
+
+impl fmt::Display for Unlocked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.released.is_empty() {
+            writeln!(f, "Released {}.", text::list(self.released.iter().map(LeaseView::target)))?;
+        }
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+    }
+}
+
+/// Unlike locking again, it fails if the lock was lost in between.
+pub struct RenewLock {
+    pub names: Vec<String>,
+    pub token: Option<LeaseId>,
+    /// Each lock keeps its own without one.
+    pub ttl: Option<Duration>,
+}
+
+impl Operation for RenewLock {
+    type Reply = Locked;
+    const NEEDS_REPOSITORY: bool = false;
+
+    fn run(&mut self, call: &mut Call) -> Result<Locked> {
+        self.ttl.map(limits::check_ttl).transpose()?;
+        let resources = Resources::for_call(call)?;
+        let Names { scope, targets } = Names::resolve(call, &resources, &self.names, None)?;
+        scope.as_caller(call, |desk, me| {
+            let mut renewed = Vec::new();
+            for target in &targets {
+                let mut leases = leases_on(desk, target)?;
+                leases.retain(|lease| me.acts_for(&lease.agent) && self.token.is_none_or(|token| token == lease.id));
+                if leases.is_empty() {
+                    let hint = "It may have expired. Lock it again before you use it.";
+                    let lost = || Error::new(Code::NotYours, format!("you do not hold {target}"), hint);
+                    return Err(self.token.map_or_else(lost, |token| stale(target, token)));
+                }
+                leases.iter_mut().try_for_each(|lease| desk.renew(lease, self.ttl))?;
+                renewed.extend(leases);
+            }
+            Locked::granted(desk, scope, &resources, renewed)
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! Mail that rides along on an agent's next reply, so that an agent need never poll.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::follow_up;
+use crate::{
+    base::{AgentName, Result, text},
+    context::Call,
+    coord::{Desk, Lease, Message, Topic, heads_up, messages},
+    ops::{leasing, leasing::Acquired},
+    store::args,
+};
+
+/// Bytes of mail on one reply. Most readers are models, with little room to spare.
+const BUDGET: usize = 4000;
+/// What a message costs apart from its body.
+const HEADING: usize = 60;
+const UNDELIVERED: &str = "recipient = ?1 AND read_at IS NULL AND delivered_at IS NULL";
+
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Delivery {
+    /// From tagout itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Message>,
+    /// From other agents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mail: Vec<Message>,
+    /// How many more wait in the inbox.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more_mail: Option<usize>,
+}
+
+/// Takes the caller's new mail out of the store. Call it only where the agent will see it.
+pub fn deliver(call: &Call) -> Result<Delivery> {
+    let name = &call.agent.name;
+    // An expiry is news too, and so is a death to one who waits. Only the desk notices either.
+    let sql = format!(
+        "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2
+         UNION ALL {} LIMIT 1",
+        follow_up::IS_WAITING
+    );
+    if !call.project.store()?.read(|tx| tx.exists(&sql, args![name, tx.now]))? {
+        return Ok(Delivery::default());
+    }
+    leasing::acquire(call, |desk| {
+        follow_up::on_behalf(call, desk)?;
+        // Notices go first: a flood of mail must not hide a lost lease.
+        let waiting = messages::select(
+            desk.tx,
+            &format!("{UNDELIVERED} ORDER BY sender IS NOT NULL, id LIMIT ?2"),
+            args![name, BUDGET / HEADING],
+        )?;
+        let mut taken = within_budget(waiting);
+        // A script or a git hook also runs as the human, whose mail stays unread until the inbox shows it.
+        let is_glimpse = |message: &Message| message.cut || name.is_human() && message.from.is_some();
+        let claimed = hand_over(desk, name, &mut taken, is_glimpse)?;
+        let (notices, mail) = taken.into_iter().partition(|message| message.from.is_none());
+        let more_mail = Some(desk.tx.one(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
+            .filter(|&more| more > 0);
+        Ok((Delivery { notices, mail, more_mail }, Acquired::ByMail(claimed)))
+    })
+}
+
+fn within_budget(waiting: Vec<Message>) -> Vec<Message> {
+    let (mut taken, mut left) = (Vec::new(), BUDGET);
+    for mut message in waiting {
+        // Measured as shown, where each line has a mark and a control character is spelled out.
+        let cost = |message: &Message| HEADING + message.to_string().len();
+        if cost(&message) > left && !taken.is_empty() {
+            break;
+        }
+        while cost(&message) > left {
+            (message.body, message.cut) = (text::shorten(&message.body, message.body.len() / 2), true);
+        }
+        left -= cost(&message);
+        taken.push(message);
+    }
+    taken
+}
+
+/// Marks messages as delivered. An agent that learns of a lease from the queue thereby claims it.
+pub(super) fn hand_over(
+    desk: &Desk,
+    agent: &AgentName,
+    messages: &mut [Message],
+    is_glimpse: impl Fn(&Message) -> bool,
+) -> Result<Vec<Lease>> {
+    let is_grant = |message: &Message| message.kind == Topic::Granted.name() && message.delivered_at.is_none();
+    let tells_of_grant = messages.iter().any(is_grant);
+    for message in messages.iter_mut().filter(|message| message.to == *agent) {
+        let glimpsed = is_glimpse(message);
+        messages::mark_delivered(desk.tx, message, glimpsed)?;
+    }
+    let claimed = if tells_of_grant { desk.claim_handed_over(agent)? } else { Vec::new() };
+    heads_up::pass_on_for(desk.tx, &desk.rules, agent, &claimed)?;
+    Ok(claimed)
+}
+
+impl fmt::Display for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.notices.iter().chain(&self.mail).try_for_each(|message| message.fmt(f))?;
+        self.more_mail.map_or(Ok(()), |more| writeln!(f, "{more} more unread: run `tagout inbox` or call fetch_inbox."))
+    }
+}

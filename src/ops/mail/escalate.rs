@@ -1,0 +1,79 @@
+//! `escalate`: the requester takes the file once the thread's deadline has passed.
+
+use super::{negotiate, negotiate::Negotiation};
+use crate::{
+    base::{Code, Error, Result, limits, time},
+    context::{Call, Operation},
+    coord::{Ending, ThreadId, Topic, activity, asks, asks::Ask, heads_up, notices},
+    credit::reservations,
+    ops::{leasing, leasing::Acquired},
+    store::Tx,
+};
+
+pub struct Escalate {
+    pub thread: ThreadId,
+    pub reason: String,
+}
+
+impl Escalate {
+    /// The thread's first ask, and those that are still open.
+    fn due_asks(&self, call: &Call, tx: &Tx) -> Result<(Ask, Vec<Ask>)> {
+        let (thread, mut asks) = (self.thread, asks::of_thread(tx, self.thread)?);
+        let first = asks[0].clone();
+        if first.requester != call.agent.name {
+            return Err(Error::new(
+                Code::NotYours,
+                format!("only {}, who opened {thread}, can escalate it", first.requester),
+                "Open your own with `tagout negotiate` (MCP: negotiate_release).",
+            ));
+        }
+        asks.retain(|ask| ask.outcome.is_none());
+        match asks.iter().map(|ask| ask.escalates_at).max() {
+            None => Err(Error::new(
+                Code::Changed,
+                format!("{thread} is settled: the lease that it asked for has ended"),
+                "Reserve the file. If someone else holds it now, negotiate with them.",
+            )),
+            Some(at) if at > tx.now => Err(Error::new(
+                Code::TooEarly,
+                format!("escalation of {thread} opens in {}, at {at}", time::span(at.since(tx.now))),
+                "Carry on with other work until then. You are told if it comes free sooner.",
+            )),
+            Some(_) => Ok((first, asks)),
+        }
+    }
+}
+
+impl Operation for Escalate {
+    type Reply = Negotiation;
+
+    fn run(&mut self, call: &mut Call) -> Result<Negotiation> {
+        limits::check_text("reason", &self.reason, limits::REASON)?;
+        // Book the holder's edits first, so that they remain its own.
+        let held = call.at_desk(|desk| asks::leases_of(desk.tx, &self.due_asks(call, desk.tx)?.1))?;
+        reservations::catch_up(&call.project, &held)?;
+        let me = &call.agent;
+        leasing::acquire(call, |desk| {
+            let (first, open) = self.due_asks(call, desk.tx)?;
+            let claim = negotiate::claim_for(call, &first.pattern, &first.reason, call.project.worktree()?);
+            let ending = Ending::Taken {
+                by: me.name.clone(),
+                reason: if self.reason.is_empty() { first.reason.clone() } else { self.reason.clone() },
+            };
+            let leases = asks::leases_of(desk.tx, &open)?;
+            leases.iter().try_for_each(|lease| desk.narrow(lease, &first.pattern, &ending))?;
+            activity::log(
+                desk.tx,
+                &me.name,
+                "escalated",
+                &format!("escalated {} and took {}", self.thread, first.pattern),
+            )?;
+            notices::withdraw(desk.tx, &me.name, Topic::Negotiation(self.thread))?;
+            let outcome = desk.acquire_first(me, &claim, &negotiate::unattended(true))?;
+            let acquired = Acquired::of(&outcome);
+            let reply = Negotiation::of(desk, Some(self.thread), outcome)?;
+            heads_up::pass_on_for(desk.tx, &desk.rules, &me.name, &reply.leases)?;
+            Ok((reply, acquired))
+        })
+    }
+}

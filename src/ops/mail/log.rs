@@ -1,0 +1,52 @@
+//! Everyone's mail, for a person who watches. Looking marks nothing as read.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{
+        AgentName, Result,
+        page::{Cut, Page},
+    },
+    context::{Call, Operation, Reply},
+    coord::{Message, messages},
+    store::args,
+};
+
+pub struct MailLog {
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AllMail {
+    /// Newest first. Of tagout's own notices, only those to the human.
+    pub messages: Vec<Message>,
+    #[serde(flatten)]
+    pub cut: Cut,
+}
+
+impl Operation for MailLog {
+    type Reply = AllMail;
+
+    fn run(&mut self, call: &mut Call) -> Result<AllMail> {
+        let (limit, before) = (self.page.limit()?.min(1000), self.page.position()?.unwrap_or(i64::MAX));
+        let rest = "(sender IS NOT NULL OR recipient = ?1) AND id < ?2 ORDER BY id DESC LIMIT ?3";
+        let human = AgentName::human();
+        let mut messages =
+            call.project.store()?.read(|tx| messages::select(tx, rest, args![human, before, limit + 1]))?;
+        let cut = Cut::at((messages.len() > limit).then(|| messages[limit - 1].id));
+        messages.truncate(limit);
+        Ok(AllMail { messages, cut })
+    }
+}
+
+impl Reply for AllMail {}
+
+impl fmt::Display for AllMail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.messages.iter().try_for_each(|message| message.fmt(f))?;
+        self.cut.fmt(f)
+    }
+}

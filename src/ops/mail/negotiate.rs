@@ -1,0 +1,314 @@
+//! Asking the holders of a file to give it up.
+
+use std::{ffi::OsString, fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::follow_up;
+use crate::{
+    base::{AgentName, Code, Error, Result, Time, limits, text, time},
+    context::{Call, Operation, Reply, Wait, patterns},
+    coord::{
+        Claim, Conflict, Desk, Lease, LeaseView, Outcome, Queueing, Refusal, Target, ThreadId, Topic, activity, agents,
+        asks, asks::Ask, heads_up, messages, notices,
+    },
+    ops::{leasing, leasing::Acquired},
+    pattern::Pattern,
+    store::args,
+};
+
+const PATIENCE: Duration = Duration::from_secs(10 * 60);
+const URGENT_PATIENCE: Duration = Duration::from_secs(5 * 60);
+pub(super) const LONGEST_ETA: Duration = Duration::from_secs(60 * 60);
+
+/// A requester goes on with other work and does not poll, so its place outlasts any deferral,
+/// and a lease handed to it waits longer to be claimed.
+pub(super) fn unattended(first: bool) -> Queueing {
+    Queueing { token: None, stay: PATIENCE + LONGEST_ETA, grace: Duration::from_secs(5 * 60), first }
+}
+
+pub(super) fn claim_for(call: &Call, pattern: &Pattern, reason: &str, worktree: String) -> Claim {
+    let targets = vec![Target::Files(pattern.clone())];
+    Claim {
+        targets,
+        exclusive: true,
+        automatic: false,
+        reason: reason.to_owned(),
+        ttl: call.project.settings.ttl,
+        worktree,
+        process: call.process.clone(),
+    }
+}
+
+#[derive(Default)]
+pub struct Negotiate {
+    pub pattern: OsString,
+    pub reason: String,
+    /// Ask only this holder.
+    pub holder: Option<AgentName>,
+    pub urgent: bool,
+    /// Only ask: take nothing, and no place in the queue until the holder agrees.
+    pub only_ask: bool,
+    pub wait: Duration,
+    /// What the first attempt found.
+    pub begun: Option<Begun>,
+}
+
+pub struct Begun {
+    pattern: Pattern,
+    thread: Option<ThreadId>,
+    /// A deferral that was known already does not end this wait.
+    eta_at: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Pending,
+    Released,
+    Deferred,
+    Timeout,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Negotiation {
+    pub status: Status,
+    /// Null if nobody held the file.
+    pub thread_id: Option<ThreadId>,
+    /// The caller holds the file now.
+    pub granted: bool,
+    pub reservations: Vec<LeaseView>,
+    #[serde(flatten)]
+    pub refusal: Refusal,
+    /// When the holder expects to be done, and what it said.
+    pub eta_at: Option<Time>,
+    pub eta_seconds: Option<u64>,
+    pub answer: Option<String>,
+    pub escalation_opens_at: Option<Time>,
+    pub escalation_opens_in_seconds: Option<u64>,
+    #[serde(skip)]
+    pub(super) leases: Vec<Lease>,
+    #[serde(skip)]
+    recheck: Duration,
+}
+
+impl Negotiation {
+    pub(super) fn of(desk: &Desk, thread: Option<ThreadId>, outcome: Outcome) -> Result<Self> {
+        let now = desk.tx.now;
+        let mut open = thread.map(|thread| asks::of_thread(desk.tx, thread)).transpose()?.unwrap_or_default();
+        open.retain(|ask| ask.outcome.is_none());
+        let deferral = open.iter().filter(|ask| ask.eta_at.is_some()).max_by_key(|ask| ask.eta_at);
+        let (eta_at, opens_at) = (deferral.and_then(|ask| ask.eta_at), open.iter().map(|ask| ask.escalates_at).max());
+        let (leases, refusal, recheck) = match outcome {
+            Outcome::Granted { leases, .. } => (leases, Refusal::default(), None),
+            Outcome::Blocked(blocked) => (Vec::new(), Refusal::of(&blocked, now), Some(blocked.recheck)),
+        };
+        let status = match opens_at {
+            None if recheck.is_none() => Status::Released,
+            _ if eta_at.is_some_and(|eta| eta > now) => Status::Deferred,
+            Some(opens_at) if opens_at <= now => Status::Timeout,
+            _ => Status::Pending,
+        };
+        let seconds_to = |at: Time| time::whole_seconds(at.since(now));
+        Ok(Self {
+            status,
+            thread_id: thread,
+            granted: !leases.is_empty(),
+            reservations: desk.views(&leases),
+            refusal: Refusal { wake_token: None, ..refusal },
+            eta_at,
+            eta_seconds: eta_at.map(seconds_to),
+            answer: deferral.and_then(|ask| ask.answer.clone()),
+            escalation_opens_at: opens_at,
+            escalation_opens_in_seconds: opens_at.map(seconds_to),
+            leases,
+            recheck: recheck.unwrap_or_default(),
+        })
+    }
+}
+
+impl Negotiate {
+    /// Asks each holder that has not been asked yet, in the caller's open thread if it has one.
+    fn ask(
+        &self,
+        call: &Call,
+        desk: &Desk,
+        claim: &Claim,
+        pattern: &Pattern,
+        conflicts: &[Conflict],
+        known: Option<ThreadId>,
+    ) -> Result<Option<ThreadId>> {
+        let (tx, me) = (desk.tx, &call.agent.name);
+        let mut earlier = asks::open(tx)?;
+        earlier.retain(|ask| ask.requester == *me && ask.pattern.as_bytes() == pattern.as_bytes());
+        let mut thread = earlier.first().map(|ask| ask.thread).or(known);
+        let escalates_at = tx.now + if self.urgent { URGENT_PATIENCE } else { PATIENCE };
+        for lease in conflicts
+            .iter()
+            .map(|conflict| &conflict.lease)
+            .filter(|lease| self.holder.as_ref().is_none_or(|holder| *holder == lease.agent))
+        {
+            let ask = match earlier.iter().find(|ask| ask.lease == lease.id) {
+                Some(ask) if ask.urgent || !self.urgent => continue,
+                // More urgency brings the deadline forward, but not past a promised ETA.
+                Some(ask) => Ask {
+                    urgent: true,
+                    escalates_at: if ask.eta_at.is_some() {
+                        ask.escalates_at
+                    } else {
+                        ask.escalates_at.min(escalates_at)
+                    },
+                    ..ask.clone()
+                },
+                None => Ask {
+                    thread: *thread.insert(thread.map_or_else(|| messages::open_thread(tx), Ok)?),
+                    lease: lease.id,
+                    requester: me.clone(),
+                    holder: lease.agent.clone(),
+                    pattern: pattern.clone(),
+                    reason: claim.reason.clone(),
+                    worktree: claim.worktree.clone(),
+                    urgent: self.urgent,
+                    opened_at: tx.now,
+                    escalates_at,
+                    eta_at: None,
+                    answer: None,
+                    outcome: None,
+                },
+            };
+            asks::save(tx, &ask)?;
+            notices::notify(tx, &ask.holder, Topic::Negotiation(ask.thread), &request_text(&ask))?;
+            activity::log(tx, me, "asked", &format!("asked {} for {pattern} in {}", ask.holder, ask.thread))?;
+        }
+        Ok(thread)
+    }
+
+    fn check_holder(&self, desk: &Desk, pattern: &Pattern, conflicts: &[Conflict]) -> Result<()> {
+        let Some(holder) = &self.holder else { return Ok(()) };
+        agents::get(desk.tx, holder)?;
+        if conflicts.is_empty() || conflicts.iter().any(|conflict| conflict.lease.agent == *holder) {
+            return Ok(());
+        }
+        let hint = format!(
+            "It is held by {}. Leave the agent's name out to ask whoever holds it.",
+            text::list(conflicts.iter().map(|conflict| &conflict.lease.agent))
+        );
+        Err(Error::new(Code::NotFound, format!("{holder} does not hold {pattern}"), hint))
+    }
+}
+
+fn request_text(ask: &Ask) -> String {
+    let Ask { requester, pattern, thread, .. } = ask;
+    let urgently = if ask.urgent { " urgently" } else { "" };
+    let why = if ask.reason.is_empty() { String::new() } else { format!(", saying {}", text::quote(&ask.reason)) };
+    format!(
+        "{requester}{urgently} asks you to release {pattern}{why}. Answer now: `tagout respond {thread} release` or `tagout respond {thread} defer --eta 10m` (MCP: respond_to_release). You keep all else that you hold. Unanswered, {requester} may take it at {}.",
+        Time(ask.escalates_at.0 / 1000 * 1000)
+    )
+}
+
+impl Operation for Negotiate {
+    type Reply = Negotiation;
+
+    fn run(&mut self, call: &mut Call) -> Result<Negotiation> {
+        limits::check_text("reason", &self.reason, limits::REASON)?;
+        let pattern = self
+            .begun
+            .as_ref()
+            .map_or_else(|| patterns::resolve(call, &self.pattern), |begun| Ok(begun.pattern.clone()))?;
+        let claim = claim_for(call, &pattern, &self.reason, call.project.worktree()?);
+        let me = &call.agent;
+        let mut reply = leasing::acquire(call, |desk| {
+            let outcome = if self.only_ask {
+                desk.preview(me, &claim)?
+            } else {
+                desk.acquire(me, &claim, Some(&unattended(false)))?
+            };
+            let conflicts = if let Outcome::Blocked(blocked) = &outcome { &blocked.conflicts[..] } else { &[] };
+            let known = match &self.begun {
+                Some(begun) => begun.thread,
+                None => {
+                    self.check_holder(desk, &pattern, conflicts)?;
+                    // Asking again after the answer came reports on that thread.
+                    let sql = "SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL AND thread IN (SELECT thread FROM asks WHERE requester = ?1 AND pattern = ?2)";
+                    desk.tx.value(sql, args![me.name, pattern])?.filter(|_| conflicts.is_empty())
+                }
+            };
+            let thread = self.ask(call, desk, &claim, &pattern, conflicts, known)?;
+            thread.iter().try_for_each(|&thread| notices::withdraw(desk.tx, &me.name, Topic::Negotiation(thread)))?;
+            let acquired = Acquired::of(&outcome);
+            let reply = Negotiation::of(desk, thread, outcome)?;
+            if let (Some(thread), Some(0)) = (thread, reply.escalation_opens_in_seconds) {
+                follow_up::mark_reminded(desk.tx, thread)?;
+            }
+            heads_up::pass_on_for(desk.tx, &desk.rules, &me.name, &reply.leases)?;
+            Ok((reply, acquired))
+        })?;
+        self.begun.get_or_insert(Begun { pattern, thread: None, eta_at: reply.eta_at }).thread = reply.thread_id;
+        if reply.status == Status::Pending && !self.wait.is_zero() {
+            // The caller sees this reply only if the wait runs out.
+            reply.status = Status::Timeout;
+        }
+
+        Ok(reply)
+    }
+
+    fn wait(&self, call: &Call, reply: &Negotiation) -> Result<Option<Wait>> {
+        let is_news = reply.status == Status::Released
+            || self.begun.as_ref().is_some_and(|begun| begun.eta_at != reply.eta_at && reply.eta_at.is_some());
+        Ok((!is_news).then_some(Wait { store: call.project.store()?, patience: self.wait, recheck: reply.recheck }))
+    }
+}
+
+impl Reply for Negotiation {
+    /// Asking without waiting is done once the question is out.
+    fn is_refusal(&self) -> bool {
+        matches!(self.status, Status::Deferred | Status::Timeout)
+    }
+}
+
+impl fmt::Display for Negotiation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let span = |seconds: Option<u64>| time::span(Duration::from_secs(seconds.unwrap_or(0)));
+        let thread = self.thread_id.map(|thread| format!(" ({thread})")).unwrap_or_default();
+        match (self.status, self.reservations.first()) {
+            (Status::Released, Some(lease)) if self.thread_id.is_none() => {
+                return writeln!(f, "It is free: you now hold {lease}");
+            }
+            (Status::Released, Some(lease)) => {
+                return writeln!(f, "Released{thread}: you now hold {lease}\nRead it again before you edit.");
+            }
+            (Status::Released, None) => return writeln!(f, "Released{thread}: nobody holds it. Reserve it now."),
+            (Status::Pending, _) if self.thread_id.is_none() && self.refusal.queue_position.is_none() => {
+                writeln!(f, "Pending: nobody holds it, but others wait ahead. Join the queue with negotiate_release.")?
+            }
+            (Status::Pending, _) => {
+                writeln!(f, "Pending{thread}. Carry on with other work: you are told when it comes free.")?
+            }
+            (Status::Timeout, _) => {
+                writeln!(f, "Timeout{thread}: it has not been released yet. You are told when it comes free.")?
+            }
+            (Status::Deferred, _) => {
+                let words = self
+                    .answer
+                    .as_deref()
+                    .map(|answer| format!(", saying {}", text::quote(answer)))
+                    .unwrap_or_default();
+                writeln!(
+                    f,
+                    "Deferred{thread}: the holder needs {} more{words}. You are told when it comes free.",
+                    span(self.eta_seconds)
+                )?;
+            }
+        }
+        self.refusal.fmt(f)?;
+        self.refusal
+            .queue_position
+            .iter()
+            .try_for_each(|position| writeln!(f, "You are number {position} in the queue."))?;
+        let (Some(thread), Some(seconds)) = (self.thread_id, self.escalation_opens_in_seconds) else { return Ok(()) };
+        let when = if seconds == 0 { "Now".to_owned() } else { format!("In {}", span(Some(seconds))) };
+        writeln!(f, "{when} you may take it over: `tagout escalate {thread}` (MCP: force_release_negotiation).")
+    }
+}

@@ -1,0 +1,106 @@
+//! `send`: mail to one agent, to the human, or to all.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{AgentName, Code, Error, Result, limits, text},
+    context::{Call, Operation, Reply},
+    coord::{Agent, ThreadId, activity, agents, messages},
+    store::{Tx, args},
+};
+
+pub struct Send {
+    pub to: String,
+    pub body: String,
+    pub thread: Option<ThreadId>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Sent {
+    pub thread_id: ThreadId,
+    pub recipients: Vec<Recipient>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Recipient {
+    pub agent: AgentName,
+    pub message_id: i64,
+    /// One that is not gets the message if it comes back.
+    pub live: bool,
+}
+
+impl Send {
+    fn recipients(&self, tx: &Tx, sender: &AgentName) -> Result<Vec<Agent>> {
+        if self.to.trim().eq_ignore_ascii_case("all") {
+            return Ok(agents::live(tx)?
+                .into_iter()
+                .filter(|agent| agent.name != *sender && !agent.is_human())
+                .collect());
+        }
+        let to = self.to.trim().trim_start_matches('@');
+        let name = if to.eq_ignore_ascii_case("human") { Some(AgentName::human()) } else { to.parse().ok() };
+        if name.as_ref().is_some_and(AgentName::is_human) {
+            agents::enrol(tx, &AgentName::human(), None, false)?;
+        }
+        if let Some(agent) = name.map(|name| agents::find(tx, &name)).transpose()?.flatten() {
+            return Ok(vec![agent]);
+        }
+        let live = agents::live(tx)?.into_iter().filter(|agent| !agent.is_human());
+        let names: String = live.map(|agent| format!("{}, ", agent.name)).collect();
+        let hint = format!("Write to one of: {}human, all.", text::shorten(&names, 2000));
+        Err(Error::new(Code::UnknownAgent, format!("there is no agent named {}", text::quote(to)), hint))
+    }
+}
+
+pub(super) fn check_thread(tx: &Tx, thread: ThreadId) -> Result<ThreadId> {
+    if tx.exists("SELECT 1 FROM threads WHERE id = ?1", args![thread])? {
+        return Ok(thread);
+    }
+    Err(Error::new(
+        Code::NotFound,
+        format!("there is no {thread}"),
+        "Use the thread id from the message you are answering, or leave it out.",
+    ))
+}
+
+impl Operation for Send {
+    type Reply = Sent;
+
+    fn run(&mut self, call: &mut Call) -> Result<Sent> {
+        limits::check_text("message", &self.body, limits::MESSAGE)?;
+        if self.body.trim().is_empty() {
+            return Err(Error::invalid("the message is empty", "Say what you need, and from whom."));
+        }
+        let sender = &call.agent.name;
+        call.project.store()?.write(|tx| {
+            let thread_id = self.thread.map_or_else(|| messages::open_thread(tx), |thread| check_thread(tx, thread))?;
+            let mut recipients = Vec::new();
+            for agent in self.recipients(tx, sender)? {
+                let message_id =
+                    messages::insert(tx, Some(sender), &agent.name, Some(thread_id), messages::MAIL, &self.body)?;
+                recipients.push(Recipient { live: agent.is_live(tx.now), agent: agent.name, message_id });
+            }
+            activity::log(tx, sender, "mail", &format!("wrote to {} in {thread_id}", self.to.trim()))?;
+            Ok(Sent { thread_id, recipients })
+        })
+    }
+}
+
+impl Reply for Sent {}
+
+impl fmt::Display for Sent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.recipients.is_empty() {
+            return writeln!(f, "No other agent is live, so nobody got the message.");
+        }
+        let names = text::list(self.recipients.iter().map(|recipient| &recipient.agent));
+        writeln!(f, "Sent to {names} in {}. Your inbox shows when it has been delivered.", self.thread_id)?;
+        let mut absent = self.recipients.iter().filter(|recipient| !recipient.live);
+        absent.try_for_each(|recipient| {
+            writeln!(f, "{} is not live, and gets it only if it comes back.", recipient.agent)
+        })
+    }
+}

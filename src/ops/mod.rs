@@ -1,0 +1,70 @@
+//! The commands: a file or folder for each, and the only implementations of `Operation`.
+//!
+//! An operation does not know which entry point called it, never prints, and never sleeps.
+
+mod auto_reserve;
+mod blame;
+pub mod board;
+mod check;
+pub mod commit;
+mod contributions;
+mod diff;
+mod export;
+pub mod gc;
+pub mod guard;
+mod inspect;
+mod join;
+mod leave;
+pub mod locks;
+mod log;
+pub mod mail;
+mod record;
+mod release;
+mod renew;
+mod reserve;
+mod restore;
+mod revert;
+pub mod status;
+mod stop;
+mod whoami;
+
+// What several commands share.
+mod hold;
+pub mod leasing;
+mod patch;
+
+pub use auto_reserve::{Take, Taken};
+pub use blame::Blame;
+pub use check::{Check, MyReservations};
+pub use contributions::Contributions;
+pub use diff::Diff;
+pub use export::Export;
+pub use gc::Gc;
+pub use inspect::Inspect;
+pub use join::Join;
+pub use leave::Leave;
+pub use log::Log;
+pub use record::Record;
+pub use release::{Release, Selection};
+pub use renew::Renew;
+pub use reserve::Reserve;
+pub use restore::{Restorable, Restore, Salvage};
+pub use revert::{CheckedRevert, Mode as RevertMode, Revert};
+pub use stop::Stop;
+pub use whoami::WhoAmI;
+
+use crate::{
+    base::Result,
+    context::Project,
+    ledger::{Book, journal},
+};
+
+/// Completes a revert, restore or commit whose process was killed.
+pub fn finish_interrupted(project: &Project) -> Result<()> {
+    let Ok(repo) = project.repo() else { return Ok(()) };
+    if journal::is_pending(repo) {
+        // Opening the ledger for writing finishes what is pending.
+        Book::open(repo, |_| Ok(()))?;
+    }
+    commit::finish_interrupted(repo)
+}

@@ -1,0 +1,136 @@
+//! `record`: an agent says that what changed in some files is its work.
+
+use std::{ffi::OsString, fmt};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{AgentName, RepoPath, Result, limits, limits::REASON, text},
+    context::{Call, Operation, Reply, patterns},
+    credit::{
+        capture,
+        look::{Survey, Witness},
+    },
+    ledger::{Authors, Book, Credit, Evidence},
+    pattern::Pattern,
+    store::args,
+};
+
+pub struct Record {
+    pub paths: Vec<OsString>,
+    /// Only book what has changed so far, ahead of an edit.
+    pub before: bool,
+    pub reason: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Recorded {
+    /// Null for the human and with `--before`, when nobody is credited for asking.
+    pub agent: Option<AgentName>,
+    /// The files that had changed.
+    pub recorded: Vec<RepoPath>,
+    /// The files in which uncertain edits became the caller's.
+    pub settled: Vec<RepoPath>,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    before: bool,
+}
+
+impl Operation for Record {
+    type Reply = Recorded;
+
+    fn run(&mut self, call: &mut Call) -> Result<Recorded> {
+        self.reason.iter().try_for_each(|reason| limits::check_text("reason", reason, REASON))?;
+        let scope = patterns::resolve_some(call, &self.paths)?;
+        let survey = Survey::of(call.project.repo()?, &scope)?;
+        let named: Vec<RepoPath> = scope.iter().filter_map(Pattern::plain_path).collect();
+        let task = call.agent.task.clone().unwrap_or_default();
+        let by_lease = (!self.before)
+            .then(|| capture::extend_leases(call, &named.iter().chain(&survey.dirty).cloned().collect::<Vec<_>>()))
+            .flatten();
+        let reason = self.reason.clone().or(by_lease).unwrap_or_else(|| task.clone());
+        let witness = |book: &Book| {
+            let credit = Credit {
+                author: Authors::enrol(book.tx, &call.agent.lineage())?,
+                evidence: Evidence::Record,
+                candidates: Vec::new(),
+                reason: reason.clone(),
+                task: task.clone(),
+            };
+            Ok(if self.before { Witness::Bystander } else { Witness::Author { credit, untouched: None } })
+        };
+        survey.book(&call.project, witness, |book, findings| {
+            if self.before {
+                capture::announce(book, call, &scope)
+            } else {
+                capture::close_announced(book, call, &scope)
+            }?;
+            let settled = if self.before { Vec::new() } else { settle(book, call, &scope, &reason)? };
+            let mut notes = Vec::new();
+            for path in named.iter().filter(|path| !book.repo.absolute(path).is_dir()) {
+                match book.head(path)? {
+                    None if book.repo.absolute(path).exists() => {
+                        notes.push(format!("{path} is ignored by git, so it is not recorded."))
+                    }
+                    Some(head)
+                        if head.version.is_none()
+                            && !self.before
+                            && findings.changed.iter().all(|(changed, _)| changed != path) =>
+                    {
+                        notes.push(format!("{path} does not exist."))
+                    }
+                    _ => {}
+                }
+            }
+            let own = findings.changed.iter().filter(|(_, credit)| self.before || credit.evidence != Evidence::Git);
+            let agent = Some(call.agent.name.clone()).filter(|name| !self.before && !name.is_human());
+            Ok(Recorded {
+                agent,
+                recorded: own.map(|(path, _)| path.clone()).collect(),
+                settled,
+                notes,
+                before: self.before,
+            })
+        })
+    }
+}
+
+/// An agent settles the uncertain edits that it may have made. The human settles any, as hand edits.
+fn settle(book: &Book, call: &Call, scope: &[Pattern], reason: &str) -> Result<Vec<RepoPath>> {
+    let (author, own) =
+        (Authors::enrol(book.tx, &call.agent.lineage())?, Authors::load(book.tx)?.named(&call.agent.name));
+    let mut paths = Vec::new();
+    for edit in
+        book.edits("author IS NULL AND evidence = 'uncertain' AND worktree = ?1 ORDER BY path", args![book.worktree])?
+    {
+        let is_candidate = author.is_none() || edit.credit.candidates.iter().any(|candidate| own.contains(candidate));
+        if is_candidate && scope.iter().any(|pattern| pattern.matches(&edit.path, book.repo.case)) {
+            let sql = "UPDATE edits SET author = ?2, evidence = ?3, candidates = '[]', reason = CASE WHEN ?4 = '' THEN reason ELSE ?4 END WHERE id = ?1";
+            book.tx.execute(sql, args![edit.id, author, Evidence::Record, reason])?;
+            paths.push(edit.path);
+        }
+    }
+    paths.dedup();
+    Ok(paths)
+}
+
+impl Reply for Recorded {}
+
+impl fmt::Display for Recorded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whose = self.agent.as_ref().map_or("hand edits".to_owned(), |agent| format!("{agent}'s"));
+        match (self.recorded.is_empty(), self.settled.is_empty()) {
+            _ if self.before => {
+                writeln!(f, "Booked what had changed so far. Run `tagout record` again after your edit.")?
+            }
+            (true, true) => writeln!(f, "Nothing had changed.")?,
+            (false, _) => writeln!(f, "Recorded the changes in {} as {whose}.", text::list(&self.recorded))?,
+            _ => {}
+        }
+        if !self.settled.is_empty() {
+            writeln!(f, "Settled the uncertain changes in {} as {whose}.", text::list(&self.settled))?;
+        }
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+    }
+}

@@ -1,0 +1,198 @@
+//! `release`: give reservations up, whole or in part.
+
+use std::{ffi::OsString, fmt};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::leasing;
+use crate::{
+    base::{Code, Error, LeaseId, Result, text},
+    context::{Call, Operation, Reply, patterns},
+    coord::{Ending, Lease, LeaseView, Nearby, Target, agents, leases, waiters, waiters::Waiter},
+    pattern::Pattern,
+    process::Process,
+    store::Tx,
+};
+
+pub enum Selection {
+    All,
+    Some { ids: Vec<LeaseId>, patterns: Vec<OsString> },
+}
+
+impl Selection {
+    /// Command-line words, each an id or a pattern.
+    pub fn of_words(words: Vec<OsString>) -> Self {
+        let id = |word: &OsString| word.to_str()?.parse::<LeaseId>().ok();
+        Selection::Some {
+            ids: words.iter().filter_map(id).collect(),
+            patterns: words.into_iter().filter(|word| id(word).is_none()).collect(),
+        }
+    }
+}
+
+pub struct Release {
+    pub selection: Selection,
+    /// Other agents' leases too. For the human.
+    pub force: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Released {
+    pub released: Vec<LeaseView>,
+    /// Wider reservations that gave up only the part that was named.
+    pub narrowed: Vec<LeaseView>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Default)]
+struct Chosen {
+    whole: Vec<Lease>,
+    parts: Vec<(Lease, Pattern)>,
+    notes: Vec<String>,
+}
+
+impl Release {
+    /// Releasing also withdraws a request, which would otherwise be granted to no purpose.
+    fn withdraws(&self, call: &Call, waiter: &Waiter, patterns: &[Pattern]) -> bool {
+        let is_named = |wanted: &Pattern| {
+            matches!(self.selection, Selection::All)
+                || patterns.iter().any(|pattern| pattern.covers(wanted, call.project.rules().case))
+        };
+        waiter.agent == call.agent.name
+            && waiter.claim.targets.iter().all(|target| target.pattern().is_some_and(is_named))
+    }
+
+    fn choose(&self, call: &Call, tx: &Tx, patterns: &[Pattern]) -> Result<Chosen> {
+        let (me, case) = (&call.agent, call.project.rules().case);
+        let may_end = |lease: &Lease| {
+            Ok::<_, Error>(
+                lease.agent == me.name
+                    || self.force && me.is_human()
+                    || agents::get(tx, &lease.agent)?.ancestors.contains(&me.name),
+            )
+        };
+        let mut withdrawn = waiters::all(tx)?;
+        withdrawn.retain(|waiter| self.withdraws(call, waiter, patterns));
+        let note = |waiter: &Waiter| format!("You no longer wait for {}.", text::list(&waiter.claim.targets));
+        let mut chosen = Chosen { notes: withdrawn.iter().map(note).collect(), ..Chosen::default() };
+        let Selection::Some { ids, .. } = &self.selection else {
+            chosen.whole = if self.force && me.is_human() { leases::all(tx)? } else { leases::of_agent(tx, &me.name)? };
+            chosen.whole.retain(Lease::is_reservation);
+            return Ok(chosen);
+        };
+        for &id in ids {
+            match leases::find(tx, id)? {
+                Some(lease) if may_end(&lease)? => chosen.whole.push(lease),
+                Some(lease) => return Err(not_yours(&lease)),
+                None => chosen.notes.push(format!("{id} had ended already.")),
+            }
+        }
+        let mut nearby = Nearby::new(tx);
+        for pattern in patterns {
+            let (mut own, mut others) = (Vec::new(), Vec::new());
+            let target = Target::Files(pattern.clone());
+            // Another's lease that has run out, or outlived its holder, is no longer in anyone's way.
+            let stands = |lease: &&Lease| {
+                lease.expires_at > tx.now
+                    && (lease.agent == me.name || !lease.process.as_ref().is_some_and(Process::is_dead))
+            };
+            for lease in nearby.to(&target)?.filter(stands) {
+                let Some(held) = lease.target.pattern() else { continue };
+                let is_whole = lease.target.is_same(&target) || pattern.covers(held, case);
+                if is_whole || held.overlap(pattern, &lease.exceptions.iter().collect::<Vec<_>>(), case).is_some() {
+                    if lease.agent == me.name || self.force && may_end(lease)? { &mut own } else { &mut others }
+                        .push((lease.clone(), is_whole));
+                }
+            }
+            let mut awaited = withdrawn.iter().flat_map(|waiter| &waiter.claim.targets).filter_map(Target::pattern);
+            if own.is_empty() && awaited.any(|wanted| pattern.covers(wanted, case)) {
+                continue;
+            }
+            // A parent that holds nothing there means its child's lease.
+            if own.is_empty() {
+                for (lease, is_whole) in others {
+                    if !may_end(&lease)? {
+                        return Err(not_yours(&lease));
+                    }
+                    own.push((lease, is_whole));
+                }
+            }
+            if own.is_empty() {
+                chosen.notes.push(format!("Nothing was held under {pattern}."));
+            }
+            for (lease, is_whole) in own {
+                if is_whole { chosen.whole.push(lease) } else { chosen.parts.push((lease, pattern.clone())) }
+            }
+        }
+        chosen.whole.sort_by_key(|lease| lease.id);
+        chosen.whole.dedup_by_key(|lease| lease.id);
+        Ok(chosen)
+    }
+}
+
+fn not_yours(lease: &Lease) -> Error {
+    let hint = format!(
+        "Ask for it with `tagout negotiate` (MCP: negotiate_release). The human can end it with `tagout release --force {}`.",
+        lease.id
+    );
+    Error::new(Code::NotYours, format!("{} is held by {}, not by you", lease.target, lease.agent), hint)
+}
+
+impl Operation for Release {
+    type Reply = Released;
+
+    fn run(&mut self, call: &mut Call) -> Result<Released> {
+        let patterns = match &self.selection {
+            Selection::Some { ids, patterns } if ids.is_empty() && patterns.is_empty() => {
+                return Err(Error::invalid(
+                    "nothing was named to release",
+                    "Give patterns or reservation ids, or release everything with --all (MCP: release_all).",
+                ));
+            }
+            Selection::Some { patterns, .. } => patterns::resolve_all(call, patterns)?,
+            Selection::All => Vec::new(),
+        };
+        let chosen = call.project.store()?.read(|tx| self.choose(call, tx, &patterns))?;
+        let narrowing: Vec<Lease> = chosen.parts.iter().map(|(lease, _)| lease.clone()).collect();
+        let me = &call.agent.name;
+        let ending = |lease: &Lease| {
+            if lease.agent == *me { Ending::Released } else { Ending::Taken { by: me.clone(), reason: String::new() } }
+        };
+        leasing::release(call, &chosen.whole, &narrowing, |desk| {
+            desk.leave_queue(|waiter| self.withdraws(call, waiter, &patterns))?;
+            for same_holder in chosen.whole.chunk_by(|a, b| a.agent == b.agent) {
+                desk.end(same_holder, &ending(&same_holder[0]))?;
+            }
+            let (mut released, mut narrowed) = (chosen.whole.clone(), Vec::new());
+            for (lease, part) in &chosen.parts {
+                desk.narrow(lease, part, &ending(lease))?;
+                narrowed.retain(|earlier: &Lease| earlier.id != lease.id);
+                match leases::find(desk.tx, lease.id)? {
+                    Some(rest) => narrowed.push(rest),
+                    None if released.iter().all(|earlier| earlier.id != lease.id) => released.push(lease.clone()),
+                    None => {}
+                }
+            }
+            Ok(Released {
+                released: desk.views(&released),
+                narrowed: desk.views(&narrowed),
+                notes: chosen.notes.clone(),
+            })
+        })
+    }
+}
+
+impl Reply for Released {}
+
+impl fmt::Display for Released {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.released.is_empty() {
+            writeln!(f, "Released {}.", text::list(self.released.iter().map(LeaseView::target)))?;
+        } else if self.narrowed.is_empty() && self.notes.is_empty() {
+            writeln!(f, "Nothing was held.")?;
+        }
+        self.narrowed.iter().try_for_each(|lease| writeln!(f, "{} still holds {lease}", lease.agent))?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+    }
+}

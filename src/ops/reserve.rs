@@ -1,0 +1,159 @@
+//! `reserve`: take file reservations, all or nothing, now or after a wait.
+
+use std::{ffi::OsString, fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{leasing, leasing::Acquired};
+use crate::{
+    base::{Result, limits, text},
+    context::{Call, Operation, Reply, Wait, patterns},
+    coord::{Claim, ConflictView, Ending, Lease, LeaseView, Outcome, Queueing, Refusal, Target, heads_up},
+};
+
+#[derive(Default)]
+pub struct Reserve {
+    pub patterns: Vec<OsString>,
+    pub reason: String,
+    pub ttl: Option<Duration>,
+    pub shared: bool,
+    pub wait: Duration,
+    pub wake_token: Option<String>,
+    /// What the patterns meant when the request arrived.
+    pub claim: Option<Claim>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Reserved {
+    pub granted: bool,
+    pub reservations: Vec<LeaseView>,
+    #[serde(flatten)]
+    pub refusal: Refusal,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    recheck: Duration,
+    #[serde(skip)]
+    new: Vec<Lease>,
+}
+
+impl Reserve {
+    fn claim(&self, call: &Call) -> Result<Claim> {
+        limits::check_text("reason", &self.reason, limits::REASON)?;
+        Ok(Claim {
+            ttl: limits::check_ttl(self.ttl.unwrap_or(call.project.settings.ttl))?,
+            targets: patterns::resolve_some(call, &self.patterns)?.into_iter().map(Target::Files).collect(),
+            exclusive: !self.shared,
+            automatic: false,
+            reason: self.reason.clone(),
+            worktree: call.project.worktree()?,
+            process: call.process.clone(),
+        })
+    }
+}
+
+impl Operation for Reserve {
+    type Reply = Reserved;
+
+    fn run(&mut self, call: &mut Call) -> Result<Reserved> {
+        let claim = self.claim.take().map_or_else(|| self.claim(call), Ok)?;
+        let claim = &*self.claim.insert(claim);
+        let queueing =
+            (!self.wait.is_zero() || self.wake_token.is_some()).then(|| Queueing::attended(self.wake_token.clone()));
+        let (outcome, now, heartbeat) = leasing::acquire(call, |desk| {
+            let outcome = desk.acquire(&call.agent, claim, queueing.as_ref())?;
+            if let Outcome::Granted { leases, .. } = &outcome {
+                heads_up::pass_on(desk.tx, &call.agent.name, |path| {
+                    leases.iter().any(|lease| lease.covers(path, &desk.rules))
+                })?;
+            }
+            let acquired = Acquired::of(&outcome);
+            Ok(((outcome, desk.tx.now, desk.keep_present(&call.agent)?), acquired))
+        })?;
+        let mut reply = Reserved {
+            granted: false,
+            reservations: Vec::new(),
+            refusal: Refusal::default(),
+            notes: notes(call, claim),
+            recheck: Duration::ZERO,
+            new: Vec::new(),
+        };
+        match outcome {
+            Outcome::Blocked(blocked) => {
+                (reply.refusal, reply.recheck) = (Refusal::of(&blocked, now), blocked.recheck.min(heartbeat))
+            }
+            Outcome::Granted { leases, new, warnings } => {
+                reply.granted = true;
+                reply.reservations = leases.iter().map(|lease| LeaseView::of(lease, now)).collect();
+                reply.notes.extend(
+                    warnings.iter().map(|warning| {
+                        format!("Note that {}. That does not stop you.", ConflictView::of(warning, now))
+                    }),
+                );
+                if leases.iter().any(|lease| lease.expires_at < now + lease.ttl) {
+                    reply.notes.push(
+                        "Another agent is waiting, so renewals stop at the maximum hold. Finish and release.".into(),
+                    );
+                }
+                let new: std::collections::HashSet<_> = new.into_iter().collect();
+                reply.new = leases.iter().filter(|lease| new.contains(&lease.id)).cloned().collect();
+            }
+        }
+        Ok(reply)
+    }
+
+    fn wait(&self, call: &Call, reply: &Reserved) -> Result<Option<Wait>> {
+        Ok((!reply.granted).then_some(Wait {
+            store: call.project.store()?,
+            patience: self.wait,
+            recheck: reply.recheck,
+        }))
+    }
+
+    fn abandon(&mut self, call: &Call, reply: &Reserved) -> Result<()> {
+        let Some(claim) = &self.claim else { return Ok(()) };
+        call.at_desk(|desk| {
+            desk.end(&reply.new, &Ending::Released)?;
+            desk.retract(&call.agent.name, claim)
+        })
+    }
+}
+
+fn notes(call: &Call, claim: &Claim) -> Vec<String> {
+    let rules = call.project.rules();
+    let patterns = || claim.targets.iter().filter_map(Target::pattern);
+    let exempt = patterns().filter(|pattern| rules.exempt.iter().any(|exempt| exempt.covers(pattern, rules.case)));
+    let exempt =
+        exempt.map(|pattern| format!("{pattern} is exempt in the settings, so reserving it keeps nobody out."));
+    patterns().filter_map(|pattern| patterns::slip(call, pattern)).chain(exempt).collect()
+}
+
+impl Reply for Reserved {
+    fn is_refusal(&self) -> bool {
+        !self.granted
+    }
+}
+
+impl fmt::Display for Reserved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 20;
+        if self.granted {
+            self.reservations.iter().take(SHOWN).try_for_each(|lease| writeln!(f, "Reserved {lease}"))?;
+            if self.reservations.len() > SHOWN {
+                writeln!(f, "and {} more.", self.reservations.len() - SHOWN)?;
+            }
+        } else {
+            write!(f, "Refused: nothing was reserved.\n{}", self.refusal)?;
+            let path = self.refusal.conflicts.iter().find_map(|conflict| conflict.example_path.as_ref());
+            let wait = "Work on something else, or wait with `--wait 5m` (MCP: wait_seconds)";
+            match path {
+                Some(_) => writeln!(
+                    f,
+                    "{wait}, or ask for it with `tagout negotiate PATTERN --reason WHY` (MCP: negotiate_release)."
+                )?,
+                None => writeln!(f, "{wait}.")?,
+            }
+        }
+        self.notes.iter().try_for_each(|note| writeln!(f, "{}", text::one_line(note)))
+    }
+}

@@ -1,0 +1,206 @@
+//! `revert`: take one agent's work out, and put back what it replaced.
+
+mod checked;
+mod dangling;
+
+pub mod plan;
+mod reply;
+pub mod subject;
+
+use std::{collections::BTreeSet, ffi::OsString};
+
+pub use checked::CheckedRevert;
+pub use reply::{Conflict, Reverted};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::{plan::FilePlan, subject::Subject};
+use super::{hold, patch::FileChange};
+use crate::{
+    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
+    context::{Call, Operation, patterns},
+    coord::{Topic, activity, agents, heads_up, notices},
+    ledger::{
+        Authors, Book, journal,
+        journal::{Order, UndoId},
+    },
+    weave::Strategy,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Abort,
+    Partial1,
+    Partial2,
+    Force,
+}
+
+pub struct Revert {
+    pub author: AgentName,
+    pub paths: Vec<OsString>,
+    pub mode: Mode,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    /// Leave the author's sub-agents out.
+    pub only: bool,
+    pub dry_run: bool,
+    pub expect: Option<String>,
+    pub include_uncertain: bool,
+}
+
+impl Mode {
+    fn takes(self, file: &FilePlan, is_any_conflict: bool) -> bool {
+        file.changes_something()
+            && match self {
+                Mode::Abort => !is_any_conflict,
+                Mode::Partial1 => file.conflicts.is_empty(),
+                Mode::Partial2 | Mode::Force => true,
+            }
+    }
+}
+
+/// The same files, changed in the same way, give the same id.
+fn plan_id(files: &[&FilePlan]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for write in files.iter().flat_map(|file| file.writes()) {
+        for part in [
+            write.path.as_bytes().to_vec(),
+            write.before.map(|version| version.to_bytes()).unwrap_or_default(),
+            write.after.map(|version| version.to_bytes()).unwrap_or_default(),
+        ] {
+            hasher.update(&part.len().to_le_bytes()).update(&part);
+        }
+    }
+    format!("plan-{}", &hasher.finalize().to_hex()[..12])
+}
+
+impl Operation for Revert {
+    type Reply = Reverted;
+
+    fn run(&mut self, call: &mut Call) -> Result<Reverted> {
+        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
+            return Err(Error::invalid(
+                "since is later than until",
+                "Swap them: `since 2h, until 1h` is the hour before last.",
+            ));
+        }
+        let subject = Subject {
+            agent: self.author.clone(),
+            only: self.only,
+            since: self.since,
+            until: self.until,
+            include_uncertain: self.include_uncertain,
+        };
+        let scope = patterns::resolve_all(call, &self.paths)?;
+        let strategy = if self.mode == Mode::Force { Strategy::Force } else { Strategy::Skip };
+        let plan = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &scope, strategy)?;
+        let conflicts: Vec<Conflict> = plan.files.iter().flat_map(|file| file.conflicts.clone()).collect();
+        let (files, skipped): (Vec<&FilePlan>, Vec<&FilePlan>) =
+            plan.files.iter().partition(|file| self.mode.takes(file, !conflicts.is_empty()));
+        let plan_id = plan_id(&files);
+        if let Some(expected) = self.expect.as_ref().filter(|expected| **expected != plan_id) {
+            let message = format!("the plan is now {plan_id}, not {}, so nothing was changed", text::quote(expected));
+            return Err(Error::new(
+                Code::Changed,
+                message,
+                "The files or the arguments differ from the dry run's. Do the dry run again.",
+            ));
+        }
+        let mut reply = Reverted {
+            applied: false,
+            dry_run: self.dry_run,
+            author: self.author.clone(),
+            mode: self.mode,
+            plan_id,
+            revert_id: None,
+            files: files
+                .iter()
+                .map(|file| {
+                    FileChange::of(
+                        file.path(),
+                        file.final_path(),
+                        file.before.as_ref(),
+                        file.after.as_ref(),
+                        self.dry_run,
+                    )
+                })
+                .collect(),
+            skipped: skipped.iter().map(|file| file.path().clone()).collect(),
+            options: if conflicts.is_empty() || self.mode == Mode::Force {
+                Vec::new()
+            } else {
+                reply::options(&plan.files)
+            },
+            conflicts,
+            held: Vec::new(),
+            warnings: plan.warnings.iter().cloned().chain(dangling::warnings(call.project.repo()?, &files)?).collect(),
+            uncertain: plan.uncertain.clone(),
+            verify: reply::VERIFY,
+            check_passed: None,
+        };
+        let losers: BTreeSet<&AgentName> = files.iter().flat_map(|file| &file.losers).collect();
+        if !losers.is_empty() {
+            reply.warnings.push(format!("Forcing also removes lines of {}, who will be told.", text::list(&losers)));
+        }
+        let paths = |files: &mut dyn Iterator<Item = &FilePlan>| {
+            files.flat_map(|file| file.writes()).map(|write| write.path).collect::<Vec<RepoPath>>()
+        };
+        if self.dry_run || files.is_empty() {
+            reply.held = hold::in_the_way(call, &paths(&mut plan.files.iter()))?;
+            return Ok(reply);
+        }
+        let (written, summary) = (paths(&mut files.iter().copied()), format!("revert of {}", self.author));
+        // A held file refuses the whole revert, even one that this mode would leave.
+        reply.held = hold::in_the_way(call, &paths(&mut skipped.iter().copied()))?;
+        let outcome = if reply.held.is_empty() {
+            hold::during(call, &written, &summary, || apply(call, &summary, &files))?
+        } else {
+            Err(reply.held.clone())
+        };
+        match outcome {
+            Ok(id) => {
+                (reply.applied, reply.revert_id) = (true, Some(id));
+                if let Err(error) = self.announce(call, id, &written, &files) {
+                    reply.warnings.push(format!("The other agents could not be told: {}", error.message));
+                }
+            }
+            Err(held) => reply.held = held,
+        }
+        Ok(reply)
+    }
+}
+
+fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<UndoId> {
+    let repo = call.project.repo()?;
+    let author = Book::open(repo, |book| Authors::enrol(book.tx, &call.agent.lineage()))?;
+    let contents = files.iter().filter_map(|file| file.after.clone()).collect();
+    journal::apply(
+        repo,
+        &Order {
+            kind: "revert",
+            author,
+            summary: summary.to_owned(),
+            undoes: None,
+            files: files.iter().flat_map(|file| file.writes()).collect(),
+            contents,
+        },
+    )
+}
+
+impl Revert {
+    fn announce(&self, call: &Call, id: UndoId, written: &[RepoPath], files: &[&FilePlan]) -> Result<()> {
+        let (me, author) = (&call.agent.name, &self.author);
+        call.project.store()?.write(|tx| {
+            let tell = |agent: &AgentName, text: String| if agent == me { Ok(()) } else { agents::enrol_absent(tx, agent).and_then(|()| notices::notify(tx, agent, Topic::Lines, &text)) };
+            tell(author, format!("{me} reverted your work in {} ({id}). Read those files again before you edit.", text::list(written)))?;
+            for loser in files.iter().flat_map(|file| &file.losers).collect::<BTreeSet<_>>() {
+                let lost_in = text::list(files.iter().filter(|file| file.losers.contains(loser)).map(|file| file.path()));
+                tell(loser, format!("{me} forced a revert of {author}, which also removed lines of yours in {lost_in}. `tagout restore {id}` undoes it."))?;
+            }
+            heads_up::leave(tx, me, written, &format!("{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits."))?;
+            activity::log(tx, me, "reverted", &format!("reverted {author} in {} ({id})", text::list(written)))
+        })
+    }
+}

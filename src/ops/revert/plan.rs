@@ -1,0 +1,216 @@
+//! Planning a revert. The plan is a value: nothing is written until it is applied.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+
+use super::{Conflict, subject::Subject};
+use crate::{
+    base::{AgentName, Error, RepoPath, Result, text},
+    context::patterns,
+    git::Repo,
+    ledger::{Book, Content, Credits, Detail, Head, Undoing, disk, disk::Stat, journal::Rewritten},
+    pattern::Pattern,
+    weave,
+    weave::{ClashKind, EditId, Strategy},
+};
+
+pub struct Plan {
+    pub files: Vec<FilePlan>,
+    pub warnings: Vec<String>,
+    /// Files with uncertain edits that were left out.
+    pub uncertain: Vec<RepoPath>,
+}
+
+pub struct FilePlan {
+    head: Head,
+    /// Where the file goes, if a rename is undone.
+    pub moves_to: Option<(RepoPath, Option<EditId>)>,
+    pub before: Option<Content>,
+    pub after: Option<Content>,
+    undoing: Undoing,
+    pub conflicts: Vec<Conflict>,
+    /// The other agents whose lines forcing removes. The human stands for hand edits.
+    pub losers: BTreeSet<AgentName>,
+}
+
+impl FilePlan {
+    pub fn path(&self) -> &RepoPath {
+        &self.head.path
+    }
+
+    pub fn final_path(&self) -> &RepoPath {
+        self.moves_to.as_ref().map_or(self.path(), |(to, _)| to)
+    }
+
+    pub fn changes_something(&self) -> bool {
+        let version = |content: &Option<Content>| content.as_ref().map(|content| content.version);
+        self.moves_to.is_some() || version(&self.before) != version(&self.after)
+    }
+
+    /// A rename is two writes.
+    pub fn writes(&self) -> Vec<Rewritten> {
+        let (head, after) = (&self.head, self.after.as_ref().map(|content| content.version));
+        let detail = Detail { undoes: Some(self.undoing.clone()), ..Detail::default() };
+        let here = Rewritten {
+            path: head.path.clone(),
+            edit_before: Some(head.edit),
+            before: head.version,
+            after,
+            parent: Some(head.edit),
+            detail,
+        };
+        let Some((to, edit_before)) = self.moves_to.clone() else { return vec![here] };
+        let left = Rewritten {
+            after: None,
+            detail: Detail { moved_to: Some((&to).into()), ..Detail::default() },
+            ..here.clone()
+        };
+        let detail = Detail { moved_from: Some((&head.path).into()), ..here.detail };
+        vec![Rewritten { path: to, edit_before, before: None, detail, ..here }, left]
+    }
+}
+
+struct Planner<'a> {
+    book: &'a Book<'a>,
+    credits: Credits<'a>,
+    chosen: BTreeSet<EditId>,
+    strategy: Strategy,
+    warnings: Vec<String>,
+}
+
+/// `paths` come from [`Subject::scan`]. Planning itself appends no edit and sends no mail.
+pub fn make(
+    repo: &Repo,
+    subject: &Subject,
+    mut paths: BTreeSet<RepoPath>,
+    scope: &[Pattern],
+    strategy: Strategy,
+) -> Result<Plan> {
+    paths.retain(|path| scope.is_empty() || scope.iter().any(|pattern| pattern.matches(path, repo.case)));
+    Book::open(repo, |book| {
+        let credits = Credits::new(book)?;
+        let (chosen, left_out): (Vec<_>, Vec<_>) =
+            subject.edits(book)?.into_iter().partition(|edit| subject.include_uncertain || !edit.credit.is_uncertain());
+        let pruned = subject
+            .authors(&credits.authors)
+            .into_iter()
+            .filter_map(|author| credits.authors.get(author)?.pruned)
+            .filter(|(_, until)| subject.since.is_none_or(|since| since <= *until));
+        let warnings = pruned
+            .map(|(count, until)| {
+                format!(
+                    "This is incomplete: gc has dropped {} of {} up to {until}, whose lines stay.",
+                    text::count(count, "edit"),
+                    subject.agent
+                )
+            })
+            .collect();
+        let mut planner =
+            Planner { book, credits, chosen: chosen.iter().map(|edit| edit.id).collect(), strategy, warnings };
+        let (mut files, mut uncertain) = (Vec::new(), Vec::new());
+        for path in paths {
+            let Some(head) = book.head(&path)? else { continue };
+            let weave = book.weave(head.edit)?;
+            let marks = weave.edits();
+            uncertain.extend(left_out.iter().any(|edit| marks.contains(&edit.id)).then_some(path));
+            let edits: Vec<EditId> = marks.intersection(&planner.chosen).copied().collect();
+            if !edits.is_empty() {
+                let file = planner.file(head, &weave, edits, &files)?;
+                files.extend((file.changes_something() || !file.conflicts.is_empty()).then_some(file));
+            }
+        }
+        planner.warnings.extend(files.is_empty().then(|| patterns::missing(book.repo, scope)).into_iter().flatten());
+        Ok(Plan { files, warnings: planner.warnings, uncertain })
+    })
+}
+
+impl Planner<'_> {
+    fn file(&mut self, head: Head, weave: &weave::Weave, edits: Vec<EditId>, earlier: &[FilePlan]) -> Result<FilePlan> {
+        let (book, path) = (self.book, head.path.clone());
+        let chosen = |edit: EditId| edits.binary_search(&edit).is_ok();
+        let mut undone = weave.undo(&chosen, self.strategy, EditId::MAX);
+        let before = head.version.map(|version| book.load(version)).transpose()?;
+        let mut after =
+            undone.weave.render().map(|woven| book.unweave(woven, undone.weave.mode(), None)).transpose()?;
+        let shown = |text: &[u8]| {
+            if text.first() == Some(&weave::OPAQUE) {
+                "(the whole file)".to_owned()
+            } else {
+                text::shorten(&text.to_str_lossy(), 1000)
+            }
+        };
+        let mut conflicts = Vec::new();
+        for clash in &undone.clashes {
+            let agent = self.credits.likely(clash.by)?;
+            conflicts.push(Conflict {
+                path: path.clone(),
+                line: clash.line,
+                kind: clash.kind,
+                agent,
+                reverted_text: shown(&clash.reverted_text),
+                other_text: shown(&clash.other_text),
+            });
+        }
+        for &(line, edit) in &undone.superseded {
+            let who = self.credits.likely(edit)?.map_or("a hand edit".to_owned(), |agent| agent.to_string());
+            self.warnings
+                .push(format!("{path}:{line}: {who} has rewritten or deleted part of this work, and that stands."));
+        }
+        let markers = |content: &Option<Content>| {
+            let lines = content.iter().flat_map(|content| content.bytes.lines());
+            lines.filter(|line| line.starts_with(b"<") && weave::is_conflict_marker(line)).count()
+        };
+        if markers(&after) > markers(&before) {
+            self.warnings.push(format!("{path} gets git's conflict markers back: this work had resolved a merge."));
+        }
+        let mut losers = BTreeSet::new();
+        for &edit in &undone.forced {
+            losers.insert(self.credits.likely(edit)?.unwrap_or_else(AgentName::human));
+        }
+        if weave.exists() && undone.weave.exists() && weave.created_by().is_some_and(chosen) && conflicts.is_empty() {
+            self.warnings.push(format!("{path} stays, because it has others' lines."));
+        }
+
+        let whole_file = |kind: ClashKind, other: String| Conflict {
+            path: path.clone(),
+            line: 1,
+            kind,
+            agent: None,
+            reverted_text: "(the whole file)".into(),
+            other_text: other,
+        };
+        let taken = |at: &RepoPath| {
+            Ok::<_, Error>(
+                Stat::of(book.repo, at)?.exists()
+                    || disk::obstacle(book.repo, at).is_some()
+                    || earlier.iter().any(|file| file.after.is_some() && file.final_path() == at),
+            )
+        };
+        let mut moves_to = None;
+        match undone.weave.undo_renames(&chosen).filter(|to| *to != path && after.is_some() && before.is_some()) {
+            Some(to) if taken(&to)? => conflicts.push(whole_file(ClashKind::PathTaken, format!("{to} exists again"))),
+            Some(to) => moves_to = Some((to.clone(), book.head(&to)?.map(|head| head.edit))),
+            None => {}
+        }
+        if before.iter().chain(&after).any(|content| !content.version.is_stored()) {
+            self.warnings.push(format!("{path} is not revertible: it is or was over 128 MiB, and was not stored."));
+            (after, moves_to) = (before.clone(), None);
+        } else if before.is_some() && after.is_none() && book.repo.has_other_spelling(&path)? {
+            conflicts.push(whole_file(ClashKind::PathTaken, "git has this file under another letter case".into()));
+            after = before.clone();
+        } else if before.is_none() && after.is_some() && taken(&path)? {
+            conflicts.push(whole_file(ClashKind::PathTaken, "a folder, a link or another file is in its place".into()));
+            after = None;
+        }
+        Ok(FilePlan {
+            head,
+            moves_to,
+            before,
+            after,
+            undoing: Undoing { edits, strategy: self.strategy },
+            conflicts,
+            losers,
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! What a revert reports.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Mode, plan::FilePlan};
+use crate::{
+    base::{AgentName, RepoPath, text},
+    context::Reply,
+    coord::ConflictView,
+    ledger::UndoId,
+    ops::patch::FileChange,
+    weave::ClashKind,
+};
+
+pub const VERIFY: &str = "Build and run the tests: lines that remain may rely on what was taken out.";
+const SHOWN: usize = 30;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Reverted {
+    pub applied: bool,
+    pub dry_run: bool,
+    pub author: AgentName,
+    pub mode: Mode,
+    /// Pass it as `expect` to apply exactly this.
+    pub plan_id: String,
+    /// Pass it to restore to undo the revert.
+    pub revert_id: Option<UndoId>,
+    /// What this mode changes.
+    pub files: Vec<FileChange>,
+    /// Files with the author's work that this mode leaves as they are.
+    pub skipped: Vec<RepoPath>,
+    pub conflicts: Vec<Conflict>,
+    /// Other agents' leases on the files. Any of them refuses the revert.
+    pub held: Vec<ConflictView>,
+    pub warnings: Vec<String>,
+    /// Files with edits that may be the author's, which were left.
+    pub uncertain: Vec<RepoPath>,
+    /// What each mode would do about the conflicts.
+    pub options: Vec<Choice>,
+    pub verify: &'static str,
+    /// With `--check`. After a failed check the revert has been undone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check_passed: Option<bool>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Conflict {
+    pub path: RepoPath,
+    pub line: usize,
+    pub kind: ClashKind,
+    /// Whose work is in the way. Null for hand edits.
+    pub agent: Option<AgentName>,
+    pub reverted_text: String,
+    pub other_text: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Choice {
+    pub mode: Mode,
+    pub effect: String,
+}
+
+pub fn options(files: &[FilePlan]) -> Vec<Choice> {
+    let count = |mode: Mode| text::count(files.iter().filter(|file| mode.takes(file, true)).count(), "file");
+    let effects = [
+        (Mode::Abort, "change nothing".to_owned()),
+        (Mode::Partial1, format!("revert only the files without a conflict ({})", count(Mode::Partial1))),
+        (Mode::Partial2, format!("also revert the clean hunks of the others ({})", count(Mode::Partial2))),
+        (
+            Mode::Force,
+            "also take each conflict back to its text before this agent, removing others' lines there".to_owned(),
+        ),
+    ];
+    effects.into_iter().map(|(mode, effect)| Choice { mode, effect }).collect()
+}
+
+impl Reply for Reverted {
+    fn is_refusal(&self) -> bool {
+        !self.held.is_empty() || self.check_passed == Some(false) || self.files.is_empty() && !self.conflicts.is_empty()
+    }
+}
+
+fn word(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+impl fmt::Display for Reverted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (author, files) = (&self.author, text::count(self.files.len(), "file"));
+        match self.revert_id {
+            Some(_) => writeln!(f, "Reverted {author} in {files}:")?,
+            None if self.check_passed.is_some() => {
+                writeln!(f, "The check failed, so this revert of {author} was undone:")?
+            }
+            None if !self.held.is_empty() => writeln!(
+                f,
+                "Refused, and nothing was changed: files that this revert would change are held, and may be in use."
+            )?,
+            None if self.is_refusal() => writeln!(
+                f,
+                "Nothing was changed: reverting {author} has {}.",
+                text::count(self.conflicts.len(), "conflict")
+            )?,
+            None if self.files.is_empty() => {
+                writeln!(f, "Nothing to revert: this worktree has no such work of {author}.")?
+            }
+            None => writeln!(f, "Would revert {author} in {files}:")?,
+        }
+        if self.held.is_empty() || self.dry_run {
+            FileChange::write_all(f, &self.files)?;
+        }
+        if !self.held.is_empty() {
+            self.held.iter().take(SHOWN).try_for_each(|held| writeln!(f, "  {held}"))?;
+            writeln!(
+                f,
+                "Wait for the holder's turn to end, or ask with `tagout negotiate`. The human can stop the holder, then run `tagout release --force ID`."
+            )?;
+        }
+        for Conflict { path, line, kind, agent, reverted_text, other_text } in self.conflicts.iter().take(SHOWN) {
+            let other = agent.as_ref().map_or("hand edit".to_owned(), ToString::to_string);
+            writeln!(
+                f,
+                "Conflict ({}) at {path}:{line}\n  {author}: {}\n  {other}: {}",
+                word(kind),
+                text::one_line(reverted_text.trim()),
+                text::one_line(other_text.trim())
+            )?;
+        }
+        if self.conflicts.len() > SHOWN {
+            writeln!(f, "and {} more conflicts.", self.conflicts.len() - SHOWN)?;
+        }
+        if self.applied && !self.skipped.is_empty() {
+            writeln!(f, "Left as they were: {}.", text::list(&self.skipped))?;
+        }
+        let options = self
+            .options
+            .iter()
+            .filter(|choice| !self.applied && choice.mode != self.mode && choice.mode != Mode::Abort);
+        options.into_iter().try_for_each(|choice| writeln!(f, "--mode {}: {}", word(choice.mode), choice.effect))?;
+        self.warnings.iter().take(SHOWN).try_for_each(|warning| writeln!(f, "Warning: {warning}"))?;
+        if !self.uncertain.is_empty() {
+            writeln!(
+                f,
+                "Edits in {} may be {author}'s, and were left. --include-uncertain takes them too.",
+                text::list(&self.uncertain)
+            )?;
+        }
+        match self.revert_id {
+            Some(id) => writeln!(f, "{}\nTo undo this: `tagout restore {id}` (MCP: restore_files).", self.verify),
+            None if self.dry_run && !self.files.is_empty() && self.held.is_empty() => writeln!(
+                f,
+                "To apply exactly this, run it again with `--expect {}` in place of `--dry-run`.",
+                self.plan_id
+            ),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! `status`: who is here, what they hold and wait for, and what they have not committed.
+
+mod render;
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{
+        AgentName, Result, Time,
+        page::{Cut, Page},
+        time,
+    },
+    context::{Call, Operation, Reply},
+    coord::{Agent, Desk, LeaseView, Message, ThreadId, agents, asks, messages, waiters},
+    credit::uncommitted,
+    pattern::Pattern,
+};
+
+const HUMAN_MAIL: usize = 20;
+
+pub struct Status {
+    /// Of the agents.
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Overview {
+    pub you: AgentName,
+    pub now: Time,
+    /// The live ones, and those that ended and still hold a lease or have uncommitted lines.
+    pub agents: Vec<AgentView>,
+    pub threads: Vec<ThreadView>,
+    /// The human's unread mail, oldest first. Showing it here does not mark it as read.
+    pub human_mail: Vec<Message>,
+    /// How much there is in all.
+    pub human_unread: usize,
+    #[serde(flatten)]
+    pub cut: Cut,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentView {
+    pub name: AgentName,
+    pub parent: Option<AgentName>,
+    pub client: Option<String>,
+    pub task: Option<String>,
+    pub live: bool,
+    pub last_active_at: Time,
+    pub idle_seconds: u64,
+    pub holds: Vec<LeaseView>,
+    pub waits_for: Vec<WaitView>,
+    pub unread_mail: usize,
+    /// In this worktree. The human's are all that no agent is credited with.
+    pub uncommitted: Uncommitted,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct WaitView {
+    pub targets: Vec<String>,
+    pub reason: String,
+    /// The holders in its way.
+    pub on: Vec<AgentName>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, JsonSchema)]
+pub struct Uncommitted {
+    pub files: usize,
+    pub added: usize,
+    pub removed: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ThreadView {
+    pub thread_id: ThreadId,
+    pub requester: AgentName,
+    pub holder: AgentName,
+    pub pattern: String,
+    pub reason: String,
+    pub urgent: bool,
+    /// The holder has seen the request.
+    pub delivered: bool,
+    pub eta_at: Option<Time>,
+    pub escalation_opens_at: Time,
+}
+
+impl Reply for Overview {}
+
+impl Operation for Status {
+    type Reply = Overview;
+
+    fn run(&mut self, call: &mut Call) -> Result<Overview> {
+        let mut work: BTreeMap<AgentName, Uncommitted> = BTreeMap::new();
+        for share in uncommitted::shares(&call.project, &[Pattern::everything()])? {
+            let sum = work.entry(share.agent.unwrap_or_else(AgentName::human)).or_default();
+            *sum = Uncommitted {
+                files: sum.files + 1,
+                added: sum.added + share.added,
+                removed: sum.removed + share.removed,
+            };
+        }
+        call.at_desk(|desk| {
+            let tx = desk.tx;
+            let (agents, cut) = self.page.of(agents(desk, &work)?)?;
+            let human = AgentName::human();
+            let (mut human_mail, human_unread) =
+                (messages::unread(tx, &human, HUMAN_MAIL)?, messages::count_unread(tx, &human)?);
+            if call.agent.is_human() {
+                // It is in front of the human now, and need not ride on this reply as well.
+                let mut new =
+                    human_mail.iter_mut().filter(|message| message.from.is_some() && message.delivered_at.is_none());
+                new.try_for_each(|message| messages::mark_delivered(tx, message, true))?;
+            }
+            Ok(Overview {
+                you: call.agent.name.clone(),
+                now: tx.now,
+                agents,
+                threads: threads(desk)?,
+                human_mail,
+                human_unread,
+                cut,
+            })
+        })
+    }
+}
+
+fn agents(desk: &Desk, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<AgentView>> {
+    let tx = desk.tx;
+    let mut holds: BTreeMap<AgentName, Vec<LeaseView>> = BTreeMap::new();
+    for lease in desk.views(&desk.all_in_force()?) {
+        holds.entry(lease.agent.clone()).or_default().push(lease);
+    }
+    let mut listed: Vec<Agent> = agents::live(tx)?;
+    let mut waits: BTreeMap<AgentName, Vec<WaitView>> = BTreeMap::new();
+    for waiter in waiters::all(tx)? {
+        let live = listed.iter().find(|agent| agent.name == waiter.agent).cloned();
+        let conflicts = desk.conflicts(&live.map_or_else(|| agents::get(tx, &waiter.agent), Ok)?, &waiter.claim)?;
+        let mut on: Vec<AgentName> =
+            conflicts.into_iter().filter(|conflict| conflict.binds).map(|conflict| conflict.lease.agent).collect();
+        on.sort();
+        on.dedup();
+        let targets = waiter.claim.targets.iter().map(ToString::to_string).collect();
+        waits.entry(waiter.agent).or_default().push(WaitView { targets, reason: waiter.claim.reason, on });
+    }
+    listed.retain(|agent| !agent.is_human());
+    for name in holds.keys().chain(waits.keys()).chain(work.keys()) {
+        if listed.iter().all(|agent| agent.name != *name) {
+            // The ledger may name an agent that a new store never met.
+            agents::enrol_absent(tx, name)?;
+            listed.push(agents::get(tx, name)?);
+        }
+    }
+    let unread = messages::unread_counts(tx)?;
+    let view = |agent: Agent| AgentView {
+        live: agent.is_live(tx.now),
+        idle_seconds: time::whole_seconds(tx.now.since(agent.seen_at)),
+        holds: holds.remove(&agent.name).unwrap_or_default(),
+        waits_for: waits.remove(&agent.name).unwrap_or_default(),
+        unread_mail: unread.get(&agent.name).copied().unwrap_or(0),
+        uncommitted: work.get(&agent.name).copied().unwrap_or_default(),
+        last_active_at: agent.seen_at,
+        parent: agent.ancestors.into_iter().next(),
+        name: agent.name,
+        client: agent.client,
+        task: agent.task,
+    };
+    Ok(listed.into_iter().map(view).collect())
+}
+
+fn threads(desk: &Desk) -> Result<Vec<ThreadView>> {
+    let view = |ask: asks::Ask| {
+        Ok(ThreadView {
+            delivered: asks::is_delivered(desk.tx, &ask)?,
+            thread_id: ask.thread,
+            requester: ask.requester,
+            holder: ask.holder,
+            pattern: ask.pattern.to_string(),
+            reason: ask.reason,
+            urgent: ask.urgent,
+            eta_at: ask.eta_at,
+            escalation_opens_at: ask.escalates_at,
+        })
+    };
+    asks::open(desk.tx)?.into_iter().map(view).collect()
+}

@@ -1,0 +1,63 @@
+//! An operation with its type erased, so that one function can run any.
+
+use super::Answer;
+use crate::{
+    base::Result,
+    context::{Call, Operation, Wait},
+};
+
+/// An operation of any type, with its latest reply.
+pub struct Job {
+    pub(super) steps: Box<dyn Steps>,
+    pub(super) carries_mail: bool,
+    pub(super) only_reads: bool,
+}
+
+impl Job {
+    /// For a caller that may not be the agent whose name it runs under.
+    pub fn without_mail(self) -> Job {
+        Job { carries_mail: false, ..self }
+    }
+
+    /// It changes nothing, so a server need not make it queue behind the jobs that do.
+    pub fn only_reading(self) -> Job {
+        Job { only_reads: true, ..self }
+    }
+}
+
+impl<O: Operation> From<O> for Job {
+    fn from(operation: O) -> Job {
+        Job { steps: Box::new(Running { operation, reply: None }), carries_mail: O::CARRIES_MAIL, only_reads: false }
+    }
+}
+
+pub(super) trait Steps: Send {
+    fn needs_repository(&self) -> bool;
+    fn step(&mut self, call: &mut Call) -> Result<Option<Wait>>;
+    fn answer(&self) -> Result<Answer>;
+    fn abandon(&mut self, call: &Call) -> Result<()>;
+}
+
+struct Running<O: Operation> {
+    operation: O,
+    reply: Option<O::Reply>,
+}
+
+impl<O: Operation> Steps for Running<O> {
+    fn needs_repository(&self) -> bool {
+        O::NEEDS_REPOSITORY
+    }
+
+    fn step(&mut self, call: &mut Call) -> Result<Option<Wait>> {
+        let reply = self.reply.insert(self.operation.run(call)?);
+        self.operation.wait(call, reply)
+    }
+
+    fn answer(&self) -> Result<Answer> {
+        Answer::of(self.reply.as_ref().expect("a job is answered after a step"))
+    }
+
+    fn abandon(&mut self, call: &Call) -> Result<()> {
+        self.reply.as_ref().map_or(Ok(()), |reply| self.operation.abandon(call, reply))
+    }
+}

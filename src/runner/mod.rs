@@ -1,0 +1,76 @@
+//! What every entry point does with a request: find the project and the agent, run one operation,
+//! wait if it asks to, and add the agent's mail to the reply.
+//!
+//! This layer knows neither the entry points nor what any one operation means.
+
+mod answer;
+mod foresight;
+mod job;
+mod run_command;
+mod server;
+
+use std::path::{Path, PathBuf};
+
+pub use answer::Answer;
+pub use job::Job;
+pub use run_command::{Ran, Run};
+pub use server::perform_async;
+
+use crate::{
+    base::{IoContext, Result},
+    context::{Call, Origin, Project, Vigil},
+    identity, ops,
+    ops::{locks, mail, mail::Delivery},
+};
+
+pub fn perform(origin: Origin, mut job: Job) -> Result<Answer> {
+    let mut call = open_call(origin, job.steps.needs_repository())?;
+    Vigil::see_through(|| job.steps.step(&mut call))?;
+    conclude(&call, &job)
+}
+
+pub fn open_call(origin: Origin, needs_repository: bool) -> Result<Call> {
+    let folder = origin.folder.canonicalize().context("enter", &origin.folder)?;
+    let project = Project::open(&folder)?;
+    if needs_repository {
+        project.repo()?;
+    }
+    open_call_in(project, folder, origin)
+}
+
+pub fn open_call_in(mut project: Project, folder: PathBuf, origin: Origin) -> Result<Call> {
+    ops::finish_interrupted(&project)?;
+    let identity::Resolved { agent, process, folder: works_in } = identity::resolve_fully(&project, &origin)?;
+    if let Some(other) = works_in.and_then(|folder| other_worktree(&project, &folder)) {
+        project = other;
+        ops::finish_interrupted(&project)?;
+    }
+    let folder = match project.repo() {
+        Ok(repo) if !origin.reads_paths_from_folder() => repo.root.clone(),
+        _ => folder,
+    };
+    Ok(Call { project, agent, folder, process, origin })
+}
+
+/// A sub-agent may work in another worktree than the MCP server that it shares with its parent.
+fn other_worktree(project: &Project, folder: &Path) -> Option<Project> {
+    let own = project.repo().ok().filter(|own| own.root != folder)?;
+    let other = Project::open(folder).ok()?;
+    other.repo().is_ok_and(|repo| repo.common_dir == own.common_dir && repo.root != own.root).then_some(other)
+}
+
+fn conclude(call: &Call, job: &Job) -> Result<Answer> {
+    let mut answer = job.steps.answer()?;
+    answer.warnings = call.project.settings.warnings.clone();
+    // The operation is done, and must not be reported as failed because its mail was.
+    match collect_mail(call, job) {
+        Ok(mail) => answer.mail = mail,
+        Err(error) => tracing::warn!("mail was not delivered: {}", error.message),
+    }
+    Ok(answer)
+}
+
+fn collect_mail(call: &Call, job: &Job) -> Result<Delivery> {
+    locks::attend(call)?;
+    if job.carries_mail { mail::deliver(call) } else { Ok(Delivery::default()) }
+}

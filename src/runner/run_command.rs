@@ -1,0 +1,247 @@
+//! `run`: a command that holds locks for as long as it runs, and is credited with its changes.
+
+use std::{ffi::OsString, io, process::Command, time::Duration};
+
+use super::foresight;
+use crate::{
+    base::{Error, Result, Time, env, id, text},
+    context::{Call, Operation},
+    coord::{Claim, Ending, Lease, leases},
+    credit::capture,
+    ops::locks::{
+        attend,
+        launches::{Launch, MARK},
+        lock,
+        lock::{Lock, Locked, Request},
+        names::Scope,
+        survey::Survey,
+    },
+    process::{Process, child::Child},
+    store::Tx,
+};
+
+/// How often to look at the clock. A sleep would not count the time that the machine is suspended.
+const TICK: Duration = Duration::from_millis(200);
+/// How often to see that the locks have not been taken away.
+const CHECK: Duration = Duration::from_secs(2);
+
+pub struct Run {
+    /// It may name no lock.
+    pub lock: Lock,
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+}
+
+pub enum Ran {
+    /// The command was not started.
+    Refused(Box<Locked>),
+    /// With the exit code that a shell would give.
+    NotStarted(Error, u8),
+    Exited(u8),
+}
+
+/// The locks of a run.
+struct Holding {
+    request: Request,
+    locked: Locked,
+    /// File reservations that the agent had before, and keeps afterwards.
+    borrowed: Vec<Lease>,
+    renewed_at: Time,
+    checked_at: Time,
+    /// The user knows that they are lost.
+    is_lost: bool,
+}
+
+impl Run {
+    /// `say` shows a line to the user. Once the command has started nothing is an error: its exit
+    /// code is the answer.
+    pub fn execute(mut self, call: &mut Call, say: &dyn Fn(&str)) -> Result<Ran> {
+        let run = env::text(MARK).map_or_else(id::random, |outer| format!("{outer}/{}", id::random()));
+        let mut holding = None;
+        if !self.lock.names.is_empty() {
+            let held = self.acquire(call, &run, say)?;
+            if !held.locked.granted {
+                return Ok(Ran::Refused(Box::new(held.locked)));
+            }
+            holding = Some(held);
+        }
+        let ran = self.see_through(call, &run, holding.as_mut(), say);
+        if holding.as_ref().is_some_and(|holding| !holding.is_lost && holding.stands(call).is_ok_and(|stands| !stands))
+        {
+            say("the command ended without its locks: they were released or taken while it ran");
+        }
+        if let Some(Err(error)) = holding.map(|holding| holding.release(call)) {
+            say(&format!("the locks come free as this process ends: {}", error.message));
+        }
+        ran
+    }
+
+    fn acquire(&mut self, call: &mut Call, run: &str, say: &dyn Fn(&str)) -> Result<Holding> {
+        if self.lock.reason.is_empty() {
+            // Not the arguments, which every project on the host would see, secrets and all.
+            self.lock.reason = format!("running {}", text::shorten(&self.program.to_string_lossy(), 200));
+        }
+        let mut request = Request::of(call, &self.lock, Some(run))?;
+        request.claim.process = Process::current();
+        self.lock.request = Some(request.clone());
+        let mut locked = self.lock.run(call)?;
+        if !locked.granted && !self.lock.wait.is_zero() {
+            let holders = locked.refusal.conflicts.iter().map(ToString::to_string);
+            let ahead = Some(locked.refusal.queued_ahead.len()).filter(|count| *count > 0);
+            let ahead = ahead.map(|count| format!("{count} ahead in the queue"));
+            say(&format!("waiting: {}", text::list(holders.chain(ahead))));
+            locked = call.run(&mut self.lock)?;
+            if !locked.granted {
+                // The place is this run's alone, and the run is over.
+                self.lock.abandon(call, &locked)?;
+                (locked.refusal.queue_position, locked.refusal.wake_token) = (None, None);
+            }
+        }
+        request.claim.targets = locked.leases.iter().map(|lease| lease.target.clone()).collect();
+        let mut borrowed = lock::reservations(&locked.leases);
+        borrowed.retain(|lease| locked.new.iter().all(|new| new.id != lease.id));
+        Ok(Holding { request, locked, borrowed, renewed_at: Time::now(), checked_at: Time::now(), is_lost: false })
+    }
+
+    fn see_through(
+        &self,
+        call: &mut Call,
+        run: &str,
+        mut holding: Option<&mut Holding>,
+        say: &dyn Fn(&str),
+    ) -> Result<Ran> {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments).current_dir(&call.folder).env(MARK, run);
+        if !call.agent.is_human() || call.origin.name.is_some() {
+            command.env("TAGOUT_AGENT", call.agent.name.as_str());
+        }
+        let mut launches = holding.as_ref().map_or_else(Vec::new, |holding| holding.prepare(&mut command, run));
+        launches.iter().try_for_each(Launch::save)?;
+        let warn = |what: &str, outcome: Result<()>| {
+            outcome.unwrap_or_else(|error| say(&format!("{what}: {}", error.message)))
+        };
+        let is_credited = match call.project.repo() {
+            Ok(repo) => {
+                let words = std::iter::once(&self.program).chain(&self.arguments).map(OsString::as_os_str);
+                capture::before_command(call, run, &foresight::of(call, repo, words)).map(|()| true)?
+            }
+            Err(_) => false,
+        };
+        let ran = match Child::start(&mut command) {
+            Err(cause) => self.not_started(&cause),
+            Ok(child) => {
+                for launch in &mut launches {
+                    launch.process = child.process.clone();
+                    warn("the command's process was not recorded", launch.save());
+                }
+                loop {
+                    if let Some(code) = child.wait(TICK) {
+                        break Ran::Exited(code);
+                    }
+                    if let Some(holding) = &mut holding {
+                        warn("the locks were not renewed", holding.renew_if_due(call, say));
+                    }
+                }
+            }
+        };
+        if is_credited {
+            let captured = capture::after_command(call, run);
+            warn(
+                "the command's changes were not credited",
+                captured.map(|it| it.warnings.iter().for_each(|line| say(line))),
+            );
+        }
+        if !launches.is_empty() {
+            warn("the run stays on record", Survey::take().and_then(|survey| survey.forget_finished(Some(run))));
+        }
+        Ok(ran)
+    }
+
+    fn not_started(&self, cause: &io::Error) -> Ran {
+        let code = if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        let message = format!("cannot run {}: {cause}", text::quote(&self.program.to_string_lossy()));
+        Ran::NotStarted(
+            Error::invalid(message, "Give a program and its arguments. For shell syntax, use sh -c '...'."),
+            code,
+        )
+    }
+}
+
+impl Holding {
+    /// Tells the command which lock it got, and returns what to record of the resources among them.
+    fn prepare(&self, command: &mut Command, run: &str) -> Vec<Launch> {
+        let resource = |lease: &Lease| self.request.resources.find(&lease.target.lock()?.name);
+        let resources: Vec<_> = self.locked.leases.iter().filter_map(resource).collect();
+        command.envs(self.locked.locks.first().map(|lock| ("TAGOUT_FENCE", lock.fence.to_string())));
+        if let Some(first) = resources.first() {
+            command.env("TAGOUT_RESOURCE", &first.name).env_remove("TAGOUT_PORT").env_remove("TAGOUT_PROFILE");
+            command.envs(first.port.map(|port| ("TAGOUT_PORT", port.to_string())));
+            command.envs(first.profile.as_ref().map(|profile| ("TAGOUT_PROFILE", profile)));
+        }
+        let launch = |name: &str| Launch {
+            resource: name.to_owned(),
+            run: run.to_owned(),
+            runner: Process::current(),
+            process: None,
+        };
+        resources.iter().map(|resource| launch(&resource.name)).collect()
+    }
+
+    /// A lock that was lost is taken again as soon as it is free: the command is still using it.
+    fn renew_if_due(&mut self, call: &mut Call, say: &dyn Fn(&str)) -> Result<()> {
+        let shortest = self.request.claim.ttl.min(call.agent.ttl.unwrap_or(Duration::MAX));
+        if Time::now().since(self.renewed_at) < shortest / 3 {
+            if Time::now().since(self.checked_at) < CHECK {
+                return Ok(());
+            }
+            self.checked_at = Time::now();
+            if self.stands(call)? {
+                return Ok(());
+            }
+        }
+        self.renewed_at = Time::now();
+        let locked = Lock { request: Some(self.request.clone()), ..Lock::default() }.run(call)?;
+        let was_lost = std::mem::replace(&mut self.is_lost, !locked.granted);
+        if !locked.granted {
+            if !was_lost {
+                say(&format!("the command runs on without its locks: {}", text::list(&locked.refusal.conflicts)));
+            }
+            return Ok(());
+        }
+        if !locked.new.is_empty() {
+            say(&format!(
+                "lost {} for a while, and holds it again",
+                text::list(locked.new.iter().map(|lease| &lease.target))
+            ));
+        }
+        self.locked = locked;
+        Ok(())
+    }
+
+    fn stands(&self, call: &Call) -> Result<bool> {
+        let exists = |tx: &Tx, all: bool, lease: &Lease| Ok(all && leases::find(tx, lease.id)?.is_some());
+        let store = self.request.scope.store(&call.project)?;
+        store.read(|tx| self.locked.leases.iter().try_fold(true, |all, lease| exists(tx, all, lease)))
+    }
+
+    fn release(self, call: &Call) -> Result<()> {
+        let (kept, own): (Vec<Lease>, Vec<Lease>) = self
+            .locked
+            .leases
+            .into_iter()
+            .partition(|lease| self.borrowed.iter().any(|earlier| earlier.id == lease.id));
+        self.request.scope.release(call, &own, |desk, me| {
+            if !kept.is_empty() {
+                // They must not end with this process.
+                let targets = kept.iter().map(|lease| lease.target.clone()).collect();
+                desk.acquire(
+                    me,
+                    &Claim { targets, process: call.process.clone(), ..self.request.claim.clone() },
+                    None,
+                )?;
+            }
+            desk.end(&own, &Ending::Released)
+        })?;
+        if self.request.scope == Scope::Host { attend(call) } else { Ok(()) }
+    }
+}

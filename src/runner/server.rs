@@ -1,0 +1,79 @@
+//! Running a job inside a server, where a sleeping job must hold no thread.
+
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use super::{Answer, Job, conclude, open_call};
+use crate::{
+    base::{Error, Result},
+    context::{Call, Door, Origin, Sleep, Vigil},
+};
+
+// The store has one writer at a time. Jobs queue here, where that costs no thread or connection,
+// and each kind in a lane of its own: one ring wakes every waiter, and must not hold up the rest.
+static READING: Semaphore = Semaphore::const_new(8);
+static WRITING: Semaphore = Semaphore::const_new(8);
+static WOKEN: Semaphore = Semaphore::const_new(2);
+
+/// A job in an async door: it moves to a blocking thread for each step, and holds none asleep.
+struct Errand {
+    job: Job,
+    call: Call,
+    vigil: Vigil,
+    has_waited: bool,
+}
+
+enum Progress {
+    Asleep(Box<Errand>, Sleep),
+    Over(Option<Answer>),
+}
+
+impl Errand {
+    fn advance(mut self: Box<Self>, cancel: &CancellationToken) -> Result<Progress> {
+        let Errand { job, call, vigil, has_waited } = &mut *self;
+        let is_abandoned = || *has_waited && cancel.is_cancelled();
+        let sleep = if is_abandoned() { None } else { vigil.attempt(|| job.steps.step(call))? };
+        let is_remote = matches!(call.origin.door, Door::Http);
+        match sleep {
+            Some(sleep) => {
+                self.has_waited = true;
+                Ok(Progress::Asleep(self, sleep))
+            }
+            // No process's death would ever free what a remote caller was granted unawares.
+            None if is_abandoned() || is_remote && cancel.is_cancelled() => {
+                job.steps.abandon(call).map(|()| Progress::Over(None))
+            }
+            None if cancel.is_cancelled() => Ok(Progress::Over(None)),
+            None => conclude(call, job).map(|answer| Progress::Over(Some(answer))),
+        }
+    }
+}
+
+/// Gives no answer once `cancel` fires. Poll it to its end even then: that is when it cleans up.
+pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) -> Result<Option<Answer>> {
+    let token = cancel.clone();
+    let lane = if job.only_reads { &READING } else { &WRITING };
+    let mut progress = on_blocking_thread(lane, move || {
+        let call = open_call(origin, job.steps.needs_repository())?;
+        Box::new(Errand { job, call, vigil: Vigil::new(), has_waited: false }).advance(&token)
+    })
+    .await?;
+    loop {
+        match progress {
+            Progress::Over(answer) => return Ok(answer),
+            Progress::Asleep(errand, sleep) => {
+                cancel.run_until_cancelled(sleep.bell.rung(sleep.mark, sleep.most)).await;
+                let token = cancel.clone();
+                progress = on_blocking_thread(&WOKEN, move || errand.advance(&token)).await?;
+            }
+        }
+    }
+}
+
+async fn on_blocking_thread<T: Send + 'static>(
+    lane: &Semaphore,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let _turn = lane.acquire().await.map_err(Error::internal)?;
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}

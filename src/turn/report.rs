@@ -1,0 +1,61 @@
+//! Gathering what the steps of one hook have to say.
+
+use crate::{
+    base::{AgentName, Error, Result, text},
+    clients::Decision,
+    context::Call,
+    settings::Mode,
+};
+
+/// Clients cut a hook's context at about 10,000 characters, and mail may take 4,000 of them.
+const BUDGET: usize = 5000;
+
+#[derive(Default)]
+pub struct Report {
+    pub denial: Option<String>,
+    pub notes: Vec<String>,
+    pub caller: Option<AgentName>,
+    faults: Vec<Error>,
+}
+
+impl Report {
+    /// An error becomes a warning.
+    pub fn attempt<T>(&mut self, outcome: Result<T>) -> Option<T> {
+        let is_new = |faults: &[Error], error: &Error| faults.iter().all(|fault| fault.code != error.code);
+        outcome.map_err(|error| self.faults.extend(is_new(&self.faults, &error).then_some(error))).ok()
+    }
+
+    /// Something is in the way of the call. The `mode` setting says what follows from that.
+    pub fn object(&mut self, call: &Call, objection: Option<String>) {
+        match (objection, call.project.settings.mode) {
+            (Some(objection), Mode::Enforce) => {
+                self.denial.get_or_insert(format!("tagout denied this. {objection}"));
+            }
+            (Some(objection), Mode::Warn) => {
+                self.notes.push(format!("Allowed only because the mode is warn. {objection}"))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.denial.is_some()
+    }
+
+    pub fn into_decision(self, mail: String) -> Decision {
+        let shown = |text: &str| text::shorten(text::harmless(text).trim_end(), BUDGET);
+        let notes: String = self.notes.iter().map(|note| format!("tagout: {}\n", note.trim_end())).collect();
+        let context = format!("{}\n{mail}", shown(&notes)).trim().to_owned();
+        let faults: String = self
+            .faults
+            .iter()
+            .map(|fault| format!("tagout is not protecting this step: {}. {}\n", fault.message, fault.hint))
+            .collect();
+        Decision {
+            denial: self.denial.as_deref().map(shown),
+            context: Some(context).filter(|text| !text.is_empty()),
+            warning: Some(shown(&faults)).filter(|text| !text.is_empty()),
+            caller: self.caller,
+        }
+    }
+}

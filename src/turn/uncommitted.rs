@@ -1,0 +1,121 @@
+//! Keeping a git command from destroying or hiding work that is not the caller's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{caution, report::Report, targets, worktrees::Site};
+use crate::{
+    base::{AgentName, RepoPath, Result, text},
+    context::Call,
+    coord::agents,
+    credit::{uncommitted, uncommitted::Share},
+    pattern::Pattern,
+    settings::Mode,
+    shell::{Files, Git, GitAction, Pathspec},
+    store::Tx,
+};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Owner {
+    Live(AgentName),
+    Human,
+    Ended(AgentName),
+}
+
+pub fn protect(site: &mut Site, report: &mut Report, git: &Git) {
+    if site.call.project.settings.mode == Mode::Off {
+        return;
+    }
+    let Some((at_stake, is_lost)) = site.online(|call| at_stake(call, git)) else { return };
+    let (name, harm) = (&git.name, if is_lost { "would discard or hide" } else { "would change the commit under" });
+    let list = |wanted: fn(&Owner) -> bool| -> String {
+        let line = |(owner, paths): (&Owner, &BTreeSet<RepoPath>)| match owner {
+            Owner::Live(agent) | Owner::Ended(agent) => format!("  {agent}: {}\n", text::list(paths)),
+            Owner::Human => format!("  {}\n", text::list(paths)),
+        };
+        at_stake.iter().filter(|(owner, _)| wanted(owner)).take(10).map(line).collect()
+    };
+    let (live, ended) = (list(|owner| matches!(owner, Owner::Live(_))), list(|owner| matches!(owner, Owner::Ended(_))));
+    if !live.is_empty() {
+        let objection = format!(
+            "`git {name}` {harm} the uncommitted work of agents that are still at work:\n{live}\
+             Name only your own files, take back your own lines with `tagout revert {}` (MCP: revert_agent), \
+             use a worktree of your own for another branch, or ask them to commit with `tagout send` (MCP: send_message).",
+            text::shell_word(site.call.agent.name.as_str())
+        );
+        return report.object(&site.call, Some(objection));
+    }
+    // Git carries the rest across a switch, or refuses by itself.
+    if !is_lost {
+        return;
+    }
+    if let Some(paths) = at_stake.get(&Owner::Human)
+        && caution::is_first(site, &format!("git {name}\n{paths:?}"))
+    {
+        let objection = format!(
+            "`git {name}` {harm} uncommitted changes that no agent is known to have made, probably the user's own:\n{}\
+             Leave them out, or ask the user. If they are meant to go, run the command again: \
+             they are saved, and `tagout restore` brings them back.",
+            list(|owner| *owner == Owner::Human)
+        );
+        report.object(&site.call, Some(objection));
+    }
+    if !ended.is_empty() && !report.is_denied() {
+        report.notes.push(format!(
+            "This `git {name}` takes along uncommitted work of agents that have ended:\n{ended}It is saved: see `tagout restore --list`."
+        ));
+    }
+}
+
+/// Others' uncommitted files that the command reaches, and whether their changes go.
+fn at_stake(call: &Call, git: &Git) -> Result<(BTreeMap<Owner, BTreeSet<RepoPath>>, bool)> {
+    let repo = call.project.repo()?;
+    let patterns = |specs: &[Pathspec]| targets::pathspecs(repo, &git.folder, specs);
+    let (files, scope, is_lost) = match &git.action {
+        GitAction::Discard(files, specs) => (*files, patterns(specs), true),
+        GitAction::Switch(Some(name)) if repo.current_branch()?.as_ref() == Some(name) => {
+            (Files::Tracked, Vec::new(), false)
+        }
+        // A name that is neither may be a remote's branch. A tracked file may have been deleted.
+        GitAction::Switch(Some(name))
+            if git.name == "checkout"
+                && repo.resolve_commit(name)?.is_none()
+                && (git.folder.join(name).exists() || repo.tracks(&git.folder, name)?) =>
+        {
+            (Files::Tracked, patterns(&[Pathspec::Path(name.clone())]), true)
+        }
+        _ => (Files::All, vec![Pattern::everything()], false),
+    };
+    let shares = if scope.is_empty() { Vec::new() } else { uncommitted::shares(&call.project, &scope)? };
+    let mut found = call.project.store()?.read(|tx| owners(tx, call, &shares))?;
+    if files != Files::All && !found.is_empty() {
+        let untracked = repo.untracked_paths()?;
+        found.retain(|_, paths| {
+            paths.retain(|path| untracked.contains(path) == (files == Files::Untracked));
+            !paths.is_empty()
+        });
+    }
+    Ok((found, is_lost))
+}
+
+/// The work of a sub-agent that has stopped is in the care of its nearest live ancestor.
+fn owners(tx: &Tx, call: &Call, shares: &[Share]) -> Result<BTreeMap<Owner, BTreeSet<RepoPath>>> {
+    let mut by_author: BTreeMap<Option<&AgentName>, Vec<&RepoPath>> = BTreeMap::new();
+    for share in shares {
+        by_author.entry(share.agent.as_ref().filter(|name| !name.is_human())).or_default().push(&share.path);
+    }
+    let mut found: BTreeMap<Owner, BTreeSet<RepoPath>> = BTreeMap::new();
+    for (author, paths) in by_author {
+        let mut owner = author.cloned().map_or(Owner::Human, Owner::Ended);
+        if let Some(agent) = author.map(|name| agents::find(tx, name)).transpose()?.flatten() {
+            for name in [agent.name].into_iter().chain(agent.ancestors).rev() {
+                if agents::is_live(tx, &name)? {
+                    owner = Owner::Live(name);
+                }
+            }
+        }
+        if owner != Owner::Live(call.agent.name.clone()) {
+            found.entry(owner).or_default().extend(paths.into_iter().cloned());
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,176 @@
+//! The worktrees that one event touches. A file need not lie in the session's own.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::{
+    base::{Code, Error, RepoPath, Result, id::digest},
+    clients::Session,
+    context::{Call, Door, Origin, Project},
+    credit,
+    git::Repo,
+    identity,
+    identity::recall,
+    ops,
+};
+
+const MOST_LINKS: usize = 40;
+
+/// The session at work in one worktree.
+pub struct Site {
+    pub call: Call,
+    /// The coordination store failed, and is not asked again: each try may take seconds.
+    is_offline: bool,
+    faults: Vec<Error>,
+}
+
+struct Worktree {
+    root: PathBuf,
+    /// Nothing where tagout is not installed.
+    project: Option<Project>,
+    site: Option<Site>,
+}
+
+pub struct Worktrees {
+    session: Session,
+    origin: Origin,
+    known: Vec<Worktree>,
+    faults: Vec<Error>,
+}
+
+impl Site {
+    /// Runs a step that needs the coordination store. An error becomes a warning.
+    pub fn online<T>(&mut self, step: impl FnOnce(&mut Call) -> Result<T>) -> Option<T> {
+        let outcome = (!self.is_offline).then(|| step(&mut self.call))?;
+        let error = match outcome {
+            Ok(value) => return Some(value),
+            Err(error) => error,
+        };
+        self.is_offline = matches!(error.code, Code::StoreBusy | Code::StoreUnreachable);
+        self.faults.push(error);
+        None
+    }
+
+    /// What pairs a call's before with its after in the ledger, which all worktrees share.
+    pub fn key(&self, session: &Session, id: &str) -> String {
+        let root = self.call.folder.display();
+        digest(&format!("{}\n{id}\n{root}", session.key()))
+    }
+}
+
+impl Worktrees {
+    pub fn new(session: &Session, folder: &Path) -> Self {
+        let origin = Origin { folder: folder.to_owned(), name: None, door: Door::Hook(session.clone()) };
+        Self { session: session.clone(), origin, known: Vec::new(), faults: Vec::new() }
+    }
+
+    /// The worktree that holds a folder, if tagout is installed there.
+    pub fn around(&mut self, folder: &Path) -> Option<usize> {
+        self.holding(&real(folder, true))
+    }
+
+    /// Where a path from [`real`] lies.
+    pub fn locate(&mut self, path: &Path) -> Option<(usize, RepoPath)> {
+        let index = self.holding(path)?;
+        let (repo, inside) = (self.repo(index), path.strip_prefix(&self.known[index].root).ok()?);
+        Some((index, repo.locate(&repo.root, inside).ok()?))
+    }
+
+    fn holding(&mut self, path: &Path) -> Option<usize> {
+        // A link to a worktree is a file of the one around it.
+        let root = root_of(if path.is_symlink() { path.parent()? } else { path })?;
+        let index = self.known.iter().position(|known| known.root == root).unwrap_or_else(|| {
+            let project = installed(root).and_then(|repo| repo.map(|repo| Project::of(Some(repo), root)).transpose());
+            let project = project.map_err(|error| self.faults.push(error)).ok().flatten();
+            self.known.push(Worktree { root: root.to_owned(), project, site: None });
+            self.known.len() - 1
+        });
+        self.known[index].project.as_ref().map(|_| index)
+    }
+
+    pub fn project(&self, index: usize) -> &Project {
+        self.known[index].project.as_ref().expect("only an installed worktree's index is given out")
+    }
+
+    pub fn repo(&self, index: usize) -> &Repo {
+        self.project(index).repo().expect("it was opened from a repository")
+    }
+
+    /// Finds out who the session is there. The first time, it joins.
+    pub fn enter(&mut self, index: usize) -> Option<&mut Site> {
+        if self.known[index].site.is_none() {
+            self.known[index].site = self.open(index).map_err(|error| self.faults.push(error)).ok();
+        }
+        self.known[index].site.as_mut()
+    }
+
+    /// The same, for a step that goes on to use the ledger.
+    pub fn enter_to_record(&mut self, index: usize) -> Option<&mut Site> {
+        if self.known[index].site.is_none() {
+            credit::opening_ledger_beside(&self.project(index).clone(), || self.enter(index).is_some());
+        }
+        self.known[index].site.as_mut()
+    }
+
+    fn open(&self, index: usize) -> Result<Site> {
+        let (project, origin) = (self.project(index).clone(), self.origin.clone());
+        let mut faults: Vec<Error> = ops::finish_interrupted(&project).err().into_iter().collect();
+        let (agent, process, is_offline) = match identity::resolve(&project, &origin) {
+            Ok((agent, process)) => {
+                faults.extend(recall::keep(&project, &self.session, &agent).err());
+                (agent, process, false)
+            }
+            Err(error) => {
+                let agent = recall::or_invent(&project, &self.session).map_err(|_| error.clone())?;
+                faults.push(error);
+                (agent, None, true)
+            }
+        };
+        let folder = self.repo(index).root.clone();
+        Ok(Site { call: Call { project, agent, folder, process, origin }, is_offline, faults })
+    }
+
+    pub fn entered(&mut self) -> impl Iterator<Item = &mut Site> {
+        self.known.iter_mut().filter_map(|known| known.site.as_mut())
+    }
+
+    pub fn faults(&mut self) -> Vec<Error> {
+        let mut faults = std::mem::take(&mut self.faults);
+        self.entered().for_each(|site| faults.append(&mut site.faults));
+        faults
+    }
+}
+
+/// Whether `tagout init` has run in the repository around `folder`.
+pub fn is_installed(folder: &Path) -> bool {
+    root_of(&real(folder, true)).is_some_and(|root| matches!(installed(root), Ok(Some(_))))
+}
+
+pub fn root_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+fn installed(root: &Path) -> Result<Option<Repo>> {
+    Ok(Repo::discover(root)?.filter(Repo::is_installed))
+}
+
+/// An absolute path without `..` or links among its folders. It need not exist.
+pub fn real(path: &Path, follows_last: bool) -> PathBuf {
+    let (mut done, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
+    'again: loop {
+        let mut parts = rest.components();
+        while let Some(part) = parts.next() {
+            match part {
+                Component::CurDir => continue,
+                Component::ParentDir => drop(done.pop()),
+                _ => done.push(part),
+            }
+            let is_followed = links < MOST_LINKS && (follows_last || parts.clone().next().is_some());
+            if let Some(target) = is_followed.then(|| done.read_link().ok()).flatten() {
+                done.pop();
+                (rest, links) = (target.join(parts.as_path()), links + 1);
+                continue 'again;
+            }
+        }
+        return done;
+    }
+}
