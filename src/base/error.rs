@@ -1,6 +1,8 @@
 //! The one error type. Every error says what happened and what to do next.
 
-use std::{fmt, io, path::Path};
+use std::fmt;
+use std::io;
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -90,7 +92,7 @@ impl Error {
         self.hint == MAKE_ROOM
     }
 
-    /// The reply that stands in for an operation's own, at every door.
+    /// The reply that stands in for an operation's own, at every entry point.
     pub fn to_json(&self) -> serde_json::Value {
         serde_json::json!({ "error": self })
     }

@@ -1,26 +1,41 @@
 //! Commands about notes, counters, events and tasks.
 
-use std::{
-    io,
-    io::{IsTerminal, Read},
-    path::Path,
-    process::ExitCode,
-    time::Duration,
-};
+use std::io;
+use std::io::IsTerminal;
+use std::io::Read;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
 
-use super::{Paging, Terminal, duration, parsed};
-use crate::{
-    base::{Code, Error, IoContext, LeaseId, Result, limits},
-    coord::tasks::{Status, TaskId},
-    ops::{
-        board,
-        board::{
-            ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, PruneTasks, Push,
-            RenewTask, SetNote, Signal, Verdict, WaitForEvent,
-        },
-    },
-    runner,
-};
+use super::Paging;
+use super::Terminal;
+use super::duration;
+use super::parsed;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::limits;
+use crate::coord::tasks::TaskId;
+use crate::coord::tasks::TaskStatus;
+use crate::ops::board;
+use crate::ops::board::ClaimNext;
+use crate::ops::board::ClearEvent;
+use crate::ops::board::DeleteNote;
+use crate::ops::board::Finish;
+use crate::ops::board::GetNote;
+use crate::ops::board::Increment;
+use crate::ops::board::ListNotes;
+use crate::ops::board::ListTasks;
+use crate::ops::board::PruneTasks;
+use crate::ops::board::Push;
+use crate::ops::board::RenewTask;
+use crate::ops::board::SetNote;
+use crate::ops::board::SignalEvent;
+use crate::ops::board::TaskOutcome;
+use crate::ops::board::WaitForEvent;
+use crate::runner;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -181,7 +196,7 @@ pub enum Task {
         #[arg(long)]
         queue: Option<String>,
         #[arg(long)]
-        status: Option<Status>,
+        status: Option<TaskStatus>,
         #[command(flatten)]
         paging: Paging,
     },
@@ -209,7 +224,7 @@ impl Command {
             Command::Note(Note::List(paging)) => terminal.perform(ListNotes { page: paging.or_everything() }),
             Command::Counter(Counter::Increment { name, by }) => terminal.perform(Increment { name, by }),
             Command::Counter(Counter::Get { name }) => terminal.perform(Increment { name, by: 0 }),
-            Command::Event(Event::Signal { name }) => terminal.perform(Signal { name }),
+            Command::Event(Event::Signal { name }) => terminal.perform(SignalEvent { name }),
             Command::Event(Event::Clear { name }) => terminal.perform(ClearEvent { name }),
             Command::Event(Event::Wait { name, after, wait }) => {
                 terminal.perform(WaitForEvent { name, last_seen: after, wait })
@@ -228,12 +243,15 @@ impl Task {
             }
             Task::Claim { queue, lease, wait } => terminal.perform(ClaimNext { queue, lease, wait }),
             Task::Renew { token, lease } => terminal.perform(RenewTask { token, lease }),
-            Task::Complete { token, result, error } => {
-                terminal.perform(Finish { token, verdict: Verdict::Done, result: read(result)?, error: read(error)? })
-            }
+            Task::Complete { token, result, error } => terminal.perform(Finish {
+                token,
+                outcome: TaskOutcome::Done,
+                result: read(result)?,
+                error: read(error)?,
+            }),
             Task::Fail { token, error, requeue } => {
-                let verdict = if requeue { Verdict::Requeue } else { Verdict::Failed };
-                terminal.perform(Finish { token, verdict, result: None, error: read(error)? })
+                let outcome = if requeue { TaskOutcome::Requeue } else { TaskOutcome::Failed };
+                terminal.perform(Finish { token, outcome, result: None, error: read(error)? })
             }
             Task::List { id, queue, status, paging } => {
                 terminal.perform(ListTasks { id, queue, status, page: paging.or_everything() })

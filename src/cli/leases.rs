@@ -1,12 +1,18 @@
 //! Commands about file reservations.
 
-use std::{ffi::OsString, process::ExitCode, time::Duration};
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
 
-use super::{Terminal, duration};
-use crate::{
-    base::{Result, page::Page},
-    ops::{Check, Release, Renew, Reserve, Selection},
-};
+use super::Terminal;
+use super::duration;
+use crate::base::Result;
+use crate::base::page::Page;
+use crate::ops::Check;
+use crate::ops::LeaseSelection;
+use crate::ops::Release;
+use crate::ops::Renew;
+use crate::ops::Reserve;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -62,7 +68,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         let selection =
-            |which: Vec<OsString>| if which.is_empty() { Selection::All } else { Selection::of_words(which) };
+            |which: Vec<OsString>| if which.is_empty() { LeaseSelection::All } else { LeaseSelection::of_words(which) };
         match self {
             Command::Reserve { patterns, reason, ttl, shared, wait, wake_token } => terminal.perform(Reserve {
                 patterns,
@@ -71,7 +77,7 @@ impl Command {
                 shared,
                 wait: wait.unwrap_or_default(),
                 wake_token,
-                claim: None,
+                request: None,
             }),
             Command::Release { which, force, .. } => terminal.perform(Release { selection: selection(which), force }),
             Command::Renew { which, ttl } => terminal.perform(Renew { selection: selection(which), ttl }),

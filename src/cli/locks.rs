@@ -1,17 +1,30 @@
 //! Commands about named locks and host resources.
 
-use std::{ffi::OsString, process::ExitCode, time::Duration};
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
 
-use super::{Paging, Terminal, duration, parsed, terminal};
-use crate::{
-    base::{LeaseId, Result, text},
-    ops::{
-        locks::{Kill, ListLocks, Lock, Reap, RenewLock, Safety, Unlock, Victims},
-        mail,
-    },
-    runner,
-    runner::{Answer, Ran, Run},
-};
+use super::Paging;
+use super::Terminal;
+use super::duration;
+use super::parsed;
+use super::terminal;
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::text;
+use crate::ops::locks::Kill;
+use crate::ops::locks::KillScope;
+use crate::ops::locks::ListLocks;
+use crate::ops::locks::Lock;
+use crate::ops::locks::Reap;
+use crate::ops::locks::RenewLock;
+use crate::ops::locks::Safety;
+use crate::ops::locks::Unlock;
+use crate::ops::mail;
+use crate::runner;
+use crate::runner::Answer;
+use crate::runner::Ran;
+use crate::runner::Run;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -140,16 +153,12 @@ impl Command {
             }
             Command::Reap { dry_run } => terminal.perform(Reap { dry_run }),
             Command::Kill(command) => {
-                let (victims, KillOptions { force, dry_run }) = match command {
-                    KillCommand::Orphans { dry_run } => (Victims::Orphans, KillOptions { force: false, dry_run }),
-                    KillCommand::All(options) => (Victims::All, options),
-                    KillCommand::Instance { name, options } => (Victims::Instance(name), options),
+                let (scope, KillOptions { force, dry_run }) = match command {
+                    KillCommand::Orphans { dry_run } => (KillScope::Orphans, KillOptions { force: false, dry_run }),
+                    KillCommand::All(options) => (KillScope::All, options),
+                    KillCommand::Instance { name, options } => (KillScope::Instance(name), options),
                 };
-                terminal.perform(Kill {
-                    victims,
-                    safety: if force { Safety::Force } else { Safety::IdleOnly },
-                    dry_run,
-                })
+                terminal.perform(Kill { scope, safety: if force { Safety::Force } else { Safety::IdleOnly }, dry_run })
             }
         }
     }

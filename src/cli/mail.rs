@@ -1,16 +1,24 @@
 //! Commands for mail and negotiation.
 
-use std::{ffi::OsString, process::ExitCode, time::Duration};
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
 
-use super::{Paging, Terminal, board, duration, parsed};
-use crate::{
-    base::{Code, Error, Result},
-    coord::ThreadId,
-    ops::{
-        mail,
-        mail::{Escalate, Inbox, Negotiate, Respond, Response},
-    },
-};
+use super::Paging;
+use super::Terminal;
+use super::board;
+use super::duration;
+use super::parsed;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::coord::ThreadId;
+use crate::ops::mail;
+use crate::ops::mail::Escalate;
+use crate::ops::mail::Inbox;
+use crate::ops::mail::Negotiate;
+use crate::ops::mail::Respond;
+use crate::ops::mail::Response;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -86,7 +94,7 @@ impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
             Command::Send { to, text, thread } => {
-                terminal.perform(mail::Send { to, body: board::payload(text)?, thread })
+                terminal.perform(mail::SendMail { to, body: board::payload(text)?, thread })
             }
             Command::Inbox { wait, thread, paging } => {
                 terminal.perform(Inbox { wait: wait.unwrap_or_default(), thread, page: paging.or_one_page() })

@@ -1,4 +1,4 @@
-//! The command-line door: parse, call one operation, print.
+//! The command line: parse, call one operation, print.
 
 mod agents;
 mod board;
@@ -12,17 +12,29 @@ mod setup;
 mod terminal;
 mod watch;
 
-use std::{ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::CommandFactory;
+use clap::Parser;
+use clap::Subcommand;
 
 use self::terminal::Terminal;
-use crate::{
-    base::{AgentName, Code, Error, Result, Time, env, page::Page, time},
-    context::{Door, Origin},
-    hooks, mcp,
-    tools::Set,
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::env;
+use crate::base::page::Page;
+use crate::base::time;
+use crate::context::Origin;
+use crate::context::Transport;
+use crate::hooks;
+use crate::mcp;
+use crate::tools::Set;
 
 /// Keep coding agents that share a git repository out of each other's way, and take one agent's
 /// lines back out when it goes wrong.
@@ -85,7 +97,7 @@ pub fn main() -> ExitCode {
         && hook == "hook"
         && !rest.iter().any(|word| word.as_encoded_bytes().starts_with(b"-"))
         && let Some(exit) =
-            hooks::run(&name.to_string_lossy(), &Origin { folder: ".".into(), name: None, door: Door::Shell })
+            hooks::run(&name.to_string_lossy(), &Origin { folder: ".".into(), name: None, transport: Transport::Shell })
     {
         return exit;
     }
@@ -96,7 +108,7 @@ pub fn main() -> ExitCode {
         }
     };
     let mut terminal = Terminal {
-        origin: Origin { folder: cli.folder.unwrap_or(".".into()), name: None, door: Door::Shell },
+        origin: Origin { folder: cli.folder.unwrap_or(".".into()), name: None, transport: Transport::Shell },
         json: cli.json,
     };
     let outcome = cli.agent.map(|name| name.parse::<AgentName>()).transpose().and_then(|name| {

@@ -1,32 +1,34 @@
 //! `watch`: the status, shown again whenever it changes.
 
-use std::{
-    io,
-    io::{IsTerminal, Write},
-    process::ExitCode,
-    time::{Duration, Instant},
-};
+use std::io;
+use std::io::IsTerminal;
+use std::io::Write;
+use std::process::ExitCode;
+use std::time::Duration;
+use std::time::Instant;
 
 use super::Terminal;
-use crate::{
-    base::{Error, Result, page::Page, text},
-    ops::status::{Overview, Status},
-    runner,
-    runner::Answer,
-};
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::page::Page;
+use crate::base::text;
+use crate::ops::status::Overview;
+use crate::ops::status::Status;
+use crate::runner;
+use crate::runner::Answer;
 
-/// Times count down and files change without a ring.
+/// Times count down and files change without a signal.
 const TICK: Duration = Duration::from_secs(2);
 const LONGEST_REST: Duration = Duration::from_secs(5);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 pub fn run(terminal: &Terminal) -> Result<ExitCode> {
     let mut call = runner::open_call(terminal.origin.clone(), true)?;
-    let bell = call.project.store()?.bell();
+    let signal = call.project.store()?.signal();
     let is_screen = io::stdout().is_terminal() && !terminal.json;
     let mut shown = None;
     loop {
-        let (mark, started) = (bell.mark(), Instant::now());
+        let (mark, started) = (signal.mark(), Instant::now());
         let (answer, facts) = match call.run(&mut Status { page: Page::everything() }) {
             Ok(overview) => (Answer::of(&overview)?, facts(&overview)),
             // A store that is busy or out of reach comes back, and the watching goes on.
@@ -46,7 +48,7 @@ pub fn run(terminal: &Terminal) -> Result<ExitCode> {
         }
         shown = Some(facts);
         std::thread::sleep(rest);
-        bell.wait(mark, TICK);
+        signal.wait(mark, TICK);
     }
 }
 

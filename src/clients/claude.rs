@@ -1,12 +1,24 @@
 //! Claude Code's hooks. Codex's have the same shape, with other tools.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
-use super::{
-    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, Tool, ToolCall,
-    payload,
-    payload::{Names, required, text},
-};
+use super::Client;
+use super::ClientRef;
+use super::Decision;
+use super::Event;
+use super::HookInput;
+use super::McpCaller;
+use super::McpRequest;
+use super::Moment;
+use super::Properties;
+use super::Session;
+use super::ToolCall;
+use super::ToolUse;
+use super::payload;
+use super::payload::Names;
+use super::payload::required;
+use super::payload::text;
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&ClaudeCode);
@@ -47,18 +59,18 @@ impl Client for ClaudeCode {
 pub const OWN_TOOLS: &str = "mcp__tagout__";
 const NAMES: Names = Names { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" };
 
-fn tool(name: &str, input: &Value) -> Result<Tool> {
+fn tool(name: &str, input: &Value) -> Result<ToolUse> {
     match name {
         "Edit" | "MultiEdit" | "Write" => payload::edit(input, &NAMES),
         "NotebookEdit" => payload::edit(input, &Names { path: "notebook_path", ..NAMES }),
         "Bash" => payload::command(input, "workdir"),
-        _ if name.starts_with(OWN_TOOLS) => Ok(Tool::Tagout),
-        _ => Ok(Tool::Other),
+        _ if name.starts_with(OWN_TOOLS) => Ok(ToolUse::Tagout),
+        _ => Ok(ToolUse::Other),
     }
 }
 
 /// The moment that a payload reports, and whether the model is shown the answer's context.
-pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<Tool>) -> Result<Option<(Moment, bool)>> {
+pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Result<Option<(Moment, bool)>> {
     let call = || -> Result<ToolCall> {
         let (name, input) = (required(payload, "tool_name")?, &payload["tool_input"]);
         let id = payload::call_id(text(payload, "tool_use_id"), name, input);

@@ -2,10 +2,19 @@
 
 use serde_json::Value;
 
-use super::{
-    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, Tool, claude,
-    payload,
-};
+use super::Client;
+use super::ClientRef;
+use super::Decision;
+use super::Event;
+use super::HookInput;
+use super::McpCaller;
+use super::McpRequest;
+use super::Moment;
+use super::Properties;
+use super::Session;
+use super::ToolUse;
+use super::claude;
+use super::payload;
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&Codex);
@@ -50,11 +59,11 @@ impl Client for Codex {
     }
 }
 
-fn tool(name: &str, input: &Value) -> Result<Tool> {
+fn tool(name: &str, input: &Value) -> Result<ToolUse> {
     match name {
         "apply_patch" => Ok(payload::patch(payload::required(input, "command")?)),
         "Bash" => payload::command(input, "workdir"),
-        _ if name.starts_with(claude::OWN_TOOLS) => Ok(Tool::Tagout),
-        _ => Ok(Tool::Other),
+        _ if name.starts_with(claude::OWN_TOOLS) => Ok(ToolUse::Tagout),
+        _ => Ok(ToolUse::Other),
     }
 }

@@ -1,13 +1,25 @@
 //! Cursor's hooks, from its documented format. It may send each event twice, the second time
 //! through Claude Code's settings and under that client's name for it.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
-use super::{
-    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, Tool, ToolCall,
-    payload,
-    payload::{Names, required, text},
-};
+use super::Client;
+use super::ClientRef;
+use super::Decision;
+use super::Event;
+use super::HookInput;
+use super::McpCaller;
+use super::McpRequest;
+use super::Moment;
+use super::Properties;
+use super::Session;
+use super::ToolCall;
+use super::ToolUse;
+use super::payload;
+use super::payload::Names;
+use super::payload::required;
+use super::payload::text;
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&Cursor);
@@ -93,8 +105,8 @@ fn call(hook: &HookInput) -> Result<ToolCall> {
         "Write" | "Edit" | "Delete" => payload::edit(input, &NAMES)?,
         "Shell" | "Bash" => payload::command(input, "working_directory")?,
         // It does not say which server a tool is from.
-        _ if name.strip_prefix("MCP:").is_some_and(hook.is_tagout_tool) => Tool::Tagout,
-        _ => Tool::Other,
+        _ if name.strip_prefix("MCP:").is_some_and(hook.is_tagout_tool) => ToolUse::Tagout,
+        _ => ToolUse::Other,
     };
     Ok(ToolCall { id: payload::call_id(text(payload, "tool_use_id"), name, input), tool, replaces: None })
 }

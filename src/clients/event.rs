@@ -33,12 +33,12 @@ pub enum Moment {
 pub struct ToolCall {
     /// The same before and after.
     pub id: String,
-    pub tool: Tool,
+    pub tool: ToolUse,
     /// The shell command that the client turned into this call, and that gets no after.
     pub replaces: Option<String>,
 }
 
-pub enum Tool {
+pub enum ToolUse {
     Edit(Vec<FileEdit>),
     Command {
         text: String,
@@ -51,10 +51,10 @@ pub enum Tool {
 
 pub struct FileEdit {
     pub path: PathBuf,
-    pub change: Change,
+    pub change: EditStep,
 }
 
-pub enum Change {
+pub enum EditStep {
     Replace { old: Vec<u8>, new: Vec<u8>, all: bool },
     Write(Vec<u8>),
     Unknown,

@@ -1,11 +1,22 @@
 //! Gemini CLI's hooks. Its sub-agents look like their parent, and so count as it.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
-use super::{
-    Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, Tool, ToolCall, payload,
-    payload::{Names, required, text},
-};
+use super::Client;
+use super::ClientRef;
+use super::Decision;
+use super::Event;
+use super::HookInput;
+use super::Moment;
+use super::Properties;
+use super::Session;
+use super::ToolCall;
+use super::ToolUse;
+use super::payload;
+use super::payload::Names;
+use super::payload::required;
+use super::payload::text;
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&Gemini);
@@ -69,8 +80,8 @@ fn call(payload: &Value) -> Result<ToolCall> {
     let (tool, subject) = match name {
         "replace" | "write_file" => (payload::edit(input, &NAMES)?, &input[NAMES.path]),
         "run_shell_command" => (payload::command(input, "dir_path")?, &input["command"]),
-        _ if name.starts_with("mcp_tagout_") => (Tool::Tagout, input),
-        _ => (Tool::Other, &Value::Null),
+        _ if name.starts_with("mcp_tagout_") => (ToolUse::Tagout, input),
+        _ => (ToolUse::Other, &Value::Null),
     };
     // Not from all of the input: the user may change an edit's text before it is applied.
     Ok(ToolCall { id: payload::call_id(None, name, subject), tool, replaces: None })

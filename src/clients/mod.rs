@@ -12,13 +12,24 @@ mod opencode;
 pub mod payload;
 mod session;
 
-use std::{fmt, ops::Deref, path::Path};
+use std::fmt;
+use std::ops::Deref;
+use std::path::Path;
 
-pub use event::{Change, Decision, Event, FileEdit, Moment, Tool, ToolCall};
+pub use event::Decision;
+pub use event::EditStep;
+pub use event::Event;
+pub use event::FileEdit;
+pub use event::Moment;
+pub use event::ToolCall;
+pub use event::ToolUse;
 use serde_json::Value;
-pub use session::{McpCaller, McpRequest, Session};
+pub use session::McpCaller;
+pub use session::McpRequest;
+pub use session::Session;
 
-use crate::base::{Result, env::Variables};
+use crate::base::Result;
+use crate::base::env::Variables;
 
 /// In the order in which `init` and `doctor` list them.
 pub const ALL: [ClientRef; 5] = [claude::CLIENT, codex::CLIENT, gemini::CLIENT, opencode::CLIENT, cursor::CLIENT];

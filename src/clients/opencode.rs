@@ -1,12 +1,23 @@
 //! The events that `hooks/opencode.js` passes on: a handler's name and arguments, with `cwd`
 //! and the session's `parentID` beside them.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
-use super::{
-    Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, Tool, ToolCall, payload,
-    payload::{Names, required, text},
-};
+use super::Client;
+use super::ClientRef;
+use super::Decision;
+use super::Event;
+use super::HookInput;
+use super::Moment;
+use super::Properties;
+use super::Session;
+use super::ToolCall;
+use super::ToolUse;
+use super::payload;
+use super::payload::Names;
+use super::payload::required;
+use super::payload::text;
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&OpenCode);
@@ -69,8 +80,8 @@ fn call(input: &Value, arguments: &Value) -> Result<ToolCall> {
         "edit" | "multiedit" | "write" => payload::edit(arguments, &NAMES)?,
         "apply_patch" | "patch" => payload::patch(required(arguments, "patchText")?),
         "bash" => payload::command(arguments, "workdir")?,
-        _ if name.starts_with("tagout_") => Tool::Tagout,
-        _ => Tool::Other,
+        _ if name.starts_with("tagout_") => ToolUse::Tagout,
+        _ => ToolUse::Other,
     };
     Ok(ToolCall { id: payload::call_id(text(input, "callID"), name, arguments), tool, replaces: None })
 }

@@ -1,18 +1,21 @@
 //! Reading what a client sends to its hook.
 
-use std::{
-    io,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::io;
+use std::io::Read;
+use std::path::Path;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::{Change, FileEdit, Tool};
-use crate::{
-    base::{Code, Error, Result, limits},
-    shell::{patch, patch::Step},
-};
+use super::EditStep;
+use super::FileEdit;
+use super::ToolUse;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::limits;
+use crate::shell::patch;
+use crate::shell::patch::Step;
 
 const LIMIT: usize = 64 << 20;
 const HINT: &str = "Run `tagout doctor`. If the client is newer than tagout, upgrade tagout.";
@@ -81,41 +84,44 @@ pub struct Names {
 }
 
 /// A tool that replaces text in one file, writes it whole, or does something else to it.
-pub fn edit(input: &Value, names: &Names) -> Result<Tool> {
+pub fn edit(input: &Value, names: &Names) -> Result<ToolUse> {
     let path = PathBuf::from(required(input, names.path)?);
     let change = |input: &Value| match (input[names.old].as_str(), input[names.new].as_str(), input["content"].as_str())
     {
         // With no old text, an edit tool creates the file.
-        (Some(""), Some(content), _) | (None, _, Some(content)) => Change::Write(content.into()),
+        (Some(""), Some(content), _) | (None, _, Some(content)) => EditStep::Write(content.into()),
         (Some(old), Some(new), _) => {
-            Change::Replace { old: old.into(), new: new.into(), all: input[names.all] == true }
+            EditStep::Replace { old: old.into(), new: new.into(), all: input[names.all] == true }
         }
-        _ => Change::Unknown,
+        _ => EditStep::Unknown,
     };
     let steps = input["edits"].as_array().filter(|steps| !steps.is_empty());
     let steps = steps.map_or(std::slice::from_ref(input), Vec::as_slice);
-    Ok(Tool::Edit(steps.iter().map(|step| FileEdit { path: path.clone(), change: change(step) }).collect()))
+    Ok(ToolUse::Edit(steps.iter().map(|step| FileEdit { path: path.clone(), change: change(step) }).collect()))
 }
 
-pub fn patch(text: &str) -> Tool {
+pub fn patch(text: &str) -> ToolUse {
     let edits = patch::read(text).into_iter().flat_map(|file| {
         let changes = match file.step {
-            Step::Add(content) => vec![Change::Write(content.into())],
+            Step::Add(content) => vec![EditStep::Write(content.into())],
             Step::Update(hunks) if !hunks.is_empty() && hunks.iter().all(|(old, _)| !old.is_empty()) => {
                 let replace =
-                    |(old, new): (String, String)| Change::Replace { old: old.into(), new: new.into(), all: false };
+                    |(old, new): (String, String)| EditStep::Replace { old: old.into(), new: new.into(), all: false };
                 hunks.into_iter().map(replace).collect()
             }
-            _ => vec![Change::Unknown],
+            _ => vec![EditStep::Unknown],
         };
         changes.into_iter().map(move |change| FileEdit { path: PathBuf::from(&file.path), change })
     });
-    Tool::Edit(edits.collect())
+    ToolUse::Edit(edits.collect())
 }
 
 /// `folder` is where it starts, from the session's own.
-pub fn command(input: &Value, folder: &str) -> Result<Tool> {
-    Ok(Tool::Command { text: required(input, "command")?.to_owned(), folder: text(input, folder).map(PathBuf::from) })
+pub fn command(input: &Value, folder: &str) -> Result<ToolUse> {
+    Ok(ToolUse::Command {
+        text: required(input, "command")?.to_owned(),
+        folder: text(input, folder).map(PathBuf::from),
+    })
 }
 
 /// The call's own id, or where a client gives none, what its before and after have in common.

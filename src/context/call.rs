@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use super::Project;
-use crate::{
-    base::{AgentName, Result},
-    clients::{McpCaller, Session},
-    coord::{Agent, Desk},
-    process::Process,
-};
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::clients::McpCaller;
+use crate::clients::Session;
+use crate::coord::Agent;
+use crate::coord::LeaseTx;
+use crate::process::Process;
 
 /// One agent at work in one project.
 pub struct Call {
@@ -23,22 +24,22 @@ pub struct Call {
 
 impl Call {
     /// One write transaction in which expired leases are gone and freed ones are handed over.
-    pub fn at_desk<T>(&self, work: impl FnMut(&Desk) -> Result<T>) -> Result<T> {
-        self.project.at_desk(work)
+    pub fn with_leases<T>(&self, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
+        self.project.with_leases(work)
     }
 }
 
-/// What a door knows about its caller.
+/// What an entry point knows about its caller.
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub folder: PathBuf,
     /// From `--agent`, or the `agent` argument.
     pub name: Option<AgentName>,
-    pub door: Door,
+    pub transport: Transport,
 }
 
 #[derive(Clone, Debug)]
-pub enum Door {
+pub enum Transport {
     /// A command or a git hook: this process belongs to the caller.
     Shell,
     /// An MCP call on stdio: this process serves one client.
@@ -56,6 +57,6 @@ pub enum Door {
 impl Origin {
     /// The CLI reads paths from the current folder, MCP and HTTP from the worktree's root.
     pub fn reads_paths_from_folder(&self) -> bool {
-        matches!(self.door, Door::Shell)
+        matches!(self.transport, Transport::Shell)
     }
 }

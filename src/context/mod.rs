@@ -9,7 +9,12 @@ mod project;
 mod shared_store;
 mod wait;
 
-pub use call::{Call, Door, Origin};
-pub use operation::{Operation, Reply, Wait};
+pub use call::Call;
+pub use call::Origin;
+pub use call::Transport;
+pub use operation::Operation;
+pub use operation::Reply;
+pub use operation::Wait;
 pub use project::Project;
-pub use wait::{Sleep, Vigil};
+pub use wait::Sleep;
+pub use wait::WaitLoop;

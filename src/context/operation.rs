@@ -1,12 +1,14 @@
-//! An operation is a request type that runs to a reply type. Every door shares both.
+//! An operation is a request type that runs to a reply type. Every entry point shares both.
 
-use std::{fmt::Display, time::Duration};
+use std::fmt::Display;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Call;
-use crate::{base::Result, store::Store};
+use crate::base::Result;
+use crate::store::Store;
 
 pub trait Operation: Send + 'static {
     type Reply: Reply;
@@ -15,7 +17,7 @@ pub trait Operation: Send + 'static {
     /// False where the agent does not see the reply, so that its mail would be lost.
     const CARRIES_MAIL: bool = true;
 
-    /// Never sleeps. It runs again whenever the store rings, for as long as it asks to wait.
+    /// Never sleeps. It runs again whenever the store signals a change, for as long as it asks to wait.
     fn run(&mut self, call: &mut Call) -> Result<Self::Reply>;
 
     /// Whether a better reply than this one may come.
@@ -39,10 +41,10 @@ pub trait Reply: Serialize + JsonSchema + Display + Send + 'static {
 }
 
 pub struct Wait {
-    /// The store whose bell to listen for.
+    /// The store whose change signal to listen for.
     pub store: Store,
     /// How long the caller is willing to wait, from the start of the call.
-    pub patience: Duration,
-    /// When to look again even though nothing rang: the next expiry, say.
+    pub timeout: Duration,
+    /// When to look again even though nothing was signalled: the next expiry, say.
     pub recheck: Duration,
 }

@@ -1,20 +1,24 @@
 //! A worktree with its settings and its store.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::OnceLock,
-};
+use std::path::Path;
+use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use super::shared_store::Shared;
-use crate::{
-    base::{AgentName, Code, Error, Result, env, env::Variables},
-    coord::{Desk, Rules},
-    git::Repo,
-    ledger,
-    ledger::{Authors, Book},
-    settings::Settings,
-    store::Store,
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::env;
+use crate::base::env::Variables;
+use crate::coord::LeaseTx;
+use crate::coord::Rules;
+use crate::git::Repo;
+use crate::ledger;
+use crate::ledger::Authors;
+use crate::ledger::LedgerTx;
+use crate::settings::Settings;
+use crate::store::Store;
 
 #[derive(Clone)]
 pub struct Project {
@@ -104,7 +108,7 @@ impl Project {
         if !self.knows_author(from)? {
             return Ok(());
         }
-        Book::open(self.repo()?, |book| Authors::rename(book.tx, from, to))
+        LedgerTx::open(self.repo()?, |ledger| Authors::rename(ledger.tx, from, to))
     }
 
     pub fn rules(&self) -> Rules<'_> {
@@ -112,7 +116,7 @@ impl Project {
         Rules { case, exempt: &self.settings.exempt, max_hold: self.settings.max_hold }
     }
 
-    pub fn at_desk<T>(&self, work: impl FnMut(&Desk) -> Result<T>) -> Result<T> {
-        Desk::open(&self.store()?, self.rules(), work)
+    pub fn with_leases<T>(&self, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
+        LeaseTx::open(&self.store()?, self.rules(), work)
     }
 }

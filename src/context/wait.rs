@@ -1,61 +1,63 @@
 //! Running an operation again until its wait is over. The sleep is outside every transaction.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::time::Duration;
+use std::time::Instant;
 
-use super::{Call, Operation, Wait};
-use crate::{base::Result, store::Bell};
+use super::Call;
+use super::Operation;
+use super::Wait;
+use crate::base::Result;
+use crate::store::ChangeSignal;
 
 /// Keeps a deadline that has just passed from turning into a busy loop.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(5);
 
-pub struct Vigil {
+pub struct WaitLoop {
     started: Instant,
     /// With its mark from before the latest step.
-    bell: Option<(Arc<Bell>, u64)>,
+    signal: Option<(Arc<ChangeSignal>, u64)>,
 }
 
 pub struct Sleep {
-    pub bell: Arc<Bell>,
+    pub signal: Arc<ChangeSignal>,
     pub mark: u64,
     pub most: Duration,
 }
 
-impl Vigil {
+impl WaitLoop {
     pub fn new() -> Self {
-        Self { started: Instant::now(), bell: None }
+        Self { started: Instant::now(), signal: None }
     }
 
     /// Runs `step` and says how long to sleep before the next one, unless it was the last.
-    pub fn attempt(&mut self, mut step: impl FnMut() -> Result<Option<Wait>>) -> Result<Option<Sleep>> {
+    pub fn step_until_asleep(&mut self, mut step: impl FnMut() -> Result<Option<Wait>>) -> Result<Option<Sleep>> {
         loop {
-            if let Some((bell, mark)) = &mut self.bell {
-                *mark = bell.mark();
+            if let Some((signal, mark)) = &mut self.signal {
+                *mark = signal.mark();
             }
             let Some(wait) = step()? else { return Ok(None) };
-            let left = wait.patience.saturating_sub(self.started.elapsed());
-            match &self.bell {
+            let left = wait.timeout.saturating_sub(self.started.elapsed());
+            match &self.signal {
                 _ if left.is_zero() => return Ok(None),
-                Some((bell, mark)) => {
+                Some((signal, mark)) => {
                     return Ok(Some(Sleep {
-                        bell: bell.clone(),
+                        signal: signal.clone(),
                         mark: *mark,
                         most: left.min(wait.recheck.max(SHORTEST_SLEEP)),
                     }));
                 }
                 // Only a call that waits pays for listening. It then looks once more, in case
-                // the ring came before the listening began.
-                None => self.bell = Some((wait.store.bell(), 0)),
+                // the signal came before the listening began.
+                None => self.signal = Some((wait.store.signal(), 0)),
             }
         }
     }
 
-    pub fn see_through(mut step: impl FnMut() -> Result<Option<Wait>>) -> Result<()> {
-        let mut vigil = Self::new();
-        while let Some(sleep) = vigil.attempt(&mut step)? {
-            sleep.bell.wait(sleep.mark, sleep.most);
+    pub fn run(mut step: impl FnMut() -> Result<Option<Wait>>) -> Result<()> {
+        let mut wait_loop = Self::new();
+        while let Some(sleep) = wait_loop.step_until_asleep(&mut step)? {
+            sleep.signal.wait(sleep.mark, sleep.most);
         }
         Ok(())
     }
@@ -65,7 +67,7 @@ impl Call {
     /// Runs an operation to its last reply, sleeping in between. No operation calls this.
     pub fn run<O: Operation>(&mut self, operation: &mut O) -> Result<O::Reply> {
         let mut last = None;
-        Vigil::see_through(|| {
+        WaitLoop::run(|| {
             let reply = last.insert(operation.run(self)?);
             operation.wait(self, reply)
         })?;

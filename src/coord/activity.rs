@@ -3,27 +3,29 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{AgentName, Result, Time, text},
-    store::{Tx, args},
-};
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::text;
+use crate::store::Tx;
+use crate::store::args;
 
 const KEPT: i64 = 20_000;
 
 /// `what` continues a sentence that starts with the agent's name. Whatever is worth logging may
-/// be what someone waits for, so this rings.
+/// be what someone waits for, so this notifies waiters.
 pub fn log(tx: &Tx, agent: &AgentName, kind: &str, what: &str) -> Result<()> {
     let sql = "INSERT INTO activity (at, agent, kind, text) VALUES (?1, ?2, ?3, ?4) RETURNING id";
     let id: i64 = tx.one(sql, args![tx.now, agent, kind, text::one_line(what)])?;
     if id % 256 == 0 {
         tx.execute("DELETE FROM activity WHERE id < ?1", args![id - KEPT])?;
     }
-    tx.ring();
+    tx.notify();
     Ok(())
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Entry {
+pub struct LogEntry {
     pub id: i64,
     pub at: Time,
     pub agent: AgentName,
@@ -32,9 +34,9 @@ pub struct Entry {
 }
 
 /// Newest first, from the entry ahead of `before`.
-pub fn latest(tx: &Tx, agent: Option<&AgentName>, since: Time, before: i64, limit: usize) -> Result<Vec<Entry>> {
+pub fn latest(tx: &Tx, agent: Option<&AgentName>, since: Time, before: i64, limit: usize) -> Result<Vec<LogEntry>> {
     let sql = "SELECT id, at, agent, kind, text FROM activity WHERE id < ?1 AND at >= ?2 AND agent = COALESCE(?3, agent) ORDER BY id DESC LIMIT ?4";
     tx.all(sql, args![before, since, agent, limit], |row| {
-        Ok(Entry { id: row.take()?, at: row.take()?, agent: row.take()?, kind: row.take()?, text: row.take()? })
+        Ok(LogEntry { id: row.take()?, at: row.take()?, agent: row.take()?, kind: row.take()?, text: row.take()? })
     })
 }

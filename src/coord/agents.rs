@@ -3,11 +3,18 @@
 use std::time::Duration;
 
 use super::activity;
-use crate::{
-    base::{AgentName, Code, Error, Result, Time, text},
-    process::Process,
-    store::{Row, Tx, Value, args, stored_as},
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::text;
+use crate::process::Process;
+use crate::store::Row;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
+use crate::store::stored_as;
 
 /// An agent that has been silent for this long is no longer live.
 const SILENCE: Duration = Duration::from_secs(3600);
@@ -147,7 +154,7 @@ pub fn touch(tx: &Tx, name: &AgentName, process: Option<&Process>) -> Result<Age
 }
 
 pub fn set_task(tx: &Tx, name: &AgentName, task: &str) -> Result<()> {
-    tx.ring();
+    tx.notify();
     tx.execute("UPDATE agents SET task = ?2 WHERE name = ?1", args![name, task]).map(drop)
 }
 
@@ -155,7 +162,7 @@ pub fn set_stopping(tx: &Tx, name: &AgentName, stopping: bool) -> Result<()> {
     tx.execute("UPDATE agents SET stopping = ?2 WHERE name = ?1", args![name, stopping]).map(drop)
 }
 
-/// Only marks it. [`crate::coord::Desk::dismiss`] also ends what it holds.
+/// Only marks it. [`crate::coord::LeaseTx::end_agent`] also ends what it holds.
 pub fn mark_ended(tx: &Tx, name: &AgentName) -> Result<()> {
     tx.execute("UPDATE agents SET ended_at = ?2, lapses_at = NULL, stopping = 0 WHERE name = ?1", args![name, tx.now])
         .map(drop)

@@ -1,11 +1,23 @@
 //! The table behind negotiation: one ask for each lease that a thread wants released.
 
-use super::{Ending, Lease, Rules, ThreadId, Topic, leases, notices, waiters};
-use crate::{
-    base::{AgentName, Code, Error, LeaseId, Result, Time},
-    pattern::Pattern,
-    store::{Tx, Value, args},
-};
+use super::EndReason;
+use super::Lease;
+use super::Rules;
+use super::ThreadId;
+use super::Topic;
+use super::leases;
+use super::notices;
+use super::waiters;
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::Time;
+use crate::pattern::Pattern;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
 
 /// It is pinned to one lease: a later lease on the same file was never asked for.
 #[derive(Clone, Debug)]
@@ -94,7 +106,7 @@ pub fn save(tx: &Tx, ask: &Ask) -> Result<()> {
         answer,
         outcome,
     } = ask;
-    tx.ring();
+    tx.notify();
     tx.execute(
         &sql,
         args![
@@ -117,7 +129,7 @@ pub fn save(tx: &Tx, ask: &Ask) -> Result<()> {
 }
 
 /// Settles the asks on a lease that has ended, or of which only `rest` is left.
-pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, ending: &Ending) -> Result<()> {
+pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, ending: &EndReason) -> Result<()> {
     for ask in select(tx, "lease = ?1 AND outcome IS NULL", args![lease])? {
         let is_still_held = |rest: &Lease| {
             rest.target.pattern()?.overlap(&ask.pattern, &rest.exceptions.iter().collect::<Vec<_>>(), rules.case)
@@ -129,7 +141,7 @@ pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, endi
         close(tx, &ask, outcome)?;
         let is_queued = waiters::all(tx)?.iter().any(|waiter| {
             waiter.agent == ask.requester
-                && waiter.claim.targets.iter().any(|target| target.pattern() == Some(&ask.pattern))
+                && waiter.request.targets.iter().any(|target| target.pattern() == Some(&ask.pattern))
         });
         let next = if is_queued {
             " It goes to the queue, which you are in."

@@ -1,16 +1,24 @@
-//! What a lease is, and when one stands in a claim's way.
+//! What a lease is, and when one stands in a request's way.
 
-use std::{borrow::Cow, fmt, time::Duration};
+use std::borrow::Cow;
+use std::fmt;
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{Agent, LockName};
-use crate::{
-    base::{AgentName, LeaseId, RepoPath, Time, text},
-    pattern,
-    pattern::{Case, Kind, Pattern},
-    process::Process,
-};
+use super::Agent;
+use super::LockName;
+use crate::base::AgentName;
+use crate::base::LeaseId;
+use crate::base::RepoPath;
+use crate::base::Time;
+use crate::base::text;
+use crate::pattern;
+use crate::pattern::Case;
+use crate::pattern::Kind;
+use crate::pattern::Pattern;
+use crate::process::Process;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,7 +52,7 @@ pub struct Lease {
 
 /// A request for leases: all of them or none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
+pub struct LeaseRequest {
     pub targets: Vec<Target>,
     pub exclusive: bool,
     pub automatic: bool,
@@ -55,13 +63,13 @@ pub struct Claim {
     pub process: Option<Process>,
 }
 
-/// A lease that overlaps a claim.
+/// A lease that overlaps a request.
 #[derive(Clone, Debug)]
 pub struct Conflict {
     pub lease: Lease,
     /// A path that both cover. Locks have none.
     pub example: Option<RepoPath>,
-    /// False for an automatic reservation that is only a warning to this claimant.
+    /// False for an automatic reservation that is only a warning to this requester.
     pub binds: bool,
 }
 
@@ -152,18 +160,24 @@ impl Lease {
         self.target.pattern().is_some()
     }
 
-    /// Whether `agent` may count this lease as its own when it makes this claim.
-    pub(super) fn serves(&self, agent: &Agent, claim: &Claim) -> bool {
-        agent.acts_for(&self.agent) && !claim.is_rival_of(self.target.run())
+    /// Whether `agent` may count this lease as its own when it makes this request.
+    pub(super) fn serves(&self, agent: &Agent, request: &LeaseRequest) -> bool {
+        agent.acts_for(&self.agent) && !request.is_rival_of(self.target.run())
     }
 
     /// How this lease stands to `agent`'s claim on one of its targets.
-    pub(super) fn against(&self, agent: &Agent, claim: &Claim, target: &Target, rules: &Rules) -> Option<Conflict> {
-        if self.serves(agent, claim) || !(self.exclusive || claim.exclusive) {
+    pub(super) fn against(
+        &self,
+        agent: &Agent,
+        request: &LeaseRequest,
+        target: &Target,
+        rules: &Rules,
+    ) -> Option<Conflict> {
+        if self.serves(agent, request) || !(self.exclusive || request.exclusive) {
             return None;
         }
         let example = rules.overlap(&self.target, target, &self.exceptions)?;
-        let binds = !self.automatic || self.worktree == claim.worktree && !agent.is_human();
+        let binds = !self.automatic || self.worktree == request.worktree && !agent.is_human();
         Some(Conflict { lease: self.clone(), example, binds })
     }
 }
@@ -181,14 +195,14 @@ impl Rules<'_> {
     }
 
     /// Whether granting `earlier` would put a lease in the way of `later`.
-    pub(super) fn compete(&self, earlier: &Claim, later: &Claim) -> bool {
+    pub(super) fn compete(&self, earlier: &LeaseRequest, later: &LeaseRequest) -> bool {
         (earlier.exclusive || later.exclusive)
             && (!earlier.automatic || earlier.worktree == later.worktree)
             && earlier.targets.iter().any(|a| later.targets.iter().any(|b| self.overlap(a, b, &[]).is_some()))
     }
 }
 
-impl Claim {
+impl LeaseRequest {
     /// The run of a command that it is made for. Its locks all name the same one.
     pub(super) fn run(&self) -> Option<&str> {
         self.targets.iter().find_map(Target::run)
@@ -199,7 +213,7 @@ impl Claim {
         run.is_some_and(|other| self.run().is_some_and(|own| !own.starts_with(other)))
     }
 
-    pub(super) fn has_same_targets(&self, other: &Claim) -> bool {
+    pub(super) fn has_same_targets(&self, other: &LeaseRequest) -> bool {
         self.targets.len() == other.targets.len()
             && (self.targets == other.targets
                 || self.targets.iter().all(|own| other.targets.iter().any(|target| target.is_same(own))))
@@ -208,7 +222,7 @@ impl Claim {
 
 /// Why a lease ended.
 #[derive(Clone, Debug)]
-pub enum Ending {
+pub enum EndReason {
     Released,
     Expired,
     Stopped,
@@ -224,27 +238,27 @@ pub enum Ending {
     },
 }
 
-impl Ending {
+impl EndReason {
     /// The log's word for it, and a clause that gives the cause.
     pub fn describe(&self) -> (&'static str, String) {
         match self {
-            Ending::Released => ("released", "it was released".into()),
-            Ending::Expired => ("expired", "it expired".into()),
-            Ending::Stopped => ("stopped", "the turn ended".into()),
-            Ending::Committed => ("committed", "the work was committed".into()),
-            Ending::Died => ("died", "the holder's process ended".into()),
-            Ending::Lapsed => ("lapsed", "the holder was silent past its TTL".into()),
-            Ending::Yielded => ("yielded", "it was left alone while another agent needed it".into()),
-            Ending::Taken { by, reason } if reason.is_empty() => ("taken", format!("{by} took it away")),
-            Ending::Taken { by, reason } => ("taken", format!("{by} took it away, saying {}", text::quote(reason))),
+            EndReason::Released => ("released", "it was released".into()),
+            EndReason::Expired => ("expired", "it expired".into()),
+            EndReason::Stopped => ("stopped", "the turn ended".into()),
+            EndReason::Committed => ("committed", "the work was committed".into()),
+            EndReason::Died => ("died", "the holder's process ended".into()),
+            EndReason::Lapsed => ("lapsed", "the holder was silent past its TTL".into()),
+            EndReason::Yielded => ("yielded", "it was left alone while another agent needed it".into()),
+            EndReason::Taken { by, reason } if reason.is_empty() => ("taken", format!("{by} took it away")),
+            EndReason::Taken { by, reason } => ("taken", format!("{by} took it away, saying {}", text::quote(reason))),
         }
     }
 
     /// An agent never asked for its automatic reservations, and hears only of those it is made to give up.
     pub(super) fn is_news_to_holder(&self, lease: &Lease) -> bool {
         match self {
-            Ending::Released => false,
-            Ending::Yielded | Ending::Taken { .. } => true,
+            EndReason::Released => false,
+            EndReason::Yielded | EndReason::Taken { .. } => true,
             _ => !lease.automatic,
         }
     }

@@ -1,13 +1,22 @@
 //! Leases as replies show them.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Blocked, Conflict, Lease, Target};
-use crate::base::{AgentName, LeaseId, RepoPath, Time, text, time};
+use super::Blocked;
+use super::Conflict;
+use super::Lease;
+use super::Target;
+use crate::base::AgentName;
+use crate::base::LeaseId;
+use crate::base::RepoPath;
+use crate::base::Time;
+use crate::base::text;
+use crate::base::time;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LeaseView {
@@ -108,7 +117,7 @@ pub struct WaiterView {
     pub waits_for: Vec<String>,
 }
 
-/// What is in a claim's way. It is empty for one that was granted.
+/// What is in a request's way. It is empty for one that was granted.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Refusal {
     pub conflicts: Vec<ConflictView>,
@@ -127,7 +136,7 @@ impl Refusal {
     pub fn of(blocked: &Blocked, now: Time) -> Self {
         let waiter = |waiter: &super::waiters::Waiter| WaiterView {
             agent: waiter.agent.clone(),
-            waits_for: waiter.claim.targets.iter().map(ToString::to_string).collect(),
+            waits_for: waiter.request.targets.iter().map(ToString::to_string).collect(),
         };
         Self {
             conflicts: blocked.conflicts.iter().map(|conflict| ConflictView::of(conflict, now)).collect(),

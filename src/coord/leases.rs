@@ -1,14 +1,22 @@
 //! The table of leases.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use super::{Lease, LockName, Rules, Target};
-use crate::{
-    base::{AgentName, LeaseId, RepoPath, Result},
-    pattern::Pattern,
-    process::Process,
-    store::{Json, Tx, Value, args},
-};
+use super::Lease;
+use super::LockName;
+use super::Rules;
+use super::Target;
+use crate::base::AgentName;
+use crate::base::LeaseId;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::pattern::Pattern;
+use crate::process::Process;
+use crate::store::Json;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
 
 const COLUMNS: &str = "agent, target, exceptions, exclusive, automatic, unclaimed, reason, worktree, process, ttl, granted_at, touched_at, expires_at";
 
@@ -160,7 +168,7 @@ pub(super) fn delete(tx: &Tx, id: LeaseId) -> Result<bool> {
 
 /// Finds the few leases that a target could overlap, and reads each part of the index once.
 /// It does not see changes made after it has read.
-pub struct Nearby<'a> {
+pub struct LeaseIndex<'a> {
     tx: &'a Tx<'a>,
     read: HashMap<(Vec<u8>, Reach), Vec<Lease>>,
     whole: Option<BTreeMap<(Vec<u8>, LeaseId), Lease>>,
@@ -175,7 +183,7 @@ enum Reach {
     Below,
 }
 
-impl<'a> Nearby<'a> {
+impl<'a> LeaseIndex<'a> {
     pub fn new(tx: &'a Tx<'a>) -> Self {
         Self { tx, read: HashMap::new(), whole: None }
     }

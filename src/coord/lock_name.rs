@@ -1,11 +1,12 @@
 //! What a named lock's lease is on.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LockName {
     pub name: String,
-    /// Makes it a pool, of which any one member will do. Only a claim has these, never a lease.
+    /// Makes it a pool, of which any one member will do. Only a request has these, never a lease.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<String>,
     /// The run of a command that it is held for. A run's id starts with that of the run around it.

@@ -1,14 +1,20 @@
 //! The table of messages, and how one is shown.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{AgentName, Result, Time, id::numbered_id, text},
-    store::{Tx, Value, args, stored_as},
-};
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::id::numbered_id;
+use crate::base::text;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
+use crate::store::stored_as;
 
 /// The topic of what an agent wrote.
 pub const MAIL: &str = "message";
@@ -78,7 +84,7 @@ pub fn insert(
     topic: &str,
     body: &str,
 ) -> Result<i64> {
-    tx.ring();
+    tx.notify();
     let sql = "INSERT INTO messages (sender, recipient, thread, topic, body, sent_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id";
     tx.one(sql, args![from, to, thread, topic, body, tx.now])
 }

@@ -6,17 +6,17 @@
 
 pub mod activity;
 pub mod agents;
-pub mod cautions;
+pub mod denials;
 
 pub mod messages;
 pub mod notices;
 
+pub mod abandoned_locks;
 pub mod fence;
 pub mod heads_up;
 mod lease;
 pub mod leases;
 mod lock_name;
-pub mod remains;
 pub mod waiters;
 
 pub mod asks;
@@ -27,10 +27,22 @@ mod lease_view;
 pub mod tasks;
 
 pub use agents::Agent;
-pub use lease::{Claim, Conflict, Ending, Lease, Rules, Target};
-pub use lease_tx::{Blocked, Desk, Outcome, PULSE, Queueing};
-pub use lease_view::{ConflictView, LeaseView, Refusal};
-pub use leases::Nearby;
+pub use lease::Conflict;
+pub use lease::EndReason;
+pub use lease::Lease;
+pub use lease::LeaseRequest;
+pub use lease::Rules;
+pub use lease::Target;
+pub use lease_tx::Blocked;
+pub use lease_tx::LeaseTx;
+pub use lease_tx::Outcome;
+pub use lease_tx::PULSE;
+pub use lease_tx::Queueing;
+pub use lease_view::ConflictView;
+pub use lease_view::LeaseView;
+pub use lease_view::Refusal;
+pub use leases::LeaseIndex;
 pub use lock_name::LockName;
-pub use messages::{Message, ThreadId};
+pub use messages::Message;
+pub use messages::ThreadId;
 pub use notices::Topic;

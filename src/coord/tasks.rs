@@ -3,44 +3,52 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{Desk, Lease, Target, leases};
-use crate::{
-    base::{
-        AgentName, Code, Error, Result, Time,
-        id::numbered_id,
-        text,
-        text::{PREVIEW, preview},
-    },
-    store::{Tx, Value, args, stored_as},
-};
+use super::Lease;
+use super::LeaseTx;
+use super::Target;
+use super::leases;
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::id::numbered_id;
+use crate::base::text;
+use crate::base::text::PREVIEW;
+use crate::base::text::preview;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
+use crate::store::stored_as;
 
 numbered_id!(TaskId, "task");
 stored_as!(TaskId, Int, |id| id.0, |n| Some(TaskId(n)));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum TaskStatus {
     Pending,
     Claimed,
     Completed,
     Failed,
 }
 
-impl Status {
+impl TaskStatus {
     fn word(self) -> &'static str {
         match self {
-            Status::Pending => "pending",
-            Status::Claimed => "claimed",
-            Status::Completed => "completed",
-            Status::Failed => "failed",
+            TaskStatus::Pending => "pending",
+            TaskStatus::Claimed => "claimed",
+            TaskStatus::Completed => "completed",
+            TaskStatus::Failed => "failed",
         }
     }
 }
 
-stored_as!(Status, Text, |status| status.word().to_owned(), |word: String| {
-    [Status::Pending, Status::Claimed, Status::Completed, Status::Failed]
+stored_as!(TaskStatus, Text, |status| status.word().to_owned(), |word: String| {
+    [TaskStatus::Pending, TaskStatus::Claimed, TaskStatus::Completed, TaskStatus::Failed]
         .into_iter()
         .find(|status| status.word() == word)
 });
@@ -51,7 +59,7 @@ pub struct Task {
     pub queue: String,
     pub name: String,
     pub priority: i64,
-    pub status: Status,
+    pub status: TaskStatus,
     /// How many times it has been claimed.
     pub attempts: i64,
     pub max_attempts: i64,
@@ -121,8 +129,8 @@ pub fn get(tx: &Tx, payloads: Payloads, id: TaskId) -> Result<Task> {
 }
 
 /// Puts back the tasks whose lease has ended, however it did. Returns the leases on the others.
-pub fn settle(desk: &Desk) -> Result<Vec<Lease>> {
-    let (tx, mut leases) = (desk.tx, desk.in_force(leases::named)?);
+pub fn settle(tx: &LeaseTx) -> Result<Vec<Lease>> {
+    let mut leases = tx.in_force(leases::named)?;
     leases.retain(|lease| matches!(lease.target, Target::Task(_)));
     let dropped = "status = 'claimed' AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.id = tasks.lease)";
     let why = "its worker's lease ended before it was completed";
@@ -140,10 +148,10 @@ impl fmt::Display for Task {
         write!(f, "{} {} in {}: {}", self.id, text::quote(&self.name), self.queue, self.status.word())?;
         self.worker
             .iter()
-            .filter(|_| self.status != Status::Pending)
+            .filter(|_| self.status != TaskStatus::Pending)
             .try_for_each(|worker| write!(f, " by {worker}"))?;
         if self.attempts > 0 {
-            let when = if self.status == Status::Pending { " after" } else { "," };
+            let when = if self.status == TaskStatus::Pending { " after" } else { "," };
             write!(f, "{when} attempt {} of {}", self.attempts, self.max_attempts)?;
         }
         if self.priority == 0 { Ok(()) } else { write!(f, ", priority {}", self.priority) }

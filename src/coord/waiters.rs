@@ -2,18 +2,21 @@
 
 use std::time::Duration;
 
-use super::{Claim, Lease};
-use crate::{
-    base::{AgentName, Result, Time},
-    store::{Json, Tx, args},
-};
+use super::Lease;
+use super::LeaseRequest;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::store::Json;
+use crate::store::Tx;
+use crate::store::args;
 
 #[derive(Clone, Debug)]
 pub struct Waiter {
     pub id: i64,
     pub token: String,
     pub agent: AgentName,
-    pub claim: Claim,
+    pub request: LeaseRequest,
     /// An escalation put it ahead of the others.
     pub first: bool,
     /// How long a lease that is handed to it waits to be claimed.
@@ -25,7 +28,7 @@ pub struct Waiter {
 impl Waiter {
     /// Whether this lease stays held for as long as this waiter is stuck.
     pub(super) fn holds(&self, lease: &Lease) -> bool {
-        self.agent == lease.agent && !self.claim.is_rival_of(lease.target.run())
+        self.agent == lease.agent && !self.request.is_rival_of(lease.target.run())
     }
 }
 
@@ -36,12 +39,12 @@ pub fn all(tx: &Tx) -> Result<Vec<Waiter>> {
         &[],
         |row| {
             let (id, token, agent) = (row.take()?, row.take()?, row.take()?);
-            let (Json(claim), process) = (row.take()?, row.take()?);
+            let (Json(request), process) = (row.take()?, row.take()?);
             Ok(Waiter {
                 id,
                 token,
                 agent,
-                claim: Claim { process, ..claim },
+                request: LeaseRequest { process, ..request },
                 first: row.take()?,
                 grace: row.take()?,
                 deadline: row.take()?,
@@ -52,14 +55,14 @@ pub fn all(tx: &Tx) -> Result<Vec<Waiter>> {
 
 pub(super) fn insert(tx: &Tx, waiter: &Waiter) -> Result<()> {
     let sql = "INSERT INTO waiters (token, agent, claim, process, first, grace, deadline) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-    let Waiter { token, agent, claim, first, grace, deadline, .. } = waiter;
-    tx.execute(sql, args![token, agent, Json(claim), claim.process, first, grace, deadline]).map(drop)
+    let Waiter { token, agent, request, first, grace, deadline, .. } = waiter;
+    tx.execute(sql, args![token, agent, Json(request), request.process, first, grace, deadline]).map(drop)
 }
 
 pub(super) fn update(tx: &Tx, waiter: &Waiter) -> Result<()> {
     let sql = "UPDATE waiters SET claim = ?2, process = ?3, first = ?4, grace = ?5, deadline = ?6 WHERE id = ?1";
-    let Waiter { id, claim, first, grace, deadline, .. } = waiter;
-    tx.execute(sql, args![id, Json(claim), claim.process, first, grace, deadline]).map(drop)
+    let Waiter { id, request, first, grace, deadline, .. } = waiter;
+    tx.execute(sql, args![id, Json(request), request.process, first, grace, deadline]).map(drop)
 }
 
 pub(super) fn delete(tx: &Tx, id: i64) -> Result<()> {

@@ -1,19 +1,22 @@
 //! Bringing the ledger up to date for a command that reads past work.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use super::{
-    look,
-    look::{Survey, Witness},
-};
-use crate::{
-    base::{RepoPath, Result, Time},
-    context::Project,
-    ledger,
-    ledger::{Book, Edit, Window, disk::Stat},
-    pattern::Pattern,
-    store::args,
-};
+use super::look;
+use super::look::Survey;
+use super::look::Witness;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::context::Project;
+use crate::ledger;
+use crate::ledger::Edit;
+use crate::ledger::LedgerTx;
+use crate::ledger::Window;
+use crate::ledger::disk::Stat;
+use crate::pattern::Pattern;
+use crate::store::args;
 
 /// Books what agents have changed under their reservations and in commands that still run.
 pub fn scan_open_windows(project: &Project) -> Result<()> {
@@ -32,9 +35,9 @@ pub fn scan_open_windows(project: &Project) -> Result<()> {
 pub fn scan_files_of(project: &Project, edits: &[Edit]) -> Result<BTreeSet<RepoPath>> {
     let repo = project.repo()?;
     let scan = |survey: Survey| survey.book(project, |_| Ok(Witness::Bystander), |_, _| Ok(()));
-    let (mut paths, missing) = Book::open(repo, |book| {
-        let paths = with_later_names(book, edits.iter().map(|edit| edit.path.clone()).collect())?;
-        let missing = missing_among(book, &paths)?;
+    let (mut paths, missing) = LedgerTx::open(repo, |ledger| {
+        let paths = with_later_names(ledger, edits.iter().map(|edit| edit.path.clone()).collect())?;
+        let missing = missing_among(ledger, &paths)?;
         Ok((paths, missing))
     })?;
     if let Some(first) = edits.first()
@@ -50,18 +53,18 @@ pub fn scan_files_of(project: &Project, edits: &[Edit]) -> Result<BTreeSet<RepoP
         new_names.retain(|path| Stat::of(repo, path).is_ok_and(|stat| stat.exists()));
         scan(Survey::of_files(new_names))?;
         scan(Survey::of(repo, &[Pattern::everything()])?)?;
-        paths = Book::open(repo, |book| with_later_names(book, paths))?;
+        paths = LedgerTx::open(repo, |ledger| with_later_names(ledger, paths))?;
     }
     scan(Survey::of_files(paths.iter().cloned()))?;
     Ok(paths)
 }
 
 /// A file that was here, or was never looked for here, may be under another name now.
-fn missing_among(book: &Book, paths: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
+fn missing_among(ledger: &LedgerTx, paths: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
     let mut missing = Vec::new();
     for path in paths {
-        if !Stat::of(book.repo, path)?.exists()
-            && book.head_edit(path)?.is_none_or(|last| last.detail.moved_to.is_none())
+        if !Stat::of(ledger.repo, path)?.exists()
+            && ledger.head_edit(path)?.is_none_or(|last| last.detail.moved_to.is_none())
         {
             missing.push(path.clone());
         }
@@ -69,10 +72,10 @@ fn missing_among(book: &Book, paths: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath
     Ok(missing)
 }
 
-fn with_later_names(book: &Book, mut paths: BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
+fn with_later_names(ledger: &LedgerTx, mut paths: BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
     let mut pending: Vec<RepoPath> = paths.iter().cloned().collect();
     while let Some(path) = pending.pop() {
-        for departure in book.edits("path = ?1 AND version IS NULL", args![path])? {
+        for departure in ledger.edits("path = ?1 AND version IS NULL", args![path])? {
             pending
                 .extend(departure.detail.moved_to.as_ref().map(RepoPath::from).filter(|to| paths.insert(to.clone())));
         }

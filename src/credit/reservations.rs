@@ -1,20 +1,23 @@
 //! Credit by reservation, for agents whose edits no hook reports.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
+use std::path::Path;
 
-use super::{
-    look,
-    look::{Survey, Witness},
-};
-use crate::{
-    base::Result,
-    context::{Call, Project},
-    coord::Lease,
-    ledger,
-    ledger::{Authors, Book, Cause, Window},
-    pattern::Pattern,
-    store::{Tx, args},
-};
+use super::look;
+use super::look::Survey;
+use super::look::Witness;
+use crate::base::Result;
+use crate::context::Call;
+use crate::context::Project;
+use crate::coord::Lease;
+use crate::ledger;
+use crate::ledger::Authors;
+use crate::ledger::Cause;
+use crate::ledger::LedgerTx;
+use crate::ledger::Window;
+use crate::pattern::Pattern;
+use crate::store::Tx;
+use crate::store::args;
 
 /// A replaced store numbers its leases anew, so the time of the grant is part of the key.
 fn key(lease: &Lease) -> String {
@@ -45,11 +48,17 @@ pub fn open(call: &Call, leases: &[Lease]) -> Result<()> {
     if new.is_empty() {
         return Ok(());
     }
-    look::and_then(&call.project, &new.iter().map(|(_, pattern)| (*pattern).clone()).collect::<Vec<_>>(), |book| {
-        let Some(author) = Authors::enrol(book.tx, &call.agent.lineage())? else { return Ok(()) };
+    look::and_then(&call.project, &new.iter().map(|(_, pattern)| (*pattern).clone()).collect::<Vec<_>>(), |ledger| {
+        let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(()) };
         new.iter().try_for_each(|(lease, pattern)| {
             let cause = Cause::Reservation { lease: lease.id, pattern: (*pattern).clone() };
-            book.open_window(&key(lease), author, &cause, &lease.reason, call.agent.task.as_deref().unwrap_or_default())
+            ledger.open_window(
+                &key(lease),
+                author,
+                &cause,
+                &lease.reason,
+                call.agent.task.as_deref().unwrap_or_default(),
+            )
         })
     })
 }
@@ -79,15 +88,15 @@ pub fn close(project: &Project, leases: &[Lease]) -> Result<()> {
 /// For leases that have ended, and were caught up with just before.
 pub fn forget(project: &Project, leases: &[Lease]) -> Result<()> {
     let windows = windows(project, leases)?;
-    if windows.is_empty() { Ok(()) } else { Book::open(project.repo()?, |book| close_all(book, &windows)) }
+    if windows.is_empty() { Ok(()) } else { LedgerTx::open(project.repo()?, |ledger| close_all(ledger, &windows)) }
 }
 
-fn close_all(book: &Book, windows: &[Window]) -> Result<()> {
-    windows.iter().try_for_each(|window| book.close_window(&window.key))
+fn close_all(ledger: &LedgerTx, windows: &[Window]) -> Result<()> {
+    windows.iter().try_for_each(|window| ledger.close_window(&window.key))
 }
 
 /// A lease may be ended from another worktree than the one that its holder works in.
-fn look_through(project: &Project, leases: &[Lease], then: fn(&Book, &[Window]) -> Result<()>) -> Result<()> {
+fn look_through(project: &Project, leases: &[Lease], then: fn(&LedgerTx, &[Window]) -> Result<()>) -> Result<()> {
     let mut by_worktree: BTreeMap<String, Vec<Window>> = BTreeMap::new();
     for window in windows(project, leases)? {
         by_worktree.entry(window.worktree.clone()).or_default().push(window);
@@ -107,7 +116,7 @@ fn look_through(project: &Project, leases: &[Lease], then: fn(&Book, &[Window]) 
             there.as_ref().unwrap_or(project),
             &scope,
             |_| Ok(Witness::Bystander),
-            |book, _| then(book, &windows),
+            |ledger, _| then(ledger, &windows),
         )?;
     }
     Ok(())

@@ -1,17 +1,30 @@
 //! Whose lines a worktree has that `HEAD` does not.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use super::look::{Survey, Witness};
-use crate::{
-    base::{AgentName, RepoPath, Result},
-    context::{Call, Project},
-    git::{Blob, Entry, Repo, Staged},
-    ledger,
-    ledger::{AuthorId, Authors, Book, Content, Credits, Edit, Evidence},
-    pattern::{Kind, Pattern},
-    weave::EditId,
-};
+use super::look::Survey;
+use super::look::Witness;
+use crate::base::AgentName;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Call;
+use crate::context::Project;
+use crate::git::Blob;
+use crate::git::Entry;
+use crate::git::Repo;
+use crate::git::Staged;
+use crate::ledger;
+use crate::ledger::AuthorId;
+use crate::ledger::Authors;
+use crate::ledger::Content;
+use crate::ledger::Credits;
+use crate::ledger::Edit;
+use crate::ledger::Evidence;
+use crate::ledger::LedgerTx;
+use crate::pattern::Kind;
+use crate::pattern::Pattern;
+use crate::weave::EditId;
 
 /// One author's uncommitted lines in one file.
 pub struct Share {
@@ -38,14 +51,15 @@ pub fn shares(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
     survey.book(
         project,
         |_| Ok(Witness::Bystander),
-        |book, _| {
-            let (mut credits, mut shares) = (Credits::new(book)?, Vec::new());
+        |ledger, _| {
+            let (mut credits, mut shares) = (Credits::new(ledger)?, Vec::new());
             for path in &paths {
-                let Some(head) = book.head(path)? else { continue };
+                let Some(head) = ledger.head(path)? else { continue };
                 let committed = committed.get(path).map(|blob| Content::of_blob(blob).woven());
                 let mut sums: BTreeMap<Option<AgentName>, (usize, usize)> = BTreeMap::new();
-                let departure = book.edit(head.edit)?.filter(|edit| edit.detail.moved_to.is_some()).map(|edit| edit.id);
-                for (edit, (added, removed)) in book.weave(head.edit)?.against(committed.as_ref()).counts() {
+                let departure =
+                    ledger.edit(head.edit)?.filter(|edit| edit.detail.moved_to.is_some()).map(|edit| edit.id);
+                for (edit, (added, removed)) in ledger.weave(head.edit)?.against(committed.as_ref()).counts() {
                     let sum = sums.entry(credits.likely(departure.unwrap_or(edit))?).or_default();
                     *sum = (sum.0 + added, sum.1 + removed);
                 }
@@ -82,20 +96,20 @@ pub fn carried_by_commit(
     let survey = if staged.iter().any(|change| change.after.is_none()) { survey } else { survey.only_known() };
     survey.book(
         &call.project,
-        |book| Ok(Witness::Committer(Authors::enrol(book.tx, &call.agent.lineage())?)),
-        |book, _| {
+        |ledger| Ok(Witness::Committer(Authors::enrol(ledger.tx, &call.agent.lineage())?)),
+        |ledger, _| {
             let (mut credits, mut carried): (_, BTreeMap<AgentName, BTreeSet<RepoPath>>) =
-                (Credits::new(book)?, BTreeMap::new());
+                (Credits::new(ledger)?, BTreeMap::new());
             let (own, mut known) = (credits.authors.named(&call.agent.name), Vec::new());
             for change in staged.iter().filter(|_| !call.agent.is_human()) {
-                let head = book.head(&change.path)?.map(|head| book.edit(head.edit)).transpose()?.flatten();
+                let head = ledger.head(&change.path)?.map(|head| ledger.edit(head.edit)).transpose()?.flatten();
                 let Some(head) = head.filter(|head| head.detail.moved_to.is_none()) else { continue };
                 let is_only_seen = head.parent.is_none()
                     && head.credit.is_nobodys()
                     && head.detail.sources.is_empty()
                     && head.detail.same_as.is_none();
-                if !is_only_seen && !is_plainly_own(book, &own, change, &head)? {
-                    known.push((change, book.weave(head.id)?));
+                if !is_only_seen && !is_plainly_own(ledger, &own, change, &head)? {
+                    known.push((change, ledger.weave(head.id)?));
                 }
             }
             let committed =
@@ -133,10 +147,10 @@ pub fn carried_by_commit(
 
 /// Whether only the committer's own edits lead from what is committed to what is staged. That is the
 /// usual case, and it needs no blob from git.
-fn is_plainly_own(book: &Book, own: &BTreeSet<AuthorId>, change: &Staged, head: &Edit) -> Result<bool> {
+fn is_plainly_own(ledger: &LedgerTx, own: &BTreeSet<AuthorId>, change: &Staged, head: &Edit) -> Result<bool> {
     const MOST_HASHED: usize = 8;
     let is = |edit: &Edit, entry: &Option<Entry>| match (edit.version, entry) {
-        (Some(version), Some(entry)) => book.load(version).map(|content| entry.holds(&content.bytes)),
+        (Some(version), Some(entry)) => ledger.load(version).map(|content| entry.holds(&content.bytes)),
         (version, entry) => Ok(version.is_none() && entry.is_none()),
     };
     let is_own = |edit: &Edit| {
@@ -151,7 +165,7 @@ fn is_plainly_own(book: &Book, own: &BTreeSet<AuthorId>, change: &Staged, head: 
     }
     let (mut earlier, mut edit) = (Vec::new(), head.clone());
     while is_own(&edit) {
-        let Some(parent) = edit.parent.map(|parent| book.edit(parent)).transpose()?.flatten() else {
+        let Some(parent) = edit.parent.map(|parent| ledger.edit(parent)).transpose()?.flatten() else {
             return Ok(edit.parent.is_none() && change.before.is_none());
         };
         earlier.push(std::mem::replace(&mut edit, parent));

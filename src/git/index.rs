@@ -1,15 +1,23 @@
 //! Writing indexes: a private one to commit from, and the shared one under git's own lock.
 
-use std::{
-    fs, io,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    process::Output,
-    time::{Duration, Instant},
-};
+use std::fs;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::path::PathBuf;
+use std::process::Output;
+use std::time::Duration;
+use std::time::Instant;
 
-use super::{Entry, Git, Repo};
-use crate::base::{AgentName, Code, Error, IoContext, RepoPath, Result};
+use super::Entry;
+use super::Git;
+use super::Repo;
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::RepoPath;
+use crate::base::Result;
 
 /// A copy of the shared index, which keeps git's record of unchanged files and so spares it
 /// reading them all.
@@ -112,7 +120,7 @@ impl IndexLock {
         (repo.git_dir.join("index.lock"), repo.git_dir.join("tagout-holds-index"))
     }
 
-    pub fn acquire(repo: &Repo, patience: Duration) -> Result<Self> {
+    pub fn acquire(repo: &Repo, timeout: Duration) -> Result<Self> {
         let ((lock, proof), started) = (Self::paths(repo), Instant::now());
         fs::write(&proof, "tagout commit holds this lock. If it was killed, any tagout command removes it.\n")
             .context("write", &proof)?;
@@ -120,7 +128,7 @@ impl IndexLock {
             if cause.kind() != io::ErrorKind::AlreadyExists {
                 return Err(Error::io("create", &lock, &cause));
             }
-            if started.elapsed() > patience {
+            if started.elapsed() > timeout {
                 return Err(Error::new(
                     Code::Held,
                     format!("another git command holds {}", lock.display()),

@@ -1,4 +1,4 @@
-//! The door for git's hooks and the clients' hooks.
+//! The entry point for git's hooks and the clients' hooks.
 
 mod client;
 
@@ -6,7 +6,9 @@ mod git;
 
 use std::process::ExitCode;
 
-use crate::{base::env, clients, context::Origin};
+use crate::base::env;
+use crate::clients;
+use crate::context::Origin;
 
 /// Runs the hook of this name, if there is one.
 pub fn run(name: &str, origin: &Origin) -> Option<ExitCode> {

@@ -1,28 +1,35 @@
 //! `/events`: the activity log as server-sent events, and word of every other change.
 
-use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
 
-use axum::{
-    extract::State,
-    http::HeaderMap,
-    response::{
-        IntoResponse, Response, Sse,
-        sse::{Event, KeepAlive},
-    },
-};
-use futures_util::{StreamExt, future::select_all, stream};
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::IntoResponse;
+use axum::response::Response;
+use axum::response::Sse;
+use axum::response::sse::Event;
+use axum::response::sse::KeepAlive;
+use futures_util::StreamExt;
+use futures_util::future::select_all;
+use futures_util::stream;
 use serde_json::Value;
 
-use super::{App, api, failure::Failure};
-use crate::{
-    base::{Error, Result, page::Page, text::quote},
-    context::Project,
-    ops::Log,
-    runner::Job,
-    store::Bell,
-};
+use super::App;
+use super::api;
+use super::failure::Failure;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::page::Page;
+use crate::base::text::quote;
+use crate::context::Project;
+use crate::ops::Log;
+use crate::runner::Job;
+use crate::store::ChangeSignal;
 
-/// An expiry rings no bell until someone looks.
+/// An expiry sends no signal until someone looks.
 const RECHECK: Duration = Duration::from_secs(2);
 /// A burst of changes becomes one look.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -32,7 +39,7 @@ const LATER_PAGES: usize = 1000;
 struct Feed {
     app: Arc<App>,
     /// Each with its mark from before the latest look.
-    bells: Vec<(Arc<Bell>, u64)>,
+    signals: Vec<(Arc<ChangeSignal>, u64)>,
     /// The newest entry that was queued.
     seen: i64,
     queued: VecDeque<Event>,
@@ -42,11 +49,12 @@ pub async fn stream(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<R
     let resume =
         headers.get("last-event-id").map(|id| position(&String::from_utf8_lossy(id.as_bytes()))).transpose()?;
     let root = app.root.clone();
-    let bells = tokio::task::spawn_blocking(move || bells(&Project::open(&root)?)).await.map_err(Error::internal)??;
+    let signals =
+        tokio::task::spawn_blocking(move || signals(&Project::open(&root)?)).await.map_err(Error::internal)??;
     let newest = page(&app, 1, None).await?["entries"][0]["id"].as_i64().unwrap_or(0);
     // An id from the future belongs to a store that has since been replaced.
     let seen = resume.map_or(newest, |resume| resume.min(newest));
-    let mut feed = Feed { app: app.clone(), bells, seen, queued: VecDeque::new() };
+    let mut feed = Feed { app: app.clone(), signals, seen, queued: VecDeque::new() };
     feed.queued.push_back(Event::default().event("ready").id(seen.to_string()).data("{}"));
     feed.look().await?;
     // After a failure the stream ends, and the client is given the error when it reconnects.
@@ -62,10 +70,10 @@ fn position(id: &str) -> Result<i64> {
 }
 
 /// The project's, and that of the host-wide locks where there can be any.
-fn bells(project: &Project) -> Result<Vec<(Arc<Bell>, u64)>> {
+fn signals(project: &Project) -> Result<Vec<(Arc<ChangeSignal>, u64)>> {
     let host = Project::host_store().and_then(|store| store.read(|_| Ok(())).map(|()| store));
-    let bells = [project.store()?].into_iter().chain(host).map(|store| store.bell());
-    Ok(bells.map(|bell| (bell.clone(), bell.mark())).collect())
+    let signals = [project.store()?].into_iter().chain(host).map(|store| store.signal());
+    Ok(signals.map(|signal| (signal.clone(), signal.mark())).collect())
 }
 
 async fn page(app: &App, limit: usize, cursor: Option<String>) -> Result<Value, Failure> {
@@ -80,23 +88,23 @@ impl Feed {
                 return Ok(event);
             }
             tokio::time::sleep(PAUSE).await;
-            select_all(self.bells.iter().map(|(bell, mark)| Box::pin(bell.rung(*mark, RECHECK)))).await;
+            select_all(self.signals.iter().map(|(signal, mark)| Box::pin(signal.changed(*mark, RECHECK)))).await;
             self.look().await?;
         }
     }
 
     async fn look(&mut self) -> Result<(), Failure> {
-        let mut has_rung = false;
-        for (bell, mark) in &mut self.bells {
-            let now = bell.mark();
-            has_rung |= std::mem::replace(mark, now) != now;
+        let mut has_changed = false;
+        for (signal, mark) in &mut self.signals {
+            let now = signal.mark();
+            has_changed |= std::mem::replace(mark, now) != now;
         }
         let entries = self.unseen().await?;
         for (id, entry) in entries.iter().rev() {
             self.queued.push_back(Event::default().event("activity").id(id.to_string()).data(entry.to_string()));
             self.seen = *id;
         }
-        if has_rung || !entries.is_empty() {
+        if has_changed || !entries.is_empty() {
             self.queued.push_back(Event::default().event("change").data("{}"));
         }
         Ok(())

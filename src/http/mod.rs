@@ -1,4 +1,4 @@
-//! The HTTP door: an API, MCP over HTTP, a stream of events, and the dashboard.
+//! The HTTP entry point: an API, MCP over HTTP, a stream of events, and the dashboard.
 
 mod api;
 mod dashboard;
@@ -9,42 +9,51 @@ mod openapi;
 mod routes;
 mod token;
 
-use std::{
-    fmt, io,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::fmt;
+use std::io;
+use std::net::IpAddr;
+use std::net::Ipv4Addr;
+use std::net::Ipv6Addr;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
-use axum::{
-    Json, Router,
-    extract::Request,
-    middleware,
-    routing::{any, get},
-    serve::ListenerExt,
-};
-use rmcp::transport::streamable_http_server::{
-    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
-};
+use axum::Json;
+use axum::Router;
+use axum::extract::Request;
+use axum::middleware;
+use axum::routing::any;
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use rmcp::transport::streamable_http_server::StreamableHttpServerConfig;
+use rmcp::transport::streamable_http_server::StreamableHttpService;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use schemars::JsonSchema;
 use serde::Serialize;
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
+use tokio::net::TcpListener;
+use tokio::signal::unix::SignalKind;
+use tokio::signal::unix::signal;
 use tokio_util::sync::CancellationToken;
 
 use self::token::Token;
-use crate::{
-    base::{AgentName, Code, Error, IoContext, Result, limits},
-    context::{Door, Origin, Project, Reply},
-    git, mcp,
-    tools::Set,
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::Result;
+use crate::base::limits;
+use crate::context::Origin;
+use crate::context::Project;
+use crate::context::Reply;
+use crate::context::Transport;
+use crate::git;
+use crate::mcp;
+use crate::tools::Set;
 
 /// How long requests in progress get to finish once the server is told to stop.
-const LAST_ORDERS: Duration = Duration::from_secs(10);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 
 pub struct Options {
     pub listen: SocketAddr,
@@ -65,7 +74,7 @@ struct App {
 
 impl App {
     fn origin(&self, name: Option<AgentName>) -> Origin {
-        Origin { folder: self.root.clone(), name, door: Door::Http }
+        Origin { folder: self.root.clone(), name, transport: Transport::Http }
     }
 }
 
@@ -131,13 +140,13 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
             .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
         tokio::select! {
             outcome = server => outcome.map_err(Error::internal),
-            () = async { app.stopping.cancelled().await; tokio::time::sleep(LAST_ORDERS).await } => Ok(()),
+            () = async { app.stopping.cancelled().await; tokio::time::sleep(SHUTDOWN_GRACE).await } => Ok(()),
         }
     })
 }
 
 fn router(app: &Arc<App>, sets: Vec<Set>) -> Router {
-    let server = mcp::Server { folder: app.root.clone(), sets, door: Arc::new(|_| Ok(Door::Http)) };
+    let server = mcp::Server { folder: app.root.clone(), sets, transport: Arc::new(|_| Ok(Transport::Http)) };
     // The gate checks Host and Origin, for this route as for the others.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

@@ -1,23 +1,25 @@
 //! The OpenAPI document, made from the routes and the types that they parse and return.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
-use super::{
-    Health, gate, routes,
-    routes::{Method, Route},
-};
-use crate::{
-    base::{Error, limits},
-    coord::activity::Entry,
-    tools::{Object, schema},
-};
+use super::Health;
+use super::gate;
+use super::routes;
+use super::routes::Method;
+use super::routes::Route;
+use crate::base::Error;
+use crate::base::limits;
+use crate::coord::activity::LogEntry;
+use crate::tools::Object;
+use crate::tools::schema;
 
 pub fn document() -> Value {
     let mut schemas = Object::new();
     let error =
         json!({ "type": "object", "properties": { "error": schema::written::<Error>() }, "required": ["error"] });
     schemas.insert("Error".into(), error);
-    schemas.insert("ActivityEntry".into(), schema::written::<Entry>().into());
+    schemas.insert("ActivityEntry".into(), schema::written::<LogEntry>().into());
     let mut paths = Object::new();
     for route in routes::all() {
         schemas.insert(reply_name(route), (route.tool.reply_schema)().into());

@@ -1,17 +1,33 @@
 //! The routes that run an operation. The router and the OpenAPI document are both made from these.
 
-use std::{fmt, sync::LazyLock};
+use std::fmt;
+use std::sync::LazyLock;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use crate::{
-    base::{LeaseId, Result, Time, page::Page},
-    context::{Project, Reply},
-    ops::{Blame, Inspect, Log, Release, Restorable, Selection, mail::MailLog, status::Status},
-    tools,
-    tools::{Effect, Listing, Nothing, Set::Core, Tool, optional},
-};
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::page::Page;
+use crate::context::Project;
+use crate::context::Reply;
+use crate::ops::Blame;
+use crate::ops::Inspect;
+use crate::ops::LeaseSelection;
+use crate::ops::Log;
+use crate::ops::Release;
+use crate::ops::Restorable;
+use crate::ops::mail::MailLog;
+use crate::ops::status::Status;
+use crate::tools;
+use crate::tools::Effect;
+use crate::tools::Listing;
+use crate::tools::Nothing;
+use crate::tools::Set::Core;
+use crate::tools::Tool;
+use crate::tools::optional;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Method {
@@ -129,7 +145,7 @@ fn own() -> Vec<Tool> {
             "End other agents' reservations. Only the human may, and each holder is told.",
             |args: ForceUnlock| {
                 let patterns = args.patterns.into_iter().map(Into::into).collect();
-                Ok(Release { selection: Selection::Some { ids: args.reservation_ids, patterns }, force: true })
+                Ok(Release { selection: LeaseSelection::Some { ids: args.reservation_ids, patterns }, force: true })
             },
         ),
     ]

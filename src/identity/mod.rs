@@ -3,10 +3,15 @@
 //! This layer knows no command and no edit, and knows a client only by its properties.
 
 pub mod bindings;
-pub mod recall;
 mod resolve;
 pub mod session;
+pub mod session_cache;
 pub mod shared_names;
 pub mod tool_calls;
 
-pub use resolve::{Resolved, enrol_unnamed, is_session, named_by_variable, resolve, resolve_fully};
+pub use resolve::Resolved;
+pub use resolve::enrol_unnamed;
+pub use resolve::is_session;
+pub use resolve::named_by_variable;
+pub use resolve::resolve;
+pub use resolve::resolve_fully;

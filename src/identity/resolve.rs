@@ -1,22 +1,30 @@
 //! Tracing a call to its agent. This happens on every call, never once per connection.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use super::{
-    bindings, session,
-    session::{Record, Sighting},
-    shared_names, tool_calls,
-};
-use crate::{
-    base::{AgentName, Result, env},
-    clients,
-    clients::{McpCaller, Properties, Session},
-    context::{Call, Door, Origin, Project},
-    coord::{Agent, agents},
-    process,
-    process::Process,
-    store::Tx,
-};
+use super::bindings;
+use super::session;
+use super::session::HookInfo;
+use super::session::SessionRecord;
+use super::shared_names;
+use super::tool_calls;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::env;
+use crate::clients;
+use crate::clients::McpCaller;
+use crate::clients::Properties;
+use crate::clients::Session;
+use crate::context::Call;
+use crate::context::Origin;
+use crate::context::Project;
+use crate::context::Transport;
+use crate::coord::Agent;
+use crate::coord::agents;
+use crate::process;
+use crate::process::Process;
+use crate::store::Tx;
 
 /// Calls closer together than this share one heartbeat, and so need no write.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -25,7 +33,7 @@ pub struct Resolved {
     pub agent: Agent,
     /// The process whose death ends the leases that it takes.
     pub process: Option<Process>,
-    /// Where it works, if the door cannot tell.
+    /// Where it works, if the entry point cannot tell.
     pub folder: Option<PathBuf>,
 }
 
@@ -34,7 +42,7 @@ enum Trace {
     Chosen(AgentName),
     /// A shell or a connection stands for it. With the shell, if that is a process that counts.
     Bound(AgentName, Option<Process>),
-    Session(Record),
+    Session(SessionRecord),
     /// The store does not know this session, or not as it is now.
     NewSession(Session),
     NewConnection,
@@ -46,45 +54,44 @@ pub fn resolve(project: &Project, origin: &Origin) -> Result<(Agent, Option<Proc
 }
 
 pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
-    let sighting = matches!(origin.door, Door::Hook(_)).then(|| Sighting::now(&origin.folder));
+    let hook_info = matches!(origin.transport, Transport::Hook(_)).then(|| HookInfo::now(&origin.folder));
     let known = project.store()?.read(|tx| {
-        let (name, process, folder) = match trace(project, tx, origin, sighting.as_ref())? {
+        let (name, process, folder) = match trace(project, tx, origin, hook_info.as_ref())? {
             Trace::Chosen(name) => match shared_names::known_name(project, tx, &name)? {
                 Some(name) => (name, None, None),
                 None => return Ok(None),
             },
             Trace::Bound(name, process) => (name, process, None),
-            Trace::Session(record) => (record.agent.clone(), record.lifeline(), record.folder),
+            Trace::Session(record) => (record.agent.clone(), record.owner_process(), record.folder),
             Trace::NewSession(_) | Trace::NewConnection => return Ok(None),
         };
         let Some(agent) = agents::find(tx, &name)? else { return Ok(None) };
-        let (resolved, lifeline) = settle(origin, agent, process, folder);
+        let (resolved, owner_process) = settle(origin, agent, process, folder);
         let agent = &resolved.agent;
         let is_fresh = agent.ended_at.is_none()
             && !agent.stopping
             && agent.ttl.is_none()
             && agent.seen_at <= tx.now
             && tx.now.since(agent.seen_at) < HEARTBEAT
-            && if lifeline.is_some() { lifeline == agent.process } else { agent.is_live(tx.now) };
+            && if owner_process.is_some() { owner_process == agent.process } else { agent.is_live(tx.now) };
         Ok(is_fresh.then_some(resolved))
     })?;
     if let Some(known) = known {
         return Ok(known);
     }
-    // At the desk, so that an agent which lapsed loses its leases before it is brought back.
-    project.at_desk(|desk| {
-        let tx = desk.tx;
-        let of_session = |record: Record| (record.agent.clone(), record.lifeline(), record.folder);
+    // At a lease transaction, so that an agent which lapsed loses its leases before it is brought back.
+    project.with_leases(|tx| {
+        let of_session = |record: SessionRecord| (record.agent.clone(), record.owner_process(), record.folder);
         let (name, process, folder) = match trace(project, tx, origin, None)? {
             Trace::Chosen(name) => (shared_names::claim_name(project, tx, &name)?, None, None),
             Trace::Bound(name, process) => (name, process, None),
             Trace::Session(record) => of_session(record),
-            Trace::NewSession(new) => of_session(session::register(project, tx, &new, sighting.as_ref())?),
+            Trace::NewSession(new) => of_session(session::register(project, tx, &new, hook_info.as_ref())?),
             Trace::NewConnection => (name_connection(project, tx)?, None, None),
         };
         agents::enrol(tx, &name, None, false)?;
-        let (resolved, lifeline) = settle(origin, agents::get(tx, &name)?, process, folder);
-        Ok(Resolved { agent: agents::touch(tx, &name, lifeline.as_ref())?, ..resolved })
+        let (resolved, owner_process) = settle(origin, agents::get(tx, &name)?, process, folder);
+        Ok(Resolved { agent: agents::touch(tx, &name, owner_process.as_ref())?, ..resolved })
     })
 }
 
@@ -96,19 +103,19 @@ fn settle(
     process: Option<Process>,
     folder: Option<PathBuf>,
 ) -> (Resolved, Option<Process>) {
-    if !matches!(origin.door, Door::Mcp { .. }) {
+    if !matches!(origin.transport, Transport::Mcp { .. }) {
         return (Resolved { agent, process: process.clone(), folder: None }, process);
     }
     let server = Process::current();
-    let lifeline = server.clone().filter(|_| !agent.hooked);
-    (Resolved { agent, process: server, folder }, lifeline)
+    let owner_process = server.clone().filter(|_| !agent.hooked);
+    (Resolved { agent, process: server, folder }, owner_process)
 }
 
 /// Whether the caller is a client's session, so that a new name is a new name for that session.
 pub fn is_session(tx: &Tx, call: &Call) -> Result<bool> {
-    match (&call.origin.door, &call.origin.name) {
+    match (&call.origin.transport, &call.origin.name) {
         // A client's plugin may say whose call it is in the `agent` argument.
-        (Door::Mcp { .. }, Some(_)) => Ok(session::of_agent(tx, &call.agent.name)?.is_some()),
+        (Transport::Mcp { .. }, Some(_)) => Ok(session::of_agent(tx, &call.agent.name)?.is_some()),
         _ => Ok(matches!(trace(&call.project, tx, &call.origin, None)?, Trace::Session(_))),
     }
 }
@@ -118,17 +125,17 @@ pub fn named_by_variable() -> Result<Option<AgentName>> {
 }
 
 /// A hook's session counts as new unless it is stored as in `sighting`.
-fn trace(project: &Project, tx: &Tx, origin: &Origin, sighting: Option<&Sighting>) -> Result<Trace> {
-    match (&origin.door, &origin.name) {
-        (Door::Hook(session), _) => {
-            let is_current = |record: &Record| sighting.is_some_and(|sighting| sighting.is_stored_in(record));
+fn trace(project: &Project, tx: &Tx, origin: &Origin, hook_info: Option<&HookInfo>) -> Result<Trace> {
+    match (&origin.transport, &origin.name) {
+        (Transport::Hook(session), _) => {
+            let is_current = |record: &SessionRecord| hook_info.is_some_and(|hook_info| hook_info.is_stored_in(record));
             let record = session::find(tx, session.key())?.filter(is_current);
             Ok(record.map_or_else(|| Trace::NewSession(session.clone()), Trace::Session))
         }
         (_, Some(name)) => Ok(Trace::Chosen(name.clone())),
-        (Door::Http, None) => Ok(Trace::Bound(AgentName::human(), None)),
-        (Door::Shell, None) => trace_shell(project, tx),
-        (Door::Mcp { server_name, caller }, None) => trace_connection(tx, server_name.as_ref(), caller),
+        (Transport::Http, None) => Ok(Trace::Bound(AgentName::human(), None)),
+        (Transport::Shell, None) => trace_shell(project, tx),
+        (Transport::Mcp { server_name, caller }, None) => trace_connection(tx, server_name.as_ref(), caller),
     }
 }
 
@@ -149,7 +156,7 @@ fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
 }
 
 /// The session whose command this process is part of.
-fn shell_session(tx: &Tx) -> Result<Option<Record>> {
+fn shell_session(tx: &Tx) -> Result<Option<SessionRecord>> {
     let mut found = Vec::new();
     for client in clients::ALL {
         let Properties { session_variable, marker_variable, .. } = client.properties();
@@ -165,14 +172,15 @@ fn shell_session(tx: &Tx) -> Result<Option<Record>> {
     // A terminal that a session opened keeps its variables for good.
     let mut open = Vec::new();
     for record in found {
-        if agents::get(tx, &record.agent)?.ended_at.is_none() && !record.lifeline().is_some_and(|it| it.is_dead()) {
+        if agents::get(tx, &record.agent)?.ended_at.is_none() && !record.owner_process().is_some_and(|it| it.is_dead())
+        {
             open.push(record);
         }
     }
     // A client that was started from another's shell has the variables of both.
     if open.len() > 1 {
         let ancestors: Vec<Process> = process::ancestors().map(|ancestor| ancestor.process).collect();
-        let distance = |record: &Record| ancestors.iter().position(|it| Some(it) == record.process.as_ref());
+        let distance = |record: &SessionRecord| ancestors.iter().position(|it| Some(it) == record.process.as_ref());
         // Inside a sandbox that hides every ancestor, no client can be shown to be nearer than its owner.
         open.sort_by_key(|record| (distance(record).unwrap_or(usize::MAX), !record.properties().hides_ancestors));
     }

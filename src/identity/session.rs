@@ -1,25 +1,32 @@
 //! A coding client's sessions, and which agent each one is.
 
-use std::{
-    ffi::OsString,
-    os::unix::ffi::{OsStrExt, OsStringExt},
-    path::{Path, PathBuf},
-};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::path::PathBuf;
 
-use super::{bindings, recall, shared_names};
-use crate::{
-    base::{AgentName, Result, env},
-    clients,
-    clients::{ClientRef, Properties, Session},
-    context::Project,
-    coord::agents,
-    identity, process,
-    process::Process,
-    store::{Tx, Value, args},
-};
+use super::bindings;
+use super::session_cache;
+use super::shared_names;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::env;
+use crate::clients;
+use crate::clients::ClientRef;
+use crate::clients::Properties;
+use crate::clients::Session;
+use crate::context::Project;
+use crate::coord::agents;
+use crate::identity;
+use crate::process;
+use crate::process::Process;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
 
 /// What is stored about a session.
-pub struct Record {
+pub struct SessionRecord {
     pub key: String,
     pub agent: AgentName,
     /// A newer tagout may have stored one that this does not know.
@@ -32,14 +39,14 @@ pub struct Record {
     pub folder: Option<PathBuf>,
 }
 
-impl Record {
+impl SessionRecord {
     /// This process has a `TAGOUT_AGENT` that it did not merely inherit from the client.
     pub fn is_overridden(&self) -> bool {
         env::text("TAGOUT_AGENT").is_some_and(|name| self.inherited.as_ref() != Some(&name))
     }
 
     /// The process whose death ends the session.
-    pub fn lifeline(&self) -> Option<Process> {
+    pub fn owner_process(&self) -> Option<Process> {
         if self.properties().process_ends_with_sessions { self.process.clone() } else { None }
     }
 
@@ -49,10 +56,10 @@ impl Record {
 }
 
 /// `rest` is the statement from its condition on.
-pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Record>> {
+pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<SessionRecord>> {
     let sql = format!("SELECT key, agent, client, process, inherited, folder FROM sessions WHERE {rest}");
     tx.all(&sql, args, |row| {
-        Ok(Record {
+        Ok(SessionRecord {
             key: row.take()?,
             agent: row.take()?,
             client: clients::named(&row.take::<String>()?),
@@ -63,17 +70,17 @@ pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Record>> {
     })
 }
 
-pub fn find(tx: &Tx, key: &str) -> Result<Option<Record>> {
+pub fn find(tx: &Tx, key: &str) -> Result<Option<SessionRecord>> {
     Ok(select(tx, "key = ?1", args![key])?.pop())
 }
 
 /// The session that a client's process is running now. `/clear` starts another in the same one.
-pub fn latest_of(tx: &Tx, process: &Process) -> Result<Option<Record>> {
+pub fn latest_of(tx: &Tx, process: &Process) -> Result<Option<SessionRecord>> {
     let rest = "process = ?1 AND key = family ORDER BY seen_at DESC LIMIT 1";
     Ok(select(tx, rest, args![process])?.pop().filter(|record| record.properties().process_ends_with_sessions))
 }
 
-pub fn of_agent(tx: &Tx, agent: &AgentName) -> Result<Option<Record>> {
+pub fn of_agent(tx: &Tx, agent: &AgentName) -> Result<Option<SessionRecord>> {
     Ok(select(tx, "agent = ?1", args![agent])?.pop())
 }
 
@@ -99,43 +106,43 @@ pub fn client_process() -> Option<Process> {
 
 /// What a hook knows of its session. An MCP server knows none of it.
 #[derive(Clone, PartialEq)]
-pub struct Sighting {
+pub struct HookInfo {
     pub process: Option<Process>,
     pub inherited: Option<String>,
     pub folder: Option<PathBuf>,
 }
 
-impl Sighting {
+impl HookInfo {
     pub fn now(folder: &Path) -> Self {
         Self { process: client_process(), inherited: env::text("TAGOUT_AGENT"), folder: Some(folder.to_owned()) }
     }
 
-    pub fn is_stored_in(&self, record: &Record) -> bool {
+    pub fn is_stored_in(&self, record: &SessionRecord) -> bool {
         (&self.process, &self.inherited, &self.folder) == (&record.process, &record.inherited, &record.folder)
     }
 }
 
 /// Gives the session an agent unless it has one, and stores what a hook saw.
-pub fn register(project: &Project, tx: &Tx, session: &Session, sighting: Option<&Sighting>) -> Result<Record> {
+pub fn register(project: &Project, tx: &Tx, session: &Session, hook_info: Option<&HookInfo>) -> Result<SessionRecord> {
     let name = match find(tx, session.key())? {
         Some(record) => record.agent,
-        None => enrol(project, tx, session, sighting)?,
+        None => enrol(project, tx, session, hook_info)?,
     };
-    if let Some(Sighting { process, inherited, folder }) = sighting {
+    if let Some(HookInfo { process, inherited, folder }) = hook_info {
         let sql = "UPDATE sessions SET process = ?2, inherited = ?3, folder = ?4, seen_at = ?5 WHERE key = ?1";
         let folder = folder.as_ref().map(|folder| folder.as_os_str().as_bytes());
         tx.execute(sql, args![session.key(), process, inherited, folder, tx.now])?;
-        let lifeline = process.as_ref().filter(|_| session.client.properties().process_ends_with_sessions);
-        tx.execute("UPDATE agents SET hooked = 1, process = ?2 WHERE name = ?1", args![name, lifeline])?;
+        let owner_process = process.as_ref().filter(|_| session.client.properties().process_ends_with_sessions);
+        tx.execute("UPDATE agents SET hooked = 1, process = ?2 WHERE name = ?1", args![name, owner_process])?;
     }
     Ok(find(tx, session.key())?.expect("this transaction found or stored it"))
 }
 
-fn enrol(project: &Project, tx: &Tx, session: &Session, sighting: Option<&Sighting>) -> Result<AgentName> {
+fn enrol(project: &Project, tx: &Tx, session: &Session, hook_info: Option<&HookInfo>) -> Result<AgentName> {
     let parent = match session.parent() {
         Some(parent) => Some(match find(tx, parent.key())? {
             Some(record) => record.agent,
-            None => enrol(project, tx, &parent, sighting)?,
+            None => enrol(project, tx, &parent, hook_info)?,
         }),
         None => None,
     };
@@ -144,9 +151,9 @@ fn enrol(project: &Project, tx: &Tx, session: &Session, sighting: Option<&Sighti
     // Until it is given a task of its own, a sub-agent works on its parent's.
     let task = parent.as_ref().map(|parent| agents::get(tx, parent)).transpose()?.and_then(|parent| parent.task);
     let sql = "UPDATE agents SET client = ?2, parent = ?3, task = COALESCE(?4, task), hooked = ?5, ended_at = NULL, seen_at = ?6 WHERE name = ?1";
-    tx.execute(sql, args![name, session.client.name(), parent, task, sighting.is_some(), tx.now])?;
+    tx.execute(sql, args![name, session.client.name(), parent, task, hook_info.is_some(), tx.now])?;
     let sql = "INSERT INTO sessions (key, agent, client, family, process, inherited, seen_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-    let (family, process) = (session.family_key(), sighting.map(|seen| &seen.process));
+    let (family, process) = (session.family_key(), hook_info.map(|seen| &seen.process));
     tx.execute(
         sql,
         args![session.key(), name, session.client.name(), family, process, env::text("TAGOUT_AGENT"), tx.now],
@@ -157,7 +164,7 @@ fn enrol(project: &Project, tx: &Tx, session: &Session, sighting: Option<&Sighti
 /// Adds the agent under the name that it had before the store was lost, or that its user chose,
 /// or that follows from its parent's, or else a generated one.
 fn name(project: &Project, tx: &Tx, session: &Session, parent: Option<&AgentName>) -> Result<AgentName> {
-    let recalled = recall::read(project, session).map(|agent| agent.name);
+    let recalled = session_cache::read(project, session).map(|agent| agent.name);
     let chosen = if parent.is_none() && recalled.is_none() { chosen_name(project, tx, session.client)? } else { None };
     let is_known = |name: &AgentName| Ok(agents::find(tx, name)?.is_some() || project.knows_author(name)?);
     let (name, generated) = match (recalled.or(chosen), parent) {

@@ -3,12 +3,14 @@
 
 use std::time::Duration;
 
-use super::{session, session::Record};
-use crate::{
-    base::{Result, id::digest},
-    clients::{ClientRef, Session},
-    store::{Tx, args},
-};
+use super::session;
+use super::session::SessionRecord;
+use crate::base::Result;
+use crate::base::id::digest;
+use crate::clients::ClientRef;
+use crate::clients::Session;
+use crate::store::Tx;
+use crate::store::args;
 
 /// A call that the user refuses gets no after-hook, so records go by age and number too.
 const KEPT: Duration = Duration::from_secs(3600);
@@ -17,7 +19,7 @@ const KEPT_PER_SESSION: i64 = 32;
 const PROMPTLY: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum CallKind {
     Mcp,
     /// A shell command that may run anything.
     Command,
@@ -25,17 +27,17 @@ pub enum Kind {
     CommandToTagout,
 }
 
-impl Kind {
+impl CallKind {
     fn name(self) -> &'static str {
         match self {
-            Kind::Mcp => "mcp",
-            Kind::Command => "command",
-            Kind::CommandToTagout => "tagout",
+            CallKind::Mcp => "mcp",
+            CallKind::Command => "command",
+            CallKind::CommandToTagout => "tagout",
         }
     }
 }
 
-pub fn begin(tx: &Tx, session: &Session, id: &str, kind: Kind, worktree: &str) -> Result<()> {
+pub fn begin(tx: &Tx, session: &Session, id: &str, kind: CallKind, worktree: &str) -> Result<()> {
     let sql = "DELETE FROM tool_calls WHERE started_at < ?1 OR session = ?2 AND key NOT IN
                (SELECT key FROM tool_calls WHERE session = ?2 ORDER BY started_at DESC LIMIT ?3)";
     tx.execute(sql, args![tx.now - KEPT, session.key(), KEPT_PER_SESSION - 1])?;
@@ -52,24 +54,26 @@ pub fn end_all(tx: &Tx, session: &Session) -> Result<()> {
     tx.execute("DELETE FROM tool_calls WHERE session = ?1", args![session.key()]).map(drop)
 }
 
-pub fn maker(tx: &Tx, id: &str) -> Result<Option<Record>> {
+pub fn maker(tx: &Tx, id: &str) -> Result<Option<SessionRecord>> {
     Ok(session::select(tx, "key = (SELECT session FROM tool_calls WHERE key = ?1)", args![digest(id)])?.pop())
 }
 
 /// For a client that sends no id with an MCP call.
-pub fn latest_mcp_caller(tx: &Tx, client: ClientRef) -> Result<Option<Record>> {
+pub fn latest_mcp_caller(tx: &Tx, client: ClientRef) -> Result<Option<SessionRecord>> {
     let rest = "key = (SELECT c.session FROM tool_calls c JOIN sessions s ON s.key = c.session
                 WHERE c.kind = ?1 AND s.client = ?2 AND c.started_at > ?3 ORDER BY c.started_at DESC LIMIT 1)";
-    Ok(session::select(tx, rest, args![Kind::Mcp.name(), client.name(), tx.now - PROMPTLY])?.pop())
+    Ok(session::select(tx, rest, args![CallKind::Mcp.name(), client.name(), tx.now - PROMPTLY])?.pop())
 }
 
 /// The one member of a family whose shell command this process can be part of. Nothing where
 /// it could be several, or none.
-pub fn runner(tx: &Tx, family: &str, worktree: impl FnOnce() -> Result<String>) -> Result<Option<Record>> {
+pub fn runner(tx: &Tx, family: &str, worktree: impl FnOnce() -> Result<String>) -> Result<Option<SessionRecord>> {
     let sql = "SELECT c.session, c.kind, c.worktree FROM tool_calls c JOIN sessions s ON s.key = c.session
                WHERE s.family = ?1 AND c.kind <> ?2 AND c.started_at > ?3";
     let mut calls: Vec<(String, String, String)> =
-        tx.all(sql, args![family, Kind::Mcp.name(), tx.now - KEPT], |row| Ok((row.take()?, row.take()?, row.take()?)))?;
+        tx.all(sql, args![family, CallKind::Mcp.name(), tx.now - KEPT], |row| {
+            Ok((row.take()?, row.take()?, row.take()?))
+        })?;
     if calls.iter().all(|(session, ..)| session == family) {
         return Ok(None);
     }
@@ -77,8 +81,8 @@ pub fn runner(tx: &Tx, family: &str, worktree: impl FnOnce() -> Result<String>) 
     if calls.iter().any(|(.., worktree)| *worktree == here) {
         calls.retain(|(.., worktree)| *worktree == here);
     }
-    if calls.iter().any(|(_, kind, _)| kind == Kind::CommandToTagout.name()) {
-        calls.retain(|(_, kind, _)| kind == Kind::CommandToTagout.name());
+    if calls.iter().any(|(_, kind, _)| kind == CallKind::CommandToTagout.name()) {
+        calls.retain(|(_, kind, _)| kind == CallKind::CommandToTagout.name());
     }
     match calls.split_first() {
         Some(((first, ..), rest)) if rest.iter().all(|(session, ..)| session == first) => session::find(tx, first),

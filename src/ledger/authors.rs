@@ -1,13 +1,17 @@
 //! The agents that edits name, and the credit for a weave's edits.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::collections::HashMap;
 
-use super::{Book, Edit};
-use crate::{
-    base::{AgentName, Result, Time},
-    store::{Tx, args},
-    weave::EditId,
-};
+use super::Edit;
+use super::LedgerTx;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::store::Tx;
+use crate::store::args;
+use crate::weave::EditId;
 
 pub type AuthorId = i64;
 
@@ -91,20 +95,20 @@ impl Authors {
 
 /// Looks up edits by number, each once.
 pub struct Credits<'a> {
-    book: &'a Book<'a>,
+    ledger: &'a LedgerTx<'a>,
     pub authors: Authors,
     edits: HashMap<EditId, Option<Edit>>,
 }
 
 impl<'a> Credits<'a> {
-    pub fn new(book: &'a Book<'a>) -> Result<Self> {
-        Ok(Self { book, authors: Authors::load(book.tx)?, edits: HashMap::new() })
+    pub fn new(ledger: &'a LedgerTx<'a>) -> Result<Self> {
+        Ok(Self { ledger, authors: Authors::load(ledger.tx)?, edits: HashMap::new() })
     }
 
     /// Nothing for what the file had when it was first seen.
     pub fn edit(&mut self, id: EditId) -> Result<Option<&Edit>> {
         if !self.edits.contains_key(&id) {
-            self.edits.insert(id, self.book.edit(id)?);
+            self.edits.insert(id, self.ledger.edit(id)?);
         }
         Ok(self.edits[&id].as_ref())
     }

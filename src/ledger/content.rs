@@ -2,13 +2,16 @@
 
 use bytes::Bytes;
 
-use super::Book;
-use crate::{
-    base::{Code, Error, FileMode, Result, limits},
-    git::Blob,
-    store::{args, stored_as},
-    weave::OPAQUE,
-};
+use super::LedgerTx;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::FileMode;
+use crate::base::Result;
+use crate::base::limits;
+use crate::git::Blob;
+use crate::store::args;
+use crate::store::stored_as;
+use crate::weave::OPAQUE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Form {
@@ -99,7 +102,7 @@ impl Content {
     }
 }
 
-impl Book<'_> {
+impl LedgerTx<'_> {
     pub fn save(&self, content: &Content) -> Result<Version> {
         let hash = &content.version.hash[..];
         if content.version.is_stored() && !self.tx.exists("SELECT 1 FROM contents WHERE hash = ?1", args![hash])? {

@@ -1,13 +1,21 @@
 //! The log of edits. A row's content never changes; only `record` may settle its credit.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{AuthorId, Book, Version};
-use crate::{
-    base::{RepoPath, Result, Time, path::StoredPath},
-    store::{Json, Value, args, stored_as},
-    weave::{EditId, Strategy},
-};
+use super::AuthorId;
+use super::LedgerTx;
+use super::Version;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::path::StoredPath;
+use crate::store::Json;
+use crate::store::Value;
+use crate::store::args;
+use crate::store::stored_as;
+use crate::weave::EditId;
+use crate::weave::Strategy;
 
 /// How many earlier states of a file are searched for lines that git may have brought.
 const MOST_SOURCES: usize = 12;
@@ -117,7 +125,7 @@ pub struct Edit {
 
 const COLUMNS: &str = "worktree, path, parent, version, author, evidence, candidates, reason, task, at, stamp, detail";
 
-impl Book<'_> {
+impl LedgerTx<'_> {
     /// `rest` is the statement from its condition on.
     pub fn edits(&self, rest: &str, args: &[Value]) -> Result<Vec<Edit>> {
         self.tx.all(&format!("SELECT id, {COLUMNS} FROM edits WHERE {rest}"), args, |row| {

@@ -1,12 +1,14 @@
 //! Where each file's history stands in this worktree.
 
-use super::{Book, Edit, Version};
-use crate::{
-    base::{RepoPath, Result},
-    git::ObjectId,
-    store::{Value, args},
-    weave::EditId,
-};
+use super::Edit;
+use super::LedgerTx;
+use super::Version;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::git::ObjectId;
+use crate::store::Value;
+use crate::store::args;
+use crate::weave::EditId;
 
 #[derive(Clone)]
 pub struct Head {
@@ -19,7 +21,7 @@ pub struct Head {
     pub commit: Option<ObjectId>,
 }
 
-impl Book<'_> {
+impl LedgerTx<'_> {
     fn heads(&self, filter: &str, args: &[Value]) -> Result<Vec<Head>> {
         self.tx.all(
             &format!(

@@ -3,19 +3,40 @@
 //! The old and new contents and the list of files reach the disk first. Then every new file is
 //! written beside its target, and only then are the targets replaced.
 
-use std::{fs, fs::File, io::Write, path::PathBuf};
+use std::fs;
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
 
-use super::{
-    AuthorId, Book, Content, Credit, Detail, Edit, Evidence, Version, disk,
-    disk::{Draft, Stat},
-};
-use crate::{
-    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
-    git::Repo,
-    ledger,
-    store::{Durability, Json, Tx, Value, args, stored_as},
-    weave::EditId,
-};
+use super::AuthorId;
+use super::Content;
+use super::Credit;
+use super::Detail;
+use super::Edit;
+use super::Evidence;
+use super::LedgerTx;
+use super::Version;
+use super::disk;
+use super::disk::Draft;
+use super::disk::Stat;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::env;
+use crate::base::id::numbered_id;
+use crate::base::text;
+use crate::git::Repo;
+use crate::ledger;
+use crate::store::Durability;
+use crate::store::Json;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
+use crate::store::stored_as;
+use crate::weave::EditId;
 
 numbered_id!(
     /// Names something that `restore` can undo.
@@ -37,7 +58,7 @@ pub struct Rewrite {
 }
 
 #[derive(Clone)]
-pub struct Rewritten {
+pub struct FileWrite {
     pub path: RepoPath,
     pub edit_before: Option<EditId>,
     pub before: Option<Version>,
@@ -48,12 +69,12 @@ pub struct Rewritten {
 }
 
 /// What is to be written, and how it is listed afterwards.
-pub struct Order {
+pub struct WritePlan {
     pub kind: &'static str,
     pub author: Option<AuthorId>,
     pub summary: String,
     pub undoes: Option<UndoId>,
-    pub files: Vec<Rewritten>,
+    pub files: Vec<FileWrite>,
     pub contents: Vec<Content>,
 }
 
@@ -84,20 +105,20 @@ pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Rewrite>> {
     })
 }
 
-pub fn files(tx: &Tx, id: UndoId) -> Result<Vec<Rewritten>> {
+pub fn files(tx: &Tx, id: UndoId) -> Result<Vec<FileWrite>> {
     tx.all("SELECT path, edit_before, version_before, version_after, parent, detail FROM rewritten WHERE rewrite = ?1 ORDER BY path", args![id], |row| {
-        Ok(Rewritten { path: row.take()?, edit_before: row.take()?, before: row.take()?, after: row.take()?, parent: row.take()?, detail: row.take::<Json<_>>()?.0 })
+        Ok(FileWrite { path: row.take()?, edit_before: row.take()?, before: row.take()?, after: row.take()?, parent: row.take()?, detail: row.take::<Json<_>>()?.0 })
     })
 }
 
-fn insert(book: &Book, order: &Order, state: &str) -> Result<UndoId> {
+fn insert(ledger: &LedgerTx, plan: &WritePlan, state: &str) -> Result<UndoId> {
     let sql = "INSERT INTO rewrites (worktree, kind, author, summary, at, state, undoes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id";
-    let id = book
+    let id = ledger
         .tx
-        .one(sql, args![book.worktree, order.kind, order.author, order.summary, book.tx.now, state, order.undoes])?;
-    for Rewritten { path, edit_before, before, after, parent, detail } in &order.files {
+        .one(sql, args![ledger.worktree, plan.kind, plan.author, plan.summary, ledger.tx.now, state, plan.undoes])?;
+    for FileWrite { path, edit_before, before, after, parent, detail } in &plan.files {
         let sql = "INSERT INTO rewritten (rewrite, path, edit_before, version_before, version_after, parent, detail) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-        book.tx.execute(sql, args![id, path, edit_before, before, after, parent, Json(detail)])?;
+        ledger.tx.execute(sql, args![id, path, edit_before, before, after, parent, Json(detail)])?;
     }
     Ok(id)
 }
@@ -107,10 +128,10 @@ fn forget(tx: &Tx, id: UndoId) -> Result<()> {
 }
 
 /// Lists what something else overwrote, so that `restore` can bring it back.
-pub fn note_wipe(book: &Book, summary: &str, files: &[Rewritten]) -> Result<UndoId> {
+pub fn note_wipe(ledger: &LedgerTx, summary: &str, files: &[FileWrite]) -> Result<UndoId> {
     insert(
-        book,
-        &Order {
+        ledger,
+        &WritePlan {
             kind: "wipe",
             author: None,
             summary: summary.to_owned(),
@@ -123,9 +144,9 @@ pub fn note_wipe(book: &Book, summary: &str, files: &[Rewritten]) -> Result<Undo
 }
 
 /// Replaces all the files or none. It refuses if any is not at its `before`.
-pub fn apply(repo: &Repo, order: &Order) -> Result<UndoId> {
-    let is_unstored = |file: &&Rewritten| file.before.iter().chain(&file.after).any(|version| !version.is_stored());
-    if let Some(file) = order.files.iter().find(is_unstored) {
+pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<UndoId> {
+    let is_unstored = |file: &&FileWrite| file.before.iter().chain(&file.after).any(|version| !version.is_stored());
+    if let Some(file) = plan.files.iter().find(is_unstored) {
         let message = format!("{} is over 128 MiB, which tagout cannot save, so nothing was written", file.path);
         let hint = "`tagout restore ID --into DIR` writes the saved files elsewhere.";
         return Err(Error::new(Code::LimitExceeded, message, hint));
@@ -138,22 +159,21 @@ pub fn apply(repo: &Repo, order: &Order) -> Result<UndoId> {
     marked.write_all(b"pending\n").and_then(|()| marked.sync_data()).context("write", &marker(repo))?;
     let outcome = (|| {
         let id = writer.write(Durability::Power, |tx| {
-            let book = Book::new(tx, repo)?;
-            order.contents.iter().try_for_each(|content| book.save(content).map(drop))?;
-            insert(&book, order, "pending")
+            let ledger = LedgerTx::new(tx, repo)?;
+            plan.contents.iter().try_for_each(|content| ledger.save(content).map(drop))?;
+            insert(&ledger, plan, "pending")
         })?;
         env::crash_point("rewrite-journalled");
         let content = |version: Version| {
-            order
-                .contents
+            plan.contents
                 .iter()
                 .find(|content| content.version == version)
                 .cloned()
                 .ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
         };
-        let ready = draft(repo, id, &order.files, content).and_then(|drafts| {
+        let ready = draft(repo, id, &plan.files, content).and_then(|drafts| {
             env::crash_point("rewrite-drafted");
-            let changed: Vec<&RepoPath> = order
+            let changed: Vec<&RepoPath> = plan
                 .files
                 .iter()
                 .filter(|file| !current(repo, &file.path).is_ok_and(|now| now == file.before))
@@ -170,7 +190,7 @@ pub fn apply(repo: &Repo, order: &Order) -> Result<UndoId> {
             }
         });
         match ready {
-            Ok(drafts) => replace(repo, id, drafts, &order.files, locked).map(|()| id),
+            Ok(drafts) => replace(repo, id, drafts, &plan.files, locked).map(|()| id),
             Err(error) => {
                 marked.set_len(0).ok();
                 locked(&mut |tx| forget(tx, id)).ok();
@@ -191,10 +211,10 @@ pub fn current(repo: &Repo, path: &RepoPath) -> Result<Option<Version>> {
 fn draft(
     repo: &Repo,
     id: UndoId,
-    files: &[Rewritten],
+    files: &[FileWrite],
     content: impl Fn(Version) -> Result<Content>,
 ) -> Result<Vec<Draft>> {
-    let draft = |file: &Rewritten| {
+    let draft = |file: &FileWrite| {
         let content = file.after.map(&content).transpose()?;
         Draft::write(repo, &file.path, content.as_ref().map(|content| (&content.bytes[..], content.version.mode)), id.0)
     };
@@ -202,33 +222,33 @@ fn draft(
 }
 
 /// A rename that fails after all that preparation leaves the rest as a crash would.
-fn replace(repo: &Repo, id: UndoId, drafts: Vec<Draft>, files: &[Rewritten], locked: Locked) -> Result<()> {
+fn replace(repo: &Repo, id: UndoId, drafts: Vec<Draft>, files: &[FileWrite], locked: Locked) -> Result<()> {
     for (index, draft) in drafts.into_iter().enumerate() {
         draft.put_in_place(repo)?;
         env::crash_point(&format!("rewrite-replaced-{index}"));
     }
-    locked(&mut |tx| conclude(&Book::new(tx, repo)?, id, files))?;
+    locked(&mut |tx| conclude(&LedgerTx::new(tx, repo)?, id, files))?;
     env::crash_point("rewrite-booked");
     Ok(())
 }
 
 /// Books the files that were replaced as edits.
-fn conclude(book: &Book, id: UndoId, files: &[Rewritten]) -> Result<()> {
-    let Some(rewrite) = select(book.tx, "id = ?1", args![id])?.pop() else { return Ok(()) };
+fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
+    let Some(rewrite) = select(ledger.tx, "id = ?1", args![id])?.pop() else { return Ok(()) };
     let credit =
         Credit { author: rewrite.author, evidence: Evidence::Rewrite, reason: rewrite.summary, ..Credit::default() };
     for file in files {
-        let edit = book.draft_edit(
+        let edit = ledger.draft_edit(
             &file.path,
             file.parent,
             file.after,
             credit.clone(),
-            Stat::of(book.repo, &file.path)?.stamp(),
+            Stat::of(ledger.repo, &file.path)?.stamp(),
         );
-        book.append(&mut Edit { detail: file.detail.clone(), ..edit }, None)?;
+        ledger.append(&mut Edit { detail: file.detail.clone(), ..edit }, None)?;
     }
-    book.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id])?;
-    book.tx.execute("UPDATE rewrites SET state = 'undone' WHERE id = ?1", args![rewrite.undoes]).map(drop)
+    ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id])?;
+    ledger.tx.execute("UPDATE rewrites SET state = 'undone' WHERE id = ?1", args![rewrite.undoes]).map(drop)
 }
 
 /// Finishes what a killed process left. It touches only files that are still at their old version.
@@ -239,7 +259,7 @@ pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
     locked(&mut |tx| {
         for rewrite in select(tx, "state = 'pending'", &[])? {
             match ledger::find_worktree(tx, near, &rewrite.worktree)? {
-                Some(repo) => finish(&Book::new(tx, &repo)?, &rewrite)?,
+                Some(repo) => finish(&LedgerTx::new(tx, &repo)?, &rewrite)?,
                 None => forget(tx, rewrite.id)?,
             }
         }
@@ -248,10 +268,10 @@ pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
     fs::remove_file(marker(near)).context("remove", &marker(near))
 }
 
-fn finish(book: &Book, rewrite: &Rewrite) -> Result<()> {
-    let (repo, id) = (book.repo, rewrite.id);
+fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
+    let (repo, id) = (ledger.repo, rewrite.id);
     let (mut done, mut due, mut left) = (Vec::new(), Vec::new(), Vec::new());
-    for file in files(book.tx, id)? {
+    for file in files(ledger.tx, id)? {
         Draft::discard_leftover(repo, &file.path, id.0);
         match current(repo, &file.path)? {
             now if now == file.after => done.push(file),
@@ -260,11 +280,11 @@ fn finish(book: &Book, rewrite: &Rewrite) -> Result<()> {
         }
     }
     if done.is_empty() && fs::metadata(marker(repo)).is_ok_and(|marker| marker.len() == 0) {
-        return forget(book.tx, id);
+        return forget(ledger.tx, id);
     }
     for file in due {
         // One file that cannot be written must not make every later call fail.
-        let written = draft(repo, id, std::slice::from_ref(&file), |version| book.load(version))
+        let written = draft(repo, id, std::slice::from_ref(&file), |version| ledger.load(version))
             .and_then(|drafts| drafts.into_iter().try_for_each(|draft| draft.put_in_place(repo)));
         match written {
             Ok(()) => done.push(file),
@@ -277,5 +297,5 @@ fn finish(book: &Book, rewrite: &Rewrite) -> Result<()> {
     for file in &left {
         tracing::warn!("{} has changed since, or cannot be written, and was left as it is", file.path);
     }
-    conclude(book, id, &done)
+    conclude(ledger, id, &done)
 }

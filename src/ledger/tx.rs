@@ -1,21 +1,23 @@
 //! Opening the ledger.
 
-use std::{
-    ffi::OsString,
-    os::unix::ffi::{OsStrExt, OsStringExt},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::journal;
-use crate::{
-    base::Result,
-    git::{ObjectId, Repo},
-    store::{Durability, LEDGER, Sqlite, Tx, args},
-};
+use crate::base::Result;
+use crate::git::ObjectId;
+use crate::git::Repo;
+use crate::store::Durability;
+use crate::store::LEDGER;
+use crate::store::Sqlite;
+use crate::store::Tx;
+use crate::store::args;
 
 /// The ledger, open for writing, as one worktree sees it.
-pub struct Book<'a> {
+pub struct LedgerTx<'a> {
     pub tx: &'a Tx<'a>,
     pub repo: &'a Repo,
     pub worktree: String,
@@ -44,20 +46,20 @@ pub fn find_worktree(tx: &Tx, near: &Repo, id: &str) -> Result<Option<Repo>> {
     Ok(repo.filter(|repo| repo.common_dir == near.common_dir && repo.worktree_id().is_ok_and(|found| found == id)))
 }
 
-impl<'a> Book<'a> {
+impl<'a> LedgerTx<'a> {
     /// Files are read inside, so the order of the log is the order in which they were seen.
-    pub fn open<T>(repo: &Repo, work: impl FnOnce(&Book) -> Result<T>) -> Result<T> {
+    pub fn open<T>(repo: &Repo, work: impl FnOnce(&LedgerTx) -> Result<T>) -> Result<T> {
         let store = store(repo);
         let writer = store.writer()?;
         journal::finish_pending(repo, &|work| writer.write(Durability::Process, work))?;
-        writer.write(Durability::Process, |tx| work(&Book::new(tx, repo)?))
+        writer.write(Durability::Process, |tx| work(&LedgerTx::new(tx, repo)?))
     }
 
     pub(super) fn new(tx: &'a Tx<'a>, repo: &'a Repo) -> Result<Self> {
         let worktree = repo.worktree_id()?;
         let sql = "INSERT INTO worktrees (id, root) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET root = ?2 WHERE root <> ?2";
         tx.execute(sql, args![worktree, repo.root.as_os_str().as_bytes()])?;
-        Ok(Book { tx, repo, worktree, head_commit: Default::default() })
+        Ok(LedgerTx { tx, repo, worktree, head_commit: Default::default() })
     }
 
     pub fn head_commit(&self) -> Result<Option<&str>> {

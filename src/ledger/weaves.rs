@@ -1,15 +1,19 @@
 //! Building an edit's weave from the log, and caching it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use bytes::Bytes;
 
-use super::{Book, Edit, Evidence};
-use crate::{
-    base::{RepoPath, Result},
-    store::args,
-    weave::{Change, EditId, Weave},
-};
+use super::Edit;
+use super::Evidence;
+use super::LedgerTx;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::store::args;
+use crate::weave::Change;
+use crate::weave::EditId;
+use crate::weave::Weave;
 
 impl Edit {
     /// The edits whose weaves this one's is built from. All are older.
@@ -23,7 +27,7 @@ impl Edit {
     }
 }
 
-impl Book<'_> {
+impl LedgerTx<'_> {
     /// The file's weave as the ledger last saw it here.
     pub fn weave_of(&self, path: &RepoPath) -> Result<Weave> {
         self.head(path)?.map_or_else(|| Ok(Weave::default()), |head| self.weave(head.edit))

@@ -2,16 +2,23 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{AuthorId, Book};
-use crate::{
-    base::{LeaseId, RepoPath, Result, Time},
-    git::ObjectId,
-    pattern,
-    pattern::{Case, Pattern},
-    store::{Json, Tx, Value, args},
-};
+use super::AuthorId;
+use super::LedgerTx;
+use crate::base::LeaseId;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::git::ObjectId;
+use crate::pattern;
+use crate::pattern::Case;
+use crate::pattern::Pattern;
+use crate::store::Json;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
 
 /// A tool call that never reported back stops being evidence after this long.
 const LONGEST_CALL: Duration = Duration::from_secs(2 * 3600);
@@ -92,7 +99,7 @@ impl Window {
     }
 }
 
-impl Book<'_> {
+impl LedgerTx<'_> {
     pub fn open_window(&self, key: &str, author: AuthorId, cause: &Cause, reason: &str, task: &str) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO windows (key, worktree, folder, author, head_commit, opened_at, cause, reason, task) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)";
         let folder = folded(&cause.scope().folder());

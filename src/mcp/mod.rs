@@ -1,33 +1,56 @@
-//! The MCP door. It serves clients of revision 2026-07-28, which skip `initialize`, and older ones.
+//! The MCP entry point. It serves clients of revision 2026-07-28, which skip `initialize`, and older ones.
 
 mod stdio;
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use axum::http::request::Parts;
-use rmcp::{
-    ErrorData, RoleServer, ServerHandler,
-    model::{
-        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
-        GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListResourceTemplatesResult,
-        ListResourcesResult, ListToolsResult, PaginatedRequestParams, Prompt, PromptMessage, ReadResourceRequestParams,
-        ReadResourceResponse, ReadResourceResult, Resource, ResourceContents, Role, ServerCapabilities, ServerConfig,
-        ToolAnnotations,
-    },
-    service::RequestContext,
-};
+use rmcp::ErrorData;
+use rmcp::RoleServer;
+use rmcp::ServerHandler;
+use rmcp::model::CacheScope;
+use rmcp::model::CallToolRequestParams;
+use rmcp::model::CallToolResponse;
+use rmcp::model::CallToolResult;
+use rmcp::model::ContentBlock;
+use rmcp::model::GetPromptRequestParams;
+use rmcp::model::GetPromptResponse;
+use rmcp::model::GetPromptResult;
+use rmcp::model::Implementation;
+use rmcp::model::ListPromptsResult;
+use rmcp::model::ListResourceTemplatesResult;
+use rmcp::model::ListResourcesResult;
+use rmcp::model::ListToolsResult;
+use rmcp::model::PaginatedRequestParams;
+use rmcp::model::Prompt;
+use rmcp::model::PromptMessage;
+use rmcp::model::ReadResourceRequestParams;
+use rmcp::model::ReadResourceResponse;
+use rmcp::model::ReadResourceResult;
+use rmcp::model::Resource;
+use rmcp::model::ResourceContents;
+use rmcp::model::Role;
+use rmcp::model::ServerCapabilities;
+use rmcp::model::ServerConfig;
+use rmcp::model::ToolAnnotations;
+use rmcp::service::RequestContext;
 pub use stdio::serve_stdio;
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    base::{AgentName, Error, Result, text},
-    clients,
-    context::{Door, Origin},
-    runner,
-    runner::Answer,
-    tools,
-    tools::{Effect, Set, Tool},
-};
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::text;
+use crate::clients;
+use crate::context::Origin;
+use crate::context::Transport;
+use crate::runner;
+use crate::runner::Answer;
+use crate::tools;
+use crate::tools::Effect;
+use crate::tools::Set;
+use crate::tools::Tool;
 
 /// How long a client may keep a list, which is fixed while the server runs.
 const LIST_TTL_MS: u64 = 60_000;
@@ -37,17 +60,17 @@ const PROTOCOL_NAME: &str = "protocol";
 const PROTOCOL_URI: &str = "tagout://protocol";
 const PROTOCOL_ABOUT: &str = "How to share this repository with other agents";
 
-type DoorOf = dyn Fn(&RequestContext<RoleServer>) -> Result<Door> + Send + Sync;
+type TransportOf = dyn Fn(&RequestContext<RoleServer>) -> Result<Transport> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Server {
     pub folder: PathBuf,
     pub sets: Vec<Set>,
     /// Says how a call arrived. Identity is resolved from it for each call.
-    pub door: Arc<DoorOf>,
+    pub transport: Arc<TransportOf>,
 }
 
-/// What the HTTP door attaches to each request that it lets in.
+/// What the HTTP entry point attaches to each request that it lets in.
 #[derive(Clone)]
 pub struct Remote {
     /// From the `Tagout-Agent` header.
@@ -72,7 +95,7 @@ impl Server {
                 job = job.without_mail();
             }
         }
-        let origin = Origin { folder: self.folder.clone(), name, door: (self.door)(&context)? };
+        let origin = Origin { folder: self.folder.clone(), name, transport: (self.transport)(&context)? };
         let cancel = remote.map_or_else(CancellationToken::new, |remote| remote.stopping.child_token());
         let _cancel_when_dropped = cancel.clone().drop_guard();
         // In a task of its own, so that it cleans up even if this future is dropped.

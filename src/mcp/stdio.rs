@@ -1,29 +1,32 @@
 //! MCP on standard input and output, for one client.
 
-use std::{
-    io,
-    path::Path,
-    pin::Pin,
-    sync::Arc,
-    task::{Context, Poll},
-};
+use std::io;
+use std::path::Path;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Context;
+use std::task::Poll;
 
-use rmcp::{
-    RoleServer, ServiceExt,
-    service::{RequestContext, ServerInitializeError},
-    transport::async_rw::AsyncRwTransport,
-};
-use tokio::io::{AsyncWrite, Stdout};
+use rmcp::RoleServer;
+use rmcp::ServiceExt;
+use rmcp::service::RequestContext;
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use tokio::io::AsyncWrite;
+use tokio::io::Stdout;
 
 use super::Server;
-use crate::{
-    base::{AgentName, Error, Result, limits},
-    clients,
-    clients::{McpCaller, McpRequest},
-    context::{Door, Project},
-    git,
-    tools::Set,
-};
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::limits;
+use crate::clients;
+use crate::clients::McpCaller;
+use crate::clients::McpRequest;
+use crate::context::Project;
+use crate::context::Transport;
+use crate::git;
+use crate::tools::Set;
 
 /// It starts even where every call would fail, so that the model is told why.
 pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<Set>) -> Result<()> {
@@ -34,7 +37,9 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     let server = Server {
         folder: folder.to_owned(),
         sets,
-        door: Arc::new(move |context| Ok(Door::Mcp { server_name: server_name.clone(), caller: caller(context) })),
+        transport: Arc::new(move |context| {
+            Ok(Transport::Mcp { server_name: server_name.clone(), caller: caller(context) })
+        }),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(async {

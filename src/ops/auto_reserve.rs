@@ -1,17 +1,30 @@
 //! The automatic reservation that an edit hook takes, or else the reason why not.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{RepoPath, Result, text},
-    context::{Call, Operation, Reply, Wait},
-    coord::{Blocked, Claim, ConflictView, Desk, Nearby, Outcome, Queueing, Refusal, Target, heads_up},
-    pattern::Pattern,
-    settings::Mode,
-};
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::Wait;
+use crate::coord::Blocked;
+use crate::coord::ConflictView;
+use crate::coord::LeaseIndex;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseTx;
+use crate::coord::Outcome;
+use crate::coord::Queueing;
+use crate::coord::Refusal;
+use crate::coord::Target;
+use crate::coord::heads_up;
+use crate::pattern::Pattern;
+use crate::settings::Mode;
 
 /// It yields long before that to an agent that needs the file.
 const TTL: Duration = Duration::from_secs(300);
@@ -21,26 +34,26 @@ const RECHECK: Duration = Duration::from_secs(1);
 /// A client lets the tool run when its hook times out, so the wait must end well before that.
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
-pub struct Take {
+pub struct AutoReserve {
     pub paths: Vec<RepoPath>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
-pub struct Taken {
+pub struct AutoReserved {
     pub objection: Option<String>,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub recheck: Duration,
 }
 
-impl Operation for Take {
-    type Reply = Taken;
+impl Operation for AutoReserve {
+    type Reply = AutoReserved;
 
-    fn run(&mut self, call: &mut Call) -> Result<Taken> {
+    fn run(&mut self, call: &mut Call) -> Result<AutoReserved> {
         let (settings, worktree) = (&call.project.settings, call.project.worktree()?);
         let queueing = (settings.mode == Mode::Enforce).then(|| Queueing::attended(None));
-        call.at_desk(|desk| {
-            let claim = Claim {
+        call.with_leases(|tx| {
+            let request = LeaseRequest {
                 targets: Vec::new(),
                 exclusive: true,
                 automatic: true,
@@ -49,50 +62,50 @@ impl Operation for Take {
                 worktree: worktree.clone(),
                 process: call.process.clone(),
             };
-            let mut taken = Taken::default();
+            let mut reply = AutoReserved::default();
             match (settings.mode != Mode::Off)
-                .then(|| self.acquire(call, desk, &claim, queueing.as_ref()))
+                .then(|| self.acquire(call, tx, &request, queueing.as_ref()))
                 .transpose()?
             {
                 Some(Outcome::Blocked(blocked)) => {
-                    let refusal = Refusal { wake_token: None, ..Refusal::of(&blocked, desk.tx.now) };
-                    (taken.objection, taken.recheck) = (Some(self.objection(&refusal)), blocked.recheck);
-                    return Ok(taken);
+                    let refusal = Refusal { wake_token: None, ..Refusal::of(&blocked, tx.now) };
+                    (reply.objection, reply.recheck) = (Some(self.objection(&refusal)), blocked.recheck);
+                    return Ok(reply);
                 }
                 Some(Outcome::Granted { new, warnings, .. }) if !new.is_empty() => {
-                    taken.notes.extend(warnings.iter().take(5).map(|warning| {
-                        let held = ConflictView::of(warning, desk.tx.now);
+                    reply.notes.extend(warnings.iter().take(5).map(|warning| {
+                        let held = ConflictView::of(warning, tx.now);
                         format!("In another worktree, {held}. Expect to merge with its changes.")
                     }));
                 }
                 _ => {}
             }
-            heads_up::pass_on(desk.tx, &call.agent.name, |path| self.paths.contains(path))?;
-            Ok(taken)
+            heads_up::pass_on(tx, &call.agent.name, |path| self.paths.contains(path))?;
+            Ok(reply)
         })
     }
 
-    fn wait(&self, call: &Call, taken: &Taken) -> Result<Option<Wait>> {
+    fn wait(&self, call: &Call, reply: &AutoReserved) -> Result<Option<Wait>> {
         let settings = &call.project.settings;
-        let waits = taken.objection.is_some() && settings.mode == Mode::Enforce;
-        let patience = settings.wait.min(LONGEST_WAIT);
-        Ok(waits.then_some(Wait { store: call.project.store()?, patience, recheck: taken.recheck }))
+        let waits = reply.objection.is_some() && settings.mode == Mode::Enforce;
+        let timeout = settings.wait.min(LONGEST_WAIT);
+        Ok(waits.then_some(Wait { store: call.project.store()?, timeout, recheck: reply.recheck }))
     }
 }
 
-impl Take {
+impl AutoReserve {
     /// A reservation that the agent asked for serves in place of an automatic one, unless a
     /// sub-agent is at work on the file under it. `terms` has no targets.
-    fn acquire(&self, call: &Call, desk: &Desk, terms: &Claim, queueing: Option<&Queueing>) -> Result<Outcome> {
-        let (mut nearby, mut reserved, mut wanted) = (Nearby::new(desk.tx), terms.clone(), terms.clone());
+    fn acquire(&self, call: &Call, tx: &LeaseTx, terms: &LeaseRequest, queueing: Option<&Queueing>) -> Result<Outcome> {
+        let (mut index, mut reserved, mut wanted) = (LeaseIndex::new(tx), terms.clone(), terms.clone());
         for path in &self.paths {
-            if !desk.rules.exempt.iter().any(|exempt| exempt.matches(path, desk.rules.case)) {
-                let leases = nearby.holding(path, &desk.rules)?;
+            if !tx.rules.exempt.iter().any(|exempt| exempt.matches(path, tx.rules.case)) {
+                let leases = index.holding(path, &tx.rules)?;
                 let is_own = leases.iter().any(|lease| lease.agent == call.agent.name && !lease.automatic);
                 if is_own { &mut reserved } else { &mut wanted }.targets.push(Target::Files(Pattern::file(path)));
             }
         }
-        let mut conflicts = desk.conflicts(&call.agent, &reserved)?;
+        let mut conflicts = tx.conflicts(&call.agent, &reserved)?;
         conflicts.retain(|conflict| conflict.binds && conflict.lease.exclusive);
         if !conflicts.is_empty() {
             return Ok(Outcome::Blocked(Blocked { conflicts, ahead: Vec::new(), token: None, recheck: RECHECK }));
@@ -100,7 +113,7 @@ impl Take {
         if wanted.targets.is_empty() {
             return Ok(Outcome::Granted { leases: Vec::new(), new: Vec::new(), warnings: Vec::new() });
         }
-        desk.acquire(&call.agent, &wanted, queueing)
+        tx.acquire(&call.agent, &wanted, queueing)
     }
 
     fn objection(&self, refusal: &Refusal) -> String {
@@ -119,9 +132,9 @@ impl Take {
     }
 }
 
-impl Reply for Taken {}
+impl Reply for AutoReserved {}
 
-impl fmt::Display for Taken {
+impl fmt::Display for AutoReserved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.objection.iter().chain(&self.notes).try_for_each(|text| writeln!(f, "{text}"))
     }

@@ -1,24 +1,30 @@
 //! `blame`: who wrote each line of a file.
 
-use std::{ffi::OsString, fmt, path::Path};
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
 
 use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{
-        AgentName, Code, Error, RepoPath, Result, Time,
-        page::{Cut, Page},
-        text,
-    },
-    context::{Call, Operation, Reply},
-    credit::look,
-    ledger::Credits,
-    pattern::Pattern,
-    weave,
-    weave::EditId,
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::credit::look;
+use crate::ledger::Credits;
+use crate::pattern::Pattern;
+use crate::weave;
+use crate::weave::EditId;
 
 pub struct Blame {
     pub path: OsString,
@@ -106,9 +112,9 @@ impl Operation for Blame {
                 ));
             }
         }
-        let hunks = look::and_then(&call.project, &[Pattern::file(&path)], |book| {
-            let head = book.head(&path)?.filter(|head| head.version.is_some());
-            head.map(|head| hunks(&mut Credits::new(book)?, &book.weave(head.edit)?, self.with_text)).transpose()
+        let hunks = look::and_then(&call.project, &[Pattern::file(&path)], |ledger| {
+            let head = ledger.head(&path)?.filter(|head| head.version.is_some());
+            head.map(|head| hunks(&mut Credits::new(ledger)?, &ledger.weave(head.edit)?, self.with_text)).transpose()
         })?;
         let (hunks, cut) = self.page.of(hunks.ok_or_else(|| {
             missing(

@@ -1,18 +1,26 @@
 //! Looking at leases without taking any: `check` and the caller's own list.
 
-use std::{ffi::OsString, fmt};
+use std::ffi::OsString;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{
-        AgentName, Result,
-        page::{Cut, Page},
-    },
-    context::{Call, Operation, Reply, patterns},
-    coord::{Claim, ConflictView, LeaseView, Outcome, Refusal, Target, leases},
-};
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::patterns;
+use crate::coord::ConflictView;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseView;
+use crate::coord::Outcome;
+use crate::coord::Refusal;
+use crate::coord::Target;
+use crate::coord::leases;
 
 pub struct Check {
     pub patterns: Vec<OsString>,
@@ -37,7 +45,7 @@ impl Operation for Check {
         let patterns = patterns::resolve_some(call, &self.patterns)?;
         let mut notes: Vec<String> = patterns.iter().filter_map(|pattern| patterns::slip(call, pattern)).collect();
         let targets = patterns.into_iter().map(Target::Files).collect();
-        let claim = Claim {
+        let request = LeaseRequest {
             targets,
             exclusive: true,
             automatic: false,
@@ -46,7 +54,7 @@ impl Operation for Check {
             worktree: call.project.worktree()?,
             process: None,
         };
-        let (outcome, now) = call.at_desk(|desk| Ok((desk.preview(&call.agent, &claim)?, desk.tx.now)))?;
+        let (outcome, now) = call.with_leases(|tx| Ok((tx.preview(&call.agent, &request)?, tx.now)))?;
         let (free, refusal) =
             match outcome {
                 Outcome::Blocked(blocked) => (false, Refusal::of(&blocked, now)),
@@ -93,8 +101,7 @@ impl Operation for MyReservations {
 
     fn run(&mut self, call: &mut Call) -> Result<Held> {
         let agent = call.agent.name.clone();
-        let (reservations, cut) =
-            self.page.of(call.at_desk(|desk| Ok(desk.views(&leases::of_agent(desk.tx, &agent)?)))?)?;
+        let (reservations, cut) = self.page.of(call.with_leases(|tx| Ok(tx.views(&leases::of_agent(tx, &agent)?)))?)?;
         Ok(Held { agent, reservations, cut })
     }
 }

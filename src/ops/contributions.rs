@@ -1,31 +1,34 @@
 //! `contributions`: each agent's work, that of ended agents too.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
-    ffi::OsString,
-    fmt,
-};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    blame::{Blame, Blamed},
-    revert::subject::Subject,
-};
-use crate::{
-    base::{
-        AgentName, RepoPath, Result, Time,
-        page::{Cut, Page},
-        text,
-    },
-    context::{Call, Operation, Reply},
-    coord::agents,
-    credit::history,
-    ledger::{Authors, Book, Edit},
-    store::args,
-    weave::EditId,
-};
+use super::blame::Blame;
+use super::blame::Blamed;
+use super::revert::subject::Subject;
+use crate::base::AgentName;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::agents;
+use crate::credit::history;
+use crate::ledger::Authors;
+use crate::ledger::Edit;
+use crate::ledger::LedgerTx;
+use crate::store::args;
+use crate::weave::EditId;
 
 const FILES_LISTED: usize = 100;
 const REASONS_LISTED: usize = 5;
@@ -110,11 +113,11 @@ pub struct FileWork {
 }
 
 impl Contributions {
-    fn matching(&self, book: &Book, authors: &Authors) -> Result<BTreeMap<AgentName, Vec<Edit>>> {
+    fn matching(&self, ledger: &LedgerTx, authors: &Authors) -> Result<BTreeMap<AgentName, Vec<Edit>>> {
         let family = self.author.as_ref().map(|author| authors.family(author));
         let needle = self.grep.as_deref().map(str::to_lowercase);
         let mut by_agent: BTreeMap<AgentName, Vec<Edit>> = BTreeMap::new();
-        for edit in book.edits(
+        for edit in ledger.edits(
             "(author IS NOT NULL OR evidence = 'uncertain') AND evidence <> 'rewrite' AND at >= ?1 ORDER BY id",
             args![self.since.unwrap_or_default()],
         )? {
@@ -138,10 +141,10 @@ impl Contributions {
 }
 
 /// For each edit, how many of its lines each of these files has.
-fn live_lines(book: &Book, paths: &BTreeSet<RepoPath>) -> Result<HashMap<EditId, BTreeMap<RepoPath, usize>>> {
+fn live_lines(ledger: &LedgerTx, paths: &BTreeSet<RepoPath>) -> Result<HashMap<EditId, BTreeMap<RepoPath, usize>>> {
     let mut lines: HashMap<EditId, BTreeMap<RepoPath, usize>> = HashMap::new();
     for path in paths {
-        let blame: Vec<EditId> = book.weave_of(path)?.blame().map(|(edit, _)| edit).collect();
+        let blame: Vec<EditId> = ledger.weave_of(path)?.blame().map(|(edit, _)| edit).collect();
         for run in blame.chunk_by(|a, b| a == b) {
             *lines.entry(run[0]).or_default().entry(path.clone()).or_default() += run.len();
         }
@@ -194,10 +197,10 @@ impl Operation for Contributions {
         }
         history::scan_open_windows(&call.project)?;
         let repo = call.project.repo()?;
-        let (authors, by_agent, cut) = Book::open(repo, |book| {
-            let authors = Authors::load(book.tx)?;
+        let (authors, by_agent, cut) = LedgerTx::open(repo, |ledger| {
+            let authors = Authors::load(ledger.tx)?;
             self.author.iter().try_for_each(|author| Subject::all_of(author.clone()).check_known(call, &authors))?;
-            let mut by_agent: Vec<(AgentName, Vec<Edit>)> = self.matching(book, &authors)?.into_iter().collect();
+            let mut by_agent: Vec<(AgentName, Vec<Edit>)> = self.matching(ledger, &authors)?.into_iter().collect();
             by_agent.sort_by_key(|(_, edits)| std::cmp::Reverse(edits.last().map(|edit| edit.id)));
             let (by_agent, cut) = self.page.of(by_agent)?;
             Ok((authors, by_agent, cut))
@@ -205,7 +208,7 @@ impl Operation for Contributions {
         let mut edits: Vec<Edit> = by_agent.iter().flat_map(|(_, edits)| edits.clone()).collect();
         edits.sort_by_key(|edit| edit.id);
         let paths = history::scan_files_of(&call.project, &edits)?;
-        let lines = Book::open(repo, |book| live_lines(book, &paths))?;
+        let lines = LedgerTx::open(repo, |ledger| live_lines(ledger, &paths))?;
         let mut contributions: Vec<Contribution> =
             by_agent.into_iter().map(|(agent, edits)| summarise(agent, &edits, &authors, &lines)).collect();
         call.project.store()?.read(|tx| {

@@ -1,19 +1,30 @@
 //! `export`: the credit for a commit's lines as an Agent Trace record.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
-use super::{blame, blame::Hunk};
-use crate::{
-    base::{Code, Error, RepoPath, Result, text},
-    context::{Call, Operation, Reply},
-    credit::history,
-    ledger::{Book, Content, Credits},
-    weave::{Change, EditId, Weave},
-};
+use super::blame;
+use super::blame::Hunk;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::credit::history;
+use crate::ledger::Content;
+use crate::ledger::Credits;
+use crate::ledger::LedgerTx;
+use crate::weave::Change;
+use crate::weave::EditId;
+use crate::weave::Weave;
 
 const SPECIFICATION: &str = "0.1.0";
 
@@ -26,16 +37,16 @@ pub struct Export {
 pub struct Trace(serde_json::Map<String, Value>);
 
 /// The weave that the file would have if git checked this content out now.
-fn weave_for(book: &Book, path: &RepoPath, content: &Content) -> Result<Weave> {
-    if let Some(same) = book.same_content(path, Some(content.version), i64::MAX)? {
-        return book.weave(same.id);
+fn weave_for(ledger: &LedgerTx, path: &RepoPath, content: &Content) -> Result<Weave> {
+    if let Some(same) = ledger.same_content(path, Some(content.version), i64::MAX)? {
+        return ledger.weave(same.id);
     }
-    let sources = book
+    let sources = ledger
         .left_states(path, i64::MAX, true)?
         .into_iter()
-        .map(|state| book.weave(state.id))
+        .map(|state| ledger.weave(state.id))
         .collect::<Result<Vec<_>>>()?;
-    let (mut weave, sources): (Weave, Vec<&Weave>) = (book.weave_of(path)?, sources.iter().collect());
+    let (mut weave, sources): (Weave, Vec<&Weave>) = (ledger.weave_of(path)?, sources.iter().collect());
     weave.apply(&Change {
         edit: EditId::MAX,
         content: Some(content.woven()),
@@ -93,11 +104,11 @@ impl Operation for Export {
             )
         })?;
         history::scan_open_windows(&call.project)?;
-        let edits = Book::open(repo, |book| book.edits("author IS NOT NULL ORDER BY id", &[]))?;
+        let edits = LedgerTx::open(repo, |ledger| ledger.edits("author IS NOT NULL ORDER BY id", &[]))?;
         let paths = Vec::from_iter(history::scan_files_of(&call.project, &edits)?);
         let committed = repo.files_in_commit(Some(&commit), &paths)?;
-        let (files, now) = Book::open(repo, |book| {
-            let mut credits = Credits::new(book)?;
+        let (files, now) = LedgerTx::open(repo, |ledger| {
+            let mut credits = Credits::new(ledger)?;
             let mut files = Vec::new();
             for (path, content) in paths
                 .iter()
@@ -105,12 +116,12 @@ impl Operation for Export {
                 .filter(|(_, content)| content.version.is_text())
             {
                 let conversations =
-                    conversations(blame::hunks(&mut credits, &weave_for(book, path, &content)?, false)?);
+                    conversations(blame::hunks(&mut credits, &weave_for(ledger, path, &content)?, false)?);
                 files.extend(
                     (!conversations.is_empty()).then(|| json!({ "path": path, "conversations": conversations })),
                 );
             }
-            Ok((json!(files), book.tx.now))
+            Ok((json!(files), ledger.tx.now))
         })?;
         let record = json!({
             "version": SPECIFICATION,

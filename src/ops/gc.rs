@@ -1,27 +1,36 @@
 //! `gc`: dropping old history. Uncommitted work, and work that was wiped, is never dropped.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt, fs,
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::fmt;
+use std::fs;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{RepoPath, Result, Time, text},
-    context::{Call, Operation, Project, Reply},
-    coord::old_mail,
-    credit::look::{Survey, Witness},
-    git::Repo,
-    identity::bindings,
-    ledger,
-    ledger::{Book, Content},
-    pattern::Pattern,
-    store::{Json, Tx, args},
-    weave::{BASE, EditId},
-};
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Project;
+use crate::context::Reply;
+use crate::coord::old_mail;
+use crate::credit::look::Survey;
+use crate::credit::look::Witness;
+use crate::git::Repo;
+use crate::identity::bindings;
+use crate::ledger;
+use crate::ledger::Content;
+use crate::ledger::LedgerTx;
+use crate::pattern::Pattern;
+use crate::store::Json;
+use crate::store::Tx;
+use crate::store::args;
+use crate::weave::BASE;
+use crate::weave::EditId;
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// Past this the ledger keeps less than the `retention` setting asks for.
@@ -80,14 +89,14 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
     for worktree in worktrees {
         kept.extend(uncommitted_edits(&Project::open(&worktree.root)?)?);
     }
-    Book::open(repo, |book| {
+    LedgerTx::open(repo, |ledger| {
         let mut pruned = Pruned::default();
         loop {
-            prune(book, book.tx.now - retention, &kept, &mut pruned)?;
-            pruned.bytes = book.tx.one::<i64>("SELECT COALESCE(SUM(length(data)), 0) FROM contents", &[])? as u64;
+            prune(ledger, ledger.tx.now - retention, &kept, &mut pruned)?;
+            pruned.bytes = ledger.tx.one::<i64>("SELECT COALESCE(SUM(length(data)), 0) FROM contents", &[])? as u64;
             retention /= 2;
             if pruned.bytes <= LARGE || retention < HOUR {
-                return book.tx.exists("PRAGMA incremental_vacuum", &[]).map(|_| pruned);
+                return ledger.tx.exists("PRAGMA incremental_vacuum", &[]).map(|_| pruned);
             }
         }
     })
@@ -101,12 +110,12 @@ fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
     survey.book(
         project,
         |_| Ok(Witness::Bystander),
-        |book, _| {
+        |ledger, _| {
             let mut edits = BTreeSet::new();
-            for head in paths.iter().filter_map(|path| book.head(path).transpose()) {
+            for head in paths.iter().filter_map(|path| ledger.head(path).transpose()) {
                 let head = head?;
                 let (weave, committed) =
-                    (book.weave(head.edit)?, committed.get(&head.path).map(|blob| Content::of_blob(blob).woven()));
+                    (ledger.weave(head.edit)?, committed.get(&head.path).map(|blob| Content::of_blob(blob).woven()));
                 edits.extend(
                     weave
                         .against(committed.as_ref())
@@ -121,25 +130,25 @@ fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
     )
 }
 
-fn prune(book: &Book, before: Time, kept: &BTreeSet<EditId>, pruned: &mut Pruned) -> Result<()> {
-    let tx = book.tx;
+fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut Pruned) -> Result<()> {
+    let tx = ledger.tx;
     let has_come_back = "NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = rewrites.id AND version_before IS NOT NULL
                          AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.path = rewritten.path AND version = version_before AND id > edit_before))";
     tx.execute(&format!("DELETE FROM rewrites WHERE at < ?1 AND state <> 'pending' AND (kind <> 'wipe' OR state = 'undone' OR {has_come_back})"), args![before])?;
     tx.execute(
         "DELETE FROM windows WHERE opened_at < ?1 AND worktree <> ?2",
-        args![before.min(tx.now - 7 * 24 * HOUR), book.worktree],
+        args![before.min(tx.now - 7 * 24 * HOUR), ledger.worktree],
     )?;
 
     // Wiped or stashed work that comes back must come back with its authors.
     let mut kept = kept.clone();
     let wiped = "SELECT edit_before FROM rewritten JOIN rewrites ON rewrite = id WHERE kind = 'wipe' AND edit_before IS NOT NULL";
     for edit in tx.column(wiped, &[])? {
-        kept.extend(book.weave(edit)?.edits());
+        kept.extend(ledger.weave(edit)?.edits());
     }
 
     // A file's history is cut at one place: before its first edit that is recent or uncommitted.
-    let all = book.edits("TRUE ORDER BY id", &[])?;
+    let all = ledger.edits("TRUE ORDER BY id", &[])?;
     let (mut has_started, mut survivors): (BTreeSet<RepoPath>, BTreeSet<EditId>) = Default::default();
     for edit in &all {
         let is_continued = has_started.contains(&edit.path)

@@ -2,17 +2,23 @@
 
 use std::time::Duration;
 
-use crate::{
-    base::{RepoPath, Result},
-    context::Call,
-    coord::{Claim, ConflictView, Ending, Lease, Nearby, Outcome, Queueing, Target},
-    pattern::Pattern,
-    process::Process,
-};
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Call;
+use crate::coord::ConflictView;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseIndex;
+use crate::coord::LeaseRequest;
+use crate::coord::Outcome;
+use crate::coord::Queueing;
+use crate::coord::Target;
+use crate::pattern::Pattern;
+use crate::process::Process;
 
-fn claim(call: &Call, paths: &[RepoPath], reason: &str) -> Result<Claim> {
+fn request(call: &Call, paths: &[RepoPath], reason: &str) -> Result<LeaseRequest> {
     let targets = paths.iter().map(|path| Target::Files(Pattern::file(path))).collect();
-    Ok(Claim {
+    Ok(LeaseRequest {
         targets,
         exclusive: true,
         automatic: false,
@@ -26,13 +32,13 @@ fn claim(call: &Call, paths: &[RepoPath], reason: &str) -> Result<Claim> {
 /// The other agents' leases on these files. An automatic one in this worktree counts for the
 /// human too, because its holder may be in the middle of an edit.
 pub fn in_the_way(call: &Call, paths: &[RepoPath]) -> Result<Vec<ConflictView>> {
-    let claim = claim(call, paths, "")?;
-    call.at_desk(|desk| {
-        let conflicts = desk.conflicts(&call.agent, &claim)?;
+    let request = request(call, paths, "")?;
+    call.with_leases(|tx| {
+        let conflicts = tx.conflicts(&call.agent, &request)?;
         Ok(conflicts
             .iter()
-            .filter(|conflict| conflict.binds || conflict.lease.worktree == claim.worktree)
-            .map(|conflict| ConflictView::of(conflict, desk.tx.now))
+            .filter(|conflict| conflict.binds || conflict.lease.worktree == request.worktree)
+            .map(|conflict| ConflictView::of(conflict, tx.now))
             .collect())
     })
 }
@@ -48,13 +54,13 @@ pub fn during<T>(
     if !held.is_empty() {
         return Ok(Err(held));
     }
-    let taken: Result<Vec<Lease>, Vec<ConflictView>> = call.at_desk(|desk| {
+    let taken: Result<Vec<Lease>, Vec<ConflictView>> = call.with_leases(|tx| {
         // Asking for what it holds already would change that lease's terms, and then release it.
-        let (mut nearby, mut free) = (Nearby::new(desk.tx), Vec::new());
+        let (mut index, mut free) = (LeaseIndex::new(tx), Vec::new());
         for path in paths {
             free.extend(
-                nearby
-                    .holding(path, &desk.rules)?
+                index
+                    .holding(path, &tx.rules)?
                     .iter()
                     .all(|lease| lease.agent != call.agent.name)
                     .then(|| path.clone()),
@@ -62,12 +68,12 @@ pub fn during<T>(
         }
         // It is over in a moment, so it need not queue behind those who wait for more.
         let queueing = Queueing { first: true, ..Queueing::attended(None) };
-        let claim = claim(call, &free, reason)?;
-        match desk.acquire(&call.agent, &claim, Some(&queueing))? {
+        let request = request(call, &free, reason)?;
+        match tx.acquire(&call.agent, &request, Some(&queueing))? {
             Outcome::Granted { leases, .. } => Ok(Ok(leases)),
-            Outcome::Blocked(blocked) => desk.retract(&call.agent.name, &claim).map(|()| {
-                Err(blocked.conflicts.iter().map(|conflict| ConflictView::of(conflict, desk.tx.now)).collect())
-            }),
+            Outcome::Blocked(blocked) => tx
+                .retract(&call.agent.name, &request)
+                .map(|()| Err(blocked.conflicts.iter().map(|conflict| ConflictView::of(conflict, tx.now)).collect())),
         }
     })?;
     let leases = match taken {
@@ -76,6 +82,6 @@ pub fn during<T>(
     };
     let outcome = work();
     // They end with this process or their TTL anyway, and the work must not look as if it failed.
-    call.at_desk(|desk| desk.end(&leases, &Ending::Released)).ok();
+    call.with_leases(|tx| tx.end(&leases, &EndReason::Released)).ok();
     outcome.map(Ok)
 }

@@ -1,21 +1,36 @@
 //! `join`: pick a name, a task and a TTL.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{WhoAmI, whoami::Identity};
-use crate::{
-    base::{AgentName, Code, Error, Result, env, limits},
-    context::{Call, Door, Operation, Origin, Reply},
-    coord::{Agent, Desk, activity, agents},
-    identity,
-    identity::{bindings, session, shared_names},
-    process,
-    process::Process,
-    store::{Tx, args},
-};
+use super::WhoAmI;
+use super::whoami::Identity;
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::env;
+use crate::base::limits;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Origin;
+use crate::context::Reply;
+use crate::context::Transport;
+use crate::coord::Agent;
+use crate::coord::LeaseTx;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::identity;
+use crate::identity::bindings;
+use crate::identity::session;
+use crate::identity::shared_names;
+use crate::process;
+use crate::process::Process;
+use crate::store::Tx;
+use crate::store::args;
 
 pub struct Join {
     pub name: Option<AgentName>,
@@ -54,12 +69,11 @@ impl Operation for Join {
             ));
         }
         let before = call.agent.name.clone();
-        let (agent, renamed) = call.at_desk(|desk| {
-            let tx = desk.tx;
+        let (agent, renamed) = call.with_leases(|tx| {
             let is_session = identity::is_session(tx, call)?;
-            let (name, renamed) = self.settle_name(call, desk, is_session)?;
+            let (name, renamed) = self.settle_name(call, tx, is_session)?;
             // A client's shell lasts for one command, and its connection serves its sub-agents too.
-            let process = if is_session { None } else { bind(call, desk, &name)? };
+            let process = if is_session { None } else { bind(call, tx, &name)? };
             if let Some(task) = &self.task {
                 agents::set_task(tx, &name, task)?;
             }
@@ -73,7 +87,7 @@ impl Operation for Join {
         }
         call.agent = agent;
         // A variable outranks a shell's name, and would silently undo this.
-        let later = matches!(call.origin.door, Door::Shell)
+        let later = matches!(call.origin.transport, Transport::Shell)
             .then(|| identity::resolve(&call.project, &Origin { name: None, ..call.origin.clone() }))
             .transpose()?;
         let notes = later.filter(|(later, _)| later.name != call.agent.name).map(|(Agent { name, .. }, _)| {
@@ -93,8 +107,8 @@ impl Operation for Join {
 impl Join {
     /// The first call joined already, so this only picks the name: what the agent did under a
     /// generated one, or as the same session, comes along. Also says whether that happened.
-    fn settle_name(&self, call: &Call, desk: &Desk, is_session: bool) -> Result<(AgentName, bool)> {
-        let (tx, current) = (desk.tx, &call.agent);
+    fn settle_name(&self, call: &Call, tx: &LeaseTx, is_session: bool) -> Result<(AgentName, bool)> {
+        let current = &call.agent;
         let Some(name) = self.name.clone().filter(|name| *name != current.name) else {
             let name = if current.is_human() {
                 identity::enrol_unnamed(&call.project, tx, None)?
@@ -155,19 +169,19 @@ fn merge(tx: &Tx, current: &Agent, name: &AgentName, is_session: bool) -> Result
 }
 
 /// Makes the caller's shell or connection stand for `name`.
-fn bind(call: &Call, desk: &Desk, name: &AgentName) -> Result<Option<Process>> {
-    let (key, process) = match call.origin.door {
-        Door::Shell => match process::ancestors().next() {
+fn bind(call: &Call, tx: &LeaseTx, name: &AgentName) -> Result<Option<Process>> {
+    let (key, process) = match call.origin.transport {
+        Transport::Shell => match process::ancestors().next() {
             Some(parent) => (Some(bindings::shell_key(&parent.process)), parent.is_shell().then_some(parent.process)),
             None => (None, None),
         },
         // With an `agent` argument it is one of several on this connection, and names only itself.
-        Door::Mcp { .. } => (
+        Transport::Mcp { .. } => (
             call.process.as_ref().filter(|_| call.origin.name.is_none()).map(bindings::connection_key),
             call.process.clone(),
         ),
-        Door::Hook(_) | Door::Http => (None, None),
+        Transport::Hook(_) | Transport::Http => (None, None),
     };
-    key.iter().try_for_each(|key| bindings::bind(desk.tx, key, name))?;
+    key.iter().try_for_each(|key| bindings::bind(tx, key, name))?;
     Ok(process)
 }

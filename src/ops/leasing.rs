@@ -6,12 +6,15 @@
 use std::collections::HashSet;
 
 use super::gc;
-use crate::{
-    base::{LeaseId, Result},
-    context::Call,
-    coord::{Desk, Ending, Lease, Outcome, leases},
-    credit::reservations,
-};
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::context::Call;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseTx;
+use crate::coord::Outcome;
+use crate::coord::leases;
+use crate::credit::reservations;
 
 /// The leases that a transaction has told the caller it holds.
 pub enum Acquired {
@@ -35,13 +38,13 @@ impl Acquired {
 }
 
 /// Runs `work`, and then starts crediting the caller under what it acquired.
-pub fn acquire<T>(call: &Call, work: impl FnMut(&Desk) -> Result<(T, Acquired)>) -> Result<T> {
-    let (reply, acquired) = call.at_desk(work)?;
+pub fn acquire<T>(call: &Call, work: impl FnMut(&LeaseTx) -> Result<(T, Acquired)>) -> Result<T> {
+    let (reply, acquired) = call.with_leases(work)?;
     match acquired {
         Acquired::Asked { held, new } => {
             // A reservation that could not become evidence would let the work go uncredited.
             if let Err(error) = reservations::open(call, &held) {
-                call.at_desk(|desk| desk.end(&new, &Ending::Released))?;
+                call.with_leases(|tx| tx.end(&new, &EndReason::Released))?;
                 return Err(error);
             }
         }
@@ -61,15 +64,15 @@ pub fn release<T>(
     call: &Call,
     ending: &[Lease],
     affected: &[Lease],
-    mut work: impl FnMut(&Desk) -> Result<T>,
+    mut work: impl FnMut(&LeaseTx) -> Result<T>,
 ) -> Result<T> {
     reservations::close(&call.project, ending)?;
     reservations::catch_up(&call.project, affected)?;
-    let (reply, ended) = call.at_desk(|desk| {
-        let reply = work(desk)?;
+    let (reply, ended) = call.with_leases(|tx| {
+        let reply = work(tx)?;
         let mut ended = Vec::new();
         for lease in affected.iter().filter(|lease| lease.is_reservation()) {
-            if leases::find(desk.tx, lease.id)?.is_none() {
+            if leases::find(tx, lease.id)?.is_none() {
                 ended.push(lease.clone());
             }
         }

@@ -5,13 +5,18 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{leasing, locks};
-use crate::{
-    base::{AgentName, Result, text},
-    context::{Call, Operation, Reply},
-    coord::{Ending, LeaseView, leases},
-    identity::bindings,
-};
+use super::leasing;
+use super::locks;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::EndReason;
+use crate::coord::LeaseView;
+use crate::coord::leases;
+use crate::identity::bindings;
 
 pub struct Leave;
 
@@ -36,9 +41,9 @@ impl Operation for Leave {
     fn run(&mut self, call: &mut Call) -> Result<Left> {
         let name = &call.agent.name;
         let held = call.project.store()?.read(|tx| leases::of_agent(tx, name))?;
-        let mut released = leasing::release(call, &held, &[], |desk| {
-            bindings::free_shells(desk.tx, name)?;
-            Ok(desk.views(&desk.dismiss(name, &Ending::Released)?))
+        let mut released = leasing::release(call, &held, &[], |tx| {
+            bindings::free_shells(tx, name)?;
+            Ok(tx.views(&tx.end_agent(name, &EndReason::Released)?))
         })?;
         released.extend(locks::leave_host(call)?);
         Ok(Left { agent: name.clone(), released })

@@ -5,14 +5,17 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{
-        AgentName, Result, Time,
-        page::{Cut, Page},
-    },
-    context::{Call, Operation, Reply},
-    coord::{activity, activity::Entry, agents},
-};
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::activity;
+use crate::coord::activity::LogEntry;
+use crate::coord::agents;
 
 pub struct Log {
     pub agent: Option<AgentName>,
@@ -23,7 +26,7 @@ pub struct Log {
 #[derive(Serialize, JsonSchema)]
 pub struct Entries {
     /// Newest first.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LogEntry>,
     #[serde(flatten)]
     pub cut: Cut,
 }
@@ -33,9 +36,9 @@ impl Operation for Log {
 
     fn run(&mut self, call: &mut Call) -> Result<Entries> {
         let (limit, before) = (self.page.limit()?, self.page.position()?.unwrap_or(i64::MAX));
-        let mut entries = call.at_desk(|desk| {
-            self.agent.iter().try_for_each(|name| agents::get(desk.tx, name).map(drop))?;
-            activity::latest(desk.tx, self.agent.as_ref(), self.since.unwrap_or_default(), before, limit + 1)
+        let mut entries = call.with_leases(|tx| {
+            self.agent.iter().try_for_each(|name| agents::get(tx, name).map(drop))?;
+            activity::latest(tx, self.agent.as_ref(), self.since.unwrap_or_default(), before, limit + 1)
         })?;
         let cut = Cut::at((entries.len() > limit).then(|| entries[limit - 1].id));
         entries.truncate(limit);

@@ -1,21 +1,30 @@
 //! `record`: an agent says that what changed in some files is its work.
 
-use std::{ffi::OsString, fmt};
+use std::ffi::OsString;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{AgentName, RepoPath, Result, limits, limits::REASON, text},
-    context::{Call, Operation, Reply, patterns},
-    credit::{
-        capture,
-        look::{Survey, Witness},
-    },
-    ledger::{Authors, Book, Credit, Evidence},
-    pattern::Pattern,
-    store::args,
-};
+use crate::base::AgentName;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::limits;
+use crate::base::limits::REASON;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::patterns;
+use crate::credit::capture;
+use crate::credit::look::Survey;
+use crate::credit::look::Witness;
+use crate::ledger::Authors;
+use crate::ledger::Credit;
+use crate::ledger::Evidence;
+use crate::ledger::LedgerTx;
+use crate::pattern::Pattern;
+use crate::store::args;
 
 pub struct Record {
     pub paths: Vec<OsString>,
@@ -50,9 +59,9 @@ impl Operation for Record {
             .then(|| capture::extend_leases(call, &named.iter().chain(&survey.dirty).cloned().collect::<Vec<_>>()))
             .flatten();
         let reason = self.reason.clone().or(by_lease).unwrap_or_else(|| task.clone());
-        let witness = |book: &Book| {
+        let witness = |ledger: &LedgerTx| {
             let credit = Credit {
-                author: Authors::enrol(book.tx, &call.agent.lineage())?,
+                author: Authors::enrol(ledger.tx, &call.agent.lineage())?,
                 evidence: Evidence::Record,
                 candidates: Vec::new(),
                 reason: reason.clone(),
@@ -60,17 +69,17 @@ impl Operation for Record {
             };
             Ok(if self.before { Witness::Bystander } else { Witness::Author { credit, untouched: None } })
         };
-        survey.book(&call.project, witness, |book, findings| {
+        survey.book(&call.project, witness, |ledger, findings| {
             if self.before {
-                capture::announce(book, call, &scope)
+                capture::announce(ledger, call, &scope)
             } else {
-                capture::close_announced(book, call, &scope)
+                capture::close_announced(ledger, call, &scope)
             }?;
-            let settled = if self.before { Vec::new() } else { settle(book, call, &scope, &reason)? };
+            let settled = if self.before { Vec::new() } else { settle(ledger, call, &scope, &reason)? };
             let mut notes = Vec::new();
-            for path in named.iter().filter(|path| !book.repo.absolute(path).is_dir()) {
-                match book.head(path)? {
-                    None if book.repo.absolute(path).exists() => {
+            for path in named.iter().filter(|path| !ledger.repo.absolute(path).is_dir()) {
+                match ledger.head(path)? {
+                    None if ledger.repo.absolute(path).exists() => {
                         notes.push(format!("{path} is ignored by git, so it is not recorded."))
                     }
                     Some(head)
@@ -97,17 +106,17 @@ impl Operation for Record {
 }
 
 /// An agent settles the uncertain edits that it may have made. The human settles any, as hand edits.
-fn settle(book: &Book, call: &Call, scope: &[Pattern], reason: &str) -> Result<Vec<RepoPath>> {
+fn settle(ledger: &LedgerTx, call: &Call, scope: &[Pattern], reason: &str) -> Result<Vec<RepoPath>> {
     let (author, own) =
-        (Authors::enrol(book.tx, &call.agent.lineage())?, Authors::load(book.tx)?.named(&call.agent.name));
+        (Authors::enrol(ledger.tx, &call.agent.lineage())?, Authors::load(ledger.tx)?.named(&call.agent.name));
     let mut paths = Vec::new();
-    for edit in
-        book.edits("author IS NULL AND evidence = 'uncertain' AND worktree = ?1 ORDER BY path", args![book.worktree])?
+    for edit in ledger
+        .edits("author IS NULL AND evidence = 'uncertain' AND worktree = ?1 ORDER BY path", args![ledger.worktree])?
     {
         let is_candidate = author.is_none() || edit.credit.candidates.iter().any(|candidate| own.contains(candidate));
-        if is_candidate && scope.iter().any(|pattern| pattern.matches(&edit.path, book.repo.case)) {
+        if is_candidate && scope.iter().any(|pattern| pattern.matches(&edit.path, ledger.repo.case)) {
             let sql = "UPDATE edits SET author = ?2, evidence = ?3, candidates = '[]', reason = CASE WHEN ?4 = '' THEN reason ELSE ?4 END WHERE id = ?1";
-            book.tx.execute(sql, args![edit.id, author, Evidence::Record, reason])?;
+            ledger.tx.execute(sql, args![edit.id, author, Evidence::Record, reason])?;
             paths.push(edit.path);
         }
     }

@@ -1,30 +1,44 @@
 //! `release`: give reservations up, whole or in part.
 
-use std::{ffi::OsString, fmt};
+use std::ffi::OsString;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::leasing;
-use crate::{
-    base::{Code, Error, LeaseId, Result, text},
-    context::{Call, Operation, Reply, patterns},
-    coord::{Ending, Lease, LeaseView, Nearby, Target, agents, leases, waiters, waiters::Waiter},
-    pattern::Pattern,
-    process::Process,
-    store::Tx,
-};
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::patterns;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseIndex;
+use crate::coord::LeaseView;
+use crate::coord::Target;
+use crate::coord::agents;
+use crate::coord::leases;
+use crate::coord::waiters;
+use crate::coord::waiters::Waiter;
+use crate::pattern::Pattern;
+use crate::process::Process;
+use crate::store::Tx;
 
-pub enum Selection {
+pub enum LeaseSelection {
     All,
     Some { ids: Vec<LeaseId>, patterns: Vec<OsString> },
 }
 
-impl Selection {
+impl LeaseSelection {
     /// Command-line words, each an id or a pattern.
     pub fn of_words(words: Vec<OsString>) -> Self {
         let id = |word: &OsString| word.to_str()?.parse::<LeaseId>().ok();
-        Selection::Some {
+        LeaseSelection::Some {
             ids: words.iter().filter_map(id).collect(),
             patterns: words.into_iter().filter(|word| id(word).is_none()).collect(),
         }
@@ -32,7 +46,7 @@ impl Selection {
 }
 
 pub struct Release {
-    pub selection: Selection,
+    pub selection: LeaseSelection,
     /// Other agents' leases too. For the human.
     pub force: bool,
 }
@@ -56,11 +70,11 @@ impl Release {
     /// Releasing also withdraws a request, which would otherwise be granted to no purpose.
     fn withdraws(&self, call: &Call, waiter: &Waiter, patterns: &[Pattern]) -> bool {
         let is_named = |wanted: &Pattern| {
-            matches!(self.selection, Selection::All)
+            matches!(self.selection, LeaseSelection::All)
                 || patterns.iter().any(|pattern| pattern.covers(wanted, call.project.rules().case))
         };
         waiter.agent == call.agent.name
-            && waiter.claim.targets.iter().all(|target| target.pattern().is_some_and(is_named))
+            && waiter.request.targets.iter().all(|target| target.pattern().is_some_and(is_named))
     }
 
     fn choose(&self, call: &Call, tx: &Tx, patterns: &[Pattern]) -> Result<Chosen> {
@@ -74,9 +88,9 @@ impl Release {
         };
         let mut withdrawn = waiters::all(tx)?;
         withdrawn.retain(|waiter| self.withdraws(call, waiter, patterns));
-        let note = |waiter: &Waiter| format!("You no longer wait for {}.", text::list(&waiter.claim.targets));
+        let note = |waiter: &Waiter| format!("You no longer wait for {}.", text::list(&waiter.request.targets));
         let mut chosen = Chosen { notes: withdrawn.iter().map(note).collect(), ..Chosen::default() };
-        let Selection::Some { ids, .. } = &self.selection else {
+        let LeaseSelection::Some { ids, .. } = &self.selection else {
             chosen.whole = if self.force && me.is_human() { leases::all(tx)? } else { leases::of_agent(tx, &me.name)? };
             chosen.whole.retain(Lease::is_reservation);
             return Ok(chosen);
@@ -88,7 +102,7 @@ impl Release {
                 None => chosen.notes.push(format!("{id} had ended already.")),
             }
         }
-        let mut nearby = Nearby::new(tx);
+        let mut index = LeaseIndex::new(tx);
         for pattern in patterns {
             let (mut own, mut others) = (Vec::new(), Vec::new());
             let target = Target::Files(pattern.clone());
@@ -97,7 +111,7 @@ impl Release {
                 lease.expires_at > tx.now
                     && (lease.agent == me.name || !lease.process.as_ref().is_some_and(Process::is_dead))
             };
-            for lease in nearby.to(&target)?.filter(stands) {
+            for lease in index.to(&target)?.filter(stands) {
                 let Some(held) = lease.target.pattern() else { continue };
                 let is_whole = lease.target.is_same(&target) || pattern.covers(held, case);
                 if is_whole || held.overlap(pattern, &lease.exceptions.iter().collect::<Vec<_>>(), case).is_some() {
@@ -105,7 +119,7 @@ impl Release {
                         .push((lease.clone(), is_whole));
                 }
             }
-            let mut awaited = withdrawn.iter().flat_map(|waiter| &waiter.claim.targets).filter_map(Target::pattern);
+            let mut awaited = withdrawn.iter().flat_map(|waiter| &waiter.request.targets).filter_map(Target::pattern);
             if own.is_empty() && awaited.any(|wanted| pattern.covers(wanted, case)) {
                 continue;
             }
@@ -144,41 +158,41 @@ impl Operation for Release {
 
     fn run(&mut self, call: &mut Call) -> Result<Released> {
         let patterns = match &self.selection {
-            Selection::Some { ids, patterns } if ids.is_empty() && patterns.is_empty() => {
+            LeaseSelection::Some { ids, patterns } if ids.is_empty() && patterns.is_empty() => {
                 return Err(Error::invalid(
                     "nothing was named to release",
                     "Give patterns or reservation ids, or release everything with --all (MCP: release_all).",
                 ));
             }
-            Selection::Some { patterns, .. } => patterns::resolve_all(call, patterns)?,
-            Selection::All => Vec::new(),
+            LeaseSelection::Some { patterns, .. } => patterns::resolve_all(call, patterns)?,
+            LeaseSelection::All => Vec::new(),
         };
         let chosen = call.project.store()?.read(|tx| self.choose(call, tx, &patterns))?;
         let narrowing: Vec<Lease> = chosen.parts.iter().map(|(lease, _)| lease.clone()).collect();
         let me = &call.agent.name;
         let ending = |lease: &Lease| {
-            if lease.agent == *me { Ending::Released } else { Ending::Taken { by: me.clone(), reason: String::new() } }
+            if lease.agent == *me {
+                EndReason::Released
+            } else {
+                EndReason::Taken { by: me.clone(), reason: String::new() }
+            }
         };
-        leasing::release(call, &chosen.whole, &narrowing, |desk| {
-            desk.leave_queue(|waiter| self.withdraws(call, waiter, &patterns))?;
+        leasing::release(call, &chosen.whole, &narrowing, |tx| {
+            tx.leave_queue(|waiter| self.withdraws(call, waiter, &patterns))?;
             for same_holder in chosen.whole.chunk_by(|a, b| a.agent == b.agent) {
-                desk.end(same_holder, &ending(&same_holder[0]))?;
+                tx.end(same_holder, &ending(&same_holder[0]))?;
             }
             let (mut released, mut narrowed) = (chosen.whole.clone(), Vec::new());
             for (lease, part) in &chosen.parts {
-                desk.narrow(lease, part, &ending(lease))?;
+                tx.narrow(lease, part, &ending(lease))?;
                 narrowed.retain(|earlier: &Lease| earlier.id != lease.id);
-                match leases::find(desk.tx, lease.id)? {
+                match leases::find(tx, lease.id)? {
                     Some(rest) => narrowed.push(rest),
                     None if released.iter().all(|earlier| earlier.id != lease.id) => released.push(lease.clone()),
                     None => {}
                 }
             }
-            Ok(Released {
-                released: desk.views(&released),
-                narrowed: desk.views(&narrowed),
-                notes: chosen.notes.clone(),
-            })
+            Ok(Released { released: tx.views(&released), narrowed: tx.views(&narrowed), notes: chosen.notes.clone() })
         })
     }
 }

@@ -1,19 +1,30 @@
 //! `renew`: start the TTL of the caller's leases anew.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Selection, leasing, leasing::Acquired};
-use crate::{
-    base::{Code, Error, Result, limits},
-    context::{Call, Operation, Reply, patterns},
-    coord::{Lease, LeaseView, Target, leases, waiters},
-};
+use super::LeaseSelection;
+use super::leasing;
+use super::leasing::Acquired;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::limits;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::patterns;
+use crate::coord::Lease;
+use crate::coord::LeaseView;
+use crate::coord::Target;
+use crate::coord::leases;
+use crate::coord::waiters;
 
 pub struct Renew {
-    pub selection: Selection,
+    pub selection: LeaseSelection,
     /// Each lease keeps its own without one.
     pub ttl: Option<Duration>,
 }
@@ -31,14 +42,14 @@ impl Operation for Renew {
     fn run(&mut self, call: &mut Call) -> Result<Renewed> {
         self.ttl.map(limits::check_ttl).transpose()?;
         let (ids, patterns) = match &self.selection {
-            Selection::Some { ids, patterns } => (&ids[..], patterns::resolve_all(call, patterns)?),
-            Selection::All => (&[][..], Vec::new()),
+            LeaseSelection::Some { ids, patterns } => (&ids[..], patterns::resolve_all(call, patterns)?),
+            LeaseSelection::All => (&[][..], Vec::new()),
         };
-        leasing::acquire(call, |desk| {
-            let mut leases = leases::of_agent(desk.tx, &call.agent.name)?;
+        leasing::acquire(call, |tx| {
+            let mut leases = leases::of_agent(tx, &call.agent.name)?;
             let is_under = |lease: &Lease, pattern| {
                 lease.target.is_same(&Target::Files(Clone::clone(pattern)))
-                    || lease.target.pattern().is_some_and(|held| held.overlap(pattern, &[], desk.rules.case).is_some())
+                    || lease.target.pattern().is_some_and(|held| held.overlap(pattern, &[], tx.rules.case).is_some())
             };
             let missing_id = ids.iter().find(|&&id| leases.iter().all(|lease| lease.id != id)).map(ToString::to_string);
             let missing_pattern = patterns
@@ -53,19 +64,19 @@ impl Operation for Renew {
                 ));
             }
             leases.retain(|lease| {
-                matches!(self.selection, Selection::All)
+                matches!(self.selection, LeaseSelection::All)
                     || ids.contains(&lease.id)
                     || patterns.iter().any(|pattern| is_under(lease, pattern))
             });
-            let queue = waiters::all(desk.tx)?;
+            let queue = waiters::all(tx)?;
             for lease in &mut leases {
                 lease.ttl = self.ttl.unwrap_or(lease.ttl);
-                desk.prolong(lease, &queue)?;
+                tx.extend(lease, &queue)?;
             }
-            desk.withdraw_grant_notice(&call.agent.name)?;
+            tx.withdraw_grant_notice(&call.agent.name)?;
             let reply = Renewed {
-                renewed: desk.views(&leases),
-                capped: leases.iter().any(|lease| lease.expires_at < desk.tx.now + lease.ttl),
+                renewed: tx.views(&leases),
+                capped: leases.iter().any(|lease| lease.expires_at < tx.now + lease.ttl),
             };
             Ok((reply, Acquired::Asked { held: leases, new: Vec::new() }))
         })

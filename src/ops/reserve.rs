@@ -1,16 +1,32 @@
 //! `reserve`: take file reservations, all or nothing, now or after a wait.
 
-use std::{ffi::OsString, fmt, time::Duration};
+use std::ffi::OsString;
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{leasing, leasing::Acquired};
-use crate::{
-    base::{Result, limits, text},
-    context::{Call, Operation, Reply, Wait, patterns},
-    coord::{Claim, ConflictView, Ending, Lease, LeaseView, Outcome, Queueing, Refusal, Target, heads_up},
-};
+use super::leasing;
+use super::leasing::Acquired;
+use crate::base::Result;
+use crate::base::limits;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::Wait;
+use crate::context::patterns;
+use crate::coord::ConflictView;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseView;
+use crate::coord::Outcome;
+use crate::coord::Queueing;
+use crate::coord::Refusal;
+use crate::coord::Target;
+use crate::coord::heads_up;
 
 #[derive(Default)]
 pub struct Reserve {
@@ -21,7 +37,7 @@ pub struct Reserve {
     pub wait: Duration,
     pub wake_token: Option<String>,
     /// What the patterns meant when the request arrived.
-    pub claim: Option<Claim>,
+    pub request: Option<LeaseRequest>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -38,9 +54,9 @@ pub struct Reserved {
 }
 
 impl Reserve {
-    fn claim(&self, call: &Call) -> Result<Claim> {
+    fn request(&self, call: &Call) -> Result<LeaseRequest> {
         limits::check_text("reason", &self.reason, limits::REASON)?;
-        Ok(Claim {
+        Ok(LeaseRequest {
             ttl: limits::check_ttl(self.ttl.unwrap_or(call.project.settings.ttl))?,
             targets: patterns::resolve_some(call, &self.patterns)?.into_iter().map(Target::Files).collect(),
             exclusive: !self.shared,
@@ -56,25 +72,25 @@ impl Operation for Reserve {
     type Reply = Reserved;
 
     fn run(&mut self, call: &mut Call) -> Result<Reserved> {
-        let claim = self.claim.take().map_or_else(|| self.claim(call), Ok)?;
-        let claim = &*self.claim.insert(claim);
+        let request = self.request.take().map_or_else(|| self.request(call), Ok)?;
+        let request = &*self.request.insert(request);
         let queueing =
             (!self.wait.is_zero() || self.wake_token.is_some()).then(|| Queueing::attended(self.wake_token.clone()));
-        let (outcome, now, heartbeat) = leasing::acquire(call, |desk| {
-            let outcome = desk.acquire(&call.agent, claim, queueing.as_ref())?;
+        let (outcome, now, heartbeat) = leasing::acquire(call, |tx| {
+            let outcome = tx.acquire(&call.agent, request, queueing.as_ref())?;
             if let Outcome::Granted { leases, .. } = &outcome {
-                heads_up::pass_on(desk.tx, &call.agent.name, |path| {
-                    leases.iter().any(|lease| lease.covers(path, &desk.rules))
+                heads_up::pass_on(tx, &call.agent.name, |path| {
+                    leases.iter().any(|lease| lease.covers(path, &tx.rules))
                 })?;
             }
             let acquired = Acquired::of(&outcome);
-            Ok(((outcome, desk.tx.now, desk.keep_present(&call.agent)?), acquired))
+            Ok(((outcome, tx.now, tx.keep_present(&call.agent)?), acquired))
         })?;
         let mut reply = Reserved {
             granted: false,
             reservations: Vec::new(),
             refusal: Refusal::default(),
-            notes: notes(call, claim),
+            notes: notes(call, request),
             recheck: Duration::ZERO,
             new: Vec::new(),
         };
@@ -105,23 +121,23 @@ impl Operation for Reserve {
     fn wait(&self, call: &Call, reply: &Reserved) -> Result<Option<Wait>> {
         Ok((!reply.granted).then_some(Wait {
             store: call.project.store()?,
-            patience: self.wait,
+            timeout: self.wait,
             recheck: reply.recheck,
         }))
     }
 
     fn abandon(&mut self, call: &Call, reply: &Reserved) -> Result<()> {
-        let Some(claim) = &self.claim else { return Ok(()) };
-        call.at_desk(|desk| {
-            desk.end(&reply.new, &Ending::Released)?;
-            desk.retract(&call.agent.name, claim)
+        let Some(request) = &self.request else { return Ok(()) };
+        call.with_leases(|tx| {
+            tx.end(&reply.new, &EndReason::Released)?;
+            tx.retract(&call.agent.name, request)
         })
     }
 }
 
-fn notes(call: &Call, claim: &Claim) -> Vec<String> {
+fn notes(call: &Call, request: &LeaseRequest) -> Vec<String> {
     let rules = call.project.rules();
-    let patterns = || claim.targets.iter().filter_map(Target::pattern);
+    let patterns = || request.targets.iter().filter_map(Target::pattern);
     let exempt = patterns().filter(|pattern| rules.exempt.iter().any(|exempt| exempt.covers(pattern, rules.case)));
     let exempt =
         exempt.map(|pattern| format!("{pattern} is exempt in the settings, so reserving it keeps nobody out."));

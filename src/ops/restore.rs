@@ -1,30 +1,42 @@
 //! `restore`: undo a revert, or bring back work that something else wiped.
 
-use std::{fmt, fs, path::PathBuf};
+use std::fmt;
+use std::fs;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::hold;
-use crate::{
-    base::{
-        AgentName, Code, Error, IoContext, RepoPath, Result, Time,
-        page::{Cut, Page},
-        text,
-    },
-    context::{Call, Operation, Reply},
-    coord::{activity, heads_up},
-    credit::{
-        look,
-        look::{Survey, Witness},
-    },
-    ledger::{
-        Authors, Book, Detail, journal,
-        journal::{Order, Rewrite, Rewritten, UndoId},
-    },
-    pattern::Pattern,
-    store::{Tx, args},
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::activity;
+use crate::coord::heads_up;
+use crate::credit::look;
+use crate::credit::look::Survey;
+use crate::credit::look::Witness;
+use crate::ledger::Authors;
+use crate::ledger::Detail;
+use crate::ledger::LedgerTx;
+use crate::ledger::journal;
+use crate::ledger::journal::FileWrite;
+use crate::ledger::journal::Rewrite;
+use crate::ledger::journal::UndoId;
+use crate::ledger::journal::WritePlan;
+use crate::pattern::Pattern;
+use crate::store::Tx;
+use crate::store::args;
 
 pub struct Restore {
     /// The caller's latest revert without one.
@@ -39,20 +51,20 @@ pub struct Restored {
     pub undo_id: Option<UndoId>,
 }
 
-fn find(book: &Book, call: &Call, id: Option<UndoId>) -> Result<Rewrite> {
+fn find(ledger: &LedgerTx, call: &Call, id: Option<UndoId>) -> Result<Rewrite> {
     let hint = "`tagout restore --list` shows what can be restored.";
     let Some(id) = id else {
-        let own = Authors::load(book.tx)?.named(&call.agent.name);
+        let own = Authors::load(ledger.tx)?.named(&call.agent.name);
         let mut reverts = journal::select(
-            book.tx,
+            ledger.tx,
             "worktree = ?1 AND kind = 'revert' AND state = 'done' ORDER BY id DESC",
-            args![book.worktree],
+            args![ledger.worktree],
         )?
         .into_iter();
         let latest = reverts.find(|revert| revert.author.map_or(call.agent.is_human(), |author| own.contains(&author)));
         return latest.ok_or_else(|| Error::new(Code::NotFound, "you have no revert to undo in this worktree", hint));
     };
-    journal::select(book.tx, "id = ?1", args![id])?
+    journal::select(ledger.tx, "id = ?1", args![id])?
         .pop()
         .ok_or_else(|| Error::new(Code::NotFound, format!("there is no {id}"), hint))
 }
@@ -62,8 +74,8 @@ impl Operation for Restore {
 
     fn run(&mut self, call: &mut Call) -> Result<Restored> {
         let repo = call.project.repo()?;
-        let (rewrite, saved) = Book::open(repo, |book| {
-            find(book, call, self.id).and_then(|rewrite| Ok((journal::files(book.tx, rewrite.id)?, rewrite)))
+        let (rewrite, saved) = LedgerTx::open(repo, |ledger| {
+            find(ledger, call, self.id).and_then(|rewrite| Ok((journal::files(ledger.tx, rewrite.id)?, rewrite)))
         })
         .map(|(saved, rewrite)| (rewrite, saved))?;
         let id = rewrite.id;
@@ -75,13 +87,13 @@ impl Operation for Restore {
                 format!("Run it there. {salvage}"),
             ));
         }
-        let order = Survey::of_files(saved.iter().map(|file| file.path.clone())).book(
+        let plan = Survey::of_files(saved.iter().map(|file| file.path.clone())).book(
             &call.project,
             |_| Ok(Witness::Bystander),
-            |book, _| {
-                let mut order = Order {
+            |ledger, _| {
+                let mut plan = WritePlan {
                     kind: "restore",
-                    author: Authors::enrol(book.tx, &call.agent.lineage())?,
+                    author: Authors::enrol(ledger.tx, &call.agent.lineage())?,
                     summary: format!("restore of {id}"),
                     undoes: Some(id),
                     files: Vec::new(),
@@ -90,11 +102,11 @@ impl Operation for Restore {
                 let mut changed = Vec::new();
                 for file in &saved {
                     let (edit, now) =
-                        (book.head(&file.path)?.map(|head| head.edit), journal::current(repo, &file.path)?);
+                        (ledger.head(&file.path)?.map(|head| head.edit), journal::current(repo, &file.path)?);
                     if now == file.after {
-                        order.contents.extend(file.before.map(|version| book.load(version)).transpose()?);
+                        plan.contents.extend(file.before.map(|version| ledger.load(version)).transpose()?);
                         let detail = Detail { same_as: file.edit_before, ..Detail::default() };
-                        order.files.push(Rewritten {
+                        plan.files.push(FileWrite {
                             path: file.path.clone(),
                             edit_before: edit,
                             before: now,
@@ -106,10 +118,10 @@ impl Operation for Restore {
                         changed.push(file.path.clone());
                     }
                 }
-                Ok((order, changed))
+                Ok((plan, changed))
             },
         );
-        let (order, changed) = order?;
+        let (plan, changed) = plan?;
         if !changed.is_empty() {
             return Err(Error::new(
                 Code::Changed,
@@ -117,11 +129,11 @@ impl Operation for Restore {
                 salvage,
             ));
         }
-        let files: Vec<RepoPath> = order.files.iter().map(|file| file.path.clone()).collect();
+        let files: Vec<RepoPath> = plan.files.iter().map(|file| file.path.clone()).collect();
         if files.is_empty() {
             return Ok(Restored { restored: id, files, undo_id: None });
         }
-        let undo_id = hold::during(call, &files, &order.summary, || journal::apply(repo, &order))?.map_err(|held| {
+        let undo_id = hold::during(call, &files, &plan.summary, || journal::apply(repo, &plan))?.map_err(|held| {
             Error::new(
                 Code::Held,
                 format!("nothing was restored: {}", text::list(&held)),
@@ -181,14 +193,15 @@ impl Operation for Salvage {
         if fs::read_dir(&into).is_ok_and(|mut entries| entries.next().is_some()) {
             return Err(Error::invalid(format!("{} is not empty", into.display()), "Name a new or empty folder."));
         }
-        Book::open(call.project.repo()?, |book| {
+        LedgerTx::open(call.project.repo()?, |ledger| {
             let mut files = Vec::new();
-            for file in
-                journal::files(book.tx, find(book, call, self.id)?.id)?.into_iter().filter(|file| file.path.is_safe())
+            for file in journal::files(ledger.tx, find(ledger, call, self.id)?.id)?
+                .into_iter()
+                .filter(|file| file.path.is_safe())
             {
                 let Some(version) = file.before.filter(|version| version.is_stored()) else { continue };
                 let target = into.join(file.path.as_path());
-                let content = book.load(version)?;
+                let content = ledger.load(version)?;
                 target
                     .parent()
                     .map_or(Ok(()), fs::create_dir_all)
@@ -241,14 +254,14 @@ impl Operation for Restorable {
 
     fn run(&mut self, call: &mut Call) -> Result<Saves> {
         // A wipe is known only once the files have been looked at.
-        let saves = look::and_then(&call.project, &[Pattern::everything()], |book| {
-            let (authors, mut saves) = (Authors::load(book.tx)?, Vec::new());
+        let saves = look::and_then(&call.project, &[Pattern::everything()], |ledger| {
+            let (authors, mut saves) = (Authors::load(ledger.tx)?, Vec::new());
             for Rewrite { id, kind, summary, author, at, .. } in
-                journal::select(book.tx, "worktree = ?1 AND state = 'done' ORDER BY id DESC", args![book.worktree])?
+                journal::select(ledger.tx, "worktree = ?1 AND state = 'done' ORDER BY id DESC", args![ledger.worktree])?
             {
                 let (mut files, mut changed) = (Vec::new(), Vec::new());
-                for file in journal::files(book.tx, id)? {
-                    let now = book.head(&file.path)?.and_then(|head| head.version);
+                for file in journal::files(ledger.tx, id)? {
+                    let now = ledger.head(&file.path)?.and_then(|head| head.version);
                     changed.extend((now != file.before && now != file.after).then(|| file.path.clone()));
                     files.extend((now != file.before).then_some(file.path));
                 }

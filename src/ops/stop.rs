@@ -5,12 +5,15 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{leasing, locks};
-use crate::{
-    base::{Result, text},
-    context::{Call, Operation, Reply},
-    coord::{LeaseView, leases},
-};
+use super::leasing;
+use super::locks;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::LeaseView;
+use crate::coord::leases;
 
 pub struct Stop;
 
@@ -28,12 +31,12 @@ impl Operation for Stop {
     fn run(&mut self, call: &mut Call) -> Result<Stopped> {
         let (agent, keep_requested) = (&call.agent, call.project.settings.keep_on_stop);
         let held = call.project.store()?.read(|tx| leases::of_agent(tx, &agent.name))?;
-        let reply = leasing::release(call, &[], &held, |desk| {
-            let released = desk.stop(agent, keep_requested)?;
-            Ok(Stopped { released: desk.views(released.as_deref().unwrap_or_default()), deferred: released.is_none() })
+        let reply = leasing::release(call, &[], &held, |tx| {
+            let released = tx.stop(agent, keep_requested)?;
+            Ok(Stopped { released: tx.views(released.as_deref().unwrap_or_default()), deferred: released.is_none() })
         })?;
         // A sub-agent has ended here, and its host-wide locks go with it.
-        locks::attend(call)?;
+        locks::sync_host_locks(call)?;
         Ok(reply)
     }
 }

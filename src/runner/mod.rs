@@ -4,28 +4,35 @@
 //! This layer knows neither the entry points nor what any one operation means.
 
 mod answer;
-mod foresight;
 mod job;
+mod predicted_writes;
 mod run_command;
 mod server;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::path::PathBuf;
 
 pub use answer::Answer;
 pub use job::Job;
-pub use run_command::{Ran, Run};
+pub use run_command::Ran;
+pub use run_command::Run;
 pub use server::perform_async;
 
-use crate::{
-    base::{IoContext, Result},
-    context::{Call, Origin, Project, Vigil},
-    identity, ops,
-    ops::{locks, mail, mail::Delivery},
-};
+use crate::base::IoContext;
+use crate::base::Result;
+use crate::context::Call;
+use crate::context::Origin;
+use crate::context::Project;
+use crate::context::WaitLoop;
+use crate::identity;
+use crate::ops;
+use crate::ops::locks;
+use crate::ops::mail;
+use crate::ops::mail::Delivery;
 
 pub fn perform(origin: Origin, mut job: Job) -> Result<Answer> {
     let mut call = open_call(origin, job.steps.needs_repository())?;
-    Vigil::see_through(|| job.steps.step(&mut call))?;
+    WaitLoop::run(|| job.steps.step(&mut call))?;
     conclude(&call, &job)
 }
 
@@ -71,6 +78,6 @@ fn conclude(call: &Call, job: &Job) -> Result<Answer> {
 }
 
 fn collect_mail(call: &Call, job: &Job) -> Result<Delivery> {
-    locks::attend(call)?;
+    locks::sync_host_locks(call)?;
     if job.carries_mail { mail::deliver(call) } else { Ok(Delivery::default()) }
 }

@@ -1,24 +1,36 @@
 //! `run`: a command that holds locks for as long as it runs, and is credited with its changes.
 
-use std::{ffi::OsString, io, process::Command, time::Duration};
+use std::ffi::OsString;
+use std::io;
+use std::process::Command;
+use std::time::Duration;
 
-use super::foresight;
-use crate::{
-    base::{Error, Result, Time, env, id, text},
-    context::{Call, Operation},
-    coord::{Claim, Ending, Lease, leases},
-    credit::capture,
-    ops::locks::{
-        attend,
-        launches::{Launch, MARK},
-        lock,
-        lock::{Lock, Locked, Request},
-        names::Scope,
-        survey::Survey,
-    },
-    process::{Process, child::Child},
-    store::Tx,
-};
+use super::predicted_writes;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::env;
+use crate::base::id;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseRequest;
+use crate::coord::leases;
+use crate::credit::capture;
+use crate::ops::locks::launches::Launch;
+use crate::ops::locks::launches::MARK;
+use crate::ops::locks::lock;
+use crate::ops::locks::lock::Lock;
+use crate::ops::locks::lock::Locked;
+use crate::ops::locks::lock::ResolvedLocks;
+use crate::ops::locks::names::Scope;
+use crate::ops::locks::processes::ProcessList;
+use crate::ops::locks::sync_host_locks;
+use crate::process::Process;
+use crate::process::child::Child;
+use crate::store::Tx;
 
 /// How often to look at the clock. A sleep would not count the time that the machine is suspended.
 const TICK: Duration = Duration::from_millis(200);
@@ -42,7 +54,7 @@ pub enum Ran {
 
 /// The locks of a run.
 struct Holding {
-    request: Request,
+    resolved: ResolvedLocks,
     locked: Locked,
     /// File reservations that the agent had before, and keeps afterwards.
     borrowed: Vec<Lease>,
@@ -65,7 +77,7 @@ impl Run {
             }
             holding = Some(held);
         }
-        let ran = self.see_through(call, &run, holding.as_mut(), say);
+        let ran = self.run_child(call, &run, holding.as_mut(), say);
         if holding.as_ref().is_some_and(|holding| !holding.is_lost && holding.stands(call).is_ok_and(|stands| !stands))
         {
             say("the command ended without its locks: they were released or taken while it ran");
@@ -81,9 +93,9 @@ impl Run {
             // Not the arguments, which every project on the host would see, secrets and all.
             self.lock.reason = format!("running {}", text::shorten(&self.program.to_string_lossy(), 200));
         }
-        let mut request = Request::of(call, &self.lock, Some(run))?;
-        request.claim.process = Process::current();
-        self.lock.request = Some(request.clone());
+        let mut resolved = ResolvedLocks::of(call, &self.lock, Some(run))?;
+        resolved.request.process = Process::current();
+        self.lock.resolved = Some(resolved.clone());
         let mut locked = self.lock.run(call)?;
         if !locked.granted && !self.lock.wait.is_zero() {
             let holders = locked.refusal.conflicts.iter().map(ToString::to_string);
@@ -97,13 +109,13 @@ impl Run {
                 (locked.refusal.queue_position, locked.refusal.wake_token) = (None, None);
             }
         }
-        request.claim.targets = locked.leases.iter().map(|lease| lease.target.clone()).collect();
+        resolved.request.targets = locked.leases.iter().map(|lease| lease.target.clone()).collect();
         let mut borrowed = lock::reservations(&locked.leases);
         borrowed.retain(|lease| locked.new.iter().all(|new| new.id != lease.id));
-        Ok(Holding { request, locked, borrowed, renewed_at: Time::now(), checked_at: Time::now(), is_lost: false })
+        Ok(Holding { resolved, locked, borrowed, renewed_at: Time::now(), checked_at: Time::now(), is_lost: false })
     }
 
-    fn see_through(
+    fn run_child(
         &self,
         call: &mut Call,
         run: &str,
@@ -123,7 +135,7 @@ impl Run {
         let is_credited = match call.project.repo() {
             Ok(repo) => {
                 let words = std::iter::once(&self.program).chain(&self.arguments).map(OsString::as_os_str);
-                capture::before_command(call, run, &foresight::of(call, repo, words)).map(|()| true)?
+                capture::before_command(call, run, &predicted_writes::of(call, repo, words)).map(|()| true)?
             }
             Err(_) => false,
         };
@@ -152,7 +164,10 @@ impl Run {
             );
         }
         if !launches.is_empty() {
-            warn("the run stays on record", Survey::take().and_then(|survey| survey.forget_finished(Some(run))));
+            warn(
+                "the run stays on record",
+                ProcessList::take().and_then(|processes| processes.forget_finished(Some(run))),
+            );
         }
         Ok(ran)
     }
@@ -170,7 +185,7 @@ impl Run {
 impl Holding {
     /// Tells the command which lock it got, and returns what to record of the resources among them.
     fn prepare(&self, command: &mut Command, run: &str) -> Vec<Launch> {
-        let resource = |lease: &Lease| self.request.resources.find(&lease.target.lock()?.name);
+        let resource = |lease: &Lease| self.resolved.resources.find(&lease.target.lock()?.name);
         let resources: Vec<_> = self.locked.leases.iter().filter_map(resource).collect();
         command.envs(self.locked.locks.first().map(|lock| ("TAGOUT_FENCE", lock.fence.to_string())));
         if let Some(first) = resources.first() {
@@ -189,7 +204,7 @@ impl Holding {
 
     /// A lock that was lost is taken again as soon as it is free: the command is still using it.
     fn renew_if_due(&mut self, call: &mut Call, say: &dyn Fn(&str)) -> Result<()> {
-        let shortest = self.request.claim.ttl.min(call.agent.ttl.unwrap_or(Duration::MAX));
+        let shortest = self.resolved.request.ttl.min(call.agent.ttl.unwrap_or(Duration::MAX));
         if Time::now().since(self.renewed_at) < shortest / 3 {
             if Time::now().since(self.checked_at) < CHECK {
                 return Ok(());
@@ -200,7 +215,7 @@ impl Holding {
             }
         }
         self.renewed_at = Time::now();
-        let locked = Lock { request: Some(self.request.clone()), ..Lock::default() }.run(call)?;
+        let locked = Lock { resolved: Some(self.resolved.clone()), ..Lock::default() }.run(call)?;
         let was_lost = std::mem::replace(&mut self.is_lost, !locked.granted);
         if !locked.granted {
             if !was_lost {
@@ -220,7 +235,7 @@ impl Holding {
 
     fn stands(&self, call: &Call) -> Result<bool> {
         let exists = |tx: &Tx, all: bool, lease: &Lease| Ok(all && leases::find(tx, lease.id)?.is_some());
-        let store = self.request.scope.store(&call.project)?;
+        let store = self.resolved.scope.store(&call.project)?;
         store.read(|tx| self.locked.leases.iter().try_fold(true, |all, lease| exists(tx, all, lease)))
     }
 
@@ -230,18 +245,18 @@ impl Holding {
             .leases
             .into_iter()
             .partition(|lease| self.borrowed.iter().any(|earlier| earlier.id == lease.id));
-        self.request.scope.release(call, &own, |desk, me| {
+        self.resolved.scope.release(call, &own, |tx, me| {
             if !kept.is_empty() {
                 // They must not end with this process.
                 let targets = kept.iter().map(|lease| lease.target.clone()).collect();
-                desk.acquire(
+                tx.acquire(
                     me,
-                    &Claim { targets, process: call.process.clone(), ..self.request.claim.clone() },
+                    &LeaseRequest { targets, process: call.process.clone(), ..self.resolved.request.clone() },
                     None,
                 )?;
             }
-            desk.end(&own, &Ending::Released)
+            tx.end(&own, &EndReason::Released)
         })?;
-        if self.request.scope == Scope::Host { attend(call) } else { Ok(()) }
+        if self.resolved.scope == Scope::Host { sync_host_locks(call) } else { Ok(()) }
     }
 }

@@ -3,37 +3,43 @@
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::{Answer, Job, conclude, open_call};
-use crate::{
-    base::{Error, Result},
-    context::{Call, Door, Origin, Sleep, Vigil},
-};
+use super::Answer;
+use super::Job;
+use super::conclude;
+use super::open_call;
+use crate::base::Error;
+use crate::base::Result;
+use crate::context::Call;
+use crate::context::Origin;
+use crate::context::Sleep;
+use crate::context::Transport;
+use crate::context::WaitLoop;
 
 // The store has one writer at a time. Jobs queue here, where that costs no thread or connection,
-// and each kind in a lane of its own: one ring wakes every waiter, and must not hold up the rest.
+// and each kind in a lane of its own: one signal wakes every waiter, and must not hold up the rest.
 static READING: Semaphore = Semaphore::const_new(8);
 static WRITING: Semaphore = Semaphore::const_new(8);
 static WOKEN: Semaphore = Semaphore::const_new(2);
 
-/// A job in an async door: it moves to a blocking thread for each step, and holds none asleep.
-struct Errand {
+/// A job in an async entry point: it moves to a blocking thread for each step, and holds none asleep.
+struct AsyncJob {
     job: Job,
     call: Call,
-    vigil: Vigil,
+    wait_loop: WaitLoop,
     has_waited: bool,
 }
 
 enum Progress {
-    Asleep(Box<Errand>, Sleep),
+    Asleep(Box<AsyncJob>, Sleep),
     Over(Option<Answer>),
 }
 
-impl Errand {
+impl AsyncJob {
     fn advance(mut self: Box<Self>, cancel: &CancellationToken) -> Result<Progress> {
-        let Errand { job, call, vigil, has_waited } = &mut *self;
+        let AsyncJob { job, call, wait_loop, has_waited } = &mut *self;
         let is_abandoned = || *has_waited && cancel.is_cancelled();
-        let sleep = if is_abandoned() { None } else { vigil.attempt(|| job.steps.step(call))? };
-        let is_remote = matches!(call.origin.door, Door::Http);
+        let sleep = if is_abandoned() { None } else { wait_loop.step_until_asleep(|| job.steps.step(call))? };
+        let is_remote = matches!(call.origin.transport, Transport::Http);
         match sleep {
             Some(sleep) => {
                 self.has_waited = true;
@@ -55,16 +61,16 @@ pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) 
     let lane = if job.only_reads { &READING } else { &WRITING };
     let mut progress = on_blocking_thread(lane, move || {
         let call = open_call(origin, job.steps.needs_repository())?;
-        Box::new(Errand { job, call, vigil: Vigil::new(), has_waited: false }).advance(&token)
+        Box::new(AsyncJob { job, call, wait_loop: WaitLoop::new(), has_waited: false }).advance(&token)
     })
     .await?;
     loop {
         match progress {
             Progress::Over(answer) => return Ok(answer),
-            Progress::Asleep(errand, sleep) => {
-                cancel.run_until_cancelled(sleep.bell.rung(sleep.mark, sleep.most)).await;
+            Progress::Asleep(async_job, sleep) => {
+                cancel.run_until_cancelled(sleep.signal.changed(sleep.mark, sleep.most)).await;
                 let token = cancel.clone();
-                progress = on_blocking_thread(&WOKEN, move || errand.advance(&token)).await?;
+                progress = on_blocking_thread(&WOKEN, move || async_job.advance(&token)).await?;
             }
         }
     }

@@ -4,28 +4,37 @@
 //! parameters, and columns that are `BIGINT`, `TEXT` or `BYTEA`. The seam owns the schema, the
 //! time, wake-ups, and a write transaction that runs alone among a project's writers.
 
-mod bell;
+mod change_signal;
 mod file_lock;
 mod postgres;
 mod schema;
 mod sqlite;
 mod value;
 
-use std::{
-    cell::Cell,
-    collections::BTreeMap,
-    path::Path,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::Mutex;
+use std::sync::PoisonError;
 
-pub use bell::Bell;
+pub use change_signal::ChangeSignal;
 pub use file_lock::FileLock;
-pub use schema::{COORDINATION, LEDGER};
-pub use sqlite::{Durability, Sqlite};
-pub use value::{FromValue, Json, Row, ToValue, Value};
-pub(crate) use value::{args, stored_as};
+pub use schema::COORDINATION;
+pub use schema::LEDGER;
+pub use sqlite::Durability;
+pub use sqlite::Sqlite;
+pub use value::FromValue;
+pub use value::Json;
+pub use value::Row;
+pub use value::ToValue;
+pub use value::Value;
+pub(crate) use value::args;
+pub(crate) use value::stored_as;
 
-use crate::base::{Error, Result, Time};
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
 
 /// An open transaction of some database.
 trait Session {
@@ -40,24 +49,24 @@ enum Access {
 }
 
 trait Backend: Send + Sync {
-    /// Commits if `work` succeeds, and then rings the bell if it asked for that.
+    /// Commits if `work` succeeds, and then sends a signal if it asked for that.
     /// It may run `work` again after an attempt that changed nothing.
     fn transact(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<()>;
 
     /// Starts listening, the first time.
-    fn bell(&self) -> Arc<Bell>;
+    fn signal(&self) -> Arc<ChangeSignal>;
 }
 
 pub struct Tx<'a> {
     session: &'a dyn Session,
     /// The store's time, fixed for the transaction.
     pub now: Time,
-    rung: Cell<bool>,
+    has_notified: Cell<bool>,
 }
 
 impl<'a> Tx<'a> {
     fn new(session: &'a dyn Session, now: Time) -> Self {
-        Self { session, now, rung: Cell::new(false) }
+        Self { session, now, has_notified: Cell::new(false) }
     }
 
     /// Returns how many rows changed.
@@ -93,8 +102,8 @@ impl<'a> Tx<'a> {
     }
 
     /// Wakes everyone who waits on this store, once the transaction has committed.
-    pub fn ring(&self) {
-        self.rung.set(true);
+    pub fn notify(&self) {
+        self.has_notified.set(true);
     }
 }
 
@@ -125,8 +134,8 @@ impl Store {
         self.transact(Access::Write, work)
     }
 
-    pub fn bell(&self) -> Arc<Bell> {
-        self.0.bell()
+    pub fn signal(&self) -> Arc<ChangeSignal> {
+        self.0.signal()
     }
 
     fn transact<T>(&self, access: Access, mut work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {

@@ -1,21 +1,39 @@
 //! A store in an SQLite file.
 
-use std::{
-    fs, io,
-    os::unix::fs::{DirBuilderExt, MetadataExt},
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock, PoisonError},
-    time::Duration,
-};
+use std::fs;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::Mutex;
+use std::sync::OnceLock;
+use std::sync::PoisonError;
+use std::time::Duration;
 
-use rusqlite::{
-    Connection, ErrorCode, OpenFlags,
-    config::DbConfig,
-    types::{Assign, ValueRef},
-};
+use rusqlite::Connection;
+use rusqlite::ErrorCode;
+use rusqlite::OpenFlags;
+use rusqlite::config::DbConfig;
+use rusqlite::types::Assign;
+use rusqlite::types::ValueRef;
 
-use super::{Access, Backend, Bell, FileLock, Registry, Row, Session, Tx, Value, bell, schema::Schema};
-use crate::base::{Code, Error, Result, Time};
+use super::Access;
+use super::Backend;
+use super::ChangeSignal;
+use super::FileLock;
+use super::Registry;
+use super::Row;
+use super::Session;
+use super::Tx;
+use super::Value;
+use super::change_signal;
+use super::schema::Schema;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
 
 pub(super) const REPAIR: &str = "Run `tagout doctor --repair` to set the damaged store aside and start a new one.";
 const SERIAL: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
@@ -38,7 +56,7 @@ pub struct Sqlite {
     file: PathBuf,
     schema: &'static Schema,
     idle: Mutex<Vec<Open>>,
-    bell: OnceLock<Arc<Bell>>,
+    signal: OnceLock<Arc<ChangeSignal>>,
 }
 
 struct Open {
@@ -58,7 +76,7 @@ impl Sqlite {
     pub fn at(folder: &Path, schema: &'static Schema) -> Arc<Sqlite> {
         static OPEN: Registry<PathBuf, Sqlite> = Registry::new();
         let file = folder.join(schema.name).with_extension("db");
-        OPEN.get(file.clone(), || Sqlite { file, schema, idle: Mutex::default(), bell: OnceLock::new() })
+        OPEN.get(file.clone(), || Sqlite { file, schema, idle: Mutex::default(), signal: OnceLock::new() })
     }
 
     pub fn exists(&self) -> bool {
@@ -171,7 +189,7 @@ impl Sqlite {
         let outcome = self.version(&open.connection).and_then(|_| work(&tx));
         let outcome = outcome.and_then(|value| session.execute("COMMIT", &[]).map(|_| value));
         match &outcome {
-            Ok(_) if tx.rung.get() => bell::ring_file(&self.file.with_file_name("bell")),
+            Ok(_) if tx.has_notified.get() => change_signal::notify_file(&self.file.with_file_name("bell")),
             Ok(_) => {}
             // SQLite rolls back by itself after some errors, and then this one has nothing to do.
             Err(_) => drop(session.execute("ROLLBACK", &[])),
@@ -253,8 +271,8 @@ impl Backend for Sqlite {
         }
     }
 
-    fn bell(&self) -> Arc<Bell> {
-        self.bell.get_or_init(|| Bell::on_file(&self.file.with_file_name("bell"))).clone()
+    fn signal(&self) -> Arc<ChangeSignal> {
+        self.signal.get_or_init(|| ChangeSignal::on_file(&self.file.with_file_name("bell"))).clone()
     }
 }
 

@@ -4,15 +4,30 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Effect, Listing, Set::Board, Tool, duration, optional, wait};
-use crate::{
-    base::{LeaseId, page::Page},
-    coord::tasks::Status,
-    ops::board::{
-        ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, Push, RenewTask, SetNote,
-        Signal, Verdict, WaitForEvent,
-    },
-};
+use super::Effect;
+use super::Listing;
+use super::Set::Board;
+use super::Tool;
+use super::duration;
+use super::optional;
+use super::wait;
+use crate::base::LeaseId;
+use crate::base::page::Page;
+use crate::coord::tasks::TaskStatus;
+use crate::ops::board::ClaimNext;
+use crate::ops::board::ClearEvent;
+use crate::ops::board::DeleteNote;
+use crate::ops::board::Finish;
+use crate::ops::board::GetNote;
+use crate::ops::board::Increment;
+use crate::ops::board::ListNotes;
+use crate::ops::board::ListTasks;
+use crate::ops::board::Push;
+use crate::ops::board::RenewTask;
+use crate::ops::board::SetNote;
+use crate::ops::board::SignalEvent;
+use crate::ops::board::TaskOutcome;
+use crate::ops::board::WaitForEvent;
 
 const DEFAULT_WAIT_SECONDS: f64 = 25.0;
 
@@ -126,7 +141,7 @@ struct FailTask {
 #[serde(deny_unknown_fields)]
 struct ListArguments {
     queue: Option<String>,
-    status: Option<Status>,
+    status: Option<TaskStatus>,
     id: Option<String>,
     limit: Option<usize>,
     cursor: Option<String>,
@@ -179,7 +194,7 @@ fn counters_and_events() -> Vec<Tool> {
             |args: IncrementCounter| Ok(Increment { name: args.name, by: args.by.unwrap_or(1) }),
         ),
         Tool::new("signal_event", Board, Effect::Adds, "Set an event and wake its waiters.", |Name { name }| {
-            Ok(Signal { name })
+            Ok(SignalEvent { name })
         }),
         Tool::new("clear_event", Board, Effect::Sets, "Unset an event.", |Name { name }| Ok(ClearEvent { name })),
         Tool::new(
@@ -229,7 +244,7 @@ fn tasks() -> Vec<Tool> {
             "Finish your task. With an error it counts as failed.",
             |args: CompleteTask| {
                 let (result, error) = (args.result.map(Into::into), args.error.map(Into::into));
-                Ok(Finish { token: args.lease_token, verdict: Verdict::Done, result, error })
+                Ok(Finish { token: args.lease_token, outcome: TaskOutcome::Done, result, error })
             },
         ),
         Tool::new(
@@ -238,8 +253,8 @@ fn tasks() -> Vec<Tool> {
             Effect::Sets,
             "Give your task up. requeue puts it back while it has attempts left.",
             |args: FailTask| {
-                let verdict = if args.requeue { Verdict::Requeue } else { Verdict::Failed };
-                Ok(Finish { token: args.lease_token, verdict, result: None, error: args.error.map(Into::into) })
+                let outcome = if args.requeue { TaskOutcome::Requeue } else { TaskOutcome::Failed };
+                Ok(Finish { token: args.lease_token, outcome, result: None, error: args.error.map(Into::into) })
             },
         ),
         Tool::new(

@@ -3,11 +3,21 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Effect, Listing, Nothing, Set::Core, Tool, duration, wait, words};
-use crate::{
-    base::{LeaseId, page::Page},
-    ops::{Check, MyReservations, Release, Reserve, Selection},
-};
+use super::Effect;
+use super::Listing;
+use super::Nothing;
+use super::Set::Core;
+use super::Tool;
+use super::duration;
+use super::wait;
+use super::words;
+use crate::base::LeaseId;
+use crate::base::page::Page;
+use crate::ops::Check;
+use crate::ops::LeaseSelection;
+use crate::ops::MyReservations;
+use crate::ops::Release;
+use crate::ops::Reserve;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -56,7 +66,7 @@ pub fn tools() -> Vec<Tool> {
                     shared: args.exclusive == Some(false),
                     wait: wait(args.wait_seconds)?,
                     wake_token: args.wake_token.filter(|token| !token.is_empty()),
-                    claim: None,
+                    request: None,
                 })
             },
         ),
@@ -67,7 +77,7 @@ pub fn tools() -> Vec<Tool> {
             "Release reservations by id or pattern. Naming part of a wider one gives up just that part.",
             |args: ReleaseFiles| {
                 Ok(Release {
-                    selection: Selection::Some { ids: args.reservation_ids, patterns: words(args.patterns) },
+                    selection: LeaseSelection::Some { ids: args.reservation_ids, patterns: words(args.patterns) },
                     force: false,
                 })
             },
@@ -77,7 +87,7 @@ pub fn tools() -> Vec<Tool> {
             Core,
             Effect::Sets,
             "Release all your file reservations. Call it when you are done.",
-            |_: Nothing| Ok(Release { selection: Selection::All, force: false }),
+            |_: Nothing| Ok(Release { selection: LeaseSelection::All, force: false }),
         ),
         Tool::new("my_reservations", Core, Effect::Reads, "Your name and what you hold.", |args: Listing| {
             Ok(MyReservations { page: args.into() })

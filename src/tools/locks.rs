@@ -3,19 +3,28 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{
-    Effect, Nothing,
-    Set::{Core, Locks},
-    Tool, duration, optional, wait,
-};
-use crate::{
-    base::{Error, Result, page::Page},
-    ops::{
-        Inspect, Leave,
-        locks::{Kill, ListLocks, Lock, Reap, RenewLock, Safety, Unlock, Victims},
-    },
-    setup,
-};
+use super::Effect;
+use super::Nothing;
+use super::Set::Core;
+use super::Set::Locks;
+use super::Tool;
+use super::duration;
+use super::optional;
+use super::wait;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::page::Page;
+use crate::ops::Inspect;
+use crate::ops::Leave;
+use crate::ops::locks::Kill;
+use crate::ops::locks::KillScope;
+use crate::ops::locks::ListLocks;
+use crate::ops::locks::Lock;
+use crate::ops::locks::Reap;
+use crate::ops::locks::RenewLock;
+use crate::ops::locks::Safety;
+use crate::ops::locks::Unlock;
+use crate::setup;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -98,13 +107,13 @@ fn lock(args: LockResources) -> Result<Lock> {
 }
 
 fn kill(args: KillResource) -> Result<Kill> {
-    let victims = match (args.mode, args.name.filter(|name| !name.is_empty())) {
-        (Mode::Instance, Some(name)) => Victims::Instance(name),
-        (Mode::Orphans, None) => Victims::Orphans,
-        (Mode::All, None) => Victims::All,
+    let scope = match (args.mode, args.name.filter(|name| !name.is_empty())) {
+        (Mode::Instance, Some(name)) => KillScope::Instance(name),
+        (Mode::Orphans, None) => KillScope::Orphans,
+        (Mode::All, None) => KillScope::All,
         _ => return Err(Error::invalid("a name goes with mode=instance, and only with it", "Give both, or neither.")),
     };
-    Ok(Kill { victims, safety: args.safety.unwrap_or_default(), dry_run: args.dry_run })
+    Ok(Kill { scope, safety: args.safety.unwrap_or_default(), dry_run: args.dry_run })
 }
 
 pub fn tools() -> Vec<Tool> {

@@ -3,15 +3,20 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Effect, Set::Core, Tool, duration, optional, wait};
-use crate::{
-    base::page::Page,
-    coord::ThreadId,
-    ops::{
-        mail,
-        mail::{Escalate, Inbox, Negotiate, Respond, Response},
-    },
-};
+use super::Effect;
+use super::Set::Core;
+use super::Tool;
+use super::duration;
+use super::optional;
+use super::wait;
+use crate::base::page::Page;
+use crate::coord::ThreadId;
+use crate::ops::mail;
+use crate::ops::mail::Escalate;
+use crate::ops::mail::Inbox;
+use crate::ops::mail::Negotiate;
+use crate::ops::mail::Respond;
+use crate::ops::mail::Response;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -86,7 +91,7 @@ pub fn tools() -> Vec<Tool> {
             Core,
             Effect::Adds,
             "Send mail to an agent by name, to \"human\" or to \"all\".",
-            |args: SendMessage| Ok(mail::Send { to: args.to, body: args.body, thread: optional(args.thread_id)? }),
+            |args: SendMessage| Ok(mail::SendMail { to: args.to, body: args.body, thread: optional(args.thread_id)? }),
         ),
         Tool::new(
             "fetch_inbox",

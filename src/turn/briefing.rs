@@ -1,16 +1,16 @@
 //! The few lines that an agent is told when it starts, and again when it has lost its context.
 
-use crate::{
-    base::{Result, text},
-    context::Call,
-    coord::{LeaseView, agents},
-};
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::coord::LeaseView;
+use crate::coord::agents;
 
 const OTHERS_SHOWN: usize = 5;
 
 pub fn write(call: &Call) -> Result<String> {
     let me = &call.agent;
-    let (agents, leases) = call.at_desk(|desk| Ok((agents::live(desk.tx)?, desk.views(&desk.all_in_force()?))))?;
+    let (agents, leases) = call.with_leases(|tx| Ok((agents::live(tx)?, tx.views(&tx.all_in_force()?))))?;
     let held_by = |name| leases.iter().filter(move |lease| lease.agent == name);
     let family = me.ancestors.first().map(|parent| format!(", a sub-agent of {parent}")).unwrap_or_default();
     let mut lines = vec![format!("You are {}{family}. Files are reserved for you as you edit them.", me.name)];

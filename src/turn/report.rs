@@ -1,11 +1,12 @@
 //! Gathering what the steps of one hook have to say.
 
-use crate::{
-    base::{AgentName, Error, Result, text},
-    clients::Decision,
-    context::Call,
-    settings::Mode,
-};
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::text;
+use crate::clients::Decision;
+use crate::context::Call;
+use crate::settings::Mode;
 
 /// Clients cut a hook's context at about 10,000 characters, and mail may take 4,000 of them.
 const BUDGET: usize = 5000;
@@ -20,7 +21,7 @@ pub struct Report {
 
 impl Report {
     /// An error becomes a warning.
-    pub fn attempt<T>(&mut self, outcome: Result<T>) -> Option<T> {
+    pub fn warn_on_error<T>(&mut self, outcome: Result<T>) -> Option<T> {
         let is_new = |faults: &[Error], error: &Error| faults.iter().all(|fault| fault.code != error.code);
         outcome.map_err(|error| self.faults.extend(is_new(&self.faults, &error).then_some(error))).ok()
     }

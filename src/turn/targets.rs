@@ -1,22 +1,29 @@
 //! From what a shell command says to the files that it means, by what is on the disk now.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::path::PathBuf;
 
-use super::worktrees::{Worktrees, real};
-use crate::{
-    base::{RepoPath, Result, limits},
-    context::Call,
-    coord::{Nearby, Target},
-    git::Repo,
-    pattern,
-    pattern::{Case, Kind, Pattern},
-    shell::{How, Pathspec, Place, Write},
-};
+use super::worktrees::Worktrees;
+use super::worktrees::real;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::limits;
+use crate::context::Call;
+use crate::coord::LeaseIndex;
+use crate::coord::Target;
+use crate::git::Repo;
+use crate::pattern;
+use crate::pattern::Case;
+use crate::pattern::Kind;
+use crate::pattern::Pattern;
+use crate::shell::How;
+use crate::shell::Pathspec;
+use crate::shell::Place;
+use crate::shell::Write;
 
 /// How many entries of a folder are searched for one that another agent holds.
 const SEARCHED: usize = 100_000;
@@ -114,8 +121,8 @@ fn expand(place: &Place) -> Vec<PathBuf> {
 pub fn held_within(call: &Call, folder: &RepoPath) -> Result<Vec<RepoPath>> {
     let (repo, rules) = (call.project.repo()?, call.project.rules());
     let mut leases: Vec<_> = call.project.store()?.read(|tx| {
-        let mut nearby = Nearby::new(tx);
-        let leases = nearby.to(&Target::Files(Pattern::tree(folder)))?;
+        let mut index = LeaseIndex::new(tx);
+        let leases = index.to(&Target::Files(Pattern::tree(folder)))?;
         Ok(leases.filter(|lease| lease.expires_at > tx.now && !call.agent.acts_for(&lease.agent)).cloned().collect())
     })?;
     let (mut held, mut pending, mut searched) = (Vec::new(), vec![repo.absolute(folder)], 0);

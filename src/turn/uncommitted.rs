@@ -1,18 +1,27 @@
 //! Keeping a git command from destroying or hiding work that is not the caller's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use super::{caution, report::Report, targets, worktrees::Site};
-use crate::{
-    base::{AgentName, RepoPath, Result, text},
-    context::Call,
-    coord::agents,
-    credit::{uncommitted, uncommitted::Share},
-    pattern::Pattern,
-    settings::Mode,
-    shell::{Files, Git, GitAction, Pathspec},
-    store::Tx,
-};
+use super::deny_once;
+use super::report::Report;
+use super::targets;
+use super::worktrees::WorktreeSession;
+use crate::base::AgentName;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::coord::agents;
+use crate::credit::uncommitted;
+use crate::credit::uncommitted::Share;
+use crate::pattern::Pattern;
+use crate::settings::Mode;
+use crate::shell::Files;
+use crate::shell::Git;
+use crate::shell::GitAction;
+use crate::shell::Pathspec;
+use crate::store::Tx;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Owner {
@@ -21,11 +30,11 @@ enum Owner {
     Ended(AgentName),
 }
 
-pub fn protect(site: &mut Site, report: &mut Report, git: &Git) {
-    if site.call.project.settings.mode == Mode::Off {
+pub fn protect(session: &mut WorktreeSession, report: &mut Report, git: &Git) {
+    if session.call.project.settings.mode == Mode::Off {
         return;
     }
-    let Some((at_stake, is_lost)) = site.online(|call| at_stake(call, git)) else { return };
+    let Some((at_stake, is_lost)) = session.try_store(|call| at_stake(call, git)) else { return };
     let (name, harm) = (&git.name, if is_lost { "would discard or hide" } else { "would change the commit under" });
     let list = |wanted: fn(&Owner) -> bool| -> String {
         let line = |(owner, paths): (&Owner, &BTreeSet<RepoPath>)| match owner {
@@ -40,16 +49,16 @@ pub fn protect(site: &mut Site, report: &mut Report, git: &Git) {
             "`git {name}` {harm} the uncommitted work of agents that are still at work:\n{live}\
              Name only your own files, take back your own lines with `tagout revert {}` (MCP: revert_agent), \
              use a worktree of your own for another branch, or ask them to commit with `tagout send` (MCP: send_message).",
-            text::shell_word(site.call.agent.name.as_str())
+            text::shell_word(session.call.agent.name.as_str())
         );
-        return report.object(&site.call, Some(objection));
+        return report.object(&session.call, Some(objection));
     }
     // Git carries the rest across a switch, or refuses by itself.
     if !is_lost {
         return;
     }
     if let Some(paths) = at_stake.get(&Owner::Human)
-        && caution::is_first(site, &format!("git {name}\n{paths:?}"))
+        && deny_once::is_first(session, &format!("git {name}\n{paths:?}"))
     {
         let objection = format!(
             "`git {name}` {harm} uncommitted changes that no agent is known to have made, probably the user's own:\n{}\
@@ -57,7 +66,7 @@ pub fn protect(site: &mut Site, report: &mut Report, git: &Git) {
              they are saved, and `tagout restore` brings them back.",
             list(|owner| *owner == Owner::Human)
         );
-        report.object(&site.call, Some(objection));
+        report.object(&session.call, Some(objection));
     }
     if !ended.is_empty() && !report.is_denied() {
         report.notes.push(format!(

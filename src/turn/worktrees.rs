@@ -1,25 +1,33 @@
 //! The worktrees that one event touches. A file need not lie in the session's own.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Component;
+use std::path::Path;
+use std::path::PathBuf;
 
-use crate::{
-    base::{Code, Error, RepoPath, Result, id::digest},
-    clients::Session,
-    context::{Call, Door, Origin, Project},
-    credit,
-    git::Repo,
-    identity,
-    identity::recall,
-    ops,
-};
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::id::digest;
+use crate::clients::Session;
+use crate::context::Call;
+use crate::context::Origin;
+use crate::context::Project;
+use crate::context::Transport;
+use crate::credit;
+use crate::git::Repo;
+use crate::identity;
+use crate::identity::session_cache;
+use crate::ops;
 
 const MOST_LINKS: usize = 40;
 
 /// The session at work in one worktree.
-pub struct Site {
+pub struct WorktreeSession {
     pub call: Call,
     /// The coordination store failed, and is not asked again: each try may take seconds.
     is_offline: bool,
+    session_key: String,
     faults: Vec<Error>,
 }
 
@@ -27,7 +35,7 @@ struct Worktree {
     root: PathBuf,
     /// Nothing where tagout is not installed.
     project: Option<Project>,
-    site: Option<Site>,
+    session: Option<WorktreeSession>,
 }
 
 pub struct Worktrees {
@@ -37,9 +45,9 @@ pub struct Worktrees {
     faults: Vec<Error>,
 }
 
-impl Site {
+impl WorktreeSession {
     /// Runs a step that needs the coordination store. An error becomes a warning.
-    pub fn online<T>(&mut self, step: impl FnOnce(&mut Call) -> Result<T>) -> Option<T> {
+    pub fn try_store<T>(&mut self, step: impl FnOnce(&mut Call) -> Result<T>) -> Option<T> {
         let outcome = (!self.is_offline).then(|| step(&mut self.call))?;
         let error = match outcome {
             Ok(value) => return Some(value),
@@ -51,15 +59,15 @@ impl Site {
     }
 
     /// What pairs a call's before with its after in the ledger, which all worktrees share.
-    pub fn key(&self, session: &Session, id: &str) -> String {
+    pub fn call_key(&self, id: &str) -> String {
         let root = self.call.folder.display();
-        digest(&format!("{}\n{id}\n{root}", session.key()))
+        digest(&format!("{}\n{id}\n{root}", self.session_key))
     }
 }
 
 impl Worktrees {
     pub fn new(session: &Session, folder: &Path) -> Self {
-        let origin = Origin { folder: folder.to_owned(), name: None, door: Door::Hook(session.clone()) };
+        let origin = Origin { folder: folder.to_owned(), name: None, transport: Transport::Hook(session.clone()) };
         Self { session: session.clone(), origin, known: Vec::new(), faults: Vec::new() }
     }
 
@@ -81,7 +89,7 @@ impl Worktrees {
         let index = self.known.iter().position(|known| known.root == root).unwrap_or_else(|| {
             let project = installed(root).and_then(|repo| repo.map(|repo| Project::of(Some(repo), root)).transpose());
             let project = project.map_err(|error| self.faults.push(error)).ok().flatten();
-            self.known.push(Worktree { root: root.to_owned(), project, site: None });
+            self.known.push(Worktree { root: root.to_owned(), project, session: None });
             self.known.len() - 1
         });
         self.known[index].project.as_ref().map(|_| index)
@@ -96,46 +104,51 @@ impl Worktrees {
     }
 
     /// Finds out who the session is there. The first time, it joins.
-    pub fn enter(&mut self, index: usize) -> Option<&mut Site> {
-        if self.known[index].site.is_none() {
-            self.known[index].site = self.open(index).map_err(|error| self.faults.push(error)).ok();
+    pub fn enter(&mut self, index: usize) -> Option<&mut WorktreeSession> {
+        if self.known[index].session.is_none() {
+            self.known[index].session = self.open(index).map_err(|error| self.faults.push(error)).ok();
         }
-        self.known[index].site.as_mut()
+        self.known[index].session.as_mut()
     }
 
     /// The same, for a step that goes on to use the ledger.
-    pub fn enter_to_record(&mut self, index: usize) -> Option<&mut Site> {
-        if self.known[index].site.is_none() {
+    pub fn enter_to_record(&mut self, index: usize) -> Option<&mut WorktreeSession> {
+        if self.known[index].session.is_none() {
             credit::opening_ledger_beside(&self.project(index).clone(), || self.enter(index).is_some());
         }
-        self.known[index].site.as_mut()
+        self.known[index].session.as_mut()
     }
 
-    fn open(&self, index: usize) -> Result<Site> {
+    fn open(&self, index: usize) -> Result<WorktreeSession> {
         let (project, origin) = (self.project(index).clone(), self.origin.clone());
         let mut faults: Vec<Error> = ops::finish_interrupted(&project).err().into_iter().collect();
         let (agent, process, is_offline) = match identity::resolve(&project, &origin) {
             Ok((agent, process)) => {
-                faults.extend(recall::keep(&project, &self.session, &agent).err());
+                faults.extend(session_cache::keep(&project, &self.session, &agent).err());
                 (agent, process, false)
             }
             Err(error) => {
-                let agent = recall::or_invent(&project, &self.session).map_err(|_| error.clone())?;
+                let agent = session_cache::or_invent(&project, &self.session).map_err(|_| error.clone())?;
                 faults.push(error);
                 (agent, None, true)
             }
         };
         let folder = self.repo(index).root.clone();
-        Ok(Site { call: Call { project, agent, folder, process, origin }, is_offline, faults })
+        Ok(WorktreeSession {
+            call: Call { project, agent, folder, process, origin },
+            is_offline,
+            session_key: self.session.key().to_owned(),
+            faults,
+        })
     }
 
-    pub fn entered(&mut self) -> impl Iterator<Item = &mut Site> {
-        self.known.iter_mut().filter_map(|known| known.site.as_mut())
+    pub fn entered(&mut self) -> impl Iterator<Item = &mut WorktreeSession> {
+        self.known.iter_mut().filter_map(|known| known.session.as_mut())
     }
 
     pub fn faults(&mut self) -> Vec<Error> {
         let mut faults = std::mem::take(&mut self.faults);
-        self.entered().for_each(|site| faults.append(&mut site.faults));
+        self.entered().for_each(|session| faults.append(&mut session.faults));
         faults
     }
 }

@@ -1,21 +1,38 @@
-//! Answering a claim: granting it, renewing it, or putting it in the queue.
+//! Answering a request: granting it, renewing it, or putting it in the queue.
 
 use std::time::Duration;
 
 use super::queue::IDLE;
-use crate::{
-    base::{AgentName, Code, Error, LeaseId, RepoPath, Result, Time, id, text},
-    coord::{Agent, Claim, Conflict, Desk, Ending, Lease, Nearby, Target, activity, leases, waiters, waiters::Waiter},
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::LeaseId;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::id;
+use crate::base::text;
+use crate::coord::Agent;
+use crate::coord::Conflict;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseIndex;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseTx;
+use crate::coord::Target;
+use crate::coord::activity;
+use crate::coord::leases;
+use crate::coord::waiters;
+use crate::coord::waiters::Waiter;
 
 /// How long a waiter may stay away before it loses its place, or a lease handed to it.
 const GRACE: Duration = Duration::from_secs(60);
 /// A waiter's deadline is moved only once it would move by this much.
-const RESTATE: Duration = Duration::from_secs(2);
-/// A holder's death rings no bell, so its waiters look this often.
+const DEADLINE_STEP: Duration = Duration::from_secs(2);
+/// A holder's death sends no signal, so its waiters look this often.
 pub const PULSE: Duration = Duration::from_secs(1);
 
-/// How a claim waits if it cannot be granted at once.
+/// How a request waits if it cannot be granted at once.
 #[derive(Clone, Debug)]
 pub struct Queueing {
     /// From an earlier answer to the same claim.
@@ -47,82 +64,82 @@ pub enum Outcome {
 
 pub struct Blocked {
     pub conflicts: Vec<Conflict>,
-    /// Earlier waiters whose claims compete with this one.
+    /// Earlier waiters whose requests compete with this one.
     pub ahead: Vec<Waiter>,
     /// If it is in the queue.
     pub token: Option<String>,
-    /// How soon something may change without a ring.
+    /// How soon something may change without a signal.
     pub recheck: Duration,
 }
 
-impl Desk<'_> {
-    pub fn acquire(&self, agent: &Agent, claim: &Claim, queueing: Option<&Queueing>) -> Result<Outcome> {
+impl LeaseTx<'_> {
+    pub fn acquire(&self, agent: &Agent, request: &LeaseRequest, queueing: Option<&Queueing>) -> Result<Outcome> {
         let is_first = queueing.is_some_and(|queueing| queueing.first);
-        let (picked, wanted, conflicts, warnings, queue, place, earlier, line) = loop {
-            let queue = waiters::all(self.tx)?;
-            let place = find_place(&queue, agent, claim, queueing)?;
-            let earlier = if is_first { 0 } else { place.unwrap_or(queue.len()) };
-            let picked = self.pick(agent, claim, queue[..earlier].iter())?;
-            let wanted = self.not_yet_held(agent, picked.as_ref().unwrap_or(claim))?;
+        let (picked, wanted, conflicts, warnings, waiting, place, earlier, queue) = loop {
+            let waiting = waiters::all(self.tx)?;
+            let place = find_place(&waiting, agent, request, queueing)?;
+            let earlier = if is_first { 0 } else { place.unwrap_or(waiting.len()) };
+            let picked = self.pick(agent, request, waiting[..earlier].iter())?;
+            let wanted = self.not_yet_held(agent, picked.as_ref().unwrap_or(request))?;
             let (conflicts, warnings): (Vec<_>, Vec<_>) =
                 self.conflicts(agent, &wanted)?.into_iter().partition(|conflict| conflict.binds);
             // A waiter that is still blocked is the common case in a long queue, and needs no graph.
             let is_settled = place.is_some() && !conflicts.is_empty() || wanted.targets.is_empty();
-            let line = self.line(if is_settled { Vec::new() } else { queue.clone() })?;
+            let queue = self.queue(if is_settled { Vec::new() } else { waiting.clone() })?;
             if !self.freed.get() {
-                break (picked, wanted, conflicts, warnings, queue, place, earlier, line);
+                break (picked, wanted, conflicts, warnings, waiting, place, earlier, queue);
             }
             self.serve_queue()?;
         };
-        let ahead: Vec<Waiter> = if line.waiters.is_empty() {
-            queue[..earlier]
+        let ahead: Vec<Waiter> = if queue.waiters.is_empty() {
+            waiting[..earlier]
                 .iter()
-                .filter(|waiter| waiter.agent != agent.name || wanted.is_rival_of(waiter.claim.run()))
-                .filter(|waiter| self.rules.compete(&waiter.claim, &wanted))
+                .filter(|waiter| waiter.agent != agent.name || wanted.is_rival_of(waiter.request.run()))
+                .filter(|waiter| self.rules.compete(&waiter.request, &wanted))
                 .cloned()
                 .collect()
         } else {
-            line.ahead_of(self, agent, &wanted, earlier).into_iter().cloned().collect()
+            queue.ahead_of(self, agent, &wanted, earlier).into_iter().cloned().collect()
         };
         if conflicts.is_empty() && ahead.is_empty() {
             if let Some(place) = place {
-                waiters::delete(self.tx, queue[place].id)?;
+                waiters::delete(self.tx, waiting[place].id)?;
                 self.freed.set(true);
             }
-            let (leases, new) = self.grant(agent, picked.as_ref().unwrap_or(claim), None)?;
+            let (leases, new) = self.grant(agent, picked.as_ref().unwrap_or(request), None)?;
             return Ok(Outcome::Granted { leases, new, warnings });
         }
-        let own = place.map(|place| queue[place].clone());
-        if let (Some(_), None, Some(cycle)) = (queueing, &own, line.cycle(self, agent, &wanted, &conflicts)) {
+        let own = place.map(|place| waiting[place].clone());
+        if let (Some(_), None, Some(cycle)) = (queueing, &own, queue.cycle(self, agent, &wanted, &conflicts)) {
             let hint = "Release what the others wait for, then ask for all that you need in one request.";
             return Err(Error::new(Code::Deadlock, format!("waiting would deadlock: {cycle}"), hint));
         }
         let token = match queueing {
-            Some(queueing) => Some(self.keep_place(own, agent, claim, queueing)?),
+            Some(queueing) => Some(self.keep_place(own, agent, request, queueing)?),
             None => own.map(|waiter| waiter.token),
         };
         Ok(Outcome::Blocked(Blocked { recheck: self.recheck(&conflicts, &ahead), conflicts, ahead, token }))
     }
 
-    /// As [`Desk::acquire`], ahead of the waiters for whatever this transaction has just freed.
-    pub fn acquire_first(&self, agent: &Agent, claim: &Claim, queueing: &Queueing) -> Result<Outcome> {
+    /// As [`LeaseTx::acquire`], ahead of the waiters for whatever this transaction has just freed.
+    pub fn acquire_first(&self, agent: &Agent, request: &LeaseRequest, queueing: &Queueing) -> Result<Outcome> {
         let was_freed = self.freed.replace(false);
-        let outcome = self.acquire(agent, claim, Some(queueing));
+        let outcome = self.acquire(agent, request, Some(queueing));
         self.freed.set(self.freed.get() || was_freed);
         outcome
     }
 
-    /// What [`Desk::acquire`] would answer, with nothing taken.
-    pub fn preview(&self, agent: &Agent, claim: &Claim) -> Result<Outcome> {
+    /// What [`LeaseTx::acquire`] would answer, with nothing taken.
+    pub fn preview(&self, agent: &Agent, request: &LeaseRequest) -> Result<Outcome> {
         let (conflicts, warnings): (Vec<_>, Vec<_>) =
-            self.conflicts_after_handover(agent, claim)?.into_iter().partition(|conflict| conflict.binds);
-        let line = self.line(waiters::all(self.tx)?)?;
-        let place = line
+            self.conflicts_after_handover(agent, request)?.into_iter().partition(|conflict| conflict.binds);
+        let queue = self.queue(waiters::all(self.tx)?)?;
+        let place = queue
             .waiters
             .iter()
-            .position(|(waiter, ..)| waiter.agent == agent.name && waiter.claim.has_same_targets(claim));
+            .position(|(waiter, ..)| waiter.agent == agent.name && waiter.request.has_same_targets(request));
         let ahead: Vec<Waiter> =
-            line.ahead_of(self, agent, claim, place.unwrap_or(line.waiters.len())).into_iter().cloned().collect();
+            queue.ahead_of(self, agent, request, place.unwrap_or(queue.waiters.len())).into_iter().cloned().collect();
         Ok(if conflicts.is_empty() && ahead.is_empty() {
             Outcome::Granted { leases: Vec::new(), new: Vec::new(), warnings }
         } else {
@@ -130,50 +147,56 @@ impl Desk<'_> {
         })
     }
 
-    fn conflicts_after_handover(&self, agent: &Agent, claim: &Claim) -> Result<Vec<Conflict>> {
+    fn conflicts_after_handover(&self, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
         loop {
             self.serve_queue()?;
-            let conflicts = self.conflicts(agent, claim)?;
+            let conflicts = self.conflicts(agent, request)?;
             if !self.freed.get() {
                 return Ok(conflicts);
             }
         }
     }
 
-    /// The claim without the targets that the agent holds as firmly already. Those only renew.
-    fn not_yet_held(&self, agent: &Agent, claim: &Claim) -> Result<Claim> {
-        let mut nearby = Nearby::new(self.tx);
-        let mut wanted = Claim {
+    /// The request without the targets that the agent holds as firmly already. Those only renew.
+    fn not_yet_held(&self, agent: &Agent, request: &LeaseRequest) -> Result<LeaseRequest> {
+        let mut index = LeaseIndex::new(self.tx);
+        let mut wanted = LeaseRequest {
             targets: Vec::new(),
-            reason: claim.reason.clone(),
-            worktree: claim.worktree.clone(),
-            process: claim.process.clone(),
-            ..*claim
+            reason: request.reason.clone(),
+            worktree: request.worktree.clone(),
+            process: request.process.clone(),
+            ..*request
         };
-        for target in &claim.targets {
+        for target in &request.targets {
             let is_enough = |lease: &Lease| {
-                (lease.exclusive || !claim.exclusive)
-                    && (!lease.automatic || claim.automatic)
+                (lease.exclusive || !request.exclusive)
+                    && (!lease.automatic || request.automatic)
                     && !target.outgrows(&lease.target)
             };
-            if !own_lease(&mut nearby, &agent.name, claim, target)?.is_some_and(|lease| is_enough(&lease)) {
+            if !own_lease(&mut index, &agent.name, request, target)?.is_some_and(|lease| is_enough(&lease)) {
                 wanted.targets.push(target.clone());
             }
         }
         Ok(wanted)
     }
 
-    fn keep_place(&self, own: Option<Waiter>, agent: &Agent, claim: &Claim, queueing: &Queueing) -> Result<String> {
+    fn keep_place(
+        &self,
+        own: Option<Waiter>,
+        agent: &Agent,
+        request: &LeaseRequest,
+        queueing: &Queueing,
+    ) -> Result<String> {
         let (deadline, grace, first) = (self.tx.now + queueing.stay, queueing.grace, queueing.first);
         if let Some(old) = own {
-            let claim = if claim.automatic { old.claim.clone() } else { claim.clone() };
-            // Every ring brings each waiter here, and a write would cost them all a disk sync.
-            let is_as_kept = claim == old.claim && (old.first || !first) && grace <= old.grace;
-            if is_as_kept && deadline.since(old.deadline) < RESTATE {
+            let request = if request.automatic { old.request.clone() } else { request.clone() };
+            // Every signal brings each waiter here, and a write would cost them all a disk sync.
+            let is_as_kept = request == old.request && (old.first || !first) && grace <= old.grace;
+            if is_as_kept && deadline.since(old.deadline) < DEADLINE_STEP {
                 return Ok(old.token);
             }
             let kept = Waiter {
-                claim,
+                request,
                 first: old.first || first,
                 grace: old.grace.max(grace),
                 deadline: old.deadline.max(deadline),
@@ -189,13 +212,13 @@ impl Desk<'_> {
                 id: 0,
                 token: token.clone(),
                 agent: agent.name.clone(),
-                claim: claim.clone(),
+                request: request.clone(),
                 first,
                 grace,
                 deadline,
             },
         )?;
-        activity::log(self.tx, &agent.name, "waiting", &format!("waits for {}", text::list(&claim.targets)))?;
+        activity::log(self.tx, &agent.name, "waiting", &format!("waits for {}", text::list(&request.targets)))?;
         Ok(token)
     }
 
@@ -212,25 +235,25 @@ impl Desk<'_> {
         changes.map(|at| at.since(now)).fold(GRACE / 3, Duration::min)
     }
 
-    /// Writes the leases of a claim that nothing stands in the way of. With `grace` the queue is
+    /// Writes the leases of a request that nothing stands in the way of. With `grace` the queue is
     /// handing them over, and they last that long unless the agent comes back.
     pub(super) fn grant(
         &self,
         agent: &Agent,
-        claim: &Claim,
+        request: &LeaseRequest,
         grace: Option<Duration>,
     ) -> Result<(Vec<Lease>, Vec<LeaseId>)> {
-        let (mut nearby, now, queue) = (Nearby::new(self.tx), self.tx.now, waiters::all(self.tx)?);
+        let (mut index, now, waiting) = (LeaseIndex::new(self.tx), self.tx.now, waiters::all(self.tx)?);
         let (mut leases, mut new, mut created) = (Vec::new(), Vec::new(), Vec::new());
         let mut was_unclaimed = false;
-        for target in &claim.targets {
-            if let Some(mut lease) = own_lease(&mut nearby, &agent.name, claim, target)? {
+        for target in &request.targets {
+            if let Some(mut lease) = own_lease(&mut index, &agent.name, request, target)? {
                 was_unclaimed |= lease.unclaimed;
                 new.extend(lease.unclaimed.then_some(lease.id));
                 if target.outgrows(&lease.target) {
                     leases::retarget(self.tx, &mut lease, target)?;
                 }
-                self.restate(&mut lease, agent, claim, &queue)?;
+                self.update_terms(&mut lease, agent, request, &waiting)?;
                 leases.push(lease);
                 continue;
             }
@@ -239,16 +262,16 @@ impl Desk<'_> {
                 agent: agent.name.clone(),
                 target: target.clone(),
                 exceptions: Vec::new(),
-                exclusive: claim.exclusive,
-                automatic: claim.automatic,
+                exclusive: request.exclusive,
+                automatic: request.automatic,
                 unclaimed: grace.is_some(),
-                reason: claim.reason.clone(),
-                worktree: claim.worktree.clone(),
-                process: claim.process.clone(),
-                ttl: claim.ttl,
+                reason: request.reason.clone(),
+                worktree: request.worktree.clone(),
+                process: request.process.clone(),
+                ttl: request.ttl,
                 granted_at: now,
                 touched_at: now,
-                expires_at: now + grace.map_or(claim.ttl, |grace| grace.min(claim.ttl)),
+                expires_at: now + grace.map_or(request.ttl, |grace| grace.min(request.ttl)),
             };
             leases::insert(self.tx, &mut lease)?;
             new.push(lease.id);
@@ -259,41 +282,44 @@ impl Desk<'_> {
             self.withdraw_grant_notice(&agent.name)?;
         }
         if grace.is_none() && !created.is_empty() {
-            let why =
-                if claim.reason.is_empty() { String::new() } else { format!(" for {}", text::quote(&claim.reason)) };
+            let why = if request.reason.is_empty() {
+                String::new()
+            } else {
+                format!(" for {}", text::quote(&request.reason))
+            };
             activity::log(self.tx, &agent.name, "reserved", &format!("took {}{why}", text::list(created)))?;
         }
         Ok((leases, new))
     }
 
     /// Asking again for a lease renews it, on the new terms.
-    fn restate(&self, lease: &mut Lease, agent: &Agent, claim: &Claim, queue: &[Waiter]) -> Result<()> {
+    fn update_terms(&self, lease: &mut Lease, agent: &Agent, request: &LeaseRequest, waiting: &[Waiter]) -> Result<()> {
         // An edit hook's claim must not weaken a reservation that was asked for.
-        if lease.automatic || !claim.automatic {
-            self.freed.set(self.freed.get() || lease.exclusive && !claim.exclusive);
-            (lease.exclusive, lease.automatic, lease.ttl) = (claim.exclusive, claim.automatic, claim.ttl);
-            (lease.worktree, lease.process) = (claim.worktree.clone(), claim.process.clone());
-            if !claim.reason.is_empty() {
-                lease.reason = claim.reason.clone();
+        if lease.automatic || !request.automatic {
+            self.freed.set(self.freed.get() || lease.exclusive && !request.exclusive);
+            (lease.exclusive, lease.automatic, lease.ttl) = (request.exclusive, request.automatic, request.ttl);
+            (lease.worktree, lease.process) = (request.worktree.clone(), request.process.clone());
+            if !request.reason.is_empty() {
+                lease.reason = request.reason.clone();
             }
             // What it gave up comes back once nobody else has it or waits for it.
             for part in std::mem::take(&mut lease.exceptions) {
-                let claim = Claim { targets: vec![Target::Files(part.clone())], ..claim.clone() };
-                if !self.conflicts(agent, &claim)?.is_empty()
-                    || queue.iter().any(|waiter| self.rules.compete(&waiter.claim, &claim))
+                let request = LeaseRequest { targets: vec![Target::Files(part.clone())], ..request.clone() };
+                if !self.conflicts(agent, &request)?.is_empty()
+                    || waiting.iter().any(|waiter| self.rules.compete(&waiter.request, &request))
                 {
                     lease.exceptions.push(part);
                 }
             }
         }
-        self.prolong(lease, queue)
+        self.extend(lease, waiting)
     }
 
     /// Starts a lease's TTL anew. While someone waits for it, it stops at the maximum hold,
     /// unless a running command has it: that could not be told to stop using it.
-    pub fn prolong(&self, lease: &mut Lease, queue: &[Waiter]) -> Result<()> {
+    pub fn extend(&self, lease: &mut Lease, waiting: &[Waiter]) -> Result<()> {
         let now = self.tx.now;
-        let held = Claim {
+        let held = LeaseRequest {
             targets: vec![lease.target.clone()],
             exclusive: lease.exclusive,
             automatic: lease.automatic,
@@ -303,33 +329,33 @@ impl Desk<'_> {
             process: None,
         };
         let is_wanted =
-            queue.iter().any(|waiter| waiter.agent != lease.agent && self.rules.compete(&held, &waiter.claim));
+            waiting.iter().any(|waiter| waiter.agent != lease.agent && self.rules.compete(&held, &waiter.request));
         let latest = if is_wanted && !lease.unclaimed && lease.target.run().is_none() {
             lease.expires_at.max(lease.granted_at + self.rules.max_hold)
         } else {
             Time(i64::MAX)
         };
         (lease.expires_at, lease.touched_at, lease.unclaimed) = (latest.min(now + lease.ttl), now, false);
-        self.tx.ring();
+        self.tx.notify();
         leases::update(self.tx, lease)
     }
 
     /// Starts a lease's TTL anew, or this one.
     pub fn renew(&self, lease: &mut Lease, ttl: Option<Duration>) -> Result<()> {
         lease.ttl = ttl.unwrap_or(lease.ttl);
-        self.prolong(lease, &waiters::all(self.tx)?)?;
+        self.extend(lease, &waiters::all(self.tx)?)?;
         self.withdraw_grant_notice(&lease.agent)
     }
 
     /// An edit extends the reservations that cover the file: the agent's own and its ancestors'.
     /// Returns them.
     pub fn extend_for_edit(&self, agent: &Agent, paths: &[RepoPath]) -> Result<Vec<Lease>> {
-        let (mut nearby, queue) = (Nearby::new(self.tx), waiters::all(self.tx)?);
+        let (mut index, waiting) = (LeaseIndex::new(self.tx), waiters::all(self.tx)?);
         let mut extended: Vec<Lease> = Vec::new();
         for path in paths {
-            for mut lease in nearby.holding(path, &self.rules)? {
+            for mut lease in index.holding(path, &self.rules)? {
                 if agent.acts_for(&lease.agent) && !lease.unclaimed && extended.iter().all(|done| done.id != lease.id) {
-                    self.prolong(&mut lease, &queue)?;
+                    self.extend(&mut lease, &waiting)?;
                     extended.push(lease);
                 }
             }
@@ -337,38 +363,51 @@ impl Desk<'_> {
         Ok(extended)
     }
 
-    /// Takes back a claim whose caller has gone: its place, or what the queue has just handed it.
-    pub fn retract(&self, agent: &AgentName, claim: &Claim) -> Result<()> {
-        self.leave_queue(|waiter| waiter.agent == *agent && waiter.claim.has_same_targets(claim))?;
+    /// Takes back a request whose caller has gone: its place, or what the queue has just handed it.
+    pub fn retract(&self, agent: &AgentName, request: &LeaseRequest) -> Result<()> {
+        self.leave_queue(|waiter| waiter.agent == *agent && waiter.request.has_same_targets(request))?;
         let mut handed = leases::of_agent(self.tx, agent)?;
         let is_claimed = |lease: &Lease, target: &Target| target.choices().iter().any(|one| one.is_same(&lease.target));
-        handed.retain(|lease| lease.unclaimed && claim.targets.iter().any(|target| is_claimed(lease, target)));
-        self.end(&handed, &Ending::Released)
+        handed.retain(|lease| lease.unclaimed && request.targets.iter().any(|target| is_claimed(lease, target)));
+        self.end(&handed, &EndReason::Released)
     }
 
     /// The agent has been told of the leases that the queue handed it, so they run their full TTL.
     pub fn claim_handed_over(&self, agent: &AgentName) -> Result<Vec<Lease>> {
         let mut leases = leases::of_agent(self.tx, agent)?;
         leases.retain(|lease| lease.unclaimed);
-        leases.iter_mut().try_for_each(|lease| self.prolong(lease, &[]))?;
+        leases.iter_mut().try_for_each(|lease| self.extend(lease, &[]))?;
         Ok(leases)
     }
 }
 
-fn own_lease(nearby: &mut Nearby, agent: &AgentName, claim: &Claim, target: &Target) -> Result<Option<Lease>> {
+fn own_lease(
+    index: &mut LeaseIndex,
+    agent: &AgentName,
+    request: &LeaseRequest,
+    target: &Target,
+) -> Result<Option<Lease>> {
     let is_own = |lease: &&Lease| {
-        lease.agent == *agent && lease.target.is_same(target) && (!lease.automatic || lease.worktree == claim.worktree)
+        lease.agent == *agent
+            && lease.target.is_same(target)
+            && (!lease.automatic || lease.worktree == request.worktree)
     };
-    Ok(nearby.to(target)?.find(is_own).cloned())
+    Ok(index.to(target)?.find(is_own).cloned())
 }
 
 /// An agent that asks again keeps its place even if it lost the token.
-fn find_place(queue: &[Waiter], agent: &Agent, claim: &Claim, queueing: Option<&Queueing>) -> Result<Option<usize>> {
-    let is_own = |waiter: &Waiter| waiter.agent == agent.name && waiter.claim.has_same_targets(claim);
+fn find_place(
+    waiting: &[Waiter],
+    agent: &Agent,
+    request: &LeaseRequest,
+    queueing: Option<&Queueing>,
+) -> Result<Option<usize>> {
+    let is_own = |waiter: &Waiter| waiter.agent == agent.name && waiter.request.has_same_targets(request);
     let token = queueing.and_then(|queueing| queueing.token.as_ref());
-    if let Some(other) = queue.iter().find(|waiter| Some(&waiter.token) == token && !is_own(waiter)) {
-        let message = format!("that wake token keeps {}'s place for {}", other.agent, text::list(&other.claim.targets));
+    if let Some(other) = waiting.iter().find(|waiter| Some(&waiter.token) == token && !is_own(waiter)) {
+        let message =
+            format!("that wake token keeps {}'s place for {}", other.agent, text::list(&other.request.targets));
         return Err(Error::invalid(message, "Pass it only with the request that it came from, or leave it out."));
     }
-    Ok(queue.iter().position(is_own))
+    Ok(waiting.iter().position(is_own))
 }

@@ -1,4 +1,4 @@
-//! The desk: a write transaction that keeps the leases' invariants.
+//! A lease transaction: a write transaction that keeps the leases' invariants.
 //!
 //! It opens by ending what has run out, and closes by handing whatever came free to the queue.
 //! So nothing depends on a sweeper, and a freed path is never up for grabs while someone waits.
@@ -8,36 +8,63 @@ mod pool;
 mod queue;
 mod stop;
 
-use std::{cell::Cell, collections::BTreeMap, time::Duration};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::time::Duration;
 
-pub use grant::{Blocked, Outcome, PULSE, Queueing};
+pub use grant::Blocked;
+pub use grant::Outcome;
+pub use grant::PULSE;
+pub use grant::Queueing;
 
-use super::{Agent, Ending, Lease, LeaseView, Rules, Topic, activity, agents, asks, leases, notices, remains, waiters};
-use crate::{
-    base::{AgentName, Result, text},
-    pattern::Pattern,
-    process::Process,
-    store::{Store, Tx},
-};
+use super::Agent;
+use super::EndReason;
+use super::Lease;
+use super::LeaseView;
+use super::Rules;
+use super::Topic;
+use super::abandoned_locks;
+use super::activity;
+use super::agents;
+use super::asks;
+use super::leases;
+use super::notices;
+use super::waiters;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::text;
+use crate::pattern::Pattern;
+use crate::process::Process;
+use crate::store::Store;
+use crate::store::Tx;
 
-pub struct Desk<'a> {
-    pub tx: &'a Tx<'a>,
+pub struct LeaseTx<'a> {
+    tx: &'a Tx<'a>,
     pub rules: Rules<'a>,
     /// Something ended since the queue was last served.
     pub(super) freed: Cell<bool>,
 }
 
-impl Desk<'_> {
-    pub fn open<T>(store: &Store, rules: Rules, mut work: impl FnMut(&Desk) -> Result<T>) -> Result<T> {
+impl<'a> Deref for LeaseTx<'a> {
+    type Target = Tx<'a>;
+
+    fn deref(&self) -> &Tx<'a> {
+        self.tx
+    }
+}
+
+impl LeaseTx<'_> {
+    pub fn open<T>(store: &Store, rules: Rules, mut work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
         store.write(|tx| {
-            let desk = Desk { tx, rules, freed: Cell::new(waiters::delete_overdue(tx)?) };
-            desk.end(&leases::expired(tx)?, &Ending::Expired)?;
+            let lease_tx = LeaseTx { tx, rules, freed: Cell::new(waiters::delete_overdue(tx)?) };
+            lease_tx.end(&leases::expired(tx)?, &EndReason::Expired)?;
             for name in agents::lapsed(tx)? {
-                desk.dismiss(&name, &Ending::Lapsed)?;
+                lease_tx.end_agent(&name, &EndReason::Lapsed)?;
             }
-            desk.serve_queue()?;
-            let outcome = work(&desk)?;
-            desk.serve_queue()?;
+            lease_tx.serve_queue()?;
+            let outcome = work(&lease_tx)?;
+            lease_tx.serve_queue()?;
             Ok(outcome)
         })
     }
@@ -46,12 +73,12 @@ impl Desk<'_> {
         leases.iter().map(|lease| LeaseView::of(lease, self.tx.now)).collect()
     }
 
-    pub fn end(&self, leases: &[Lease], ending: &Ending) -> Result<()> {
+    pub fn end(&self, leases: &[Lease], ending: &EndReason) -> Result<()> {
         let mut ended = Vec::new();
         for lease in leases {
             if leases::delete(self.tx, lease.id)? {
                 asks::settle(self.tx, &self.rules, lease.id, None, ending)?;
-                remains::record(self.tx, lease, ending)?;
+                abandoned_locks::record(self.tx, lease, ending)?;
                 ended.push((lease, lease.target.to_string()));
             }
         }
@@ -59,7 +86,7 @@ impl Desk<'_> {
     }
 
     /// Takes `part` out of a reservation, and leaves the holder the rest.
-    pub fn narrow(&self, lease: &Lease, part: &Pattern, ending: &Ending) -> Result<()> {
+    pub fn narrow(&self, lease: &Lease, part: &Pattern, ending: &EndReason) -> Result<()> {
         let Some(mut lease) = leases::find(self.tx, lease.id)? else { return Ok(()) };
         let Some(pattern) = lease.target.pattern() else { return Ok(()) };
         lease.exceptions.push(part.clone());
@@ -73,7 +100,7 @@ impl Desk<'_> {
     }
 
     /// One log entry and at most one notice for each holder, however many leases it lost.
-    fn announce(&self, ended: Vec<(&Lease, String)>, ending: &Ending) -> Result<()> {
+    fn announce(&self, ended: Vec<(&Lease, String)>, ending: &EndReason) -> Result<()> {
         let mut by_holder: BTreeMap<&AgentName, Vec<(&Lease, String)>> = BTreeMap::new();
         for (lease, what) in ended {
             self.freed.set(true);
@@ -82,7 +109,7 @@ impl Desk<'_> {
         let (kind, why) = ending.describe();
         for (holder, lost) in by_holder {
             let all = text::list(lost.iter().map(|(_, what)| what));
-            let entry = if matches!(ending, Ending::Released) {
+            let entry = if matches!(ending, EndReason::Released) {
                 format!("released {all}")
             } else {
                 format!("no longer holds {all}: {why}")
@@ -111,7 +138,7 @@ impl Desk<'_> {
     }
 
     /// Ends an agent with its sub-agents, and all that they hold or wait for. Returns what it held.
-    pub fn dismiss(&self, name: &AgentName, ending: &Ending) -> Result<Vec<Lease>> {
+    pub fn end_agent(&self, name: &AgentName, ending: &EndReason) -> Result<Vec<Lease>> {
         let held = leases::of_agent(self.tx, name)?;
         self.end(&held, ending)?;
         self.leave_queue(|waiter| waiter.agent == *name)?;
@@ -123,16 +150,16 @@ impl Desk<'_> {
         agents::mark_ended(self.tx, name)?;
         activity::log(self.tx, name, "left", "left")?;
         for child in agents::children(self.tx, name)? {
-            self.dismiss(&child.name, ending)?;
+            self.end_agent(&child.name, ending)?;
         }
         tracing::debug!(agent = %agent.name, ?ending, "dismissed");
         Ok(held)
     }
 
     /// Ends what was taken through a process that is known to be dead.
-    pub(super) fn bury(&self, process: &Process) -> Result<()> {
-        self.end(&leases::of_process(self.tx, process)?, &Ending::Died)?;
-        self.leave_queue(|waiter| waiter.claim.process.as_ref() == Some(process))
+    pub(super) fn end_for_dead_process(&self, process: &Process) -> Result<()> {
+        self.end(&leases::of_process(self.tx, process)?, &EndReason::Died)?;
+        self.leave_queue(|waiter| waiter.request.process.as_ref() == Some(process))
     }
 
     /// Every lease in force, once those of dead holders are cleared away.
@@ -145,7 +172,10 @@ impl Desk<'_> {
         let leases = select(self.tx)?;
         let processes: std::collections::HashSet<&Process> =
             leases.iter().filter_map(|lease| lease.process.as_ref()).collect();
-        processes.into_iter().filter(|process| process.is_dead()).try_for_each(|process| self.bury(process))?;
+        processes
+            .into_iter()
+            .filter(|process| process.is_dead())
+            .try_for_each(|process| self.end_for_dead_process(process))?;
         if !self.freed.get() {
             return Ok(leases);
         }
@@ -165,7 +195,7 @@ impl Desk<'_> {
         for waiter in waiters::all(self.tx)?.iter().filter(|waiter| leaves(waiter)) {
             waiters::delete(self.tx, waiter.id)?;
             self.freed.set(true);
-            self.tx.ring();
+            self.tx.notify();
         }
         Ok(())
     }

@@ -1,11 +1,15 @@
-//! Choosing the member of a pool that a claim gets.
+//! Choosing the member of a pool that a request gets.
 
-use crate::{
-    base::Result,
-    coord::{Agent, Claim, Desk, LockName, Target, leases, waiters::Waiter},
-};
+use crate::base::Result;
+use crate::coord::Agent;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseTx;
+use crate::coord::LockName;
+use crate::coord::Target;
+use crate::coord::leases;
+use crate::coord::waiters::Waiter;
 
-/// How well a member suits a claimant, best first.
+/// How well a member suits a requester, best first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
     /// It holds this one, so asking again renews.
@@ -17,34 +21,34 @@ enum Fit {
     Contested,
 }
 
-impl Desk<'_> {
-    /// The claim with a member in place of each pool that has one available. Nothing if it has no pool.
+impl LeaseTx<'_> {
+    /// The request with a member in place of each pool that has one available. Nothing if it has no pool.
     pub(super) fn pick<'a>(
         &self,
         agent: &Agent,
-        claim: &Claim,
+        request: &LeaseRequest,
         earlier: impl Iterator<Item = &'a Waiter> + Clone,
-    ) -> Result<Option<Claim>> {
+    ) -> Result<Option<LeaseRequest>> {
         let is_pool = |target: &Target| target.lock().is_some_and(LockName::is_pool);
-        if !claim.targets.iter().any(is_pool) {
+        if !request.targets.iter().any(is_pool) {
             return Ok(None);
         }
-        let mut picked = claim.clone();
+        let mut picked = request.clone();
         for target in picked.targets.iter_mut().filter(|target| is_pool(target)) {
             let mut available = Vec::new();
             for member in target.lock().into_iter().flat_map(LockName::members) {
                 let held = leases::on_lock(self.tx, &member.name)?;
                 let member = Target::Name(member);
-                let alone = Claim { targets: vec![member.clone()], ..claim.clone() };
+                let alone = LeaseRequest { targets: vec![member.clone()], ..request.clone() };
                 let fit = if held.iter().any(|lease| lease.agent == agent.name && lease.target.is_same(&member)) {
                     Fit::Own
                 } else if !self.conflicts(agent, &alone)?.is_empty() {
                     continue;
-                } else if held.iter().any(|lease| lease.target.run().is_some()) && claim.run().is_none() {
+                } else if held.iter().any(|lease| lease.target.run().is_some()) && request.run().is_none() {
                     Fit::Contested
                 } else if !held.is_empty() {
                     Fit::Lent
-                } else if earlier.clone().any(|waiter| self.rules.compete(&waiter.claim, &alone)) {
+                } else if earlier.clone().any(|waiter| self.rules.compete(&waiter.request, &alone)) {
                     Fit::Contested
                 } else {
                     Fit::Free

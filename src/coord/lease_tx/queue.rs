@@ -1,39 +1,49 @@
 //! Who waits on whom: serving the queue in order, passing it, and refusing a cycle.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::collections::HashSet;
 
-use crate::{
-    base::{Result, text},
-    coord::{
-        Agent, Claim, Conflict, Desk, Ending, Lease, Nearby, Target, Topic, activity, agents, notices, waiters,
-        waiters::Waiter,
-    },
-    process::Process,
-};
+use crate::base::Result;
+use crate::base::text;
+use crate::coord::Agent;
+use crate::coord::Conflict;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseIndex;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseTx;
+use crate::coord::Target;
+use crate::coord::Topic;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::coord::notices;
+use crate::coord::waiters;
+use crate::coord::waiters::Waiter;
+use crate::process::Process;
 
 /// An automatic reservation yields once its holder has left the file alone for this long.
 pub(super) const IDLE: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// The queue, with the holders that each waiter waits on. A pool stands for the member that the
 /// waiter would get now, if there is one.
-pub(super) struct Line {
+pub(super) struct Queue {
     pub waiters: Vec<(Waiter, Agent, Vec<Conflict>)>,
 }
 
-impl Desk<'_> {
-    /// The leases that overlap a claim. Those of dead holders, and automatic ones left idle, end here.
-    pub fn conflicts(&self, agent: &Agent, claim: &Claim) -> Result<Vec<Conflict>> {
-        self.conflicts_among(&mut Nearby::new(self.tx), agent, claim)
+impl LeaseTx<'_> {
+    /// The leases that overlap a request. Those of dead holders, and automatic ones left idle, end here.
+    pub fn conflicts(&self, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
+        self.conflicts_among(&mut LeaseIndex::new(self.tx), agent, request)
     }
 
-    fn conflicts_among(&self, nearby: &mut Nearby, agent: &Agent, claim: &Claim) -> Result<Vec<Conflict>> {
+    fn conflicts_among(&self, index: &mut LeaseIndex, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
         let (mut found, mut seen) = (Vec::new(), HashSet::new());
-        let choices: Vec<_> = claim.targets.iter().map(Target::choices).collect();
+        let choices: Vec<_> = request.targets.iter().map(Target::choices).collect();
         for target in choices.iter().flat_map(|choices| choices.iter()) {
-            for lease in nearby.to(target)? {
+            for lease in index.to(target)? {
                 if let Some(conflict) = Some(lease)
                     .filter(|lease| !seen.contains(&lease.id))
-                    .and_then(|lease| lease.against(agent, claim, target, &self.rules))
+                    .and_then(|lease| lease.against(agent, request, target, &self.rules))
                 {
                     seen.insert(lease.id);
                     found.push(conflict);
@@ -49,9 +59,9 @@ impl Desk<'_> {
                 .as_ref()
                 .filter(|&process| *dead.entry(process.clone()).or_insert_with(|| process.is_dead()))
             {
-                Some(process) => self.bury(process)?,
+                Some(process) => self.end_for_dead_process(process)?,
                 None if conflict.binds && lease.automatic && self.tx.now.since(lease.touched_at) >= IDLE => {
-                    self.end(std::slice::from_ref(lease), &Ending::Yielded)?;
+                    self.end(std::slice::from_ref(lease), &EndReason::Yielded)?;
                 }
                 None => standing.push(conflict),
             }
@@ -59,46 +69,46 @@ impl Desk<'_> {
         Ok(standing)
     }
 
-    pub(super) fn line(&self, queue: Vec<Waiter>) -> Result<Line> {
-        let mut nearby = Nearby::new(self.tx);
+    pub(super) fn queue(&self, waiting: Vec<Waiter>) -> Result<Queue> {
+        let mut index = LeaseIndex::new(self.tx);
         let mut waiters: Vec<(Waiter, Agent, Vec<Conflict>)> = Vec::new();
-        for mut waiter in queue {
-            if let Some(process) = waiter.claim.process.as_ref().filter(|process| process.is_dead()) {
-                self.bury(process)?;
+        for mut waiter in waiting {
+            if let Some(process) = waiter.request.process.as_ref().filter(|process| process.is_dead()) {
+                self.end_for_dead_process(process)?;
             }
             let agent = agents::get(self.tx, &waiter.agent)?;
-            if let Some(picked) = self.pick(&agent, &waiter.claim, waiters.iter().map(|(earlier, ..)| earlier))? {
-                waiter.claim = picked;
+            if let Some(picked) = self.pick(&agent, &waiter.request, waiters.iter().map(|(earlier, ..)| earlier))? {
+                waiter.request = picked;
             }
-            let mut conflicts = self.conflicts_among(&mut nearby, &agent, &waiter.claim)?;
+            let mut conflicts = self.conflicts_among(&mut index, &agent, &waiter.request)?;
             conflicts.retain(|conflict| conflict.binds);
             waiters.push((waiter, agent, conflicts));
         }
-        Ok(Line { waiters })
+        Ok(Queue { waiters })
     }
 
     /// Grants what can be granted, first come first served.
     pub fn serve_queue(&self) -> Result<()> {
         while self.freed.replace(false) {
-            let line = self.line(waiters::all(self.tx)?)?;
+            let queue = self.queue(waiters::all(self.tx)?)?;
             if self.freed.get() {
                 continue;
             }
-            // One reading of the line serves all that it shows ready, up to the first whom an
+            // One reading of the queue serves all that it shows ready, up to the first whom an
             // earlier grant of this pass could block. The next reading decides about that one.
-            let mut served: Vec<&Claim> = Vec::new();
-            for (place, (waiter, agent, conflicts)) in line.waiters.iter().enumerate() {
-                if !conflicts.is_empty() || !line.ahead_of(self, agent, &waiter.claim, place).is_empty() {
+            let mut served: Vec<&LeaseRequest> = Vec::new();
+            for (place, (waiter, agent, conflicts)) in queue.waiters.iter().enumerate() {
+                if !conflicts.is_empty() || !queue.ahead_of(self, agent, &waiter.request, place).is_empty() {
                     continue;
                 }
-                if served.iter().any(|earlier| self.rules.compete(earlier, &waiter.claim)) {
+                if served.iter().any(|earlier| self.rules.compete(earlier, &waiter.request)) {
                     break;
                 }
-                served.push(&waiter.claim);
+                served.push(&waiter.request);
                 waiters::delete(self.tx, waiter.id)?;
                 self.freed.set(true);
-                self.grant(agent, &waiter.claim, Some(waiter.grace))?;
-                let what = text::list(&waiter.claim.targets);
+                self.grant(agent, &waiter.request, Some(waiter.grace))?;
+                let what = text::list(&waiter.request.targets);
                 activity::log(self.tx, &agent.name, "granted", &format!("was handed {what}"))?;
                 let news = format!("Your wait is over: you now hold {what}.");
                 notices::notify(self.tx, &agent.name, Topic::Granted, &news)?;
@@ -108,34 +118,34 @@ impl Desk<'_> {
     }
 }
 
-impl Line {
-    /// The waiters among the first `place` that this claim may not pass. It may pass one that its
+impl Queue {
+    /// The waiters among the first `place` that this request may not pass. It may pass one that its
     /// agent already blocks, which could not be served before that agent is done anyway.
-    pub fn ahead_of(&self, desk: &Desk, agent: &Agent, claim: &Claim, place: usize) -> Vec<&Waiter> {
-        let blocked = self.blocked_by(desk, agent, claim, |_| true);
+    pub fn ahead_of(&self, tx: &LeaseTx, agent: &Agent, request: &LeaseRequest, place: usize) -> Vec<&Waiter> {
+        let blocked = self.blocked_by(tx, agent, request, |_| true);
         let earlier = self.waiters[..place].iter().enumerate().filter(|(index, _)| !blocked.contains_key(index));
         earlier
             .map(|(_, (waiter, ..))| waiter)
-            .filter(|waiter| !agent.acts_for(&waiter.agent) || claim.is_rival_of(waiter.claim.run()))
-            .filter(|waiter| desk.rules.compete(&waiter.claim, claim))
+            .filter(|waiter| !agent.acts_for(&waiter.agent) || request.is_rival_of(waiter.request.run()))
+            .filter(|waiter| tx.rules.compete(&waiter.request, request))
             .collect()
     }
 
     /// The waiters that `agent` blocks, directly or through others, each with the waiter that it
-    /// waits on. Those that wait on `agent` itself have none. Only the claims that `count` are followed.
+    /// waits on. Those that wait on `agent` itself have none. Only the requests that `count` are followed.
     fn blocked_by(
         &self,
-        desk: &Desk,
+        tx: &LeaseTx,
         agent: &Agent,
-        claim: &Claim,
-        counts: fn(&Claim) -> bool,
+        request: &LeaseRequest,
+        counts: fn(&LeaseRequest) -> bool,
     ) -> HashMap<usize, Option<usize>> {
         let waits_on = |conflicts: &[Conflict], is_held: &dyn Fn(&Lease) -> bool| {
             conflicts.iter().any(|conflict| is_held(&conflict.lease))
         };
         let mut pending: Vec<usize> = (0..self.waiters.len())
-            .filter(|&index| counts(&self.waiters[index].0.claim))
-            .filter(|&index| waits_on(&self.waiters[index].2, &|lease| lease.serves(agent, claim)))
+            .filter(|&index| counts(&self.waiters[index].0.request))
+            .filter(|&index| waits_on(&self.waiters[index].2, &|lease| lease.serves(agent, request)))
             .collect();
         let mut blocked: HashMap<usize, Option<usize>> = pending.iter().map(|&index| (index, None)).collect();
         while let Some(stuck) = pending.pop() {
@@ -144,10 +154,10 @@ impl Line {
                 let is_behind = || {
                     index > stuck
                         && waiter.agent != stuck_waiter.agent
-                        && desk.rules.compete(&stuck_waiter.claim, &waiter.claim)
+                        && tx.rules.compete(&stuck_waiter.request, &waiter.request)
                 };
                 if !blocked.contains_key(&index)
-                    && counts(&waiter.claim)
+                    && counts(&waiter.request)
                     && (waits_on(conflicts, &|lease| stuck_waiter.holds(lease)) || is_behind())
                 {
                     blocked.insert(index, Some(stuck));
@@ -160,12 +170,12 @@ impl Line {
 
     /// The cycle that `agent` would close by waiting on these conflicts, in words. Whoever waits
     /// for a pool is no link in one: any of its holders can end that wait.
-    pub fn cycle(&self, desk: &Desk, agent: &Agent, claim: &Claim, conflicts: &[Conflict]) -> Option<String> {
-        let has_no_choice = |claim: &Claim| claim.targets.iter().all(|target| target.choices().len() == 1);
-        if !has_no_choice(claim) {
+    pub fn cycle(&self, tx: &LeaseTx, agent: &Agent, request: &LeaseRequest, conflicts: &[Conflict]) -> Option<String> {
+        let has_no_choice = |request: &LeaseRequest| request.targets.iter().all(|target| target.choices().len() == 1);
+        if !has_no_choice(request) {
             return None;
         }
-        let blocked = self.blocked_by(desk, agent, claim, has_no_choice);
+        let blocked = self.blocked_by(tx, agent, request, has_no_choice);
         let stuck_holder = |conflict: &Conflict| {
             blocked.keys().copied().filter(|&index| self.waiters[index].0.holds(&conflict.lease)).min()
         };
@@ -175,7 +185,7 @@ impl Line {
         for index in std::iter::successors(Some(first), |index| blocked[index]) {
             let waiter = &self.waiters[index].0;
             let next = blocked[&index].map_or(&agent.name, |next| &self.waiters[next].0.agent);
-            links.push(format!("{} waits on {next} for {}", waiter.agent, text::list(&waiter.claim.targets)));
+            links.push(format!("{} waits on {next} for {}", waiter.agent, text::list(&waiter.request.targets)));
         }
         Some(links.join("; "))
     }

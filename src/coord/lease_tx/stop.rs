@@ -1,11 +1,14 @@
 //! The end of an agent's turn: its file reservations go, and its locks stay.
 
-use crate::{
-    base::Result,
-    coord::{Agent, Desk, Ending, Lease, agents, leases},
-};
+use crate::base::Result;
+use crate::coord::Agent;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseTx;
+use crate::coord::agents;
+use crate::coord::leases;
 
-impl Desk<'_> {
+impl LeaseTx<'_> {
     /// Returns what was released, or nothing while the agent has to wait for its sub-agents.
     /// A sub-agent has one turn, so it ends here, and may be the last that its parent waited for.
     pub fn stop(&self, agent: &Agent, keep_requested: bool) -> Result<Option<Vec<Lease>>> {
@@ -17,13 +20,13 @@ impl Desk<'_> {
         }
         let mut held = leases::of_agent(tx, &agent.name)?;
         held.retain(|lease| lease.is_reservation() && (lease.automatic || !keep_requested));
-        self.end(&held, &Ending::Stopped)?;
+        self.end(&held, &EndReason::Stopped)?;
         self.leave_queue(|waiter| {
-            let is_for_files = waiter.claim.targets.iter().all(|target| target.pattern().is_some());
-            waiter.agent == agent.name && is_for_files && (waiter.claim.automatic || !keep_requested)
+            let is_for_files = waiter.request.targets.iter().all(|target| target.pattern().is_some());
+            waiter.agent == agent.name && is_for_files && (waiter.request.automatic || !keep_requested)
         })?;
         if let Some(parent) = agent.ancestors.first() {
-            self.dismiss(&agent.name, &Ending::Stopped)?;
+            self.end_agent(&agent.name, &EndReason::Stopped)?;
             let parent = agents::get(tx, parent)?;
             if parent.stopping {
                 self.stop(&parent, keep_requested)?;

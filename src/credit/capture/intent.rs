@@ -3,23 +3,28 @@
 use bstr::ByteSlice;
 use bytes::Bytes;
 
-use crate::{
-    base::{RepoPath, Result},
-    clients::Change,
-    ledger::{Book, Cause, Content, Credit, Window, disk, disk::Stat},
-};
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::clients::EditStep;
+use crate::ledger::Cause;
+use crate::ledger::Content;
+use crate::ledger::Credit;
+use crate::ledger::LedgerTx;
+use crate::ledger::Window;
+use crate::ledger::disk;
+use crate::ledger::disk::Stat;
 
 pub struct Intent {
     pub path: RepoPath,
-    pub change: Change,
+    pub change: EditStep,
 }
 
-impl Change {
+impl EditStep {
     /// What the tool will make of `before`, where that can be told.
     pub(super) fn outcome(&self, before: &[u8]) -> Option<Vec<u8>> {
         match self {
-            Change::Write(content) => Some(content.clone()),
-            Change::Replace { old, new, all } if !old.is_empty() && before.contains_str(old) => {
+            EditStep::Write(content) => Some(content.clone()),
+            EditStep::Replace { old, new, all } if !old.is_empty() && before.contains_str(old) => {
                 Some(if *all { before.replace(old, new) } else { before.replacen(old, new, 1) })
             }
             _ => None,
@@ -28,7 +33,7 @@ impl Change {
 
     /// How many lines at each end of `before` the tool's own old and new text leave alone.
     fn untouched(&self, before: &[u8]) -> Option<(usize, usize)> {
-        let Change::Replace { old, new, all: false } = self else { return None };
+        let EditStep::Replace { old, new, all: false } = self else { return None };
         let found = before.find(old).filter(|_| !old.is_empty())?;
         // Text that the tool repeats only to find the place is context, and settles which brace is new.
         let (start, end) = match () {
@@ -47,8 +52,8 @@ impl Change {
     }
 }
 
-pub(super) fn on_disk(book: &Book, path: &RepoPath) -> Result<Option<Content>> {
-    disk::read(book.repo, path, &Stat::of(book.repo, path)?)
+pub(super) fn on_disk(ledger: &LedgerTx, path: &RepoPath) -> Result<Option<Content>> {
+    disk::read(ledger.repo, path, &Stat::of(ledger.repo, path)?)
 }
 
 /// A permission prompt can stand between the two hooks for minutes. Where the tool's own text
@@ -56,23 +61,23 @@ pub(super) fn on_disk(book: &Book, path: &RepoPath) -> Result<Option<Content>> {
 /// shows that more has changed than the tool meant to, the rest is booked as uncertain.
 /// Returns the lines that the tool left alone.
 pub(super) fn set_drift_apart(
-    book: &Book,
+    ledger: &LedgerTx,
     Intent { path, change }: &Intent,
     credit: &Credit,
 ) -> Result<Option<(usize, usize)>> {
-    let Change::Replace { old, new, all } = change else { return Ok(None) };
-    let (Some(head), Some(now)) = (book.head(path)?, on_disk(book, path)?) else { return Ok(None) };
+    let EditStep::Replace { old, new, all } = change else { return Ok(None) };
+    let (Some(head), Some(now)) = (ledger.head(path)?, on_disk(ledger, path)?) else { return Ok(None) };
     let Some(version) = head.version.filter(|version| *version != now.version && version.is_text()) else {
         return Ok(None);
     };
-    let before = book.load(version)?.bytes;
+    let before = ledger.load(version)?.bytes;
     let expected = change.outcome(&before);
     if expected.as_ref().is_some_and(|expected| expected.lines().eq(now.bytes.lines())) {
         return Ok(change.untouched(&before));
     }
     let append = |parent, bytes: Bytes, credit| {
-        let version = book.save(&Content::new(bytes, now.version.mode))?;
-        book.append(&mut book.draft_edit(path, Some(parent), Some(version), credit, disk::stamp_now()), None)
+        let version = ledger.save(&Content::new(bytes, now.version.mode))?;
+        ledger.append(&mut ledger.draft_edit(path, Some(parent), Some(version), credit, disk::stamp_now()), None)
     };
     if !all && !new.is_empty() && now.bytes.find_iter(new).count() == 1 {
         let between = Bytes::from(now.bytes.replacen(new, old, 1));
@@ -85,7 +90,7 @@ pub(super) fn set_drift_apart(
     // Otherwise the ledger has moved on since the first hook, and may have the tool's work already.
     let hash = Some(blake3::hash(&expected).to_string());
     let is_foreseen = |window: &Window| matches!(&window.cause, Cause::Tool { expected, .. } if *expected == hash);
-    if book.windows_on(path)?.iter().any(is_foreseen) {
+    if ledger.windows_on(path)?.iter().any(is_foreseen) {
         let own = append(head.edit, expected.into(), credit.clone())?;
         append(own, now.bytes.clone(), credit.clone().doubted(None))?;
     }

@@ -3,14 +3,16 @@
 use bstr::ByteSlice;
 use bytes::Bytes;
 
-use crate::{
-    base::{AgentName, RepoPath, Result},
-    context::Call,
-    credit::look::{Survey, Witness},
-    ledger::{Credits, Edit},
-    store::args,
-    weave::OPAQUE,
-};
+use crate::base::AgentName;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Call;
+use crate::credit::look::Survey;
+use crate::credit::look::Witness;
+use crate::ledger::Credits;
+use crate::ledger::Edit;
+use crate::store::args;
+use crate::weave::OPAQUE;
 
 pub struct LostLine {
     pub agent: Option<AgentName>,
@@ -23,10 +25,10 @@ pub fn lines_lost_by_write(call: &Call, path: &RepoPath, content: &[u8]) -> Resu
     Survey::of_files([path.clone()]).book(
         &call.project,
         |_| Ok(Witness::Bystander),
-        |book, _| {
-            let mut credits = Credits::new(book)?;
+        |ledger, _| {
+            let mut credits = Credits::new(ledger)?;
             let own = credits.authors.named(&call.agent.name);
-            let edits = book.edits("path = ?1 AND worktree = ?2 ORDER BY id DESC", args![path, book.worktree])?;
+            let edits = ledger.edits("path = ?1 AND worktree = ?2 ORDER BY id DESC", args![path, ledger.worktree])?;
             let is_seen = |edit: &&Edit| {
                 edit.credit.likely().is_some_and(|author| own.contains(&author))
                     || edit.stamp_time() < call.agent.joined_at
@@ -41,7 +43,7 @@ pub fn lines_lost_by_write(call: &Call, path: &RepoPath, content: &[u8]) -> Resu
             else {
                 return Ok(Vec::new());
             };
-            let (then, now) = (book.weave(seen)?, book.weave_of(path)?);
+            let (then, now) = (ledger.weave(seen)?, ledger.weave_of(path)?);
             let had: std::collections::HashSet<_> = then.blame().map(|(edit, _)| edit).collect();
             let mut lost = Vec::new();
             for (edit, text) in now

@@ -6,21 +6,28 @@ mod lost_update;
 use std::collections::BTreeSet;
 
 pub use intent::Intent;
-pub use lost_update::{LostLine, lines_lost_by_write};
+pub use lost_update::LostLine;
+pub use lost_update::lines_lost_by_write;
 
-use self::intent::{on_disk, set_drift_apart};
-use super::{
-    look,
-    look::{Findings, Survey, Witness},
-};
-use crate::{
-    base::{RepoPath, Result},
-    context::Call,
-    ledger,
-    ledger::{Authors, Book, Cause, Credit, Evidence, Window},
-    pattern::Pattern,
-    store::{Tx, args},
-};
+use self::intent::on_disk;
+use self::intent::set_drift_apart;
+use super::look;
+use super::look::Findings;
+use super::look::Survey;
+use super::look::Witness;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Call;
+use crate::ledger;
+use crate::ledger::Authors;
+use crate::ledger::Cause;
+use crate::ledger::Credit;
+use crate::ledger::Evidence;
+use crate::ledger::LedgerTx;
+use crate::ledger::Window;
+use crate::pattern::Pattern;
+use crate::store::Tx;
+use crate::store::args;
 
 const ANNOUNCED: &str = "record";
 
@@ -52,27 +59,27 @@ fn windows(tx: &Tx, call: &Call, key: Option<&str>) -> Result<Vec<Window>> {
     Window::select(tx, "key >= ?1 AND key < ?2", args![format!("{start} "), format!("{start}!")])
 }
 
-fn close(book: &Book, call: &Call, key: Option<&str>) -> Result<()> {
-    windows(book.tx, call, key)?.iter().try_for_each(|window| book.close_window(&window.key))
+fn close(ledger: &LedgerTx, call: &Call, key: Option<&str>) -> Result<()> {
+    windows(ledger.tx, call, key)?.iter().try_for_each(|window| ledger.close_window(&window.key))
 }
 
 /// Whoever looks between `record --before` and `record` books the edit as maybe the caller's,
 /// which `record` then settles.
-pub fn announce(book: &Book, call: &Call, scope: &[Pattern]) -> Result<()> {
-    let Some(author) = Authors::enrol(book.tx, &call.agent.lineage())? else { return Ok(()) };
+pub fn announce(ledger: &LedgerTx, call: &Call, scope: &[Pattern]) -> Result<()> {
+    let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(()) };
     scope.iter().try_for_each(|pattern| {
-        let key = format!("{} {} {pattern}", window_key(call, ANNOUNCED, 0), book.worktree);
-        book.open_window(&key, author, &Cause::Announced { pattern: pattern.clone() }, task(call), task(call))
+        let key = format!("{} {} {pattern}", window_key(call, ANNOUNCED, 0), ledger.worktree);
+        ledger.open_window(&key, author, &Cause::Announced { pattern: pattern.clone() }, task(call), task(call))
     })
 }
 
-pub fn close_announced(book: &Book, call: &Call, scope: &[Pattern]) -> Result<()> {
+pub fn close_announced(ledger: &LedgerTx, call: &Call, scope: &[Pattern]) -> Result<()> {
     let folders: BTreeSet<RepoPath> = scope.iter().map(Pattern::folder).collect();
-    for window in windows(book.tx, call, Some(ANNOUNCED))? {
+    for window in windows(ledger.tx, call, Some(ANNOUNCED))? {
         let own = window.cause.scope().folder();
         let is_near = |folder: &RepoPath| own.is_within(folder) || folder.is_within(&own);
-        if window.worktree == book.worktree && (folders.contains(&own) || folders.iter().any(is_near)) {
-            book.close_window(&window.key)?;
+        if window.worktree == ledger.worktree && (folders.contains(&own) || folders.iter().any(is_near)) {
+            ledger.close_window(&window.key)?;
         }
     }
     Ok(())
@@ -83,15 +90,15 @@ pub fn before_edit(call: &Call, key: &str, intents: &[Intent]) -> Result<()> {
     Survey::of_files(intents.iter().map(|intent| intent.path.clone())).book(
         &call.project,
         |_| Ok(Witness::Bystander),
-        |book, _| {
-            let Some(author) = Authors::enrol(book.tx, &call.agent.lineage())? else { return Ok(()) };
+        |ledger, _| {
+            let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(()) };
             for (index, Intent { path, change }) in intents.iter().enumerate() {
-                let expected = change.outcome(&on_disk(book, path)?.map(|content| content.bytes).unwrap_or_default());
+                let expected = change.outcome(&on_disk(ledger, path)?.map(|content| content.bytes).unwrap_or_default());
                 let cause = Cause::Tool {
                     file: Pattern::file(path),
                     expected: expected.map(|bytes| blake3::hash(&bytes).to_string()),
                 };
-                book.open_window(&window_key(call, key, index), author, &cause, task(call), task(call))?;
+                ledger.open_window(&window_key(call, key, index), author, &cause, task(call), task(call))?;
             }
             Ok(())
         },
@@ -101,26 +108,27 @@ pub fn before_edit(call: &Call, key: &str, intents: &[Intent]) -> Result<()> {
 pub fn after_edit(call: &Call, key: &str, intents: &[Intent]) -> Result<Captured> {
     let paths: Vec<RepoPath> = intents.iter().map(|intent| intent.path.clone()).collect();
     let reason = extend_leases(call, &paths).unwrap_or_else(|| task(call).to_owned());
-    let witness = |book: &Book| {
+    let witness = |ledger: &LedgerTx| {
         let credit = Credit {
-            author: Authors::enrol(book.tx, &call.agent.lineage())?,
+            author: Authors::enrol(ledger.tx, &call.agent.lineage())?,
             evidence: Evidence::Tool,
             candidates: Vec::new(),
             reason,
             task: task(call).to_owned(),
         };
-        let untouched = if let [intent] = intents { set_drift_apart(book, intent, &credit)? } else { None };
+        let untouched = if let [intent] = intents { set_drift_apart(ledger, intent, &credit)? } else { None };
         Ok(Witness::Author { credit, untouched })
     };
-    Survey::of_files(paths)
-        .book(&call.project, witness, |book, findings| close(book, call, Some(key)).map(|()| captured(call, findings)))
+    Survey::of_files(paths).book(&call.project, witness, |ledger, findings| {
+        close(ledger, call, Some(key)).map(|()| captured(call, findings))
+    })
 }
 
 /// Editing a reserved file extends its lease. Returns the reason of one that was asked for.
 /// The edit is recorded whether or not the coordination store answers.
 pub fn extend_leases(call: &Call, paths: &[RepoPath]) -> Option<String> {
     let leases = call
-        .at_desk(|desk| desk.extend_for_edit(&call.agent, paths))
+        .with_leases(|tx| tx.extend_for_edit(&call.agent, paths))
         .inspect_err(|error| tracing::debug!("{}", error.message))
         .ok()?;
     leases.into_iter().find(|lease| !lease.automatic && !lease.reason.is_empty()).map(|lease| lease.reason)
@@ -128,10 +136,10 @@ pub fn extend_leases(call: &Call, paths: &[RepoPath]) -> Option<String> {
 
 /// Saves every file that differs from `HEAD`, so that whatever the command wipes can come back.
 pub fn before_command(call: &Call, key: &str, command: &Command) -> Result<()> {
-    look::and_then(&call.project, &[Pattern::everything()], |book| {
-        let Some(author) = Authors::enrol(book.tx, &call.agent.lineage())? else { return Ok(()) };
+    look::and_then(&call.project, &[Pattern::everything()], |ledger| {
+        let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(()) };
         let cause = Cause::Command { writes: command.writes.clone(), runs_git: command.runs_git };
-        book.open_window(&window_key(call, key, 0), author, &cause, task(call), task(call))
+        ledger.open_window(&window_key(call, key, 0), author, &cause, task(call), task(call))
     })
 }
 
@@ -151,7 +159,7 @@ fn finish_commands(call: &Call, key: Option<&str>) -> Result<Captured> {
         &call.project,
         &[Pattern::everything()],
         |_| Ok(Witness::Bystander),
-        |book, findings| close(book, call, key).map(|()| captured(call, findings)),
+        |ledger, findings| close(ledger, call, key).map(|()| captured(call, findings)),
     )?;
     if !captured.changed.is_empty() {
         extend_leases(call, &captured.changed);
@@ -172,8 +180,12 @@ fn captured(call: &Call, findings: &Findings) -> Captured {
 pub fn abandon(call: &Call, key: Option<&str>) -> Result<()> {
     if key.is_none() {
         if ledger::store(call.project.repo()?).exists() {
-            Book::open(call.project.repo()?, |book| book.catch_up_weaves())?;
+            LedgerTx::open(call.project.repo()?, |ledger| ledger.catch_up_weaves())?;
         }
     }
-    if has_windows(call, key)? { Book::open(call.project.repo()?, |book| close(book, call, key)) } else { Ok(()) }
+    if has_windows(call, key)? {
+        LedgerTx::open(call.project.repo()?, |ledger| close(ledger, call, key))
+    } else {
+        Ok(())
+    }
 }

@@ -2,19 +2,31 @@
 
 use std::collections::HashMap;
 
-use super::{Findings, Sighting, Witness, evidence, evidence::Claim, harm::Damage, renames};
-use crate::{
-    base::{RepoPath, Result},
-    context::Project,
-    credit::commit_hooks,
-    git::{Blob, Entry, Move, ObjectId},
-    ledger::{Book, Content, Credit, Evidence, Version},
-    weave::EditId,
-};
+use super::Findings;
+use super::Sighting;
+use super::Witness;
+use super::evidence;
+use super::evidence::Claim;
+use super::harm::Damage;
+use super::renames;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Project;
+use crate::credit::commit_hooks;
+use crate::git::Blob;
+use crate::git::Entry;
+use crate::git::Move;
+use crate::git::ObjectId;
+use crate::ledger::Content;
+use crate::ledger::Credit;
+use crate::ledger::Evidence;
+use crate::ledger::LedgerTx;
+use crate::ledger::Version;
+use crate::weave::EditId;
 
 /// Asks git about all the changed files at once, and only when an answer is needed.
 pub(super) struct Archive<'a> {
-    book: &'a Book<'a>,
+    ledger: &'a LedgerTx<'a>,
     paths: Vec<RepoPath>,
     files: HashMap<ObjectId, HashMap<RepoPath, Blob>>,
     moves: HashMap<Option<ObjectId>, Vec<Move>>,
@@ -26,30 +38,30 @@ impl Archive<'_> {
     pub fn file(&mut self, commit: Option<&str>, path: &RepoPath) -> Result<Option<Content>> {
         let Some(commit) = commit else { return Ok(None) };
         if !self.files.contains_key(commit) {
-            self.files.insert(commit.to_owned(), self.book.repo.files_in_commit(Some(commit), &self.paths)?);
+            self.files.insert(commit.to_owned(), self.ledger.repo.files_in_commit(Some(commit), &self.paths)?);
         }
         Ok(self.files[commit].get(path).map(Content::of_blob))
     }
 
     pub fn moves_since(&mut self, since: &Option<ObjectId>) -> Result<Vec<Move>> {
-        let Some(head) = self.book.head_commit()?.filter(|head| Some(*head) != since.as_deref()) else {
+        let Some(head) = self.ledger.head_commit()?.filter(|head| Some(*head) != since.as_deref()) else {
             return Ok(Vec::new());
         };
         if !self.moves.contains_key(since) {
-            self.moves.insert(since.clone(), self.book.repo.moves(since.as_deref(), head)?);
+            self.moves.insert(since.clone(), self.ledger.repo.moves(since.as_deref(), head)?);
         }
         Ok(self.moves[since].clone())
     }
 
     pub fn branch_left(&mut self) -> Result<Option<ObjectId>> {
-        let left = self.branch_left.take().map_or_else(|| self.book.repo.branch_left(), Ok)?;
+        let left = self.branch_left.take().map_or_else(|| self.ledger.repo.branch_left(), Ok)?;
         Ok(self.branch_left.insert(left).clone())
     }
 
     /// Whether the file is what the index has, and came from git's objects rather than went into
     /// them: `git checkout BRANCH -- FILE` leaves no other trace.
     fn is_checked_out(&mut self, sighting: &Sighting) -> Result<bool> {
-        let (repo, path) = (self.book.repo, &sighting.path);
+        let (repo, path) = (self.ledger.repo, &sighting.path);
         let ask = || repo.entries_in_index(&repo.git_dir.join("index"), &self.paths);
         let staged = self.staged.take().map_or_else(ask, Ok)?;
         let entry = self.staged.insert(staged).get(path).cloned();
@@ -65,11 +77,11 @@ impl Archive<'_> {
 
     /// What a merge that is not committed yet made of the file, if that is news, with both its sides.
     fn merged(&mut self, state: &State, path: &RepoPath) -> Result<Option<[Option<Content>; 2]>> {
-        let repo = self.book.repo;
+        let repo = self.ledger.repo;
         let Some(result) = (repo.merged_at() > state.stamp).then(|| repo.merge_result()).transpose()?.flatten() else {
             return Ok(None);
         };
-        let (from, to) = (self.file(self.book.head_commit()?, path)?, self.file(Some(&result), path)?);
+        let (from, to) = (self.file(self.ledger.head_commit()?, path)?, self.file(Some(&result), path)?);
         Ok((version(&to) != version(&from) && version(&to) != state.version).then_some([from, to]))
     }
 
@@ -100,7 +112,7 @@ pub(super) struct State {
 }
 
 struct Booking<'a> {
-    book: &'a Book<'a>,
+    ledger: &'a LedgerTx<'a>,
     project: &'a Project,
     witness: &'a Witness,
     archive: Archive<'a>,
@@ -108,7 +120,7 @@ struct Booking<'a> {
 }
 
 pub(super) fn book_all(
-    book: &Book,
+    ledger: &LedgerTx,
     project: &Project,
     mut sightings: Vec<Sighting>,
     witness: &Witness,
@@ -119,7 +131,7 @@ pub(super) fn book_all(
     if !matches!(witness, Witness::Author { .. }) {
         // Hooks such as lint-staged hide unstaged work while they run, and then put it back.
         let hidden = commit_hooks::hidden_files(
-            book.repo,
+            ledger.repo,
             &sightings.iter().map(|sighting| sighting.path.clone()).collect::<Vec<_>>(),
         )?;
         sightings.retain(|sighting| {
@@ -132,27 +144,27 @@ pub(super) fn book_all(
     // Deletions go first, so that a new file can be recognised as one of them renamed.
     sightings.sort_by_key(|sighting| sighting.content.is_some());
     let archive = Archive {
-        book,
+        ledger,
         paths: sightings.iter().map(|sighting| sighting.path.clone()).collect(),
         files: HashMap::new(),
         moves: HashMap::new(),
         branch_left: None,
         staged: None,
     };
-    let mut booking = Booking { book, project, witness, archive, damage: Damage::default() };
+    let mut booking = Booking { ledger, project, witness, archive, damage: Damage::default() };
     let mut changed = Vec::new();
     let mut vanished = renames::Vanished::default();
     for sighting in &sightings {
         changed.extend(booking.book_one(sighting, &mut vanished)?.map(|credit| (sighting.path.clone(), credit)));
     }
-    Ok(Findings { changed, harm: booking.damage.save(book)? })
+    Ok(Findings { changed, harm: booking.damage.save(ledger)? })
 }
 
 impl Booking<'_> {
     /// Returns the credit, unless the file was only seen for the first time.
     fn book_one(&mut self, sighting: &Sighting, vanished: &mut renames::Vanished) -> Result<Option<Credit>> {
-        let (book, path, stamp) = (self.book, &sighting.path, sighting.stat.stamp());
-        let mut claim = evidence::weigh(book, self.project, sighting, self.witness)?;
+        let (ledger, path, stamp) = (self.ledger, &sighting.path, sighting.stat.stamp());
+        let mut claim = evidence::weigh(ledger, self.project, sighting, self.witness)?;
         let is_claimed = !claim.credit.is_nobodys();
         let mut state = match &sighting.head {
             Some(head) => {
@@ -171,15 +183,15 @@ impl Booking<'_> {
             claim.credit = Credit::of_git();
         }
 
-        let mut edit = book.draft_edit(
+        let mut edit = ledger.draft_edit(
             path,
             state.edit,
-            sighting.content.as_ref().map(|content| book.save(content)).transpose()?,
+            sighting.content.as_ref().map(|content| ledger.save(content)).transpose()?,
             claim.credit.clone(),
             stamp,
         );
-        let has_merged = !claim.is_direct && (claim.git_ran || book.repo.merged_at() > state.stamp);
-        if edit.credit.is_nobodys() || has_merged && book.repo.index_written_at() >= stamp {
+        let has_merged = !claim.is_direct && (claim.git_ran || ledger.repo.merged_at() > state.stamp);
+        if edit.credit.is_nobodys() || has_merged && ledger.repo.index_written_at() >= stamp {
             edit.detail.same_as = self.known(sighting, &state)?;
         }
         if edit.detail.same_as.is_some() && !edit.credit.is_nobodys() {
@@ -187,31 +199,31 @@ impl Booking<'_> {
         }
         let is_renamed = edit.detail.same_as.is_none()
             && state.version.is_none()
-            && vanished.adopt(book, &mut edit, sighting.content.as_ref())?;
+            && vanished.adopt(ledger, &mut edit, sighting.content.as_ref())?;
         if edit.detail.same_as.is_none() && edit.version.is_some() && (edit.credit.is_nobodys() || has_merged) {
             edit.detail.sources = self.sources(path, stamp, edit.parent, edit.credit.is_nobodys())?;
         }
         if let Witness::Author { untouched, .. } = self.witness {
             edit.detail.untouched = *untouched;
         }
-        book.append(&mut edit, sighting.stat.trusted_signature())?;
+        ledger.append(&mut edit, sighting.stat.trusted_signature())?;
         if is_renamed && let Some(from) = &edit.detail.moved_from {
             self.damage.forgive(&from.into());
         }
         if !claim.is_direct {
-            self.damage.assess(book, self.project, &mut self.archive, sighting, &before, &edit)?;
+            self.damage.assess(ledger, self.project, &mut self.archive, sighting, &before, &edit)?;
         }
         // So that a revert never has a long history to replay. An edit tool's hook is in a hurry, and
         // leaves that to a later edit or the end of the turn.
-        if !edit.credit.is_nobodys() && (edit.credit.evidence != Evidence::Tool || book.is_far_behind(path)?) {
-            book.weave(edit.id)?;
+        if !edit.credit.is_nobodys() && (edit.credit.evidence != Evidence::Tool || ledger.is_far_behind(path)?) {
+            ledger.weave(edit.id)?;
         }
         Ok((before.edit.is_some() || is_claimed).then_some(edit.credit))
     }
 
     fn sources(&self, path: &RepoPath, stamp: i64, parent: Option<EditId>, reverted: bool) -> Result<Vec<EditId>> {
         Ok(self
-            .book
+            .ledger
             .left_states(path, stamp, reverted)?
             .into_iter()
             .map(|state| state.id)
@@ -221,7 +233,7 @@ impl Booking<'_> {
 
     /// The earlier edit whose content this is.
     fn known(&self, sighting: &Sighting, state: &State) -> Result<Option<EditId>> {
-        let Some(same) = self.book.same_content(&sighting.path, version(&sighting.content), sighting.stat.stamp())?
+        let Some(same) = self.ledger.same_content(&sighting.path, version(&sighting.content), sighting.stat.stamp())?
         else {
             return Ok(None);
         };
@@ -230,11 +242,11 @@ impl Booking<'_> {
         }
         // One missing file is like another. It is the same deletion only if it deleted the same.
         let deleted =
-            same.parent.map(|parent| self.book.edit(parent)).transpose()?.flatten().and_then(|parent| parent.version);
+            same.parent.map(|parent| self.ledger.edit(parent)).transpose()?.flatten().and_then(|parent| parent.version);
         let is_same = if state.edit.is_some() {
             deleted.is_none() || deleted == state.version
         } else {
-            deleted.is_some() && self.book.repo.has_deleted(&sighting.path)?
+            deleted.is_some() && self.ledger.repo.has_deleted(&sighting.path)?
         };
         Ok(is_same.then_some(same.id))
     }
@@ -243,7 +255,7 @@ impl Booking<'_> {
     fn start_from_git(&mut self, sighting: &Sighting) -> Result<State> {
         let commit = match sighting.windows.first() {
             Some(window) => window.commit.clone(),
-            None => self.book.head_commit()?.map(str::to_owned),
+            None => self.ledger.head_commit()?.map(str::to_owned),
         };
         let content = self.archive.file(commit.as_deref(), &sighting.path)?;
         // What other worktrees did later than the file's last checkout cannot be in it.
@@ -251,27 +263,27 @@ impl Booking<'_> {
         if content.is_none() && sighting.content.is_some() {
             return Ok(state);
         }
-        let checked_out = self.book.repo.index_written_at().min(sighting.stat.stamp());
+        let checked_out = self.ledger.repo.index_written_at().min(sighting.stat.stamp());
         self.book_git(&sighting.path, state, content, checked_out)
     }
 
     /// Books a version that git gave the file and that nobody saw on disk.
     fn book_git(&self, path: &RepoPath, state: State, content: Option<Content>, stamp: i64) -> Result<State> {
-        let book = self.book;
-        let mut edit = book.draft_edit(
+        let ledger = self.ledger;
+        let mut edit = ledger.draft_edit(
             path,
             state.edit,
-            content.as_ref().map(|content| book.save(content)).transpose()?,
+            content.as_ref().map(|content| ledger.save(content)).transpose()?,
             Credit::of_git(),
             stamp,
         );
         if content.is_some() {
-            edit.detail.same_as = book.same_content(path, edit.version, stamp)?.map(|same| same.id);
+            edit.detail.same_as = ledger.same_content(path, edit.version, stamp)?.map(|same| same.id);
             if edit.detail.same_as.is_none() {
                 edit.detail.sources = self.sources(path, stamp, state.edit, true)?;
             }
         }
-        Ok(State { edit: Some(book.append(&mut edit, None)?), version: edit.version, stamp, ..state })
+        Ok(State { edit: Some(ledger.append(&mut edit, None)?), version: edit.version, stamp, ..state })
     }
 
     /// What git brought is never the work of the agent that ran git.
@@ -299,11 +311,11 @@ impl Booking<'_> {
         // Back to what is committed, and git may have written it: a checkout, a reset, a stash.
         let may_be_git = claim.git_ran
             || claim.credit.evidence != Evidence::Command
-                && self.book.repo.index_written_at()
+                && self.ledger.repo.index_written_at()
                     >= if now.is_some() { sighting.stat.stamp() } else { state.stamp.max(1) };
         if may_be_git
             && !claim.is_direct
-            && (now.is_some() || claim.git_ran || self.book.repo.merged_at() > state.stamp)
+            && (now.is_some() || claim.git_ran || self.ledger.repo.merged_at() > state.stamp)
             && (version(&self.archive.file(state.commit.as_deref(), path)?) == now
                 || now.is_some() && self.archive.is_checked_out(sighting)?)
         {

@@ -1,13 +1,20 @@
 //! The evidence table: whose a change is, going by the windows that were open on its file.
 
-use super::{Sighting, Witness};
-use crate::{
-    base::{RepoPath, Result},
-    context::Project,
-    coord::{Lease, Nearby, leases},
-    ledger::{Authors, Book, Cause, Credit, Evidence, Window},
-    store::Tx,
-};
+use super::Sighting;
+use super::Witness;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Project;
+use crate::coord::Lease;
+use crate::coord::LeaseIndex;
+use crate::coord::leases;
+use crate::ledger::Authors;
+use crate::ledger::Cause;
+use crate::ledger::Credit;
+use crate::ledger::Evidence;
+use crate::ledger::LedgerTx;
+use crate::ledger::Window;
+use crate::store::Tx;
 
 /// A claim on a change, before git has been considered.
 #[derive(Default)]
@@ -22,7 +29,8 @@ pub(super) struct Claim {
 /// The exclusive reservations on a path. With the coordination store out of reach edits must
 /// still be recorded, and then none can vouch for anything.
 pub(super) fn holders(project: &Project, path: &RepoPath) -> Vec<Lease> {
-    let holding = project.store().and_then(|store| store.read(|tx| Nearby::new(tx).holding(path, &project.rules())));
+    let holding =
+        project.store().and_then(|store| store.read(|tx| LeaseIndex::new(tx).holding(path, &project.rules())));
     holding.unwrap_or_default().into_iter().filter(|lease| lease.exclusive).collect()
 }
 
@@ -66,8 +74,8 @@ fn shared(windows: &[&Window], evidence: Evidence) -> Option<Credit> {
     })
 }
 
-pub(super) fn weigh(book: &Book, project: &Project, sighting: &Sighting, witness: &Witness) -> Result<Claim> {
-    let (path, case) = (&sighting.path, book.repo.case);
+pub(super) fn weigh(ledger: &LedgerTx, project: &Project, sighting: &Sighting, witness: &Witness) -> Result<Claim> {
+    let (path, case) = (&sighting.path, ledger.repo.case);
     if let Witness::Author { credit, .. } = witness {
         return Ok(Claim { credit: credit.clone(), is_direct: true, git_ran: false });
     }
@@ -84,7 +92,7 @@ pub(super) fn weigh(book: &Book, project: &Project, sighting: &Sighting, witness
         return Ok(Claim { credit, is_direct: true, git_ran: false });
     }
 
-    let (holders, authors) = (holders(project, path), Authors::load(book.tx)?);
+    let (holders, authors) = (holders(project, path), Authors::load(ledger.tx)?);
     let holds =
         |window: &Window| holders.iter().any(|lease| Some(&lease.agent) == authors.name(window.author).as_ref());
     let is_in_force = |window: &Window| matches!(window.cause, Cause::Reservation { lease, .. } if holders.iter().any(|held| held.id == lease));

@@ -2,22 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Sighting,
-    booking::{Archive, State, version},
-    evidence,
-};
-use crate::{
-    base::{AgentName, Error, RepoPath, Result, text},
-    context::Project,
-    coord::{Topic, activity, agents, notices},
-    ledger::{
-        Book, Cause, Credits, Detail, Edit, Evidence, journal,
-        journal::{Rewritten, UndoId},
-    },
-    store::Tx,
-    weave::{BASE, EditId},
-};
+use super::Sighting;
+use super::booking::Archive;
+use super::booking::State;
+use super::booking::version;
+use super::evidence;
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Project;
+use crate::coord::Topic;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::coord::notices;
+use crate::ledger::Cause;
+use crate::ledger::Credits;
+use crate::ledger::Detail;
+use crate::ledger::Edit;
+use crate::ledger::Evidence;
+use crate::ledger::LedgerTx;
+use crate::ledger::journal;
+use crate::ledger::journal::FileWrite;
+use crate::ledger::journal::UndoId;
+use crate::store::Tx;
+use crate::weave::BASE;
+use crate::weave::EditId;
 
 /// How many of the commits since a file was last seen are searched for its old content.
 const RECENT_COMMITS: usize = 8;
@@ -33,21 +44,21 @@ pub struct Harm {
 
 #[derive(Default)]
 pub(super) struct Damage {
-    files: Vec<(Rewritten, BTreeSet<AgentName>)>,
+    files: Vec<(FileWrite, BTreeSet<AgentName>)>,
     suspects: BTreeSet<AgentName>,
 }
 
 impl Damage {
     pub fn assess(
         &mut self,
-        book: &Book,
+        ledger: &LedgerTx,
         project: &Project,
         archive: &mut Archive,
         sighting: &Sighting,
         before: &State,
         edit: &Edit,
     ) -> Result<()> {
-        let mut credits = Credits::new(book)?;
+        let mut credits = Credits::new(ledger)?;
         let commands = sighting
             .windows
             .iter()
@@ -74,7 +85,7 @@ impl Damage {
             };
             victims.extend(holders.map(|lease| lease.agent).filter(|holder| !is_suspects(holder)));
         }
-        let wiped = wiped_edits(book, archive, &mut credits, sighting, before, edit)?;
+        let wiped = wiped_edits(ledger, archive, &mut credits, sighting, before, edit)?;
         if !wiped.is_empty() {
             for id in wiped {
                 victims.insert(credits.likely(id)?.unwrap_or_else(AgentName::human));
@@ -89,7 +100,7 @@ impl Damage {
             });
         }
         if !victims.is_empty() && before.version.is_none_or(|version| version.is_stored()) {
-            let file = Rewritten {
+            let file = FileWrite {
                 path: edit.path.clone(),
                 edit_before: before.edit,
                 before: before.version,
@@ -108,14 +119,14 @@ impl Damage {
         self.files.retain(|(file, _)| file.path != *path);
     }
 
-    pub fn save(self, book: &Book) -> Result<Option<Harm>> {
+    pub fn save(self, ledger: &LedgerTx) -> Result<Option<Harm>> {
         if self.files.is_empty() {
             return Ok(None);
         }
-        let (files, victims): (Vec<Rewritten>, Vec<_>) = self.files.into_iter().unzip();
+        let (files, victims): (Vec<FileWrite>, Vec<_>) = self.files.into_iter().unzip();
         let victims: BTreeSet<AgentName> = victims.into_iter().flatten().collect();
         let id =
-            journal::note_wipe(book, &format!("work of {} was wiped or overwritten", text::list(&victims)), &files)?;
+            journal::note_wipe(ledger, &format!("work of {} was wiped or overwritten", text::list(&victims)), &files)?;
         Ok(Some(Harm {
             id,
             paths: files.into_iter().map(|file| file.path).collect(),
@@ -128,7 +139,7 @@ impl Damage {
 /// The uncommitted edits that `edit` leaves nothing of. If the file is gone or back to what is
 /// committed, that is all of them.
 fn wiped_edits(
-    book: &Book,
+    ledger: &LedgerTx,
     archive: &mut Archive,
     credits: &mut Credits,
     sighting: &Sighting,
@@ -136,11 +147,11 @@ fn wiped_edits(
     edit: &Edit,
 ) -> Result<BTreeSet<EditId>> {
     let Some(old) = before.edit.filter(|_| before.version.is_some()) else { return Ok(BTreeSet::new()) };
-    let (path, weave) = (&edit.path, book.weave(old)?);
-    let may_be_git = edit.credit.is_nobodys() && book.repo.index_written_at() >= edit.stamp;
+    let (path, weave) = (&edit.path, ledger.weave(old)?);
+    let may_be_git = edit.credit.is_nobodys() && ledger.repo.index_written_at() >= edit.stamp;
     let mut wiped = BTreeSet::new();
     match &sighting.content {
-        Some(now) if !(may_be_git && version(&archive.file(book.head_commit()?, path)?) == edit.version) => {
+        Some(now) if !(may_be_git && version(&archive.file(ledger.head_commit()?, path)?) == edit.version) => {
             for id in weave.wiped_by(&now.woven()) {
                 let author = credits.edit(id)?.and_then(|wiped| wiped.credit.likely());
                 wiped.extend((author.is_some() && author != edit.credit.likely()).then_some(id));

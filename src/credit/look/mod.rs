@@ -14,12 +14,20 @@ use std::collections::HashSet;
 pub use harm::Harm;
 pub use survey::Survey;
 
-use crate::{
-    base::{Code, Error, RepoPath, Result},
-    context::Project,
-    ledger::{AuthorId, Book, Content, Credit, Head, Window, disk, disk::Stat},
-    pattern::Pattern,
-};
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Project;
+use crate::ledger::AuthorId;
+use crate::ledger::Content;
+use crate::ledger::Credit;
+use crate::ledger::Head;
+use crate::ledger::LedgerTx;
+use crate::ledger::Window;
+use crate::ledger::disk;
+use crate::ledger::disk::Stat;
+use crate::pattern::Pattern;
 
 /// What the one who looks knows.
 #[derive(Clone, Default)]
@@ -52,37 +60,37 @@ struct Sighting {
 pub fn at<T>(
     project: &Project,
     scope: &[Pattern],
-    witness: impl FnOnce(&Book) -> Result<Witness>,
-    then: impl FnOnce(&Book, &Findings) -> Result<T>,
+    witness: impl FnOnce(&LedgerTx) -> Result<Witness>,
+    then: impl FnOnce(&LedgerTx, &Findings) -> Result<T>,
 ) -> Result<T> {
     Survey::quick(project.repo()?, scope)?.book(project, witness, then)
 }
 
 /// For a reader that has nothing to say about who changed what.
-pub fn and_then<T>(project: &Project, scope: &[Pattern], then: impl FnOnce(&Book) -> Result<T>) -> Result<T> {
-    at(project, scope, |_| Ok(Witness::Bystander), |book, _| then(book))
+pub fn and_then<T>(project: &Project, scope: &[Pattern], then: impl FnOnce(&LedgerTx) -> Result<T>) -> Result<T> {
+    at(project, scope, |_| Ok(Witness::Bystander), |ledger, _| then(ledger))
 }
 
 impl Survey {
     pub fn book<T>(
         &self,
         project: &Project,
-        witness: impl FnOnce(&Book) -> Result<Witness>,
-        then: impl FnOnce(&Book, &Findings) -> Result<T>,
+        witness: impl FnOnce(&LedgerTx) -> Result<Witness>,
+        then: impl FnOnce(&LedgerTx, &Findings) -> Result<T>,
     ) -> Result<T> {
-        let (findings, outcome) = Book::open(project.repo()?, |book| {
-            let findings = self.book_in(book, project, &witness(book)?)?;
-            let outcome = then(book, &findings)?;
+        let (findings, outcome) = LedgerTx::open(project.repo()?, |ledger| {
+            let findings = self.book_in(ledger, project, &witness(ledger)?)?;
+            let outcome = then(ledger, &findings)?;
             Ok((findings, outcome))
         })?;
         findings.harm.iter().for_each(|harm| harm.report(project));
         Ok(outcome)
     }
 
-    fn book_in(&self, book: &Book, project: &Project, witness: &Witness) -> Result<Findings> {
+    fn book_in(&self, ledger: &LedgerTx, project: &Project, witness: &Witness) -> Result<Findings> {
         let mut sightings = Vec::new();
-        for (path, head) in self.paths(book)? {
-            match self.sight(book, path, head, witness) {
+        for (path, head) in self.paths(ledger)? {
+            match self.sight(ledger, path, head, witness) {
                 Ok(sighting) => sightings.extend(sighting),
                 // One file that cannot be read must not keep the rest from being recorded.
                 Err(error) if error.code == Code::Io && self.is_wide() => tracing::debug!("{}", error.message),
@@ -95,36 +103,44 @@ impl Survey {
                 && sighting.head.as_ref().is_none_or(|head| head.version.is_none())
                 && !self.dirty.contains(&sighting.path)
         };
-        let foreign: HashSet<RepoPath> = book
+        let foreign: HashSet<RepoPath> = ledger
             .repo
             .foreign(&sightings.iter().filter(is_new).map(|sighting| sighting.path.clone()).collect::<Vec<_>>())?;
         sightings.retain(|sighting| !foreign.contains(&sighting.path));
-        let findings = booking::book_all(book, project, sightings, witness)?;
-        self.close_lapsed_windows(book, project)?;
+        let findings = booking::book_all(ledger, project, sightings, witness)?;
+        self.close_lapsed_windows(ledger, project)?;
         Ok(findings)
     }
 
-    fn sight(&self, book: &Book, path: RepoPath, head: Option<Head>, witness: &Witness) -> Result<Option<Sighting>> {
-        let stat = Stat::of(book.repo, &path)?;
+    fn sight(
+        &self,
+        ledger: &LedgerTx,
+        path: RepoPath,
+        head: Option<Head>,
+        witness: &Witness,
+    ) -> Result<Option<Sighting>> {
+        let stat = Stat::of(ledger.repo, &path)?;
         if let Some(head) = head.as_ref().filter(|head| head.signature == Some(stat.signature())) {
-            return book.confirm(head, head.signature.clone()).map(|()| None);
+            return ledger.confirm(head, head.signature.clone()).map(|()| None);
         }
         // A file that no agent has touched or could have is none of the guard's business.
         let is_of_interest = || {
             Ok::<_, Error>(
-                self.books_unknown || matches!(witness, Witness::Author { .. }) || !book.windows_on(&path)?.is_empty(),
+                self.books_unknown
+                    || matches!(witness, Witness::Author { .. })
+                    || !ledger.windows_on(&path)?.is_empty(),
             )
         };
         if head.is_none() && !is_of_interest()? {
             return Ok(None);
         }
-        let content = disk::read(book.repo, &path, &stat)?;
+        let content = disk::read(ledger.repo, &path, &stat)?;
         match head {
             Some(head) if head.version == content.as_ref().map(|content| content.version) => {
-                book.confirm(&head, stat.trusted_signature()).map(|()| None)
+                ledger.confirm(&head, stat.trusted_signature()).map(|()| None)
             }
             head => {
-                let mut windows = book.windows_on(&path)?;
+                let mut windows = ledger.windows_on(&path)?;
                 // A file that was there all along, and ignored until now, is no window's work.
                 if head.as_ref().is_none_or(|head| head.version.is_none()) {
                     windows.retain(|window| !window.is_later_than(stat.stamp()));

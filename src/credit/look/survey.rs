@@ -1,15 +1,19 @@
 //! Which files a look covers. A single file never costs a scan of the tree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::evidence;
-use crate::{
-    base::{RepoPath, Result},
-    context::Project,
-    git::Repo,
-    ledger::{Book, Cause, Head},
-    pattern::{Case, Kind, Pattern},
-};
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Project;
+use crate::git::Repo;
+use crate::ledger::Cause;
+use crate::ledger::Head;
+use crate::ledger::LedgerTx;
+use crate::pattern::Case;
+use crate::pattern::Kind;
+use crate::pattern::Pattern;
 
 pub struct Survey {
     files: Vec<RepoPath>,
@@ -60,24 +64,25 @@ impl Survey {
         !self.wide.is_empty()
     }
 
-    pub(super) fn paths(&self, book: &Book) -> Result<BTreeMap<RepoPath, Option<Head>>> {
-        let (repo, mut paths) = (book.repo, BTreeMap::new());
+    pub(super) fn paths(&self, ledger: &LedgerTx) -> Result<BTreeMap<RepoPath, Option<Head>>> {
+        let (repo, mut paths) = (ledger.repo, BTreeMap::new());
         let mut commits = BTreeSet::new();
         for pattern in &self.wide {
             let folder = if repo.case == Case::Sensitive { pattern.folder() } else { RepoPath::default() };
             // A file that git calls clean may have been dirty when the ledger last saw it.
-            let heads = book.heads_within(&folder)?.into_iter().filter(|head| pattern.matches(&head.path, repo.case));
+            let heads = ledger.heads_within(&folder)?.into_iter().filter(|head| pattern.matches(&head.path, repo.case));
             paths.extend(heads.map(|head| (head.path.clone(), Some(head))));
             commits.extend(
-                book.windows_near(&folder)?
+                ledger
+                    .windows_near(&folder)?
                     .into_iter()
-                    .filter(|window| !window.is_stale(book.tx.now))
+                    .filter(|window| !window.is_stale(ledger.tx.now))
                     .map(|window| window.commit),
             );
         }
         // Or it was changed and committed within a window, with git's hooks off.
         let mut committed = Vec::new();
-        if let Some(head) = (!commits.is_empty()).then(|| book.head_commit()).transpose()?.flatten() {
+        if let Some(head) = (!commits.is_empty()).then(|| ledger.head_commit()).transpose()?.flatten() {
             for since in commits.iter().filter(|since| since.as_deref() != Some(head)) {
                 for step in repo.moves(since.as_deref(), head)?.iter().filter(|step| step.is_commit) {
                     committed.extend(
@@ -92,30 +97,30 @@ impl Survey {
         committed.retain(|path| self.wide.iter().any(|pattern| pattern.matches(path, repo.case)));
         for path in self.files.iter().chain(&self.dirty).chain(&committed) {
             if !paths.contains_key(path) {
-                paths.insert(path.clone(), book.head(path)?);
+                paths.insert(path.clone(), ledger.head(path)?);
             }
         }
         Ok(paths)
     }
 
     /// A window whose reservation has lapsed has nothing more to say once all of it was looked at.
-    pub(super) fn close_lapsed_windows(&self, book: &Book, project: &Project) -> Result<()> {
+    pub(super) fn close_lapsed_windows(&self, ledger: &LedgerTx, project: &Project) -> Result<()> {
         let files: Vec<Pattern> = self.files.iter().map(Pattern::file).collect();
         for pattern in self.wide.iter().chain(&files) {
             let windows = if pattern.kind() == Kind::File {
-                book.windows_at(&pattern.folder())?
+                ledger.windows_at(&pattern.folder())?
             } else {
-                book.windows_near(&pattern.folder())?
+                ledger.windows_near(&pattern.folder())?
             };
-            let covered = windows.into_iter().filter(|window| pattern.covers(&window.cause.scope(), book.repo.case));
+            let covered = windows.into_iter().filter(|window| pattern.covers(&window.cause.scope(), ledger.repo.case));
             let (reservations, calls): (Vec<_>, Vec<_>) =
                 covered.partition(|window| matches!(window.cause, Cause::Reservation { .. }));
             let lapsed = evidence::lapsed(project, reservations);
             calls
                 .into_iter()
-                .filter(|window| window.is_stale(book.tx.now))
+                .filter(|window| window.is_stale(ledger.tx.now))
                 .chain(lapsed)
-                .try_for_each(|window| book.close_window(&window.key))?;
+                .try_for_each(|window| ledger.close_window(&window.key))?;
         }
         Ok(())
     }

@@ -1,20 +1,27 @@
 //! Events. A waiter watches the count of signals, not the flag, so a clear hides none from it.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{RECHECK, checked_name};
-use crate::{
-    base::{AgentName, Error, Result, Time},
-    context::{Call, Operation, Reply, Wait},
-    coord::activity,
-    store::{Tx, args},
-};
+use super::RECHECK;
+use super::checked_name;
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::Wait;
+use crate::coord::activity;
+use crate::store::Tx;
+use crate::store::args;
 
 #[derive(Default, Serialize, JsonSchema)]
-pub struct Event {
+pub struct EventState {
     pub name: String,
     /// How many times it has been signaled.
     pub generation: i64,
@@ -24,10 +31,10 @@ pub struct Event {
     pub signaled_at: Option<Time>,
 }
 
-fn find(tx: &Tx, name: &str) -> Result<Event> {
+fn find(tx: &Tx, name: &str) -> Result<EventState> {
     let sql = "SELECT name, generation, is_set, agent, signaled_at FROM events WHERE name = ?1";
     let found = tx.first(sql, args![name], |row| {
-        Ok(Event {
+        Ok(EventState {
             name: row.take()?,
             generation: row.take()?,
             set: row.take()?,
@@ -35,25 +42,25 @@ fn find(tx: &Tx, name: &str) -> Result<Event> {
             signaled_at: row.take()?,
         })
     })?;
-    Ok(found.unwrap_or_else(|| Event { name: name.to_owned(), ..Event::default() }))
+    Ok(found.unwrap_or_else(|| EventState { name: name.to_owned(), ..EventState::default() }))
 }
 
-impl Reply for Event {}
+impl Reply for EventState {}
 
-impl fmt::Display for Event {
+impl fmt::Display for EventState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} is {}, at generation {}.", self.name, if self.set { "set" } else { "clear" }, self.generation)
     }
 }
 
-pub struct Signal {
+pub struct SignalEvent {
     pub name: String,
 }
 
-impl Operation for Signal {
-    type Reply = Event;
+impl Operation for SignalEvent {
+    type Reply = EventState;
 
-    fn run(&mut self, call: &mut Call) -> Result<Event> {
+    fn run(&mut self, call: &mut Call) -> Result<EventState> {
         let name = checked_name("event name", &self.name)?;
         call.project.store()?.write(|tx| {
             let sql = "INSERT INTO events (name, generation, is_set, agent, signaled_at) VALUES (?1, 1, 1, ?2, ?3)
@@ -70,9 +77,9 @@ pub struct ClearEvent {
 }
 
 impl Operation for ClearEvent {
-    type Reply = Event;
+    type Reply = EventState;
 
-    fn run(&mut self, call: &mut Call) -> Result<Event> {
+    fn run(&mut self, call: &mut Call) -> Result<EventState> {
         let name = checked_name("event name", &self.name)?;
         call.project.store()?.write(|tx| {
             tx.execute("UPDATE events SET is_set = 0 WHERE name = ?1", args![name])?;
@@ -93,7 +100,7 @@ pub struct Awaited {
     /// False if the wait ran out.
     pub signaled: bool,
     #[serde(flatten)]
-    pub event: Event,
+    pub event: EventState,
     #[serde(skip)]
     recheck: Duration,
 }
@@ -114,7 +121,7 @@ impl Operation for WaitForEvent {
         }
         let mut recheck = RECHECK;
         if call.agent.ttl.is_some() {
-            recheck = recheck.min(call.at_desk(|desk| desk.keep_present(&call.agent))?);
+            recheck = recheck.min(call.with_leases(|tx| tx.keep_present(&call.agent))?);
         }
         Ok(Awaited { signaled: event.generation > seen, event, recheck })
     }
@@ -122,7 +129,7 @@ impl Operation for WaitForEvent {
     fn wait(&self, call: &Call, reply: &Awaited) -> Result<Option<Wait>> {
         Ok((!reply.signaled).then_some(Wait {
             store: call.project.store()?,
-            patience: self.wait,
+            timeout: self.wait,
             recheck: reply.recheck,
         }))
     }
@@ -136,7 +143,7 @@ impl Reply for Awaited {
 
 impl fmt::Display for Awaited {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Event { name, generation, signaled_by, .. } = &self.event;
+        let EventState { name, generation, signaled_by, .. } = &self.event;
         match signaled_by.as_ref().filter(|_| self.signaled) {
             Some(agent) => writeln!(f, "{agent} signaled {name}. It is at generation {generation}."),
             None => writeln!(

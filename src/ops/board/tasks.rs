@@ -5,20 +5,25 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{PAYLOAD, checked_name, queue_name};
-use crate::{
-    base::{
-        Error, Result, limits,
-        page::{Cut, Page},
-        text,
-    },
-    context::{Call, Operation, Reply},
-    coord::{
-        activity, tasks,
-        tasks::{Payloads, Status, Task, TaskId},
-    },
-    store::args,
-};
+use super::PAYLOAD;
+use super::checked_name;
+use super::queue_name;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::limits;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::activity;
+use crate::coord::tasks;
+use crate::coord::tasks::Payloads;
+use crate::coord::tasks::Task;
+use crate::coord::tasks::TaskId;
+use crate::coord::tasks::TaskStatus;
+use crate::store::args;
 
 const DEFAULT_ATTEMPTS: i64 = 5;
 
@@ -75,7 +80,7 @@ pub struct ListTasks {
     pub id: Option<TaskId>,
     /// All queues without one.
     pub queue: Option<String>,
-    pub status: Option<Status>,
+    pub status: Option<TaskStatus>,
     pub page: Page,
 }
 
@@ -95,12 +100,12 @@ impl Operation for ListTasks {
     fn run(&mut self, call: &mut Call) -> Result<Tasks> {
         let queue = self.queue.as_deref().map(|queue| checked_name("queue name", queue)).transpose()?;
         let (limit, after) = (self.page.limit()?, self.page.position()?.unwrap_or(0));
-        let mut tasks = call.at_desk(|desk| {
-            tasks::settle(desk)?;
+        let mut tasks = call.with_leases(|tx| {
+            tasks::settle(tx)?;
             let rest = "id > ?1 AND queue = COALESCE(?2, queue) AND status = COALESCE(?3, status) ORDER BY id LIMIT ?4";
             match self.id {
-                Some(id) => Ok(vec![tasks::get(desk.tx, Payloads::Whole, id)?]),
-                None => tasks::select(desk.tx, Payloads::Previews, rest, args![after, queue, self.status, limit + 1]),
+                Some(id) => Ok(vec![tasks::get(tx, Payloads::Whole, id)?]),
+                None => tasks::select(tx, Payloads::Previews, rest, args![after, queue, self.status, limit + 1]),
             }
         })?;
         let cut = Cut::at((tasks.len() > limit).then(|| tasks[limit - 1].id.0));
@@ -135,24 +140,24 @@ pub struct PruneTasks {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Pruned {
+pub struct TasksPruned {
     pub deleted: usize,
 }
 
 impl Operation for PruneTasks {
-    type Reply = Pruned;
+    type Reply = TasksPruned;
 
-    fn run(&mut self, call: &mut Call) -> Result<Pruned> {
+    fn run(&mut self, call: &mut Call) -> Result<TasksPruned> {
         let queue = self.queue.as_deref().map(|queue| checked_name("queue name", queue)).transpose()?;
         let sql = "DELETE FROM tasks WHERE status IN ('completed', 'failed') AND queue = COALESCE(?1, queue)";
-        let deleted = call.at_desk(|desk| tasks::settle(desk).and_then(|_| desk.tx.execute(sql, args![queue])))?;
-        Ok(Pruned { deleted: deleted as usize })
+        let deleted = call.with_leases(|tx| tasks::settle(tx).and_then(|_| tx.execute(sql, args![queue])))?;
+        Ok(TasksPruned { deleted: deleted as usize })
     }
 }
 
-impl Reply for Pruned {}
+impl Reply for TasksPruned {}
 
-impl fmt::Display for Pruned {
+impl fmt::Display for TasksPruned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Deleted {}.", text::count(self.deleted, "finished task"))
     }

@@ -1,20 +1,44 @@
 //! Doing the work: claiming a task, keeping its lease, and saying how it went.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{PAYLOAD, RECHECK, queue_name, tasks::TaskChanged};
-use crate::{
-    base::{Code, Error, LeaseId, Result, Time, limits, text, time},
-    context::{Call, Operation, Reply, Wait},
-    coord::{
-        Agent, Claim, Desk, Ending, Lease, Outcome, PULSE, Target, activity, agents, leases, tasks,
-        tasks::{Payloads, Status, Task, TaskId},
-    },
-    store::args,
-};
+use super::PAYLOAD;
+use super::RECHECK;
+use super::queue_name;
+use super::tasks::TaskChanged;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::limits;
+use crate::base::text;
+use crate::base::time;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::Wait;
+use crate::coord::Agent;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseTx;
+use crate::coord::Outcome;
+use crate::coord::PULSE;
+use crate::coord::Target;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::coord::leases;
+use crate::coord::tasks;
+use crate::coord::tasks::Payloads;
+use crate::coord::tasks::Task;
+use crate::coord::tasks::TaskId;
+use crate::coord::tasks::TaskStatus;
+use crate::store::args;
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(120);
 
@@ -56,22 +80,22 @@ impl Operation for ClaimNext {
     fn run(&mut self, call: &mut Call) -> Result<Claimed> {
         let queue = queue_name(self.queue.as_deref())?;
         let ttl = limits::check_ttl(self.lease.unwrap_or(DEFAULT_LEASE))?;
-        call.at_desk(|desk| {
-            let (tx, others) = (desk.tx, tasks::settle(desk)?);
+        call.with_leases(|tx| {
+            let others = tasks::settle(tx)?;
             let in_progress =
                 tx.one("SELECT COUNT(*) FROM tasks WHERE status = 'claimed' AND queue = ?1", args![queue])?;
             let sql =
                 "SELECT id, name FROM tasks WHERE status = 'pending' AND queue = ?1 ORDER BY priority DESC, id LIMIT 1";
             let Some((id, name)) = tx.first(sql, args![queue], |row| Ok((row.take::<TaskId>()?, row.take()?)))? else {
-                // Neither an expiry nor a worker's death rings the bell.
+                // Neither an expiry nor a worker's death sends a signal.
                 let next_change = |lease: &Lease| {
                     lease.expires_at.since(tx.now).min(lease.process.as_ref().map_or(RECHECK, |_| PULSE))
                 };
                 let recheck =
-                    others.iter().map(next_change).fold(RECHECK.min(desk.keep_present(&call.agent)?), Duration::min);
+                    others.iter().map(next_change).fold(RECHECK.min(tx.keep_present(&call.agent)?), Duration::min);
                 return Ok(Claimed { claimed: false, task: None, lease: None, in_progress, recheck });
             };
-            let claim = Claim {
+            let request = LeaseRequest {
                 targets: vec![Target::Task(id.0)],
                 exclusive: true,
                 automatic: false,
@@ -80,7 +104,7 @@ impl Operation for ClaimNext {
                 worktree: String::new(),
                 process: call.process.clone(),
             };
-            let Outcome::Granted { leases, .. } = desk.acquire(&call.agent, &claim, None)? else {
+            let Outcome::Granted { leases, .. } = tx.acquire(&call.agent, &request, None)? else {
                 return Err(Error::internal(format!("{id} is pending, and yet held")));
             };
             let sql =
@@ -94,7 +118,7 @@ impl Operation for ClaimNext {
     fn wait(&self, call: &Call, reply: &Claimed) -> Result<Option<Wait>> {
         Ok((!reply.claimed).then_some(Wait {
             store: call.project.store()?,
-            patience: self.wait,
+            timeout: self.wait,
             recheck: reply.recheck,
         }))
     }
@@ -102,11 +126,11 @@ impl Operation for ClaimNext {
     /// Nobody saw the task, so that was no attempt.
     fn abandon(&mut self, call: &Call, reply: &Claimed) -> Result<()> {
         let Some(TaskLease { lease_token, .. }) = reply.lease else { return Ok(()) };
-        call.at_desk(|desk| {
+        call.with_leases(|tx| {
             let sql =
                 "UPDATE tasks SET status = 'pending', attempts = attempts - 1 WHERE lease = ?1 AND status = 'claimed'";
-            desk.tx.execute(sql, args![lease_token])?;
-            desk.end(leases::find(desk.tx, lease_token)?.as_slice(), &Ending::Released)
+            tx.execute(sql, args![lease_token])?;
+            tx.end(leases::find(tx, lease_token)?.as_slice(), &EndReason::Released)
         })
     }
 }
@@ -146,9 +170,9 @@ impl fmt::Display for TaskLease {
 }
 
 /// The lease behind a token, with its task, if it is in force and the caller may use it.
-fn held(desk: &Desk, me: &Agent, token: LeaseId) -> Result<(Lease, TaskId)> {
-    let Some(lease) = tasks::settle(desk)?.into_iter().find(|lease| lease.id == token) else {
-        let last = tasks::select(desk.tx, Payloads::Previews, "lease = ?1", args![token])?.pop();
+fn held(tx: &LeaseTx, me: &Agent, token: LeaseId) -> Result<(Lease, TaskId)> {
+    let Some(lease) = tasks::settle(tx)?.into_iter().find(|lease| lease.id == token) else {
+        let last = tasks::select(tx, Payloads::Previews, "lease = ?1", args![token])?.pop();
         let message =
             format!("{token} is stale, and holds no task{}", last.map(|task| format!(": {task}")).unwrap_or_default());
         return Err(Error::new(
@@ -157,11 +181,11 @@ fn held(desk: &Desk, me: &Agent, token: LeaseId) -> Result<(Lease, TaskId)> {
             "Another worker may have the task now. Leave it, and claim the next.",
         ));
     };
-    if !me.acts_for(&lease.agent) && !agents::get(desk.tx, &lease.agent)?.ancestors.contains(&me.name) {
+    if !me.acts_for(&lease.agent) && !agents::get(tx, &lease.agent)?.ancestors.contains(&me.name) {
         let message = format!("{token} is {}'s lease on {}, not yours", lease.agent, lease.target);
         return Err(Error::new(Code::NotYours, message, "Pass the token that your own claim returned."));
     }
-    Ok((lease, desk.tx.one("SELECT id FROM tasks WHERE lease = ?1", args![token])?))
+    Ok((lease, tx.one("SELECT id FROM tasks WHERE lease = ?1", args![token])?))
 }
 
 pub struct RenewTask {
@@ -175,16 +199,16 @@ impl Operation for RenewTask {
 
     fn run(&mut self, call: &mut Call) -> Result<TaskLease> {
         self.lease.map(limits::check_ttl).transpose()?;
-        call.at_desk(|desk| {
-            let (mut lease, _) = held(desk, &call.agent, self.token)?;
-            desk.renew(&mut lease, self.lease)?;
-            Ok(TaskLease::of(&lease, desk.tx.now))
+        call.with_leases(|tx| {
+            let (mut lease, _) = held(tx, &call.agent, self.token)?;
+            tx.renew(&mut lease, self.lease)?;
+            Ok(TaskLease::of(&lease, tx.now))
         })
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum TaskOutcome {
     /// Completed, or failed for good if there is an error.
     Done,
     Failed,
@@ -194,7 +218,7 @@ pub enum Verdict {
 
 pub struct Finish {
     pub token: LeaseId,
-    pub verdict: Verdict,
+    pub outcome: TaskOutcome,
     pub result: Option<String>,
     pub error: Option<String>,
 }
@@ -206,18 +230,18 @@ impl Operation for Finish {
         let error = self.error.as_ref().filter(|error| !error.is_empty());
         self.result.iter().try_for_each(|result| limits::check_text("result", result, PAYLOAD))?;
         error.iter().try_for_each(|error| limits::check_text("error", error, PAYLOAD))?;
-        call.at_desk(|desk| {
-            let (tx, (lease, id)) = (desk.tx, held(desk, &call.agent, self.token)?);
+        call.with_leases(|tx| {
+            let (lease, id) = held(tx, &call.agent, self.token)?;
             let has_attempts = tx.exists("SELECT 1 FROM tasks WHERE id = ?1 AND attempts < max_attempts", args![id])?;
-            let (status, verb) = match self.verdict {
-                Verdict::Done if error.is_none() => (Status::Completed, "completed"),
-                Verdict::Requeue if has_attempts => (Status::Pending, "requeued"),
-                _ => (Status::Failed, "failed"),
+            let (status, verb) = match self.outcome {
+                TaskOutcome::Done if error.is_none() => (TaskStatus::Completed, "completed"),
+                TaskOutcome::Requeue if has_attempts => (TaskStatus::Pending, "requeued"),
+                _ => (TaskStatus::Failed, "failed"),
             };
             let sql = "UPDATE tasks SET status = ?2, result = ?3, error = ?4, finished_at = ?5 WHERE id = ?1";
-            tx.execute(sql, args![id, status, self.result, error, (status != Status::Pending).then_some(tx.now)])?;
+            tx.execute(sql, args![id, status, self.result, error, (status != TaskStatus::Pending).then_some(tx.now)])?;
             activity::log(tx, &call.agent.name, verb, &format!("{verb} {id}"))?;
-            desk.end(&[lease], &Ending::Released)?;
+            tx.end(&[lease], &EndReason::Released)?;
             Ok(TaskChanged { task: tasks::get(tx, Payloads::Previews, id)? })
         })
     }

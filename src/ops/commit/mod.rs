@@ -3,32 +3,46 @@
 //! A private index is not enough. `turn` keeps other commits and the shared index in step,
 //! `verify` runs inside git's last hook, and `hooks` covers what the user's own hooks hide.
 
+mod lock;
 mod release;
 mod select;
-mod turn;
 mod verify;
 
-use std::{collections::BTreeSet, ffi::OsString, fmt, path::Path};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
 
 use bstr::ByteSlice;
+pub use lock::finish_interrupted;
 pub use release::release_committed;
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use turn::finish_interrupted;
 pub use verify::verify;
 
-use self::{
-    select::{Selection, Wanted},
-    turn::Turn,
-};
+use self::lock::CommitLock;
+use self::select::Selection;
+use self::select::Wanted;
 use super::patch::FileChange;
-use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, limits, text},
-    context::{Call, Operation, Project, Reply, patterns},
-    coord::{Topic, activity, agents, notices},
-    credit::{commit_hooks, look},
-    pattern::Pattern,
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::limits;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Project;
+use crate::context::Reply;
+use crate::context::patterns;
+use crate::coord::Topic;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::coord::notices;
+use crate::credit::commit_hooks;
+use crate::credit::look;
+use crate::pattern::Pattern;
 
 /// How often to start again because another commit landed first.
 const ATTEMPTS: usize = 5;
@@ -56,19 +70,19 @@ pub struct Committed {
 
 /// Whether git is committing from the private index of a `tagout commit`.
 pub fn is_ours(index: &Path) -> bool {
-    index.file_name().is_some_and(|name| name == turn::PRIVATE_INDEX)
+    index.file_name().is_some_and(|name| name == lock::PRIVATE_INDEX)
 }
 
 /// Ahead of the user's own pre-commit hook: saves every dirty file, and makes other agents' edits wait.
 pub fn before_users_hooks(project: &Project, index: &Path) -> Result<()> {
     let repo = project.repo()?;
-    let last_edit = look::and_then(project, &[Pattern::everything()], |book| book.last_edit())?;
+    let last_edit = look::and_then(project, &[Pattern::everything()], |ledger| ledger.last_edit())?;
     // All that this scan found was there before the hooks ran, and so is not their work.
     if is_ours(index)
-        && let Some(mut intent) = turn::Intent::load(repo)
+        && let Some(mut plan) = lock::PlannedCommit::load(repo)
     {
-        intent.last_edit = last_edit;
-        intent.save(repo)?;
+        plan.last_edit = last_edit;
+        plan.save(repo)?;
     }
     commit_hooks::begin(repo, index)
 }
@@ -91,7 +105,7 @@ impl Operation for Commit {
         if self.dry_run {
             return Ok(uncommitted(&select::select(call, &wanted, repo.head()?)?));
         }
-        let turn = Turn::take(repo)?;
+        let commit_lock = CommitLock::take(repo)?;
         for _ in 0..ATTEMPTS {
             if let Some(operation) = repo.in_progress()? {
                 let hint = format!(
@@ -108,8 +122,8 @@ impl Operation for Commit {
                 .iter()
                 .filter(|author| !author.is_human() && call.project.settings.commit_trailer)
                 .map(|author| format!("Agent: {author}"));
-            if let Some((commit, said)) = turn.commit(call, &selection, &self.message, trailers.collect())? {
-                drop(turn);
+            if let Some((commit, said)) = commit_lock.commit(call, &selection, &self.message, trailers.collect())? {
+                drop(commit_lock);
                 let mut reply = Committed::of(&selection, Some(commit.clone()), false);
                 let said = said.to_str_lossy();
                 reply.warnings.extend(

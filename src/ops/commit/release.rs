@@ -1,12 +1,14 @@
 //! After a commit: the reservations that were only for the work just committed.
 
-use crate::{
-    base::{RepoPath, Result},
-    context::Call,
-    coord::{Ending, Lease, leases},
-    ops::{gc, leasing},
-    pattern::Kind,
-};
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::context::Call;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::leases;
+use crate::ops::gc;
+use crate::ops::leasing;
+use crate::pattern::Kind;
 
 /// Ends the caller's automatic and single-file reservations on the committed files that are clean.
 pub fn release_committed(call: &Call, committed: impl FnOnce() -> Result<Vec<RepoPath>>) -> Result<()> {
@@ -22,7 +24,7 @@ pub fn release_committed(call: &Call, committed: impl FnOnce() -> Result<Vec<Rep
         let committed = committed()?;
         let dirty = repo.dirty_paths(&committed)?;
         leases.retain(|lease| file(lease).is_some_and(|path| committed.contains(&path) && !dirty.contains(&path)));
-        leasing::release(call, &leases, &[], |desk| desk.end(&leases, &Ending::Committed))?;
+        leasing::release(call, &leases, &[], |tx| tx.end(&leases, &EndReason::Committed))?;
     }
     gc::now_and_then(&call.project);
     Ok(())

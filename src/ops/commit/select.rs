@@ -1,18 +1,35 @@
 //! Choosing the lines of a commit, and composing its files.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::collections::HashMap;
 
-use crate::{
-    base::{AgentName, Code, Error, FileMode, RepoPath, Result, Time, text},
-    context::Call,
-    coord::{Lease, LeaseView, Nearby, agents},
-    credit::{look::Witness, uncommitted},
-    git::{Blob, ObjectId},
-    ledger::{Book, Content, Credits},
-    pattern::Pattern,
-    settings::Mode,
-    weave::{BASE, EditId, RestsOn, Weave},
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::FileMode;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::text;
+use crate::context::Call;
+use crate::coord::Lease;
+use crate::coord::LeaseIndex;
+use crate::coord::LeaseView;
+use crate::coord::agents;
+use crate::credit::look::Witness;
+use crate::credit::uncommitted;
+use crate::git::Blob;
+use crate::git::ObjectId;
+use crate::ledger::Content;
+use crate::ledger::Credits;
+use crate::ledger::LedgerTx;
+use crate::pattern::Pattern;
+use crate::settings::Mode;
+use crate::weave::BASE;
+use crate::weave::EditId;
+use crate::weave::RestsOn;
+use crate::weave::Weave;
 
 pub struct Wanted {
     /// Nothing for everyone.
@@ -60,7 +77,7 @@ impl Wanted {
 }
 
 struct Chooser<'a> {
-    book: &'a Book<'a>,
+    ledger: &'a LedgerTx<'a>,
     credits: Credits<'a>,
     wanted: &'a Wanted,
     /// The named agents with their sub-agents.
@@ -73,16 +90,16 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
     let (selection, latest) = survey.book(
         &call.project,
         |_| Ok(Witness::Bystander),
-        |book, _| {
+        |ledger, _| {
             let mut weaves = BTreeMap::new();
             for path in &survey.dirty {
                 // The old name of a renamed file goes with the new one.
-                if let Some(head) = book.head(path)?.filter(|head| {
-                    book.edit(head.edit).is_ok_and(|edit| {
+                if let Some(head) = ledger.head(path)?.filter(|head| {
+                    ledger.edit(head.edit).is_ok_and(|edit| {
                         edit.is_some_and(|edit| edit.detail.moved_to.is_none() || edit.credit.is_nobodys())
                     })
                 }) {
-                    weaves.insert(path.clone(), book.weave(head.edit)?);
+                    weaves.insert(path.clone(), ledger.weave(head.edit)?);
                 }
             }
             let paths: Vec<RepoPath> = weaves
@@ -95,7 +112,7 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
             in_index.retain(|path, entry| committed.get(path).is_none_or(|blob| blob.entry != *entry));
             let staged = repo.blobs(in_index)?;
 
-            let credits = Credits::new(book)?;
+            let credits = Credits::new(ledger)?;
             let family = |name: &AgentName| {
                 credits
                     .authors
@@ -112,10 +129,10 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
                 family: family(&call.agent.name),
                 uncertain: Vec::new(),
                 edits: BTreeSet::new(),
-                last_edit: book.last_edit()?,
+                last_edit: ledger.last_edit()?,
             };
             let mut chooser = Chooser {
-                book,
+                ledger,
                 members: wanted.names.iter().flatten().flat_map(family).collect(),
                 credits,
                 wanted,
@@ -155,9 +172,9 @@ impl Chooser<'_> {
         committed: &HashMap<RepoPath, Blob>,
         staged: Option<&Blob>,
     ) -> Result<Option<Time>> {
-        let book = self.book;
+        let ledger = self.ledger;
         let renamed = weave.renames().find(|(_, from)| {
-            !committed.contains_key(path) && committed.contains_key(from) && !book.repo.absolute(from).exists()
+            !committed.contains_key(path) && committed.contains_key(from) && !ledger.repo.absolute(from).exists()
         });
         let before = committed.get(renamed.map_or(path, |(_, from)| from));
         let before = before.map(|blob| Content::new(blob.content.clone(), blob.entry.mode));
@@ -170,7 +187,7 @@ impl Chooser<'_> {
         let is_chosen = |id: EditId| chosen.contains(&id);
         let committed_mode = before.as_ref().map(|before| before.version.mode);
         let mode = match pending.mode(committed_mode, &is_chosen) {
-            FileMode::Regular if !book.repo.trusts_modes => committed_mode.unwrap_or_default(),
+            FileMode::Regular if !ledger.repo.trusts_modes => committed_mode.unwrap_or_default(),
             mode => mode,
         };
         let mut work: BTreeSet<EditId> = pending.counts().into_keys().chain(renamed.map(|(edit, _)| *edit)).collect();
@@ -190,7 +207,7 @@ impl Chooser<'_> {
             Ok(composed) => composed,
             Err(rests) => return Err(self.refusal(path, &rests)?),
         };
-        let after = composed.map(|woven| book.unweave(woven, mode, before.as_ref())).transpose()?;
+        let after = composed.map(|woven| ledger.unweave(woven, mode, before.as_ref())).transpose()?;
         let before = before.filter(|_| renamed.is_none());
         if before.as_ref().map(|content| content.version) == after.as_ref().map(|content| content.version) {
             return Ok(None);
@@ -209,9 +226,9 @@ impl Chooser<'_> {
             self.selection
                 .authors
                 .extend(makers.into_iter().filter(|maker| self.wanted.names.is_none() || self.members.contains(maker)));
-            latest = latest.max(self.credits.edit(id)?.map_or(book.tx.now, |edit| edit.stamp_time()));
+            latest = latest.max(self.credits.edit(id)?.map_or(ledger.tx.now, |edit| edit.stamp_time()));
         }
-        let staged = staged.map(|blob| with_staged(book, path, weave, blob, &is_chosen, mode)).transpose()?.flatten();
+        let staged = staged.map(|blob| with_staged(ledger, path, weave, blob, &is_chosen, mode)).transpose()?.flatten();
         self.selection.edits.extend(chosen);
         self.selection.files.extend(renamed.map(|(_, from)| File {
             path: from.clone(),
@@ -254,7 +271,7 @@ impl Chooser<'_> {
 
 /// The staged version of a file with the chosen edits too.
 fn with_staged(
-    book: &Book,
+    ledger: &LedgerTx,
     path: &RepoPath,
     weave: &Weave,
     staged: &Blob,
@@ -270,7 +287,7 @@ fn with_staged(
             format!("`git diff --cached {word}` shows them. Commit them first, drop them with `git restore --staged {word}`, or name only your other paths."),
         )
     })?;
-    woven.map(|woven| book.unweave(woven, mode, Some(&staged))).transpose()
+    woven.map(|woven| ledger.unweave(woven, mode, Some(&staged))).transpose()
 }
 
 /// Lines that were written before another agent's reservation began may still be committed.
@@ -280,7 +297,7 @@ fn check_reservations(call: &Call, selection: &Selection, latest: &HashMap<RepoP
     }
     let rules = call.project.rules();
     call.project.store()?.read(|tx| {
-        let mut nearby = Nearby::new(tx);
+        let mut index = LeaseIndex::new(tx);
         for (path, written) in latest {
             let is_in_the_way = |lease: &&Lease| {
                 lease.exclusive
@@ -290,7 +307,7 @@ fn check_reservations(call: &Call, selection: &Selection, latest: &HashMap<RepoP
                     && !selection.authors.contains(&lease.agent)
                     && lease.granted_at < *written
             };
-            if let Some(lease) = nearby.holding(path, &rules)?.iter().find(is_in_the_way) {
+            if let Some(lease) = index.holding(path, &rules)?.iter().find(is_in_the_way) {
                 let hint = format!(
                     "Ask for it with `tagout negotiate {}` (MCP: negotiate_release), or name only your other paths.",
                     text::shell_word(&path.to_string())

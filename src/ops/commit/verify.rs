@@ -1,51 +1,56 @@
 //! The last look at a `tagout commit`, from inside git, after the user's hooks have run.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::Path,
-};
+use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::path::Path;
 
-use super::turn::Intent;
-use crate::{
-    base::{AgentName, RepoPath, Result, text},
-    context::Project,
-    credit::look::{Findings, Survey, Witness},
-    git::{Entry, Staged},
-    ledger::{Book, Content, Credits},
-    store::args,
-};
+use super::lock::PlannedCommit;
+use crate::base::AgentName;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Project;
+use crate::credit::look::Findings;
+use crate::credit::look::Survey;
+use crate::credit::look::Witness;
+use crate::git::Entry;
+use crate::git::Staged;
+use crate::ledger::Content;
+use crate::ledger::Credits;
+use crate::ledger::LedgerTx;
+use crate::store::args;
 
 /// Why the commit must not be made, if it must not.
 pub fn verify(project: &Project, index: &Path) -> Result<Option<String>> {
     let repo = project.repo()?;
-    let Some(intent) = Intent::load(repo) else { return Ok(None) };
-    if repo.head()? != intent.parent {
+    let Some(plan) = PlannedCommit::load(repo) else { return Ok(None) };
+    if repo.head()? != plan.parent {
         return Ok(Some("another commit landed first, and this one would undo it.".into()));
     }
     let planned: HashMap<RepoPath, Option<Entry>> =
-        intent.entries.iter().map(|(path, entry)| (path.into(), entry.clone())).collect();
+        plan.entries.iter().map(|(path, entry)| (path.into(), entry.clone())).collect();
     let mut added = repo.staged(index)?;
     added.retain(|change| planned.get(&change.path) != Some(&change.after));
     let blobs = |side: fn(&Staged) -> &Option<Entry>| {
         repo.blobs(added.iter().filter_map(|change| Some((change.path.clone(), side(change).clone()?))))
     };
     let (committed, staged) = (blobs(|change| &change.before)?, blobs(|change| &change.after)?);
-    let judge = |book: &Book, _: &Findings| {
-        let (mut credits, mut others, mut paths) = (Credits::new(book)?, BTreeSet::new(), BTreeSet::new());
+    let judge = |ledger: &LedgerTx, _: &Findings| {
+        let (mut credits, mut others, mut paths) = (Credits::new(ledger)?, BTreeSet::new(), BTreeSet::new());
         let mut committers = BTreeSet::new();
-        for &edit in &intent.edits {
+        for &edit in &plan.edits {
             committers.extend(credits.likely(edit)?);
         }
         for path in added.iter().map(|change| &change.path) {
             let woven = |blobs: &HashMap<_, _>| blobs.get(path).map(|blob| Content::of_blob(blob).woven());
-            let was_known = !book.edits("path = ?1 AND id <= ?2 LIMIT 1", args![path, intent.last_edit])?.is_empty();
-            for edit in book.weave_of(path)?.against(woven(&committed).as_ref()).carried_by(woven(&staged).as_ref()) {
+            let was_known = !ledger.edits("path = ?1 AND id <= ?2 LIMIT 1", args![path, plan.last_edit])?.is_empty();
+            for edit in ledger.weave_of(path)?.against(woven(&committed).as_ref()).carried_by(woven(&staged).as_ref()) {
                 let author = credits.edit(edit)?.and_then(|edit| edit.credit.author);
                 let is_anothers =
                     author.and_then(|it| credits.authors.name(it)).is_some_and(|it| !committers.contains(&it));
                 // What changed while the hooks ran is their work, unless it is known to be an agent's.
-                let is_the_hooks = (edit > intent.last_edit || !was_known) && !is_anothers;
-                if !is_the_hooks && !intent.edits.contains(&edit) {
+                let is_the_hooks = (edit > plan.last_edit || !was_known) && !is_anothers;
+                if !is_the_hooks && !plan.edits.contains(&edit) {
                     others.insert(credits.likely(edit)?.unwrap_or_else(AgentName::human));
                     paths.insert(path);
                 }

@@ -1,22 +1,25 @@
 //! The first rule: no path that another agent holds exclusively.
 
-use super::{Objections, family};
-use crate::{
-    base::{RepoPath, Result, text},
-    context::Call,
-    coord::{Lease, LeaseView, Nearby},
-    git::Staged,
-};
+use super::Objections;
+use super::family;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::coord::Lease;
+use crate::coord::LeaseIndex;
+use crate::coord::LeaseView;
+use crate::git::Staged;
 
 const SHOWN: usize = 10;
 
 pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
     let (rules, me) = (call.project.rules(), &call.agent);
     let (held, now) = call.project.store()?.read(|tx| {
-        let (mut nearby, mut held): (_, Vec<(&RepoPath, Lease)>) = (Nearby::new(tx), Vec::new());
+        let (mut index, mut held): (_, Vec<(&RepoPath, Lease)>) = (LeaseIndex::new(tx), Vec::new());
         for Staged { path, .. } in staged {
             held.extend(
-                nearby
+                index
                     .holding(path, &rules)?
                     .into_iter()
                     .filter(|lease| lease.exclusive && lease.agent != me.name)

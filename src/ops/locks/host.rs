@@ -4,17 +4,37 @@
 //! two repositories have the same site after the `@`. The project's store lists the aliases in
 //! use, so that only their agents pay for carrying heartbeats there and notices back.
 
-use std::{fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
+use std::fs;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use super::names::Scope;
-use crate::{
-    base::{AgentName, Error, IoContext, Result, Time, id},
-    context::{Call, Project},
-    coord::{Agent, Desk, Ending, Lease, LeaseView, Topic, agents, leases, messages, notices, waiters},
-    git::Repo,
-    ops::{leasing, leasing::Acquired},
-    store::{Store, Tx, args},
-};
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::id;
+use crate::context::Call;
+use crate::context::Project;
+use crate::coord::Agent;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseTx;
+use crate::coord::LeaseView;
+use crate::coord::Topic;
+use crate::coord::agents;
+use crate::coord::leases;
+use crate::coord::messages;
+use crate::coord::notices;
+use crate::coord::waiters;
+use crate::git::Repo;
+use crate::ops::leasing;
+use crate::ops::leasing::Acquired;
+use crate::store::Store;
+use crate::store::Tx;
+use crate::store::args;
 
 impl Scope {
     pub fn store(self, project: &Project) -> Result<Store> {
@@ -25,25 +45,25 @@ impl Scope {
     }
 
     /// For work that is nobody's.
-    pub fn at_desk<T>(self, project: &Project, work: impl FnMut(&Desk) -> Result<T>) -> Result<T> {
-        Desk::open(&self.store(project)?, project.rules(), work)
+    pub fn with_leases<T>(self, project: &Project, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
+        LeaseTx::open(&self.store(project)?, project.rules(), work)
     }
 
     /// `work` gets the caller as this scope's store knows it.
-    pub fn as_caller<T>(self, call: &Call, mut work: impl FnMut(&Desk, &Agent) -> Result<T>) -> Result<T> {
+    pub fn as_caller<T>(self, call: &Call, mut work: impl FnMut(&LeaseTx, &Agent) -> Result<T>) -> Result<T> {
         let (Scope::Host, Ok(repo)) = (self, call.project.repo()) else {
-            return call.at_desk(|desk| work(desk, &call.agent));
+            return call.with_leases(|tx| work(tx, &call.agent));
         };
-        let site = Site::create(repo)?;
-        let outcome = self.at_desk(&call.project, |desk| work(desk, &site.enter(desk, call)?))?;
-        call.project.store()?.write(|tx| site.list(tx, &call.agent.name))?;
+        let label = RepoLabel::create(repo)?;
+        let outcome = self.with_leases(&call.project, |tx| work(tx, &label.enter(tx, call)?))?;
+        call.project.store()?.write(|tx| label.list(tx, &call.agent.name))?;
         Ok(outcome)
     }
 
     /// As [`Scope::as_caller`], for work that takes locks. Only a project's can be on files.
-    pub fn acquire<T>(self, call: &Call, mut work: impl FnMut(&Desk, &Agent) -> Result<(T, Acquired)>) -> Result<T> {
+    pub fn acquire<T>(self, call: &Call, mut work: impl FnMut(&LeaseTx, &Agent) -> Result<(T, Acquired)>) -> Result<T> {
         match self {
-            Scope::Project => leasing::acquire(call, |desk| work(desk, &call.agent)),
+            Scope::Project => leasing::acquire(call, |tx| work(tx, &call.agent)),
             Scope::Host => self.as_caller(call, work).map(|(reply, _)| reply),
         }
     }
@@ -53,10 +73,10 @@ impl Scope {
         self,
         call: &Call,
         ending: &[Lease],
-        mut work: impl FnMut(&Desk, &Agent) -> Result<T>,
+        mut work: impl FnMut(&LeaseTx, &Agent) -> Result<T>,
     ) -> Result<T> {
         match self {
-            Scope::Project => leasing::release(call, ending, &[], |desk| work(desk, &call.agent)),
+            Scope::Project => leasing::release(call, ending, &[], |tx| work(tx, &call.agent)),
             Scope::Host => self.as_caller(call, work),
         }
     }
@@ -72,22 +92,22 @@ impl Scope {
 }
 
 /// What tells one repository's agents from another's.
-struct Site(String);
+struct RepoLabel(String);
 
-struct Visitor {
+struct HostAgent {
     alias: AgentName,
     agent: AgentName,
     visits: i64,
     has_ended: bool,
 }
 
-impl Site {
+impl RepoLabel {
     fn file(repo: &Repo) -> PathBuf {
         repo.state_dir().join("site")
     }
 
     /// Nothing until an agent of this repository first comes to the host's store.
-    fn find(repo: &Repo) -> Result<Option<Site>> {
+    fn find(repo: &Repo) -> Result<Option<RepoLabel>> {
         let random = match fs::read(Self::file(repo)) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             read => read.context("read", &Self::file(repo))?,
@@ -97,12 +117,12 @@ impl Site {
         let folder = repo.common_dir.ancestors().filter_map(|path| path.file_name()).find(|name| *name != ".git");
         let folder = folder.unwrap_or_default().to_string_lossy();
         let label: String = folder.chars().filter(|c| c.is_alphanumeric() || "-_.".contains(*c)).take(24).collect();
-        Ok(Some(Site(format!("{label}~{}", &hash[..8]))))
+        Ok(Some(RepoLabel(format!("{label}~{}", &hash[..8]))))
     }
 
-    fn create(repo: &Repo) -> Result<Site> {
-        if let Some(site) = Self::find(repo)? {
-            return Ok(site);
+    fn create(repo: &Repo) -> Result<RepoLabel> {
+        if let Some(label) = Self::find(repo)? {
+            return Ok(label);
         }
         let folder = repo.state_dir();
         let draft = fs::create_dir_all(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder));
@@ -120,16 +140,16 @@ impl Site {
     }
 
     /// Brings the caller and its ancestors into the host's store, with a sign of life.
-    fn enter(&self, desk: &Desk, call: &Call) -> Result<Agent> {
+    fn enter(&self, tx: &LeaseTx, call: &Call) -> Result<Agent> {
         let mut parent = None;
         for name in call.agent.lineage() {
             let alias = self.alias(name);
-            agents::enrol(desk.tx, &alias, parent.as_ref(), false)?;
+            agents::enrol(tx, &alias, parent.as_ref(), false)?;
             parent = Some(alias);
         }
         let alias = self.alias(&call.agent.name);
-        desk.tx.execute("UPDATE agents SET ttl = ?2 WHERE name = ?1", args![alias, call.agent.ttl])?;
-        agents::touch(desk.tx, &alias, None)
+        tx.execute("UPDATE agents SET ttl = ?2 WHERE name = ?1", args![alias, call.agent.ttl])?;
+        agents::touch(tx, &alias, None)
     }
 
     fn list(&self, tx: &Tx, agent: &AgentName) -> Result<()> {
@@ -139,100 +159,100 @@ impl Site {
     }
 
     /// The caller, its ancestors, and any that have ended.
-    fn visitors(&self, call: &Call) -> Result<Vec<Visitor>> {
+    fn host_agents(&self, call: &Call) -> Result<Vec<HostAgent>> {
         let sql = "SELECT alias, agent, visits, ended_at, seen_at + ttl FROM visitors JOIN agents ON name = agent WHERE site = ?1";
-        let mut visitors = call.project.store()?.read(|tx| {
+        let mut host_agents = call.project.store()?.read(|tx| {
             tx.all(sql, args![self.0], |row| {
                 let (alias, agent, visits) = (row.take()?, row.take()?, row.take()?);
                 // One that lapsed does so in the host's store too, and stays listed to be told of it.
                 let (ended_at, lapses_at): (Option<Time>, Option<Time>) = (row.take()?, row.take()?);
                 let has_ended = ended_at.is_some_and(|ended| lapses_at.is_none_or(|lapse| ended < lapse));
-                Ok(Visitor { alias, agent, visits, has_ended })
+                Ok(HostAgent { alias, agent, visits, has_ended })
             })
         })?;
-        visitors.retain(|visitor| visitor.has_ended || call.agent.acts_for(&visitor.agent));
-        Ok(visitors)
+        host_agents.retain(|listed| listed.has_ended || call.agent.acts_for(&listed.agent));
+        Ok(host_agents)
     }
 }
 
-fn site_of(call: &Call) -> Result<Option<Site>> {
-    call.project.repo().map_or(Ok(None), Site::find)
+fn label_of(call: &Call) -> Result<Option<RepoLabel>> {
+    call.project.repo().map_or(Ok(None), RepoLabel::find)
 }
 
 /// Runs after every operation, before the caller's mail is delivered. It takes the caller's
 /// heartbeat to the host's store, brings its notices back, and ends the locks of agents that ended.
-pub fn attend(call: &Call) -> Result<()> {
-    let Some(site) = site_of(call)? else { return Ok(()) };
-    let visitors = site.visitors(call)?;
-    if visitors.is_empty() {
+pub fn sync_host_locks(call: &Call) -> Result<()> {
+    let Some(label) = label_of(call)? else { return Ok(()) };
+    let host_agents = label.host_agents(call)?;
+    if host_agents.is_empty() {
         return Ok(());
     }
-    let me = site.alias(&call.agent.name);
-    let (notices, is_busy) = Scope::Host.at_desk(&call.project, |desk| {
-        site.enter(desk, call)?;
-        for visitor in &visitors {
-            if visitor.has_ended {
-                desk.dismiss(&visitor.alias, &Ending::Stopped)?;
-            } else if visitor.agent == call.agent.name && visitor.alias != me {
-                rename(desk, &visitor.alias, &me)?;
+    let me = label.alias(&call.agent.name);
+    let (notices, is_busy) = Scope::Host.with_leases(&call.project, |tx| {
+        label.enter(tx, call)?;
+        for listed in &host_agents {
+            if listed.has_ended {
+                tx.end_agent(&listed.alias, &EndReason::Stopped)?;
+            } else if listed.agent == call.agent.name && listed.alias != me {
+                rename(tx, &listed.alias, &me)?;
             }
         }
-        let notices = take_notices(desk, &me)?;
-        let is_waiting = waiters::all(desk.tx)?.iter().any(|waiter| waiter.agent == me);
-        Ok((notices, is_waiting || !leases::of_agent(desk.tx, &me)?.is_empty()))
+        let notices = take_notices(tx, &me)?;
+        let is_waiting = waiters::all(tx)?.iter().any(|waiter| waiter.agent == me);
+        Ok((notices, is_waiting || !leases::of_agent(tx, &me)?.is_empty()))
     })?;
     let is_over =
-        |visitor: &&Visitor| visitor.has_ended || visitor.agent == call.agent.name && (visitor.alias != me || !is_busy);
-    if notices.is_empty() && !visitors.iter().any(|visitor| is_over(&visitor)) {
+        |listed: &&HostAgent| listed.has_ended || listed.agent == call.agent.name && (listed.alias != me || !is_busy);
+    if notices.is_empty() && !host_agents.iter().any(|listed| is_over(&listed)) {
         return Ok(());
     }
     call.project.store()?.write(|tx| {
         notices.iter().try_for_each(|(topic, line)| notices::notify(tx, &call.agent.name, *topic, line))?;
         // One that has been back since it was read stays listed.
-        for visitor in visitors.iter().filter(is_over) {
-            tx.execute("DELETE FROM visitors WHERE alias = ?1 AND visits = ?2", args![visitor.alias, visitor.visits])?;
+        for listed in host_agents.iter().filter(is_over) {
+            tx.execute("DELETE FROM visitors WHERE alias = ?1 AND visits = ?2", args![listed.alias, listed.visits])?;
         }
-        if is_busy { site.list(tx, &call.agent.name) } else { Ok(()) }
+        if is_busy { label.list(tx, &call.agent.name) } else { Ok(()) }
     })
 }
 
 /// The agent chose a name after it had locked something under a generated one.
-fn rename(desk: &Desk, from: &AgentName, to: &AgentName) -> Result<()> {
+fn rename(tx: &LeaseTx, from: &AgentName, to: &AgentName) -> Result<()> {
     for (table, column) in [("leases", "agent"), ("waiters", "agent"), ("messages", "recipient"), ("agents", "parent")]
     {
-        desk.tx.execute(&format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"), args![from, to])?;
+        tx.execute(&format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"), args![from, to])?;
     }
-    agents::mark_ended(desk.tx, from)
+    agents::mark_ended(tx, from)
 }
 
 /// An agent that hears of a lock from the queue thereby claims it.
-fn take_notices(desk: &Desk, alias: &AgentName) -> Result<Vec<(Topic, String)>> {
+fn take_notices(tx: &LeaseTx, alias: &AgentName) -> Result<Vec<(Topic, String)>> {
     let mut lines = Vec::new();
-    for notice in messages::select(desk.tx, "recipient = ?1 AND read_at IS NULL ORDER BY id", args![alias])? {
+    for notice in messages::select(tx, "recipient = ?1 AND read_at IS NULL ORDER BY id", args![alias])? {
         let topic = if notice.kind == Topic::Granted.name() { Topic::Granted } else { Topic::Lost };
         if topic == Topic::Granted {
-            desk.claim_handed_over(alias)?;
+            tx.claim_handed_over(alias)?;
         }
         lines.extend(notice.body.lines().map(|line| (topic, line.to_owned())));
-        desk.tx.execute("DELETE FROM messages WHERE id = ?1", args![notice.id])?;
+        tx.execute("DELETE FROM messages WHERE id = ?1", args![notice.id])?;
     }
     Ok(lines)
 }
 
 /// The caller is leaving: ends what it and its sub-agents hold in the host's store.
 pub fn leave_host(call: &Call) -> Result<Vec<LeaseView>> {
-    let Some(site) = site_of(call)? else { return Ok(Vec::new()) };
-    let visitors = site.visitors(call)?;
-    if visitors.is_empty() {
+    let Some(label) = label_of(call)? else { return Ok(Vec::new()) };
+    let host_agents = label.host_agents(call)?;
+    if host_agents.is_empty() {
         return Ok(Vec::new());
     }
-    Scope::Host.at_desk(&call.project, |desk| {
+    Scope::Host.with_leases(&call.project, |tx| {
         let mut released = Vec::new();
-        for visitor in &visitors {
-            if visitor.agent == call.agent.name {
-                released.extend(desk.views(&desk.dismiss(&visitor.alias, &Ending::Released)?));
-            } else if visitor.has_ended {
-                desk.dismiss(&visitor.alias, &Ending::Stopped)?;
+        for listed in &host_agents {
+            if listed.agent == call.agent.name {
+                released.extend(tx.views(&tx.end_agent(&listed.alias, &EndReason::Released)?));
+            } else if listed.has_ended {
+                tx.end_agent(&listed.alias, &EndReason::Stopped)?;
             }
         }
         Ok(released)

@@ -1,31 +1,47 @@
 //! `kill`: ending the processes of registered resources.
 
-use std::{fmt, path::PathBuf, time::Duration};
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{
-    lock,
-    names::Scope,
-    profile::Profile,
-    resources::{Resource, Resources},
-    survey::{Found, ProcessView, Survey},
-};
-use crate::{
-    base::{AgentName, Code, Error, Result, id, text},
-    context::{Call, Operation, Project, Reply},
-    coord::{Claim, Ending, Lease, LockName, Outcome, Target, leases},
-    process,
-    process::Process,
-};
+use super::lock;
+use super::names::Scope;
+use super::processes::Found;
+use super::processes::ProcessList;
+use super::processes::ProcessView;
+use super::profile::Profile;
+use super::resources::Resource;
+use super::resources::Resources;
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::id;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Project;
+use crate::context::Reply;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseRequest;
+use crate::coord::LockName;
+use crate::coord::Outcome;
+use crate::coord::Target;
+use crate::coord::leases;
+use crate::process;
+use crate::process::Process;
 
 /// Far longer than ending a resource's processes takes.
 const HOLD: Duration = Duration::from_secs(120);
 /// A process may start another while it is being ended, so the survey is repeated.
 const ROUNDS: usize = 3;
 
-pub enum Victims {
+pub enum KillScope {
     /// Of the resources that nobody holds.
     Orphans,
     All,
@@ -41,7 +57,7 @@ pub enum Safety {
 }
 
 pub struct Kill {
-    pub victims: Victims,
+    pub scope: KillScope,
     pub safety: Safety,
     pub dry_run: bool,
 }
@@ -80,19 +96,19 @@ pub fn stale_lock(resource: &Resource) -> Option<PathBuf> {
 
 /// The resources that someone holds.
 pub fn in_use<'a>(project: &Project, resources: &'a Resources) -> Result<Vec<&'a Resource>> {
-    let held = Scope::Host.at_desk(project, |desk| desk.in_force(leases::named))?;
+    let held = Scope::Host.with_leases(project, |tx| tx.in_force(leases::named))?;
     let is_held = |name: &str| held.iter().filter_map(|lease| lease.target.lock()).any(|lock| lock.key() == name);
     Ok(resources.all.iter().filter(|resource| is_held(&resource.name)).collect())
 }
 
 impl Kill {
     fn chosen<'a>(&self, resources: &'a Resources) -> Result<Vec<&'a Resource>> {
-        match &self.victims {
-            Victims::Orphans if self.safety == Safety::Force => {
+        match &self.scope {
+            KillScope::Orphans if self.safety == Safety::Force => {
                 Err(Error::invalid("an orphan has no holder to force", "Leave force out, or name the resource."))
             }
-            Victims::Orphans | Victims::All => Ok(resources.all.iter().collect()),
-            Victims::Instance(name) => {
+            KillScope::Orphans | KillScope::All => Ok(resources.all.iter().collect()),
+            KillScope::Instance(name) => {
                 resources.find(LockName::key_of(name.trim())).map(|found| vec![found]).ok_or_else(|| {
                     let hint = match text::list(resources.all.iter().map(|resource| &resource.name)) {
                         names if names.is_empty() => {
@@ -109,7 +125,7 @@ impl Kill {
     /// Holds the resource, so that nobody starts on it while its processes are being ended.
     /// Otherwise says who is in the way. A dry run holds nothing.
     fn hold(&self, call: &Call, resource: &Resource) -> Result<Result<Vec<Lease>, AgentName>> {
-        let claim = Claim {
+        let request = LeaseRequest {
             targets: vec![Target::Name(LockName { run: Some(id::random()), ..LockName::plain(&resource.name) })],
             exclusive: true,
             automatic: false,
@@ -118,16 +134,16 @@ impl Kill {
             worktree: String::new(),
             process: Process::current(),
         };
-        Scope::Host.as_caller(call, |desk, me| {
-            let held = desk.in_force(|tx| leases::on_lock(tx, &resource.name))?;
+        Scope::Host.as_caller(call, |tx, me| {
+            let held = tx.in_force(|tx| leases::on_lock(tx, &resource.name))?;
             // A holder may restart its own resource by naming it.
-            let is_named = matches!(self.victims, Victims::Instance(_));
+            let is_named = matches!(self.scope, KillScope::Instance(_));
             let outcome = match (self.safety, held.first()) {
                 (Safety::IdleOnly, Some(lease)) if !is_named => return Ok(Err(lease.agent.clone())),
-                (Safety::IdleOnly, _) if self.dry_run => desk.preview(me, &claim)?,
-                (Safety::IdleOnly, _) => desk.acquire(me, &claim, None)?,
+                (Safety::IdleOnly, _) if self.dry_run => tx.preview(me, &request)?,
+                (Safety::IdleOnly, _) => tx.acquire(me, &request, None)?,
                 (Safety::Force, _) if self.dry_run => return Ok(Ok(Vec::new())),
-                (Safety::Force, _) => lock::seize(desk, me, &claim)?,
+                (Safety::Force, _) => lock::seize(tx, me, &request)?,
             };
             Ok(match outcome {
                 Outcome::Granted { leases, .. } => Ok(leases),
@@ -144,7 +160,7 @@ impl Kill {
         let mut found: Vec<Found> = Vec::new();
         for _ in 0..ROUNDS {
             let spared = if self.safety == Safety::Force { Vec::new() } else { in_use(project, resources)? };
-            let mut new = Survey::take()?.idle_of(resource, &spared);
+            let mut new = ProcessList::take()?.idle_of(resource, &spared);
             new.retain(|new| found.iter().all(|known| known.process != new.process));
             if new.is_empty() {
                 break;
@@ -183,25 +199,25 @@ impl Operation for Kill {
         if chosen.is_empty() {
             return Ok(reply);
         }
-        let survey = Survey::take()?;
+        let processes = ProcessList::take()?;
         for resource in chosen {
-            if survey.of(resource).is_empty() && stale_lock(resource).is_none() {
+            if processes.of(resource).is_empty() && stale_lock(resource).is_none() {
                 continue;
             }
             match self.hold(call, resource)? {
                 Ok(leases) => {
                     let cleaned = self.clean(&call.project, &resources, resource);
-                    Scope::Host.at_desk(&call.project, |desk| desk.end(&leases, &Ending::Released))?;
+                    Scope::Host.with_leases(&call.project, |tx| tx.end(&leases, &EndReason::Released))?;
                     reply.resources.extend(Some(cleaned?).filter(Cleaned::is_news));
                 }
-                Err(_) if matches!(self.victims, Victims::Orphans) => {}
+                Err(_) if matches!(self.scope, KillScope::Orphans) => {}
                 Err(owner) => reply.skipped.push(Skipped { name: resource.name.clone(), owner }),
             }
         }
         if !self.dry_run {
-            Survey::take()?.forget_finished(None)?;
+            ProcessList::take()?.forget_finished(None)?;
         }
-        reply.is_refusal = matches!(self.victims, Victims::Instance(_)) && !reply.skipped.is_empty()
+        reply.is_refusal = matches!(self.scope, KillScope::Instance(_)) && !reply.skipped.is_empty()
             || reply.resources.iter().any(|cleaned| !cleaned.survived.is_empty());
         Ok(reply)
     }

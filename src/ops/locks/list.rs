@@ -1,25 +1,36 @@
 //! `locks`: every lock and resource, and the state that it is in.
 
-use std::{collections::BTreeMap, fmt, time::Duration};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    lock,
-    names::{Names, Scope},
-    resources::Resources,
-    survey::{ProcessView, Survey},
-};
-use crate::{
-    base::{
-        AgentName, Error, LeaseId, Result, Time,
-        page::{Cut, Page},
-        text, time,
-    },
-    context::{Call, Operation, Reply},
-    coord::{Desk, LockName, Target, leases, remains, waiters},
-};
+use super::lock;
+use super::names::Names;
+use super::names::Scope;
+use super::processes::ProcessList;
+use super::processes::ProcessView;
+use super::resources::Resources;
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::base::text;
+use crate::base::time;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::LeaseTx;
+use crate::coord::LockName;
+use crate::coord::Target;
+use crate::coord::abandoned_locks;
+use crate::coord::leases;
+use crate::coord::waiters;
 
 pub struct ListLocks {
     /// One lock or pool, with its processes.
@@ -93,12 +104,12 @@ impl LockState {
 }
 
 /// The locks of one store by name: those that are held or were abandoned, and the resources.
-pub fn states(desk: &Desk, scope: Scope, resources: &Resources) -> Result<Vec<LockState>> {
-    let (now, held) = (desk.tx.now, desk.in_force(leases::named)?);
+pub fn states(tx: &LeaseTx, scope: Scope, resources: &Resources) -> Result<Vec<LockState>> {
+    let (now, held) = (tx.now, tx.in_force(leases::named)?);
     let free = |name: &str| LockState::free(name, scope, resources);
     let mut found: Vec<LockState> =
         resources.all.iter().filter(|_| scope == Scope::Host).map(|resource| free(&resource.name)).collect();
-    found.extend(remains::all(desk.tx)?.into_iter().map(|left| LockState {
+    found.extend(abandoned_locks::all(tx)?.into_iter().map(|left| LockState {
         state: if left.died { State::DeadPid } else { State::Expired },
         owner: Some(left.agent),
         reason: Some(left.reason),
@@ -120,8 +131,8 @@ pub fn states(desk: &Desk, scope: Scope, resources: &Resources) -> Result<Vec<Lo
     }));
     let mut by_key: BTreeMap<String, LockState> = BTreeMap::new();
     found.into_iter().for_each(|state| drop(by_key.insert(LockName::key_of(&state.name).to_owned(), state)));
-    for waiter in waiters::all(desk.tx)? {
-        for key in waiter.claim.targets.iter().filter_map(Target::lock).flat_map(LockName::keys) {
+    for waiter in waiters::all(tx)? {
+        for key in waiter.request.targets.iter().filter_map(Target::lock).flat_map(LockName::keys) {
             by_key.get_mut(key).into_iter().for_each(|state| state.waiting.push(waiter.agent.clone()));
         }
     }
@@ -134,16 +145,17 @@ fn in_detail(call: &Call, resources: &Resources, name: &str) -> Result<Vec<LockS
         let hint = "See who holds it with `tagout check PATH` (MCP: check_conflicts).";
         return Err(Error::invalid(format!("{} is a file reservation", text::quote(name)), hint));
     };
-    let mut locks = scope.at_desk(&call.project, |desk| states(desk, scope, resources))?;
+    let mut locks = scope.with_leases(&call.project, |tx| states(tx, scope, resources))?;
     locks.retain(|state| lock.overlaps(&LockName::plain(&state.name)));
     if locks.is_empty() {
         locks.push(LockState::free(&lock.name, scope, resources));
     }
     if scope == Scope::Host && lock.keys().any(|key| resources.find(key).is_some()) {
-        let survey = Survey::take()?;
+        let processes = ProcessList::take()?;
         for state in &mut locks {
             let resource = resources.find(&state.name);
-            state.processes = resource.map(|resource| survey.of(resource).iter().map(|found| found.view()).collect());
+            state.processes =
+                resource.map(|resource| processes.of(resource).iter().map(|found| found.view()).collect());
         }
     }
     Ok(locks)
@@ -160,7 +172,7 @@ impl Operation for ListLocks {
             Some(name) => locks = in_detail(call, &resources, name)?,
             None => {
                 for scope in Scope::in_use(&call.project) {
-                    locks.extend(scope.at_desk(&call.project, |desk| states(desk, scope, &resources))?);
+                    locks.extend(scope.with_leases(&call.project, |tx| states(tx, scope, &resources))?);
                 }
             }
         }

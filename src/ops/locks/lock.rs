@@ -1,24 +1,41 @@
 //! `lock`: take named locks, all or nothing, now or after a wait.
 
-use std::{fmt, path::Path, time::Duration};
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    names::{Names, Scope},
-    resources::Resources,
-};
-use crate::{
-    base::{Code, Error, LeaseId, Result, limits, text},
-    context::{Call, Operation, Reply, Wait},
-    coord::{
-        Agent, Blocked, Claim, Desk, Ending, Lease, LeaseView, Outcome, Queueing, Refusal, Target, fence, heads_up,
-        leases,
-    },
-    ops::leasing::Acquired,
-    pattern::Pattern,
-};
+use super::names::Names;
+use super::names::Scope;
+use super::resources::Resources;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::limits;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::Wait;
+use crate::coord::Agent;
+use crate::coord::Blocked;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseTx;
+use crate::coord::LeaseView;
+use crate::coord::Outcome;
+use crate::coord::Queueing;
+use crate::coord::Refusal;
+use crate::coord::Target;
+use crate::coord::fence;
+use crate::coord::heads_up;
+use crate::coord::leases;
+use crate::ops::leasing::Acquired;
+use crate::pattern::Pattern;
 
 pub const DEFAULT_TTL: Duration = Duration::from_secs(900);
 
@@ -32,13 +49,13 @@ pub struct Lock {
     /// Take them from their holders, who are told.
     pub force: bool,
     /// What the names meant when the request arrived.
-    pub request: Option<Request>,
+    pub resolved: Option<ResolvedLocks>,
 }
 
 #[derive(Clone)]
-pub struct Request {
+pub struct ResolvedLocks {
     pub scope: Scope,
-    pub claim: Claim,
+    pub request: LeaseRequest,
     pub resources: Resources,
 }
 
@@ -76,8 +93,8 @@ pub struct Locked {
     pub new: Vec<Lease>,
 }
 
-impl Request {
-    pub fn of(call: &mut Call, lock: &Lock, run: Option<&str>) -> Result<Request> {
+impl ResolvedLocks {
+    pub fn of(call: &mut Call, lock: &Lock, run: Option<&str>) -> Result<ResolvedLocks> {
         limits::check_text("reason", &lock.reason, limits::REASON)?;
         let resources = Resources::for_call(call)?;
         let Names { scope, targets } = Names::resolve(call, &resources, &lock.names, run)?;
@@ -89,7 +106,7 @@ impl Request {
                 "Lock a plain name, without `file:`.",
             ));
         }
-        let claim = Claim {
+        let request = LeaseRequest {
             targets,
             exclusive: true,
             automatic: false,
@@ -98,20 +115,20 @@ impl Request {
             worktree: call.project.worktree()?,
             process: call.process.clone(),
         };
-        Ok(Request { scope, claim, resources })
+        Ok(ResolvedLocks { scope, request, resources })
     }
 
-    fn refused(&self, desk: &Desk, blocked: &Blocked) -> Result<Locked> {
+    fn refused(&self, tx: &LeaseTx, blocked: &Blocked) -> Result<Locked> {
         let mut alternatives = Vec::new();
-        for lock in self.claim.targets.iter().filter_map(Target::lock) {
+        for lock in self.request.targets.iter().filter_map(Target::lock) {
             let Some(pool) = self.resources.find(&lock.name).and_then(|resource| resource.pool.as_ref()) else {
                 continue;
             };
             for member in self.resources.members(pool) {
-                let is_asked = self.claim.targets.iter().filter_map(Target::lock).any(|asked| asked.name == member);
+                let is_asked = self.request.targets.iter().filter_map(Target::lock).any(|asked| asked.name == member);
                 if !is_asked
                     && !alternatives.contains(&member)
-                    && desk.in_force(|tx| leases::on_lock(tx, &member))?.is_empty()
+                    && tx.in_force(|tx| leases::on_lock(tx, &member))?.is_empty()
                 {
                     alternatives.push(member);
                 }
@@ -119,22 +136,22 @@ impl Request {
         }
         Ok(Locked {
             granted: false,
-            refusal: Refusal::of(blocked, desk.tx.now),
+            refusal: Refusal::of(blocked, tx.now),
             alternatives,
             recheck: blocked.recheck,
-            ..Locked::granted(desk, self.scope, &self.resources, Vec::new())?
+            ..Locked::granted(tx, self.scope, &self.resources, Vec::new())?
         })
     }
 }
 
 impl Locked {
-    pub fn granted(desk: &Desk, scope: Scope, resources: &Resources, leases: Vec<Lease>) -> Result<Locked> {
+    pub fn granted(tx: &LeaseTx, scope: Scope, resources: &Resources, leases: Vec<Lease>) -> Result<Locked> {
         let held = |lease: &Lease| {
             let resource = lease.target.lock().and_then(|lock| resources.find(&lock.name));
             Ok(HeldLock {
-                lease: LeaseView::of(lease, desk.tx.now),
+                lease: LeaseView::of(lease, tx.now),
                 lock_token: lease.id,
-                fence: fence::of(desk.tx, lease)?,
+                fence: fence::of(tx, lease)?,
                 port: resource.and_then(|resource| resource.port),
                 profile: resource.and_then(|resource| resource.profile.as_deref()).map(shown),
             })
@@ -145,7 +162,7 @@ impl Locked {
             locks: leases.iter().map(held).collect::<Result<_>>()?,
             refusal: Refusal::default(),
             alternatives: Vec::new(),
-            capped: leases.iter().any(|lease| lease.expires_at < desk.tx.now + lease.ttl),
+            capped: leases.iter().any(|lease| lease.expires_at < tx.now + lease.ttl),
             recheck: Duration::ZERO,
             leases,
             new: Vec::new(),
@@ -162,29 +179,27 @@ impl Operation for Lock {
     const NEEDS_REPOSITORY: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Locked> {
-        let request = self.request.take().map_or_else(|| Request::of(call, self, None), Ok)?;
-        let request = &*self.request.insert(request);
-        let Request { scope, claim, resources } = request;
+        let resolved = self.resolved.take().map_or_else(|| ResolvedLocks::of(call, self, None), Ok)?;
+        let resolved = &*self.resolved.insert(resolved);
+        let ResolvedLocks { scope, request, resources } = resolved;
         let queueing =
             (!self.wait.is_zero() || self.wake_token.is_some()).then(|| Queueing::attended(self.wake_token.clone()));
-        let mut reply = scope.acquire(call, |desk, agent| {
+        let mut reply = scope.acquire(call, |tx, agent| {
             let outcome =
-                if self.force { seize(desk, agent, claim)? } else { desk.acquire(agent, claim, queueing.as_ref())? };
+                if self.force { seize(tx, agent, request)? } else { tx.acquire(agent, request, queueing.as_ref())? };
             let acquired = Acquired::of(&outcome);
             let (leases, new) = match outcome {
-                Outcome::Blocked(blocked) => return Ok((request.refused(desk, &blocked)?, acquired)),
+                Outcome::Blocked(blocked) => return Ok((resolved.refused(tx, &blocked)?, acquired)),
                 Outcome::Granted { leases, new, .. } => (leases, new),
             };
             if leases.iter().any(Lease::is_reservation) {
-                heads_up::pass_on(desk.tx, &agent.name, |path| {
-                    leases.iter().any(|lease| lease.covers(path, &desk.rules))
-                })?;
+                heads_up::pass_on(tx, &agent.name, |path| leases.iter().any(|lease| lease.covers(path, &tx.rules)))?;
             }
             let new = leases.iter().filter(|lease| new.contains(&lease.id)).cloned().collect();
-            Ok((Locked { new, ..Locked::granted(desk, *scope, resources, leases)? }, acquired))
+            Ok((Locked { new, ..Locked::granted(tx, *scope, resources, leases)? }, acquired))
         })?;
         if call.agent.ttl.is_some() {
-            reply.recheck = reply.recheck.min(call.at_desk(|desk| desk.keep_present(&call.agent))?);
+            reply.recheck = reply.recheck.min(call.with_leases(|tx| tx.keep_present(&call.agent))?);
         }
 
         Ok(reply)
@@ -192,14 +207,14 @@ impl Operation for Lock {
 
     fn wait(&self, call: &Call, reply: &Locked) -> Result<Option<Wait>> {
         let store = reply.scope.store(&call.project)?;
-        Ok((!reply.granted).then_some(Wait { store, patience: self.wait, recheck: reply.recheck }))
+        Ok((!reply.granted).then_some(Wait { store, timeout: self.wait, recheck: reply.recheck }))
     }
 
     fn abandon(&mut self, call: &Call, reply: &Locked) -> Result<()> {
-        let Some(Request { scope, claim, .. }) = &self.request else { return Ok(()) };
-        scope.as_caller(call, |desk, agent| {
-            desk.end(&reply.new, &Ending::Released)?;
-            desk.retract(&agent.name, claim)
+        let Some(ResolvedLocks { scope, request, .. }) = &self.resolved else { return Ok(()) };
+        scope.as_caller(call, |tx, agent| {
+            tx.end(&reply.new, &EndReason::Released)?;
+            tx.retract(&agent.name, request)
         })
     }
 }
@@ -208,24 +223,24 @@ pub fn reservations(leases: &[Lease]) -> Vec<Lease> {
     leases.iter().filter(|lease| lease.is_reservation()).cloned().collect()
 }
 
-/// Takes a claim's targets from their holders, ahead of whoever waits.
-pub fn seize(desk: &Desk, agent: &Agent, claim: &Claim) -> Result<Outcome> {
-    if let Some(pool) = claim.targets.iter().filter_map(Target::lock).find(|lock| lock.is_pool()) {
+/// Takes a request's targets from their holders, ahead of whoever waits.
+pub fn seize(tx: &LeaseTx, agent: &Agent, request: &LeaseRequest) -> Result<Outcome> {
+    if let Some(pool) = request.targets.iter().filter_map(Target::lock).find(|lock| lock.is_pool()) {
         let hint = format!("Name the member to take: {}.", text::list(&pool.members));
         return Err(Error::invalid(format!("{} is a pool, which cannot be taken by force", pool.name), hint));
     }
-    let ending = Ending::Taken { by: agent.name.clone(), reason: claim.reason.clone() };
-    for target in &claim.targets {
-        let alone = Claim { targets: vec![target.clone()], ..claim.clone() };
-        for lease in desk.conflicts(agent, &alone)?.into_iter().filter(|found| found.binds).map(|found| found.lease) {
+    let ending = EndReason::Taken { by: agent.name.clone(), reason: request.reason.clone() };
+    for target in &request.targets {
+        let alone = LeaseRequest { targets: vec![target.clone()], ..request.clone() };
+        for lease in tx.conflicts(agent, &alone)?.into_iter().filter(|found| found.binds).map(|found| found.lease) {
             match target.pattern() {
-                Some(part) if agent.is_human() => desk.narrow(&lease, part, &ending)?,
+                Some(part) if agent.is_human() => tx.narrow(&lease, part, &ending)?,
                 Some(_) => return Err(only_the_human(&lease)),
-                None => desk.end(&[lease], &ending)?,
+                None => tx.end(&[lease], &ending)?,
             }
         }
     }
-    desk.acquire_first(agent, claim, &Queueing { first: true, ..Queueing::attended(None) })
+    tx.acquire_first(agent, request, &Queueing { first: true, ..Queueing::attended(None) })
 }
 
 pub fn only_the_human(lease: &Lease) -> Error {

@@ -13,12 +13,17 @@ mod profile;
 mod reap;
 mod resources;
 
-pub mod survey;
+pub mod processes;
 mod unlock;
 
-pub use host::{attend, leave_host};
-pub use kill::{Kill, Safety, Victims};
+pub use host::leave_host;
+pub use host::sync_host_locks;
+pub use kill::Kill;
+pub use kill::KillScope;
+pub use kill::Safety;
 pub use list::ListLocks;
 pub use lock::Lock;
-pub use reap::{Reap, problems};
-pub use unlock::{RenewLock, Unlock};
+pub use reap::Reap;
+pub use reap::problems;
+pub use unlock::RenewLock;
+pub use unlock::Unlock;

@@ -5,19 +5,25 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    kill::{Kill, Killed, Safety, Victims, in_use, stale_lock},
-    list,
-    list::LockState,
-    names::Scope,
-    resources::Resources,
-    survey::{Found, Survey},
-};
-use crate::{
-    base::{Result, text},
-    context::{Call, Operation, Project, Reply},
-    coord::remains,
-};
+use super::kill::Kill;
+use super::kill::KillScope;
+use super::kill::Killed;
+use super::kill::Safety;
+use super::kill::in_use;
+use super::kill::stale_lock;
+use super::list;
+use super::list::LockState;
+use super::names::Scope;
+use super::processes::Found;
+use super::processes::ProcessList;
+use super::resources::Resources;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Project;
+use crate::context::Reply;
+use crate::coord::abandoned_locks;
 
 pub struct Reap {
     pub dry_run: bool,
@@ -39,16 +45,16 @@ impl Operation for Reap {
         let resources = Resources::for_call(call)?;
         let mut cleared = Vec::new();
         for scope in Scope::in_use(&call.project) {
-            let states = scope.at_desk(&call.project, |desk| {
-                let states = list::states(desk, scope, &resources)?;
+            let states = scope.with_leases(&call.project, |tx| {
+                let states = list::states(tx, scope, &resources)?;
                 if !self.dry_run {
-                    remains::clear(desk.tx)?;
+                    abandoned_locks::clear(tx)?;
                 }
                 Ok(states)
             })?;
             cleared.extend(states.into_iter().filter(LockState::is_abandoned));
         }
-        let killed = Kill { victims: Victims::Orphans, safety: Safety::IdleOnly, dry_run: self.dry_run }.run(call)?;
+        let killed = Kill { scope: KillScope::Orphans, safety: Safety::IdleOnly, dry_run: self.dry_run }.run(call)?;
         Ok(Reaped { cleared, killed })
     }
 }
@@ -78,21 +84,21 @@ pub fn problems(project: &Project) -> Result<Vec<String>> {
         Ok(resources) => resources,
         Err(error) => return Ok(vec![format!("{}. {}", error.message, error.hint)]),
     };
-    let survey = (!resources.all.is_empty()).then(Survey::take).transpose()?;
-    let busy = if survey.is_some() { in_use(project, &resources)? } else { Vec::new() };
+    let processes = (!resources.all.is_empty()).then(ProcessList::take).transpose()?;
+    let busy = if processes.is_some() { in_use(project, &resources)? } else { Vec::new() };
     let mut problems = Vec::new();
     for scope in Scope::in_use(project) {
-        for lock in scope.at_desk(project, |desk| list::states(desk, scope, &resources))? {
+        for lock in scope.with_leases(project, |tx| list::states(tx, scope, &resources))? {
             let name = &lock.name;
             if let Some(owner) = lock.owner.as_ref().filter(|_| lock.is_abandoned()) {
                 let how = if lock.state == list::State::DeadPid { "died holding it" } else { "let it expire" };
                 problems.push(format!("The lock {name} was never released: {owner} {how}. {REMEDY}"));
             }
             let is_idle = scope == Scope::Host && lock.state != list::State::Claimed;
-            let Some((resource, survey)) = resources.find(name).filter(|_| is_idle).zip(survey.as_ref()) else {
+            let Some((resource, processes)) = resources.find(name).filter(|_| is_idle).zip(processes.as_ref()) else {
                 continue;
             };
-            let orphans = text::list(survey.idle_of(resource, &busy).iter().map(Found::view));
+            let orphans = text::list(processes.idle_of(resource, &busy).iter().map(Found::view));
             if !orphans.is_empty() {
                 problems.push(format!("Nobody holds {name}, and it has orphaned processes: {orphans}. {REMEDY}"));
             }

@@ -1,16 +1,35 @@
 //! `unlock` and renewing: what only a lock's holder may do.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{lock, lock::Locked, names::Names, resources::Resources};
-use crate::{
-    base::{Code, Error, LeaseId, Result, limits, text},
-    context::{Call, Operation, Reply},
-    coord::{Agent, Desk, Ending, Lease, LeaseView, Nearby, Target, agents, leases, waiters, waiters::Waiter},
-};
+use super::lock;
+use super::lock::Locked;
+use super::names::Names;
+use super::resources::Resources;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::LeaseId;
+use crate::base::Result;
+use crate::base::limits;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::Agent;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseIndex;
+use crate::coord::LeaseTx;
+use crate::coord::LeaseView;
+use crate::coord::Target;
+use crate::coord::agents;
+use crate::coord::leases;
+use crate::coord::waiters;
+use crate::coord::waiters::Waiter;
 
 pub struct Unlock {
     pub names: Vec<String>,
@@ -27,10 +46,10 @@ pub struct Unlocked {
 }
 
 /// The leases on a lock, on the members of a pool, or on exactly this file.
-fn leases_on(desk: &Desk, target: &Target) -> Result<Vec<Lease>> {
-    desk.in_force(|tx| match target.lock() {
+fn leases_on(tx: &LeaseTx, target: &Target) -> Result<Vec<Lease>> {
+    tx.in_force(|tx| match target.lock() {
         Some(lock) => Ok(lock.keys().map(|key| leases::on_lock(tx, key)).collect::<Result<Vec<_>>>()?.concat()),
-        None => Ok(Nearby::new(tx).to(target)?.filter(|lease| lease.target.is_same(target)).cloned().collect()),
+        None => Ok(LeaseIndex::new(tx).to(target)?.filter(|lease| lease.target.is_same(target)).cloned().collect()),
     })
 }
 
@@ -41,8 +60,8 @@ fn stale(target: &Target, token: LeaseId) -> Error {
 
 impl Unlock {
     /// The leases to end for one name.
-    fn choose(&self, desk: &Desk, me: &Agent, target: &Target) -> Result<Vec<Lease>> {
-        let mut leases = leases_on(desk, target)?;
+    fn choose(&self, tx: &LeaseTx, me: &Agent, target: &Target) -> Result<Vec<Lease>> {
+        let mut leases = leases_on(tx, target)?;
         if let Some(token) = self.token {
             leases.retain(|lease| lease.id == token);
             leases.first().ok_or_else(|| stale(target, token))?;
@@ -58,7 +77,7 @@ impl Unlock {
         for lease in leases.iter().filter(|lease| lease.target.run().is_none()) {
             if lease.agent == me.name {
                 own.push(lease.clone());
-            } else if agents::get(desk.tx, &lease.agent)?.ancestors.contains(&me.name) {
+            } else if agents::get(tx, &lease.agent)?.ancestors.contains(&me.name) {
                 of_children.push(lease.clone());
             }
         }
@@ -91,17 +110,17 @@ impl Operation for Unlock {
         }
         let mut files = Vec::new();
         for file in targets.iter().filter(|target| target.pattern().is_some()) {
-            files.extend(call.at_desk(|desk| self.choose(desk, &call.agent, file))?);
+            files.extend(call.with_leases(|tx| self.choose(tx, &call.agent, file))?);
         }
-        scope.release(call, &files, |desk, me| {
+        scope.release(call, &files, |tx, me| {
             // Unlocking also withdraws a request, which would otherwise be granted to no purpose.
             let is_named = |wanted: &Target| targets.iter().any(|target| target.is_same(wanted));
-            let is_withdrawn = |waiter: &Waiter| waiter.agent == me.name && waiter.claim.targets.iter().all(is_named);
-            let was_waiting = waiters::all(desk.tx)?.iter().any(is_withdrawn);
-            desk.leave_queue(is_withdrawn)?;
+            let is_withdrawn = |waiter: &Waiter| waiter.agent == me.name && waiter.request.targets.iter().all(is_named);
+            let was_waiting = waiters::all(tx)?.iter().any(is_withdrawn);
+            tx.leave_queue(is_withdrawn)?;
             let (mut chosen, mut notes) = (Vec::new(), Vec::new());
             for target in &targets {
-                match self.choose(desk, me, target) {
+                match self.choose(tx, me, target) {
                     Err(error) if was_waiting && error.code == Code::NotYours => {
                         notes.push(format!("You no longer wait for {target}."));
                     }
@@ -111,10 +130,10 @@ impl Operation for Unlock {
             }
             for lease in &chosen {
                 let is_own = lease.agent == me.name && lease.target.run().is_none();
-                let taken = Ending::Taken { by: me.name.clone(), reason: String::new() };
-                desk.end(std::slice::from_ref(lease), if is_own { &Ending::Released } else { &taken })?;
+                let taken = EndReason::Taken { by: me.name.clone(), reason: String::new() };
+                tx.end(std::slice::from_ref(lease), if is_own { &EndReason::Released } else { &taken })?;
             }
-            Ok(Unlocked { released: desk.views(&chosen), notes })
+            Ok(Unlocked { released: tx.views(&chosen), notes })
         })
     }
 }
@@ -146,20 +165,20 @@ impl Operation for RenewLock {
         self.ttl.map(limits::check_ttl).transpose()?;
         let resources = Resources::for_call(call)?;
         let Names { scope, targets } = Names::resolve(call, &resources, &self.names, None)?;
-        scope.as_caller(call, |desk, me| {
+        scope.as_caller(call, |tx, me| {
             let mut renewed = Vec::new();
             for target in &targets {
-                let mut leases = leases_on(desk, target)?;
+                let mut leases = leases_on(tx, target)?;
                 leases.retain(|lease| me.acts_for(&lease.agent) && self.token.is_none_or(|token| token == lease.id));
                 if leases.is_empty() {
                     let hint = "It may have expired. Lock it again before you use it.";
                     let lost = || Error::new(Code::NotYours, format!("you do not hold {target}"), hint);
                     return Err(self.token.map_or_else(lost, |token| stale(target, token)));
                 }
-                leases.iter_mut().try_for_each(|lease| desk.renew(lease, self.ttl))?;
+                leases.iter_mut().try_for_each(|lease| tx.renew(lease, self.ttl))?;
                 renewed.extend(leases);
             }
-            Locked::granted(desk, scope, &resources, renewed)
+            Locked::granted(tx, scope, &resources, renewed)
         })
     }
 }

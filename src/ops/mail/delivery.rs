@@ -6,13 +6,19 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::follow_up;
-use crate::{
-    base::{AgentName, Result, text},
-    context::Call,
-    coord::{Desk, Lease, Message, Topic, heads_up, messages},
-    ops::{leasing, leasing::Acquired},
-    store::args,
-};
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::Call;
+use crate::coord::Lease;
+use crate::coord::LeaseTx;
+use crate::coord::Message;
+use crate::coord::Topic;
+use crate::coord::heads_up;
+use crate::coord::messages;
+use crate::ops::leasing;
+use crate::ops::leasing::Acquired;
+use crate::store::args;
 
 /// Bytes of mail on one reply. Most readers are models, with little room to spare.
 const BUDGET: usize = 4000;
@@ -36,7 +42,7 @@ pub struct Delivery {
 /// Takes the caller's new mail out of the store. Call it only where the agent will see it.
 pub fn deliver(call: &Call) -> Result<Delivery> {
     let name = &call.agent.name;
-    // An expiry is news too, and so is a death to one who waits. Only the desk notices either.
+    // An expiry is news too, and so is a death to one who waits. Only a lease transaction notices either.
     let sql = format!(
         "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2
          UNION ALL {} LIMIT 1",
@@ -45,20 +51,20 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
     if !call.project.store()?.read(|tx| tx.exists(&sql, args![name, tx.now]))? {
         return Ok(Delivery::default());
     }
-    leasing::acquire(call, |desk| {
-        follow_up::on_behalf(call, desk)?;
+    leasing::acquire(call, |tx| {
+        follow_up::on_behalf(call, tx)?;
         // Notices go first: a flood of mail must not hide a lost lease.
         let waiting = messages::select(
-            desk.tx,
+            tx,
             &format!("{UNDELIVERED} ORDER BY sender IS NOT NULL, id LIMIT ?2"),
             args![name, BUDGET / HEADING],
         )?;
         let mut taken = within_budget(waiting);
         // A script or a git hook also runs as the human, whose mail stays unread until the inbox shows it.
         let is_glimpse = |message: &Message| message.cut || name.is_human() && message.from.is_some();
-        let claimed = hand_over(desk, name, &mut taken, is_glimpse)?;
+        let claimed = hand_over(tx, name, &mut taken, is_glimpse)?;
         let (notices, mail) = taken.into_iter().partition(|message| message.from.is_none());
-        let more_mail = Some(desk.tx.one(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
+        let more_mail = Some(tx.one(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
             .filter(|&more| more > 0);
         Ok((Delivery { notices, mail, more_mail }, Acquired::ByMail(claimed)))
     })
@@ -83,7 +89,7 @@ fn within_budget(waiting: Vec<Message>) -> Vec<Message> {
 
 /// Marks messages as delivered. An agent that learns of a lease from the queue thereby claims it.
 pub(super) fn hand_over(
-    desk: &Desk,
+    tx: &LeaseTx,
     agent: &AgentName,
     messages: &mut [Message],
     is_glimpse: impl Fn(&Message) -> bool,
@@ -92,10 +98,10 @@ pub(super) fn hand_over(
     let tells_of_grant = messages.iter().any(is_grant);
     for message in messages.iter_mut().filter(|message| message.to == *agent) {
         let glimpsed = is_glimpse(message);
-        messages::mark_delivered(desk.tx, message, glimpsed)?;
+        messages::mark_delivered(tx, message, glimpsed)?;
     }
-    let claimed = if tells_of_grant { desk.claim_handed_over(agent)? } else { Vec::new() };
-    heads_up::pass_on_for(desk.tx, &desk.rules, agent, &claimed)?;
+    let claimed = if tells_of_grant { tx.claim_handed_over(agent)? } else { Vec::new() };
+    heads_up::pass_on_for(tx, &tx.rules, agent, &claimed)?;
     Ok(claimed)
 }
 

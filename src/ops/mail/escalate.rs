@@ -1,14 +1,26 @@
 //! `escalate`: the requester takes the file once the thread's deadline has passed.
 
-use super::{negotiate, negotiate::Negotiation};
-use crate::{
-    base::{Code, Error, Result, limits, time},
-    context::{Call, Operation},
-    coord::{Ending, ThreadId, Topic, activity, asks, asks::Ask, heads_up, notices},
-    credit::reservations,
-    ops::{leasing, leasing::Acquired},
-    store::Tx,
-};
+use super::negotiate;
+use super::negotiate::Negotiation;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::limits;
+use crate::base::time;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::coord::EndReason;
+use crate::coord::ThreadId;
+use crate::coord::Topic;
+use crate::coord::activity;
+use crate::coord::asks;
+use crate::coord::asks::Ask;
+use crate::coord::heads_up;
+use crate::coord::notices;
+use crate::credit::reservations;
+use crate::ops::leasing;
+use crate::ops::leasing::Acquired;
+use crate::store::Tx;
 
 pub struct Escalate {
     pub thread: ThreadId,
@@ -50,29 +62,24 @@ impl Operation for Escalate {
     fn run(&mut self, call: &mut Call) -> Result<Negotiation> {
         limits::check_text("reason", &self.reason, limits::REASON)?;
         // Book the holder's edits first, so that they remain its own.
-        let held = call.at_desk(|desk| asks::leases_of(desk.tx, &self.due_asks(call, desk.tx)?.1))?;
+        let held = call.with_leases(|tx| asks::leases_of(tx, &self.due_asks(call, tx)?.1))?;
         reservations::catch_up(&call.project, &held)?;
         let me = &call.agent;
-        leasing::acquire(call, |desk| {
-            let (first, open) = self.due_asks(call, desk.tx)?;
-            let claim = negotiate::claim_for(call, &first.pattern, &first.reason, call.project.worktree()?);
-            let ending = Ending::Taken {
+        leasing::acquire(call, |tx| {
+            let (first, open) = self.due_asks(call, tx)?;
+            let request = negotiate::request_for(call, &first.pattern, &first.reason, call.project.worktree()?);
+            let ending = EndReason::Taken {
                 by: me.name.clone(),
                 reason: if self.reason.is_empty() { first.reason.clone() } else { self.reason.clone() },
             };
-            let leases = asks::leases_of(desk.tx, &open)?;
-            leases.iter().try_for_each(|lease| desk.narrow(lease, &first.pattern, &ending))?;
-            activity::log(
-                desk.tx,
-                &me.name,
-                "escalated",
-                &format!("escalated {} and took {}", self.thread, first.pattern),
-            )?;
-            notices::withdraw(desk.tx, &me.name, Topic::Negotiation(self.thread))?;
-            let outcome = desk.acquire_first(me, &claim, &negotiate::unattended(true))?;
+            let leases = asks::leases_of(tx, &open)?;
+            leases.iter().try_for_each(|lease| tx.narrow(lease, &first.pattern, &ending))?;
+            activity::log(tx, &me.name, "escalated", &format!("escalated {} and took {}", self.thread, first.pattern))?;
+            notices::withdraw(tx, &me.name, Topic::Negotiation(self.thread))?;
+            let outcome = tx.acquire_first(me, &request, &negotiate::unattended(true))?;
             let acquired = Acquired::of(&outcome);
-            let reply = Negotiation::of(desk, Some(self.thread), outcome)?;
-            heads_up::pass_on_for(desk.tx, &desk.rules, &me.name, &reply.leases)?;
+            let reply = Negotiation::of(tx, Some(self.thread), outcome)?;
+            heads_up::pass_on_for(tx, &tx.rules, &me.name, &reply.leases)?;
             Ok((reply, acquired))
         })
     }

@@ -1,29 +1,33 @@
 //! What an agent that never polls would miss: its holder died or went idle, or its deadline came.
-//! None of these rings, so each of the agent's own calls looks for them.
+//! None of these sends a signal, so each of the agent's own calls looks for them.
 
 use super::negotiate;
-use crate::{
-    base::Result,
-    context::Call,
-    coord::{Desk, ThreadId, Topic, asks, notices, waiters},
-    store::{Tx, args},
-};
+use crate::base::Result;
+use crate::context::Call;
+use crate::coord::LeaseTx;
+use crate::coord::ThreadId;
+use crate::coord::Topic;
+use crate::coord::asks;
+use crate::coord::notices;
+use crate::coord::waiters;
+use crate::store::Tx;
+use crate::store::args;
 
 /// Has a row if the agent `?1` is in a queue or has asked for a release.
 pub(super) const IS_WAITING: &str =
     "SELECT 1 FROM waiters WHERE agent = ?1 UNION ALL SELECT 1 FROM asks WHERE requester = ?1 AND outcome IS NULL";
 
-pub(super) fn on_behalf(call: &Call, desk: &Desk) -> Result<()> {
-    let (tx, me) = (desk.tx, &call.agent);
+pub(super) fn on_behalf(call: &Call, tx: &LeaseTx) -> Result<()> {
+    let me = &call.agent;
     if !tx.exists(IS_WAITING, args![me.name])? {
         return Ok(());
     }
-    let queued = waiters::all(tx)?.into_iter().filter(|waiter| waiter.agent == me.name).map(|waiter| waiter.claim);
+    let queued = waiters::all(tx)?.into_iter().filter(|waiter| waiter.agent == me.name).map(|waiter| waiter.request);
     let asked = asks::open_of(tx, &me.name)?;
-    let asked = asked.into_iter().map(|ask| negotiate::claim_for(call, &ask.pattern, "", ask.worktree));
-    // Looking at what is in a claim's way is what ends the leases of the dead and the idle.
-    queued.chain(asked).try_for_each(|claim| desk.conflicts(me, &claim).map(drop))?;
-    desk.serve_queue()?;
+    let asked = asked.into_iter().map(|ask| negotiate::request_for(call, &ask.pattern, "", ask.worktree));
+    // Looking at what is in a request's way is what ends the leases of the dead and the idle.
+    queued.chain(asked).try_for_each(|request| tx.conflicts(me, &request).map(drop))?;
+    tx.serve_queue()?;
     remind(call, tx)
 }
 

@@ -1,29 +1,38 @@
 //! `inbox`: read mail, wait for it, and see what became of one's own.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{delivery, follow_up, send};
-use crate::{
-    base::{
-        AgentName, Result, Time,
-        page::{Cut, Page},
-        text,
-    },
-    context::{Call, Operation, Reply, Wait},
-    coord::{Message, ThreadId, messages},
-    ops::{leasing, leasing::Acquired},
-    store::{Tx, args},
-};
+use super::delivery;
+use super::follow_up;
+use super::send;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::Wait;
+use crate::coord::Message;
+use crate::coord::ThreadId;
+use crate::coord::messages;
+use crate::ops::leasing;
+use crate::ops::leasing::Acquired;
+use crate::store::Tx;
+use crate::store::args;
 
 /// A page ends early at this many bytes, so that a client does not cut it off unseen.
 const PAGE_BYTES: usize = 64 * 1024;
 /// The latest messages that get a receipt, and how many older ones do while they are undelivered.
 const RECEIPTS: usize = 5;
 const OPEN_RECEIPTS: usize = 50;
-/// An expiry or a death makes a notice without ringing.
+/// An expiry or a death makes a notice without a signal.
 const RECHECK: Duration = Duration::from_secs(5);
 
 pub struct Inbox {
@@ -65,9 +74,8 @@ impl Operation for Inbox {
 
     fn run(&mut self, call: &mut Call) -> Result<Messages> {
         let (name, limit, after) = (&call.agent.name, self.page.limit()?.min(1000), self.page.position()?);
-        leasing::acquire(call, |desk| {
-            let tx = desk.tx;
-            follow_up::on_behalf(call, desk)?;
+        leasing::acquire(call, |tx| {
+            follow_up::on_behalf(call, tx)?;
             let mut messages = match (self.thread, after) {
                 (Some(thread), _) => {
                     let rest = "thread = ?4 AND (recipient = ?1 OR sender = ?1) AND id > ?2 ORDER BY id LIMIT ?3";
@@ -94,7 +102,7 @@ impl Operation for Inbox {
             let sql = "SELECT id FROM messages WHERE recipient = ?1 AND read_at IS NULL AND id <= ?2";
             let mut fresh: Vec<i64> = tx.column(sql, args![name, messages.last().map_or(0, |last| last.id)])?;
             fresh.retain(|id| messages.binary_search_by_key(id, |message| message.id).is_ok());
-            let claimed = delivery::hand_over(desk, name, &mut messages, |_| false)?;
+            let claimed = delivery::hand_over(tx, name, &mut messages, |_| false)?;
             // A thread has its old messages to show, and a wait on it is for a new one.
             let has_news =
                 if self.thread.is_some() { !fresh.is_empty() || cut.truncated } else { !messages.is_empty() };
@@ -104,7 +112,7 @@ impl Operation for Inbox {
     }
 
     fn wait(&self, call: &Call, reply: &Messages) -> Result<Option<Wait>> {
-        Ok(reply.waited_in_vain.then_some(Wait { store: call.project.store()?, patience: self.wait, recheck: RECHECK }))
+        Ok(reply.waited_in_vain.then_some(Wait { store: call.project.store()?, timeout: self.wait, recheck: RECHECK }))
     }
 
     fn abandon(&mut self, call: &Call, reply: &Messages) -> Result<()> {

@@ -9,10 +9,12 @@ mod negotiate;
 mod respond;
 mod send;
 
-pub use delivery::{Delivery, deliver};
+pub use delivery::Delivery;
+pub use delivery::deliver;
 pub use escalate::Escalate;
 pub use inbox::Inbox;
 pub use log::MailLog;
 pub use negotiate::Negotiate;
-pub use respond::{Respond, Response};
-pub use send::Send;
+pub use respond::Respond;
+pub use respond::Response;
+pub use send::SendMail;

@@ -1,36 +1,62 @@
 //! Asking the holders of a file to give it up.
 
-use std::{ffi::OsString, fmt, time::Duration};
+use std::ffi::OsString;
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::follow_up;
-use crate::{
-    base::{AgentName, Code, Error, Result, Time, limits, text, time},
-    context::{Call, Operation, Reply, Wait, patterns},
-    coord::{
-        Claim, Conflict, Desk, Lease, LeaseView, Outcome, Queueing, Refusal, Target, ThreadId, Topic, activity, agents,
-        asks, asks::Ask, heads_up, messages, notices,
-    },
-    ops::{leasing, leasing::Acquired},
-    pattern::Pattern,
-    store::args,
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::limits;
+use crate::base::text;
+use crate::base::time;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::context::Wait;
+use crate::context::patterns;
+use crate::coord::Conflict;
+use crate::coord::Lease;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseTx;
+use crate::coord::LeaseView;
+use crate::coord::Outcome;
+use crate::coord::Queueing;
+use crate::coord::Refusal;
+use crate::coord::Target;
+use crate::coord::ThreadId;
+use crate::coord::Topic;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::coord::asks;
+use crate::coord::asks::Ask;
+use crate::coord::heads_up;
+use crate::coord::messages;
+use crate::coord::notices;
+use crate::ops::leasing;
+use crate::ops::leasing::Acquired;
+use crate::pattern::Pattern;
+use crate::store::args;
 
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
-const URGENT_PATIENCE: Duration = Duration::from_secs(5 * 60);
+const ESCALATION_DELAY: Duration = Duration::from_secs(10 * 60);
+const URGENT_ESCALATION_DELAY: Duration = Duration::from_secs(5 * 60);
 pub(super) const LONGEST_ETA: Duration = Duration::from_secs(60 * 60);
 
 /// A requester goes on with other work and does not poll, so its place outlasts any deferral,
 /// and a lease handed to it waits longer to be claimed.
 pub(super) fn unattended(first: bool) -> Queueing {
-    Queueing { token: None, stay: PATIENCE + LONGEST_ETA, grace: Duration::from_secs(5 * 60), first }
+    Queueing { token: None, stay: ESCALATION_DELAY + LONGEST_ETA, grace: Duration::from_secs(5 * 60), first }
 }
 
-pub(super) fn claim_for(call: &Call, pattern: &Pattern, reason: &str, worktree: String) -> Claim {
+pub(super) fn request_for(call: &Call, pattern: &Pattern, reason: &str, worktree: String) -> LeaseRequest {
     let targets = vec![Target::Files(pattern.clone())];
-    Claim {
+    LeaseRequest {
         targets,
         exclusive: true,
         automatic: false,
@@ -64,7 +90,7 @@ pub struct Begun {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum NegotiationStatus {
     Pending,
     Released,
     Deferred,
@@ -73,7 +99,7 @@ pub enum Status {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Negotiation {
-    pub status: Status,
+    pub status: NegotiationStatus,
     /// Null if nobody held the file.
     pub thread_id: Option<ThreadId>,
     /// The caller holds the file now.
@@ -94,9 +120,9 @@ pub struct Negotiation {
 }
 
 impl Negotiation {
-    pub(super) fn of(desk: &Desk, thread: Option<ThreadId>, outcome: Outcome) -> Result<Self> {
-        let now = desk.tx.now;
-        let mut open = thread.map(|thread| asks::of_thread(desk.tx, thread)).transpose()?.unwrap_or_default();
+    pub(super) fn of(tx: &LeaseTx, thread: Option<ThreadId>, outcome: Outcome) -> Result<Self> {
+        let now = tx.now;
+        let mut open = thread.map(|thread| asks::of_thread(tx, thread)).transpose()?.unwrap_or_default();
         open.retain(|ask| ask.outcome.is_none());
         let deferral = open.iter().filter(|ask| ask.eta_at.is_some()).max_by_key(|ask| ask.eta_at);
         let (eta_at, opens_at) = (deferral.and_then(|ask| ask.eta_at), open.iter().map(|ask| ask.escalates_at).max());
@@ -105,17 +131,17 @@ impl Negotiation {
             Outcome::Blocked(blocked) => (Vec::new(), Refusal::of(&blocked, now), Some(blocked.recheck)),
         };
         let status = match opens_at {
-            None if recheck.is_none() => Status::Released,
-            _ if eta_at.is_some_and(|eta| eta > now) => Status::Deferred,
-            Some(opens_at) if opens_at <= now => Status::Timeout,
-            _ => Status::Pending,
+            None if recheck.is_none() => NegotiationStatus::Released,
+            _ if eta_at.is_some_and(|eta| eta > now) => NegotiationStatus::Deferred,
+            Some(opens_at) if opens_at <= now => NegotiationStatus::Timeout,
+            _ => NegotiationStatus::Pending,
         };
         let seconds_to = |at: Time| time::whole_seconds(at.since(now));
         Ok(Self {
             status,
             thread_id: thread,
             granted: !leases.is_empty(),
-            reservations: desk.views(&leases),
+            reservations: tx.views(&leases),
             refusal: Refusal { wake_token: None, ..refusal },
             eta_at,
             eta_seconds: eta_at.map(seconds_to),
@@ -133,17 +159,17 @@ impl Negotiate {
     fn ask(
         &self,
         call: &Call,
-        desk: &Desk,
-        claim: &Claim,
+        tx: &LeaseTx,
+        request: &LeaseRequest,
         pattern: &Pattern,
         conflicts: &[Conflict],
         known: Option<ThreadId>,
     ) -> Result<Option<ThreadId>> {
-        let (tx, me) = (desk.tx, &call.agent.name);
+        let me = &call.agent.name;
         let mut earlier = asks::open(tx)?;
         earlier.retain(|ask| ask.requester == *me && ask.pattern.as_bytes() == pattern.as_bytes());
         let mut thread = earlier.first().map(|ask| ask.thread).or(known);
-        let escalates_at = tx.now + if self.urgent { URGENT_PATIENCE } else { PATIENCE };
+        let escalates_at = tx.now + if self.urgent { URGENT_ESCALATION_DELAY } else { ESCALATION_DELAY };
         for lease in conflicts
             .iter()
             .map(|conflict| &conflict.lease)
@@ -167,8 +193,8 @@ impl Negotiate {
                     requester: me.clone(),
                     holder: lease.agent.clone(),
                     pattern: pattern.clone(),
-                    reason: claim.reason.clone(),
-                    worktree: claim.worktree.clone(),
+                    reason: request.reason.clone(),
+                    worktree: request.worktree.clone(),
                     urgent: self.urgent,
                     opened_at: tx.now,
                     escalates_at,
@@ -184,9 +210,9 @@ impl Negotiate {
         Ok(thread)
     }
 
-    fn check_holder(&self, desk: &Desk, pattern: &Pattern, conflicts: &[Conflict]) -> Result<()> {
+    fn check_holder(&self, tx: &LeaseTx, pattern: &Pattern, conflicts: &[Conflict]) -> Result<()> {
         let Some(holder) = &self.holder else { return Ok(()) };
-        agents::get(desk.tx, holder)?;
+        agents::get(tx, holder)?;
         if conflicts.is_empty() || conflicts.iter().any(|conflict| conflict.lease.agent == *holder) {
             return Ok(());
         }
@@ -217,54 +243,54 @@ impl Operation for Negotiate {
             .begun
             .as_ref()
             .map_or_else(|| patterns::resolve(call, &self.pattern), |begun| Ok(begun.pattern.clone()))?;
-        let claim = claim_for(call, &pattern, &self.reason, call.project.worktree()?);
+        let request = request_for(call, &pattern, &self.reason, call.project.worktree()?);
         let me = &call.agent;
-        let mut reply = leasing::acquire(call, |desk| {
+        let mut reply = leasing::acquire(call, |tx| {
             let outcome = if self.only_ask {
-                desk.preview(me, &claim)?
+                tx.preview(me, &request)?
             } else {
-                desk.acquire(me, &claim, Some(&unattended(false)))?
+                tx.acquire(me, &request, Some(&unattended(false)))?
             };
             let conflicts = if let Outcome::Blocked(blocked) = &outcome { &blocked.conflicts[..] } else { &[] };
             let known = match &self.begun {
                 Some(begun) => begun.thread,
                 None => {
-                    self.check_holder(desk, &pattern, conflicts)?;
+                    self.check_holder(tx, &pattern, conflicts)?;
                     // Asking again after the answer came reports on that thread.
                     let sql = "SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL AND thread IN (SELECT thread FROM asks WHERE requester = ?1 AND pattern = ?2)";
-                    desk.tx.value(sql, args![me.name, pattern])?.filter(|_| conflicts.is_empty())
+                    tx.value(sql, args![me.name, pattern])?.filter(|_| conflicts.is_empty())
                 }
             };
-            let thread = self.ask(call, desk, &claim, &pattern, conflicts, known)?;
-            thread.iter().try_for_each(|&thread| notices::withdraw(desk.tx, &me.name, Topic::Negotiation(thread)))?;
+            let thread = self.ask(call, tx, &request, &pattern, conflicts, known)?;
+            thread.iter().try_for_each(|&thread| notices::withdraw(tx, &me.name, Topic::Negotiation(thread)))?;
             let acquired = Acquired::of(&outcome);
-            let reply = Negotiation::of(desk, thread, outcome)?;
+            let reply = Negotiation::of(tx, thread, outcome)?;
             if let (Some(thread), Some(0)) = (thread, reply.escalation_opens_in_seconds) {
-                follow_up::mark_reminded(desk.tx, thread)?;
+                follow_up::mark_reminded(tx, thread)?;
             }
-            heads_up::pass_on_for(desk.tx, &desk.rules, &me.name, &reply.leases)?;
+            heads_up::pass_on_for(tx, &tx.rules, &me.name, &reply.leases)?;
             Ok((reply, acquired))
         })?;
         self.begun.get_or_insert(Begun { pattern, thread: None, eta_at: reply.eta_at }).thread = reply.thread_id;
-        if reply.status == Status::Pending && !self.wait.is_zero() {
+        if reply.status == NegotiationStatus::Pending && !self.wait.is_zero() {
             // The caller sees this reply only if the wait runs out.
-            reply.status = Status::Timeout;
+            reply.status = NegotiationStatus::Timeout;
         }
 
         Ok(reply)
     }
 
     fn wait(&self, call: &Call, reply: &Negotiation) -> Result<Option<Wait>> {
-        let is_news = reply.status == Status::Released
+        let is_news = reply.status == NegotiationStatus::Released
             || self.begun.as_ref().is_some_and(|begun| begun.eta_at != reply.eta_at && reply.eta_at.is_some());
-        Ok((!is_news).then_some(Wait { store: call.project.store()?, patience: self.wait, recheck: reply.recheck }))
+        Ok((!is_news).then_some(Wait { store: call.project.store()?, timeout: self.wait, recheck: reply.recheck }))
     }
 }
 
 impl Reply for Negotiation {
     /// Asking without waiting is done once the question is out.
     fn is_refusal(&self) -> bool {
-        matches!(self.status, Status::Deferred | Status::Timeout)
+        matches!(self.status, NegotiationStatus::Deferred | NegotiationStatus::Timeout)
     }
 }
 
@@ -273,23 +299,25 @@ impl fmt::Display for Negotiation {
         let span = |seconds: Option<u64>| time::span(Duration::from_secs(seconds.unwrap_or(0)));
         let thread = self.thread_id.map(|thread| format!(" ({thread})")).unwrap_or_default();
         match (self.status, self.reservations.first()) {
-            (Status::Released, Some(lease)) if self.thread_id.is_none() => {
+            (NegotiationStatus::Released, Some(lease)) if self.thread_id.is_none() => {
                 return writeln!(f, "It is free: you now hold {lease}");
             }
-            (Status::Released, Some(lease)) => {
+            (NegotiationStatus::Released, Some(lease)) => {
                 return writeln!(f, "Released{thread}: you now hold {lease}\nRead it again before you edit.");
             }
-            (Status::Released, None) => return writeln!(f, "Released{thread}: nobody holds it. Reserve it now."),
-            (Status::Pending, _) if self.thread_id.is_none() && self.refusal.queue_position.is_none() => {
+            (NegotiationStatus::Released, None) => {
+                return writeln!(f, "Released{thread}: nobody holds it. Reserve it now.");
+            }
+            (NegotiationStatus::Pending, _) if self.thread_id.is_none() && self.refusal.queue_position.is_none() => {
                 writeln!(f, "Pending: nobody holds it, but others wait ahead. Join the queue with negotiate_release.")?
             }
-            (Status::Pending, _) => {
+            (NegotiationStatus::Pending, _) => {
                 writeln!(f, "Pending{thread}. Carry on with other work: you are told when it comes free.")?
             }
-            (Status::Timeout, _) => {
+            (NegotiationStatus::Timeout, _) => {
                 writeln!(f, "Timeout{thread}: it has not been released yet. You are told when it comes free.")?
             }
-            (Status::Deferred, _) => {
+            (NegotiationStatus::Deferred, _) => {
                 let words = self
                     .answer
                     .as_deref()

@@ -1,22 +1,41 @@
 //! `respond`: the holder releases what was asked for, or defers.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{negotiate, negotiate::LONGEST_ETA};
-use crate::{
-    base::{AgentName, Code, Error, Result, Time, limits, text, time},
-    context::{Call, Operation, Reply},
-    coord::{
-        Claim, Desk, Ending, Lease, LeaseView, ThreadId, Topic, activity, agents, asks, asks::Ask, leases, messages,
-        notices,
-    },
-    ops::leasing,
-    pattern::Pattern,
-    store::Tx,
-};
+use super::negotiate;
+use super::negotiate::LONGEST_ETA;
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::limits;
+use crate::base::text;
+use crate::base::time;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseRequest;
+use crate::coord::LeaseTx;
+use crate::coord::LeaseView;
+use crate::coord::ThreadId;
+use crate::coord::Topic;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::coord::asks;
+use crate::coord::asks::Ask;
+use crate::coord::leases;
+use crate::coord::messages;
+use crate::coord::notices;
+use crate::ops::leasing;
+use crate::pattern::Pattern;
+use crate::store::Tx;
 
 #[derive(Clone, Copy)]
 pub enum Response {
@@ -63,16 +82,16 @@ impl Respond {
         Ok(own)
     }
 
-    fn release(&self, call: &Call, desk: &Desk, open: &[Ask]) -> Result<()> {
+    fn release(&self, call: &Call, tx: &LeaseTx, open: &[Ask]) -> Result<()> {
         let Some(ask) = open.first() else { return Ok(()) };
         // One that only asked gets its place now, so that nobody can slip in before it looks.
-        let requester = agents::get(desk.tx, &ask.requester)?;
-        if requester.is_live(desk.tx.now) {
-            let claim = Claim {
+        let requester = agents::get(tx, &ask.requester)?;
+        if requester.is_live(tx.now) {
+            let request = LeaseRequest {
                 process: requester.process.clone(),
-                ..negotiate::claim_for(call, &ask.pattern, &ask.reason, ask.worktree.clone())
+                ..negotiate::request_for(call, &ask.pattern, &ask.reason, ask.worktree.clone())
             };
-            match desk.acquire(&requester, &claim, Some(&negotiate::unattended(false))) {
+            match tx.acquire(&requester, &request, Some(&negotiate::unattended(false))) {
                 Err(error) if error.code != Code::Deadlock => return Err(error),
                 _ => {}
             }
@@ -80,25 +99,17 @@ impl Respond {
         // Not only what was asked for: a lease that it took on the file since would be in the way too.
         let overlaps = |lease: &&Lease| {
             let gone: Vec<&Pattern> = lease.exceptions.iter().collect();
-            lease.target.pattern().and_then(|held| held.overlap(&ask.pattern, &gone, desk.rules.case)).is_some()
+            lease.target.pattern().and_then(|held| held.overlap(&ask.pattern, &gone, tx.rules.case)).is_some()
         };
-        let held = leases::of_agent(desk.tx, &ask.holder)?;
-        held.iter().filter(overlaps).try_for_each(|lease| desk.narrow(lease, &ask.pattern, &Ending::Released))?;
+        let held = leases::of_agent(tx, &ask.holder)?;
+        held.iter().filter(overlaps).try_for_each(|lease| tx.narrow(lease, &ask.pattern, &EndReason::Released))?;
         if !self.reason.trim().is_empty() {
-            messages::insert(
-                desk.tx,
-                Some(&ask.holder),
-                &ask.requester,
-                Some(self.thread),
-                messages::MAIL,
-                &self.reason,
-            )?;
+            messages::insert(tx, Some(&ask.holder), &ask.requester, Some(self.thread), messages::MAIL, &self.reason)?;
         }
         Ok(())
     }
 
-    fn defer(&self, desk: &Desk, open: &mut [Ask], eta: Duration) -> Result<()> {
-        let tx = desk.tx;
+    fn defer(&self, tx: &LeaseTx, open: &mut [Ask], eta: Duration) -> Result<()> {
         for ask in open.iter_mut() {
             // Only the first deferral moves the deadline, or a holder could put it off for ever.
             if ask.eta_at.is_none() {
@@ -152,8 +163,8 @@ impl Operation for Respond {
             self.own_asks(call, tx)?;
             leases::of_agent(tx, &call.agent.name)
         })?;
-        leasing::release(call, &[], &held, |desk| {
-            let own = self.own_asks(call, desk.tx)?;
+        leasing::release(call, &[], &held, |tx| {
+            let own = self.own_asks(call, tx)?;
             let mut open: Vec<Ask> = own.iter().filter(|ask| ask.outcome.is_none()).cloned().collect();
             // Saying release twice is no mistake: the first reply may have been lost.
             let is_repeat = eta.is_none() && own.iter().any(|ask| ask.outcome.as_deref() == Some("released"));
@@ -167,18 +178,18 @@ impl Operation for Respond {
                         "Check what you still hold with my_reservations or `tagout status`.",
                     ));
                 }
-                Some(eta) => self.defer(desk, &mut open, eta)?,
-                None => self.release(call, desk, &open)?,
+                Some(eta) => self.defer(tx, &mut open, eta)?,
+                None => self.release(call, tx, &open)?,
             }
-            let kept = asks::leases_of(desk.tx, &open)?;
+            let kept = asks::leases_of(tx, &open)?;
             Ok(Responded {
                 thread_id: self.thread,
                 status: if eta.is_some() { "deferred" } else { "released" },
                 requester: own[0].requester.clone(),
                 pattern: own[0].pattern.to_string(),
-                eta_at: eta.map(|eta| desk.tx.now + eta),
+                eta_at: eta.map(|eta| tx.now + eta),
                 escalation_opens_at: eta.and(open.iter().map(|ask| ask.escalates_at).max()),
-                kept: desk.views(&kept),
+                kept: tx.views(&kept),
             })
         })
     }

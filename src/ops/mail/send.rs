@@ -5,14 +5,24 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{AgentName, Code, Error, Result, limits, text},
-    context::{Call, Operation, Reply},
-    coord::{Agent, ThreadId, activity, agents, messages},
-    store::{Tx, args},
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::limits;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::Agent;
+use crate::coord::ThreadId;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::coord::messages;
+use crate::store::Tx;
+use crate::store::args;
 
-pub struct Send {
+pub struct SendMail {
     pub to: String,
     pub body: String,
     pub thread: Option<ThreadId>,
@@ -32,7 +42,7 @@ pub struct Recipient {
     pub live: bool,
 }
 
-impl Send {
+impl SendMail {
     fn recipients(&self, tx: &Tx, sender: &AgentName) -> Result<Vec<Agent>> {
         if self.to.trim().eq_ignore_ascii_case("all") {
             return Ok(agents::live(tx)?
@@ -66,7 +76,7 @@ pub(super) fn check_thread(tx: &Tx, thread: ThreadId) -> Result<ThreadId> {
     ))
 }
 
-impl Operation for Send {
+impl Operation for SendMail {
     type Reply = Sent;
 
     fn run(&mut self, call: &mut Call) -> Result<Sent> {

@@ -7,29 +7,45 @@ pub mod plan;
 mod reply;
 pub mod subject;
 
-use std::{collections::BTreeSet, ffi::OsString};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 
 pub use checked::CheckedRevert;
-pub use reply::{Conflict, Reverted};
+pub use reply::RevertConflict;
+pub use reply::Reverted;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use self::{plan::FilePlan, subject::Subject};
-use super::{hold, patch::FileChange};
-use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
-    context::{Call, Operation, patterns},
-    coord::{Topic, activity, agents, heads_up, notices},
-    ledger::{
-        Authors, Book, journal,
-        journal::{Order, UndoId},
-    },
-    weave::Strategy,
-};
+use self::plan::FilePlan;
+use self::subject::Subject;
+use super::hold;
+use super::patch::FileChange;
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::patterns;
+use crate::coord::Topic;
+use crate::coord::activity;
+use crate::coord::agents;
+use crate::coord::heads_up;
+use crate::coord::notices;
+use crate::ledger::Authors;
+use crate::ledger::LedgerTx;
+use crate::ledger::journal;
+use crate::ledger::journal::UndoId;
+use crate::ledger::journal::WritePlan;
+use crate::weave::Strategy;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
-pub enum Mode {
+pub enum RevertMode {
     #[default]
     Abort,
     Partial1,
@@ -40,7 +56,7 @@ pub enum Mode {
 pub struct Revert {
     pub author: AgentName,
     pub paths: Vec<OsString>,
-    pub mode: Mode,
+    pub mode: RevertMode,
     pub since: Option<Time>,
     pub until: Option<Time>,
     /// Leave the author's sub-agents out.
@@ -50,13 +66,13 @@ pub struct Revert {
     pub include_uncertain: bool,
 }
 
-impl Mode {
+impl RevertMode {
     fn takes(self, file: &FilePlan, is_any_conflict: bool) -> bool {
         file.changes_something()
             && match self {
-                Mode::Abort => !is_any_conflict,
-                Mode::Partial1 => file.conflicts.is_empty(),
-                Mode::Partial2 | Mode::Force => true,
+                RevertMode::Abort => !is_any_conflict,
+                RevertMode::Partial1 => file.conflicts.is_empty(),
+                RevertMode::Partial2 | RevertMode::Force => true,
             }
     }
 }
@@ -94,9 +110,9 @@ impl Operation for Revert {
             include_uncertain: self.include_uncertain,
         };
         let scope = patterns::resolve_all(call, &self.paths)?;
-        let strategy = if self.mode == Mode::Force { Strategy::Force } else { Strategy::Skip };
+        let strategy = if self.mode == RevertMode::Force { Strategy::Force } else { Strategy::Skip };
         let plan = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &scope, strategy)?;
-        let conflicts: Vec<Conflict> = plan.files.iter().flat_map(|file| file.conflicts.clone()).collect();
+        let conflicts: Vec<RevertConflict> = plan.files.iter().flat_map(|file| file.conflicts.clone()).collect();
         let (files, skipped): (Vec<&FilePlan>, Vec<&FilePlan>) =
             plan.files.iter().partition(|file| self.mode.takes(file, !conflicts.is_empty()));
         let plan_id = plan_id(&files);
@@ -128,7 +144,7 @@ impl Operation for Revert {
                 })
                 .collect(),
             skipped: skipped.iter().map(|file| file.path().clone()).collect(),
-            options: if conflicts.is_empty() || self.mode == Mode::Force {
+            options: if conflicts.is_empty() || self.mode == RevertMode::Force {
                 Vec::new()
             } else {
                 reply::options(&plan.files)
@@ -174,11 +190,11 @@ impl Operation for Revert {
 
 fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<UndoId> {
     let repo = call.project.repo()?;
-    let author = Book::open(repo, |book| Authors::enrol(book.tx, &call.agent.lineage()))?;
+    let author = LedgerTx::open(repo, |ledger| Authors::enrol(ledger.tx, &call.agent.lineage()))?;
     let contents = files.iter().filter_map(|file| file.after.clone()).collect();
     journal::apply(
         repo,
-        &Order {
+        &WritePlan {
             kind: "revert",
             author,
             summary: summary.to_owned(),

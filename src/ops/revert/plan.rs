@@ -4,16 +4,29 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use super::{Conflict, subject::Subject};
-use crate::{
-    base::{AgentName, Error, RepoPath, Result, text},
-    context::patterns,
-    git::Repo,
-    ledger::{Book, Content, Credits, Detail, Head, Undoing, disk, disk::Stat, journal::Rewritten},
-    pattern::Pattern,
-    weave,
-    weave::{ClashKind, EditId, Strategy},
-};
+use super::RevertConflict;
+use super::subject::Subject;
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::text;
+use crate::context::patterns;
+use crate::git::Repo;
+use crate::ledger::Content;
+use crate::ledger::Credits;
+use crate::ledger::Detail;
+use crate::ledger::Head;
+use crate::ledger::LedgerTx;
+use crate::ledger::Undoing;
+use crate::ledger::disk;
+use crate::ledger::disk::Stat;
+use crate::ledger::journal::FileWrite;
+use crate::pattern::Pattern;
+use crate::weave;
+use crate::weave::ClashKind;
+use crate::weave::EditId;
+use crate::weave::Strategy;
 
 pub struct Plan {
     pub files: Vec<FilePlan>,
@@ -29,7 +42,7 @@ pub struct FilePlan {
     pub before: Option<Content>,
     pub after: Option<Content>,
     undoing: Undoing,
-    pub conflicts: Vec<Conflict>,
+    pub conflicts: Vec<RevertConflict>,
     /// The other agents whose lines forcing removes. The human stands for hand edits.
     pub losers: BTreeSet<AgentName>,
 }
@@ -49,10 +62,10 @@ impl FilePlan {
     }
 
     /// A rename is two writes.
-    pub fn writes(&self) -> Vec<Rewritten> {
+    pub fn writes(&self) -> Vec<FileWrite> {
         let (head, after) = (&self.head, self.after.as_ref().map(|content| content.version));
         let detail = Detail { undoes: Some(self.undoing.clone()), ..Detail::default() };
-        let here = Rewritten {
+        let here = FileWrite {
             path: head.path.clone(),
             edit_before: Some(head.edit),
             before: head.version,
@@ -61,18 +74,18 @@ impl FilePlan {
             detail,
         };
         let Some((to, edit_before)) = self.moves_to.clone() else { return vec![here] };
-        let left = Rewritten {
+        let left = FileWrite {
             after: None,
             detail: Detail { moved_to: Some((&to).into()), ..Detail::default() },
             ..here.clone()
         };
         let detail = Detail { moved_from: Some((&head.path).into()), ..here.detail };
-        vec![Rewritten { path: to, edit_before, before: None, detail, ..here }, left]
+        vec![FileWrite { path: to, edit_before, before: None, detail, ..here }, left]
     }
 }
 
 struct Planner<'a> {
-    book: &'a Book<'a>,
+    ledger: &'a LedgerTx<'a>,
     credits: Credits<'a>,
     chosen: BTreeSet<EditId>,
     strategy: Strategy,
@@ -88,10 +101,12 @@ pub fn make(
     strategy: Strategy,
 ) -> Result<Plan> {
     paths.retain(|path| scope.is_empty() || scope.iter().any(|pattern| pattern.matches(path, repo.case)));
-    Book::open(repo, |book| {
-        let credits = Credits::new(book)?;
-        let (chosen, left_out): (Vec<_>, Vec<_>) =
-            subject.edits(book)?.into_iter().partition(|edit| subject.include_uncertain || !edit.credit.is_uncertain());
+    LedgerTx::open(repo, |ledger| {
+        let credits = Credits::new(ledger)?;
+        let (chosen, left_out): (Vec<_>, Vec<_>) = subject
+            .edits(ledger)?
+            .into_iter()
+            .partition(|edit| subject.include_uncertain || !edit.credit.is_uncertain());
         let pruned = subject
             .authors(&credits.authors)
             .into_iter()
@@ -107,11 +122,11 @@ pub fn make(
             })
             .collect();
         let mut planner =
-            Planner { book, credits, chosen: chosen.iter().map(|edit| edit.id).collect(), strategy, warnings };
+            Planner { ledger, credits, chosen: chosen.iter().map(|edit| edit.id).collect(), strategy, warnings };
         let (mut files, mut uncertain) = (Vec::new(), Vec::new());
         for path in paths {
-            let Some(head) = book.head(&path)? else { continue };
-            let weave = book.weave(head.edit)?;
+            let Some(head) = ledger.head(&path)? else { continue };
+            let weave = ledger.weave(head.edit)?;
             let marks = weave.edits();
             uncertain.extend(left_out.iter().any(|edit| marks.contains(&edit.id)).then_some(path));
             let edits: Vec<EditId> = marks.intersection(&planner.chosen).copied().collect();
@@ -120,19 +135,19 @@ pub fn make(
                 files.extend((file.changes_something() || !file.conflicts.is_empty()).then_some(file));
             }
         }
-        planner.warnings.extend(files.is_empty().then(|| patterns::missing(book.repo, scope)).into_iter().flatten());
+        planner.warnings.extend(files.is_empty().then(|| patterns::missing(ledger.repo, scope)).into_iter().flatten());
         Ok(Plan { files, warnings: planner.warnings, uncertain })
     })
 }
 
 impl Planner<'_> {
     fn file(&mut self, head: Head, weave: &weave::Weave, edits: Vec<EditId>, earlier: &[FilePlan]) -> Result<FilePlan> {
-        let (book, path) = (self.book, head.path.clone());
+        let (ledger, path) = (self.ledger, head.path.clone());
         let chosen = |edit: EditId| edits.binary_search(&edit).is_ok();
         let mut undone = weave.undo(&chosen, self.strategy, EditId::MAX);
-        let before = head.version.map(|version| book.load(version)).transpose()?;
+        let before = head.version.map(|version| ledger.load(version)).transpose()?;
         let mut after =
-            undone.weave.render().map(|woven| book.unweave(woven, undone.weave.mode(), None)).transpose()?;
+            undone.weave.render().map(|woven| ledger.unweave(woven, undone.weave.mode(), None)).transpose()?;
         let shown = |text: &[u8]| {
             if text.first() == Some(&weave::OPAQUE) {
                 "(the whole file)".to_owned()
@@ -143,7 +158,7 @@ impl Planner<'_> {
         let mut conflicts = Vec::new();
         for clash in &undone.clashes {
             let agent = self.credits.likely(clash.by)?;
-            conflicts.push(Conflict {
+            conflicts.push(RevertConflict {
                 path: path.clone(),
                 line: clash.line,
                 kind: clash.kind,
@@ -172,7 +187,7 @@ impl Planner<'_> {
             self.warnings.push(format!("{path} stays, because it has others' lines."));
         }
 
-        let whole_file = |kind: ClashKind, other: String| Conflict {
+        let whole_file = |kind: ClashKind, other: String| RevertConflict {
             path: path.clone(),
             line: 1,
             kind,
@@ -182,21 +197,21 @@ impl Planner<'_> {
         };
         let taken = |at: &RepoPath| {
             Ok::<_, Error>(
-                Stat::of(book.repo, at)?.exists()
-                    || disk::obstacle(book.repo, at).is_some()
+                Stat::of(ledger.repo, at)?.exists()
+                    || disk::obstacle(ledger.repo, at).is_some()
                     || earlier.iter().any(|file| file.after.is_some() && file.final_path() == at),
             )
         };
         let mut moves_to = None;
         match undone.weave.undo_renames(&chosen).filter(|to| *to != path && after.is_some() && before.is_some()) {
             Some(to) if taken(&to)? => conflicts.push(whole_file(ClashKind::PathTaken, format!("{to} exists again"))),
-            Some(to) => moves_to = Some((to.clone(), book.head(&to)?.map(|head| head.edit))),
+            Some(to) => moves_to = Some((to.clone(), ledger.head(&to)?.map(|head| head.edit))),
             None => {}
         }
         if before.iter().chain(&after).any(|content| !content.version.is_stored()) {
             self.warnings.push(format!("{path} is not revertible: it is or was over 128 MiB, and was not stored."));
             (after, moves_to) = (before.clone(), None);
-        } else if before.is_some() && after.is_none() && book.repo.has_other_spelling(&path)? {
+        } else if before.is_some() && after.is_none() && ledger.repo.has_other_spelling(&path)? {
             conflicts.push(whole_file(ClashKind::PathTaken, "git has this file under another letter case".into()));
             after = before.clone();
         } else if before.is_none() && after.is_some() && taken(&path)? {

@@ -5,15 +5,16 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Mode, plan::FilePlan};
-use crate::{
-    base::{AgentName, RepoPath, text},
-    context::Reply,
-    coord::ConflictView,
-    ledger::UndoId,
-    ops::patch::FileChange,
-    weave::ClashKind,
-};
+use super::RevertMode;
+use super::plan::FilePlan;
+use crate::base::AgentName;
+use crate::base::RepoPath;
+use crate::base::text;
+use crate::context::Reply;
+use crate::coord::ConflictView;
+use crate::ledger::UndoId;
+use crate::ops::patch::FileChange;
+use crate::weave::ClashKind;
 
 pub const VERIFY: &str = "Build and run the tests: lines that remain may rely on what was taken out.";
 const SHOWN: usize = 30;
@@ -23,7 +24,7 @@ pub struct Reverted {
     pub applied: bool,
     pub dry_run: bool,
     pub author: AgentName,
-    pub mode: Mode,
+    pub mode: RevertMode,
     /// Pass it as `expect` to apply exactly this.
     pub plan_id: String,
     /// Pass it to restore to undo the revert.
@@ -32,7 +33,7 @@ pub struct Reverted {
     pub files: Vec<FileChange>,
     /// Files with the author's work that this mode leaves as they are.
     pub skipped: Vec<RepoPath>,
-    pub conflicts: Vec<Conflict>,
+    pub conflicts: Vec<RevertConflict>,
     /// Other agents' leases on the files. Any of them refuses the revert.
     pub held: Vec<ConflictView>,
     pub warnings: Vec<String>,
@@ -47,7 +48,7 @@ pub struct Reverted {
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-pub struct Conflict {
+pub struct RevertConflict {
     pub path: RepoPath,
     pub line: usize,
     pub kind: ClashKind,
@@ -59,18 +60,18 @@ pub struct Conflict {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Choice {
-    pub mode: Mode,
+    pub mode: RevertMode,
     pub effect: String,
 }
 
 pub fn options(files: &[FilePlan]) -> Vec<Choice> {
-    let count = |mode: Mode| text::count(files.iter().filter(|file| mode.takes(file, true)).count(), "file");
+    let count = |mode: RevertMode| text::count(files.iter().filter(|file| mode.takes(file, true)).count(), "file");
     let effects = [
-        (Mode::Abort, "change nothing".to_owned()),
-        (Mode::Partial1, format!("revert only the files without a conflict ({})", count(Mode::Partial1))),
-        (Mode::Partial2, format!("also revert the clean hunks of the others ({})", count(Mode::Partial2))),
+        (RevertMode::Abort, "change nothing".to_owned()),
+        (RevertMode::Partial1, format!("revert only the files without a conflict ({})", count(RevertMode::Partial1))),
+        (RevertMode::Partial2, format!("also revert the clean hunks of the others ({})", count(RevertMode::Partial2))),
         (
-            Mode::Force,
+            RevertMode::Force,
             "also take each conflict back to its text before this agent, removing others' lines there".to_owned(),
         ),
     ];
@@ -119,7 +120,7 @@ impl fmt::Display for Reverted {
                 "Wait for the holder's turn to end, or ask with `tagout negotiate`. The human can stop the holder, then run `tagout release --force ID`."
             )?;
         }
-        for Conflict { path, line, kind, agent, reverted_text, other_text } in self.conflicts.iter().take(SHOWN) {
+        for RevertConflict { path, line, kind, agent, reverted_text, other_text } in self.conflicts.iter().take(SHOWN) {
             let other = agent.as_ref().map_or("hand edit".to_owned(), ToString::to_string);
             writeln!(
                 f,
@@ -138,7 +139,7 @@ impl fmt::Display for Reverted {
         let options = self
             .options
             .iter()
-            .filter(|choice| !self.applied && choice.mode != self.mode && choice.mode != Mode::Abort);
+            .filter(|choice| !self.applied && choice.mode != self.mode && choice.mode != RevertMode::Abort);
         options.into_iter().try_for_each(|choice| writeln!(f, "--mode {}: {}", word(choice.mode), choice.effect))?;
         self.warnings.iter().take(SHOWN).try_for_each(|warning| writeln!(f, "Warning: {warning}"))?;
         if !self.uncertain.is_empty() {

@@ -2,14 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
-    context::Call,
-    coord::agents,
-    credit::history,
-    ledger::{AuthorId, Authors, Book, Edit, Evidence},
-    store::{Json, args},
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::text;
+use crate::context::Call;
+use crate::coord::agents;
+use crate::credit::history;
+use crate::ledger::AuthorId;
+use crate::ledger::Authors;
+use crate::ledger::Edit;
+use crate::ledger::Evidence;
+use crate::ledger::LedgerTx;
+use crate::store::Json;
+use crate::store::args;
 
 #[derive(Clone)]
 pub struct Subject {
@@ -31,11 +40,11 @@ impl Subject {
     }
 
     /// Its edits in any worktree, and those that it may have made.
-    pub fn edits(&self, book: &Book) -> Result<Vec<Edit>> {
-        let authors = self.authors(&Authors::load(book.tx)?);
+    pub fn edits(&self, ledger: &LedgerTx) -> Result<Vec<Edit>> {
+        let authors = self.authors(&Authors::load(ledger.tx)?);
         let rest =
             "author IN (SELECT value FROM json_each(?1)) OR author IS NULL AND evidence = 'uncertain' ORDER BY id";
-        let mut edits = book.edits(rest, args![Json(&authors)])?;
+        let mut edits = ledger.edits(rest, args![Json(&authors)])?;
         edits.retain(|edit| {
             let is_theirs =
                 edit.credit.author.iter().chain(&edit.credit.candidates).any(|author| authors.contains(author));
@@ -50,9 +59,9 @@ impl Subject {
     /// Brings the ledger up to date with the files that it worked on, and returns those.
     pub fn scan(&self, call: &Call) -> Result<BTreeSet<RepoPath>> {
         history::scan_open_windows(&call.project)?;
-        let edits = Book::open(call.project.repo()?, |book| {
-            self.check_known(call, &Authors::load(book.tx)?)?;
-            self.edits(book)
+        let edits = LedgerTx::open(call.project.repo()?, |ledger| {
+            self.check_known(call, &Authors::load(ledger.tx)?)?;
+            self.edits(ledger)
         })?;
         history::scan_files_of(&call.project, &edits)
     }

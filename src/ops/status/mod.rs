@@ -7,17 +7,26 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    base::{
-        AgentName, Result, Time,
-        page::{Cut, Page},
-        time,
-    },
-    context::{Call, Operation, Reply},
-    coord::{Agent, Desk, LeaseView, Message, ThreadId, agents, asks, messages, waiters},
-    credit::uncommitted,
-    pattern::Pattern,
-};
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::base::time;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::coord::Agent;
+use crate::coord::LeaseTx;
+use crate::coord::LeaseView;
+use crate::coord::Message;
+use crate::coord::ThreadId;
+use crate::coord::agents;
+use crate::coord::asks;
+use crate::coord::messages;
+use crate::coord::waiters;
+use crate::credit::uncommitted;
+use crate::pattern::Pattern;
 
 const HUMAN_MAIL: usize = 20;
 
@@ -101,9 +110,8 @@ impl Operation for Status {
                 removed: sum.removed + share.removed,
             };
         }
-        call.at_desk(|desk| {
-            let tx = desk.tx;
-            let (agents, cut) = self.page.of(agents(desk, &work)?)?;
+        call.with_leases(|tx| {
+            let (agents, cut) = self.page.of(agents(tx, &work)?)?;
             let human = AgentName::human();
             let (mut human_mail, human_unread) =
                 (messages::unread(tx, &human, HUMAN_MAIL)?, messages::count_unread(tx, &human)?);
@@ -117,7 +125,7 @@ impl Operation for Status {
                 you: call.agent.name.clone(),
                 now: tx.now,
                 agents,
-                threads: threads(desk)?,
+                threads: threads(tx)?,
                 human_mail,
                 human_unread,
                 cut,
@@ -126,23 +134,22 @@ impl Operation for Status {
     }
 }
 
-fn agents(desk: &Desk, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<AgentView>> {
-    let tx = desk.tx;
+fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<AgentView>> {
     let mut holds: BTreeMap<AgentName, Vec<LeaseView>> = BTreeMap::new();
-    for lease in desk.views(&desk.all_in_force()?) {
+    for lease in tx.views(&tx.all_in_force()?) {
         holds.entry(lease.agent.clone()).or_default().push(lease);
     }
     let mut listed: Vec<Agent> = agents::live(tx)?;
     let mut waits: BTreeMap<AgentName, Vec<WaitView>> = BTreeMap::new();
     for waiter in waiters::all(tx)? {
         let live = listed.iter().find(|agent| agent.name == waiter.agent).cloned();
-        let conflicts = desk.conflicts(&live.map_or_else(|| agents::get(tx, &waiter.agent), Ok)?, &waiter.claim)?;
+        let conflicts = tx.conflicts(&live.map_or_else(|| agents::get(tx, &waiter.agent), Ok)?, &waiter.request)?;
         let mut on: Vec<AgentName> =
             conflicts.into_iter().filter(|conflict| conflict.binds).map(|conflict| conflict.lease.agent).collect();
         on.sort();
         on.dedup();
-        let targets = waiter.claim.targets.iter().map(ToString::to_string).collect();
-        waits.entry(waiter.agent).or_default().push(WaitView { targets, reason: waiter.claim.reason, on });
+        let targets = waiter.request.targets.iter().map(ToString::to_string).collect();
+        waits.entry(waiter.agent).or_default().push(WaitView { targets, reason: waiter.request.reason, on });
     }
     listed.retain(|agent| !agent.is_human());
     for name in holds.keys().chain(waits.keys()).chain(work.keys()) {
@@ -169,10 +176,10 @@ fn agents(desk: &Desk, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<Ag
     Ok(listed.into_iter().map(view).collect())
 }
 
-fn threads(desk: &Desk) -> Result<Vec<ThreadView>> {
+fn threads(tx: &LeaseTx) -> Result<Vec<ThreadView>> {
     let view = |ask: asks::Ask| {
         Ok(ThreadView {
-            delivered: asks::is_delivered(desk.tx, &ask)?,
+            delivered: asks::is_delivered(tx, &ask)?,
             thread_id: ask.thread,
             requester: ask.requester,
             holder: ask.holder,
@@ -183,5 +190,5 @@ fn threads(desk: &Desk) -> Result<Vec<ThreadView>> {
             escalation_opens_at: ask.escalates_at,
         })
     };
-    asks::open(desk.tx)?.into_iter().map(view).collect()
+    asks::open(tx)?.into_iter().map(view).collect()
 }

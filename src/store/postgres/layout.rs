@@ -1,10 +1,16 @@
 //! A project's place in the database, and how a transaction enters and leaves it.
 
-use super::connection::{Connection, QUEUE};
-use crate::{
-    base::{Code, Error, Result, Time, time},
-    store::{Access, COORDINATION, Session, args},
-};
+use super::connection::Connection;
+use super::connection::QUEUE;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::time;
+use crate::store::Access;
+use crate::store::COORDINATION;
+use crate::store::Session;
+use crate::store::args;
 
 pub const REPAIR: &str =
     "Restore the project's schema from a backup, or drop it to start anew. Files and credit are not in it.";
@@ -20,7 +26,7 @@ const OWN_TABLES: &str = "CREATE TABLE store (project TEXT NOT NULL, format BIGI
 
 pub struct Layout {
     project: String,
-    /// Only letters, digits and `_`. It also names the channel on which writers ring.
+    /// Only letters, digits and `_`. It also names the channel on which writers notify.
     pub schema: String,
     lock: i64,
 }
@@ -124,13 +130,13 @@ impl Layout {
     }
 
     /// A transaction that changed nothing leaves no receipt: running it again does no harm.
-    pub fn commit(&self, connection: &Connection, receipt: &str, ring: bool) -> Result<()> {
+    pub fn commit(&self, connection: &Connection, receipt: &str, notify: bool) -> Result<()> {
         let sweep = "DELETE FROM receipts WHERE at < now() - interval '1 hour';";
-        let sweep = if ring && fastrand::u8(..) < 4 { sweep } else { "" };
-        let ring = if ring { format!("NOTIFY {};", self.schema) } else { String::new() };
+        let sweep = if notify && fastrand::u8(..) < 4 { sweep } else { "" };
+        let notify = if notify { format!("NOTIFY {};", self.schema) } else { String::new() };
         let sql = format!(
             "INSERT INTO receipts (token) SELECT '{receipt}' WHERE pg_current_xact_id_if_assigned() IS NOT NULL;
-             {sweep} {ring} COMMIT"
+             {sweep} {notify} COMMIT"
         );
         connection.batch(&sql).map(drop)
     }

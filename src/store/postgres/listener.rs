@@ -1,23 +1,26 @@
 //! Wake-ups by LISTEN, on a connection that lasts only while something in this process waits.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::sync::Mutex;
+use std::time::Duration;
+use std::time::Instant;
 
-use super::{address::Address, connection::Connection, pool::locked};
-use crate::{base::Result, store::Bell};
+use super::address::Address;
+use super::connection::Connection;
+use super::pool::locked;
+use crate::base::Result;
+use crate::store::ChangeSignal;
 
 /// How often to ask whether anyone still waits, and whether the server is still there.
 const CHECK: Duration = Duration::from_secs(5);
 const RECONNECT: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Default)]
-pub struct Listener(Arc<Mutex<Option<Arc<Bell>>>>);
+pub struct Listener(Arc<Mutex<Option<Arc<ChangeSignal>>>>);
 
 impl Listener {
-    /// Returns at once. The bell sounds when the listening begins, for any ring that came before.
-    pub fn bell(&self, address: &Arc<Address>, channel: &str) -> Arc<Bell> {
+    /// Returns at once. Waiters are woken when the listening begins, for any change that came before.
+    pub fn signal(&self, address: &Arc<Address>, channel: &str) -> Arc<ChangeSignal> {
         let start = || {
             let (listener, address, channel) = (self.clone(), address.clone(), channel.to_owned());
             std::thread::spawn(move || {
@@ -38,11 +41,11 @@ impl Listener {
     fn listen(&self, address: &Arc<Address>, channel: &str) -> Result<()> {
         let connection = Connection::open(address)?;
         connection.batch(&format!("LISTEN {channel}"))?;
-        self.sound();
+        self.wake_waiters();
         loop {
             let started = Instant::now();
             while started.elapsed() < CHECK && connection.hear(CHECK)? {
-                self.sound();
+                self.wake_waiters();
             }
             if self.retire() {
                 return Ok(());
@@ -51,12 +54,12 @@ impl Listener {
         }
     }
 
-    fn sound(&self) {
-        locked(&self.0).iter().for_each(|bell| bell.sound());
+    fn wake_waiters(&self) {
+        locked(&self.0).iter().for_each(|signal| signal.wake_waiters());
     }
 
-    /// Gives the bell up if nobody else has it. The next waiter then starts a new listener.
+    /// Gives the signal up if nobody else has it. The next waiter then starts a new listener.
     fn retire(&self) -> bool {
-        locked(&self.0).take_if(|bell| Arc::strong_count(bell) == 1).is_some()
+        locked(&self.0).take_if(|signal| Arc::strong_count(signal) == 1).is_some()
     }
 }

@@ -13,16 +13,25 @@ mod session;
 mod statement;
 mod tls;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::time::Duration;
+use std::time::Instant;
 
-use self::{
-    address::Address, connection::Connection, layout::Layout, listener::Listener, pool::Pool, session::Remembering,
-};
-use super::{Access, Backend, Bell, Registry, Tx};
-use crate::base::{Code, Error, Result, id};
+use self::address::Address;
+use self::connection::Connection;
+use self::layout::Layout;
+use self::listener::Listener;
+use self::pool::Pool;
+use self::session::Remembering;
+use super::Access;
+use super::Backend;
+use super::ChangeSignal;
+use super::Registry;
+use super::Tx;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::id;
 
 /// How many connections a transaction may lose before it gives up.
 const ATTEMPTS: usize = 3;
@@ -72,7 +81,7 @@ impl Postgres {
             if access == Access::Read || connection.is_broken() {
                 return connection.batch("COMMIT").map(drop);
             }
-            self.layout.commit(&connection, receipt.insert(id::random()), tx.rung.get())
+            self.layout.commit(&connection, receipt.insert(id::random()), tx.has_notified.get())
         });
         Ok(match (outcome, receipt) {
             (Ok(()), _) => Attempt::Over(Ok(())),
@@ -124,7 +133,7 @@ impl Backend for Postgres {
         Err(last.unwrap_or_else(|| connection::unreachable(&self.address, "the connection keeps breaking")))
     }
 
-    fn bell(&self) -> Arc<Bell> {
-        self.listener.bell(&self.address, &self.layout.schema)
+    fn signal(&self) -> Arc<ChangeSignal> {
+        self.listener.signal(&self.address, &self.layout.schema)
     }
 }

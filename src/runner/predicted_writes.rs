@@ -1,16 +1,22 @@
 //! What the command of a run visibly writes. Those changes are credited with certainty.
 
-use std::{ffi::OsStr, path::PathBuf};
+use std::ffi::OsStr;
+use std::path::PathBuf;
 
-use crate::{
-    base::{env, text},
-    context::{Call, patterns},
-    credit::capture::Command,
-    git::Repo,
-    pattern::Pattern,
-    shell,
-    shell::{Git, GitAction, How, Place, Start, Write},
-};
+use crate::base::env;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::patterns;
+use crate::credit::capture::Command;
+use crate::git::Repo;
+use crate::pattern::Pattern;
+use crate::shell;
+use crate::shell::Git;
+use crate::shell::GitAction;
+use crate::shell::How;
+use crate::shell::Place;
+use crate::shell::Start;
+use crate::shell::Write;
 
 pub fn of<'a>(call: &Call, repo: &Repo, words: impl Iterator<Item = &'a OsStr>) -> Command {
     let script: Vec<String> = words.map(|word| text::shell_word(&word.to_string_lossy())).collect();

@@ -1,40 +1,42 @@
 //! Denials that hold only once: the agent has then seen what is at stake, and may go ahead.
 
-use super::{report::Report, worktrees::Site};
-use crate::{
-    base::{RepoPath, id::digest, text},
-    coord::cautions,
-    credit::{capture, capture::LostLine},
-    settings::Mode,
-};
+use super::report::Report;
+use super::worktrees::WorktreeSession;
+use crate::base::RepoPath;
+use crate::base::id::digest;
+use crate::base::text;
+use crate::coord::denials;
+use crate::credit::capture;
+use crate::credit::capture::LostLine;
+use crate::settings::Mode;
 
 const LINES_SHOWN: usize = 20;
 
-/// Whether the agent has not lately been cautioned about `subject`. From now on it has.
+/// Whether the agent has not lately been denied `subject`. From now on it has.
 /// Where that cannot be stored the answer is no, or the denial could never be passed.
-pub fn is_first(site: &mut Site, subject: &str) -> bool {
-    let is_first = site.online(|call| {
+pub fn is_first(session: &mut WorktreeSession, subject: &str) -> bool {
+    let is_first = session.try_store(|call| {
         let subject = digest(&format!("{}\n{subject}", call.project.worktree()?));
-        call.project.store()?.write(|tx| cautions::note(tx, &call.agent.name, &subject))
+        call.project.store()?.write(|tx| denials::note(tx, &call.agent.name, &subject))
     });
     is_first == Some(true)
 }
 
 /// Objects to writing whole files from copies that lack what others have added since.
-pub fn check_lost_updates(site: &mut Site, report: &mut Report, writes: &[(&RepoPath, &[u8])]) {
-    if report.is_denied() || site.call.project.settings.mode == Mode::Off {
+pub fn check_lost_updates(session: &mut WorktreeSession, report: &mut Report, writes: &[(&RepoPath, &[u8])]) {
+    if report.is_denied() || session.call.project.settings.mode == Mode::Off {
         return;
     }
     let mut objections = String::new();
     for (path, content) in writes {
-        let lost = report.attempt(capture::lines_lost_by_write(&site.call, path, content)).unwrap_or_default();
+        let lost = report.warn_on_error(capture::lines_lost_by_write(&session.call, path, content)).unwrap_or_default();
         let lines: Vec<&str> = lost.iter().map(|line| line.text.as_str()).collect();
-        if !lost.is_empty() && is_first(site, &format!("{path}\n{}", lines.join("\n"))) {
+        if !lost.is_empty() && is_first(session, &format!("{path}\n{}", lines.join("\n"))) {
             objections += &describe(path, &lost);
         }
     }
     let advice = "Read the file again and keep those lines. If they are meant to go, send the same write again.";
-    report.object(&site.call, (!objections.is_empty()).then(|| objections + advice));
+    report.object(&session.call, (!objections.is_empty()).then(|| objections + advice));
 }
 
 fn describe(path: &RepoPath, lost: &[LostLine]) -> String {

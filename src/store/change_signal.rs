@@ -1,54 +1,58 @@
-//! Wake-ups: a waiter sleeps until a transaction in any process rings.
+//! Wake-ups: a waiter sleeps until a transaction in any process notifies it.
 
-use std::{
-    fs,
-    path::Path,
-    sync::{Arc, Condvar, Mutex, PoisonError},
-    time::Duration,
-};
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::Condvar;
+use std::sync::Mutex;
+use std::sync::PoisonError;
+use std::time::Duration;
 
-use notify::{EventKind, RecursiveMode, Watcher, event::ModifyKind};
+use notify::EventKind;
+use notify::RecursiveMode;
+use notify::Watcher;
+use notify::event::ModifyKind;
 
 /// How often to look where the system will not watch a file.
 const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
-pub struct Bell {
-    rings: Mutex<u64>,
+pub struct ChangeSignal {
+    count: Mutex<u64>,
     threads: Condvar,
     tasks: tokio::sync::Notify,
     watcher: Mutex<Option<notify::RecommendedWatcher>>,
 }
 
-impl Bell {
-    /// Hears [`ring_file`] on `file` from any process.
-    pub(super) fn on_file(file: &Path) -> Arc<Bell> {
-        let bell = Arc::new(Bell::default());
-        let (heard, name) = (bell.clone(), file.file_name().map(ToOwned::to_owned));
+impl ChangeSignal {
+    /// Hears [`notify_file`] on `file` from any process.
+    pub(super) fn on_file(file: &Path) -> Arc<ChangeSignal> {
+        let signal = Arc::new(ChangeSignal::default());
+        let (heard, name) = (signal.clone(), file.file_name().map(ToOwned::to_owned));
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            let is_ring = |event: notify::Event| {
+            let is_change = |event: notify::Event| {
                 let written = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any));
                 event.need_rescan() || written && event.paths.iter().any(|path| path.file_name() == name.as_deref())
             };
-            if event.map_or(true, is_ring) {
-                heard.sound();
+            if event.map_or(true, is_change) {
+                heard.wake_waiters();
             }
         });
         if !file.exists() {
-            ring_file(file);
+            notify_file(file);
         }
         match watcher.and_then(|mut watcher| watcher.watch(file, RecursiveMode::NonRecursive).map(|()| watcher)) {
-            Ok(watcher) => *bell.watcher.lock().unwrap_or_else(PoisonError::into_inner) = Some(watcher),
+            Ok(watcher) => *signal.watcher.lock().unwrap_or_else(PoisonError::into_inner) = Some(watcher),
             Err(cause) => {
                 tracing::debug!(%cause, "cannot watch the store, so waiting polls");
-                bell.poll(file);
+                signal.poll(file);
             }
         }
-        bell
+        signal
     }
 
     fn poll(self: &Arc<Self>, file: &Path) {
-        let (bell, file) = (self.clone(), file.to_owned());
+        let (signal, file) = (self.clone(), file.to_owned());
         let mut last = fs::read(&file).ok();
         std::thread::spawn(move || {
             loop {
@@ -56,30 +60,30 @@ impl Bell {
                 let now = fs::read(&file).ok();
                 if now != last {
                     last = now;
-                    bell.sound();
+                    signal.wake_waiters();
                 }
             }
         });
     }
 
     /// Wakes this process's waiters.
-    pub(super) fn sound(&self) {
-        *self.rings.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+    pub(super) fn wake_waiters(&self) {
+        *self.count.lock().unwrap_or_else(PoisonError::into_inner) += 1;
         self.threads.notify_all();
         self.tasks.notify_waiters();
     }
 
-    /// Take this before looking at the store, and a ring after the look is never missed.
+    /// Take this before looking at the store, and a signal after the look is never missed.
     pub fn mark(&self) -> u64 {
-        *self.rings.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.count.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn wait(&self, mark: u64, most: Duration) {
-        let rings = self.rings.lock().unwrap_or_else(PoisonError::into_inner);
-        drop(self.threads.wait_timeout_while(rings, most, |rings| *rings == mark));
+        let count = self.count.lock().unwrap_or_else(PoisonError::into_inner);
+        drop(self.threads.wait_timeout_while(count, most, |count| *count == mark));
     }
 
-    pub async fn rung(&self, mark: u64, most: Duration) {
+    pub async fn changed(&self, mark: u64, most: Duration) {
         let next = self.tasks.notified();
         if self.mark() == mark {
             tokio::time::timeout(most, next).await.ok();
@@ -87,8 +91,8 @@ impl Bell {
     }
 }
 
-/// A ring that is lost only delays a waiter until its next deadline, so this cannot fail.
-pub(super) fn ring_file(file: &Path) {
+/// A signal that is lost only delays a waiter until its next deadline, so this cannot fail.
+pub(super) fn notify_file(file: &Path) {
     use std::io::Write;
     if let Ok(mut file) = fs::File::options().create(true).truncate(false).write(true).open(file) {
         file.write_all(&fastrand::u64(..).to_le_bytes()).ok();

@@ -1,20 +1,26 @@
 //! Which agent each session is, in a file beside the ledger. With it, edits are still recorded
 //! while the coordination store cannot be reached, and a session keeps its name in a new store.
 
-use std::{fs, path::PathBuf, time::SystemTime};
+use std::fs;
+use std::path::PathBuf;
+use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use crate::{
-    base::{AgentName, Error, IoContext, Result, Time, id::digest},
-    clients::Session,
-    context::Project,
-    coord::Agent,
-    identity,
-};
+use crate::base::AgentName;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::id::digest;
+use crate::clients::Session;
+use crate::context::Project;
+use crate::coord::Agent;
+use crate::identity;
 
 #[derive(Serialize, Deserialize, PartialEq)]
-struct Note {
+struct CachedAgent {
     name: AgentName,
     ancestors: Vec<AgentName>,
     task: Option<String>,
@@ -24,11 +30,11 @@ fn folder(project: &Project) -> Result<PathBuf> {
     Ok(project.repo()?.state_dir().join("sessions"))
 }
 
-fn note(project: &Project, session: &Session) -> Option<Note> {
+fn cached(project: &Project, session: &Session) -> Option<CachedAgent> {
     serde_json::from_slice(&fs::read(folder(project).ok()?.join(digest(session.key()))).ok()?).ok()
 }
 
-fn agent(Note { name, ancestors, task }: Note, session: &Session) -> Agent {
+fn agent(CachedAgent { name, ancestors, task }: CachedAgent, session: &Session) -> Agent {
     let now = Time::now();
     Agent {
         name,
@@ -47,13 +53,14 @@ fn agent(Note { name, ancestors, task }: Note, session: &Session) -> Agent {
 }
 
 pub fn read(project: &Project, session: &Session) -> Option<Agent> {
-    note(project, session).map(|note| agent(note, session))
+    cached(project, session).map(|cached| agent(cached, session))
 }
 
 /// Writes only when something has changed.
 pub fn keep(project: &Project, session: &Session, agent: &Agent) -> Result<()> {
-    let current = Note { name: agent.name.clone(), ancestors: agent.ancestors.clone(), task: agent.task.clone() };
-    if note(project, session).as_ref() == Some(&current) {
+    let current =
+        CachedAgent { name: agent.name.clone(), ancestors: agent.ancestors.clone(), task: agent.task.clone() };
+    if cached(project, session).as_ref() == Some(&current) {
         return Ok(());
     }
     let folder = folder(project)?;
@@ -75,7 +82,7 @@ pub fn or_invent(project: &Project, session: &Session) -> Result<Agent> {
         Some(parent) => ([vec![parent.name], parent.ancestors].concat(), parent.task),
         None => (Vec::new(), None),
     };
-    let agent = agent(Note { name, ancestors, task }, session);
+    let agent = agent(CachedAgent { name, ancestors, task }, session);
     keep(project, session, &agent)?;
     Ok(agent)
 }

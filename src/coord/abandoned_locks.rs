@@ -3,15 +3,17 @@
 
 use std::time::Duration;
 
-use super::{Ending, Lease};
-use crate::{
-    base::{AgentName, Result, Time},
-    store::{Tx, args},
-};
+use super::EndReason;
+use super::Lease;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::store::Tx;
+use crate::store::args;
 
 const KEPT: Duration = Duration::from_secs(24 * 3600);
 
-pub struct Remains {
+pub struct AbandonedLock {
     pub name: String,
     pub agent: AgentName,
     pub reason: String,
@@ -20,24 +22,24 @@ pub struct Remains {
     pub granted_at: Time,
 }
 
-pub(super) fn record(tx: &Tx, lease: &Lease, ending: &Ending) -> Result<()> {
+pub(super) fn record(tx: &Tx, lease: &Lease, ending: &EndReason) -> Result<()> {
     let Some(lock) = lease.target.lock().filter(|_| !lease.unclaimed) else { return Ok(()) };
     let anchor = lease.target.anchor();
     tx.execute("DELETE FROM remains WHERE anchor = ?1 OR ended_at <= ?2", args![anchor, tx.now - KEPT])?;
-    if matches!(ending, Ending::Expired | Ending::Lapsed | Ending::Died) {
+    if matches!(ending, EndReason::Expired | EndReason::Lapsed | EndReason::Died) {
         let sql = "INSERT INTO remains (anchor, name, agent, reason, died, granted_at, ended_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-        let (died, ended_at) = (matches!(ending, Ending::Died), lease.expires_at.min(tx.now));
+        let (died, ended_at) = (matches!(ending, EndReason::Died), lease.expires_at.min(tx.now));
         tx.execute(sql, args![anchor, lock.name, lease.agent, lease.reason, died, lease.granted_at, ended_at])?;
     }
     Ok(())
 }
 
 /// Of the locks that nobody has taken since.
-pub fn all(tx: &Tx) -> Result<Vec<Remains>> {
+pub fn all(tx: &Tx) -> Result<Vec<AbandonedLock>> {
     let sql = "SELECT name, agent, reason, died, granted_at FROM remains
                WHERE ended_at > ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.anchor = remains.anchor) ORDER BY name";
     tx.all(sql, args![tx.now - KEPT], |row| {
-        Ok(Remains {
+        Ok(AbandonedLock {
             name: row.take()?,
             agent: row.take()?,
             reason: row.take()?,

@@ -3,26 +3,36 @@
 //! Git's `index.lock` is held throughout. Otherwise a plain commit could be made from the shared
 //! index after this one has landed and before that index has its lines, and would undo it.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    fs,
-    fs::File,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::fs;
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::time::Instant;
 
 use bstr::ByteSlice;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
 use super::select::Selection;
-use crate::{
-    base::{Code, Error, IoContext, RepoPath, Result, env, path::StoredPath, text},
-    context::Call,
-    credit::commit_hooks,
-    git::{Entry, IndexLock, ObjectId, Repo, ScratchIndex},
-    ledger::Content,
-    weave::EditId,
-};
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::env;
+use crate::base::path::StoredPath;
+use crate::base::text;
+use crate::context::Call;
+use crate::credit::commit_hooks;
+use crate::git::Entry;
+use crate::git::IndexLock;
+use crate::git::ObjectId;
+use crate::git::Repo;
+use crate::git::ScratchIndex;
+use crate::ledger::Content;
+use crate::weave::EditId;
 
 pub const PRIVATE_INDEX: &str = "tagout-index";
 /// Another agent's commit may be running a long hook.
@@ -31,7 +41,7 @@ const INDEX_PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a commit is meant to be. The last hook checks it, and after a crash it is the journal.
 #[derive(Serialize, Deserialize)]
-pub struct Intent {
+pub struct PlannedCommit {
     pub parent: Option<ObjectId>,
     pub entries: Vec<(StoredPath, Option<Entry>)>,
     pub edits: BTreeSet<EditId>,
@@ -40,7 +50,7 @@ pub struct Intent {
     staged: Vec<(StoredPath, Entry)>,
 }
 
-impl Intent {
+impl PlannedCommit {
     fn file(repo: &Repo) -> PathBuf {
         repo.git_dir.join("tagout-commit")
     }
@@ -50,19 +60,19 @@ impl Intent {
         fs::write(&file, serde_json::to_vec(self).map_err(Error::internal)?).context("write", &file)
     }
 
-    pub fn load(repo: &Repo) -> Option<Intent> {
+    pub fn load(repo: &Repo) -> Option<PlannedCommit> {
         serde_json::from_slice(&fs::read(Self::file(repo)).ok()?).ok()
     }
 }
 
-pub struct Turn<'a> {
+pub struct CommitLock<'a> {
     repo: &'a Repo,
     /// Declared first, so that it is released before the next in turn starts.
     index_lock: IndexLock,
     file: File,
 }
 
-fn turn_file(repo: &Repo) -> Result<File> {
+fn lock_file(repo: &Repo) -> Result<File> {
     let path = repo.git_dir.join("tagout-commit-turn");
     File::options().create(true).truncate(false).read(true).write(true).open(&path).context("open", &path)
 }
@@ -73,26 +83,26 @@ pub fn finish_interrupted(repo: &Repo) -> Result<()> {
         return Ok(());
     }
     // A sandbox may keep this process from writing here. One that can will do it.
-    let Some(_turn) = turn_file(repo).ok().filter(|file| file.try_lock().is_ok()) else { return Ok(()) };
+    let Some(_lock) = lock_file(repo).ok().filter(|file| file.try_lock().is_ok()) else { return Ok(()) };
     recover(repo)
 }
 
 fn recover(repo: &Repo) -> Result<()> {
     if let Some(lock) = IndexLock::left_behind(repo) {
-        if let (Some(intent), Some(head)) = (Intent::load(repo), repo.head()?)
-            && intent.parent.as_ref() != Some(&head)
-            && repo.parent_of(&head)? == intent.parent
+        if let (Some(plan), Some(head)) = (PlannedCommit::load(repo), repo.head()?)
+            && plan.parent.as_ref() != Some(&head)
+            && repo.parent_of(&head)? == plan.parent
         {
-            update_shared_index(repo, &intent, &head, &lock)?;
+            update_shared_index(repo, &plan, &head, &lock)?;
         }
-        fs::remove_file(Intent::file(repo)).ok();
+        fs::remove_file(PlannedCommit::file(repo)).ok();
     }
     Ok(())
 }
 
-impl<'a> Turn<'a> {
+impl<'a> CommitLock<'a> {
     pub fn take(repo: &'a Repo) -> Result<Self> {
-        let (file, started) = (turn_file(repo)?, Instant::now());
+        let (file, started) = (lock_file(repo)?, Instant::now());
         while file.try_lock().is_err() {
             if started.elapsed() > PATIENCE {
                 return Err(Error::new(
@@ -122,11 +132,11 @@ impl<'a> Turn<'a> {
         message: &str,
         trailers: Vec<String>,
     ) -> Result<Option<(ObjectId, Vec<u8>)>> {
-        let (repo, intent) = (self.repo, self.write_intent(selection)?);
+        let (repo, plan) = (self.repo, self.write_plan(selection)?);
         let index = ScratchIndex::copy_of_shared(repo, PRIVATE_INDEX)?;
-        index.reset_to(intent.parent.as_deref())?;
+        index.reset_to(plan.parent.as_deref())?;
         let entries: Vec<(RepoPath, Option<&Entry>)> =
-            intent.entries.iter().map(|(path, entry)| (path.into(), entry.as_ref())).collect();
+            plan.entries.iter().map(|(path, entry)| (path.into(), entry.as_ref())).collect();
         index.set(entries.iter().map(|(path, entry)| (path, *entry)))?;
         env::crash_point("commit-planned");
 
@@ -135,9 +145,9 @@ impl<'a> Turn<'a> {
         env::crash_point("commit-made");
         let (head, said) = (repo.head()?, [output.stdout, output.stderr].concat());
         let outcome = match head {
-            _ if !output.status.success() && head != intent.parent => Ok(None),
+            _ if !output.status.success() && head != plan.parent => Ok(None),
             Some(head) if output.status.success() => {
-                self.conclude(&intent, head).map(|commit| commit.map(|commit| (commit, said)))
+                self.conclude(&plan, head).map(|commit| commit.map(|commit| (commit, said)))
             }
             _ => Err(Error::new(
                 if said.contains_str("tagout: the commit is blocked:") { Code::Conflict } else { Code::Git },
@@ -148,15 +158,15 @@ impl<'a> Turn<'a> {
                 "Fix what it reports, then commit again.",
             )),
         };
-        fs::remove_file(Intent::file(repo)).ok();
+        fs::remove_file(PlannedCommit::file(repo)).ok();
         outcome
     }
 
-    fn write_intent(&self, selection: &Selection) -> Result<Intent> {
+    fn write_plan(&self, selection: &Selection) -> Result<PlannedCommit> {
         let store = |path: &RepoPath, content: Option<&Content>| {
             content.map(|content| self.repo.store_blob(path, &content.bytes, content.version.mode)).transpose()
         };
-        let mut intent = Intent {
+        let mut plan = PlannedCommit {
             parent: selection.parent.clone(),
             entries: Vec::new(),
             edits: selection.edits.clone(),
@@ -164,19 +174,19 @@ impl<'a> Turn<'a> {
             staged: Vec::new(),
         };
         for file in &selection.files {
-            intent.entries.push(((&file.path).into(), store(&file.path, file.after.as_ref())?));
-            intent.staged.extend(store(&file.path, file.staged.as_ref())?.map(|entry| ((&file.path).into(), entry)));
+            plan.entries.push(((&file.path).into(), store(&file.path, file.after.as_ref())?));
+            plan.staged.extend(store(&file.path, file.staged.as_ref())?.map(|entry| ((&file.path).into(), entry)));
         }
-        intent.save(self.repo).map(|()| intent)
+        plan.save(self.repo).map(|()| plan)
     }
 
-    fn conclude(&self, intent: &Intent, head: ObjectId) -> Result<Option<ObjectId>> {
+    fn conclude(&self, plan: &PlannedCommit, head: ObjectId) -> Result<Option<ObjectId>> {
         let repo = self.repo;
         // Where git's hooks are off nothing has checked the parent, and this commit would undo
         // the one that slipped in. It is taken back, unless it is no longer the latest.
-        if let Some(parent) = repo.parent_of(&head)?.filter(|parent| Some(parent) != intent.parent.as_ref()) {
+        if let Some(parent) = repo.parent_of(&head)?.filter(|parent| Some(parent) != plan.parent.as_ref()) {
             let planned: HashMap<RepoPath, &Option<Entry>> =
-                intent.entries.iter().map(|(path, entry)| (path.into(), entry)).collect();
+                plan.entries.iter().map(|(path, entry)| (path.into(), entry)).collect();
             let is_ours = repo
                 .between(Some(&parent), &head)?
                 .iter()
@@ -186,20 +196,20 @@ impl<'a> Turn<'a> {
                 return Ok(None);
             }
         }
-        update_shared_index(repo, intent, &head, &self.index_lock)?;
+        update_shared_index(repo, plan, &head, &self.index_lock)?;
         env::crash_point("commit-indexed");
         Ok(Some(head))
     }
 }
 
 /// Gives the shared index what was committed, and leaves what anyone has staged.
-fn update_shared_index(repo: &Repo, intent: &Intent, commit: &str, lock: &IndexLock) -> Result<()> {
-    let changes = repo.between(intent.parent.as_deref(), commit)?;
+fn update_shared_index(repo: &Repo, plan: &PlannedCommit, commit: &str, lock: &IndexLock) -> Result<()> {
+    let changes = repo.between(plan.parent.as_deref(), commit)?;
     let now = repo.entries_in_index(
         &repo.git_dir.join("index"),
         &changes.iter().map(|change| change.path.clone()).collect::<Vec<_>>(),
     )?;
-    let staged: HashMap<RepoPath, &Entry> = intent.staged.iter().map(|(path, entry)| (path.into(), entry)).collect();
+    let staged: HashMap<RepoPath, &Entry> = plan.staged.iter().map(|(path, entry)| (path.into(), entry)).collect();
     let index = ScratchIndex::copy_of_shared(repo, "tagout-next-index")?;
     index.set(changes.iter().map(|change| {
         let has_staged_work =

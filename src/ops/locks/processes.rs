@@ -1,20 +1,21 @@
 //! Which processes provably belong to a resource. Nothing else is ever signalled.
 
-use std::{collections::HashSet, fmt};
+use std::collections::HashSet;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    launches::{Launch, MARK},
-    profile::Profile,
-    resources::Resource,
-};
-use crate::{
-    base::{Result, env, text},
-    process,
-    process::{Process, Running},
-};
+use super::launches::Launch;
+use super::launches::MARK;
+use super::profile::Profile;
+use super::resources::Resource;
+use crate::base::Result;
+use crate::base::env;
+use crate::base::text;
+use crate::process;
+use crate::process::Process;
+use crate::process::Running;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -41,15 +42,15 @@ pub struct ProcessView {
 }
 
 /// The machine's processes at one moment.
-pub struct Survey {
+pub struct ProcessList {
     /// Each with the run that it was started under.
     processes: Vec<(Running, Option<Vec<u8>>)>,
     launches: Vec<Launch>,
 }
 
-impl Survey {
+impl ProcessList {
     /// It leaves out this process and those that started it, even if they run under a resource.
-    pub fn take() -> Result<Survey> {
+    pub fn take() -> Result<ProcessList> {
         let launches = Launch::all()?;
         let own: HashSet<u32> =
             process::ancestors().map(|running| running.process.pid).chain([std::process::id()]).collect();
@@ -58,7 +59,7 @@ impl Survey {
             let mark = if launches.is_empty() { None } else { running.variable(MARK) };
             (running, mark)
         };
-        Ok(Survey { processes: others.map(marked).collect(), launches })
+        Ok(ProcessList { processes: others.map(marked).collect(), launches })
     }
 
     fn started_by<'a>(&'a self, launch: &'a Launch) -> impl Iterator<Item = &'a Running> {

@@ -1,0 +1,142 @@
+//! A session's start, its prompts, the end of each turn, and its own end.
+
+use std::time::Duration;
+
+use super::HookRun;
+use super::briefing;
+use crate::base::text;
+use crate::context::Operation;
+use crate::coord::EndReason;
+use crate::coord::LeaseTx;
+use crate::coord::agents;
+use crate::coord::leases;
+use crate::credit::capture;
+use crate::identity::session;
+use crate::identity::session_cache;
+use crate::identity::tool_calls;
+use crate::ops;
+use crate::ops::Stop;
+use crate::ops::leasing;
+use crate::ops::locks;
+
+const QUIET: Duration = Duration::from_secs(60);
+const TASK_BYTES: usize = 200;
+/// Blocks that clients put ahead of the user's words, or send in place of any.
+const INJECTED: [&str; 5] =
+    ["hook_context", "system-reminder", "task-notification", "ide_opened_file", "ide_selection"];
+
+pub fn start(hook: &mut HookRun) {
+    let Some(session) = hook.homes.first().and_then(|&home| hook.worktrees.enter(home)) else { return };
+    hook.report.notes.extend(session.try_store(|call| briefing::write(call)));
+    if hook.session.parent().is_none() {
+        session_cache::sweep(&session.call.project);
+    }
+}
+
+pub fn prompt(hook: &mut HookRun, prompt: &str) {
+    let Some(session) = hook.homes.first().and_then(|&home| hook.worktrees.enter(home)) else { return };
+    let Some(task) = first_line(prompt).filter(|_| session.call.project.settings.record_prompts) else { return };
+    session.try_store(|call| call.project.store()?.write(|tx| agents::set_task(tx, &call.agent.name, &task)));
+    session.call.agent.task = Some(task);
+    hook.report.warn_on_error(session_cache::keep(&session.call.project, &hook.session, &session.call.agent));
+}
+
+fn first_line(prompt: &str) -> Option<String> {
+    let mut rest = prompt.trim_start();
+    while let Some(after) = INJECTED.iter().find_map(|tag| {
+        rest.strip_prefix(&format!("<{tag}>"))?.split_once(&format!("</{tag}>")).map(|(_, after)| after)
+    }) {
+        rest = after.trim_start();
+    }
+    let line = rest.split(['\n', '\r']).next()?.trim();
+    (!line.is_empty()).then(|| text::one_line(&text::shorten(line, TASK_BYTES)))
+}
+
+/// The session's worktrees, in which it has an agent that has not ended. Clients also report the
+/// stop of helpers that never started, and those must not become agents now.
+fn present(hook: &mut HookRun) -> Vec<usize> {
+    let mut homes = hook.homes.clone();
+    homes.retain(|&home| {
+        let project = hook.worktrees.project(home);
+        let is_present = project.store().and_then(|store| {
+            store.read(|tx| match session::find(tx, hook.session.key())? {
+                Some(record) => Ok(agents::get(tx, &record.agent)?.ended_at.is_none()),
+                None => Ok(false),
+            })
+        });
+        hook.report.warn_on_error(is_present).unwrap_or_else(|| session_cache::read(project, &hook.session).is_some())
+    });
+    // Worktrees of one repository share its stores.
+    homes.dedup_by_key(|home| hook.worktrees.repo(*home).common_dir.clone());
+    homes
+}
+
+pub fn stop(hook: &mut HookRun) {
+    for home in present(hook) {
+        let Some(session) = hook.worktrees.enter(home) else { continue };
+        ops::gc::now_and_then(&session.call.project);
+        hook.report.warn_on_error(capture::abandon(&session.call, None));
+        session.try_store(|call| {
+            call.project.store()?.write(|tx| tool_calls::end_all(tx, &hook.session))?;
+            let stopped = Stop.run(call)?;
+            if !stopped.deferred && !call.agent.ancestors.is_empty() {
+                locks::leave_host(call)?;
+            }
+            Ok(())
+        });
+    }
+}
+
+/// A sub-agent that the user interrupts reports no stop, and would hold up its parent for an hour.
+pub fn end_interrupted_sub_agents(hook: &mut HookRun) {
+    for home in present(hook) {
+        let Some(session) = hook.worktrees.enter(home) else { continue };
+        session.try_store(|call| {
+            call.with_leases(|tx| {
+                let mut children = agents::children(tx, &call.agent.name)?;
+                children.retain(|child| child.ended_at.is_none() && tx.now.since(child.seen_at) > QUIET);
+                children.iter().try_for_each(|child| tx.end_agent(&child.name, &EndReason::Stopped).map(drop))
+            })
+        });
+    }
+}
+
+pub fn end(hook: &mut HookRun) {
+    for home in present(hook) {
+        let Some(session) = hook.worktrees.enter(home) else { continue };
+        session.try_store(|call| {
+            let name = &call.agent.name;
+            let held = call.project.store()?.read(|tx| leases::of_agent(tx, name))?;
+            let end = |tx: &LeaseTx| {
+                tool_calls::end_all(tx, &hook.session)?;
+                tx.end_agent(name, &EndReason::Stopped)
+            };
+            // The session is over even if its last edits cannot be recorded.
+            if hook.report.warn_on_error(leasing::release(call, &held, &[], end)).is_none() {
+                call.with_leases(end)?;
+            }
+            locks::leave_host(call)
+        });
+        ops::gc::now_and_then(&session.call.project);
+        hook.report.warn_on_error(capture::abandon(&session.call, None));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::first_line;
+
+    #[test]
+    fn the_task_is_the_first_line_of_the_users_own_words() {
+        for (prompt, task) in [
+            ("\n  Fix auth \r\nDetails", Some("Fix auth")),
+            ("<hook_context>a\nb</hook_context>\n\nFix auth", Some("Fix auth")),
+            ("<task-notification>done</task-notification>", None),
+            ("<div> is broken", Some("<div> is broken")),
+            ("a\0b\x1b", Some("a\\u{0}b\\u{1b}")),
+            ("", None),
+        ] {
+            assert_eq!(first_line(prompt).as_deref(), task, "{prompt:?}");
+        }
+    }
+}
