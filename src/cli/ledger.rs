@@ -127,9 +127,14 @@ impl Command {
             Command::Diff { author, include_uncertain } => {
                 diff(Diff { agent: name(author)?, include_uncertain }, terminal)
             }
-            Command::Commit { message, paths, with, dry_run, include_uncertain } => {
-                terminal.perform(Commit { message: message.join("\n\n"), paths, with, dry_run, include_uncertain })
-            }
+            Command::Commit { message, paths, with, dry_run, include_uncertain } => terminal.perform(Commit {
+                message: message.join("\n\n"),
+                paths,
+                with,
+                dry_run,
+                include_uncertain,
+                ..Commit::default()
+            }),
             Command::Revert(arguments) => arguments.run(terminal),
             Command::Restore { list: true, .. } => terminal.perform(Restorable { page: Page::everything() }),
             Command::Restore { id, into: Some(into), .. } => terminal.perform(Salvage { id, into }),

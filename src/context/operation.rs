@@ -1,14 +1,12 @@
 //! An operation is a request type that runs to a reply type. Every entry point shares both.
 
-use std::fmt::Display;
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Call;
-use crate::base::Result;
-use crate::store::Store;
+use crate::{base::Result, store::Store};
 
 pub trait Operation: Send + 'static {
     type Reply: Reply;
@@ -16,6 +14,9 @@ pub trait Operation: Send + 'static {
     const NEEDS_REPOSITORY: bool = true;
     /// False where the agent does not see the reply, so that its mail would be lost.
     const CARRIES_MAIL: bool = true;
+
+    /// It waits on another program, such as the user's git hooks, so a server keeps it apart.
+    const IS_SLOW: bool = false;
 
     /// Never sleeps. It runs again whenever the store signals a change, for as long as it asks to wait.
     fn run(&mut self, call: &mut Call) -> Result<Self::Reply>;

@@ -1,23 +1,14 @@
 //! Writing indexes: a private one to commit from, and the shared one under git's own lock.
 
-use std::fs;
-use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-use std::path::PathBuf;
-use std::process::Output;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    fs, io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    process::Output,
+};
 
-use super::Entry;
-use super::Git;
-use super::Repo;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::IoContext;
-use crate::base::RepoPath;
-use crate::base::Result;
+use super::{Entry, Git, Repo};
+use crate::base::{AgentName, Error, IoContext, RepoPath, Result};
 
 /// A copy of the shared index, which keeps git's record of unchanged files and so spares it
 /// reading them all.
@@ -120,24 +111,14 @@ impl IndexLock {
         (repo.git_dir.join("index.lock"), repo.git_dir.join("tagout-holds-index"))
     }
 
-    pub fn acquire(repo: &Repo, timeout: Duration) -> Result<Self> {
-        let ((lock, proof), started) = (Self::paths(repo), Instant::now());
+    /// Nothing while git holds it.
+    pub fn try_acquire(repo: &Repo) -> Result<Option<Self>> {
+        let (lock, proof) = Self::paths(repo);
         fs::write(&proof, "tagout commit holds this lock. If it was killed, any tagout command removes it.\n")
             .context("write", &proof)?;
-        while let Err(cause) = fs::hard_link(&proof, &lock) {
-            if cause.kind() != io::ErrorKind::AlreadyExists {
-                return Err(Error::io("create", &lock, &cause));
-            }
-            if started.elapsed() > timeout {
-                return Err(Error::new(
-                    Code::Held,
-                    format!("another git command holds {}", lock.display()),
-                    "Try again when it has ended. If no git is running, remove that file.",
-                ));
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        Ok(Self { lock, proof })
+        let Err(cause) = fs::hard_link(&proof, &lock) else { return Ok(Some(Self { lock, proof })) };
+        fs::remove_file(&proof).ok();
+        if cause.kind() == io::ErrorKind::AlreadyExists { Ok(None) } else { Err(Error::io("create", &lock, &cause)) }
     }
 
     pub fn may_be_left(repo: &Repo) -> bool {

@@ -1,20 +1,18 @@
 //! Opening the ledger.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::{
+    ffi::OsString,
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use super::journal;
-use crate::base::Result;
-use crate::git::ObjectId;
-use crate::git::Repo;
-use crate::store::Durability;
-use crate::store::LEDGER;
-use crate::store::Sqlite;
-use crate::store::Tx;
-use crate::store::args;
+use crate::{
+    base::Result,
+    git::{ObjectId, Repo},
+    store::{Durability, LEDGER, LedgerHeld, Sqlite, Tx, args},
+};
 
 /// The ledger, open for writing, as one worktree sees it.
 pub struct LedgerTx<'a> {
@@ -51,6 +49,7 @@ impl<'a> LedgerTx<'a> {
     pub fn open<T>(repo: &Repo, work: impl FnOnce(&LedgerTx) -> Result<T>) -> Result<T> {
         let store = store(repo);
         let writer = store.writer()?;
+        let _held = LedgerHeld::mark();
         journal::finish_pending(repo, &|work| writer.write(Durability::Process, work))?;
         writer.write(Durability::Process, |tx| work(&LedgerTx::new(tx, repo)?))
     }

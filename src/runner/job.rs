@@ -11,6 +11,7 @@ pub struct Job {
     pub(super) steps: Box<dyn Steps>,
     pub(super) carries_mail: bool,
     pub(super) only_reads: bool,
+    pub(super) is_slow: bool,
 }
 
 impl Job {
@@ -27,7 +28,12 @@ impl Job {
 
 impl<O: Operation> From<O> for Job {
     fn from(operation: O) -> Job {
-        Job { steps: Box::new(Running { operation, reply: None }), carries_mail: O::CARRIES_MAIL, only_reads: false }
+        Job {
+            steps: Box::new(Running { operation, reply: None }),
+            carries_mail: O::CARRIES_MAIL,
+            only_reads: false,
+            is_slow: O::IS_SLOW,
+        }
     }
 }
 

@@ -3,23 +3,18 @@
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::Answer;
-use super::Job;
-use super::conclude;
-use super::open_call;
-use crate::base::Error;
-use crate::base::Result;
-use crate::context::Call;
-use crate::context::Origin;
-use crate::context::Sleep;
-use crate::context::Transport;
-use crate::context::WaitLoop;
+use super::{Answer, Job, conclude, open_call};
+use crate::{
+    base::{Error, Result},
+    context::{Call, Origin, Sleep, Transport, WaitLoop},
+};
 
 // The store has one writer at a time. Jobs queue here, where that costs no thread or connection,
 // and each kind in a lane of its own: one signal wakes every waiter, and must not hold up the rest.
 static READING: Semaphore = Semaphore::const_new(8);
 static WRITING: Semaphore = Semaphore::const_new(8);
 static WOKEN: Semaphore = Semaphore::const_new(2);
+static SLOW: Semaphore = Semaphore::const_new(8);
 
 /// A job in an async entry point: it moves to a blocking thread for each step, and holds none asleep.
 struct AsyncJob {
@@ -58,7 +53,13 @@ impl AsyncJob {
 /// Gives no answer once `cancel` fires. Poll it to its end even then: that is when it cleans up.
 pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) -> Result<Option<Answer>> {
     let token = cancel.clone();
-    let lane = if job.only_reads { &READING } else { &WRITING };
+    let (lane, lane_when_woken) = if job.is_slow {
+        (&SLOW, &SLOW)
+    } else if job.only_reads {
+        (&READING, &WOKEN)
+    } else {
+        (&WRITING, &WOKEN)
+    };
     let mut progress = on_blocking_thread(lane, move || {
         let call = open_call(origin, job.steps.needs_repository())?;
         Box::new(AsyncJob { job, call, wait_loop: WaitLoop::new(), has_waited: false }).advance(&token)
@@ -70,7 +71,7 @@ pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) 
             Progress::Asleep(async_job, sleep) => {
                 cancel.run_until_cancelled(sleep.signal.changed(sleep.mark, sleep.most)).await;
                 let token = cancel.clone();
-                progress = on_blocking_thread(&WOKEN, move || async_job.advance(&token)).await?;
+                progress = on_blocking_thread(lane_when_woken, move || async_job.advance(&token)).await?;
             }
         }
     }

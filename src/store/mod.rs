@@ -6,35 +6,28 @@
 
 mod change_signal;
 mod file_lock;
+mod lock_order;
 mod postgres;
 mod schema;
 mod sqlite;
 mod value;
 
-use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::PoisonError;
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 pub use change_signal::ChangeSignal;
 pub use file_lock::FileLock;
-pub use schema::COORDINATION;
-pub use schema::LEDGER;
-pub use sqlite::Durability;
-pub use sqlite::Sqlite;
-pub use value::FromValue;
-pub use value::Json;
-pub use value::Row;
-pub use value::ToValue;
-pub use value::Value;
-pub(crate) use value::args;
-pub(crate) use value::stored_as;
+pub use lock_order::LedgerHeld;
+pub use schema::{COORDINATION, LEDGER};
+pub use sqlite::{Durability, Sqlite};
+pub use value::{FromValue, Json, Row, ToValue, Value};
+pub(crate) use value::{args, stored_as};
 
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
+use crate::base::{Error, Result, Time};
 
 /// An open transaction of some database.
 trait Session {
@@ -131,6 +124,7 @@ impl Store {
 
     /// Nothing else writes to the store while `work` runs. An error undoes all that it did.
     pub fn write<T>(&self, work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
+        lock_order::before_coordination_write();
         self.transact(Access::Write, work)
     }
 

@@ -125,6 +125,7 @@ pub fn tools() -> Vec<Tool> {
                     with: args.with,
                     dry_run: args.dry_run,
                     include_uncertain: args.include_uncertain,
+                    ..Commit::default()
                 })
             },
         ),

@@ -3,42 +3,28 @@
 //! Git's `index.lock` is held throughout. Otherwise a plain commit could be made from the shared
 //! index after this one has landed and before that index has its lines, and would undo it.
 
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use std::fs;
-use std::fs::File;
-use std::path::PathBuf;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs,
+    path::PathBuf,
+    time::Duration,
+};
 
 use bstr::ByteSlice;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::select::Selection;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::IoContext;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::env;
-use crate::base::path::StoredPath;
-use crate::base::text;
-use crate::context::Call;
-use crate::credit::commit_hooks;
-use crate::git::Entry;
-use crate::git::IndexLock;
-use crate::git::ObjectId;
-use crate::git::Repo;
-use crate::git::ScratchIndex;
-use crate::ledger::Content;
-use crate::weave::EditId;
+use crate::{
+    base::{Code, Error, IoContext, RepoPath, Result, env, path::StoredPath, text},
+    context::Call,
+    credit::commit_hooks,
+    git::{Entry, IndexLock, ObjectId, Repo, ScratchIndex},
+    ledger::Content,
+    store::FileLock,
+    weave::EditId,
+};
 
 pub const PRIVATE_INDEX: &str = "tagout-index";
-/// Another agent's commit may be running a long hook.
-const PATIENCE: Duration = Duration::from_secs(300);
-const INDEX_PATIENCE: Duration = Duration::from_secs(30);
-
 /// What a commit is meant to be. The last hook checks it, and after a crash it is the journal.
 #[derive(Serialize, Deserialize)]
 pub struct PlannedCommit {
@@ -46,6 +32,9 @@ pub struct PlannedCommit {
     pub entries: Vec<(StoredPath, Option<Entry>)>,
     pub edits: BTreeSet<EditId>,
     pub last_edit: EditId,
+    /// The last hook refused it.
+    #[serde(default)]
+    pub is_blocked: bool,
     /// For files with someone's staged work: that work and this commit's together.
     staged: Vec<(StoredPath, Entry)>,
 }
@@ -69,12 +58,21 @@ pub struct CommitLock<'a> {
     repo: &'a Repo,
     /// Declared first, so that it is released before the next in turn starts.
     index_lock: IndexLock,
-    file: File,
+    file_lock: FileLock,
 }
 
-fn lock_file(repo: &Repo) -> Result<File> {
+/// What keeps a commit from starting now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Obstacle {
+    OtherCommit,
+    /// A plain `git commit` is running the user's hooks, and would fail if this one landed first.
+    UsersHooks,
+    IndexLock,
+}
+
+fn try_lock(repo: &Repo) -> Result<Option<FileLock>> {
     let path = repo.git_dir.join("tagout-commit-turn");
-    File::options().create(true).truncate(false).read(true).write(true).open(&path).context("open", &path)
+    FileLock::acquire(&path, Duration::ZERO).context("lock", &path)
 }
 
 /// Cleans up after a `tagout commit` that was killed, once the git that it started has ended too.
@@ -83,7 +81,7 @@ pub fn finish_interrupted(repo: &Repo) -> Result<()> {
         return Ok(());
     }
     // A sandbox may keep this process from writing here. One that can will do it.
-    let Some(_lock) = lock_file(repo).ok().filter(|file| file.try_lock().is_ok()) else { return Ok(()) };
+    let Ok(Some(_lock)) = try_lock(repo) else { return Ok(()) };
     recover(repo)
 }
 
@@ -101,27 +99,16 @@ fn recover(repo: &Repo) -> Result<()> {
 }
 
 impl<'a> CommitLock<'a> {
-    pub fn take(repo: &'a Repo) -> Result<Self> {
-        let (file, started) = (lock_file(repo)?, Instant::now());
-        while file.try_lock().is_err() {
-            if started.elapsed() > PATIENCE {
-                return Err(Error::new(
-                    Code::Held,
-                    "another `tagout commit` has been running here for 5 minutes",
-                    "Try again when it has ended.",
-                ));
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
+    /// Never waits.
+    pub fn try_take(repo: &'a Repo, passes_hooks: bool) -> Result<Result<Self, Obstacle>> {
+        let Some(file_lock) = try_lock(repo)? else { return Ok(Err(Obstacle::OtherCommit)) };
         recover(repo)?;
-        // A plain commit that is running its hooks would fail if this one landed first.
-        let started = Instant::now();
-        while commit_hooks::are_running(repo) && started.elapsed() < INDEX_PATIENCE {
-            std::thread::sleep(Duration::from_millis(20));
+        if !passes_hooks && commit_hooks::are_running(repo) {
+            return Ok(Err(Obstacle::UsersHooks));
         }
-        let index_lock = IndexLock::acquire(repo, INDEX_PATIENCE)?;
+        let Some(index_lock) = IndexLock::try_acquire(repo)? else { return Ok(Err(Obstacle::IndexLock)) };
         env::crash_point("commit-locked");
-        Ok(Self { repo, index_lock, file })
+        Ok(Ok(Self { repo, index_lock, file_lock }))
     }
 
     /// The new commit and what the hooks printed, or nothing if another commit landed first.
@@ -140,7 +127,7 @@ impl<'a> CommitLock<'a> {
         index.set(entries.iter().map(|(path, entry)| (path, *entry)))?;
         env::crash_point("commit-planned");
 
-        let lock = self.file.try_clone().context("share the lock of", &repo.git_dir)?;
+        let lock = self.file_lock.share().context("share the lock of", &repo.git_dir)?;
         let output = index.commit(message, &trailers, &call.agent.name, lock)?;
         env::crash_point("commit-made");
         let (head, said) = (repo.head()?, [output.stdout, output.stderr].concat());
@@ -150,7 +137,7 @@ impl<'a> CommitLock<'a> {
                 self.conclude(&plan, head).map(|commit| commit.map(|commit| (commit, said)))
             }
             _ => Err(Error::new(
-                if said.contains_str("tagout: the commit is blocked:") { Code::Conflict } else { Code::Git },
+                if PlannedCommit::load(repo).is_some_and(|plan| plan.is_blocked) { Code::Conflict } else { Code::Git },
                 format!(
                     "git commit failed, and nothing was committed:\n{}",
                     text::shorten(said.to_str_lossy().trim(), 8000)
@@ -171,6 +158,7 @@ impl<'a> CommitLock<'a> {
             entries: Vec::new(),
             edits: selection.edits.clone(),
             last_edit: selection.last_edit,
+            is_blocked: false,
             staged: Vec::new(),
         };
         for file in &selection.files {

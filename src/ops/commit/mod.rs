@@ -1,17 +1,15 @@
 //! `tagout commit`: exactly the caller's uncommitted lines, through real `git commit`.
 //!
-//! A private index is not enough. `turn` keeps other commits and the shared index in step,
-//! `verify` runs inside git's last hook, and `hooks` covers what the user's own hooks hide.
+//! A private index is not enough. `lock` keeps other commits and the shared index in step,
+//! and `verify` runs inside git's last hook.
 
 mod lock;
 mod release;
 mod select;
 mod verify;
+mod waiting;
 
-use std::collections::BTreeSet;
-use std::ffi::OsString;
-use std::fmt;
-use std::path::Path;
+use std::{collections::BTreeSet, ffi::OsString, fmt, path::Path, time::Duration};
 
 use bstr::ByteSlice;
 pub use lock::finish_interrupted;
@@ -20,33 +18,23 @@ use schemars::JsonSchema;
 use serde::Serialize;
 pub use verify::verify;
 
-use self::lock::CommitLock;
-use self::select::Selection;
-use self::select::Wanted;
+use self::{
+    select::{Selection, Wanted},
+    waiting::Waiting,
+};
 use super::patch::FileChange;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Project;
-use crate::context::Reply;
-use crate::context::patterns;
-use crate::coord::Topic;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::coord::notices;
-use crate::credit::commit_hooks;
-use crate::credit::look;
-use crate::pattern::Pattern;
+use crate::{
+    base::{AgentName, Code, Error, RepoPath, Result, limits, text},
+    context::{Call, Operation, Project, Reply, Wait, patterns},
+    coord::{Topic, activity, agents, notices},
+    credit::{commit_hooks, look},
+    pattern::Pattern,
+};
 
 /// How often to start again because another commit landed first.
 const ATTEMPTS: usize = 5;
 
+#[derive(Default)]
 pub struct Commit {
     pub message: String,
     pub paths: Vec<OsString>,
@@ -54,9 +42,10 @@ pub struct Commit {
     pub with: Vec<String>,
     pub dry_run: bool,
     pub include_uncertain: bool,
+    pub waiting: Waiting,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Committed {
     pub committed: bool,
     pub commit: Option<String>,
@@ -66,6 +55,9 @@ pub struct Committed {
     /// Files with edits that may be the caller's, which were left.
     pub uncertain: Vec<RepoPath>,
     pub warnings: Vec<String>,
+    /// Something is in the way for now. No caller is shown such a reply.
+    #[serde(skip)]
+    is_waiting: bool,
 }
 
 /// Whether git is committing from the private index of a `tagout commit`.
@@ -89,6 +81,7 @@ pub fn before_users_hooks(project: &Project, index: &Path) -> Result<()> {
 
 impl Operation for Commit {
     type Reply = Committed;
+    const IS_SLOW: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Committed> {
         limits::check_text("commit message", &self.message, limits::MESSAGE)?;
@@ -105,7 +98,9 @@ impl Operation for Commit {
         if self.dry_run {
             return Ok(uncommitted(&select::select(call, &wanted, repo.head()?)?));
         }
-        let commit_lock = CommitLock::take(repo)?;
+        let Some(commit_lock) = self.waiting.try_lock(repo)? else {
+            return Ok(Committed { is_waiting: true, ..Committed::default() });
+        };
         for _ in 0..ATTEMPTS {
             if let Some(operation) = repo.in_progress()? {
                 let hint = format!(
@@ -136,6 +131,14 @@ impl Operation for Commit {
             }
         }
         Err(Error::new(Code::Changed, "other commits kept landing first, so nothing was committed", "Try again."))
+    }
+
+    fn wait(&self, call: &Call, reply: &Committed) -> Result<Option<Wait>> {
+        if !reply.is_waiting {
+            return Ok(None);
+        }
+        // `Waiting` ends the wait with an error when it has lasted too long.
+        Ok(Some(Wait { store: call.project.store()?, timeout: Duration::MAX, recheck: waiting::RECHECK }))
     }
 }
 
@@ -171,7 +174,7 @@ impl Committed {
             authors: selection.authors.iter().cloned().collect(),
             files: files.collect(),
             uncertain: selection.uncertain.clone(),
-            warnings: Vec::new(),
+            ..Self::default()
         }
     }
 }

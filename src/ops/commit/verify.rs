@@ -1,29 +1,35 @@
 //! The last look at a `tagout commit`, from inside git, after the user's hooks have run.
 
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use std::path::Path;
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
 
 use super::lock::PlannedCommit;
-use crate::base::AgentName;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Project;
-use crate::credit::look::Findings;
-use crate::credit::look::Survey;
-use crate::credit::look::Witness;
-use crate::git::Entry;
-use crate::git::Staged;
-use crate::ledger::Content;
-use crate::ledger::Credits;
-use crate::ledger::LedgerTx;
-use crate::store::args;
+use crate::{
+    base::{AgentName, RepoPath, Result, text},
+    context::Project,
+    credit::look::{Findings, Survey, Witness},
+    git::{Entry, Staged},
+    ledger::{Content, Credits, LedgerTx},
+    store::args,
+};
 
 /// Why the commit must not be made, if it must not.
 pub fn verify(project: &Project, index: &Path) -> Result<Option<String>> {
     let repo = project.repo()?;
-    let Some(plan) = PlannedCommit::load(repo) else { return Ok(None) };
+    let Some(mut plan) = PlannedCommit::load(repo) else { return Ok(None) };
+    let objection = objection(project, index, &plan)?;
+    if objection.is_some() {
+        // The process that started git learns from this that the failure was a refusal.
+        plan.is_blocked = true;
+        plan.save(repo)?;
+    }
+    Ok(objection)
+}
+
+fn objection(project: &Project, index: &Path, plan: &PlannedCommit) -> Result<Option<String>> {
+    let repo = project.repo()?;
     if repo.head()? != plan.parent {
         return Ok(Some("another commit landed first, and this one would undo it.".into()));
     }

@@ -1,40 +1,24 @@
 //! `kill`: ending the processes of registered resources.
 
-use std::fmt;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{fmt, path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::lock;
-use super::names::Scope;
-use super::processes::Found;
-use super::processes::ProcessList;
-use super::processes::ProcessView;
-use super::profile::Profile;
-use super::resources::Resource;
-use super::resources::Resources;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::id;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Project;
-use crate::context::Reply;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseRequest;
-use crate::coord::LockName;
-use crate::coord::Outcome;
-use crate::coord::Target;
-use crate::coord::leases;
-use crate::process;
-use crate::process::Process;
+use super::{
+    lock,
+    names::Scope,
+    processes::{Found, ProcessList, ProcessView},
+    profile::Profile,
+    resources::{Resource, Resources},
+};
+use crate::{
+    base::{AgentName, Code, Error, Result, id, text},
+    context::{Call, Operation, Project, Reply},
+    coord::{EndReason, Lease, LeaseRequest, LockName, Outcome, Target, leases},
+    process,
+    process::Process,
+};
 
 /// Far longer than ending a resource's processes takes.
 const HOLD: Duration = Duration::from_secs(120);
@@ -189,6 +173,7 @@ impl Kill {
 impl Operation for Kill {
     type Reply = Killed;
     const NEEDS_REPOSITORY: bool = false;
+    const IS_SLOW: bool = true;
 
     /// Unlike other operations it sleeps, for the few seconds between TERM and KILL: one that was
     /// cancelled half way would leave the resource neither running nor clean.

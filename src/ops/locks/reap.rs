@@ -5,25 +5,19 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::kill::Kill;
-use super::kill::KillScope;
-use super::kill::Killed;
-use super::kill::Safety;
-use super::kill::in_use;
-use super::kill::stale_lock;
-use super::list;
-use super::list::LockState;
-use super::names::Scope;
-use super::processes::Found;
-use super::processes::ProcessList;
-use super::resources::Resources;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Project;
-use crate::context::Reply;
-use crate::coord::abandoned_locks;
+use super::{
+    kill::{Kill, KillScope, Killed, Safety, in_use, stale_lock},
+    list,
+    list::LockState,
+    names::Scope,
+    processes::{Found, ProcessList},
+    resources::Resources,
+};
+use crate::{
+    base::{Result, text},
+    context::{Call, Operation, Project, Reply},
+    coord::abandoned_locks,
+};
 
 pub struct Reap {
     pub dry_run: bool,
@@ -40,6 +34,7 @@ pub struct Reaped {
 impl Operation for Reap {
     type Reply = Reaped;
     const NEEDS_REPOSITORY: bool = false;
+    const IS_SLOW: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Reaped> {
         let resources = Resources::for_call(call)?;

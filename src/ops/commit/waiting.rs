@@ -1,0 +1,55 @@
+//! How long a commit waits for what is in its way.
+
+use std::time::{Duration, Instant};
+
+use super::lock::{CommitLock, Obstacle};
+use crate::{
+    base::{Code, Error, Result},
+    git::Repo,
+};
+
+/// Another agent's commit may be running a long hook.
+const LONGEST_FOR_COMMITS: Duration = Duration::from_secs(300);
+const LONGEST_FOR_GIT: Duration = Duration::from_secs(30);
+/// Git sends no signal when it ends.
+pub const RECHECK: Duration = Duration::from_millis(20);
+
+#[derive(Default)]
+pub struct Waiting {
+    since: Option<Instant>,
+    for_hooks_since: Option<Instant>,
+    for_index_since: Option<Instant>,
+}
+
+impl Waiting {
+    /// Nothing while it is worth trying again, and an error once it is not.
+    pub fn try_lock<'a>(&mut self, repo: &'a Repo) -> Result<Option<CommitLock<'a>>> {
+        let passes_hooks = self.for_hooks_since.is_some_and(|since| since.elapsed() > LONGEST_FOR_GIT);
+        let obstacle = match CommitLock::try_take(repo, passes_hooks)? {
+            Ok(lock) => return Ok(Some(lock)),
+            Err(obstacle) => obstacle,
+        };
+        let waited = |since: &mut Option<Instant>| since.get_or_insert_with(Instant::now).elapsed();
+        match obstacle {
+            Obstacle::OtherCommit if waited(&mut self.since) > LONGEST_FOR_COMMITS => {
+                let message = "another `tagout commit` has been running here for 5 minutes";
+                return Err(Error::new(Code::Held, message, "Try again when it has ended."));
+            }
+            // Whatever git does after that commit is a new wait.
+            Obstacle::OtherCommit => (self.for_hooks_since, self.for_index_since) = (None, None),
+            Obstacle::UsersHooks => {
+                self.for_hooks_since.get_or_insert_with(Instant::now);
+            }
+            Obstacle::IndexLock if waited(&mut self.for_index_since) > LONGEST_FOR_GIT => {
+                let message = format!("another git command holds {}", repo.git_dir.join("index.lock").display());
+                return Err(Error::new(
+                    Code::Held,
+                    message,
+                    "Try again when it has ended. If no git is running, remove that file.",
+                ));
+            }
+            Obstacle::IndexLock => {}
+        }
+        Ok(None)
+    }
+}
