@@ -16,4 +16,4 @@ pub use error::{Code, Error, IoContext, Result};
 pub use file_mode::FileMode;
 pub use id::LeaseId;
 pub use path::RepoPath;
-pub use time::Time;
+pub use time::{Clock, Time};

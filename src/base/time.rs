@@ -3,6 +3,10 @@
 use std::{
     fmt,
     ops::{Add, Sub},
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
     time::Duration,
 };
 
@@ -134,6 +138,35 @@ pub fn span(duration: Duration) -> String {
         _ => ((s / 86_400, 'd'), (s % 86_400 / 3600, 'h')),
     };
     if small == 0 { format!("{big}{big_unit}") } else { format!("{big}{big_unit}{small}{small_unit}") }
+}
+
+/// Where the time comes from. The default is the real time.
+#[derive(Clone, Default)]
+pub struct Clock {
+    stopped_at: Option<Arc<AtomicI64>>,
+}
+
+impl Clock {
+    pub fn now(&self) -> Time {
+        self.in_place_of(Time::now())
+    }
+
+    /// For a store, which has a real time of its own.
+    pub fn in_place_of(&self, real: Time) -> Time {
+        self.stopped_at.as_ref().map_or(real, |at| Time(at.load(Ordering::SeqCst)))
+    }
+}
+
+#[cfg(test)]
+impl Clock {
+    /// It stands still until it is advanced.
+    pub fn stopped() -> Self {
+        Self { stopped_at: Some(Arc::new(AtomicI64::new(Time::now().0))) }
+    }
+
+    pub fn advance(&self, by: Duration) {
+        self.stopped_at.as_ref().expect("only a stopped clock is advanced").fetch_add(millis(by), Ordering::SeqCst);
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::Terminal;
 use crate::{
     base::{IoContext, Result},
-    context::Project,
+    context::{Environment, Project},
     git::Repo,
     runner::Answer,
     setup,
@@ -58,7 +58,7 @@ impl Command {
         let folder = terminal.origin.folder.canonicalize().context("enter", &terminal.origin.folder)?;
         match self {
             Command::Init { client, no_clients, tools, shared, agents_md, dry_run, new_worktree } => {
-                let project = Project::open(&folder)?;
+                let project = Project::open(&folder, &Environment::of_process())?;
                 let clients = (no_clients || !client.is_empty()).then_some(client);
                 let reply = setup::init(&project, Init { clients, tools, shared, agents_md, dry_run, new_worktree })?;
                 Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply)? }))
@@ -66,12 +66,12 @@ impl Command {
             Command::Uninstall { dry_run } => {
                 let repo = match Repo::discover(&folder)? {
                     Some(repo) => repo,
-                    None => Project::open(&folder)?.repo()?.clone(),
+                    None => Project::open(&folder, &Environment::of_process())?.repo()?.clone(),
                 };
                 Ok(terminal.show(Answer::of(&setup::uninstall(&repo, dry_run)?)?))
             }
             Command::Doctor { repair } => {
-                let project = Project::open(&folder)?;
+                let project = Project::open(&folder, &Environment::of_process())?;
                 let diagnosis = if repair { setup::repair(&project)? } else { setup::diagnose(&project)? };
                 terminal.show(Answer::of(&diagnosis)?);
                 Ok(if diagnosis.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })

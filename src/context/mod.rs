@@ -3,18 +3,15 @@
 //! This layer knows no command, and does not know how a caller is traced to its agent.
 
 mod call;
+mod environment;
 mod operation;
 pub mod patterns;
 mod project;
 mod shared_store;
 mod wait;
 
-pub use call::Call;
-pub use call::Origin;
-pub use call::Transport;
-pub use operation::Operation;
-pub use operation::Reply;
-pub use operation::Wait;
+pub use call::{Call, Origin, Transport};
+pub use environment::Environment;
+pub use operation::{Operation, Reply, Wait};
 pub use project::Project;
-pub use wait::Sleep;
-pub use wait::WaitLoop;
+pub use wait::{Sleep, WaitLoop};

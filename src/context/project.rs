@@ -1,24 +1,20 @@
 //! A worktree with its settings and its store.
 
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::{
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
-use super::shared_store::Shared;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::env;
-use crate::base::env::Variables;
-use crate::coord::LeaseTx;
-use crate::coord::Rules;
-use crate::git::Repo;
-use crate::ledger;
-use crate::ledger::Authors;
-use crate::ledger::LedgerTx;
-use crate::settings::Settings;
-use crate::store::Store;
+use super::{Environment, shared_store::Shared};
+use crate::{
+    base::{AgentName, Code, Error, Result},
+    coord::{LeaseTx, Rules},
+    git::Repo,
+    ledger,
+    ledger::{Authors, LedgerTx},
+    settings::Settings,
+    store::Store,
+};
 
 #[derive(Clone)]
 pub struct Project {
@@ -26,22 +22,24 @@ pub struct Project {
     repo: Option<Repo>,
     folder: PathBuf,
     pub settings: Settings,
+    pub environment: Environment,
     /// Found on first use, so that what needs only the ledger works whatever is wrong with it.
     shared: OnceLock<Result<Option<Shared>>>,
 }
 
 impl Project {
-    pub fn open(folder: &Path) -> Result<Project> {
-        Self::of(Repo::discover(folder)?, folder)
+    pub fn open(folder: &Path, environment: &Environment) -> Result<Project> {
+        Self::of(Repo::discover(folder)?, folder, environment)
     }
 
-    pub fn of(repo: Option<Repo>, folder: &Path) -> Result<Project> {
+    pub fn of(repo: Option<Repo>, folder: &Path, environment: &Environment) -> Result<Project> {
         let root = repo.as_ref().map(|repo| repo.root.as_path());
         let git_project = repo.as_ref().and_then(|repo| repo.configured_project.as_deref());
         Ok(Project {
             settings: Settings::load(root, git_project)?,
             repo,
             folder: folder.to_owned(),
+            environment: environment.clone(),
             shared: OnceLock::new(),
         })
     }
@@ -56,8 +54,8 @@ impl Project {
     pub fn store(&self) -> Result<Store> {
         match (self.shared()?, &self.repo) {
             (Some(shared), _) => Ok(shared.store.clone()),
-            (None, Some(repo)) => Ok(Store::in_folder(&repo.state_dir())),
-            (None, None) => Self::host_store(),
+            (None, Some(repo)) => Ok(Store::in_folder(&repo.state_dir(), &self.environment.clock)),
+            (None, None) => self.host_store(),
         }
     }
 
@@ -72,18 +70,19 @@ impl Project {
     }
 
     fn shared(&self) -> Result<Option<&Shared>> {
-        let find = || self.repo.as_ref().map_or(Ok(None), |repo| Shared::find(repo, &self.settings));
+        let find = || self.repo.as_ref().map_or(Ok(None), |repo| Shared::find(repo, &self.settings, &self.environment));
         self.shared.get_or_init(find).as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
     /// The store that all of this user's repositories share.
-    pub fn host_store() -> Result<Store> {
-        Ok(Store::in_folder(&Self::host_dir()?))
+    pub fn host_store(&self) -> Result<Store> {
+        Ok(Store::in_folder(&self.host_dir()?, &self.environment.clock))
     }
 
-    pub fn host_dir() -> Result<PathBuf> {
-        let default = || Some(Variables::of_process().xdg("XDG_STATE_HOME", ".local/state")?.join("tagout"));
-        env::path("TAGOUT_HOST_DIR").or_else(default).ok_or_else(|| {
+    pub fn host_dir(&self) -> Result<PathBuf> {
+        let variables = &self.environment.variables;
+        let default = || Some(variables.xdg("XDG_STATE_HOME", ".local/state")?.join("tagout"));
+        variables.path("TAGOUT_HOST_DIR").or_else(default).ok_or_else(|| {
             Error::new(Code::InvalidSettings, "there is no folder for host-wide locks", "Set HOME or TAGOUT_HOST_DIR.")
         })
     }

@@ -2,8 +2,9 @@
 
 use std::{fs, os::unix::fs::DirBuilderExt, sync::OnceLock};
 
+use super::Environment;
 use crate::{
-    base::{Code, Error, IoContext, Result, env, id},
+    base::{Code, Error, IoContext, Result, env::Variables, id},
     git::Repo,
     process,
     settings::Settings,
@@ -20,15 +21,15 @@ pub struct Shared {
 }
 
 /// Never from a file that a clone brings along.
-fn url(repo: &Repo) -> Option<String> {
-    env::text("TAGOUT_STORE").or_else(|| repo.configured_store.clone()).filter(|url| !url.trim().is_empty())
+fn url(repo: &Repo, variables: &Variables) -> Option<String> {
+    variables.text("TAGOUT_STORE").or_else(|| repo.configured_store.clone()).filter(|url| !url.trim().is_empty())
 }
 
 impl Shared {
-    pub fn find(repo: &Repo, settings: &Settings) -> Result<Option<Shared>> {
-        let Some(url) = url(repo) else { return Ok(None) };
+    pub fn find(repo: &Repo, settings: &Settings, environment: &Environment) -> Result<Option<Shared>> {
+        let Some(url) = url(repo, &environment.variables) else { return Ok(None) };
         let project = settings.project.clone().map_or_else(|| remembered(repo, "root-commit", root_commit), Ok)?;
-        let (store, place) = Store::in_postgres(&url, &project)?;
+        let (store, place) = Store::in_postgres(&url, &project, &environment.clock)?;
         let description = format!("project {project}, in {place}");
         Ok(Some(Shared { store, description, repo: repo.clone(), clone_id: OnceLock::new() }))
     }

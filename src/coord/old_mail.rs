@@ -56,6 +56,6 @@ mod tests {
             assert_eq!(tx.column::<i64>("SELECT lease FROM asks ORDER BY lease", &[])?, [2, 3]);
             Ok(())
         };
-        Store::in_folder(folder.path()).write(check).unwrap();
+        Store::in_folder(folder.path(), &Default::default()).write(check).unwrap();
     }
 }

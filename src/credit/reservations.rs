@@ -1,23 +1,20 @@
 //! Credit by reservation, for agents whose edits no hook reports.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
-use super::look;
-use super::look::Survey;
-use super::look::Witness;
-use crate::base::Result;
-use crate::context::Call;
-use crate::context::Project;
-use crate::coord::Lease;
-use crate::ledger;
-use crate::ledger::Authors;
-use crate::ledger::Cause;
-use crate::ledger::LedgerTx;
-use crate::ledger::Window;
-use crate::pattern::Pattern;
-use crate::store::Tx;
-use crate::store::args;
+use super::{
+    look,
+    look::{Survey, Witness},
+};
+use crate::{
+    base::Result,
+    context::{Call, Project},
+    coord::Lease,
+    ledger,
+    ledger::{Authors, Cause, LedgerTx, Window},
+    pattern::Pattern,
+    store::{Tx, args},
+};
 
 /// A replaced store numbers its leases anew, so the time of the grant is part of the key.
 fn key(lease: &Lease) -> String {
@@ -107,7 +104,7 @@ fn look_through(project: &Project, leases: &[Lease], then: fn(&LedgerTx, &[Windo
             true => Some(project.clone()),
             false => ledger::read(repo, |tx| ledger::find_worktree(tx, repo, &worktree))?
                 .flatten()
-                .map(|repo| Project::open(&repo.root))
+                .map(|repo| Project::open(&repo.root, &project.environment))
                 .transpose()?,
         };
         let scope: Vec<Pattern> =

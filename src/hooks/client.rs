@@ -5,9 +5,10 @@ use std::{io, io::Write, panic, panic::AssertUnwindSafe, path::Path, process::Ex
 use serde_json::Value;
 
 use crate::{
-    base::{Error, env, env::Variables},
+    base::{Error, env},
     clients,
     clients::{ClientRef, Decision, HookInput, payload},
+    context::Environment,
     tools, turn,
 };
 
@@ -18,10 +19,10 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
         payload = payload::read(io::stdin().lock())?;
         assert!(env::test_control("TAGOUT_TEST_PANIC").is_none(), "a test asked for a panic");
         let is_tagout_tool = |name: &str| tools::all().iter().any(|tool| tool.name == name);
-        let hook =
-            HookInput { payload: &payload, folder: &folder, variables: &Variables::of_process(), is_tagout_tool };
+        let environment = Environment::of_process();
+        let hook = HookInput { payload: &payload, folder: &folder, variables: &environment.variables, is_tagout_tool };
         match clients::sender(client, &payload).parse(&hook)? {
-            Some(event) => turn::handle(event),
+            Some(event) => turn::handle(event, &environment),
             None => Ok(Decision::default()),
         }
     });

@@ -4,7 +4,7 @@ use std::{io::Write, process::ExitCode};
 
 use crate::{
     base::text,
-    context::Origin,
+    context::{Environment, Origin},
     ops::{
         guard,
         guard::{GitHook, Verdict},
@@ -23,7 +23,7 @@ pub fn named(name: &str) -> Option<GitHook> {
 }
 
 pub fn run(hook: GitHook, origin: &Origin) -> ExitCode {
-    let (message, exit) = match guard::run_hook(hook, origin, runner::open_call_in) {
+    let (message, exit) = match guard::run_hook(hook, origin, &Environment::of_process(), runner::open_call_in) {
         Verdict::Pass => return ExitCode::SUCCESS,
         Verdict::Warn(message) => (message, ExitCode::SUCCESS),
         Verdict::Block(message) => (message, ExitCode::FAILURE),

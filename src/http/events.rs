@@ -1,33 +1,26 @@
 //! `/events`: the activity log as server-sent events, and word of every other change.
 
-use std::collections::VecDeque;
-use std::convert::Infallible;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
-use axum::extract::State;
-use axum::http::HeaderMap;
-use axum::response::IntoResponse;
-use axum::response::Response;
-use axum::response::Sse;
-use axum::response::sse::Event;
-use axum::response::sse::KeepAlive;
-use futures_util::StreamExt;
-use futures_util::future::select_all;
-use futures_util::stream;
+use axum::{
+    extract::State,
+    http::HeaderMap,
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
+use futures_util::{StreamExt, future::select_all, stream};
 use serde_json::Value;
 
-use super::App;
-use super::api;
-use super::failure::Failure;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::page::Page;
-use crate::base::text::quote;
-use crate::context::Project;
-use crate::ops::Log;
-use crate::runner::Job;
-use crate::store::ChangeSignal;
+use super::{App, api, failure::Failure};
+use crate::{
+    base::{Error, Result, page::Page, text::quote},
+    context::{Environment, Project},
+    ops::Log,
+    runner::Job,
+    store::ChangeSignal,
+};
 
 /// An expiry sends no signal until someone looks.
 const RECHECK: Duration = Duration::from_secs(2);
@@ -49,8 +42,9 @@ pub async fn stream(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<R
     let resume =
         headers.get("last-event-id").map(|id| position(&String::from_utf8_lossy(id.as_bytes()))).transpose()?;
     let root = app.root.clone();
-    let signals =
-        tokio::task::spawn_blocking(move || signals(&Project::open(&root)?)).await.map_err(Error::internal)??;
+    let signals = tokio::task::spawn_blocking(move || signals(&Project::open(&root, &Environment::of_process())?))
+        .await
+        .map_err(Error::internal)??;
     let newest = page(&app, 1, None).await?["entries"][0]["id"].as_i64().unwrap_or(0);
     // An id from the future belongs to a store that has since been replaced.
     let seen = resume.map_or(newest, |resume| resume.min(newest));
@@ -71,7 +65,7 @@ fn position(id: &str) -> Result<i64> {
 
 /// The project's, and that of the host-wide locks where there can be any.
 fn signals(project: &Project) -> Result<Vec<(Arc<ChangeSignal>, u64)>> {
-    let host = Project::host_store().and_then(|store| store.read(|_| Ok(())).map(|()| store));
+    let host = project.host_store().and_then(|store| store.read(|_| Ok(())).map(|()| store));
     let signals = [project.store()?].into_iter().chain(host).map(|store| store.signal());
     Ok(signals.map(|signal| (signal.clone(), signal.mark())).collect())
 }

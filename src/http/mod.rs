@@ -9,48 +9,39 @@ mod openapi;
 mod routes;
 mod token;
 
-use std::fmt;
-use std::io;
-use std::net::IpAddr;
-use std::net::Ipv4Addr;
-use std::net::Ipv6Addr;
-use std::net::SocketAddr;
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    fmt, io,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
-use axum::Json;
-use axum::Router;
-use axum::extract::Request;
-use axum::middleware;
-use axum::routing::any;
-use axum::routing::get;
-use axum::serve::ListenerExt;
-use rmcp::transport::streamable_http_server::StreamableHttpServerConfig;
-use rmcp::transport::streamable_http_server::StreamableHttpService;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use axum::{
+    Json, Router,
+    extract::Request,
+    middleware,
+    routing::{any, get},
+    serve::ListenerExt,
+};
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
-use tokio::net::TcpListener;
-use tokio::signal::unix::SignalKind;
-use tokio::signal::unix::signal;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
 use tokio_util::sync::CancellationToken;
 
 use self::token::Token;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::IoContext;
-use crate::base::Result;
-use crate::base::limits;
-use crate::context::Origin;
-use crate::context::Project;
-use crate::context::Reply;
-use crate::context::Transport;
-use crate::git;
-use crate::mcp;
-use crate::tools::Set;
+use crate::{
+    base::{AgentName, Code, Error, IoContext, Result, limits},
+    context::{Environment, Origin, Project, Reply, Transport},
+    git, mcp,
+    tools::Set,
+};
 
 /// How long requests in progress get to finish once the server is told to stop.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
@@ -114,7 +105,7 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
         ));
     }
     let hosts = gate::Hosts::new(&options.hosts, options.allow_remote)?;
-    let project = Project::open(&folder.canonicalize().context("enter", folder)?)?;
+    let project = Project::open(&folder.canonicalize().context("enter", folder)?, &Environment::of_process())?;
     let repo = project.repo()?;
     project.settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     // A store that cannot be used is better reported here than in every reply.

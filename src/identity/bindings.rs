@@ -2,7 +2,7 @@
 
 use crate::{
     base::{AgentName, Result, Time},
-    process,
+    context::Environment,
     process::Process,
     store::{Tx, args},
 };
@@ -27,9 +27,9 @@ pub fn bind(tx: &Tx, key: &str, agent: &AgentName) -> Result<()> {
 
 /// The nearest ancestor process that ran `tagout join`. Only a shell's death says that its agent
 /// is gone: any other program may have many sessions.
-pub fn joined_shell(tx: &Tx) -> Result<Option<(AgentName, Option<Process>)>> {
+pub fn joined_shell(environment: &Environment, tx: &Tx) -> Result<Option<(AgentName, Option<Process>)>> {
     if tx.exists("SELECT 1 FROM bindings WHERE key LIKE 'shell:%' LIMIT 1", &[])? {
-        for ancestor in process::ancestors() {
+        for ancestor in environment.ancestors() {
             if let Some(agent) = find(tx, &shell_key(&ancestor.process))? {
                 return Ok(Some((agent, ancestor.is_shell().then_some(ancestor.process))));
             }

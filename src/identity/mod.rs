@@ -7,11 +7,8 @@ mod resolve;
 pub mod session;
 pub mod session_cache;
 pub mod shared_names;
+#[cfg(test)]
+mod tests;
 pub mod tool_calls;
 
-pub use resolve::Resolved;
-pub use resolve::enrol_unnamed;
-pub use resolve::is_session;
-pub use resolve::named_by_variable;
-pub use resolve::resolve;
-pub use resolve::resolve_fully;
+pub use resolve::{Resolved, enrol_unnamed, is_session, named_by_variable, resolve, resolve_fully};

@@ -1,30 +1,21 @@
 //! Tracing a call to its agent. This happens on every call, never once per connection.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
-use super::bindings;
-use super::session;
-use super::session::HookInfo;
-use super::session::SessionRecord;
-use super::shared_names;
-use super::tool_calls;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::env;
-use crate::clients;
-use crate::clients::McpCaller;
-use crate::clients::Properties;
-use crate::clients::Session;
-use crate::context::Call;
-use crate::context::Origin;
-use crate::context::Project;
-use crate::context::Transport;
-use crate::coord::Agent;
-use crate::coord::agents;
-use crate::process;
-use crate::process::Process;
-use crate::store::Tx;
+use super::{
+    bindings, session,
+    session::{HookInfo, SessionRecord},
+    shared_names, tool_calls,
+};
+use crate::{
+    base::{AgentName, Result},
+    clients,
+    clients::{McpCaller, Properties, Session},
+    context::{Call, Environment, Origin, Project, Transport},
+    coord::{Agent, agents},
+    process::Process,
+    store::Tx,
+};
 
 /// Calls closer together than this share one heartbeat, and so need no write.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -54,7 +45,8 @@ pub fn resolve(project: &Project, origin: &Origin) -> Result<(Agent, Option<Proc
 }
 
 pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
-    let hook_info = matches!(origin.transport, Transport::Hook(_)).then(|| HookInfo::now(&origin.folder));
+    let hook_info =
+        matches!(origin.transport, Transport::Hook(_)).then(|| HookInfo::now(&origin.folder, &project.environment));
     let known = project.store()?.read(|tx| {
         let (name, process, folder) = match trace(project, tx, origin, hook_info.as_ref())? {
             Trace::Chosen(name) => match shared_names::known_name(project, tx, &name)? {
@@ -120,8 +112,8 @@ pub fn is_session(tx: &Tx, call: &Call) -> Result<bool> {
     }
 }
 
-pub fn named_by_variable() -> Result<Option<AgentName>> {
-    env::text("TAGOUT_AGENT").map(|name| name.parse()).transpose()
+pub fn named_by_variable(environment: &Environment) -> Result<Option<AgentName>> {
+    environment.agent_variable().map(|name| name.parse()).transpose()
 }
 
 /// A hook's session counts as new unless it is stored as in `sighting`.
@@ -135,12 +127,15 @@ fn trace(project: &Project, tx: &Tx, origin: &Origin, hook_info: Option<&HookInf
         (_, Some(name)) => Ok(Trace::Chosen(name.clone())),
         (Transport::Http, None) => Ok(Trace::Bound(AgentName::human(), None)),
         (Transport::Shell, None) => trace_shell(project, tx),
-        (Transport::Mcp { server_name, caller }, None) => trace_connection(tx, server_name.as_ref(), caller),
+        (Transport::Mcp { server_name, caller }, None) => {
+            trace_connection(&project.environment, tx, server_name.as_ref(), caller)
+        }
     }
 }
 
 fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
-    if let Some(record) = shell_session(tx)?.filter(|record| !record.is_overridden()) {
+    let environment = &project.environment;
+    if let Some(record) = shell_session(environment, tx)?.filter(|record| !record.is_overridden(environment)) {
         let member = if record.properties().sub_agents_share_id {
             tool_calls::runner(tx, &record.key, || project.worktree())?
         } else {
@@ -148,23 +143,23 @@ fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
         };
         return Ok(Trace::Session(member.unwrap_or(record)));
     }
-    if let Some(name) = named_by_variable()? {
+    if let Some(name) = named_by_variable(environment)? {
         return Ok(Trace::Chosen(name));
     }
-    let (name, process) = bindings::joined_shell(tx)?.unwrap_or((AgentName::human(), None));
+    let (name, process) = bindings::joined_shell(environment, tx)?.unwrap_or((AgentName::human(), None));
     Ok(Trace::Bound(name, process))
 }
 
 /// The session whose command this process is part of.
-fn shell_session(tx: &Tx) -> Result<Option<SessionRecord>> {
+fn shell_session(environment: &Environment, tx: &Tx) -> Result<Option<SessionRecord>> {
     let mut found = Vec::new();
     for client in clients::ALL {
         let Properties { session_variable, marker_variable, .. } = client.properties();
-        if let Some(id) = session_variable.and_then(env::text) {
+        if let Some(id) = session_variable.and_then(|name| environment.variables.text(name)) {
             found.extend(session::find(tx, Session::new(client, &id, None).key())?);
         }
-        if marker_variable.and_then(env::text).is_some() {
-            for ancestor in process::ancestors() {
+        if marker_variable.and_then(|name| environment.variables.text(name)).is_some() {
+            for ancestor in environment.ancestors() {
                 found.extend(session::latest_of(tx, &ancestor.process)?.filter(|record| record.client == Some(client)));
             }
         }
@@ -179,7 +174,7 @@ fn shell_session(tx: &Tx) -> Result<Option<SessionRecord>> {
     }
     // A client that was started from another's shell has the variables of both.
     if open.len() > 1 {
-        let ancestors: Vec<Process> = process::ancestors().map(|ancestor| ancestor.process).collect();
+        let ancestors: Vec<Process> = environment.ancestors().map(|ancestor| ancestor.process).collect();
         let distance = |record: &SessionRecord| ancestors.iter().position(|it| Some(it) == record.process.as_ref());
         // Inside a sandbox that hides every ancestor, no client can be shown to be nearer than its owner.
         open.sort_by_key(|record| (distance(record).unwrap_or(usize::MAX), !record.properties().hides_ancestors));
@@ -187,10 +182,15 @@ fn shell_session(tx: &Tx) -> Result<Option<SessionRecord>> {
     Ok(open.into_iter().next())
 }
 
-fn trace_connection(tx: &Tx, server_name: Option<&AgentName>, caller: &McpCaller) -> Result<Trace> {
+fn trace_connection(
+    environment: &Environment,
+    tx: &Tx,
+    server_name: Option<&AgentName>,
+    caller: &McpCaller,
+) -> Result<Trace> {
     if server_name.is_none()
-        && let Some(trace) = connection_session(tx, caller)?
-        && !matches!(&trace, Trace::Session(record) if record.is_overridden())
+        && let Some(trace) = connection_session(environment, tx, caller)?
+        && !matches!(&trace, Trace::Session(record) if record.is_overridden(environment))
     {
         return Ok(trace);
     }
@@ -199,13 +199,16 @@ fn trace_connection(tx: &Tx, server_name: Option<&AgentName>, caller: &McpCaller
     {
         return Ok(Trace::Bound(name, None));
     }
-    if let Some(name) = server_name.cloned().map_or_else(named_by_variable, |name| Ok(Some(name)))? {
+    if let Some(name) = server_name {
+        return Ok(Trace::Chosen(name.clone()));
+    }
+    if let Some(name) = named_by_variable(environment)? {
         return Ok(Trace::Chosen(name));
     }
-    Ok(bindings::joined_shell(tx)?.map_or(Trace::NewConnection, |(name, _)| Trace::Bound(name, None)))
+    Ok(bindings::joined_shell(environment, tx)?.map_or(Trace::NewConnection, |(name, _)| Trace::Bound(name, None)))
 }
 
-fn connection_session(tx: &Tx, caller: &McpCaller) -> Result<Option<Trace>> {
+fn connection_session(environment: &Environment, tx: &Tx, caller: &McpCaller) -> Result<Option<Trace>> {
     let known_or_new = |session: Session| {
         Ok(Some(session::find(tx, session.key())?.map_or(Trace::NewSession(session), Trace::Session)))
     };
@@ -216,7 +219,7 @@ fn connection_session(tx: &Tx, caller: &McpCaller) -> Result<Option<Trace>> {
         McpCaller::Unknown => None,
     };
     if record.is_none()
-        && let Some(client) = session::client_process()
+        && let Some(client) = session::client_process(environment)
     {
         record = session::latest_of(tx, &client)?;
     }
@@ -225,7 +228,7 @@ fn connection_session(tx: &Tx, caller: &McpCaller) -> Result<Option<Trace>> {
     }
     // The last resort, because the server keeps this id when the client starts a new session.
     if let McpCaller::ToolCall { client, .. } = caller
-        && let Some(id) = client.properties().session_variable.and_then(env::text)
+        && let Some(id) = client.properties().session_variable.and_then(|name| environment.variables.text(name))
     {
         return known_or_new(Session::new(*client, &id, None));
     }

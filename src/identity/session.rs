@@ -1,29 +1,22 @@
 //! A coding client's sessions, and which agent each one is.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
-use std::path::PathBuf;
+use std::{
+    ffi::OsString,
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::{Path, PathBuf},
+};
 
-use super::bindings;
-use super::session_cache;
-use super::shared_names;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::env;
-use crate::clients;
-use crate::clients::ClientRef;
-use crate::clients::Properties;
-use crate::clients::Session;
-use crate::context::Project;
-use crate::coord::agents;
-use crate::identity;
-use crate::process;
-use crate::process::Process;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
+use super::{bindings, session_cache, shared_names};
+use crate::{
+    base::{AgentName, Result},
+    clients,
+    clients::{ClientRef, Properties, Session},
+    context::{Environment, Project},
+    coord::agents,
+    identity,
+    process::Process,
+    store::{Tx, Value, args},
+};
 
 /// What is stored about a session.
 pub struct SessionRecord {
@@ -41,8 +34,8 @@ pub struct SessionRecord {
 
 impl SessionRecord {
     /// This process has a `TAGOUT_AGENT` that it did not merely inherit from the client.
-    pub fn is_overridden(&self) -> bool {
-        env::text("TAGOUT_AGENT").is_some_and(|name| self.inherited.as_ref() != Some(&name))
+    pub fn is_overridden(&self, environment: &Environment) -> bool {
+        environment.agent_variable().is_some_and(|name| self.inherited.as_ref() != Some(&name))
     }
 
     /// The process whose death ends the session.
@@ -95,11 +88,13 @@ pub fn unbind(tx: &Tx, name: &AgentName) -> Result<()> {
 }
 
 /// The client that started this hook or MCP server.
-pub fn client_process() -> Option<Process> {
-    let stated: Vec<u32> =
-        clients::ALL.iter().filter_map(|client| env::text(client.properties().pid_variable?)?.parse().ok()).collect();
+pub fn client_process(environment: &Environment) -> Option<Process> {
+    let stated: Vec<u32> = clients::ALL
+        .iter()
+        .filter_map(|client| environment.variables.text(client.properties().pid_variable?)?.parse().ok())
+        .collect();
     let is_wrapper = |name: &str| matches!(name, "env" | "timeout" | "nice" | "time");
-    let mut ancestors = process::ancestors();
+    let mut ancestors = environment.ancestors();
     let client = ancestors.find(|it| stated.contains(&it.process.pid) || !it.is_shell() && !is_wrapper(&it.name));
     client.map(|client| client.process)
 }
@@ -113,8 +108,12 @@ pub struct HookInfo {
 }
 
 impl HookInfo {
-    pub fn now(folder: &Path) -> Self {
-        Self { process: client_process(), inherited: env::text("TAGOUT_AGENT"), folder: Some(folder.to_owned()) }
+    pub fn now(folder: &Path, environment: &Environment) -> Self {
+        Self {
+            process: client_process(environment),
+            inherited: environment.agent_variable(),
+            folder: Some(folder.to_owned()),
+        }
     }
 
     pub fn is_stored_in(&self, record: &SessionRecord) -> bool {
@@ -156,7 +155,15 @@ fn enrol(project: &Project, tx: &Tx, session: &Session, hook_info: Option<&HookI
     let (family, process) = (session.family_key(), hook_info.map(|seen| &seen.process));
     tx.execute(
         sql,
-        args![session.key(), name, session.client.name(), family, process, env::text("TAGOUT_AGENT"), tx.now],
+        args![
+            session.key(),
+            name,
+            session.client.name(),
+            family,
+            process,
+            project.environment.agent_variable(),
+            tx.now
+        ],
     )?;
     Ok(name)
 }
@@ -179,8 +186,10 @@ fn name(project: &Project, tx: &Tx, session: &Session, parent: Option<&AgentName
 
 /// By `TAGOUT_AGENT`, or by `tagout join` in the terminal that started the client.
 fn chosen_name(project: &Project, tx: &Tx, client: ClientRef) -> Result<Option<AgentName>> {
-    let name = match identity::named_by_variable()? {
-        None if client.properties().process_ends_with_sessions => bindings::joined_shell(tx)?.map(|(name, _)| name),
+    let name = match identity::named_by_variable(&project.environment)? {
+        None if client.properties().process_ends_with_sessions => {
+            bindings::joined_shell(&project.environment, tx)?.map(|(name, _)| name)
+        }
         name => name.map(|name| shared_names::claim_name(project, tx, &name)).transpose()?,
     };
     Ok(name.filter(|name| !name.is_human()))

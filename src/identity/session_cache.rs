@@ -1,23 +1,17 @@
 //! Which agent each session is, in a file beside the ledger. With it, edits are still recorded
 //! while the coordination store cannot be reached, and a session keeps its name in a new store.
 
-use std::fs;
-use std::path::PathBuf;
-use std::time::SystemTime;
+use std::{fs, path::PathBuf, time::SystemTime};
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::IoContext;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::id::digest;
-use crate::clients::Session;
-use crate::context::Project;
-use crate::coord::Agent;
-use crate::identity;
+use crate::{
+    base::{AgentName, Error, IoContext, Result, Time, id::digest},
+    clients::Session,
+    context::Project,
+    coord::Agent,
+    identity,
+};
 
 #[derive(Serialize, Deserialize, PartialEq)]
 struct CachedAgent {
@@ -34,8 +28,7 @@ fn cached(project: &Project, session: &Session) -> Option<CachedAgent> {
     serde_json::from_slice(&fs::read(folder(project).ok()?.join(digest(session.key()))).ok()?).ok()
 }
 
-fn agent(CachedAgent { name, ancestors, task }: CachedAgent, session: &Session) -> Agent {
-    let now = Time::now();
+fn agent(CachedAgent { name, ancestors, task }: CachedAgent, session: &Session, now: Time) -> Agent {
     Agent {
         name,
         ancestors,
@@ -53,7 +46,7 @@ fn agent(CachedAgent { name, ancestors, task }: CachedAgent, session: &Session) 
 }
 
 pub fn read(project: &Project, session: &Session) -> Option<Agent> {
-    cached(project, session).map(|cached| agent(cached, session))
+    cached(project, session).map(|cached| agent(cached, session, project.environment.clock.now()))
 }
 
 /// Writes only when something has changed.
@@ -76,13 +69,16 @@ pub fn or_invent(project: &Project, session: &Session) -> Result<Agent> {
         return Ok(agent);
     }
     let parent = session.parent().map(|parent| or_invent(project, &parent)).transpose()?;
-    let chosen = identity::named_by_variable().ok().flatten().filter(|name| parent.is_none() && !name.is_human());
+    let chosen = identity::named_by_variable(&project.environment)
+        .ok()
+        .flatten()
+        .filter(|name| parent.is_none() && !name.is_human());
     let name = chosen.map_or_else(|| AgentName::generate(|name| project.knows_author(name)), Ok)?;
     let (ancestors, task) = match parent {
         Some(parent) => ([vec![parent.name], parent.ancestors].concat(), parent.task),
         None => (Vec::new(), None),
     };
-    let agent = agent(CachedAgent { name, ancestors, task }, session);
+    let agent = agent(CachedAgent { name, ancestors, task }, session, project.environment.clock.now());
     keep(project, session, &agent)?;
     Ok(agent)
 }

@@ -1,36 +1,33 @@
 //! MCP on standard input and output, for one client.
 
-use std::io;
-use std::path::Path;
-use std::pin::Pin;
-use std::sync::Arc;
-use std::task::Context;
-use std::task::Poll;
+use std::{
+    io,
+    path::Path,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
 
-use rmcp::RoleServer;
-use rmcp::ServiceExt;
-use rmcp::service::RequestContext;
-use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
-use tokio::io::AsyncWrite;
-use tokio::io::Stdout;
+use rmcp::{
+    RoleServer, ServiceExt,
+    service::{RequestContext, ServerInitializeError},
+    transport::async_rw::AsyncRwTransport,
+};
+use tokio::io::{AsyncWrite, Stdout};
 
 use super::Server;
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::limits;
-use crate::clients;
-use crate::clients::McpCaller;
-use crate::clients::McpRequest;
-use crate::context::Project;
-use crate::context::Transport;
-use crate::git;
-use crate::tools::Set;
+use crate::{
+    base::{AgentName, Error, Result, limits},
+    clients,
+    clients::{McpCaller, McpRequest},
+    context::{Environment, Project, Transport},
+    git,
+    tools::Set,
+};
 
 /// It starts even where every call would fail, so that the model is told why.
 pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<Set>) -> Result<()> {
-    if let Ok(project) = Project::open(folder) {
+    if let Ok(project) = Project::open(folder, &Environment::of_process()) {
         sets.extend(project.settings.resources.is_some().then_some(Set::Locks));
         project.repo().into_iter().for_each(git::watch_in_background);
     }

@@ -1,36 +1,27 @@
 //! `gc`: dropping old history. Uncommitted work, and work that was wiped, is never dropped.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::fmt;
-use std::fs;
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt, fs,
+    time::Duration,
+};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Project;
-use crate::context::Reply;
-use crate::coord::old_mail;
-use crate::credit::look::Survey;
-use crate::credit::look::Witness;
-use crate::git::Repo;
-use crate::identity::bindings;
-use crate::ledger;
-use crate::ledger::Content;
-use crate::ledger::LedgerTx;
-use crate::pattern::Pattern;
-use crate::store::Json;
-use crate::store::Tx;
-use crate::store::args;
-use crate::weave::BASE;
-use crate::weave::EditId;
+use crate::{
+    base::{RepoPath, Result, Time, text},
+    context::{Call, Operation, Project, Reply},
+    coord::old_mail,
+    credit::look::{Survey, Witness},
+    git::Repo,
+    identity::bindings,
+    ledger,
+    ledger::{Content, LedgerTx},
+    pattern::Pattern,
+    store::{Json, Tx, args},
+    weave::{BASE, EditId},
+};
 
 const HOUR: Duration = Duration::from_secs(3600);
 /// Past this the ledger keeps less than the `retention` setting asks for.
@@ -60,7 +51,7 @@ impl Operation for Gc {
 /// Runs once a day, and hourly while the ledger is large. Called where a pause is least in the way.
 pub fn now_and_then(project: &Project) {
     let Ok(repo) = project.repo() else { return };
-    let (note, now) = (repo.state_dir().join("gc-ran"), Time::now());
+    let (note, now) = (repo.state_dir().join("gc-ran"), project.environment.clock.now());
     let last = fs::read_to_string(&note).ok().and_then(|text| text.parse().ok()).map(Time);
     let is_large = || fs::metadata(repo.state_dir().join("ledger.db")).is_ok_and(|file| file.len() > LARGE);
     let is_due = |last: Time| last > now + HOUR || now.since(last) > 24 * HOUR || now.since(last) > HOUR && is_large();
@@ -87,7 +78,7 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
     let Some(worktrees) = ledger::read(repo, worktrees)? else { return Ok(Pruned::default()) };
     let mut kept = BTreeSet::new();
     for worktree in worktrees {
-        kept.extend(uncommitted_edits(&Project::open(&worktree.root)?)?);
+        kept.extend(uncommitted_edits(&Project::open(&worktree.root, &project.environment)?)?);
     }
     LedgerTx::open(repo, |ledger| {
         let mut pruned = Pruned::default();

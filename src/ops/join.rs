@@ -1,36 +1,20 @@
 //! `join`: pick a name, a task and a TTL.
 
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::WhoAmI;
-use super::whoami::Identity;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::env;
-use crate::base::limits;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Origin;
-use crate::context::Reply;
-use crate::context::Transport;
-use crate::coord::Agent;
-use crate::coord::LeaseTx;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::identity;
-use crate::identity::bindings;
-use crate::identity::session;
-use crate::identity::shared_names;
-use crate::process;
-use crate::process::Process;
-use crate::store::Tx;
-use crate::store::args;
+use super::{WhoAmI, whoami::Identity};
+use crate::{
+    base::{AgentName, Code, Error, Result, limits},
+    context::{Call, Operation, Origin, Reply, Transport},
+    coord::{Agent, LeaseTx, activity, agents},
+    identity,
+    identity::{bindings, session, shared_names},
+    process::Process,
+    store::{Tx, args},
+};
 
 pub struct Join {
     pub name: Option<AgentName>,
@@ -90,11 +74,13 @@ impl Operation for Join {
         let later = matches!(call.origin.transport, Transport::Shell)
             .then(|| identity::resolve(&call.project, &Origin { name: None, ..call.origin.clone() }))
             .transpose()?;
-        let notes = later.filter(|(later, _)| later.name != call.agent.name).map(|(Agent { name, .. }, _)| {
-            match env::text("TAGOUT_AGENT") {
-                Some(_) => format!("TAGOUT_AGENT is set, so later commands here still run as {name}. Unset it."),
-                None => format!("Later commands here still run as {name}. To rename that agent, leave out --agent."),
-            }
+        let notes = later.filter(|(later, _)| later.name != call.agent.name).map(|(Agent { name, .. }, _)| match call
+            .project
+            .environment
+            .agent_variable()
+        {
+            Some(_) => format!("TAGOUT_AGENT is set, so later commands here still run as {name}. Unset it."),
+            None => format!("Later commands here still run as {name}. To rename that agent, leave out --agent."),
         });
         Ok(Joined {
             identity: WhoAmI.run(call)?,
@@ -171,7 +157,7 @@ fn merge(tx: &Tx, current: &Agent, name: &AgentName, is_session: bool) -> Result
 /// Makes the caller's shell or connection stand for `name`.
 fn bind(call: &Call, tx: &LeaseTx, name: &AgentName) -> Result<Option<Process>> {
     let (key, process) = match call.origin.transport {
-        Transport::Shell => match process::ancestors().next() {
+        Transport::Shell => match call.project.environment.ancestors().next() {
             Some(parent) => (Some(bindings::shell_key(&parent.process)), parent.is_shell().then_some(parent.process)),
             None => (None, None),
         },

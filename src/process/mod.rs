@@ -28,6 +28,7 @@ pub struct Process {
 }
 
 /// A running process as the system describes it.
+#[derive(Clone)]
 pub struct Running {
     pub process: Process,
     pub name: String,

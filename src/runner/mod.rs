@@ -9,26 +9,19 @@ mod predicted_writes;
 mod run_command;
 mod server;
 
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use answer::Answer;
 pub use job::Job;
-pub use run_command::Ran;
-pub use run_command::Run;
+pub use run_command::{Ran, Run};
 pub use server::perform_async;
 
-use crate::base::IoContext;
-use crate::base::Result;
-use crate::context::Call;
-use crate::context::Origin;
-use crate::context::Project;
-use crate::context::WaitLoop;
-use crate::identity;
-use crate::ops;
-use crate::ops::locks;
-use crate::ops::mail;
-use crate::ops::mail::Delivery;
+use crate::{
+    base::{IoContext, Result},
+    context::{Call, Environment, Origin, Project, WaitLoop},
+    identity, ops,
+    ops::{locks, mail, mail::Delivery},
+};
 
 pub fn perform(origin: Origin, mut job: Job) -> Result<Answer> {
     let mut call = open_call(origin, job.steps.needs_repository())?;
@@ -38,7 +31,7 @@ pub fn perform(origin: Origin, mut job: Job) -> Result<Answer> {
 
 pub fn open_call(origin: Origin, needs_repository: bool) -> Result<Call> {
     let folder = origin.folder.canonicalize().context("enter", &origin.folder)?;
-    let project = Project::open(&folder)?;
+    let project = Project::open(&folder, &Environment::of_process())?;
     if needs_repository {
         project.repo()?;
     }
@@ -62,7 +55,7 @@ pub fn open_call_in(mut project: Project, folder: PathBuf, origin: Origin) -> Re
 /// A sub-agent may work in another worktree than the MCP server that it shares with its parent.
 fn other_worktree(project: &Project, folder: &Path) -> Option<Project> {
     let own = project.repo().ok().filter(|own| own.root != folder)?;
-    let other = Project::open(folder).ok()?;
+    let other = Project::open(folder, &project.environment).ok()?;
     other.repo().is_ok_and(|repo| repo.common_dir == own.common_dir && repo.root != own.root).then_some(other)
 }
 

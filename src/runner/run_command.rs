@@ -1,36 +1,24 @@
 //! `run`: a command that holds locks for as long as it runs, and is credited with its changes.
 
-use std::ffi::OsString;
-use std::io;
-use std::process::Command;
-use std::time::Duration;
+use std::{ffi::OsString, io, process::Command, time::Duration};
 
 use super::predicted_writes;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::env;
-use crate::base::id;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseRequest;
-use crate::coord::leases;
-use crate::credit::capture;
-use crate::ops::locks::launches::Launch;
-use crate::ops::locks::launches::MARK;
-use crate::ops::locks::lock;
-use crate::ops::locks::lock::Lock;
-use crate::ops::locks::lock::Locked;
-use crate::ops::locks::lock::ResolvedLocks;
-use crate::ops::locks::names::Scope;
-use crate::ops::locks::processes::ProcessList;
-use crate::ops::locks::sync_host_locks;
-use crate::process::Process;
-use crate::process::child::Child;
-use crate::store::Tx;
+use crate::{
+    base::{Error, Result, Time, id, text},
+    context::{Call, Operation},
+    coord::{EndReason, Lease, LeaseRequest, leases},
+    credit::capture,
+    ops::locks::{
+        launches::{Launch, MARK},
+        lock,
+        lock::{Lock, Locked, ResolvedLocks},
+        names::Scope,
+        processes::ProcessList,
+        sync_host_locks,
+    },
+    process::{Process, child::Child},
+    store::Tx,
+};
 
 /// How often to look at the clock. A sleep would not count the time that the machine is suspended.
 const TICK: Duration = Duration::from_millis(200);
@@ -68,7 +56,12 @@ impl Run {
     /// `say` shows a line to the user. Once the command has started nothing is an error: its exit
     /// code is the answer.
     pub fn execute(mut self, call: &mut Call, say: &dyn Fn(&str)) -> Result<Ran> {
-        let run = env::text(MARK).map_or_else(id::random, |outer| format!("{outer}/{}", id::random()));
+        let run = call
+            .project
+            .environment
+            .variables
+            .text(MARK)
+            .map_or_else(id::random, |outer| format!("{outer}/{}", id::random()));
         let mut holding = None;
         if !self.lock.names.is_empty() {
             let held = self.acquire(call, &run, say)?;
@@ -112,7 +105,8 @@ impl Run {
         resolved.request.targets = locked.leases.iter().map(|lease| lease.target.clone()).collect();
         let mut borrowed = lock::reservations(&locked.leases);
         borrowed.retain(|lease| locked.new.iter().all(|new| new.id != lease.id));
-        Ok(Holding { resolved, locked, borrowed, renewed_at: Time::now(), checked_at: Time::now(), is_lost: false })
+        let now = call.project.environment.clock.now();
+        Ok(Holding { resolved, locked, borrowed, renewed_at: now, checked_at: now, is_lost: false })
     }
 
     fn run_child(
@@ -128,7 +122,9 @@ impl Run {
             command.env("TAGOUT_AGENT", call.agent.name.as_str());
         }
         let mut launches = holding.as_ref().map_or_else(Vec::new, |holding| holding.prepare(&mut command, run));
-        launches.iter().try_for_each(Launch::save)?;
+        for launch in &launches {
+            launch.save(&call.project.host_store()?)?;
+        }
         let warn = |what: &str, outcome: Result<()>| {
             outcome.unwrap_or_else(|error| say(&format!("{what}: {}", error.message)))
         };
@@ -144,7 +140,10 @@ impl Run {
             Ok(child) => {
                 for launch in &mut launches {
                     launch.process = child.process.clone();
-                    warn("the command's process was not recorded", launch.save());
+                    warn(
+                        "the command's process was not recorded",
+                        call.project.host_store().and_then(|store| launch.save(&store)),
+                    );
                 }
                 loop {
                     if let Some(code) = child.wait(TICK) {
@@ -166,7 +165,8 @@ impl Run {
         if !launches.is_empty() {
             warn(
                 "the run stays on record",
-                ProcessList::take().and_then(|processes| processes.forget_finished(Some(run))),
+                ProcessList::take(&call.project)
+                    .and_then(|processes| processes.forget_finished(&call.project, Some(run))),
             );
         }
         Ok(ran)
@@ -204,17 +204,18 @@ impl Holding {
 
     /// A lock that was lost is taken again as soon as it is free: the command is still using it.
     fn renew_if_due(&mut self, call: &mut Call, say: &dyn Fn(&str)) -> Result<()> {
+        let now = call.project.environment.clock.now();
         let shortest = self.resolved.request.ttl.min(call.agent.ttl.unwrap_or(Duration::MAX));
-        if Time::now().since(self.renewed_at) < shortest / 3 {
-            if Time::now().since(self.checked_at) < CHECK {
+        if now.since(self.renewed_at) < shortest / 3 {
+            if now.since(self.checked_at) < CHECK {
                 return Ok(());
             }
-            self.checked_at = Time::now();
+            self.checked_at = now;
             if self.stands(call)? {
                 return Ok(());
             }
         }
-        self.renewed_at = Time::now();
+        self.renewed_at = now;
         let locked = Lock { resolved: Some(self.resolved.clone()), ..Lock::default() }.run(call)?;
         let was_lost = std::mem::replace(&mut self.is_lost, !locked.granted);
         if !locked.granted {

@@ -27,7 +27,7 @@ pub use sqlite::{Durability, Sqlite};
 pub use value::{FromValue, Json, Row, ToValue, Value};
 pub(crate) use value::{args, stored_as};
 
-use crate::base::{Error, Result, Time};
+use crate::base::{Clock, Error, Result, Time};
 
 /// An open transaction of some database.
 trait Session {
@@ -102,20 +102,23 @@ impl<'a> Tx<'a> {
 
 /// A coordination store: agents, leases, mail and the board.
 #[derive(Clone)]
-pub struct Store(Arc<dyn Backend>);
+pub struct Store {
+    backend: Arc<dyn Backend>,
+    clock: Clock,
+}
 
 impl Store {
     /// The SQLite store in `folder`, which is created on first use.
-    pub fn in_folder(folder: &Path) -> Store {
-        Store(Sqlite::at(folder, &COORDINATION))
+    pub fn in_folder(folder: &Path, clock: &Clock) -> Store {
+        Store { backend: Sqlite::at(folder, &COORDINATION), clock: clock.clone() }
     }
 
     /// A project's store in the PostgreSQL database at `url`, and where that is in words that
     /// leave the password out. Nothing connects before the first transaction.
-    pub fn in_postgres(url: &str, project: &str) -> Result<(Store, String)> {
+    pub fn in_postgres(url: &str, project: &str, clock: &Clock) -> Result<(Store, String)> {
         let backend = postgres::Postgres::at(url, project)?;
         let place = backend.describe();
-        Ok((Store(backend), place))
+        Ok((Store { backend, clock: clock.clone() }, place))
     }
 
     pub fn read<T>(&self, work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
@@ -129,12 +132,17 @@ impl Store {
     }
 
     pub fn signal(&self) -> Arc<ChangeSignal> {
-        self.0.signal()
+        self.backend.signal()
     }
 
     fn transact<T>(&self, access: Access, mut work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
         let mut outcome = None;
-        self.0.transact(access, &mut |tx| work(tx).map(|value| outcome = Some(value)))?;
+        self.backend.transact(access, &mut |real| {
+            let tx = Tx::new(real.session, self.clock.in_place_of(real.now));
+            outcome = Some(work(&tx)?);
+            real.has_notified.set(tx.has_notified.get());
+            Ok(())
+        })?;
         Ok(outcome.expect("a transaction that commits has run its work"))
     }
 }

@@ -1,34 +1,27 @@
 //! Before and after a shell command.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::path::PathBuf;
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
-use super::HookRun;
-use super::deny_once;
-use super::reserve;
-use super::targets;
-use super::uncommitted;
-use super::worktrees::Worktrees;
-use super::worktrees::real;
-use super::worktrees::root_of;
-use crate::base::RepoPath;
-use crate::base::env;
-use crate::credit::capture;
-use crate::identity::tool_calls;
-use crate::identity::tool_calls::CallKind;
-use crate::ops::guard;
-use crate::ops::guard::Verdict;
-use crate::pattern::Pattern;
-use crate::shell;
-use crate::shell::Effects;
-use crate::shell::Git;
-use crate::shell::GitAction;
-use crate::shell::Start;
+use super::{
+    HookRun, deny_once, reserve, targets, uncommitted,
+    worktrees::{Worktrees, real, root_of},
+};
+use crate::{
+    base::RepoPath,
+    credit::capture,
+    identity::{tool_calls, tool_calls::CallKind},
+    ops::{guard, guard::Verdict},
+    pattern::Pattern,
+    shell,
+    shell::{Effects, Git, GitAction, Start},
+};
 
 fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
-    let (folder, home) = (real(&hook.folder.join(folder.unwrap_or_default()), true), env::path("HOME"));
-    shell::read(text, Start { folder: &folder, home: home.as_deref(), top: root_of(&folder) })
+    let folder = real(&hook.folder.join(folder.unwrap_or_default()), true);
+    shell::read(text, Start { folder: &folder, home: hook.user_home.as_deref(), top: root_of(&folder) })
 }
 
 /// Whether the command would be unable to tell which member of the family runs it.

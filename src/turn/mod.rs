@@ -18,42 +18,45 @@ use std::path::PathBuf;
 
 pub use worktrees::is_installed;
 
-use self::report::Report;
-use self::worktrees::Worktrees;
-use crate::base::Error;
-use crate::base::Result;
-use crate::clients::Decision;
-use crate::clients::Event;
-use crate::clients::Moment;
-use crate::clients::Session;
-use crate::clients::ToolCall;
-use crate::clients::ToolUse;
-use crate::coord::Topic;
-use crate::coord::notices;
-use crate::identity::tool_calls;
-use crate::ops::locks;
-use crate::ops::mail;
+use self::{report::Report, worktrees::Worktrees};
+use crate::{
+    base::{Error, Result},
+    clients::{Decision, Event, Moment, Session, ToolCall, ToolUse},
+    context::Environment,
+    coord::{Topic, notices},
+    identity::tool_calls,
+    ops::{locks, mail},
+};
 
 /// One event on its way to a decision.
 struct HookRun {
     session: Session,
     folder: PathBuf,
+    /// What `~` means in a command.
+    user_home: Option<PathBuf>,
     /// The worktrees of the session's folder and its home, without repeats.
     homes: Vec<usize>,
     worktrees: Worktrees,
     report: Report,
 }
 
-pub fn handle(event: Event) -> Result<Decision> {
+pub fn handle(event: Event, environment: &Environment) -> Result<Decision> {
     let Event { session, folder, home, moment, shows_context } = event;
     if let Moment::Before(ToolCall { tool: ToolUse::Other, .. }) = moment {
         return Ok(Decision::default());
     }
-    let mut worktrees = Worktrees::new(&session, &folder);
+    let mut worktrees = Worktrees::new(&session, &folder, environment);
     let mut homes: Vec<usize> =
         [Some(&folder), home.as_ref()].into_iter().flatten().filter_map(|it| worktrees.around(it)).collect();
     homes.dedup();
-    let mut hook = HookRun { session, folder, homes, worktrees, report: Report::default() };
+    let mut hook = HookRun {
+        session,
+        folder,
+        user_home: environment.variables.path("HOME"),
+        homes,
+        worktrees,
+        report: Report::default(),
+    };
     // Context from before a call may be dropped if the user refuses the call, so mail comes after.
     let takes_mail = shows_context && !matches!(moment, Moment::Before(_));
     match moment {

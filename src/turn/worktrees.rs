@@ -1,24 +1,17 @@
 //! The worktrees that one event touches. A file need not lie in the session's own.
 
-use std::path::Component;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::id::digest;
-use crate::clients::Session;
-use crate::context::Call;
-use crate::context::Origin;
-use crate::context::Project;
-use crate::context::Transport;
-use crate::credit;
-use crate::git::Repo;
-use crate::identity;
-use crate::identity::session_cache;
-use crate::ops;
+use crate::{
+    base::{Code, Error, RepoPath, Result, id::digest},
+    clients::Session,
+    context::{Call, Environment, Origin, Project, Transport},
+    credit,
+    git::Repo,
+    identity,
+    identity::session_cache,
+    ops,
+};
 
 const MOST_LINKS: usize = 40;
 
@@ -41,6 +34,7 @@ struct Worktree {
 pub struct Worktrees {
     session: Session,
     origin: Origin,
+    environment: Environment,
     known: Vec<Worktree>,
     faults: Vec<Error>,
 }
@@ -66,9 +60,15 @@ impl WorktreeSession {
 }
 
 impl Worktrees {
-    pub fn new(session: &Session, folder: &Path) -> Self {
+    pub fn new(session: &Session, folder: &Path, environment: &Environment) -> Self {
         let origin = Origin { folder: folder.to_owned(), name: None, transport: Transport::Hook(session.clone()) };
-        Self { session: session.clone(), origin, known: Vec::new(), faults: Vec::new() }
+        Self {
+            session: session.clone(),
+            origin,
+            environment: environment.clone(),
+            known: Vec::new(),
+            faults: Vec::new(),
+        }
     }
 
     /// The worktree that holds a folder, if tagout is installed there.
@@ -87,7 +87,8 @@ impl Worktrees {
         // A link to a worktree is a file of the one around it.
         let root = root_of(if path.is_symlink() { path.parent()? } else { path })?;
         let index = self.known.iter().position(|known| known.root == root).unwrap_or_else(|| {
-            let project = installed(root).and_then(|repo| repo.map(|repo| Project::of(Some(repo), root)).transpose());
+            let project = installed(root)
+                .and_then(|repo| repo.map(|repo| Project::of(Some(repo), root, &self.environment)).transpose());
             let project = project.map_err(|error| self.faults.push(error)).ok().flatten();
             self.known.push(Worktree { root: root.to_owned(), project, session: None });
             self.known.len() - 1

@@ -7,37 +7,22 @@ mod grant;
 mod pool;
 mod queue;
 mod stop;
+#[cfg(test)]
+mod tests;
 
-use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::ops::Deref;
-use std::time::Duration;
+use std::{cell::Cell, collections::BTreeMap, ops::Deref, time::Duration};
 
-pub use grant::Blocked;
-pub use grant::Outcome;
-pub use grant::PULSE;
-pub use grant::Queueing;
+pub use grant::{Blocked, Outcome, PULSE, Queueing};
 
-use super::Agent;
-use super::EndReason;
-use super::Lease;
-use super::LeaseView;
-use super::Rules;
-use super::Topic;
-use super::abandoned_locks;
-use super::activity;
-use super::agents;
-use super::asks;
-use super::leases;
-use super::notices;
-use super::waiters;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::text;
-use crate::pattern::Pattern;
-use crate::process::Process;
-use crate::store::Store;
-use crate::store::Tx;
+use super::{
+    Agent, EndReason, Lease, LeaseView, Rules, Topic, abandoned_locks, activity, agents, asks, leases, notices, waiters,
+};
+use crate::{
+    base::{AgentName, Result, text},
+    pattern::Pattern,
+    process::Process,
+    store::{Store, Tx},
+};
 
 pub struct LeaseTx<'a> {
     tx: &'a Tx<'a>,

@@ -8,7 +8,7 @@ use super::Verdict;
 use crate::{
     base::{Code, Error, IoContext, Result, env::Variables},
     clients,
-    context::{Call, Origin, Project},
+    context::{Call, Environment, Origin, Project},
     credit::{commit_hooks, reservations},
     git::Repo,
     ops::commit,
@@ -26,12 +26,12 @@ pub enum GitHook {
 
 /// Never fails: where the commit cannot be checked, the verdict says what follows from that.
 /// `open_call` identifies the committer, which most runs have no need of.
-pub fn run_hook(hook: GitHook, origin: &Origin, open_call: OpenCall) -> Verdict {
-    let error = match check(hook, origin, open_call) {
+pub fn run_hook(hook: GitHook, origin: &Origin, environment: &Environment, open_call: OpenCall) -> Verdict {
+    let error = match check(hook, origin, environment, open_call) {
         Ok(verdict) => return verdict,
         Err(error) => error,
     };
-    let may_be_agent = may_be_agent(origin);
+    let may_be_agent = may_be_agent(origin, &environment.variables);
     // `--no-verify` is the human's way through, with a store that cannot say who that is too.
     if hook == GitHook::PostCommit || hook == GitHook::PrepareCommitMsg && !may_be_agent {
         return Verdict::Warn(format!("warning: {error}"));
@@ -42,7 +42,7 @@ pub fn run_hook(hook: GitHook, origin: &Origin, open_call: OpenCall) -> Verdict 
 
 type OpenCall = fn(Project, PathBuf, Origin) -> Result<Call>;
 
-fn check(hook: GitHook, origin: &Origin, open_call: OpenCall) -> Result<Verdict> {
+fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: OpenCall) -> Result<Verdict> {
     let folder = origin.folder.canonicalize().context("enter", &origin.folder)?;
     let Some(repo) = Repo::discover(&folder)?.filter(Repo::is_installed) else {
         return Ok(Verdict::Pass);
@@ -57,7 +57,7 @@ fn check(hook: GitHook, origin: &Origin, open_call: OpenCall) -> Result<Verdict>
         return Ok(Verdict::Pass);
     }
     let runs_other_hooks = hook == GitHook::PreCommit && has_users_hook(&repo);
-    let project = Project::of(Some(repo), &folder)?;
+    let project = Project::of(Some(repo), &folder, environment)?;
     if hook != GitHook::PostCommit
         && !is_ours
         && let Err(error) = reservations::note_merge(&project, &index)
@@ -116,9 +116,8 @@ fn has_users_hook(repo: &Repo) -> bool {
 }
 
 /// What can be told about the committer without a store.
-fn may_be_agent(origin: &Origin) -> bool {
-    let variables = Variables::of_process();
+fn may_be_agent(origin: &Origin, variables: &Variables) -> bool {
     origin.name.is_some()
         || variables.text("TAGOUT_AGENT").is_some_and(|name| name != "human")
-        || clients::is_in_a_client(&variables)
+        || clients::is_in_a_client(variables)
 }

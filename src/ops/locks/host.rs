@@ -4,43 +4,23 @@
 //! two repositories have the same site after the `@`. The project's store lists the aliases in
 //! use, so that only their agents pay for carrying heartbeats there and notices back.
 
-use std::fs;
-use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::{fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use super::names::Scope;
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::IoContext;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::id;
-use crate::context::Call;
-use crate::context::Project;
-use crate::coord::Agent;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseTx;
-use crate::coord::LeaseView;
-use crate::coord::Topic;
-use crate::coord::agents;
-use crate::coord::leases;
-use crate::coord::messages;
-use crate::coord::notices;
-use crate::coord::waiters;
-use crate::git::Repo;
-use crate::ops::leasing;
-use crate::ops::leasing::Acquired;
-use crate::store::Store;
-use crate::store::Tx;
-use crate::store::args;
+use crate::{
+    base::{AgentName, Error, IoContext, Result, Time, id},
+    context::{Call, Project},
+    coord::{Agent, EndReason, Lease, LeaseTx, LeaseView, Topic, agents, leases, messages, notices, waiters},
+    git::Repo,
+    ops::{leasing, leasing::Acquired},
+    store::{Store, Tx, args},
+};
 
 impl Scope {
     pub fn store(self, project: &Project) -> Result<Store> {
         match self {
             Scope::Project => project.store(),
-            Scope::Host => Project::host_store(),
+            Scope::Host => project.host_store(),
         }
     }
 
@@ -83,7 +63,7 @@ impl Scope {
 
     /// The scopes that can have locks. Looking does not create the host's store.
     pub fn in_use(project: &Project) -> Vec<Scope> {
-        let has_host = project.settings.resources.is_some() || Project::host_dir().is_ok_and(|folder| folder.exists());
+        let has_host = project.settings.resources.is_some() || project.host_dir().is_ok_and(|folder| folder.exists());
         [project.repo().is_ok().then_some(Scope::Project), has_host.then_some(Scope::Host)]
             .into_iter()
             .flatten()

@@ -144,7 +144,7 @@ impl Kill {
         let mut found: Vec<Found> = Vec::new();
         for _ in 0..ROUNDS {
             let spared = if self.safety == Safety::Force { Vec::new() } else { in_use(project, resources)? };
-            let mut new = ProcessList::take()?.idle_of(resource, &spared);
+            let mut new = ProcessList::take(project)?.idle_of(resource, &spared);
             new.retain(|new| found.iter().all(|known| known.process != new.process));
             if new.is_empty() {
                 break;
@@ -184,7 +184,7 @@ impl Operation for Kill {
         if chosen.is_empty() {
             return Ok(reply);
         }
-        let processes = ProcessList::take()?;
+        let processes = ProcessList::take(&call.project)?;
         for resource in chosen {
             if processes.of(resource).is_empty() && stale_lock(resource).is_none() {
                 continue;
@@ -200,7 +200,7 @@ impl Operation for Kill {
             }
         }
         if !self.dry_run {
-            ProcessList::take()?.forget_finished(None)?;
+            ProcessList::take(&call.project)?.forget_finished(&call.project, None)?;
         }
         reply.is_refusal = matches!(self.scope, KillScope::Instance(_)) && !reply.skipped.is_empty()
             || reply.resources.iter().any(|cleaned| !cleaned.survived.is_empty());

@@ -1,6 +1,10 @@
 //! The record of the commands that `tagout run` started on each resource, in the host's store.
 
-use crate::{base::Result, context::Project, process::Process, store::args};
+use crate::{
+    base::Result,
+    process::Process,
+    store::{Store, args},
+};
 
 /// Holds the id of the run that a process was started under. Whatever it starts inherits it.
 pub const MARK: &str = "TAGOUT_RUN";
@@ -15,23 +19,22 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn all() -> Result<Vec<Launch>> {
-        Project::host_store()?.read(|tx| {
+    pub fn all(store: &Store) -> Result<Vec<Launch>> {
+        store.read(|tx| {
             tx.all("SELECT resource, run, runner, process FROM launches", &[], |row| {
                 Ok(Launch { resource: row.take()?, run: row.take()?, runner: row.take()?, process: row.take()? })
             })
         })
     }
 
-    pub fn save(&self) -> Result<()> {
+    pub fn save(&self, store: &Store) -> Result<()> {
         let sql = "INSERT INTO launches (resource, run, runner, process) VALUES (?1, ?2, ?3, ?4)
                    ON CONFLICT (resource, run) DO UPDATE SET process = ?4";
-        Project::host_store()?
-            .write(|tx| tx.execute(sql, args![self.resource, self.run, self.runner, self.process]).map(drop))
+        store.write(|tx| tx.execute(sql, args![self.resource, self.run, self.runner, self.process]).map(drop))
     }
 
-    pub fn forget(&self) -> Result<()> {
+    pub fn forget(&self, store: &Store) -> Result<()> {
         let sql = "DELETE FROM launches WHERE resource = ?1 AND run = ?2";
-        Project::host_store()?.write(|tx| tx.execute(sql, args![self.resource, self.run]).map(drop))
+        store.write(|tx| tx.execute(sql, args![self.resource, self.run]).map(drop))
     }
 }

@@ -1,36 +1,25 @@
 //! `locks`: every lock and resource, and the state that it is in.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::time::Duration;
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::lock;
-use super::names::Names;
-use super::names::Scope;
-use super::processes::ProcessList;
-use super::processes::ProcessView;
-use super::resources::Resources;
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::base::text;
-use crate::base::time;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::LeaseTx;
-use crate::coord::LockName;
-use crate::coord::Target;
-use crate::coord::abandoned_locks;
-use crate::coord::leases;
-use crate::coord::waiters;
+use super::{
+    lock,
+    names::{Names, Scope},
+    processes::{ProcessList, ProcessView},
+    resources::Resources,
+};
+use crate::{
+    base::{
+        AgentName, Error, LeaseId, Result, Time,
+        page::{Cut, Page},
+        text, time,
+    },
+    context::{Call, Operation, Reply},
+    coord::{LeaseTx, LockName, Target, abandoned_locks, leases, waiters},
+};
 
 pub struct ListLocks {
     /// One lock or pool, with its processes.
@@ -151,7 +140,7 @@ fn in_detail(call: &Call, resources: &Resources, name: &str) -> Result<Vec<LockS
         locks.push(LockState::free(&lock.name, scope, resources));
     }
     if scope == Scope::Host && lock.keys().any(|key| resources.find(key).is_some()) {
-        let processes = ProcessList::take()?;
+        let processes = ProcessList::take(&call.project)?;
         for state in &mut locks {
             let resource = resources.find(&state.name);
             state.processes =

@@ -1,21 +1,21 @@
 //! Which processes provably belong to a resource. Nothing else is ever signalled.
 
-use std::collections::HashSet;
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::launches::Launch;
-use super::launches::MARK;
-use super::profile::Profile;
-use super::resources::Resource;
-use crate::base::Result;
-use crate::base::env;
-use crate::base::text;
-use crate::process;
-use crate::process::Process;
-use crate::process::Running;
+use super::{
+    launches::{Launch, MARK},
+    profile::Profile,
+    resources::Resource,
+};
+use crate::{
+    base::{Result, text},
+    context::Project,
+    process,
+    process::{Process, Running},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -50,8 +50,8 @@ pub struct ProcessList {
 
 impl ProcessList {
     /// It leaves out this process and those that started it, even if they run under a resource.
-    pub fn take() -> Result<ProcessList> {
-        let launches = Launch::all()?;
+    pub fn take(project: &Project) -> Result<ProcessList> {
+        let launches = Launch::all(&project.host_store()?)?;
         let own: HashSet<u32> =
             process::ancestors().map(|running| running.process.pid).chain([std::process::id()]).collect();
         let others = process::all().into_iter().filter(|running| !own.contains(&running.process.pid));
@@ -100,13 +100,16 @@ impl ProcessList {
 
     /// Drops the record of each run that is over and has left no process. `ended` is one that
     /// this process has just seen out.
-    pub fn forget_finished(&self, ended: Option<&str>) -> Result<()> {
+    pub fn forget_finished(&self, project: &Project, ended: Option<&str>) -> Result<()> {
         let is_over = |launch: &&Launch| {
             Some(launch.run.as_str()) == ended || launch.runner.as_ref().is_none_or(Process::is_dead)
         };
-        let own = env::text(MARK).unwrap_or_default();
+        let own = project.environment.variables.text(MARK).unwrap_or_default();
         let is_gone = |launch: &&Launch| !own.starts_with(&launch.run) && self.started_by(launch).next().is_none();
-        self.launches.iter().filter(is_over).filter(is_gone).try_for_each(Launch::forget)
+        for launch in self.launches.iter().filter(is_over).filter(is_gone) {
+            launch.forget(&project.host_store()?)?;
+        }
+        Ok(())
     }
 }
 

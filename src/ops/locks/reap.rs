@@ -75,11 +75,11 @@ impl fmt::Display for Reaped {
 /// For `tagout doctor`: what is wrong with locks and resources, each a sentence with its remedy.
 pub fn problems(project: &Project) -> Result<Vec<String>> {
     const REMEDY: &str = "Run `tagout reap` (MCP: reap_locks).";
-    let resources = match Resources::of(&project.settings) {
+    let resources = match Resources::of(project) {
         Ok(resources) => resources,
         Err(error) => return Ok(vec![format!("{}. {}", error.message, error.hint)]),
     };
-    let processes = (!resources.all.is_empty()).then(ProcessList::take).transpose()?;
+    let processes = if resources.all.is_empty() { None } else { Some(ProcessList::take(project)?) };
     let busy = if processes.is_some() { in_use(project, &resources)? } else { Vec::new() };
     let mut problems = Vec::new();
     for scope in Scope::in_use(project) {

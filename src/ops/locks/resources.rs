@@ -6,9 +6,8 @@ use toml::Value;
 
 use super::names;
 use crate::{
-    base::{Code, Error, Result, env, text::quote},
-    context::Call,
-    settings::Settings,
+    base::{Code, Error, Result, env::Variables, text::quote},
+    context::{Call, Project},
 };
 
 #[derive(Clone, Debug)]
@@ -29,22 +28,22 @@ pub struct Resources {
 impl Resources {
     /// The reply to this call then warns of what was ignored.
     pub fn for_call(call: &mut Call) -> Result<Resources> {
-        let resources = Self::of(&call.project.settings)?;
+        let resources = Self::of(&call.project)?;
         let warnings = &mut call.project.settings.warnings;
         warnings.retain(|warning| !resources.warnings.contains(warning));
         warnings.extend(resources.warnings.iter().cloned());
         Ok(resources)
     }
 
-    pub fn of(settings: &Settings) -> Result<Resources> {
-        let Some((table, file)) = &settings.resources else { return Ok(Resources::default()) };
-        Self::parse(table, file).map_err(|why| {
+    pub fn of(project: &Project) -> Result<Resources> {
+        let Some((table, file)) = &project.settings.resources else { return Ok(Resources::default()) };
+        Self::parse(table, file, &project.environment.variables).map_err(|why| {
             let hint = "Give each resource a table such as [resources.browser-1], with any of pool = \"browser\", port = 9222 and profile = \"~/profiles/1\".";
             Error::new(Code::InvalidSettings, format!("{}: {why}", file.display()), hint)
         })
     }
 
-    fn parse(table: &Value, file: &Path) -> Result<Resources, String> {
+    fn parse(table: &Value, file: &Path, variables: &Variables) -> Result<Resources, String> {
         let mut resources = Resources::default();
         for (name, keys) in table.as_table().ok_or("`resources` is not a table")? {
             let shown = quote(name);
@@ -59,7 +58,7 @@ impl Resources {
                     "port" => resource.port = Some(port(value).ok_or_else(|| invalid("a number from 1 to 65535"))?),
                     "profile" => {
                         resource.profile =
-                            Some(folder(value).ok_or_else(|| invalid("a path that starts with / or ~/"))?)
+                            Some(folder(value, variables).ok_or_else(|| invalid("a path that starts with / or ~/"))?)
                     }
                     _ => resources.warnings.push(format!(
                         "{}: unknown key {} of the resource {shown} is ignored. The keys are pool, port, profile.",
@@ -113,10 +112,10 @@ fn port(value: &Value) -> Option<u16> {
     u16::try_from(number).ok().filter(|port| *port > 0)
 }
 
-fn folder(value: &Value) -> Option<PathBuf> {
+fn folder(value: &Value, variables: &Variables) -> Option<PathBuf> {
     let text = value.as_str()?;
     let path = match text.strip_prefix("~/") {
-        Some(rest) => env::path("HOME")?.join(rest),
+        Some(rest) => variables.path("HOME")?.join(rest),
         None => PathBuf::from(text),
     };
     path.is_absolute().then_some(path)

@@ -25,7 +25,7 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
             &LEDGER,
             "Your files are untouched, but earlier edits can no longer be blamed or reverted.",
         ),
-        ("host store", Project::host_dir().ok(), &COORDINATION, "Host-wide locks start empty."),
+        ("host store", project.host_dir().ok(), &COORDINATION, "Host-wide locks start empty."),
     ];
     for (name, folder, schema, loss) in files {
         let Some(folder) = folder else { continue };
