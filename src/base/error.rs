@@ -1,15 +1,11 @@
 //! The one error type. Every error says what happened and what to do next.
 
-use std::fmt;
-use std::io;
-use std::path::Path;
+use std::{fmt, io, path::Path};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-const MAKE_ROOM: &str = "Free some disk space and try again.";
 
 /// What kind of failure it was. Programs match on these, so a name never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -61,11 +57,14 @@ pub struct Error {
     /// The same request may succeed later.
     pub retryable: bool,
     pub hint: String,
+    /// The kind of the system's error behind it, if there was one.
+    #[serde(skip)]
+    pub io_kind: Option<io::ErrorKind>,
 }
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: message.into(), retryable: code.is_retryable(), hint: hint.into() }
+        Self { code, message: message.into(), retryable: code.is_retryable(), hint: hint.into(), io_kind: None }
     }
 
     pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -79,23 +78,28 @@ impl Error {
 
     pub fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
         let hint = match cause.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => MAKE_ROOM,
+            kind if is_lack_of_room(kind) => "Free some disk space and try again.",
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                 "Check its permissions, and that no sandbox makes it read-only."
             }
             _ => "Check the path and try again.",
         };
-        Self::new(Code::Io, format!("cannot {action} {}: {cause}", path.display()), hint)
+        let message = format!("cannot {action} {}: {cause}", path.display());
+        Self { io_kind: Some(cause.kind()), ..Self::new(Code::Io, message, hint) }
     }
 
     pub fn is_out_of_room(&self) -> bool {
-        self.hint == MAKE_ROOM
+        self.io_kind.is_some_and(is_lack_of_room)
     }
 
     /// The reply that stands in for an operation's own, at every entry point.
     pub fn to_json(&self) -> serde_json::Value {
         serde_json::json!({ "error": self })
     }
+}
+
+fn is_lack_of_room(kind: io::ErrorKind) -> bool {
+    matches!(kind, io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge)
 }
 
 impl fmt::Display for Error {

@@ -3,6 +3,7 @@
 mod agent_name;
 pub mod env;
 pub mod error;
+pub mod file;
 mod file_mode;
 pub mod id;
 pub mod limits;

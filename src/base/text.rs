@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 /// Characters that move a terminal's cursor, start an escape sequence or reorder what is shown.
 fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -66,6 +68,12 @@ pub fn preview(payload: &mut String) -> bool {
     let is_long = payload.len() > PREVIEW;
     payload.truncate(payload.floor_char_boundary(PREVIEW));
     is_long
+}
+
+/// For a part of a URL.
+pub fn percent_encoded(text: &str) -> String {
+    const SPECIAL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, SPECIAL).to_string()
 }
 
 #[cfg(test)]

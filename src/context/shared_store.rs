@@ -1,10 +1,15 @@
 //! A clone's part in a store that it shares with others: which store, which project, which clone.
 
-use std::{fs, os::unix::fs::DirBuilderExt, sync::OnceLock};
+use std::{fs, sync::OnceLock};
 
 use super::Environment;
 use crate::{
-    base::{Code, Error, IoContext, Result, env::Variables, id},
+    base::{
+        Code, Error, IoContext, Result,
+        env::Variables,
+        file::{IfExists, write_atomically},
+        id,
+    },
     git::Repo,
     process,
     settings::Settings,
@@ -46,19 +51,13 @@ impl Shared {
 
 /// A fact that is worked out once for a clone, and kept in a file.
 fn remembered(repo: &Repo, name: &str, work_out: fn(&Repo) -> Result<String>) -> Result<String> {
-    let folder = repo.state_dir();
-    let file = folder.join(name);
+    let file = repo.state_dir().join(name);
     let read = || fs::read_to_string(&file).map(|text| text.trim().to_owned());
     let is_emptied = match read() {
         Ok(fact) if !fact.is_empty() => return Ok(fact),
         found => found.is_ok(),
     };
-    let fact = work_out(repo)?;
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).context("create", &folder)?;
-    let draft = tempfile::NamedTempFile::new_in(&folder).context("write in", &folder)?;
-    fs::write(&draft, fact).context("write", draft.path())?;
-    // Of two that race, one wins and both read its fact.
-    if is_emptied { draft.persist(&file) } else { draft.persist_noclobber(&file) }.ok();
+    write_atomically(&file, work_out(repo)?.as_bytes(), if is_emptied { IfExists::Replace } else { IfExists::Keep })?;
     read().context("read", &file)
 }
 

@@ -3,18 +3,11 @@
 use std::time::Duration;
 
 use super::activity;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::text;
-use crate::process::Process;
-use crate::store::Row;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
-use crate::store::stored_as;
+use crate::{
+    base::{AgentName, Code, Error, Result, Time, text},
+    process::Process,
+    store::{Row, Tx, Value, args, stored_as},
+};
 
 /// An agent that has been silent for this long is no longer live.
 const SILENCE: Duration = Duration::from_secs(3600);
@@ -175,3 +168,20 @@ pub fn enrol_absent(tx: &Tx, name: &AgentName) -> Result<()> {
 }
 
 stored_as!(Process, Text, Process::to_string, |text: String| text.parse().ok());
+
+/// Gives all that is `from`'s to another agent that exists already, and ends `from`.
+pub fn merge_into(tx: &Tx, from: &AgentName, to: &AgentName) -> Result<()> {
+    for (table, column) in [
+        ("leases", "agent"),
+        ("waiters", "agent"),
+        ("messages", "recipient"),
+        ("asks", "holder"),
+        ("asks", "requester"),
+        ("bindings", "agent"),
+        ("sessions", "agent"),
+        ("agents", "parent"),
+    ] {
+        tx.execute(&format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"), args![from, to])?;
+    }
+    mark_ended(tx, from)
+}

@@ -10,6 +10,7 @@ pub mod history;
 pub mod look;
 pub mod reservations;
 pub mod uncommitted;
+pub mod written_paths;
 
 use crate::context::Project;
 

@@ -19,7 +19,7 @@ pub use changes::Staged;
 pub use command::Git;
 pub use history::{Carried, Move, changed_at};
 pub use index::{IndexLock, ScratchIndex};
-pub use repo::Repo;
+pub use repo::{Repo, root_of};
 pub use watch::watch_in_background;
 
 /// The hexadecimal name of a git object.

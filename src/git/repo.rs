@@ -12,7 +12,11 @@ use bstr::ByteSlice;
 
 use super::{Git, ObjectId, changed_at};
 use crate::{
-    base::{IoContext, Result, env, id},
+    base::{
+        IoContext, Result, env,
+        file::{IfExists, write_atomically},
+        id,
+    },
     pattern::Case,
 };
 
@@ -128,10 +132,7 @@ impl Repo {
         }
         let file = self.git_dir.join("tagout-worktree");
         if !file.exists() {
-            let draft = tempfile::NamedTempFile::new_in(&self.git_dir).context("write in", &self.git_dir)?;
-            fs::write(&draft, id::random()).context("write", draft.path())?;
-            // Of two that race, one wins and both read its id.
-            draft.persist_noclobber(&file).ok();
+            write_atomically(&file, id::random().as_bytes(), IfExists::Keep)?;
         }
         fs::read_to_string(&file).context("read", &file)
     }
@@ -158,4 +159,9 @@ impl Repo {
     pub fn index_being_committed(&self) -> PathBuf {
         env::path("GIT_INDEX_FILE").map_or_else(|| self.git_dir.join("index"), |index| self.root.join(index))
     }
+}
+
+/// The nearest folder at or above `path` that looks like a worktree.
+pub fn root_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
 }

@@ -2,13 +2,17 @@
 
 use std::{
     fs, io,
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use subtle::ConstantTimeEq;
 
-use crate::base::{Code, Error, IoContext, Result, env};
+use crate::base::{
+    Code, Error, IoContext, Result, env,
+    file::{IfExists, write_atomically},
+    text,
+};
 
 const SHORTEST: usize = 16;
 
@@ -34,9 +38,9 @@ impl Token {
             Ok(None) => {
                 tracing::warn!("{} was damaged or open to other users, so it has a new token", file.display());
                 fs::remove_file(&file).context("remove", &file)?;
-                create(folder, &file)?
+                create(&file)?
             }
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => create(folder, &file)?,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => create(&file)?,
             Err(cause) => return Err(Error::io("read", &file, &cause)),
         };
         Ok(Token { secret, file: Some(file) })
@@ -48,7 +52,7 @@ impl Token {
 
     /// As the value of a query parameter.
     pub fn for_link(&self) -> String {
-        self.secret.replace('+', "%2B")
+        text::percent_encoded(&self.secret)
     }
 
     /// Opens the dashboard's own files and nothing else. It travels in a cookie, and a browser
@@ -74,17 +78,10 @@ fn read(file: &Path) -> io::Result<Option<String>> {
     Ok(well_formed(&String::from_utf8_lossy(&fs::read(file)?)).filter(|_| is_private))
 }
 
-fn create(folder: &Path, file: &Path) -> Result<String> {
+fn create(file: &Path) -> Result<String> {
     let mut random = [0; 32];
     getrandom::fill(&mut random).map_err(Error::internal)?;
     let secret: String = random.iter().map(|byte| format!("{byte:02x}")).collect();
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).context("create", folder)?;
-    // A temporary file is private from its first moment.
-    let draft = tempfile::NamedTempFile::new_in(folder).context("write in", folder)?;
-    fs::write(&draft, format!("{secret}\n")).context("write", draft.path())?;
-    match draft.persist_noclobber(file) {
-        Ok(_) => Ok(secret),
-        // Of two servers that start together, one wins and both use its token.
-        Err(failure) => read(file).ok().flatten().ok_or_else(|| Error::io("write", file, &failure.error)),
-    }
+    write_atomically(file, format!("{secret}\n").as_bytes(), IfExists::Keep)?;
+    read(file).context("read", file)?.ok_or_else(|| Error::io("read", file, &io::ErrorKind::InvalidData.into()))
 }

@@ -6,7 +6,11 @@ use std::{fs, path::PathBuf, time::SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{AgentName, Error, IoContext, Result, Time, id::digest},
+    base::{
+        AgentName, Error, Result, Time,
+        file::{IfExists, write_atomically},
+        id::digest,
+    },
     clients::Session,
     context::Project,
     coord::Agent,
@@ -56,11 +60,8 @@ pub fn keep(project: &Project, session: &Session, agent: &Agent) -> Result<()> {
     if cached(project, session).as_ref() == Some(&current) {
         return Ok(());
     }
-    let folder = folder(project)?;
-    fs::create_dir_all(&folder).context("create", &folder)?;
-    let draft = tempfile::NamedTempFile::new_in(&folder).context("write in", &folder)?;
-    fs::write(&draft, serde_json::to_vec(&current).map_err(Error::internal)?).context("write", draft.path())?;
-    draft.persist(folder.join(digest(session.key()))).map(drop).context("write in", &folder)
+    let bytes = serde_json::to_vec(&current).map_err(Error::internal)?;
+    write_atomically(&folder(project)?.join(digest(session.key())), &bytes, IfExists::Replace)
 }
 
 /// The session's agent without the store. A new session is named here, and keeps that name later.

@@ -1,30 +1,19 @@
 //! `export`: the credit for a commit's lines as an Agent Trace record.
 
-use std::collections::BTreeMap;
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::blame;
-use super::blame::Hunk;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::credit::history;
-use crate::ledger::Content;
-use crate::ledger::Credits;
-use crate::ledger::LedgerTx;
-use crate::weave::Change;
-use crate::weave::EditId;
-use crate::weave::Weave;
+use super::{blame, blame::Hunk};
+use crate::{
+    base::{Code, Error, RepoPath, Result, text},
+    context::{Call, Operation, Reply},
+    credit::history,
+    ledger::{Content, Credits, LedgerTx},
+    weave::{Change, EditId, Weave},
+};
 
 const SPECIFICATION: &str = "0.1.0";
 
@@ -69,24 +58,15 @@ fn conversations(hunks: Vec<Hunk>) -> Vec<Value> {
                 .push(json!({ "start_line": start, "end_line": start + lines - 1 }))
         });
     }
-    let encoded = |name: &str| {
-        name.bytes()
-            .map(|byte| {
-                if byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
-                    char::from(byte).to_string()
-                } else {
-                    format!("%{byte:02X}")
-                }
-            })
-            .collect::<String>()
-    };
-    by_agent.into_iter().map(|(agent, ranges)| json!({ "url": format!("tagout:agent/{}", encoded(&agent)), "contributor": { "type": "ai" }, "ranges": ranges })).collect()
+
+    by_agent.into_iter().map(|(agent, ranges)| json!({ "url": format!("tagout:agent/{}", text::percent_encoded(&agent)), "contributor": { "type": "ai" }, "ranges": ranges })).collect()
 }
 
 /// Version 8, from a hash, so that exporting the same credit twice gives the same id.
 fn uuid(of: &str) -> String {
-    let hex = blake3::hash(of.as_bytes()).to_hex();
-    format!("{}-{}-8{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
+    let mut bytes = [0; 16];
+    blake3::Hasher::new().update(of.as_bytes()).finalize_xof().fill(&mut bytes);
+    uuid::Builder::from_custom_bytes(bytes).into_uuid().to_string()
 }
 
 impl Operation for Export {

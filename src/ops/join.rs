@@ -134,24 +134,13 @@ fn merge(tx: &Tx, current: &Agent, name: &AgentName, is_session: bool) -> Result
     if is_session {
         session::unbind(tx, name)?;
     }
-    for (table, column) in [
-        ("leases", "agent"),
-        ("waiters", "agent"),
-        ("messages", "recipient"),
-        ("asks", "holder"),
-        ("asks", "requester"),
-        ("bindings", "agent"),
-        ("sessions", "agent"),
-        ("agents", "parent"),
-    ] {
-        tx.execute(&format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"), args![current.name, name])?;
-    }
+    agents::merge_into(tx, &current.name, name)?;
     let Agent { hooked, client, task, process, ancestors, .. } = current;
     tx.execute(
         "UPDATE agents SET hooked = ?2, client = ?3, task = COALESCE(?4, task), process = ?5, parent = ?6 WHERE name = ?1",
         args![name, hooked, client, task, process, ancestors.first()],
     )?;
-    agents::mark_ended(tx, &current.name)
+    Ok(())
 }
 
 /// Makes the caller's shell or connection stand for `name`.

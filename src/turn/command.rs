@@ -5,13 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    HookRun, deny_once, reserve, targets, uncommitted,
-    worktrees::{Worktrees, real, root_of},
-};
+use super::{HookRun, deny_once, reserve, targets, uncommitted, worktrees::Worktrees};
 use crate::{
-    base::RepoPath,
+    base::{RepoPath, file::real},
     credit::capture,
+    git::root_of,
     identity::{tool_calls, tool_calls::CallKind},
     ops::{guard, guard::Verdict},
     pattern::Pattern,

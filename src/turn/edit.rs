@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::HookRun;
-use super::deny_once;
-use super::reserve;
-use super::worktrees::real;
-use crate::base::RepoPath;
-use crate::clients::EditStep;
-use crate::clients::FileEdit;
-use crate::credit::capture;
-use crate::credit::capture::Intent;
+use super::{HookRun, deny_once, reserve};
+use crate::{
+    base::{RepoPath, file::real},
+    clients::{EditStep, FileEdit},
+    credit::{capture, capture::Intent},
+};
 
 /// An edit tool writes through a link, so the file meant is the one at its end.
 fn by_worktree(hook: &mut HookRun, edits: Vec<FileEdit>) -> BTreeMap<usize, Vec<Intent>> {

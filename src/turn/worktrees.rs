@@ -1,19 +1,17 @@
 //! The worktrees that one event touches. A file need not lie in the session's own.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::{
-    base::{Code, Error, RepoPath, Result, id::digest},
+    base::{Code, Error, RepoPath, Result, file::real, id::digest},
     clients::Session,
     context::{Call, Environment, Origin, Project, Transport},
     credit,
-    git::Repo,
+    git::{Repo, root_of},
     identity,
     identity::session_cache,
     ops,
 };
-
-const MOST_LINKS: usize = 40;
 
 /// The session at work in one worktree.
 pub struct WorktreeSession {
@@ -76,7 +74,7 @@ impl Worktrees {
         self.holding(&real(folder, true))
     }
 
-    /// Where a path from [`real`] lies.
+    /// Where a path from `base::file::real` lies.
     pub fn locate(&mut self, path: &Path) -> Option<(usize, RepoPath)> {
         let index = self.holding(path)?;
         let (repo, inside) = (self.repo(index), path.strip_prefix(&self.known[index].root).ok()?);
@@ -159,32 +157,6 @@ pub fn is_installed(folder: &Path) -> bool {
     root_of(&real(folder, true)).is_some_and(|root| matches!(installed(root), Ok(Some(_))))
 }
 
-pub fn root_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
-}
-
 fn installed(root: &Path) -> Result<Option<Repo>> {
     Ok(Repo::discover(root)?.filter(Repo::is_installed))
-}
-
-/// An absolute path without `..` or links among its folders. It need not exist.
-pub fn real(path: &Path, follows_last: bool) -> PathBuf {
-    let (mut done, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
-    'again: loop {
-        let mut parts = rest.components();
-        while let Some(part) = parts.next() {
-            match part {
-                Component::CurDir => continue,
-                Component::ParentDir => drop(done.pop()),
-                _ => done.push(part),
-            }
-            let is_followed = links < MOST_LINKS && (follows_last || parts.clone().next().is_some());
-            if let Some(target) = is_followed.then(|| done.read_link().ok()).flatten() {
-                done.pop();
-                (rest, links) = (target.join(parts.as_path()), links + 1);
-                continue 'again;
-            }
-        }
-        return done;
-    }
 }

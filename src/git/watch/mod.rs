@@ -12,7 +12,8 @@ mod watcher;
 
 use std::{
     collections::BTreeSet,
-    fs::{self, File, TryLockError},
+    fs,
+    fs::{File, TryLockError},
     io::Read,
     os::unix::fs::MetadataExt,
     path::PathBuf,
@@ -23,7 +24,10 @@ use serde::{Deserialize, Serialize};
 pub use watcher::watch_in_background;
 
 use super::Repo;
-use crate::base::{RepoPath, Result};
+use crate::base::{
+    RepoPath, Result,
+    file::{IfExists, write_atomically},
+};
 
 /// How long an answer may take. The watcher may be suspended along with its client.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -90,9 +94,7 @@ impl Places {
 
     /// Any memo is true by itself, so it does not matter whose is kept, or whether one is.
     fn remember(&self, memo: &Memo) -> Option<()> {
-        let draft = tempfile::NamedTempFile::new_in(self.memo.parent()?).ok()?;
-        std::io::Write::write_all(&mut draft.as_file(), &postcard::to_stdvec(memo).ok()?).ok()?;
-        draft.persist(&self.memo).ok().map(drop)
+        write_atomically(&self.memo, &postcard::to_stdvec(memo).ok()?, IfExists::Replace).ok()
     }
 }
 

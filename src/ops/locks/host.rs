@@ -8,7 +8,11 @@ use std::{fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use super::names::Scope;
 use crate::{
-    base::{AgentName, Error, IoContext, Result, Time, id},
+    base::{
+        AgentName, Error, IoContext, Result, Time,
+        file::{IfExists, write_atomically},
+        id,
+    },
     context::{Call, Project},
     coord::{Agent, EndReason, Lease, LeaseTx, LeaseView, Topic, agents, leases, messages, notices, waiters},
     git::Repo,
@@ -104,15 +108,8 @@ impl RepoLabel {
         if let Some(label) = Self::find(repo)? {
             return Ok(label);
         }
-        let folder = repo.state_dir();
-        let draft = fs::create_dir_all(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder));
-        let draft = draft.context("write in", &folder)?;
-        fs::write(&draft, id::random()).context("write", draft.path())?;
-        // Of two that race, one wins and both read its file.
-        let failure = draft.persist_noclobber(Self::file(repo)).err();
-        Self::find(repo)?.ok_or_else(|| {
-            Error::io("write", &Self::file(repo), &failure.map_or(io::ErrorKind::NotFound.into(), io::Error::from))
-        })
+        write_atomically(&Self::file(repo), id::random().as_bytes(), IfExists::Keep)?;
+        Self::find(repo)?.ok_or_else(|| Error::io("read", &Self::file(repo), &io::ErrorKind::NotFound.into()))
     }
 
     fn alias(&self, agent: &AgentName) -> AgentName {
@@ -174,7 +171,8 @@ pub fn sync_host_locks(call: &Call) -> Result<()> {
             if listed.has_ended {
                 tx.end_agent(&listed.alias, &EndReason::Stopped)?;
             } else if listed.agent == call.agent.name && listed.alias != me {
-                rename(tx, &listed.alias, &me)?;
+                // The agent chose a name after it had locked something under a generated one.
+                agents::merge_into(tx, &listed.alias, &me)?;
             }
         }
         let notices = take_notices(tx, &me)?;
@@ -194,15 +192,6 @@ pub fn sync_host_locks(call: &Call) -> Result<()> {
         }
         if is_busy { label.list(tx, &call.agent.name) } else { Ok(()) }
     })
-}
-
-/// The agent chose a name after it had locked something under a generated one.
-fn rename(tx: &LeaseTx, from: &AgentName, to: &AgentName) -> Result<()> {
-    for (table, column) in [("leases", "agent"), ("waiters", "agent"), ("messages", "recipient"), ("agents", "parent")]
-    {
-        tx.execute(&format!("UPDATE {table} SET {column} = ?2 WHERE {column} = ?1"), args![from, to])?;
-    }
-    agents::mark_ended(tx, from)
 }
 
 /// An agent that hears of a lock from the queue thereby claims it.

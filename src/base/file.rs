@@ -1,0 +1,57 @@
+//! Files of tagout's own, and paths on the disk.
+
+use std::{
+    fs, io,
+    io::Write,
+    os::unix::fs::DirBuilderExt,
+    path::{Component, Path, PathBuf},
+};
+
+use super::{IoContext, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IfExists {
+    Replace,
+    /// Of several processes that race, one wins, and all of them then read what it wrote.
+    Keep,
+}
+
+/// No reader ever sees a part of the file. It is private to the user, as is any folder made for it.
+pub fn write_atomically(path: &Path, bytes: &[u8], if_exists: IfExists) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).context("create", folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder).context("write in", folder)?;
+    draft.write_all(bytes).context("write", path)?;
+    let placed = match if_exists {
+        IfExists::Replace => draft.persist(path),
+        IfExists::Keep => draft.persist_noclobber(path),
+    };
+    match placed {
+        Err(failure) if if_exists == IfExists::Keep && failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        placed => placed.map(drop).context("write", path),
+    }
+}
+
+const MOST_LINKS: usize = 40;
+
+/// An absolute path without `..` or links among its folders. It need not exist.
+pub fn real(path: &Path, follows_last: bool) -> PathBuf {
+    let (mut done, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
+    'again: loop {
+        let mut parts = rest.components();
+        while let Some(part) = parts.next() {
+            match part {
+                Component::CurDir => continue,
+                Component::ParentDir => drop(done.pop()),
+                _ => done.push(part),
+            }
+            let is_followed = links < MOST_LINKS && (follows_last || parts.clone().next().is_some());
+            if let Some(target) = is_followed.then(|| done.read_link().ok()).flatten() {
+                done.pop();
+                (rest, links) = (target.join(parts.as_path()), links + 1);
+                continue 'again;
+            }
+        }
+        return done;
+    }
+}
