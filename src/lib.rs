@@ -36,4 +36,7 @@ mod weave;
 
 mod base;
 
+#[cfg(test)]
+mod layer_tests;
+
 pub use cli::main;
