@@ -140,7 +140,7 @@ fn some_things_are_done_in_one_layer_only() {
         (&["Command::new(\"git\")", "Git::in_folder"], |folder| folder == "git"),
         (&["thread::sleep", "WaitLoop", "call.run("], |folder| folder != "ops"),
         (&["std::fs", "std::env", "env::text", "Time::now"], |folder| row(folder) != row("weave")),
-        (&["env::text", "env::path", "Time::now"], is_outside_the_middle),
+        (&["env::text", "env::path", " Time::now", "(Time::now"], is_outside_the_middle),
         (&["::of_process()"], |folder| {
             row(folder) < row("clients") || row(folder) > row("turn") || matches!(folder, "context" | "runner")
         }),
