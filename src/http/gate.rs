@@ -63,7 +63,10 @@ impl Hosts {
 
     /// The port is not checked: a tunnel or a container's mapping changes it.
     fn allow(&self, host: &str) -> bool {
-        let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else { return false };
+        if host.contains('@') {
+            return false;
+        }
+        let Ok(authority) = host.parse::<Authority>() else { return false };
         let name = authority.host().to_ascii_lowercase();
         let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
         name == "localhost"
@@ -92,11 +95,11 @@ async fn check(app: &App, request: Request) -> Result<Request, Failure> {
     check_token(app, &parts)?;
     let name = optional(text(&parts.headers, AGENT_HEADER))?;
     parts.extensions.insert(Remote { name, stopping: app.stopping.clone() });
-    let body = tokio::time::timeout(BODY_PATIENCE, read_body(&parts.headers, body)).await.map_err(|_| {
+    let Ok(body) = tokio::time::timeout(BODY_PATIENCE, read_body(&parts.headers, body)).await else {
         let error = Error::invalid("the request's body did not arrive in 30s", "Send all of it, and check its length.");
-        Failure(StatusCode::REQUEST_TIMEOUT, error)
-    })??;
-    Ok(Request::from_parts(parts, body.into()))
+        return Err(Failure(StatusCode::REQUEST_TIMEOUT, error));
+    };
+    Ok(Request::from_parts(parts, body?.into()))
 }
 
 /// Repeats are joined, so that no check passes on one of them alone.
@@ -159,10 +162,13 @@ async fn read_body(headers: &HeaderMap, body: Body) -> Result<Vec<u8>, Failure> 
     };
     let announced = text(headers, header::CONTENT_LENGTH).and_then(|length| length.parse().ok()).unwrap_or(0);
     // A client that sent `Expect` holds its body back until we start to read.
-    if announced > if headers.contains_key(header::EXPECT) { limits::REQUEST } else { DRAINED } {
+    let most = if headers.contains_key(header::EXPECT) { limits::REQUEST } else { DRAINED };
+    if announced > most {
         return Err(too_large());
     }
-    let (mut chunks, mut bytes, mut length) = (body.into_data_stream(), Vec::new(), 0);
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
+    let mut length = 0;
     while length <= DRAINED
         && let Some(chunk) = chunks.next().await
     {

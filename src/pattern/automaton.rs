@@ -50,7 +50,7 @@ impl Automaton {
     pub fn of_glob(parts: &[Part], case: Case) -> Self {
         let literal = |part: &Part| if let Part::Literal(unit) = part { Some(*unit) } else { None };
         let longest = parts.split(|part| literal(part).is_none()).skip(1).max_by_key(|run| run.len());
-        let required = longest.filter(|_| case == Case::Sensitive).unwrap_or_default();
+        let required = if case == Case::Sensitive { longest.unwrap_or_default() } else { &[] };
         let required = glob::encode(required.iter().filter_map(literal));
         let mut automaton = Self { states: vec![State::Accept], start: 0, required };
         automaton.start = automaton.sequence(parts, 0, case);
@@ -112,8 +112,11 @@ impl Automaton {
         let mut seen = vec![false; self.states.len()];
         let mut reached = Vec::new();
         while let Some(id) = from.pop() {
+            if seen[id as usize] {
+                continue;
+            }
+            seen[id as usize] = true;
             match &self.states[id as usize] {
-                _ if std::mem::replace(&mut seen[id as usize], true) => {}
                 State::Fork(next) => from.extend(next),
                 _ => reached.push(id),
             }

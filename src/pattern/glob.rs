@@ -58,8 +58,11 @@ pub fn is_in_paths(unit: Unit) -> bool {
 
 /// A plain path as a glob.
 pub fn plain(path: &[u8], with_below: bool) -> Vec<Part> {
-    let below = Part::Either(vec![vec![], vec![Part::Literal(SLASH), Part::Rest]]);
-    units(path).map(Part::Literal).chain(with_below.then_some(below)).collect()
+    let mut parts: Vec<Part> = units(path).map(Part::Literal).collect();
+    if with_below {
+        parts.push(Part::Either(vec![vec![], vec![Part::Literal(SLASH), Part::Rest]]));
+    }
+    parts
 }
 
 /// The whole folders before the first wildcard, without their escapes.
@@ -94,7 +97,9 @@ impl Parser {
 
     fn eat(&mut self, wanted: char) -> bool {
         let found = self.peek() == Some(wanted);
-        self.at += usize::from(found);
+        if found {
+            self.at += 1;
+        }
         found
     }
 
@@ -134,10 +139,12 @@ impl Parser {
     fn stars(&mut self, depth: usize, starts_name: bool) -> Part {
         let whole_name = self.eat('*') && starts_name;
         while self.eat('*') {}
-        match () {
-            () if whole_name && self.eat('/') => Part::Folders,
-            () if whole_name && self.ends_here(depth) => Part::Rest,
-            () => Part::Name,
+        if whole_name && self.eat('/') {
+            Part::Folders
+        } else if whole_name && self.ends_here(depth) {
+            Part::Rest
+        } else {
+            Part::Name
         }
     }
 

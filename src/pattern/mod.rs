@@ -159,7 +159,10 @@ impl Pattern {
 
     fn build(&self, case: Case, with_below: bool) -> Automaton {
         // A stored glob parsed once; if it no longer does, its text still names one path.
-        let parts = matches!(self.kind, Kind::Glob | Kind::Either).then(|| glob::parse(&self.text).ok()).flatten();
+        let parts = match self.kind {
+            Kind::Glob | Kind::Either => glob::parse(&self.text).ok(),
+            Kind::File | Kind::Tree => None,
+        };
         let plain = || glob::plain(&self.text, with_below);
         match (self.kind, parts) {
             (Kind::Either, Some(parts)) => Automaton::of_glob(&[glob::Part::Either(vec![plain(), parts])], case),
@@ -187,7 +190,14 @@ pub fn has_wildcards(text: &[u8]) -> bool {
 
 /// Makes a plain path safe to put in front of a glob.
 pub fn escape(path: &[u8]) -> Vec<u8> {
-    path.iter().flat_map(|&byte| b"*?[]{}\\".contains(&byte).then_some(b'\\').into_iter().chain([byte])).collect()
+    let mut escaped = Vec::with_capacity(path.len());
+    for &byte in path {
+        if b"*?[]{}\\".contains(&byte) {
+            escaped.push(b'\\');
+        }
+        escaped.push(byte);
+    }
+    escaped
 }
 
 /// Whether the last part of a path has an extension.

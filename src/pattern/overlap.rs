@@ -84,8 +84,16 @@ pub fn witness(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -
             continue;
         }
         match (&a.states()[node.a as usize], &b.states()[node.b as usize]) {
-            (State::Fork(next), _) => next.iter().rev().for_each(|&a| queue.push_front((Node { a, ..node }, last))),
-            (_, State::Fork(next)) => next.iter().rev().for_each(|&b| queue.push_front((Node { b, ..node }, last))),
+            (State::Fork(next), _) => {
+                for &a in next.iter().rev() {
+                    queue.push_front((Node { a, ..node }, last));
+                }
+            }
+            (_, State::Fork(next)) => {
+                for &b in next.iter().rev() {
+                    queue.push_front((Node { b, ..node }, last));
+                }
+            }
             (State::Accept, State::Accept)
                 if node.name == Name::Valid
                     && !exceptions.sets[node.exceptions].iter().any(|set| is_accepting(set)) =>

@@ -37,8 +37,13 @@ impl Child {
         std::thread::spawn(move || {
             // A terminal sends its keys' signals to the command too, and twice would mean more.
             let has_terminal = File::open("/dev/tty").is_ok();
-            for number in signals.forever().filter(|number| !(has_terminal && matches!(*number, SIGINT | SIGQUIT))) {
-                if let Some((process, signal)) = recipient.as_ref().zip(Signal::from_named_raw(number)) {
+            for number in signals.forever() {
+                if has_terminal && matches!(number, SIGINT | SIGQUIT) {
+                    continue;
+                }
+                if let Some(process) = &recipient
+                    && let Some(signal) = Signal::from_named_raw(number)
+                {
                     process.signal(signal);
                 }
             }

@@ -72,9 +72,11 @@ impl Process {
 
     /// Known to have ended. A process on another host or in another namespace never is.
     pub fn is_dead(&self) -> bool {
-        let now =
-            || if self.pid == std::process::id() { Self::current() } else { inspect(self.pid).map(|it| it.process) };
-        self.is_local() && now().is_none_or(|now| now.started != self.started)
+        if !self.is_local() {
+            return false;
+        }
+        let now = if self.pid == std::process::id() { Self::current() } else { inspect(self.pid).map(|it| it.process) };
+        now.is_none_or(|now| now.started != self.started)
     }
 }
 
@@ -118,13 +120,10 @@ impl FromStr for Process {
 
     fn from_str(text: &str) -> Result<Self, ()> {
         let mut parts = text.splitn(3, ':');
-        let mut parse = || {
-            Some(Self {
-                pid: parts.next()?.parse().ok()?,
-                started: parts.next()?.parse().ok()?,
-                place: parts.next()?.to_owned(),
-            })
+        let (Some(pid), Some(started), Some(place)) = (parts.next(), parts.next(), parts.next()) else {
+            return Err(());
         };
-        parse().ok_or(())
+        let (Ok(pid), Ok(started)) = (pid.parse(), started.parse()) else { return Err(()) };
+        Ok(Self { pid, started, place: place.to_owned() })
     }
 }

@@ -11,8 +11,12 @@ pub fn namespace() -> String {
 /// The name, parent and start time of a process that has not ended.
 pub fn describe(pid: u32) -> Option<(String, u32, u64)> {
     read(pid, ProcessRefreshKind::nothing(), |process| {
-        let (name, parent) = (process.name().to_string_lossy().into_owned(), process.parent().map_or(0, Pid::as_u32));
-        (process.status() != ProcessStatus::Zombie).then(|| (name, parent, process.start_time()))
+        if process.status() == ProcessStatus::Zombie {
+            return None;
+        }
+        let name = process.name().to_string_lossy().into_owned();
+        let parent = process.parent().map_or(0, Pid::as_u32);
+        Some((name, parent, process.start_time()))
     })?
 }
 
@@ -42,7 +46,8 @@ pub fn open_files(_pid: u32) -> Option<Vec<PathBuf>> {
 }
 
 fn read<T>(pid: u32, wanted: ProcessRefreshKind, take: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
-    let (pid, mut system) = (Pid::from_u32(pid), System::new().ok()?);
+    let pid = Pid::from_u32(pid);
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
     system.process(pid).map(take)
 }

@@ -31,7 +31,12 @@ impl Process {
 /// TERM, and then KILL for those that remain. Returns once they are gone, or after a few seconds.
 pub fn end_all(processes: &[&Process]) {
     for signal in [Signal::TERM, Signal::KILL] {
-        let signalled: Vec<_> = processes.iter().filter(|process| process.signal(signal)).collect();
+        let mut signalled = Vec::new();
+        for process in processes {
+            if process.signal(signal) {
+                signalled.push(process);
+            }
+        }
         let started = Instant::now();
         while signalled.iter().any(|process| !process.is_dead()) && started.elapsed() < GRACE {
             std::thread::sleep(LOOK_EVERY);

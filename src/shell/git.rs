@@ -67,14 +67,17 @@ impl Reader {
         let Some((name, arguments)) = global.operands.split_first() else { return };
         let hooks_off = global.values("-c").any(|setting| setting.text.to_lowercase().starts_with("core.hookspath"));
         self.apart(|reader| {
-            global.values("-C").chain(global.values("--work-tree")).for_each(|folder| reader.scope.enter(folder));
+            for folder in global.values("-C").chain(global.values("--work-tree")) {
+                reader.scope.enter(folder);
+            }
             let Some(action) = reader.git_action(&name.text, arguments, hooks_off) else { return };
             if !matches!(action, GitAction::Stage(_)) {
                 reader.effects.reaches_tagout = true;
                 reader.opaque();
             }
-            let git = reader.scope.folder.clone().map(|folder| Git { folder, name: name.text.clone(), action });
-            reader.effects.git.extend(git);
+            if let Some(folder) = reader.scope.folder.clone() {
+                reader.effects.git.push(Git { folder, name: name.text.clone(), action });
+            }
         });
     }
 
@@ -82,12 +85,14 @@ impl Reader {
         let options = |valued| Options::of(arguments, valued);
         let everything = |files| GitAction::Discard(files, vec![Pathspec::Everything]);
         let plain = options("--output");
+        if READERS.split_whitespace().any(|reader| reader == name) {
+            self.write_all(plain.values("--output"), &How::Change);
+            return None;
+        }
+        if matches!(arguments, [only] if only.text == "--help" || only.text == "-h") {
+            return None;
+        }
         match name {
-            _ if READERS.split_whitespace().any(|reader| reader == name) => {
-                self.write_all(plain.values("--output"), &How::Change);
-                None
-            }
-            _ if matches!(arguments, [only] if only.text == "--help" || only.text == "-h") => None,
             "add" | "stage" => (!plain.has("-n --dry-run")).then(|| GitAction::Stage(or_everything(&plain.operands))),
             "commit" => {
                 let options = options(
@@ -162,7 +167,7 @@ fn checkout(options: &Options, name: &str) -> Option<GitAction> {
 
 fn stash(options: &Options) -> Option<GitAction> {
     let files = if options.has("-u --include-untracked -a --all") { Files::All } else { Files::Tracked };
-    let verb = options.operands.first().filter(|_| options.before_dashes != Some(0));
+    let verb = if options.before_dashes == Some(0) { None } else { options.operands.first() };
     match verb.map(|verb| verb.text.as_str()) {
         None => Some(GitAction::Discard(files, or_everything(&options.operands))),
         Some("push") => Some(GitAction::Discard(files, or_everything(&options.operands[1..]))),

@@ -25,7 +25,8 @@ impl Options {
 
     fn split(words: &[Word], valued: &str, stops: bool) -> Self {
         let takes = |name: &str| valued.split(' ').any(|option| option == name);
-        let (mut options, mut words) = (Self::default(), words.iter());
+        let mut options = Self::default();
+        let mut words = words.iter();
         while let Some(word) = words.next() {
             let text = word.text.as_str();
             if text == "--" {
@@ -34,11 +35,13 @@ impl Options {
             } else if text.starts_with("--") {
                 options.given.push(match text.split_once('=') {
                     Some((name, value)) => (name.to_owned(), Some(Word::plain(value))),
-                    None => (text.to_owned(), takes(text).then(|| words.next().cloned()).flatten()),
+                    None if takes(text) => (text.to_owned(), words.next().cloned()),
+                    None => (text.to_owned(), None),
                 });
             } else if text.starts_with('-') && text != "-" {
                 for (at, letter) in text.char_indices().skip(1) {
-                    let (name, rest) = (format!("-{letter}"), &text[at + letter.len_utf8()..]);
+                    let name = format!("-{letter}");
+                    let rest = &text[at + letter.len_utf8()..];
                     let value = match rest {
                         "" if takes(&name) => words.next().cloned(),
                         _ if takes(&name) || takes(&format!("{name}?")) => Some(Word::plain(rest)),

@@ -30,7 +30,9 @@ pub fn read(text: &str) -> Vec<File> {
                 "Update File" => Step::Update(Vec::new()),
                 "Delete File" => Step::Other,
                 "Move to" => {
-                    files.last_mut().into_iter().for_each(|source| source.step = Step::Other);
+                    if let Some(source) = files.last_mut() {
+                        source.step = Step::Other;
+                    }
                     Step::Other
                 }
                 _ if marker.trim_end() == "End Patch" => break,
@@ -41,7 +43,9 @@ pub fn read(text: &str) -> Vec<File> {
         }
         match files.last_mut().map(|file| &mut file.step) {
             Some(Step::Add(content)) => {
-                content.extend(line.strip_prefix('+').into_iter().flat_map(|rest| [rest, "\n"]))
+                if let Some(rest) = line.strip_prefix('+') {
+                    content.extend([rest, "\n"]);
+                }
             }
             Some(Step::Update(hunks)) => extend(hunks, line),
             _ => {}

@@ -36,7 +36,11 @@ impl Reader {
             "git" => self.git(arguments),
             "tagout" => self.tagout(arguments),
             "cd" | "pushd" | "popd" => self.change_folder(name, options("").operands.first()),
-            "read" => options("").operands.iter().for_each(|name| drop(self.scope.variables.remove(&name.text))),
+            "read" => {
+                for name in &options("").operands {
+                    self.scope.variables.remove(&name.text);
+                }
+            }
             "sh" | "bash" | "dash" | "zsh" | "ksh" => self.shell(arguments, input),
             "eval" => self.script(&arguments.iter().map(Word::as_script).collect::<Vec<_>>().join(" ")),
             "command" if Options::leading(arguments, "").has("-v -V") => {}
@@ -49,7 +53,9 @@ impl Reader {
             }
             "env" | "sudo" => self.apart(|reader| {
                 let options = Options::leading(arguments, "-u --unset --user -g -C --chdir");
-                options.values("-C --chdir").for_each(|folder| reader.scope.enter(folder));
+                for folder in options.values("-C --chdir") {
+                    reader.scope.enter(folder);
+                }
                 let assignments = options.operands.iter().take_while(|word| word.text.contains('=')).count();
                 if options.has("-S --split-string") {
                     reader.opaque();
@@ -72,8 +78,11 @@ impl Reader {
             }
             "tee" => {
                 let options = options("");
-                let text = input.and_then(Word::known).filter(|_| !options.has("-a --append"));
-                self.write_all(&options.operands, &text.map_or(How::Change, |text| How::Fill(text.into())));
+                let how = match input.and_then(Word::known) {
+                    Some(text) if !options.has("-a --append") => How::Fill(text.into()),
+                    _ => How::Change,
+                };
+                self.write_all(&options.operands, &how);
             }
             "dd" => {
                 let outputs = arguments.iter().filter_map(|word| word.text.strip_prefix("of=").map(Word::plain));
@@ -109,9 +118,12 @@ impl Reader {
     }
 
     fn change_folder(&mut self, name: &str, to: Option<&Word>) {
+        if name == "popd" {
+            self.scope.folder = self.earlier_folders.pop().flatten();
+            return;
+        }
         let from = self.scope.folder.clone();
         match to {
-            _ if name == "popd" => return self.scope.folder = self.earlier_folders.pop().flatten(),
             Some(word) if word.text == "-" => self.scope.enter(&self.scope.variable("OLDPWD")),
             Some(word) => self.scope.enter(word),
             None => self.scope.enter(&self.scope.variable("HOME")),
@@ -124,8 +136,13 @@ impl Reader {
 
     fn shell(&mut self, arguments: &[Word], input: Option<&Word>) {
         let options = Options::leading(arguments, "-o -O");
-        let script =
-            if options.has("-c") { options.operands.first() } else { input.filter(|_| options.operands.is_empty()) };
+        let script = if options.has("-c") {
+            options.operands.first()
+        } else if options.operands.is_empty() {
+            input
+        } else {
+            None
+        };
         match script {
             Some(script) => self.apart(|reader| reader.script(&script.as_script())),
             None => self.opaque(),
@@ -138,7 +155,9 @@ impl Reader {
         let options = Options::of(arguments, "-C --agent --lock");
         if options.operands.first().is_some_and(|word| word.text == "run") {
             self.apart(|reader| {
-                options.values("-C").for_each(|folder| reader.scope.enter(folder));
+                for folder in options.values("-C") {
+                    reader.scope.enter(folder);
+                }
                 reader.program(&options.operands[options.before_dashes.unwrap_or(1).max(1)..], None);
             });
         }

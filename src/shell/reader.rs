@@ -42,7 +42,9 @@ impl Reader {
     }
 
     pub fn write_all<'a>(&mut self, words: impl IntoIterator<Item = &'a Word>, how: &How) {
-        words.into_iter().for_each(|word| self.write(word, how.clone()));
+        for word in words {
+            self.write(word, how.clone());
+        }
     }
 
     /// One level further in, unless the command is too deep or too long to follow.
@@ -50,15 +52,18 @@ impl Reader {
         if self.depth >= DEEPEST || self.steps_left == 0 {
             return self.opaque();
         }
-        (self.depth, self.steps_left) = (self.depth + 1, self.steps_left - 1);
+        self.depth += 1;
+        self.steps_left -= 1;
         read(self);
         self.depth -= 1;
     }
 
     /// What happens in another process does not move this one.
     pub fn apart(&mut self, read: impl FnOnce(&mut Self)) {
-        let (scope, folders) = (self.scope.clone(), self.earlier_folders.clone());
+        let scope = self.scope.clone();
+        let folders = self.earlier_folders.clone();
         read(self);
-        (self.scope, self.earlier_folders) = (scope, folders);
+        self.scope = scope;
+        self.earlier_folders = folders;
     }
 }

@@ -76,7 +76,10 @@ struct Plumbing<'t> {
 
 impl Reader {
     pub fn script(&mut self, source: &str) {
-        let Some(tree) = (source.len() <= LONGEST).then(|| parse(source)).flatten() else { return self.opaque() };
+        if source.len() > LONGEST {
+            return self.opaque();
+        }
+        let Some(tree) = parse(source) else { return self.opaque() };
         if tree.root_node().has_error() {
             self.opaque();
         }
@@ -84,7 +87,9 @@ impl Reader {
     }
 
     fn children(&mut self, node: Node, source: &str) {
-        node.named_children(&mut node.walk()).for_each(|child| self.statement(child, source, &[]));
+        for child in node.named_children(&mut node.walk()) {
+            self.statement(child, source, &[]);
+        }
     }
 
     fn statement<'t>(&mut self, node: Node<'t>, source: &str, redirects: &[Node<'t>]) {
@@ -119,7 +124,9 @@ impl Reader {
             _ if !redirects.is_empty() => {
                 let followers = self.redirect(source, redirects);
                 self.visit(node, source, &[]);
-                followers.into_iter().for_each(|follower| self.statement(follower, source, &[]));
+                for follower in followers {
+                    self.statement(follower, source, &[]);
+                }
             }
             "subshell" | "command_substitution" | "process_substitution" => {
                 self.apart(|reader| reader.children(node, source));
@@ -140,7 +147,9 @@ impl Reader {
     }
 
     fn assign(&mut self, name: Option<Node>, source: &str, value: Word) {
-        self.scope.variables.extend(name.map(|name| (text_of(name, source).to_owned(), value)));
+        if let Some(name) = name {
+            self.scope.variables.insert(text_of(name, source).to_owned(), value);
+        }
     }
 
     fn each(&mut self, node: Node, source: &str) {
@@ -151,19 +160,25 @@ impl Reader {
         }
         for word in words {
             self.assign(node.child_by_field_name("variable"), source, word);
-            node.child_by_field_name("body").into_iter().for_each(|body| self.statement(body, source, &[]));
+            if let Some(body) = node.child_by_field_name("body") {
+                self.statement(body, source, &[]);
+            }
         }
     }
 
     /// Also reads the commands that are substituted into them.
     fn arguments(&mut self, nodes: &[Node], source: &str) -> Vec<Word> {
-        nodes.iter().for_each(|&node| self.statement(node, source, &[]));
+        for &node in nodes {
+            self.statement(node, source, &[]);
+        }
         nodes.iter().flat_map(|&node| self.scope.words(node, source)).collect()
     }
 
     fn command<'t>(&mut self, node: Option<Node<'t>>, source: &str, redirects: &[Node<'t>]) {
         let mut plumbing = Plumbing::default();
-        redirects.iter().for_each(|&redirect| self.plumb(redirect, source, &mut plumbing));
+        for &redirect in redirects {
+            self.plumb(redirect, source, &mut plumbing);
+        }
         let mut nodes = Vec::new();
         for part in node.iter().flat_map(|node| node.named_children(&mut node.walk()).collect::<Vec<_>>()) {
             match part.kind() {
@@ -174,23 +189,33 @@ impl Reader {
         }
         nodes.append(&mut plumbing.arguments);
         let words = self.arguments(&nodes, source);
-        let printed = plumbing.input.as_ref().and_then(Word::known).filter(|_| words == [Word::plain("cat")]);
+        let printed = match &plumbing.input {
+            Some(input) if words == [Word::plain("cat")] => input.known(),
+            _ => None,
+        };
         self.outputs(&plumbing, source, printed);
         self.program(&words, plumbing.input.as_ref());
-        plumbing.followers.into_iter().for_each(|follower| self.statement(follower, source, &[]));
+        for follower in plumbing.followers {
+            self.statement(follower, source, &[]);
+        }
     }
 
     /// The redirections of a block or a loop. Returns what runs after it.
     fn redirect<'t>(&mut self, source: &str, redirects: &[Node<'t>]) -> Vec<Node<'t>> {
         let mut plumbing = Plumbing::default();
-        redirects.iter().for_each(|&redirect| self.plumb(redirect, source, &mut plumbing));
+        for &redirect in redirects {
+            self.plumb(redirect, source, &mut plumbing);
+        }
         self.outputs(&plumbing, source, None);
         plumbing.followers
     }
 
     fn outputs(&mut self, plumbing: &Plumbing, source: &str, printed: Option<&str>) {
         for &(target, is_whole) in &plumbing.outputs {
-            let how = printed.filter(|_| is_whole).map_or(How::Change, |text| How::Fill(text.into()));
+            let how = match printed {
+                Some(text) if is_whole => How::Fill(text.into()),
+                _ => How::Change,
+            };
             let words = self.scope.words(target, source);
             self.write_all(&words, &how);
         }

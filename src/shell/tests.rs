@@ -19,7 +19,11 @@ fn summary(command: &str) -> String {
         How::Remove => format!("-{}", shown(place)),
         How::Receive(source) => format!("{}<{}", shown(place), source.as_ref().map_or("?".into(), shown)),
     });
-    writes.chain((!effects.opaque.is_empty()).then(|| "?".to_owned())).collect::<Vec<_>>().join(" ")
+    let mut shown: Vec<String> = writes.collect();
+    if !effects.opaque.is_empty() {
+        shown.push("?".to_owned());
+    }
+    shown.join(" ")
 }
 
 #[test]
@@ -95,7 +99,9 @@ fn visible_writes() {
         ("echo 'open", "?"),
     ] {
         let found = summary(command);
-        wrong.extend((found != expected).then(|| format!("{command:?}: {found:?}, not {expected:?}")));
+        if found != expected {
+            wrong.push(format!("{command:?}: {found:?}, not {expected:?}"));
+        }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }

@@ -121,7 +121,8 @@ impl Scope {
             "ansi_c_string" if !text.contains('\\') => out.extend(inside(text, 2).chars().map(|c| (c, true))),
             "string" => {
                 // The grammar leaves line breaks and blanks out of a string's children.
-                let (mut at, end) = (node.start_byte() + 1, node.end_byte().saturating_sub(1));
+                let mut at = node.start_byte() + 1;
+                let end = node.end_byte().saturating_sub(1);
                 for part in node.named_children(&mut node.walk()).filter(|part| part.kind() != "string_content") {
                     let blanks = text_of(part, source).bytes().take_while(u8::is_ascii_whitespace).count();
                     unescape(source.get(at..part.start_byte() + blanks).unwrap_or_default(), true, out);
@@ -131,7 +132,9 @@ impl Scope {
                 unescape(source.get(at..end).unwrap_or_default(), true, out);
             }
             "concatenation" | "command_name" => {
-                node.children(&mut node.walk()).for_each(|part| self.spell(part, source, quoted, out));
+                for part in node.children(&mut node.walk()) {
+                    self.spell(part, source, quoted, out);
+                }
             }
             "word" | "number" | "variable_name" => unescape(text, false, out),
             _ if !node.is_named() => unescape(text, false, out),
@@ -163,21 +166,36 @@ fn unescape(text: &str, in_quotes: bool, out: &mut Vec<Letter>) {
     }
 }
 
+/// Where the first `{a,b}` with no other inside it opens and closes.
+fn innermost_group(word: &[Letter]) -> Option<(usize, usize)> {
+    let mut open = None;
+    let mut has_comma = false;
+    for (at, letter) in word.iter().enumerate() {
+        match letter {
+            ('{', false) => {
+                open = Some(at);
+                has_comma = false;
+            }
+            (',', false) => has_comma = true,
+            ('}', false) => {
+                if let Some(open) = open.take()
+                    && has_comma
+                {
+                    return Some((open, at));
+                }
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
 /// Expands `{a,b}`, innermost first.
 fn braces(letters: &[Letter]) -> Vec<Vec<Letter>> {
-    let (mut done, mut pending) = (Vec::new(), vec![letters.to_vec()]);
+    let mut done = Vec::new();
+    let mut pending = vec![letters.to_vec()];
     while let Some(word) = pending.pop() {
-        let (mut open, mut has_comma) = (None, false);
-        let group = word.iter().enumerate().find_map(|(at, letter)| {
-            match letter {
-                ('{', false) => (open, has_comma) = (Some(at), false),
-                (',', false) => has_comma = true,
-                ('}', false) => return open.take().filter(|_| has_comma).map(|open| (open, at)),
-                _ => {}
-            }
-            None
-        });
-        let Some((open, close)) = group else {
+        let Some((open, close)) = innermost_group(&word) else {
             done.push(word);
             continue;
         };

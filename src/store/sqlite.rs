@@ -112,7 +112,8 @@ impl Sqlite {
                 fs::remove_file(self.file.with_extension(leftover)).ok();
             }
             let draft = self.file.with_extension("new");
-            let (tables, version) = (self.schema.upgrade(0, SERIAL), self.schema.version());
+            let tables = self.schema.upgrade(0, SERIAL);
+            let version = self.schema.version();
             let sql = format!(
                 "PRAGMA page_size = {PAGE_SIZE}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
                  BEGIN; {tables} PRAGMA user_version = {version}; COMMIT; PRAGMA journal_mode = WAL;"
@@ -135,7 +136,8 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(128);
         if self.version(&connection)? < self.schema.version() {
             let _lock = self.lock()?;
-            let (steps, version) = (self.schema.upgrade(self.version(&connection)?, SERIAL), self.schema.version());
+            let steps = self.schema.upgrade(self.version(&connection)?, SERIAL);
+            let version = self.schema.version();
             connection
                 .execute_batch(&format!("BEGIN IMMEDIATE; {steps} PRAGMA user_version = {version}; COMMIT;"))
                 .map_err(sql)?;
@@ -174,7 +176,9 @@ impl Sqlite {
             Ok(_) if tx.rung.get() => bell::ring_file(&self.file.with_file_name("bell")),
             Ok(_) => {}
             // SQLite rolls back by itself after some errors, and then this one has nothing to do.
-            Err(_) => drop(session.execute("ROLLBACK", &[])),
+            Err(_) => {
+                session.execute("ROLLBACK", &[]).ok();
+            }
         }
         outcome
     }

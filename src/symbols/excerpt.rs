@@ -6,12 +6,16 @@ use bstr::ByteSlice;
 
 /// An item starts at the margin, after a blank line. A wrong guess gives an excerpt that does not parse.
 fn items(source: &[u8]) -> Vec<&[u8]> {
-    let (mut items, mut start, mut at, mut follows_blank) = (Vec::new(), 0, 0, false);
+    let mut items = Vec::new();
+    let (mut start, mut at) = (0, 0);
+    let mut follows_blank = false;
     for line in source.lines_with_terminator() {
         if follows_blank && !b" \t\r\n)]}".contains(&line[0]) {
-            items.push(&source[std::mem::replace(&mut start, at)..at]);
+            items.push(&source[start..at]);
+            start = at;
         }
-        (at, follows_blank) = (at + line.len(), line.trim_ascii().is_empty());
+        at += line.len();
+        follows_blank = line.trim_ascii().is_empty();
     }
     items.push(&source[start..]);
     items
@@ -20,7 +24,9 @@ fn items(source: &[u8]) -> Vec<&[u8]> {
 /// `source` with blank lines in place of the items that `other` has too, so that lines keep their numbers.
 pub fn differing_items(source: &[u8], other: &[u8]) -> Vec<u8> {
     let mut shared: HashMap<&[u8], usize> = HashMap::new();
-    items(other).into_iter().for_each(|item| *shared.entry(item).or_default() += 1);
+    for item in items(other) {
+        *shared.entry(item).or_default() += 1;
+    }
     let mut excerpt = Vec::new();
     for item in items(source) {
         match shared.get_mut(item).filter(|left| **left > 0) {

@@ -40,7 +40,8 @@ pub fn outline(path: &RepoPath, source: &[u8]) -> Option<Outline> {
     let mut parser = Parser::new();
     parser.set_language(&languages::of(path)?).ok()?;
     let tree = parser.parse(source, None)?;
-    let (mut outline, mut cursor) = (Outline::default(), tree.walk());
+    let mut outline = Outline::default();
+    let mut cursor = tree.walk();
     // The way down to the cursor: each node's kind, and the field that it is of its parent.
     let mut trail: Vec<(&str, Option<&str>)> = Vec::new();
     loop {
@@ -50,10 +51,12 @@ pub fn outline(path: &RepoPath, source: &[u8]) -> Option<Outline> {
         if cursor.goto_first_child() {
             continue;
         }
-        while trail.pop().is_some() && !cursor.goto_next_sibling() {
+        trail.pop();
+        while !cursor.goto_next_sibling() {
             if !cursor.goto_parent() {
                 return Some(outline);
             }
+            trail.pop();
         }
     }
 }

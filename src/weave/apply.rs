@@ -33,16 +33,18 @@ impl Weave {
         let edit = if is_first_sight { BASE } else { change.edit };
         let (texts, endings): (Vec<Bytes>, Vec<Ending>) =
             change.content.as_ref().map(line::split).unwrap_or_default().into_iter().unzip();
-        let (existed, usual_before) = (self.exists(), self.usual_ending());
+        let existed = self.exists();
+        let usual_before = self.usual_ending();
 
         let mut target = Target::new(texts);
-        for source in change.sources.iter().filter(|_| change.content.is_some()) {
-            if target.take_from(source, self, is_first_sight, change.is_authored)
-                && !existed
-                && self.exists.last_edit() == BASE
-            {
-                (self.exists, self.mode, self.renames) =
-                    (source.exists.clone(), source.mode.clone(), source.renames.clone());
+        if change.content.is_some() {
+            for source in change.sources {
+                let took_lines = target.take_from(source, self, is_first_sight, change.is_authored);
+                if took_lines && !existed && self.exists.last_edit() == BASE {
+                    self.exists = source.exists.clone();
+                    self.mode = source.mode.clone();
+                    self.renames = source.renames.clone();
+                }
             }
         }
         let visible = target.visible();
@@ -58,15 +60,16 @@ impl Weave {
             &context,
         );
         self.lay_out(&script, &visible);
-        let (usual, grafted) =
-            (endings.iter().copied().find(|ending| *ending != Ending::None), target.finish(&mut self.lines));
+        let usual = endings.iter().copied().find(|ending| *ending != Ending::None);
+        let grafted = target.finish(&mut self.lines);
         self.set_endings(edit, &endings, usual, &grafted);
         if let (Some(before), Some(after)) = (usual_before, self.usual_ending()) {
             // What a revert brings back into a converted file has to match it.
-            self.lines
-                .iter_mut()
-                .filter(|line| !line.is_live() && line.ending.current == before)
-                .for_each(|line| line.ending.set(edit, after));
+            for line in &mut self.lines {
+                if !line.is_live() && line.ending.current == before {
+                    line.ending.set(edit, after);
+                }
+            }
         }
         if change.content.is_some() {
             self.mode.set(edit, change.mode);
@@ -80,7 +83,8 @@ impl Weave {
     /// The ending that every line has, the last one aside.
     fn usual_ending(&self) -> Option<Ending> {
         let mut endings = self.live().map(|line| line.ending.current).filter(|ending| *ending != Ending::None);
-        endings.next().filter(|first| endings.all(|ending| ending == *first))
+        let first = endings.next()?;
+        endings.all(|ending| ending == first).then_some(first)
     }
 
     fn lay_out(&mut self, script: &Script, new: &[Bytes]) {
@@ -101,17 +105,21 @@ impl Weave {
             }
         }
         let mut joined: HashMap<Piece, Piece> = HashMap::new();
-        let (mut old, mut at) = (old.into_iter(), 0);
+        let mut old = old.into_iter();
+        let mut at = 0;
         for step in &script.steps {
             self.lines.extend(
                 old.by_ref().take(step.old.end - at).flat_map(|(before, line)| before.into_iter().chain([line])),
             );
             at = step.old.end;
             for index in step.new.clone() {
-                let (added, from) =
-                    (script.added[index].expect("a step's new lines are marked"), script.keeps_owner_of[index]);
-                if added.kind == Kind::Move {
-                    self.lines.extend(from.and_then(|from| luggage.remove(&from)).unwrap_or_default());
+                let added = script.added[index].expect("a step's new lines are marked");
+                let from = script.keeps_owner_of[index];
+                if added.kind == Kind::Move
+                    && let Some(from) = from
+                    && let Some(dead) = luggage.remove(&from)
+                {
+                    self.lines.extend(dead);
                 }
                 let owner = from.map_or(added, |from| owners[from]);
                 if added.kind == Kind::Reformat && index == step.new.start {
@@ -138,7 +146,10 @@ impl Weave {
 
     /// Pieces of one edit whose lines a formatter has joined become one piece.
     fn merge_pieces(&mut self, joined: &HashMap<Piece, Piece>) {
-        for line in self.lines.iter_mut().filter(|_| !joined.is_empty()) {
+        if joined.is_empty() {
+            return;
+        }
+        for line in &mut self.lines {
             for piece in [&mut line.added, &mut line.owner].into_iter().chain(&mut line.removed) {
                 while let Some(into) = joined.get(piece) {
                     *piece = *into;
@@ -167,10 +178,11 @@ impl Weave {
         while self.endings() != endings {
             let rendered = self.endings();
             let live = self.lines.iter_mut().filter(|line| line.is_live());
-            live.zip(rendered)
-                .zip(endings)
-                .filter(|((_, rendered), wanted)| rendered != *wanted)
-                .for_each(|((line, _), wanted)| line.ending.set(edit, *wanted));
+            for ((line, rendered), &wanted) in live.zip(rendered).zip(endings) {
+                if rendered != wanted {
+                    line.ending.set(edit, wanted);
+                }
+            }
         }
     }
 
@@ -181,14 +193,18 @@ impl Weave {
         let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
         let spans = diff::spans(&places.iter().map(|&index| &self.lines[index].text[..]).collect::<Vec<_>>(), &new);
         let mut sizes: HashMap<Piece, usize> = HashMap::new();
-        self.lines.iter().filter(|line| !line.is_undone()).for_each(|line| *sizes.entry(line.added).or_default() += 1);
+        for line in self.lines.iter().filter(|line| !line.is_undone()) {
+            *sizes.entry(line.added).or_default() += 1;
+        }
         let mut dropped = HashSet::new();
         for span in spans {
             let start = span.old.start.checked_sub(1).map_or(0, |before| places[before] + 1);
             let gap = start..places.get(span.old.end).copied().unwrap_or(self.lines.len());
             let going = &places[span.old];
             let mut pieces: HashMap<Piece, usize> = HashMap::new();
-            going.iter().for_each(|&index| *pieces.entry(self.lines[index].added).or_default() += 1);
+            for &index in going {
+                *pieces.entry(self.lines[index].added).or_default() += 1;
+            }
             let is_withdrawn = |piece: Piece| {
                 piece.kind == Kind::Edit && piece.edit != BASE && pieces.get(&piece) == sizes.get(&piece)
             };
@@ -206,11 +222,17 @@ impl Weave {
             if back.iter().map(|&index| &self.lines[index].text[..]).eq(new[span.new].iter().copied())
                 && pieces.keys().all(|piece| is_withdrawn(*piece) && is_whole(piece))
             {
-                back.into_iter().for_each(|index| self.lines[index].removed = None);
+                for index in back {
+                    self.lines[index].removed = None;
+                }
                 dropped.extend(going.iter().copied());
             }
         }
-        let mut indices = 0..;
-        self.lines.retain(|_| indices.next().is_some_and(|index| !dropped.contains(&index)));
+        let mut index = 0;
+        self.lines.retain(|_| {
+            let is_kept = !dropped.contains(&index);
+            index += 1;
+            is_kept
+        });
     }
 }

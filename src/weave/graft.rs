@@ -74,7 +74,8 @@ impl Target {
         if taken.is_empty() {
             return false;
         }
-        let (mut grafts, mut before): (HashMap<usize, &Line>, HashMap<usize, Vec<Slot>>) = Default::default();
+        let mut grafts: HashMap<usize, &Line> = HashMap::new();
+        let mut before: HashMap<usize, Vec<Slot>> = HashMap::new();
         for region in &regions {
             let put_back = comparison.put_back(region, &taken);
             let mut waiting = Vec::new();
@@ -101,11 +102,10 @@ impl Target {
                 continue;
             };
             self.slots.extend(before.remove(&place).unwrap_or_default());
-            self.slots.push(
-                grafts
-                    .get(&place)
-                    .map_or(Slot::Text(text, removed), |line| Slot::Graft(Line { removed, ..(*line).clone() })),
-            );
+            self.slots.push(match grafts.get(&place) {
+                Some(&line) => Slot::Graft(Line { removed, ..line.clone() }),
+                None => Slot::Text(text, removed),
+            });
             place += 1;
         }
         self.slots.extend(before.remove(&place).unwrap_or_default());
@@ -141,7 +141,9 @@ impl Target {
                 Slot::Text(_, removed) => {
                     for line in old.by_ref() {
                         if line.is_live() {
-                            put_back.extend(removed.map(|_| lines.len()));
+                            if removed.is_some() {
+                                put_back.push(lines.len());
+                            }
                             lines.push(Line { removed, ..line });
                             break;
                         }
@@ -200,7 +202,8 @@ impl<'a> Comparison<'a> {
         let mut places: Vec<_> =
             source.lines.iter().map(|line| if line.is_live() { matches.next().flatten() } else { None }).collect();
         draw_edges_in(source, &mut places, &new);
-        let (mut is_new, mut gone) = (vec![false; new.len()], Vec::new());
+        let mut is_new = vec![false; new.len()];
+        let mut gone = Vec::new();
         for span in diff::spans(&had, &new) {
             is_new[span.new.clone()].fill(true);
             gone.push((span.new, had[span.old].to_vec()));
@@ -222,9 +225,10 @@ impl<'a> Comparison<'a> {
 
     fn regions(&self, new_len: usize) -> Vec<Region> {
         let lines = &self.source.lines;
-        let shared = (0..lines.len())
-            .filter_map(|index| Some((index, self.places[index].filter(|_| !self.is_foreign(&lines[index]))?)));
-        let (mut regions, mut from) = (Vec::new(), (0, 0));
+        let placed = (0..lines.len()).filter_map(|index| Some((index, self.places[index]?)));
+        let shared = placed.filter(|&(index, _)| !self.is_foreign(&lines[index]));
+        let mut regions = Vec::new();
+        let mut from = (0, 0);
         for (index, place) in shared.chain([(lines.len(), new_len)]) {
             if from.0 < index {
                 regions.push(Region { lines: from.0..index, texts: from.1..place });
@@ -253,7 +257,8 @@ impl<'a> Comparison<'a> {
             .filter(|&index| lines[index].is_live() && self.places[index].is_none())
             .map(|index| lines[index].added.hunk())
             .collect();
-        let (mut hunks, mut taken): (HashSet<Hunk>, HashSet<Piece>) = Default::default();
+        let mut hunks: HashSet<Hunk> = HashSet::new();
+        let mut taken: HashSet<Piece> = HashSet::new();
         for region in regions {
             let found: Vec<(&Line, usize)> =
                 region.lines.clone().filter_map(|index| Some((&lines[index], self.places[index]?))).collect();
@@ -263,13 +268,14 @@ impl<'a> Comparison<'a> {
                 || found.last().is_some_and(|(_, place)| place + 1 == region.texts.end);
             let is_side = found.iter().any(|(_, place)| self.markers.contains(&(place + 1)));
             let is_placed = touches || is_side || found.iter().filter(is_telling).count() > 1;
-            for entry in found.iter().filter(|_| is_placed) {
-                let (line, place) = *entry;
-                let is_complete = !incomplete.contains(&line.added.hunk());
-                if (is_telling(&entry) || is_exact && is_complete && self.is_new[place] && !self.is_first_sight)
-                    && (is_complete || !whole_only)
-                {
-                    hunks.insert(line.added.hunk());
+            if is_placed {
+                for entry in &found {
+                    let (line, place) = *entry;
+                    let is_complete = !incomplete.contains(&line.added.hunk());
+                    let fills_region = is_exact && is_complete && self.is_new[place] && !self.is_first_sight;
+                    if (is_telling(&entry) || fills_region) && (is_complete || !whole_only) {
+                        hunks.insert(line.added.hunk());
+                    }
                 }
             }
             // A deletion leaves nothing to recognise but the gap, and the lines gone from it.
@@ -280,23 +286,31 @@ impl<'a> Comparison<'a> {
                 .collect();
             for lines in deleted.chunk_by(|a, b| a.removed == b.removed) {
                 let has_gap = is_exact && region.lines.len() < self.source.lines.len() || is_placed;
-                if if self.is_first_sight { has_gap } else { lines.iter().all(|line| gone.take(&line.text)) } {
+                let has_arrived =
+                    if self.is_first_sight { has_gap } else { lines.iter().all(|line| gone.take(&line.text)) };
+                if has_arrived {
                     taken.extend(lines[0].removed);
                 }
             }
         }
-        for (index, line) in lines.iter().enumerate().filter(|(_, line)| hunks.contains(&line.added.hunk())) {
-            taken.extend(self.places[index].filter(|_| self.is_foreign(line)).map(|_| line.added));
+        for (line, place) in lines.iter().zip(&self.places) {
+            if hunks.contains(&line.added.hunk()) && place.is_some() && self.is_foreign(line) {
+                taken.insert(line.added);
+            }
         }
         // With a piece comes what it replaced, and what that had replaced in turn.
         let mut by_remover: HashMap<Piece, Vec<&Line>> = HashMap::new();
-        lines.iter().for_each(|line| {
-            line.removed.into_iter().for_each(|piece| by_remover.entry(piece).or_default().push(line))
-        });
+        for line in lines {
+            if let Some(piece) = line.removed {
+                by_remover.entry(piece).or_default().push(line);
+            }
+        }
         let mut pending: Vec<Piece> = taken.iter().copied().collect();
         while let Some(piece) = pending.pop() {
-            for line in by_remover.remove(&piece).unwrap_or_default().into_iter().filter(|line| self.is_foreign(line)) {
-                pending.extend(taken.insert(line.added).then_some(line.added));
+            for line in by_remover.remove(&piece).unwrap_or_default() {
+                if self.is_foreign(line) && taken.insert(line.added) {
+                    pending.push(line.added);
+                }
             }
         }
         taken

@@ -41,7 +41,10 @@ impl<T: Copy + PartialEq> History<T> {
         for index in (0..self.earlier.len()).rev() {
             if chosen(self.earlier[index].0) {
                 let (_, before) = self.earlier.remove(index);
-                *self.earlier.get_mut(index).map_or(&mut self.current, |(_, next)| next) = before;
+                match self.earlier.get_mut(index) {
+                    Some((_, next)) => *next = before,
+                    None => self.current = before,
+                }
             }
         }
     }

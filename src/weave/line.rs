@@ -106,7 +106,11 @@ pub fn split(content: &Bytes) -> Vec<(Bytes, Ending)> {
 /// A line that once ended the file without a newline needs one when another follows it.
 pub fn rendered_endings(mut endings: Vec<Ending>) -> Vec<Ending> {
     let usual = endings.iter().copied().find(|ending| *ending != Ending::None).unwrap_or(Ending::Lf);
-    endings.iter_mut().rev().skip(1).filter(|ending| **ending == Ending::None).for_each(|ending| *ending = usual);
+    for ending in endings.iter_mut().rev().skip(1) {
+        if *ending == Ending::None {
+            *ending = usual;
+        }
+    }
     endings
 }
 

@@ -59,7 +59,8 @@ impl Weave {
 
     /// The edit that made the file, unless it was there when first seen.
     pub fn created_by(&self) -> Option<EditId> {
-        Some(self.exists.last_edit()).filter(|edit| self.exists.current && *edit != BASE)
+        let edit = self.exists.last_edit();
+        (self.exists.current && edit != BASE).then_some(edit)
     }
 
     pub fn mode(&self) -> Mode {
@@ -109,21 +110,24 @@ impl Weave {
 
     /// The edits of whose lines `content` has none, not even reworded or laid out anew.
     pub fn wiped_by(&self, content: &Bytes) -> BTreeSet<EditId> {
-        let (old, new): (Vec<(EditId, &[u8])>, _) = (self.blame().collect(), line::split(content));
+        let old: Vec<(EditId, &[u8])> = self.blame().collect();
+        let new = line::split(content);
         let new: Vec<&[u8]> = new.iter().map(|(text, _)| &text[..]).collect();
         let spans = diff::spans(&old.iter().map(|(_, text)| *text).collect::<Vec<_>>(), &new);
         let added = spans.iter().flat_map(|span| &new[span.new.clone()]);
         let mut added = words::Bag::of(added.flat_map(|text| words::words(text)));
         // For each edit, how many more of its words are gone than turn up in the new lines.
-        let (mut gone, mut kept): (BTreeMap<EditId, i64>, BTreeSet<EditId>) = Default::default();
+        let mut gone: BTreeMap<EditId, i64> = BTreeMap::new();
+        let mut kept: BTreeSet<EditId> = BTreeSet::new();
         for ((edit, text), place) in old.iter().zip(diff::matches(&spans, old.len())) {
-            match place {
-                _ if *edit == BASE || words::is_trivial(text) => {}
-                Some(_) => kept.extend([*edit]),
-                None => {
-                    let balance = words::words(text).map(|word| if added.take(word) { -1 } else { 1 });
-                    *gone.entry(*edit).or_default() += balance.sum::<i64>();
-                }
+            if *edit == BASE || words::is_trivial(text) {
+                continue;
+            }
+            if place.is_some() {
+                kept.insert(*edit);
+            } else {
+                let balance = words::words(text).map(|word| if added.take(word) { -1 } else { 1 });
+                *gone.entry(*edit).or_default() += balance.sum::<i64>();
             }
         }
         gone.into_iter().filter(|(edit, gone)| *gone > 0 && !kept.contains(edit)).map(|(edit, _)| edit).collect()
@@ -140,7 +144,11 @@ impl Weave {
 
     /// Takes back the latest renames while they are chosen. Returns the path that this leads to.
     pub fn undo_renames(&mut self, chosen: &dyn Fn(EditId) -> bool) -> Option<RepoPath> {
-        std::iter::from_fn(|| self.renames.pop_if(|(edit, _)| chosen(*edit))).last().map(|(_, from)| from)
+        let mut path = None;
+        while let Some((_, from)) = self.renames.pop_if(|(edit, _)| chosen(*edit)) {
+            path = Some(from);
+        }
+        path
     }
 
     /// The endings of the live lines as they are rendered.

@@ -21,10 +21,8 @@ pub fn blocks(old: &[&[u8]], new: &[&[u8]], changes: &[Span]) -> Vec<Span> {
         (0..lines.len()).filter(|&index| changed[index] && !words::is_trivial(lines[index])).collect::<Vec<_>>()
     };
     let (gone, come) = (telling(old, &is_gone), telling(new, &is_come));
-    let (gone_texts, come_texts) = (
-        Bag::of(gone.iter().map(|&index| old[index].trim_ascii())),
-        Bag::of(come.iter().map(|&index| new[index].trim_ascii())),
-    );
+    let gone_texts = Bag::of(gone.iter().map(|&index| old[index].trim_ascii()));
+    let come_texts = Bag::of(come.iter().map(|&index| new[index].trim_ascii()));
     let places: HashMap<&[u8], usize> = come.iter().map(|&index| (new[index].trim_ascii(), index)).collect();
     // An edit that only reorders lines has moved even the short ones.
     let only_reorders =
@@ -32,9 +30,10 @@ pub fn blocks(old: &[&[u8]], new: &[&[u8]], changes: &[Span]) -> Vec<Span> {
     let mut blocks = Vec::new();
     for from in gone {
         let text = old[from].trim_ascii();
-        let Some(&to) = places.get(text).filter(|_| gone_texts.count(text) == 1 && come_texts.count(text) == 1) else {
+        let Some(&to) = places.get(text) else { continue };
+        if gone_texts.count(text) != 1 || come_texts.count(text) != 1 {
             continue;
-        };
+        }
         let is_pair =
             |(a, b): &(usize, usize)| is_gone[*a] && is_come[*b] && old[*a].trim_ascii() == new[*b].trim_ascii();
         let after = (from..old.len()).zip(to..new.len()).take_while(is_pair).count();

@@ -66,11 +66,12 @@ impl Weave {
         let packed = postcard::from_bytes::<Packed>(bytes).ok().filter(|packed| packed.version == VERSION)?;
         let (texts, endings): (Vec<Bytes>, Vec<Ending>) =
             content.map(line::split).unwrap_or_default().into_iter().unzip();
-        let (mut lines, mut live) = (Vec::with_capacity(texts.len()), texts.into_iter());
+        let mut lines = Vec::with_capacity(texts.len());
+        let mut live = texts.into_iter();
         for Run { count, dead_texts, ending, added, owner, removed, returned } in packed.runs {
             let mut dead = dead_texts.into_iter().map(|text| bytes.slice_ref(text));
             for _ in 0..count {
-                let text = if removed.is_none() { live.next() } else { dead.next() }?;
+                let text = if removed.is_none() { live.next()? } else { dead.next()? };
                 lines.push(Line {
                     text,
                     ending: ending.clone(),

@@ -20,19 +20,17 @@ pub fn groups(old: &[&[u8]], new: &[&[u8]], hunk: &Span) -> Vec<Span> {
         // A line with no word says nothing about where it went, so it only continues a run.
         let is_in_run =
             groups.last().is_some_and(|last| (last.old.end..at_old).all(|index| words::is_blank(old[index])));
-        let next = (at_new..hunk.new.end).find(|&index| words::is_blank(old[at_old]) || !words::is_blank(new[index]));
+        let next = if is_in_run || at_old == hunk.old.start {
+            (at_new..hunk.new.end).find(|&index| words::is_blank(old[at_old]) || !words::is_blank(new[index]))
+        } else {
+            None
+        };
         let by_word = words::words(old[at_old])
             .next()
             .and_then(|word| starts.get(word))
             .map_or(&[][..], |places| &places[places.partition_point(|&place| place < at_new)..]);
-        let places = next
-            .filter(|_| is_in_run || at_old == hunk.old.start)
-            .into_iter()
-            .chain(by_word.iter().copied().take(TRIES));
-        match places
-            .filter_map(|place| grow(Side::new(old, at_old..hunk.old.end), Side::new(new, place..hunk.new.end)))
-            .next()
-        {
+        let mut places = next.into_iter().chain(by_word.iter().copied().take(TRIES));
+        match places.find_map(|place| grow(Side::new(old, at_old..hunk.old.end), Side::new(new, place..hunk.new.end))) {
             Some(group) => {
                 (at_old, at_new) = (group.old.end, group.new.end);
                 groups.push(group);
@@ -93,7 +91,10 @@ impl<'a> Side<'a> {
             [.., next, b"," | b";"] => words::bracket(next[0]) < 0,
             _ => false,
         };
-        is_optional && self.rest.pop().is_some()
+        if is_optional {
+            self.rest.pop();
+        }
+        is_optional
     }
 
     /// And the parentheses in `(x) =>`.
@@ -126,27 +127,41 @@ fn grow<'a>(mut old: Side<'a>, mut new: Side<'a>) -> Option<Span> {
     if old.peek().is_none() != new.peek().is_none() {
         return None;
     }
-    let (mut open_old, mut open_new, mut rebracketed) = (0, 0, false);
+    let (mut open_old, mut open_new) = (0, 0);
+    let mut rebracketed = false;
     loop {
-        match (old.peek(), new.peek()) {
-            (None, None) if open_old == 0 && open_new == 0 => {
-                // On lines that were not wrapped anew, other brackets are another meaning.
-                return (!rebracketed || old.read.len() != new.read.len())
-                    .then_some(Span { old: old.read, new: new.read });
+        let has_advanced = match (old.peek(), new.peek()) {
+            (None, None) if open_old > 0 => old.next_line(),
+            (None, None) if open_new > 0 => new.next_line(),
+            (None, None) => break,
+            (Some(a), Some(b)) if a == b => {
+                old.rest.pop();
+                new.rest.pop();
+                true
             }
-            (None, None) => if open_old > 0 { &mut old } else { &mut new }.next_line().then_some(())?,
-            (Some(a), Some(b)) if a == b => drop((old.rest.pop(), new.rest.pop())),
-            _ if new.skip_closer(&mut open_new) || old.skip_closer(&mut open_old) => {}
-            (None, Some(_)) if new.skip_separator() => {}
-            (Some(_), None) if old.skip_separator() => {}
-            (None, Some(_)) => old.next_line().then_some(())?,
-            (Some(_), None) => new.next_line().then_some(())?,
-            _ if old.skip_separator()
-                || new.skip_separator()
-                || old.skip_arrow_parentheses()
-                || new.skip_arrow_parentheses() => {}
-            _ if new.skip_bracket(&mut open_new) || old.skip_bracket(&mut open_old) => rebracketed = true,
-            _ => return None,
+            (None, Some(_)) => new.skip_closer(&mut open_new) || new.skip_separator() || old.next_line(),
+            (Some(_), None) => old.skip_closer(&mut open_old) || old.skip_separator() || new.next_line(),
+            (Some(_), Some(_)) => {
+                let has_skipped = new.skip_closer(&mut open_new)
+                    || old.skip_closer(&mut open_old)
+                    || old.skip_separator()
+                    || new.skip_separator()
+                    || old.skip_arrow_parentheses()
+                    || new.skip_arrow_parentheses();
+                if has_skipped {
+                    continue;
+                }
+                rebracketed = true;
+                new.skip_bracket(&mut open_new) || old.skip_bracket(&mut open_old)
+            }
+        };
+        if !has_advanced {
+            return None;
         }
     }
+    // If the lines were not wrapped anew, a change of brackets is a change of meaning.
+    if rebracketed && old.read.len() == new.read.len() {
+        return None;
+    }
+    Some(Span { old: old.read, new: new.read })
 }

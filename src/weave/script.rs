@@ -79,17 +79,17 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
             vec![span]
         };
         for span in parts {
-            let owner = match kind {
-                Kind::Reformat => Some(span.old.start),
+            let owner = if kind == Kind::Reformat {
+                Some(span.old.start)
+            } else if is_formatter
+                && span.old.is_empty()
+                && new[span.new.clone()].iter().all(|line| words::is_blank(line))
+            {
                 // A formatter's blank lines belong with the newer of the lines that they set apart.
-                _ if is_formatter
-                    && span.old.is_empty()
-                    && new[span.new.clone()].iter().all(|line| words::is_blank(line)) =>
-                {
-                    (span.old.start.saturating_sub(1)..old.len().min(span.old.start + 1))
-                        .max_by_key(|&index| context.writers[index])
-                }
-                _ => None,
+                let neighbours = span.old.start.saturating_sub(1)..old.len().min(span.old.start + 1);
+                neighbours.max_by_key(|&index| context.writers[index])
+            } else {
+                None
             };
             let kind = if owner.is_some() { Kind::Reformat } else { kind };
             script.mark(&span, Piece { edit: context.edit, hunk, part: script.steps.len() as u32, kind }, owner);
@@ -107,7 +107,8 @@ impl Script {
         }
         for index in span.new.clone() {
             if self.added[index].is_none() {
-                (self.added[index], self.keeps_owner_of[index]) = (Some(piece), owner);
+                self.added[index] = Some(piece);
+                self.keeps_owner_of[index] = owner;
             }
         }
     }
@@ -124,18 +125,21 @@ fn keep_closers(old: &[&[u8]], new: &[&[u8]], changes: Vec<Span>) -> Vec<Span> {
         }
         let closer = old.get(change.old.end).filter(|line| words::is_trivial(line) && words::balance(line) < 0);
         let mut depth = -balance(&old[change.old.clone()]);
-        let own = change.new.clone().find(|&index| {
-            let is_own = depth == 0 && Some(&new[index]) == closer;
+        let mut own = None;
+        for index in change.new.clone() {
+            if depth == 0 && Some(&new[index]) == closer {
+                own = Some(index);
+                break;
+            }
             depth += words::balance(new[index]);
-            is_own
-        });
-        match own.filter(|&own| !change.old.is_empty() && balance(&new[own + 1..=change.new.end]) == 0) {
-            Some(own) => {
+        }
+        match own {
+            Some(own) if !change.old.is_empty() && balance(&new[own + 1..=change.new.end]) == 0 => {
                 let after = change.old.end + 1;
                 kept.push(Span { old: change.old, new: change.new.start..own });
                 kept.push(Span { old: after..after, new: own + 1..change.new.end + 1 });
             }
-            None => kept.push(change),
+            _ => kept.push(change),
         }
     }
     kept
@@ -145,7 +149,8 @@ fn keep_closers(old: &[&[u8]], new: &[&[u8]], changes: Vec<Span>) -> Vec<Span> {
 /// the blank line that it starts with. This moves the insertion up, to where the two edits meet.
 fn slide_to_seams(old: &[&[u8]], new: &[&[u8]], changes: &mut [Span], mut floor: usize, writers: &[EditId]) {
     for change in changes {
-        let (at, last) = (change.old.start, change.new.end.saturating_sub(1));
+        let at = change.old.start;
+        let last = change.new.end.saturating_sub(1);
         let can_slide = |by: usize| {
             at >= floor + by
                 && change.new.len() > by

@@ -67,11 +67,14 @@ pub fn are_alike(a: &[u8], b: &[u8]) -> bool {
 
 /// For each line, the line that opens its block by indentation.
 pub fn parents<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<usize, usize> {
-    let (mut open, mut parents): (Vec<(usize, usize)>, _) = (Vec::new(), HashMap::new());
+    let mut open: Vec<(usize, usize)> = Vec::new();
+    let mut parents = HashMap::new();
     for (index, text) in lines.filter(|(_, text)| !is_blank(text)) {
         let depth = depth(text);
         let outer = open.iter().rposition(|(_, outer)| *outer < depth);
-        parents.extend(outer.map(|outer| (index, open[outer].0)));
+        if let Some(outer) = outer {
+            parents.insert(index, open[outer].0);
+        }
         // A comment at the margin opens nothing, and closes nothing either.
         if !matches!(text.trim_ascii_start(), [b'#', ..] | [b'/', b'/', ..]) {
             open.truncate(outer.map_or(0, |outer| outer + 1));
@@ -88,7 +91,9 @@ pub struct Bag<'a>(HashMap<&'a [u8], usize>);
 impl<'a> Bag<'a> {
     pub fn of(items: impl IntoIterator<Item = &'a [u8]>) -> Self {
         let mut bag = Self::default();
-        items.into_iter().for_each(|item| *bag.0.entry(item).or_default() += 1);
+        for item in items {
+            *bag.0.entry(item).or_default() += 1;
+        }
         bag
     }
 
@@ -98,6 +103,12 @@ impl<'a> Bag<'a> {
 
     /// Takes one out, if there is one.
     pub fn take(&mut self, item: &[u8]) -> bool {
-        self.0.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+        match self.0.get_mut(item) {
+            Some(count) if *count > 0 => {
+                *count -= 1;
+                true
+            }
+            _ => false,
+        }
     }
 }

@@ -112,16 +112,16 @@ impl Repo {
         }
         let memo = places.recall();
         let Some(Answer { mark, touched }) = places.ask(memo.mark) else { return self.dirty_paths(folders) };
-        let mut dirty: Vec<RepoPath>;
-        match touched {
+        let dirty = match touched {
             Some(touched) => {
                 let news = touched.into_iter().filter(|path| !memo.dirty.contains(path)).map(RepoPath::new).collect();
-                dirty = self.gits_business(news)?;
+                let mut dirty = self.gits_business(news)?;
                 dirty.extend(memo.dirty.into_iter().map(RepoPath::new));
+                dirty
             }
-            None if folders.iter().any(RepoPath::is_root) => dirty = self.dirty_paths(folders)?,
+            None if folders.iter().any(RepoPath::is_root) => self.dirty_paths(folders)?,
             None => return self.dirty_paths(folders),
-        }
+        };
         if mark != memo.mark {
             places.remember(&Memo { mark, dirty: dirty.iter().map(|path| path.as_bytes().to_vec()).collect() });
         }

@@ -99,7 +99,8 @@ impl Tree {
             self.touched.clear();
             self.unseen.append(&mut self.skipped);
             self.explore(watcher)?;
-            (self.mark, self.epoch) = (Mark { epoch: fastrand::u64(1..), serial: 0 }, Some((Instant::now(), standing)));
+            self.mark = Mark { epoch: fastrand::u64(1..), serial: 0 };
+            self.epoch = Some((Instant::now(), standing));
         }
         self.explore(watcher)?;
         let later = self.touched.iter().filter(|(_, serial)| **serial > since.serial);
@@ -143,10 +144,13 @@ impl Tree {
         watcher.watch(folder, RecursiveMode::NonRecursive)?;
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
-            match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                _ if entry.file_name() == ".git" => {}
-                true => drop(self.unseen.insert(entry.path())),
-                false => self.touch(entry.path()),
+            if entry.file_name() == ".git" {
+                continue;
+            }
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                self.unseen.insert(entry.path());
+            } else {
+                self.touch(entry.path());
             }
         }
         self.watched.insert(folder.to_owned());

@@ -30,7 +30,11 @@ pub fn watch_in_background(repo: &Repo) {
     let is_large = fs::metadata(repo.git_dir.join("index")).is_ok_and(|index| index.len() >= SMALLEST_INDEX);
     if is_large && repo.is_installed() && repo.case == Case::Sensitive && tells_every_change(&repo.root) {
         let repo = repo.clone();
-        let watch = move || serve(repo).map_err(|error| tracing::debug!("hooks will scan: {}", error.message));
+        let watch = move || {
+            if let Err(error) = serve(repo) {
+                tracing::debug!("hooks will scan: {}", error.message);
+            }
+        };
         std::thread::Builder::new().spawn(watch).ok();
     }
 }

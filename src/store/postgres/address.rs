@@ -32,7 +32,9 @@ impl Address {
             return Err(invalid("has a /, ? or @ that must be written %2F, %3F or %40"));
         }
         let (place, query) = place.split_once('?').unwrap_or((place, ""));
-        let (mut tls, mut mode, mut kept) = (Tls::default(), None, Vec::new());
+        let mut tls = Tls::default();
+        let mut mode = None;
+        let mut kept = Vec::new();
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             match parameter.split_once('=') {
                 Some(("sslmode", value)) => mode = Some(value),
@@ -44,9 +46,10 @@ impl Address {
         }
         let login = if login.is_empty() { String::new() } else { format!("{}@", login.replace('@', "%40")) };
         let mut config: Config = format!("postgres://{login}{place}?{}", kept.join("&")).parse().map_err(|cause| {
-            match std::error::Error::source(&cause).filter(|_| !query.contains("password")) {
-                Some(detail) => invalid(&format!("cannot be read: {detail}")),
-                None => invalid("cannot be read"),
+            // The detail could quote a part of a password that is in the query.
+            match std::error::Error::source(&cause) {
+                Some(detail) if !query.contains("password") => invalid(&format!("cannot be read: {detail}")),
+                _ => invalid("cannot be read"),
             }
         })?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {

@@ -61,8 +61,11 @@ impl Drop for Driver {
 impl Connection {
     pub fn open(address: &Arc<Address>) -> Result<Connection> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-        let (runtime, config, tls) = (Driver(Some(runtime)), address.config(), address.tls.connector()?);
-        let (started, patience) = (Instant::now(), address.connect_patience());
+        let runtime = Driver(Some(runtime));
+        let config = address.config();
+        let tls = address.tls.connector()?;
+        let started = Instant::now();
+        let patience = address.connect_patience();
         let is_passing =
             |code: &SqlState| [SqlState::TOO_MANY_CONNECTIONS, SqlState::CANNOT_CONNECT_NOW].contains(code);
         let (client, mut socket) = loop {
@@ -76,8 +79,14 @@ impl Connection {
             }
         };
         let messages = RefCell::new(futures_util::stream::poll_fn(move |cx| socket.poll_message(cx)).boxed());
-        let (broken, notified) = (Cell::new(false), Cell::new(false));
-        Ok(Connection { address: address.clone(), client, messages, broken, notified, runtime })
+        Ok(Connection {
+            address: address.clone(),
+            client,
+            messages,
+            broken: Cell::new(false),
+            notified: Cell::new(false),
+            runtime,
+        })
     }
 
     /// It cannot be used again, and the server undoes the transaction that it had open.
@@ -118,7 +127,8 @@ impl Connection {
     }
 
     fn request<T>(&self, most: Duration, reply: impl Future<Output = Result<T, Failure>>) -> Result<T> {
-        self.drive(most, reply)?.ok_or_else(|| self.give_up())?.map_err(|cause| self.error(&cause))
+        let Some(reply) = self.drive(most, reply)? else { return Err(self.give_up()) };
+        reply.map_err(|cause| self.error(&cause))
     }
 
     /// Moves bytes until `work` is done. Nothing if the time ran out.
@@ -127,7 +137,8 @@ impl Connection {
         if self.is_broken() {
             return Err(closed());
         }
-        let (mut work, mut messages) = (pin!(work), self.messages.borrow_mut());
+        let mut work = pin!(work);
+        let mut messages = self.messages.borrow_mut();
         let step = poll_fn(|cx| {
             let ended = loop {
                 match messages.poll_next_unpin(cx) {
@@ -139,9 +150,10 @@ impl Connection {
                 }
             };
             self.broken.set(ended.is_some());
-            match work.as_mut().poll(cx) {
-                Poll::Ready(value) => Poll::Ready(Ok(value)),
-                Poll::Pending => ended.map_or(Poll::Pending, |error| Poll::Ready(Err(error))),
+            match (work.as_mut().poll(cx), ended) {
+                (Poll::Ready(value), _) => Poll::Ready(Ok(value)),
+                (Poll::Pending, Some(error)) => Poll::Ready(Err(error)),
+                (Poll::Pending, None) => Poll::Pending,
             }
         });
         self.runtime.within(most, step).transpose()
@@ -166,12 +178,14 @@ impl Connection {
 
 impl Session for Connection {
     fn execute(&self, sql: &str, args: &[Value]) -> Result<u64> {
-        let (sql, parameters) = (statement::translate(sql, args), statement::parameters(args));
+        let sql = statement::translate(sql, args);
+        let parameters = statement::parameters(args);
         self.request(REPLY, self.client.execute_typed(&sql, &parameters))
     }
 
     fn query(&self, sql: &str, args: &[Value]) -> Result<Vec<Row>> {
-        let (sql, parameters) = (statement::translate(sql, args), statement::parameters(args));
+        let sql = statement::translate(sql, args);
+        let parameters = statement::parameters(args);
         self.request(REPLY, self.client.query_typed(&sql, &parameters))?.iter().map(statement::read).collect()
     }
 }
@@ -185,8 +199,10 @@ fn last_row(messages: Vec<SimpleQueryMessage>) -> Vec<String> {
 }
 
 fn reason(cause: &Failure) -> String {
-    let detail = || cause.source().map_or_else(|| cause.to_string(), ToString::to_string);
-    text::one_line(&cause.as_db_error().map_or_else(detail, |error| error.message().to_owned()))
+    if let Some(error) = cause.as_db_error() {
+        return text::one_line(error.message());
+    }
+    text::one_line(&cause.source().unwrap_or(cause).to_string())
 }
 
 pub fn unreachable(address: &Address, why: &str) -> Error {

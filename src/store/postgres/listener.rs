@@ -19,7 +19,9 @@ impl Listener {
     /// Returns at once. The bell sounds when the listening begins, for any ring that came before.
     pub fn bell(&self, address: &Arc<Address>, channel: &str) -> Arc<Bell> {
         let start = || {
-            let (listener, address, channel) = (self.clone(), address.clone(), channel.to_owned());
+            let listener = self.clone();
+            let address = address.clone();
+            let channel = channel.to_owned();
             std::thread::spawn(move || {
                 while let Err(error) = listener.listen(&address, &channel) {
                     tracing::debug!("not listening for wake-ups: {}", error.message);
@@ -52,7 +54,9 @@ impl Listener {
     }
 
     fn sound(&self) {
-        locked(&self.0).iter().for_each(|bell| bell.sound());
+        if let Some(bell) = locked(&self.0).as_ref() {
+            bell.sound();
+        }
     }
 
     /// Gives the bell up if nobody else has it. The next waiter then starts a new listener.

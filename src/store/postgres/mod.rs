@@ -111,7 +111,10 @@ impl Postgres {
 
 impl Backend for Postgres {
     fn transact(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<()> {
-        let _turn = (access == Access::Write).then(|| self.pool.turn_to_write()).transpose()?;
+        let _turn = match access {
+            Access::Write => Some(self.pool.turn_to_write()?),
+            Access::Read => None,
+        };
         let mut last = None;
         for _ in 0..ATTEMPTS {
             match self.attempt(access, work)? {

@@ -6,27 +6,30 @@ use crate::base::env;
 
 /// `wanted` is the host, port, database and user.
 pub fn find(wanted: [&str; 4]) -> Option<String> {
-    env::text("PGPASSWORD").or_else(|| {
-        let path = env::path("PGPASSFILE").or_else(|| Some(env::path("HOME")?.join(".pgpass")))?;
-        if fs::metadata(&path).ok()?.permissions().mode() & 0o077 != 0 {
-            tracing::warn!("{} is ignored, because others can read it. Run chmod 600 on it.", path.display());
-            return None;
-        }
-        in_file(&String::from_utf8_lossy(&fs::read(&path).ok()?), wanted)
-    })
+    if let Some(password) = env::text("PGPASSWORD") {
+        return Some(password);
+    }
+    let path = env::path("PGPASSFILE").or_else(|| Some(env::path("HOME")?.join(".pgpass")))?;
+    if fs::metadata(&path).ok()?.permissions().mode() & 0o077 != 0 {
+        tracing::warn!("{} is ignored, because others can read it. Run chmod 600 on it.", path.display());
+        return None;
+    }
+    in_file(&String::from_utf8_lossy(&fs::read(&path).ok()?), wanted)
 }
 
 fn in_file(text: &str, wanted: [&str; 4]) -> Option<String> {
     text.trim_start_matches('\u{feff}').lines().filter(|line| !line.starts_with('#')).find_map(|line| {
         let mut fields = fields(line).into_iter();
         let matches = wanted.iter().all(|want| fields.next().is_some_and(|field| field == "*" || field == *want));
-        fields.next().filter(|_| matches)
+        if matches { fields.next() } else { None }
     })
 }
 
 /// Colons separate them, and a backslash takes the next character as it is.
 fn fields(line: &str) -> Vec<String> {
-    let (mut fields, mut field, mut chars) = (Vec::new(), String::new(), line.chars());
+    let mut fields = Vec::new();
+    let mut field = String::new();
+    let mut chars = line.chars();
     while let Some(c) = chars.next() {
         match c {
             ':' => fields.push(std::mem::take(&mut field)),

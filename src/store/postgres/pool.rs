@@ -41,8 +41,13 @@ pub struct Borrowed<'a> {
 
 impl Pool {
     pub fn new(address: Arc<Address>) -> Pool {
-        let (connections, writers) = (Gate::new(CONNECTIONS), Gate::new(1));
-        Pool { address, connections, writers, idle: Mutex::default(), outage: Mutex::default() }
+        Pool {
+            address,
+            connections: Gate::new(CONNECTIONS),
+            writers: Gate::new(1),
+            idle: Mutex::default(),
+            outage: Mutex::default(),
+        }
     }
 
     pub fn turn_to_write(&self) -> Result<Pass<'_>> {
@@ -57,7 +62,10 @@ impl Pool {
             idle.retain(|(_, since)| since.elapsed() < IDLE);
             last
         };
-        let connection = reused.map_or_else(|| self.connect(), |(connection, _)| Ok(connection))?;
+        let connection = match reused {
+            Some((connection, _)) => connection,
+            None => self.connect()?,
+        };
         Ok(Borrowed { pool: self, connection: Some(connection), _pass: pass })
     }
 
@@ -66,9 +74,11 @@ impl Pool {
             return Err(error.clone());
         }
         let started = Instant::now();
-        Connection::open(&self.address).inspect_err(|error| {
+        let outcome = Connection::open(&self.address);
+        if let Err(error) = &outcome {
             *locked(&self.outage) = (started.elapsed() >= RESPITE).then(|| (error.clone(), Instant::now()));
-        })
+        }
+        outcome
     }
 }
 

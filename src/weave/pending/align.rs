@@ -34,9 +34,12 @@ pub fn align(lines: &[Line], text: &[&[u8]]) -> Vec<Option<usize>> {
         .filter(|(index, _)| is_unique(*index));
     let mut from = (0, 0);
     for (index, place) in anchors.chain([(lines.len(), text.len())]) {
-        let (rows, stretch) = (&all[from.0..index], &text[from.1..place]);
+        let rows = &all[from.0..index];
+        let stretch = &text[from.1..place];
         if !stretch.is_empty() && !take_live(lines, rows, stretch, from.1, &mut places) {
-            fill(lines, &odds, rows, stretch).into_iter().for_each(|(row, offset)| places[row] = Some(from.1 + offset));
+            for (row, offset) in fill(lines, &odds, rows, stretch) {
+                places[row] = Some(from.1 + offset);
+            }
         }
         if let Some(anchor) = places.get_mut(index) {
             *anchor = Some(place);
@@ -51,7 +54,9 @@ fn take_live(lines: &[Line], rows: &[usize], text: &[&[u8]], start: usize, place
     let live = || rows.iter().copied().filter(|&row| lines[row].is_live());
     let is_same = live().map(|row| &lines[row].text[..]).eq(text.iter().copied());
     if is_same {
-        live().zip(start..).for_each(|(row, place)| places[row] = Some(place));
+        for (row, place) in live().zip(start..) {
+            places[row] = Some(place);
+        }
     }
     is_same
 }
@@ -66,7 +71,9 @@ fn odds(lines: &[Line], in_weave: &Bag, in_text: &Bag) -> Vec<u64> {
             (0, Some(remover)) if line.added.edit == BASE => vote(remover.hunk(), 1),
             (1.., removed) if in_weave.count(&line.text) == 1 => {
                 vote(line.added.hunk(), 1);
-                removed.into_iter().for_each(|remover| vote(remover.hunk(), -1));
+                if let Some(remover) = removed {
+                    vote(remover.hunk(), -1);
+                }
             }
             _ => {}
         }
@@ -74,14 +81,17 @@ fn odds(lines: &[Line], in_weave: &Bag, in_text: &Bag) -> Vec<u64> {
     let is_in = |hunk: Hunk| {
         if hunk.0 == BASE { Some(true) } else { votes.get(&hunk).filter(|votes| **votes != 0).map(|votes| *votes > 0) }
     };
-    let odds = |line: &Line| match (
-        is_in(line.added.hunk()),
-        line.removed.map_or(Some(false), |remover| is_in(remover.hunk())),
-    ) {
-        _ if in_weave.count(&line.text) == 1 && !words::is_trivial(&line.text) => 2,
-        (Some(false), _) | (_, Some(true)) => 0,
-        (Some(true), Some(false)) => 2,
-        _ => 1,
+    let odds = |line: &Line| {
+        if in_weave.count(&line.text) == 1 && !words::is_trivial(&line.text) {
+            return 2;
+        }
+        let is_added = is_in(line.added.hunk());
+        let is_removed = line.removed.map_or(Some(false), |remover| is_in(remover.hunk()));
+        match (is_added, is_removed) {
+            (Some(false), _) | (_, Some(true)) => 0,
+            (Some(true), Some(false)) => 2,
+            _ => 1,
+        }
     };
     lines.iter().map(odds).collect()
 }
@@ -113,7 +123,8 @@ fn fill(lines: &[Line], odds: &[u64], rows: &[usize], text: &[&[u8]]) -> Vec<(us
             best[at] = matched.max(best[at + width]).max(best[at + 1]);
         }
     }
-    let (mut pairs, mut down, mut across) = (Vec::new(), 0, 0);
+    let mut pairs = Vec::new();
+    let (mut down, mut across) = (0, 0);
     while down < rows.len() && across < text.len() {
         let at = down * width + across;
         if lines[rows[down]].text == text[across] && best[at] == best[at + width + 1] + worth(rows[down]) {

@@ -98,7 +98,10 @@ impl Pending<'_> {
                 _ => {}
             }
         }
-        self.unknown().iter().for_each(|_| counts.entry(BASE).or_default().1 += 1);
+        let unknown = self.unknown().len();
+        if unknown > 0 {
+            counts.entry(BASE).or_default().1 += unknown;
+        }
         if self.weave.exists() != self.committed.is_some() {
             counts.entry(self.weave.exists.last_edit()).or_default();
         }
@@ -136,12 +139,16 @@ impl Pending<'_> {
 
     /// The mode to commit, given the one that is committed.
     pub fn mode(&self, committed: Option<Mode>, chosen: &dyn Fn(EditId) -> bool) -> Mode {
-        committed.filter(|_| !chosen(self.weave.mode.last_edit())).unwrap_or(self.weave.mode())
+        match committed {
+            Some(mode) if !chosen(self.weave.mode.last_edit()) => mode,
+            _ => self.weave.mode(),
+        }
     }
 
     /// The committed file with the chosen edits' pending work, or nothing if they delete it.
     pub fn compose(&self, chosen: &dyn Fn(EditId) -> bool) -> Result<Option<Vec<u8>>, Vec<RestsOn>> {
-        let (weave, committed) = (self.weave, self.committed.as_deref().unwrap_or_default());
+        let weave = self.weave;
+        let committed = self.committed.as_deref().unwrap_or_default();
         let is_shown = |(line, place): (&Line, &Option<usize>)| match (line.removed, place) {
             (Some(remover), _) if chosen(self.edit_of(remover)) => false,
             (_, Some(_)) => true,
@@ -152,8 +159,7 @@ impl Pending<'_> {
             }
         };
         let shown: Vec<bool> = weave.lines.iter().zip(&self.places).map(is_shown).collect();
-        let mut unknown = self.unknown();
-        unknown.retain(|_| !chosen(BASE));
+        let mut unknown = if chosen(BASE) { BTreeSet::new() } else { self.unknown() };
         let mut lines: Vec<(&[u8], Ending)> = Vec::new();
         let mut keep_unknown = |lines: &mut Vec<_>, before: usize| {
             while let Some(place) = unknown.first().copied().filter(|place| *place < before) {
@@ -161,12 +167,18 @@ impl Pending<'_> {
                 lines.push((&committed[place].0[..], committed[place].1));
             }
         };
-        for ((line, place), is_shown) in weave.lines.iter().zip(&self.places).zip(&shown) {
-            place.iter().for_each(|&place| keep_unknown(&mut lines, place));
-            let ending = place
-                .filter(|_| !chosen(line.ending.last_edit()))
-                .map_or(line.ending.current, |place| committed[place].1);
-            lines.extend(is_shown.then_some((&line.text[..], ending)));
+        for ((line, &place), &is_shown) in weave.lines.iter().zip(&self.places).zip(&shown) {
+            if let Some(place) = place {
+                keep_unknown(&mut lines, place);
+            }
+            if !is_shown {
+                continue;
+            }
+            let ending = match place {
+                Some(place) if !chosen(line.ending.last_edit()) => committed[place].1,
+                _ => line.ending.current,
+            };
+            lines.push((&line.text[..], ending));
         }
         keep_unknown(&mut lines, usize::MAX);
 
@@ -178,8 +190,14 @@ impl Pending<'_> {
         if lines.len() > 1 && lines.iter().any(|(text, _)| text.first() == Some(&super::OPAQUE)) {
             rests.push(RestsOn { line: 1, edit: BASE });
         }
-        let exists = !lines.is_empty() || if chosen(creator) { weave.exists() } else { self.committed.is_some() };
-        if rests.is_empty() { Ok(exists.then(|| line::join(&lines))) } else { Err(rests) }
+        if !rests.is_empty() {
+            return Err(rests);
+        }
+        let exists_if_empty = if chosen(creator) { weave.exists() } else { self.committed.is_some() };
+        if lines.is_empty() && !exists_if_empty {
+            return Ok(None);
+        }
+        Ok(Some(line::join(&lines)))
     }
 
     fn rests(&self, chosen: &dyn Fn(EditId) -> bool, shown: &[bool]) -> Vec<RestsOn> {
@@ -188,7 +206,8 @@ impl Pending<'_> {
         let parents = words::parents(live().map(|(index, line)| (index, &line.text[..])));
         let replacers: HashSet<Piece> =
             lines.iter().zip(shown).filter(|(_, shown)| **shown).filter_map(|(line, _)| line.removed).collect();
-        let (mut rests, mut number) = (Vec::new(), 1);
+        let mut rests = Vec::new();
+        let mut number = 1;
         for (index, line) in lines.iter().enumerate() {
             let is_uncommitted = self.places[index].is_none();
             // A chosen piece has replaced a line that is itself waiting to be committed.
@@ -206,10 +225,14 @@ impl Pending<'_> {
                 rests.push(RestsOn { line: number, edit: self.adder(line) });
             }
             // Or has written into a block that is.
-            let parent = parents.get(&index).filter(|&&parent| {
-                shown[index] && is_uncommitted && !shown[parent] && !replacers.contains(&lines[parent].added)
-            });
-            rests.extend(parent.map(|&parent| RestsOn { line: number, edit: self.adder(&lines[parent]) }));
+            if shown[index]
+                && is_uncommitted
+                && let Some(&parent) = parents.get(&index)
+                && !shown[parent]
+                && !replacers.contains(&lines[parent].added)
+            {
+                rests.push(RestsOn { line: number, edit: self.adder(&lines[parent]) });
+            }
             number += usize::from(line.is_live());
         }
         rests.dedup_by_key(|rests| rests.edit);

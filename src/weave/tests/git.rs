@@ -11,7 +11,9 @@ fn merged(mut own: Weave, source: &Weave, text: &str) -> Weave {
 /// A weave of another worktree, whose edits count from 5.
 fn elsewhere(versions: &[&str]) -> Weave {
     let mut weave = woven(&versions[..1]);
-    (5..).zip(&versions[1..]).for_each(|(edit, version)| weave.apply(&change(edit, Some(bytes(version)), true)));
+    for (edit, version) in (5..).zip(&versions[1..]) {
+        weave.apply(&change(edit, Some(bytes(version)), true));
+    }
     weave
 }
 

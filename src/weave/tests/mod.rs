@@ -38,5 +38,8 @@ fn blame(weave: &Weave) -> String {
 /// The text after undoing an edit, or the kind of its first clash.
 fn undo(weave: &Weave, edit: EditId) -> String {
     let undone = weave.undo(&|id| id == edit, Strategy::Skip, 99);
-    undone.clashes.first().map_or_else(|| shown(&undone.weave), |clash| format!("{:?}", clash.kind))
+    match undone.clashes.first() {
+        Some(clash) => format!("{:?}", clash.kind),
+        None => shown(&undone.weave),
+    }
 }

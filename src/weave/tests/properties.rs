@@ -28,7 +28,8 @@ fn lines(weave: &Weave) -> Vec<String> {
 
 /// With no `alphabet`, every line is a word of its own.
 fn history(seed: u64, alphabet: &[&str]) -> History {
-    let (mut random, mut makers) = (fastrand::Rng::with_seed(seed), std::collections::HashMap::new());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut makers = std::collections::HashMap::new();
     let mut fresh = |random: &mut fastrand::Rng, edit: EditId, count: usize| {
         let line = |_| {
             let line = random.choice(alphabet).map_or_else(|| format!("w{}", makers.len()), |line| (*line).to_owned());

@@ -24,7 +24,9 @@ impl Sheet<'_> {
         if added.iter().all(|&row| self.line(row).is_live()) {
             let was_there = added.iter().any(|&row| self.rows[row].was_live || self.rows[row].is_unformatted);
             let removed = self.removed(piece);
-            removed.iter().for_each(|&row| self.rows[row].is_unformatted = was_there);
+            for &row in &removed {
+                self.rows[row].is_unformatted = was_there;
+            }
             self.revive(&removed);
             self.drop_rows(&added, piece);
         }
@@ -60,7 +62,9 @@ impl Sheet<'_> {
                     index > 0 && *row > pairs[index - 1].2 || index == 0 && remover == self.line(to).owner
                 })
             };
-            (0..to).rev().take_while(is_luggage).for_each(|row| places[row] = (from, false));
+            for row in (0..to).rev().take_while(is_luggage) {
+                places[row] = (from, false);
+            }
             self.revive(&[from]);
             self.drop_rows(&[to], piece);
         }
@@ -86,7 +90,8 @@ impl Sheet<'_> {
         let next =
             |row: &usize| self.added(self.line(*row).removed.filter(|remover| remover.carries())?).first().copied();
         let now = std::iter::successors(Some(then), next).last().unwrap_or(then);
-        let (from, to, by) = (words::indent(self.text(then)), words::indent(self.text(now)), self.line(now).added);
+        let (from, to) = (words::indent(self.text(then)), words::indent(self.text(now)));
+        let by = self.line(now).added;
         // The piece itself was badly indented, and the formatter only mended that.
         if rows.iter().copied().find(is_sample).is_some_and(|row| words::indent(self.text(row)) == to) {
             return Vec::new();

@@ -78,7 +78,8 @@ impl Weave {
     /// `revert` is the number of the edit that this undoing will be.
     pub fn undo(&self, chosen: &dyn Fn(EditId) -> bool, strategy: Strategy, revert: EditId) -> Undone {
         let chosen = |edit: EditId| edit != BASE && chosen(edit);
-        let (mut skipped, mut forced): (HashSet<Hunk>, HashSet<Piece>) = Default::default();
+        let mut skipped: HashSet<Hunk> = HashSet::new();
+        let mut forced: HashSet<Piece> = HashSet::new();
         let mut clashes: Vec<Clash> = Vec::new();
         loop {
             let is_undone =

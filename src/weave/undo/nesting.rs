@@ -20,7 +20,8 @@ impl Sheet<'_> {
         let view = |shows: fn(&Row) -> bool| {
             (0..self.rows.len()).filter(move |&row| shows(&self.rows[row])).map(|row| (row, self.text(row)))
         };
-        let [before, after]: [fn(&Row) -> bool; 2] = [|row| row.was_live, |row| row.line.is_live()];
+        let before: fn(&Row) -> bool = |row| row.was_live;
+        let after: fn(&Row) -> bool = |row| row.line.is_live();
         let mut orphans: BTreeMap<(Piece, usize), Vec<usize>> = BTreeMap::new();
         for (old, new) in
             [(words::parents(view(before)), words::parents(view(after))), (openers(view(before)), openers(view(after)))]
@@ -71,7 +72,8 @@ impl Sheet<'_> {
 
 /// For each line, the line that ends in the bracket which encloses it.
 fn openers<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<usize, usize> {
-    let (mut open, mut openers): (Vec<(usize, Vec<usize>)>, _) = (Vec::new(), HashMap::new());
+    let mut open: Vec<(usize, Vec<usize>)> = Vec::new();
+    let mut openers = HashMap::new();
     for (row, text) in lines {
         let (Some(&first), Some(&last)) = (text.trim_ascii().first(), text.trim_ascii().last()) else { continue };
         // Only a bracket that is closed again was one: prose has others.

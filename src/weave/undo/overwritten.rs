@@ -22,7 +22,8 @@ struct Work<'a> {
 impl<'a> Work<'a> {
     fn new(text: &'a [u8], replaced: impl Iterator<Item = &'a [u8]>) -> Self {
         let mut earlier = Bag::of(replaced.flat_map(words::tokens));
-        let (tokens, is_word): (Vec<&[u8]>, _) = (words::tokens(text).collect(), |token: &&[u8]| words::is_word(token));
+        let tokens: Vec<&[u8]> = words::tokens(text).collect();
+        let is_word = |token: &&[u8]| words::is_word(token);
         let mut put_in: Vec<&[u8]> = tokens.iter().copied().filter(|token| !earlier.take(token)).collect();
         // Where only signs changed, as in `<` to `<=`, those are the work.
         if put_in.iter().any(is_word) {
@@ -49,9 +50,10 @@ impl Sheet<'_> {
             let remover = self.line(row).removed?;
             // Taken out here and written again there may well be a move.
             let copy = self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit >= remover.edit);
-            let found = copy
-                .map(|copy| (copy, vec![remover, self.line(copy).owner]))
-                .or_else(|| self.descendant(row, replaced, &mut budget));
+            let found = match copy {
+                Some(copy) => Some((copy, vec![remover, self.line(copy).owner])),
+                None => self.descendant(row, replaced, &mut budget),
+            };
             if let Some((other, chain)) = found {
                 return Some(self.clash(ClashKind::Embedded, piece, row, other, chain));
             }
@@ -80,10 +82,8 @@ impl Sheet<'_> {
             let is_split = (2..=SPLIT).contains(&own.len())
                 && keeps(&texts(&own))
                 && !own.iter().any(|&next| keeps(&[self.text(next)]));
-            let siblings = self
-                .siblings(remover)
-                .into_iter()
-                .filter(|other| *other != remover && other.kind == Kind::Edit && !is_trivial);
+            let siblings = if is_trivial { Vec::new() } else { self.siblings(remover) };
+            let siblings = siblings.into_iter().filter(|other| *other != remover && other.kind == Kind::Edit);
             // A neighbouring piece with a line of its own to replace did not replace this one.
             let beside = siblings
                 .filter(|other| self.removed(*other).len() != 1 || own.len() != 1)
@@ -91,12 +91,13 @@ impl Sheet<'_> {
             for next in own.iter().copied().chain(beside) {
                 *budget = budget.saturating_sub(1);
                 let is_kept = *budget == 0 || is_split && own.contains(&next) || keeps(&[self.text(next)]);
-                match self.line(next).is_live() {
-                    true if is_kept => return Some((next, chain.into_iter().chain([self.line(next).owner]).collect())),
-                    false if (is_kept || own.len() == 1) && seen.insert(next) => {
-                        pending.push((next, is_kept && is_unbroken, chain.clone()))
-                    }
-                    _ => {}
+                let line = self.line(next);
+                if line.is_live() && is_kept {
+                    chain.push(line.owner);
+                    return Some((next, chain));
+                }
+                if !line.is_live() && (is_kept || own.len() == 1) && seen.insert(next) {
+                    pending.push((next, is_kept && is_unbroken, chain.clone()));
                 }
             }
         }

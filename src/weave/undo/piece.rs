@@ -32,14 +32,16 @@ impl Sheet<'_> {
             .map(|&piece| self.plan(piece, forced.contains(&piece)))
             .collect::<Result<Vec<_>, _>>()?;
         self.check_brackets(&plans)?;
-        pieces.iter().filter(|piece| piece.kind == Kind::Reformat).for_each(|&piece| self.undo_reformat(piece));
+        for &piece in pieces.iter().filter(|piece| piece.kind == Kind::Reformat) {
+            self.undo_reformat(piece);
+        }
         let mut returned = Vec::new();
         for Plan { piece, gone, removed, fate, .. } in plans {
-            let replaced = gone
-                .iter()
-                .find(|&&row| !words::is_blank(self.text(row)))
-                .map(|&row| (self.rows[row].number, self.line(row).removed));
-            self.superseded.extend(replaced.and_then(|(number, by)| Some((number, by?.edit))));
+            if let Some(&row) = gone.iter().find(|&&row| !words::is_blank(self.text(row)))
+                && let Some(remover) = self.line(row).removed
+            {
+                self.superseded.push((self.rows[row].number, remover.edit));
+            }
             match fate {
                 Return::Back => {
                     returned.extend(self.reindentation(piece, &removed));
@@ -70,15 +72,21 @@ impl Sheet<'_> {
                 return Err(self.clash(ClashKind::Rewritten, piece, row, row, removers(self)));
             }
         }
-        let lost = gone.iter().copied().find(|&row| !words::is_blank(self.text(row)));
-        let fate = match (
-            live.iter().any(|&row| !words::is_blank(self.text(row))),
-            lost.or(gone.first().copied().filter(|_| live.is_empty())),
-        ) {
-            _ if removed.is_empty() => Return::Back,
-            (true, Some(row)) => return Err(self.clash(ClashKind::Rewritten, piece, row, row, removers(self))),
-            (false, Some(row)) => Return::WithUndoOf(self.line(row).removed.expect("it is gone")),
-            (_, None) => self.place_for(piece, &removed, live.is_empty())?,
+        let has_text = |row: usize| !words::is_blank(self.text(row));
+        // A blank line counts as lost only if the piece has no line left.
+        let mut lost = gone.iter().copied().find(|&row| has_text(row));
+        if lost.is_none() && live.is_empty() {
+            lost = gone.first().copied();
+        }
+        let fate = if removed.is_empty() {
+            Return::Back
+        } else if let Some(row) = lost {
+            if live.iter().any(|&row| has_text(row)) {
+                return Err(self.clash(ClashKind::Rewritten, piece, row, row, removers(self)));
+            }
+            Return::WithUndoOf(self.line(row).removed.expect("it is gone"))
+        } else {
+            self.place_for(piece, &removed, live.is_empty())?
         };
         Ok(Plan { piece, live, gone, removed, fate })
     }

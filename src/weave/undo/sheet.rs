@@ -42,7 +42,8 @@ pub struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     pub fn new(original: &'a Weave, revert: EditId) -> Self {
-        let (last, mut next) = (original.live().count().max(1), 1);
+        let last = original.live().count().max(1);
+        let mut next = 1;
         let row = |line: &Line| {
             let number = next.min(last);
             next += usize::from(line.is_live());
@@ -62,17 +63,19 @@ impl<'a> Sheet<'a> {
 
     /// Call this after rows have been inserted or moved.
     pub fn index(&mut self) {
-        (self.marks, self.texts) = (BTreeMap::new(), None);
+        self.marks.clear();
+        self.texts = None;
         let mut start = 0;
         for run in self.rows.chunk_by(|a, b| a.line.has_same_marks(&b.line)) {
-            let (line, rows) = (&run[0].line, start..start + run.len());
+            let line = &run[0].line;
+            let rows = start..start + run.len();
             start = rows.end;
             if !line.is_undone() {
                 self.marks.entry(line.added).or_default().added.extend(rows.clone());
                 self.marks.entry(line.owner).or_default().owned.extend(rows.clone());
-                line.removed
-                    .into_iter()
-                    .for_each(|piece| self.marks.entry(piece).or_default().removed.extend(rows.clone()));
+                if let Some(piece) = line.removed {
+                    self.marks.entry(piece).or_default().removed.extend(rows);
+                }
             }
         }
     }
@@ -143,20 +146,24 @@ impl<'a> Sheet<'a> {
     pub fn drop_rows(&mut self, rows: &[usize], piece: Piece) {
         for &row in rows {
             let row = &mut self.rows[row];
-            row.dropped_with = Some(piece).filter(|piece| row.line.is_live() && !piece.carries());
+            row.dropped_with = (row.line.is_live() && !piece.carries()).then_some(piece);
             row.line.removed = Some(Piece { edit: self.revert, kind: Kind::Undo, ..piece });
         }
     }
 
     pub fn revive(&mut self, rows: &[usize]) {
         for &row in rows {
-            (self.rows[row].line.removed, self.rows[row].line.returned) = (None, self.revert);
+            let line = &mut self.rows[row].line;
+            line.removed = None;
+            line.returned = self.revert;
         }
     }
 
     /// The rows stay away, and return when `heir` is undone in its turn.
     pub fn bequeath(&mut self, rows: &[usize], heir: Piece) {
-        rows.iter().for_each(|&row| self.rows[row].line.removed = Some(heir));
+        for &row in rows {
+            self.rows[row].line.removed = Some(heir);
+        }
         self.marks.entry(heir).or_default().removed.extend(rows);
     }
 
@@ -184,7 +191,9 @@ impl<'a> Sheet<'a> {
         let pieces: Vec<Piece> = self.marks.keys().rev().copied().filter(|piece| is_undone(*piece)).collect();
         let mut clashes = Vec::new();
         for hunk in pieces.chunk_by(|a, b| a.hunk() == b.hunk()) {
-            clashes.extend(self.undo_hunk(hunk, forced).err());
+            if let Err(clash) = self.undo_hunk(hunk, forced) {
+                clashes.push(clash);
+            }
         }
         clashes.extend(self.orphans());
         clashes
@@ -196,7 +205,9 @@ impl<'a> Sheet<'a> {
         let lines = self.rows.into_iter().map(|row| row.line).collect();
         let mut weave =
             Weave { lines, exists: exists.clone(), mode: mode.clone(), renames: renames.clone(), seen: true };
-        weave.lines.iter_mut().for_each(|line| line.ending.undo(is_whole));
+        for line in &mut weave.lines {
+            line.ending.undo(is_whole);
+        }
         weave.exists.undo(is_whole);
         weave.mode.undo(is_whole);
         let mut superseded = self.superseded;

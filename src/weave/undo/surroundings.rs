@@ -27,17 +27,15 @@ impl Sheet<'_> {
         }
         let is_whole_file =
             self.original.exists.before(piece.edit) == Some(true) || rows.iter().any(|&row| self.line(row).is_opaque());
-        let in_the_way: Vec<usize> =
-            match is_whole_file || self.original.live().next().is_some_and(|line| line.is_opaque()) {
-                true => (0..self.rows.len())
-                    .filter(|&row| {
-                        self.line(row).is_live()
-                            && self.line(row).owner.edit > piece.edit
-                            && (is_whole_file || self.line(row).is_opaque())
-                    })
-                    .collect(),
-                false => Vec::new(),
-            };
+        let mut in_the_way: Vec<usize> = Vec::new();
+        if is_whole_file || self.original.live().next().is_some_and(|line| line.is_opaque()) {
+            for row in 0..self.rows.len() {
+                let line = self.line(row);
+                if line.is_live() && line.owner.edit > piece.edit && (is_whole_file || line.is_opaque()) {
+                    in_the_way.push(row);
+                }
+            }
+        }
         if let Some(&other) = in_the_way.first() {
             let kind = if is_whole_file { ClashKind::PathTaken } else { ClashKind::Changed };
             return Err(self.clash(
@@ -59,8 +57,9 @@ impl Sheet<'_> {
                 .take(NEAR + rows.len())
                 .collect::<Vec<usize>>()
         };
-        let (mut before, after) = (later(&mut (0..rows[0]).rev()), later(&mut (rows[0]..self.rows.len())));
+        let mut before = later(&mut (0..rows[0]).rev());
         before.reverse();
+        let after = later(&mut (rows[0]..self.rows.len()));
         let text = |&row: &usize| self.text(row).trim_ascii();
         let telling: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
         if telling.is_empty() {
@@ -132,18 +131,24 @@ impl Sheet<'_> {
             return Ok(Return::WithUndoOf(heir));
         }
         let depth = rows.iter().map(|&row| self.text(row)).find(|text| !words::is_blank(text)).map_or(0, words::depth);
-        let parent =
-            (0..rows[0]).rev().filter(|_| depth > 0).filter(stood).find(|&row| words::depth(self.text(row)) < depth);
+        let parent = if depth > 0 {
+            (0..rows[0]).rev().filter(stood).find(|&row| words::depth(self.text(row)) < depth)
+        } else {
+            None
+        };
         let is_replaced = |remover: Piece| self.latest(remover).into_iter().any(|row| self.line(row).is_live());
         let deleted = |row: Option<usize>| row.and_then(|row| self.deleter(row));
         let orphaned = |row: Option<usize>, blockers: Vec<Piece>| {
             Err(self.clash(ClashKind::Orphaned, piece, rows[0], row.unwrap_or(rows[0]), blockers))
         };
-        let joined = above.and_then(|row| self.line(row).removed).filter(|remover| {
-            remover.kind == Kind::Reformat && below.is_some_and(|row| self.line(row).removed == Some(*remover))
-        });
+        // A formatter has joined the lines on both sides of the gap.
+        if let Some(remover) = above.and_then(|row| self.line(row).removed)
+            && remover.kind == Kind::Reformat
+            && below.is_some_and(|row| self.line(row).removed == Some(remover))
+        {
+            return orphaned(above, vec![remover]);
+        }
         match (deleted(above), deleted(below), deleted(parent)) {
-            _ if joined.is_some() => orphaned(above, joined.into_iter().collect()),
             (Some(a), Some(b), _) | (Some(a), _, Some(b)) if a == b && !is_replaced(a) => Ok(Return::WithUndoOf(a)),
             (Some(a), Some(b), _) if a == b || !is_replaced(a) && !is_replaced(b) => orphaned(above, vec![a, b]),
             (_, _, Some(remover)) if !is_replaced(remover) => orphaned(parent, vec![remover]),
