@@ -27,7 +27,7 @@ use crate::{
 pub const HEALTH: &str = "/health";
 pub const AGENT_HEADER: &str = "Tagout-Agent";
 
-const BODY_PATIENCE: Duration = Duration::from_secs(30);
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A client that is cut off while it sends never reads the refusal, so this much is read and dropped.
 const DRAINED: usize = 4 * limits::REQUEST;
 
@@ -95,7 +95,7 @@ async fn check(app: &App, request: Request) -> Result<Request, Failure> {
     check_token(app, &parts)?;
     let name = optional(text(&parts.headers, AGENT_HEADER))?;
     parts.extensions.insert(Remote { name, stopping: app.stopping.clone() });
-    let Ok(body) = tokio::time::timeout(BODY_PATIENCE, read_body(&parts.headers, body)).await else {
+    let Ok(body) = tokio::time::timeout(BODY_TIMEOUT, read_body(&parts.headers, body)).await else {
         let error = Error::invalid("the request's body did not arrive in 30s", "Send all of it, and check its length.");
         return Err(Failure(StatusCode::REQUEST_TIMEOUT, error));
     };

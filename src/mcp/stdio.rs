@@ -37,7 +37,7 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(async {
-        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), NamingTheLimit(tokio::io::stdout()))
+        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), ExplainInvalidRequest(tokio::io::stdout()))
             .with_max_line_length(limits::REQUEST);
         match server.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
@@ -54,9 +54,9 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
 }
 
 /// The transport answers an oversized request by itself, and does not say what was wrong with it.
-struct NamingTheLimit(Stdout);
+struct ExplainInvalidRequest(Stdout);
 
-impl AsyncWrite for NamingTheLimit {
+impl AsyncWrite for ExplainInvalidRequest {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let is_refusal = |start: &&[u8]| start.len() < 1024 && start.ends_with(br#""message":"Invalid request"#);
         let Some(start) = bytes.strip_suffix(b"\"}}\n").filter(is_refusal) else {

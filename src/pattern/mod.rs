@@ -143,7 +143,7 @@ impl Pattern {
             }
         }
         let except: Vec<Automaton> = except.iter().map(|pattern| pattern.build(case, true)).collect();
-        overlap::witness(self.automaton(case), other.automaton(case), &except, case).map(RepoPath::new)
+        overlap::common_path(self.automaton(case), other.automaton(case), &except, case).map(RepoPath::new)
     }
 
     /// Whether this pattern covers every path that `other` does.

@@ -14,21 +14,21 @@ const MOST_EXCEPTION_SETS: usize = 2048;
 
 /// How the current part of the path stands: git has no empty, `.` or `..` part.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Name {
+enum Segment {
     Empty,
     Dot,
     DotDot,
     Valid,
 }
 
-impl Name {
-    fn then(self, unit: Unit) -> Option<Name> {
+impl Segment {
+    fn then(self, unit: Unit) -> Option<Segment> {
         match (self, char::from_u32(unit)) {
-            (Name::Valid, Some('/')) => Some(Name::Empty),
+            (Segment::Valid, Some('/')) => Some(Segment::Empty),
             (_, Some('/')) => None,
-            (Name::Empty, Some('.')) => Some(Name::Dot),
-            (Name::Dot, Some('.')) => Some(Name::DotDot),
-            _ => Some(Name::Valid),
+            (Segment::Empty, Some('.')) => Some(Segment::Dot),
+            (Segment::Dot, Some('.')) => Some(Segment::DotDot),
+            _ => Some(Segment::Valid),
         }
     }
 }
@@ -37,7 +37,7 @@ impl Name {
 struct Node {
     a: StateId,
     b: StateId,
-    name: Name,
+    segment: Segment,
     exceptions: usize,
 }
 
@@ -68,17 +68,17 @@ impl<'a> Exceptions<'a> {
 }
 
 /// A short path that `a` and `b` accept and none of `except` does.
-pub fn witness(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -> Option<Vec<u8>> {
+pub fn common_path(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -> Option<Vec<u8>> {
     let alphabet = alphabet([a, b].into_iter().chain(except), case);
     let mut exceptions = Exceptions::new(except);
-    let start = Node { a: a.start(), b: b.start(), name: Name::Empty, exceptions: 0 };
+    let start = Node { a: a.start(), b: b.start(), segment: Segment::Empty, exceptions: 0 };
     let mut seen = HashSet::new();
     // Each character read so far, with the index of the one before it.
     let mut trail: Vec<(Unit, Option<usize>)> = Vec::new();
     let mut queue = VecDeque::from([(start, None)]);
     while let Some((node, last)) = queue.pop_front() {
         if exceptions.sets.len() > MOST_EXCEPTION_SETS {
-            return witness(a, b, &[], case);
+            return common_path(a, b, &[], case);
         }
         if !seen.insert(node) {
             continue;
@@ -95,7 +95,7 @@ pub fn witness(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -
                 }
             }
             (State::Accept, State::Accept)
-                if node.name == Name::Valid
+                if node.segment == Segment::Valid
                     && !exceptions.sets[node.exceptions].iter().any(|set| is_accepting(set)) =>
             {
                 let steps: Vec<usize> = std::iter::successors(last, |&step: &usize| trail[step].1).collect();
@@ -108,11 +108,11 @@ pub fn witness(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -
                 };
                 let mut reached = Vec::new();
                 for &unit in units.iter().filter(|&&unit| test_a.passes(unit, case) && test_b.passes(unit, case)) {
-                    let Some(name) = node.name.then(unit) else { continue };
+                    let Some(segment) = node.segment.then(unit) else { continue };
                     let next = Node {
                         a: *next_a,
                         b: *next_b,
-                        name,
+                        segment,
                         exceptions: exceptions.advance(node.exceptions, unit, case),
                     };
                     if !reached.contains(&next) && !seen.contains(&next) {

@@ -8,7 +8,7 @@ use super::Process;
 
 /// How long a process has to end by itself after TERM, and the system to end it after KILL.
 const GRACE: Duration = Duration::from_secs(3);
-const LOOK_EVERY: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 impl Process {
     /// Returns whether it was sent.
@@ -39,7 +39,7 @@ pub fn end_all(processes: &[&Process]) {
         }
         let started = Instant::now();
         while signalled.iter().any(|process| !process.is_dead()) && started.elapsed() < GRACE {
-            std::thread::sleep(LOOK_EVERY);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 }

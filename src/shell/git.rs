@@ -66,7 +66,7 @@ impl Reader {
         let global = Options::leading(arguments, "-C -c --git-dir --work-tree --namespace");
         let Some((name, arguments)) = global.operands.split_first() else { return };
         let hooks_off = global.values("-c").any(|setting| setting.text.to_lowercase().starts_with("core.hookspath"));
-        self.apart(|reader| {
+        self.in_subshell(|reader| {
             for folder in global.values("-C").chain(global.values("--work-tree")) {
                 reader.scope.enter(folder);
             }

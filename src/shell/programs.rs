@@ -51,7 +51,7 @@ impl Reader {
                 let options = Options::leading(arguments, "-s --signal -k --kill-after");
                 self.program(options.operands.get(1..).unwrap_or_default(), input);
             }
-            "env" | "sudo" => self.apart(|reader| {
+            "env" | "sudo" => self.in_subshell(|reader| {
                 let options = Options::leading(arguments, "-u --unset --user -g -C --chdir");
                 for folder in options.values("-C --chdir") {
                     reader.scope.enter(folder);
@@ -144,7 +144,7 @@ impl Reader {
             None
         };
         match script {
-            Some(script) => self.apart(|reader| reader.script(&script.as_script())),
+            Some(script) => self.in_subshell(|reader| reader.script(&script.as_script())),
             None => self.opaque(),
         }
     }
@@ -154,7 +154,7 @@ impl Reader {
         self.effects.reaches_tagout = true;
         let options = Options::of(arguments, "-C --agent --lock");
         if options.operands.first().is_some_and(|word| word.text == "run") {
-            self.apart(|reader| {
+            self.in_subshell(|reader| {
                 for folder in options.values("-C") {
                     reader.scope.enter(folder);
                 }
@@ -164,10 +164,10 @@ impl Reader {
     }
 
     fn with_unknown_arguments(&mut self, words: &[Word], marker: &str) {
-        let hole = Word::unknown();
-        let filled = words.iter().map(|word| Word { text: word.text.replace(marker, &hole.text), ..word.clone() });
+        let unknown = Word::unknown();
+        let filled = words.iter().map(|word| Word { text: word.text.replace(marker, &unknown.text), ..word.clone() });
         if !words.is_empty() {
-            self.program(&filled.chain([hole.clone()]).collect::<Vec<_>>(), None);
+            self.program(&filled.chain([unknown.clone()]).collect::<Vec<_>>(), None);
         }
     }
 

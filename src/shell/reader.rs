@@ -59,7 +59,7 @@ impl Reader {
     }
 
     /// What happens in another process does not move this one.
-    pub fn apart(&mut self, read: impl FnOnce(&mut Self)) {
+    pub fn in_subshell(&mut self, read: impl FnOnce(&mut Self)) {
         let scope = self.scope.clone();
         let folders = self.earlier_folders.clone();
         read(self);

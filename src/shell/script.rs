@@ -35,7 +35,7 @@ pub fn read(command: &str, start: Start) -> Effects {
 
 /// The text as the parser is shown it: as long, and with the same syntax. The grammar's scanner
 /// crashes on some characters beyond ASCII, and takes some escapes for the end of a word.
-fn disguise(source: &str) -> Vec<u8> {
+fn sanitize(source: &str) -> Vec<u8> {
     let mut bytes: Vec<u8> =
         source.bytes().map(|byte| if byte.is_ascii() && byte != 0 { byte } else { b'%' }).collect();
     let mut at = 0;
@@ -50,7 +50,7 @@ fn disguise(source: &str) -> Vec<u8> {
 }
 
 fn parse(source: &str) -> Option<Tree> {
-    let source = disguise(source);
+    let source = sanitize(source);
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     let mut reports = 0;
@@ -64,7 +64,7 @@ fn parse(source: &str) -> Option<Tree> {
 
 /// A command's redirections, which the grammar hangs beside or even above it.
 #[derive(Default)]
-struct Plumbing<'t> {
+struct Redirections<'t> {
     /// Each target, and whether it takes all of standard output and nothing else.
     outputs: Vec<(Node<'t>, bool)>,
     input: Option<Word>,
@@ -115,7 +115,7 @@ impl Reader {
                 for (index, &part) in parts.iter().enumerate() {
                     let redirects = if index + 1 == parts.len() { redirects } else { &[] };
                     if node.kind() == "pipeline" && part.kind() == "command" {
-                        self.apart(|reader| reader.statement(part, source, redirects));
+                        self.in_subshell(|reader| reader.statement(part, source, redirects));
                     } else {
                         self.statement(part, source, redirects);
                     }
@@ -129,7 +129,7 @@ impl Reader {
                 }
             }
             "subshell" | "command_substitution" | "process_substitution" => {
-                self.apart(|reader| reader.children(node, source));
+                self.in_subshell(|reader| reader.children(node, source));
             }
             "file_redirect" => self.command(None, source, &[node]),
             "variable_assignment" => {
@@ -139,7 +139,7 @@ impl Reader {
                 let value = if appends { Word::unknown() } else { value.unwrap_or_default() };
                 self.assign(node.child_by_field_name("name"), source, value);
             }
-            "for_statement" => self.each(node, source),
+            "for_statement" => self.for_loop(node, source),
             // It may never be called, and may take the name of a program that only reads.
             "function_definition" => self.opaque(),
             _ => self.children(node, source),
@@ -152,7 +152,7 @@ impl Reader {
         }
     }
 
-    fn each(&mut self, node: Node, source: &str) {
+    fn for_loop(&mut self, node: Node, source: &str) {
         let values: Vec<Node> = node.children_by_field_name("value", &mut node.walk()).collect();
         let mut words = self.arguments(&values, source);
         if words.is_empty() {
@@ -175,43 +175,43 @@ impl Reader {
     }
 
     fn command<'t>(&mut self, node: Option<Node<'t>>, source: &str, redirects: &[Node<'t>]) {
-        let mut plumbing = Plumbing::default();
+        let mut redirections = Redirections::default();
         for &redirect in redirects {
-            self.plumb(redirect, source, &mut plumbing);
+            self.read_redirect(redirect, source, &mut redirections);
         }
         let mut nodes = Vec::new();
         for part in node.iter().flat_map(|node| node.named_children(&mut node.walk()).collect::<Vec<_>>()) {
             match part.kind() {
-                "variable_assignment" | "subshell" => self.apart(|reader| reader.statement(part, source, &[])),
+                "variable_assignment" | "subshell" => self.in_subshell(|reader| reader.statement(part, source, &[])),
                 kind if kind.ends_with("_redirect") || kind == "comment" => {}
                 _ => nodes.push(part),
             }
         }
-        nodes.append(&mut plumbing.arguments);
+        nodes.append(&mut redirections.arguments);
         let words = self.arguments(&nodes, source);
-        let printed = match &plumbing.input {
+        let printed = match &redirections.input {
             Some(input) if words == [Word::plain("cat")] => input.known(),
             _ => None,
         };
-        self.outputs(&plumbing, source, printed);
-        self.program(&words, plumbing.input.as_ref());
-        for follower in plumbing.followers {
+        self.outputs(&redirections, source, printed);
+        self.program(&words, redirections.input.as_ref());
+        for follower in redirections.followers {
             self.statement(follower, source, &[]);
         }
     }
 
     /// The redirections of a block or a loop. Returns what runs after it.
     fn redirect<'t>(&mut self, source: &str, redirects: &[Node<'t>]) -> Vec<Node<'t>> {
-        let mut plumbing = Plumbing::default();
+        let mut redirections = Redirections::default();
         for &redirect in redirects {
-            self.plumb(redirect, source, &mut plumbing);
+            self.read_redirect(redirect, source, &mut redirections);
         }
-        self.outputs(&plumbing, source, None);
-        plumbing.followers
+        self.outputs(&redirections, source, None);
+        redirections.followers
     }
 
-    fn outputs(&mut self, plumbing: &Plumbing, source: &str, printed: Option<&str>) {
-        for &(target, is_whole) in &plumbing.outputs {
+    fn outputs(&mut self, redirections: &Redirections, source: &str, printed: Option<&str>) {
+        for &(target, is_whole) in &redirections.outputs {
             let how = match printed {
                 Some(text) if is_whole => How::Fill(text.into()),
                 _ => How::Change,
@@ -221,7 +221,7 @@ impl Reader {
         }
     }
 
-    fn plumb<'t>(&mut self, node: Node<'t>, source: &str, plumbing: &mut Plumbing<'t>) {
+    fn read_redirect<'t>(&mut self, node: Node<'t>, source: &str, redirections: &mut Redirections<'t>) {
         let parts: Vec<Node> = node.named_children(&mut node.walk()).collect();
         let token = node.children(&mut node.walk()).find(|part| !part.is_named());
         let operator = token.map_or("", |token| token.kind());
@@ -240,25 +240,27 @@ impl Reader {
                         if !is_literal && text.contains('`') {
                             self.opaque();
                         }
-                        plumbing.input = Some(here_document(part, source, operator == "<<-", is_literal));
+                        redirections.input = Some(here_document(part, source, operator == "<<-", is_literal));
                     }
-                    kind if kind.ends_with("_redirect") => self.descend(|reader| reader.plumb(part, source, plumbing)),
-                    "pipeline" => plumbing.followers.push(part),
-                    _ if node.child_by_field_name("right") == Some(part) => plumbing.followers.push(part),
-                    _ => plumbing.arguments.push(part),
+                    kind if kind.ends_with("_redirect") => {
+                        self.descend(|reader| reader.read_redirect(part, source, redirections))
+                    }
+                    "pipeline" => redirections.followers.push(part),
+                    _ if node.child_by_field_name("right") == Some(part) => redirections.followers.push(part),
+                    _ => redirections.arguments.push(part),
                 }
             }
             return;
         }
         let Some(target) = parts.next() else { return };
-        plumbing.arguments.extend(parts);
+        redirections.arguments.extend(parts);
         self.statement(target, source, &[]);
         let is_stream = matches!(target.kind(), "number" | "process_substitution") || text_of(target, source) == "-";
         match operator {
-            "<<<" => plumbing.input = Some(Word::plain(self.scope.value(target, source).text + "\n")),
+            "<<<" => redirections.input = Some(Word::plain(self.scope.value(target, source).text + "\n")),
             ">&" if is_stream => {}
             _ if target.kind() == "process_substitution" || !operator.contains('>') => {}
-            _ => plumbing.outputs.push((target, matches!((operator, descriptor), (">" | ">|", None | Some("1"))))),
+            _ => redirections.outputs.push((target, matches!((operator, descriptor), (">" | ">|", None | Some("1"))))),
         }
     }
 }

@@ -12,11 +12,11 @@ use super::Place;
 const MOST_ALTERNATIVES: usize = 256;
 const LONGEST: usize = 1 << 20;
 /// Stands for text that only running the command would tell. No real argument has one.
-const HOLE: char = '\0';
+const UNKNOWN: char = '\0';
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
-    /// With a [`HOLE`] for each unknown part, so that `--output=$x` is still seen as an option.
+    /// With a [`UNKNOWN`] for each unknown part, so that `--output=$x` is still seen as an option.
     pub text: String,
     pub is_glob: bool,
 }
@@ -27,16 +27,16 @@ impl Word {
     }
 
     pub fn unknown() -> Self {
-        Self::plain(HOLE)
+        Self::plain(UNKNOWN)
     }
 
     pub fn known(&self) -> Option<&str> {
-        (!self.text.contains(HOLE)).then_some(&self.text)
+        (!self.text.contains(UNKNOWN)).then_some(&self.text)
     }
 
     /// As the text of a script, with each hole as a variable that nothing sets.
     pub fn as_script(&self) -> String {
-        self.text.replace(HOLE, "${__unknown}")
+        self.text.replace(UNKNOWN, "${__unknown}")
     }
 }
 
@@ -66,7 +66,7 @@ impl Scope {
     /// One node may give several words: `{a,b}.rs`, or a variable with spaces and no quotes.
     pub fn words(&self, node: Node, source: &str) -> Vec<Word> {
         let mut letters = Vec::new();
-        self.spell(node, source, false, &mut letters);
+        self.expand(node, source, false, &mut letters);
         if letters.is_empty() {
             return vec![Word::default()];
         }
@@ -77,7 +77,7 @@ impl Scope {
     /// The value of an assignment, which is never split.
     pub fn value(&self, node: Node, source: &str) -> Word {
         let mut letters = Vec::new();
-        self.spell(node, source, false, &mut letters);
+        self.expand(node, source, false, &mut letters);
         Word { is_glob: false, ..self.finish(&letters) }
     }
 
@@ -98,7 +98,7 @@ impl Scope {
         }
     }
 
-    fn spell(&self, node: Node, source: &str, quoted: bool, out: &mut Vec<Letter>) {
+    fn expand(&self, node: Node, source: &str, quoted: bool, out: &mut Vec<Letter>) {
         let text = text_of(node, source);
         let mut insert = |word: Word| {
             let word = if out.len() + word.text.len() > LONGEST { Word::unknown() } else { word };
@@ -126,14 +126,14 @@ impl Scope {
                 for part in node.named_children(&mut node.walk()).filter(|part| part.kind() != "string_content") {
                     let blanks = text_of(part, source).bytes().take_while(u8::is_ascii_whitespace).count();
                     unescape(source.get(at..part.start_byte() + blanks).unwrap_or_default(), true, out);
-                    self.spell(part, source, true, out);
+                    self.expand(part, source, true, out);
                     at = part.end_byte();
                 }
                 unescape(source.get(at..end).unwrap_or_default(), true, out);
             }
             "concatenation" | "command_name" => {
                 for part in node.children(&mut node.walk()) {
-                    self.spell(part, source, quoted, out);
+                    self.expand(part, source, quoted, out);
                 }
             }
             "word" | "number" | "variable_name" => unescape(text, false, out),
@@ -201,7 +201,7 @@ fn braces(letters: &[Letter]) -> Vec<Vec<Letter>> {
         };
         for choice in word[open + 1..close].rsplit(|letter| *letter == (',', false)) {
             if done.len() + pending.len() >= MOST_ALTERNATIVES {
-                return vec![vec![(HOLE, true)]];
+                return vec![vec![(UNKNOWN, true)]];
             }
             pending.push([&word[..open], choice, &word[close + 1..]].concat());
         }

@@ -21,7 +21,7 @@ pub(super) const REPAIR: &str = "Run `tagout doctor --repair` to set the damaged
 const SERIAL: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
 const PAGE_SIZE: u64 = 4096;
 /// How long a writer queues before it reports the store as busy.
-const PATIENCE: Duration = Duration::from_secs(10);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The first process to open a store reads its whole log, so one that runs for a moment keeps
 /// the log this short. A server's open connection spares everyone that read.
 const SHORT_LOG: u64 = 512 * 1024;
@@ -37,11 +37,11 @@ pub enum Durability {
 pub struct Sqlite {
     file: PathBuf,
     schema: &'static Schema,
-    idle: Mutex<Vec<Open>>,
+    idle: Mutex<Vec<OpenConnection>>,
     bell: OnceLock<Arc<Bell>>,
 }
 
-struct Open {
+struct OpenConnection {
     connection: Connection,
     /// Tells a store that was replaced under a running server.
     inode: u64,
@@ -76,12 +76,12 @@ impl Sqlite {
     }
 
     fn lock(&self) -> Result<FileLock> {
-        let lock =
-            FileLock::acquire(&self.file.with_extension("lock"), PATIENCE).map_err(|cause| self.io_error(&cause))?;
+        let lock = FileLock::acquire(&self.file.with_extension("lock"), BUSY_TIMEOUT)
+            .map_err(|cause| self.io_error(&cause))?;
         lock.ok_or_else(|| self.busy())
     }
 
-    fn with_connection<T>(&self, work: impl FnOnce(&mut Open) -> Result<T>) -> Result<T> {
+    fn with_connection<T>(&self, work: impl FnOnce(&mut OpenConnection) -> Result<T>) -> Result<T> {
         let file = match fs::metadata(&self.file) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => self.create()?,
             found => found.map_err(|cause| self.io_error(&cause))?,
@@ -94,7 +94,7 @@ impl Sqlite {
             self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop().filter(|open| open.inode == file.ino());
         let mut open = match reused {
             Some(open) => open,
-            None => Open { connection: self.open()?, inode: file.ino(), writes: 0 },
+            None => OpenConnection { connection: self.open()?, inode: file.ino(), writes: 0 },
         };
         let outcome = work(&mut open);
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(open);
@@ -132,7 +132,7 @@ impl Sqlite {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.file, flags).map_err(sql)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(sql)?;
-        connection.busy_timeout(PATIENCE).map_err(sql)?;
+        connection.busy_timeout(BUSY_TIMEOUT).map_err(sql)?;
         connection.set_prepared_statement_cache_capacity(128);
         if self.version(&connection)? < self.schema.version() {
             let _lock = self.lock()?;
@@ -165,7 +165,7 @@ impl Sqlite {
         }
     }
 
-    fn run<T>(&self, open: &Open, begin: &str, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+    fn run<T>(&self, open: &OpenConnection, begin: &str, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let session = SqliteSession { store: self, connection: &open.connection };
         session.execute(begin, &[])?;
         let tx = Tx::new(&session, Time::now());
@@ -183,13 +183,13 @@ impl Sqlite {
         outcome
     }
 
-    fn shorten_log(&self, open: &Open) {
+    fn shorten_log(&self, open: &OpenConnection) {
         let is_server = open.writes > 16;
         if !is_server && fs::metadata(self.file.with_extension("db-wal")).is_ok_and(|log| log.len() > SHORT_LOG) {
             // A reader in the way is no failure: the next writer tries again.
             open.connection.busy_timeout(Duration::ZERO).ok();
             open.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").ok();
-            open.connection.busy_timeout(PATIENCE).ok();
+            open.connection.busy_timeout(BUSY_TIMEOUT).ok();
         }
     }
 

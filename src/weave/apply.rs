@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use super::{
     BASE, EditId, History, Mode, Weave, diff,
-    graft::Target,
-    line::{self, Ending, Kind, Line, Piece},
+    graft::NewText,
+    line::{self, Line, LineEnding, Piece, PieceKind},
     script::{self, Context, Script},
 };
 
@@ -29,17 +29,17 @@ pub type Sources<'a> = &'a [&'a Weave];
 impl Weave {
     /// Afterwards the weave renders exactly the change's content.
     pub fn apply(&mut self, change: &Change) {
-        let is_first_sight = !self.seen && !change.is_authored;
-        let edit = if is_first_sight { BASE } else { change.edit };
-        let (texts, endings): (Vec<Bytes>, Vec<Ending>) =
+        let is_first_version = !self.seen && !change.is_authored;
+        let edit = if is_first_version { BASE } else { change.edit };
+        let (texts, endings): (Vec<Bytes>, Vec<LineEnding>) =
             change.content.as_ref().map(line::split).unwrap_or_default().into_iter().unzip();
         let existed = self.exists();
         let usual_before = self.usual_ending();
 
-        let mut target = Target::new(texts);
+        let mut new_text = NewText::new(texts);
         if change.content.is_some() {
             for source in change.sources {
-                let took_lines = target.take_from(source, self, is_first_sight, change.is_authored);
+                let took_lines = new_text.take_from(source, self, is_first_version, change.is_authored);
                 if took_lines && !existed && self.exists.last_edit() == BASE {
                     self.exists = source.exists.clone();
                     self.mode = source.mode.clone();
@@ -47,7 +47,7 @@ impl Weave {
                 }
             }
         }
-        let visible = target.visible();
+        let visible = new_text.visible();
         if !change.is_authored && change.content.is_some() {
             self.withdraw(&visible);
         }
@@ -60,8 +60,8 @@ impl Weave {
             &context,
         );
         self.lay_out(&script, &visible);
-        let usual = endings.iter().copied().find(|ending| *ending != Ending::None);
-        let grafted = target.finish(&mut self.lines);
+        let usual = endings.iter().copied().find(|ending| *ending != LineEnding::None);
+        let grafted = new_text.finish(&mut self.lines);
         self.set_endings(edit, &endings, usual, &grafted);
         if let (Some(before), Some(after)) = (usual_before, self.usual_ending()) {
             // What a revert brings back into a converted file has to match it.
@@ -81,8 +81,8 @@ impl Weave {
     }
 
     /// The ending that every line has, the last one aside.
-    fn usual_ending(&self) -> Option<Ending> {
-        let mut endings = self.live().map(|line| line.ending.current).filter(|ending| *ending != Ending::None);
+    fn usual_ending(&self) -> Option<LineEnding> {
+        let mut endings = self.live().map(|line| line.ending.current).filter(|ending| *ending != LineEnding::None);
         let first = endings.next()?;
         endings.all(|ending| ending == first).then_some(first)
     }
@@ -95,13 +95,13 @@ impl Weave {
             if line.is_live() { old.push((std::mem::take(&mut dead), line)) } else { dead.push(line) }
         }
         let owners: Vec<Piece> = old.iter().map(|(_, line)| line.owner).collect();
-        let mut luggage: HashMap<usize, Vec<Line>> = HashMap::new();
+        let mut moved_dead_lines: HashMap<usize, Vec<Line>> = HashMap::new();
         for (index, (before, line)) in old.iter_mut().enumerate() {
             line.removed = script.removed[index];
-            if let Some(piece) = line.removed.filter(|piece| piece.kind == Kind::Move) {
+            if let Some(piece) = line.removed.filter(|piece| piece.kind == PieceKind::Move) {
                 // Undoing the move finds them again by the same rule.
                 let own = before.iter().rev().take_while(|dead| piece.part > 0 || dead.removed == Some(line.owner));
-                luggage.insert(index, before.split_off(before.len() - own.count()));
+                moved_dead_lines.insert(index, before.split_off(before.len() - own.count()));
             }
         }
         let mut joined: HashMap<Piece, Piece> = HashMap::new();
@@ -115,14 +115,14 @@ impl Weave {
             for index in step.new.clone() {
                 let added = script.added[index].expect("a step's new lines are marked");
                 let from = script.keeps_owner_of[index];
-                if added.kind == Kind::Move
+                if added.kind == PieceKind::Move
                     && let Some(from) = from
-                    && let Some(dead) = luggage.remove(&from)
+                    && let Some(dead) = moved_dead_lines.remove(&from)
                 {
                     self.lines.extend(dead);
                 }
                 let owner = from.map_or(added, |from| owners[from]);
-                if added.kind == Kind::Reformat && index == step.new.start {
+                if added.kind == PieceKind::Reformat && index == step.new.start {
                     joined.extend(
                         owners[step.old.clone()]
                             .iter()
@@ -159,17 +159,17 @@ impl Weave {
     }
 
     /// A line of this edit simply has its ending. For an older line a new one is a change.
-    fn set_endings(&mut self, edit: EditId, endings: &[Ending], usual: Option<Ending>, put_back: &[usize]) {
+    fn set_endings(&mut self, edit: EditId, endings: &[LineEnding], usual: Option<LineEnding>, put_back: &[usize]) {
         for &index in put_back {
             let line = &mut self.lines[index];
             if line.added.edit == edit {
-                line.ending = History::new(usual.unwrap_or(Ending::Lf));
+                line.ending = History::new(usual.unwrap_or(LineEnding::Lf));
             }
         }
         for (line, &ending) in self.lines.iter_mut().filter(|line| line.is_live()).zip(endings) {
             if line.added.edit == edit {
                 line.ending = History::new(ending);
-            } else if line.ending.current != Ending::None || ending == Ending::None {
+            } else if line.ending.current != LineEnding::None || ending == LineEnding::None {
                 line.ending.set(edit, ending);
             }
         }
@@ -206,7 +206,7 @@ impl Weave {
                 *pieces.entry(self.lines[index].added).or_default() += 1;
             }
             let is_withdrawn = |piece: Piece| {
-                piece.kind == Kind::Edit && piece.edit != BASE && pieces.get(&piece) == sizes.get(&piece)
+                piece.kind == PieceKind::Edit && piece.edit != BASE && pieces.get(&piece) == sizes.get(&piece)
             };
             let back: Vec<usize> = gap
                 .filter(|&index| {

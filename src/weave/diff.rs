@@ -53,12 +53,12 @@ pub fn matches(spans: &[Span], old_len: usize) -> Vec<Option<usize>> {
     matches
 }
 
-/// The share, from 0 to 1, of the longer text's telling lines that the other has too.
+/// The share, from 0 to 1, of the longer text's distinctive lines that the other has too.
 pub fn similarity(a: &[u8], b: &[u8]) -> f64 {
-    fn telling(text: &[u8]) -> Vec<&[u8]> {
+    fn distinctive(text: &[u8]) -> Vec<&[u8]> {
         text.lines().map(<[u8]>::trim_ascii).filter(|line| !words::is_trivial(line)).collect()
     }
-    let (a, b) = (telling(a), telling(b));
+    let (a, b) = (distinctive(a), distinctive(b));
     let longer = a.len().max(b.len()).max(1);
     let mut in_a = Bag::of(a);
     b.into_iter().filter(|line| in_a.take(line)).count() as f64 / longer as f64

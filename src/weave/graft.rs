@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use super::{
     BASE, Weave, diff,
-    line::{Hunk, Kind, Line, Piece},
+    line::{Hunk, Line, Piece, PieceKind},
     words::{self, Bag},
 };
 
@@ -25,7 +25,7 @@ enum Slot {
 }
 
 /// The new text while it is being explained.
-pub struct Target {
+pub struct NewText {
     slots: Vec<Slot>,
 }
 
@@ -48,10 +48,10 @@ struct Comparison<'a> {
     gone: Vec<(std::ops::Range<usize>, Vec<&'a [u8]>)>,
     /// The owner and text of each line that the file has.
     present: HashSet<(Piece, &'a [u8])>,
-    is_first_sight: bool,
+    is_first_version: bool,
 }
 
-impl Target {
+impl NewText {
     pub fn new(texts: Vec<Bytes>) -> Self {
         Self { slots: texts.into_iter().map(|text| Slot::Text(text, None)).collect() }
     }
@@ -66,9 +66,9 @@ impl Target {
 
     /// Sets aside what came from `source` into the file that `own` weaves. Says whether anything did.
     /// An agent may well write a line that someone else once wrote, so from its edit only whole pieces count.
-    pub fn take_from(&mut self, source: &Weave, own: &Weave, is_first_sight: bool, whole_only: bool) -> bool {
+    pub fn take_from(&mut self, source: &Weave, own: &Weave, is_first_version: bool, whole_only: bool) -> bool {
         let visible = self.visible();
-        let comparison = Comparison::new(source, own, &visible, is_first_sight);
+        let comparison = Comparison::new(source, own, &visible, is_first_version);
         let regions = comparison.regions(visible.len());
         let taken = comparison.arrived(&regions, whole_only);
         if taken.is_empty() {
@@ -112,7 +112,7 @@ impl Target {
         true
     }
 
-    /// Puts what was set aside into `lines`, whose live lines are [`Target::visible`].
+    /// Puts what was set aside into `lines`, whose live lines are [`NewText::visible`].
     /// Returns where the lines are that were put back only to be removed.
     pub fn finish(self, lines: &mut Vec<Line>) -> Vec<usize> {
         if self.slots.iter().all(|slot| matches!(slot, Slot::Text(_, None))) {
@@ -175,12 +175,13 @@ impl Slot {
 
 /// A diff may match the blank or brace at a hunk's edge with a neighbouring hunk's. This moves it
 /// to the like line that adjoins the rest of its own hunk.
-fn draw_edges_in(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]]) {
+fn realign_hunk_edges(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]]) {
     let lines = &source.lines;
     let live: Vec<usize> = (0..lines.len()).filter(|&index| lines[index].is_live()).collect();
     for hunk in live.chunk_by(|&a, &b| lines[a].added.hunk() == lines[b].added.hunk()) {
-        let is_telling = |&index: &usize| !words::is_trivial(&lines[index].text);
-        let Some((first, last)) = hunk.iter().position(is_telling).zip(hunk.iter().rposition(is_telling)) else {
+        let is_distinctive = |&index: &usize| !words::is_trivial(&lines[index].text);
+        let Some((first, last)) = hunk.iter().position(is_distinctive).zip(hunk.iter().rposition(is_distinctive))
+        else {
             continue;
         };
         let leading = (0..first).rev().map(|at| (hunk[at], hunk[at + 1], -1));
@@ -194,14 +195,14 @@ fn draw_edges_in(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]]) {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_sight: bool) -> Self {
+    fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_version: bool) -> Self {
         let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
         let texts = |weave: &'a Weave| weave.live().map(|line| &line.text[..]).collect::<Vec<_>>();
         let (had, offered) = (texts(own), texts(source));
         let mut matches = diff::matches(&diff::spans(&offered, &new), offered.len()).into_iter();
         let mut places: Vec<_> =
             source.lines.iter().map(|line| if line.is_live() { matches.next().flatten() } else { None }).collect();
-        draw_edges_in(source, &mut places, &new);
+        realign_hunk_edges(source, &mut places, &new);
         let mut is_new = vec![false; new.len()];
         let mut gone = Vec::new();
         for span in diff::spans(&had, &new) {
@@ -215,7 +216,7 @@ impl<'a> Comparison<'a> {
             markers: (0..new.len()).filter(|&place| words::is_conflict_marker(new[place])).collect(),
             gone,
             present: own.live().map(|line| (line.owner, &line.text[..])).collect(),
-            is_first_sight,
+            is_first_version,
         }
     }
 
@@ -263,17 +264,18 @@ impl<'a> Comparison<'a> {
             let found: Vec<(&Line, usize)> =
                 region.lines.clone().filter_map(|index| Some((&lines[index], self.places[index]?))).collect();
             let is_exact = found.len() == region.texts.len();
-            let is_telling = |(line, place): &&(&Line, usize)| self.is_new[*place] && !words::is_trivial(&line.text);
+            let is_distinctive =
+                |(line, place): &&(&Line, usize)| self.is_new[*place] && !words::is_trivial(&line.text);
             let touches = found.first().is_some_and(|(_, place)| *place == region.texts.start)
                 || found.last().is_some_and(|(_, place)| place + 1 == region.texts.end);
             let is_side = found.iter().any(|(_, place)| self.markers.contains(&(place + 1)));
-            let is_placed = touches || is_side || found.iter().filter(is_telling).count() > 1;
+            let is_placed = touches || is_side || found.iter().filter(is_distinctive).count() > 1;
             if is_placed {
                 for entry in &found {
                     let (line, place) = *entry;
                     let is_complete = !incomplete.contains(&line.added.hunk());
-                    let fills_region = is_exact && is_complete && self.is_new[place] && !self.is_first_sight;
-                    if (is_telling(&entry) || fills_region) && (is_complete || !whole_only) {
+                    let fills_region = is_exact && is_complete && self.is_new[place] && !self.is_first_version;
+                    if (is_distinctive(&entry) || fills_region) && (is_complete || !whole_only) {
                         hunks.insert(line.added.hunk());
                     }
                 }
@@ -282,12 +284,14 @@ impl<'a> Comparison<'a> {
             let mut gone = self.gone_at(region);
             let deleted: Vec<&Line> = lines[region.lines.clone()]
                 .iter()
-                .filter(|line| line.removed.is_some_and(|piece| piece.kind == Kind::Edit && !adders.contains(&piece)))
+                .filter(|line| {
+                    line.removed.is_some_and(|piece| piece.kind == PieceKind::Edit && !adders.contains(&piece))
+                })
                 .collect();
             for lines in deleted.chunk_by(|a, b| a.removed == b.removed) {
                 let has_gap = is_exact && region.lines.len() < self.source.lines.len() || is_placed;
                 let has_arrived =
-                    if self.is_first_sight { has_gap } else { lines.iter().all(|line| gone.take(&line.text)) };
+                    if self.is_first_version { has_gap } else { lines.iter().all(|line| gone.take(&line.text)) };
                 if has_arrived {
                     taken.extend(lines[0].removed);
                 }
@@ -322,7 +326,7 @@ impl<'a> Comparison<'a> {
         let dead =
             region.lines.clone().filter(|&index| lines[index].removed.is_some_and(|piece| taken.contains(&piece)));
         let (foreign, shared): (Vec<usize>, Vec<usize>) = dead.partition(|&index| self.is_foreign(&lines[index]));
-        if self.is_first_sight {
+        if self.is_first_version {
             return shared.into_iter().collect();
         }
         let mut gone = self.gone_at(region);

@@ -27,13 +27,13 @@ pub struct Piece {
     pub edit: EditId,
     pub hunk: u32,
     pub part: u32,
-    pub kind: Kind,
+    pub kind: PieceKind,
 }
 
 pub type Hunk = (EditId, u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Kind {
+pub enum PieceKind {
     Edit,
     /// The added lines say what the removed ones did, and keep their owner.
     Reformat,
@@ -44,7 +44,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Ending {
+pub enum LineEnding {
     #[default]
     None,
     Lf,
@@ -55,7 +55,7 @@ pub enum Ending {
 pub struct Line {
     /// Without its ending, so that converting a file's endings moves no credit.
     pub text: Bytes,
-    pub ending: History<Ending>,
+    pub ending: History<LineEnding>,
     pub added: Piece,
     /// The piece that first wrote it. It differs from `added` after a reformat or a move.
     pub owner: Piece,
@@ -70,7 +70,7 @@ impl Piece {
     }
 
     pub fn carries(self) -> bool {
-        matches!(self.kind, Kind::Reformat | Kind::Move)
+        matches!(self.kind, PieceKind::Reformat | PieceKind::Move)
     }
 }
 
@@ -80,7 +80,7 @@ impl Line {
     }
 
     pub fn is_undone(&self) -> bool {
-        self.removed.is_some_and(|piece| piece.kind == Kind::Undo)
+        self.removed.is_some_and(|piece| piece.kind == PieceKind::Undo)
     }
 
     pub fn is_opaque(&self) -> bool {
@@ -94,34 +94,34 @@ impl Line {
     }
 }
 
-pub fn split(content: &Bytes) -> Vec<(Bytes, Ending)> {
+pub fn split(content: &Bytes) -> Vec<(Bytes, LineEnding)> {
     let line = |whole: &[u8]| match whole {
-        [text @ .., b'\r', b'\n'] => (content.slice_ref(text), Ending::CrLf),
-        [text @ .., b'\n'] => (content.slice_ref(text), Ending::Lf),
-        text => (content.slice_ref(text), Ending::None),
+        [text @ .., b'\r', b'\n'] => (content.slice_ref(text), LineEnding::CrLf),
+        [text @ .., b'\n'] => (content.slice_ref(text), LineEnding::Lf),
+        text => (content.slice_ref(text), LineEnding::None),
     };
     content.lines_with_terminator().map(line).collect()
 }
 
 /// A line that once ended the file without a newline needs one when another follows it.
-pub fn rendered_endings(mut endings: Vec<Ending>) -> Vec<Ending> {
-    let usual = endings.iter().copied().find(|ending| *ending != Ending::None).unwrap_or(Ending::Lf);
+pub fn rendered_endings(mut endings: Vec<LineEnding>) -> Vec<LineEnding> {
+    let usual = endings.iter().copied().find(|ending| *ending != LineEnding::None).unwrap_or(LineEnding::Lf);
     for ending in endings.iter_mut().rev().skip(1) {
-        if *ending == Ending::None {
+        if *ending == LineEnding::None {
             *ending = usual;
         }
     }
     endings
 }
 
-pub fn join(lines: &[(&[u8], Ending)]) -> Vec<u8> {
+pub fn join(lines: &[(&[u8], LineEnding)]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(lines.iter().map(|(text, _)| text.len() + 2).sum());
     for ((text, _), ending) in lines.iter().zip(rendered_endings(lines.iter().map(|(_, ending)| *ending).collect())) {
         bytes.extend_from_slice(text);
         bytes.extend_from_slice(match ending {
-            Ending::None => b"",
-            Ending::Lf => b"\n",
-            Ending::CrLf => b"\r\n",
+            LineEnding::None => b"",
+            LineEnding::Lf => b"\n",
+            LineEnding::CrLf => b"\r\n",
         });
     }
     bytes

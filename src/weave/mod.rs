@@ -25,7 +25,7 @@ use bytes::Bytes;
 pub use diff::{similarity, unified};
 use history::History;
 pub use line::{BASE, EditId, Mode};
-use line::{Ending, Line};
+use line::{Line, LineEnding};
 pub use pending::RestsOn;
 pub use undo::{ClashKind, Strategy};
 pub use words::is_conflict_marker;
@@ -152,7 +152,7 @@ impl Weave {
     }
 
     /// The endings of the live lines as they are rendered.
-    fn endings(&self) -> Vec<Ending> {
+    fn endings(&self) -> Vec<LineEnding> {
         line::rendered_endings(self.live().map(|line| line.ending.current).collect())
     }
 }

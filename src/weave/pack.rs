@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     EditId, History, Mode, Weave,
-    line::{self, Ending, Line, Piece},
+    line::{self, Line, LineEnding, Piece},
 };
 use crate::base::RepoPath;
 
@@ -16,7 +16,7 @@ const VERSION: u32 = 1;
 struct Packed<'a> {
     version: u32,
     #[serde(borrow)]
-    runs: Vec<Run<'a>>,
+    runs: Vec<PackedRun<'a>>,
     exists: History<bool>,
     mode: History<Mode>,
     renames: Vec<(EditId, &'a [u8])>,
@@ -24,11 +24,11 @@ struct Packed<'a> {
 
 /// Neighbouring lines with the same marks.
 #[derive(Serialize, Deserialize)]
-struct Run<'a> {
+struct PackedRun<'a> {
     count: usize,
     #[serde(borrow)]
     dead_texts: Vec<&'a [u8]>,
-    ending: History<Ending>,
+    ending: History<LineEnding>,
     added: Piece,
     owner: Option<Piece>,
     removed: Option<Piece>,
@@ -40,7 +40,7 @@ impl Weave {
         let runs = self.lines.chunk_by(Line::has_same_marks).map(|lines| {
             let Line { ending, added, owner, removed, returned, .. } = lines[0].clone();
             let dead_texts = lines.iter().take_while(|line| !line.is_live()).map(|line| &line.text[..]).collect();
-            Run {
+            PackedRun {
                 count: lines.len(),
                 dead_texts,
                 ending,
@@ -64,11 +64,11 @@ impl Weave {
     /// Nothing if `bytes` are from another version, or do not go with `content`.
     pub fn unpack(bytes: &Bytes, content: Option<&Bytes>) -> Option<Weave> {
         let packed = postcard::from_bytes::<Packed>(bytes).ok().filter(|packed| packed.version == VERSION)?;
-        let (texts, endings): (Vec<Bytes>, Vec<Ending>) =
+        let (texts, endings): (Vec<Bytes>, Vec<LineEnding>) =
             content.map(line::split).unwrap_or_default().into_iter().unzip();
         let mut lines = Vec::with_capacity(texts.len());
         let mut live = texts.into_iter();
-        for Run { count, dead_texts, ending, added, owner, removed, returned } in packed.runs {
+        for PackedRun { count, dead_texts, ending, added, owner, removed, returned } in packed.runs {
             let mut dead = dead_texts.into_iter().map(|text| bytes.slice_ref(text));
             for _ in 0..count {
                 let text = if removed.is_none() { live.next()? } else { dead.next()? };

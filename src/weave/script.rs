@@ -2,7 +2,7 @@
 
 use super::{
     diff::{self, Span},
-    line::{EditId, Kind, Piece},
+    line::{EditId, Piece, PieceKind},
     moves, reformat, words,
 };
 
@@ -27,10 +27,10 @@ pub struct Context<'a> {
     pub is_authored: bool,
 }
 
-struct Step {
+struct HunkPart {
     span: Span,
     hunk: u32,
-    kind: Kind,
+    kind: PieceKind,
 }
 
 pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
@@ -41,13 +41,17 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
     let (head, tail) = if holds { (head, tail) } else { (0, 0) };
     let changes = diff::spans_within(old, new, &Span { old: head..old.len() - tail, new: head..new.len() - tail });
     let mut changes = keep_closers(&old[..old.len() - tail], &new[..new.len() - tail], changes);
-    slide_to_seams(old, new, &mut changes, head, context.writers);
+    slide_to_edit_boundaries(old, new, &mut changes, head, context.writers);
     // A diff matches stray braces and blanks in the middle of what was one change.
     let hunks: Vec<&[Span]> =
         changes.chunk_by(|a, b| old[a.old.end..b.old.start].iter().all(|line| words::is_trivial(line))).collect();
     let mut steps = Vec::new();
     for (hunk, changes) in (0..).zip(&hunks) {
-        steps.extend(split_hunk(old, new, changes, context).into_iter().map(|(span, kind)| Step { span, hunk, kind }));
+        steps.extend(split_hunk(old, new, changes, context).into_iter().map(|(span, kind)| HunkPart {
+            span,
+            hunk,
+            kind,
+        }));
     }
     let mut script = Script {
         steps: Vec::new(),
@@ -55,21 +59,22 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
         added: vec![None; new.len()],
         keeps_owner_of: vec![None; new.len()],
     };
-    let edited: Vec<Span> = steps.iter().filter(|step| step.kind == Kind::Edit).map(|step| step.span.clone()).collect();
+    let edited: Vec<Span> =
+        steps.iter().filter(|step| step.kind == PieceKind::Edit).map(|step| step.span.clone()).collect();
     for (hunk, block) in (hunks.len() as u32..).zip(moves::blocks(old, new, &edited)) {
         for (part, (from, to)) in (0..).zip(block.old.zip(block.new)) {
             script.mark(
                 &Span { old: from..from + 1, new: to..to + 1 },
-                Piece { edit: context.edit, hunk, part, kind: Kind::Move },
+                Piece { edit: context.edit, hunk, part, kind: PieceKind::Move },
                 Some(from),
             );
         }
     }
-    let is_formatter = !context.is_authored || steps.iter().any(|step| step.kind == Kind::Reformat);
-    for Step { span, hunk, kind } in steps {
+    let is_formatter = !context.is_authored || steps.iter().any(|step| step.kind == PieceKind::Reformat);
+    for HunkPart { span, hunk, kind } in steps {
         let is_unmarked = span.old.clone().all(|index| script.removed[index].is_none())
             && span.new.clone().all(|index| script.added[index].is_none());
-        let is_line_for_line = kind == Kind::Edit
+        let is_line_for_line = kind == PieceKind::Edit
             && is_unmarked
             && span.old.len() == span.new.len()
             && span.old.clone().zip(span.new.clone()).all(|(a, b)| words::are_alike(old[a], new[b]));
@@ -79,7 +84,7 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
             vec![span]
         };
         for span in parts {
-            let owner = if kind == Kind::Reformat {
+            let owner = if kind == PieceKind::Reformat {
                 Some(span.old.start)
             } else if is_formatter
                 && span.old.is_empty()
@@ -91,7 +96,7 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
             } else {
                 None
             };
-            let kind = if owner.is_some() { Kind::Reformat } else { kind };
+            let kind = if owner.is_some() { PieceKind::Reformat } else { kind };
             script.mark(&span, Piece { edit: context.edit, hunk, part: script.steps.len() as u32, kind }, owner);
             script.steps.push(span);
         }
@@ -147,7 +152,7 @@ fn keep_closers(old: &[&[u8]], new: &[&[u8]], changes: Vec<Span>) -> Vec<Span> {
 
 /// A diff puts an inserted block's blank line at its end, even where that parts another edit from
 /// the blank line that it starts with. This moves the insertion up, to where the two edits meet.
-fn slide_to_seams(old: &[&[u8]], new: &[&[u8]], changes: &mut [Span], mut floor: usize, writers: &[EditId]) {
+fn slide_to_edit_boundaries(old: &[&[u8]], new: &[&[u8]], changes: &mut [Span], mut floor: usize, writers: &[EditId]) {
     for change in changes {
         let at = change.old.start;
         let last = change.new.end.saturating_sub(1);
@@ -157,10 +162,10 @@ fn slide_to_seams(old: &[&[u8]], new: &[&[u8]], changes: &mut [Span], mut floor:
                 && words::is_blank(old[at - by])
                 && old[at - by] == new[last + 1 - by]
         };
-        let is_seam = |at: usize| at.checked_sub(1).map(|before| writers[before]) != writers.get(at).copied();
+        let is_boundary = |at: usize| at.checked_sub(1).map(|before| writers[before]) != writers.get(at).copied();
         if change.old.is_empty()
-            && !is_seam(at)
-            && let Some(by) = (1..).take_while(|&by| can_slide(by)).find(|&by| at > by && is_seam(at - by))
+            && !is_boundary(at)
+            && let Some(by) = (1..).take_while(|&by| can_slide(by)).find(|&by| at > by && is_boundary(at - by))
         {
             *change = Span { old: at - by..at - by, new: change.new.start - by..change.new.end - by };
         }
@@ -169,7 +174,7 @@ fn slide_to_seams(old: &[&[u8]], new: &[&[u8]], changes: &mut [Span], mut floor:
 }
 
 /// Parts a hunk into what was only reformatted and what was edited.
-fn split_hunk(old: &[&[u8]], new: &[&[u8]], changes: &[Span], context: &Context) -> Vec<(Span, Kind)> {
+fn split_hunk(old: &[&[u8]], new: &[&[u8]], changes: &[Span], context: &Context) -> Vec<(Span, PieceKind)> {
     let (first, last) = (&changes[0], &changes[changes.len() - 1]);
     // The braces that close a re-indented block may have been matched with the wrong ones.
     let closers = old[last.old.end..]
@@ -186,7 +191,7 @@ fn split_hunk(old: &[&[u8]], new: &[&[u8]], changes: &[Span], context: &Context)
     });
     groups.retain(|group| !reformat::ends_list_anew(old, new, group));
     if groups.iter().all(is_same) {
-        return changes.iter().map(|change| (change.clone(), Kind::Edit)).collect();
+        return changes.iter().map(|change| (change.clone(), PieceKind::Edit)).collect();
     }
     let mut parts = Vec::new();
     let (mut at_old, mut at_new) = (whole.old.start, whole.new.start);
@@ -194,10 +199,10 @@ fn split_hunk(old: &[&[u8]], new: &[&[u8]], changes: &[Span], context: &Context)
         groups.into_iter().chain([Span { old: whole.old.end..whole.old.end, new: whole.new.end..whole.new.end }])
     {
         let between = Span { old: at_old..group.old.start, new: at_new..group.new.start };
-        parts.extend(diff::spans_within(old, new, &between).into_iter().map(|span| (span, Kind::Edit)));
+        parts.extend(diff::spans_within(old, new, &between).into_iter().map(|span| (span, PieceKind::Edit)));
         (at_old, at_new) = (group.old.end, group.new.end);
         if !is_same(&group) {
-            parts.push((group, Kind::Reformat));
+            parts.push((group, PieceKind::Reformat));
         }
     }
     parts

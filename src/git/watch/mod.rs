@@ -26,7 +26,7 @@ use super::Repo;
 use crate::base::{RepoPath, Result};
 
 /// How long an answer may take. The watcher may be suspended along with its client.
-const PATIENCE: Duration = Duration::from_millis(250);
+const ANSWER_TIMEOUT: Duration = Duration::from_millis(250);
 /// With more touched files than this, a scan is the quicker way to tell which of them changed.
 const MOST_TOUCHED: usize = 500;
 
@@ -38,7 +38,7 @@ struct Mark {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Answer {
+struct TouchedSince {
     mark: Mark,
     /// Nothing if the watcher cannot vouch for all the time since the mark in the question.
     touched: Option<Vec<Vec<u8>>>,
@@ -46,34 +46,34 @@ struct Answer {
 
 /// Every file that was dirty at `mark`, and perhaps some that were not.
 #[derive(Default, Serialize, Deserialize)]
-struct Memo {
+struct LastScan {
     mark: Mark,
     dirty: BTreeSet<Vec<u8>>,
 }
 
-struct Places {
+struct WatchFiles {
     /// Held by the process that watches.
     lock: PathBuf,
     questions: PathBuf,
-    memo: PathBuf,
+    last_scan: PathBuf,
 }
 
-impl Places {
+impl WatchFiles {
     fn of(repo: &Repo) -> Self {
         let folder = repo.git_dir.join("tagout/watch");
-        Self { lock: folder.join("lock"), questions: folder.join("questions"), memo: folder.join("memo") }
+        Self { lock: folder.join("lock"), questions: folder.join("questions"), last_scan: folder.join("memo") }
     }
 
     fn is_watched(&self) -> bool {
         File::open(&self.lock).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    fn ask(&self, since: Mark) -> Option<Answer> {
+    fn ask(&self, since: Mark) -> Option<TouchedSince> {
         let question = self.questions.join(format!("{}-{}-{}", since.epoch, since.serial, fastrand::u64(..)));
         let mut file = File::options().read(true).write(true).create_new(true).open(&question).ok()?;
         let started = Instant::now();
         while file.metadata().ok()?.nlink() > 0 {
-            if started.elapsed() > PATIENCE {
+            if started.elapsed() > ANSWER_TIMEOUT {
                 fs::remove_file(&question).ok();
                 return None;
             }
@@ -84,15 +84,15 @@ impl Places {
         postcard::from_bytes(&answer).ok()
     }
 
-    fn recall(&self) -> Memo {
-        fs::read(&self.memo).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default()
+    fn load_last_scan(&self) -> LastScan {
+        fs::read(&self.last_scan).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default()
     }
 
     /// Any memo is true by itself, so it does not matter whose is kept, or whether one is.
-    fn remember(&self, memo: &Memo) -> Option<()> {
-        let draft = tempfile::NamedTempFile::new_in(self.memo.parent()?).ok()?;
-        std::io::Write::write_all(&mut draft.as_file(), &postcard::to_stdvec(memo).ok()?).ok()?;
-        draft.persist(&self.memo).ok().map(drop)
+    fn save_last_scan(&self, last_scan: &LastScan) -> Option<()> {
+        let draft = tempfile::NamedTempFile::new_in(self.last_scan.parent()?).ok()?;
+        std::io::Write::write_all(&mut draft.as_file(), &postcard::to_stdvec(last_scan).ok()?).ok()?;
+        draft.persist(&self.last_scan).ok().map(drop)
     }
 }
 
@@ -106,30 +106,32 @@ impl Mark {
 impl Repo {
     /// All of [`Repo::dirty_paths`], and perhaps other files that git does not ignore.
     pub fn maybe_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
-        let places = Places::of(self);
-        if !places.is_watched() {
+        let files = WatchFiles::of(self);
+        if !files.is_watched() {
             return self.dirty_paths(folders);
         }
-        let memo = places.recall();
-        let Some(Answer { mark, touched }) = places.ask(memo.mark) else { return self.dirty_paths(folders) };
+        let last_scan = files.load_last_scan();
+        let Some(TouchedSince { mark, touched }) = files.ask(last_scan.mark) else { return self.dirty_paths(folders) };
         let dirty = match touched {
             Some(touched) => {
-                let news = touched.into_iter().filter(|path| !memo.dirty.contains(path)).map(RepoPath::new).collect();
-                let mut dirty = self.gits_business(news)?;
-                dirty.extend(memo.dirty.into_iter().map(RepoPath::new));
+                let newly_touched =
+                    touched.into_iter().filter(|path| !last_scan.dirty.contains(path)).map(RepoPath::new).collect();
+                let mut dirty = self.without_ignored(newly_touched)?;
+                dirty.extend(last_scan.dirty.into_iter().map(RepoPath::new));
                 dirty
             }
             None if folders.iter().any(RepoPath::is_root) => self.dirty_paths(folders)?,
             None => return self.dirty_paths(folders),
         };
-        if mark != memo.mark {
-            places.remember(&Memo { mark, dirty: dirty.iter().map(|path| path.as_bytes().to_vec()).collect() });
+        if mark != last_scan.mark {
+            files
+                .save_last_scan(&LastScan { mark, dirty: dirty.iter().map(|path| path.as_bytes().to_vec()).collect() });
         }
         Ok(dirty)
     }
 
     /// Leaves out what is ignored, and temporary files that came and went.
-    fn gits_business(&self, touched: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
+    fn without_ignored(&self, touched: Vec<RepoPath>) -> Result<Vec<RepoPath>> {
         let (mut present, gone): (Vec<RepoPath>, Vec<RepoPath>) = touched
             .into_iter()
             .partition(|path| self.absolute(path).symlink_metadata().is_ok_and(|found| !found.is_dir()));

@@ -10,7 +10,7 @@ use std::{
 
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher, event::ModifyKind};
 
-use super::{Answer, MOST_TOUCHED, Mark};
+use super::{MOST_TOUCHED, Mark, TouchedSince};
 use crate::{
     base::{Error, RepoPath, Result},
     git::{Repo, changed_at},
@@ -92,25 +92,25 @@ impl Tree {
         was_watched
     }
 
-    pub fn answer(&mut self, since: Mark, watcher: &mut RecommendedWatcher) -> Result<Answer> {
-        let standing = self.git_standing()?;
-        if self.epoch.as_ref().is_none_or(|(began, then)| *then != standing || began.elapsed() > LONGEST_EPOCH) {
+    pub fn answer(&mut self, since: Mark, watcher: &mut RecommendedWatcher) -> Result<TouchedSince> {
+        let state = self.git_state()?;
+        if self.epoch.as_ref().is_none_or(|(began, then)| *then != state || began.elapsed() > LONGEST_EPOCH) {
             self.epoch = None;
             self.touched.clear();
             self.unseen.append(&mut self.skipped);
             self.explore(watcher)?;
             self.mark = Mark { epoch: fastrand::u64(1..), serial: 0 };
-            self.epoch = Some((Instant::now(), standing));
+            self.epoch = Some((Instant::now(), state));
         }
         self.explore(watcher)?;
         let later = self.touched.iter().filter(|(_, serial)| **serial > since.serial);
         let touched: Vec<Vec<u8>> = later.map(|(path, _)| self.inside(path).as_bytes().to_vec()).collect();
         let is_known = since.epoch == self.mark.epoch && touched.len() <= MOST_TOUCHED;
-        Ok(Answer { mark: self.mark, touched: is_known.then_some(touched) })
+        Ok(TouchedSince { mark: self.mark, touched: is_known.then_some(touched) })
     }
 
     /// What can make a file dirty, or no longer ignored, without touching it.
-    fn git_standing(&self) -> Result<String> {
+    fn git_state(&self) -> Result<String> {
         let (own, common) = (&self.repo.git_dir, &self.repo.common_dir);
         let files = [own.join("index"), own.join("HEAD"), common.join("info/exclude"), common.join("config")];
         let times = files.map(|file| fs::metadata(file).ok().map(|file| (changed_at(&file), file.len())));

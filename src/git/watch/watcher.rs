@@ -13,7 +13,7 @@ use std::{
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Mark, Places, tree::Tree};
+use super::{Mark, WatchFiles, tree::Tree};
 use crate::{
     base::{Error, IoContext, Result},
     git::Repo,
@@ -60,11 +60,11 @@ fn tells_every_change(_: &Path) -> bool {
 }
 
 fn serve(repo: Repo) -> Result<()> {
-    let places = Places::of(&repo);
-    fs::create_dir_all(&places.questions).context("create", &places.questions)?;
-    let lock = File::create(&places.lock).context("create", &places.lock)?;
+    let files = WatchFiles::of(&repo);
+    fs::create_dir_all(&files.questions).context("create", &files.questions)?;
+    let lock = File::create(&files.lock).context("create", &files.lock)?;
     // This returns when the server that watches now has ended.
-    lock.lock().context("lock", &places.lock)?;
+    lock.lock().context("lock", &files.lock)?;
     let (sender, events) = mpsc::sync_channel(BACKLOG);
     let is_behind = Arc::new(AtomicBool::new(false));
     let overflow = is_behind.clone();
@@ -75,7 +75,7 @@ fn serve(repo: Repo) -> Result<()> {
     };
     let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
     let mut watcher = RecommendedWatcher::new(pass_on, config).map_err(Error::internal)?;
-    watcher.watch(&places.questions, RecursiveMode::NonRecursive).map_err(Error::internal)?;
+    watcher.watch(&files.questions, RecursiveMode::NonRecursive).map_err(Error::internal)?;
     let mut tree = Tree::new(repo);
     for event in events {
         let event = event.ok().filter(|event| !event.need_rescan());
@@ -83,7 +83,7 @@ fn serve(repo: Repo) -> Result<()> {
             tree.start_over();
         }
         let Some(event) = event else { continue };
-        match event.paths.first().filter(|path| path.starts_with(&places.questions)) {
+        match event.paths.first().filter(|path| path.starts_with(&files.questions)) {
             Some(question) if event.kind.is_create() => answer(question, &mut tree, &mut watcher)?,
             Some(_) => {}
             None => tree.note(event),

@@ -9,7 +9,7 @@ use tokio_postgres::{
 
 use super::{
     password,
-    tls::{Check, Tls},
+    tls::{CertificateCheck, Tls},
 };
 use crate::base::{Code, Error, Result, env};
 
@@ -57,12 +57,12 @@ impl Address {
         }
         let wants_system_roots = tls.roots.take_if(|roots| roots.as_os_str() == "system").is_some();
         let (ssl_mode, check) = match mode.unwrap_or(if wants_system_roots { "verify-full" } else { "prefer" }) {
-            "disable" => (SslMode::Disable, Check::Nothing),
-            "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
-            "require" if tls.roots.is_none() && !wants_system_roots => (SslMode::Require, Check::Nothing),
-            "require" | "verify-ca" if tls.roots.is_some() => (SslMode::Require, Check::Issuer),
+            "disable" => (SslMode::Disable, CertificateCheck::Nothing),
+            "allow" | "prefer" => (SslMode::Prefer, CertificateCheck::Nothing),
+            "require" if tls.roots.is_none() && !wants_system_roots => (SslMode::Require, CertificateCheck::Nothing),
+            "require" | "verify-ca" if tls.roots.is_some() => (SslMode::Require, CertificateCheck::Issuer),
             // Anyone can get a certificate from a public authority, so there only the name tells.
-            "require" | "verify-ca" | "verify-full" => (SslMode::Require, Check::IssuerAndName),
+            "require" | "verify-ca" | "verify-full" => (SslMode::Require, CertificateCheck::IssuerAndName),
             _ => return Err(invalid("has an sslmode other than disable, prefer, require, verify-ca or verify-full")),
         };
         // A server never offers TLS on its Unix socket.
@@ -93,7 +93,7 @@ impl Address {
     }
 
     /// Long enough to try each host.
-    pub fn connect_patience(&self) -> Duration {
+    pub fn connect_timeout(&self) -> Duration {
         let hosts = u32::try_from(self.config.get_hosts().len().max(1)).unwrap_or(u32::MAX);
         self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT).saturating_mul(hosts)
     }
@@ -170,14 +170,14 @@ mod tests {
     #[test]
     fn sslmode_says_what_is_checked() {
         for (query, mode, check) in [
-            ("", SslMode::Prefer, Check::Nothing),
-            ("sslmode=disable", SslMode::Disable, Check::Nothing),
-            ("sslmode=require", SslMode::Require, Check::Nothing),
-            ("sslmode=require&sslrootcert=/ca.pem", SslMode::Require, Check::Issuer),
-            ("sslmode=verify-ca&sslrootcert=/ca.pem", SslMode::Require, Check::Issuer),
-            ("sslmode=verify-ca", SslMode::Require, Check::IssuerAndName),
-            ("sslmode=verify-full", SslMode::Require, Check::IssuerAndName),
-            ("sslrootcert=system", SslMode::Require, Check::IssuerAndName),
+            ("", SslMode::Prefer, CertificateCheck::Nothing),
+            ("sslmode=disable", SslMode::Disable, CertificateCheck::Nothing),
+            ("sslmode=require", SslMode::Require, CertificateCheck::Nothing),
+            ("sslmode=require&sslrootcert=/ca.pem", SslMode::Require, CertificateCheck::Issuer),
+            ("sslmode=verify-ca&sslrootcert=/ca.pem", SslMode::Require, CertificateCheck::Issuer),
+            ("sslmode=verify-ca", SslMode::Require, CertificateCheck::IssuerAndName),
+            ("sslmode=verify-full", SslMode::Require, CertificateCheck::IssuerAndName),
+            ("sslrootcert=system", SslMode::Require, CertificateCheck::IssuerAndName),
         ] {
             let address = Address::parse(&format!("postgres://db/x?{query}")).unwrap();
             assert_eq!((address.config.get_ssl_mode(), address.tls.check), (mode, check), "{query}");

@@ -24,33 +24,33 @@ use crate::{
 };
 
 /// A server that is silent for this long counts as unreachable.
-const REPLY: Duration = Duration::from_secs(5);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a writer queues for the project's lock.
-pub const QUEUE: Duration = Duration::from_secs(15);
-const PAUSE: Duration = Duration::from_millis(50);
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(15);
+const RETRY_DELAY: Duration = Duration::from_millis(50);
 
-type Failure = tokio_postgres::Error;
+type PostgresError = tokio_postgres::Error;
 
 pub struct Connection {
     pub address: Arc<Address>,
     client: Client,
     /// Polling it is what moves bytes.
-    messages: RefCell<BoxStream<'static, Result<AsyncMessage, Failure>>>,
+    messages: RefCell<BoxStream<'static, Result<AsyncMessage, PostgresError>>>,
     broken: Cell<bool>,
     notified: Cell<bool>,
-    runtime: Driver,
+    runtime: DetachingRuntime,
 }
 
 /// A runtime that does not wait, when it ends, for a name lookup that hangs.
-struct Driver(Option<Runtime>);
+struct DetachingRuntime(Option<Runtime>);
 
-impl Driver {
+impl DetachingRuntime {
     fn within<T>(&self, most: Duration, work: impl Future<Output = T>) -> Option<T> {
         self.0.as_ref()?.block_on(async { tokio::time::timeout(most, work).await.ok() })
     }
 }
 
-impl Drop for Driver {
+impl Drop for DetachingRuntime {
     fn drop(&mut self) {
         if let Some(runtime) = self.0.take() {
             runtime.shutdown_background();
@@ -61,21 +61,21 @@ impl Drop for Driver {
 impl Connection {
     pub fn open(address: &Arc<Address>) -> Result<Connection> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-        let runtime = Driver(Some(runtime));
+        let runtime = DetachingRuntime(Some(runtime));
         let config = address.config();
         let tls = address.tls.connector()?;
         let started = Instant::now();
-        let patience = address.connect_patience();
-        let is_passing =
+        let timeout = address.connect_timeout();
+        let is_transient =
             |code: &SqlState| [SqlState::TOO_MANY_CONNECTIONS, SqlState::CANNOT_CONNECT_NOW].contains(code);
         let (client, mut socket) = loop {
-            match runtime.within(patience, config.connect(tls.clone())) {
+            match runtime.within(timeout, config.connect(tls.clone())) {
                 Some(Ok(connected)) => break connected,
-                Some(Err(cause)) if cause.code().is_some_and(is_passing) && started.elapsed() < patience => {
-                    std::thread::sleep(PAUSE.mul_f32(1.0 + fastrand::f32()));
+                Some(Err(cause)) if cause.code().is_some_and(is_transient) && started.elapsed() < timeout => {
+                    std::thread::sleep(RETRY_DELAY.mul_f32(1.0 + fastrand::f32()));
                 }
                 Some(Err(cause)) => return Err(refused(address, &cause)),
-                None => return Err(silent(address, patience)),
+                None => return Err(timed_out(address, timeout)),
             }
         };
         let messages = RefCell::new(futures_util::stream::poll_fn(move |cx| socket.poll_message(cx)).boxed());
@@ -96,17 +96,18 @@ impl Connection {
 
     /// Statements without parameters, in one round trip. Returns the last row, as text.
     pub fn batch(&self, sql: &str) -> Result<Vec<String>> {
-        self.request(REPLY, self.client.simple_query(sql)).map(last_row)
+        self.request(REPLY_TIMEOUT, self.client.simple_query(sql)).map(last_row)
     }
 
     /// As [`Connection::batch`], for a `queued` part that waits for a lock. Both parts are sent at
     /// once, and the reply to the first tells a long queue from a server that is gone.
     pub fn batch_in_queue(&self, first: &str, queued: &str) -> Result<Vec<String>> {
-        let first = async { tokio::time::timeout(REPLY, self.client.batch_execute(first)).await.map_err(|_| None) };
+        let first =
+            async { tokio::time::timeout(REPLY_TIMEOUT, self.client.batch_execute(first)).await.map_err(|_| None) };
         let both = try_join(async { first.await?.map_err(Some) }, async {
             self.client.simple_query(queued).await.map_err(Some)
         });
-        match self.drive(QUEUE + REPLY, both)? {
+        match self.drive(LOCK_TIMEOUT + REPLY_TIMEOUT, both)? {
             Some(Ok(((), messages))) => Ok(last_row(messages)),
             Some(Err(Some(cause))) => Err(self.error(&cause)),
             Some(Err(None)) | None => Err(self.give_up()),
@@ -121,12 +122,12 @@ impl Connection {
     }
 
     /// Whether a notification came within this time.
-    pub fn hear(&self, most: Duration) -> Result<bool> {
-        let heard = poll_fn(|_| if self.notified.take() { Poll::Ready(()) } else { Poll::Pending });
-        Ok(self.drive(most, heard)?.is_some())
+    pub fn wait_for_notification(&self, most: Duration) -> Result<bool> {
+        let notified = poll_fn(|_| if self.notified.take() { Poll::Ready(()) } else { Poll::Pending });
+        Ok(self.drive(most, notified)?.is_some())
     }
 
-    fn request<T>(&self, most: Duration, reply: impl Future<Output = Result<T, Failure>>) -> Result<T> {
+    fn request<T>(&self, most: Duration, reply: impl Future<Output = Result<T, PostgresError>>) -> Result<T> {
         let Some(reply) = self.drive(most, reply)? else { return Err(self.give_up()) };
         reply.map_err(|cause| self.error(&cause))
     }
@@ -161,10 +162,10 @@ impl Connection {
 
     fn give_up(&self) -> Error {
         self.broken.set(true);
-        silent(&self.address, REPLY)
+        timed_out(&self.address, REPLY_TIMEOUT)
     }
 
-    fn error(&self, cause: &Failure) -> Error {
+    fn error(&self, cause: &PostgresError) -> Error {
         let is_fatal = |error: &&DbError| matches!(error.parsed_severity(), Some(Severity::Fatal | Severity::Panic));
         match cause.as_db_error() {
             Some(error) if !is_fatal(&error) => rejected(&self.address, error),
@@ -180,13 +181,13 @@ impl Session for Connection {
     fn execute(&self, sql: &str, args: &[Value]) -> Result<u64> {
         let sql = statement::translate(sql, args);
         let parameters = statement::parameters(args);
-        self.request(REPLY, self.client.execute_typed(&sql, &parameters))
+        self.request(REPLY_TIMEOUT, self.client.execute_typed(&sql, &parameters))
     }
 
     fn query(&self, sql: &str, args: &[Value]) -> Result<Vec<Row>> {
         let sql = statement::translate(sql, args);
         let parameters = statement::parameters(args);
-        self.request(REPLY, self.client.query_typed(&sql, &parameters))?.iter().map(statement::read).collect()
+        self.request(REPLY_TIMEOUT, self.client.query_typed(&sql, &parameters))?.iter().map(statement::read).collect()
     }
 }
 
@@ -198,7 +199,7 @@ fn last_row(messages: Vec<SimpleQueryMessage>) -> Vec<String> {
     messages.iter().rev().find_map(texts).unwrap_or_default()
 }
 
-fn reason(cause: &Failure) -> String {
+fn reason(cause: &PostgresError) -> String {
     if let Some(error) = cause.as_db_error() {
         return text::one_line(error.message());
     }
@@ -210,32 +211,32 @@ pub fn unreachable(address: &Address, why: &str) -> Error {
     Error::new(Code::StoreUnreachable, format!("cannot reach {address}: {why}"), hint)
 }
 
-fn silent(address: &Address, waited: Duration) -> Error {
+fn timed_out(address: &Address, waited: Duration) -> Error {
     unreachable(address, &format!("it gave no answer in {}", time::span(waited)))
 }
 
 pub fn busy(address: &Address) -> Error {
-    let message = format!("others have been writing to this project in {address} for {}", time::span(QUEUE));
+    let message = format!("others have been writing to this project in {address} for {}", time::span(LOCK_TIMEOUT));
     Error::new(Code::StoreBusy, message, "Try again. If it stays busy, look at pg_stat_activity on the server.")
 }
 
 /// A connection that was turned down for good leaves the store just as far out of reach, so it
 /// has the same code. Only it is not worth retrying.
-fn refused(address: &Address, cause: &Failure) -> Error {
+fn refused(address: &Address, cause: &PostgresError) -> Error {
     let error = unreachable(address, &reason(cause));
-    let lasting = |hint: &str| Error { retryable: false, hint: hint.to_owned(), ..error.clone() };
+    let permanent = |hint: &str| Error { retryable: false, hint: hint.to_owned(), ..error.clone() };
     let login = "Check the user, and the password in ~/.pgpass, PGPASSWORD or the store's URL.";
     match cause.code() {
         Some(&SqlState::TOO_MANY_CONNECTIONS) => {
             Error { hint: "Try again, and raise max_connections on the server.".into(), ..error }
         }
         Some(&SqlState::INVALID_CATALOG_NAME) => {
-            lasting("Create the database, or correct its name in the store's URL.")
+            permanent("Create the database, or correct its name in the store's URL.")
         }
-        Some(code) if code.code().starts_with("28") => lasting(login),
-        None if error.message.contains("password") => lasting(login),
+        Some(code) if code.code().starts_with("28") => permanent(login),
+        None if error.message.contains("password") => permanent(login),
         None if error.message.contains("certificate") || error.message.contains("TLS") => {
-            lasting("Check sslmode and sslrootcert in the store's URL, and the server's certificate.")
+            permanent("Check sslmode and sslrootcert in the store's URL, and the server's certificate.")
         }
         _ => error,
     }

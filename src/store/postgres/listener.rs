@@ -9,8 +9,8 @@ use super::{address::Address, connection::Connection, pool::locked};
 use crate::{base::Result, store::Bell};
 
 /// How often to ask whether anyone still waits, and whether the server is still there.
-const CHECK: Duration = Duration::from_secs(5);
-const RECONNECT: Duration = Duration::from_millis(500);
+const CHECK_INTERVAL: Duration = Duration::from_secs(5);
+const RECONNECT_DELAY: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Default)]
 pub struct Listener(Arc<Mutex<Option<Arc<Bell>>>>);
@@ -25,8 +25,8 @@ impl Listener {
             std::thread::spawn(move || {
                 while let Err(error) = listener.listen(&address, &channel) {
                     tracing::debug!("not listening for wake-ups: {}", error.message);
-                    std::thread::sleep(RECONNECT);
-                    if listener.retire() {
+                    std::thread::sleep(RECONNECT_DELAY);
+                    if listener.stop_if_unused() {
                         break;
                     }
                 }
@@ -43,10 +43,10 @@ impl Listener {
         self.sound();
         loop {
             let started = Instant::now();
-            while started.elapsed() < CHECK && connection.hear(CHECK)? {
+            while started.elapsed() < CHECK_INTERVAL && connection.wait_for_notification(CHECK_INTERVAL)? {
                 self.sound();
             }
-            if self.retire() {
+            if self.stop_if_unused() {
                 return Ok(());
             }
             connection.batch("SELECT 1")?;
@@ -60,7 +60,7 @@ impl Listener {
     }
 
     /// Gives the bell up if nobody else has it. The next waiter then starts a new listener.
-    fn retire(&self) -> bool {
+    fn stop_if_unused(&self) -> bool {
         locked(&self.0).take_if(|bell| Arc::strong_count(bell) == 1).is_some()
     }
 }

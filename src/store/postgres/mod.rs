@@ -19,7 +19,7 @@ use std::{
 };
 
 use self::{
-    address::Address, connection::Connection, layout::Layout, listener::Listener, pool::Pool, session::Remembering,
+    address::Address, connection::Connection, layout::Layout, listener::Listener, pool::Pool, session::CachingSession,
 };
 use super::{Access, Backend, Bell, Registry, Tx};
 use crate::base::{Code, Error, Result, id};
@@ -27,8 +27,8 @@ use crate::base::{Code, Error, Result, id};
 /// How many connections a transaction may lose before it gives up.
 const ATTEMPTS: usize = 3;
 /// How long to keep asking what became of a commit whose reply was lost.
-const SETTLING: Duration = Duration::from_secs(10);
-const PAUSE: Duration = Duration::from_millis(100);
+const COMMIT_CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Postgres {
     address: Arc<Address>,
@@ -66,7 +66,7 @@ impl Postgres {
         let connection = self.pool.take()?;
         let mut receipt = None;
         let outcome = self.layout.begin(&connection, access).and_then(|now| {
-            let session = Remembering::on(&connection);
+            let session = CachingSession::on(&connection);
             let tx = Tx::new(&session, now);
             work(&tx)?;
             if access == Access::Read || connection.is_broken() {
@@ -87,7 +87,7 @@ impl Postgres {
 
     /// Whether the commit went through. Its transaction held the project's lock, so whoever gets
     /// that lock next sees its end. A transaction id would not do: a crash can reuse one.
-    fn settle(&self, receipt: &str) -> Result<bool> {
+    fn did_commit(&self, receipt: &str) -> Result<bool> {
         let look = |connection: &Connection| {
             let found =
                 self.layout.begin(connection, Access::Write).and_then(|_| self.layout.has_receipt(connection, receipt));
@@ -98,7 +98,9 @@ impl Postgres {
         loop {
             match self.pool.take().and_then(|connection| look(&connection)) {
                 Ok(found) => return Ok(found),
-                Err(error) if error.retryable && started.elapsed() < SETTLING => std::thread::sleep(PAUSE),
+                Err(error) if error.retryable && started.elapsed() < COMMIT_CHECK_TIMEOUT => {
+                    std::thread::sleep(RETRY_DELAY)
+                }
                 Err(error) => {
                     let message = format!("this call may or may not have taken effect: {}", error.message);
                     let hint = "Once the database is back, look at `tagout log` before you repeat the call.";
@@ -111,15 +113,15 @@ impl Postgres {
 
 impl Backend for Postgres {
     fn transact(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<()> {
-        let _turn = match access {
-            Access::Write => Some(self.pool.turn_to_write()?),
+        let _permit = match access {
+            Access::Write => Some(self.pool.write_permit()?),
             Access::Read => None,
         };
         let mut last = None;
         for _ in 0..ATTEMPTS {
             match self.attempt(access, work)? {
                 Attempt::Over(outcome) => return outcome,
-                Attempt::InDoubt(receipt) if self.settle(&receipt)? => return Ok(()),
+                Attempt::InDoubt(receipt) if self.did_commit(&receipt)? => return Ok(()),
                 Attempt::InDoubt(_) => {}
                 Attempt::Lost(error) => last = Some(error),
             }

@@ -11,22 +11,22 @@ use std::{
 
 use super::{
     address::Address,
-    connection::{self, Connection, QUEUE},
+    connection::{self, Connection, LOCK_TIMEOUT},
 };
 use crate::base::{Error, Result};
 
 const CONNECTIONS: usize = 4;
 /// A burst's extra connections are closed once they have been idle for this long.
-const IDLE: Duration = Duration::from_secs(30);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// After an attempt to connect that took this long to fail, the next ones fail at once for as
 /// long. One call makes several transactions, and must not wait for a dead server in each.
-const RESPITE: Duration = Duration::from_secs(2);
+const FAIL_FAST_PERIOD: Duration = Duration::from_secs(2);
 
 pub struct Pool {
     address: Arc<Address>,
-    connections: Gate,
+    connections: FairSemaphore,
     /// Writers take turns anyway. Queueing here leaves the other connections to readers.
-    writers: Gate,
+    writers: FairSemaphore,
     /// The one that was used last is at the end.
     idle: Mutex<Vec<(Connection, Instant)>>,
     outage: Mutex<Option<(Error, Instant)>>,
@@ -36,47 +36,48 @@ pub struct Pool {
 pub struct Borrowed<'a> {
     pool: &'a Pool,
     connection: Option<Connection>,
-    _pass: Pass<'a>,
+    _permit: Permit<'a>,
 }
 
 impl Pool {
     pub fn new(address: Arc<Address>) -> Pool {
         Pool {
             address,
-            connections: Gate::new(CONNECTIONS),
-            writers: Gate::new(1),
+            connections: FairSemaphore::new(CONNECTIONS),
+            writers: FairSemaphore::new(1),
             idle: Mutex::default(),
             outage: Mutex::default(),
         }
     }
 
-    pub fn turn_to_write(&self) -> Result<Pass<'_>> {
-        self.writers.enter().ok_or_else(|| connection::busy(&self.address))
+    pub fn write_permit(&self) -> Result<Permit<'_>> {
+        self.writers.acquire().ok_or_else(|| connection::busy(&self.address))
     }
 
     pub fn take(&self) -> Result<Borrowed<'_>> {
-        let pass = self.connections.enter().ok_or_else(|| connection::busy(&self.address))?;
+        let permit = self.connections.acquire().ok_or_else(|| connection::busy(&self.address))?;
         let reused = {
             let mut idle = locked(&self.idle);
             let last = idle.pop();
-            idle.retain(|(_, since)| since.elapsed() < IDLE);
+            idle.retain(|(_, since)| since.elapsed() < IDLE_TIMEOUT);
             last
         };
         let connection = match reused {
             Some((connection, _)) => connection,
             None => self.connect()?,
         };
-        Ok(Borrowed { pool: self, connection: Some(connection), _pass: pass })
+        Ok(Borrowed { pool: self, connection: Some(connection), _permit: permit })
     }
 
     fn connect(&self) -> Result<Connection> {
-        if let Some((error, _)) = locked(&self.outage).as_ref().filter(|(_, since)| since.elapsed() < RESPITE) {
+        if let Some((error, _)) = locked(&self.outage).as_ref().filter(|(_, since)| since.elapsed() < FAIL_FAST_PERIOD)
+        {
             return Err(error.clone());
         }
         let started = Instant::now();
         let outcome = Connection::open(&self.address);
         if let Err(error) = &outcome {
-            *locked(&self.outage) = (started.elapsed() >= RESPITE).then(|| (error.clone(), Instant::now()));
+            *locked(&self.outage) = (started.elapsed() >= FAIL_FAST_PERIOD).then(|| (error.clone(), Instant::now()));
         }
         outcome
     }
@@ -102,40 +103,40 @@ impl Drop for Borrowed<'_> {
 }
 
 /// Lets a fixed number of threads in, in the order in which they came.
-struct Gate {
-    places: usize,
+struct FairSemaphore {
+    permits: usize,
     /// Those at its front are inside.
-    line: Mutex<Vec<u64>>,
+    queue: Mutex<Vec<u64>>,
     tickets: AtomicU64,
     moved: Condvar,
 }
 
-pub struct Pass<'a> {
-    gate: &'a Gate,
+pub struct Permit<'a> {
+    semaphore: &'a FairSemaphore,
     ticket: u64,
 }
 
-impl Gate {
-    fn new(places: usize) -> Gate {
-        Gate { places, line: Mutex::default(), tickets: AtomicU64::new(0), moved: Condvar::new() }
+impl FairSemaphore {
+    fn new(permits: usize) -> FairSemaphore {
+        FairSemaphore { permits, queue: Mutex::default(), tickets: AtomicU64::new(0), moved: Condvar::new() }
     }
 
-    fn enter(&self) -> Option<Pass<'_>> {
-        let pass = Pass { gate: self, ticket: self.tickets.fetch_add(1, Ordering::Relaxed) };
-        let is_outside = |line: &mut Vec<u64>| line.iter().take(self.places).all(|inside| *inside != pass.ticket);
-        let mut line = locked(&self.line);
-        line.push(pass.ticket);
-        let (line, waited) =
-            self.moved.wait_timeout_while(line, QUEUE, is_outside).unwrap_or_else(PoisonError::into_inner);
-        drop(line);
-        (!waited.timed_out()).then_some(pass)
+    fn acquire(&self) -> Option<Permit<'_>> {
+        let permit = Permit { semaphore: self, ticket: self.tickets.fetch_add(1, Ordering::Relaxed) };
+        let is_outside = |queue: &mut Vec<u64>| queue.iter().take(self.permits).all(|inside| *inside != permit.ticket);
+        let mut queue = locked(&self.queue);
+        queue.push(permit.ticket);
+        let (queue, waited) =
+            self.moved.wait_timeout_while(queue, LOCK_TIMEOUT, is_outside).unwrap_or_else(PoisonError::into_inner);
+        drop(queue);
+        (!waited.timed_out()).then_some(permit)
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        locked(&self.gate.line).retain(|ticket| *ticket != self.ticket);
-        self.gate.moved.notify_all();
+        locked(&self.semaphore.queue).retain(|ticket| *ticket != self.ticket);
+        self.semaphore.moved.notify_all();
     }
 }
 

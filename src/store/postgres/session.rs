@@ -13,18 +13,18 @@ type Query = (String, Vec<Value>);
 /// Each statement costs a round trip while the project's other writers wait, and operations ask
 /// the same thing more than once. Only the transaction itself can change the answer, so it is kept
 /// until the transaction does.
-pub struct Remembering<'a> {
+pub struct CachingSession<'a> {
     connection: &'a Connection,
     answers: RefCell<HashMap<Query, Vec<Row>>>,
 }
 
-impl<'a> Remembering<'a> {
+impl<'a> CachingSession<'a> {
     pub fn on(connection: &'a Connection) -> Self {
         Self { connection, answers: RefCell::default() }
     }
 }
 
-impl Session for Remembering<'_> {
+impl Session for CachingSession<'_> {
     fn execute(&self, sql: &str, args: &[Value]) -> Result<u64> {
         let changed = self.connection.execute(sql, args)?;
         if changed > 0 {

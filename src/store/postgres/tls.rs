@@ -22,7 +22,7 @@ use crate::base::{Code, Error, Result};
 
 /// What the server's certificate must prove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Check {
+pub enum CertificateCheck {
     #[default]
     Nothing,
     Issuer,
@@ -31,7 +31,7 @@ pub enum Check {
 
 #[derive(Default)]
 pub struct Tls {
-    pub check: Check,
+    pub check: CertificateCheck,
     /// Without it, the system's.
     pub roots: Option<PathBuf>,
     /// The client's own.
@@ -44,7 +44,7 @@ impl Tls {
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
         let provider = Arc::new(crypto::ring::default_provider());
         let trusted = match (self.check, &self.roots) {
-            (Check::Nothing, _) => Vec::new(),
+            (CertificateCheck::Nothing, _) => Vec::new(),
             (_, Some(file)) => certificates("sslrootcert", file)?,
             (_, None) => rustls_native_certs::load_native_certs().certs,
         };
@@ -87,7 +87,7 @@ fn unusable(parameter: &str, file: &Path, cause: impl fmt::Display) -> Error {
 
 #[derive(Debug)]
 struct Verifier {
-    check: Check,
+    check: CertificateCheck,
     trusted: Vec<CertificateDer<'static>>,
     roots: RootCertStore,
     algorithms: WebPkiSupportedAlgorithms,
@@ -102,14 +102,14 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.check != Check::Nothing {
+        if self.check != CertificateCheck::Nothing {
             let parsed = ParsedCertificate::try_from(certificate)?;
             // A self-signed certificate that is itself the root has no chain to check.
             if !self.trusted.contains(certificate) {
                 let algorithms = self.algorithms.all;
                 verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, algorithms)?;
             }
-            if self.check == Check::IssuerAndName {
+            if self.check == CertificateCheck::IssuerAndName {
                 verify_server_name(&parsed, name)?;
             }
         }

@@ -8,14 +8,14 @@ use bytes::Bytes;
 
 use super::{
     BASE, EditId, Mode, Weave,
-    line::{self, Ending, Kind, Line, Piece},
+    line::{self, Line, LineEnding, Piece, PieceKind},
     words,
 };
 
 pub struct Pending<'a> {
     weave: &'a Weave,
     /// Nothing if the commit has no such file.
-    committed: Option<Vec<(Bytes, Ending)>>,
+    committed: Option<Vec<(Bytes, LineEnding)>>,
     /// For each of the weave's lines, the committed line that it is.
     places: Vec<Option<usize>>,
     /// Pieces of which the commit has a line.
@@ -23,7 +23,7 @@ pub struct Pending<'a> {
     /// Pieces that wrote something which is still to be committed.
     unlanded: HashSet<Piece>,
     /// Reformats and moves of lines that are not committed go with those lines.
-    riders: HashMap<Piece, EditId>,
+    layout_owners: HashMap<Piece, EditId>,
     /// Reverts that took out only what was never committed.
     idle_reverts: HashSet<EditId>,
 }
@@ -56,21 +56,23 @@ impl Weave {
                 unlanded.insert(adder);
             }
         }
-        let is_rider = |line: &&Line| line.added.carries() && line.owner.edit != BASE && !landed.contains(&line.owner);
-        let riders = self.lines.iter().filter(is_rider).map(|line| (line.added, line.owner.edit)).collect();
+        let is_uncommitted_layout =
+            |line: &&Line| line.added.carries() && line.owner.edit != BASE && !landed.contains(&line.owner);
+        let layout_owners =
+            self.lines.iter().filter(is_uncommitted_layout).map(|line| (line.added, line.owner.edit)).collect();
         let reverts = |is_committed: bool| {
             lines()
                 .filter(move |(line, place)| line.is_undone() && place.is_some() == is_committed)
                 .filter_map(|(line, _)| Some(line.removed?.edit))
         };
         let idle_reverts = &reverts(false).collect::<HashSet<_>>() - &reverts(true).collect();
-        Pending { weave: self, committed, landed, unlanded, riders, idle_reverts, places }
+        Pending { weave: self, committed, landed, unlanded, layout_owners, idle_reverts, places }
     }
 }
 
 impl Pending<'_> {
     fn edit_of(&self, piece: Piece) -> EditId {
-        self.riders.get(&piece).copied().unwrap_or(piece.edit)
+        self.layout_owners.get(&piece).copied().unwrap_or(piece.edit)
     }
 
     /// Whose work it is that the line is there.
@@ -160,7 +162,7 @@ impl Pending<'_> {
         };
         let shown: Vec<bool> = weave.lines.iter().zip(&self.places).map(is_shown).collect();
         let mut unknown = if chosen(BASE) { BTreeSet::new() } else { self.unknown() };
-        let mut lines: Vec<(&[u8], Ending)> = Vec::new();
+        let mut lines: Vec<(&[u8], LineEnding)> = Vec::new();
         let mut keep_unknown = |lines: &mut Vec<_>, before: usize| {
             while let Some(place) = unknown.first().copied().filter(|place| *place < before) {
                 unknown.remove(&place);
@@ -212,7 +214,7 @@ impl Pending<'_> {
             let is_uncommitted = self.places[index].is_none();
             // A chosen piece has replaced a line that is itself waiting to be committed.
             let is_built_on = |remover: Piece| {
-                remover.kind != Kind::Undo
+                remover.kind != PieceKind::Undo
                     && chosen(self.edit_of(remover))
                     && self.unlanded.contains(&remover)
                     && !self.landed.contains(&remover)

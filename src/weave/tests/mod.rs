@@ -35,11 +35,11 @@ fn blame(weave: &Weave) -> String {
     weave.blame().map(|(edit, _)| edit.to_string()).collect()
 }
 
-/// The text after undoing an edit, or the kind of its first clash.
+/// The text after undoing an edit, or the kind of its first conflict.
 fn undo(weave: &Weave, edit: EditId) -> String {
     let undone = weave.undo(&|id| id == edit, Strategy::Skip, 99);
     match undone.clashes.first() {
-        Some(clash) => format!("{:?}", clash.kind),
+        Some(conflict) => format!("{:?}", conflict.kind),
         None => shown(&undone.weave),
     }
 }

@@ -86,7 +86,7 @@ fn reverting_the_latest_edit_gives_the_version_before() {
 }
 
 #[test]
-fn reverting_agents_one_by_one_gives_the_base_unless_one_clashes() {
+fn reverting_agents_one_by_one_gives_the_base_unless_one_conflicts() {
     let mut completed = 0;
     for seed in seeds() {
         let History { versions, mut weave, .. } = history(seed, &[]);

@@ -1,11 +1,11 @@
 //! Undoing a reformat or a move, and fitting returned lines to one that stays.
 
 use super::{
-    Clash, ClashKind,
-    sheet::{Row, Sheet},
+    ClashKind, UndoConflict,
+    buffer::{BufferRow, UndoBuffer},
 };
 use crate::weave::{
-    line::{Kind, Line, Piece},
+    line::{Line, Piece, PieceKind},
     words,
 };
 
@@ -17,7 +17,7 @@ pub struct Reindentation {
     to: Vec<u8>,
 }
 
-impl Sheet<'_> {
+impl UndoBuffer<'_> {
     /// Where the lines were changed or formatted again since, the later form stands.
     pub fn undo_reformat(&mut self, piece: Piece) {
         let added = self.added(piece);
@@ -32,7 +32,7 @@ impl Sheet<'_> {
         }
     }
 
-    pub fn undo_move(&mut self, pieces: &[Piece]) -> Result<(), Clash> {
+    pub fn undo_move(&mut self, pieces: &[Piece]) -> Result<(), UndoConflict> {
         let mut pairs: Vec<(Piece, usize, usize)> = pieces
             .iter()
             .filter_map(|&piece| Some((piece, *self.removed(piece).first()?, *self.added(piece).first()?)))
@@ -46,7 +46,7 @@ impl Sheet<'_> {
             line => Some(line.added).filter(|added| is_later(*added)),
         };
         if let Some(other) = (first..=last).find(|&row| touched(row).is_some()) {
-            return Err(self.clash(
+            return Err(self.conflict(
                 ClashKind::Rewritten,
                 piece,
                 first,
@@ -57,18 +57,19 @@ impl Sheet<'_> {
         // The dead lines that came along go back too. Each row gets the place that it sorts by.
         let mut places: Vec<(usize, bool)> = (0..self.rows.len()).map(|row| (row, true)).collect();
         for (index, &(piece, from, to)) in pairs.iter().enumerate() {
-            let is_luggage = |row: &usize| {
+            let came_along = |row: &usize| {
                 self.line(*row).removed.is_some_and(|remover| {
                     index > 0 && *row > pairs[index - 1].2 || index == 0 && remover == self.line(to).owner
                 })
             };
-            for row in (0..to).rev().take_while(is_luggage) {
+            for row in (0..to).rev().take_while(came_along) {
                 places[row] = (from, false);
             }
             self.revive(&[from]);
             self.drop_rows(&[to], piece);
         }
-        let mut rows: Vec<((usize, bool), Row)> = places.into_iter().zip(std::mem::take(&mut self.rows)).collect();
+        let mut rows: Vec<((usize, bool), BufferRow)> =
+            places.into_iter().zip(std::mem::take(&mut self.rows)).collect();
         rows.sort_by_key(|(place, _)| *place);
         self.rows = rows.into_iter().map(|(_, row)| row).collect();
         self.index();
@@ -121,9 +122,9 @@ impl Sheet<'_> {
                 + 1;
             // A move's hunk holds nothing but its moved lines.
             let piece = Piece {
-                hunk: if by.kind == Kind::Move { u32::MAX } else { by.hunk },
+                hunk: if by.kind == PieceKind::Move { u32::MAX } else { by.hunk },
                 part,
-                kind: Kind::Reformat,
+                kind: PieceKind::Reformat,
                 ..by
             };
             let old = &mut self.rows[row];
@@ -134,7 +135,10 @@ impl Sheet<'_> {
             };
             old.line.removed = Some(piece);
             let number = old.number;
-            self.rows.insert(row + 1, Row { line, number, was_live: false, dropped_with: None, is_unformatted: false });
+            self.rows.insert(
+                row + 1,
+                BufferRow { line, number, was_live: false, dropped_with: None, is_unformatted: false },
+            );
         }
         self.index();
     }

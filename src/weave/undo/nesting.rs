@@ -3,25 +3,25 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    Clash, ClashKind,
-    sheet::{Row, Sheet},
+    ClashKind, UndoConflict,
+    buffer::{BufferRow, UndoBuffer},
 };
 use crate::weave::{
-    line::{Kind, Piece},
+    line::{Piece, PieceKind},
     words,
 };
 
-impl Sheet<'_> {
+impl UndoBuffer<'_> {
     /// Looks at the whole outcome: a block is known by indentation, and by brackets.
-    pub fn orphans(&self) -> Vec<Clash> {
+    pub fn orphans(&self) -> Vec<UndoConflict> {
         if self.rows.iter().all(|row| row.dropped_with.is_none()) {
             return Vec::new();
         }
-        let view = |shows: fn(&Row) -> bool| {
+        let view = |shows: fn(&BufferRow) -> bool| {
             (0..self.rows.len()).filter(move |&row| shows(&self.rows[row])).map(|row| (row, self.text(row)))
         };
-        let before: fn(&Row) -> bool = |row| row.was_live;
-        let after: fn(&Row) -> bool = |row| row.line.is_live();
+        let before: fn(&BufferRow) -> bool = |row| row.was_live;
+        let after: fn(&BufferRow) -> bool = |row| row.line.is_live();
         let mut orphans: BTreeMap<(Piece, usize), Vec<usize>> = BTreeMap::new();
         for (old, new) in
             [(words::parents(view(before)), words::parents(view(after))), (openers(view(before)), openers(view(after)))]
@@ -30,13 +30,16 @@ impl Sheet<'_> {
                 let Some(piece) = self.rows[parent].dropped_with else { continue };
                 let line = self.line(row);
                 let came_later =
-                    line.owner.edit > piece.edit || line.added.kind == Kind::Move && line.added.edit > piece.edit;
-                if line.is_live() && came_later && !new.get(&row).is_some_and(|&heir| self.takes_over(heir, parent)) {
+                    line.owner.edit > piece.edit || line.added.kind == PieceKind::Move && line.added.edit > piece.edit;
+                if line.is_live()
+                    && came_later
+                    && !new.get(&row).is_some_and(|&returned| self.takes_over(returned, parent))
+                {
                     orphans.entry((piece, parent)).or_default().push(row);
                 }
             }
         }
-        let clash = |((piece, parent), rows): ((Piece, usize), Vec<usize>)| {
+        let conflict = |((piece, parent), rows): ((Piece, usize), Vec<usize>)| {
             let first = rows.iter().copied().min().expect("an entry is made for a row");
             let writer = |row: usize| {
                 if self.line(row).owner.edit > piece.edit { self.line(row).owner } else { self.line(row).added }
@@ -48,22 +51,22 @@ impl Sheet<'_> {
                 .iter()
                 .any(|line| line.owner.hunk() == piece.hunk() && line.removed == Some(writer(first)));
             let kind = if rewrote { ClashKind::Rewritten } else { ClashKind::Nested };
-            Clash {
+            UndoConflict {
                 by: writer(first).edit,
-                ..self.clash(kind, piece, parent, first, rows.into_iter().map(writer).collect())
+                ..self.conflict(kind, piece, parent, first, rows.into_iter().map(writer).collect())
             }
         };
-        orphans.into_iter().map(clash).collect()
+        orphans.into_iter().map(conflict).collect()
     }
 
     /// Whether the returned row `heir` opens the block that `parent` did, as when a header was changed.
-    fn takes_over(&self, heir: usize, parent: usize) -> bool {
+    fn takes_over(&self, returned: usize, parent: usize) -> bool {
         let has_returned = |row: usize| !self.rows[row].was_live && self.line(row).is_live();
-        let between = if heir < parent { heir + 1..parent } else { parent + 1..heir };
-        has_returned(heir)
-            && !self.rows[heir].is_unformatted
-            && words::depth(self.text(heir)) == words::depth(self.text(parent))
-            && words::balance(self.text(heir)) >= words::balance(self.text(parent)).min(0)
+        let between = if returned < parent { returned + 1..parent } else { parent + 1..returned };
+        has_returned(returned)
+            && !self.rows[returned].is_unformatted
+            && words::depth(self.text(returned)) == words::depth(self.text(parent))
+            && words::balance(self.text(returned)) >= words::balance(self.text(parent)).min(0)
             && !between
                 .into_iter()
                 .any(|row| has_returned(row) && words::depth(self.text(row)) > words::depth(self.text(parent)))

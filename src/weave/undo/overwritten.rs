@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Clash, ClashKind, sheet::Sheet};
+use super::{ClashKind, UndoConflict, buffer::UndoBuffer};
 use crate::weave::{
-    line::{Kind, Piece},
+    line::{Piece, PieceKind},
     words::{self, Bag},
 };
 
@@ -14,12 +14,12 @@ const SPLIT: usize = 5;
 const MOST_COMPARISONS: usize = 200_000;
 
 /// A line, and the words in it that were not in what it replaced.
-struct Work<'a> {
+struct WrittenLine<'a> {
     tokens: Vec<&'a [u8]>,
     put_in: Vec<&'a [u8]>,
 }
 
-impl<'a> Work<'a> {
+impl<'a> WrittenLine<'a> {
     fn new(text: &'a [u8], replaced: impl Iterator<Item = &'a [u8]>) -> Self {
         let mut earlier = Bag::of(replaced.flat_map(words::tokens));
         let tokens: Vec<&[u8]> = words::tokens(text).collect();
@@ -42,9 +42,9 @@ impl<'a> Work<'a> {
     }
 }
 
-impl Sheet<'_> {
+impl UndoBuffer<'_> {
     /// `gone` are the piece's lines that were removed, and `replaced` those that it had removed.
-    pub fn embedding(&mut self, piece: Piece, gone: &[usize], replaced: &[usize]) -> Option<Clash> {
+    pub fn embedding(&mut self, piece: Piece, gone: &[usize], replaced: &[usize]) -> Option<UndoConflict> {
         let mut budget = MOST_COMPARISONS;
         for &row in gone {
             let remover = self.line(row).removed?;
@@ -55,7 +55,7 @@ impl Sheet<'_> {
                 None => self.descendant(row, replaced, &mut budget),
             };
             if let Some((other, chain)) = found {
-                return Some(self.clash(ClashKind::Embedded, piece, row, other, chain));
+                return Some(self.conflict(ClashKind::Embedded, piece, row, other, chain));
             }
         }
         None
@@ -65,7 +65,8 @@ impl Sheet<'_> {
     fn descendant(&self, row: usize, replaced: &[usize], budget: &mut usize) -> Option<(usize, Vec<Piece>)> {
         let texts = |rows: &[usize]| rows.iter().map(|&row| self.text(row)).collect::<Vec<_>>();
         // What a long piece replaced says little about any one of its lines.
-        let work = Work::new(self.text(row), texts(if replaced.len() <= SPLIT { replaced } else { &[] }).into_iter());
+        let work =
+            WrittenLine::new(self.text(row), texts(if replaced.len() <= SPLIT { replaced } else { &[] }).into_iter());
         let mut seen = HashSet::new();
         // Each with whether every step so far kept the line before it.
         let mut pending = vec![(row, true, Vec::new())];
@@ -77,13 +78,13 @@ impl Sheet<'_> {
             if is_trivial && (own.len() != 1 || self.removed(remover).len() != 1) {
                 continue;
             }
-            let link = Work::new(self.text(from), std::iter::empty());
+            let link = WrittenLine::new(self.text(from), std::iter::empty());
             let keeps = |later: &[&[u8]]| work.lives_in(later) || from != row && is_unbroken && link.lives_in(later);
             let is_split = (2..=SPLIT).contains(&own.len())
                 && keeps(&texts(&own))
                 && !own.iter().any(|&next| keeps(&[self.text(next)]));
             let siblings = if is_trivial { Vec::new() } else { self.siblings(remover) };
-            let siblings = siblings.into_iter().filter(|other| *other != remover && other.kind == Kind::Edit);
+            let siblings = siblings.into_iter().filter(|other| *other != remover && other.kind == PieceKind::Edit);
             // A neighbouring piece with a line of its own to replace did not replace this one.
             let beside = siblings
                 .filter(|other| self.removed(*other).len() != 1 || own.len() != 1)

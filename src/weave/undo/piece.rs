@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::{Clash, ClashKind, sheet::Sheet, surroundings::Return};
+use super::{ClashKind, UndoConflict, buffer::UndoBuffer, surroundings::Restore};
 use crate::weave::{
-    line::{Kind, Piece},
+    line::{Piece, PieceKind},
     words,
 };
 
 /// What undoing a piece comes to.
-struct Plan {
+struct PiecePlan {
     piece: Piece,
     /// Its lines that are still in the file.
     live: Vec<usize>,
@@ -17,37 +17,37 @@ struct Plan {
     gone: Vec<usize>,
     /// What it had removed.
     removed: Vec<usize>,
-    fate: Return,
+    restore: Restore,
 }
 
-impl Sheet<'_> {
+impl UndoBuffer<'_> {
     /// Changes nothing if any piece clashes.
-    pub fn undo_hunk(&mut self, pieces: &[Piece], forced: &HashSet<Piece>) -> Result<(), Clash> {
-        if pieces[0].kind == Kind::Move {
+    pub fn undo_hunk(&mut self, pieces: &[Piece], forced: &HashSet<Piece>) -> Result<(), UndoConflict> {
+        if pieces[0].kind == PieceKind::Move {
             return self.undo_move(pieces);
         }
         let plans = pieces
             .iter()
-            .filter(|piece| piece.kind == Kind::Edit)
+            .filter(|piece| piece.kind == PieceKind::Edit)
             .map(|&piece| self.plan(piece, forced.contains(&piece)))
             .collect::<Result<Vec<_>, _>>()?;
         self.check_brackets(&plans)?;
-        for &piece in pieces.iter().filter(|piece| piece.kind == Kind::Reformat) {
+        for &piece in pieces.iter().filter(|piece| piece.kind == PieceKind::Reformat) {
             self.undo_reformat(piece);
         }
         let mut returned = Vec::new();
-        for Plan { piece, gone, removed, fate, .. } in plans {
+        for PiecePlan { piece, gone, removed, restore, .. } in plans {
             if let Some(&row) = gone.iter().find(|&&row| !words::is_blank(self.text(row)))
                 && let Some(remover) = self.line(row).removed
             {
                 self.superseded.push((self.rows[row].number, remover.edit));
             }
-            match fate {
-                Return::Back => {
+            match restore {
+                Restore::Now => {
                     returned.extend(self.reindentation(piece, &removed));
                     self.revive(&removed);
                 }
-                Return::WithUndoOf(heir) => self.bequeath(&removed, heir),
+                Restore::WithUndoOf(later) => self.defer_restore(&removed, later),
             }
             self.drop_rows(&self.owned(piece), piece);
         }
@@ -56,20 +56,20 @@ impl Sheet<'_> {
     }
 
     /// A piece that is undone only because it was in the way has to go without a trace.
-    fn plan(&mut self, piece: Piece, is_forced: bool) -> Result<Plan, Clash> {
+    fn plan(&mut self, piece: Piece, is_forced: bool) -> Result<PiecePlan, UndoConflict> {
         let (live, gone): (Vec<usize>, Vec<usize>) =
             self.latest(piece).into_iter().partition(|&row| self.line(row).is_live());
         let removed = self.removed(piece);
-        let removers = |sheet: &Self| gone.iter().filter_map(|&row| sheet.line(row).removed).collect::<Vec<Piece>>();
+        let removers = |buffer: &Self| gone.iter().filter_map(|&row| buffer.line(row).removed).collect::<Vec<Piece>>();
         if let Some(&row) = gone.first() {
             if removed.iter().chain(&gone).any(|&row| self.line(row).is_opaque()) {
-                return Err(self.clash(ClashKind::Changed, piece, row, row, removers(self)));
+                return Err(self.conflict(ClashKind::Changed, piece, row, row, removers(self)));
             }
-            if let Some(clash) = self.embedding(piece, &gone, &removed) {
-                return Err(clash);
+            if let Some(conflict) = self.embedding(piece, &gone, &removed) {
+                return Err(conflict);
             }
             if is_forced && !removed.is_empty() {
-                return Err(self.clash(ClashKind::Rewritten, piece, row, row, removers(self)));
+                return Err(self.conflict(ClashKind::Rewritten, piece, row, row, removers(self)));
             }
         }
         let has_text = |row: usize| !words::is_blank(self.text(row));
@@ -78,26 +78,26 @@ impl Sheet<'_> {
         if lost.is_none() && live.is_empty() {
             lost = gone.first().copied();
         }
-        let fate = if removed.is_empty() {
-            Return::Back
+        let restore = if removed.is_empty() {
+            Restore::Now
         } else if let Some(row) = lost {
             if live.iter().any(|&row| has_text(row)) {
-                return Err(self.clash(ClashKind::Rewritten, piece, row, row, removers(self)));
+                return Err(self.conflict(ClashKind::Rewritten, piece, row, row, removers(self)));
             }
-            Return::WithUndoOf(self.line(row).removed.expect("it is gone"))
+            Restore::WithUndoOf(self.line(row).removed.expect("it is gone"))
         } else {
             self.place_for(piece, &removed, live.is_empty())?
         };
-        Ok(Plan { piece, live, gone, removed, fate })
+        Ok(PiecePlan { piece, live, gone, removed, restore })
     }
 
     /// Where only part of a hunk goes back, that part must not open or close a bracket by itself.
-    fn check_brackets(&self, plans: &[Plan]) -> Result<(), Clash> {
+    fn check_brackets(&self, plans: &[PiecePlan]) -> Result<(), UndoConflict> {
         let Some(plan) = plans.iter().find(|plan| !plan.gone.is_empty()) else { return Ok(()) };
         let balance = |rows: &[usize]| rows.iter().map(|&row| words::balance(self.text(row))).sum::<i64>();
         let undone: i64 = plans
             .iter()
-            .map(|plan| balance(&plan.live) - if plan.fate == Return::Back { balance(&plan.removed) } else { 0 })
+            .map(|plan| balance(&plan.live) - if plan.restore == Restore::Now { balance(&plan.removed) } else { 0 })
             .sum();
         let done: i64 =
             plans.iter().map(|plan| balance(&plan.live) + balance(&plan.gone) - balance(&plan.removed)).sum();
@@ -106,6 +106,6 @@ impl Sheet<'_> {
         }
         let row = plan.gone.iter().copied().find(|&row| words::balance(self.text(row)) != 0).unwrap_or(plan.gone[0]);
         let removers = plans.iter().flat_map(|plan| &plan.gone).filter_map(|&row| self.line(row).removed).collect();
-        Err(self.clash(ClashKind::Rewritten, plan.piece, row, row, removers))
+        Err(self.conflict(ClashKind::Rewritten, plan.piece, row, row, removers))
     }
 }

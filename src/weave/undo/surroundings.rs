@@ -1,8 +1,8 @@
 //! Whether removed lines can return: never as a duplicate, and never as a stray line.
 
-use super::{Clash, ClashKind, sheet::Sheet};
+use super::{ClashKind, UndoConflict, buffer::UndoBuffer};
 use crate::weave::{
-    line::{Kind, Piece},
+    line::{Piece, PieceKind},
     words::{self, Bag},
 };
 
@@ -10,20 +10,20 @@ use crate::weave::{
 const NEAR: usize = 200;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Return {
-    Back,
+pub enum Restore {
+    Now,
     /// Not now: that piece has done what keeps them away.
     WithUndoOf(Piece),
 }
 
-impl Sheet<'_> {
+impl UndoBuffer<'_> {
     /// `rows` are what the piece removed. A deletion added no line that would mark their place.
-    pub fn place_for(&mut self, piece: Piece, rows: &[usize], is_deletion: bool) -> Result<Return, Clash> {
-        if let Some(fate) = self.put_back(piece, rows)? {
-            return Ok(fate);
+    pub fn place_for(&mut self, piece: Piece, rows: &[usize], is_deletion: bool) -> Result<Restore, UndoConflict> {
+        if let Some(restore) = self.put_back(piece, rows)? {
+            return Ok(restore);
         }
         if !is_deletion {
-            return Ok(Return::Back);
+            return Ok(Restore::Now);
         }
         let is_whole_file =
             self.original.exists.before(piece.edit) == Some(true) || rows.iter().any(|&row| self.line(row).is_opaque());
@@ -38,7 +38,7 @@ impl Sheet<'_> {
         }
         if let Some(&other) = in_the_way.first() {
             let kind = if is_whole_file { ClashKind::PathTaken } else { ClashKind::Changed };
-            return Err(self.clash(
+            return Err(self.conflict(
                 kind,
                 piece,
                 rows[0],
@@ -50,7 +50,7 @@ impl Sheet<'_> {
         self.neighbours(piece, rows)
     }
 
-    fn put_back(&self, piece: Piece, rows: &[usize]) -> Result<Option<Return>, Clash> {
+    fn put_back(&self, piece: Piece, rows: &[usize]) -> Result<Option<Restore>, UndoConflict> {
         let later = |range: &mut dyn Iterator<Item = usize>| {
             let live = range.filter(|&row| self.line(row).is_live() && self.line(row).owner != piece);
             live.take_while(|&row| self.line(row).owner.edit > piece.edit)
@@ -61,43 +61,43 @@ impl Sheet<'_> {
         before.reverse();
         let after = later(&mut (rows[0]..self.rows.len()));
         let text = |&row: &usize| self.text(row).trim_ascii();
-        let telling: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
-        if telling.is_empty() {
+        let distinctive: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
+        if distinctive.is_empty() {
             let same = [&before, &after].into_iter().find(|side| side.iter().map(text).eq(rows.iter().map(text)));
-            return Ok(same.map(|side| Return::WithUndoOf(self.line(side[0]).owner)));
+            return Ok(same.map(|side| Restore::WithUndoOf(self.line(side[0]).owner)));
         }
-        let mut wanted = Bag::of(telling.iter().map(text));
+        let mut wanted = Bag::of(distinctive.iter().map(text));
         let copies: Vec<usize> = before.into_iter().chain(after).filter(|row| wanted.take(text(row))).collect();
         let Some(&copy) = copies.first() else { return Ok(None) };
         let owners: Vec<Piece> = copies.iter().map(|&row| self.line(row).owner).collect();
         // Unless one piece has just these lines back, it is not clear that they are the same.
-        if copies.len() == telling.len()
+        if copies.len() == distinctive.len()
             && owners.iter().all(|owner| *owner == owners[0])
             && self.latest(owners[0]).len() >= rows.len()
         {
-            return Ok(Some(Return::WithUndoOf(owners[0])));
+            return Ok(Some(Restore::WithUndoOf(owners[0])));
         }
-        let own = telling.iter().copied().find(|row| text(row) == text(&copy)).unwrap_or(telling[0]);
-        Err(self.clash(ClashKind::Duplicate, piece, own, copy, owners))
+        let own = distinctive.iter().copied().find(|row| text(row) == text(&copy)).unwrap_or(distinctive[0]);
+        Err(self.conflict(ClashKind::Duplicate, piece, own, copy, owners))
     }
 
     /// Deleted here and written again there. One indented line proves nothing: many are alike.
-    fn written_elsewhere(&mut self, piece: Piece, rows: &[usize]) -> Result<(), Clash> {
-        let telling: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
-        if telling.len() < 2 && telling.iter().all(|&row| words::depth(self.text(row)) > 0) {
+    fn written_elsewhere(&mut self, piece: Piece, rows: &[usize]) -> Result<(), UndoConflict> {
+        let distinctive: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
+        if distinctive.len() < 2 && distinctive.iter().all(|&row| words::depth(self.text(row)) > 0) {
             return Ok(());
         }
         let mut copies = Vec::new();
-        for &row in &telling {
+        for &row in &distinctive {
             match self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit > piece.edit) {
                 Some(copy) => copies.push(copy),
                 None => return Ok(()),
             }
         }
-        Err(self.clash(
+        Err(self.conflict(
             ClashKind::Duplicate,
             piece,
-            telling[0],
+            distinctive[0],
             copies[0],
             copies.iter().map(|&row| self.line(row).owner).collect(),
         ))
@@ -121,14 +121,14 @@ impl Sheet<'_> {
         }
     }
 
-    fn neighbours(&self, piece: Piece, rows: &[usize]) -> Result<Return, Clash> {
+    fn neighbours(&self, piece: Piece, rows: &[usize]) -> Result<Restore, UndoConflict> {
         let stood = |row: &usize| self.stood_after(*row, piece) && !words::is_blank(self.text(*row));
         let (above, below) = ((0..rows[0]).rev().find(stood), (rows[rows.len() - 1]..self.rows.len()).find(stood));
         let is_file_gone = !self.original.exists()
             && self.original.exists.last_edit() > piece.edit
             && !self.rows.iter().any(|row| row.line.is_live());
-        if is_file_gone && let Some(heir) = above.or(below).and_then(|row| self.deleter(row)) {
-            return Ok(Return::WithUndoOf(heir));
+        if is_file_gone && let Some(later) = above.or(below).and_then(|row| self.deleter(row)) {
+            return Ok(Restore::WithUndoOf(later));
         }
         let depth = rows.iter().map(|&row| self.text(row)).find(|text| !words::is_blank(text)).map_or(0, words::depth);
         let parent = if depth > 0 {
@@ -139,20 +139,20 @@ impl Sheet<'_> {
         let is_replaced = |remover: Piece| self.latest(remover).into_iter().any(|row| self.line(row).is_live());
         let deleted = |row: Option<usize>| row.and_then(|row| self.deleter(row));
         let orphaned = |row: Option<usize>, blockers: Vec<Piece>| {
-            Err(self.clash(ClashKind::Orphaned, piece, rows[0], row.unwrap_or(rows[0]), blockers))
+            Err(self.conflict(ClashKind::Orphaned, piece, rows[0], row.unwrap_or(rows[0]), blockers))
         };
         // A formatter has joined the lines on both sides of the gap.
         if let Some(remover) = above.and_then(|row| self.line(row).removed)
-            && remover.kind == Kind::Reformat
+            && remover.kind == PieceKind::Reformat
             && below.is_some_and(|row| self.line(row).removed == Some(remover))
         {
             return orphaned(above, vec![remover]);
         }
         match (deleted(above), deleted(below), deleted(parent)) {
-            (Some(a), Some(b), _) | (Some(a), _, Some(b)) if a == b && !is_replaced(a) => Ok(Return::WithUndoOf(a)),
+            (Some(a), Some(b), _) | (Some(a), _, Some(b)) if a == b && !is_replaced(a) => Ok(Restore::WithUndoOf(a)),
             (Some(a), Some(b), _) if a == b || !is_replaced(a) && !is_replaced(b) => orphaned(above, vec![a, b]),
             (_, _, Some(remover)) if !is_replaced(remover) => orphaned(parent, vec![remover]),
-            _ => Ok(Return::Back),
+            _ => Ok(Restore::Now),
         }
     }
 }

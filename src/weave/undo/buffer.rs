@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bytes::Bytes;
 
-use super::{Clash, ClashKind};
+use super::{ClashKind, UndoConflict};
 use crate::weave::{
     EditId, Weave,
-    line::{Kind, Line, Piece},
+    line::{Line, Piece, PieceKind},
     words,
 };
 
-pub struct Row {
+pub struct BufferRow {
     pub line: Line,
     /// Its number in the file before the revert. A dead line has that of the next live one.
     pub number: usize,
@@ -30,26 +30,32 @@ pub struct Marks {
     pub removed: Vec<usize>,
 }
 
-pub struct Sheet<'a> {
+pub struct UndoBuffer<'a> {
     pub original: &'a Weave,
-    pub rows: Vec<Row>,
+    pub rows: Vec<BufferRow>,
     marks: BTreeMap<Piece, Marks>,
-    /// The rows that have each telling text, less its indentation.
+    /// The rows that have each distinctive text, less its indentation.
     texts: Option<HashMap<Bytes, Vec<usize>>>,
     pub revert: EditId,
     pub superseded: Vec<(usize, EditId)>,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> UndoBuffer<'a> {
     pub fn new(original: &'a Weave, revert: EditId) -> Self {
         let last = original.live().count().max(1);
         let mut next = 1;
         let row = |line: &Line| {
             let number = next.min(last);
             next += usize::from(line.is_live());
-            Row { line: line.clone(), number, was_live: line.is_live(), dropped_with: None, is_unformatted: false }
+            BufferRow {
+                line: line.clone(),
+                number,
+                was_live: line.is_live(),
+                dropped_with: None,
+                is_unformatted: false,
+            }
         };
-        let mut sheet = Self {
+        let mut buffer = Self {
             original,
             rows: original.lines.iter().map(row).collect(),
             marks: BTreeMap::new(),
@@ -57,8 +63,8 @@ impl<'a> Sheet<'a> {
             revert,
             superseded: Vec::new(),
         };
-        sheet.index();
-        sheet
+        buffer.index();
+        buffer
     }
 
     /// Call this after rows have been inserted or moved.
@@ -118,7 +124,7 @@ impl<'a> Sheet<'a> {
 
     /// The pieces of the same hunk, this one among them.
     pub fn siblings(&self, piece: Piece) -> Vec<Piece> {
-        let first = Piece { part: 0, kind: Kind::Edit, ..piece };
+        let first = Piece { part: 0, kind: PieceKind::Edit, ..piece };
         self.marks.range(first..).map(|(piece, _)| *piece).take_while(|other| other.hunk() == piece.hunk()).collect()
     }
 
@@ -127,7 +133,7 @@ impl<'a> Sheet<'a> {
         let rows = &self.rows;
         let texts = self.texts.get_or_insert_with(|| {
             let mut texts: HashMap<Bytes, Vec<usize>> = HashMap::new();
-            for (index, Row { line, .. }) in
+            for (index, BufferRow { line, .. }) in
                 rows.iter().enumerate().filter(|(_, row)| !words::is_trivial(&row.line.text))
             {
                 texts.entry(line.text.slice_ref(line.text.trim_ascii())).or_default().push(index);
@@ -147,7 +153,7 @@ impl<'a> Sheet<'a> {
         for &row in rows {
             let row = &mut self.rows[row];
             row.dropped_with = (row.line.is_live() && !piece.carries()).then_some(piece);
-            row.line.removed = Some(Piece { edit: self.revert, kind: Kind::Undo, ..piece });
+            row.line.removed = Some(Piece { edit: self.revert, kind: PieceKind::Undo, ..piece });
         }
     }
 
@@ -160,15 +166,22 @@ impl<'a> Sheet<'a> {
     }
 
     /// The rows stay away, and return when `heir` is undone in its turn.
-    pub fn bequeath(&mut self, rows: &[usize], heir: Piece) {
+    pub fn defer_restore(&mut self, rows: &[usize], later: Piece) {
         for &row in rows {
-            self.rows[row].line.removed = Some(heir);
+            self.rows[row].line.removed = Some(later);
         }
-        self.marks.entry(heir).or_default().removed.extend(rows);
+        self.marks.entry(later).or_default().removed.extend(rows);
     }
 
     /// `own` is a row of the piece, and `other` the row that is in its way.
-    pub fn clash(&self, kind: ClashKind, piece: Piece, own: usize, other: usize, blockers: Vec<Piece>) -> Clash {
+    pub fn conflict(
+        &self,
+        kind: ClashKind,
+        piece: Piece,
+        own: usize,
+        other: usize,
+        blockers: Vec<Piece>,
+    ) -> UndoConflict {
         let line = self.line(other);
         let (by, other_text) = match line.removed {
             Some(remover) => {
@@ -176,7 +189,7 @@ impl<'a> Sheet<'a> {
             }
             None => (line.owner.edit, line.text.clone()),
         };
-        Clash {
+        UndoConflict {
             kind,
             line: self.rows[other].number,
             by,
@@ -187,16 +200,16 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    pub fn undo_all(&mut self, is_undone: &dyn Fn(Piece) -> bool, forced: &HashSet<Piece>) -> Vec<Clash> {
+    pub fn undo_all(&mut self, is_undone: &dyn Fn(Piece) -> bool, forced: &HashSet<Piece>) -> Vec<UndoConflict> {
         let pieces: Vec<Piece> = self.marks.keys().rev().copied().filter(|piece| is_undone(*piece)).collect();
-        let mut clashes = Vec::new();
+        let mut conflicts = Vec::new();
         for hunk in pieces.chunk_by(|a, b| a.hunk() == b.hunk()) {
-            if let Err(clash) = self.undo_hunk(hunk, forced) {
-                clashes.push(clash);
+            if let Err(conflict) = self.undo_hunk(hunk, forced) {
+                conflicts.push(conflict);
             }
         }
-        clashes.extend(self.orphans());
-        clashes
+        conflicts.extend(self.orphans());
+        conflicts
     }
 
     /// `is_whole` says of an edit that none of its hunks was left.
