@@ -37,8 +37,8 @@ pub enum Case {
     Insensitive,
 }
 
-/// A clone shares nothing, and the automaton is built for the case that is first asked for:
-/// a repository has one.
+/// The automaton is built once, for the [`Case`] that is first asked for. That is enough, because
+/// a repository uses only one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pattern {
     kind: Kind,

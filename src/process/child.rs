@@ -28,14 +28,15 @@ impl Child {
     pub fn start(command: &mut Command) -> io::Result<Child> {
         let mut signals = Signals::new([SIGTERM])?;
         let mut child = command.spawn()?;
-        // Only now, so that the command still ignores what `nohup` or a shell's `&` ignores.
+        // These are caught only after the spawn, so that the command still ignores the signals that
+        // `nohup` or a shell's `&` ignores.
         for signal in [SIGHUP, SIGINT, SIGQUIT] {
             signals.add_signal(signal).ok();
         }
         let process = super::inspect(child.id()).map(|running| running.process);
         let recipient = process.clone();
         std::thread::spawn(move || {
-            // A terminal sends its keys' signals to the command too, and twice would mean more.
+            // A terminal already sends Ctrl-C and Ctrl-\ to the command, and many take a second one as "quit now".
             let has_terminal = File::open("/dev/tty").is_ok();
             for number in signals.forever() {
                 if has_terminal && matches!(number, SIGINT | SIGQUIT) {

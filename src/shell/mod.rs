@@ -1,7 +1,7 @@
 //! What a shell command or a patch visibly does to files.
 //!
-//! Pure: nothing here looks at the disk. This is a reading, not a sandbox. What it cannot see
-//! through it calls opaque, and the ledger's scan finds out afterwards what happened.
+//! Pure: nothing here looks at the disk. It does not confine the command either. A command whose
+//! effects cannot be read from its text is *opaque*, and a scan finds out afterwards what it changed.
 
 mod git;
 mod options;

@@ -24,7 +24,7 @@ impl Reader {
     }
 
     fn dispatch(&mut self, name: &Word, arguments: &[Word], input: Option<&Word>) {
-        // A script of the project's own may be called anything.
+        // Other paths stay whole, because a project's own script may have the name of a known program.
         let name = match name.text.rsplit_once('/') {
             Some((folder, name)) if folder.ends_with("/bin") && folder.starts_with('/') || name == "tagout" => name,
             _ => &name.text,

@@ -58,7 +58,7 @@ impl Reader {
         self.depth -= 1;
     }
 
-    /// What happens in another process does not move this one.
+    /// Restores the folder and the variables afterwards, since a child process cannot change them.
     pub fn in_subshell(&mut self, read: impl FnOnce(&mut Self)) {
         let scope = self.scope.clone();
         let folders = self.earlier_folders.clone();

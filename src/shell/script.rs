@@ -265,7 +265,7 @@ impl Reader {
     }
 }
 
-/// Its text, which ends in a hole if the shell would expand something in it.
+/// Its text, which ends in an unknown part if the shell would expand something in it.
 fn here_document(body: Node, source: &str, strips_tabs: bool, is_literal: bool) -> Word {
     // The grammar leaves the first line's indentation, and blank lines above it, out of the body.
     let before = source.get(..body.start_byte()).unwrap_or_default();

@@ -34,7 +34,7 @@ impl Word {
         (!self.text.contains(UNKNOWN)).then_some(&self.text)
     }
 
-    /// As the text of a script, with each hole as a variable that nothing sets.
+    /// As the text of a script, with each unknown part as a variable that nothing sets.
     pub fn as_script(&self) -> String {
         self.text.replace(UNKNOWN, "${__unknown}")
     }

@@ -43,7 +43,7 @@ pub struct Sqlite {
 
 struct OpenConnection {
     connection: Connection,
-    /// Tells a store that was replaced under a running server.
+    /// A different inode means that the file was replaced under a running server.
     inode: u64,
     writes: u64,
 }
@@ -101,7 +101,7 @@ impl Sqlite {
         outcome
     }
 
-    /// The file appears whole, so one that exists without a format was damaged.
+    /// The file is renamed into place once it is complete, so one without a format version is damaged.
     fn create(&self) -> Result<fs::Metadata> {
         let io = |cause| self.io_error(&cause);
         let folder = self.file.parent().expect("the file was joined onto a folder");

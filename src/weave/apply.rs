@@ -64,7 +64,7 @@ impl Weave {
         let grafted = new_text.finish(&mut self.lines);
         self.set_endings(edit, &endings, usual, &grafted);
         if let (Some(before), Some(after)) = (usual_before, self.usual_ending()) {
-            // What a revert brings back into a converted file has to match it.
+            // Removed lines are converted too, so that they match the file if a revert brings them back.
             for line in &mut self.lines {
                 if !line.is_live() && line.ending.current == before {
                     line.ending.set(edit, after);
@@ -158,7 +158,8 @@ impl Weave {
         }
     }
 
-    /// A line of this edit simply has its ending. For an older line a new one is a change.
+    /// A line that this edit added starts with its ending. On an older line, a different ending is
+    /// recorded as a change, so that it can be undone.
     fn set_endings(&mut self, edit: EditId, endings: &[LineEnding], usual: Option<LineEnding>, put_back: &[usize]) {
         for &index in put_back {
             let line = &mut self.lines[index];
@@ -173,8 +174,8 @@ impl Weave {
                 line.ending.set(edit, ending);
             }
         }
-        // What is left had no newline. If rendering supplies the right one, that was no change,
-        // and the line loses it again whenever it comes to end the file.
+        // The remaining lines once ended the file without a newline. Where rendering supplies the
+        // right ending none is recorded, so the line loses it again if it becomes the last one.
         while self.endings() != endings {
             let rendered = self.endings();
             let live = self.lines.iter_mut().filter(|line| line.is_live());

@@ -24,7 +24,7 @@ enum Slot {
     Graft(Line),
 }
 
-/// The new text while it is being explained.
+/// The new text, while its lines are matched with those of other weaves.
 pub struct NewText {
     slots: Vec<Slot>,
 }
@@ -56,7 +56,7 @@ impl NewText {
         Self { slots: texts.into_iter().map(|text| Slot::Text(text, None)).collect() }
     }
 
-    /// What has not been explained.
+    /// The lines that no other weave accounts for.
     pub fn visible(&self) -> Vec<Bytes> {
         self.slots
             .iter()
@@ -120,7 +120,7 @@ impl NewText {
         }
         let grafts =
             || self.slots.iter().filter_map(|slot| if let Slot::Graft(line) = slot { Some(line) } else { None });
-        // The weave may remember these lines from an earlier stay.
+        // The weave may still hold these lines as removed ones, if the file had them before.
         let returning: HashSet<(Piece, Bytes)> =
             grafts().filter(|line| line.added.edit != BASE).map(|line| (line.added, line.text.clone())).collect();
         let removers: HashSet<Piece> =
@@ -280,7 +280,7 @@ impl<'a> Comparison<'a> {
                     }
                 }
             }
-            // A deletion leaves nothing to recognise but the gap, and the lines gone from it.
+            // A deletion adds no line, so it is recognised by its gap and by the lines that the file lost there.
             let mut gone = self.gone_at(region);
             let deleted: Vec<&Line> = lines[region.lines.clone()]
                 .iter()
@@ -302,7 +302,7 @@ impl<'a> Comparison<'a> {
                 taken.insert(line.added);
             }
         }
-        // With a piece comes what it replaced, and what that had replaced in turn.
+        // Also take the pieces that these replaced, recursively, so that a revert can bring them back.
         let mut by_remover: HashMap<Piece, Vec<&Line>> = HashMap::new();
         for line in lines {
             if let Some(piece) = line.removed {

@@ -101,7 +101,7 @@ impl Weave {
         let mut kept = words::Bag::of(kept.iter().map(|(text, _)| text.trim_ascii()));
         let mut lines: Vec<(usize, (EditId, &[u8]))> =
             self.blame().enumerate().filter(|(_, (_, text))| !words::is_trivial(text)).collect();
-        // Of two like lines it is the newer that a stale copy lacks.
+        // Older lines are matched first, because a stale copy lacks the newer of two equal lines.
         lines.sort_by_key(|(_, (edit, _))| *edit);
         lines.retain(|(_, (_, text))| !kept.take(text.trim_ascii()));
         lines.sort();

@@ -7,7 +7,7 @@ use super::{
     words::{self, Bag},
 };
 
-/// A block must say this much to be told from lines that are merely alike. Git uses the same figure.
+/// A block with fewer letters and digits than this may match by chance. Git uses the same figure.
 const MIN_MOVED_WEIGHT: usize = 20;
 
 /// The blocks that moved between `changes`. Each has as many old lines as new.
@@ -24,7 +24,7 @@ pub fn blocks(old: &[&[u8]], new: &[&[u8]], changes: &[Span]) -> Vec<Span> {
     let removed_texts = Bag::of(removed.iter().map(|&index| old[index].trim_ascii()));
     let added_texts = Bag::of(added.iter().map(|&index| new[index].trim_ascii()));
     let places: HashMap<&[u8], usize> = added.iter().map(|&index| (new[index].trim_ascii(), index)).collect();
-    // An edit that only reorders lines has moved even the short ones.
+    // If the edit only reorders lines, short blocks count as moved too.
     let only_reorders =
         removed.len() == added.len() && removed.iter().all(|&index| places.contains_key(old[index].trim_ascii()));
     let mut blocks = Vec::new();

@@ -17,7 +17,7 @@ pub fn groups(old: &[&[u8]], new: &[&[u8]], hunk: &Span) -> Vec<Span> {
     let mut groups: Vec<Span> = Vec::new();
     let (mut at_old, mut at_new) = (hunk.old.start, hunk.new.start);
     while at_old < hunk.old.end && at_new < hunk.new.end {
-        // A line with no word says nothing about where it went, so it only continues a run.
+        // A line with no word cannot be looked up, so it matches only right after the previous group.
         let is_in_run =
             groups.last().is_some_and(|last| (last.old.end..at_old).all(|index| words::is_blank(old[index])));
         let next = if is_in_run || at_old == hunk.old.start {
@@ -97,7 +97,7 @@ impl<'a> Side<'a> {
         is_optional
     }
 
-    /// And the parentheses in `(x) =>`.
+    /// Formatters add and drop the parentheses in `(x) =>`.
     fn skip_arrow_parentheses(&mut self) -> bool {
         let [.., b">", b"=", b")", name, b"("] = self.rest[..] else { return false };
         self.rest.truncate(self.rest.len() - 3);
@@ -105,7 +105,7 @@ impl<'a> Side<'a> {
         true
     }
 
-    /// And brackets around what they wrap. `open` counts those that were skipped and not closed.
+    /// Formatters put brackets around what they wrap. `open` counts those that were skipped and not closed.
     fn skip_bracket(&mut self, open: &mut i64) -> bool {
         let step =
             self.peek().filter(|token| !matches!(*token, b"[" | b"]")).map_or(0, |token| words::bracket(token[0]));

@@ -22,7 +22,7 @@ pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     tokens(line).filter(|token| is_word(token))
 }
 
-/// How much a line says, in letters and digits.
+/// The number of letters and digits in a line.
 pub fn weight(line: &[u8]) -> usize {
     line.iter().filter(|byte| is_word_byte(**byte)).count()
 }

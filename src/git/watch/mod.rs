@@ -30,7 +30,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_millis(250);
 /// With more touched files than this, a scan is the quicker way to tell which of them changed.
 const MOST_TOUCHED: usize = 500;
 
-/// A point in the watcher's stream of events. Marks of different epochs say nothing of each other.
+/// A point in the watcher's stream of events. Marks of different epochs cannot be compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Mark {
     epoch: u64,
@@ -88,7 +88,7 @@ impl WatchFiles {
         fs::read(&self.last_scan).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default()
     }
 
-    /// Any memo is true by itself, so it does not matter whose is kept, or whether one is.
+    /// Each scan is valid for its own mark, so it is harmless if this write fails or another replaces it.
     fn save_last_scan(&self, last_scan: &LastScan) -> Option<()> {
         let draft = tempfile::NamedTempFile::new_in(self.last_scan.parent()?).ok()?;
         std::io::Write::write_all(&mut draft.as_file(), &postcard::to_stdvec(last_scan).ok()?).ok()?;
@@ -124,8 +124,8 @@ impl Repo {
             None => return self.dirty_paths(folders),
         };
         if mark != last_scan.mark {
-            files
-                .save_last_scan(&LastScan { mark, dirty: dirty.iter().map(|path| path.as_bytes().to_vec()).collect() });
+            let dirty = dirty.iter().map(|path| path.as_bytes().to_vec()).collect();
+            files.save_last_scan(&LastScan { mark, dirty });
         }
         Ok(dirty)
     }

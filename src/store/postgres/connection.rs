@@ -114,7 +114,7 @@ impl Connection {
         }
     }
 
-    /// A connection that cannot even do this is given up.
+    /// If the rollback fails, the connection is marked as broken.
     pub fn roll_back(&self) {
         if self.batch("ROLLBACK").is_err() {
             self.broken.set(true);
@@ -220,8 +220,8 @@ pub fn busy(address: &Address) -> Error {
     Error::new(Code::StoreBusy, message, "Try again. If it stays busy, look at pg_stat_activity on the server.")
 }
 
-/// A connection that was turned down for good leaves the store just as far out of reach, so it
-/// has the same code. Only it is not worth retrying.
+/// Every failure to connect has the code `StoreUnreachable`. One that only a change of settings
+/// can mend is not retryable.
 fn refused(address: &Address, cause: &PostgresError) -> Error {
     let error = unreachable(address, &reason(cause));
     let permanent = |hint: &str| Error { retryable: false, hint: hint.to_owned(), ..error.clone() };

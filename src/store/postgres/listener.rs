@@ -36,7 +36,7 @@ impl Listener {
         locked(&self.0).get_or_insert_with(start).clone()
     }
 
-    /// Ends well once nobody waits.
+    /// Returns `Ok` once nobody waits.
     fn listen(&self, address: &Arc<Address>, channel: &str) -> Result<()> {
         let connection = Connection::open(address)?;
         connection.batch(&format!("LISTEN {channel}"))?;

@@ -70,7 +70,8 @@ impl Pool {
     }
 
     fn connect(&self) -> Result<Connection> {
-        if let Some((error, _)) = locked(&self.outage).as_ref().filter(|(_, since)| since.elapsed() < FAIL_FAST_PERIOD)
+        if let Some((error, since)) = locked(&self.outage).as_ref()
+            && since.elapsed() < FAIL_FAST_PERIOD
         {
             return Err(error.clone());
         }
@@ -105,7 +106,7 @@ impl Drop for Borrowed<'_> {
 /// Lets a fixed number of threads in, in the order in which they came.
 struct FairSemaphore {
     permits: usize,
-    /// Those at its front are inside.
+    /// The first `permits` tickets hold a permit, and the others wait.
     queue: Mutex<Vec<u64>>,
     tickets: AtomicU64,
     moved: Condvar,

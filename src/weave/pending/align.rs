@@ -11,7 +11,7 @@ use crate::weave::{
     words::{self, Bag},
 };
 
-/// Past this many cells, a stretch with no line to hold on to is left to a plain diff.
+/// A stretch between two unique lines is left to a plain diff if its table would have more cells than this.
 const MOST_CELLS: usize = 4_000_000;
 
 /// For each of the weave's lines, the line of `text` that it is.

@@ -22,7 +22,7 @@ pub struct Pending<'a> {
     landed: HashSet<Piece>,
     /// Pieces that wrote something which is still to be committed.
     unlanded: HashSet<Piece>,
-    /// Reformats and moves of lines that are not committed go with those lines.
+    /// For each reformat or move of uncommitted lines, the edit that wrote them. The two are committed together.
     layout_owners: HashMap<Piece, EditId>,
     /// Reverts that took out only what was never committed.
     idle_reverts: HashSet<EditId>,
@@ -75,7 +75,7 @@ impl Pending<'_> {
         self.layout_owners.get(&piece).copied().unwrap_or(piece.edit)
     }
 
-    /// Whose work it is that the line is there.
+    /// The edit that put the line in the file: the one that added it, or the revert that brought it back.
     fn adder(&self, line: &Line) -> EditId {
         if line.returned != BASE && !self.idle_reverts.contains(&line.returned) {
             line.returned
@@ -84,7 +84,7 @@ impl Pending<'_> {
         }
     }
 
-    /// The committed lines that the weave has never heard of, which nobody is known to have removed.
+    /// The committed lines that are not in the weave, so that nobody is known to have removed them.
     fn unknown(&self) -> BTreeSet<usize> {
         let known: HashSet<usize> = self.places.iter().flatten().copied().collect();
         (0..self.committed.as_ref().map_or(0, Vec::len)).filter(|place| !known.contains(place)).collect()
@@ -121,7 +121,7 @@ impl Pending<'_> {
         self.counts().into_keys().chain(self.unlanded.iter().map(|piece| piece.edit)).chain(owners).collect()
     }
 
-    /// The edits whose pending work `staged` has. Lines that could stand anywhere prove nothing.
+    /// The edits whose pending work `staged` has. Blanks and braces are not counted.
     pub fn carried_by(&self, staged: Option<&Bytes>) -> BTreeSet<EditId> {
         let staged = staged.map(line::split).unwrap_or_default();
         let in_staged = align::align(&self.weave.lines, &staged.iter().map(|(text, _)| &text[..]).collect::<Vec<_>>());
@@ -226,7 +226,7 @@ impl Pending<'_> {
             {
                 rests.push(RestsOn { line: number, edit: self.adder(line) });
             }
-            // Or has written into a block that is.
+            // A chosen piece has written into a block that is waiting to be committed.
             if shown[index]
                 && is_uncommitted
                 && let Some(&parent) = parents.get(&index)

@@ -165,7 +165,7 @@ impl<'a> UndoBuffer<'a> {
         }
     }
 
-    /// The rows stay away, and return when `heir` is undone in its turn.
+    /// The rows stay removed, and return only when `later` is undone too.
     pub fn defer_restore(&mut self, rows: &[usize], later: Piece) {
         for &row in rows {
             self.rows[row].line.removed = Some(later);

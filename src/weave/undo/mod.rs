@@ -102,12 +102,12 @@ impl Weave {
             if strategy == Strategy::Force {
                 forced.extend(found.iter().flat_map(|conflict| &conflict.blockers).filter(|piece| piece.edit != BASE));
             }
-            // Each round forces more or skips more, so there is a last one.
+            // Each round forces more or skips more, so the loop ends.
             if forced.len() == known {
                 skipped.extend(found.iter().map(|conflict| conflict.hunk));
             }
             for conflict in found {
-                // A conflict between two chosen edits only echoes the one that the later of them has.
+                // Two chosen edits conflict only because the later one was skipped, which is already reported.
                 let is_repeat = !chosen(conflict.hunk.0) || chosen(conflict.by) && !clashes.is_empty();
                 if !is_repeat && clashes.iter().all(|known| (known.line, known.kind) != (conflict.line, conflict.kind))
                 {

@@ -59,7 +59,7 @@ impl UndoBuffer<'_> {
         orphans.into_iter().map(conflict).collect()
     }
 
-    /// Whether the returned row `heir` opens the block that `parent` did, as when a header was changed.
+    /// Whether the row `returned` opens the block that `parent` did, as when a header was changed.
     fn takes_over(&self, returned: usize, parent: usize) -> bool {
         let has_returned = |row: usize| !self.rows[row].was_live && self.line(row).is_live();
         let between = if returned < parent { returned + 1..parent } else { parent + 1..returned };
@@ -79,7 +79,7 @@ fn openers<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<usize,
     let mut openers = HashMap::new();
     for (row, text) in lines {
         let (Some(&first), Some(&last)) = (text.trim_ascii().first(), text.trim_ascii().last()) else { continue };
-        // Only a bracket that is closed again was one: prose has others.
+        // A bracket counts only once it is closed, because prose has unmatched ones.
         if words::bracket(first) < 0
             && let Some((opener, inside)) = open.pop()
         {

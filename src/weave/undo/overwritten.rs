@@ -10,7 +10,7 @@ use crate::weave::{
 
 /// A line may have been split over this many.
 const SPLIT: usize = 5;
-/// Past this many comparisons for one piece it is taken to live on, which loses nothing.
+/// After this many comparisons for one piece, a line is assumed to live on. That reports a conflict, which is safe.
 const MOST_COMPARISONS: usize = 200_000;
 
 /// A line, and the words in it that were not in what it replaced.
@@ -25,7 +25,7 @@ impl<'a> WrittenLine<'a> {
         let tokens: Vec<&[u8]> = words::tokens(text).collect();
         let is_word = |token: &&[u8]| words::is_word(token);
         let mut put_in: Vec<&[u8]> = tokens.iter().copied().filter(|token| !earlier.take(token)).collect();
-        // Where only signs changed, as in `<` to `<=`, those are the work.
+        // Punctuation counts only if no word changed, as in `<` to `<=`.
         if put_in.iter().any(is_word) {
             put_in.retain(is_word);
         }
@@ -48,7 +48,7 @@ impl UndoBuffer<'_> {
         let mut budget = MOST_COMPARISONS;
         for &row in gone {
             let remover = self.line(row).removed?;
-            // Taken out here and written again there may well be a move.
+            // A line that was removed here and written again elsewhere was probably moved.
             let copy = self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit >= remover.edit);
             let found = match copy {
                 Some(copy) => Some((copy, vec![remover, self.line(copy).owner])),

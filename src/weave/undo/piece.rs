@@ -8,7 +8,7 @@ use crate::weave::{
     words,
 };
 
-/// What undoing a piece comes to.
+/// What undoing a piece will change.
 struct PiecePlan {
     piece: Piece,
     /// Its lines that are still in the file.
@@ -21,7 +21,7 @@ struct PiecePlan {
 }
 
 impl UndoBuffer<'_> {
-    /// Changes nothing if any piece clashes.
+    /// Changes nothing if any piece conflicts.
     pub fn undo_hunk(&mut self, pieces: &[Piece], forced: &HashSet<Piece>) -> Result<(), UndoConflict> {
         if pieces[0].kind == PieceKind::Move {
             return self.undo_move(pieces);
@@ -55,7 +55,7 @@ impl UndoBuffer<'_> {
         Ok(())
     }
 
-    /// A piece that is undone only because it was in the way has to go without a trace.
+    /// A forced piece must be undone completely, so it conflicts with any edit that has rewritten it.
     fn plan(&mut self, piece: Piece, is_forced: bool) -> Result<PiecePlan, UndoConflict> {
         let (live, gone): (Vec<usize>, Vec<usize>) =
             self.latest(piece).into_iter().partition(|&row| self.line(row).is_live());

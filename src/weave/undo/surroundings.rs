@@ -12,7 +12,7 @@ const NEAR: usize = 200;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Restore {
     Now,
-    /// Not now: that piece has done what keeps them away.
+    /// Only when this later piece is undone too, since it replaced the lines or their surroundings.
     WithUndoOf(Piece),
 }
 
@@ -81,7 +81,8 @@ impl UndoBuffer<'_> {
         Err(self.conflict(ClashKind::Duplicate, piece, own, copy, owners))
     }
 
-    /// Deleted here and written again there. One indented line proves nothing: many are alike.
+    /// A conflict if a later edit wrote the deleted lines again elsewhere. A single indented line
+    /// does not count, because many such lines are equal by chance.
     fn written_elsewhere(&mut self, piece: Piece, rows: &[usize]) -> Result<(), UndoConflict> {
         let distinctive: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
         if distinctive.len() < 2 && distinctive.iter().all(|&row| words::depth(self.text(row)) > 0) {
