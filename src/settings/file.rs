@@ -13,7 +13,9 @@ pub fn read(path: &Path) -> Result<toml::Table> {
         }
         Err(cause) => return Err(Error::io("read", path, &cause)),
     };
-    let text = decode(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+    // A byte order mark selects UTF-16. A stray byte, such as Latin-1 in a comment, is replaced.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     text.parse().map_err(|cause: toml::de::Error| {
         let line =
             cause.span().map_or(1, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1);
@@ -24,16 +26,4 @@ pub fn read(path: &Path) -> Result<toml::Table> {
         );
         Error::new(Code::InvalidSettings, message, "Correct that line, or remove the file to use the defaults.")
     })
-}
-
-/// UTF-8, or UTF-16 with its mark. A stray byte, such as Latin-1 in a comment, is replaced.
-fn decode(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    }
 }

@@ -1,29 +1,26 @@
 //! Settings: defaults, then the user's file, then `.tagout.toml`, then `TAGOUT_*` variables.
+//!
+//! A key is a field of [`Settings`], with its default. Its variable follows from its name.
 
 mod file;
+mod keys;
+#[cfg(test)]
+mod tests;
+mod values;
 
-use std::{path::PathBuf, time::Duration};
-
-use toml::Value;
-
-use crate::{
-    base::{Code, Error, Result, env, limits, text::quote, time},
-    git::Repo,
-    pattern::{self, Kind, Pattern},
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
 };
 
-const KEYS: [&str; 10] = [
-    "mode",
-    "exempt",
-    "ttl",
-    "wait",
-    "max_hold",
-    "keep_on_stop",
-    "record_prompts",
-    "commit_trailer",
-    "retention",
-    "project",
-];
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::{
+    base::{Code, Error, Result, env, text::quote},
+    git::Repo,
+    pattern::Pattern,
+};
 
 /// What the guard and the client hooks do about a conflict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,25 +30,57 @@ pub enum Mode {
     Off,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
 pub struct Settings {
+    #[serde(deserialize_with = "values::mode")]
     pub mode: Mode,
     /// Paths that are never held.
+    #[serde(deserialize_with = "values::globs")]
     pub exempt: Vec<Pattern>,
+    #[serde(deserialize_with = "values::ttl")]
     pub ttl: Duration,
     /// How long an edit hook waits for a held file before it denies the edit.
+    #[serde(deserialize_with = "values::duration")]
     pub wait: Duration,
+    #[serde(deserialize_with = "values::duration")]
     pub max_hold: Duration,
+    #[serde(deserialize_with = "values::flag")]
     pub keep_on_stop: bool,
+    #[serde(deserialize_with = "values::flag")]
     pub record_prompts: bool,
+    #[serde(deserialize_with = "values::flag")]
     pub commit_trailer: bool,
+    #[serde(deserialize_with = "values::duration")]
     pub retention: Duration,
     /// The project's name in a shared database.
+    #[serde(deserialize_with = "values::name")]
     pub project: Option<String>,
     /// The `resources` table of the user's file, with that file's path.
+    #[serde(skip)]
     pub resources: Option<(Value, PathBuf)>,
     /// What was ignored, for the caller to show.
+    #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Enforce,
+            exempt: Vec::new(),
+            ttl: Duration::from_mins(15),
+            wait: Duration::from_secs(5),
+            max_hold: Duration::from_mins(30),
+            keep_on_stop: false,
+            record_prompts: true,
+            commit_trailer: true,
+            retention: Duration::from_hours(30 * 24),
+            project: None,
+            resources: None,
+            warnings: Vec::new(),
+        }
+    }
 }
 
 pub fn user_file() -> Option<PathBuf> {
@@ -60,110 +89,93 @@ pub fn user_file() -> Option<PathBuf> {
 
 impl Settings {
     pub fn load(repo: Option<&Repo>) -> Result<Self> {
-        let minutes = |n: u64| Duration::from_secs(n * 60);
-        let mut settings = Self {
-            mode: Mode::Enforce,
-            exempt: Vec::new(),
-            ttl: minutes(15),
-            wait: Duration::from_secs(5),
-            max_hold: minutes(30),
-            keep_on_stop: false,
-            record_prompts: true,
-            commit_trailer: true,
-            retention: minutes(30 * 24 * 60),
-            project: None,
-            resources: None,
-            warnings: Vec::new(),
-        };
-        let files = [(user_file(), true), (repo.map(|repo| repo.root.join(".tagout.toml")), false)];
-        for (path, is_users) in files {
-            let Some(path) = path else { continue };
-            for (key, value) in file::read(&path)? {
-                let origin = path.display();
-                match key.as_str() {
-                    "resources" if is_users => settings.resources = Some((value, path.clone())),
-                    "resources" => settings.warnings.push(format!("{origin}: `resources` is ignored here, because a cloned file must not choose processes to end. Put it in your own tagout/config.toml.")),
-                    "project" if is_users => settings.warnings.push(format!("{origin}: `project` is ignored here, because it would make one project of all your repositories. Put it in .tagout.toml.")),
-                    "store" => settings.warnings.push(format!("{origin}: `store` is ignored in a file. Set TAGOUT_STORE, or run `git config tagout.store URL`.")),
-                    key if KEYS.contains(&key) => settings.set(key, &value).map_err(|wanted| invalid(&format!("`{key}` in {origin}"), &value, &wanted))?,
-                    key => settings.warnings.push(format!("{origin}: unknown key {} is ignored. The keys are {}.", quote(key), KEYS.join(", "))),
-                }
+        let mut merged = Merged::default();
+        if let Some(path) = user_file() {
+            merged.add_file(file::read(&path)?, &path, Owner::User)?;
+        }
+        if let Some(repo) = repo {
+            let path = repo.root.join(".tagout.toml");
+            merged.add_file(file::read(&path)?, &path, Owner::Repository)?;
+            if let Some(project) = &repo.configured_project {
+                merged.set("project", project.as_str().into(), "git's tagout.project")?;
             }
         }
-        if let Some(value) = repo.and_then(|repo| repo.configured_project.clone()).map(Value::String) {
-            settings.set("project", &value).map_err(|wanted| invalid("git's tagout.project", &value, &wanted))?;
-        }
-        for key in KEYS {
-            let name = format!("TAGOUT_{}", key.to_uppercase());
-            if let Some(value) = env::text(&name).map(Value::String) {
-                settings.set(key, &value).map_err(|wanted| invalid(&name, &value, &wanted))?;
+        for key in keys::of::<Settings>() {
+            let variable = format!("TAGOUT_{}", key.to_uppercase());
+            if let Some(text) = env::text(&variable) {
+                merged.set(key, text.into(), &variable)?;
             }
         }
-        Ok(settings)
+        merged.finish()
     }
+}
 
-    /// The error says what the key takes.
-    fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
-        let word = value.as_str().map(|text| text.trim().to_lowercase());
-        let flag = || match (value.as_bool(), word.as_deref()) {
-            (Some(true), _) | (_, Some("true" | "1")) => Ok(true),
-            (Some(false), _) | (_, Some("false" | "0")) => Ok(false),
-            _ => Err("true or false"),
-        };
-        let duration = || {
-            let text = word.clone().or_else(|| value.as_integer().map(|seconds| seconds.to_string()));
-            text.and_then(|text| time::parse_duration(&text).ok())
-                .ok_or("a duration such as \"90s\", \"15m\" or \"2h\"")
-        };
-        match key {
-            "mode" => {
-                self.mode = match word.as_deref() {
-                    Some("enforce") => Mode::Enforce,
-                    Some("warn") => Mode::Warn,
-                    Some("off") => Mode::Off,
-                    _ => return Err("\"enforce\", \"warn\" or \"off\"".into()),
+/// Whose a settings file is.
+#[derive(Clone, Copy)]
+enum Owner {
+    User,
+    Repository,
+}
+
+/// The sources that have been read so far. A later value for a key replaces an earlier one whole.
+#[derive(Default)]
+struct Merged {
+    values: Table,
+    resources: Option<(Value, PathBuf)>,
+    warnings: Vec<String>,
+}
+
+impl Merged {
+    fn add_file(&mut self, table: Table, path: &Path, owner: Owner) -> Result<()> {
+        let file = path.display();
+        for (key, value) in table {
+            if let Some(why) = misplaced(&key, owner) {
+                self.warnings.push(format!("{file}: `{key}` is ignored {why}"));
+            } else if key == "resources" {
+                self.resources = Some((value, path.to_owned()));
+            } else {
+                for unknown in self.set(&key, value, &format!("`{key}` in {file}"))? {
+                    let known = keys::of::<Settings>().join(", ");
+                    self.warnings
+                        .push(format!("{file}: unknown key {} is ignored. The keys are {known}.", quote(&unknown)));
                 }
-            }
-            "exempt" => self.exempt = globs(value)?,
-            "ttl" => self.ttl = limits::check_ttl(duration()?).map_err(|_| "a duration from 1s to 24h")?,
-            "wait" => self.wait = duration()?,
-            "max_hold" => self.max_hold = duration()?,
-            "retention" => self.retention = duration()?,
-            "keep_on_stop" => self.keep_on_stop = flag()?,
-            "record_prompts" => self.record_prompts = flag()?,
-            "commit_trailer" => self.commit_trailer = flag()?,
-            _ => {
-                let is_name = |name: &&str| !name.is_empty() && !name.contains(char::is_control);
-                self.project =
-                    Some(value.as_str().map(str::trim).filter(is_name).ok_or("a name in quotes")?.to_owned());
             }
         }
         Ok(())
     }
-}
 
-/// A list, or one string with colons between the globs, as a variable has it.
-fn globs(value: &Value) -> Result<Vec<Pattern>, String> {
-    let texts: Option<Vec<&str>> = match value {
-        Value::Array(items) => items.iter().map(Value::as_str).collect(),
-        _ => value.as_str().map(|text| text.split(':').collect()),
-    };
-    let glob = |text: &str| {
-        let text = text.trim().trim_start_matches("./").trim_matches('/');
-        if text.split('/').any(|part| matches!(part, "" | "." | "..")) {
-            return Err("globs from the repository's root, with no empty, . or .. part".to_owned());
+    /// Returns the keys that were ignored: this one if it is unknown, or some in its table.
+    ///
+    /// Each value is checked by itself, so that an error names its origin, and so that a bad value
+    /// is reported even if a later source replaces it.
+    fn set(&mut self, key: &str, value: Value, origin: &str) -> Result<Vec<String>> {
+        let alone = Table::from_iter([(key.to_owned(), value.clone())]);
+        let mut unknown = Vec::new();
+        let checked: Result<Settings, _> = serde_ignored::deserialize(alone, |path| unknown.push(path.to_string()));
+        if let Err(cause) = checked {
+            let hint = format!("It takes {}.", cause.message());
+            return Err(Error::new(Code::InvalidSettings, format!("{origin} cannot be {value}"), hint));
         }
-        let kind = if pattern::has_wildcards(text.as_bytes()) { Kind::Glob } else { Kind::Tree };
-        Pattern::new(kind, text).map_err(|error| format!("valid globs, and {}", error.message))
-    };
-    texts
-        .ok_or("a list of globs such as [\"Cargo.lock\"]")?
-        .into_iter()
-        .filter(|text| !text.trim().is_empty())
-        .map(glob)
-        .collect()
+        self.values.insert(key.to_owned(), value);
+        Ok(unknown)
+    }
+
+    fn finish(self) -> Result<Settings> {
+        let settings: Settings = self.values.try_into().map_err(Error::internal)?;
+        Ok(Settings { resources: self.resources, warnings: self.warnings, ..settings })
+    }
 }
 
-fn invalid(setting: &str, value: &Value, wanted: &str) -> Error {
-    Error::new(Code::InvalidSettings, format!("{setting} cannot be {value}"), format!("It takes {wanted}."))
+/// Why this owner's file may not have the key. It completes the sentence "`key` is ignored …".
+fn misplaced(key: &str, owner: Owner) -> Option<&'static str> {
+    match (key, owner) {
+        ("resources", Owner::Repository) => {
+            Some("here, because a cloned file must not choose processes to end. Put it in your own tagout/config.toml.")
+        }
+        ("project", Owner::User) => {
+            Some("here, because it would make one project of all your repositories. Put it in .tagout.toml.")
+        }
+        ("store", _) => Some("in a file. Set TAGOUT_STORE, or run `git config tagout.store URL`."),
+        _ => None,
+    }
 }
