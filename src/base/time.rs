@@ -92,24 +92,28 @@ impl Serialize for Time {
 
 /// Reads `90s`, `15m`, `2h`, `30d`, `1h30m`, or a bare number of seconds.
 pub fn parse_duration(text: &str) -> Result<Duration> {
-    let seconds = || {
-        let mut rest = text.trim();
-        if let Ok(bare) = rest.parse::<u64>() {
-            return Some(bare);
-        }
-        let mut total = None;
-        while !rest.is_empty() {
-            let (number, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-            let unit = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)];
-            let (_, factor) = unit.into_iter().find(|(letter, _)| tail.starts_with(*letter))?;
-            total = Some(number.parse::<u64>().ok()?.checked_mul(factor)?.checked_add(total.unwrap_or(0))?);
-            rest = tail[1..].trim_start();
-        }
-        total
-    };
-    seconds().map(Duration::from_secs).ok_or_else(|| {
+    if let Ok(seconds) = text.trim().parse() {
+        return Ok(Duration::from_secs(seconds));
+    }
+    parse_units(text.trim()).ok_or_else(|| {
         Error::invalid(format!("{} is not a duration", quote(text)), "Write it like 90s, 15m, 2h or 1h30m.")
     })
+}
+
+/// jiff's friendly format, limited to whole days, hours, minutes and seconds. A day has 24 hours.
+fn parse_units(text: &str) -> Option<Duration> {
+    // That rules out a sign, a fraction, and `14:30:00`, which would be mistaken for a time of day.
+    if text.contains(|c: char| c.is_ascii_punctuation()) {
+        return None;
+    }
+    let span = jiff::fmt::friendly::SpanParser::new().parse_span(text).ok()?;
+    let has_calendar_units = span.get_years() != 0 || span.get_months() != 0 || span.get_weeks() != 0;
+    let has_subseconds = span.get_milliseconds() != 0 || span.get_microseconds() != 0 || span.get_nanoseconds() != 0;
+    if has_calendar_units || has_subseconds {
+        return None;
+    }
+    // The conversion refuses a negative span, such as `2h ago`.
+    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
 
 /// A count of some unit from a JSON argument, such as `from_number("ttl_minutes", 2.5, 60)`.
@@ -146,6 +150,10 @@ mod tests {
             [("90", 90), ("90s", 90), ("15m", 900), ("1h30m", 5400), ("1h 30m", 5400), ("2d", 172_800)]
         {
             assert_eq!(parse_duration(text).unwrap().as_secs(), seconds, "{text}");
+        }
+        assert_eq!(parse_duration(" 1 day 2 hours ").unwrap().as_secs(), 93_600);
+        for text in ["-5m", "2h ago", "1w", "1mo", "1y", "14:30:00", "PT1H"] {
+            assert!(parse_duration(text).is_err(), "{text}");
         }
         for text in ["", "m", "-5", "1.5h", "10x", "1h30", "5é", "5ms", "99999999999999999999d"] {
             assert!(parse_duration(text).is_err(), "{text}");
