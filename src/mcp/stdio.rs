@@ -13,7 +13,7 @@ use rmcp::{
     service::{RequestContext, ServerInitializeError},
     transport::async_rw::AsyncRwTransport,
 };
-use tokio::io::{AsyncWrite, Stdout};
+use tokio::io::AsyncWrite;
 
 use super::Server;
 use crate::{
@@ -53,10 +53,11 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     outcome
 }
 
-/// The transport answers an oversized request by itself, and does not say what was wrong with it.
-struct ExplainInvalidRequest(Stdout);
+/// rmcp's transport answers an oversized or malformed request by itself, with only "Invalid request".
+/// It writes that straight to its output, past any typed hook, so the reason is added to the bytes.
+struct ExplainInvalidRequest<W>(W);
 
-impl AsyncWrite for ExplainInvalidRequest {
+impl<W: AsyncWrite + Unpin> AsyncWrite for ExplainInvalidRequest<W> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let is_refusal = |start: &&[u8]| start.len() < 1024 && start.ends_with(br#""message":"Invalid request"#);
         let Some(start) = bytes.strip_suffix(b"\"}}\n").filter(is_refusal) else {
@@ -87,5 +88,34 @@ fn caller(context: &RequestContext<RoleServer>) -> Caller {
         Caller::Cursor
     } else {
         Caller::Unknown
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rmcp::transport::Transport;
+    use serde_json::{Value, json};
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    /// This fails if rmcp changes the wording or the layout of its reply.
+    #[tokio::test]
+    async fn rmcps_own_refusal_names_the_limit() {
+        let oversized =
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "ping", "params": { "padding": "x".repeat(200) } });
+        for request in [oversized, json!({ "not": "a request" })] {
+            let input = format!("{request}\n");
+            let (output, mut client) = tokio::io::duplex(4096);
+            let mut transport =
+                AsyncRwTransport::new_server(input.as_bytes(), ExplainInvalidRequest(output)).with_max_line_length(100);
+            assert!(transport.receive().await.is_none());
+            drop(transport);
+
+            let mut reply = Vec::new();
+            client.read_to_end(&mut reply).await.unwrap();
+            let reply: Value = serde_json::from_slice(&reply).unwrap();
+            assert_eq!(reply["error"]["message"], "Invalid request: it is malformed, or over the limit of 8 MiB");
+        }
     }
 }
