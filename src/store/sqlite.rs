@@ -206,7 +206,7 @@ impl Sqlite {
                 format!("cannot use {}: {cause}", self.file.display()),
                 "Check that the disk has room, then try again.",
             ),
-            _ if cause.to_string().contains("no such table") => self.damaged(&cause.to_string()),
+            _ if is_missing_table(&cause) => self.damaged(&cause.to_string()),
             _ => Error::internal(cause),
         }
     }
@@ -286,6 +286,16 @@ impl Session for SqliteSession<'_> {
     }
 }
 
+/// SQLite has no code for this, only the general `SQLITE_ERROR` and a message.
+fn is_missing_table(cause: &rusqlite::Error) -> bool {
+    match cause {
+        rusqlite::Error::SqliteFailure(_, Some(message)) | rusqlite::Error::SqlInputError { msg: message, .. } => {
+            message.starts_with("no such table")
+        }
+        _ => false,
+    }
+}
+
 fn owned(value: ValueRef) -> Value {
     match value {
         ValueRef::Null | ValueRef::Real(_) => Value::Null,
@@ -303,5 +313,17 @@ impl rusqlite::ToSql for Value {
             Value::Text(text) => parameter.assign_transient_text(text),
             Value::Bytes(bytes) => parameter.assign_transient_blob(bytes),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_table_is_told_from_other_errors() {
+        let connection = Connection::open_in_memory().unwrap();
+        assert!(is_missing_table(&connection.prepare("SELECT 1 FROM leases").unwrap_err()));
+        assert!(!is_missing_table(&connection.prepare("SELECT 'no such table' FROM FROM").unwrap_err()));
     }
 }

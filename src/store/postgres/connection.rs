@@ -4,6 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     error::Error as _,
     future::poll_fn,
+    io,
     pin::pin,
     sync::Arc,
     task::Poll,
@@ -234,12 +235,24 @@ fn refused(address: &Address, cause: &PostgresError) -> Error {
             permanent("Create the database, or correct its name in the store's URL.")
         }
         Some(code) if code.code().starts_with("28") => permanent(login),
-        None if error.message.contains("password") => permanent(login),
-        None if error.message.contains("certificate") || error.message.contains("TLS") => {
+        None if driver_says(cause, "password") => permanent(login),
+        None if is_bad_certificate(cause) || driver_says(cause, "TLS") => {
             permanent("Check sslmode and sslrootcert in the store's URL, and the server's certificate.")
         }
         _ => error,
     }
+}
+
+fn is_bad_certificate(cause: &PostgresError) -> bool {
+    let io_error = cause.source().and_then(|source| source.downcast_ref::<io::Error>());
+    let tls_error = io_error.and_then(io::Error::get_ref).and_then(|inner| inner.downcast_ref::<rustls::Error>());
+    matches!(tls_error, Some(rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented))
+}
+
+/// tokio-postgres keeps its error kinds private, and reports a missing password or a server without
+/// TLS only as text. A test below pins both wordings.
+fn driver_says(cause: &PostgresError, word: &str) -> bool {
+    cause.source().is_some_and(|source| source.to_string().contains(word))
 }
 
 /// The server refused one statement.
@@ -268,5 +281,42 @@ fn rejected(address: &Address, error: &DbError) -> Error {
         }
         SqlState::PROGRAM_LIMIT_EXCEEDED => said(Code::LimitExceeded, "Use a shorter name or key."),
         _ => Error::internal(format!("{address}: {} ({})", error.message(), error.code().code())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncWriteExt;
+    use tokio_postgres::{Config, tls::MakeTlsConnect};
+
+    use super::*;
+
+    /// The error from a server that sends these bytes and then hangs up.
+    async fn error_from(sslmode: &str, server_sends: &[u8]) -> Error {
+        let url = format!("postgres://u@db/password_TLS?sslmode={sslmode}");
+        let address = Address::parse(&url).unwrap();
+        let (socket, mut server) = tokio::io::duplex(4096);
+        server.write_all(server_sends).await.unwrap();
+        server.shutdown().await.unwrap();
+        let tls =
+            MakeTlsConnect::<tokio::io::DuplexStream>::make_tls_connect(&mut address.tls.connector().unwrap(), "db")
+                .unwrap();
+        let cause = url.parse::<Config>().unwrap().connect_raw(socket, tls).await.err().unwrap();
+        refused(&address, &cause)
+    }
+
+    #[tokio::test]
+    async fn only_a_fault_in_the_settings_is_permanent() {
+        let asks_for_password = b"R\0\0\0\x08\0\0\0\x03";
+        let declines_tls = b"N";
+        for (sslmode, server_sends, retryable, hint) in [
+            ("disable", &asks_for_password[..], false, "Check the user"),
+            ("require", declines_tls, false, "Check sslmode"),
+            ("disable", b"", true, "Try again"),
+            ("require", b"S", true, "Try again"),
+        ] {
+            let error = error_from(sslmode, server_sends).await;
+            assert!(error.retryable == retryable && error.hint.starts_with(hint), "{error:?}");
+        }
     }
 }
