@@ -1,6 +1,6 @@
 //! The store's URL. No error repeats it, because it may hold a password.
 
-use std::{fmt, path::PathBuf, time::Duration};
+use std::{ffi::OsString, fmt, os::unix::ffi::OsStringExt, path::PathBuf, time::Duration};
 
 use tokio_postgres::{
     Config,
@@ -119,15 +119,7 @@ impl fmt::Display for Address {
 
 /// Percent-decodes a path.
 fn decode(text: &str) -> PathBuf {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
-            Some((byte, rest)) => bytes.extend([byte].iter().chain(rest.as_bytes())),
-            None => bytes.extend(b"%".iter().chain(part.as_bytes())),
-        }
-    }
-    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
+    OsString::from_vec(percent_encoding::percent_decode_str(text).collect()).into()
 }
 
 fn invalid(fault: &str) -> Error {
