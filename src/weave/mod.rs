@@ -27,7 +27,7 @@ use history::History;
 pub use line::{BASE, EditId, Mode};
 use line::{Line, LineEnding};
 pub use pending::RestsOn;
-pub use undo::{ClashKind, Strategy};
+pub use undo::{ConflictKind, Strategy};
 pub use words::is_conflict_marker;
 
 use crate::base::RepoPath;

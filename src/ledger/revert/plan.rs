@@ -20,7 +20,7 @@ use crate::{
         log::{Book, Content, Detail, Head, Undoing},
     },
     pattern::Pattern,
-    weave::{self, ClashKind, EditId, Strategy},
+    weave::{self, ConflictKind, EditId, Strategy},
 };
 
 pub struct Plan {
@@ -145,15 +145,15 @@ impl Planner<'_> {
             }
         };
         let mut conflicts = Vec::new();
-        for clash in &undone.clashes {
-            let agent = self.credits.likely(clash.by)?;
+        for conflict in &undone.conflicts {
+            let agent = self.credits.likely(conflict.by)?;
             conflicts.push(Conflict {
                 path: path.clone(),
-                line: clash.line,
-                kind: clash.kind,
+                line: conflict.line,
+                kind: conflict.kind,
                 agent,
-                reverted_text: shown(&clash.reverted_text),
-                other_text: shown(&clash.other_text),
+                reverted_text: shown(&conflict.reverted_text),
+                other_text: shown(&conflict.other_text),
             });
         }
         for &(line, edit) in &undone.superseded {
@@ -176,7 +176,7 @@ impl Planner<'_> {
             self.warnings.push(format!("{path} stays, because it has others' lines."));
         }
 
-        let whole_file = |kind: ClashKind, other: String| Conflict {
+        let whole_file = |kind: ConflictKind, other: String| Conflict {
             path: path.clone(),
             line: 1,
             kind,
@@ -193,7 +193,9 @@ impl Planner<'_> {
         };
         let mut moves_to = None;
         match undone.weave.undo_renames(&chosen).filter(|to| *to != path && after.is_some() && before.is_some()) {
-            Some(to) if taken(&to)? => conflicts.push(whole_file(ClashKind::PathTaken, format!("{to} exists again"))),
+            Some(to) if taken(&to)? => {
+                conflicts.push(whole_file(ConflictKind::PathTaken, format!("{to} exists again")))
+            }
             Some(to) => moves_to = Some((to.clone(), book.head(&to)?.map(|head| head.edit))),
             None => {}
         }
@@ -201,10 +203,11 @@ impl Planner<'_> {
             self.warnings.push(format!("{path} is not revertible: it is or was over 128 MiB, and was not stored."));
             (after, moves_to) = (before.clone(), None);
         } else if before.is_some() && after.is_none() && book.repo.has_other_spelling(&path)? {
-            conflicts.push(whole_file(ClashKind::PathTaken, "git has this file under another letter case".into()));
+            conflicts.push(whole_file(ConflictKind::PathTaken, "git has this file under another letter case".into()));
             after = before.clone();
         } else if before.is_none() && after.is_some() && taken(&path)? {
-            conflicts.push(whole_file(ClashKind::PathTaken, "a folder, a link or another file is in its place".into()));
+            conflicts
+                .push(whole_file(ConflictKind::PathTaken, "a folder, a link or another file is in its place".into()));
             after = None;
         }
         Ok(FilePlan {

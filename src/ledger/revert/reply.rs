@@ -13,7 +13,7 @@ use crate::{
     call::Reply,
     leases::ConflictView,
     ledger::{UndoId, log::Content, report::patch},
-    weave::ClashKind,
+    weave::ConflictKind,
 };
 
 pub const VERIFY: &str = "Build and run the tests: lines that remain may rely on what was taken out.";
@@ -65,7 +65,7 @@ pub struct FileChange {
 pub struct Conflict {
     pub path: RepoPath,
     pub line: usize,
-    pub kind: ClashKind,
+    pub kind: ConflictKind,
     /// Whose work is in the way. Null for hand edits.
     pub agent: Option<AgentName>,
     pub reverted_text: String,

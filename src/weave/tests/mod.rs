@@ -38,7 +38,7 @@ fn blame(weave: &Weave) -> String {
 /// The text after undoing an edit, or the kind of its first conflict.
 fn undo(weave: &Weave, edit: EditId) -> String {
     let undone = weave.undo(&|id| id == edit, Strategy::Skip, 99);
-    match undone.clashes.first() {
+    match undone.conflicts.first() {
         Some(conflict) => format!("{:?}", conflict.kind),
         None => shown(&undone.weave),
     }

@@ -70,7 +70,7 @@ fn reverting_everyone_gives_the_base() {
     for (seed, alphabet) in seeds().flat_map(|seed| ALPHABETS.map(|alphabet| (seed, alphabet))) {
         let History { versions, weave, .. } = history(seed, alphabet);
         let undone = weave.undo(&|_| true, Strategy::Skip, 99);
-        assert!(undone.clashes.is_empty(), "seed {seed} {versions:?} {:?}", undone.clashes);
+        assert!(undone.conflicts.is_empty(), "seed {seed} {versions:?} {:?}", undone.conflicts);
         assert_eq!(undone.weave.render().unwrap(), text(&versions[0]), "seed {seed} {versions:?}");
     }
 }
@@ -93,7 +93,7 @@ fn reverting_agents_one_by_one_gives_the_base_unless_one_conflicts() {
         let is_clean = (0..AGENTS).all(|whose| {
             let undone = weave.undo(&|edit| agent(edit) == whose, Strategy::Skip, 100 + whose);
             weave = undone.weave;
-            undone.clashes.is_empty()
+            undone.conflicts.is_empty()
         });
         completed += usize::from(is_clean);
         assert!(!is_clean || lines(&weave) == versions[0], "seed {seed} {versions:?} gave {:?}", lines(&weave));
@@ -123,7 +123,7 @@ fn no_other_authors_line_is_lost_doubled_or_reordered() {
             "seed {seed}"
         );
         assert_eq!(after.iter().collect::<BTreeSet<_>>().len(), after.len(), "seed {seed}");
-        assert!(!undone.clashes.is_empty() || after.iter().all(|line| is_others(&line)), "seed {seed}");
+        assert!(!undone.conflicts.is_empty() || after.iter().all(|line| is_others(&line)), "seed {seed}");
         // Only what the reverted agent removed may return.
         for line in after.iter().filter(|line| !before.contains(line)) {
             let remover = (1..versions.len())
@@ -175,7 +175,7 @@ fn where_git_and_the_weave_are_both_clean_they_agree() {
             git2::merge_file(&ancestor, &ours, &theirs, None).unwrap(),
             weave.undo(&|id| id == edit as EditId, Strategy::Skip, 99),
         );
-        if gits.is_automergeable() && undone.clashes.is_empty() {
+        if gits.is_automergeable() && undone.conflicts.is_empty() {
             assert_eq!(undone.weave.render().unwrap(), gits.content()[4..], "seed {seed} edit {edit} {versions:?}");
             agreed += 1;
         }

@@ -156,7 +156,7 @@ fn skipping_keeps_only_the_hunk_in_conflict_and_forcing_names_who_lost() {
     assert_eq!(shown(&weave.undo(&|id| id == 1, Strategy::Skip, 3).weave), "p|q|bob|r|s|return a + b");
     let forced = weave.undo(&|id| id == 1, Strategy::Force, 3);
     assert_eq!((shown(&forced.weave).as_str(), Vec::from_iter(forced.forced)), ("p|q|bob|r|s", vec![2]));
-    assert_eq!((forced.clashes[0].line, &forced.clashes[0].other_text[..]), (7, &b"return a + b"[..]));
+    assert_eq!((forced.conflicts[0].line, &forced.conflicts[0].other_text[..]), (7, &b"return a + b"[..]));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bytes::Bytes;
 
-use super::{ClashKind, UndoConflict};
+use super::{ConflictKind, UndoConflict};
 use crate::weave::{
     EditId, Weave,
     line::{Line, Piece, PieceKind},
@@ -176,7 +176,7 @@ impl<'a> UndoBuffer<'a> {
     /// `own` is a row of the piece, and `other` the row that is in its way.
     pub fn conflict(
         &self,
-        kind: ClashKind,
+        kind: ConflictKind,
         piece: Piece,
         own: usize,
         other: usize,

@@ -1,7 +1,7 @@
 //! Undoing a reformat or a move, and fitting returned lines to one that stays.
 
 use super::{
-    ClashKind, UndoConflict,
+    ConflictKind, UndoConflict,
     buffer::{BufferRow, UndoBuffer},
 };
 use crate::weave::{
@@ -47,7 +47,7 @@ impl UndoBuffer<'_> {
         };
         if let Some(other) = (first..=last).find(|&row| touched(row).is_some()) {
             return Err(self.conflict(
-                ClashKind::Rewritten,
+                ConflictKind::Rewritten,
                 piece,
                 first,
                 other,

@@ -34,7 +34,7 @@ pub enum Strategy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum ClashKind {
+pub enum ConflictKind {
     /// Another's line contains the reverted one, or most of it.
     Embedded,
     /// Another rewrote part of the hunk, and the rest cannot go back around it.
@@ -53,7 +53,7 @@ pub enum ClashKind {
 
 #[derive(Clone, Debug)]
 pub struct UndoConflict {
-    pub kind: ClashKind,
+    pub kind: ConflictKind,
     /// In the file as it is, from 1.
     pub line: usize,
     /// The edit in the way.
@@ -67,7 +67,7 @@ pub struct UndoConflict {
 
 pub struct Undone {
     pub weave: Weave,
-    pub clashes: Vec<UndoConflict>,
+    pub conflicts: Vec<UndoConflict>,
     /// Where a later edit had replaced the work outright, so that its version stands.
     pub superseded: Vec<(usize, EditId)>,
     /// The edits, not chosen, of which forcing undid a part.
@@ -80,7 +80,7 @@ impl Weave {
         let chosen = |edit: EditId| edit != BASE && chosen(edit);
         let mut skipped: HashSet<Hunk> = HashSet::new();
         let mut forced: HashSet<Piece> = HashSet::new();
-        let mut clashes: Vec<UndoConflict> = Vec::new();
+        let mut conflicts: Vec<UndoConflict> = Vec::new();
         loop {
             let is_undone =
                 |piece: Piece| (chosen(piece.edit) || forced.contains(&piece)) && !skipped.contains(&piece.hunk());
@@ -89,14 +89,14 @@ impl Weave {
             if found.is_empty() {
                 let is_whole = |edit: EditId| chosen(edit) && !skipped.iter().any(|(skipped, _)| *skipped == edit);
                 let (weave, superseded) = buffer.finish(&is_whole);
-                clashes.sort_by_key(|conflict| conflict.line);
+                conflicts.sort_by_key(|conflict| conflict.line);
                 let forced = forced
                     .iter()
                     .filter(|piece| !skipped.contains(&piece.hunk()))
                     .map(|piece| piece.edit)
                     .filter(|edit| !chosen(*edit))
                     .collect();
-                return Undone { weave, clashes, superseded, forced };
+                return Undone { weave, conflicts, superseded, forced };
             }
             let known = forced.len();
             if strategy == Strategy::Force {
@@ -108,10 +108,11 @@ impl Weave {
             }
             for conflict in found {
                 // Two chosen edits conflict only because the later one was skipped, which is already reported.
-                let is_repeat = !chosen(conflict.hunk.0) || chosen(conflict.by) && !clashes.is_empty();
-                if !is_repeat && clashes.iter().all(|known| (known.line, known.kind) != (conflict.line, conflict.kind))
+                let is_repeat = !chosen(conflict.hunk.0) || chosen(conflict.by) && !conflicts.is_empty();
+                if !is_repeat
+                    && conflicts.iter().all(|known| (known.line, known.kind) != (conflict.line, conflict.kind))
                 {
-                    clashes.push(conflict);
+                    conflicts.push(conflict);
                 }
             }
         }

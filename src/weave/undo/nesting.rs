@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{
-    ClashKind, UndoConflict,
+    ConflictKind, UndoConflict,
     buffer::{BufferRow, UndoBuffer},
 };
 use crate::weave::{
@@ -50,7 +50,7 @@ impl UndoBuffer<'_> {
                 .lines
                 .iter()
                 .any(|line| line.owner.hunk() == piece.hunk() && line.removed == Some(writer(first)));
-            let kind = if rewrote { ClashKind::Rewritten } else { ClashKind::Nested };
+            let kind = if rewrote { ConflictKind::Rewritten } else { ConflictKind::Nested };
             UndoConflict {
                 by: writer(first).edit,
                 ..self.conflict(kind, piece, parent, first, rows.into_iter().map(writer).collect())

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{ClashKind, UndoConflict, buffer::UndoBuffer};
+use super::{ConflictKind, UndoConflict, buffer::UndoBuffer};
 use crate::weave::{
     line::{Piece, PieceKind},
     words::{self, Bag},
@@ -55,7 +55,7 @@ impl UndoBuffer<'_> {
                 None => self.descendant(row, replaced, &mut budget),
             };
             if let Some((other, chain)) = found {
-                return Some(self.conflict(ClashKind::Embedded, piece, row, other, chain));
+                return Some(self.conflict(ConflictKind::Embedded, piece, row, other, chain));
             }
         }
         None

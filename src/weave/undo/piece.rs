@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{ClashKind, UndoConflict, buffer::UndoBuffer, surroundings::Restore};
+use super::{ConflictKind, UndoConflict, buffer::UndoBuffer, surroundings::Restore};
 use crate::weave::{
     line::{Piece, PieceKind},
     words,
@@ -63,13 +63,13 @@ impl UndoBuffer<'_> {
         let removers = |buffer: &Self| gone.iter().filter_map(|&row| buffer.line(row).removed).collect::<Vec<Piece>>();
         if let Some(&row) = gone.first() {
             if removed.iter().chain(&gone).any(|&row| self.line(row).is_opaque()) {
-                return Err(self.conflict(ClashKind::Changed, piece, row, row, removers(self)));
+                return Err(self.conflict(ConflictKind::Changed, piece, row, row, removers(self)));
             }
             if let Some(conflict) = self.embedding(piece, &gone, &removed) {
                 return Err(conflict);
             }
             if is_forced && !removed.is_empty() {
-                return Err(self.conflict(ClashKind::Rewritten, piece, row, row, removers(self)));
+                return Err(self.conflict(ConflictKind::Rewritten, piece, row, row, removers(self)));
             }
         }
         let has_text = |row: usize| !words::is_blank(self.text(row));
@@ -82,7 +82,7 @@ impl UndoBuffer<'_> {
             Restore::Now
         } else if let Some(row) = lost {
             if live.iter().any(|&row| has_text(row)) {
-                return Err(self.conflict(ClashKind::Rewritten, piece, row, row, removers(self)));
+                return Err(self.conflict(ConflictKind::Rewritten, piece, row, row, removers(self)));
             }
             Restore::WithUndoOf(self.line(row).removed.expect("it is gone"))
         } else {
@@ -106,6 +106,6 @@ impl UndoBuffer<'_> {
         }
         let row = plan.gone.iter().copied().find(|&row| words::balance(self.text(row)) != 0).unwrap_or(plan.gone[0]);
         let removers = plans.iter().flat_map(|plan| &plan.gone).filter_map(|&row| self.line(row).removed).collect();
-        Err(self.conflict(ClashKind::Rewritten, plan.piece, row, row, removers))
+        Err(self.conflict(ConflictKind::Rewritten, plan.piece, row, row, removers))
     }
 }

@@ -1,6 +1,6 @@
 //! Whether removed lines can return: never as a duplicate, and never as a stray line.
 
-use super::{ClashKind, UndoConflict, buffer::UndoBuffer};
+use super::{ConflictKind, UndoConflict, buffer::UndoBuffer};
 use crate::weave::{
     line::{Piece, PieceKind},
     words::{self, Bag},
@@ -37,7 +37,7 @@ impl UndoBuffer<'_> {
             }
         }
         if let Some(&other) = in_the_way.first() {
-            let kind = if is_whole_file { ClashKind::PathTaken } else { ClashKind::Changed };
+            let kind = if is_whole_file { ConflictKind::PathTaken } else { ConflictKind::Changed };
             return Err(self.conflict(
                 kind,
                 piece,
@@ -78,7 +78,7 @@ impl UndoBuffer<'_> {
             return Ok(Some(Restore::WithUndoOf(owners[0])));
         }
         let own = distinctive.iter().copied().find(|row| text(row) == text(&copy)).unwrap_or(distinctive[0]);
-        Err(self.conflict(ClashKind::Duplicate, piece, own, copy, owners))
+        Err(self.conflict(ConflictKind::Duplicate, piece, own, copy, owners))
     }
 
     /// A conflict if a later edit wrote the deleted lines again elsewhere. A single indented line
@@ -96,7 +96,7 @@ impl UndoBuffer<'_> {
             }
         }
         Err(self.conflict(
-            ClashKind::Duplicate,
+            ConflictKind::Duplicate,
             piece,
             distinctive[0],
             copies[0],
@@ -140,7 +140,7 @@ impl UndoBuffer<'_> {
         let is_replaced = |remover: Piece| self.latest(remover).into_iter().any(|row| self.line(row).is_live());
         let deleted = |row: Option<usize>| row.and_then(|row| self.deleter(row));
         let orphaned = |row: Option<usize>, blockers: Vec<Piece>| {
-            Err(self.conflict(ClashKind::Orphaned, piece, rows[0], row.unwrap_or(rows[0]), blockers))
+            Err(self.conflict(ConflictKind::Orphaned, piece, rows[0], row.unwrap_or(rows[0]), blockers))
         };
         // A formatter has joined the lines on both sides of the gap.
         if let Some(remover) = above.and_then(|row| self.line(row).removed)
