@@ -36,7 +36,7 @@ impl Project {
         let root = repo.as_ref().map(|repo| repo.root.as_path());
         let git_project = repo.as_ref().and_then(|repo| repo.configured_project.as_deref());
         Ok(Project {
-            settings: Settings::load(root, git_project)?,
+            settings: Settings::load(root, git_project, &environment.variables)?,
             repo,
             folder: folder.to_owned(),
             environment: environment.clone(),

@@ -1,18 +1,16 @@
 //! The OpenAPI document, made from the routes and the types that they parse and return.
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Health;
-use super::gate;
-use super::routes;
-use super::routes::Method;
-use super::routes::Route;
-use crate::base::Error;
-use crate::base::limits;
-use crate::coord::activity::LogEntry;
-use crate::tools::Object;
-use crate::tools::schema;
+use super::{
+    Health, gate, routes,
+    routes::{Method, Route},
+};
+use crate::{
+    base::{Error, limits},
+    coord::activity::LogEntry,
+    tools::{Object, schema},
+};
 
 pub fn document() -> Value {
     let mut schemas = Object::new();
@@ -65,7 +63,8 @@ fn response(description: &str, schema: Value) -> Value {
 }
 
 fn operation(route: &Route) -> Value {
-    let (mut input, reply) = ((route.tool.input_schema)(), reference(&reply_name(route)));
+    let mut input = (route.tool.input_schema)();
+    let reply = reference(&reply_name(route));
     let required = input.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
     let mut parameters = vec![json!({ "$ref": "#/components/parameters/Agent" })];
     let error = |description: &str| response(description, reference("Error"));

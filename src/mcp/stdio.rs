@@ -13,7 +13,7 @@ use rmcp::{
     service::{RequestContext, ServerInitializeError},
     transport::async_rw::AsyncRwTransport,
 };
-use tokio::io::{AsyncWrite, Stdout};
+use tokio::io::AsyncWrite;
 
 use super::Server;
 use crate::{
@@ -28,8 +28,12 @@ use crate::{
 /// It starts even where every call would fail, so that the model is told why.
 pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<Set>) -> Result<()> {
     if let Ok(project) = Project::open(folder, &Environment::of_process()) {
-        sets.extend(project.settings.resources.is_some().then_some(Set::Locks));
-        project.repo().into_iter().for_each(git::watch_in_background);
+        if project.settings.resources.is_some() {
+            sets.push(Set::Locks);
+        }
+        if let Ok(repo) = project.repo() {
+            git::watch_in_background(repo);
+        }
     }
     let server = Server {
         folder: folder.to_owned(),
@@ -40,7 +44,7 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(async {
-        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), NamingTheLimit(tokio::io::stdout()))
+        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), ExplainInvalidRequest(tokio::io::stdout()))
             .with_max_line_length(limits::REQUEST);
         match server.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
@@ -56,10 +60,11 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     outcome
 }
 
-/// The transport answers an oversized request by itself, and does not say what was wrong with it.
-struct NamingTheLimit(Stdout);
+/// rmcp's transport answers an oversized or malformed request by itself, with only "Invalid request".
+/// It writes that straight to its output, past any typed hook, so the reason is added to the bytes.
+struct ExplainInvalidRequest<W>(W);
 
-impl AsyncWrite for NamingTheLimit {
+impl<W: AsyncWrite + Unpin> AsyncWrite for ExplainInvalidRequest<W> {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let is_refusal = |start: &&[u8]| start.len() < 1024 && start.ends_with(br#""message":"Invalid request"#);
         let Some(start) = bytes.strip_suffix(b"\"}}\n").filter(is_refusal) else {
@@ -83,4 +88,33 @@ impl AsyncWrite for NamingTheLimit {
 fn caller(context: &RequestContext<RoleServer>) -> McpCaller {
     let client_name = context.client_info().map(|client| client.name.to_lowercase()).unwrap_or_default();
     clients::mcp_caller(&McpRequest { meta: &context.meta, client_name: &client_name })
+}
+
+#[cfg(test)]
+mod tests {
+    use rmcp::transport::Transport;
+    use serde_json::{Value, json};
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    /// This fails if rmcp changes the wording or the layout of its reply.
+    #[tokio::test]
+    async fn rmcps_own_refusal_names_the_limit() {
+        let oversized =
+            json!({ "jsonrpc": "2.0", "id": 1, "method": "ping", "params": { "padding": "x".repeat(200) } });
+        for request in [oversized, json!({ "not": "a request" })] {
+            let input = format!("{request}\n");
+            let (output, mut client) = tokio::io::duplex(4096);
+            let mut transport =
+                AsyncRwTransport::new_server(input.as_bytes(), ExplainInvalidRequest(output)).with_max_line_length(100);
+            assert!(transport.receive().await.is_none());
+            drop(transport);
+
+            let mut reply = Vec::new();
+            client.read_to_end(&mut reply).await.unwrap();
+            let reply: Value = serde_json::from_slice(&reply).unwrap();
+            assert_eq!(reply["error"]["message"], "Invalid request: it is malformed, or over the limit of 8 MiB");
+        }
+    }
 }

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use super::{
     Case,
     automaton::{Automaton, State, StateId, Test, is_accepting},
-    glob::{self, SLASH, Unit},
+    glob,
+    glob::{SLASH, Unit},
 };
 
 /// Exceptions have to be followed as sets of states, and crafted ones make very many sets.
@@ -14,21 +15,21 @@ const MOST_EXCEPTION_SETS: usize = 2048;
 
 /// How the current part of the path stands: git has no empty, `.` or `..` part.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Name {
+enum Segment {
     Empty,
     Dot,
     DotDot,
     Valid,
 }
 
-impl Name {
-    fn then(self, unit: Unit) -> Option<Name> {
+impl Segment {
+    fn then(self, unit: Unit) -> Option<Segment> {
         match (self, char::from_u32(unit)) {
-            (Name::Valid, Some('/')) => Some(Name::Empty),
+            (Segment::Valid, Some('/')) => Some(Segment::Empty),
             (_, Some('/')) => None,
-            (Name::Empty, Some('.')) => Some(Name::Dot),
-            (Name::Dot, Some('.')) => Some(Name::DotDot),
-            _ => Some(Name::Valid),
+            (Segment::Empty, Some('.')) => Some(Segment::Dot),
+            (Segment::Dot, Some('.')) => Some(Segment::DotDot),
+            _ => Some(Segment::Valid),
         }
     }
 }
@@ -37,7 +38,7 @@ impl Name {
 struct Node {
     a: StateId,
     b: StateId,
-    name: Name,
+    segment: Segment,
     exceptions: usize,
 }
 
@@ -68,26 +69,34 @@ impl<'a> Exceptions<'a> {
 }
 
 /// A short path that `a` and `b` accept and none of `except` does.
-pub fn witness(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -> Option<Vec<u8>> {
+pub fn common_path(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -> Option<Vec<u8>> {
     let alphabet = alphabet([a, b].into_iter().chain(except), case);
     let mut exceptions = Exceptions::new(except);
-    let start = Node { a: a.start(), b: b.start(), name: Name::Empty, exceptions: 0 };
+    let start = Node { a: a.start(), b: b.start(), segment: Segment::Empty, exceptions: 0 };
     let mut seen = HashSet::new();
     // Each character read so far, with the index of the one before it.
     let mut trail: Vec<(Unit, Option<usize>)> = Vec::new();
     let mut queue = VecDeque::from([(start, None)]);
     while let Some((node, last)) = queue.pop_front() {
         if exceptions.sets.len() > MOST_EXCEPTION_SETS {
-            return witness(a, b, &[], case);
+            return common_path(a, b, &[], case);
         }
         if !seen.insert(node) {
             continue;
         }
         match (&a.states()[node.a as usize], &b.states()[node.b as usize]) {
-            (State::Fork(next), _) => next.iter().rev().for_each(|&a| queue.push_front((Node { a, ..node }, last))),
-            (_, State::Fork(next)) => next.iter().rev().for_each(|&b| queue.push_front((Node { b, ..node }, last))),
+            (State::Fork(next), _) => {
+                for &a in next.iter().rev() {
+                    queue.push_front((Node { a, ..node }, last));
+                }
+            }
+            (_, State::Fork(next)) => {
+                for &b in next.iter().rev() {
+                    queue.push_front((Node { b, ..node }, last));
+                }
+            }
             (State::Accept, State::Accept)
-                if node.name == Name::Valid
+                if node.segment == Segment::Valid
                     && !exceptions.sets[node.exceptions].iter().any(|set| is_accepting(set)) =>
             {
                 let steps: Vec<usize> = std::iter::successors(last, |&step: &usize| trail[step].1).collect();
@@ -100,11 +109,11 @@ pub fn witness(a: &Automaton, b: &Automaton, except: &[Automaton], case: Case) -
                 };
                 let mut reached = Vec::new();
                 for &unit in units.iter().filter(|&&unit| test_a.passes(unit, case) && test_b.passes(unit, case)) {
-                    let Some(name) = node.name.then(unit) else { continue };
+                    let Some(segment) = node.segment.then(unit) else { continue };
                     let next = Node {
                         a: *next_a,
                         b: *next_b,
-                        name,
+                        segment,
                         exceptions: exceptions.advance(node.exceptions, unit, case),
                     };
                     if !reached.contains(&next) && !seen.contains(&next) {

@@ -8,7 +8,7 @@ use super::Process;
 
 /// How long a process has to end by itself after TERM, and the system to end it after KILL.
 const GRACE: Duration = Duration::from_secs(3);
-const LOOK_EVERY: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 impl Process {
     /// Returns whether it was sent.
@@ -31,10 +31,15 @@ impl Process {
 /// TERM, and then KILL for those that remain. Returns once they are gone, or after a few seconds.
 pub fn end_all(processes: &[&Process]) {
     for signal in [Signal::TERM, Signal::KILL] {
-        let signalled: Vec<_> = processes.iter().filter(|process| process.signal(signal)).collect();
+        let mut signalled = Vec::new();
+        for process in processes {
+            if process.signal(signal) {
+                signalled.push(process);
+            }
+        }
         let started = Instant::now();
         while signalled.iter().any(|process| !process.is_dead()) && started.elapsed() < GRACE {
-            std::thread::sleep(LOOK_EVERY);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 }

@@ -1,12 +1,6 @@
 //! What common programs do with their arguments. One that is not listed is opaque.
 
-use super::{
-    How,
-    options::Options,
-    patch::{self, Step},
-    reader::Reader,
-    words::Word,
-};
+use super::{How, options::Options, patch, patch::Step, reader::Reader, words::Word};
 
 /// No argument makes these write a file or run another program.
 const READERS: &str = ": [ basename cat cksum cmp column comm cut date df diff dirname du echo egrep exit expr false \
@@ -24,7 +18,7 @@ impl Reader {
     }
 
     fn dispatch(&mut self, name: &Word, arguments: &[Word], input: Option<&Word>) {
-        // A script of the project's own may be called anything.
+        // Other paths stay whole, because a project's own script may have the name of a known program.
         let name = match name.text.rsplit_once('/') {
             Some((folder, name)) if folder.ends_with("/bin") && folder.starts_with('/') || name == "tagout" => name,
             _ => &name.text,
@@ -36,7 +30,11 @@ impl Reader {
             "git" => self.git(arguments),
             "tagout" => self.tagout(arguments),
             "cd" | "pushd" | "popd" => self.change_folder(name, options("").operands.first()),
-            "read" => options("").operands.iter().for_each(|name| drop(self.scope.variables.remove(&name.text))),
+            "read" => {
+                for name in &options("").operands {
+                    self.scope.variables.remove(&name.text);
+                }
+            }
             "sh" | "bash" | "dash" | "zsh" | "ksh" => self.shell(arguments, input),
             "eval" => self.script(&arguments.iter().map(Word::as_script).collect::<Vec<_>>().join(" ")),
             "command" if Options::leading(arguments, "").has("-v -V") => {}
@@ -47,9 +45,11 @@ impl Reader {
                 let options = Options::leading(arguments, "-s --signal -k --kill-after");
                 self.program(options.operands.get(1..).unwrap_or_default(), input);
             }
-            "env" | "sudo" => self.apart(|reader| {
+            "env" | "sudo" => self.in_subshell(|reader| {
                 let options = Options::leading(arguments, "-u --unset --user -g -C --chdir");
-                options.values("-C --chdir").for_each(|folder| reader.scope.enter(folder));
+                for folder in options.values("-C --chdir") {
+                    reader.scope.enter(folder);
+                }
                 let assignments = options.operands.iter().take_while(|word| word.text.contains('=')).count();
                 if options.has("-S --split-string") {
                     reader.opaque();
@@ -72,8 +72,11 @@ impl Reader {
             }
             "tee" => {
                 let options = options("");
-                let text = input.and_then(Word::known).filter(|_| !options.has("-a --append"));
-                self.write_all(&options.operands, &text.map_or(How::Change, |text| How::Fill(text.into())));
+                let how = match input.and_then(Word::known) {
+                    Some(text) if !options.has("-a --append") => How::Fill(text.into()),
+                    _ => How::Change,
+                };
+                self.write_all(&options.operands, &how);
             }
             "dd" => {
                 let outputs = arguments.iter().filter_map(|word| word.text.strip_prefix("of=").map(Word::plain));
@@ -109,9 +112,12 @@ impl Reader {
     }
 
     fn change_folder(&mut self, name: &str, to: Option<&Word>) {
+        if name == "popd" {
+            self.scope.folder = self.earlier_folders.pop().flatten();
+            return;
+        }
         let from = self.scope.folder.clone();
         match to {
-            _ if name == "popd" => return self.scope.folder = self.earlier_folders.pop().flatten(),
             Some(word) if word.text == "-" => self.scope.enter(&self.scope.variable("OLDPWD")),
             Some(word) => self.scope.enter(word),
             None => self.scope.enter(&self.scope.variable("HOME")),
@@ -124,10 +130,15 @@ impl Reader {
 
     fn shell(&mut self, arguments: &[Word], input: Option<&Word>) {
         let options = Options::leading(arguments, "-o -O");
-        let script =
-            if options.has("-c") { options.operands.first() } else { input.filter(|_| options.operands.is_empty()) };
+        let script = if options.has("-c") {
+            options.operands.first()
+        } else if options.operands.is_empty() {
+            input
+        } else {
+            None
+        };
         match script {
-            Some(script) => self.apart(|reader| reader.script(&script.as_script())),
+            Some(script) => self.in_subshell(|reader| reader.script(&script.as_script())),
             None => self.opaque(),
         }
     }
@@ -137,18 +148,20 @@ impl Reader {
         self.effects.reaches_tagout = true;
         let options = Options::of(arguments, "-C --agent --lock");
         if options.operands.first().is_some_and(|word| word.text == "run") {
-            self.apart(|reader| {
-                options.values("-C").for_each(|folder| reader.scope.enter(folder));
+            self.in_subshell(|reader| {
+                for folder in options.values("-C") {
+                    reader.scope.enter(folder);
+                }
                 reader.program(&options.operands[options.before_dashes.unwrap_or(1).max(1)..], None);
             });
         }
     }
 
     fn with_unknown_arguments(&mut self, words: &[Word], marker: &str) {
-        let hole = Word::unknown();
-        let filled = words.iter().map(|word| Word { text: word.text.replace(marker, &hole.text), ..word.clone() });
+        let unknown = Word::unknown();
+        let filled = words.iter().map(|word| Word { text: word.text.replace(marker, &unknown.text), ..word.clone() });
         if !words.is_empty() {
-            self.program(&filled.chain([hole.clone()]).collect::<Vec<_>>(), None);
+            self.program(&filled.chain([unknown.clone()]).collect::<Vec<_>>(), None);
         }
     }
 

@@ -35,7 +35,7 @@ pub fn read(command: &str, start: Start) -> Effects {
 
 /// The text as the parser is shown it: as long, and with the same syntax. The grammar's scanner
 /// crashes on some characters beyond ASCII, and takes some escapes for the end of a word.
-fn disguise(source: &str) -> Vec<u8> {
+fn sanitize(source: &str) -> Vec<u8> {
     let mut bytes: Vec<u8> =
         source.bytes().map(|byte| if byte.is_ascii() && byte != 0 { byte } else { b'%' }).collect();
     let mut at = 0;
@@ -50,7 +50,7 @@ fn disguise(source: &str) -> Vec<u8> {
 }
 
 fn parse(source: &str) -> Option<Tree> {
-    let source = disguise(source);
+    let source = sanitize(source);
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
     let mut reports = 0;
@@ -64,7 +64,7 @@ fn parse(source: &str) -> Option<Tree> {
 
 /// A command's redirections, which the grammar hangs beside or even above it.
 #[derive(Default)]
-struct Plumbing<'t> {
+struct Redirections<'t> {
     /// Each target, and whether it takes all of standard output and nothing else.
     outputs: Vec<(Node<'t>, bool)>,
     input: Option<Word>,
@@ -76,7 +76,10 @@ struct Plumbing<'t> {
 
 impl Reader {
     pub fn script(&mut self, source: &str) {
-        let Some(tree) = (source.len() <= LONGEST).then(|| parse(source)).flatten() else { return self.opaque() };
+        if source.len() > LONGEST {
+            return self.opaque();
+        }
+        let Some(tree) = parse(source) else { return self.opaque() };
         if tree.root_node().has_error() {
             self.opaque();
         }
@@ -84,7 +87,9 @@ impl Reader {
     }
 
     fn children(&mut self, node: Node, source: &str) {
-        node.named_children(&mut node.walk()).for_each(|child| self.statement(child, source, &[]));
+        for child in node.named_children(&mut node.walk()) {
+            self.statement(child, source, &[]);
+        }
     }
 
     fn statement<'t>(&mut self, node: Node<'t>, source: &str, redirects: &[Node<'t>]) {
@@ -110,7 +115,7 @@ impl Reader {
                 for (index, &part) in parts.iter().enumerate() {
                     let redirects = if index + 1 == parts.len() { redirects } else { &[] };
                     if node.kind() == "pipeline" && part.kind() == "command" {
-                        self.apart(|reader| reader.statement(part, source, redirects));
+                        self.in_subshell(|reader| reader.statement(part, source, redirects));
                     } else {
                         self.statement(part, source, redirects);
                     }
@@ -119,10 +124,12 @@ impl Reader {
             _ if !redirects.is_empty() => {
                 let followers = self.redirect(source, redirects);
                 self.visit(node, source, &[]);
-                followers.into_iter().for_each(|follower| self.statement(follower, source, &[]));
+                for follower in followers {
+                    self.statement(follower, source, &[]);
+                }
             }
             "subshell" | "command_substitution" | "process_substitution" => {
-                self.apart(|reader| reader.children(node, source));
+                self.in_subshell(|reader| reader.children(node, source));
             }
             "file_redirect" => self.command(None, source, &[node]),
             "variable_assignment" => {
@@ -132,7 +139,7 @@ impl Reader {
                 let value = if appends { Word::unknown() } else { value.unwrap_or_default() };
                 self.assign(node.child_by_field_name("name"), source, value);
             }
-            "for_statement" => self.each(node, source),
+            "for_statement" => self.for_loop(node, source),
             // It may never be called, and may take the name of a program that only reads.
             "function_definition" => self.opaque(),
             _ => self.children(node, source),
@@ -140,10 +147,12 @@ impl Reader {
     }
 
     fn assign(&mut self, name: Option<Node>, source: &str, value: Word) {
-        self.scope.variables.extend(name.map(|name| (text_of(name, source).to_owned(), value)));
+        if let Some(name) = name {
+            self.scope.variables.insert(text_of(name, source).to_owned(), value);
+        }
     }
 
-    fn each(&mut self, node: Node, source: &str) {
+    fn for_loop(&mut self, node: Node, source: &str) {
         let values: Vec<Node> = node.children_by_field_name("value", &mut node.walk()).collect();
         let mut words = self.arguments(&values, source);
         if words.is_empty() {
@@ -151,52 +160,68 @@ impl Reader {
         }
         for word in words {
             self.assign(node.child_by_field_name("variable"), source, word);
-            node.child_by_field_name("body").into_iter().for_each(|body| self.statement(body, source, &[]));
+            if let Some(body) = node.child_by_field_name("body") {
+                self.statement(body, source, &[]);
+            }
         }
     }
 
     /// Also reads the commands that are substituted into them.
     fn arguments(&mut self, nodes: &[Node], source: &str) -> Vec<Word> {
-        nodes.iter().for_each(|&node| self.statement(node, source, &[]));
+        for &node in nodes {
+            self.statement(node, source, &[]);
+        }
         nodes.iter().flat_map(|&node| self.scope.words(node, source)).collect()
     }
 
     fn command<'t>(&mut self, node: Option<Node<'t>>, source: &str, redirects: &[Node<'t>]) {
-        let mut plumbing = Plumbing::default();
-        redirects.iter().for_each(|&redirect| self.plumb(redirect, source, &mut plumbing));
+        let mut redirections = Redirections::default();
+        for &redirect in redirects {
+            self.read_redirect(redirect, source, &mut redirections);
+        }
         let mut nodes = Vec::new();
         for part in node.iter().flat_map(|node| node.named_children(&mut node.walk()).collect::<Vec<_>>()) {
             match part.kind() {
-                "variable_assignment" | "subshell" => self.apart(|reader| reader.statement(part, source, &[])),
+                "variable_assignment" | "subshell" => self.in_subshell(|reader| reader.statement(part, source, &[])),
                 kind if kind.ends_with("_redirect") || kind == "comment" => {}
                 _ => nodes.push(part),
             }
         }
-        nodes.append(&mut plumbing.arguments);
+        nodes.append(&mut redirections.arguments);
         let words = self.arguments(&nodes, source);
-        let printed = plumbing.input.as_ref().and_then(Word::known).filter(|_| words == [Word::plain("cat")]);
-        self.outputs(&plumbing, source, printed);
-        self.program(&words, plumbing.input.as_ref());
-        plumbing.followers.into_iter().for_each(|follower| self.statement(follower, source, &[]));
+        let printed = match &redirections.input {
+            Some(input) if words == [Word::plain("cat")] => input.known(),
+            _ => None,
+        };
+        self.outputs(&redirections, source, printed);
+        self.program(&words, redirections.input.as_ref());
+        for follower in redirections.followers {
+            self.statement(follower, source, &[]);
+        }
     }
 
     /// The redirections of a block or a loop. Returns what runs after it.
     fn redirect<'t>(&mut self, source: &str, redirects: &[Node<'t>]) -> Vec<Node<'t>> {
-        let mut plumbing = Plumbing::default();
-        redirects.iter().for_each(|&redirect| self.plumb(redirect, source, &mut plumbing));
-        self.outputs(&plumbing, source, None);
-        plumbing.followers
+        let mut redirections = Redirections::default();
+        for &redirect in redirects {
+            self.read_redirect(redirect, source, &mut redirections);
+        }
+        self.outputs(&redirections, source, None);
+        redirections.followers
     }
 
-    fn outputs(&mut self, plumbing: &Plumbing, source: &str, printed: Option<&str>) {
-        for &(target, is_whole) in &plumbing.outputs {
-            let how = printed.filter(|_| is_whole).map_or(How::Change, |text| How::Fill(text.into()));
+    fn outputs(&mut self, redirections: &Redirections, source: &str, printed: Option<&str>) {
+        for &(target, is_whole) in &redirections.outputs {
+            let how = match printed {
+                Some(text) if is_whole => How::Fill(text.into()),
+                _ => How::Change,
+            };
             let words = self.scope.words(target, source);
             self.write_all(&words, &how);
         }
     }
 
-    fn plumb<'t>(&mut self, node: Node<'t>, source: &str, plumbing: &mut Plumbing<'t>) {
+    fn read_redirect<'t>(&mut self, node: Node<'t>, source: &str, redirections: &mut Redirections<'t>) {
         let parts: Vec<Node> = node.named_children(&mut node.walk()).collect();
         let token = node.children(&mut node.walk()).find(|part| !part.is_named());
         let operator = token.map_or("", |token| token.kind());
@@ -215,30 +240,32 @@ impl Reader {
                         if !is_literal && text.contains('`') {
                             self.opaque();
                         }
-                        plumbing.input = Some(here_document(part, source, operator == "<<-", is_literal));
+                        redirections.input = Some(here_document(part, source, operator == "<<-", is_literal));
                     }
-                    kind if kind.ends_with("_redirect") => self.descend(|reader| reader.plumb(part, source, plumbing)),
-                    "pipeline" => plumbing.followers.push(part),
-                    _ if node.child_by_field_name("right") == Some(part) => plumbing.followers.push(part),
-                    _ => plumbing.arguments.push(part),
+                    kind if kind.ends_with("_redirect") => {
+                        self.descend(|reader| reader.read_redirect(part, source, redirections))
+                    }
+                    "pipeline" => redirections.followers.push(part),
+                    _ if node.child_by_field_name("right") == Some(part) => redirections.followers.push(part),
+                    _ => redirections.arguments.push(part),
                 }
             }
             return;
         }
         let Some(target) = parts.next() else { return };
-        plumbing.arguments.extend(parts);
+        redirections.arguments.extend(parts);
         self.statement(target, source, &[]);
         let is_stream = matches!(target.kind(), "number" | "process_substitution") || text_of(target, source) == "-";
         match operator {
-            "<<<" => plumbing.input = Some(Word::plain(self.scope.value(target, source).text + "\n")),
+            "<<<" => redirections.input = Some(Word::plain(self.scope.value(target, source).text + "\n")),
             ">&" if is_stream => {}
             _ if target.kind() == "process_substitution" || !operator.contains('>') => {}
-            _ => plumbing.outputs.push((target, matches!((operator, descriptor), (">" | ">|", None | Some("1"))))),
+            _ => redirections.outputs.push((target, matches!((operator, descriptor), (">" | ">|", None | Some("1"))))),
         }
     }
 }
 
-/// Its text, which ends in a hole if the shell would expand something in it.
+/// Its text, which ends in an unknown part if the shell would expand something in it.
 fn here_document(body: Node, source: &str, strips_tabs: bool, is_literal: bool) -> Word {
     // The grammar leaves the first line's indentation, and blank lines above it, out of the body.
     let before = source.get(..body.start_byte()).unwrap_or_default();

@@ -12,11 +12,11 @@ use super::Place;
 const MOST_ALTERNATIVES: usize = 256;
 const LONGEST: usize = 1 << 20;
 /// Stands for text that only running the command would tell. No real argument has one.
-const HOLE: char = '\0';
+const UNKNOWN: char = '\0';
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
-    /// With a [`HOLE`] for each unknown part, so that `--output=$x` is still seen as an option.
+    /// With a [`UNKNOWN`] for each unknown part, so that `--output=$x` is still seen as an option.
     pub text: String,
     pub is_glob: bool,
 }
@@ -27,16 +27,16 @@ impl Word {
     }
 
     pub fn unknown() -> Self {
-        Self::plain(HOLE)
+        Self::plain(UNKNOWN)
     }
 
     pub fn known(&self) -> Option<&str> {
-        (!self.text.contains(HOLE)).then_some(&self.text)
+        (!self.text.contains(UNKNOWN)).then_some(&self.text)
     }
 
-    /// As the text of a script, with each hole as a variable that nothing sets.
+    /// As the text of a script, with each unknown part as a variable that nothing sets.
     pub fn as_script(&self) -> String {
-        self.text.replace(HOLE, "${__unknown}")
+        self.text.replace(UNKNOWN, "${__unknown}")
     }
 }
 
@@ -66,7 +66,7 @@ impl Scope {
     /// One node may give several words: `{a,b}.rs`, or a variable with spaces and no quotes.
     pub fn words(&self, node: Node, source: &str) -> Vec<Word> {
         let mut letters = Vec::new();
-        self.spell(node, source, false, &mut letters);
+        self.expand(node, source, false, &mut letters);
         if letters.is_empty() {
             return vec![Word::default()];
         }
@@ -77,7 +77,7 @@ impl Scope {
     /// The value of an assignment, which is never split.
     pub fn value(&self, node: Node, source: &str) -> Word {
         let mut letters = Vec::new();
-        self.spell(node, source, false, &mut letters);
+        self.expand(node, source, false, &mut letters);
         Word { is_glob: false, ..self.finish(&letters) }
     }
 
@@ -98,7 +98,7 @@ impl Scope {
         }
     }
 
-    fn spell(&self, node: Node, source: &str, quoted: bool, out: &mut Vec<Letter>) {
+    fn expand(&self, node: Node, source: &str, quoted: bool, out: &mut Vec<Letter>) {
         let text = text_of(node, source);
         let mut insert = |word: Word| {
             let word = if out.len() + word.text.len() > LONGEST { Word::unknown() } else { word };
@@ -121,17 +121,20 @@ impl Scope {
             "ansi_c_string" if !text.contains('\\') => out.extend(inside(text, 2).chars().map(|c| (c, true))),
             "string" => {
                 // The grammar leaves line breaks and blanks out of a string's children.
-                let (mut at, end) = (node.start_byte() + 1, node.end_byte().saturating_sub(1));
+                let mut at = node.start_byte() + 1;
+                let end = node.end_byte().saturating_sub(1);
                 for part in node.named_children(&mut node.walk()).filter(|part| part.kind() != "string_content") {
                     let blanks = text_of(part, source).bytes().take_while(u8::is_ascii_whitespace).count();
                     unescape(source.get(at..part.start_byte() + blanks).unwrap_or_default(), true, out);
-                    self.spell(part, source, true, out);
+                    self.expand(part, source, true, out);
                     at = part.end_byte();
                 }
                 unescape(source.get(at..end).unwrap_or_default(), true, out);
             }
             "concatenation" | "command_name" => {
-                node.children(&mut node.walk()).for_each(|part| self.spell(part, source, quoted, out));
+                for part in node.children(&mut node.walk()) {
+                    self.expand(part, source, quoted, out);
+                }
             }
             "word" | "number" | "variable_name" => unescape(text, false, out),
             _ if !node.is_named() => unescape(text, false, out),
@@ -163,27 +166,42 @@ fn unescape(text: &str, in_quotes: bool, out: &mut Vec<Letter>) {
     }
 }
 
+/// Where the first `{a,b}` with no other inside it opens and closes.
+fn innermost_group(word: &[Letter]) -> Option<(usize, usize)> {
+    let mut open = None;
+    let mut has_comma = false;
+    for (at, letter) in word.iter().enumerate() {
+        match letter {
+            ('{', false) => {
+                open = Some(at);
+                has_comma = false;
+            }
+            (',', false) => has_comma = true,
+            ('}', false) => {
+                if let Some(open) = open.take()
+                    && has_comma
+                {
+                    return Some((open, at));
+                }
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
 /// Expands `{a,b}`, innermost first.
 fn braces(letters: &[Letter]) -> Vec<Vec<Letter>> {
-    let (mut done, mut pending) = (Vec::new(), vec![letters.to_vec()]);
+    let mut done = Vec::new();
+    let mut pending = vec![letters.to_vec()];
     while let Some(word) = pending.pop() {
-        let (mut open, mut has_comma) = (None, false);
-        let group = word.iter().enumerate().find_map(|(at, letter)| {
-            match letter {
-                ('{', false) => (open, has_comma) = (Some(at), false),
-                (',', false) => has_comma = true,
-                ('}', false) => return open.take().filter(|_| has_comma).map(|open| (open, at)),
-                _ => {}
-            }
-            None
-        });
-        let Some((open, close)) = group else {
+        let Some((open, close)) = innermost_group(&word) else {
             done.push(word);
             continue;
         };
         for choice in word[open + 1..close].rsplit(|letter| *letter == (',', false)) {
             if done.len() + pending.len() >= MOST_ALTERNATIVES {
-                return vec![vec![(HOLE, true)]];
+                return vec![vec![(UNKNOWN, true)]];
             }
             pending.push([&word[..open], choice, &word[close + 1..]].concat());
         }

@@ -1,45 +1,29 @@
 //! A store in an SQLite file.
 
-use std::fs;
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::sync::OnceLock;
-use std::sync::PoisonError;
-use std::time::Duration;
+use std::{
+    fs, io,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Duration,
+};
 
-use rusqlite::Connection;
-use rusqlite::ErrorCode;
-use rusqlite::OpenFlags;
-use rusqlite::config::DbConfig;
-use rusqlite::types::Assign;
-use rusqlite::types::ValueRef;
+use rusqlite::{
+    Connection, ErrorCode, OpenFlags,
+    config::DbConfig,
+    types::{Assign, ValueRef},
+};
 
-use super::Access;
-use super::Backend;
-use super::ChangeSignal;
-use super::FileLock;
-use super::Registry;
-use super::Row;
-use super::Session;
-use super::Tx;
-use super::Value;
-use super::change_signal;
-use super::schema::Schema;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
+use super::{
+    Access, Backend, ChangeSignal, FileLock, Registry, Row, Session, Tx, Value, change_signal, schema::Schema,
+};
+use crate::base::{Code, Error, Result, Time};
 
 pub(super) const REPAIR: &str = "Run `tagout doctor --repair` to set the damaged store aside and start a new one.";
 const SERIAL: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
 const PAGE_SIZE: u64 = 4096;
 /// How long a writer queues before it reports the store as busy.
-const PATIENCE: Duration = Duration::from_secs(10);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 /// The first process to open a store reads its whole log, so one that runs for a moment keeps
 /// the log this short. A server's open connection spares everyone that read.
 const SHORT_LOG: u64 = 512 * 1024;
@@ -55,13 +39,13 @@ pub enum Durability {
 pub struct Sqlite {
     file: PathBuf,
     schema: &'static Schema,
-    idle: Mutex<Vec<Open>>,
+    idle: Mutex<Vec<OpenConnection>>,
     signal: OnceLock<Arc<ChangeSignal>>,
 }
 
-struct Open {
+struct OpenConnection {
     connection: Connection,
-    /// Tells a store that was replaced under a running server.
+    /// A different inode means that the file was replaced under a running server.
     inode: u64,
     writes: u64,
 }
@@ -94,12 +78,12 @@ impl Sqlite {
     }
 
     fn lock(&self) -> Result<FileLock> {
-        let lock =
-            FileLock::acquire(&self.file.with_extension("lock"), PATIENCE).map_err(|cause| self.io_error(&cause))?;
+        let lock = FileLock::acquire(&self.file.with_extension("lock"), BUSY_TIMEOUT)
+            .map_err(|cause| self.io_error(&cause))?;
         lock.ok_or_else(|| self.busy())
     }
 
-    fn with_connection<T>(&self, work: impl FnOnce(&mut Open) -> Result<T>) -> Result<T> {
+    fn with_connection<T>(&self, work: impl FnOnce(&mut OpenConnection) -> Result<T>) -> Result<T> {
         let file = match fs::metadata(&self.file) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => self.create()?,
             found => found.map_err(|cause| self.io_error(&cause))?,
@@ -112,14 +96,14 @@ impl Sqlite {
             self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop().filter(|open| open.inode == file.ino());
         let mut open = match reused {
             Some(open) => open,
-            None => Open { connection: self.open()?, inode: file.ino(), writes: 0 },
+            None => OpenConnection { connection: self.open()?, inode: file.ino(), writes: 0 },
         };
         let outcome = work(&mut open);
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(open);
         outcome
     }
 
-    /// The file appears whole, so one that exists without a format was damaged.
+    /// The file is renamed into place once it is complete, so one without a format version is damaged.
     fn create(&self) -> Result<fs::Metadata> {
         let io = |cause| self.io_error(&cause);
         let folder = self.file.parent().expect("the file was joined onto a folder");
@@ -130,7 +114,8 @@ impl Sqlite {
                 fs::remove_file(self.file.with_extension(leftover)).ok();
             }
             let draft = self.file.with_extension("new");
-            let (tables, version) = (self.schema.upgrade(0, SERIAL), self.schema.version());
+            let tables = self.schema.upgrade(0, SERIAL);
+            let version = self.schema.version();
             let sql = format!(
                 "PRAGMA page_size = {PAGE_SIZE}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
                  BEGIN; {tables} PRAGMA user_version = {version}; COMMIT; PRAGMA journal_mode = WAL;"
@@ -149,11 +134,12 @@ impl Sqlite {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.file, flags).map_err(sql)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(sql)?;
-        connection.busy_timeout(PATIENCE).map_err(sql)?;
+        connection.busy_timeout(BUSY_TIMEOUT).map_err(sql)?;
         connection.set_prepared_statement_cache_capacity(128);
         if self.version(&connection)? < self.schema.version() {
             let _lock = self.lock()?;
-            let (steps, version) = (self.schema.upgrade(self.version(&connection)?, SERIAL), self.schema.version());
+            let steps = self.schema.upgrade(self.version(&connection)?, SERIAL);
+            let version = self.schema.version();
             connection
                 .execute_batch(&format!("BEGIN IMMEDIATE; {steps} PRAGMA user_version = {version}; COMMIT;"))
                 .map_err(sql)?;
@@ -181,7 +167,7 @@ impl Sqlite {
         }
     }
 
-    fn run<T>(&self, open: &Open, begin: &str, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+    fn run<T>(&self, open: &OpenConnection, begin: &str, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let session = SqliteSession { store: self, connection: &open.connection };
         session.execute(begin, &[])?;
         let tx = Tx::new(&session, Time::now());
@@ -192,18 +178,20 @@ impl Sqlite {
             Ok(_) if tx.has_notified.get() => change_signal::notify_file(&self.file.with_file_name("bell")),
             Ok(_) => {}
             // SQLite rolls back by itself after some errors, and then this one has nothing to do.
-            Err(_) => drop(session.execute("ROLLBACK", &[])),
+            Err(_) => {
+                session.execute("ROLLBACK", &[]).ok();
+            }
         }
         outcome
     }
 
-    fn shorten_log(&self, open: &Open) {
+    fn shorten_log(&self, open: &OpenConnection) {
         let is_server = open.writes > 16;
         if !is_server && fs::metadata(self.file.with_extension("db-wal")).is_ok_and(|log| log.len() > SHORT_LOG) {
             // A reader in the way is no failure: the next writer tries again.
             open.connection.busy_timeout(Duration::ZERO).ok();
             open.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").ok();
-            open.connection.busy_timeout(PATIENCE).ok();
+            open.connection.busy_timeout(BUSY_TIMEOUT).ok();
         }
     }
 
@@ -220,7 +208,7 @@ impl Sqlite {
                 format!("cannot use {}: {cause}", self.file.display()),
                 "Check that the disk has room, then try again.",
             ),
-            _ if cause.to_string().contains("no such table") => self.damaged(&cause.to_string()),
+            _ if is_missing_table(&cause) => self.damaged(&cause.to_string()),
             _ => Error::internal(cause),
         }
     }
@@ -300,6 +288,16 @@ impl Session for SqliteSession<'_> {
     }
 }
 
+/// SQLite has no code for this, only the general `SQLITE_ERROR` and a message.
+fn is_missing_table(cause: &rusqlite::Error) -> bool {
+    match cause {
+        rusqlite::Error::SqliteFailure(_, Some(message)) | rusqlite::Error::SqlInputError { msg: message, .. } => {
+            message.starts_with("no such table")
+        }
+        _ => false,
+    }
+}
+
 fn owned(value: ValueRef) -> Value {
     match value {
         ValueRef::Null | ValueRef::Real(_) => Value::Null,
@@ -317,5 +315,17 @@ impl rusqlite::ToSql for Value {
             Value::Text(text) => parameter.assign_transient_text(text),
             Value::Bytes(bytes) => parameter.assign_transient_blob(bytes),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_table_is_told_from_other_errors() {
+        let connection = Connection::open_in_memory().unwrap();
+        assert!(is_missing_table(&connection.prepare("SELECT 1 FROM leases").unwrap_err()));
+        assert!(!is_missing_table(&connection.prepare("SELECT 'no such table' FROM FROM").unwrap_err()));
     }
 }

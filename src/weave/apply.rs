@@ -6,9 +6,9 @@ use bytes::Bytes;
 
 use super::{
     BASE, EditId, History, Weave, diff,
-    graft::Target,
+    graft::NewText,
     line,
-    line::{Ending, Kind, Line, Piece},
+    line::{Line, LineEnding, Piece, PieceKind},
     script,
     script::{Context, Script},
 };
@@ -32,23 +32,25 @@ pub type Sources<'a> = &'a [&'a Weave];
 impl Weave {
     /// Afterwards the weave renders exactly the change's content.
     pub fn apply(&mut self, change: &Change) {
-        let is_first_sight = !self.seen && !change.is_authored;
-        let edit = if is_first_sight { BASE } else { change.edit };
-        let (texts, endings): (Vec<Bytes>, Vec<Ending>) =
+        let is_first_version = !self.seen && !change.is_authored;
+        let edit = if is_first_version { BASE } else { change.edit };
+        let (texts, endings): (Vec<Bytes>, Vec<LineEnding>) =
             change.content.as_ref().map(line::split).unwrap_or_default().into_iter().unzip();
-        let (existed, usual_before) = (self.exists(), self.usual_ending());
+        let existed = self.exists();
+        let usual_before = self.usual_ending();
 
-        let mut target = Target::new(texts);
-        for source in change.sources.iter().filter(|_| change.content.is_some()) {
-            if target.take_from(source, self, is_first_sight, change.is_authored)
-                && !existed
-                && self.exists.last_edit() == BASE
-            {
-                (self.exists, self.mode, self.renames) =
-                    (source.exists.clone(), source.mode.clone(), source.renames.clone());
+        let mut new_text = NewText::new(texts);
+        if change.content.is_some() {
+            for source in change.sources {
+                let took_lines = new_text.take_from(source, self, is_first_version, change.is_authored);
+                if took_lines && !existed && self.exists.last_edit() == BASE {
+                    self.exists = source.exists.clone();
+                    self.mode = source.mode.clone();
+                    self.renames = source.renames.clone();
+                }
             }
         }
-        let visible = target.visible();
+        let visible = new_text.visible();
         if !change.is_authored && change.content.is_some() {
             self.withdraw(&visible);
         }
@@ -61,15 +63,16 @@ impl Weave {
             &context,
         );
         self.lay_out(&script, &visible);
-        let (usual, grafted) =
-            (endings.iter().copied().find(|ending| *ending != Ending::None), target.finish(&mut self.lines));
+        let usual = endings.iter().copied().find(|ending| *ending != LineEnding::None);
+        let grafted = new_text.finish(&mut self.lines);
         self.set_endings(edit, &endings, usual, &grafted);
         if let (Some(before), Some(after)) = (usual_before, self.usual_ending()) {
-            // What a revert brings back into a converted file has to match it.
-            self.lines
-                .iter_mut()
-                .filter(|line| !line.is_live() && line.ending.current == before)
-                .for_each(|line| line.ending.set(edit, after));
+            // Removed lines are converted too, so that they match the file if a revert brings them back.
+            for line in &mut self.lines {
+                if !line.is_live() && line.ending.current == before {
+                    line.ending.set(edit, after);
+                }
+            }
         }
         if change.content.is_some() {
             self.mode.set(edit, change.mode);
@@ -81,9 +84,10 @@ impl Weave {
     }
 
     /// The ending that every line has, the last one aside.
-    fn usual_ending(&self) -> Option<Ending> {
-        let mut endings = self.live().map(|line| line.ending.current).filter(|ending| *ending != Ending::None);
-        endings.next().filter(|first| endings.all(|ending| ending == *first))
+    fn usual_ending(&self) -> Option<LineEnding> {
+        let mut endings = self.live().map(|line| line.ending.current).filter(|ending| *ending != LineEnding::None);
+        let first = endings.next()?;
+        endings.all(|ending| ending == first).then_some(first)
     }
 
     fn lay_out(&mut self, script: &Script, new: &[Bytes]) {
@@ -94,30 +98,34 @@ impl Weave {
             if line.is_live() { old.push((std::mem::take(&mut dead), line)) } else { dead.push(line) }
         }
         let owners: Vec<Piece> = old.iter().map(|(_, line)| line.owner).collect();
-        let mut luggage: HashMap<usize, Vec<Line>> = HashMap::new();
+        let mut moved_dead_lines: HashMap<usize, Vec<Line>> = HashMap::new();
         for (index, (before, line)) in old.iter_mut().enumerate() {
             line.removed = script.removed[index];
-            if let Some(piece) = line.removed.filter(|piece| piece.kind == Kind::Move) {
+            if let Some(piece) = line.removed.filter(|piece| piece.kind == PieceKind::Move) {
                 // Undoing the move finds them again by the same rule.
                 let own = before.iter().rev().take_while(|dead| piece.part > 0 || dead.removed == Some(line.owner));
-                luggage.insert(index, before.split_off(before.len() - own.count()));
+                moved_dead_lines.insert(index, before.split_off(before.len() - own.count()));
             }
         }
         let mut joined: HashMap<Piece, Piece> = HashMap::new();
-        let (mut old, mut at) = (old.into_iter(), 0);
+        let mut old = old.into_iter();
+        let mut at = 0;
         for step in &script.steps {
             self.lines.extend(
                 old.by_ref().take(step.old.end - at).flat_map(|(before, line)| before.into_iter().chain([line])),
             );
             at = step.old.end;
             for index in step.new.clone() {
-                let (added, from) =
-                    (script.added[index].expect("a step's new lines are marked"), script.keeps_owner_of[index]);
-                if added.kind == Kind::Move {
-                    self.lines.extend(from.and_then(|from| luggage.remove(&from)).unwrap_or_default());
+                let added = script.added[index].expect("a step's new lines are marked");
+                let from = script.keeps_owner_of[index];
+                if added.kind == PieceKind::Move
+                    && let Some(from) = from
+                    && let Some(dead) = moved_dead_lines.remove(&from)
+                {
+                    self.lines.extend(dead);
                 }
                 let owner = from.map_or(added, |from| owners[from]);
-                if added.kind == Kind::Reformat && index == step.new.start {
+                if added.kind == PieceKind::Reformat && index == step.new.start {
                     joined.extend(
                         owners[step.old.clone()]
                             .iter()
@@ -141,7 +149,10 @@ impl Weave {
 
     /// Pieces of one edit whose lines a formatter has joined become one piece.
     fn merge_pieces(&mut self, joined: &HashMap<Piece, Piece>) {
-        for line in self.lines.iter_mut().filter(|_| !joined.is_empty()) {
+        if joined.is_empty() {
+            return;
+        }
+        for line in &mut self.lines {
             for piece in [&mut line.added, &mut line.owner].into_iter().chain(&mut line.removed) {
                 while let Some(into) = joined.get(piece) {
                     *piece = *into;
@@ -150,30 +161,32 @@ impl Weave {
         }
     }
 
-    /// A line of this edit simply has its ending. For an older line a new one is a change.
-    fn set_endings(&mut self, edit: EditId, endings: &[Ending], usual: Option<Ending>, put_back: &[usize]) {
+    /// A line that this edit added starts with its ending. On an older line, a different ending is
+    /// recorded as a change, so that it can be undone.
+    fn set_endings(&mut self, edit: EditId, endings: &[LineEnding], usual: Option<LineEnding>, put_back: &[usize]) {
         for &index in put_back {
             let line = &mut self.lines[index];
             if line.added.edit == edit {
-                line.ending = History::new(usual.unwrap_or(Ending::Lf));
+                line.ending = History::new(usual.unwrap_or(LineEnding::Lf));
             }
         }
         for (line, &ending) in self.lines.iter_mut().filter(|line| line.is_live()).zip(endings) {
             if line.added.edit == edit {
                 line.ending = History::new(ending);
-            } else if line.ending.current != Ending::None || ending == Ending::None {
+            } else if line.ending.current != LineEnding::None || ending == LineEnding::None {
                 line.ending.set(edit, ending);
             }
         }
-        // What is left had no newline. If rendering supplies the right one, that was no change,
-        // and the line loses it again whenever it comes to end the file.
+        // The remaining lines once ended the file without a newline. Where rendering supplies the
+        // right ending none is recorded, so the line loses it again if it becomes the last one.
         while self.endings() != endings {
             let rendered = self.endings();
             let live = self.lines.iter_mut().filter(|line| line.is_live());
-            live.zip(rendered)
-                .zip(endings)
-                .filter(|((_, rendered), wanted)| rendered != *wanted)
-                .for_each(|((line, _), wanted)| line.ending.set(edit, *wanted));
+            for ((line, rendered), &wanted) in live.zip(rendered).zip(endings) {
+                if rendered != wanted {
+                    line.ending.set(edit, wanted);
+                }
+            }
         }
     }
 
@@ -184,16 +197,20 @@ impl Weave {
         let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
         let spans = diff::spans(&places.iter().map(|&index| &self.lines[index].text[..]).collect::<Vec<_>>(), &new);
         let mut sizes: HashMap<Piece, usize> = HashMap::new();
-        self.lines.iter().filter(|line| !line.is_undone()).for_each(|line| *sizes.entry(line.added).or_default() += 1);
+        for line in self.lines.iter().filter(|line| !line.is_undone()) {
+            *sizes.entry(line.added).or_default() += 1;
+        }
         let mut dropped = HashSet::new();
         for span in spans {
             let start = span.old.start.checked_sub(1).map_or(0, |before| places[before] + 1);
             let gap = start..places.get(span.old.end).copied().unwrap_or(self.lines.len());
             let going = &places[span.old];
             let mut pieces: HashMap<Piece, usize> = HashMap::new();
-            going.iter().for_each(|&index| *pieces.entry(self.lines[index].added).or_default() += 1);
+            for &index in going {
+                *pieces.entry(self.lines[index].added).or_default() += 1;
+            }
             let is_withdrawn = |piece: Piece| {
-                piece.kind == Kind::Edit && piece.edit != BASE && pieces.get(&piece) == sizes.get(&piece)
+                piece.kind == PieceKind::Edit && piece.edit != BASE && pieces.get(&piece) == sizes.get(&piece)
             };
             let back: Vec<usize> = gap
                 .filter(|&index| {
@@ -209,11 +226,17 @@ impl Weave {
             if back.iter().map(|&index| &self.lines[index].text[..]).eq(new[span.new].iter().copied())
                 && pieces.keys().all(|piece| is_withdrawn(*piece) && is_whole(piece))
             {
-                back.into_iter().for_each(|index| self.lines[index].removed = None);
+                for index in back {
+                    self.lines[index].removed = None;
+                }
                 dropped.extend(going.iter().copied());
             }
         }
-        let mut indices = 0..;
-        self.lines.retain(|_| indices.next().is_some_and(|index| !dropped.contains(&index)));
+        let mut index = 0;
+        self.lines.retain(|_| {
+            let is_kept = !dropped.contains(&index);
+            index += 1;
+            is_kept
+        });
     }
 }

@@ -10,8 +10,9 @@ use bytes::Bytes;
 
 use super::{
     BASE, Weave, diff,
-    line::{Hunk, Kind, Line, Piece},
-    words::{self, Bag},
+    line::{Hunk, Line, Piece, PieceKind},
+    words,
+    words::Bag,
 };
 
 /// A diff may place a change a few like lines away from where another diff does.
@@ -24,8 +25,8 @@ enum Slot {
     Graft(Line),
 }
 
-/// The new text while it is being explained.
-pub struct Target {
+/// The new text, while its lines are matched with those of other weaves.
+pub struct NewText {
     slots: Vec<Slot>,
 }
 
@@ -48,15 +49,15 @@ struct Comparison<'a> {
     gone: Vec<(std::ops::Range<usize>, Vec<&'a [u8]>)>,
     /// The owner and text of each line that the file has.
     present: HashSet<(Piece, &'a [u8])>,
-    is_first_sight: bool,
+    is_first_version: bool,
 }
 
-impl Target {
+impl NewText {
     pub fn new(texts: Vec<Bytes>) -> Self {
         Self { slots: texts.into_iter().map(|text| Slot::Text(text, None)).collect() }
     }
 
-    /// What has not been explained.
+    /// The lines that no other weave accounts for.
     pub fn visible(&self) -> Vec<Bytes> {
         self.slots
             .iter()
@@ -66,15 +67,16 @@ impl Target {
 
     /// Sets aside what came from `source` into the file that `own` weaves. Says whether anything did.
     /// An agent may well write a line that someone else once wrote, so from its edit only whole pieces count.
-    pub fn take_from(&mut self, source: &Weave, own: &Weave, is_first_sight: bool, whole_only: bool) -> bool {
+    pub fn take_from(&mut self, source: &Weave, own: &Weave, is_first_version: bool, whole_only: bool) -> bool {
         let visible = self.visible();
-        let comparison = Comparison::new(source, own, &visible, is_first_sight);
+        let comparison = Comparison::new(source, own, &visible, is_first_version);
         let regions = comparison.regions(visible.len());
         let taken = comparison.arrived(&regions, whole_only);
         if taken.is_empty() {
             return false;
         }
-        let (mut grafts, mut before): (HashMap<usize, &Line>, HashMap<usize, Vec<Slot>>) = Default::default();
+        let mut grafts: HashMap<usize, &Line> = HashMap::new();
+        let mut before: HashMap<usize, Vec<Slot>> = HashMap::new();
         for region in &regions {
             let put_back = comparison.put_back(region, &taken);
             let mut waiting = Vec::new();
@@ -101,18 +103,17 @@ impl Target {
                 continue;
             };
             self.slots.extend(before.remove(&place).unwrap_or_default());
-            self.slots.push(
-                grafts
-                    .get(&place)
-                    .map_or(Slot::Text(text, removed), |line| Slot::Graft(Line { removed, ..(*line).clone() })),
-            );
+            self.slots.push(match grafts.get(&place) {
+                Some(&line) => Slot::Graft(Line { removed, ..line.clone() }),
+                None => Slot::Text(text, removed),
+            });
             place += 1;
         }
         self.slots.extend(before.remove(&place).unwrap_or_default());
         true
     }
 
-    /// Puts what was set aside into `lines`, whose live lines are [`Target::visible`].
+    /// Puts what was set aside into `lines`, whose live lines are [`NewText::visible`].
     /// Returns where the lines are that were put back only to be removed.
     pub fn finish(self, lines: &mut Vec<Line>) -> Vec<usize> {
         if self.slots.iter().all(|slot| matches!(slot, Slot::Text(_, None))) {
@@ -120,7 +121,7 @@ impl Target {
         }
         let grafts =
             || self.slots.iter().filter_map(|slot| if let Slot::Graft(line) = slot { Some(line) } else { None });
-        // The weave may remember these lines from an earlier stay.
+        // The weave may still hold these lines as removed ones, if the file had them before.
         let returning: HashSet<(Piece, Bytes)> =
             grafts().filter(|line| line.added.edit != BASE).map(|line| (line.added, line.text.clone())).collect();
         let removers: HashSet<Piece> =
@@ -141,7 +142,9 @@ impl Target {
                 Slot::Text(_, removed) => {
                     for line in old.by_ref() {
                         if line.is_live() {
-                            put_back.extend(removed.map(|_| lines.len()));
+                            if removed.is_some() {
+                                put_back.push(lines.len());
+                            }
                             lines.push(Line { removed, ..line });
                             break;
                         }
@@ -173,12 +176,13 @@ impl Slot {
 
 /// A diff may match the blank or brace at a hunk's edge with a neighbouring hunk's. This moves it
 /// to the like line that adjoins the rest of its own hunk.
-fn draw_edges_in(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]]) {
+fn realign_hunk_edges(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]]) {
     let lines = &source.lines;
     let live: Vec<usize> = (0..lines.len()).filter(|&index| lines[index].is_live()).collect();
     for hunk in live.chunk_by(|&a, &b| lines[a].added.hunk() == lines[b].added.hunk()) {
-        let is_telling = |&index: &usize| !words::is_trivial(&lines[index].text);
-        let Some((first, last)) = hunk.iter().position(is_telling).zip(hunk.iter().rposition(is_telling)) else {
+        let is_distinctive = |&index: &usize| !words::is_trivial(&lines[index].text);
+        let Some((first, last)) = hunk.iter().position(is_distinctive).zip(hunk.iter().rposition(is_distinctive))
+        else {
             continue;
         };
         let leading = (0..first).rev().map(|at| (hunk[at], hunk[at + 1], -1));
@@ -192,15 +196,16 @@ fn draw_edges_in(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]]) {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_sight: bool) -> Self {
+    fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_version: bool) -> Self {
         let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
         let texts = |weave: &'a Weave| weave.live().map(|line| &line.text[..]).collect::<Vec<_>>();
         let (had, offered) = (texts(own), texts(source));
         let mut matches = diff::matches(&diff::spans(&offered, &new), offered.len()).into_iter();
         let mut places: Vec<_> =
             source.lines.iter().map(|line| if line.is_live() { matches.next().flatten() } else { None }).collect();
-        draw_edges_in(source, &mut places, &new);
-        let (mut is_new, mut gone) = (vec![false; new.len()], Vec::new());
+        realign_hunk_edges(source, &mut places, &new);
+        let mut is_new = vec![false; new.len()];
+        let mut gone = Vec::new();
         for span in diff::spans(&had, &new) {
             is_new[span.new.clone()].fill(true);
             gone.push((span.new, had[span.old].to_vec()));
@@ -212,7 +217,7 @@ impl<'a> Comparison<'a> {
             markers: (0..new.len()).filter(|&place| words::is_conflict_marker(new[place])).collect(),
             gone,
             present: own.live().map(|line| (line.owner, &line.text[..])).collect(),
-            is_first_sight,
+            is_first_version,
         }
     }
 
@@ -222,9 +227,10 @@ impl<'a> Comparison<'a> {
 
     fn regions(&self, new_len: usize) -> Vec<Region> {
         let lines = &self.source.lines;
-        let shared = (0..lines.len())
-            .filter_map(|index| Some((index, self.places[index].filter(|_| !self.is_foreign(&lines[index]))?)));
-        let (mut regions, mut from) = (Vec::new(), (0, 0));
+        let placed = (0..lines.len()).filter_map(|index| Some((index, self.places[index]?)));
+        let shared = placed.filter(|&(index, _)| !self.is_foreign(&lines[index]));
+        let mut regions = Vec::new();
+        let mut from = (0, 0);
         for (index, place) in shared.chain([(lines.len(), new_len)]) {
             if from.0 < index {
                 regions.push(Region { lines: from.0..index, texts: from.1..place });
@@ -253,50 +259,63 @@ impl<'a> Comparison<'a> {
             .filter(|&index| lines[index].is_live() && self.places[index].is_none())
             .map(|index| lines[index].added.hunk())
             .collect();
-        let (mut hunks, mut taken): (HashSet<Hunk>, HashSet<Piece>) = Default::default();
+        let mut hunks: HashSet<Hunk> = HashSet::new();
+        let mut taken: HashSet<Piece> = HashSet::new();
         for region in regions {
             let found: Vec<(&Line, usize)> =
                 region.lines.clone().filter_map(|index| Some((&lines[index], self.places[index]?))).collect();
             let is_exact = found.len() == region.texts.len();
-            let is_telling = |(line, place): &&(&Line, usize)| self.is_new[*place] && !words::is_trivial(&line.text);
+            let is_distinctive =
+                |(line, place): &&(&Line, usize)| self.is_new[*place] && !words::is_trivial(&line.text);
             let touches = found.first().is_some_and(|(_, place)| *place == region.texts.start)
                 || found.last().is_some_and(|(_, place)| place + 1 == region.texts.end);
             let is_side = found.iter().any(|(_, place)| self.markers.contains(&(place + 1)));
-            let is_placed = touches || is_side || found.iter().filter(is_telling).count() > 1;
-            for entry in found.iter().filter(|_| is_placed) {
-                let (line, place) = *entry;
-                let is_complete = !incomplete.contains(&line.added.hunk());
-                if (is_telling(&entry) || is_exact && is_complete && self.is_new[place] && !self.is_first_sight)
-                    && (is_complete || !whole_only)
-                {
-                    hunks.insert(line.added.hunk());
+            let is_placed = touches || is_side || found.iter().filter(is_distinctive).count() > 1;
+            if is_placed {
+                for entry in &found {
+                    let (line, place) = *entry;
+                    let is_complete = !incomplete.contains(&line.added.hunk());
+                    let fills_region = is_exact && is_complete && self.is_new[place] && !self.is_first_version;
+                    if (is_distinctive(&entry) || fills_region) && (is_complete || !whole_only) {
+                        hunks.insert(line.added.hunk());
+                    }
                 }
             }
-            // A deletion leaves nothing to recognise but the gap, and the lines gone from it.
+            // A deletion adds no line, so it is recognised by its gap and by the lines that the file lost there.
             let mut gone = self.gone_at(region);
             let deleted: Vec<&Line> = lines[region.lines.clone()]
                 .iter()
-                .filter(|line| line.removed.is_some_and(|piece| piece.kind == Kind::Edit && !adders.contains(&piece)))
+                .filter(|line| {
+                    line.removed.is_some_and(|piece| piece.kind == PieceKind::Edit && !adders.contains(&piece))
+                })
                 .collect();
             for lines in deleted.chunk_by(|a, b| a.removed == b.removed) {
                 let has_gap = is_exact && region.lines.len() < self.source.lines.len() || is_placed;
-                if if self.is_first_sight { has_gap } else { lines.iter().all(|line| gone.take(&line.text)) } {
+                let has_arrived =
+                    if self.is_first_version { has_gap } else { lines.iter().all(|line| gone.take(&line.text)) };
+                if has_arrived {
                     taken.extend(lines[0].removed);
                 }
             }
         }
-        for (index, line) in lines.iter().enumerate().filter(|(_, line)| hunks.contains(&line.added.hunk())) {
-            taken.extend(self.places[index].filter(|_| self.is_foreign(line)).map(|_| line.added));
+        for (line, place) in lines.iter().zip(&self.places) {
+            if hunks.contains(&line.added.hunk()) && place.is_some() && self.is_foreign(line) {
+                taken.insert(line.added);
+            }
         }
-        // With a piece comes what it replaced, and what that had replaced in turn.
+        // Also take the pieces that these replaced, recursively, so that a revert can bring them back.
         let mut by_remover: HashMap<Piece, Vec<&Line>> = HashMap::new();
-        lines.iter().for_each(|line| {
-            line.removed.into_iter().for_each(|piece| by_remover.entry(piece).or_default().push(line))
-        });
+        for line in lines {
+            if let Some(piece) = line.removed {
+                by_remover.entry(piece).or_default().push(line);
+            }
+        }
         let mut pending: Vec<Piece> = taken.iter().copied().collect();
         while let Some(piece) = pending.pop() {
-            for line in by_remover.remove(&piece).unwrap_or_default().into_iter().filter(|line| self.is_foreign(line)) {
-                pending.extend(taken.insert(line.added).then_some(line.added));
+            for line in by_remover.remove(&piece).unwrap_or_default() {
+                if self.is_foreign(line) && taken.insert(line.added) {
+                    pending.push(line.added);
+                }
             }
         }
         taken
@@ -308,7 +327,7 @@ impl<'a> Comparison<'a> {
         let dead =
             region.lines.clone().filter(|&index| lines[index].removed.is_some_and(|piece| taken.contains(&piece)));
         let (foreign, shared): (Vec<usize>, Vec<usize>) = dead.partition(|&index| self.is_foreign(&lines[index]));
-        if self.is_first_sight {
+        if self.is_first_version {
             return shared.into_iter().collect();
         }
         let mut gone = self.gone_at(region);

@@ -1,7 +1,8 @@
 //! The thread that watches a worktree. Of all the servers in it, one does so at a time.
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     io::Write,
     path::Path,
     sync::{
@@ -13,7 +14,7 @@ use std::{
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Mark, Places, tree::Tree};
+use super::{Mark, WatchFiles, tree::Tree};
 use crate::{
     base::{Error, IoContext, Result},
     git::Repo,
@@ -30,7 +31,11 @@ pub fn watch_in_background(repo: &Repo) {
     let is_large = fs::metadata(repo.git_dir.join("index")).is_ok_and(|index| index.len() >= SMALLEST_INDEX);
     if is_large && repo.is_installed() && repo.case == Case::Sensitive && tells_every_change(&repo.root) {
         let repo = repo.clone();
-        let watch = move || serve(repo).map_err(|error| tracing::debug!("hooks will scan: {}", error.message));
+        let watch = move || {
+            if let Err(error) = serve(repo) {
+                tracing::debug!("hooks will scan: {}", error.message);
+            }
+        };
         std::thread::Builder::new().spawn(watch).ok();
     }
 }
@@ -56,11 +61,11 @@ fn tells_every_change(_: &Path) -> bool {
 }
 
 fn serve(repo: Repo) -> Result<()> {
-    let places = Places::of(&repo);
-    fs::create_dir_all(&places.questions).context("create", &places.questions)?;
-    let lock = File::create(&places.lock).context("create", &places.lock)?;
+    let files = WatchFiles::of(&repo);
+    fs::create_dir_all(&files.questions).context("create", &files.questions)?;
+    let lock = File::create(&files.lock).context("create", &files.lock)?;
     // This returns when the server that watches now has ended.
-    lock.lock().context("lock", &places.lock)?;
+    lock.lock().context("lock", &files.lock)?;
     let (sender, events) = mpsc::sync_channel(BACKLOG);
     let is_behind = Arc::new(AtomicBool::new(false));
     let overflow = is_behind.clone();
@@ -71,7 +76,7 @@ fn serve(repo: Repo) -> Result<()> {
     };
     let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
     let mut watcher = RecommendedWatcher::new(pass_on, config).map_err(Error::internal)?;
-    watcher.watch(&places.questions, RecursiveMode::NonRecursive).map_err(Error::internal)?;
+    watcher.watch(&files.questions, RecursiveMode::NonRecursive).map_err(Error::internal)?;
     let mut tree = Tree::new(repo);
     for event in events {
         let event = event.ok().filter(|event| !event.need_rescan());
@@ -79,7 +84,7 @@ fn serve(repo: Repo) -> Result<()> {
             tree.start_over();
         }
         let Some(event) = event else { continue };
-        match event.paths.first().filter(|path| path.starts_with(&places.questions)) {
+        match event.paths.first().filter(|path| path.starts_with(&files.questions)) {
             Some(question) if event.kind.is_create() => answer(question, &mut tree, &mut watcher)?,
             Some(_) => {}
             None => tree.note(event),

@@ -4,29 +4,16 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use super::RevertConflict;
-use super::subject::Subject;
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::patterns;
-use crate::git::Repo;
-use crate::ledger::Content;
-use crate::ledger::Credits;
-use crate::ledger::Detail;
-use crate::ledger::Head;
-use crate::ledger::LedgerTx;
-use crate::ledger::Undoing;
-use crate::ledger::disk;
-use crate::ledger::disk::Stat;
-use crate::ledger::journal::FileWrite;
-use crate::pattern::Pattern;
-use crate::weave;
-use crate::weave::ClashKind;
-use crate::weave::EditId;
-use crate::weave::Strategy;
+use super::{RevertConflict, subject::Subject};
+use crate::{
+    base::{AgentName, Error, RepoPath, Result, text},
+    context::patterns,
+    git::Repo,
+    ledger::{Content, Credits, Detail, Head, LedgerTx, Undoing, disk, disk::Stat, journal::FileWrite},
+    pattern::Pattern,
+    weave,
+    weave::{ConflictKind, EditId, Strategy},
+};
 
 pub struct Plan {
     pub files: Vec<FilePlan>,
@@ -156,15 +143,15 @@ impl Planner<'_> {
             }
         };
         let mut conflicts = Vec::new();
-        for clash in &undone.clashes {
-            let agent = self.credits.likely(clash.by)?;
+        for conflict in &undone.conflicts {
+            let agent = self.credits.likely(conflict.by)?;
             conflicts.push(RevertConflict {
                 path: path.clone(),
-                line: clash.line,
-                kind: clash.kind,
+                line: conflict.line,
+                kind: conflict.kind,
                 agent,
-                reverted_text: shown(&clash.reverted_text),
-                other_text: shown(&clash.other_text),
+                reverted_text: shown(&conflict.reverted_text),
+                other_text: shown(&conflict.other_text),
             });
         }
         for &(line, edit) in &undone.superseded {
@@ -187,7 +174,7 @@ impl Planner<'_> {
             self.warnings.push(format!("{path} stays, because it has others' lines."));
         }
 
-        let whole_file = |kind: ClashKind, other: String| RevertConflict {
+        let whole_file = |kind: ConflictKind, other: String| RevertConflict {
             path: path.clone(),
             line: 1,
             kind,
@@ -204,7 +191,9 @@ impl Planner<'_> {
         };
         let mut moves_to = None;
         match undone.weave.undo_renames(&chosen).filter(|to| *to != path && after.is_some() && before.is_some()) {
-            Some(to) if taken(&to)? => conflicts.push(whole_file(ClashKind::PathTaken, format!("{to} exists again"))),
+            Some(to) if taken(&to)? => {
+                conflicts.push(whole_file(ConflictKind::PathTaken, format!("{to} exists again")))
+            }
             Some(to) => moves_to = Some((to.clone(), ledger.head(&to)?.map(|head| head.edit))),
             None => {}
         }
@@ -212,10 +201,11 @@ impl Planner<'_> {
             self.warnings.push(format!("{path} is not revertible: it is or was over 128 MiB, and was not stored."));
             (after, moves_to) = (before.clone(), None);
         } else if before.is_some() && after.is_none() && ledger.repo.has_other_spelling(&path)? {
-            conflicts.push(whole_file(ClashKind::PathTaken, "git has this file under another letter case".into()));
+            conflicts.push(whole_file(ConflictKind::PathTaken, "git has this file under another letter case".into()));
             after = before.clone();
         } else if before.is_none() && after.is_some() && taken(&path)? {
-            conflicts.push(whole_file(ClashKind::PathTaken, "a folder, a link or another file is in its place".into()));
+            conflicts
+                .push(whole_file(ConflictKind::PathTaken, "a folder, a link or another file is in its place".into()));
             after = None;
         }
         Ok(FilePlan {

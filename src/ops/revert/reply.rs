@@ -5,16 +5,15 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::RevertMode;
-use super::plan::FilePlan;
-use crate::base::AgentName;
-use crate::base::RepoPath;
-use crate::base::text;
-use crate::context::Reply;
-use crate::coord::ConflictView;
-use crate::ledger::UndoId;
-use crate::ops::patch::FileChange;
-use crate::weave::ClashKind;
+use super::{RevertMode, plan::FilePlan};
+use crate::{
+    base::{AgentName, RepoPath, text},
+    context::Reply,
+    coord::ConflictView,
+    ledger::UndoId,
+    ops::patch::FileChange,
+    weave::ConflictKind,
+};
 
 pub const VERIFY: &str = "Build and run the tests: lines that remain may rely on what was taken out.";
 const SHOWN: usize = 30;
@@ -51,7 +50,7 @@ pub struct Reverted {
 pub struct RevertConflict {
     pub path: RepoPath,
     pub line: usize,
-    pub kind: ClashKind,
+    pub kind: ConflictKind,
     /// Whose work is in the way. Null for hand edits.
     pub agent: Option<AgentName>,
     pub reverted_text: String,

@@ -1,6 +1,6 @@
 //! The store's URL. No error repeats it, because it may hold a password.
 
-use std::{fmt, path::PathBuf, time::Duration};
+use std::{ffi::OsString, fmt, os::unix::ffi::OsStringExt, path::PathBuf, time::Duration};
 
 use tokio_postgres::{
     Config,
@@ -9,7 +9,7 @@ use tokio_postgres::{
 
 use super::{
     password,
-    tls::{Check, Tls},
+    tls::{CertificateCheck, Tls},
 };
 use crate::base::{Code, Error, Result, env};
 
@@ -32,7 +32,9 @@ impl Address {
             return Err(invalid("has a /, ? or @ that must be written %2F, %3F or %40"));
         }
         let (place, query) = place.split_once('?').unwrap_or((place, ""));
-        let (mut tls, mut mode, mut kept) = (Tls::default(), None, Vec::new());
+        let mut tls = Tls::default();
+        let mut mode = None;
+        let mut kept = Vec::new();
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             match parameter.split_once('=') {
                 Some(("sslmode", value)) => mode = Some(value),
@@ -44,9 +46,10 @@ impl Address {
         }
         let login = if login.is_empty() { String::new() } else { format!("{}@", login.replace('@', "%40")) };
         let mut config: Config = format!("postgres://{login}{place}?{}", kept.join("&")).parse().map_err(|cause| {
-            match std::error::Error::source(&cause).filter(|_| !query.contains("password")) {
-                Some(detail) => invalid(&format!("cannot be read: {detail}")),
-                None => invalid("cannot be read"),
+            // The detail could quote a part of a password that is in the query.
+            match std::error::Error::source(&cause) {
+                Some(detail) if !query.contains("password") => invalid(&format!("cannot be read: {detail}")),
+                _ => invalid("cannot be read"),
             }
         })?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
@@ -54,12 +57,12 @@ impl Address {
         }
         let wants_system_roots = tls.roots.take_if(|roots| roots.as_os_str() == "system").is_some();
         let (ssl_mode, check) = match mode.unwrap_or(if wants_system_roots { "verify-full" } else { "prefer" }) {
-            "disable" => (SslMode::Disable, Check::Nothing),
-            "allow" | "prefer" => (SslMode::Prefer, Check::Nothing),
-            "require" if tls.roots.is_none() && !wants_system_roots => (SslMode::Require, Check::Nothing),
-            "require" | "verify-ca" if tls.roots.is_some() => (SslMode::Require, Check::Issuer),
+            "disable" => (SslMode::Disable, CertificateCheck::Nothing),
+            "allow" | "prefer" => (SslMode::Prefer, CertificateCheck::Nothing),
+            "require" if tls.roots.is_none() && !wants_system_roots => (SslMode::Require, CertificateCheck::Nothing),
+            "require" | "verify-ca" if tls.roots.is_some() => (SslMode::Require, CertificateCheck::Issuer),
             // Anyone can get a certificate from a public authority, so there only the name tells.
-            "require" | "verify-ca" | "verify-full" => (SslMode::Require, Check::IssuerAndName),
+            "require" | "verify-ca" | "verify-full" => (SslMode::Require, CertificateCheck::IssuerAndName),
             _ => return Err(invalid("has an sslmode other than disable, prefer, require, verify-ca or verify-full")),
         };
         // A server never offers TLS on its Unix socket.
@@ -90,7 +93,7 @@ impl Address {
     }
 
     /// Long enough to try each host.
-    pub fn connect_patience(&self) -> Duration {
+    pub fn connect_timeout(&self) -> Duration {
         let hosts = u32::try_from(self.config.get_hosts().len().max(1)).unwrap_or(u32::MAX);
         self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT).saturating_mul(hosts)
     }
@@ -116,15 +119,7 @@ impl fmt::Display for Address {
 
 /// Percent-decodes a path.
 fn decode(text: &str) -> PathBuf {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
-            Some((byte, rest)) => bytes.extend([byte].iter().chain(rest.as_bytes())),
-            None => bytes.extend(b"%".iter().chain(part.as_bytes())),
-        }
-    }
-    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes).into()
+    OsString::from_vec(percent_encoding::percent_decode_str(text).collect()).into()
 }
 
 fn invalid(fault: &str) -> Error {
@@ -167,14 +162,14 @@ mod tests {
     #[test]
     fn sslmode_says_what_is_checked() {
         for (query, mode, check) in [
-            ("", SslMode::Prefer, Check::Nothing),
-            ("sslmode=disable", SslMode::Disable, Check::Nothing),
-            ("sslmode=require", SslMode::Require, Check::Nothing),
-            ("sslmode=require&sslrootcert=/ca.pem", SslMode::Require, Check::Issuer),
-            ("sslmode=verify-ca&sslrootcert=/ca.pem", SslMode::Require, Check::Issuer),
-            ("sslmode=verify-ca", SslMode::Require, Check::IssuerAndName),
-            ("sslmode=verify-full", SslMode::Require, Check::IssuerAndName),
-            ("sslrootcert=system", SslMode::Require, Check::IssuerAndName),
+            ("", SslMode::Prefer, CertificateCheck::Nothing),
+            ("sslmode=disable", SslMode::Disable, CertificateCheck::Nothing),
+            ("sslmode=require", SslMode::Require, CertificateCheck::Nothing),
+            ("sslmode=require&sslrootcert=/ca.pem", SslMode::Require, CertificateCheck::Issuer),
+            ("sslmode=verify-ca&sslrootcert=/ca.pem", SslMode::Require, CertificateCheck::Issuer),
+            ("sslmode=verify-ca", SslMode::Require, CertificateCheck::IssuerAndName),
+            ("sslmode=verify-full", SslMode::Require, CertificateCheck::IssuerAndName),
+            ("sslrootcert=system", SslMode::Require, CertificateCheck::IssuerAndName),
         ] {
             let address = Address::parse(&format!("postgres://db/x?{query}")).unwrap();
             assert_eq!((address.config.get_ssl_mode(), address.tls.check), (mode, check), "{query}");

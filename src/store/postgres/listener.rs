@@ -1,19 +1,16 @@
 //! Wake-ups by LISTEN, on a connection that lasts only while something in this process waits.
 
-use std::sync::Arc;
-use std::sync::Mutex;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
 
-use super::address::Address;
-use super::connection::Connection;
-use super::pool::locked;
-use crate::base::Result;
-use crate::store::ChangeSignal;
+use super::{address::Address, connection::Connection, pool::locked};
+use crate::{base::Result, store::ChangeSignal};
 
 /// How often to ask whether anyone still waits, and whether the server is still there.
-const CHECK: Duration = Duration::from_secs(5);
-const RECONNECT: Duration = Duration::from_millis(500);
+const CHECK_INTERVAL: Duration = Duration::from_secs(5);
+const RECONNECT_DELAY: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Default)]
 pub struct Listener(Arc<Mutex<Option<Arc<ChangeSignal>>>>);
@@ -22,12 +19,14 @@ impl Listener {
     /// Returns at once. Waiters are woken when the listening begins, for any change that came before.
     pub fn signal(&self, address: &Arc<Address>, channel: &str) -> Arc<ChangeSignal> {
         let start = || {
-            let (listener, address, channel) = (self.clone(), address.clone(), channel.to_owned());
+            let listener = self.clone();
+            let address = address.clone();
+            let channel = channel.to_owned();
             std::thread::spawn(move || {
                 while let Err(error) = listener.listen(&address, &channel) {
                     tracing::debug!("not listening for wake-ups: {}", error.message);
-                    std::thread::sleep(RECONNECT);
-                    if listener.retire() {
+                    std::thread::sleep(RECONNECT_DELAY);
+                    if listener.stop_if_unused() {
                         break;
                     }
                 }
@@ -37,17 +36,17 @@ impl Listener {
         locked(&self.0).get_or_insert_with(start).clone()
     }
 
-    /// Ends well once nobody waits.
+    /// Returns `Ok` once nobody waits.
     fn listen(&self, address: &Arc<Address>, channel: &str) -> Result<()> {
         let connection = Connection::open(address)?;
         connection.batch(&format!("LISTEN {channel}"))?;
         self.wake_waiters();
         loop {
             let started = Instant::now();
-            while started.elapsed() < CHECK && connection.hear(CHECK)? {
+            while started.elapsed() < CHECK_INTERVAL && connection.wait_for_notification(CHECK_INTERVAL)? {
                 self.wake_waiters();
             }
-            if self.retire() {
+            if self.stop_if_unused() {
                 return Ok(());
             }
             connection.batch("SELECT 1")?;
@@ -55,11 +54,13 @@ impl Listener {
     }
 
     fn wake_waiters(&self) {
-        locked(&self.0).iter().for_each(|signal| signal.wake_waiters());
+        if let Some(signal) = locked(&self.0).as_ref() {
+            signal.wake_waiters();
+        }
     }
 
     /// Gives the signal up if nobody else has it. The next waiter then starts a new listener.
-    fn retire(&self) -> bool {
+    fn stop_if_unused(&self) -> bool {
         locked(&self.0).take_if(|signal| Arc::strong_count(signal) == 1).is_some()
     }
 }

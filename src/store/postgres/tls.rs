@@ -1,36 +1,29 @@
 //! TLS, with the checks that `sslmode` asks for.
 
-use std::fmt;
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use rustls::ClientConfig;
-use rustls::DigitallySignedStruct;
-use rustls::RootCertStore;
-use rustls::SignatureScheme;
-use rustls::client::danger::HandshakeSignatureValid;
-use rustls::client::danger::ServerCertVerified;
-use rustls::client::danger::ServerCertVerifier;
-use rustls::client::verify_server_cert_signed_by_trust_anchor;
-use rustls::client::verify_server_name;
-use rustls::crypto;
-use rustls::crypto::WebPkiSupportedAlgorithms;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::PrivateKeyDer;
-use rustls::pki_types::ServerName;
-use rustls::pki_types::UnixTime;
-use rustls::pki_types::pem::PemObject;
-use rustls::server::ParsedCertificate;
+use rustls::{
+    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    client::{
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+        verify_server_cert_signed_by_trust_anchor, verify_server_name,
+    },
+    crypto,
+    crypto::WebPkiSupportedAlgorithms,
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    server::ParsedCertificate,
+};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
+use crate::base::{Code, Error, Result};
 
 /// What the server's certificate must prove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Check {
+pub enum CertificateCheck {
     #[default]
     Nothing,
     Issuer,
@@ -39,7 +32,7 @@ pub enum Check {
 
 #[derive(Default)]
 pub struct Tls {
-    pub check: Check,
+    pub check: CertificateCheck,
     /// Without it, the system's.
     pub roots: Option<PathBuf>,
     /// The client's own.
@@ -52,7 +45,7 @@ impl Tls {
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
         let provider = Arc::new(crypto::ring::default_provider());
         let trusted = match (self.check, &self.roots) {
-            (Check::Nothing, _) => Vec::new(),
+            (CertificateCheck::Nothing, _) => Vec::new(),
             (_, Some(file)) => certificates("sslrootcert", file)?,
             (_, None) => rustls_native_certs::load_native_certs().certs,
         };
@@ -95,7 +88,7 @@ fn unusable(parameter: &str, file: &Path, cause: impl fmt::Display) -> Error {
 
 #[derive(Debug)]
 struct Verifier {
-    check: Check,
+    check: CertificateCheck,
     trusted: Vec<CertificateDer<'static>>,
     roots: RootCertStore,
     algorithms: WebPkiSupportedAlgorithms,
@@ -110,14 +103,14 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        if self.check != Check::Nothing {
+        if self.check != CertificateCheck::Nothing {
             let parsed = ParsedCertificate::try_from(certificate)?;
             // A self-signed certificate that is itself the root has no chain to check.
             if !self.trusted.contains(certificate) {
                 let algorithms = self.algorithms.all;
                 verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, algorithms)?;
             }
-            if self.check == Check::IssuerAndName {
+            if self.check == CertificateCheck::IssuerAndName {
                 verify_server_name(&parsed, name)?;
             }
         }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use super::{
     BASE, EditId, Weave, line,
-    line::{Ending, Kind, Line, Piece},
+    line::{Line, LineEnding, Piece, PieceKind},
     words,
 };
 use crate::base::FileMode;
@@ -16,15 +16,15 @@ use crate::base::FileMode;
 pub struct Pending<'a> {
     weave: &'a Weave,
     /// Nothing if the commit has no such file.
-    committed: Option<Vec<(Bytes, Ending)>>,
+    committed: Option<Vec<(Bytes, LineEnding)>>,
     /// For each of the weave's lines, the committed line that it is.
     places: Vec<Option<usize>>,
     /// Pieces of which the commit has a line.
     landed: HashSet<Piece>,
     /// Pieces that wrote something which is still to be committed.
     unlanded: HashSet<Piece>,
-    /// Reformats and moves of lines that are not committed go with those lines.
-    riders: HashMap<Piece, EditId>,
+    /// For each reformat or move of uncommitted lines, the edit that wrote them. The two are committed together.
+    layout_owners: HashMap<Piece, EditId>,
     /// Reverts that took out only what was never committed.
     idle_reverts: HashSet<EditId>,
 }
@@ -57,24 +57,26 @@ impl Weave {
                 unlanded.insert(adder);
             }
         }
-        let is_rider = |line: &&Line| line.added.carries() && line.owner.edit != BASE && !landed.contains(&line.owner);
-        let riders = self.lines.iter().filter(is_rider).map(|line| (line.added, line.owner.edit)).collect();
+        let is_uncommitted_layout =
+            |line: &&Line| line.added.carries() && line.owner.edit != BASE && !landed.contains(&line.owner);
+        let layout_owners =
+            self.lines.iter().filter(is_uncommitted_layout).map(|line| (line.added, line.owner.edit)).collect();
         let reverts = |is_committed: bool| {
             lines()
                 .filter(move |(line, place)| line.is_undone() && place.is_some() == is_committed)
                 .filter_map(|(line, _)| Some(line.removed?.edit))
         };
         let idle_reverts = &reverts(false).collect::<HashSet<_>>() - &reverts(true).collect();
-        Pending { weave: self, committed, landed, unlanded, riders, idle_reverts, places }
+        Pending { weave: self, committed, landed, unlanded, layout_owners, idle_reverts, places }
     }
 }
 
 impl Pending<'_> {
     fn edit_of(&self, piece: Piece) -> EditId {
-        self.riders.get(&piece).copied().unwrap_or(piece.edit)
+        self.layout_owners.get(&piece).copied().unwrap_or(piece.edit)
     }
 
-    /// Whose work it is that the line is there.
+    /// The edit that put the line in the file: the one that added it, or the revert that brought it back.
     fn adder(&self, line: &Line) -> EditId {
         if line.returned != BASE && !self.idle_reverts.contains(&line.returned) {
             line.returned
@@ -83,7 +85,7 @@ impl Pending<'_> {
         }
     }
 
-    /// The committed lines that the weave has never heard of, which nobody is known to have removed.
+    /// The committed lines that are not in the weave, so that nobody is known to have removed them.
     fn unknown(&self) -> BTreeSet<usize> {
         let known: HashSet<usize> = self.places.iter().flatten().copied().collect();
         (0..self.committed.as_ref().map_or(0, Vec::len)).filter(|place| !known.contains(place)).collect()
@@ -99,7 +101,10 @@ impl Pending<'_> {
                 _ => {}
             }
         }
-        self.unknown().iter().for_each(|_| counts.entry(BASE).or_default().1 += 1);
+        let unknown = self.unknown().len();
+        if unknown > 0 {
+            counts.entry(BASE).or_default().1 += unknown;
+        }
         if self.weave.exists() != self.committed.is_some() {
             counts.entry(self.weave.exists.last_edit()).or_default();
         }
@@ -117,7 +122,7 @@ impl Pending<'_> {
         self.counts().into_keys().chain(self.unlanded.iter().map(|piece| piece.edit)).chain(owners).collect()
     }
 
-    /// The edits whose pending work `staged` has. Lines that could stand anywhere prove nothing.
+    /// The edits whose pending work `staged` has. Blanks and braces are not counted.
     pub fn carried_by(&self, staged: Option<&Bytes>) -> BTreeSet<EditId> {
         let staged = staged.map(line::split).unwrap_or_default();
         let in_staged = align::align(&self.weave.lines, &staged.iter().map(|(text, _)| &text[..]).collect::<Vec<_>>());
@@ -137,12 +142,16 @@ impl Pending<'_> {
 
     /// The mode to commit, given the one that is committed.
     pub fn mode(&self, committed: Option<FileMode>, chosen: &dyn Fn(EditId) -> bool) -> FileMode {
-        committed.filter(|_| !chosen(self.weave.mode.last_edit())).unwrap_or(self.weave.mode())
+        match committed {
+            Some(mode) if !chosen(self.weave.mode.last_edit()) => mode,
+            _ => self.weave.mode(),
+        }
     }
 
     /// The committed file with the chosen edits' pending work, or nothing if they delete it.
     pub fn compose(&self, chosen: &dyn Fn(EditId) -> bool) -> Result<Option<Vec<u8>>, Vec<RestsOn>> {
-        let (weave, committed) = (self.weave, self.committed.as_deref().unwrap_or_default());
+        let weave = self.weave;
+        let committed = self.committed.as_deref().unwrap_or_default();
         let is_shown = |(line, place): (&Line, &Option<usize>)| match (line.removed, place) {
             (Some(remover), _) if chosen(self.edit_of(remover)) => false,
             (_, Some(_)) => true,
@@ -153,21 +162,26 @@ impl Pending<'_> {
             }
         };
         let shown: Vec<bool> = weave.lines.iter().zip(&self.places).map(is_shown).collect();
-        let mut unknown = self.unknown();
-        unknown.retain(|_| !chosen(BASE));
-        let mut lines: Vec<(&[u8], Ending)> = Vec::new();
+        let mut unknown = if chosen(BASE) { BTreeSet::new() } else { self.unknown() };
+        let mut lines: Vec<(&[u8], LineEnding)> = Vec::new();
         let mut keep_unknown = |lines: &mut Vec<_>, before: usize| {
             while let Some(place) = unknown.first().copied().filter(|place| *place < before) {
                 unknown.remove(&place);
                 lines.push((&committed[place].0[..], committed[place].1));
             }
         };
-        for ((line, place), is_shown) in weave.lines.iter().zip(&self.places).zip(&shown) {
-            place.iter().for_each(|&place| keep_unknown(&mut lines, place));
-            let ending = place
-                .filter(|_| !chosen(line.ending.last_edit()))
-                .map_or(line.ending.current, |place| committed[place].1);
-            lines.extend(is_shown.then_some((&line.text[..], ending)));
+        for ((line, &place), &is_shown) in weave.lines.iter().zip(&self.places).zip(&shown) {
+            if let Some(place) = place {
+                keep_unknown(&mut lines, place);
+            }
+            if !is_shown {
+                continue;
+            }
+            let ending = match place {
+                Some(place) if !chosen(line.ending.last_edit()) => committed[place].1,
+                _ => line.ending.current,
+            };
+            lines.push((&line.text[..], ending));
         }
         keep_unknown(&mut lines, usize::MAX);
 
@@ -179,8 +193,14 @@ impl Pending<'_> {
         if lines.len() > 1 && lines.iter().any(|(text, _)| text.first() == Some(&super::OPAQUE)) {
             rests.push(RestsOn { line: 1, edit: BASE });
         }
-        let exists = !lines.is_empty() || if chosen(creator) { weave.exists() } else { self.committed.is_some() };
-        if rests.is_empty() { Ok(exists.then(|| line::join(&lines))) } else { Err(rests) }
+        if !rests.is_empty() {
+            return Err(rests);
+        }
+        let exists_if_empty = if chosen(creator) { weave.exists() } else { self.committed.is_some() };
+        if lines.is_empty() && !exists_if_empty {
+            return Ok(None);
+        }
+        Ok(Some(line::join(&lines)))
     }
 
     fn rests(&self, chosen: &dyn Fn(EditId) -> bool, shown: &[bool]) -> Vec<RestsOn> {
@@ -189,12 +209,13 @@ impl Pending<'_> {
         let parents = words::parents(live().map(|(index, line)| (index, &line.text[..])));
         let replacers: HashSet<Piece> =
             lines.iter().zip(shown).filter(|(_, shown)| **shown).filter_map(|(line, _)| line.removed).collect();
-        let (mut rests, mut number) = (Vec::new(), 1);
+        let mut rests = Vec::new();
+        let mut number = 1;
         for (index, line) in lines.iter().enumerate() {
             let is_uncommitted = self.places[index].is_none();
             // A chosen piece has replaced a line that is itself waiting to be committed.
             let is_built_on = |remover: Piece| {
-                remover.kind != Kind::Undo
+                remover.kind != PieceKind::Undo
                     && chosen(self.edit_of(remover))
                     && self.unlanded.contains(&remover)
                     && !self.landed.contains(&remover)
@@ -206,11 +227,15 @@ impl Pending<'_> {
             {
                 rests.push(RestsOn { line: number, edit: self.adder(line) });
             }
-            // Or has written into a block that is.
-            let parent = parents.get(&index).filter(|&&parent| {
-                shown[index] && is_uncommitted && !shown[parent] && !replacers.contains(&lines[parent].added)
-            });
-            rests.extend(parent.map(|&parent| RestsOn { line: number, edit: self.adder(&lines[parent]) }));
+            // A chosen piece has written into a block that is waiting to be committed.
+            if shown[index]
+                && is_uncommitted
+                && let Some(&parent) = parents.get(&index)
+                && !shown[parent]
+                && !replacers.contains(&lines[parent].added)
+            {
+                rests.push(RestsOn { line: number, edit: self.adder(&lines[parent]) });
+            }
             number += usize::from(line.is_live());
         }
         rests.dedup_by_key(|rests| rests.edit);

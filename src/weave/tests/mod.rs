@@ -36,8 +36,11 @@ fn blame(weave: &Weave) -> String {
     weave.blame().map(|(edit, _)| edit.to_string()).collect()
 }
 
-/// The text after undoing an edit, or the kind of its first clash.
+/// The text after undoing an edit, or the kind of its first conflict.
 fn undo(weave: &Weave, edit: EditId) -> String {
     let undone = weave.undo(&|id| id == edit, Strategy::Skip, 99);
-    undone.clashes.first().map_or_else(|| shown(&undone.weave), |clash| format!("{:?}", clash.kind))
+    match undone.conflicts.first() {
+        Some(conflict) => format!("{:?}", conflict.kind),
+        None => shown(&undone.weave),
+    }
 }

@@ -1,21 +1,21 @@
 //! Taking edits out of a weave, newest piece first.
 //!
 //! Filtering a weave is easy, and silently wrong wherever two edits overlap. The checks in the
-//! modules below are the point: where one of them is unsure, it reports a clash.
+//! modules below are the point: where one of them is unsure, it reports a conflict.
 
+mod buffer;
 mod carried;
 mod nesting;
 mod overwritten;
 mod piece;
-mod sheet;
 mod surroundings;
 
 use std::collections::{BTreeSet, HashSet};
 
+use buffer::UndoBuffer;
 use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sheet::Sheet;
 
 use super::{
     BASE, EditId, Weave,
@@ -34,7 +34,7 @@ pub enum Strategy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum ClashKind {
+pub enum ConflictKind {
     /// Another's line contains the reverted one, or most of it.
     Embedded,
     /// Another rewrote part of the hunk, and the rest cannot go back around it.
@@ -52,8 +52,8 @@ pub enum ClashKind {
 }
 
 #[derive(Clone, Debug)]
-pub struct Clash {
-    pub kind: ClashKind,
+pub struct UndoConflict {
+    pub kind: ConflictKind,
     /// In the file as it is, from 1.
     pub line: usize,
     /// The edit in the way.
@@ -67,7 +67,7 @@ pub struct Clash {
 
 pub struct Undone {
     pub weave: Weave,
-    pub clashes: Vec<Clash>,
+    pub conflicts: Vec<UndoConflict>,
     /// Where a later edit had replaced the work outright, so that its version stands.
     pub superseded: Vec<(usize, EditId)>,
     /// The edits, not chosen, of which forcing undid a part.
@@ -78,38 +78,41 @@ impl Weave {
     /// `revert` is the number of the edit that this undoing will be.
     pub fn undo(&self, chosen: &dyn Fn(EditId) -> bool, strategy: Strategy, revert: EditId) -> Undone {
         let chosen = |edit: EditId| edit != BASE && chosen(edit);
-        let (mut skipped, mut forced): (HashSet<Hunk>, HashSet<Piece>) = Default::default();
-        let mut clashes: Vec<Clash> = Vec::new();
+        let mut skipped: HashSet<Hunk> = HashSet::new();
+        let mut forced: HashSet<Piece> = HashSet::new();
+        let mut conflicts: Vec<UndoConflict> = Vec::new();
         loop {
             let is_undone =
                 |piece: Piece| (chosen(piece.edit) || forced.contains(&piece)) && !skipped.contains(&piece.hunk());
-            let mut sheet = Sheet::new(self, revert);
-            let found = sheet.undo_all(&is_undone, &forced);
+            let mut buffer = UndoBuffer::new(self, revert);
+            let found = buffer.undo_all(&is_undone, &forced);
             if found.is_empty() {
                 let is_whole = |edit: EditId| chosen(edit) && !skipped.iter().any(|(skipped, _)| *skipped == edit);
-                let (weave, superseded) = sheet.finish(&is_whole);
-                clashes.sort_by_key(|clash| clash.line);
+                let (weave, superseded) = buffer.finish(&is_whole);
+                conflicts.sort_by_key(|conflict| conflict.line);
                 let forced = forced
                     .iter()
                     .filter(|piece| !skipped.contains(&piece.hunk()))
                     .map(|piece| piece.edit)
                     .filter(|edit| !chosen(*edit))
                     .collect();
-                return Undone { weave, clashes, superseded, forced };
+                return Undone { weave, conflicts, superseded, forced };
             }
             let known = forced.len();
             if strategy == Strategy::Force {
-                forced.extend(found.iter().flat_map(|clash| &clash.blockers).filter(|piece| piece.edit != BASE));
+                forced.extend(found.iter().flat_map(|conflict| &conflict.blockers).filter(|piece| piece.edit != BASE));
             }
-            // Each round forces more or skips more, so there is a last one.
+            // Each round forces more or skips more, so the loop ends.
             if forced.len() == known {
-                skipped.extend(found.iter().map(|clash| clash.hunk));
+                skipped.extend(found.iter().map(|conflict| conflict.hunk));
             }
-            for clash in found {
-                // A clash between two chosen edits only echoes the one that the later of them has.
-                let is_echo = !chosen(clash.hunk.0) || chosen(clash.by) && !clashes.is_empty();
-                if !is_echo && clashes.iter().all(|known| (known.line, known.kind) != (clash.line, clash.kind)) {
-                    clashes.push(clash);
+            for conflict in found {
+                // Two chosen edits conflict only because the later one was skipped, which is already reported.
+                let is_repeat = !chosen(conflict.hunk.0) || chosen(conflict.by) && !conflicts.is_empty();
+                if !is_repeat
+                    && conflicts.iter().all(|known| (known.line, known.kind) != (conflict.line, conflict.kind))
+                {
+                    conflicts.push(conflict);
                 }
             }
         }

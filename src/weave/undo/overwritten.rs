@@ -2,29 +2,31 @@
 
 use std::collections::HashSet;
 
-use super::{Clash, ClashKind, sheet::Sheet};
+use super::{ConflictKind, UndoConflict, buffer::UndoBuffer};
 use crate::weave::{
-    line::{Kind, Piece},
-    words::{self, Bag},
+    line::{Piece, PieceKind},
+    words,
+    words::Bag,
 };
 
 /// A line may have been split over this many.
 const SPLIT: usize = 5;
-/// Past this many comparisons for one piece it is taken to live on, which loses nothing.
+/// After this many comparisons for one piece, a line is assumed to live on. That reports a conflict, which is safe.
 const MOST_COMPARISONS: usize = 200_000;
 
 /// A line, and the words in it that were not in what it replaced.
-struct Work<'a> {
+struct WrittenLine<'a> {
     tokens: Vec<&'a [u8]>,
     put_in: Vec<&'a [u8]>,
 }
 
-impl<'a> Work<'a> {
+impl<'a> WrittenLine<'a> {
     fn new(text: &'a [u8], replaced: impl Iterator<Item = &'a [u8]>) -> Self {
         let mut earlier = Bag::of(replaced.flat_map(words::tokens));
-        let (tokens, is_word): (Vec<&[u8]>, _) = (words::tokens(text).collect(), |token: &&[u8]| words::is_word(token));
+        let tokens: Vec<&[u8]> = words::tokens(text).collect();
+        let is_word = |token: &&[u8]| words::is_word(token);
         let mut put_in: Vec<&[u8]> = tokens.iter().copied().filter(|token| !earlier.take(token)).collect();
-        // Where only signs changed, as in `<` to `<=`, those are the work.
+        // Punctuation counts only if no word changed, as in `<` to `<=`.
         if put_in.iter().any(is_word) {
             put_in.retain(is_word);
         }
@@ -41,19 +43,20 @@ impl<'a> Work<'a> {
     }
 }
 
-impl Sheet<'_> {
+impl UndoBuffer<'_> {
     /// `gone` are the piece's lines that were removed, and `replaced` those that it had removed.
-    pub fn embedding(&mut self, piece: Piece, gone: &[usize], replaced: &[usize]) -> Option<Clash> {
+    pub fn embedding(&mut self, piece: Piece, gone: &[usize], replaced: &[usize]) -> Option<UndoConflict> {
         let mut budget = MOST_COMPARISONS;
         for &row in gone {
             let remover = self.line(row).removed?;
-            // Taken out here and written again there may well be a move.
+            // A line that was removed here and written again elsewhere was probably moved.
             let copy = self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit >= remover.edit);
-            let found = copy
-                .map(|copy| (copy, vec![remover, self.line(copy).owner]))
-                .or_else(|| self.descendant(row, replaced, &mut budget));
+            let found = match copy {
+                Some(copy) => Some((copy, vec![remover, self.line(copy).owner])),
+                None => self.descendant(row, replaced, &mut budget),
+            };
             if let Some((other, chain)) = found {
-                return Some(self.clash(ClashKind::Embedded, piece, row, other, chain));
+                return Some(self.conflict(ConflictKind::Embedded, piece, row, other, chain));
             }
         }
         None
@@ -63,7 +66,8 @@ impl Sheet<'_> {
     fn descendant(&self, row: usize, replaced: &[usize], budget: &mut usize) -> Option<(usize, Vec<Piece>)> {
         let texts = |rows: &[usize]| rows.iter().map(|&row| self.text(row)).collect::<Vec<_>>();
         // What a long piece replaced says little about any one of its lines.
-        let work = Work::new(self.text(row), texts(if replaced.len() <= SPLIT { replaced } else { &[] }).into_iter());
+        let work =
+            WrittenLine::new(self.text(row), texts(if replaced.len() <= SPLIT { replaced } else { &[] }).into_iter());
         let mut seen = HashSet::new();
         // Each with whether every step so far kept the line before it.
         let mut pending = vec![(row, true, Vec::new())];
@@ -75,15 +79,13 @@ impl Sheet<'_> {
             if is_trivial && (own.len() != 1 || self.removed(remover).len() != 1) {
                 continue;
             }
-            let link = Work::new(self.text(from), std::iter::empty());
+            let link = WrittenLine::new(self.text(from), std::iter::empty());
             let keeps = |later: &[&[u8]]| work.lives_in(later) || from != row && is_unbroken && link.lives_in(later);
             let is_split = (2..=SPLIT).contains(&own.len())
                 && keeps(&texts(&own))
                 && !own.iter().any(|&next| keeps(&[self.text(next)]));
-            let siblings = self
-                .siblings(remover)
-                .into_iter()
-                .filter(|other| *other != remover && other.kind == Kind::Edit && !is_trivial);
+            let siblings = if is_trivial { Vec::new() } else { self.siblings(remover) };
+            let siblings = siblings.into_iter().filter(|other| *other != remover && other.kind == PieceKind::Edit);
             // A neighbouring piece with a line of its own to replace did not replace this one.
             let beside = siblings
                 .filter(|other| self.removed(*other).len() != 1 || own.len() != 1)
@@ -91,12 +93,13 @@ impl Sheet<'_> {
             for next in own.iter().copied().chain(beside) {
                 *budget = budget.saturating_sub(1);
                 let is_kept = *budget == 0 || is_split && own.contains(&next) || keeps(&[self.text(next)]);
-                match self.line(next).is_live() {
-                    true if is_kept => return Some((next, chain.into_iter().chain([self.line(next).owner]).collect())),
-                    false if (is_kept || own.len() == 1) && seen.insert(next) => {
-                        pending.push((next, is_kept && is_unbroken, chain.clone()))
-                    }
-                    _ => {}
+                let line = self.line(next);
+                if line.is_live() && is_kept {
+                    chain.push(line.owner);
+                    return Some((next, chain));
+                }
+                if !line.is_live() && (is_kept || own.len() == 1) && seen.insert(next) {
+                    pending.push((next, is_kept && is_unbroken, chain.clone()));
                 }
             }
         }

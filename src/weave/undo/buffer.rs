@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bytes::Bytes;
 
-use super::{Clash, ClashKind};
+use super::{ConflictKind, UndoConflict};
 use crate::weave::{
     EditId, Weave,
-    line::{Kind, Line, Piece},
+    line::{Line, Piece, PieceKind},
     words,
 };
 
-pub struct Row {
+pub struct BufferRow {
     pub line: Line,
     /// Its number in the file before the revert. A dead line has that of the next live one.
     pub number: usize,
@@ -30,25 +30,32 @@ pub struct Marks {
     pub removed: Vec<usize>,
 }
 
-pub struct Sheet<'a> {
+pub struct UndoBuffer<'a> {
     pub original: &'a Weave,
-    pub rows: Vec<Row>,
+    pub rows: Vec<BufferRow>,
     marks: BTreeMap<Piece, Marks>,
-    /// The rows that have each telling text, less its indentation.
+    /// The rows that have each distinctive text, less its indentation.
     texts: Option<HashMap<Bytes, Vec<usize>>>,
     pub revert: EditId,
     pub superseded: Vec<(usize, EditId)>,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> UndoBuffer<'a> {
     pub fn new(original: &'a Weave, revert: EditId) -> Self {
-        let (last, mut next) = (original.live().count().max(1), 1);
+        let last = original.live().count().max(1);
+        let mut next = 1;
         let row = |line: &Line| {
             let number = next.min(last);
             next += usize::from(line.is_live());
-            Row { line: line.clone(), number, was_live: line.is_live(), dropped_with: None, is_unformatted: false }
+            BufferRow {
+                line: line.clone(),
+                number,
+                was_live: line.is_live(),
+                dropped_with: None,
+                is_unformatted: false,
+            }
         };
-        let mut sheet = Self {
+        let mut buffer = Self {
             original,
             rows: original.lines.iter().map(row).collect(),
             marks: BTreeMap::new(),
@@ -56,23 +63,25 @@ impl<'a> Sheet<'a> {
             revert,
             superseded: Vec::new(),
         };
-        sheet.index();
-        sheet
+        buffer.index();
+        buffer
     }
 
     /// Call this after rows have been inserted or moved.
     pub fn index(&mut self) {
-        (self.marks, self.texts) = (BTreeMap::new(), None);
+        self.marks.clear();
+        self.texts = None;
         let mut start = 0;
         for run in self.rows.chunk_by(|a, b| a.line.has_same_marks(&b.line)) {
-            let (line, rows) = (&run[0].line, start..start + run.len());
+            let line = &run[0].line;
+            let rows = start..start + run.len();
             start = rows.end;
             if !line.is_undone() {
                 self.marks.entry(line.added).or_default().added.extend(rows.clone());
                 self.marks.entry(line.owner).or_default().owned.extend(rows.clone());
-                line.removed
-                    .into_iter()
-                    .for_each(|piece| self.marks.entry(piece).or_default().removed.extend(rows.clone()));
+                if let Some(piece) = line.removed {
+                    self.marks.entry(piece).or_default().removed.extend(rows);
+                }
             }
         }
     }
@@ -115,7 +124,7 @@ impl<'a> Sheet<'a> {
 
     /// The pieces of the same hunk, this one among them.
     pub fn siblings(&self, piece: Piece) -> Vec<Piece> {
-        let first = Piece { part: 0, kind: Kind::Edit, ..piece };
+        let first = Piece { part: 0, kind: PieceKind::Edit, ..piece };
         self.marks.range(first..).map(|(piece, _)| *piece).take_while(|other| other.hunk() == piece.hunk()).collect()
     }
 
@@ -124,7 +133,7 @@ impl<'a> Sheet<'a> {
         let rows = &self.rows;
         let texts = self.texts.get_or_insert_with(|| {
             let mut texts: HashMap<Bytes, Vec<usize>> = HashMap::new();
-            for (index, Row { line, .. }) in
+            for (index, BufferRow { line, .. }) in
                 rows.iter().enumerate().filter(|(_, row)| !words::is_trivial(&row.line.text))
             {
                 texts.entry(line.text.slice_ref(line.text.trim_ascii())).or_default().push(index);
@@ -143,25 +152,36 @@ impl<'a> Sheet<'a> {
     pub fn drop_rows(&mut self, rows: &[usize], piece: Piece) {
         for &row in rows {
             let row = &mut self.rows[row];
-            row.dropped_with = Some(piece).filter(|piece| row.line.is_live() && !piece.carries());
-            row.line.removed = Some(Piece { edit: self.revert, kind: Kind::Undo, ..piece });
+            row.dropped_with = (row.line.is_live() && !piece.carries()).then_some(piece);
+            row.line.removed = Some(Piece { edit: self.revert, kind: PieceKind::Undo, ..piece });
         }
     }
 
     pub fn revive(&mut self, rows: &[usize]) {
         for &row in rows {
-            (self.rows[row].line.removed, self.rows[row].line.returned) = (None, self.revert);
+            let line = &mut self.rows[row].line;
+            line.removed = None;
+            line.returned = self.revert;
         }
     }
 
-    /// The rows stay away, and return when `heir` is undone in its turn.
-    pub fn bequeath(&mut self, rows: &[usize], heir: Piece) {
-        rows.iter().for_each(|&row| self.rows[row].line.removed = Some(heir));
-        self.marks.entry(heir).or_default().removed.extend(rows);
+    /// The rows stay removed, and return only when `later` is undone too.
+    pub fn defer_restore(&mut self, rows: &[usize], later: Piece) {
+        for &row in rows {
+            self.rows[row].line.removed = Some(later);
+        }
+        self.marks.entry(later).or_default().removed.extend(rows);
     }
 
     /// `own` is a row of the piece, and `other` the row that is in its way.
-    pub fn clash(&self, kind: ClashKind, piece: Piece, own: usize, other: usize, blockers: Vec<Piece>) -> Clash {
+    pub fn conflict(
+        &self,
+        kind: ConflictKind,
+        piece: Piece,
+        own: usize,
+        other: usize,
+        blockers: Vec<Piece>,
+    ) -> UndoConflict {
         let line = self.line(other);
         let (by, other_text) = match line.removed {
             Some(remover) => {
@@ -169,7 +189,7 @@ impl<'a> Sheet<'a> {
             }
             None => (line.owner.edit, line.text.clone()),
         };
-        Clash {
+        UndoConflict {
             kind,
             line: self.rows[other].number,
             by,
@@ -180,14 +200,16 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    pub fn undo_all(&mut self, is_undone: &dyn Fn(Piece) -> bool, forced: &HashSet<Piece>) -> Vec<Clash> {
+    pub fn undo_all(&mut self, is_undone: &dyn Fn(Piece) -> bool, forced: &HashSet<Piece>) -> Vec<UndoConflict> {
         let pieces: Vec<Piece> = self.marks.keys().rev().copied().filter(|piece| is_undone(*piece)).collect();
-        let mut clashes = Vec::new();
+        let mut conflicts = Vec::new();
         for hunk in pieces.chunk_by(|a, b| a.hunk() == b.hunk()) {
-            clashes.extend(self.undo_hunk(hunk, forced).err());
+            if let Err(conflict) = self.undo_hunk(hunk, forced) {
+                conflicts.push(conflict);
+            }
         }
-        clashes.extend(self.orphans());
-        clashes
+        conflicts.extend(self.orphans());
+        conflicts
     }
 
     /// `is_whole` says of an edit that none of its hunks was left.
@@ -196,7 +218,9 @@ impl<'a> Sheet<'a> {
         let lines = self.rows.into_iter().map(|row| row.line).collect();
         let mut weave =
             Weave { lines, exists: exists.clone(), mode: mode.clone(), renames: renames.clone(), seen: true };
-        weave.lines.iter_mut().for_each(|line| line.ending.undo(is_whole));
+        for line in &mut weave.lines {
+            line.ending.undo(is_whole);
+        }
         weave.exists.undo(is_whole);
         weave.mode.undo(is_whole);
         let mut superseded = self.superseded;
