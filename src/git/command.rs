@@ -27,7 +27,7 @@ const INHERITED: [&str; 8] = [
 /// More input than this may block until git's output is read, and so needs a thread.
 const FITS_A_PIPE: usize = 4096;
 
-pub struct Git {
+pub(super) struct Git {
     command: Command,
     input: Option<Vec<u8>>,
 }

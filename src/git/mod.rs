@@ -12,11 +12,12 @@ mod index;
 mod names;
 mod paths;
 mod repo;
+mod setup;
 mod watch;
 
 pub use blobs::{Blob, Entry};
 pub use changes::Staged;
-pub use command::Git;
+use command::Git;
 pub use history::{Carried, Move, changed_at};
 pub use index::{IndexLock, ScratchIndex};
 pub use repo::{Repo, root_of};

@@ -111,7 +111,7 @@ impl Repo {
         Ok(paths.next().zip(paths.next()).filter(|_| output.status.success()))
     }
 
-    pub fn git(&self) -> Git {
+    pub(super) fn git(&self) -> Git {
         Git::in_folder(&self.root)
     }
 

@@ -1,18 +1,11 @@
 //! A worktree as setup sees it: where git looks for hooks, and which files `git status` would show.
 
 use std::{
-    ffi::OsStr,
     fs,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
-use bstr::ByteSlice;
-
-use crate::{
-    base::Result,
-    git::{Git, Repo},
-};
+use crate::{base::Result, git::Repo};
 
 pub struct Worktree {
     pub repo: Repo,
@@ -29,10 +22,8 @@ impl Worktree {
         if !repo.common_dir.join("worktrees").exists() {
             return Ok(all);
         }
-        let listing = repo.git().args(["worktree", "list", "--porcelain"]).run()?;
-        for root in listing.lines().filter_map(|line| line.strip_prefix(b"worktree ")) {
-            let root = Path::new(OsStr::from_bytes(root));
-            let Some(other) = root.exists().then(|| Repo::discover(root).ok()).flatten().flatten() else { continue };
+        for root in repo.worktree_roots()?.iter().filter(|root| root.exists()) {
+            let Ok(Some(other)) = Repo::discover(root) else { continue };
             if other.common_dir == repo.common_dir && all.iter().all(|known| known.repo.root != other.root) {
                 all.push(Worktree::of(&other));
             }
@@ -48,18 +39,7 @@ impl Worktree {
 
     /// Where git looks for hooks. It need not exist.
     pub fn hooks_folder(&self) -> Result<PathBuf> {
-        // Gemini CLI's shell turns hooks off through this variable, for its own commands only.
-        self.ask_hooks_folder(self.repo.git().env("GIT_CONFIG_COUNT", "0"))
-    }
-
-    /// The same, for a git that is started from this process.
-    pub fn hooks_folder_here(&self) -> Result<PathBuf> {
-        self.ask_hooks_folder(self.repo.git())
-    }
-
-    fn ask_hooks_folder(&self, git: Git) -> Result<PathBuf> {
-        let path = git.args(["rev-parse", "--git-path", "hooks"]).run()?;
-        Ok(real(&self.repo.root.join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path)))))
+        Ok(real(&self.repo.configured_hooks_folder()?))
     }
 
     /// `core.hooksPath` is empty, or is something like `/dev/null`.
@@ -83,18 +63,8 @@ impl Worktree {
     /// new ones that a `!` rule in `.gitignore` names, since that outranks git's exclude file.
     pub fn would_show(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let mut showing = self.tracked(paths)?;
-        let new = paths.iter().filter(|path| !exists(path)).filter_map(|path| self.inside(path));
-        let names: Vec<u8> = new.flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
-        if !names.is_empty() {
-            let rules =
-                self.repo.git().args(["check-ignore", "--verbose", "-z", "--stdin"]).input(names).output()?.stdout;
-            let fields: Vec<&[u8]> = rules.split_str("\0").collect();
-            for [source, _line, pattern, name] in fields.as_chunks().0 {
-                if pattern.starts_with(b"!") && source.ends_with(b".gitignore") && !source.starts_with(b"/") {
-                    showing.push(self.repo.root.join(OsStr::from_bytes(name)));
-                }
-            }
-        }
+        let new: Vec<&Path> = paths.iter().filter(|path| !exists(path)).filter_map(|path| self.inside(path)).collect();
+        showing.extend(self.repo.unignored_among(&new)?);
         Ok(showing)
     }
 
@@ -106,12 +76,7 @@ impl Worktree {
     /// Those of these files that git tracks.
     pub fn tracked(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let inside: Vec<&Path> = paths.iter().filter_map(|path| self.inside(path)).collect();
-        if inside.is_empty() {
-            return Ok(Vec::new());
-        }
-        let listing = self.repo.git().args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(inside).run()?;
-        let names = listing.split_str("\0").filter(|name| !name.is_empty());
-        Ok(names.map(|name| self.repo.root.join(OsStr::from_bytes(name))).collect())
+        self.repo.tracked_among(&inside)
     }
 }
 

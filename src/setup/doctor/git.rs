@@ -2,8 +2,6 @@
 
 use std::{path::Path, process::Command};
 
-use bstr::ByteSlice;
-
 use super::{Findings, RUN_INIT, probe};
 use crate::{
     base::Result,
@@ -11,7 +9,7 @@ use crate::{
         binary::is_executable,
         git_hooks::{GUARDS, Hook, NAMES, TURNED_OFF},
         plan::shown,
-        worktree::Worktree,
+        worktree::{Worktree, real},
     },
 };
 
@@ -63,7 +61,7 @@ fn check_folder(worktree: &Worktree, folder: &Path, shown: &str, findings: &mut 
     }
 
     wired.retain(|name| GUARDS.contains(name));
-    if worktree.hooks_folder_here()? != folder {
+    if real(&worktree.repo.effective_hooks_folder()?) != folder {
         let detail = "this shell turns git's hooks off, as Gemini CLI's does, so they were not run";
         findings.warning(
             detail,
@@ -85,17 +83,15 @@ fn check_folder(worktree: &Worktree, folder: &Path, shown: &str, findings: &mut 
 }
 
 fn fires(worktree: &Worktree, folder: &Path, name: &str) -> Result<bool> {
-    let mut git_is_old = false;
+    let mut git_ran_it = false;
     let fired = probe::fires(name, |file| {
-        let output =
-            worktree.repo.git().args(["hook", "run", name]).env(probe::VARIABLE, file).env("LC_ALL", "C").output()?;
-        git_is_old = output.stderr.contains_str("is not a git command");
+        git_ran_it = worktree.repo.run_hook_with_variable(name, probe::VARIABLE, file.as_os_str())?;
         Ok(())
     })?;
-    if !git_is_old {
+    if git_ran_it {
         return Ok(fired);
     }
-    // `git hook` came with git 2.36.
+    // This git is too old to run a hook on request, so start the hook as git would.
     let mut hook = Command::new(folder.join(name));
     probe::command_fires(name, hook.current_dir(&worktree.repo.root).env("GIT_DIR", &worktree.repo.git_dir))
 }

@@ -1,0 +1,71 @@
+//! What `init`, `uninstall` and `doctor` ask git.
+
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use bstr::ByteSlice;
+
+use super::{Git, Repo, command::fields};
+use crate::base::Result;
+
+impl Repo {
+    /// The roots of the repository's worktrees, whether or not they are still on disk.
+    pub fn worktree_roots(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.git().args(["worktree", "list", "--porcelain"]).run()?;
+        let roots = listing.lines().filter_map(|line| line.strip_prefix(b"worktree "));
+        Ok(roots.map(|root| OsStr::from_bytes(root).into()).collect())
+    }
+
+    /// Where git's config files tell it to look for hooks. The folder need not exist.
+    pub fn configured_hooks_folder(&self) -> Result<PathBuf> {
+        // A client's shell may turn hooks off through this variable, for its own commands only.
+        self.hooks_folder(self.git().env("GIT_CONFIG_COUNT", "0"))
+    }
+
+    /// Where a git that is started from this process looks for hooks.
+    pub fn effective_hooks_folder(&self) -> Result<PathBuf> {
+        self.hooks_folder(self.git())
+    }
+
+    fn hooks_folder(&self, git: Git) -> Result<PathBuf> {
+        let path = git.args(["rev-parse", "--git-path", "hooks"]).run()?;
+        Ok(self.root.join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path))))
+    }
+
+    /// Has git run a hook with one more variable set, whatever the hook then exits with. Returns
+    /// false if git is older than 2.36, and so has no `git hook`.
+    pub fn run_hook_with_variable(&self, name: &str, variable: &str, value: &OsStr) -> Result<bool> {
+        let output = self.git().args(["hook", "run", name]).env(variable, value).env("LC_ALL", "C").output()?;
+        Ok(!output.stderr.contains_str("is not a git command"))
+    }
+
+    /// The tracked files among these paths from the root, as absolute paths.
+    pub fn tracked_among(&self, paths: &[&Path]) -> Result<Vec<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let listing = self.git().args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(paths).run()?;
+        Ok(fields(&listing).map(|name| self.root.join(OsStr::from_bytes(name))).collect())
+    }
+
+    /// Those of these paths from the root that a `!` rule in a `.gitignore` names, as absolute paths.
+    pub fn unignored_among(&self, paths: &[&Path]) -> Result<Vec<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let names: Vec<u8> =
+            paths.iter().flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        let rules = self.git().args(["check-ignore", "--verbose", "-z", "--stdin"]).input(names).output()?.stdout;
+        let rules: Vec<&[u8]> = fields(&rules).collect();
+        let mut unignored = Vec::new();
+        for [source, _line, pattern, name] in rules.as_chunks().0 {
+            if pattern.starts_with(b"!") && source.ends_with(b".gitignore") && !source.starts_with(b"/") {
+                unignored.push(self.root.join(OsStr::from_bytes(name)));
+            }
+        }
+        Ok(unignored)
+    }
+}
