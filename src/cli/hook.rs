@@ -5,18 +5,25 @@ use std::{ffi::OsString, process::ExitCode};
 use super::Terminal;
 use crate::{
     base::{Code, Error, Result, text::quote},
-    hooks,
+    clients, hooks,
     ops::Stop,
 };
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// stop (release your reservations, for any launcher); a git hook: pre-commit,
-    /// prepare-commit-msg, post-commit, pre-applypatch; or a client, with its event on standard
-    /// input: claude, codex, gemini, cursor, opencode
+    #[arg(help = names_help())]
     name: String,
     /// What git passes to its hook
     arguments: Vec<OsString>,
+}
+
+fn names_help() -> String {
+    format!(
+        "stop (release your reservations, for any launcher); \
+         a git hook: pre-commit, prepare-commit-msg, post-commit, pre-applypatch; \
+         or a client, with its event on standard input: {}",
+        clients::ALL.map(|client| client.name()).join(", ")
+    )
 }
 
 impl Arguments {

@@ -2,14 +2,17 @@
 
 use std::process::ExitCode;
 
+use clap::builder::PossibleValue;
+
 use super::Terminal;
 use crate::{
     base::{IoContext, Result},
+    clients::{self, ClientRef},
     context::{Environment, Project},
     git::Repo,
     runner::Answer,
     setup,
-    setup::{Client, Init},
+    setup::Init,
     tools::Set,
 };
 
@@ -19,7 +22,7 @@ pub enum Command {
     Init {
         /// Set up this client [default: those that are found]
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
-        client: Vec<Client>,
+        client: Vec<ClientRef>,
         /// Look for no client
         #[arg(long, conflicts_with = "client")]
         no_clients: bool,
@@ -51,6 +54,16 @@ pub enum Command {
         #[arg(long)]
         repair: bool,
     },
+}
+
+impl clap::ValueEnum for ClientRef {
+    fn value_variants<'a>() -> &'a [Self] {
+        &clients::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()).help(self.title()))
+    }
 }
 
 impl Command {

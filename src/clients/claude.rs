@@ -1,5 +1,7 @@
 //! Claude Code's hooks. Codex's have the same shape, with other tools.
 
+use std::path::Path;
+
 use serde_json::Value;
 use serde_json::json;
 
@@ -15,11 +17,16 @@ use super::Properties;
 use super::Session;
 use super::ToolCall;
 use super::ToolUse;
+use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, Launch};
+use super::inspect::{self, Inspection, Obstacle, Setting, Sign};
 use super::payload;
 use super::payload::Names;
 use super::payload::required;
 use super::payload::text;
+use super::prompts;
 use crate::base::Result;
+use crate::base::env::Variables;
+use crate::base::text::shell_word;
 
 pub const CLIENT: ClientRef = ClientRef(&ClaudeCode);
 
@@ -53,6 +60,46 @@ impl Client for ClaudeCode {
 
     fn mcp_caller(&self, request: &McpRequest) -> Option<McpCaller> {
         Some(McpCaller::ToolCall { client: CLIENT, id: request.meta_text("claudecode/toolUseId")?.to_owned() })
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn detect(&self, root: &Path, variables: &Variables) -> Vec<Sign> {
+        let mut signs = inspect::usual_signs(self.name(), root, variables);
+        signs.push(Sign::Path(root.join("CLAUDE.md")));
+        signs
+    }
+
+    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+        let mut files = vec![server_file(launch), hooks_file(launch)];
+        files.extend(prompts::commands(".claude/commands", &prompts::MARKDOWN_WITH_FRONT_MATTER));
+        files.extend(prompts::skills(".claude/skills"));
+        files
+    }
+
+    fn reads_json_with(&self, extension: JsonExtension) -> bool {
+        extension == JsonExtension::ByteOrderMark
+    }
+
+    fn trust_steps(&self) -> &'static str {
+        "Restart it. Trust the folder and approve the MCP server \"tagout\" when it asks: both prompts default to no."
+    }
+
+    /// Where `claude mcp add` puts it.
+    fn user_server(&self, inspection: &Inspection) -> Option<Setting> {
+        let project = inspection.repo.root.to_string_lossy().replace('~', "~0").replace('/', "~1");
+        inspection.setting(&[], ".claude.json", &format!("/projects/{project}/mcpServers/tagout"))
+    }
+
+    fn diagnose(&self, inspection: &Inspection) -> Vec<Obstacle> {
+        match inspection.setting(&[LOCAL_SETTINGS, SHARED_SETTINGS], SHARED_SETTINGS, "/disableAllHooks") {
+            Some(Setting { value: Value::Bool(true), file }) => {
+                vec![Obstacle::HooksTurnedOff { key: "disableAllHooks", file }]
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -109,4 +156,42 @@ pub fn answer(payload: &Value, decision: &Decision) -> Value {
         answer["systemMessage"] = json!(warning);
     }
     answer
+}
+
+const SHARED_SETTINGS: &str = ".claude/settings.json";
+const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+const HOOKED_TOOLS: &str = "^(Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__tagout__.*)$";
+const HOOKED_EVENTS: &[&str] = &[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "StopFailure",
+    "SessionEnd",
+];
+
+fn server_file(launch: &Launch) -> ConfigFile {
+    let entries = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
+    let workaround = format!(
+        "To give Claude Code the MCP tools without changing .mcp.json, run `claude mcp add tagout -- {} mcp`.",
+        shell_word(launch.program())
+    );
+    ConfigFile { workaround: Some(workaround), ..ConfigFile::json(".mcp.json", "MCP server", entries) }
+}
+
+fn hooks_file(launch: &Launch) -> ConfigFile {
+    let command = CLIENT.hook_command(launch.binary);
+    let mut entries = JsonEntries::default();
+    for &event in HOOKED_EVENTS {
+        entries.hooks.push((event, config::hook_group(event, HOOKED_TOOLS, &command, HOOK_TIMEOUT_SECONDS)));
+    }
+    if launch.binary.is_some() {
+        ConfigFile { superseded_by: Some(SHARED_SETTINGS), ..ConfigFile::json(LOCAL_SETTINGS, "hooks", entries) }
+    } else {
+        ConfigFile::json(SHARED_SETTINGS, "hooks", entries)
+    }
 }

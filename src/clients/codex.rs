@@ -1,6 +1,7 @@
 //! Codex's hooks.
 
 use serde_json::Value;
+use serde_json::json;
 
 use super::Client;
 use super::ClientRef;
@@ -14,7 +15,10 @@ use super::Properties;
 use super::Session;
 use super::ToolUse;
 use super::claude;
+use super::config::{self, ConfigFile, Content, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, Launch, ServerEntry};
+use super::inspect::{Inspection, Obstacle, Sandbox};
 use super::payload;
+use super::prompts;
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&Codex);
@@ -57,6 +61,57 @@ impl Client for Codex {
     fn mcp_caller(&self, request: &McpRequest) -> Option<McpCaller> {
         Some(McpCaller::Session(Session::new(CLIENT, request.meta_text("threadId")?, request.meta_text("sessionId"))))
     }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    /// It has no slash commands per project.
+    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+        let mut files = vec![server_file(launch), hooks_file(launch)];
+        files.extend(prompts::skills(prompts::COMMON_SKILLS));
+        files
+    }
+
+    /// Codex asks for trust anew when this text changes.
+    fn hook_command(&self, binary: Option<&str>) -> String {
+        config::in_posix_shell(&config::hook_script(self.name(), binary, "exit 0"))
+    }
+
+    fn reads_json_with(&self, _: JsonExtension) -> bool {
+        false
+    }
+
+    fn trust_steps(&self) -> &'static str {
+        "Restart it. Trust the project, then approve tagout's hooks on its review screen. \
+         Until then it skips them, and `codex exec` does so silently."
+    }
+
+    /// Codex skips hooks that its user has not approved, and in `codex exec` it does not say so.
+    fn diagnose(&self, inspection: &Inspection) -> Vec<Obstacle> {
+        let config = user_config(inspection).unwrap_or_default();
+        // A linked worktree has the trust of the main one.
+        let roots = [Some(inspection.repo.root.as_path()), inspection.repo.common_dir.parent()];
+        let roots: Vec<_> = roots.into_iter().flatten().map(|root| root.to_string_lossy()).collect();
+        if !roots.iter().any(|root| config["projects"][&**root]["trust_level"] == "trusted") {
+            return vec![Obstacle::NotTrusted {
+                detail: "it does not trust this project yet, so it loads neither",
+                remedy: "Start `codex` here, trust the project, and approve tagout's hooks.",
+            }];
+        }
+        let is_for_our_file = |key: &String| roots.iter().any(|root| key.starts_with(&format!("{root}/{HOOKS_FILE}:")));
+        if !config["hooks"]["state"].as_object().is_some_and(|approvals| approvals.keys().any(is_for_our_file)) {
+            return vec![Obstacle::NotTrusted {
+                detail: "it has no approval for these hooks yet, so it skips them",
+                remedy: "Start `codex` here, and approve them on its review screen.",
+            }];
+        }
+        Vec::new()
+    }
+
+    fn sandbox(&self) -> Option<Sandbox> {
+        Some(Sandbox { name: "workspace-write", allow_folder_option: "--add-dir" })
+    }
 }
 
 fn tool(name: &str, input: &Value) -> Result<ToolUse> {
@@ -66,4 +121,45 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
         _ if name.starts_with(claude::OWN_TOOLS) => Ok(ToolUse::Tagout),
         _ => Ok(ToolUse::Other),
     }
+}
+
+const HOOKS_FILE: &str = ".codex/hooks.json";
+const HOOKED_TOOLS: &str = "^(apply_patch|Bash|mcp__tagout__.*)$";
+const HOOKED_EVENTS: &[&str] = &[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostCompact",
+    "SubagentStart",
+    "SubagentStop",
+    "Stop",
+    "SessionEnd",
+];
+/// The most that Codex allows for that event.
+const SESSION_END_TIMEOUT_SECONDS: u64 = 3;
+/// Codex gives an MCP server only the variables that its entry names.
+const SERVER_VARIABLES: [&str; 5] =
+    ["TAGOUT_STORE", "TAGOUT_PROJECT", "TAGOUT_HOST_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
+
+fn server_file(launch: &Launch) -> ConfigFile {
+    let fields =
+        json!({ "command": launch.program(), "args": launch.server_arguments(), "env_vars": SERVER_VARIABLES });
+    ConfigFile::new(".codex/config.toml", "MCP server", Content::Toml(ServerEntry { key: "mcp_servers", fields }))
+}
+
+fn hooks_file(launch: &Launch) -> ConfigFile {
+    let command = CLIENT.hook_command(launch.binary);
+    let mut entries = JsonEntries::default();
+    for &event in HOOKED_EVENTS {
+        let timeout = if event == "SessionEnd" { SESSION_END_TIMEOUT_SECONDS } else { HOOK_TIMEOUT_SECONDS };
+        entries.hooks.push((event, config::hook_group(event, HOOKED_TOOLS, &command, timeout)));
+    }
+    ConfigFile::json(HOOKS_FILE, "hooks", entries)
+}
+
+fn user_config(inspection: &Inspection) -> Option<Value> {
+    let variables = inspection.variables;
+    let home = variables.path("CODEX_HOME").or_else(|| Some(variables.path("HOME")?.join(".codex")))?;
+    (inspection.read_toml)(&home.join("config.toml"))
 }

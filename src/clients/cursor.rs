@@ -1,6 +1,8 @@
 //! Cursor's hooks, from its documented format. It may send each event twice, the second time
 //! through Claude Code's settings and under that client's name for it.
 
+use std::path::Path;
+
 use serde_json::Value;
 use serde_json::json;
 
@@ -16,11 +18,15 @@ use super::Properties;
 use super::Session;
 use super::ToolCall;
 use super::ToolUse;
+use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, Launch};
+use super::inspect::{self, Sign};
 use super::payload;
 use super::payload::Names;
 use super::payload::required;
 use super::payload::text;
+use super::prompts::{self, CommandFormat};
 use crate::base::Result;
+use crate::base::env::Variables;
 
 pub const CLIENT: ClientRef = ClientRef(&Cursor);
 
@@ -94,6 +100,34 @@ impl Client for Cursor {
     fn mcp_caller(&self, request: &McpRequest) -> Option<McpCaller> {
         request.client_name.contains("cursor").then_some(McpCaller::LatestOf(CLIENT))
     }
+
+    fn title(&self) -> &'static str {
+        "Cursor"
+    }
+
+    fn detect(&self, root: &Path, variables: &Variables) -> Vec<Sign> {
+        let mut signs = inspect::usual_signs(self.name(), root, variables);
+        signs.push(Sign::Program("cursor-agent"));
+        signs
+    }
+
+    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+        let server = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
+        let mut files = vec![ConfigFile::json(".cursor/mcp.json", "MCP server", server), hooks_file(launch)];
+        files.extend(prompts::commands(".cursor/commands", &COMMAND_FORMAT));
+        files.extend(prompts::skills(prompts::COMMON_SKILLS));
+        files
+    }
+
+    /// With no binary it still prints JSON, since Cursor takes any other output for a denial.
+    fn hook_command(&self, binary: Option<&str>) -> String {
+        config::in_posix_shell(&config::hook_script(self.name(), binary, "echo {}"))
+    }
+
+    fn trust_steps(&self) -> &'static str {
+        "Trust the workspace, and turn on the MCP server \"tagout\" in its settings. \
+         This wiring follows Cursor's documentation and is untested."
+    }
 }
 
 const NAMES: Names = Names { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" };
@@ -109,4 +143,29 @@ fn call(hook: &HookInput) -> Result<ToolCall> {
         _ => ToolUse::Other,
     };
     Ok(ToolCall { id: payload::call_id(text(payload, "tool_use_id"), name, input), tool, replaces: None })
+}
+
+const HOOKED_EVENTS: &[&str] = &[
+    "sessionStart",
+    "beforeSubmitPrompt",
+    "preToolUse",
+    "postToolUse",
+    "postToolUseFailure",
+    "subagentStart",
+    "subagentStop",
+    "preCompact",
+    "stop",
+    "sessionEnd",
+];
+const COMMAND_FORMAT: CommandFormat = CommandFormat {
+    extension: "md",
+    arguments: "whatever follows this command.",
+    render: |_, prompt| prompt.to_owned(),
+};
+
+fn hooks_file(launch: &Launch) -> ConfigFile {
+    let item = json!({ "command": CLIENT.hook_command(launch.binary), "timeout": HOOK_TIMEOUT_SECONDS });
+    let hooks = HOOKED_EVENTS.iter().map(|&event| (event, item.clone())).collect();
+    let entries = JsonEntries { required: vec![("version", 1.into())], server: None, hooks };
+    ConfigFile::json(".cursor/hooks.json", "hooks", entries)
 }

@@ -13,10 +13,13 @@ use super::Properties;
 use super::Session;
 use super::ToolCall;
 use super::ToolUse;
+use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, Launch};
+use super::inspect::{Inspection, Obstacle, Setting};
 use super::payload;
 use super::payload::Names;
 use super::payload::required;
 use super::payload::text;
+use super::prompts::{self, CommandFormat};
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&Gemini);
@@ -71,6 +74,35 @@ impl Client for Gemini {
         }
         answer
     }
+
+    fn title(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
+    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+        let mut files = vec![settings_file(launch)];
+        files.extend(prompts::commands(".gemini/commands", &COMMAND_FORMAT));
+        files.extend(prompts::skills(prompts::COMMON_SKILLS));
+        files
+    }
+
+    fn reads_json_with(&self, extension: JsonExtension) -> bool {
+        extension == JsonExtension::Comment
+    }
+
+    fn trust_steps(&self) -> &'static str {
+        "Restart it at the worktree's root, and trust the folder when it asks. \
+         It warns once about the new hooks, and runs them."
+    }
+
+    fn diagnose(&self, inspection: &Inspection) -> Vec<Obstacle> {
+        match inspection.setting(&[SETTINGS], SETTINGS, "/hooksConfig/enabled") {
+            Some(Setting { value: Value::Bool(false), file }) => {
+                vec![Obstacle::HooksTurnedOff { key: "hooksConfig.enabled", file }]
+            }
+            _ => Vec::new(),
+        }
+    }
 }
 
 const NAMES: Names = Names { path: "file_path", old: "old_string", new: "new_string", all: "allow_multiple" };
@@ -85,4 +117,23 @@ fn call(payload: &Value) -> Result<ToolCall> {
     };
     // Not from all of the input: the user may change an edit's text before it is applied.
     Ok(ToolCall { id: payload::call_id(None, name, subject), tool, replaces: None })
+}
+
+const SETTINGS: &str = ".gemini/settings.json";
+const HOOKED_TOOLS: &str = "^(replace|write_file|run_shell_command|mcp_tagout_.*)$";
+const HOOKED_EVENTS: &[&str] = &["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
+const COMMAND_FORMAT: CommandFormat = CommandFormat {
+    extension: "toml",
+    arguments: "{{args}}",
+    render: |description, prompt| format!("description = \"{description}\"\nprompt = '''\n{prompt}'''\n"),
+};
+
+fn settings_file(launch: &Launch) -> ConfigFile {
+    let command = CLIENT.hook_command(launch.binary);
+    let timeout_milliseconds = HOOK_TIMEOUT_SECONDS * 1000;
+    let mut entries = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
+    for &event in HOOKED_EVENTS {
+        entries.hooks.push((event, config::hook_group(event, HOOKED_TOOLS, &command, timeout_milliseconds)));
+    }
+    ConfigFile::json(SETTINGS, "MCP server and hooks", entries)
 }

@@ -1,15 +1,18 @@
 //! The coding clients. Each is one file here and one entry in [`ALL`], and no other code names one.
 //!
 //! This layer turns a client's payloads into [`Event`]s, and [`Decision`]s into its answers. It
-//! knows no store, agent or lease.
+//! describes the config that each client needs, and writes none. It knows no store, agent or lease.
 
 mod claude;
 mod codex;
+pub mod config;
 mod cursor;
 mod event;
 mod gemini;
+pub mod inspect;
 mod opencode;
 pub mod payload;
+mod prompts;
 mod session;
 
 use std::fmt;
@@ -28,6 +31,8 @@ pub use session::McpCaller;
 pub use session::McpRequest;
 pub use session::Session;
 
+use self::config::{ConfigFile, JsonExtension, Launch};
+use self::inspect::{Inspection, Obstacle, Sandbox, Setting, Sign};
 use crate::base::Result;
 use crate::base::env::Variables;
 
@@ -56,6 +61,44 @@ pub trait Client: Sync {
 
     /// Which session makes an MCP call, if the call is recognisably from this client.
     fn mcp_caller(&self, _request: &McpRequest) -> Option<McpCaller> {
+        None
+    }
+
+    /// Its name in a sentence.
+    fn title(&self) -> &'static str;
+
+    /// If any of these is present, `init` sets the client up without being asked.
+    fn detect(&self, root: &Path, variables: &Variables) -> Vec<Sign> {
+        inspect::usual_signs(self.name(), root, variables)
+    }
+
+    /// What it needs in a worktree. Both forms of [`Launch`] give the same list, in the same order.
+    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile>;
+
+    /// The shell command of its hooks. `doctor` runs it to see that it reaches tagout.
+    fn hook_command(&self, binary: Option<&str>) -> String {
+        config::hook_script(self.name(), binary, "exit 0")
+    }
+
+    /// Whether it can read a JSON config file that has this. If not, `init` and `doctor` say so.
+    fn reads_json_with(&self, _extension: JsonExtension) -> bool {
+        true
+    }
+
+    /// What the user has to do in the client after `init`, before it runs tagout.
+    fn trust_steps(&self) -> &'static str;
+
+    /// An entry for tagout's MCP server in the user's own settings, if that overrides the worktree's.
+    fn user_server(&self, _inspection: &Inspection) -> Option<Setting> {
+        None
+    }
+
+    /// The checks of `doctor` beyond those of the config files.
+    fn diagnose(&self, _inspection: &Inspection) -> Vec<Obstacle> {
+        Vec::new()
+    }
+
+    fn sandbox(&self) -> Option<Sandbox> {
         None
     }
 }

@@ -1,6 +1,8 @@
 //! The events that `hooks/opencode.js` passes on: a handler's name and arguments, with `cwd`
 //! and the session's `parentID` beside them.
 
+use std::path::Path;
+
 use serde_json::Value;
 use serde_json::json;
 
@@ -14,11 +16,15 @@ use super::Properties;
 use super::Session;
 use super::ToolCall;
 use super::ToolUse;
+use super::config::{ConfigFile, Content, JsonEntries, Launch, ServerEntry};
+use super::inspect::{self, Sign};
 use super::payload;
 use super::payload::Names;
 use super::payload::required;
 use super::payload::text;
+use super::prompts;
 use crate::base::Result;
+use crate::base::env::Variables;
 
 pub const CLIENT: ClientRef = ClientRef(&OpenCode);
 
@@ -70,6 +76,30 @@ impl Client for OpenCode {
         ];
         fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
     }
+
+    fn title(&self) -> &'static str {
+        "OpenCode"
+    }
+
+    fn detect(&self, root: &Path, variables: &Variables) -> Vec<Sign> {
+        let mut signs = inspect::usual_signs(self.name(), root, variables);
+        signs.extend(SETTINGS.map(|name| Sign::Path(root.join(name))));
+        if let Some(config) = variables.xdg("XDG_CONFIG_HOME", ".config") {
+            signs.push(Sign::Path(config.join("opencode")));
+        }
+        signs
+    }
+
+    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+        let mut files = vec![server_file(launch), plugin_file(launch)];
+        files.extend(prompts::commands(".opencode/commands", &prompts::MARKDOWN_WITH_FRONT_MATTER));
+        files.extend(prompts::skills(prompts::COMMON_SKILLS));
+        files
+    }
+
+    fn trust_steps(&self) -> &'static str {
+        "Restart it. It loads the plugin and the server without asking."
+    }
 }
 
 const NAMES: Names = Names { path: "filePath", old: "oldString", new: "newString", all: "replaceAll" };
@@ -84,4 +114,27 @@ fn call(input: &Value, arguments: &Value) -> Result<ToolCall> {
         _ => ToolUse::Other,
     };
     Ok(ToolCall { id: payload::call_id(text(input, "callID"), name, arguments), tool, replaces: None })
+}
+
+const SETTINGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+
+fn server_file(launch: &Launch) -> ConfigFile {
+    let command = [vec![launch.program().to_owned()], launch.server_arguments()].concat();
+    let entries = JsonEntries {
+        // OpenCode would add this key itself, and so change a file that is tagout's.
+        required: vec![("$schema", "https://opencode.ai/config.json".into())],
+        server: Some(ServerEntry { key: "mcp", fields: json!({ "type": "local", "command": command }) }),
+        hooks: Vec::new(),
+    };
+    ConfigFile {
+        paths: SETTINGS.map(String::from).into(),
+        spare: Some(".opencode/opencode.json"),
+        ..ConfigFile::json(SETTINGS[0], "MCP server", entries)
+    }
+}
+
+fn plugin_file(launch: &Launch) -> ConfigFile {
+    let program = json!(launch.program()).to_string();
+    let plugin = include_str!("../../hooks/opencode.js").replace("\"@TAGOUT_BIN@\"", &program);
+    ConfigFile::new(".opencode/plugins/tagout.js", "hooks", Content::Plugin(plugin))
 }

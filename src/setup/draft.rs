@@ -8,7 +8,6 @@ use std::{
 
 use super::{
     block::HASH,
-    clients::{CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, Client, File, OPENCODE_SPARE},
     config, git_hooks,
     git_hooks::Hook,
     manifest::{Manifest, Place},
@@ -17,7 +16,13 @@ use super::{
     record::Record,
     worktree::{Worktree, real},
 };
-use crate::base::Result;
+use crate::{
+    base::Result,
+    clients::{
+        ClientRef,
+        config::{ConfigFile, Launch},
+    },
+};
 
 pub struct Draft<'a> {
     /// The one that `init` runs in comes first.
@@ -27,27 +32,31 @@ pub struct Draft<'a> {
     /// What `--shared` would add. Never applied.
     pub if_shared: Plan,
     pub notes: Vec<String>,
+    /// How to do without the files in `if_shared`.
+    pub workarounds: BTreeSet<String>,
     /// Several clients read one folder of skills, and links can make two files one.
     seen: BTreeSet<PathBuf>,
 }
 
 /// A file to write, and whether it is meant to show in `git status`.
 pub struct Wanted {
-    pub file: File,
-    pub client: Option<Client>,
+    pub file: ConfigFile,
+    pub client: Option<ClientRef>,
     pub may_show: bool,
-}
-
-impl Wanted {
-    fn has_spare(&self) -> bool {
-        self.client == Some(Client::Opencode) && self.file.content.server().is_some() && !self.may_show
-    }
 }
 
 impl<'a> Draft<'a> {
     pub fn new(worktrees: &'a [Worktree], manifest: Manifest) -> Self {
         let (plan, if_shared) = Default::default();
-        Draft { worktrees, manifest, plan, if_shared, notes: Vec::new(), seen: BTreeSet::new() }
+        Draft {
+            worktrees,
+            manifest,
+            plan,
+            if_shared,
+            notes: Vec::new(),
+            workarounds: BTreeSet::new(),
+            seen: BTreeSet::new(),
+        }
     }
 
     pub fn git_hooks(&mut self, worktree: &Worktree, may_show: bool) -> Result<()> {
@@ -91,26 +100,15 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    pub fn files(&mut self, worktree: &Worktree, mut wanted: Vec<Wanted>) -> Result<()> {
+    pub fn files(&mut self, worktree: &Worktree, wanted: Vec<Wanted>) -> Result<()> {
         let root = &worktree.repo.root;
-        // Claude Code would run both sets of hooks.
-        if plan::read(&root.join(CLAUDE_SHARED_SETTINGS))?.is_some_and(|bytes| config::has_hooks(&bytes)) {
-            wanted.retain(|wanted| wanted.file.paths != [CLAUDE_LOCAL_SETTINGS]);
-        }
-        for Wanted { file, .. } in wanted.iter_mut().filter(|wanted| wanted.has_spare()) {
-            let path = real(&file.path(root));
-            if !worktree.would_show(std::slice::from_ref(&path))?.is_empty()
-                && !file.content.is_in(&path, &plan::read(&path)?.unwrap_or_default())?
-            {
-                file.paths = vec![OPENCODE_SPARE.to_owned()];
-            }
-        }
+        let wanted = choose_paths(worktree, wanted)?;
         let named: Vec<PathBuf> = wanted.iter().map(|wanted| wanted.file.path(root)).collect();
         let links = named.iter().flat_map(|path| worktree.links_to(path));
         let showing = worktree.would_show(&named.iter().map(|path| real(path)).chain(links).collect::<Vec<_>>())?;
 
         for (Wanted { file, client, may_show }, named) in wanted.into_iter().zip(named) {
-            let what = client.map_or(file.what.to_owned(), |client| format!("{client}: {}", file.what));
+            let what = client.map_or(file.what.to_owned(), |client| format!("{}: {}", client.title(), file.what));
             let path = real(&named);
             if !self.seen.insert(path.clone()) {
                 continue;
@@ -125,8 +123,9 @@ impl<'a> Draft<'a> {
             let (old, place) = (plan::read(&path)?, Place::of(self.worktrees, &path));
             if showing.contains(&path) && !may_show {
                 self.manifest.files.retain(|record| record.place != place || record.shared);
-                if old.as_ref().map_or(Ok(true), |old| file.content.is_in(&path, old).map(|is_in| !is_in))? {
+                if old.as_ref().map_or(Ok(true), |old| config::is_in(&file.content, &path, old).map(|is_in| !is_in))? {
                     self.if_shared.tell(&path, if old.is_some() { Action::Update } else { Action::Create }, &what);
+                    self.workarounds.extend(file.workaround);
                 }
                 continue;
             }
@@ -136,7 +135,7 @@ impl<'a> Draft<'a> {
                 self.note(&path, "has changes of yours, and was left alone. Delete it to get tagout's version.");
                 continue;
             };
-            if let Some(objection) = client.and_then(|client| client.objection(&file, &new)) {
+            if let Some(objection) = client.and_then(|client| config::why_unreadable(client, &file.content, &new)) {
                 self.note(&path, &format!("{objection}. tagout's entries in it do nothing until you remove that."));
             }
             if !record.owns_server {
@@ -145,7 +144,7 @@ impl<'a> Draft<'a> {
             self.manifest.files.retain(|earlier| earlier.place != record.place);
             self.manifest.files.push(record);
             if let Some(old) =
-                old.as_ref().filter(|old| **old != new && file.content.is_in(&path, old).unwrap_or(false))
+                old.as_ref().filter(|old| **old != new && config::is_in(&file.content, &path, old).unwrap_or(false))
             {
                 // The user may have edited the entries that are now rewritten.
                 let name =
@@ -172,7 +171,11 @@ impl<'a> Draft<'a> {
             let owner = Worktree::holding(self.worktrees, &path);
             let owner = owner.filter(|owner| covered.iter().any(|covered| covered.repo.root == owner.repo.root));
             match owner {
-                Some(owner) if !record.shared && !self.seen.contains(&path) => {
+                Some(owner)
+                    if !record.shared
+                        && !self.seen.contains(&path)
+                        && !self.may_be_for_unknown_client(owner, &path) =>
+                {
                     if owner.tracked(std::slice::from_ref(&path))?.is_empty() {
                         record.undo(&path, &mut self.plan)?;
                     }
@@ -182,6 +185,19 @@ impl<'a> Draft<'a> {
         }
         self.manifest.files.sort_by(|a, b| a.place.cmp(&b.place));
         Ok(())
+    }
+
+    /// A client that a newer tagout set up keeps its files. Those are the ones that no known client
+    /// of this repository could have.
+    fn may_be_for_unknown_client(&self, worktree: &Worktree, path: &Path) -> bool {
+        if self.manifest.unknown_clients().is_empty() {
+            return false;
+        }
+        // Only local files are ever dropped, and their paths do not depend on where the binary is.
+        let local = Launch { binary: Some("tagout"), tools: &[] };
+        let is_this = |name: &str| real(&worktree.repo.root.join(name)) == path;
+        let mut known = self.manifest.known_clients().into_iter().flat_map(|client| client.config_files(&local));
+        !known.any(|file| file.paths.iter().any(|name| is_this(name)) || file.spare.is_some_and(is_this))
     }
 
     /// Lists the hidden files in git's own ignore file, which all worktrees share and no clone gets.
@@ -204,6 +220,31 @@ impl<'a> Draft<'a> {
     fn note(&mut self, path: &Path, text: &str) {
         self.notes.push(format!("{} {text}", plan::shown(&self.worktrees[0].repo.root, path)));
     }
+}
+
+/// Leaves out the files that another supersedes, and uses a spare where the usual file would show.
+fn choose_paths(worktree: &Worktree, candidates: Vec<Wanted>) -> Result<Vec<Wanted>> {
+    let root = &worktree.repo.root;
+    let mut chosen = Vec::new();
+    for mut wanted in candidates {
+        if let Some(other) = wanted.file.superseded_by
+            && plan::read(&root.join(other))?.is_some_and(|bytes| config::has_hooks(&bytes))
+        {
+            continue;
+        }
+        if let Some(spare) = wanted.file.spare
+            && !wanted.may_show
+        {
+            let path = real(&wanted.file.path(root));
+            if !worktree.would_show(std::slice::from_ref(&path))?.is_empty()
+                && !config::is_in(&wanted.file.content, &path, &plan::read(&path)?.unwrap_or_default())?
+            {
+                wanted.file.paths = vec![spare.to_owned()];
+            }
+        }
+        chosen.push(wanted);
+    }
+    Ok(chosen)
 }
 
 fn literal_pattern(path: &Path) -> String {

@@ -1,14 +1,13 @@
 //! `tagout init`.
 
-use std::fmt;
+use std::{fmt, path::Path};
 
 use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    binary, clients,
-    clients::{Client, Launch},
+    binary,
     draft::{Draft, Wanted},
     manifest,
     manifest::{Manifest, Place},
@@ -17,7 +16,12 @@ use super::{
     worktree::{Worktree, real},
 };
 use crate::{
-    base::{Error, Result, text::shell_word},
+    base::{Error, Result, env::Variables},
+    clients::{
+        self, ClientRef, PROTOCOL,
+        config::{ConfigFile, Content, Launch},
+        inspect::Sign,
+    },
     context::{Project, Reply},
     tools::Set,
 };
@@ -25,7 +29,7 @@ use crate::{
 /// What an earlier `init` was asked for stays in force until `uninstall`.
 pub struct Init {
     /// With none, those that are found.
-    pub clients: Option<Vec<Client>>,
+    pub clients: Option<Vec<ClientRef>>,
     pub tools: Vec<Set>,
     pub shared: bool,
     pub agents_md: bool,
@@ -47,13 +51,17 @@ pub struct Initialized {
 
 #[derive(Serialize, JsonSchema)]
 pub struct SetUp {
-    pub name: Client,
+    /// As in `--client NAME`.
+    pub name: &'static str,
+    #[serde(skip)]
+    title: &'static str,
     /// The prompts to expect.
     pub trust: &'static str,
 }
 
 pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     let repo = project.repo()?;
+    let variables = &project.environment.variables;
     let worktrees = Worktree::all(repo)?;
     let own_path = binary::own_path()?;
     let binary = own_path.to_str().ok_or_else(|| {
@@ -61,10 +69,11 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     })?;
     if !request.dry_run && !repo.state_dir().exists() {
         // Taking the lock makes a folder, and a refusal must leave nothing behind.
-        draft(&worktrees, &request, binary)?;
+        draft(&worktrees, &request, binary, variables)?;
     }
     let _lock = (!request.dry_run).then(|| manifest::lock(repo)).transpose()?;
-    let Draft { mut manifest, plan, if_shared, mut notes, .. } = draft(&worktrees, &request, binary)?;
+    let Draft { mut manifest, plan, if_shared, mut notes, workarounds, .. } =
+        draft(&worktrees, &request, binary, variables)?;
 
     if !request.dry_run {
         if !request.new_worktree {
@@ -79,17 +88,12 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
         plan.apply()?;
     }
 
-    if manifest.clients.is_empty() && request.clients.is_none() {
-        notes.push(
-            "No coding client was found. Name one with --client: claude, codex, gemini, opencode or cursor.".into(),
-        );
+    let set_up = manifest.known_clients();
+    if set_up.is_empty() && request.clients.is_none() {
+        let [others @ .., last] = clients::ALL.map(|client| client.name());
+        notes.push(format!("No coding client was found. Name one with --client: {} or {last}.", others.join(", ")));
     }
-    if if_shared.changes.iter().any(|change| change.path.ends_with("/.mcp.json")) {
-        notes.push(format!(
-            "To give Claude Code the MCP tools without changing .mcp.json, run `claude mcp add tagout -- {} mcp`.",
-            shell_word(binary)
-        ));
-    }
+    notes.extend(workarounds);
     if manifest.shared && !plan.changes.is_empty() {
         notes.push(
             "Commit the shared files. Other worktrees and teammates get them through git, and run `tagout init` once."
@@ -102,28 +106,34 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     Ok(Initialized {
         dry_run: request.dry_run,
         shared: manifest.shared,
-        clients: manifest.clients.iter().map(|&name| SetUp { name, trust: name.trust() }).collect(),
+        clients: set_up
+            .iter()
+            .map(|client| SetUp { name: client.name(), title: client.title(), trust: client.trust_steps() })
+            .collect(),
         changes: plan.seen_from(&repo.root),
         needs_shared: if_shared.seen_from(&repo.root),
         notes,
     })
 }
 
-fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str) -> Result<Draft<'a>> {
+fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str, variables: &Variables) -> Result<Draft<'a>> {
     let repo = &worktrees[0].repo;
     let mut manifest = Manifest::load(repo)?.unwrap_or_default();
     manifest.shared |= request.shared;
-    match &request.clients {
-        Some(named) => manifest.clients.extend(named),
-        None if request.new_worktree => {}
-        None => manifest.clients.extend(Client::ALL.into_iter().filter(|client| client.is_found(&repo.root))),
+    let added = match &request.clients {
+        Some(named) => named.clone(),
+        None if request.new_worktree => Vec::new(),
+        None => clients::ALL.into_iter().filter(|&client| is_found(client, &repo.root, variables)).collect(),
+    };
+    for client in added {
+        manifest.add_client(client);
     }
     if !request.tools.is_empty() {
         let sets = request.tools.iter().filter(|set| **set != Set::Core).filter_map(Set::to_possible_value);
         manifest.tools = sets.map(|set| set.get_name().to_owned()).collect();
     }
 
-    let (shared, clients, tools) = (manifest.shared, manifest.clients.clone(), manifest.tools.clone());
+    let (shared, clients, tools) = (manifest.shared, manifest.known_clients(), manifest.tools.clone());
     let launch = Launch { binary: (!shared).then_some(binary), tools: &tools };
     let covered = if request.new_worktree { &worktrees[..1] } else { worktrees };
     let mut draft = Draft::new(worktrees, manifest);
@@ -133,10 +143,10 @@ fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str) -> Result<
         draft.git_hooks(worktree, shared && is_here)?;
         let mut wanted = Vec::new();
         for client in clients.iter().filter(|_| is_here || !shared) {
-            let files = client.files(&launch).into_iter();
+            let files = client.config_files(&launch).into_iter();
             wanted.extend(files.map(|file| Wanted { file, client: Some(*client), may_show: shared }));
         }
-        let file = clients::agents_md();
+        let file = agents_md();
         let place = Place::of(worktrees, &real(&file.path(&worktree.repo.root)));
         let is_kept = draft.manifest.files.iter().any(|record| record.place == place);
         if is_here && (request.agents_md || is_kept) {
@@ -147,6 +157,18 @@ fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str) -> Result<
     draft.drop_unwanted(covered)?;
     draft.exclude()?;
     Ok(draft)
+}
+
+fn is_found(client: ClientRef, root: &Path, variables: &Variables) -> bool {
+    client.detect(root, variables).iter().any(|sign| match sign {
+        Sign::Program(name) => binary::on_path(name).is_some(),
+        Sign::Path(path) => path.exists(),
+    })
+}
+
+fn agents_md() -> ConfigFile {
+    let section = format!("## Working beside other agents\n\n{PROTOCOL}");
+    ConfigFile::new("AGENTS.md", "the protocol, for agents", Content::Section(section))
 }
 
 impl Reply for Initialized {}
@@ -166,7 +188,7 @@ impl fmt::Display for Initialized {
         }
         let mut lines = self.notes.clone();
         if !self.changes.is_empty() && !self.dry_run {
-            lines.extend(self.clients.iter().map(|client| format!("{}: {}", client.name, client.trust)));
+            lines.extend(self.clients.iter().map(|client| format!("{}: {}", client.title, client.trust)));
             lines.push("`tagout doctor` checks that it all fires.".into());
         }
         if lines.is_empty() { Ok(()) } else { writeln!(f, "\n{}", lines.join("\n")) }

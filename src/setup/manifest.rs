@@ -10,9 +10,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{clients::Client, plan, record::Record, worktree::Worktree};
+use super::{plan, record::Record, worktree::Worktree};
 use crate::{
     base::{Code, Error, IoContext, Result},
+    clients::{self, ClientRef},
     git::Repo,
     store::FileLock,
 };
@@ -24,7 +25,8 @@ const FORMAT: u64 = 1;
 pub struct Manifest {
     format: u64,
     pub shared: bool,
-    pub clients: BTreeSet<Client>,
+    /// Their names. A newer tagout may have added one that this one does not know.
+    clients: Vec<String>,
     /// The MCP tool sets beside core.
     pub tools: Vec<String>,
     pub files: Vec<Record>,
@@ -93,6 +95,24 @@ impl Manifest {
             return Err(Error::new(Code::StoreTooNew, message, "Upgrade tagout. Nothing was changed."));
         }
         serde_json::from_value(json).map(Some).map_err(damaged)
+    }
+
+    pub fn known_clients(&self) -> Vec<ClientRef> {
+        clients::ALL.into_iter().filter(|client| self.clients.iter().any(|name| name == client.name())).collect()
+    }
+
+    pub fn unknown_clients(&self) -> Vec<&str> {
+        self.clients.iter().map(String::as_str).filter(|name| clients::named(name).is_none()).collect()
+    }
+
+    /// The names stay in the order of [`clients::ALL`], with unknown ones last.
+    pub fn add_client(&mut self, client: ClientRef) {
+        if self.clients.iter().any(|name| name == client.name()) {
+            return;
+        }
+        self.clients.push(client.name().to_owned());
+        let position = |name: &String| clients::ALL.iter().position(|client| client.name() == name);
+        self.clients.sort_by_key(|name| position(name).unwrap_or(usize::MAX));
     }
 
     pub fn save(&mut self, repo: &Repo) -> Result<()> {

@@ -5,7 +5,6 @@
 
 mod binary;
 mod block;
-mod clients;
 mod config;
 pub mod doctor;
 mod draft;
@@ -17,7 +16,6 @@ mod record;
 mod uninstall;
 mod worktree;
 
-pub use clients::Client;
 pub use doctor::{diagnose, repair};
 pub use init::{Init, init};
 pub use uninstall::uninstall;

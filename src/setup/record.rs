@@ -5,12 +5,12 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    config::{Content, Kind},
+    config::{self, Kind},
     manifest::Place,
     plan,
     plan::{PLAIN, Plan},
 };
-use crate::base::Result;
+use crate::{base::Result, clients::config::Content};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
@@ -43,13 +43,15 @@ impl Record {
         content: &Content,
         shared: bool,
     ) -> Result<Option<(Record, Vec<u8>)>> {
-        let (kind, bytes) = (content.kind(), old.unwrap_or_default());
+        let (kind, bytes) = (Kind::of(content), old.unwrap_or_default());
         let earlier = earlier.filter(|_| old.is_some());
         let untouched = earlier.filter(|earlier| earlier.written == hash(bytes));
-        let owns_server = content
-            .server_in(path, bytes)?
-            .is_none_or(|server| earlier.map_or(Some(&server) == content.server(), |earlier| earlier.owns_server));
-        let new = content.merge(path, bytes, owns_server)?;
+        let owns_server = match (config::server_in(content, path, bytes)?, earlier) {
+            (None, _) => true,
+            (Some(_), Some(earlier)) => earlier.owns_server,
+            (Some(found), None) => content.server().is_some_and(|wanted| wanted.fields == found),
+        };
+        let new = config::merge(content, path, bytes, owns_server)?;
         if kind == Kind::Whole && old.is_some() && untouched.is_none() && new != bytes {
             return Ok(None);
         }

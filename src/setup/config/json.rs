@@ -8,10 +8,11 @@ use jsonc_parser::{
 };
 use serde_json::Value;
 
-use super::{Entries, Extension, HOOK_MARK, SERVER, refusal};
-use crate::base::Result;
-
-const SERVER_KEYS: [&str; 2] = ["mcpServers", "mcp"];
+use super::{SERVER, refusal};
+use crate::{
+    base::Result,
+    clients::config::{HOOK_MARK, JsonEntries, JsonExtension, ServerEntry},
+};
 
 /// Comments and trailing commas, which some client accepts, and nothing looser, which none does.
 const JSONC: ParseOptions = ParseOptions {
@@ -39,19 +40,19 @@ pub fn value(path: &Path, bytes: &[u8]) -> Result<Value> {
 }
 
 /// What this file has that plain JSON does not.
-pub fn extensions(bytes: &[u8]) -> Vec<Extension> {
+pub fn extensions(bytes: &[u8]) -> Vec<JsonExtension> {
     let text = String::from_utf8_lossy(bytes);
     let rest = text.strip_prefix(super::BOM);
     let needs = |options| jsonc_parser::parse_to_value(rest.unwrap_or(&text), &options).is_err();
     let found = [
-        (Extension::ByteOrderMark, rest.is_some()),
-        (Extension::Comment, needs(ParseOptions { allow_comments: false, ..JSONC })),
-        (Extension::TrailingComma, needs(ParseOptions { allow_trailing_commas: false, ..JSONC })),
+        (JsonExtension::ByteOrderMark, rest.is_some()),
+        (JsonExtension::Comment, needs(ParseOptions { allow_comments: false, ..JSONC })),
+        (JsonExtension::TrailingComma, needs(ParseOptions { allow_trailing_commas: false, ..JSONC })),
     ];
     found.into_iter().filter_map(|(extension, is_there)| is_there.then_some(extension)).collect()
 }
 
-pub fn merge(path: &Path, text: &str, entries: &Entries, with_server: bool) -> Result<String> {
+pub fn merge(path: &Path, text: &str, entries: &JsonEntries, with_server: bool) -> Result<String> {
     let root = parse(path, text)?;
     let wrong = |key: &str, shape: &str| refusal(path, &format!("has {key} that is not {shape}"), "Correct it");
     let top = root.object_value_or_create().ok_or_else(|| wrong("a top level", "an object"))?;
@@ -73,7 +74,7 @@ pub fn merge(path: &Path, text: &str, entries: &Entries, with_server: bool) -> R
     for (key, value) in entries.required.iter().filter(|(key, _)| top.get(key).is_none()) {
         top.insert(0, key, input(value));
     }
-    if let Some((key, fields)) = entries.server.as_ref().filter(|_| with_server) {
+    if let Some(ServerEntry { key, fields }) = entries.server.as_ref().filter(|_| with_server) {
         // Field by field, so that an `env` which the user added stays.
         let server = object(&object(&top, key)?, SERVER)?;
         for (name, value) in fields.as_object().into_iter().flatten() {
@@ -101,10 +102,10 @@ pub fn merge(path: &Path, text: &str, entries: &Entries, with_server: bool) -> R
     Ok(root.to_string())
 }
 
-pub fn strip(path: &Path, text: &str, with_server: bool) -> Result<String> {
+pub fn strip(path: &Path, text: &str, server_keys: &[&str]) -> Result<String> {
     let root = parse(path, text)?;
     let Some(top) = root.object_value() else { return Ok(text.to_owned()) };
-    for servers in SERVER_KEYS.iter().filter(|_| with_server).filter_map(|key| top.get(key)) {
+    for servers in server_keys.iter().filter_map(|key| top.get(key)) {
         if let Some(server) = servers.object_value().and_then(|servers| servers.get(SERVER)) {
             server.remove();
             remove_if_empty(servers);

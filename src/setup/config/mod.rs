@@ -8,43 +8,22 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{
-    json::{extensions, value as json_value},
-    toml::value as toml_value,
-};
+pub use self::{json::value as json_value, toml::value as toml_value};
 use super::block::Markers;
-use crate::base::{Code, Error, Result};
+use crate::{
+    base::{Code, Error, Result},
+    clients::{
+        self, ClientRef,
+        config::{Content, HOOK_MARK, JsonExtension, Launch},
+    },
+};
 
 /// The name of the MCP server in every client.
 pub const SERVER: &str = "tagout";
-/// Every hook command of tagout's has these words, and one that a user wrote does not.
-pub const HOOK_MARK: &str = "for tagout in ";
 
 const BOM: &str = "\u{feff}";
 const SECTION: Markers =
     Markers { begin: "<!-- tagout: begin. `tagout init` rewrites this section. -->", end: "<!-- tagout: end -->" };
-
-/// What tagout wants in one file.
-#[derive(Clone)]
-pub enum Content {
-    Json(Entries),
-    /// The fields of Codex's entry for the server.
-    Toml(Value),
-    /// A file that is all tagout's.
-    Whole(String),
-    /// A marked section of a Markdown file.
-    Section(String),
-}
-
-#[derive(Clone, Default)]
-pub struct Entries {
-    /// Top-level keys that the format asks for, added if they are missing.
-    pub required: Vec<(&'static str, Value)>,
-    /// The key that holds the servers, and the fields of tagout's.
-    pub server: Option<(&'static str, Value)>,
-    /// Each event, with the item for its list.
-    pub hooks: Vec<(&'static str, Value)>,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,71 +34,69 @@ pub enum Kind {
     Section,
 }
 
-/// What people put in JSON files, and only some clients read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extension {
-    ByteOrderMark,
-    Comment,
-    TrailingComma,
+/// The entry named `tagout` that the file has now, whoever wrote it.
+pub fn server_in(content: &Content, path: &Path, bytes: &[u8]) -> Result<Option<Value>> {
+    let Some(server) = content.server() else { return Ok(None) };
+    let config = match content {
+        Content::Toml(_) => toml::value(path, bytes)?,
+        _ => json::value(path, bytes)?,
+    };
+    Ok(config[server.key].get(SERVER).cloned())
 }
 
-impl Content {
-    pub fn kind(&self) -> Kind {
-        match self {
+/// Whether the file has tagout's entries in some form, as a teammate's `init --shared` left them.
+pub fn is_in(content: &Content, path: &Path, bytes: &[u8]) -> Result<bool> {
+    Ok(match content {
+        Content::Json(_) if content.has_hooks() => has_hooks(bytes),
+        Content::Json(_) | Content::Toml(_) => server_in(content, path, bytes)?.is_some(),
+        Content::Whole(_) | Content::Plugin(_) => true,
+        Content::Section(_) => SECTION.find(path, bytes)?.is_some(),
+    })
+}
+
+/// Entries that are right already stay where they are, because a client may tie its trust in a
+/// hook to the hook's position.
+pub fn merge(content: &Content, path: &Path, bytes: &[u8], with_server: bool) -> Result<Vec<u8>> {
+    match content {
+        Content::Json(entries) => edit(path, bytes, |text| json::merge(path, text, entries, with_server)),
+        Content::Toml(server) if with_server => edit(path, bytes, |text| toml::merge(path, text, server)),
+        Content::Toml(_) => Ok(bytes.to_vec()),
+        Content::Whole(text) | Content::Plugin(text) => Ok(text.clone().into_bytes()),
+        Content::Section(body) => SECTION.put(path, narrow(path, bytes)?, bytes.len(), body),
+    }
+}
+
+/// Why the client would not read this file, with or without tagout's entries. Most clients do not say.
+pub fn why_unreadable(client: ClientRef, content: &Content, bytes: &[u8]) -> Option<String> {
+    if Kind::of(content) != Kind::Json {
+        return None;
+    }
+    let fault = match json::extensions(bytes).into_iter().find(|&extension| !client.reads_json_with(extension))? {
+        JsonExtension::ByteOrderMark => "a byte order mark",
+        JsonExtension::Comment => "a comment",
+        JsonExtension::TrailingComma => "a trailing comma",
+    };
+    Some(format!("has {fault}, so {} cannot read it", client.title()))
+}
+
+impl Kind {
+    pub fn of(content: &Content) -> Kind {
+        match content {
             Content::Json(_) => Kind::Json,
             Content::Toml(_) => Kind::Toml,
-            Content::Whole(_) => Kind::Whole,
+            Content::Whole(_) | Content::Plugin(_) => Kind::Whole,
             Content::Section(_) => Kind::Section,
         }
     }
 
-    /// The fields that tagout gives its server.
-    pub fn server(&self) -> Option<&Value> {
-        match self {
-            Content::Json(entries) => entries.server.as_ref().map(|(_, fields)| fields),
-            Content::Toml(fields) => Some(fields),
-            _ => None,
-        }
-    }
-
-    /// The entry named `tagout` that the file has now, whoever wrote it.
-    pub fn server_in(&self, path: &Path, bytes: &[u8]) -> Result<Option<Value>> {
-        let (config, key) = match self {
-            Content::Json(Entries { server: Some((key, _)), .. }) => (json::value(path, bytes)?, *key),
-            Content::Toml(_) => (toml::value(path, bytes)?, toml::SERVERS),
-            _ => return Ok(None),
-        };
-        Ok(config[key].get(SERVER).cloned())
-    }
-
-    /// Whether the file has tagout's entries in some form, as a teammate's `init --shared` left them.
-    pub fn is_in(&self, path: &Path, bytes: &[u8]) -> Result<bool> {
-        Ok(match self {
-            Content::Json(entries) if !entries.hooks.is_empty() => has_hooks(bytes),
-            Content::Json(_) | Content::Toml(_) => self.server_in(path, bytes)?.is_some(),
-            Content::Whole(_) => true,
-            Content::Section(_) => SECTION.find(path, bytes)?.is_some(),
-        })
-    }
-
-    /// Entries that are right already stay where they are: Codex ties its trust in a hook to its place.
-    pub fn merge(&self, path: &Path, bytes: &[u8], with_server: bool) -> Result<Vec<u8>> {
-        match self {
-            Content::Json(entries) => edit(path, bytes, |text| json::merge(path, text, entries, with_server)),
-            Content::Toml(fields) if with_server => edit(path, bytes, |text| toml::merge(path, text, fields)),
-            Content::Toml(_) => Ok(bytes.to_vec()),
-            Content::Whole(text) => Ok(text.clone().into_bytes()),
-            Content::Section(body) => SECTION.put(path, narrow(path, bytes)?, bytes.len(), body),
-        }
-    }
-}
-
-impl Kind {
     /// The file without tagout's entries.
     pub fn strip(self, path: &Path, bytes: &[u8], with_server: bool) -> Result<Vec<u8>> {
         match self {
-            Kind::Json => edit(path, bytes, |text| json::strip(path, text, with_server)),
-            Kind::Toml if with_server => edit(path, bytes, |text| toml::strip(path, text)),
+            Kind::Json => edit(path, bytes, |text| {
+                let server_keys = if with_server { self.server_keys() } else { Vec::new() };
+                json::strip(path, text, &server_keys)
+            }),
+            Kind::Toml if with_server => edit(path, bytes, |text| toml::strip(path, text, &self.server_keys())),
             Kind::Toml => Ok(bytes.to_vec()),
             Kind::Whole => Ok(Vec::new()),
             Kind::Section => SECTION.take(path, bytes),
@@ -129,9 +106,41 @@ impl Kind {
     /// Whether nothing of the user's is in it.
     pub fn is_blank(self, bytes: &[u8]) -> bool {
         let text: String = String::from_utf8_lossy(bytes).split_whitespace().collect();
-        let required = [r#"{"version":1}"#, r#"{"$schema":"https://opencode.ai/config.json"}"#];
-        text.is_empty() || (self == Kind::Json && (text == "{}" || required.contains(&text.as_str())))
+        if text.is_empty() {
+            return true;
+        }
+        if self != Kind::Json {
+            return false;
+        }
+        let Ok(Value::Object(keys)) = serde_json::from_str(&text) else { return false };
+        let requires_these_keys = |content: Content| match content {
+            Content::Json(entries) => {
+                entries.required.len() == keys.len()
+                    && entries.required.iter().all(|(key, value)| keys.get(*key) == Some(value))
+            }
+            _ => false,
+        };
+        keys.is_empty() || contents_of_all_clients().any(requires_these_keys)
     }
+
+    /// The keys under which some client keeps its servers in a file of this kind.
+    fn server_keys(self) -> Vec<&'static str> {
+        let mut keys = Vec::new();
+        for content in contents_of_all_clients().filter(|content| Kind::of(content) == self) {
+            if let Some(server) = content.server()
+                && !keys.contains(&server.key)
+            {
+                keys.push(server.key);
+            }
+        }
+        keys
+    }
+}
+
+/// The record of a file does not say which client it is for, so undoing it allows for them all.
+fn contents_of_all_clients() -> impl Iterator<Item = Content> {
+    let files = clients::ALL.into_iter().flat_map(|client| client.config_files(&Launch { binary: None, tools: &[] }));
+    files.map(|file| file.content)
 }
 
 pub fn has_hooks(bytes: &[u8]) -> bool {

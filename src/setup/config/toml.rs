@@ -1,5 +1,5 @@
-//! Codex's `config.toml`. The parser only finds places, and the text is spliced there, because
-//! writing a parsed document out again would change its line endings.
+//! An MCP server's table in a TOML file. The parser only finds places, and the text is spliced
+//! there, because writing a parsed document out again would change its line endings.
 
 use std::{ops::Range, path::Path};
 
@@ -7,9 +7,10 @@ use serde_json::Value;
 use toml_edit::{Document, Item, Table};
 
 use super::{SERVER, line_at, refusal};
-use crate::base::{Error, Result};
-
-pub const SERVERS: &str = "mcp_servers";
+use crate::{
+    base::{Error, Result},
+    clients::config::ServerEntry,
+};
 
 fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<&'a str>> {
     Document::parse(text).map_err(|cause| {
@@ -26,36 +27,37 @@ pub fn value(path: &Path, bytes: &[u8]) -> Result<Value> {
 }
 
 /// tagout's entry, which is only ever a `[table]` of its own.
-fn server<'a>(path: &Path, document: &'a Document<&str>) -> Result<Option<&'a Table>> {
+fn server<'a>(path: &Path, document: &'a Document<&str>, servers_key: &str) -> Result<Option<&'a Table>> {
     let unusual = |name: &str| {
         refusal(
             path,
             &format!("has `{name}` in a form that tagout cannot edit"),
-            "Write each server as a [mcp_servers.NAME] table",
+            &format!("Write each server as a [{servers_key}.NAME] table"),
         )
     };
-    let Some(servers) = document.get(SERVERS) else { return Ok(None) };
-    match servers.as_table().ok_or_else(|| unusual(SERVERS))?.get(SERVER) {
+    let Some(servers) = document.get(servers_key) else { return Ok(None) };
+    match servers.as_table().ok_or_else(|| unusual(servers_key))?.get(SERVER) {
         None => Ok(None),
         Some(Item::Table(table)) if !table.is_dotted() && !table.is_implicit() => Ok(Some(table)),
-        Some(_) => Err(unusual("mcp_servers.tagout")),
+        Some(_) => Err(unusual(&format!("{servers_key}.{SERVER}"))),
     }
 }
 
-pub fn merge(path: &Path, text: &str, fields: &Value) -> Result<String> {
+pub fn merge(path: &Path, text: &str, entry: &ServerEntry) -> Result<String> {
+    let servers_key = entry.key;
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let mut text = text.to_owned();
-    if server(path, &parse(path, &text)?)?.is_none() {
+    if server(path, &parse(path, &text)?, servers_key)?.is_none() {
         let gap = if text.is_empty() { 0 } else { 2 - usize::from(text.ends_with('\n')) };
-        text += &format!("{}[{SERVERS}.{SERVER}]{newline}", newline.repeat(gap));
+        text += &format!("{}[{servers_key}.{SERVER}]{newline}", newline.repeat(gap));
     }
-    for (key, wanted) in fields.as_object().into_iter().flatten() {
-        if value(path, text.as_bytes())?[SERVERS][SERVER][key] == *wanted {
+    for (key, wanted) in entry.fields.as_object().into_iter().flatten() {
+        if value(path, text.as_bytes())?[servers_key][SERVER][key] == *wanted {
             continue;
         }
         let spelled = ::toml::Value::try_from(wanted).map_err(Error::internal)?.to_string();
         let document = parse(path, &text)?;
-        let table = server(path, &document)?.expect("it was added above");
+        let table = server(path, &document, servers_key)?.expect("it was added above");
         let (range, new) = match table.get(key).and_then(Item::as_value).and_then(toml_edit::Value::span) {
             Some(old) => (old, spelled),
             None => {
@@ -70,9 +72,12 @@ pub fn merge(path: &Path, text: &str, fields: &Value) -> Result<String> {
     Ok(text)
 }
 
-pub fn strip(path: &Path, text: &str) -> Result<String> {
+pub fn strip(path: &Path, text: &str, server_keys: &[&str]) -> Result<String> {
     let document = parse(path, text)?;
-    let (mut tables, mut cuts) = (Vec::from_iter(server(path, &document)?), Vec::new());
+    let (mut tables, mut cuts) = (Vec::new(), Vec::new());
+    for key in server_keys {
+        tables.extend(server(path, &document, key)?);
+    }
     while let Some(table) = tables.pop() {
         tables.extend(table.iter().filter_map(|(_, item)| item.as_table()));
         cuts.extend((!table.is_dotted() && !table.is_implicit()).then(|| lines_of(text, table)));

@@ -9,14 +9,14 @@ use serde_json::Value;
 
 use super::{Findings, RUN_INIT, probe};
 use crate::{
-    base::{Result, env, text::count},
+    base::{Result, env::Variables, text::count},
+    clients::{
+        ClientRef,
+        config::{ConfigFile, Content, Launch},
+        inspect::{Inspection, Obstacle, Setting},
+    },
     setup::{
-        binary,
-        clients::{
-            CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS, Client, File, Launch, OPENCODE_PLUGIN, OPENCODE_SPARE,
-        },
-        config,
-        config::Content,
+        binary, config,
         manifest::Manifest,
         plan,
         plan::shown,
@@ -27,18 +27,33 @@ use crate::{
 /// One of the two forms that a file can have: local, or meant to be committed.
 struct Form<'a> {
     binary: Option<&'a str>,
-    file: File,
+    file: ConfigFile,
 }
 
-pub fn check(client: Client, worktree: &Worktree, manifest: &Manifest, findings: &mut Findings) -> Result<()> {
+pub fn check(
+    client: ClientRef,
+    worktree: &Worktree,
+    manifest: &Manifest,
+    variables: &Variables,
+    findings: &mut Findings,
+) -> Result<()> {
     let root = &worktree.repo.root;
+    let inspection = Inspection {
+        repo: &worktree.repo,
+        variables,
+        read_json: |path| config::json_value(path, &plan::read(path).ok()??).ok(),
+        read_toml: |path| config::toml_value(path, &plan::read(path).ok()??).ok(),
+    };
     let recorded = binary::recorded(&worktree.repo);
     let mut binaries = [recorded.as_deref().and_then(Path::to_str), None];
     if manifest.shared {
         binaries.reverse();
     }
     let [first, second] = binaries.map(|binary| {
-        client.files(&Launch { binary, tools: &manifest.tools }).into_iter().map(move |file| Form { binary, file })
+        client
+            .config_files(&Launch { binary, tools: &manifest.tools })
+            .into_iter()
+            .map(move |file| Form { binary, file })
     });
     for forms in first.zip(second).map(<[Form; 2]>::from) {
         let path = forms[0].file.path(root);
@@ -48,45 +63,52 @@ pub fn check(client: Client, worktree: &Worktree, manifest: &Manifest, findings:
             RUN_INIT
         };
         let content = &forms[0].file.content;
-        if let Some(objection) = plan::read(&path)?.and_then(|bytes| client.objection(&forms[0].file, &bytes)) {
+        if let Some(objection) = plan::read(&path)?.and_then(|bytes| config::why_unreadable(client, content, &bytes)) {
             findings.problem(format!("{} {objection}", shown(root, &path)), "Remove that from the file.");
             continue;
         }
         if content.server().is_some() {
-            server(client, root, &forms, remedy, findings)?;
+            server(client, &inspection, &forms, remedy, findings)?;
         }
-        if matches!(content, Content::Json(entries) if !entries.hooks.is_empty()) || path.ends_with(OPENCODE_PLUGIN) {
+        if content.has_hooks() {
             hooks(client, root, &forms, remedy, findings)?;
         }
     }
-    match client {
-        Client::Claude => claude_switch(root, findings),
-        Client::Codex => codex_trust(worktree, findings),
-        Client::Gemini => gemini_switch(root, findings),
-        _ => {}
+    for obstacle in client.diagnose(&inspection) {
+        match obstacle {
+            Obstacle::HooksTurnedOff { key, file } => {
+                findings.problem(format!("`{key}` in {file} turns the hooks off"), "Remove that setting.");
+            }
+            Obstacle::NotTrusted { detail, remedy } => findings.warning(detail, remedy),
+        }
     }
     Ok(())
 }
 
-/// The entry named `tagout` that the client would use, with the file that has it.
-fn server_entry(client: Client, root: &Path, file: &File) -> Result<Option<(Value, String)>> {
-    // Where `claude mcp add` puts it.
-    let pointer =
-        format!("/projects/{}/mcpServers/tagout", root.to_string_lossy().replace('~', "~0").replace('/', "~1"));
-    if let Some(found) = (client == Client::Claude).then(|| setting(root, &[], ".claude.json", &pointer)).flatten() {
-        return Ok(Some(found));
+/// The entry named `tagout` that the client would use.
+fn server_entry(client: ClientRef, inspection: &Inspection, file: &ConfigFile) -> Result<Option<Setting>> {
+    if let Some(entry) = client.user_server(inspection) {
+        return Ok(Some(entry));
     }
-    let spare = (client == Client::Opencode).then(|| root.join(OPENCODE_SPARE));
+    let root = &inspection.repo.root;
+    let spare = file.spare.map(|spare| root.join(spare));
     for path in spare.into_iter().chain([file.path(root)]) {
-        if let Some(entry) = file.content.server_in(&path, &plan::read(&path)?.unwrap_or_default())? {
-            return Ok(Some((entry, shown(root, &path))));
+        if let Some(value) = config::server_in(&file.content, &path, &plan::read(&path)?.unwrap_or_default())? {
+            return Ok(Some(Setting { value, file: shown(root, &path) }));
         }
     }
     Ok(None)
 }
 
-fn server(client: Client, root: &Path, forms: &[Form], remedy: &str, findings: &mut Findings) -> Result<()> {
-    let Some((entry, name)) = server_entry(client, root, &forms[0].file)? else {
+fn server(
+    client: ClientRef,
+    inspection: &Inspection,
+    forms: &[Form],
+    remedy: &str,
+    findings: &mut Findings,
+) -> Result<()> {
+    let root = &inspection.repo.root;
+    let Some(Setting { value: entry, file: name }) = server_entry(client, inspection, &forms[0].file)? else {
         findings
             .problem(format!("{} has no MCP server named \"tagout\"", shown(root, &forms[0].file.path(root))), remedy);
         return Ok(());
@@ -114,7 +136,7 @@ fn server(client: Client, root: &Path, forms: &[Form], remedy: &str, findings: &
     Ok(())
 }
 
-fn hooks(client: Client, root: &Path, forms: &[Form], remedy: &str, findings: &mut Findings) -> Result<()> {
+fn hooks(client: ClientRef, root: &Path, forms: &[Form], remedy: &str, findings: &mut Findings) -> Result<()> {
     for Form { binary, file } in forms {
         let (path, name) = (file.path(root), shown(root, &file.path(root)));
         let Some(bytes) = plan::read(&path)? else { continue };
@@ -129,8 +151,8 @@ fn hooks(client: Client, root: &Path, forms: &[Form], remedy: &str, findings: &m
                     continue;
                 }
             }
-            // The plugin looks for the binary as the other clients' command does.
-            Content::Whole(plugin) if plugin.as_bytes() == bytes => {}
+            // A plugin looks for the binary as the hook command does, so that command stands in for it.
+            Content::Plugin(plugin) if plugin.as_bytes() == bytes => {}
             _ => continue,
         }
         if probe::command_fires(client.name(), command.args(["-c", &client.hook_command(*binary)]).current_dir(root))? {
@@ -150,51 +172,4 @@ fn hooks(client: Client, root: &Path, forms: &[Form], remedy: &str, findings: &m
 
 fn lost_binary(program: &str) -> &'static str {
     if program == "tagout" { "Put tagout on PATH." } else { "Run `tagout init` to record where the binary is now." }
-}
-
-/// The value that wins among these JSON settings, strongest first, with the file that sets it.
-fn setting(root: &Path, files: &[&str], user_file: &str, pointer: &str) -> Option<(Value, String)> {
-    let paths = files.iter().map(|file| root.join(file)).chain(env::path("HOME").map(|home| home.join(user_file)));
-    paths.into_iter().find_map(|path| {
-        let config = config::json_value(&path, &plan::read(&path).ok()??).ok()?;
-        Some((config.pointer(pointer)?.clone(), shown(root, &path)))
-    })
-}
-
-fn claude_switch(root: &Path, findings: &mut Findings) {
-    let files = [CLAUDE_LOCAL_SETTINGS, CLAUDE_SHARED_SETTINGS];
-    if let Some((Value::Bool(true), file)) = setting(root, &files, CLAUDE_SHARED_SETTINGS, "/disableAllHooks") {
-        findings.problem(format!("`disableAllHooks` in {file} turns the hooks off"), "Remove that setting.");
-    }
-}
-
-fn gemini_switch(root: &Path, findings: &mut Findings) {
-    let file = ".gemini/settings.json";
-    if let Some((Value::Bool(false), file)) = setting(root, &[file], file, "/hooksConfig/enabled") {
-        findings.problem(format!("`hooksConfig.enabled` in {file} turns the hooks off"), "Remove that setting.");
-    }
-}
-
-/// Codex skips hooks that its user has not approved, and in `codex exec` it does not say so.
-fn codex_trust(worktree: &Worktree, findings: &mut Findings) {
-    let home = env::path("CODEX_HOME").or_else(|| Some(env::path("HOME")?.join(".codex")));
-    let config = home
-        .map(|home| home.join("config.toml"))
-        .and_then(|path| config::toml_value(&path, &plan::read(&path).ok()??).ok());
-    let config = config.unwrap_or_default();
-    // A linked worktree has the trust of the main one.
-    let roots = [Some(worktree.repo.root.as_path()), worktree.repo.common_dir.parent()];
-    let roots = || roots.iter().flatten().map(|root| root.to_string_lossy());
-    let is_approved = |key: &String| roots().any(|root| key.starts_with(&format!("{root}/.codex/hooks.json:")));
-    if !roots().any(|root| config["projects"][&*root]["trust_level"] == "trusted") {
-        findings.warning(
-            "it does not trust this project yet, so it loads neither",
-            "Start `codex` here, trust the project, and approve tagout's hooks.",
-        );
-    } else if !config["hooks"]["state"].as_object().is_some_and(|state| state.keys().any(is_approved)) {
-        findings.warning(
-            "it has no approval for these hooks yet, so it skips them",
-            "Start `codex` here, and approve them on its review screen.",
-        );
-    }
 }

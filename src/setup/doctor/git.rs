@@ -5,6 +5,7 @@ use std::{path::Path, process::Command};
 use super::{Findings, RUN_INIT, probe};
 use crate::{
     base::Result,
+    clients,
     setup::{
         binary::is_executable,
         git_hooks::{GUARDS, Hook, NAMES, TURNED_OFF},
@@ -62,7 +63,9 @@ fn check_folder(worktree: &Worktree, folder: &Path, shown: &str, findings: &mut 
 
     wired.retain(|name| GUARDS.contains(name));
     if real(&worktree.repo.effective_hooks_folder()?) != folder {
-        let detail = "this shell turns git's hooks off, as Gemini CLI's does, so they were not run";
+        let example = clients::ALL.into_iter().find(|client| client.properties().disables_git_hooks);
+        let example = example.map(|client| format!(", as {}'s does", client.title())).unwrap_or_default();
+        let detail = format!("this shell turns git's hooks off{example}, so they were not run");
         findings.warning(
             detail,
             "The client's own hooks check its commits. Run `tagout doctor` in a terminal to test git's.",

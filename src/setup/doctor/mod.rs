@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::{manifest::Manifest, worktree::Worktree};
 use crate::{
-    base::{Error, Result, text::count},
+    base::{Error, Result, env::Variables, text::count},
     context::{Project, Reply},
     git::Repo,
     ops::locks,
@@ -107,7 +107,7 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
     }
 
     match project.repo() {
-        Ok(repo) => wiring(repo, &mut checks),
+        Ok(repo) => wiring(repo, &project.environment.variables, &mut checks),
         Err(error) => Findings::of("setup", &mut checks).warning(error.message, &error.hint),
     }
 
@@ -122,7 +122,7 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
     Diagnosis { healthy: checks.iter().all(|check| check.status != Status::Problem), checks }
 }
 
-fn wiring(repo: &Repo, checks: &mut Vec<Check>) {
+fn wiring(repo: &Repo, variables: &Variables, checks: &mut Vec<Check>) {
     let mut setup = Findings::of("setup", checks);
     let manifest = match Manifest::load(repo) {
         Ok(Some(manifest)) => manifest,
@@ -130,9 +130,13 @@ fn wiring(repo: &Repo, checks: &mut Vec<Check>) {
         Err(error) => return setup.problem(error.message, &error.hint),
     };
     Findings::of("git hooks", checks).attempt(|findings| git::check(&Worktree::all(repo)?, findings));
-    for &client in &manifest.clients {
-        Findings::of(client, checks)
-            .attempt(|findings| clients::check(client, &Worktree::of(repo), &manifest, findings));
+    for client in manifest.known_clients() {
+        Findings::of(client.title(), checks)
+            .attempt(|findings| clients::check(client, &Worktree::of(repo), &manifest, variables, findings));
+    }
+    for name in manifest.unknown_clients() {
+        Findings::of(name, checks)
+            .warning("this tagout does not know that client, so it was not checked", "Upgrade tagout.");
     }
 }
 

@@ -9,6 +9,7 @@ use std::{
 use super::{Check, Findings, Status};
 use crate::{
     base::{Code, Error, IoContext, Result, text::shell_word},
+    clients,
     context::Project,
     setup::worktree::exists,
     store::{COORDINATION, Durability, FileLock, LEDGER, Sqlite},
@@ -49,20 +50,31 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
                     findings.add(Status::Repaired, detail, None);
                 }
                 Some(Err(error)) if error.code == Code::StoreReadOnly => {
-                    let remedy = format!(
-                        "A sandbox, such as Codex's workspace-write, keeps shell commands from writing there. \
-                         Hooks and tagout's MCP tools run outside it and still work, so call those tools. \
-                         To allow shell commands too, start Codex with `--add-dir {}`. \
-                         With no sandbox, make that folder writable.",
-                        shell_word(&folder.to_string_lossy())
-                    );
-                    findings.problem(error.message, &remedy);
+                    findings.problem(error.message, &read_only_remedy(&folder));
                 }
                 Some(Err(error)) => return Err(error),
             }
             Ok(())
         });
     }
+}
+
+fn read_only_remedy(folder: &Path) -> String {
+    let folder = shell_word(&folder.to_string_lossy());
+    let (mut sandboxes, mut ways_in) = (Vec::new(), Vec::new());
+    for client in clients::ALL {
+        let Some(sandbox) = client.sandbox() else { continue };
+        sandboxes.push(format!("{}'s {}", client.title(), sandbox.name));
+        ways_in.push(format!("{} with `{} {folder}`", client.title(), sandbox.allow_folder_option));
+    }
+    format!(
+        "A sandbox, such as {}, keeps shell commands from writing there. \
+         Hooks and tagout's MCP tools run outside it and still work, so call those tools. \
+         To allow shell commands too, start {}. \
+         With no sandbox, make that folder writable.",
+        sandboxes.join(" or "),
+        ways_in.join(" or ")
+    )
 }
 
 /// Reads every page, which ordinary use does not.

@@ -1,0 +1,147 @@
+//! The files that a client needs in a worktree, as plain descriptions. `setup/` writes them, checks
+//! them and takes them out again.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::base::text::shell_word;
+
+/// Every hook command of tagout's has these words, and one that a user wrote does not.
+pub const HOOK_MARK: &str = "for tagout in ";
+
+/// A before-hook may queue for a held file, and for another agent's commit.
+pub(super) const HOOK_TIMEOUT_SECONDS: u64 = 60;
+
+/// How a client's config starts tagout.
+pub struct Launch<'a> {
+    /// None for config that is meant to be committed, which must hold no path of this machine.
+    pub binary: Option<&'a str>,
+    /// The MCP tool sets beside core.
+    pub tools: &'a [String],
+}
+
+impl Launch<'_> {
+    pub fn program(&self) -> &str {
+        self.binary.unwrap_or("tagout")
+    }
+
+    pub(super) fn server_arguments(&self) -> Vec<String> {
+        let mut arguments = vec!["mcp".to_owned()];
+        if !self.tools.is_empty() {
+            arguments.extend(["--tools".to_owned(), self.tools.join(",")]);
+        }
+        arguments
+    }
+
+    /// The entry for the MCP server in the form that most clients read.
+    pub(super) fn server_entry(&self) -> ServerEntry {
+        ServerEntry { key: "mcpServers", fields: json!({ "command": self.program(), "args": self.server_arguments() }) }
+    }
+}
+
+pub struct ConfigFile {
+    /// The names that it may have, from the worktree's root.
+    pub paths: Vec<String>,
+    /// What it is for, in the output of `init`.
+    pub what: &'static str,
+    pub content: Content,
+    /// Another file that the client reads too. It is used if changing this one would show in `git status`.
+    pub spare: Option<&'static str>,
+    /// If that file has tagout's hooks, this one is not written, because the client would run both.
+    pub superseded_by: Option<&'static str>,
+    /// What to tell the user if the file is left alone because git tracks it.
+    pub workaround: Option<String>,
+}
+
+impl ConfigFile {
+    pub fn new(path: impl Into<String>, what: &'static str, content: Content) -> Self {
+        ConfigFile { paths: vec![path.into()], what, content, spare: None, superseded_by: None, workaround: None }
+    }
+
+    pub(super) fn json(path: &str, what: &'static str, entries: JsonEntries) -> Self {
+        Self::new(path, what, Content::Json(entries))
+    }
+
+    /// The first of its paths that exists, else the first.
+    pub fn path(&self, root: &Path) -> PathBuf {
+        let mut paths = self.paths.iter().map(|path| root.join(path));
+        paths.find(|path| path.exists()).unwrap_or_else(|| root.join(&self.paths[0]))
+    }
+}
+
+/// What tagout wants in one file.
+pub enum Content {
+    Json(JsonEntries),
+    Toml(ServerEntry),
+    /// A file that is all tagout's.
+    Whole(String),
+    /// A file that is all tagout's, and that makes the client run `tagout hook`.
+    Plugin(String),
+    /// A marked section of a Markdown file.
+    Section(String),
+}
+
+impl Content {
+    pub fn server(&self) -> Option<&ServerEntry> {
+        match self {
+            Content::Json(entries) => entries.server.as_ref(),
+            Content::Toml(server) => Some(server),
+            _ => None,
+        }
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        match self {
+            Content::Json(entries) => !entries.hooks.is_empty(),
+            Content::Plugin(_) => true,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct JsonEntries {
+    /// Top-level keys that the format asks for, added if they are missing.
+    pub required: Vec<(&'static str, Value)>,
+    pub server: Option<ServerEntry>,
+    /// Each event, with the item for its list.
+    pub hooks: Vec<(&'static str, Value)>,
+}
+
+/// tagout's entry among a client's MCP servers.
+pub struct ServerEntry {
+    /// The top-level key that holds the servers.
+    pub key: &'static str,
+    pub fields: Value,
+}
+
+/// What people put in JSON files, and only some clients read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum JsonExtension {
+    ByteOrderMark,
+    Comment,
+    TrailingComma,
+}
+
+/// A POSIX shell script that finds the binary and runs `tagout hook CLIENT`. With no binary it runs
+/// `otherwise`, which must succeed, since some clients take a failure for a denial.
+pub(super) fn hook_script(client: &str, binary: Option<&str>, otherwise: &str) -> String {
+    let recorded = binary.map(|path| format!(" {}", shell_word(path))).unwrap_or_default();
+    format!(
+        "{HOOK_MARK}\"$TAGOUT_BIN\"{recorded}; do [ -x \"$tagout\" ] && exec \"$tagout\" hook {client}; done; \
+         command -v tagout >/dev/null && exec tagout hook {client}; {otherwise}"
+    )
+}
+
+/// For a client that runs its hooks in the user's own shell, which may be fish.
+pub(super) fn in_posix_shell(script: &str) -> String {
+    format!("exec sh -c {}", shell_word(script))
+}
+
+/// An event's item in the form that most clients read. `tools` is a regular expression that limits
+/// the events about tools. The unit of `timeout` is the client's own.
+pub(super) fn hook_group(event: &str, tools: &str, command: &str, timeout: u64) -> Value {
+    let handlers = json!([{ "type": "command", "command": command, "timeout": timeout }]);
+    if event.contains("Tool") { json!({ "matcher": tools, "hooks": handlers }) } else { json!({ "hooks": handlers }) }
+}

@@ -1,0 +1,68 @@
+//! Finding a client on this machine, and what in its own settings would keep tagout from running.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::{base::env::Variables, git::Repo};
+
+/// Something whose presence shows that a client is in use.
+pub enum Sign {
+    /// A program on `PATH`.
+    Program(&'static str),
+    Path(PathBuf),
+}
+
+/// The program `NAME`, and the folder `.NAME` in the worktree or the user's home.
+pub(super) fn usual_signs(name: &'static str, root: &Path, variables: &Variables) -> Vec<Sign> {
+    let folder = format!(".{name}");
+    let mut signs = vec![Sign::Program(name), Sign::Path(root.join(&folder))];
+    if let Some(home) = variables.path("HOME") {
+        signs.push(Sign::Path(home.join(&folder)));
+    }
+    signs
+}
+
+/// What `doctor` gives a client to look at its settings with.
+pub struct Inspection<'a> {
+    pub repo: &'a Repo,
+    pub variables: &'a Variables,
+    /// Nothing for a file that is missing or cannot be parsed.
+    pub read_json: fn(&Path) -> Option<Value>,
+    /// Likewise.
+    pub read_toml: fn(&Path) -> Option<Value>,
+}
+
+/// A value in a client's settings.
+pub struct Setting {
+    pub value: Value,
+    /// From the worktree's root, or absolute if it lies outside.
+    pub file: String,
+}
+
+impl Inspection<'_> {
+    /// The first value at a JSON pointer: in `files` of the worktree, then in `user_file` of the user's home.
+    pub(super) fn setting(&self, files: &[&str], user_file: &str, pointer: &str) -> Option<Setting> {
+        let root = &self.repo.root;
+        let user_file = self.variables.path("HOME").map(|home| home.join(user_file));
+        files.iter().map(|file| root.join(file)).chain(user_file).find_map(|path| {
+            let value = (self.read_json)(&path)?.pointer(pointer)?.clone();
+            Some(Setting { value, file: path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned() })
+        })
+    }
+}
+
+/// A reason why a client would not run tagout although its config files are right.
+pub enum Obstacle {
+    /// A setting that turns hooks off. `doctor` counts it as a problem.
+    HooksTurnedOff { key: &'static str, file: String },
+    /// A prompt that the user has yet to answer. `doctor` warns of it.
+    NotTrusted { detail: &'static str, remedy: &'static str },
+}
+
+/// A client's sandbox that keeps shell commands from writing to tagout's stores.
+pub struct Sandbox {
+    pub name: &'static str,
+    /// The option of the client's program that makes one more folder writable.
+    pub allow_folder_option: &'static str,
+}
