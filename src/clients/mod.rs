@@ -14,6 +14,8 @@ mod opencode;
 pub mod payload;
 mod prompts;
 mod session;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::ops::Deref;
