@@ -72,7 +72,7 @@ impl Command {
         match self {
             Command::Init { client, no_clients, tools, shared, agents_md, dry_run, new_worktree } => {
                 let project = Project::open(&folder, &Environment::of_process())?;
-                let clients = (no_clients || !client.is_empty()).then_some(client);
+                let clients = if no_clients || !client.is_empty() { Some(client) } else { None };
                 let reply = setup::init(&project, Init { clients, tools, shared, agents_md, dry_run, new_worktree })?;
                 Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply)? }))
             }

@@ -51,7 +51,7 @@ impl Markers {
             Some(old) if starts_line(old.end) || old.end < text.len() => (old, block + newline),
             Some(old) => (old, block),
             None if starts_line(offset) => (offset..offset, block + newline),
-            // A file that had no final newline still has none, which is how `take` knows.
+            // The file had no final newline and still has none, so `take` knows to remove this one.
             None => (offset..offset, format!("{newline}{block}")),
         };
         Ok([&text[..range.start], block.as_bytes(), &text[range.end..]].concat())

@@ -34,7 +34,8 @@ pub struct Draft<'a> {
     pub notes: Vec<String>,
     /// How to do without the files in `if_shared`.
     pub workarounds: BTreeSet<String>,
-    /// Several clients read one folder of skills, and links can make two files one.
+    /// The paths that are planned already. Several clients read one folder of skills, and two paths
+    /// can be links to one file.
     seen: BTreeSet<PathBuf>,
 }
 
@@ -43,6 +44,15 @@ pub struct Wanted {
     pub file: ConfigFile,
     pub client: Option<ClientRef>,
     pub may_show: bool,
+}
+
+impl Wanted {
+    fn description(&self) -> String {
+        match self.client {
+            Some(client) => format!("{}: {}", client.title(), self.file.what),
+            None => self.file.what.to_owned(),
+        }
+    }
 }
 
 impl<'a> Draft<'a> {
@@ -71,7 +81,10 @@ impl<'a> Draft<'a> {
         self.manifest.hook_folders.insert(Place::of(self.worktrees, &folder));
         let owner = Worktree::holding(self.worktrees, &folder);
         let paths = git_hooks::NAMES.map(|name| folder.join(name));
-        let showing = owner.map_or(Ok(Vec::new()), |owner| owner.would_show(&paths))?;
+        let showing = match owner {
+            Some(owner) => owner.would_show(&paths)?,
+            None => Vec::new(),
+        };
         for name in git_hooks::NAMES {
             let hook = Hook::read(&folder, name)?;
             let path = hook.path.clone();
@@ -95,7 +108,7 @@ impl<'a> Draft<'a> {
             }
         }
         if owner.is_none() && !folder.starts_with(&worktree.repo.common_dir) {
-            git_hooks::note_use(&folder, &worktree.repo.common_dir, true, &mut self.plan)?;
+            git_hooks::add_user(&folder, &worktree.repo.common_dir, &mut self.plan)?;
         }
         Ok(())
     }
@@ -107,59 +120,71 @@ impl<'a> Draft<'a> {
         let links = named.iter().flat_map(|path| worktree.links_to(path));
         let showing = worktree.would_show(&named.iter().map(|path| real(path)).chain(links).collect::<Vec<_>>())?;
 
-        for (Wanted { file, client, may_show }, named) in wanted.into_iter().zip(named) {
-            let what = client.map_or(file.what.to_owned(), |client| format!("{}: {}", client.title(), file.what));
+        for (wanted, named) in wanted.into_iter().zip(named) {
             let path = real(&named);
             if !self.seen.insert(path.clone()) {
                 continue;
             }
-            // A cloned link must not choose which of the user's files gets written.
-            let is_led_out =
+            // A link that came with a clone must not decide which of the user's files gets written.
+            let leads_outside =
                 worktree.inside(&path).is_none() && worktree.links_to(&named).any(|link| showing.contains(&link));
-            if is_led_out || path.ancestors().any(Path::is_symlink) {
+            if leads_outside || path.ancestors().any(Path::is_symlink) {
                 self.note(&named, "is a link that leads nowhere or out of the repository, and was left alone.");
-                continue;
+            } else if showing.contains(&path) && !wanted.may_show {
+                self.leave_for_shared(&path, wanted)?;
+            } else {
+                self.write_file(worktree, &path, &wanted)?;
             }
-            let (old, place) = (plan::read(&path)?, Place::of(self.worktrees, &path));
-            if showing.contains(&path) && !may_show {
-                self.manifest.files.retain(|record| record.place != place || record.shared);
-                if old.as_ref().map_or(Ok(true), |old| config::is_in(&file.content, &path, old).map(|is_in| !is_in))? {
-                    self.if_shared.tell(&path, if old.is_some() { Action::Update } else { Action::Create }, &what);
-                    self.workarounds.extend(file.workaround);
-                }
-                continue;
-            }
-            let earlier = self.manifest.files.iter().find(|record| record.place == place);
-            let Some((record, new)) = Record::merge(earlier, place, &path, old.as_deref(), &file.content, may_show)?
-            else {
-                self.note(&path, "has changes of yours, and was left alone. Delete it to get tagout's version.");
-                continue;
-            };
-            if let Some(objection) = client.and_then(|client| config::why_unreadable(client, &file.content, &new)) {
-                self.note(&path, &format!("{objection}. tagout's entries in it do nothing until you remove that."));
-            }
-            if !record.owns_server {
-                self.note(&path, "has a server named \"tagout\" of your own, which was left as it is.");
-            }
-            self.manifest.files.retain(|earlier| earlier.place != record.place);
-            self.manifest.files.push(record);
-            if let Some(old) =
-                old.as_ref().filter(|old| **old != new && config::is_in(&file.content, &path, old).unwrap_or(false))
-            {
-                // The user may have edited the entries that are now rewritten.
-                let name =
-                    format!("{}-{}", &blake3::hash(old).to_hex()[..8], path.file_name().unwrap_or_default().display());
-                let copy = worktree.repo.state_dir().join("replaced").join(name);
-                self.plan.replace(
-                    &copy,
-                    plan::read(&copy)?,
-                    Some(old.clone()),
-                    0o600,
-                    "a copy of the next file as it was",
-                );
-            }
-            self.plan.replace(&path, old, Some(new), PLAIN, &what);
         }
+        Ok(())
+    }
+
+    /// For a file that cannot be written without showing in `git status`.
+    fn leave_for_shared(&mut self, path: &Path, wanted: Wanted) -> Result<()> {
+        let place = Place::of(self.worktrees, path);
+        self.manifest.files.retain(|record| record.place != place || record.shared);
+        let action = match plan::read(path)? {
+            Some(old) if config::is_in(&wanted.file.content, path, &old)? => return Ok(()),
+            Some(_) => Action::Update,
+            None => Action::Create,
+        };
+        self.if_shared.tell(path, action, &wanted.description());
+        if let Some(workaround) = wanted.file.workaround {
+            self.workarounds.insert(workaround);
+        }
+        Ok(())
+    }
+
+    fn write_file(&mut self, worktree: &Worktree, path: &Path, wanted: &Wanted) -> Result<()> {
+        let content = &wanted.file.content;
+        let (old, place) = (plan::read(path)?, Place::of(self.worktrees, path));
+        let earlier = self.manifest.files.iter().find(|record| record.place == place);
+        let Some((record, new)) = Record::merge(earlier, place, path, old.as_deref(), content, wanted.may_show)? else {
+            self.note(path, "has changes of yours, and was left alone. Delete it to get tagout's version.");
+            return Ok(());
+        };
+        if let Some(client) = wanted.client
+            && let Some(objection) = config::why_unreadable(client, content, &new)
+        {
+            self.note(path, &format!("{objection}. tagout's entries in it do nothing until you remove that."));
+        }
+        if !record.owns_server {
+            self.note(path, "has a server named \"tagout\" of your own, which was left as it is.");
+        }
+        self.manifest.files.retain(|earlier| earlier.place != record.place);
+        self.manifest.files.push(record);
+        if let Some(old) = &old
+            && *old != new
+            && config::is_in(content, path, old).unwrap_or(false)
+        {
+            // The user may have edited the entries that are now rewritten, so keep a copy.
+            let name =
+                format!("{}-{}", &blake3::hash(old).to_hex()[..8], path.file_name().unwrap_or_default().display());
+            let copy = worktree.repo.state_dir().join("replaced").join(name);
+            let what = "a copy of the next file as it was";
+            self.plan.replace(&copy, plan::read(&copy)?, Some(old.clone()), plan::PRIVATE, what);
+        }
+        self.plan.replace(path, old, Some(new), PLAIN, &wanted.description());
         Ok(())
     }
 
@@ -168,19 +193,17 @@ impl<'a> Draft<'a> {
     pub fn drop_unwanted(&mut self, covered: &[Worktree]) -> Result<()> {
         for record in std::mem::take(&mut self.manifest.files) {
             let Some(path) = record.place.find(self.worktrees) else { continue };
-            let owner = Worktree::holding(self.worktrees, &path);
-            let owner = owner.filter(|owner| covered.iter().any(|covered| covered.repo.root == owner.repo.root));
-            match owner {
-                Some(owner)
-                    if !record.shared
-                        && !self.seen.contains(&path)
-                        && !self.may_be_for_unknown_client(owner, &path) =>
-                {
-                    if owner.tracked(std::slice::from_ref(&path))?.is_empty() {
-                        record.undo(&path, &mut self.plan)?;
-                    }
+            if !record.shared
+                && !self.seen.contains(&path)
+                && let Some(owner) = Worktree::holding(self.worktrees, &path)
+                && covered.iter().any(|covered| covered.repo.root == owner.repo.root)
+                && !self.may_be_for_unknown_client(owner, &path)
+            {
+                if !owner.tracks(&path)? {
+                    record.undo(&path, &mut self.plan)?;
                 }
-                _ => self.manifest.files.push(record),
+            } else {
+                self.manifest.files.push(record);
             }
         }
         self.manifest.files.sort_by(|a, b| a.place.cmp(&b.place));
@@ -211,7 +234,9 @@ impl<'a> Draft<'a> {
         let body: String = hidden.into_iter().map(|path| format!("/{}\n", literal_pattern(path))).collect();
         let new = if body.is_empty() { HASH.take(&path, text)? } else { HASH.put(&path, text, text.len(), &body)? };
         if new != text {
-            self.manifest.made.extend(old.is_none().then(|| Place::of(self.worktrees, &path)));
+            if old.is_none() {
+                self.manifest.made.insert(Place::of(self.worktrees, &path));
+            }
             self.plan.replace(&path, old, Some(new), PLAIN, "keeps tagout's files out of `git status`");
         }
         Ok(())
@@ -248,6 +273,12 @@ fn choose_paths(worktree: &Worktree, candidates: Vec<Wanted>) -> Result<Vec<Want
 }
 
 fn literal_pattern(path: &Path) -> String {
-    let escaped = |c: char| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]);
-    path.to_string_lossy().chars().flat_map(escaped).collect()
+    let mut pattern = String::new();
+    for c in path.to_string_lossy().chars() {
+        if "\\*?[ ".contains(c) {
+            pattern.push('\\');
+        }
+        pattern.push(c);
+    }
+    pattern
 }

@@ -39,7 +39,7 @@ const USERS: &str = "tagout-repositories";
 pub struct Hook {
     name: &'static str,
     pub path: PathBuf,
-    /// Nothing for a link, which is never written through.
+    /// `None` if it is missing or is a symbolic link. tagout never writes through a link.
     text: Option<Vec<u8>>,
     block: Option<Vec<u8>>,
 }
@@ -99,7 +99,8 @@ impl Hook {
                 Ok(vec![self.path])
             }
             _ => {
-                // Its installer has put it back over the wrapper, unless it is another hook altogether.
+                // A hook may have been moved here before. If this one is the same, its installer has
+                // only written it again over the wrapper. If not, moving it would lose the first.
                 let same = fs::read_link(&moved).ok() == fs::read_link(&self.path).ok()
                     && fs::read(&moved).ok() == fs::read(&self.path).ok();
                 if exists(&moved) && !same {
@@ -117,7 +118,10 @@ impl Hook {
     }
 
     fn uninstall(self, plan: &mut Plan) -> Result<()> {
-        let Some(text) = self.text.clone().filter(|_| self.is_wired()) else { return Ok(()) };
+        let Some(text) = self.text.clone() else { return Ok(()) };
+        if !self.is_wired() {
+            return Ok(());
+        }
         let rest = HASH.take(&self.path, &text)?;
         let moved = aside(self.folder()).join(self.name);
         if self.says(WRAPPER) && exists(&moved) {
@@ -130,7 +134,8 @@ impl Hook {
             plan.tell(&self.path, Action::Update, "your git hook, put back");
         } else {
             let is_empty = rest == SHEBANG && (self.says(OWN_FILE) || self.says(WRAPPER));
-            plan.replace(&self.path, Some(text), (!is_empty).then_some(rest), EXECUTABLE, "git hook");
+            let rest = if is_empty { None } else { Some(rest) };
+            plan.replace(&self.path, Some(text), rest, EXECUTABLE, "git hook");
         }
         Ok(())
     }
@@ -153,22 +158,39 @@ pub fn uninstall(folder: &Path, kept: &[PathBuf], plan: &mut Plan) -> Result<()>
 
 /// The pre-commit framework and lefthook rename a hook that is in their way, and the former still runs it.
 pub fn uninstall_displaced(folder: &Path, name: &'static str, plan: &mut Plan) -> Result<()> {
-    let path = |suffix| folder.join(name).with_extension(suffix);
-    ["legacy", "old"].into_iter().try_for_each(|suffix| Hook::at(path(suffix), name)?.uninstall(plan))
+    for suffix in ["legacy", "old"] {
+        Hook::at(folder.join(name).with_extension(suffix), name)?.uninstall(plan)?;
+    }
+    Ok(())
 }
 
-/// Adds this repository to the users of a hooks folder that others may share, or takes it off.
-/// Returns how many other repositories rely on the folder.
-pub fn note_use(folder: &Path, common_dir: &Path, uses: bool, plan: &mut Plan) -> Result<usize> {
-    let path = folder.join(USERS);
-    let old = plan::read(&path)?;
+/// Adds this repository to the users of a hooks folder that other repositories may share.
+pub fn add_user(folder: &Path, common_dir: &Path, plan: &mut Plan) -> Result<()> {
+    let old = plan::read(&folder.join(USERS))?;
+    let mut users = other_users(old.as_deref().unwrap_or_default(), common_dir);
+    users.insert(common_dir.as_os_str().as_encoded_bytes().to_vec());
+    write_users(folder, old, &users, plan);
+    Ok(())
+}
+
+/// Takes this repository off that list, and returns how many others still rely on the folder.
+pub fn remove_user(folder: &Path, common_dir: &Path, plan: &mut Plan) -> Result<usize> {
+    let old = plan::read(&folder.join(USERS))?;
+    let users = other_users(old.as_deref().unwrap_or_default(), common_dir);
+    write_users(folder, old, &users, plan);
+    Ok(users.len())
+}
+
+/// The other repositories on the list in which tagout is still set up.
+fn other_users(list: &[u8], common_dir: &Path) -> BTreeSet<Vec<u8>> {
     let is_other = |line: &&[u8]| line.to_path().is_ok_and(|dir| dir != common_dir && manifest::file(dir).exists());
-    let mut users: BTreeSet<&[u8]> = old.as_deref().unwrap_or_default().lines().filter(is_other).collect();
-    let others = users.len();
-    users.extend(uses.then_some(common_dir.as_os_str().as_encoded_bytes()));
-    let new: Vec<u8> = users.iter().flat_map(|line| [line, &b"\n"[..]].concat()).collect();
-    plan.replace(&path, old, (!new.is_empty()).then_some(new), PLAIN, "the repositories that share these hooks");
-    Ok(others)
+    list.lines().filter(is_other).map(<[u8]>::to_vec).collect()
+}
+
+fn write_users(folder: &Path, old: Option<Vec<u8>>, users: &BTreeSet<Vec<u8>>, plan: &mut Plan) {
+    let list: Vec<u8> = users.iter().flat_map(|line| [line, &b"\n"[..]].concat()).collect();
+    let new = if list.is_empty() { None } else { Some(list) };
+    plan.replace(&folder.join(USERS), old, new, PLAIN, "the repositories that share these hooks");
 }
 
 fn script(name: &str) -> String {

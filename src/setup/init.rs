@@ -28,7 +28,7 @@ use crate::{
 
 /// What an earlier `init` was asked for stays in force until `uninstall`.
 pub struct Init {
-    /// With none, those that are found.
+    /// `None` means the clients that are found on this machine.
     pub clients: Option<Vec<ClientRef>>,
     pub tools: Vec<Set>,
     pub shared: bool,
@@ -68,10 +68,10 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
         Error::invalid(format!("{} is not a UTF-8 path", own_path.display()), "Install tagout in another folder.")
     })?;
     if !request.dry_run && !repo.state_dir().exists() {
-        // Taking the lock makes a folder, and a refusal must leave nothing behind.
+        // Taking the lock makes a folder. Plan once without it, so that a refusal leaves nothing behind.
         draft(&worktrees, &request, binary, variables)?;
     }
-    let _lock = (!request.dry_run).then(|| manifest::lock(repo)).transpose()?;
+    let _lock = if request.dry_run { None } else { Some(manifest::lock(repo)?) };
     let Draft { mut manifest, plan, if_shared, mut notes, workarounds, .. } =
         draft(&worktrees, &request, binary, variables)?;
 
@@ -83,7 +83,7 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
         manifest.made.extend(plan.new_folders().iter().map(|folder| Place::of(&worktrees, folder)));
         manifest.made.retain(|place| place.find(&worktrees).is_some());
         manifest.hook_folders.retain(|place| place.find(&worktrees).is_some());
-        // First, so that `uninstall` can undo a run that is cut short.
+        // The manifest is saved first, so that `uninstall` can undo a run that is cut short.
         manifest.save(repo)?;
         plan.apply()?;
     }
@@ -134,7 +134,7 @@ fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str, variables:
     }
 
     let (shared, clients, tools) = (manifest.shared, manifest.known_clients(), manifest.tools.clone());
-    let launch = Launch { binary: (!shared).then_some(binary), tools: &tools };
+    let launch = Launch { binary: if shared { None } else { Some(binary) }, tools: &tools };
     let covered = if request.new_worktree { &worktrees[..1] } else { worktrees };
     let mut draft = Draft::new(worktrees, manifest);
     for (index, worktree) in covered.iter().enumerate() {
@@ -142,9 +142,11 @@ fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str, variables:
         let is_here = index == 0 && !request.new_worktree;
         draft.git_hooks(worktree, shared && is_here)?;
         let mut wanted = Vec::new();
-        for client in clients.iter().filter(|_| is_here || !shared) {
-            let files = client.config_files(&launch).into_iter();
-            wanted.extend(files.map(|file| Wanted { file, client: Some(*client), may_show: shared }));
+        if is_here || !shared {
+            for &client in &clients {
+                let files = client.config_files(&launch).into_iter();
+                wanted.extend(files.map(|file| Wanted { file, client: Some(client), may_show: shared }));
+            }
         }
         let file = agents_md();
         let place = Place::of(worktrees, &real(&file.path(&worktree.repo.root)));

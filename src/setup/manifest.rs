@@ -1,4 +1,4 @@
-//! `installed.json`: what `init` was asked for and what it touched. While it exists, the hooks act.
+//! `installed.json`: what `init` was asked for and what it touched. The hooks do nothing without it.
 
 use std::{
     collections::BTreeSet,
@@ -55,10 +55,10 @@ impl Place {
 
     /// Its path from its worktree's root, if it is in one.
     pub fn in_worktree(&self) -> Option<&Path> {
-        self.worktree.as_ref().map(|_| self.path.as_path())
+        if self.worktree.is_some() { Some(&self.path) } else { None }
     }
 
-    /// Nothing once its worktree is gone.
+    /// Its absolute path, or `None` once its worktree is gone.
     pub fn find(&self, worktrees: &[Worktree]) -> Option<PathBuf> {
         let base = match &self.worktree {
             Some(name) => &worktrees.iter().find(|worktree| worktree.name() == *name)?.repo.root,

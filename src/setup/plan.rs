@@ -105,10 +105,13 @@ impl Plan {
     }
 
     pub fn apply(&self) -> Result<()> {
-        self.steps.iter().try_for_each(Step::apply)
+        for step in &self.steps {
+            step.apply()?;
+        }
+        Ok(())
     }
 
-    /// The changes, as someone in the worktree at `root` would name them.
+    /// The changes, with the paths that lie under `root` made relative to it.
     pub fn seen_from(self, root: &Path) -> Vec<Change> {
         self.changes.into_iter().map(|change| Change { path: shown(root, Path::new(&change.path)), ..change }).collect()
     }
@@ -127,7 +130,10 @@ impl Step {
             }
             Step::Replace { path, new: Some(new), mode, .. } => write(path, new, *mode),
             Step::Replace { path, new: None, .. } => fs::remove_file(path).context("remove", path),
-            Step::Rename { from, to } => make_parent(to).and_then(|_| fs::rename(from, to).context("move", from)),
+            Step::Rename { from, to } => {
+                make_parent(to)?;
+                fs::rename(from, to).context("move", from)
+            }
             Step::Link { path, target } => match symlink(target, path) {
                 Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(()),
                 linked => linked.context("create", path),
@@ -143,10 +149,11 @@ impl Step {
 
 fn make_parent(path: &Path) -> Result<&Path> {
     let folder = path.parent().expect("a file's absolute path has a parent");
-    fs::create_dir_all(folder).context("create", folder).map(|()| folder)
+    fs::create_dir_all(folder).context("create", folder)?;
+    Ok(folder)
 }
 
-/// The file is whole at every moment, keeps its permissions, and a link to it stays a link.
+/// Replaces the file atomically. It keeps its permissions, and a link to it stays a link.
 pub fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = make_parent(&path)?;
@@ -168,12 +175,13 @@ pub fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
 /// One line for each change.
 pub fn list(f: &mut fmt::Formatter<'_>, changes: &[Change]) -> fmt::Result {
     let width = changes.iter().map(|change| change.path.chars().count()).max().unwrap_or(0).min(44);
-    changes.iter().try_for_each(|Change { path, action, what }| {
+    for Change { path, action, what } in changes {
         let action = match action {
             Action::Create => "create",
             Action::Update => "update",
             Action::Remove => "remove",
         };
-        writeln!(f, "  {action}  {path:width$}  {what}")
-    })
+        writeln!(f, "  {action}  {path:width$}  {what}")?;
+    }
+    Ok(())
 }

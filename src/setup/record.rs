@@ -44,7 +44,8 @@ impl Record {
         shared: bool,
     ) -> Result<Option<(Record, Vec<u8>)>> {
         let (kind, bytes) = (Kind::of(content), old.unwrap_or_default());
-        let earlier = earlier.filter(|_| old.is_some());
+        // The record of a file that has since been deleted says nothing about the new one.
+        let earlier = if old.is_some() { earlier } else { None };
         let untouched = earlier.filter(|earlier| earlier.written == hash(bytes));
         let owns_server = match (config::server_in(content, path, bytes)?, earlier) {
             (None, _) => true,
@@ -77,7 +78,7 @@ impl Record {
             (_, false) if self.kind == Kind::Whole => return Ok(false),
             _ => self.kind.strip(path, &old, self.owns_server)?,
         };
-        let rest = Some(rest).filter(|rest| !(self.created && self.kind.is_blank(rest)));
+        let rest = if self.created && self.kind.is_blank(&rest) { None } else { Some(rest) };
         let what = if rest.is_some() { "tagout's entries taken out" } else { "made by tagout" };
         plan.replace(path, Some(old), rest, PLAIN, what);
         Ok(true)

@@ -32,7 +32,7 @@ pub struct Uninstalled {
 /// Takes a repository rather than a project, so that broken settings cannot stand in its way.
 pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     let has_state = repo.state_dir().exists();
-    let _lock = (has_state && !dry_run).then(|| manifest::lock(repo)).transpose()?;
+    let _lock = if has_state && !dry_run { Some(manifest::lock(repo)?) } else { None };
     let worktrees = Worktree::all(repo)?;
     let manifest = Manifest::load(repo)?.unwrap_or_default();
     let (mut plan, mut notes) = (Plan::default(), Vec::new());
@@ -44,30 +44,34 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
         if !folder.is_dir() {
             continue;
         }
-        match git_hooks::note_use(&folder, &repo.common_dir, false, &mut plan)? {
-            0 => {
-                // A teammate's committed hook is not this `init`'s to take out.
-                let paths = git_hooks::NAMES.map(|name| folder.join(name));
-                let mut kept = Vec::new();
-                for worktree in worktrees.iter().filter(|_| !manifest.shared) {
-                    kept.extend(worktree.tracked(&paths)?);
-                }
-                git_hooks::uninstall(&folder, &kept, &mut plan)?
-            }
-            others => notes.push(format!(
-                "The hooks in {} stay for {}. They no longer act here.",
-                folder.display(),
-                count(others, "other project")
-            )),
+        let others = git_hooks::remove_user(&folder, &repo.common_dir, &mut plan)?;
+        if others > 0 {
+            let others = count(others, "other project");
+            notes.push(format!("The hooks in {} stay for {others}. They no longer act here.", folder.display()));
+            continue;
         }
+        // After a local `init`, a tracked hook is one that a teammate committed, and so it stays.
+        let mut kept = Vec::new();
+        if !manifest.shared {
+            let paths = git_hooks::NAMES.map(|name| folder.join(name));
+            for worktree in &worktrees {
+                kept.extend(worktree.tracked(&paths)?);
+            }
+        }
+        git_hooks::uninstall(&folder, &kept, &mut plan)?;
     }
 
     for record in &manifest.files {
         let Some(path) = record.place.find(&worktrees) else { continue };
         // A pull can replace a hidden file with a teammate's.
-        let owner = Worktree::holding(&worktrees, &path).filter(|_| !record.shared && record.created);
-        let is_replaced = !owner.map_or(Ok(Vec::new()), |owner| owner.tracked(std::slice::from_ref(&path)))?.is_empty();
-        if !is_replaced && !record.undo(&path, &mut plan)? {
+        if !record.shared
+            && record.created
+            && let Some(owner) = Worktree::holding(&worktrees, &path)
+            && owner.tracks(&path)?
+        {
+            continue;
+        }
+        if !record.undo(&path, &mut plan)? {
             notes.push(format!("{} has changes of yours, and stays.", plan::shown(&repo.root, &path)));
         }
     }
@@ -75,10 +79,13 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     let made: BTreeSet<PathBuf> = manifest.made.iter().filter_map(|place| place.find(&worktrees)).collect();
     let exclude = repo.common_dir.join("info/exclude");
     if let Some(old) = plan::read(&exclude)? {
-        let rest = Some(HASH.take(&exclude, &old)?).filter(|rest| !(rest.is_empty() && made.contains(&exclude)));
+        let rest = HASH.take(&exclude, &old)?;
+        let rest = if rest.is_empty() && made.contains(&exclude) { None } else { Some(rest) };
         plan.replace(&exclude, Some(old), rest, PLAIN, "tagout's ignore rules");
     }
-    made.iter().rev().filter(|path| !path.is_symlink()).for_each(|folder| plan.tidy(folder));
+    for folder in made.iter().rev().filter(|path| !path.is_symlink()) {
+        plan.tidy(folder);
+    }
     for path in [binary::record_file(repo), manifest::file(&repo.common_dir)] {
         plan.replace(&path, plan::read(&path)?, None, PLAIN, "init's record");
     }
@@ -101,12 +108,15 @@ impl fmt::Display for Uninstalled {
         };
         writeln!(f, "{headline}")?;
         plan::list(f, &self.changes)?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
-        self.stores.iter().try_for_each(|folder| {
+        for note in &self.notes {
+            writeln!(f, "{note}")?;
+        }
+        if let Some(folder) = &self.stores {
             writeln!(
                 f,
                 "The stores, with the record of who wrote what, stay in {folder}. Delete that folder to drop them."
-            )
-        })
+            )?;
+        }
+        Ok(())
     }
 }

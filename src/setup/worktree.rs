@@ -47,7 +47,7 @@ impl Worktree {
         folder == self.repo.root || folder.ancestors().any(|dir| dir.exists() && !dir.is_dir())
     }
 
-    /// The innermost of these that has `path` among its files.
+    /// The innermost of these worktrees that contains `path`.
     pub fn holding<'a>(worktrees: &'a [Worktree], path: &Path) -> Option<&'a Worktree> {
         let holders = worktrees.iter().filter(|worktree| worktree.inside(path).is_some());
         holders.max_by_key(|worktree| worktree.repo.root.components().count())
@@ -70,7 +70,14 @@ impl Worktree {
 
     /// Its path from the root, if it is one that `git status` could show.
     pub fn inside<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        path.strip_prefix(&self.repo.root).ok().filter(|_| !path.starts_with(&self.repo.common_dir))
+        if path.starts_with(&self.repo.common_dir) {
+            return None;
+        }
+        path.strip_prefix(&self.repo.root).ok()
+    }
+
+    pub fn tracks(&self, path: &Path) -> Result<bool> {
+        Ok(!self.tracked(&[path.to_owned()])?.is_empty())
     }
 
     /// Those of these files that git tracks.
@@ -80,7 +87,7 @@ impl Worktree {
     }
 }
 
-/// With the links resolved in as much of it as exists.
+/// Resolves the symbolic links in as much of the path as exists.
 pub fn real(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent(), path.file_name()) {
         (Ok(real), ..) => real,

@@ -14,7 +14,7 @@ use crate::{
     clients::config::{HOOK_MARK, JsonEntries, JsonExtension, ServerEntry},
 };
 
-/// Comments and trailing commas, which some client accepts, and nothing looser, which none does.
+/// Some clients accept comments and trailing commas. None accepts anything looser.
 const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -44,12 +44,17 @@ pub fn extensions(bytes: &[u8]) -> Vec<JsonExtension> {
     let text = String::from_utf8_lossy(bytes);
     let rest = text.strip_prefix(super::BOM);
     let needs = |options| jsonc_parser::parse_to_value(rest.unwrap_or(&text), &options).is_err();
-    let found = [
-        (JsonExtension::ByteOrderMark, rest.is_some()),
-        (JsonExtension::Comment, needs(ParseOptions { allow_comments: false, ..JSONC })),
-        (JsonExtension::TrailingComma, needs(ParseOptions { allow_trailing_commas: false, ..JSONC })),
-    ];
-    found.into_iter().filter_map(|(extension, is_there)| is_there.then_some(extension)).collect()
+    let mut found = Vec::new();
+    if rest.is_some() {
+        found.push(JsonExtension::ByteOrderMark);
+    }
+    if needs(ParseOptions { allow_comments: false, ..JSONC }) {
+        found.push(JsonExtension::Comment);
+    }
+    if needs(ParseOptions { allow_trailing_commas: false, ..JSONC }) {
+        found.push(JsonExtension::TrailingComma);
+    }
+    found
 }
 
 pub fn merge(path: &Path, text: &str, entries: &JsonEntries, with_server: bool) -> Result<String> {
@@ -57,14 +62,12 @@ pub fn merge(path: &Path, text: &str, entries: &JsonEntries, with_server: bool) 
     let wrong = |key: &str, shape: &str| refusal(path, &format!("has {key} that is not {shape}"), "Correct it");
     let top = root.object_value_or_create().ok_or_else(|| wrong("a top level", "an object"))?;
     // Clients read the last of two equal keys, and this parser finds the first.
-    let once = |parent: &CstObject, key: &str| match parent
-        .properties()
-        .iter()
-        .filter(|prop| prop.decoded_name().as_deref() == Some(key))
-        .count()
-    {
-        0 | 1 => Ok(()),
-        _ => Err(refusal(path, &format!("has the key \"{key}\" twice"), "Merge the two")),
+    let once = |parent: &CstObject, key: &str| {
+        let count = parent.properties().iter().filter(|prop| prop.decoded_name().as_deref() == Some(key)).count();
+        if count > 1 {
+            return Err(refusal(path, &format!("has the key \"{key}\" twice"), "Merge the two"));
+        }
+        Ok(())
     };
     let object = |parent: &CstObject, key: &str| {
         once(parent, key)?;
@@ -74,14 +77,16 @@ pub fn merge(path: &Path, text: &str, entries: &JsonEntries, with_server: bool) 
     for (key, value) in entries.required.iter().filter(|(key, _)| top.get(key).is_none()) {
         top.insert(0, key, input(value));
     }
-    if let Some(ServerEntry { key, fields }) = entries.server.as_ref().filter(|_| with_server) {
+    if with_server && let Some(ServerEntry { key, fields }) = &entries.server {
         // Field by field, so that an `env` which the user added stays.
         let server = object(&object(&top, key)?, SERVER)?;
         for (name, value) in fields.as_object().into_iter().flatten() {
             match server.get(name) {
                 Some(prop) if prop.to_serde_value().as_ref() == Some(value) => {}
                 Some(prop) => prop.set_value(input(value)),
-                None => drop(server.append(name, input(value))),
+                None => {
+                    server.append(name, input(value));
+                }
             }
         }
     }
@@ -112,9 +117,12 @@ pub fn strip(path: &Path, text: &str, server_keys: &[&str]) -> Result<String> {
         }
     }
     if let Some(hooks) = top.get("hooks")
-        && hooks.object_value().is_some_and(|events| remove_hooks(&events, |_, _| false))
+        && let Some(events) = hooks.object_value()
     {
-        remove_if_empty(hooks);
+        let removed_any = remove_hooks(&events, |_, _| false);
+        if removed_any {
+            remove_if_empty(hooks);
+        }
     }
     Ok(root.to_string())
 }
@@ -132,8 +140,17 @@ fn remove_hooks(hooks: &CstObject, keep: impl Fn(&str, &CstNode) -> bool) -> boo
             let group = item.as_object().and_then(|group| group.array_value("hooks"));
             let (own, others): (Vec<_>, Vec<_>) =
                 group.map_or_else(|| vec![item.clone()], |group| group.elements()).into_iter().partition(is_own);
-            removed |= !own.is_empty();
-            if others.is_empty() && !own.is_empty() { item.remove() } else { own.into_iter().for_each(CstNode::remove) }
+            if own.is_empty() {
+                continue;
+            }
+            removed = true;
+            if others.is_empty() {
+                item.remove();
+            } else {
+                for handler in own {
+                    handler.remove();
+                }
+            }
         }
         if removed {
             found = true;
@@ -143,7 +160,7 @@ fn remove_hooks(hooks: &CstObject, keep: impl Fn(&str, &CstNode) -> bool) -> boo
     found
 }
 
-/// One that holds a comment is not empty.
+/// An object or a list that holds a comment does not count as empty.
 fn remove_if_empty(prop: CstObjectProp) {
     let text: String = prop.value().map(|value| value.to_string()).unwrap_or_default().split_whitespace().collect();
     if text == "{}" || text == "[]" {

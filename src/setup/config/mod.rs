@@ -103,7 +103,7 @@ impl Kind {
         }
     }
 
-    /// Whether nothing of the user's is in it.
+    /// Whether the file is empty, or has only the keys that some client's format requires.
     pub fn is_blank(self, bytes: &[u8]) -> bool {
         let text: String = String::from_utf8_lossy(bytes).split_whitespace().collect();
         if text.is_empty() {
@@ -161,6 +161,7 @@ fn text<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str> {
     Ok(text.strip_prefix(BOM).unwrap_or(text))
 }
 
+/// Refuses the encodings and line endings that an edit would corrupt.
 fn narrow<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a [u8]> {
     match bytes {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..] => {

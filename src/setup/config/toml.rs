@@ -80,7 +80,9 @@ pub fn strip(path: &Path, text: &str, server_keys: &[&str]) -> Result<String> {
     }
     while let Some(table) = tables.pop() {
         tables.extend(table.iter().filter_map(|(_, item)| item.as_table()));
-        cuts.extend((!table.is_dotted() && !table.is_implicit()).then(|| lines_of(text, table)));
+        if !table.is_dotted() && !table.is_implicit() {
+            cuts.push(lines_of(text, table));
+        }
     }
     cuts.sort_by_key(|cut| cut.start);
     let mut text = text.to_owned();

@@ -57,13 +57,15 @@ pub fn check(
     });
     for forms in first.zip(second).map(<[Form; 2]>::from) {
         let path = forms[0].file.path(root);
-        let remedy = if !manifest.shared && !worktree.tracked(&[real(&path)])?.is_empty() {
+        let remedy = if !manifest.shared && worktree.tracks(&real(&path))? {
             "Git tracks that file: run `tagout init --shared`, and commit the change."
         } else {
             RUN_INIT
         };
         let content = &forms[0].file.content;
-        if let Some(objection) = plan::read(&path)?.and_then(|bytes| config::why_unreadable(client, content, &bytes)) {
+        if let Some(bytes) = plan::read(&path)?
+            && let Some(objection) = config::why_unreadable(client, content, &bytes)
+        {
             findings.problem(format!("{} {objection}", shown(root, &path)), "Remove that from the file.");
             continue;
         }

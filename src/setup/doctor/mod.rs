@@ -98,7 +98,9 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
     stores::check(project, repair, &mut checks);
 
     let mut settings = Findings::of("settings", &mut checks);
-    project.settings.warnings.iter().for_each(|warning| settings.add(Status::Warning, warning, None));
+    for warning in &project.settings.warnings {
+        settings.add(Status::Warning, warning, None);
+    }
     if project.settings.mode != Mode::Enforce {
         settings.warning(
             "`mode` is not \"enforce\", so no edit or commit is blocked",
@@ -111,11 +113,14 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
         Err(error) => Findings::of("setup", &mut checks).warning(error.message, &error.hint),
     }
 
-    // Locks live in the stores, whose faults have been reported, and looking must not create one.
+    // Locks live in the stores. Skip them if a store is broken, which has been reported already, or
+    // missing, since reading the locks would create it.
     let has_store = project.repo().map_or(true, |repo| repo.state_dir().exists());
     if has_store && !checks.iter().any(|check| check.name.ends_with("store") && check.status == Status::Problem) {
         Findings::of("locks", &mut checks).attempt(|findings| {
-            locks::problems(project)?.into_iter().for_each(|problem| findings.add(Status::Problem, problem, None));
+            for problem in locks::problems(project)? {
+                findings.add(Status::Problem, problem, None);
+            }
             Ok(())
         });
     }
@@ -152,7 +157,9 @@ impl fmt::Display for Diagnosis {
                 Status::Problem => "PROBLEM",
             };
             writeln!(f, "{status:9}{name}: {detail}")?;
-            remedy.iter().try_for_each(|remedy| writeln!(f, "{:9}{remedy}", ""))?;
+            if let Some(remedy) = remedy {
+                writeln!(f, "{:9}{remedy}", "")?;
+            }
         }
         match self.checks.iter().filter(|check| check.status == Status::Problem).count() {
             0 => writeln!(f, "No problem found."),

@@ -26,7 +26,7 @@ pub fn fires(name: &str, run: impl FnOnce(&Path) -> Result<()>) -> Result<bool> 
 
 pub fn command_fires(name: &str, command: &mut Command) -> Result<bool> {
     fires(name, |file| {
-        // One that cannot start has not fired, which is the answer.
+        // A command that cannot start writes nothing, and so counts as not having fired.
         command.env(VARIABLE, file).stdin(Stdio::null()).output().ok();
         Ok(())
     })

@@ -39,20 +39,22 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
                 findings.ok(format!("{shared} answers and takes writes"));
                 return Ok(());
             }
-            match store.exists().then(|| verify(&store, &file)) {
-                // It is made on first use.
-                None => {}
-                Some(Ok(())) => findings.ok(format!("{} is sound and takes writes", file.display())),
-                Some(Err(error)) if error.code == Code::StoreDamaged && repair => {
+            // A store is made on first use.
+            if !store.exists() {
+                return Ok(());
+            }
+            match verify(&store, &file) {
+                Ok(()) => findings.ok(format!("{} is sound and takes writes", file.display())),
+                Err(error) if error.code == Code::StoreDamaged && repair => {
                     let aside = set_aside(&file)?;
                     verify(&store, &file)?;
                     let detail = format!("{}. It is now in {}. {loss}", error.message, aside.display());
                     findings.add(Status::Repaired, detail, None);
                 }
-                Some(Err(error)) if error.code == Code::StoreReadOnly => {
+                Err(error) if error.code == Code::StoreReadOnly => {
                     findings.problem(error.message, &read_only_remedy(&folder));
                 }
-                Some(Err(error)) => return Err(error),
+                Err(error) => return Err(error),
             }
             Ok(())
         });
