@@ -17,8 +17,8 @@ use super::Properties;
 use super::Session;
 use super::ToolCall;
 use super::ToolUse;
-use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, Launch};
-use super::inspect::{self, Inspection, Obstacle, Setting, Sign};
+use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions};
+use super::inspect::{self, ClientFault, Inspection, Setting, Sign};
 use super::payload;
 use super::payload::Names;
 use super::payload::required;
@@ -72,7 +72,7 @@ impl Client for ClaudeCode {
         signs
     }
 
-    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+    fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile> {
         let mut files = vec![server_file(launch), hooks_file(launch)];
         files.extend(prompts::commands(".claude/commands", &prompts::MARKDOWN_WITH_FRONT_MATTER));
         files.extend(prompts::skills(".claude/skills"));
@@ -93,10 +93,10 @@ impl Client for ClaudeCode {
         inspection.setting(&[], ".claude.json", &format!("/projects/{project}/mcpServers/tagout"))
     }
 
-    fn diagnose(&self, inspection: &Inspection) -> Vec<Obstacle> {
+    fn diagnose(&self, inspection: &Inspection) -> Vec<ClientFault> {
         match inspection.setting(&[LOCAL_SETTINGS, SHARED_SETTINGS], SHARED_SETTINGS, "/disableAllHooks") {
             Some(Setting { value: Value::Bool(true), file }) => {
-                vec![Obstacle::HooksTurnedOff { key: "disableAllHooks", file }]
+                vec![ClientFault::HooksTurnedOff { key: "disableAllHooks", file }]
             }
             _ => Vec::new(),
         }
@@ -174,7 +174,7 @@ const HOOKED_EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
-fn server_file(launch: &Launch) -> ConfigFile {
+fn server_file(launch: &LaunchOptions) -> ConfigFile {
     let entries = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
     let workaround = format!(
         "To give Claude Code the MCP tools without changing .mcp.json, run `claude mcp add tagout -- {} mcp`.",
@@ -183,7 +183,7 @@ fn server_file(launch: &Launch) -> ConfigFile {
     ConfigFile { workaround: Some(workaround), ..ConfigFile::json(".mcp.json", "MCP server", entries) }
 }
 
-fn hooks_file(launch: &Launch) -> ConfigFile {
+fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
     let command = CLIENT.hook_command(launch.binary);
     let mut entries = JsonEntries::default();
     for &event in HOOKED_EVENTS {

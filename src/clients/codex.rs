@@ -15,8 +15,10 @@ use super::Properties;
 use super::Session;
 use super::ToolUse;
 use super::claude;
-use super::config::{self, ConfigFile, Content, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, Launch, ServerEntry};
-use super::inspect::{Inspection, Obstacle, Sandbox};
+use super::config::{
+    self, ConfigContent, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions, ServerEntry,
+};
+use super::inspect::{ClientFault, Inspection, Sandbox};
 use super::payload;
 use super::prompts;
 use crate::base::Result;
@@ -67,7 +69,7 @@ impl Client for Codex {
     }
 
     /// It has no slash commands per project.
-    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+    fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile> {
         let mut files = vec![server_file(launch), hooks_file(launch)];
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
         files
@@ -88,20 +90,20 @@ impl Client for Codex {
     }
 
     /// Codex skips hooks that its user has not approved, and in `codex exec` it does not say so.
-    fn diagnose(&self, inspection: &Inspection) -> Vec<Obstacle> {
+    fn diagnose(&self, inspection: &Inspection) -> Vec<ClientFault> {
         let config = user_config(inspection).unwrap_or_default();
         // A linked worktree has the trust of the main one.
         let roots = [Some(inspection.repo.root.as_path()), inspection.repo.common_dir.parent()];
         let roots: Vec<_> = roots.into_iter().flatten().map(|root| root.to_string_lossy()).collect();
         if !roots.iter().any(|root| config["projects"][&**root]["trust_level"] == "trusted") {
-            return vec![Obstacle::NotTrusted {
+            return vec![ClientFault::NotTrusted {
                 detail: "it does not trust this project yet, so it loads neither",
                 remedy: "Start `codex` here, trust the project, and approve tagout's hooks.",
             }];
         }
         let is_for_our_file = |key: &String| roots.iter().any(|root| key.starts_with(&format!("{root}/{HOOKS_FILE}:")));
         if !config["hooks"]["state"].as_object().is_some_and(|approvals| approvals.keys().any(is_for_our_file)) {
-            return vec![Obstacle::NotTrusted {
+            return vec![ClientFault::NotTrusted {
                 detail: "it has no approval for these hooks yet, so it skips them",
                 remedy: "Start `codex` here, and approve them on its review screen.",
             }];
@@ -142,13 +144,13 @@ const SESSION_END_TIMEOUT_SECONDS: u64 = 3;
 const SERVER_VARIABLES: [&str; 5] =
     ["TAGOUT_STORE", "TAGOUT_PROJECT", "TAGOUT_HOST_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 
-fn server_file(launch: &Launch) -> ConfigFile {
+fn server_file(launch: &LaunchOptions) -> ConfigFile {
     let fields =
         json!({ "command": launch.program(), "args": launch.server_arguments(), "env_vars": SERVER_VARIABLES });
-    ConfigFile::new(".codex/config.toml", "MCP server", Content::Toml(ServerEntry { key: "mcp_servers", fields }))
+    ConfigFile::new(".codex/config.toml", "MCP server", ConfigContent::Toml(ServerEntry { key: "mcp_servers", fields }))
 }
 
-fn hooks_file(launch: &Launch) -> ConfigFile {
+fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
     let command = CLIENT.hook_command(launch.binary);
     let mut entries = JsonEntries::default();
     for &event in HOOKED_EVENTS {

@@ -14,14 +14,14 @@ pub const HOOK_MARK: &str = "for tagout in ";
 pub(super) const HOOK_TIMEOUT_SECONDS: u64 = 60;
 
 /// How a client's config starts tagout.
-pub struct Launch<'a> {
+pub struct LaunchOptions<'a> {
     /// None for config that is meant to be committed, which must hold no path of this machine.
     pub binary: Option<&'a str>,
     /// The MCP tool sets beside core.
     pub tools: &'a [String],
 }
 
-impl Launch<'_> {
+impl LaunchOptions<'_> {
     pub fn program(&self) -> &str {
         self.binary.unwrap_or("tagout")
     }
@@ -45,7 +45,7 @@ pub struct ConfigFile {
     pub paths: Vec<String>,
     /// What it is for, in the output of `init`.
     pub what: &'static str,
-    pub content: Content,
+    pub content: ConfigContent,
     /// Another file that the client reads too. It is used if changing this one would show in `git status`.
     pub spare: Option<&'static str>,
     /// If that file has tagout's hooks, this one is not written, because the client would run both.
@@ -55,12 +55,12 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub fn new(path: impl Into<String>, what: &'static str, content: Content) -> Self {
+    pub fn new(path: impl Into<String>, what: &'static str, content: ConfigContent) -> Self {
         ConfigFile { paths: vec![path.into()], what, content, spare: None, superseded_by: None, workaround: None }
     }
 
     pub(super) fn json(path: &str, what: &'static str, entries: JsonEntries) -> Self {
-        Self::new(path, what, Content::Json(entries))
+        Self::new(path, what, ConfigContent::Json(entries))
     }
 
     /// The first of its paths that exists, else the first.
@@ -71,7 +71,7 @@ impl ConfigFile {
 }
 
 /// What tagout wants in one file.
-pub enum Content {
+pub enum ConfigContent {
     Json(JsonEntries),
     Toml(ServerEntry),
     /// A file that is all tagout's.
@@ -82,19 +82,19 @@ pub enum Content {
     Section(String),
 }
 
-impl Content {
+impl ConfigContent {
     pub fn server(&self) -> Option<&ServerEntry> {
         match self {
-            Content::Json(entries) => entries.server.as_ref(),
-            Content::Toml(server) => Some(server),
+            ConfigContent::Json(entries) => entries.server.as_ref(),
+            ConfigContent::Toml(server) => Some(server),
             _ => None,
         }
     }
 
     pub fn has_hooks(&self) -> bool {
         match self {
-            Content::Json(entries) => !entries.hooks.is_empty(),
-            Content::Plugin(_) => true,
+            ConfigContent::Json(entries) => !entries.hooks.is_empty(),
+            ConfigContent::Plugin(_) => true,
             _ => false,
         }
     }

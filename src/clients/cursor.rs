@@ -18,7 +18,7 @@ use super::Properties;
 use super::Session;
 use super::ToolCall;
 use super::ToolUse;
-use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, Launch};
+use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, LaunchOptions};
 use super::inspect::{self, Sign};
 use super::payload;
 use super::payload::Names;
@@ -111,7 +111,7 @@ impl Client for Cursor {
         signs
     }
 
-    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+    fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile> {
         let server = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
         let mut files = vec![ConfigFile::json(".cursor/mcp.json", "MCP server", server), hooks_file(launch)];
         files.extend(prompts::commands(".cursor/commands", &COMMAND_FORMAT));
@@ -163,7 +163,7 @@ const COMMAND_FORMAT: CommandFormat = CommandFormat {
     render: |_, prompt| prompt.to_owned(),
 };
 
-fn hooks_file(launch: &Launch) -> ConfigFile {
+fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
     let item = json!({ "command": CLIENT.hook_command(launch.binary), "timeout": HOOK_TIMEOUT_SECONDS });
     let hooks = HOOKED_EVENTS.iter().map(|&event| (event, item.clone())).collect();
     let entries = JsonEntries { required: vec![("version", 1.into())], server: None, hooks };

@@ -13,8 +13,8 @@ use super::Properties;
 use super::Session;
 use super::ToolCall;
 use super::ToolUse;
-use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, Launch};
-use super::inspect::{Inspection, Obstacle, Setting};
+use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions};
+use super::inspect::{ClientFault, Inspection, Setting};
 use super::payload;
 use super::payload::Names;
 use super::payload::required;
@@ -79,7 +79,7 @@ impl Client for Gemini {
         "Gemini CLI"
     }
 
-    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+    fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile> {
         let mut files = vec![settings_file(launch)];
         files.extend(prompts::commands(".gemini/commands", &COMMAND_FORMAT));
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
@@ -95,10 +95,10 @@ impl Client for Gemini {
          It warns once about the new hooks, and runs them."
     }
 
-    fn diagnose(&self, inspection: &Inspection) -> Vec<Obstacle> {
+    fn diagnose(&self, inspection: &Inspection) -> Vec<ClientFault> {
         match inspection.setting(&[SETTINGS], SETTINGS, "/hooksConfig/enabled") {
             Some(Setting { value: Value::Bool(false), file }) => {
-                vec![Obstacle::HooksTurnedOff { key: "hooksConfig.enabled", file }]
+                vec![ClientFault::HooksTurnedOff { key: "hooksConfig.enabled", file }]
             }
             _ => Vec::new(),
         }
@@ -128,7 +128,7 @@ const COMMAND_FORMAT: CommandFormat = CommandFormat {
     render: |description, prompt| format!("description = \"{description}\"\nprompt = '''\n{prompt}'''\n"),
 };
 
-fn settings_file(launch: &Launch) -> ConfigFile {
+fn settings_file(launch: &LaunchOptions) -> ConfigFile {
     let command = CLIENT.hook_command(launch.binary);
     let timeout_milliseconds = HOOK_TIMEOUT_SECONDS * 1000;
     let mut entries = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };

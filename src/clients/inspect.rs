@@ -53,7 +53,7 @@ impl Inspection<'_> {
 }
 
 /// A reason why a client would not run tagout although its config files are right.
-pub enum Obstacle {
+pub enum ClientFault {
     /// A setting that turns hooks off. `doctor` counts it as a problem.
     HooksTurnedOff { key: &'static str, file: String },
     /// A prompt that the user has yet to answer. `doctor` warns of it.

@@ -33,8 +33,8 @@ pub use session::McpCaller;
 pub use session::McpRequest;
 pub use session::Session;
 
-use self::config::{ConfigFile, JsonExtension, Launch};
-use self::inspect::{Inspection, Obstacle, Sandbox, Setting, Sign};
+use self::config::{ConfigFile, JsonExtension, LaunchOptions};
+use self::inspect::{ClientFault, Inspection, Sandbox, Setting, Sign};
 use crate::base::Result;
 use crate::base::env::Variables;
 
@@ -74,8 +74,8 @@ pub trait Client: Sync {
         inspect::usual_signs(self.name(), root, variables)
     }
 
-    /// What it needs in a worktree. Both forms of [`Launch`] give the same list, in the same order.
-    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile>;
+    /// What it needs in a worktree. Both forms of [`LaunchOptions`] give the same list, in the same order.
+    fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile>;
 
     /// The shell command of its hooks. `doctor` runs it to see that it reaches tagout.
     fn hook_command(&self, binary: Option<&str>) -> String {
@@ -96,7 +96,7 @@ pub trait Client: Sync {
     }
 
     /// The checks of `doctor` beyond those of the config files.
-    fn diagnose(&self, _inspection: &Inspection) -> Vec<Obstacle> {
+    fn diagnose(&self, _inspection: &Inspection) -> Vec<ClientFault> {
         Vec::new()
     }
 

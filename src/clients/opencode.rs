@@ -16,7 +16,7 @@ use super::Properties;
 use super::Session;
 use super::ToolCall;
 use super::ToolUse;
-use super::config::{ConfigFile, Content, JsonEntries, Launch, ServerEntry};
+use super::config::{ConfigContent, ConfigFile, JsonEntries, LaunchOptions, ServerEntry};
 use super::inspect::{self, Sign};
 use super::payload;
 use super::payload::Names;
@@ -90,7 +90,7 @@ impl Client for OpenCode {
         signs
     }
 
-    fn config_files(&self, launch: &Launch) -> Vec<ConfigFile> {
+    fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile> {
         let mut files = vec![server_file(launch), plugin_file(launch)];
         files.extend(prompts::commands(".opencode/commands", &prompts::MARKDOWN_WITH_FRONT_MATTER));
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
@@ -118,7 +118,7 @@ fn call(input: &Value, arguments: &Value) -> Result<ToolCall> {
 
 const SETTINGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 
-fn server_file(launch: &Launch) -> ConfigFile {
+fn server_file(launch: &LaunchOptions) -> ConfigFile {
     let command = [vec![launch.program().to_owned()], launch.server_arguments()].concat();
     let entries = JsonEntries {
         // OpenCode would add this key itself, and so change a file that is tagout's.
@@ -133,8 +133,8 @@ fn server_file(launch: &Launch) -> ConfigFile {
     }
 }
 
-fn plugin_file(launch: &Launch) -> ConfigFile {
+fn plugin_file(launch: &LaunchOptions) -> ConfigFile {
     let program = json!(launch.program()).to_string();
     let plugin = include_str!("../../hooks/opencode.js").replace("\"@TAGOUT_BIN@\"", &program);
-    ConfigFile::new(".opencode/plugins/tagout.js", "hooks", Content::Plugin(plugin))
+    ConfigFile::new(".opencode/plugins/tagout.js", "hooks", ConfigContent::Plugin(plugin))
 }

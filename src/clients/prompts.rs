@@ -2,7 +2,7 @@
 
 use super::{
     PROTOCOL,
-    config::{ConfigFile, Content},
+    config::{ConfigContent, ConfigFile},
 };
 
 /// The folder whose skills most clients read.
@@ -29,12 +29,12 @@ pub fn commands(folder: &str, format: &CommandFormat) -> [ConfigFile; 2] {
     ];
     commands.map(|(name, description, prompt)| {
         let text = (format.render)(description, &prompt.replace("@ARGUMENTS@", format.arguments));
-        ConfigFile::new(format!("{folder}/tagout-{name}.{}", format.extension), "command", Content::Whole(text))
+        ConfigFile::new(format!("{folder}/tagout-{name}.{}", format.extension), "command", ConfigContent::Whole(text))
     })
 }
 
 pub fn skills(folder: &str) -> [ConfigFile; 2] {
     let protocol = include_str!("../../hooks/skills/protocol.md").replace("@PROTOCOL@", PROTOCOL.trim_end());
     let skills = [("tagout", protocol), ("tagout-conflict", include_str!("../../hooks/skills/conflict.md").into())];
-    skills.map(|(name, text)| ConfigFile::new(format!("{folder}/{name}/SKILL.md"), "skill", Content::Whole(text)))
+    skills.map(|(name, text)| ConfigFile::new(format!("{folder}/{name}/SKILL.md"), "skill", ConfigContent::Whole(text)))
 }

@@ -18,7 +18,7 @@ use super::{
     binary::is_executable,
     block::HASH,
     manifest, plan,
-    plan::{Action, EXECUTABLE, PLAIN, Plan},
+    plan::{EXECUTABLE, FileAction, PLAIN, SetupPlan},
     worktree::exists,
 };
 use crate::base::{Code, Error, Result, text::shell_word};
@@ -56,11 +56,11 @@ impl Hook {
         Ok(Hook { name, path, text, block })
     }
 
-    pub fn is_wired(&self) -> bool {
+    pub fn has_block(&self) -> bool {
         self.block.is_some()
     }
 
-    fn says(&self, line: &str) -> bool {
+    fn block_contains(&self, line: &str) -> bool {
         self.block.as_ref().is_some_and(|block| block.contains_str(line))
     }
 
@@ -69,12 +69,12 @@ impl Hook {
     }
 
     /// Returns the files that this adds, which `git status` would show.
-    pub fn install(self, plan: &mut Plan) -> Result<Vec<PathBuf>> {
+    pub fn install(self, plan: &mut SetupPlan) -> Result<Vec<PathBuf>> {
         let what = if self.name == "post-checkout" { "git hook: sets up new worktrees" } else { "git hook" };
-        let (aside, script) = (aside(self.folder()), script(self.name));
-        let moved = aside.join(self.name);
+        let (moved_folder, script) = (moved_hooks_folder(self.folder()), script(self.name));
+        let moved = moved_folder.join(self.name);
         let wrapper = || {
-            let moved = Path::new("..").join(aside.file_name().unwrap_or_default()).join(self.name);
+            let moved = Path::new("..").join(moved_folder.file_name().unwrap_or_default()).join(self.name);
             let moved = format!("\"${{0%/*}}\"/{}", shell_word(&moved.to_string_lossy()));
             format!("{WRAPPER}{script}if [ -x {moved} ]; then exec {moved} \"$@\"; fi\n")
         };
@@ -82,11 +82,11 @@ impl Hook {
             HASH.put(&self.path, text, text.lines_with_terminator().next().map_or(0, <[u8]>::len), body).map(Some)
         };
         match &self.text {
-            Some(text) if self.is_wired() || (is_executable(&self.path) && is_shell_script(text)) => {
-                let body = if self.says(WRAPPER) {
+            Some(text) if self.has_block() || (is_executable(&self.path) && is_shell_script(text)) => {
+                let body = if self.block_contains(WRAPPER) {
                     link_neighbours(self.folder(), plan);
                     wrapper()
-                } else if self.says(OWN_FILE) {
+                } else if self.block_contains(OWN_FILE) {
                     format!("{OWN_FILE}{script}")
                 } else {
                     script.clone()
@@ -109,31 +109,33 @@ impl Hook {
                 }
                 plan.rename(&self.path, &moved);
                 link_neighbours(self.folder(), plan);
-                let what =
-                    format!("{what}, which then runs yours from {}", aside.file_name().unwrap_or_default().display());
+                let what = format!(
+                    "{what}, which then runs yours from {}",
+                    moved_folder.file_name().unwrap_or_default().display()
+                );
                 plan.replace(&self.path, None, put(SHEBANG, &wrapper())?, EXECUTABLE, &what);
-                Ok(vec![aside])
+                Ok(vec![moved_folder])
             }
         }
     }
 
-    fn uninstall(self, plan: &mut Plan) -> Result<()> {
+    fn uninstall(self, plan: &mut SetupPlan) -> Result<()> {
         let Some(text) = self.text.clone() else { return Ok(()) };
-        if !self.is_wired() {
+        if !self.has_block() {
             return Ok(());
         }
         let rest = HASH.take(&self.path, &text)?;
-        let moved = aside(self.folder()).join(self.name);
-        if self.says(WRAPPER) && exists(&moved) {
+        let moved = moved_hooks_folder(self.folder()).join(self.name);
+        if self.block_contains(WRAPPER) && exists(&moved) {
             if rest != SHEBANG {
                 let message = format!("{} has lines of yours beside tagout's wrapper", self.path.display());
                 let hint = format!("Move them into {}, which will take its place, and try again.", moved.display());
                 return Err(Error::new(Code::InvalidSettings, message, hint));
             }
             plan.rename(&moved, &self.path);
-            plan.tell(&self.path, Action::Update, "your git hook, put back");
+            plan.report(&self.path, FileAction::Update, "your git hook, put back");
         } else {
-            let is_empty = rest == SHEBANG && (self.says(OWN_FILE) || self.says(WRAPPER));
+            let is_empty = rest == SHEBANG && (self.block_contains(OWN_FILE) || self.block_contains(WRAPPER));
             let rest = if is_empty { None } else { Some(rest) };
             plan.replace(&self.path, Some(text), rest, EXECUTABLE, "git hook");
         }
@@ -141,23 +143,23 @@ impl Hook {
     }
 }
 
-pub fn uninstall(folder: &Path, kept: &[PathBuf], plan: &mut Plan) -> Result<()> {
+pub fn uninstall(folder: &Path, kept: &[PathBuf], plan: &mut SetupPlan) -> Result<()> {
     for name in NAMES.into_iter().filter(|name| !kept.contains(&folder.join(name))) {
         Hook::read(folder, name)?.uninstall(plan)?;
         uninstall_displaced(folder, name, plan)?;
     }
-    let aside = aside(folder);
-    for name in neighbours(&aside) {
-        if fs::read_link(aside.join(&name)).is_ok_and(|target| target == neighbour_target(folder, &name)) {
-            plan.tidy(&aside.join(name));
+    let moved_folder = moved_hooks_folder(folder);
+    for name in neighbours(&moved_folder) {
+        if fs::read_link(moved_folder.join(&name)).is_ok_and(|target| target == neighbour_target(folder, &name)) {
+            plan.clean_up(&moved_folder.join(name));
         }
     }
-    plan.tidy(&aside);
+    plan.clean_up(&moved_folder);
     Ok(())
 }
 
 /// The pre-commit framework and lefthook rename a hook that is in their way, and the former still runs it.
-pub fn uninstall_displaced(folder: &Path, name: &'static str, plan: &mut Plan) -> Result<()> {
+pub fn uninstall_displaced(folder: &Path, name: &'static str, plan: &mut SetupPlan) -> Result<()> {
     for suffix in ["legacy", "old"] {
         Hook::at(folder.join(name).with_extension(suffix), name)?.uninstall(plan)?;
     }
@@ -165,7 +167,7 @@ pub fn uninstall_displaced(folder: &Path, name: &'static str, plan: &mut Plan) -
 }
 
 /// Adds this repository to the users of a hooks folder that other repositories may share.
-pub fn add_user(folder: &Path, common_dir: &Path, plan: &mut Plan) -> Result<()> {
+pub fn add_user(folder: &Path, common_dir: &Path, plan: &mut SetupPlan) -> Result<()> {
     let old = plan::read(&folder.join(USERS))?;
     let mut users = other_users(old.as_deref().unwrap_or_default(), common_dir);
     users.insert(common_dir.as_os_str().as_encoded_bytes().to_vec());
@@ -174,7 +176,7 @@ pub fn add_user(folder: &Path, common_dir: &Path, plan: &mut Plan) -> Result<()>
 }
 
 /// Takes this repository off that list, and returns how many others still rely on the folder.
-pub fn remove_user(folder: &Path, common_dir: &Path, plan: &mut Plan) -> Result<usize> {
+pub fn remove_user(folder: &Path, common_dir: &Path, plan: &mut SetupPlan) -> Result<usize> {
     let old = plan::read(&folder.join(USERS))?;
     let users = other_users(old.as_deref().unwrap_or_default(), common_dir);
     write_users(folder, old, &users, plan);
@@ -187,7 +189,7 @@ fn other_users(list: &[u8], common_dir: &Path) -> BTreeSet<Vec<u8>> {
     list.lines().filter(is_other).map(<[u8]>::to_vec).collect()
 }
 
-fn write_users(folder: &Path, old: Option<Vec<u8>>, users: &BTreeSet<Vec<u8>>, plan: &mut Plan) {
+fn write_users(folder: &Path, old: Option<Vec<u8>>, users: &BTreeSet<Vec<u8>>, plan: &mut SetupPlan) {
     let list: Vec<u8> = users.iter().flat_map(|line| [line, &b"\n"[..]].concat()).collect();
     let new = if list.is_empty() { None } else { Some(list) };
     plan.replace(&folder.join(USERS), old, new, PLAIN, "the repositories that share these hooks");
@@ -205,7 +207,7 @@ fn script(name: &str) -> String {
 }
 
 /// Where wrapped hooks are kept.
-pub fn aside(folder: &Path) -> PathBuf {
+pub fn moved_hooks_folder(folder: &Path) -> PathBuf {
     folder.with_added_extension("before-tagout")
 }
 
@@ -218,9 +220,9 @@ fn neighbour_target(folder: &Path, name: &OsString) -> PathBuf {
     Path::new("..").join(folder.file_name().unwrap_or_default()).join(name)
 }
 
-fn link_neighbours(folder: &Path, plan: &mut Plan) {
+fn link_neighbours(folder: &Path, plan: &mut SetupPlan) {
     for name in neighbours(folder) {
-        plan.link(&aside(folder).join(&name), &neighbour_target(folder, &name));
+        plan.link(&moved_hooks_folder(folder).join(&name), &neighbour_target(folder, &name));
     }
 }
 

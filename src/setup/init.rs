@@ -7,19 +7,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    binary,
-    draft::{Draft, Wanted},
-    manifest,
-    manifest::{Manifest, Place},
+    binary, manifest,
+    manifest::{Manifest, PortablePath},
     plan,
-    plan::Change,
-    worktree::{Worktree, real},
+    plan::PlannedChange,
+    planner::{InitPlanner, WantedFile},
+    worktree::{SetupWorktree, resolve_links},
 };
 use crate::{
     base::{Error, Result, env::Variables},
     clients::{
         self, ClientRef, PROTOCOL,
-        config::{ConfigFile, Content, Launch},
+        config::{ConfigContent, ConfigFile, LaunchOptions},
         inspect::Sign,
     },
     context::{Project, Reply},
@@ -42,15 +41,15 @@ pub struct Init {
 pub struct Initialized {
     pub dry_run: bool,
     pub shared: bool,
-    pub clients: Vec<SetUp>,
-    pub changes: Vec<Change>,
+    pub clients: Vec<ConfiguredClient>,
+    pub changes: Vec<PlannedChange>,
     /// Files that were left alone because `git status` would show a change to them.
-    pub needs_shared: Vec<Change>,
+    pub needs_shared: Vec<PlannedChange>,
     pub notes: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct SetUp {
+pub struct ConfiguredClient {
     /// As in `--client NAME`.
     pub name: &'static str,
     #[serde(skip)]
@@ -62,25 +61,25 @@ pub struct SetUp {
 pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     let repo = project.repo()?;
     let variables = &project.environment.variables;
-    let worktrees = Worktree::all(repo)?;
+    let worktrees = SetupWorktree::all(repo)?;
     let own_path = binary::own_path()?;
     let binary = own_path.to_str().ok_or_else(|| {
         Error::invalid(format!("{} is not a UTF-8 path", own_path.display()), "Install tagout in another folder.")
     })?;
     if !request.dry_run && !repo.state_dir().exists() {
         // Taking the lock makes a folder. Plan once without it, so that a refusal leaves nothing behind.
-        draft(&worktrees, &request, binary, variables)?;
+        plan_init(&worktrees, &request, binary, variables)?;
     }
     let _lock = if request.dry_run { None } else { Some(manifest::lock(repo)?) };
-    let Draft { mut manifest, plan, if_shared, mut notes, workarounds, .. } =
-        draft(&worktrees, &request, binary, variables)?;
+    let InitPlanner { mut manifest, plan, if_shared, mut notes, workarounds, .. } =
+        plan_init(&worktrees, &request, binary, variables)?;
 
     if !request.dry_run {
         if !request.new_worktree {
             project.store()?.read(|_| Ok(()))?;
             binary::record(repo, &own_path)?;
         }
-        manifest.made.extend(plan.new_folders().iter().map(|folder| Place::of(&worktrees, folder)));
+        manifest.made.extend(plan.new_folders().iter().map(|folder| PortablePath::of(&worktrees, folder)));
         manifest.made.retain(|place| place.find(&worktrees).is_some());
         manifest.hook_folders.retain(|place| place.find(&worktrees).is_some());
         // The manifest is saved first, so that `uninstall` can undo a run that is cut short.
@@ -108,15 +107,20 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
         shared: manifest.shared,
         clients: set_up
             .iter()
-            .map(|client| SetUp { name: client.name(), title: client.title(), trust: client.trust_steps() })
+            .map(|client| ConfiguredClient { name: client.name(), title: client.title(), trust: client.trust_steps() })
             .collect(),
-        changes: plan.seen_from(&repo.root),
-        needs_shared: if_shared.seen_from(&repo.root),
+        changes: plan.changes_relative_to(&repo.root),
+        needs_shared: if_shared.changes_relative_to(&repo.root),
         notes,
     })
 }
 
-fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str, variables: &Variables) -> Result<Draft<'a>> {
+fn plan_init<'a>(
+    worktrees: &'a [SetupWorktree],
+    request: &Init,
+    binary: &str,
+    variables: &Variables,
+) -> Result<InitPlanner<'a>> {
     let repo = &worktrees[0].repo;
     let mut manifest = Manifest::load(repo)?.unwrap_or_default();
     manifest.shared |= request.shared;
@@ -134,31 +138,31 @@ fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str, variables:
     }
 
     let (shared, clients, tools) = (manifest.shared, manifest.known_clients(), manifest.tools.clone());
-    let launch = Launch { binary: if shared { None } else { Some(binary) }, tools: &tools };
+    let launch = LaunchOptions { binary: if shared { None } else { Some(binary) }, tools: &tools };
     let covered = if request.new_worktree { &worktrees[..1] } else { worktrees };
-    let mut draft = Draft::new(worktrees, manifest);
+    let mut planner = InitPlanner::new(worktrees, manifest);
     for (index, worktree) in covered.iter().enumerate() {
         // What is meant to be committed is written once, and reaches other worktrees through git.
         let is_here = index == 0 && !request.new_worktree;
-        draft.git_hooks(worktree, shared && is_here)?;
+        planner.git_hooks(worktree, shared && is_here)?;
         let mut wanted = Vec::new();
         if is_here || !shared {
             for &client in &clients {
                 let files = client.config_files(&launch).into_iter();
-                wanted.extend(files.map(|file| Wanted { file, client: Some(client), may_show: shared }));
+                wanted.extend(files.map(|file| WantedFile { file, client: Some(client), may_show: shared }));
             }
         }
         let file = agents_md();
-        let place = Place::of(worktrees, &real(&file.path(&worktree.repo.root)));
-        let is_kept = draft.manifest.files.iter().any(|record| record.place == place);
+        let place = PortablePath::of(worktrees, &resolve_links(&file.path(&worktree.repo.root)));
+        let is_kept = planner.manifest.files.iter().any(|record| record.place == place);
         if is_here && (request.agents_md || is_kept) {
-            wanted.push(Wanted { file, client: None, may_show: true });
+            wanted.push(WantedFile { file, client: None, may_show: true });
         }
-        draft.files(worktree, wanted)?;
+        planner.files(worktree, wanted)?;
     }
-    draft.drop_unwanted(covered)?;
-    draft.exclude()?;
-    Ok(draft)
+    planner.drop_unwanted(covered)?;
+    planner.exclude()?;
+    Ok(planner)
 }
 
 fn is_found(client: ClientRef, root: &Path, variables: &Variables) -> bool {
@@ -170,7 +174,7 @@ fn is_found(client: ClientRef, root: &Path, variables: &Variables) -> bool {
 
 fn agents_md() -> ConfigFile {
     let section = format!("## Working beside other agents\n\n{PROTOCOL}");
-    ConfigFile::new("AGENTS.md", "the protocol, for agents", Content::Section(section))
+    ConfigFile::new("AGENTS.md", "the protocol, for agents", ConfigContent::Section(section))
 }
 
 impl Reply for Initialized {}
@@ -183,10 +187,10 @@ impl fmt::Display for Initialized {
             (false, false) => "Set up tagout:",
         };
         writeln!(f, "{headline}")?;
-        plan::list(f, &self.changes)?;
+        plan::write_changes(f, &self.changes)?;
         if !self.needs_shared.is_empty() {
             writeln!(f, "\nNot set up, because `git status` would show it. `tagout init --shared` would:")?;
-            plan::list(f, &self.needs_shared)?;
+            plan::write_changes(f, &self.needs_shared)?;
         }
         let mut lines = self.notes.clone();
         if !self.changes.is_empty() && !self.dry_run {

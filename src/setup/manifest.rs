@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{plan, record::Record, worktree::Worktree};
+use super::{installed_file::InstalledFile, plan, worktree::SetupWorktree};
 use crate::{
     base::{Code, Error, IoContext, Result},
     clients::{self, ClientRef},
@@ -29,28 +29,31 @@ pub struct Manifest {
     clients: Vec<String>,
     /// The MCP tool sets beside core.
     pub tools: Vec<String>,
-    pub files: Vec<Record>,
+    pub files: Vec<InstalledFile>,
     /// Kept because `core.hooksPath` may point elsewhere by the time of `uninstall`.
-    pub hook_folders: BTreeSet<Place>,
+    pub hook_folders: BTreeSet<PortablePath>,
     /// The hooks that are kept out of `git status`, from a worktree's root.
     pub hidden_hooks: BTreeSet<PathBuf>,
     /// Folders, and git's exclude file, that did not exist before. They go if they are left empty.
-    pub made: BTreeSet<Place>,
+    pub made: BTreeSet<PortablePath>,
 }
 
 /// A path that stays right when the repository is moved or copied.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct PortablePath {
     /// The worktree that `path` is read from. With none, git's common folder.
     worktree: Option<String>,
     path: PathBuf,
 }
 
-impl Place {
-    pub fn of(worktrees: &[Worktree], path: &Path) -> Place {
-        let worktree = Worktree::holding(worktrees, path);
+impl PortablePath {
+    pub fn of(worktrees: &[SetupWorktree], path: &Path) -> PortablePath {
+        let worktree = SetupWorktree::containing(worktrees, path);
         let base = worktree.map_or(&worktrees[0].repo.common_dir, |worktree| &worktree.repo.root);
-        Place { worktree: worktree.map(Worktree::name), path: path.strip_prefix(base).unwrap_or(path).to_owned() }
+        PortablePath {
+            worktree: worktree.map(SetupWorktree::name),
+            path: path.strip_prefix(base).unwrap_or(path).to_owned(),
+        }
     }
 
     /// Its path from its worktree's root, if it is in one.
@@ -59,7 +62,7 @@ impl Place {
     }
 
     /// Its absolute path, or `None` once its worktree is gone.
-    pub fn find(&self, worktrees: &[Worktree]) -> Option<PathBuf> {
+    pub fn find(&self, worktrees: &[SetupWorktree]) -> Option<PathBuf> {
         let base = match &self.worktree {
             Some(name) => &worktrees.iter().find(|worktree| worktree.name() == *name)?.repo.root,
             None => &worktrees[0].repo.common_dir,

@@ -1,18 +1,19 @@
-//! Wiring tagout into a repository, taking it out again, and proving that the wiring fires.
+//! Setting tagout up in a repository, taking it out again, and checking that git and the clients reach it.
+//! What each client needs comes from `clients/`, and nothing here names one.
 //!
-//! `init` and `uninstall` first work out every change as a [`plan::Plan`], so that a file they
+//! `init` and `uninstall` first work out every change as a [`plan::SetupPlan`], so that a file they
 //! cannot read stops them before anything is written, and `--dry-run` shows what a real run does.
 
 mod binary;
 mod block;
 mod config;
 pub mod doctor;
-mod draft;
 mod git_hooks;
 mod init;
+mod installed_file;
 mod manifest;
 mod plan;
-mod record;
+mod planner;
 mod uninstall;
 mod worktree;
 

@@ -13,12 +13,12 @@ use serde::Serialize;
 use crate::base::{Code, Error, IoContext, Result};
 
 #[derive(Default)]
-pub struct Plan {
-    steps: Vec<Step>,
-    pub changes: Vec<Change>,
+pub struct SetupPlan {
+    steps: Vec<PlanStep>,
+    pub changes: Vec<PlannedChange>,
 }
 
-enum Step {
+enum PlanStep {
     /// With no `new`, removes the file. `old` is what the plan was made from.
     Replace {
         path: PathBuf,
@@ -35,20 +35,20 @@ enum Step {
         target: PathBuf,
     },
     /// Removes a link, or a folder if it is empty.
-    Tidy(PathBuf),
+    CleanUp(PathBuf),
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
-pub struct Change {
+pub struct PlannedChange {
     /// From the worktree's root, or absolute if it lies outside.
     pub path: String,
-    pub action: Action,
+    pub action: FileAction,
     pub what: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum FileAction {
     Create,
     Update,
     Remove,
@@ -66,39 +66,39 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-impl Plan {
+impl SetupPlan {
     /// Makes `path` hold `new`, if it does not yet. `mode` is for a file that does not exist.
     pub fn replace(&mut self, path: &Path, old: Option<Vec<u8>>, new: Option<Vec<u8>>, mode: u32, what: &str) {
         let action = match (&old, &new) {
             _ if old == new => return,
-            (None, _) => Action::Create,
-            (_, None) => Action::Remove,
-            _ => Action::Update,
+            (None, _) => FileAction::Create,
+            (_, None) => FileAction::Remove,
+            _ => FileAction::Update,
         };
-        self.tell(path, action, what);
-        self.steps.push(Step::Replace { path: path.to_owned(), old, new, mode });
+        self.report(path, action, what);
+        self.steps.push(PlanStep::Replace { path: path.to_owned(), old, new, mode });
     }
 
     pub fn rename(&mut self, from: &Path, to: &Path) {
-        self.steps.push(Step::Rename { from: from.to_owned(), to: to.to_owned() });
+        self.steps.push(PlanStep::Rename { from: from.to_owned(), to: to.to_owned() });
     }
 
     pub fn link(&mut self, path: &Path, target: &Path) {
-        self.steps.push(Step::Link { path: path.to_owned(), target: target.to_owned() });
+        self.steps.push(PlanStep::Link { path: path.to_owned(), target: target.to_owned() });
     }
 
-    pub fn tidy(&mut self, path: &Path) {
-        self.steps.push(Step::Tidy(path.to_owned()));
+    pub fn clean_up(&mut self, path: &Path) {
+        self.steps.push(PlanStep::CleanUp(path.to_owned()));
     }
 
-    pub fn tell(&mut self, path: &Path, action: Action, what: &str) {
-        self.changes.push(Change { path: path.to_string_lossy().into_owned(), action, what: what.to_owned() });
+    pub fn report(&mut self, path: &Path, action: FileAction, what: &str) {
+        self.changes.push(PlannedChange { path: path.to_string_lossy().into_owned(), action, what: what.to_owned() });
     }
 
     /// The folders that applying it creates.
     pub fn new_folders(&self) -> Vec<PathBuf> {
         let written = self.steps.iter().filter_map(|step| match step {
-            Step::Replace { path, new: Some(_), .. } | Step::Rename { to: path, .. } => Some(path),
+            PlanStep::Replace { path, new: Some(_), .. } | PlanStep::Rename { to: path, .. } => Some(path),
             _ => None,
         });
         written.flat_map(|path| path.ancestors().skip(1).take_while(|dir| !dir.exists())).map(Path::to_owned).collect()
@@ -112,34 +112,37 @@ impl Plan {
     }
 
     /// The changes, with the paths that lie under `root` made relative to it.
-    pub fn seen_from(self, root: &Path) -> Vec<Change> {
-        self.changes.into_iter().map(|change| Change { path: shown(root, Path::new(&change.path)), ..change }).collect()
+    pub fn changes_relative_to(self, root: &Path) -> Vec<PlannedChange> {
+        self.changes
+            .into_iter()
+            .map(|change| PlannedChange { path: display_path(root, Path::new(&change.path)), ..change })
+            .collect()
     }
 }
 
-pub fn shown(root: &Path, path: &Path) -> String {
+pub fn display_path(root: &Path, path: &Path) -> String {
     path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned()
 }
 
-impl Step {
+impl PlanStep {
     fn apply(&self) -> Result<()> {
         match self {
-            Step::Replace { path, old, .. } if read(path)? != *old => {
+            PlanStep::Replace { path, old, .. } if read(path)? != *old => {
                 let message = format!("{} changed while tagout was working on it", path.display());
                 Err(Error::new(Code::Changed, message, "It was left as it is. Run the command again."))
             }
-            Step::Replace { path, new: Some(new), mode, .. } => write(path, new, *mode),
-            Step::Replace { path, new: None, .. } => fs::remove_file(path).context("remove", path),
-            Step::Rename { from, to } => {
+            PlanStep::Replace { path, new: Some(new), mode, .. } => write(path, new, *mode),
+            PlanStep::Replace { path, new: None, .. } => fs::remove_file(path).context("remove", path),
+            PlanStep::Rename { from, to } => {
                 make_parent(to)?;
                 fs::rename(from, to).context("move", from)
             }
-            Step::Link { path, target } => match symlink(target, path) {
+            PlanStep::Link { path, target } => match symlink(target, path) {
                 Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(()),
                 linked => linked.context("create", path),
             },
-            Step::Tidy(path) if path.is_symlink() => fs::remove_file(path).context("remove", path),
-            Step::Tidy(path) => {
+            PlanStep::CleanUp(path) if path.is_symlink() => fs::remove_file(path).context("remove", path),
+            PlanStep::CleanUp(path) => {
                 fs::remove_dir(path).ok();
                 Ok(())
             }
@@ -159,27 +162,27 @@ pub fn write(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let folder = make_parent(&path)?;
     let replace = || -> io::Result<()> {
         let permissions = fs::Permissions::from_mode(mode);
-        let mut draft = tempfile::Builder::new().prefix(".tagout").permissions(permissions).tempfile_in(folder)?;
+        let mut temporary = tempfile::Builder::new().prefix(".tagout").permissions(permissions).tempfile_in(folder)?;
         if let Ok(old) = fs::metadata(&path) {
-            draft.as_file().set_permissions(old.permissions())?;
-            draft.write_all(bytes)?;
-            draft.as_file().sync_data()?;
+            temporary.as_file().set_permissions(old.permissions())?;
+            temporary.write_all(bytes)?;
+            temporary.as_file().sync_data()?;
         } else {
-            draft.write_all(bytes)?;
+            temporary.write_all(bytes)?;
         }
-        draft.persist(&path).map(drop).map_err(Into::into)
+        temporary.persist(&path).map(drop).map_err(Into::into)
     };
     replace().context("write", &path)
 }
 
 /// One line for each change.
-pub fn list(f: &mut fmt::Formatter<'_>, changes: &[Change]) -> fmt::Result {
+pub fn write_changes(f: &mut fmt::Formatter<'_>, changes: &[PlannedChange]) -> fmt::Result {
     let width = changes.iter().map(|change| change.path.chars().count()).max().unwrap_or(0).min(44);
-    for Change { path, action, what } in changes {
+    for PlannedChange { path, action, what } in changes {
         let action = match action {
-            Action::Create => "create",
-            Action::Update => "update",
-            Action::Remove => "remove",
+            FileAction::Create => "create",
+            FileAction::Update => "update",
+            FileAction::Remove => "remove",
         };
         writeln!(f, "  {action}  {path:width$}  {what}")?;
     }

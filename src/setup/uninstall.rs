@@ -11,8 +11,8 @@ use super::{
     git_hooks, manifest,
     manifest::Manifest,
     plan,
-    plan::{Change, PLAIN, Plan},
-    worktree::{Worktree, real},
+    plan::{PLAIN, PlannedChange, SetupPlan},
+    worktree::{SetupWorktree, resolve_links},
 };
 use crate::{
     base::{Result, text::count},
@@ -23,7 +23,7 @@ use crate::{
 #[derive(Serialize, JsonSchema)]
 pub struct Uninstalled {
     pub dry_run: bool,
-    pub changes: Vec<Change>,
+    pub changes: Vec<PlannedChange>,
     /// The folder of the stores, which are kept.
     pub stores: Option<String>,
     pub notes: Vec<String>,
@@ -33,14 +33,14 @@ pub struct Uninstalled {
 pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     let has_state = repo.state_dir().exists();
     let _lock = if has_state && !dry_run { Some(manifest::lock(repo)?) } else { None };
-    let worktrees = Worktree::all(repo)?;
+    let worktrees = SetupWorktree::all(repo)?;
     let manifest = Manifest::load(repo)?.unwrap_or_default();
-    let (mut plan, mut notes) = (Plan::default(), Vec::new());
+    let (mut plan, mut notes) = (SetupPlan::default(), Vec::new());
 
     let mut folders: BTreeSet<PathBuf> =
         manifest.hook_folders.iter().filter_map(|place| place.find(&worktrees)).collect();
     folders.insert(repo.common_dir.join("hooks"));
-    for folder in folders.iter().map(|folder| real(folder)).collect::<BTreeSet<_>>() {
+    for folder in folders.iter().map(|folder| resolve_links(folder)).collect::<BTreeSet<_>>() {
         if !folder.is_dir() {
             continue;
         }
@@ -66,13 +66,13 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
         // A pull can replace a hidden file with a teammate's.
         if !record.shared
             && record.created
-            && let Some(owner) = Worktree::holding(&worktrees, &path)
+            && let Some(owner) = SetupWorktree::containing(&worktrees, &path)
             && owner.tracks(&path)?
         {
             continue;
         }
         if !record.undo(&path, &mut plan)? {
-            notes.push(format!("{} has changes of yours, and stays.", plan::shown(&repo.root, &path)));
+            notes.push(format!("{} has changes of yours, and stays.", plan::display_path(&repo.root, &path)));
         }
     }
 
@@ -84,7 +84,7 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
         plan.replace(&exclude, Some(old), rest, PLAIN, "tagout's ignore rules");
     }
     for folder in made.iter().rev().filter(|path| !path.is_symlink()) {
-        plan.tidy(folder);
+        plan.clean_up(folder);
     }
     for path in [binary::record_file(repo), manifest::file(&repo.common_dir)] {
         plan.replace(&path, plan::read(&path)?, None, PLAIN, "init's record");
@@ -93,8 +93,8 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     if !dry_run {
         plan.apply()?;
     }
-    let stores = has_state.then(|| repo.state_dir().to_string_lossy().into_owned());
-    Ok(Uninstalled { dry_run, changes: plan.seen_from(&repo.root), stores, notes })
+    let stores = if has_state { Some(repo.state_dir().to_string_lossy().into_owned()) } else { None };
+    Ok(Uninstalled { dry_run, changes: plan.changes_relative_to(&repo.root), stores, notes })
 }
 
 impl Reply for Uninstalled {}
@@ -107,7 +107,7 @@ impl fmt::Display for Uninstalled {
             (false, false) => "Took tagout out:",
         };
         writeln!(f, "{headline}")?;
-        plan::list(f, &self.changes)?;
+        plan::write_changes(f, &self.changes)?;
         for note in &self.notes {
             writeln!(f, "{note}")?;
         }

@@ -7,25 +7,25 @@ use std::{
 
 use crate::{base::Result, git::Repo};
 
-pub struct Worktree {
+pub struct SetupWorktree {
     pub repo: Repo,
 }
 
-impl Worktree {
-    pub fn of(repo: &Repo) -> Worktree {
-        Worktree { repo: repo.clone() }
+impl SetupWorktree {
+    pub fn of(repo: &Repo) -> SetupWorktree {
+        SetupWorktree { repo: repo.clone() }
     }
 
     /// This one first, then the repository's others that are on disk.
-    pub fn all(repo: &Repo) -> Result<Vec<Worktree>> {
-        let mut all = vec![Worktree::of(repo)];
+    pub fn all(repo: &Repo) -> Result<Vec<SetupWorktree>> {
+        let mut all = vec![SetupWorktree::of(repo)];
         if !repo.common_dir.join("worktrees").exists() {
             return Ok(all);
         }
         for root in repo.worktree_roots()?.iter().filter(|root| root.exists()) {
             let Ok(Some(other)) = Repo::discover(root) else { continue };
             if other.common_dir == repo.common_dir && all.iter().all(|known| known.repo.root != other.root) {
-                all.push(Worktree::of(&other));
+                all.push(SetupWorktree::of(&other));
             }
         }
         Ok(all)
@@ -39,7 +39,7 @@ impl Worktree {
 
     /// Where git looks for hooks. It need not exist.
     pub fn hooks_folder(&self) -> Result<PathBuf> {
-        Ok(real(&self.repo.configured_hooks_folder()?))
+        Ok(resolve_links(&self.repo.configured_hooks_folder()?))
     }
 
     /// `core.hooksPath` is empty, or is something like `/dev/null`.
@@ -48,28 +48,31 @@ impl Worktree {
     }
 
     /// The innermost of these worktrees that contains `path`.
-    pub fn holding<'a>(worktrees: &'a [Worktree], path: &Path) -> Option<&'a Worktree> {
-        let holders = worktrees.iter().filter(|worktree| worktree.inside(path).is_some());
+    pub fn containing<'a>(worktrees: &'a [SetupWorktree], path: &Path) -> Option<&'a SetupWorktree> {
+        let holders = worktrees.iter().filter(|worktree| worktree.relative(path).is_some());
         holders.max_by_key(|worktree| worktree.repo.root.components().count())
     }
 
     /// The symbolic links on the way from the root to `path`.
     pub fn links_to(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
         let steps = path.ancestors().take_while(|step| *step != self.repo.root);
-        steps.filter(|step| step.is_symlink()).filter_map(|link| Some(real(link.parent()?).join(link.file_name()?)))
+        steps
+            .filter(|step| step.is_symlink())
+            .filter_map(|link| Some(resolve_links(link.parent()?).join(link.file_name()?)))
     }
 
     /// Those of these files that cannot be written without `git status` changing: tracked ones, and
     /// new ones that a `!` rule in `.gitignore` names, since that outranks git's exclude file.
     pub fn would_show(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let mut showing = self.tracked(paths)?;
-        let new: Vec<&Path> = paths.iter().filter(|path| !exists(path)).filter_map(|path| self.inside(path)).collect();
+        let new: Vec<&Path> =
+            paths.iter().filter(|path| !exists(path)).filter_map(|path| self.relative(path)).collect();
         showing.extend(self.repo.unignored_among(&new)?);
         Ok(showing)
     }
 
     /// Its path from the root, if it is one that `git status` could show.
-    pub fn inside<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+    pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         if path.starts_with(&self.repo.common_dir) {
             return None;
         }
@@ -82,16 +85,16 @@ impl Worktree {
 
     /// Those of these files that git tracks.
     pub fn tracked(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let inside: Vec<&Path> = paths.iter().filter_map(|path| self.inside(path)).collect();
-        self.repo.tracked_among(&inside)
+        let relative: Vec<&Path> = paths.iter().filter_map(|path| self.relative(path)).collect();
+        self.repo.tracked_among(&relative)
     }
 }
 
 /// Resolves the symbolic links in as much of the path as exists.
-pub fn real(path: &Path) -> PathBuf {
+pub fn resolve_links(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Ok(real), ..) => real,
-        (_, Some(parent), Some(name)) => real(parent).join(name),
+        (Ok(resolved), ..) => resolved,
+        (_, Some(parent), Some(name)) => resolve_links(parent).join(name),
         _ => path.to_owned(),
     }
 }

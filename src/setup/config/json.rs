@@ -8,7 +8,7 @@ use jsonc_parser::{
 };
 use serde_json::Value;
 
-use super::{SERVER, refusal};
+use super::{SERVER, invalid_file};
 use crate::{
     base::Result,
     clients::config::{HOOK_MARK, JsonEntries, JsonExtension, ServerEntry},
@@ -31,7 +31,7 @@ const JSONC: ParseOptions = ParseOptions {
 fn parse(path: &Path, text: &str) -> Result<CstRootNode> {
     CstRootNode::parse(text, &JSONC).map_err(|cause| {
         let fault = format!("is not valid JSON at line {}: {}", cause.line_display(), cause.kind());
-        refusal(path, &fault, "Correct that line")
+        invalid_file(path, &fault, "Correct that line")
     })
 }
 
@@ -59,13 +59,13 @@ pub fn extensions(bytes: &[u8]) -> Vec<JsonExtension> {
 
 pub fn merge(path: &Path, text: &str, entries: &JsonEntries, with_server: bool) -> Result<String> {
     let root = parse(path, text)?;
-    let wrong = |key: &str, shape: &str| refusal(path, &format!("has {key} that is not {shape}"), "Correct it");
+    let wrong = |key: &str, shape: &str| invalid_file(path, &format!("has {key} that is not {shape}"), "Correct it");
     let top = root.object_value_or_create().ok_or_else(|| wrong("a top level", "an object"))?;
     // Clients read the last of two equal keys, and this parser finds the first.
     let once = |parent: &CstObject, key: &str| {
         let count = parent.properties().iter().filter(|prop| prop.decoded_name().as_deref() == Some(key)).count();
         if count > 1 {
-            return Err(refusal(path, &format!("has the key \"{key}\" twice"), "Merge the two"));
+            return Err(invalid_file(path, &format!("has the key \"{key}\" twice"), "Merge the two"));
         }
         Ok(())
     };

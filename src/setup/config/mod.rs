@@ -14,7 +14,7 @@ use crate::{
     base::{Code, Error, Result},
     clients::{
         self, ClientRef,
-        config::{Content, HOOK_MARK, JsonExtension, Launch},
+        config::{ConfigContent, HOOK_MARK, JsonExtension, LaunchOptions},
     },
 };
 
@@ -27,7 +27,7 @@ const SECTION: Markers =
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FileKind {
     Json,
     Toml,
     Whole,
@@ -35,40 +35,40 @@ pub enum Kind {
 }
 
 /// The entry named `tagout` that the file has now, whoever wrote it.
-pub fn server_in(content: &Content, path: &Path, bytes: &[u8]) -> Result<Option<Value>> {
+pub fn server_in(content: &ConfigContent, path: &Path, bytes: &[u8]) -> Result<Option<Value>> {
     let Some(server) = content.server() else { return Ok(None) };
     let config = match content {
-        Content::Toml(_) => toml::value(path, bytes)?,
+        ConfigContent::Toml(_) => toml::value(path, bytes)?,
         _ => json::value(path, bytes)?,
     };
     Ok(config[server.key].get(SERVER).cloned())
 }
 
 /// Whether the file has tagout's entries in some form, as a teammate's `init --shared` left them.
-pub fn is_in(content: &Content, path: &Path, bytes: &[u8]) -> Result<bool> {
+pub fn is_in(content: &ConfigContent, path: &Path, bytes: &[u8]) -> Result<bool> {
     Ok(match content {
-        Content::Json(_) if content.has_hooks() => has_hooks(bytes),
-        Content::Json(_) | Content::Toml(_) => server_in(content, path, bytes)?.is_some(),
-        Content::Whole(_) | Content::Plugin(_) => true,
-        Content::Section(_) => SECTION.find(path, bytes)?.is_some(),
+        ConfigContent::Json(_) if content.has_hooks() => has_hooks(bytes),
+        ConfigContent::Json(_) | ConfigContent::Toml(_) => server_in(content, path, bytes)?.is_some(),
+        ConfigContent::Whole(_) | ConfigContent::Plugin(_) => true,
+        ConfigContent::Section(_) => SECTION.find(path, bytes)?.is_some(),
     })
 }
 
 /// Entries that are right already stay where they are, because a client may tie its trust in a
 /// hook to the hook's position.
-pub fn merge(content: &Content, path: &Path, bytes: &[u8], with_server: bool) -> Result<Vec<u8>> {
+pub fn merge(content: &ConfigContent, path: &Path, bytes: &[u8], with_server: bool) -> Result<Vec<u8>> {
     match content {
-        Content::Json(entries) => edit(path, bytes, |text| json::merge(path, text, entries, with_server)),
-        Content::Toml(server) if with_server => edit(path, bytes, |text| toml::merge(path, text, server)),
-        Content::Toml(_) => Ok(bytes.to_vec()),
-        Content::Whole(text) | Content::Plugin(text) => Ok(text.clone().into_bytes()),
-        Content::Section(body) => SECTION.put(path, narrow(path, bytes)?, bytes.len(), body),
+        ConfigContent::Json(entries) => edit(path, bytes, |text| json::merge(path, text, entries, with_server)),
+        ConfigContent::Toml(server) if with_server => edit(path, bytes, |text| toml::merge(path, text, server)),
+        ConfigContent::Toml(_) => Ok(bytes.to_vec()),
+        ConfigContent::Whole(text) | ConfigContent::Plugin(text) => Ok(text.clone().into_bytes()),
+        ConfigContent::Section(body) => SECTION.put(path, check_encoding(path, bytes)?, bytes.len(), body),
     }
 }
 
 /// Why the client would not read this file, with or without tagout's entries. Most clients do not say.
-pub fn why_unreadable(client: ClientRef, content: &Content, bytes: &[u8]) -> Option<String> {
-    if Kind::of(content) != Kind::Json {
+pub fn why_unreadable(client: ClientRef, content: &ConfigContent, bytes: &[u8]) -> Option<String> {
+    if FileKind::of(content) != FileKind::Json {
         return None;
     }
     let fault = match json::extensions(bytes).into_iter().find(|&extension| !client.reads_json_with(extension))? {
@@ -79,27 +79,27 @@ pub fn why_unreadable(client: ClientRef, content: &Content, bytes: &[u8]) -> Opt
     Some(format!("has {fault}, so {} cannot read it", client.title()))
 }
 
-impl Kind {
-    pub fn of(content: &Content) -> Kind {
+impl FileKind {
+    pub fn of(content: &ConfigContent) -> FileKind {
         match content {
-            Content::Json(_) => Kind::Json,
-            Content::Toml(_) => Kind::Toml,
-            Content::Whole(_) | Content::Plugin(_) => Kind::Whole,
-            Content::Section(_) => Kind::Section,
+            ConfigContent::Json(_) => FileKind::Json,
+            ConfigContent::Toml(_) => FileKind::Toml,
+            ConfigContent::Whole(_) | ConfigContent::Plugin(_) => FileKind::Whole,
+            ConfigContent::Section(_) => FileKind::Section,
         }
     }
 
     /// The file without tagout's entries.
     pub fn strip(self, path: &Path, bytes: &[u8], with_server: bool) -> Result<Vec<u8>> {
         match self {
-            Kind::Json => edit(path, bytes, |text| {
+            FileKind::Json => edit(path, bytes, |text| {
                 let server_keys = if with_server { self.server_keys() } else { Vec::new() };
                 json::strip(path, text, &server_keys)
             }),
-            Kind::Toml if with_server => edit(path, bytes, |text| toml::strip(path, text, &self.server_keys())),
-            Kind::Toml => Ok(bytes.to_vec()),
-            Kind::Whole => Ok(Vec::new()),
-            Kind::Section => SECTION.take(path, bytes),
+            FileKind::Toml if with_server => edit(path, bytes, |text| toml::strip(path, text, &self.server_keys())),
+            FileKind::Toml => Ok(bytes.to_vec()),
+            FileKind::Whole => Ok(Vec::new()),
+            FileKind::Section => SECTION.take(path, bytes),
         }
     }
 
@@ -109,12 +109,12 @@ impl Kind {
         if text.is_empty() {
             return true;
         }
-        if self != Kind::Json {
+        if self != FileKind::Json {
             return false;
         }
         let Ok(Value::Object(keys)) = serde_json::from_str(&text) else { return false };
-        let requires_these_keys = |content: Content| match content {
-            Content::Json(entries) => {
+        let requires_these_keys = |content: ConfigContent| match content {
+            ConfigContent::Json(entries) => {
                 entries.required.len() == keys.len()
                     && entries.required.iter().all(|(key, value)| keys.get(*key) == Some(value))
             }
@@ -126,7 +126,7 @@ impl Kind {
     /// The keys under which some client keeps its servers in a file of this kind.
     fn server_keys(self) -> Vec<&'static str> {
         let mut keys = Vec::new();
-        for content in contents_of_all_clients().filter(|content| Kind::of(content) == self) {
+        for content in contents_of_all_clients().filter(|content| FileKind::of(content) == self) {
             if let Some(server) = content.server()
                 && !keys.contains(&server.key)
             {
@@ -138,8 +138,9 @@ impl Kind {
 }
 
 /// The record of a file does not say which client it is for, so undoing it allows for them all.
-fn contents_of_all_clients() -> impl Iterator<Item = Content> {
-    let files = clients::ALL.into_iter().flat_map(|client| client.config_files(&Launch { binary: None, tools: &[] }));
+fn contents_of_all_clients() -> impl Iterator<Item = ConfigContent> {
+    let files =
+        clients::ALL.into_iter().flat_map(|client| client.config_files(&LaunchOptions { binary: None, tools: &[] }));
     files.map(|file| file.content)
 }
 
@@ -154,22 +155,24 @@ fn edit(path: &Path, bytes: &[u8], change: impl FnOnce(&str) -> Result<String>) 
 
 /// Without its byte order mark.
 fn text<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str> {
-    let text = str::from_utf8(narrow(path, bytes)?).map_err(|cause| {
+    let text = str::from_utf8(check_encoding(path, bytes)?).map_err(|cause| {
         let line = line_at(bytes, cause.valid_up_to());
-        refusal(path, &format!("is not UTF-8 at line {line}"), "Save it as UTF-8")
+        invalid_file(path, &format!("is not UTF-8 at line {line}"), "Save it as UTF-8")
     })?;
     Ok(text.strip_prefix(BOM).unwrap_or(text))
 }
 
 /// Refuses the encodings and line endings that an edit would corrupt.
-fn narrow<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a [u8]> {
+fn check_encoding<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a [u8]> {
     match bytes {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..] => {
-            Err(refusal(path, "is saved as UTF-16", "Save it as UTF-8"))
+            Err(invalid_file(path, "is saved as UTF-16", "Save it as UTF-8"))
         }
-        _ if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => {
-            Err(refusal(path, "ends its lines with a carriage return alone", "Save it with LF or CRLF line endings"))
-        }
+        _ if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => Err(invalid_file(
+            path,
+            "ends its lines with a carriage return alone",
+            "Save it with LF or CRLF line endings",
+        )),
         _ => Ok(bytes),
     }
 }
@@ -178,7 +181,7 @@ fn line_at(bytes: &[u8], offset: usize) -> usize {
     bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count() + 1
 }
 
-fn refusal(path: &Path, fault: &str, remedy: &str) -> Error {
+fn invalid_file(path: &Path, fault: &str, remedy: &str) -> Error {
     let hint = format!("Nothing was changed. {remedy} and try again.");
     Error::new(Code::InvalidSettings, format!("{} {fault}", path.display()), hint)
 }

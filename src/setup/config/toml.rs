@@ -6,7 +6,7 @@ use std::{ops::Range, path::Path};
 use serde_json::Value;
 use toml_edit::{Document, Item, Table};
 
-use super::{SERVER, line_at, refusal};
+use super::{SERVER, invalid_file, line_at};
 use crate::{
     base::{Error, Result},
     clients::config::ServerEntry,
@@ -16,7 +16,7 @@ fn parse<'a>(path: &Path, text: &'a str) -> Result<Document<&'a str>> {
     Document::parse(text).map_err(|cause| {
         let line = line_at(text.as_bytes(), cause.span().map_or(0, |span| span.start));
         let fault = format!("is not valid TOML at line {line}: {}", cause.message().trim().replace('\n', ", "));
-        refusal(path, &fault, "Correct that line")
+        invalid_file(path, &fault, "Correct that line")
     })
 }
 
@@ -29,7 +29,7 @@ pub fn value(path: &Path, bytes: &[u8]) -> Result<Value> {
 /// tagout's entry, which is only ever a `[table]` of its own.
 fn server<'a>(path: &Path, document: &'a Document<&str>, servers_key: &str) -> Result<Option<&'a Table>> {
     let unusual = |name: &str| {
-        refusal(
+        invalid_file(
             path,
             &format!("has `{name}` in a form that tagout cannot edit"),
             &format!("Write each server as a [{servers_key}.NAME] table"),

@@ -7,35 +7,35 @@ use std::{path::Path, process::Command};
 
 use serde_json::Value;
 
-use super::{Findings, RUN_INIT, probe};
+use super::{DoctorFindings, RUN_INIT, probe};
 use crate::{
     base::{Result, env::Variables, text::count},
     clients::{
         ClientRef,
-        config::{ConfigFile, Content, Launch},
-        inspect::{Inspection, Obstacle, Setting},
+        config::{ConfigContent, ConfigFile, LaunchOptions},
+        inspect::{ClientFault, Inspection, Setting},
     },
     setup::{
         binary, config,
         manifest::Manifest,
         plan,
-        plan::shown,
-        worktree::{Worktree, real},
+        plan::display_path,
+        worktree::{SetupWorktree, resolve_links},
     },
 };
 
 /// One of the two forms that a file can have: local, or meant to be committed.
-struct Form<'a> {
+struct FileVariant<'a> {
     binary: Option<&'a str>,
     file: ConfigFile,
 }
 
 pub fn check(
     client: ClientRef,
-    worktree: &Worktree,
+    worktree: &SetupWorktree,
     manifest: &Manifest,
     variables: &Variables,
-    findings: &mut Findings,
+    findings: &mut DoctorFindings,
 ) -> Result<()> {
     let root = &worktree.repo.root;
     let inspection = Inspection {
@@ -51,37 +51,37 @@ pub fn check(
     }
     let [first, second] = binaries.map(|binary| {
         client
-            .config_files(&Launch { binary, tools: &manifest.tools })
+            .config_files(&LaunchOptions { binary, tools: &manifest.tools })
             .into_iter()
-            .map(move |file| Form { binary, file })
+            .map(move |file| FileVariant { binary, file })
     });
-    for forms in first.zip(second).map(<[Form; 2]>::from) {
-        let path = forms[0].file.path(root);
-        let remedy = if !manifest.shared && worktree.tracks(&real(&path))? {
+    for variants in first.zip(second).map(<[FileVariant; 2]>::from) {
+        let path = variants[0].file.path(root);
+        let remedy = if !manifest.shared && worktree.tracks(&resolve_links(&path))? {
             "Git tracks that file: run `tagout init --shared`, and commit the change."
         } else {
             RUN_INIT
         };
-        let content = &forms[0].file.content;
+        let content = &variants[0].file.content;
         if let Some(bytes) = plan::read(&path)?
             && let Some(objection) = config::why_unreadable(client, content, &bytes)
         {
-            findings.problem(format!("{} {objection}", shown(root, &path)), "Remove that from the file.");
+            findings.problem(format!("{} {objection}", display_path(root, &path)), "Remove that from the file.");
             continue;
         }
         if content.server().is_some() {
-            server(client, &inspection, &forms, remedy, findings)?;
+            server(client, &inspection, &variants, remedy, findings)?;
         }
         if content.has_hooks() {
-            hooks(client, root, &forms, remedy, findings)?;
+            hooks(client, root, &variants, remedy, findings)?;
         }
     }
-    for obstacle in client.diagnose(&inspection) {
-        match obstacle {
-            Obstacle::HooksTurnedOff { key, file } => {
+    for fault in client.diagnose(&inspection) {
+        match fault {
+            ClientFault::HooksTurnedOff { key, file } => {
                 findings.problem(format!("`{key}` in {file} turns the hooks off"), "Remove that setting.");
             }
-            Obstacle::NotTrusted { detail, remedy } => findings.warning(detail, remedy),
+            ClientFault::NotTrusted { detail, remedy } => findings.warning(detail, remedy),
         }
     }
     Ok(())
@@ -96,7 +96,7 @@ fn server_entry(client: ClientRef, inspection: &Inspection, file: &ConfigFile) -
     let spare = file.spare.map(|spare| root.join(spare));
     for path in spare.into_iter().chain([file.path(root)]) {
         if let Some(value) = config::server_in(&file.content, &path, &plan::read(&path)?.unwrap_or_default())? {
-            return Ok(Some(Setting { value, file: shown(root, &path) }));
+            return Ok(Some(Setting { value, file: display_path(root, &path) }));
         }
     }
     Ok(None)
@@ -105,14 +105,16 @@ fn server_entry(client: ClientRef, inspection: &Inspection, file: &ConfigFile) -
 fn server(
     client: ClientRef,
     inspection: &Inspection,
-    forms: &[Form],
+    variants: &[FileVariant],
     remedy: &str,
-    findings: &mut Findings,
+    findings: &mut DoctorFindings,
 ) -> Result<()> {
     let root = &inspection.repo.root;
-    let Some(Setting { value: entry, file: name }) = server_entry(client, inspection, &forms[0].file)? else {
-        findings
-            .problem(format!("{} has no MCP server named \"tagout\"", shown(root, &forms[0].file.path(root))), remedy);
+    let Some(Setting { value: entry, file: name }) = server_entry(client, inspection, &variants[0].file)? else {
+        findings.problem(
+            format!("{} has no MCP server named \"tagout\"", display_path(root, &variants[0].file.path(root))),
+            remedy,
+        );
         return Ok(());
     };
     let words = [&entry["command"], &entry["args"]].into_iter().flat_map(|value| match value {
@@ -120,14 +122,13 @@ fn server(
         word => vec![word],
     });
     let words: Vec<&str> = words.filter_map(Value::as_str).collect();
-    let is_tagout = |program: &str| forms.iter().any(|form| form.binary.unwrap_or("tagout") == program);
+    let is_tagout = |program: &str| variants.iter().any(|variant| variant.binary.unwrap_or("tagout") == program);
     match words[..] {
         [program, "mcp"] | [program, "mcp", "--tools", _] if is_tagout(program) => {
             match probe::mcp_tools(Command::new(program).args(&words[1..]).current_dir(root)) {
                 Ok(tools) => findings.ok(format!("the MCP server in {name} starts and lists {}", count(tools, "tool"))),
-                Err(why) => {
-                    findings.problem(format!("the MCP server in {name}, `{program}`, {why}"), lost_binary(program))
-                }
+                Err(why) => findings
+                    .problem(format!("the MCP server in {name}, `{program}`, {why}"), missing_binary_remedy(program)),
             }
         }
         _ => findings.warning(
@@ -138,13 +139,19 @@ fn server(
     Ok(())
 }
 
-fn hooks(client: ClientRef, root: &Path, forms: &[Form], remedy: &str, findings: &mut Findings) -> Result<()> {
-    for Form { binary, file } in forms {
-        let (path, name) = (file.path(root), shown(root, &file.path(root)));
+fn hooks(
+    client: ClientRef,
+    root: &Path,
+    variants: &[FileVariant],
+    remedy: &str,
+    findings: &mut DoctorFindings,
+) -> Result<()> {
+    for FileVariant { binary, file } in variants {
+        let (path, name) = (file.path(root), display_path(root, &file.path(root)));
         let Some(bytes) = plan::read(&path)? else { continue };
         let mut command = Command::new("sh");
         match &file.content {
-            Content::Json(entries) => {
+            ConfigContent::Json(entries) => {
                 let config = config::json_value(&path, &bytes)?;
                 let has = |(event, item): &(&str, Value)| {
                     config["hooks"][event].as_array().is_some_and(|items| items.contains(item))
@@ -154,7 +161,7 @@ fn hooks(client: ClientRef, root: &Path, forms: &[Form], remedy: &str, findings:
                 }
             }
             // A plugin looks for the binary as the hook command does, so that command stands in for it.
-            Content::Plugin(plugin) if plugin.as_bytes() == bytes => {}
+            ConfigContent::Plugin(plugin) if plugin.as_bytes() == bytes => {}
             _ => continue,
         }
         if probe::command_fires(client.name(), command.args(["-c", &client.hook_command(*binary)]).current_dir(root))? {
@@ -162,16 +169,16 @@ fn hooks(client: ClientRef, root: &Path, forms: &[Form], remedy: &str, findings:
         } else {
             findings.problem(
                 format!("the hooks in {name} run, but do not reach tagout"),
-                lost_binary(binary.unwrap_or("tagout")),
+                missing_binary_remedy(binary.unwrap_or("tagout")),
             );
         }
         return Ok(());
     }
-    let name = shown(root, &forms[0].file.path(root));
+    let name = display_path(root, &variants[0].file.path(root));
     findings.problem(format!("tagout's hooks in {name} are missing, changed or out of date"), remedy);
     Ok(())
 }
 
-fn lost_binary(program: &str) -> &'static str {
+fn missing_binary_remedy(program: &str) -> &'static str {
     if program == "tagout" { "Put tagout on PATH." } else { "Run `tagout init` to record where the binary is now." }
 }

@@ -2,26 +2,26 @@
 
 use std::{path::Path, process::Command};
 
-use super::{Findings, RUN_INIT, probe};
+use super::{DoctorFindings, RUN_INIT, probe};
 use crate::{
     base::Result,
     clients,
     setup::{
         binary::is_executable,
         git_hooks::{GUARDS, Hook, NAMES, TURNED_OFF},
-        plan::shown,
-        worktree::{Worktree, real},
+        plan::display_path,
+        worktree::{SetupWorktree, resolve_links},
     },
 };
 
-pub fn check(worktrees: &[Worktree], findings: &mut Findings) -> Result<()> {
+pub fn check(worktrees: &[SetupWorktree], findings: &mut DoctorFindings) -> Result<()> {
     let (root, mut seen) = (&worktrees[0].repo.root, Vec::new());
     for worktree in worktrees {
         let folder = worktree.hooks_folder()?;
         if seen.contains(&folder) {
             continue;
         }
-        let name = shown(root, &folder);
+        let name = display_path(root, &folder);
         if worktree.turns_hooks_off(&folder) {
             findings.problem("git runs no hooks", TURNED_OFF);
         } else if !folder.exists() {
@@ -35,14 +35,14 @@ pub fn check(worktrees: &[Worktree], findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-fn check_folder(worktree: &Worktree, folder: &Path, shown: &str, findings: &mut Findings) -> Result<()> {
+fn check_folder(worktree: &SetupWorktree, folder: &Path, shown: &str, findings: &mut DoctorFindings) -> Result<()> {
     let tracked = worktree.tracked(&NAMES.map(|name| folder.join(name)))?;
-    let (mut wired, mut missing, mut left_alone) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut installed, mut missing, mut left_alone) = (Vec::new(), Vec::new(), Vec::new());
     for name in NAMES {
         // Only a hook with tagout's block is run: the block ends a probe before the user's commands.
         match Hook::read(folder, name)? {
-            hook if hook.is_wired() && is_executable(&hook.path) => wired.push(name),
-            hook if hook.is_wired() => {
+            hook if hook.has_block() && is_executable(&hook.path) => installed.push(name),
+            hook if hook.has_block() => {
                 findings.problem(format!("{shown}/{name} is not executable, so git skips it"), "Run `chmod +x` on it.");
             }
             hook if tracked.contains(&hook.path) => left_alone.push(name),
@@ -61,8 +61,8 @@ fn check_folder(worktree: &Worktree, folder: &Path, shown: &str, findings: &mut 
         findings.problem(detail, "Run `tagout init --shared`, and commit the change.");
     }
 
-    wired.retain(|name| GUARDS.contains(name));
-    if real(&worktree.repo.effective_hooks_folder()?) != folder {
+    installed.retain(|name| GUARDS.contains(name));
+    if resolve_links(&worktree.repo.effective_hooks_folder()?) != folder {
         let example = clients::ALL.into_iter().find(|client| client.properties().disables_git_hooks);
         let example = example.map(|client| format!(", as {}'s does", client.title())).unwrap_or_default();
         let detail = format!("this shell turns git's hooks off{example}, so they were not run");
@@ -73,7 +73,7 @@ fn check_folder(worktree: &Worktree, folder: &Path, shown: &str, findings: &mut 
         return Ok(());
     }
     let (mut fired, mut silent) = (Vec::new(), Vec::new());
-    for name in wired {
+    for name in installed {
         if fires(worktree, folder, name)? { fired.push(name) } else { silent.push(name) }
     }
     if !silent.is_empty() {
@@ -85,7 +85,7 @@ fn check_folder(worktree: &Worktree, folder: &Path, shown: &str, findings: &mut 
     Ok(())
 }
 
-fn fires(worktree: &Worktree, folder: &Path, name: &str) -> Result<bool> {
+fn fires(worktree: &SetupWorktree, folder: &Path, name: &str) -> Result<bool> {
     let mut git_ran_it = false;
     let fired = probe::fires(name, |file| {
         git_ran_it = worktree.repo.run_hook_with_variable(name, probe::VARIABLE, file.as_os_str())?;

@@ -1,4 +1,4 @@
-//! `tagout doctor`: runs each piece of wiring the way git or the client would, and reports what it saw.
+//! `tagout doctor`: runs each hook and server the way git or the client would, and reports what it saw.
 
 mod clients;
 mod git;
@@ -10,7 +10,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{manifest::Manifest, worktree::Worktree};
+use super::{manifest::Manifest, worktree::SetupWorktree};
 use crate::{
     base::{Error, Result, env::Variables, text::count},
     context::{Project, Reply},
@@ -23,14 +23,14 @@ use crate::{
 pub struct Diagnosis {
     /// No check found a problem. Warnings do not count.
     pub healthy: bool,
-    pub checks: Vec<Check>,
+    pub checks: Vec<CheckResult>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Check {
+pub struct CheckResult {
     /// What was checked: a store, `git hooks`, a client, `settings` or `locks`.
     pub name: String,
-    pub status: Status,
+    pub status: CheckStatus,
     pub detail: String,
     /// What to do about it.
     pub remedy: Option<String>,
@@ -38,7 +38,7 @@ pub struct Check {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum CheckStatus {
     Ok,
     Repaired,
     Warning,
@@ -48,35 +48,35 @@ pub enum Status {
 const RUN_INIT: &str = "Run `tagout init`.";
 
 /// The checks of one subject.
-struct Findings<'a> {
+struct DoctorFindings<'a> {
     name: String,
-    checks: &'a mut Vec<Check>,
+    checks: &'a mut Vec<CheckResult>,
 }
 
-impl<'a> Findings<'a> {
-    fn of(name: impl ToString, checks: &'a mut Vec<Check>) -> Self {
-        Findings { name: name.to_string(), checks }
+impl<'a> DoctorFindings<'a> {
+    fn of(name: impl ToString, checks: &'a mut Vec<CheckResult>) -> Self {
+        DoctorFindings { name: name.to_string(), checks }
     }
 
-    fn add(&mut self, status: Status, detail: impl Into<String>, remedy: Option<&str>) {
+    fn add(&mut self, status: CheckStatus, detail: impl Into<String>, remedy: Option<&str>) {
         let (name, detail, remedy) = (self.name.clone(), detail.into(), remedy.map(str::to_owned));
-        self.checks.push(Check { name, status, detail, remedy });
+        self.checks.push(CheckResult { name, status, detail, remedy });
     }
 
     fn ok(&mut self, detail: impl Into<String>) {
-        self.add(Status::Ok, detail, None);
+        self.add(CheckStatus::Ok, detail, None);
     }
 
     fn warning(&mut self, detail: impl Into<String>, remedy: &str) {
-        self.add(Status::Warning, detail, Some(remedy));
+        self.add(CheckStatus::Warning, detail, Some(remedy));
     }
 
     fn problem(&mut self, detail: impl Into<String>, remedy: &str) {
-        self.add(Status::Problem, detail, Some(remedy));
+        self.add(CheckStatus::Problem, detail, Some(remedy));
     }
 
     /// A check that cannot run is a finding, and the others still run.
-    fn attempt(&mut self, check: impl FnOnce(&mut Self) -> Result<()>) {
+    fn run(&mut self, check: impl FnOnce(&mut Self) -> Result<()>) {
         if let Err(Error { message, hint, .. }) = check(self) {
             self.problem(message, &hint);
         }
@@ -97,9 +97,9 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
     let mut checks = Vec::new();
     stores::check(project, repair, &mut checks);
 
-    let mut settings = Findings::of("settings", &mut checks);
+    let mut settings = DoctorFindings::of("settings", &mut checks);
     for warning in &project.settings.warnings {
-        settings.add(Status::Warning, warning, None);
+        settings.add(CheckStatus::Warning, warning, None);
     }
     if project.settings.mode != Mode::Enforce {
         settings.warning(
@@ -109,38 +109,38 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
     }
 
     match project.repo() {
-        Ok(repo) => wiring(repo, &project.environment.variables, &mut checks),
-        Err(error) => Findings::of("setup", &mut checks).warning(error.message, &error.hint),
+        Ok(repo) => check_setup(repo, &project.environment.variables, &mut checks),
+        Err(error) => DoctorFindings::of("setup", &mut checks).warning(error.message, &error.hint),
     }
 
     // Locks live in the stores. Skip them if a store is broken, which has been reported already, or
     // missing, since reading the locks would create it.
     let has_store = project.repo().map_or(true, |repo| repo.state_dir().exists());
-    if has_store && !checks.iter().any(|check| check.name.ends_with("store") && check.status == Status::Problem) {
-        Findings::of("locks", &mut checks).attempt(|findings| {
+    if has_store && !checks.iter().any(|check| check.name.ends_with("store") && check.status == CheckStatus::Problem) {
+        DoctorFindings::of("locks", &mut checks).run(|findings| {
             for problem in locks::problems(project)? {
-                findings.add(Status::Problem, problem, None);
+                findings.add(CheckStatus::Problem, problem, None);
             }
             Ok(())
         });
     }
-    Diagnosis { healthy: checks.iter().all(|check| check.status != Status::Problem), checks }
+    Diagnosis { healthy: checks.iter().all(|check| check.status != CheckStatus::Problem), checks }
 }
 
-fn wiring(repo: &Repo, variables: &Variables, checks: &mut Vec<Check>) {
-    let mut setup = Findings::of("setup", checks);
+fn check_setup(repo: &Repo, variables: &Variables, checks: &mut Vec<CheckResult>) {
+    let mut setup = DoctorFindings::of("setup", checks);
     let manifest = match Manifest::load(repo) {
         Ok(Some(manifest)) => manifest,
         Ok(None) => return setup.problem("tagout is not set up in this repository, so nothing is guarded", RUN_INIT),
         Err(error) => return setup.problem(error.message, &error.hint),
     };
-    Findings::of("git hooks", checks).attempt(|findings| git::check(&Worktree::all(repo)?, findings));
+    DoctorFindings::of("git hooks", checks).run(|findings| git::check(&SetupWorktree::all(repo)?, findings));
     for client in manifest.known_clients() {
-        Findings::of(client.title(), checks)
-            .attempt(|findings| clients::check(client, &Worktree::of(repo), &manifest, variables, findings));
+        DoctorFindings::of(client.title(), checks)
+            .run(|findings| clients::check(client, &SetupWorktree::of(repo), &manifest, variables, findings));
     }
     for name in manifest.unknown_clients() {
-        Findings::of(name, checks)
+        DoctorFindings::of(name, checks)
             .warning("this tagout does not know that client, so it was not checked", "Upgrade tagout.");
     }
 }
@@ -149,19 +149,19 @@ impl Reply for Diagnosis {}
 
 impl fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Check { name, status, detail, remedy } in &self.checks {
+        for CheckResult { name, status, detail, remedy } in &self.checks {
             let status = match status {
-                Status::Ok => "ok",
-                Status::Repaired => "repaired",
-                Status::Warning => "warning",
-                Status::Problem => "PROBLEM",
+                CheckStatus::Ok => "ok",
+                CheckStatus::Repaired => "repaired",
+                CheckStatus::Warning => "warning",
+                CheckStatus::Problem => "PROBLEM",
             };
             writeln!(f, "{status:9}{name}: {detail}")?;
             if let Some(remedy) = remedy {
                 writeln!(f, "{:9}{remedy}", "")?;
             }
         }
-        match self.checks.iter().filter(|check| check.status == Status::Problem).count() {
+        match self.checks.iter().filter(|check| check.status == CheckStatus::Problem).count() {
             0 => writeln!(f, "No problem found."),
             problems => writeln!(f, "{} found.", count(problems, "problem")),
         }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Check, Findings, Status};
+use super::{CheckResult, CheckStatus, DoctorFindings};
 use crate::{
     base::{Code, Error, IoContext, Result, text::shell_word},
     clients,
@@ -15,7 +15,7 @@ use crate::{
     store::{COORDINATION, Durability, FileLock, LEDGER, Sqlite},
 };
 
-pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
+pub fn check(project: &Project, repair: bool, checks: &mut Vec<CheckResult>) {
     let state = project.repo().ok().map(|repo| repo.state_dir());
     let leases_lost = "Agents, leases and mail start empty.";
     let files = [
@@ -31,7 +31,7 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
     for (name, folder, schema, loss) in files {
         let Some(folder) = folder else { continue };
         let (store, file) = (Sqlite::at(&folder, schema), folder.join(schema.name).with_extension("db"));
-        Findings::of(name, checks).attempt(|findings| {
+        DoctorFindings::of(name, checks).run(|findings| {
             if name == "coordination store"
                 && let Some(shared) = project.shared_store()?
             {
@@ -49,7 +49,7 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
                     let aside = set_aside(&file)?;
                     verify(&store, &file)?;
                     let detail = format!("{}. It is now in {}. {loss}", error.message, aside.display());
-                    findings.add(Status::Repaired, detail, None);
+                    findings.add(CheckStatus::Repaired, detail, None);
                 }
                 Err(error) if error.code == Code::StoreReadOnly => {
                     findings.problem(error.message, &read_only_remedy(&folder));

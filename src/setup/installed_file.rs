@@ -5,17 +5,17 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    config::{self, Kind},
-    manifest::Place,
+    config::{self, FileKind},
+    manifest::PortablePath,
     plan,
-    plan::{PLAIN, Plan},
+    plan::{PLAIN, SetupPlan},
 };
-use crate::{base::Result, clients::config::Content};
+use crate::{base::Result, clients::config::ConfigContent};
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Record {
-    pub place: Place,
-    kind: Kind,
+pub struct InstalledFile {
+    pub place: PortablePath,
+    kind: FileKind,
     /// It was written to be committed.
     pub shared: bool,
     /// There was no such file.
@@ -33,17 +33,17 @@ fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex().to_string()
 }
 
-impl Record {
+impl InstalledFile {
     /// The file's new text with its record, or nothing for a whole file that the user wrote or changed.
     pub fn merge(
-        earlier: Option<&Record>,
-        place: Place,
+        earlier: Option<&InstalledFile>,
+        place: PortablePath,
         path: &Path,
         old: Option<&[u8]>,
-        content: &Content,
+        content: &ConfigContent,
         shared: bool,
-    ) -> Result<Option<(Record, Vec<u8>)>> {
-        let (kind, bytes) = (Kind::of(content), old.unwrap_or_default());
+    ) -> Result<Option<(InstalledFile, Vec<u8>)>> {
+        let (kind, bytes) = (FileKind::of(content), old.unwrap_or_default());
         // The record of a file that has since been deleted says nothing about the new one.
         let earlier = if old.is_some() { earlier } else { None };
         let untouched = earlier.filter(|earlier| earlier.written == hash(bytes));
@@ -53,29 +53,29 @@ impl Record {
             (Some(found), None) => content.server().is_some_and(|wanted| wanted.fields == found),
         };
         let new = config::merge(content, path, bytes, owns_server)?;
-        if kind == Kind::Whole && old.is_some() && untouched.is_none() && new != bytes {
+        if kind == FileKind::Whole && old.is_some() && untouched.is_none() && new != bytes {
             return Ok(None);
         }
         let before = match untouched {
             Some(earlier) => earlier.before.clone(),
-            None if matches!(kind, Kind::Json | Kind::Toml) => {
+            None if matches!(kind, FileKind::Json | FileKind::Toml) => {
                 String::from_utf8(kind.strip(path, bytes, owns_server)?).ok()
             }
             None => None,
         };
         // With the manifest lost, a file that holds nothing but tagout's entries is still tagout's.
-        let is_all_own =
-            kind == Kind::Whole || (new == bytes && before.as_ref().is_some_and(|rest| kind.is_blank(rest.as_bytes())));
+        let is_all_own = kind == FileKind::Whole
+            || (new == bytes && before.as_ref().is_some_and(|rest| kind.is_blank(rest.as_bytes())));
         let created = earlier.map_or(old.is_none() || is_all_own, |earlier| earlier.created);
-        Ok(Some((Record { place, kind, shared, created, owns_server, written: hash(&new), before }, new)))
+        Ok(Some((InstalledFile { place, kind, shared, created, owns_server, written: hash(&new), before }, new)))
     }
 
     /// Returns false for a whole file that the user has changed, which stays.
-    pub fn undo(&self, path: &Path, plan: &mut Plan) -> Result<bool> {
+    pub fn undo(&self, path: &Path, plan: &mut SetupPlan) -> Result<bool> {
         let Some(old) = plan::read(path)? else { return Ok(true) };
         let rest = match (&self.before, self.written == hash(&old)) {
             (Some(before), true) => before.clone().into_bytes(),
-            (_, false) if self.kind == Kind::Whole => return Ok(false),
+            (_, false) if self.kind == FileKind::Whole => return Ok(false),
             _ => self.kind.strip(path, &old, self.owns_server)?,
         };
         let rest = if self.created && self.kind.is_blank(&rest) { None } else { Some(rest) };

@@ -10,27 +10,27 @@ use super::{
     block::HASH,
     config, git_hooks,
     git_hooks::Hook,
-    manifest::{Manifest, Place},
+    installed_file::InstalledFile,
+    manifest::{Manifest, PortablePath},
     plan,
-    plan::{Action, PLAIN, Plan},
-    record::Record,
-    worktree::{Worktree, real},
+    plan::{FileAction, PLAIN, SetupPlan},
+    worktree::{SetupWorktree, resolve_links},
 };
 use crate::{
     base::Result,
     clients::{
         ClientRef,
-        config::{ConfigFile, Launch},
+        config::{ConfigFile, LaunchOptions},
     },
 };
 
-pub struct Draft<'a> {
+pub struct InitPlanner<'a> {
     /// The one that `init` runs in comes first.
-    worktrees: &'a [Worktree],
+    worktrees: &'a [SetupWorktree],
     pub manifest: Manifest,
-    pub plan: Plan,
+    pub plan: SetupPlan,
     /// What `--shared` would add. Never applied.
-    pub if_shared: Plan,
+    pub if_shared: SetupPlan,
     pub notes: Vec<String>,
     /// How to do without the files in `if_shared`.
     pub workarounds: BTreeSet<String>,
@@ -40,13 +40,13 @@ pub struct Draft<'a> {
 }
 
 /// A file to write, and whether it is meant to show in `git status`.
-pub struct Wanted {
+pub struct WantedFile {
     pub file: ConfigFile,
     pub client: Option<ClientRef>,
     pub may_show: bool,
 }
 
-impl Wanted {
+impl WantedFile {
     fn description(&self) -> String {
         match self.client {
             Some(client) => format!("{}: {}", client.title(), self.file.what),
@@ -55,10 +55,10 @@ impl Wanted {
     }
 }
 
-impl<'a> Draft<'a> {
-    pub fn new(worktrees: &'a [Worktree], manifest: Manifest) -> Self {
+impl<'a> InitPlanner<'a> {
+    pub fn new(worktrees: &'a [SetupWorktree], manifest: Manifest) -> Self {
         let (plan, if_shared) = Default::default();
-        Draft {
+        InitPlanner {
             worktrees,
             manifest,
             plan,
@@ -69,7 +69,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn git_hooks(&mut self, worktree: &Worktree, may_show: bool) -> Result<()> {
+    pub fn git_hooks(&mut self, worktree: &SetupWorktree, may_show: bool) -> Result<()> {
         let folder = worktree.hooks_folder()?;
         if !self.seen.insert(folder.clone()) {
             return Ok(());
@@ -78,8 +78,8 @@ impl<'a> Draft<'a> {
             self.notes.push(format!("{} Then run `tagout init` again.", git_hooks::TURNED_OFF));
             return Ok(());
         }
-        self.manifest.hook_folders.insert(Place::of(self.worktrees, &folder));
-        let owner = Worktree::holding(self.worktrees, &folder);
+        self.manifest.hook_folders.insert(PortablePath::of(self.worktrees, &folder));
+        let owner = SetupWorktree::containing(self.worktrees, &folder);
         let paths = git_hooks::NAMES.map(|name| folder.join(name));
         let showing = match owner {
             Some(owner) => owner.would_show(&paths)?,
@@ -89,22 +89,22 @@ impl<'a> Draft<'a> {
             let hook = Hook::read(&folder, name)?;
             let path = hook.path.clone();
             if showing.contains(&path) && !may_show {
-                if !hook.is_wired() {
+                if !hook.has_block() {
                     hook.install(&mut self.if_shared)?;
                 }
                 continue;
             }
-            if !hook.is_wired() {
+            if !hook.has_block() {
                 git_hooks::uninstall_displaced(&folder, name, &mut self.plan)?;
             }
             let added = hook.install(&mut self.plan)?;
             let Some(owner) = owner else { continue };
-            let inside = |path: &PathBuf| owner.inside(path).map(Path::to_owned);
+            let relative = |path: &PathBuf| owner.relative(path).map(Path::to_owned);
             if may_show {
-                let shown = [inside(&path), inside(&git_hooks::aside(&folder))];
+                let shown = [relative(&path), relative(&git_hooks::moved_hooks_folder(&folder))];
                 self.manifest.hidden_hooks.retain(|hidden| !shown.iter().flatten().any(|path| path == hidden));
             } else {
-                self.manifest.hidden_hooks.extend(added.iter().filter_map(inside));
+                self.manifest.hidden_hooks.extend(added.iter().filter_map(relative));
             }
         }
         if owner.is_none() && !folder.starts_with(&worktree.repo.common_dir) {
@@ -113,21 +113,22 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    pub fn files(&mut self, worktree: &Worktree, wanted: Vec<Wanted>) -> Result<()> {
+    pub fn files(&mut self, worktree: &SetupWorktree, wanted: Vec<WantedFile>) -> Result<()> {
         let root = &worktree.repo.root;
         let wanted = choose_paths(worktree, wanted)?;
         let named: Vec<PathBuf> = wanted.iter().map(|wanted| wanted.file.path(root)).collect();
         let links = named.iter().flat_map(|path| worktree.links_to(path));
-        let showing = worktree.would_show(&named.iter().map(|path| real(path)).chain(links).collect::<Vec<_>>())?;
+        let showing =
+            worktree.would_show(&named.iter().map(|path| resolve_links(path)).chain(links).collect::<Vec<_>>())?;
 
         for (wanted, named) in wanted.into_iter().zip(named) {
-            let path = real(&named);
+            let path = resolve_links(&named);
             if !self.seen.insert(path.clone()) {
                 continue;
             }
             // A link that came with a clone must not decide which of the user's files gets written.
             let leads_outside =
-                worktree.inside(&path).is_none() && worktree.links_to(&named).any(|link| showing.contains(&link));
+                worktree.relative(&path).is_none() && worktree.links_to(&named).any(|link| showing.contains(&link));
             if leads_outside || path.ancestors().any(Path::is_symlink) {
                 self.note(&named, "is a link that leads nowhere or out of the repository, and was left alone.");
             } else if showing.contains(&path) && !wanted.may_show {
@@ -140,26 +141,27 @@ impl<'a> Draft<'a> {
     }
 
     /// For a file that cannot be written without showing in `git status`.
-    fn leave_for_shared(&mut self, path: &Path, wanted: Wanted) -> Result<()> {
-        let place = Place::of(self.worktrees, path);
+    fn leave_for_shared(&mut self, path: &Path, wanted: WantedFile) -> Result<()> {
+        let place = PortablePath::of(self.worktrees, path);
         self.manifest.files.retain(|record| record.place != place || record.shared);
         let action = match plan::read(path)? {
             Some(old) if config::is_in(&wanted.file.content, path, &old)? => return Ok(()),
-            Some(_) => Action::Update,
-            None => Action::Create,
+            Some(_) => FileAction::Update,
+            None => FileAction::Create,
         };
-        self.if_shared.tell(path, action, &wanted.description());
+        self.if_shared.report(path, action, &wanted.description());
         if let Some(workaround) = wanted.file.workaround {
             self.workarounds.insert(workaround);
         }
         Ok(())
     }
 
-    fn write_file(&mut self, worktree: &Worktree, path: &Path, wanted: &Wanted) -> Result<()> {
+    fn write_file(&mut self, worktree: &SetupWorktree, path: &Path, wanted: &WantedFile) -> Result<()> {
         let content = &wanted.file.content;
-        let (old, place) = (plan::read(path)?, Place::of(self.worktrees, path));
+        let (old, place) = (plan::read(path)?, PortablePath::of(self.worktrees, path));
         let earlier = self.manifest.files.iter().find(|record| record.place == place);
-        let Some((record, new)) = Record::merge(earlier, place, path, old.as_deref(), content, wanted.may_show)? else {
+        let Some((record, new)) = InstalledFile::merge(earlier, place, path, old.as_deref(), content, wanted.may_show)?
+        else {
             self.note(path, "has changes of yours, and was left alone. Delete it to get tagout's version.");
             return Ok(());
         };
@@ -190,12 +192,12 @@ impl<'a> Draft<'a> {
 
     /// Takes back the local files of these worktrees that are no longer wanted, and forgets those
     /// of worktrees that are gone.
-    pub fn drop_unwanted(&mut self, covered: &[Worktree]) -> Result<()> {
+    pub fn drop_unwanted(&mut self, covered: &[SetupWorktree]) -> Result<()> {
         for record in std::mem::take(&mut self.manifest.files) {
             let Some(path) = record.place.find(self.worktrees) else { continue };
             if !record.shared
                 && !self.seen.contains(&path)
-                && let Some(owner) = Worktree::holding(self.worktrees, &path)
+                && let Some(owner) = SetupWorktree::containing(self.worktrees, &path)
                 && covered.iter().any(|covered| covered.repo.root == owner.repo.root)
                 && !self.may_be_for_unknown_client(owner, &path)
             {
@@ -212,13 +214,13 @@ impl<'a> Draft<'a> {
 
     /// A client that a newer tagout set up keeps its files. Those are the ones that no known client
     /// of this repository could have.
-    fn may_be_for_unknown_client(&self, worktree: &Worktree, path: &Path) -> bool {
+    fn may_be_for_unknown_client(&self, worktree: &SetupWorktree, path: &Path) -> bool {
         if self.manifest.unknown_clients().is_empty() {
             return false;
         }
         // Only local files are ever dropped, and their paths do not depend on where the binary is.
-        let local = Launch { binary: Some("tagout"), tools: &[] };
-        let is_this = |name: &str| real(&worktree.repo.root.join(name)) == path;
+        let local = LaunchOptions { binary: Some("tagout"), tools: &[] };
+        let is_this = |name: &str| resolve_links(&worktree.repo.root.join(name)) == path;
         let mut known = self.manifest.known_clients().into_iter().flat_map(|client| client.config_files(&local));
         !known.any(|file| file.paths.iter().any(|name| is_this(name)) || file.spare.is_some_and(is_this))
     }
@@ -235,7 +237,7 @@ impl<'a> Draft<'a> {
         let new = if body.is_empty() { HASH.take(&path, text)? } else { HASH.put(&path, text, text.len(), &body)? };
         if new != text {
             if old.is_none() {
-                self.manifest.made.insert(Place::of(self.worktrees, &path));
+                self.manifest.made.insert(PortablePath::of(self.worktrees, &path));
             }
             self.plan.replace(&path, old, Some(new), PLAIN, "keeps tagout's files out of `git status`");
         }
@@ -243,12 +245,12 @@ impl<'a> Draft<'a> {
     }
 
     fn note(&mut self, path: &Path, text: &str) {
-        self.notes.push(format!("{} {text}", plan::shown(&self.worktrees[0].repo.root, path)));
+        self.notes.push(format!("{} {text}", plan::display_path(&self.worktrees[0].repo.root, path)));
     }
 }
 
 /// Leaves out the files that another supersedes, and uses a spare where the usual file would show.
-fn choose_paths(worktree: &Worktree, candidates: Vec<Wanted>) -> Result<Vec<Wanted>> {
+fn choose_paths(worktree: &SetupWorktree, candidates: Vec<WantedFile>) -> Result<Vec<WantedFile>> {
     let root = &worktree.repo.root;
     let mut chosen = Vec::new();
     for mut wanted in candidates {
@@ -260,7 +262,7 @@ fn choose_paths(worktree: &Worktree, candidates: Vec<Wanted>) -> Result<Vec<Want
         if let Some(spare) = wanted.file.spare
             && !wanted.may_show
         {
-            let path = real(&wanted.file.path(root));
+            let path = resolve_links(&wanted.file.path(root));
             if !worktree.would_show(std::slice::from_ref(&path))?.is_empty()
                 && !config::is_in(&wanted.file.content, &path, &plan::read(&path)?.unwrap_or_default())?
             {
