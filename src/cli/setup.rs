@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::builder::PossibleValue;
+use clap::{ValueEnum, builder::PossibleValue};
 
 use super::Terminal;
 use crate::{
@@ -56,7 +56,7 @@ pub enum Command {
     },
 }
 
-impl clap::ValueEnum for ClientRef {
+impl ValueEnum for ClientRef {
     fn value_variants<'a>() -> &'a [Self] {
         &clients::ALL
     }
@@ -66,6 +66,11 @@ impl clap::ValueEnum for ClientRef {
     }
 }
 
+fn names_beside_core(sets: &[Set]) -> Vec<String> {
+    let values = sets.iter().filter(|set| **set != Set::Core).filter_map(Set::to_possible_value);
+    values.map(|value| value.get_name().to_owned()).collect()
+}
+
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         let folder = terminal.origin.folder.canonicalize().context("enter", &terminal.origin.folder)?;
@@ -73,6 +78,7 @@ impl Command {
             Command::Init { client, no_clients, tools, shared, agents_md, dry_run, new_worktree } => {
                 let project = Project::open(&folder, &Environment::of_process())?;
                 let clients = if no_clients || !client.is_empty() { Some(client) } else { None };
+                let tools = if tools.is_empty() { None } else { Some(names_beside_core(&tools)) };
                 let reply = setup::init(&project, Init { clients, tools, shared, agents_md, dry_run, new_worktree })?;
                 Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply)? }))
             }

@@ -2,7 +2,6 @@
 
 use std::{fmt, path::Path};
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -22,14 +21,14 @@ use crate::{
         inspect::Sign,
     },
     context::{Project, Reply},
-    tools::Set,
 };
 
 /// What an earlier `init` was asked for stays in force until `uninstall`.
 pub struct Init {
     /// `None` means the clients that are found on this machine.
     pub clients: Option<Vec<ClientRef>>,
-    pub tools: Vec<Set>,
+    /// The names of the MCP tool sets beside core. `None` keeps those of the earlier `init`.
+    pub tools: Option<Vec<String>>,
     pub shared: bool,
     pub agents_md: bool,
     pub dry_run: bool,
@@ -132,9 +131,8 @@ fn plan_init<'a>(
     for client in added {
         manifest.add_client(client);
     }
-    if !request.tools.is_empty() {
-        let sets = request.tools.iter().filter(|set| **set != Set::Core).filter_map(Set::to_possible_value);
-        manifest.tools = sets.map(|set| set.get_name().to_owned()).collect();
+    if let Some(tools) = &request.tools {
+        manifest.tools = tools.clone();
     }
 
     let (shared, clients, tools) = (manifest.shared, manifest.known_clients(), manifest.tools.clone());
