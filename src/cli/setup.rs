@@ -2,14 +2,17 @@
 
 use std::process::ExitCode;
 
+use clap::{ValueEnum, builder::PossibleValue};
+
 use super::Terminal;
 use crate::{
     base::{IoContext, Result},
+    clients::{self, ClientRef},
     context::{Environment, Project},
     git::Repo,
     runner::Answer,
     setup,
-    setup::{Client, Init},
+    setup::Init,
     tools::Set,
 };
 
@@ -19,7 +22,7 @@ pub enum Command {
     Init {
         /// Set up this client [default: those that are found]
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
-        client: Vec<Client>,
+        client: Vec<ClientRef>,
         /// Look for no client
         #[arg(long, conflicts_with = "client")]
         no_clients: bool,
@@ -53,13 +56,29 @@ pub enum Command {
     },
 }
 
+impl ValueEnum for ClientRef {
+    fn value_variants<'a>() -> &'a [Self] {
+        &clients::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()).help(self.title()))
+    }
+}
+
+fn names_beside_core(sets: &[Set]) -> Vec<String> {
+    let values = sets.iter().filter(|set| **set != Set::Core).filter_map(Set::to_possible_value);
+    values.map(|value| value.get_name().to_owned()).collect()
+}
+
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         let folder = terminal.origin.folder.canonicalize().context("enter", &terminal.origin.folder)?;
         match self {
             Command::Init { client, no_clients, tools, shared, agents_md, dry_run, new_worktree } => {
                 let project = Project::open(&folder, &Environment::of_process())?;
-                let clients = (no_clients || !client.is_empty()).then_some(client);
+                let clients = if no_clients || !client.is_empty() { Some(client) } else { None };
+                let tools = if tools.is_empty() { None } else { Some(names_beside_core(&tools)) };
                 let reply = setup::init(&project, Init { clients, tools, shared, agents_md, dry_run, new_worktree })?;
                 Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply)? }))
             }

@@ -1,32 +1,34 @@
 //! `tagout init`.
 
-use std::fmt;
+use std::{fmt, path::Path};
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    binary, clients,
-    clients::{Client, Launch},
-    draft::{Draft, Wanted},
-    manifest,
-    manifest::{Manifest, Place},
+    binary, manifest,
+    manifest::{Manifest, PortablePath},
     plan,
-    plan::Change,
-    worktree::{Worktree, real},
+    plan::PlannedChange,
+    planner::{InitPlanner, WantedFile},
+    worktree::{SetupWorktree, resolve_links},
 };
 use crate::{
-    base::{Error, Result, text::shell_word},
+    base::{Error, Result, env::Variables},
+    clients::{
+        self, ClientRef, PROTOCOL,
+        config::{ConfigContent, ConfigFile, LaunchOptions},
+        inspect::Sign,
+    },
     context::{Project, Reply},
-    tools::Set,
 };
 
 /// What an earlier `init` was asked for stays in force until `uninstall`.
 pub struct Init {
-    /// With none, those that are found.
-    pub clients: Option<Vec<Client>>,
-    pub tools: Vec<Set>,
+    /// `None` means the clients that are found on this machine.
+    pub clients: Option<Vec<ClientRef>>,
+    /// The names of the MCP tool sets beside core. `None` keeps those of the earlier `init`.
+    pub tools: Option<Vec<String>>,
     pub shared: bool,
     pub agents_md: bool,
     pub dry_run: bool,
@@ -38,58 +40,58 @@ pub struct Init {
 pub struct Initialized {
     pub dry_run: bool,
     pub shared: bool,
-    pub clients: Vec<SetUp>,
-    pub changes: Vec<Change>,
+    pub clients: Vec<ConfiguredClient>,
+    pub changes: Vec<PlannedChange>,
     /// Files that were left alone because `git status` would show a change to them.
-    pub needs_shared: Vec<Change>,
+    pub needs_shared: Vec<PlannedChange>,
     pub notes: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct SetUp {
-    pub name: Client,
+pub struct ConfiguredClient {
+    /// As in `--client NAME`.
+    pub name: &'static str,
+    #[serde(skip)]
+    title: &'static str,
     /// The prompts to expect.
     pub trust: &'static str,
 }
 
 pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     let repo = project.repo()?;
-    let worktrees = Worktree::all(repo)?;
+    let variables = &project.environment.variables;
+    let worktrees = SetupWorktree::all(repo)?;
     let own_path = binary::own_path()?;
     let binary = own_path.to_str().ok_or_else(|| {
         Error::invalid(format!("{} is not a UTF-8 path", own_path.display()), "Install tagout in another folder.")
     })?;
     if !request.dry_run && !repo.state_dir().exists() {
-        // Taking the lock makes a folder, and a refusal must leave nothing behind.
-        draft(&worktrees, &request, binary)?;
+        // Taking the lock makes a folder. Plan once without it, so that a refusal leaves nothing behind.
+        plan_init(&worktrees, &request, binary, variables)?;
     }
-    let _lock = (!request.dry_run).then(|| manifest::lock(repo)).transpose()?;
-    let Draft { mut manifest, plan, if_shared, mut notes, .. } = draft(&worktrees, &request, binary)?;
+    let _lock = if request.dry_run { None } else { Some(manifest::lock(repo)?) };
+    let InitPlanner { mut manifest, plan, if_shared, mut notes, workarounds, .. } =
+        plan_init(&worktrees, &request, binary, variables)?;
 
     if !request.dry_run {
         if !request.new_worktree {
             project.store()?.read(|_| Ok(()))?;
             binary::record(repo, &own_path)?;
         }
-        manifest.made.extend(plan.new_folders().iter().map(|folder| Place::of(&worktrees, folder)));
+        manifest.made.extend(plan.new_folders().iter().map(|folder| PortablePath::of(&worktrees, folder)));
         manifest.made.retain(|place| place.find(&worktrees).is_some());
         manifest.hook_folders.retain(|place| place.find(&worktrees).is_some());
-        // First, so that `uninstall` can undo a run that is cut short.
+        // The manifest is saved first, so that `uninstall` can undo a run that is cut short.
         manifest.save(repo)?;
         plan.apply()?;
     }
 
-    if manifest.clients.is_empty() && request.clients.is_none() {
-        notes.push(
-            "No coding client was found. Name one with --client: claude, codex, gemini, opencode or cursor.".into(),
-        );
+    let set_up = manifest.known_clients();
+    if set_up.is_empty() && request.clients.is_none() {
+        let [others @ .., last] = clients::ALL.map(|client| client.name());
+        notes.push(format!("No coding client was found. Name one with --client: {} or {last}.", others.join(", ")));
     }
-    if if_shared.changes.iter().any(|change| change.path.ends_with("/.mcp.json")) {
-        notes.push(format!(
-            "To give Claude Code the MCP tools without changing .mcp.json, run `claude mcp add tagout -- {} mcp`.",
-            shell_word(binary)
-        ));
-    }
+    notes.extend(workarounds);
     if manifest.shared && !plan.changes.is_empty() {
         notes.push(
             "Commit the shared files. Other worktrees and teammates get them through git, and run `tagout init` once."
@@ -102,51 +104,75 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     Ok(Initialized {
         dry_run: request.dry_run,
         shared: manifest.shared,
-        clients: manifest.clients.iter().map(|&name| SetUp { name, trust: name.trust() }).collect(),
-        changes: plan.seen_from(&repo.root),
-        needs_shared: if_shared.seen_from(&repo.root),
+        clients: set_up
+            .iter()
+            .map(|client| ConfiguredClient { name: client.name(), title: client.title(), trust: client.trust_steps() })
+            .collect(),
+        changes: plan.changes_relative_to(&repo.root),
+        needs_shared: if_shared.changes_relative_to(&repo.root),
         notes,
     })
 }
 
-fn draft<'a>(worktrees: &'a [Worktree], request: &Init, binary: &str) -> Result<Draft<'a>> {
+fn plan_init<'a>(
+    worktrees: &'a [SetupWorktree],
+    request: &Init,
+    binary: &str,
+    variables: &Variables,
+) -> Result<InitPlanner<'a>> {
     let repo = &worktrees[0].repo;
     let mut manifest = Manifest::load(repo)?.unwrap_or_default();
     manifest.shared |= request.shared;
-    match &request.clients {
-        Some(named) => manifest.clients.extend(named),
-        None if request.new_worktree => {}
-        None => manifest.clients.extend(Client::ALL.into_iter().filter(|client| client.is_found(&repo.root))),
+    let added = match &request.clients {
+        Some(named) => named.clone(),
+        None if request.new_worktree => Vec::new(),
+        None => clients::ALL.into_iter().filter(|&client| is_found(client, &repo.root, variables)).collect(),
+    };
+    for client in added {
+        manifest.add_client(client);
     }
-    if !request.tools.is_empty() {
-        let sets = request.tools.iter().filter(|set| **set != Set::Core).filter_map(Set::to_possible_value);
-        manifest.tools = sets.map(|set| set.get_name().to_owned()).collect();
+    if let Some(tools) = &request.tools {
+        manifest.tools = tools.clone();
     }
 
-    let (shared, clients, tools) = (manifest.shared, manifest.clients.clone(), manifest.tools.clone());
-    let launch = Launch { binary: (!shared).then_some(binary), tools: &tools };
+    let (shared, clients, tools) = (manifest.shared, manifest.known_clients(), manifest.tools.clone());
+    let launch = LaunchOptions { binary: if shared { None } else { Some(binary) }, tools: &tools };
     let covered = if request.new_worktree { &worktrees[..1] } else { worktrees };
-    let mut draft = Draft::new(worktrees, manifest);
+    let mut planner = InitPlanner::new(worktrees, manifest);
     for (index, worktree) in covered.iter().enumerate() {
         // What is meant to be committed is written once, and reaches other worktrees through git.
         let is_here = index == 0 && !request.new_worktree;
-        draft.git_hooks(worktree, shared && is_here)?;
+        planner.git_hooks(worktree, shared && is_here)?;
         let mut wanted = Vec::new();
-        for client in clients.iter().filter(|_| is_here || !shared) {
-            let files = client.files(&launch).into_iter();
-            wanted.extend(files.map(|file| Wanted { file, client: Some(*client), may_show: shared }));
+        if is_here || !shared {
+            for &client in &clients {
+                let files = client.config_files(&launch).into_iter();
+                wanted.extend(files.map(|file| WantedFile { file, client: Some(client), may_show: shared }));
+            }
         }
-        let file = clients::agents_md();
-        let place = Place::of(worktrees, &real(&file.path(&worktree.repo.root)));
-        let is_kept = draft.manifest.files.iter().any(|record| record.place == place);
+        let file = agents_md();
+        let place = PortablePath::of(worktrees, &resolve_links(&file.path(&worktree.repo.root)));
+        let is_kept = planner.manifest.files.iter().any(|record| record.place == place);
         if is_here && (request.agents_md || is_kept) {
-            wanted.push(Wanted { file, client: None, may_show: true });
+            wanted.push(WantedFile { file, client: None, may_show: true });
         }
-        draft.files(worktree, wanted)?;
+        planner.files(worktree, wanted)?;
     }
-    draft.drop_unwanted(covered)?;
-    draft.exclude()?;
-    Ok(draft)
+    planner.drop_unwanted(covered)?;
+    planner.exclude()?;
+    Ok(planner)
+}
+
+fn is_found(client: ClientRef, root: &Path, variables: &Variables) -> bool {
+    client.detect(root, variables).iter().any(|sign| match sign {
+        Sign::Program(name) => binary::on_path(name).is_some(),
+        Sign::Path(path) => path.exists(),
+    })
+}
+
+fn agents_md() -> ConfigFile {
+    let section = format!("## Working beside other agents\n\n{PROTOCOL}");
+    ConfigFile::new("AGENTS.md", "the protocol, for agents", ConfigContent::Section(section))
 }
 
 impl Reply for Initialized {}
@@ -159,14 +185,14 @@ impl fmt::Display for Initialized {
             (false, false) => "Set up tagout:",
         };
         writeln!(f, "{headline}")?;
-        plan::list(f, &self.changes)?;
+        plan::write_changes(f, &self.changes)?;
         if !self.needs_shared.is_empty() {
             writeln!(f, "\nNot set up, because `git status` would show it. `tagout init --shared` would:")?;
-            plan::list(f, &self.needs_shared)?;
+            plan::write_changes(f, &self.needs_shared)?;
         }
         let mut lines = self.notes.clone();
         if !self.changes.is_empty() && !self.dry_run {
-            lines.extend(self.clients.iter().map(|client| format!("{}: {}", client.name, client.trust)));
+            lines.extend(self.clients.iter().map(|client| format!("{}: {}", client.title, client.trust)));
             lines.push("`tagout doctor` checks that it all fires.".into());
         }
         if lines.is_empty() { Ok(()) } else { writeln!(f, "\n{}", lines.join("\n")) }

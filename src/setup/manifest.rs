@@ -1,4 +1,4 @@
-//! `installed.json`: what `init` was asked for and what it touched. While it exists, the hooks act.
+//! `installed.json`: what `init` was asked for and what it touched. The hooks do nothing without it.
 
 use std::{
     collections::BTreeSet,
@@ -10,9 +10,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{clients::Client, plan, record::Record, worktree::Worktree};
+use super::{installed_file::InstalledFile, plan, worktree::SetupWorktree};
 use crate::{
     base::{Code, Error, IoContext, Result},
+    clients::{self, ClientRef},
     git::Repo,
     store::FileLock,
 };
@@ -24,40 +25,44 @@ const FORMAT: u64 = 1;
 pub struct Manifest {
     format: u64,
     pub shared: bool,
-    pub clients: BTreeSet<Client>,
+    /// Their names. A newer tagout may have added one that this one does not know.
+    clients: Vec<String>,
     /// The MCP tool sets beside core.
     pub tools: Vec<String>,
-    pub files: Vec<Record>,
+    pub files: Vec<InstalledFile>,
     /// Kept because `core.hooksPath` may point elsewhere by the time of `uninstall`.
-    pub hook_folders: BTreeSet<Place>,
+    pub hook_folders: BTreeSet<PortablePath>,
     /// The hooks that are kept out of `git status`, from a worktree's root.
     pub hidden_hooks: BTreeSet<PathBuf>,
     /// Folders, and git's exclude file, that did not exist before. They go if they are left empty.
-    pub made: BTreeSet<Place>,
+    pub made: BTreeSet<PortablePath>,
 }
 
 /// A path that stays right when the repository is moved or copied.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct PortablePath {
     /// The worktree that `path` is read from. With none, git's common folder.
     worktree: Option<String>,
     path: PathBuf,
 }
 
-impl Place {
-    pub fn of(worktrees: &[Worktree], path: &Path) -> Place {
-        let worktree = Worktree::holding(worktrees, path);
+impl PortablePath {
+    pub fn of(worktrees: &[SetupWorktree], path: &Path) -> PortablePath {
+        let worktree = SetupWorktree::containing(worktrees, path);
         let base = worktree.map_or(&worktrees[0].repo.common_dir, |worktree| &worktree.repo.root);
-        Place { worktree: worktree.map(Worktree::name), path: path.strip_prefix(base).unwrap_or(path).to_owned() }
+        PortablePath {
+            worktree: worktree.map(SetupWorktree::name),
+            path: path.strip_prefix(base).unwrap_or(path).to_owned(),
+        }
     }
 
     /// Its path from its worktree's root, if it is in one.
     pub fn in_worktree(&self) -> Option<&Path> {
-        self.worktree.as_ref().map(|_| self.path.as_path())
+        if self.worktree.is_some() { Some(&self.path) } else { None }
     }
 
-    /// Nothing once its worktree is gone.
-    pub fn find(&self, worktrees: &[Worktree]) -> Option<PathBuf> {
+    /// Its absolute path, or `None` once its worktree is gone.
+    pub fn find(&self, worktrees: &[SetupWorktree]) -> Option<PathBuf> {
         let base = match &self.worktree {
             Some(name) => &worktrees.iter().find(|worktree| worktree.name() == *name)?.repo.root,
             None => &worktrees[0].repo.common_dir,
@@ -93,6 +98,24 @@ impl Manifest {
             return Err(Error::new(Code::StoreTooNew, message, "Upgrade tagout. Nothing was changed."));
         }
         serde_json::from_value(json).map(Some).map_err(damaged)
+    }
+
+    pub fn known_clients(&self) -> Vec<ClientRef> {
+        clients::ALL.into_iter().filter(|client| self.clients.iter().any(|name| name == client.name())).collect()
+    }
+
+    pub fn unknown_clients(&self) -> Vec<&str> {
+        self.clients.iter().map(String::as_str).filter(|name| clients::named(name).is_none()).collect()
+    }
+
+    /// The names stay in the order of [`clients::ALL`], with unknown ones last.
+    pub fn add_client(&mut self, client: ClientRef) {
+        if self.clients.iter().any(|name| name == client.name()) {
+            return;
+        }
+        self.clients.push(client.name().to_owned());
+        let position = |name: &String| clients::ALL.iter().position(|client| client.name() == name);
+        self.clients.sort_by_key(|name| position(name).unwrap_or(usize::MAX));
     }
 
     pub fn save(&mut self, repo: &Repo) -> Result<()> {

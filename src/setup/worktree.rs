@@ -1,40 +1,31 @@
 //! A worktree as setup sees it: where git looks for hooks, and which files `git status` would show.
 
 use std::{
-    ffi::OsStr,
     fs,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
-use bstr::ByteSlice;
+use crate::{base::Result, git::Repo};
 
-use crate::{
-    base::Result,
-    git::{Git, Repo},
-};
-
-pub struct Worktree {
+pub struct SetupWorktree {
     pub repo: Repo,
 }
 
-impl Worktree {
-    pub fn of(repo: &Repo) -> Worktree {
-        Worktree { repo: repo.clone() }
+impl SetupWorktree {
+    pub fn of(repo: &Repo) -> SetupWorktree {
+        SetupWorktree { repo: repo.clone() }
     }
 
     /// This one first, then the repository's others that are on disk.
-    pub fn all(repo: &Repo) -> Result<Vec<Worktree>> {
-        let mut all = vec![Worktree::of(repo)];
+    pub fn all(repo: &Repo) -> Result<Vec<SetupWorktree>> {
+        let mut all = vec![SetupWorktree::of(repo)];
         if !repo.common_dir.join("worktrees").exists() {
             return Ok(all);
         }
-        let listing = repo.git().args(["worktree", "list", "--porcelain"]).run()?;
-        for root in listing.lines().filter_map(|line| line.strip_prefix(b"worktree ")) {
-            let root = Path::new(OsStr::from_bytes(root));
-            let Some(other) = root.exists().then(|| Repo::discover(root).ok()).flatten().flatten() else { continue };
+        for root in repo.worktree_roots()?.iter().filter(|root| root.exists()) {
+            let Ok(Some(other)) = Repo::discover(root) else { continue };
             if other.common_dir == repo.common_dir && all.iter().all(|known| known.repo.root != other.root) {
-                all.push(Worktree::of(&other));
+                all.push(SetupWorktree::of(&other));
             }
         }
         Ok(all)
@@ -48,18 +39,7 @@ impl Worktree {
 
     /// Where git looks for hooks. It need not exist.
     pub fn hooks_folder(&self) -> Result<PathBuf> {
-        // Gemini CLI's shell turns hooks off through this variable, for its own commands only.
-        self.ask_hooks_folder(self.repo.git().env("GIT_CONFIG_COUNT", "0"))
-    }
-
-    /// The same, for a git that is started from this process.
-    pub fn hooks_folder_here(&self) -> Result<PathBuf> {
-        self.ask_hooks_folder(self.repo.git())
-    }
-
-    fn ask_hooks_folder(&self, git: Git) -> Result<PathBuf> {
-        let path = git.args(["rev-parse", "--git-path", "hooks"]).run()?;
-        Ok(real(&self.repo.root.join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path)))))
+        Ok(resolve_links(&self.repo.configured_hooks_folder()?))
     }
 
     /// `core.hooksPath` is empty, or is something like `/dev/null`.
@@ -67,59 +47,54 @@ impl Worktree {
         folder == self.repo.root || folder.ancestors().any(|dir| dir.exists() && !dir.is_dir())
     }
 
-    /// The innermost of these that has `path` among its files.
-    pub fn holding<'a>(worktrees: &'a [Worktree], path: &Path) -> Option<&'a Worktree> {
-        let holders = worktrees.iter().filter(|worktree| worktree.inside(path).is_some());
+    /// The innermost of these worktrees that contains `path`.
+    pub fn containing<'a>(worktrees: &'a [SetupWorktree], path: &Path) -> Option<&'a SetupWorktree> {
+        let holders = worktrees.iter().filter(|worktree| worktree.relative(path).is_some());
         holders.max_by_key(|worktree| worktree.repo.root.components().count())
     }
 
     /// The symbolic links on the way from the root to `path`.
     pub fn links_to(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
         let steps = path.ancestors().take_while(|step| *step != self.repo.root);
-        steps.filter(|step| step.is_symlink()).filter_map(|link| Some(real(link.parent()?).join(link.file_name()?)))
+        steps
+            .filter(|step| step.is_symlink())
+            .filter_map(|link| Some(resolve_links(link.parent()?).join(link.file_name()?)))
     }
 
     /// Those of these files that cannot be written without `git status` changing: tracked ones, and
     /// new ones that a `!` rule in `.gitignore` names, since that outranks git's exclude file.
     pub fn would_show(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let mut showing = self.tracked(paths)?;
-        let new = paths.iter().filter(|path| !exists(path)).filter_map(|path| self.inside(path));
-        let names: Vec<u8> = new.flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
-        if !names.is_empty() {
-            let rules =
-                self.repo.git().args(["check-ignore", "--verbose", "-z", "--stdin"]).input(names).output()?.stdout;
-            let fields: Vec<&[u8]> = rules.split_str("\0").collect();
-            for [source, _line, pattern, name] in fields.as_chunks().0 {
-                if pattern.starts_with(b"!") && source.ends_with(b".gitignore") && !source.starts_with(b"/") {
-                    showing.push(self.repo.root.join(OsStr::from_bytes(name)));
-                }
-            }
-        }
+        let new: Vec<&Path> =
+            paths.iter().filter(|path| !exists(path)).filter_map(|path| self.relative(path)).collect();
+        showing.extend(self.repo.unignored_among(&new)?);
         Ok(showing)
     }
 
     /// Its path from the root, if it is one that `git status` could show.
-    pub fn inside<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        path.strip_prefix(&self.repo.root).ok().filter(|_| !path.starts_with(&self.repo.common_dir))
+    pub fn relative<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        if path.starts_with(&self.repo.common_dir) {
+            return None;
+        }
+        path.strip_prefix(&self.repo.root).ok()
+    }
+
+    pub fn tracks(&self, path: &Path) -> Result<bool> {
+        Ok(!self.tracked(&[path.to_owned()])?.is_empty())
     }
 
     /// Those of these files that git tracks.
     pub fn tracked(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let inside: Vec<&Path> = paths.iter().filter_map(|path| self.inside(path)).collect();
-        if inside.is_empty() {
-            return Ok(Vec::new());
-        }
-        let listing = self.repo.git().args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(inside).run()?;
-        let names = listing.split_str("\0").filter(|name| !name.is_empty());
-        Ok(names.map(|name| self.repo.root.join(OsStr::from_bytes(name))).collect())
+        let relative: Vec<&Path> = paths.iter().filter_map(|path| self.relative(path)).collect();
+        self.repo.tracked_among(&relative)
     }
 }
 
-/// With the links resolved in as much of it as exists.
-pub fn real(path: &Path) -> PathBuf {
+/// Resolves the symbolic links in as much of the path as exists.
+pub fn resolve_links(path: &Path) -> PathBuf {
     match (path.canonicalize(), path.parent(), path.file_name()) {
-        (Ok(real), ..) => real,
-        (_, Some(parent), Some(name)) => real(parent).join(name),
+        (Ok(resolved), ..) => resolved,
+        (_, Some(parent), Some(name)) => resolve_links(parent).join(name),
         _ => path.to_owned(),
     }
 }

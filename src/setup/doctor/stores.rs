@@ -6,15 +6,16 @@ use std::{
     time::Duration,
 };
 
-use super::{Check, Findings, Status};
+use super::{CheckResult, CheckStatus, DoctorFindings};
 use crate::{
     base::{Code, Error, IoContext, Result, text::shell_word},
+    clients,
     context::Project,
     setup::worktree::exists,
     store::{COORDINATION, Durability, FileLock, LEDGER, Sqlite},
 };
 
-pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
+pub fn check(project: &Project, repair: bool, checks: &mut Vec<CheckResult>) {
     let state = project.repo().ok().map(|repo| repo.state_dir());
     let leases_lost = "Agents, leases and mail start empty.";
     let files = [
@@ -30,7 +31,7 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
     for (name, folder, schema, loss) in files {
         let Some(folder) = folder else { continue };
         let (store, file) = (Sqlite::at(&folder, schema), folder.join(schema.name).with_extension("db"));
-        Findings::of(name, checks).attempt(|findings| {
+        DoctorFindings::of(name, checks).run(|findings| {
             if name == "coordination store"
                 && let Some(shared) = project.shared_store()?
             {
@@ -38,31 +39,44 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<Check>) {
                 findings.ok(format!("{shared} answers and takes writes"));
                 return Ok(());
             }
-            match store.exists().then(|| verify(&store, &file)) {
-                // It is made on first use.
-                None => {}
-                Some(Ok(())) => findings.ok(format!("{} is sound and takes writes", file.display())),
-                Some(Err(error)) if error.code == Code::StoreDamaged && repair => {
+            // A store is made on first use.
+            if !store.exists() {
+                return Ok(());
+            }
+            match verify(&store, &file) {
+                Ok(()) => findings.ok(format!("{} is sound and takes writes", file.display())),
+                Err(error) if error.code == Code::StoreDamaged && repair => {
                     let aside = set_aside(&file)?;
                     verify(&store, &file)?;
                     let detail = format!("{}. It is now in {}. {loss}", error.message, aside.display());
-                    findings.add(Status::Repaired, detail, None);
+                    findings.add(CheckStatus::Repaired, detail, None);
                 }
-                Some(Err(error)) if error.code == Code::StoreReadOnly => {
-                    let remedy = format!(
-                        "A sandbox, such as Codex's workspace-write, keeps shell commands from writing there. \
-                         Hooks and tagout's MCP tools run outside it and still work, so call those tools. \
-                         To allow shell commands too, start Codex with `--add-dir {}`. \
-                         With no sandbox, make that folder writable.",
-                        shell_word(&folder.to_string_lossy())
-                    );
-                    findings.problem(error.message, &remedy);
+                Err(error) if error.code == Code::StoreReadOnly => {
+                    findings.problem(error.message, &read_only_remedy(&folder));
                 }
-                Some(Err(error)) => return Err(error),
+                Err(error) => return Err(error),
             }
             Ok(())
         });
     }
+}
+
+fn read_only_remedy(folder: &Path) -> String {
+    let folder = shell_word(&folder.to_string_lossy());
+    let (mut sandboxes, mut ways_in) = (Vec::new(), Vec::new());
+    for client in clients::ALL {
+        let Some(sandbox) = client.sandbox() else { continue };
+        sandboxes.push(format!("{}'s {}", client.title(), sandbox.name));
+        ways_in.push(format!("{} with `{} {folder}`", client.title(), sandbox.allow_folder_option));
+    }
+    format!(
+        "A sandbox, such as {}, keeps shell commands from writing there. \
+         Hooks and tagout's MCP tools run outside it and still work, so call those tools. \
+         To allow shell commands too, start {}. \
+         With no sandbox, make that folder writable.",
+        sandboxes.join(" or "),
+        ways_in.join(" or ")
+    )
 }
 
 /// Reads every page, which ordinary use does not.
