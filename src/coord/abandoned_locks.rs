@@ -1,6 +1,7 @@
 //! What is left of a lock that nobody released. The lock itself is free at once, but its holder
 //! may have left a process or half-done work behind, so `locks` shows this until it is reaped.
 
+use crate::store::table;
 use std::time::Duration;
 
 use super::EndReason;
@@ -22,31 +23,29 @@ pub struct AbandonedLock {
     pub granted_at: Time,
 }
 
+table!(AbandonedLock in "remains" { name, agent, reason, died, granted_at });
+
 pub(super) fn record(tx: &Tx, lease: &Lease, ending: &EndReason) -> Result<()> {
     let Some(lock) = lease.target.lock().filter(|_| !lease.unclaimed) else { return Ok(()) };
     let anchor = lease.target.anchor();
     tx.execute("DELETE FROM remains WHERE anchor = ?1 OR ended_at <= ?2", args![anchor, tx.now - KEPT])?;
     if matches!(ending, EndReason::Expired | EndReason::Lapsed | EndReason::Died) {
-        let sql = "INSERT INTO remains (anchor, name, agent, reason, died, granted_at, ended_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-        let (died, ended_at) = (matches!(ending, EndReason::Died), lease.expires_at.min(tx.now));
-        tx.execute(sql, args![anchor, lock.name, lease.agent, lease.reason, died, lease.granted_at, ended_at])?;
+        let abandoned = AbandonedLock {
+            name: lock.name.clone(),
+            agent: lease.agent.clone(),
+            reason: lease.reason.clone(),
+            died: matches!(ending, EndReason::Died),
+            granted_at: lease.granted_at,
+        };
+        tx.insert(&abandoned).with("anchor", anchor).with("ended_at", lease.expires_at.min(tx.now)).run()?;
     }
     Ok(())
 }
 
 /// Of the locks that nobody has taken since.
 pub fn all(tx: &Tx) -> Result<Vec<AbandonedLock>> {
-    let sql = "SELECT name, agent, reason, died, granted_at FROM remains
-               WHERE ended_at > ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.anchor = remains.anchor) ORDER BY name";
-    tx.all(sql, args![tx.now - KEPT], |row| {
-        Ok(AbandonedLock {
-            name: row.take()?,
-            agent: row.take()?,
-            reason: row.take()?,
-            died: row.take()?,
-            granted_at: row.take()?,
-        })
-    })
+    let rest = "ended_at > ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.anchor = remains.anchor) ORDER BY name";
+    tx.select(rest, args![tx.now - KEPT])
 }
 
 pub fn clear(tx: &Tx) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The record of what happened, behind `tagout log`.
 
+use crate::store::table;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -33,10 +34,10 @@ pub struct LogEntry {
     pub text: String,
 }
 
+table!(LogEntry in "activity" { id, at, agent, kind, text });
+
 /// Newest first, from the entry ahead of `before`.
 pub fn latest(tx: &Tx, agent: Option<&AgentName>, since: Time, before: i64, limit: usize) -> Result<Vec<LogEntry>> {
-    let sql = "SELECT id, at, agent, kind, text FROM activity WHERE id < ?1 AND at >= ?2 AND agent = COALESCE(?3, agent) ORDER BY id DESC LIMIT ?4";
-    tx.all(sql, args![before, since, agent, limit], |row| {
-        Ok(LogEntry { id: row.take()?, at: row.take()?, agent: row.take()?, kind: row.take()?, text: row.take()? })
-    })
+    let rest = "id < ?1 AND at >= ?2 AND agent = COALESCE(?3, agent) ORDER BY id DESC LIMIT ?4";
+    tx.select(rest, args![before, since, agent, limit])
 }

@@ -1,13 +1,20 @@
 //! Agents, and the table of them.
 
+use crate::store::table;
 use std::time::Duration;
 
 use super::activity;
-use crate::{
-    base::{AgentName, Code, Error, Result, Time, text},
-    process::Process,
-    store::{Row, Tx, Value, args, stored_as},
-};
+use crate::base::AgentName;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::text;
+use crate::process::Process;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
+use crate::store::stored_as;
 
 /// An agent that has been silent for this long is no longer live.
 const SILENCE: Duration = Duration::from_secs(3600);
@@ -56,24 +63,19 @@ impl Agent {
     }
 }
 
+/// Only the parent is stored. The other ancestors are looked up from it.
+struct AgentRow {
+    parent: Option<AgentName>,
+    agent: Agent,
+}
+
+table!(AgentRow in "agents" { parent } nested { agent: Agent });
+table!(Agent { name, generated, task, client, hooked, process, joined_at, seen_at, ttl, stopping, ended_at }
+    unstored { ancestors: Vec::new() });
+
 fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Agent>> {
-    let columns = "name, parent, generated, task, client, hooked, process, joined_at, seen_at, ttl, stopping, ended_at";
-    tx.all(&format!("SELECT {columns} FROM agents WHERE {filter} ORDER BY joined_at, name"), args, |row: &mut Row| {
-        Ok(Agent {
-            name: row.take()?,
-            ancestors: lineage(tx, row.take()?)?,
-            generated: row.take()?,
-            task: row.take()?,
-            client: row.take()?,
-            hooked: row.take()?,
-            process: row.take()?,
-            joined_at: row.take()?,
-            seen_at: row.take()?,
-            ttl: row.take()?,
-            stopping: row.take()?,
-            ended_at: row.take()?,
-        })
-    })
+    let rows: Vec<AgentRow> = tx.select(&format!("{filter} ORDER BY joined_at, name"), args)?;
+    rows.into_iter().map(|row| Ok(Agent { ancestors: lineage(tx, row.parent)?, ..row.agent })).collect()
 }
 
 fn lineage(tx: &Tx, mut next: Option<AgentName>) -> Result<Vec<AgentName>> {

@@ -18,6 +18,7 @@ use crate::pattern::Pattern;
 use crate::store::Tx;
 use crate::store::Value;
 use crate::store::args;
+use crate::store::table;
 
 /// It is pinned to one lease: a later lease on the same file was never asked for.
 #[derive(Clone, Debug)]
@@ -40,26 +41,13 @@ pub struct Ask {
     pub outcome: Option<String>,
 }
 
-const COLUMNS: &str = "thread, lease, requester, holder, pattern, reason, worktree, urgent, opened_at, escalates_at, eta_at, answer, outcome";
+table!(Ask in "asks" {
+    thread, lease, requester, holder, pattern, reason, worktree, urgent, opened_at, escalates_at, eta_at, answer,
+    outcome,
+});
 
 fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Ask>> {
-    let mut asks = tx.all(&format!("SELECT {COLUMNS} FROM asks WHERE {filter}"), args, |row| {
-        Ok(Ask {
-            thread: row.take()?,
-            lease: row.take()?,
-            requester: row.take()?,
-            holder: row.take()?,
-            pattern: row.take()?,
-            reason: row.take()?,
-            worktree: row.take()?,
-            urgent: row.take()?,
-            opened_at: row.take()?,
-            escalates_at: row.take()?,
-            eta_at: row.take()?,
-            answer: row.take()?,
-            outcome: row.take()?,
-        })
-    })?;
+    let mut asks: Vec<Ask> = tx.select(filter, args)?;
     asks.sort_by_key(|ask| (ask.thread, ask.lease));
     Ok(asks)
 }
@@ -86,46 +74,12 @@ pub fn of_thread(tx: &Tx, thread: ThreadId) -> Result<Vec<Ask>> {
 }
 
 pub fn save(tx: &Tx, ask: &Ask) -> Result<()> {
-    let sql = format!(
-        "INSERT INTO asks ({COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
-         ON CONFLICT (thread, lease) DO UPDATE SET urgent = ?8, escalates_at = ?10, eta_at = ?11, answer = ?12, outcome = ?13,
-         reminded = CASE WHEN asks.escalates_at < ?10 THEN 0 ELSE asks.reminded END"
-    );
-    let Ask {
-        thread,
-        lease,
-        requester,
-        holder,
-        pattern,
-        reason,
-        worktree,
-        urgent,
-        opened_at,
-        escalates_at,
-        eta_at,
-        answer,
-        outcome,
-    } = ask;
     tx.notify();
-    tx.execute(
-        &sql,
-        args![
-            thread,
-            lease,
-            requester,
-            holder,
-            pattern,
-            reason,
-            worktree,
-            urgent,
-            opened_at,
-            escalates_at,
-            eta_at,
-            answer,
-            outcome
-        ],
+    tx.insert(ask).run_with(
+        "ON CONFLICT (thread, lease) DO UPDATE SET urgent = excluded.urgent, escalates_at = excluded.escalates_at,
+         eta_at = excluded.eta_at, answer = excluded.answer, outcome = excluded.outcome,
+         reminded = CASE WHEN asks.escalates_at < excluded.escalates_at THEN 0 ELSE asks.reminded END",
     )
-    .map(drop)
 }
 
 /// Settles the asks on a lease that has ended, or of which only `rest` is left.

@@ -1,5 +1,7 @@
 //! The table of leases.
 
+use crate::store::stored_as_json;
+use crate::store::table;
 use std::collections::BTreeMap;
 use std::collections::HashMap;
 
@@ -13,32 +15,18 @@ use crate::base::RepoPath;
 use crate::base::Result;
 use crate::pattern::Pattern;
 use crate::process::Process;
-use crate::store::Json;
 use crate::store::Tx;
 use crate::store::Value;
 use crate::store::args;
 
-const COLUMNS: &str = "agent, target, exceptions, exclusive, automatic, unclaimed, reason, worktree, process, ttl, granted_at, touched_at, expires_at";
+table!(Lease in "leases" {
+    id, agent, target, exceptions, exclusive, automatic, unclaimed, reason, worktree, process, ttl, granted_at,
+    touched_at, expires_at,
+});
+stored_as_json!(Target);
 
 fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Lease>> {
-    let mut leases = tx.all(&format!("SELECT id, {COLUMNS} FROM leases WHERE {filter}"), args, |row| {
-        Ok(Lease {
-            id: row.take()?,
-            agent: row.take()?,
-            target: row.take::<Json<_>>()?.0,
-            exceptions: row.take::<Json<_>>()?.0,
-            exclusive: row.take()?,
-            automatic: row.take()?,
-            unclaimed: row.take()?,
-            reason: row.take()?,
-            worktree: row.take()?,
-            process: row.take()?,
-            ttl: row.take()?,
-            granted_at: row.take()?,
-            touched_at: row.take()?,
-            expires_at: row.take()?,
-        })
-    })?;
+    let mut leases: Vec<Lease> = tx.select(filter, args)?;
     // Here rather than in SQL, where it would tempt the planner away from the filter's index.
     leases.sort_by_key(|lease| lease.id);
     Ok(leases)
@@ -76,42 +64,7 @@ pub fn expired(tx: &Tx) -> Result<Vec<Lease>> {
 
 /// Gives the lease its id.
 pub(super) fn insert(tx: &Tx, lease: &mut Lease) -> Result<()> {
-    let sql = format!(
-        "INSERT INTO leases (anchor, {COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14) RETURNING id"
-    );
-    let Lease {
-        agent,
-        target,
-        exceptions,
-        exclusive,
-        automatic,
-        unclaimed,
-        reason,
-        worktree,
-        process,
-        ttl,
-        granted_at,
-        touched_at,
-        expires_at,
-        ..
-    } = &*lease;
-    let values = args![
-        target.anchor(),
-        agent,
-        Json(target),
-        Json(exceptions),
-        exclusive,
-        automatic,
-        unclaimed,
-        reason,
-        worktree,
-        process,
-        ttl,
-        granted_at,
-        touched_at,
-        expires_at
-    ];
-    lease.id = tx.one(&sql, values)?;
+    lease.id = tx.insert(lease).with("anchor", lease.target.anchor()).run_for_id()?;
     Ok(())
 }
 
@@ -120,46 +73,26 @@ pub(super) fn update(tx: &Tx, lease: &Lease) -> Result<()> {
     let sql =
         "UPDATE leases SET exceptions = ?2, exclusive = ?3, automatic = ?4, unclaimed = ?5, reason = ?6, worktree = ?7,
                process = ?8, ttl = ?9, touched_at = ?10, expires_at = ?11 WHERE id = ?1";
-    let Lease {
-        id,
-        exceptions,
-        exclusive,
-        automatic,
-        unclaimed,
-        reason,
-        worktree,
-        process,
-        ttl,
-        touched_at,
-        expires_at,
-        ..
-    } = lease;
-    tx.execute(
-        sql,
-        args![
-            id,
-            Json(exceptions),
-            exclusive,
-            automatic,
-            unclaimed,
-            reason,
-            worktree,
-            process,
-            ttl,
-            touched_at,
-            expires_at
-        ],
-    )
-    .map(drop)
+    let values = args![
+        lease.id,
+        lease.exceptions,
+        lease.exclusive,
+        lease.automatic,
+        lease.unclaimed,
+        lease.reason,
+        lease.worktree,
+        lease.process,
+        lease.ttl,
+        lease.touched_at,
+        lease.expires_at
+    ];
+    tx.execute(sql, values).map(drop)
 }
 
 pub(super) fn retarget(tx: &Tx, lease: &mut Lease, target: &Target) -> Result<()> {
     lease.target = target.clone();
-    tx.execute(
-        "UPDATE leases SET target = ?2, anchor = ?3 WHERE id = ?1",
-        args![lease.id, Json(target), target.anchor()],
-    )
-    .map(drop)
+    tx.execute("UPDATE leases SET target = ?2, anchor = ?3 WHERE id = ?1", args![lease.id, target, target.anchor()])
+        .map(drop)
 }
 
 pub(super) fn delete(tx: &Tx, id: LeaseId) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! The table of messages, and how one is shown.
 
+use crate::store::table;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -40,26 +41,13 @@ pub struct Message {
     pub cut: bool,
 }
 
+table!(Message in "messages" {
+    id, from = "sender", to = "recipient", thread_id = "thread", kind = "topic", body, sent_at, delivered_at,
+} unstored { cut: false });
+
 /// `rest` is the statement from its condition on.
 pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Message>> {
-    tx.all(
-        &format!("SELECT id, sender, recipient, thread, topic, body, sent_at, delivered_at FROM messages WHERE {rest}"),
-        args,
-        |row| {
-            let (id, from, to, thread_id) = (row.take()?, row.take()?, row.take()?, row.take()?);
-            Ok(Message {
-                id,
-                from,
-                to,
-                thread_id,
-                kind: row.take()?,
-                body: row.take()?,
-                sent_at: row.take()?,
-                delivered_at: row.take()?,
-                cut: false,
-            })
-        },
-    )
+    tx.select(rest, args)
 }
 
 pub fn unread(tx: &Tx, agent: &AgentName, limit: usize) -> Result<Vec<Message>> {

@@ -1,5 +1,6 @@
 //! What a task is, and the table of them. A worker's hold on one is an ordinary lease.
 
+use crate::store::table;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -76,6 +77,11 @@ pub struct Task {
     pub cut: bool,
 }
 
+table!(Task in "tasks" {
+    id, queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, worker, finished_at, error,
+    result, input,
+} unstored { cut: false });
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Payloads {
     Whole,
@@ -84,38 +90,17 @@ pub enum Payloads {
 
 /// `rest` is the statement from its condition on.
 pub fn select(tx: &Tx, payloads: Payloads, rest: &str, args: &[Value]) -> Result<Vec<Task>> {
-    let column = |name: &str| {
-        if payloads == Payloads::Whole { name.to_owned() } else { format!("SUBSTR({name}, 1, {PREVIEW} + 1)") }
-    };
-    let sql = format!(
-        "SELECT id, queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, worker, finished_at, {} FROM tasks WHERE {rest}",
-        ["error", "result", "input"].map(column).join(", ")
-    );
-    tx.all(&sql, args, |row| {
-        let mut task = Task {
-            id: row.take()?,
-            queue: row.take()?,
-            name: row.take()?,
-            priority: row.take()?,
-            status: row.take()?,
-            attempts: row.take()?,
-            max_attempts: row.take()?,
-            pushed_by: row.take()?,
-            pushed_at: row.take()?,
-            worker: row.take()?,
-            finished_at: row.take()?,
-            error: row.take()?,
-            result: row.take()?,
-            input: row.take()?,
-            cut: false,
-        };
-        if payloads == Payloads::Previews {
-            for payload in [&mut task.error, &mut task.result, &mut task.input].into_iter().flatten() {
-                task.cut |= preview(payload);
-            }
+    if payloads == Payloads::Whole {
+        return tx.select(rest, args);
+    }
+    // One character more than is shown tells whether there is more.
+    let mut tasks: Vec<Task> = tx.select_shortened(&["error", "result", "input"], PREVIEW + 1, rest, args)?;
+    for task in &mut tasks {
+        for payload in [&mut task.error, &mut task.result, &mut task.input].into_iter().flatten() {
+            task.cut |= preview(payload);
         }
-        Ok(task)
-    })
+    }
+    Ok(tasks)
 }
 
 pub fn get(tx: &Tx, payloads: Payloads, id: TaskId) -> Result<Task> {

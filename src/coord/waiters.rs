@@ -1,5 +1,10 @@
 //! The stored queue.
 
+use crate::store::Columns;
+use crate::store::Row;
+use crate::store::ToValue;
+use crate::store::Value;
+use crate::store::table;
 use std::time::Duration;
 
 use super::Lease;
@@ -25,6 +30,24 @@ pub struct Waiter {
     pub deadline: Time,
 }
 
+table!(Waiter in "waiters" { id, token, agent, first, grace, deadline } nested { request: LeaseRequest });
+
+/// The request is JSON, but for its process, which has a column of its own.
+impl Columns for LeaseRequest {
+    fn names(names: &mut Vec<&'static str>) {
+        names.extend(["claim", "process"]);
+    }
+
+    fn values(&self, values: &mut Vec<Value>) {
+        values.extend([Json(self).to_value(), self.process.to_value()]);
+    }
+
+    fn read(row: &mut Row) -> Result<Self> {
+        let Json(request) = row.take()?;
+        Ok(Self { process: row.take()?, ..request })
+    }
+}
+
 impl Waiter {
     /// Whether this lease stays held for as long as this waiter is stuck.
     pub(super) fn holds(&self, lease: &Lease) -> bool {
@@ -34,29 +57,11 @@ impl Waiter {
 
 /// In the order in which they are served.
 pub fn all(tx: &Tx) -> Result<Vec<Waiter>> {
-    tx.all(
-        "SELECT id, token, agent, claim, process, first, grace, deadline FROM waiters ORDER BY first DESC, id",
-        &[],
-        |row| {
-            let (id, token, agent) = (row.take()?, row.take()?, row.take()?);
-            let (Json(request), process) = (row.take()?, row.take()?);
-            Ok(Waiter {
-                id,
-                token,
-                agent,
-                request: LeaseRequest { process, ..request },
-                first: row.take()?,
-                grace: row.take()?,
-                deadline: row.take()?,
-            })
-        },
-    )
+    tx.select("TRUE ORDER BY first DESC, id", &[])
 }
 
 pub(super) fn insert(tx: &Tx, waiter: &Waiter) -> Result<()> {
-    let sql = "INSERT INTO waiters (token, agent, claim, process, first, grace, deadline) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-    let Waiter { token, agent, request, first, grace, deadline, .. } = waiter;
-    tx.execute(sql, args![token, agent, Json(request), request.process, first, grace, deadline]).map(drop)
+    tx.insert(waiter).run()
 }
 
 pub(super) fn update(tx: &Tx, waiter: &Waiter) -> Result<()> {

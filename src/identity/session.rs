@@ -1,22 +1,29 @@
 //! A coding client's sessions, and which agent each one is.
 
-use std::{
-    ffi::OsString,
-    os::unix::ffi::{OsStrExt, OsStringExt},
-    path::{Path, PathBuf},
-};
+use crate::store::Columns;
+use crate::store::Row;
+use crate::store::ToValue;
+use crate::store::table;
+use std::path::Path;
+use std::path::PathBuf;
 
-use super::{bindings, session_cache, shared_names};
-use crate::{
-    base::{AgentName, Result},
-    clients,
-    clients::{ClientRef, Properties, Session},
-    context::{Environment, Project},
-    coord::agents,
-    identity,
-    process::Process,
-    store::{Tx, Value, args},
-};
+use super::bindings;
+use super::session_cache;
+use super::shared_names;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::clients;
+use crate::clients::ClientRef;
+use crate::clients::Properties;
+use crate::clients::Session;
+use crate::context::Environment;
+use crate::context::Project;
+use crate::coord::agents;
+use crate::identity;
+use crate::process::Process;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
 
 /// What is stored about a session.
 pub struct SessionRecord {
@@ -30,6 +37,23 @@ pub struct SessionRecord {
     pub inherited: Option<String>,
     /// Where it last worked.
     pub folder: Option<PathBuf>,
+}
+
+table!(SessionRecord in "sessions" { key, agent, process, inherited, folder } nested { client: Option<ClientRef> });
+
+/// Not a plain column, where a name that this binary does not know would be an error.
+impl Columns for Option<ClientRef> {
+    fn names(names: &mut Vec<&'static str>) {
+        names.push("client");
+    }
+
+    fn values(&self, values: &mut Vec<Value>) {
+        values.push(self.map(|client| client.name()).to_value());
+    }
+
+    fn read(row: &mut Row) -> Result<Self> {
+        Ok(clients::named(&row.take::<String>()?))
+    }
 }
 
 impl SessionRecord {
@@ -50,17 +74,7 @@ impl SessionRecord {
 
 /// `rest` is the statement from its condition on.
 pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<SessionRecord>> {
-    let sql = format!("SELECT key, agent, client, process, inherited, folder FROM sessions WHERE {rest}");
-    tx.all(&sql, args, |row| {
-        Ok(SessionRecord {
-            key: row.take()?,
-            agent: row.take()?,
-            client: clients::named(&row.take::<String>()?),
-            process: row.take()?,
-            inherited: row.take()?,
-            folder: row.take::<Option<Vec<u8>>>()?.map(|bytes| OsString::from_vec(bytes).into()),
-        })
-    })
+    tx.select(rest, args)
 }
 
 pub fn find(tx: &Tx, key: &str) -> Result<Option<SessionRecord>> {
@@ -129,7 +143,6 @@ pub fn register(project: &Project, tx: &Tx, session: &Session, hook_info: Option
     };
     if let Some(HookInfo { process, inherited, folder }) = hook_info {
         let sql = "UPDATE sessions SET process = ?2, inherited = ?3, folder = ?4, seen_at = ?5 WHERE key = ?1";
-        let folder = folder.as_ref().map(|folder| folder.as_os_str().as_bytes());
         tx.execute(sql, args![session.key(), process, inherited, folder, tx.now])?;
         let owner_process = process.as_ref().filter(|_| session.client.properties().process_ends_with_sessions);
         tx.execute("UPDATE agents SET hooked = 1, process = ?2 WHERE name = ?1", args![name, owner_process])?;
@@ -151,21 +164,16 @@ fn enrol(project: &Project, tx: &Tx, session: &Session, hook_info: Option<&HookI
     let task = parent.as_ref().map(|parent| agents::get(tx, parent)).transpose()?.and_then(|parent| parent.task);
     let sql = "UPDATE agents SET client = ?2, parent = ?3, task = COALESCE(?4, task), hooked = ?5, ended_at = NULL, seen_at = ?6 WHERE name = ?1";
     tx.execute(sql, args![name, session.client.name(), parent, task, hook_info.is_some(), tx.now])?;
-    let sql = "INSERT INTO sessions (key, agent, client, family, process, inherited, seen_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-    let (family, process) = (session.family_key(), hook_info.map(|seen| &seen.process));
-    tx.execute(
-        sql,
-        args![
-            session.key(),
-            name,
-            session.client.name(),
-            family,
-            process,
-            project.environment.agent_variable(),
-            tx.now
-        ],
-    )?;
-    Ok(name)
+    let record = SessionRecord {
+        key: session.key().to_owned(),
+        agent: name,
+        client: Some(session.client),
+        process: hook_info.and_then(|info| info.process.clone()),
+        inherited: project.environment.agent_variable(),
+        folder: None,
+    };
+    tx.insert(&record).with("family", session.family_key()).with("seen_at", tx.now).run()?;
+    Ok(record.agent)
 }
 
 /// Adds the agent under the name that it had before the store was lost, or that its user chose,

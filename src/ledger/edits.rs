@@ -1,5 +1,7 @@
 //! The log of edits. A row's content never changes; only `record` may settle its credit.
 
+use crate::store::stored_as_json;
+use crate::store::table;
 use serde::Deserialize;
 use serde::Serialize;
 
@@ -10,7 +12,6 @@ use crate::base::RepoPath;
 use crate::base::Result;
 use crate::base::Time;
 use crate::base::path::StoredPath;
-use crate::store::Json;
 use crate::store::Value;
 use crate::store::args;
 use crate::store::stored_as;
@@ -123,30 +124,14 @@ pub struct Edit {
     pub detail: Detail,
 }
 
-const COLUMNS: &str = "worktree, path, parent, version, author, evidence, candidates, reason, task, at, stamp, detail";
+table!(Edit in "edits" { id, worktree, path, parent, version, at, stamp, detail } nested { credit: Credit });
+table!(Credit { author, evidence, candidates, reason, task });
+stored_as_json!(Detail);
 
 impl LedgerTx<'_> {
     /// `rest` is the statement from its condition on.
     pub fn edits(&self, rest: &str, args: &[Value]) -> Result<Vec<Edit>> {
-        self.tx.all(&format!("SELECT id, {COLUMNS} FROM edits WHERE {rest}"), args, |row| {
-            Ok(Edit {
-                id: row.take()?,
-                worktree: row.take()?,
-                path: row.take()?,
-                parent: row.take()?,
-                version: row.take()?,
-                credit: Credit {
-                    author: row.take()?,
-                    evidence: row.take()?,
-                    candidates: row.take::<Json<_>>()?.0,
-                    reason: row.take()?,
-                    task: row.take()?,
-                },
-                at: row.take()?,
-                stamp: row.take()?,
-                detail: row.take::<Json<_>>()?.0,
-            })
-        })
+        self.tx.select(rest, args)
     }
 
     pub fn edit(&self, id: EditId) -> Result<Option<Edit>> {
@@ -181,37 +166,7 @@ impl LedgerTx<'_> {
 
     /// Appends the edit, whose content is saved already, and makes it the file's head.
     pub fn append(&self, edit: &mut Edit, signature: Option<String>) -> Result<EditId> {
-        let sql = format!(
-            "INSERT INTO edits ({COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) RETURNING id"
-        );
-        let Edit {
-            worktree,
-            path,
-            parent,
-            version,
-            credit: Credit { author, evidence, candidates, reason, task },
-            at,
-            stamp,
-            detail,
-            ..
-        } = &*edit;
-        edit.id = self.tx.one(
-            &sql,
-            args![
-                worktree,
-                path,
-                parent,
-                version,
-                author,
-                evidence,
-                Json(candidates),
-                reason,
-                task,
-                at,
-                stamp,
-                Json(detail)
-            ],
-        )?;
+        edit.id = self.tx.insert(edit).run_for_id()?;
         self.set_head(edit, signature)?;
         Ok(edit.id)
     }

@@ -8,6 +8,7 @@ use crate::base::Result;
 use crate::git::ObjectId;
 use crate::store::Value;
 use crate::store::args;
+use crate::store::table;
 use crate::weave::EditId;
 
 #[derive(Clone)]
@@ -21,24 +22,11 @@ pub struct Head {
     pub commit: Option<ObjectId>,
 }
 
+table!(Head in "heads" { path, edit, version, signature = "stat", stamp, commit = "head_commit" });
+
 impl LedgerTx<'_> {
     fn heads(&self, filter: &str, args: &[Value]) -> Result<Vec<Head>> {
-        self.tx.all(
-            &format!(
-                "SELECT path, edit, version, stat, stamp, head_commit FROM heads WHERE worktree = ?1 AND {filter}"
-            ),
-            args,
-            |row| {
-                Ok(Head {
-                    path: row.take()?,
-                    edit: row.take()?,
-                    version: row.take()?,
-                    signature: row.take()?,
-                    stamp: row.take()?,
-                    commit: row.take()?,
-                })
-            },
-        )
+        self.tx.select(&format!("worktree = ?1 AND {filter}"), args)
     }
 
     pub fn head(&self, path: &RepoPath) -> Result<Option<Head>> {
@@ -64,13 +52,16 @@ impl LedgerTx<'_> {
     }
 
     pub(super) fn set_head(&self, edit: &Edit, signature: Option<String>) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO heads (worktree, path, edit, version, stat, stamp, head_commit) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-        self.tx
-            .execute(
-                sql,
-                args![self.worktree, edit.path, edit.id, edit.version, signature, edit.stamp, self.head_commit()?],
-            )
-            .map(drop)
+        let commit = self.head_commit()?.map(str::to_owned);
+        let head = Head {
+            path: edit.path.clone(),
+            edit: edit.id,
+            version: edit.version,
+            signature,
+            stamp: edit.stamp,
+            commit,
+        };
+        self.tx.insert(&head).with("worktree", &self.worktree).replace()
     }
 
     /// The file was looked at, and still has its head's version.

@@ -3,19 +3,41 @@
 //! The old and new contents and the list of files reach the disk first. Then every new file is
 //! written beside its target, and only then are the targets replaced.
 
-use std::{fs, fs::File, io::Write, path::PathBuf};
+use crate::store::table;
+use std::fs;
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
 
-use super::{
-    AuthorId, Content, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk,
-    disk::{Draft, Stat},
-};
-use crate::{
-    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
-    git::Repo,
-    ledger,
-    store::{Durability, Json, LedgerHeld, Tx, Value, args, stored_as},
-    weave::EditId,
-};
+use super::AuthorId;
+use super::Content;
+use super::Credit;
+use super::Detail;
+use super::Edit;
+use super::Evidence;
+use super::LedgerTx;
+use super::Version;
+use super::disk;
+use super::disk::Draft;
+use super::disk::Stat;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::env;
+use crate::base::id::numbered_id;
+use crate::base::text;
+use crate::git::Repo;
+use crate::ledger;
+use crate::store::Durability;
+use crate::store::LedgerHeld;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
+use crate::store::stored_as;
+use crate::weave::EditId;
 
 numbered_id!(
     /// Names something that `restore` can undo.
@@ -36,6 +58,8 @@ pub struct Rewrite {
     undoes: Option<UndoId>,
 }
 
+table!(Rewrite in "rewrites" { id, worktree, kind, author, summary, at, undoes });
+
 #[derive(Clone)]
 pub struct FileWrite {
     pub path: RepoPath,
@@ -46,6 +70,10 @@ pub struct FileWrite {
     pub parent: Option<EditId>,
     pub detail: Detail,
 }
+
+table!(FileWrite in "rewritten" {
+    path, edit_before, before = "version_before", after = "version_after", parent, detail,
+});
 
 /// What is to be written, and how it is listed afterwards.
 pub struct WritePlan {
@@ -71,33 +99,26 @@ pub fn is_pending(repo: &Repo) -> bool {
 }
 
 pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Rewrite>> {
-    tx.all(&format!("SELECT id, worktree, kind, author, summary, at, undoes FROM rewrites WHERE {rest}"), args, |row| {
-        Ok(Rewrite {
-            id: row.take()?,
-            worktree: row.take()?,
-            kind: row.take()?,
-            author: row.take()?,
-            summary: row.take()?,
-            at: row.take()?,
-            undoes: row.take()?,
-        })
-    })
+    tx.select(rest, args)
 }
 
 pub fn files(tx: &Tx, id: UndoId) -> Result<Vec<FileWrite>> {
-    tx.all("SELECT path, edit_before, version_before, version_after, parent, detail FROM rewritten WHERE rewrite = ?1 ORDER BY path", args![id], |row| {
-        Ok(FileWrite { path: row.take()?, edit_before: row.take()?, before: row.take()?, after: row.take()?, parent: row.take()?, detail: row.take::<Json<_>>()?.0 })
-    })
+    tx.select("rewrite = ?1 ORDER BY path", args![id])
 }
 
 fn insert(ledger: &LedgerTx, plan: &WritePlan, state: &str) -> Result<UndoId> {
-    let sql = "INSERT INTO rewrites (worktree, kind, author, summary, at, state, undoes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id";
-    let id = ledger
-        .tx
-        .one(sql, args![ledger.worktree, plan.kind, plan.author, plan.summary, ledger.tx.now, state, plan.undoes])?;
-    for FileWrite { path, edit_before, before, after, parent, detail } in &plan.files {
-        let sql = "INSERT INTO rewritten (rewrite, path, edit_before, version_before, version_after, parent, detail) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-        ledger.tx.execute(sql, args![id, path, edit_before, before, after, parent, Json(detail)])?;
+    let rewrite = Rewrite {
+        id: UndoId(0),
+        worktree: ledger.worktree.clone(),
+        kind: plan.kind.to_owned(),
+        author: plan.author,
+        summary: plan.summary.clone(),
+        at: ledger.tx.now,
+        undoes: plan.undoes,
+    };
+    let id = ledger.tx.insert(&rewrite).with("state", state).run_for_id()?;
+    for file in &plan.files {
+        ledger.tx.insert(file).with("rewrite", id).run()?;
     }
     Ok(id)
 }

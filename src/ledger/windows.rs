@@ -1,5 +1,7 @@
 //! Windows: spans of time in which a change to a file is evidence about an agent.
 
+use crate::store::stored_as_json;
+use crate::store::table;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -15,7 +17,6 @@ use crate::git::ObjectId;
 use crate::pattern;
 use crate::pattern::Case;
 use crate::pattern::Pattern;
-use crate::store::Json;
 use crate::store::Tx;
 use crate::store::Value;
 use crate::store::args;
@@ -49,6 +50,9 @@ pub struct Window {
     pub task: String,
 }
 
+table!(Window in "windows" { key, worktree, author, commit = "head_commit", opened_at, cause, reason, task });
+stored_as_json!(Cause);
+
 impl Cause {
     pub fn scope(&self) -> Pattern {
         match self {
@@ -66,26 +70,7 @@ fn folded(path: &RepoPath) -> RepoPath {
 
 impl Window {
     pub fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Window>> {
-        tx.all(
-            &format!(
-                "SELECT key, worktree, author, head_commit, opened_at, cause, reason, task FROM windows WHERE {filter}"
-            ),
-            args,
-            |row| {
-                let (key, worktree, author, commit, opened_at) =
-                    (row.take()?, row.take()?, row.take()?, row.take()?, row.take()?);
-                Ok(Window {
-                    key,
-                    worktree,
-                    author,
-                    commit,
-                    opened_at,
-                    cause: row.take::<Json<_>>()?.0,
-                    reason: row.take()?,
-                    task: row.take()?,
-                })
-            },
-        )
+        tx.select(filter, args)
     }
 
     /// Whether a file with this stamp had last changed before the window opened.
@@ -101,14 +86,17 @@ impl Window {
 
 impl LedgerTx<'_> {
     pub fn open_window(&self, key: &str, author: AuthorId, cause: &Cause, reason: &str, task: &str) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO windows (key, worktree, folder, author, head_commit, opened_at, cause, reason, task) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)";
-        let folder = folded(&cause.scope().folder());
-        self.tx
-            .execute(
-                sql,
-                args![key, self.worktree, folder, author, self.head_commit()?, self.tx.now, Json(cause), reason, task],
-            )
-            .map(drop)
+        let window = Window {
+            key: key.to_owned(),
+            worktree: self.worktree.clone(),
+            author,
+            commit: self.head_commit()?.map(str::to_owned),
+            opened_at: self.tx.now,
+            cause: cause.clone(),
+            reason: reason.to_owned(),
+            task: task.to_owned(),
+        };
+        self.tx.insert(&window).with("folder", folded(&cause.scope().folder())).replace()
     }
 
     pub fn close_window(&self, key: &str) -> Result<()> {

@@ -10,6 +10,7 @@ mod lock_order;
 mod postgres;
 mod schema;
 mod sqlite;
+mod table;
 mod value;
 
 use std::{
@@ -24,8 +25,10 @@ pub use file_lock::FileLock;
 pub use lock_order::LedgerHeld;
 pub use schema::{COORDINATION, LEDGER};
 pub use sqlite::{Durability, Sqlite};
+pub(crate) use table::table;
+pub use table::{Columns, Table};
 pub use value::{FromValue, Json, Row, ToValue, Value};
-pub(crate) use value::{args, stored_as};
+pub(crate) use value::{args, stored_as, stored_as_json};
 
 use crate::base::{Clock, Error, Result, Time};
 

@@ -1,6 +1,11 @@
 //! Values on their way into and out of a database.
 
-use std::time::Duration;
+use std::{
+    ffi::OsString,
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::PathBuf,
+    time::Duration,
+};
 
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -81,6 +86,7 @@ stored_as!(AgentName, Text, |name| name.as_str().to_owned(), |text| Some(AgentNa
 stored_as!(LeaseId, Int, |id| id.0, |n| Some(LeaseId(n)));
 stored_as!(Vec<u8>, Bytes, Vec::clone, Some);
 stored_as!(RepoPath, Bytes, |path| path.as_bytes().to_vec(), |bytes: Vec<u8>| Some(RepoPath::new(bytes)));
+stored_as!(PathBuf, Bytes, |path| path.as_os_str().as_bytes().to_vec(), |bytes| Some(OsString::from_vec(bytes).into()));
 
 impl ToValue for str {
     fn to_value(&self) -> Value {
@@ -127,14 +133,22 @@ impl<T: DeserializeOwned> FromValue for Json<T> {
     }
 }
 
-impl ToValue for Pattern {
-    fn to_value(&self) -> Value {
-        Json(self).to_value()
-    }
-}
+/// Stores these types as [`Json`].
+macro_rules! stored_as_json {
+    ($($type:ty),+) => {$(
+        impl $crate::store::ToValue for $type {
+            fn to_value(&self) -> $crate::store::Value {
+                $crate::store::ToValue::to_value(&$crate::store::Json(self))
+            }
+        }
 
-impl FromValue for Pattern {
-    fn from_value(value: Value) -> Option<Self> {
-        Json::from_value(value).map(|json| json.0)
-    }
+        impl $crate::store::FromValue for $type {
+            fn from_value(value: $crate::store::Value) -> Option<Self> {
+                $crate::store::FromValue::from_value(value).map(|$crate::store::Json(inner)| inner)
+            }
+        }
+    )+};
 }
+pub(crate) use stored_as_json;
+
+stored_as_json!(Pattern, Vec<Pattern>, Vec<i64>);

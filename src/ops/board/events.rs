@@ -1,5 +1,6 @@
 //! Events. A waiter watches the count of signals, not the flag, so a clear hides none from it.
 
+use crate::store::table;
 use std::fmt;
 use std::time::Duration;
 
@@ -31,17 +32,10 @@ pub struct EventState {
     pub signaled_at: Option<Time>,
 }
 
+table!(EventState in "events" { name, generation, set = "is_set", signaled_by = "agent", signaled_at });
+
 fn find(tx: &Tx, name: &str) -> Result<EventState> {
-    let sql = "SELECT name, generation, is_set, agent, signaled_at FROM events WHERE name = ?1";
-    let found = tx.first(sql, args![name], |row| {
-        Ok(EventState {
-            name: row.take()?,
-            generation: row.take()?,
-            set: row.take()?,
-            signaled_by: row.take()?,
-            signaled_at: row.take()?,
-        })
-    })?;
+    let found = tx.select("name = ?1", args![name])?.pop();
     Ok(found.unwrap_or_else(|| EventState { name: name.to_owned(), ..EventState::default() }))
 }
 

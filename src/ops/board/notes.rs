@@ -1,21 +1,28 @@
 //! Notes: text under a key, with an optional expiry and compare-and-swap.
 
-use std::{fmt, time::Duration};
+use crate::store::table;
+use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{PAYLOAD, checked_name};
-use crate::{
-    base::{
-        AgentName, Result, Time, limits,
-        page::{Cut, Page},
-        text,
-        text::{PREVIEW, preview},
-    },
-    context::{Call, Operation, Reply},
-    store::{Row, Tx, args},
-};
+use super::PAYLOAD;
+use super::checked_name;
+use crate::base::AgentName;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::limits;
+use crate::base::page::Cut;
+use crate::base::page::Page;
+use crate::base::text;
+use crate::base::text::PREVIEW;
+use crate::base::text::preview;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::context::Reply;
+use crate::store::Tx;
+use crate::store::args;
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Note {
@@ -31,14 +38,11 @@ pub struct Note {
     pub expires_at: Option<Time>,
 }
 
-fn read(row: &mut Row) -> Result<Note> {
-    let (key, set_by, set_at, expires_at) = (row.take()?, row.take()?, row.take()?, row.take()?);
-    Ok(Note { key, found: true, value: row.take()?, cut: false, set_by, set_at, expires_at })
-}
+table!(Note in "notes" { key, value, set_by = "agent", set_at, expires_at } unstored { found: true, cut: false });
 
 fn find(tx: &Tx, key: &str) -> Result<Note> {
-    let sql = "SELECT key, agent, set_at, expires_at, value FROM notes WHERE key = ?1 AND (expires_at IS NULL OR expires_at > ?2)";
-    Ok(tx.first(sql, args![key, tx.now], read)?.unwrap_or_else(|| Note { key: key.to_owned(), ..Note::default() }))
+    let found = tx.select("key = ?1 AND (expires_at IS NULL OR expires_at > ?2)", args![key, tx.now])?.pop();
+    Ok(found.unwrap_or_else(|| Note { key: key.to_owned(), ..Note::default() }))
 }
 
 pub struct GetNote {
@@ -168,11 +172,10 @@ impl Operation for ListNotes {
 
     fn run(&mut self, call: &mut Call) -> Result<Notes> {
         let (limit, start) = (self.page.limit()?, self.page.position()?.unwrap_or(0));
-        let sql = format!(
-            "SELECT key, agent, set_at, expires_at, SUBSTR(value, 1, {PREVIEW} + 1) FROM notes
-             WHERE expires_at IS NULL OR expires_at > ?1 ORDER BY key LIMIT ?2 OFFSET ?3"
-        );
-        let mut notes = call.project.store()?.read(|tx| tx.all(&sql, args![tx.now, limit + 1, start], read))?;
+        let rest = "expires_at IS NULL OR expires_at > ?1 ORDER BY key LIMIT ?2 OFFSET ?3";
+        let store = call.project.store()?;
+        let mut notes: Vec<Note> =
+            store.read(|tx| tx.select_shortened(&["value"], PREVIEW + 1, rest, args![tx.now, limit + 1, start]))?;
         let cut = Cut::at((notes.len() > limit).then(|| start + limit as i64));
         notes.truncate(limit);
         notes.iter_mut().for_each(|note| note.cut = preview(&mut note.value));

@@ -1,5 +1,6 @@
 //! The record of the commands that `tagout run` started on each resource, in the host's store.
 
+use crate::store::table;
 use crate::{
     base::Result,
     process::Process,
@@ -18,19 +19,17 @@ pub struct Launch {
     pub process: Option<Process>,
 }
 
+table!(Launch in "launches" { resource, run, runner, process });
+
 impl Launch {
     pub fn all(store: &Store) -> Result<Vec<Launch>> {
-        store.read(|tx| {
-            tx.all("SELECT resource, run, runner, process FROM launches", &[], |row| {
-                Ok(Launch { resource: row.take()?, run: row.take()?, runner: row.take()?, process: row.take()? })
-            })
-        })
+        store.read(|tx| tx.select("TRUE", &[]))
     }
 
     pub fn save(&self, store: &Store) -> Result<()> {
-        let sql = "INSERT INTO launches (resource, run, runner, process) VALUES (?1, ?2, ?3, ?4)
-                   ON CONFLICT (resource, run) DO UPDATE SET process = ?4";
-        store.write(|tx| tx.execute(sql, args![self.resource, self.run, self.runner, self.process]).map(drop))
+        store.write(|tx| {
+            tx.insert(self).run_with("ON CONFLICT (resource, run) DO UPDATE SET process = excluded.process")
+        })
     }
 
     pub fn forget(&self, store: &Store) -> Result<()> {
