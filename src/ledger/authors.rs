@@ -69,8 +69,12 @@ impl Authors {
 
     /// Who made an edit, or may have. The human stands for nobody.
     pub fn makers(&self, credit: &super::Credit) -> Vec<AgentName> {
-        let named = credit.author.iter().chain(&credit.candidates).filter_map(|&maker| self.name(maker));
-        named.chain(credit.is_nobodys().then(AgentName::human)).collect()
+        let mut names: Vec<AgentName> =
+            credit.author.iter().chain(&credit.candidates).filter_map(|&maker| self.name(maker)).collect();
+        if credit.is_nobodys() {
+            names.push(AgentName::human());
+        }
+        names
     }
 
     pub fn names(&self) -> BTreeSet<&AgentName> {

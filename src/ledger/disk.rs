@@ -27,7 +27,7 @@ pub fn stamp_now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64)
 }
 
-/// How a path stands, short of reading it.
+/// A path's metadata at one moment. The content is not read.
 pub struct Stat {
     file: Option<Metadata>,
     taken_at: i64,
@@ -35,7 +35,8 @@ pub struct Stat {
 
 impl Stat {
     pub fn of(repo: &Repo, path: &RepoPath) -> Result<Stat> {
-        let (absolute, taken_at) = (repo.absolute(path), stamp_now());
+        let absolute = repo.absolute(path);
+        let taken_at = stamp_now();
         match absolute.symlink_metadata() {
             Ok(file) => Ok(Stat { file: Some(file).filter(|file| file.is_file() || file.is_symlink()), taken_at }),
             Err(cause)
@@ -73,7 +74,10 @@ impl Stat {
 
 /// Nothing for a folder, and for a path that leads through a symbolic link.
 pub fn read(repo: &Repo, path: &RepoPath, stat: &Stat) -> Result<Option<Content>> {
-    let Some(file) = stat.file.as_ref().filter(|_| obstacle(repo, path).is_none()) else { return Ok(None) };
+    let Some(file) = &stat.file else { return Ok(None) };
+    if obstacle(repo, path).is_some() {
+        return Ok(None);
+    }
     let absolute = repo.absolute(path);
     let mode = if file.mode() & 0o100 == 0 || !repo.trusts_modes { FileMode::Regular } else { FileMode::Executable };
     let content = if file.is_symlink() {
@@ -97,7 +101,11 @@ pub fn obstacle(repo: &Repo, path: &RepoPath) -> Option<PathBuf> {
         !at.as_os_str().is_empty()
             && repo.root.join(at).symlink_metadata().is_ok_and(|found| found.is_dir() == (*at == path.as_path()))
     };
-    path.as_path().ancestors().find(is_in_the_way).or((!path.is_safe()).then_some(path.as_path())).map(Path::to_owned)
+    match path.as_path().ancestors().find(is_in_the_way) {
+        Some(found) => Some(found.to_owned()),
+        None if !path.is_safe() => Some(path.as_path().to_owned()),
+        None => None,
+    }
 }
 
 /// A file's next content, written in full beside it. All that can fail for want of space or
@@ -134,7 +142,9 @@ impl Draft {
         let draft =
             Draft { target: repo.absolute(path), file: Self::place(repo, path, tag), deletes: content.is_none() };
         let write = || {
-            draft.target.parent().map_or(Ok(()), fs::create_dir_all)?;
+            if let Some(folder) = draft.target.parent() {
+                fs::create_dir_all(folder)?;
+            }
             let (bytes, mode) = content.unwrap_or((b"", FileMode::Regular));
             if mode == FileMode::Symlink {
                 return std::os::unix::fs::symlink(OsStr::from_bytes(bytes), &draft.file);
@@ -166,10 +176,14 @@ impl Draft {
             return fs::rename(&self.file, &self.target).context("replace", &self.target);
         }
         fs::remove_file(&self.file).and_then(|()| fs::remove_file(&self.target)).context("delete", &self.target)?;
-        // As git does, but not the folder that the user is standing in.
+        // Remove the folders left empty, as git does, but not the folder that the user is standing in.
         let here = std::env::current_dir().unwrap_or_default();
-        let mut folders = self.target.ancestors().skip(1).take_while(|folder| *folder != repo.root && *folder != here);
-        folders.try_for_each(fs::remove_dir).ok();
+        let folders = self.target.ancestors().skip(1).take_while(|folder| *folder != repo.root && *folder != here);
+        for folder in folders {
+            if fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
         Ok(())
     }
 }

@@ -72,7 +72,7 @@ impl Credit {
         self.author.or(if let [only] = self.candidates[..] { Some(only) } else { None })
     }
 
-    /// The same claim, no longer sure.
+    /// The same credit, made uncertain. `also` is one more candidate.
     pub fn doubted(self, also: Option<AuthorId>) -> Self {
         let candidates = self.author.into_iter().chain(self.candidates).chain(also).collect();
         Self { author: None, evidence: Evidence::Uncertain, candidates, ..self }
@@ -195,7 +195,7 @@ impl LedgerTx<'_> {
 }
 
 impl Edit {
-    /// When the file changed, which may be long before that was booked.
+    /// When the file changed, which may be long before that was recorded.
     pub fn stamp_time(&self) -> Time {
         self.at.min(Time::of_stamp(self.stamp))
     }

@@ -64,7 +64,7 @@ impl LedgerTx<'_> {
         self.tx.insert(&head).with("worktree", &self.worktree).replace()
     }
 
-    /// The file was looked at, and still has its head's version.
+    /// Notes that the file was scanned, and still has its head's version.
     pub fn confirm(&self, head: &Head, signature: Option<String>) -> Result<()> {
         let commit = self.head_commit()?;
         if head.signature != signature || head.commit.as_deref() != commit {

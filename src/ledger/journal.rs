@@ -66,7 +66,7 @@ pub struct FileWrite {
     pub edit_before: Option<EditId>,
     pub before: Option<Version>,
     pub after: Option<Version>,
-    /// For the edit that the new version is booked as.
+    /// For the edit that the new version is recorded as.
     pub parent: Option<EditId>,
     pub detail: Detail,
 }
@@ -158,51 +158,56 @@ pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<UndoId> {
     finish_pending(repo, locked)?;
     let mut marked = File::create(marker(repo)).context("write", &marker(repo))?;
     marked.write_all(b"pending\n").and_then(|()| marked.sync_data()).context("write", &marker(repo))?;
-    let outcome = (|| {
-        let id = writer.write(Durability::Power, |tx| {
-            let ledger = LedgerTx::new(tx, repo)?;
-            plan.contents.iter().try_for_each(|content| ledger.save(content).map(drop))?;
-            insert(&ledger, plan, "pending")
-        })?;
-        env::crash_point("rewrite-journalled");
-        let content = |version: Version| {
-            plan.contents
-                .iter()
-                .find(|content| content.version == version)
-                .cloned()
-                .ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
-        };
-        let ready = draft(repo, id, &plan.files, content).and_then(|drafts| {
-            env::crash_point("rewrite-drafted");
-            let changed: Vec<&RepoPath> = plan
-                .files
-                .iter()
-                .filter(|file| !current(repo, &file.path).is_ok_and(|now| now == file.before))
-                .map(|file| &file.path)
-                .collect();
-            if changed.is_empty() {
-                Ok(drafts)
-            } else {
-                Err(Error::new(
-                    Code::Changed,
-                    format!("{} changed just now, so nothing was written", text::list(changed)),
-                    "Run it again.",
-                ))
-            }
-        });
-        match ready {
-            Ok(drafts) => replace(repo, id, drafts, &plan.files, locked).map(|()| id),
-            Err(error) => {
-                marked.set_len(0).ok();
-                locked(&mut |tx| forget(tx, id)).ok();
-                Err(error)
-            }
-        }
-    })();
+    let outcome = journal_and_replace(repo, plan, &marked, &|work| writer.write(Durability::Power, work), locked);
     if outcome.is_ok() || !store.read(|tx| tx.exists("SELECT 1 FROM rewrites WHERE state = 'pending'", &[]))? {
         fs::remove_file(marker(repo)).ok();
     }
     outcome
+}
+
+/// `durably` is like `locked`, but its transaction survives a loss of power.
+fn journal_and_replace(
+    repo: &Repo,
+    plan: &WritePlan,
+    marked: &File,
+    durably: Locked,
+    locked: Locked,
+) -> Result<UndoId> {
+    let mut id = UndoId(0);
+    durably(&mut |tx| {
+        let ledger = LedgerTx::new(tx, repo)?;
+        for content in &plan.contents {
+            ledger.save(content)?;
+        }
+        id = insert(&ledger, plan, "pending")?;
+        Ok(())
+    })?;
+    env::crash_point("rewrite-journalled");
+    match draft_and_check(repo, id, plan) {
+        Ok(drafts) => replace(repo, id, drafts, &plan.files, locked).map(|()| id),
+        Err(error) => {
+            marked.set_len(0).ok();
+            locked(&mut |tx| forget(tx, id)).ok();
+            Err(error)
+        }
+    }
+}
+
+/// Writes the drafts, and then checks that no target has changed meanwhile.
+fn draft_and_check(repo: &Repo, id: UndoId, plan: &WritePlan) -> Result<Vec<Draft>> {
+    let content = |version: Version| {
+        let found = plan.contents.iter().find(|content| content.version == version);
+        found.cloned().ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
+    };
+    let drafts = draft(repo, id, &plan.files, content)?;
+    env::crash_point("rewrite-drafted");
+    let has_changed = |file: &&FileWrite| !current(repo, &file.path).is_ok_and(|now| now == file.before);
+    let changed: Vec<&RepoPath> = plan.files.iter().filter(has_changed).map(|file| &file.path).collect();
+    if !changed.is_empty() {
+        let message = format!("{} changed just now, so nothing was written", text::list(changed));
+        return Err(Error::new(Code::Changed, message, "Run it again."));
+    }
+    Ok(drafts)
 }
 
 pub fn current(repo: &Repo, path: &RepoPath) -> Result<Option<Version>> {
@@ -233,7 +238,7 @@ fn replace(repo: &Repo, id: UndoId, drafts: Vec<Draft>, files: &[FileWrite], loc
     Ok(())
 }
 
-/// Books the files that were replaced as edits.
+/// Records the files that were replaced as edits.
 fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
     let Some(rewrite) = select(ledger.tx, "id = ?1", args![id])?.pop() else { return Ok(()) };
     let credit =
@@ -270,8 +275,11 @@ pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
 }
 
 fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
-    let (repo, id) = (ledger.repo, rewrite.id);
-    let (mut done, mut due, mut left) = (Vec::new(), Vec::new(), Vec::new());
+    let repo = ledger.repo;
+    let id = rewrite.id;
+    let mut done = Vec::new();
+    let mut due = Vec::new();
+    let mut left = Vec::new();
     for file in files(ledger.tx, id)? {
         Draft::discard_leftover(repo, &file.path, id.0);
         match current(repo, &file.path)? {
@@ -285,11 +293,15 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
     }
     for file in due {
         // One file that cannot be written must not make every later call fail.
-        let written = draft(repo, id, std::slice::from_ref(&file), |version| ledger.load(version))
-            .and_then(|drafts| drafts.into_iter().try_for_each(|draft| draft.put_in_place(repo)));
-        match written {
+        let write = || -> Result<()> {
+            for draft in draft(repo, id, std::slice::from_ref(&file), |version| ledger.load(version))? {
+                draft.put_in_place(repo)?;
+            }
+            Ok(())
+        };
+        match write() {
             Ok(()) => done.push(file),
-            // Unless waiting will help, and then the rewrite stays pending.
+            // A full disk may have room later, so the rewrite stays pending.
             Err(error) if error.is_out_of_room() => return Err(error),
             Err(_) => left.push(file),
         }

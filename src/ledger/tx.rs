@@ -1,11 +1,6 @@
 //! Opening the ledger.
 
-use std::{
-    ffi::OsString,
-    os::unix::ffi::{OsStrExt, OsStringExt},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 use super::journal;
 use crate::{
@@ -29,7 +24,10 @@ pub fn store(repo: &Repo) -> Arc<Sqlite> {
 /// Nothing if no edit was ever recorded.
 pub fn read<T>(repo: &Repo, work: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
     let store = store(repo);
-    store.exists().then(|| store.read(work)).transpose()
+    if !store.exists() {
+        return Ok(None);
+    }
+    store.read(work).map(Some)
 }
 
 /// The worktree with this id, unless it has been removed.
@@ -37,10 +35,9 @@ pub fn find_worktree(tx: &Tx, near: &Repo, id: &str) -> Result<Option<Repo>> {
     if near.worktree_id()? == id {
         return Ok(Some(near.clone()));
     }
-    let root: Option<PathBuf> = tx
-        .value::<Vec<u8>>("SELECT root FROM worktrees WHERE id = ?1", args![id])?
-        .map(|root| OsString::from_vec(root).into());
-    let repo = root.filter(|root| root.exists()).map(|root| Repo::discover(&root)).transpose()?.flatten();
+    let root: Option<PathBuf> = tx.value("SELECT root FROM worktrees WHERE id = ?1", args![id])?;
+    let Some(root) = root.filter(|root| root.exists()) else { return Ok(None) };
+    let repo = Repo::discover(&root)?;
     Ok(repo.filter(|repo| repo.common_dir == near.common_dir && repo.worktree_id().is_ok_and(|found| found == id)))
 }
 
@@ -57,7 +54,7 @@ impl<'a> LedgerTx<'a> {
     pub(super) fn new(tx: &'a Tx<'a>, repo: &'a Repo) -> Result<Self> {
         let worktree = repo.worktree_id()?;
         let sql = "INSERT INTO worktrees (id, root) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET root = ?2 WHERE root <> ?2";
-        tx.execute(sql, args![worktree, repo.root.as_os_str().as_bytes()])?;
+        tx.execute(sql, args![worktree, repo.root])?;
         Ok(LedgerTx { tx, repo, worktree, head_commit: Default::default() })
     }
 

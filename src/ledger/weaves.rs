@@ -18,12 +18,8 @@ use crate::weave::Weave;
 impl Edit {
     /// The edits whose weaves this one's is built from. All are older.
     pub fn needs(&self) -> impl Iterator<Item = EditId> {
-        self.detail
-            .same_as
-            .or(self.parent)
-            .filter(|_| self.detail.moved_to.is_none())
-            .into_iter()
-            .chain(self.detail.sources.iter().copied())
+        let base = if self.detail.moved_to.is_some() { None } else { self.detail.same_as.or(self.parent) };
+        base.into_iter().chain(self.detail.sources.iter().copied())
     }
 }
 
@@ -43,32 +39,37 @@ impl LedgerTx<'_> {
     pub fn catch_up_weaves(&self) -> Result<()> {
         let sql = "SELECT edits.id FROM edits JOIN heads ON heads.worktree = edits.worktree AND heads.path = edits.path AND edit = id
                    WHERE id > ?1 AND evidence = 'tool' AND id NOT IN (SELECT edit FROM weaves)";
-        self.tx.column(sql, args![self.last_edit()? - 1000])?.into_iter().try_for_each(|id| self.weave(id).map(drop))
+        for id in self.tx.column(sql, args![self.last_edit()? - 1000])? {
+            self.weave(id)?;
+        }
+        Ok(())
     }
 
     pub fn weave(&self, wanted: EditId) -> Result<Weave> {
-        let (mut ready, mut to_build, mut uses): (
-            HashMap<EditId, Weave>,
-            BTreeMap<EditId, Edit>,
-            HashMap<EditId, usize>,
-        ) = Default::default();
+        let mut ready: HashMap<EditId, Weave> = HashMap::new();
+        let mut to_build: BTreeMap<EditId, Edit> = BTreeMap::new();
+        // How many builds still need each weave. The last one takes it without a copy.
+        let mut uses: HashMap<EditId, usize> = HashMap::new();
         let mut pending = vec![wanted];
         while let Some(id) = pending.pop() {
             *uses.entry(id).or_default() += 1;
+            if uses[&id] > 1 {
+                continue;
+            }
             // `gc` may have dropped it. What is built on it then starts from nothing.
-            let Some(edit) = (uses[&id] == 1).then(|| self.edit(id)).transpose()?.flatten() else { continue };
-            match self.cached(&edit)? {
-                Some(weave) => drop(ready.insert(id, weave)),
-                None => {
-                    pending.extend(edit.needs());
-                    to_build.insert(id, edit);
-                }
+            let Some(edit) = self.edit(id)? else { continue };
+            if let Some(weave) = self.cached(&edit)? {
+                ready.insert(id, weave);
+            } else {
+                pending.extend(edit.needs());
+                to_build.insert(id, edit);
             }
         }
         for (&id, edit) in &to_build {
             let mut take = |id: EditId| {
-                let left = uses.get_mut(&id).map(|left| (*left -= 1, *left).1)?;
-                if left == 0 { ready.remove(&id) } else { ready.get(&id).cloned() }
+                let left = uses.get_mut(&id)?;
+                *left -= 1;
+                if *left == 0 { ready.remove(&id) } else { ready.get(&id).cloned() }
             };
             let base = edit
                 .needs()
@@ -82,8 +83,9 @@ impl LedgerTx<'_> {
             }
             let weave = self.build(edit, base, &sources.iter().map(|(_, weave)| weave).collect::<Vec<_>>())?;
             // The state that an agent's own next edit replaced is not asked for again.
-            if let Some(parent) =
-                edit.parent.filter(|_| !edit.credit.is_nobodys() && edit.credit.evidence != Evidence::Rewrite)
+            if let Some(parent) = edit.parent
+                && !edit.credit.is_nobodys()
+                && edit.credit.evidence != Evidence::Rewrite
             {
                 self.tx.execute("DELETE FROM weaves WHERE edit = ?1", args![parent])?;
             }
@@ -109,14 +111,17 @@ impl LedgerTx<'_> {
     }
 
     fn build(&self, edit: &Edit, base: Option<Weave>, sources: &[&Weave]) -> Result<Weave> {
-        let (detail, content) = (&edit.detail, self.load_woven(edit.version)?);
+        let detail = &edit.detail;
+        let content = self.load_woven(edit.version)?;
         let has_base = base.is_some();
         let mut weave = base.unwrap_or_default();
         match (&detail.undoes, &detail.moved_from) {
             (Some(undoing), moved_from) => {
                 let chosen = |id: EditId| undoing.edits.binary_search(&id).is_ok();
                 weave = weave.undo(&chosen, undoing.strategy, edit.id).weave;
-                moved_from.iter().for_each(|_| drop(weave.undo_renames(&chosen)));
+                if moved_from.is_some() {
+                    weave.undo_renames(&chosen);
+                }
             }
             (None, Some(from)) if detail.same_as.is_none() => weave.rename(edit.id, from.into()),
             (None, _) => {}
@@ -126,8 +131,8 @@ impl LedgerTx<'_> {
             || detail.undoes.is_some()
             || detail.moved_to.is_some()
             || edit.parent.is_some() && !has_base;
-        let (mode, untouched) =
-            (edit.version.map(|version| version.mode).unwrap_or_default(), detail.untouched.unwrap_or_default());
+        let mode = edit.version.map(|version| version.mode).unwrap_or_default();
+        let untouched = detail.untouched.unwrap_or_default();
         weave.apply(&Change {
             edit: edit.id,
             content,
