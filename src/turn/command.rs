@@ -22,8 +22,9 @@ fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
     shell::read(text, Start { folder: &folder, home: hook.user_home.as_deref(), top: root_of(&folder) })
 }
 
-/// Whether the command would be unable to tell which member of the family runs it.
-fn is_noted(hook: &HookRun, effects: &Effects) -> bool {
+/// Whether the call must be stored, because the command itself cannot tell which agent or sub-agent
+/// runs it.
+fn needs_tracing(hook: &HookRun, effects: &Effects) -> bool {
     hook.session.client.properties().sub_agents_share_id && (effects.reaches_tagout || !effects.opaque.is_empty())
 }
 
@@ -32,7 +33,10 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
     let mut written = targets::written(&mut hook.worktrees, &effects.writes);
     check_git(hook, &effects.git);
     for (&index, written) in &written {
-        let Some(session) = hook.worktrees.enter(index).filter(|_| !hook.report.is_denied()) else { continue };
+        let Some(session) = hook.worktrees.enter(index) else { continue };
+        if hook.report.is_denied() {
+            continue;
+        }
         let mut paths: BTreeSet<RepoPath> = written.files.keys().cloned().collect();
         for folder in &written.folders {
             paths.extend(session.try_store(|call| targets::held_within(call, folder)).unwrap_or_default());
@@ -56,11 +60,12 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
             hook.report.warn_on_error(capture::before_command(&session.call, &session.call_key(id), &command));
         }
     }
-    // Even a command that only reads may be the session's first sign, and `tagout` must know it.
+    // Even a command that only reads may be the session's first event, and a `tagout` inside it must
+    // find the session.
     let runs_in = effects.git.last().and_then(|git| hook.worktrees.around(&git.folder));
-    let is_noted = is_noted(hook, &effects);
+    let needs_tracing = needs_tracing(hook, &effects);
     let session = runs_in.or(hook.homes.first().copied()).and_then(|index| hook.worktrees.enter(index));
-    if let Some(session) = session.filter(|_| is_noted) {
+    if needs_tracing && let Some(session) = session {
         let kind = if effects.reaches_tagout { CallKind::CommandToTagout } else { CallKind::Command };
         session.try_store(|call| {
             let worktree = call.project.worktree()?;
@@ -73,7 +78,10 @@ fn check_git(hook: &mut HookRun, commands: &[Git]) {
     let mut staged: Vec<(usize, Pattern)> = Vec::new();
     // A folder that is not there yet is most likely a clone or worktree that the command makes.
     for git in commands.iter().filter(|git| git.folder.is_dir()) {
-        let Some(index) = hook.worktrees.around(&git.folder).filter(|_| !hook.report.is_denied()) else { continue };
+        let Some(index) = hook.worktrees.around(&git.folder) else { continue };
+        if hook.report.is_denied() {
+            continue;
+        }
         if let GitAction::Stage(specs) | GitAction::Commit { staged: specs, .. } = &git.action {
             let patterns = targets::pathspecs(hook.worktrees.repo(index), &git.folder, specs);
             staged.extend(patterns.into_iter().map(|pattern| (index, pattern)));
@@ -96,15 +104,16 @@ fn check_git(hook: &mut HookRun, commands: &[Git]) {
     }
 }
 
-/// The command may have moved the session, so that its relative paths now read otherwise. The
-/// ledger ignores an after that had no before, so this tries every worktree that may have had one.
+/// The command may have moved the session, so that its relative paths now read otherwise. The ledger
+/// ignores the end of a call whose start it never saw, so this tries every worktree that may have seen
+/// it.
 pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>) {
     let effects = read(hook, text, folder);
     let mut touched: BTreeSet<usize> = hook.homes.iter().copied().collect();
     let folders = effects.opaque.iter().map(PathBuf::as_path);
     let places = effects.writes.iter().flat_map(|write| [Some(write.place.path.as_path()), write.place.path.parent()]);
     touched.extend(folders.chain(places.flatten()).filter_map(|path: &Path| hook.worktrees.around(path)));
-    let is_noted = is_noted(hook, &effects);
+    let needs_tracing = needs_tracing(hook, &effects);
     for index in touched {
         let enter = if effects.only_reads() { Worktrees::enter } else { Worktrees::enter_to_record };
         let Some(session) = enter(&mut hook.worktrees, index) else { continue };
@@ -112,7 +121,7 @@ pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>) 
             let captured = hook.report.warn_on_error(capture::after_command(&session.call, &session.call_key(id)));
             hook.report.notes.extend(captured.into_iter().flat_map(|captured| captured.warnings));
         }
-        if is_noted {
+        if needs_tracing {
             session.try_store(|call| call.project.store()?.write(|tx| tool_calls::end(tx, id)));
         }
     }

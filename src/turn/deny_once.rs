@@ -12,9 +12,9 @@ use crate::settings::Mode;
 
 const LINES_SHOWN: usize = 20;
 
-/// Whether the agent has not lately been denied `subject`. From now on it has.
-/// Where that cannot be stored the answer is no, or the denial could never be passed.
-pub fn is_first(session: &mut WorktreeSession, subject: &str) -> bool {
+/// Records a denial of `subject`, and returns whether it is the first one lately. Where it cannot be
+/// stored the answer is no, or the denial could never be passed.
+pub fn note_denial(session: &mut WorktreeSession, subject: &str) -> bool {
     let is_first = session.try_store(|call| {
         let subject = digest(&format!("{}\n{subject}", call.project.worktree()?));
         call.project.store()?.write(|tx| denials::note(tx, &call.agent.name, &subject))
@@ -31,7 +31,7 @@ pub fn check_lost_updates(session: &mut WorktreeSession, report: &mut Report, wr
     for (path, content) in writes {
         let lost = report.warn_on_error(capture::lines_lost_by_write(&session.call, path, content)).unwrap_or_default();
         let lines: Vec<&str> = lost.iter().map(|line| line.text.as_str()).collect();
-        if !lost.is_empty() && is_first(session, &format!("{path}\n{}", lines.join("\n"))) {
+        if !lost.is_empty() && note_denial(session, &format!("{path}\n{}", lines.join("\n"))) {
             objections += &describe(path, &lost);
         }
     }

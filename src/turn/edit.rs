@@ -13,8 +13,10 @@ use crate::{
 fn by_worktree(hook: &mut HookRun, edits: Vec<FileEdit>) -> BTreeMap<usize, Vec<Intent>> {
     let mut found: BTreeMap<usize, Vec<Intent>> = BTreeMap::new();
     for FileEdit { path, change } in edits {
-        let path = real(&hook.folder.join(path), true);
-        if let Some((index, path)) = hook.worktrees.locate(&path).filter(|_| !path.is_dir()) {
+        let real_path = real(&hook.folder.join(path), true);
+        if let Some((index, path)) = hook.worktrees.locate(&real_path)
+            && !real_path.is_dir()
+        {
             found.entry(index).or_default().push(Intent { path, change });
         }
     }

@@ -35,7 +35,10 @@ pub fn start(hook: &mut HookRun) {
 
 pub fn prompt(hook: &mut HookRun, prompt: &str) {
     let Some(session) = hook.homes.first().and_then(|&home| hook.worktrees.enter(home)) else { return };
-    let Some(task) = first_line(prompt).filter(|_| session.call.project.settings.record_prompts) else { return };
+    if !session.call.project.settings.record_prompts {
+        return;
+    }
+    let Some(task) = first_line(prompt) else { return };
     session.try_store(|call| call.project.store()?.write(|tx| agents::set_task(tx, &call.agent.name, &task)));
     session.call.agent.task = Some(task);
     hook.report.warn_on_error(session_cache::keep(&session.call.project, &hook.session, &session.call.agent));
@@ -53,7 +56,7 @@ fn first_line(prompt: &str) -> Option<String> {
 }
 
 /// The session's worktrees, in which it has an agent that has not ended. Clients also report the
-/// stop of helpers that never started, and those must not become agents now.
+/// stop of sub-agents that never started, and those must not become agents now.
 fn present(hook: &mut HookRun) -> Vec<usize> {
     let mut homes = hook.homes.clone();
     homes.retain(|&home| {
@@ -95,7 +98,10 @@ pub fn end_interrupted_sub_agents(hook: &mut HookRun) {
             call.with_leases(|tx| {
                 let mut children = agents::children(tx, &call.agent.name)?;
                 children.retain(|child| child.ended_at.is_none() && tx.now.since(child.seen_at) > QUIET);
-                children.iter().try_for_each(|child| tx.end_agent(&child.name, &EndReason::Stopped).map(drop))
+                for child in &children {
+                    tx.end_agent(&child.name, &EndReason::Stopped)?;
+                }
+                Ok(())
             })
         });
     }

@@ -77,7 +77,7 @@ pub fn handle(event: Event, environment: &Environment) -> Result<Decision> {
     }
     let mail = if takes_mail { hook.collect_mail() } else { String::new() };
     for error in hook.worktrees.faults() {
-        hook.report.warn_on_error::<()>(Err(error));
+        hook.report.warn(error);
     }
     Ok(hook.report.into_decision(mail))
 }
@@ -103,7 +103,8 @@ impl HookRun {
         }
     }
 
-    /// Entering has stored where the session works. Some clients' MCP calls also need tracing.
+    /// Entering a worktree stores where the session works. For some clients the call is stored too, so
+    /// that the MCP server can tell who made it.
     fn announce_caller(&mut self, id: &str) {
         for index in self.homes.clone() {
             let Some(session) = self.worktrees.enter(index) else { continue };
@@ -121,11 +122,16 @@ impl HookRun {
     /// What the model would not be shown now waits in its inbox.
     fn post_notes(&mut self) {
         let notes = std::mem::take(&mut self.report.notes);
-        if let Some(session) = self.worktrees.entered().next().filter(|_| !notes.is_empty()) {
+        if !notes.is_empty()
+            && let Some(session) = self.worktrees.entered().next()
+        {
             session.try_store(|call| {
                 let lines: Vec<&str> = notes.iter().flat_map(|note| note.lines()).collect();
                 call.project.store()?.write(|tx| {
-                    lines.iter().try_for_each(|line| notices::notify(tx, &call.agent.name, Topic::HeadsUp, line))
+                    for line in &lines {
+                        notices::notify(tx, &call.agent.name, Topic::HeadsUp, line)?;
+                    }
+                    Ok(())
                 })
             });
         }
@@ -133,7 +139,7 @@ impl HookRun {
 
     fn collect_mail(&mut self) -> String {
         let has_entered = self.worktrees.entered().count() > 0;
-        if let Some(&home) = self.homes.first().filter(|_| !has_entered) {
+        if !has_entered && let Some(&home) = self.homes.first() {
             self.worktrees.enter(home);
         }
         let deliveries = self.worktrees.entered().filter_map(|session| {
@@ -149,6 +155,6 @@ impl HookRun {
 /// The answer of a hook that could not do its work at all.
 pub fn failure(error: &Error) -> Decision {
     let mut report = Report::default();
-    report.warn_on_error::<()>(Err(error.clone()));
+    report.warn(error.clone());
     report.into_decision(String::new())
 }

@@ -20,10 +20,22 @@ pub struct Report {
 }
 
 impl Report {
+    /// Shows the error as a warning, unless one with the same code is shown already.
+    pub fn warn(&mut self, error: Error) {
+        if self.faults.iter().all(|fault| fault.code != error.code) {
+            self.faults.push(error);
+        }
+    }
+
     /// An error becomes a warning.
     pub fn warn_on_error<T>(&mut self, outcome: Result<T>) -> Option<T> {
-        let is_new = |faults: &[Error], error: &Error| faults.iter().all(|fault| fault.code != error.code);
-        outcome.map_err(|error| self.faults.extend(is_new(&self.faults, &error).then_some(error))).ok()
+        match outcome {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.warn(error);
+                None
+            }
+        }
     }
 
     /// Something is in the way of the call. The `mode` setting says what follows from that.

@@ -60,15 +60,20 @@ pub fn written<'a>(worktrees: &mut Worktrees, writes: &'a [Write]) -> BTreeMap<u
 /// For each of the others' reservations, a file in the folder that it really covers. So
 /// `rm -r build` is not in the way of `**/*.rs` unless there is such a file in `build`.
 pub fn held_within(call: &Call, folder: &RepoPath) -> Result<Vec<RepoPath>> {
-    let (repo, rules) = (call.project.repo()?, call.project.rules());
+    let repo = call.project.repo()?;
+    let rules = call.project.rules();
     let mut leases: Vec<_> = call.project.store()?.read(|tx| {
         let mut index = LeaseIndex::new(tx);
         let leases = index.to(&Target::Files(Pattern::tree(folder)))?;
         Ok(leases.filter(|lease| lease.expires_at > tx.now && !call.agent.acts_for(&lease.agent)).cloned().collect())
     })?;
-    let (mut held, mut pending, mut searched) = (Vec::new(), vec![repo.absolute(folder)], 0);
-    while let Some(path) = pending.pop().filter(|_| !leases.is_empty() && searched < SEARCHED) {
-        searched += 1;
+    let mut held = Vec::new();
+    let mut pending = vec![repo.absolute(folder)];
+    for _ in 0..SEARCHED {
+        if leases.is_empty() {
+            break;
+        }
+        let Some(path) = pending.pop() else { break };
         let Ok(located) = repo.locate(&repo.root, &path) else { continue };
         if path.is_dir() && !path.is_symlink() {
             pending.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));

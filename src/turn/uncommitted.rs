@@ -35,7 +35,8 @@ pub fn protect(session: &mut WorktreeSession, report: &mut Report, git: &Git) {
         return;
     }
     let Some((at_stake, is_lost)) = session.try_store(|call| at_stake(call, git)) else { return };
-    let (name, harm) = (&git.name, if is_lost { "would discard or hide" } else { "would change the commit under" });
+    let name = &git.name;
+    let effect = if is_lost { "would discard or hide" } else { "would change the commit under" };
     let list = |wanted: fn(&Owner) -> bool| -> String {
         let line = |(owner, paths): (&Owner, &BTreeSet<RepoPath>)| match owner {
             Owner::Live(agent) | Owner::Ended(agent) => format!("  {agent}: {}\n", text::list(paths)),
@@ -43,10 +44,11 @@ pub fn protect(session: &mut WorktreeSession, report: &mut Report, git: &Git) {
         };
         at_stake.iter().filter(|(owner, _)| wanted(owner)).take(10).map(line).collect()
     };
-    let (live, ended) = (list(|owner| matches!(owner, Owner::Live(_))), list(|owner| matches!(owner, Owner::Ended(_))));
+    let live = list(|owner| matches!(owner, Owner::Live(_)));
+    let ended = list(|owner| matches!(owner, Owner::Ended(_)));
     if !live.is_empty() {
         let objection = format!(
-            "`git {name}` {harm} the uncommitted work of agents that are still at work:\n{live}\
+            "`git {name}` {effect} the uncommitted work of agents that are still at work:\n{live}\
              Name only your own files, take back your own lines with `tagout revert {}` (MCP: revert_agent), \
              use a worktree of your own for another branch, or ask them to commit with `tagout send` (MCP: send_message).",
             text::shell_word(session.call.agent.name.as_str())
@@ -58,10 +60,10 @@ pub fn protect(session: &mut WorktreeSession, report: &mut Report, git: &Git) {
         return;
     }
     if let Some(paths) = at_stake.get(&Owner::Human)
-        && deny_once::is_first(session, &format!("git {name}\n{paths:?}"))
+        && deny_once::note_denial(session, &format!("git {name}\n{paths:?}"))
     {
         let objection = format!(
-            "`git {name}` {harm} uncommitted changes that no agent is known to have made, probably the user's own:\n{}\
+            "`git {name}` {effect} uncommitted changes that no agent is known to have made, probably the user's own:\n{}\
              Leave them out, or ask the user. If they are meant to go, run the command again: \
              they are saved, and `tagout restore` brings them back.",
             list(|owner| *owner == Owner::Human)
@@ -115,7 +117,9 @@ fn owners(tx: &Tx, call: &Call, shares: &[Share]) -> Result<BTreeMap<Owner, BTre
     let mut found: BTreeMap<Owner, BTreeSet<RepoPath>> = BTreeMap::new();
     for (author, paths) in by_author {
         let mut owner = author.cloned().map_or(Owner::Human, Owner::Ended);
-        if let Some(agent) = author.map(|name| agents::find(tx, name)).transpose()?.flatten() {
+        if let Some(author) = author
+            && let Some(agent) = agents::find(tx, author)?
+        {
             for name in [agent.name].into_iter().chain(agent.ancestors).rev() {
                 if agents::is_live(tx, &name)? {
                     owner = Owner::Live(name);

@@ -40,8 +40,10 @@ pub struct Worktrees {
 impl WorktreeSession {
     /// Runs a step that needs the coordination store. An error becomes a warning.
     pub fn try_store<T>(&mut self, step: impl FnOnce(&mut Call) -> Result<T>) -> Option<T> {
-        let outcome = (!self.is_offline).then(|| step(&mut self.call))?;
-        let error = match outcome {
+        if self.is_offline {
+            return None;
+        }
+        let error = match step(&mut self.call) {
             Ok(value) => return Some(value),
             Err(error) => error,
         };
@@ -50,7 +52,7 @@ impl WorktreeSession {
         None
     }
 
-    /// What pairs a call's before with its after in the ledger, which all worktrees share.
+    /// The key that pairs a call's start with its end in the ledger, which all worktrees share.
     pub fn call_key(&self, id: &str) -> String {
         let root = self.call.folder.display();
         digest(&format!("{}\n{id}\n{root}", self.session_key))
@@ -77,7 +79,8 @@ impl Worktrees {
     /// Where a path from `base::file::real` lies.
     pub fn locate(&mut self, path: &Path) -> Option<(usize, RepoPath)> {
         let index = self.holding(path)?;
-        let (repo, inside) = (self.repo(index), path.strip_prefix(&self.known[index].root).ok()?);
+        let repo = self.repo(index);
+        let inside = path.strip_prefix(&self.known[index].root).ok()?;
         Some((index, repo.locate(&repo.root, inside).ok()?))
     }
 
@@ -87,7 +90,10 @@ impl Worktrees {
         let index = self.known.iter().position(|known| known.root == root).unwrap_or_else(|| {
             let project = installed(root)
                 .and_then(|repo| repo.map(|repo| Project::of(Some(repo), root, &self.environment)).transpose());
-            let project = project.map_err(|error| self.faults.push(error)).ok().flatten();
+            let project = project.unwrap_or_else(|error| {
+                self.faults.push(error);
+                None
+            });
             self.known.push(Worktree { root: root.to_owned(), project, session: None });
             self.known.len() - 1
         });
@@ -105,7 +111,10 @@ impl Worktrees {
     /// Finds out who the session is there. The first time, it joins.
     pub fn enter(&mut self, index: usize) -> Option<&mut WorktreeSession> {
         if self.known[index].session.is_none() {
-            self.known[index].session = self.open(index).map_err(|error| self.faults.push(error)).ok();
+            match self.open(index) {
+                Ok(session) => self.known[index].session = Some(session),
+                Err(error) => self.faults.push(error),
+            }
         }
         self.known[index].session.as_mut()
     }
@@ -119,7 +128,8 @@ impl Worktrees {
     }
 
     fn open(&self, index: usize) -> Result<WorktreeSession> {
-        let (project, origin) = (self.project(index).clone(), self.origin.clone());
+        let project = self.project(index).clone();
+        let origin = self.origin.clone();
         let mut faults: Vec<Error> = ops::finish_interrupted(&project).err().into_iter().collect();
         let (agent, process, is_offline) = match identity::resolve(&project, &origin) {
             Ok((agent, process)) => {
@@ -147,7 +157,9 @@ impl Worktrees {
 
     pub fn faults(&mut self) -> Vec<Error> {
         let mut faults = std::mem::take(&mut self.faults);
-        self.entered().for_each(|session| faults.append(&mut session.faults));
+        for session in self.entered() {
+            faults.append(&mut session.faults);
+        }
         faults
     }
 }
