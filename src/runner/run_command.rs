@@ -1,24 +1,34 @@
 //! `run`: a command that holds locks for as long as it runs, and is credited with its changes.
 
-use std::{ffi::OsString, io, process::Command, time::Duration};
+use std::ffi::OsString;
+use std::io;
+use std::process::Command;
+use std::time::Duration;
 
 use super::predicted_writes;
-use crate::{
-    base::{Error, Result, Time, id, text},
-    context::{Call, Operation},
-    coord::{EndReason, Lease, LeaseRequest, leases},
-    credit::capture,
-    ops::locks::{
-        launches::{Launch, MARK},
-        lock,
-        lock::{Lock, Locked, ResolvedLocks},
-        names::Scope,
-        processes::ProcessList,
-        sync_host_locks,
-    },
-    process::{Process, child::Child},
-    store::Tx,
-};
+use crate::base::Error;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::id;
+use crate::base::text;
+use crate::context::Call;
+use crate::context::Operation;
+use crate::coord::EndReason;
+use crate::coord::Lease;
+use crate::coord::LeaseRequest;
+use crate::coord::leases;
+use crate::credit::capture;
+use crate::ops::locks::launches::Launch;
+use crate::ops::locks::launches::MARK;
+use crate::ops::locks::lock;
+use crate::ops::locks::lock::Lock;
+use crate::ops::locks::lock::Locked;
+use crate::ops::locks::lock::ResolvedLocks;
+use crate::ops::locks::names::Scope;
+use crate::ops::locks::processes::ProcessList;
+use crate::ops::locks::sync_host_locks;
+use crate::process::Process;
+use crate::process::child::Child;
 
 /// How often to look at the clock. A sleep would not count the time that the machine is suspended.
 const TICK: Duration = Duration::from_millis(200);
@@ -48,7 +58,7 @@ struct Holding {
     borrowed: Vec<Lease>,
     renewed_at: Time,
     checked_at: Time,
-    /// The user knows that they are lost.
+    /// The locks are lost, and the user has been told.
     is_lost: bool,
 }
 
@@ -71,11 +81,15 @@ impl Run {
             holding = Some(held);
         }
         let ran = self.run_child(call, &run, holding.as_mut(), say);
-        if holding.as_ref().is_some_and(|holding| !holding.is_lost && holding.stands(call).is_ok_and(|stands| !stands))
+        if holding
+            .as_ref()
+            .is_some_and(|holding| !holding.is_lost && holding.is_still_held(call).is_ok_and(|is_held| !is_held))
         {
             say("the command ended without its locks: they were released or taken while it ran");
         }
-        if let Some(Err(error)) = holding.map(|holding| holding.release(call)) {
+        if let Some(holding) = holding
+            && let Err(error) = holding.release(call)
+        {
             say(&format!("the locks come free as this process ends: {}", error.message));
         }
         ran
@@ -97,7 +111,7 @@ impl Run {
             say(&format!("waiting: {}", text::list(holders.chain(ahead))));
             locked = call.run(&mut self.lock)?;
             if !locked.granted {
-                // The place is this run's alone, and the run is over.
+                // Nobody will come back for this run's place in the queue.
                 self.lock.abandon(call, &locked)?;
                 (locked.refusal.queue_position, locked.refusal.wake_token) = (None, None);
             }
@@ -126,12 +140,15 @@ impl Run {
             launch.save(&call.project.host_store()?)?;
         }
         let warn = |what: &str, outcome: Result<()>| {
-            outcome.unwrap_or_else(|error| say(&format!("{what}: {}", error.message)))
+            if let Err(error) = outcome {
+                say(&format!("{what}: {}", error.message));
+            }
         };
         let is_credited = match call.project.repo() {
             Ok(repo) => {
                 let words = std::iter::once(&self.program).chain(&self.arguments).map(OsString::as_os_str);
-                capture::before_command(call, run, &predicted_writes::of(call, repo, words)).map(|()| true)?
+                capture::before_command(call, run, &predicted_writes::of(call, repo, words))?;
+                true
             }
             Err(_) => false,
         };
@@ -156,11 +173,14 @@ impl Run {
             }
         };
         if is_credited {
-            let captured = capture::after_command(call, run);
-            warn(
-                "the command's changes were not credited",
-                captured.map(|it| it.warnings.iter().for_each(|line| say(line))),
-            );
+            match capture::after_command(call, run) {
+                Ok(captured) => {
+                    for warning in &captured.warnings {
+                        say(warning);
+                    }
+                }
+                Err(error) => warn("the command's changes were not credited", Err(error)),
+            }
         }
         if !launches.is_empty() {
             warn(
@@ -211,7 +231,7 @@ impl Holding {
                 return Ok(());
             }
             self.checked_at = now;
-            if self.stands(call)? {
+            if self.is_still_held(call)? {
                 return Ok(());
             }
         }
@@ -234,10 +254,15 @@ impl Holding {
         Ok(())
     }
 
-    fn stands(&self, call: &Call) -> Result<bool> {
-        let exists = |tx: &Tx, all: bool, lease: &Lease| Ok(all && leases::find(tx, lease.id)?.is_some());
-        let store = self.resolved.scope.store(&call.project)?;
-        store.read(|tx| self.locked.leases.iter().try_fold(true, |all, lease| exists(tx, all, lease)))
+    fn is_still_held(&self, call: &Call) -> Result<bool> {
+        self.resolved.scope.store(&call.project)?.read(|tx| {
+            for lease in &self.locked.leases {
+                if leases::find(tx, lease.id)?.is_none() {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })
     }
 
     fn release(self, call: &Call) -> Result<()> {
