@@ -26,7 +26,7 @@ use crate::coord::heads_up;
 use crate::pattern::Pattern;
 use crate::settings::Mode;
 
-/// It yields long before that to an agent that needs the file.
+/// An idle automatic reservation yields much sooner to an agent that needs the file.
 const TTL: Duration = Duration::from_secs(300);
 
 const RECHECK: Duration = Duration::from_secs(1);
@@ -50,7 +50,8 @@ impl Operation for AutoReserve {
     type Reply = AutoReserved;
 
     fn run(&mut self, call: &mut Call) -> Result<AutoReserved> {
-        let (settings, worktree) = (&call.project.settings, call.project.worktree()?);
+        let settings = &call.project.settings;
+        let worktree = call.project.worktree()?;
         let queueing = (settings.mode == Mode::Enforce).then(|| Queueing::attended(None));
         call.with_leases(|tx| {
             let request = LeaseRequest {
@@ -63,22 +64,21 @@ impl Operation for AutoReserve {
                 process: call.process.clone(),
             };
             let mut reply = AutoReserved::default();
-            match (settings.mode != Mode::Off)
-                .then(|| self.acquire(call, tx, &request, queueing.as_ref()))
-                .transpose()?
-            {
-                Some(Outcome::Blocked(blocked)) => {
-                    let refusal = Refusal { wake_token: None, ..Refusal::of(&blocked, tx.now) };
-                    (reply.objection, reply.recheck) = (Some(self.objection(&refusal)), blocked.recheck);
-                    return Ok(reply);
+            if settings.mode != Mode::Off {
+                match self.acquire(call, tx, &request, queueing.as_ref())? {
+                    Outcome::Blocked(blocked) => {
+                        let refusal = Refusal { wake_token: None, ..Refusal::of(&blocked, tx.now) };
+                        (reply.objection, reply.recheck) = (Some(self.objection(&refusal)), blocked.recheck);
+                        return Ok(reply);
+                    }
+                    Outcome::Granted { new, warnings, .. } if !new.is_empty() => {
+                        reply.notes.extend(warnings.iter().take(5).map(|warning| {
+                            let held = ConflictView::of(warning, tx.now);
+                            format!("In another worktree, {held}. Expect to merge with its changes.")
+                        }));
+                    }
+                    Outcome::Granted { .. } => {}
                 }
-                Some(Outcome::Granted { new, warnings, .. }) if !new.is_empty() => {
-                    reply.notes.extend(warnings.iter().take(5).map(|warning| {
-                        let held = ConflictView::of(warning, tx.now);
-                        format!("In another worktree, {held}. Expect to merge with its changes.")
-                    }));
-                }
-                _ => {}
             }
             heads_up::pass_on(tx, &call.agent.name, |path| self.paths.contains(path))?;
             Ok(reply)
@@ -97,12 +97,19 @@ impl AutoReserve {
     /// A reservation that the agent asked for serves in place of an automatic one, unless a
     /// sub-agent is at work on the file under it. `terms` has no targets.
     fn acquire(&self, call: &Call, tx: &LeaseTx, terms: &LeaseRequest, queueing: Option<&Queueing>) -> Result<Outcome> {
-        let (mut index, mut reserved, mut wanted) = (LeaseIndex::new(tx), terms.clone(), terms.clone());
+        let mut index = LeaseIndex::new(tx);
+        let mut reserved = terms.clone();
+        let mut wanted = terms.clone();
         for path in &self.paths {
             if !tx.rules.exempt.iter().any(|exempt| exempt.matches(path, tx.rules.case)) {
                 let leases = index.holding(path, &tx.rules)?;
                 let is_own = leases.iter().any(|lease| lease.agent == call.agent.name && !lease.automatic);
-                if is_own { &mut reserved } else { &mut wanted }.targets.push(Target::Files(Pattern::file(path)));
+                let target = Target::Files(Pattern::file(path));
+                if is_own {
+                    reserved.targets.push(target);
+                } else {
+                    wanted.targets.push(target);
+                }
             }
         }
         let mut conflicts = tx.conflicts(&call.agent, &reserved)?;
@@ -136,6 +143,9 @@ impl Reply for AutoReserved {}
 
 impl fmt::Display for AutoReserved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.objection.iter().chain(&self.notes).try_for_each(|text| writeln!(f, "{text}"))
+        for text in self.objection.iter().chain(&self.notes) {
+            writeln!(f, "{text}")?;
+        }
+        Ok(())
     }
 }

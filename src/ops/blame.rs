@@ -59,7 +59,8 @@ pub struct Hunk {
 
 /// Runs of lines with one credit. All that is nobody's counts as one.
 pub(super) fn hunks(credits: &mut Credits, weave: &weave::Weave, with_text: bool) -> Result<Vec<Hunk>> {
-    let (mut hunks, mut last): (Vec<Hunk>, Option<EditId>) = (Vec::new(), None);
+    let mut hunks: Vec<Hunk> = Vec::new();
+    let mut last: Option<EditId> = None;
     for (index, (id, line)) in weave.blame().enumerate() {
         let edit = credits.edit(id)?.filter(|edit| !edit.credit.is_nobodys());
         let id = edit.map_or(weave::BASE, |edit| edit.id);
@@ -86,7 +87,9 @@ pub(super) fn hunks(credits: &mut Credits, weave: &weave::Weave, with_text: bool
                 line.to_str_lossy().into_owned()
             }
         };
-        hunk.text.iter_mut().for_each(|text| text.push(shown()));
+        if let Some(text) = &mut hunk.text {
+            text.push(shown());
+        }
     }
     Ok(hunks)
 }
@@ -159,11 +162,13 @@ impl fmt::Display for Blamed {
                 )?;
                 continue;
             };
-            (hunk.start..)
-                .zip(lines)
-                .try_for_each(|(number, line)| writeln!(f, "{:width$} {number:>digits$} | {line}", hunk.label()))?;
+            for (number, line) in (hunk.start..).zip(lines) {
+                writeln!(f, "{:width$} {number:>digits$} | {line}", hunk.label())?;
+            }
             let entry = format!("{}{}", hunk.label(), why(hunk));
-            legend.extend((hunk.reason.is_some() && !legend.contains(&entry)).then_some(entry));
+            if hunk.reason.is_some() && !legend.contains(&entry) {
+                legend.push(entry);
+            }
         }
         if self.hunks.is_empty() {
             writeln!(f, "{} is empty.", self.path)?;

@@ -126,13 +126,16 @@ impl Contributions {
                     .iter()
                     .any(|text| text.to_lowercase().contains(needle))
             };
+            if !needle.as_ref().is_none_or(has) {
+                continue;
+            }
             let makers = edit
                 .credit
                 .author
                 .iter()
                 .chain(&edit.credit.candidates)
                 .filter(|maker| family.as_ref().is_none_or(|family| family.contains(maker)));
-            for name in makers.filter(|_| needle.as_ref().is_none_or(has)).filter_map(|&maker| authors.name(maker)) {
+            for name in makers.filter_map(|&maker| authors.name(maker)) {
                 by_agent.entry(name).or_default().push(edit.clone());
             }
         }
@@ -162,11 +165,13 @@ fn summarise(
     let mut reasons: Vec<String> = Vec::new();
     for edit in edits.iter().rev() {
         files.entry(&edit.path).or_default().0 += 1;
-        lines.get(&edit.id).into_iter().flatten().for_each(|(path, count)| files.entry(path).or_default().1 += count);
+        for (path, count) in lines.get(&edit.id).into_iter().flatten() {
+            files.entry(path).or_default().1 += count;
+        }
         let reason = &edit.credit.reason;
-        reasons.extend(
-            (reasons.len() < REASONS_LISTED && !reason.is_empty() && !reasons.contains(reason)).then(|| reason.clone()),
-        );
+        if reasons.len() < REASONS_LISTED && !reason.is_empty() && !reasons.contains(reason) {
+            reasons.push(reason.clone());
+        }
     }
     Contribution {
         parent: authors.named(&agent).into_iter().find_map(|id| authors.parent(id)),
@@ -199,7 +204,9 @@ impl Operation for Contributions {
         let repo = call.project.repo()?;
         let (authors, by_agent, cut) = LedgerTx::open(repo, |ledger| {
             let authors = Authors::load(ledger.tx)?;
-            self.author.iter().try_for_each(|author| Subject::all_of(author.clone()).check_known(call, &authors))?;
+            if let Some(author) = &self.author {
+                Subject::all_of(author.clone()).check_known(call, &authors)?;
+            }
             let mut by_agent: Vec<(AgentName, Vec<Edit>)> = self.matching(ledger, &authors)?.into_iter().collect();
             by_agent.sort_by_key(|(_, edits)| std::cmp::Reverse(edits.last().map(|edit| edit.id)));
             let (by_agent, cut) = self.page.of(by_agent)?;
@@ -246,14 +253,12 @@ impl fmt::Display for Work {
                 work.first_at.to_the_second(),
                 work.last_at.to_the_second()
             )?;
-            work.reasons
-                .iter()
-                .filter(|reason| Some(*reason) != work.task.as_ref())
-                .try_for_each(|reason| writeln!(f, "  for {}", text::quote(reason)))?;
-            work.files
-                .iter()
-                .take(SHOWN)
-                .try_for_each(|file| writeln!(f, "  {}: {} now", file.path, text::count(file.lines, "line")))?;
+            for reason in work.reasons.iter().filter(|reason| Some(*reason) != work.task.as_ref()) {
+                writeln!(f, "  for {}", text::quote(reason))?;
+            }
+            for file in work.files.iter().take(SHOWN) {
+                writeln!(f, "  {}: {} now", file.path, text::count(file.lines, "line"))?;
+            }
             if work.file_count > SHOWN {
                 writeln!(f, "  and {} more", text::count(work.file_count - SHOWN, "file"))?;
             }

@@ -51,12 +51,12 @@ fn weave_for(ledger: &LedgerTx, path: &RepoPath, content: &Content) -> Result<We
 fn conversations(hunks: Vec<Hunk>) -> Vec<Value> {
     let mut by_agent: BTreeMap<String, Vec<Value>> = BTreeMap::new();
     for Hunk { start, lines, agent, .. } in hunks.into_iter().filter(|hunk| hunk.certain) {
-        agent.into_iter().for_each(|agent| {
+        if let Some(agent) = agent {
             by_agent
                 .entry(agent.to_string())
                 .or_default()
-                .push(json!({ "start_line": start, "end_line": start + lines - 1 }))
-        });
+                .push(json!({ "start_line": start, "end_line": start + lines - 1 }));
+        }
     }
 
     by_agent.into_iter().map(|(agent, ranges)| json!({ "url": format!("tagout:agent/{}", text::percent_encoded(&agent)), "contributor": { "type": "ai" }, "ranges": ranges })).collect()
@@ -97,9 +97,9 @@ impl Operation for Export {
             {
                 let conversations =
                     conversations(blame::hunks(&mut credits, &weave_for(ledger, path, &content)?, false)?);
-                files.extend(
-                    (!conversations.is_empty()).then(|| json!({ "path": path, "conversations": conversations })),
-                );
+                if !conversations.is_empty() {
+                    files.push(json!({ "path": path, "conversations": conversations }));
+                }
             }
             Ok((json!(files), ledger.tx.now))
         })?;

@@ -51,14 +51,16 @@ impl Operation for Gc {
 /// Runs once a day, and hourly while the ledger is large. Called where a pause is least in the way.
 pub fn now_and_then(project: &Project) {
     let Ok(repo) = project.repo() else { return };
-    let (note, now) = (repo.state_dir().join("gc-ran"), project.environment.clock.now());
+    let note = repo.state_dir().join("gc-ran");
+    let now = project.environment.clock.now();
     let last = fs::read_to_string(&note).ok().and_then(|text| text.parse().ok()).map(Time);
     let is_large = || fs::metadata(repo.state_dir().join("ledger.db")).is_ok_and(|file| file.len() > LARGE);
     let is_due = |last: Time| last > now + HOUR || now.since(last) > 24 * HOUR || now.since(last) > HOUR && is_large();
     if last.is_none_or(is_due) && fs::write(&note, now.0.to_string()).is_ok() && last.is_some() {
-        collect(project, project.settings.retention)
-            .inspect_err(|error| tracing::warn!("gc failed: {}", error.message))
-            .ok();
+        let collected = collect(project, project.settings.retention);
+        if let Err(error) = collected {
+            tracing::warn!("gc failed: {}", error.message);
+        }
     }
 }
 
@@ -95,7 +97,8 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
 
 /// The edits whose work a worktree has and its `HEAD` does not.
 fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
-    let (repo, survey) = (project.repo()?, Survey::of(project.repo()?, &[Pattern::everything()])?.only_known());
+    let repo = project.repo()?;
+    let survey = Survey::of(project.repo()?, &[Pattern::everything()])?.only_known();
     let paths: Vec<RepoPath> = survey.dirty.iter().cloned().collect();
     let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
     survey.book(
@@ -105,8 +108,8 @@ fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
             let mut edits = BTreeSet::new();
             for head in paths.iter().filter_map(|path| ledger.head(path).transpose()) {
                 let head = head?;
-                let (weave, committed) =
-                    (ledger.weave(head.edit)?, committed.get(&head.path).map(|blob| Content::of_blob(blob).woven()));
+                let weave = ledger.weave(head.edit)?;
+                let committed = committed.get(&head.path).map(|blob| Content::of_blob(blob).woven());
                 edits.extend(
                     weave
                         .against(committed.as_ref())
@@ -140,7 +143,8 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
 
     // A file's history is cut at one place: before its first edit that is recent or uncommitted.
     let all = ledger.edits("TRUE ORDER BY id", &[])?;
-    let (mut has_started, mut survivors): (BTreeSet<RepoPath>, BTreeSet<EditId>) = Default::default();
+    let mut has_started: BTreeSet<RepoPath> = BTreeSet::new();
+    let mut survivors: BTreeSet<EditId> = BTreeSet::new();
     for edit in &all {
         let is_continued = has_started.contains(&edit.path)
             || edit.detail.moved_from.as_ref().is_some_and(|from| has_started.contains(&from.into()));
@@ -149,7 +153,7 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
             survivors.insert(edit.id);
         }
     }
-    // What a survivor starts from stays, as a first sight of the file.
+    // What a survivor starts from stays, as the state in which the file was first seen.
     let starts = all
         .iter()
         .filter(|edit| survivors.contains(&edit.id))

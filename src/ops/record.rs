@@ -28,7 +28,7 @@ use crate::store::args;
 
 pub struct Record {
     pub paths: Vec<OsString>,
-    /// Only book what has changed so far, ahead of an edit.
+    /// Only record what has changed so far, ahead of an edit.
     pub before: bool,
     pub reason: Option<String>,
 }
@@ -50,14 +50,18 @@ impl Operation for Record {
     type Reply = Recorded;
 
     fn run(&mut self, call: &mut Call) -> Result<Recorded> {
-        self.reason.iter().try_for_each(|reason| limits::check_text("reason", reason, REASON))?;
+        if let Some(reason) = &self.reason {
+            limits::check_text("reason", reason, REASON)?;
+        }
         let scope = patterns::resolve_some(call, &self.paths)?;
         let survey = Survey::of(call.project.repo()?, &scope)?;
         let named: Vec<RepoPath> = scope.iter().filter_map(Pattern::plain_path).collect();
         let task = call.agent.task.clone().unwrap_or_default();
-        let by_lease = (!self.before)
-            .then(|| capture::extend_leases(call, &named.iter().chain(&survey.dirty).cloned().collect::<Vec<_>>()))
-            .flatten();
+        let by_lease = if self.before {
+            None
+        } else {
+            capture::extend_leases(call, &named.iter().chain(&survey.dirty).cloned().collect::<Vec<_>>())
+        };
         let reason = self.reason.clone().or(by_lease).unwrap_or_else(|| task.clone());
         let witness = |ledger: &LedgerTx| {
             let credit = Credit {
@@ -70,12 +74,13 @@ impl Operation for Record {
             Ok(if self.before { Witness::Bystander } else { Witness::Author { credit, untouched: None } })
         };
         survey.book(&call.project, witness, |ledger, findings| {
-            if self.before {
-                capture::announce(ledger, call, &scope)
+            let settled = if self.before {
+                capture::announce(ledger, call, &scope)?;
+                Vec::new()
             } else {
-                capture::close_announced(ledger, call, &scope)
-            }?;
-            let settled = if self.before { Vec::new() } else { settle(ledger, call, &scope, &reason)? };
+                capture::close_announced(ledger, call, &scope)?;
+                settle(ledger, call, &scope, &reason)?
+            };
             let mut notes = Vec::new();
             for path in named.iter().filter(|path| !ledger.repo.absolute(path).is_dir()) {
                 match ledger.head(path)? {
@@ -107,8 +112,8 @@ impl Operation for Record {
 
 /// An agent settles the uncertain edits that it may have made. The human settles any, as hand edits.
 fn settle(ledger: &LedgerTx, call: &Call, scope: &[Pattern], reason: &str) -> Result<Vec<RepoPath>> {
-    let (author, own) =
-        (Authors::enrol(ledger.tx, &call.agent.lineage())?, Authors::load(ledger.tx)?.named(&call.agent.name));
+    let author = Authors::enrol(ledger.tx, &call.agent.lineage())?;
+    let own = Authors::load(ledger.tx)?.named(&call.agent.name);
     let mut paths = Vec::new();
     for edit in ledger
         .edits("author IS NULL AND evidence = 'uncertain' AND worktree = ?1 ORDER BY path", args![ledger.worktree])?
@@ -129,17 +134,19 @@ impl Reply for Recorded {}
 impl fmt::Display for Recorded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let whose = self.agent.as_ref().map_or("hand edits".to_owned(), |agent| format!("{agent}'s"));
-        match (self.recorded.is_empty(), self.settled.is_empty()) {
-            _ if self.before => {
-                writeln!(f, "Booked what had changed so far. Run `tagout record` again after your edit.")?
-            }
-            (true, true) => writeln!(f, "Nothing had changed.")?,
-            (false, _) => writeln!(f, "Recorded the changes in {} as {whose}.", text::list(&self.recorded))?,
-            _ => {}
+        if self.before {
+            writeln!(f, "Booked what had changed so far. Run `tagout record` again after your edit.")?;
+        } else if !self.recorded.is_empty() {
+            writeln!(f, "Recorded the changes in {} as {whose}.", text::list(&self.recorded))?;
+        } else if self.settled.is_empty() {
+            writeln!(f, "Nothing had changed.")?;
         }
         if !self.settled.is_empty() {
             writeln!(f, "Settled the uncertain changes in {} as {whose}.", text::list(&self.settled))?;
         }
-        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+        for note in &self.notes {
+            writeln!(f, "{note}")?;
+        }
+        Ok(())
     }
 }

@@ -75,9 +75,10 @@ impl Operation for Restore {
     fn run(&mut self, call: &mut Call) -> Result<Restored> {
         let repo = call.project.repo()?;
         let (rewrite, saved) = LedgerTx::open(repo, |ledger| {
-            find(ledger, call, self.id).and_then(|rewrite| Ok((journal::files(ledger.tx, rewrite.id)?, rewrite)))
-        })
-        .map(|(saved, rewrite)| (rewrite, saved))?;
+            let rewrite = find(ledger, call, self.id)?;
+            let saved = journal::files(ledger.tx, rewrite.id)?;
+            Ok((rewrite, saved))
+        })?;
         let id = rewrite.id;
         let salvage = format!("`tagout restore {id} --into DIR` writes the saved files elsewhere, to merge by hand.");
         if rewrite.worktree != repo.worktree_id()? {
@@ -101,8 +102,8 @@ impl Operation for Restore {
                 };
                 let mut changed = Vec::new();
                 for file in &saved {
-                    let (edit, now) =
-                        (ledger.head(&file.path)?.map(|head| head.edit), journal::current(repo, &file.path)?);
+                    let edit = ledger.head(&file.path)?.map(|head| head.edit);
+                    let now = journal::current(repo, &file.path)?;
                     if now == file.after {
                         plan.contents.extend(file.before.map(|version| ledger.load(version)).transpose()?);
                         let detail = Detail { same_as: file.edit_before, ..Detail::default() };
@@ -253,21 +254,28 @@ impl Operation for Restorable {
     type Reply = Saves;
 
     fn run(&mut self, call: &mut Call) -> Result<Saves> {
-        // A wipe is known only once the files have been looked at.
+        // A wipe is known only once the files have been scanned.
         let saves = look::and_then(&call.project, &[Pattern::everything()], |ledger| {
-            let (authors, mut saves) = (Authors::load(ledger.tx)?, Vec::new());
+            let authors = Authors::load(ledger.tx)?;
+            let mut saves = Vec::new();
             for Rewrite { id, kind, summary, author, at, .. } in
                 journal::select(ledger.tx, "worktree = ?1 AND state = 'done' ORDER BY id DESC", args![ledger.worktree])?
             {
                 let (mut files, mut changed) = (Vec::new(), Vec::new());
                 for file in journal::files(ledger.tx, id)? {
                     let now = ledger.head(&file.path)?.and_then(|head| head.version);
-                    changed.extend((now != file.before && now != file.after).then(|| file.path.clone()));
-                    files.extend((now != file.before).then_some(file.path));
+                    if now != file.before && now != file.after {
+                        changed.push(file.path.clone());
+                    }
+                    if now != file.before {
+                        files.push(file.path);
+                    }
                 }
                 let by = (kind != "wipe")
                     .then(|| author.and_then(|author| authors.name(author)).unwrap_or_else(AgentName::human));
-                saves.extend((!files.is_empty()).then_some(Save { id, kind, summary, by, at, files, changed }));
+                if !files.is_empty() {
+                    saves.push(Save { id, kind, summary, by, at, files, changed });
+                }
             }
             Ok(saves)
         })?;

@@ -56,7 +56,7 @@ impl PlannedCommit {
 
 pub struct CommitLock<'a> {
     repo: &'a Repo,
-    /// Declared first, so that it is released before the next in turn starts.
+    /// Declared first, so that it is released before the next commit starts.
     index_lock: IndexLock,
     file_lock: FileLock,
 }
@@ -119,7 +119,8 @@ impl<'a> CommitLock<'a> {
         message: &str,
         trailers: Vec<String>,
     ) -> Result<Option<(ObjectId, Vec<u8>)>> {
-        let (repo, plan) = (self.repo, self.write_plan(selection)?);
+        let repo = self.repo;
+        let plan = self.write_plan(selection)?;
         let index = ScratchIndex::copy_of_shared(repo, PRIVATE_INDEX)?;
         index.reset_to(plan.parent.as_deref())?;
         let entries: Vec<(RepoPath, Option<&Entry>)> =
@@ -130,7 +131,8 @@ impl<'a> CommitLock<'a> {
         let lock = self.file_lock.share().context("share the lock of", &repo.git_dir)?;
         let output = index.commit(message, &trailers, &call.agent.name, lock)?;
         env::crash_point("commit-made");
-        let (head, said) = (repo.head()?, [output.stdout, output.stderr].concat());
+        let head = repo.head()?;
+        let said = [output.stdout, output.stderr].concat();
         let outcome = match head {
             _ if !output.status.success() && head != plan.parent => Ok(None),
             Some(head) if output.status.success() => {
@@ -165,7 +167,8 @@ impl<'a> CommitLock<'a> {
             plan.entries.push(((&file.path).into(), store(&file.path, file.after.as_ref())?));
             plan.staged.extend(store(&file.path, file.staged.as_ref())?.map(|entry| ((&file.path).into(), entry)));
         }
-        plan.save(self.repo).map(|()| plan)
+        plan.save(self.repo)?;
+        Ok(plan)
     }
 
     fn conclude(&self, plan: &PlannedCommit, head: ObjectId) -> Result<Option<ObjectId>> {
@@ -202,7 +205,10 @@ fn update_shared_index(repo: &Repo, plan: &PlannedCommit, commit: &str, lock: &I
     index.set(changes.iter().map(|change| {
         let has_staged_work =
             now.get(&change.path) != change.before.as_ref() && now.get(&change.path) != change.after.as_ref();
-        (&change.path, staged.get(&change.path).copied().filter(|_| has_staged_work).or(change.after.as_ref()))
+        match staged.get(&change.path) {
+            Some(&merged) if has_staged_work => (&change.path, Some(merged)),
+            _ => (&change.path, change.after.as_ref()),
+        }
     }))?;
     index.replace_shared(lock)
 }

@@ -121,10 +121,9 @@ impl Operation for Commit {
                 drop(commit_lock);
                 let mut reply = Committed::of(&selection, Some(commit.clone()), false);
                 let said = said.to_str_lossy();
-                reply.warnings.extend(
-                    (!said.trim().is_empty())
-                        .then(|| format!("Git's hooks said: {}", text::shorten(said.trim(), 2000))),
-                );
+                if !said.trim().is_empty() {
+                    reply.warnings.push(format!("Git's hooks said: {}", text::shorten(said.trim(), 2000)));
+                }
                 // The commit is made, and nothing after it may make it look as if it failed.
                 reply.warnings.extend(announce(call, &selection, &commit).err().map(|error| error.message));
                 return Ok(reply);
@@ -143,7 +142,8 @@ impl Operation for Commit {
 }
 
 fn announce(call: &Call, selection: &Selection, commit: &str) -> Result<()> {
-    let (me, short) = (&call.agent.name, &commit[..commit.len().min(10)]);
+    let me = &call.agent.name;
+    let short = &commit[..commit.len().min(10)];
     let paths: Vec<RepoPath> = selection.files.iter().map(|file| file.path.clone()).collect();
     call.project.store()?.write(|tx| {
         let others: BTreeSet<&AgentName> =
@@ -200,6 +200,9 @@ impl fmt::Display for Committed {
                 text::list(&self.uncertain)
             )?;
         }
-        self.warnings.iter().try_for_each(|warning| writeln!(f, "{warning}"))
+        for warning in &self.warnings {
+            writeln!(f, "{warning}")?;
+        }
+        Ok(())
     }
 }

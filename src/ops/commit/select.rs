@@ -86,7 +86,8 @@ struct Chooser<'a> {
 }
 
 pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<Selection> {
-    let (repo, survey) = (call.project.repo()?, uncommitted::survey(&call.project, &wanted.scope)?);
+    let repo = call.project.repo()?;
+    let survey = uncommitted::survey(&call.project, &wanted.scope)?;
     let (selection, latest) = survey.book(
         &call.project,
         |_| Ok(Witness::Bystander),
@@ -182,7 +183,10 @@ impl Chooser<'_> {
         let pending = weave.against(woven.as_ref());
         let mut chosen = BTreeSet::new();
         for id in weave.edits().into_iter().chain([BASE]) {
-            chosen.extend(self.judge(id)?.1.then_some(id));
+            let (_, is_wanted) = self.judge(id)?;
+            if is_wanted {
+                chosen.insert(id);
+            }
         }
         let is_chosen = |id: EditId| chosen.contains(&id);
         let committed_mode = before.as_ref().map(|before| before.version.mode);
@@ -208,7 +212,7 @@ impl Chooser<'_> {
             Err(rests) => return Err(self.refusal(path, &rests)?),
         };
         let after = composed.map(|woven| ledger.unweave(woven, mode, before.as_ref())).transpose()?;
-        let before = before.filter(|_| renamed.is_none());
+        let before = if renamed.is_some() { None } else { before };
         if before.as_ref().map(|content| content.version) == after.as_ref().map(|content| content.version) {
             return Ok(None);
         }
@@ -228,7 +232,10 @@ impl Chooser<'_> {
                 .extend(makers.into_iter().filter(|maker| self.wanted.names.is_none() || self.members.contains(maker)));
             latest = latest.max(self.credits.edit(id)?.map_or(ledger.tx.now, |edit| edit.stamp_time()));
         }
-        let staged = staged.map(|blob| with_staged(ledger, path, weave, blob, &is_chosen, mode)).transpose()?.flatten();
+        let staged = match staged {
+            Some(blob) => with_staged(ledger, path, weave, blob, &is_chosen, mode)?,
+            None => None,
+        };
         self.selection.edits.extend(chosen);
         self.selection.files.extend(renamed.map(|(_, from)| File {
             path: from.clone(),
@@ -247,11 +254,10 @@ impl Chooser<'_> {
         }
         let (own, others): (Vec<AgentName>, Vec<AgentName>) =
             others.into_iter().partition(|maker| self.members.contains(maker));
-        let flags: Vec<String> = others
-            .iter()
-            .map(|other| format!("--with {other}"))
-            .chain((!own.is_empty()).then(|| "--include-uncertain".to_owned()))
-            .collect();
+        let mut flags: Vec<String> = others.iter().map(|other| format!("--with {other}")).collect();
+        if !own.is_empty() {
+            flags.push("--include-uncertain".to_owned());
+        }
         let whose = if others.is_empty() {
             "edits that may be yours".to_owned()
         } else {

@@ -1,4 +1,4 @@
-//! The last look at a `tagout commit`, from inside git, after the user's hooks have run.
+//! The last check of a `tagout commit`, from inside git, after the user's hooks have run.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -40,9 +40,12 @@ fn objection(project: &Project, index: &Path, plan: &PlannedCommit) -> Result<Op
     let blobs = |side: fn(&Staged) -> &Option<Entry>| {
         repo.blobs(added.iter().filter_map(|change| Some((change.path.clone(), side(change).clone()?))))
     };
-    let (committed, staged) = (blobs(|change| &change.before)?, blobs(|change| &change.after)?);
+    let committed = blobs(|change| &change.before)?;
+    let staged = blobs(|change| &change.after)?;
     let judge = |ledger: &LedgerTx, _: &Findings| {
-        let (mut credits, mut others, mut paths) = (Credits::new(ledger)?, BTreeSet::new(), BTreeSet::new());
+        let mut credits = Credits::new(ledger)?;
+        let mut others = BTreeSet::new();
+        let mut paths = BTreeSet::new();
         let mut committers = BTreeSet::new();
         for &edit in &plan.edits {
             committers.extend(credits.likely(edit)?);
@@ -63,7 +66,9 @@ fn objection(project: &Project, index: &Path, plan: &PlannedCommit) -> Result<Op
             }
         }
         let flags: Vec<String> = others.iter().map(|other| format!("--with {other}")).collect();
-        let (others, paths, flags) = (text::list(&others), text::list(&paths), flags.join(" "));
+        let others = text::list(&others);
+        let paths = text::list(&paths);
+        let flags = flags.join(" ");
         Ok((!flags.is_empty()).then(|| {
             let way = format!("Commit them too with `{flags}`, or wait until they are committed.");
             format!("a hook staged uncommitted lines of {others} in {paths}.\n{way}")

@@ -14,7 +14,7 @@ use crate::{
 /// `merged_at` limits it to what was written since git merged these files.
 pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, objections: &mut Objections) -> Result<()> {
     let mut carried: BTreeMap<AgentName, BTreeSet<RepoPath>> = uncommitted::carried_by_commit(call, staged, merged_at)?;
-    // Settling a conflict by hand is no news.
+    // A conflict that was resolved by hand needs no warning.
     carried.retain(|agent, _| merged_at.is_none() || !agent.is_human());
     if carried.is_empty() {
         return Ok(());
@@ -22,25 +22,29 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
     let live: BTreeSet<AgentName> = call.project.store()?.read(|tx| {
         let family = family(call, tx)?;
         carried.retain(|agent, _| !family.contains(agent));
-        carried
-            .keys()
-            .filter(|agent| !agent.is_human())
-            .filter_map(|agent| agents::is_live(tx, agent).map(|live| live.then(|| agent.clone())).transpose())
-            .collect()
+        let mut live = BTreeSet::new();
+        for agent in carried.keys() {
+            if !agent.is_human() && agents::is_live(tx, agent)? {
+                live.insert(agent.clone());
+            }
+        }
+        Ok(live)
     })?;
     let is_first_objection = objections.blocks.is_empty();
     for (agent, paths) in &carried {
         let paths = text::list(paths);
-        match agent {
-            _ if live.contains(agent) => objections
+        if live.contains(agent) {
+            objections
                 .blocks
-                .insert(0, format!("  {paths}: it has uncommitted lines of {agent}, who is still at work")),
-            _ if agent.is_human() => objections.warnings.push(format!(
+                .insert(0, format!("  {paths}: it has uncommitted lines of {agent}, who is still at work"));
+        } else if agent.is_human() {
+            objections.warnings.push(format!(
                 "this commit also takes hand edits, or other lines that are credited to nobody, in {paths}."
-            )),
-            _ => objections.warnings.push(format!(
+            ));
+        } else {
+            objections.warnings.push(format!(
                 "this commit also takes lines that {agent}, who has ended, left uncommitted in {paths}."
-            )),
+            ));
         }
     }
     if !live.is_empty() && merged_at.is_some() {

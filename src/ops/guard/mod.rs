@@ -53,7 +53,8 @@ pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
     if call.project.settings.mode == Mode::Off || !is_anything_held && !uncommitted::is_any_recorded(repo)? {
         return Ok(Verdict::Pass);
     }
-    let (mut staged, mut mixed) = (repo.staged(index)?, Vec::new());
+    let mut staged = repo.staged(index)?;
+    let mut mixed = Vec::new();
     if repo.may_be_carrying() {
         // What a merge or a rebase only brings along is nobody's change.
         let carried = repo.carried(&staged.iter().map(|change| (&change.path, &change.before)).collect())?;

@@ -14,9 +14,11 @@ use crate::git::Staged;
 const SHOWN: usize = 10;
 
 pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
-    let (rules, me) = (call.project.rules(), &call.agent);
+    let rules = call.project.rules();
+    let me = &call.agent;
     let (held, now) = call.project.store()?.read(|tx| {
-        let (mut index, mut held): (_, Vec<(&RepoPath, Lease)>) = (LeaseIndex::new(tx), Vec::new());
+        let mut index = LeaseIndex::new(tx);
+        let mut held: Vec<(&RepoPath, Lease)> = Vec::new();
         for Staged { path, .. } in staged {
             held.extend(
                 index
@@ -45,15 +47,18 @@ pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections)
         .extend(advisory.iter().take(SHOWN).map(|held| format!("{}. That does not stop you.", describe(held))));
     let Some((path, lease)) = binding.first() else { return Ok(()) };
     objections.blocks.extend(binding.iter().take(SHOWN).map(|held| format!("  {}", describe(held))));
-    objections.blocks.extend((binding.len() > SHOWN).then(|| format!("  and {} more", binding.len() - SHOWN)));
+    if binding.len() > SHOWN {
+        objections.blocks.push(format!("  and {} more", binding.len() - SHOWN));
+    }
     let path = text::shell_word(&path.to_string());
     objections.blocks.push(format!("Ask for it: `tagout negotiate {path} --reason WHY` (MCP: negotiate_release). Or leave it out: `git restore --staged {path}`."));
-    objections.blocks.push(match me.is_human() {
-        true => format!(
+    objections.blocks.push(if me.is_human() {
+        format!(
             "As the human you can also end the lease with `tagout release --force {}`, or commit with --no-verify.",
             lease.id
-        ),
-        false => "To commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes).".into(),
+        )
+    } else {
+        "To commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes).".into()
     });
     Ok(())
 }

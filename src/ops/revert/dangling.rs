@@ -48,10 +48,8 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
     // The names that other files could use, with where each was defined.
     let mut lost: BTreeMap<String, (&RepoPath, usize)> = BTreeMap::new();
     for (file, (before, after)) in files.iter().zip(in_parallel(files, |file| outlines(file))) {
-        if let Some(line) = after
-            .as_ref()
-            .and_then(|after| after.first_error)
-            .filter(|_| before.as_ref().is_some_and(|before| before.first_error.is_none()))
+        if before.as_ref().is_some_and(|before| before.first_error.is_none())
+            && let Some(line) = after.as_ref().and_then(|after| after.first_error)
         {
             warnings.push(format!("{}:{line} would no longer parse.", file.final_path()));
         }
@@ -61,13 +59,14 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
             .filter(|(name, _)| after.as_ref().is_none_or(|after| !after.definitions.contains_key(*name)))
         {
             match reach {
-                Reach::Project => drop(lost.insert(name.clone(), (file.path(), *line))),
-                Reach::File => warnings.extend(
-                    after
-                        .as_ref()
-                        .and_then(|after| after.uses.get(name))
-                        .map(|used| dangling(name, file.final_path(), *used, file.path(), *line)),
-                ),
+                Reach::Project => {
+                    lost.insert(name.clone(), (file.path(), *line));
+                }
+                Reach::File => {
+                    if let Some(used) = after.as_ref().and_then(|after| after.uses.get(name)) {
+                        warnings.push(dangling(name, file.final_path(), *used, file.path(), *line));
+                    }
+                }
             }
         }
     }

@@ -167,7 +167,8 @@ impl Operation for Revert {
             reply.held = hold::in_the_way(call, &paths(&mut plan.files.iter()))?;
             return Ok(reply);
         }
-        let (written, summary) = (paths(&mut files.iter().copied()), format!("revert of {}", self.author));
+        let written = paths(&mut files.iter().copied());
+        let summary = format!("revert of {}", self.author);
         // A held file refuses the whole revert, even one that this mode would leave.
         reply.held = hold::in_the_way(call, &paths(&mut skipped.iter().copied()))?;
         let outcome = if reply.held.is_empty() {
@@ -207,9 +208,16 @@ fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<UndoId> {
 
 impl Revert {
     fn announce(&self, call: &Call, id: UndoId, written: &[RepoPath], files: &[&FilePlan]) -> Result<()> {
-        let (me, author) = (&call.agent.name, &self.author);
+        let me = &call.agent.name;
+        let author = &self.author;
         call.project.store()?.write(|tx| {
-            let tell = |agent: &AgentName, text: String| if agent == me { Ok(()) } else { agents::enrol_absent(tx, agent).and_then(|()| notices::notify(tx, agent, Topic::Lines, &text)) };
+            let tell = |agent: &AgentName, text: String| {
+                if agent == me {
+                    return Ok(());
+                }
+                agents::enrol_absent(tx, agent)?;
+                notices::notify(tx, agent, Topic::Lines, &text)
+            };
             tell(author, format!("{me} reverted your work in {} ({id}). Read those files again before you edit.", text::list(written)))?;
             for loser in files.iter().flat_map(|file| &file.losers).collect::<BTreeSet<_>>() {
                 let lost_in = text::list(files.iter().filter(|file| file.losers.contains(loser)).map(|file| file.path()));

@@ -63,7 +63,8 @@ impl FilePlan {
 
     /// A rename is two writes.
     pub fn writes(&self) -> Vec<FileWrite> {
-        let (head, after) = (&self.head, self.after.as_ref().map(|content| content.version));
+        let head = &self.head;
+        let after = self.after.as_ref().map(|content| content.version);
         let detail = Detail { undoes: Some(self.undoing.clone()), ..Detail::default() };
         let here = FileWrite {
             path: head.path.clone(),
@@ -128,21 +129,28 @@ pub fn make(
             let Some(head) = ledger.head(&path)? else { continue };
             let weave = ledger.weave(head.edit)?;
             let marks = weave.edits();
-            uncertain.extend(left_out.iter().any(|edit| marks.contains(&edit.id)).then_some(path));
+            if left_out.iter().any(|edit| marks.contains(&edit.id)) {
+                uncertain.push(path);
+            }
             let edits: Vec<EditId> = marks.intersection(&planner.chosen).copied().collect();
             if !edits.is_empty() {
                 let file = planner.file(head, &weave, edits, &files)?;
-                files.extend((file.changes_something() || !file.conflicts.is_empty()).then_some(file));
+                if file.changes_something() || !file.conflicts.is_empty() {
+                    files.push(file);
+                }
             }
         }
-        planner.warnings.extend(files.is_empty().then(|| patterns::missing(ledger.repo, scope)).into_iter().flatten());
+        if files.is_empty() {
+            planner.warnings.extend(patterns::missing(ledger.repo, scope));
+        }
         Ok(Plan { files, warnings: planner.warnings, uncertain })
     })
 }
 
 impl Planner<'_> {
     fn file(&mut self, head: Head, weave: &weave::Weave, edits: Vec<EditId>, earlier: &[FilePlan]) -> Result<FilePlan> {
-        let (ledger, path) = (self.ledger, head.path.clone());
+        let ledger = self.ledger;
+        let path = head.path.clone();
         let chosen = |edit: EditId| edits.binary_search(&edit).is_ok();
         let mut undone = weave.undo(&chosen, self.strategy, EditId::MAX);
         let before = head.version.map(|version| ledger.load(version)).transpose()?;

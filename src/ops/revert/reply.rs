@@ -90,7 +90,8 @@ fn word(value: impl Serialize) -> String {
 
 impl fmt::Display for Reverted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (author, files) = (&self.author, text::count(self.files.len(), "file"));
+        let author = &self.author;
+        let files = text::count(self.files.len(), "file");
         match self.revert_id {
             Some(_) => writeln!(f, "Reverted {author} in {files}:")?,
             None if self.check_passed.is_some() => {
@@ -114,7 +115,9 @@ impl fmt::Display for Reverted {
             FileChange::write_all(f, &self.files)?;
         }
         if !self.held.is_empty() {
-            self.held.iter().take(SHOWN).try_for_each(|held| writeln!(f, "  {held}"))?;
+            for held in self.held.iter().take(SHOWN) {
+                writeln!(f, "  {held}")?;
+            }
             writeln!(
                 f,
                 "Wait for the holder's turn to end, or ask with `tagout negotiate`. The human can stop the holder, then run `tagout release --force ID`."
@@ -140,8 +143,12 @@ impl fmt::Display for Reverted {
             .options
             .iter()
             .filter(|choice| !self.applied && choice.mode != self.mode && choice.mode != RevertMode::Abort);
-        options.into_iter().try_for_each(|choice| writeln!(f, "--mode {}: {}", word(choice.mode), choice.effect))?;
-        self.warnings.iter().take(SHOWN).try_for_each(|warning| writeln!(f, "Warning: {warning}"))?;
+        for choice in options {
+            writeln!(f, "--mode {}: {}", word(choice.mode), choice.effect)?;
+        }
+        for warning in self.warnings.iter().take(SHOWN) {
+            writeln!(f, "Warning: {warning}")?;
+        }
         if !self.uncertain.is_empty() {
             writeln!(
                 f,

@@ -113,13 +113,15 @@ impl Operation for Status {
         call.with_leases(|tx| {
             let (agents, cut) = self.page.of(agents(tx, &work)?)?;
             let human = AgentName::human();
-            let (mut human_mail, human_unread) =
-                (messages::unread(tx, &human, HUMAN_MAIL)?, messages::count_unread(tx, &human)?);
+            let mut human_mail = messages::unread(tx, &human, HUMAN_MAIL)?;
+            let human_unread = messages::count_unread(tx, &human)?;
             if call.agent.is_human() {
-                // It is in front of the human now, and need not ride on this reply as well.
-                let mut new =
+                // The overview shows this mail, so it need not be attached to the reply as well.
+                let new =
                     human_mail.iter_mut().filter(|message| message.from.is_some() && message.delivered_at.is_none());
-                new.try_for_each(|message| messages::mark_delivered(tx, message, true))?;
+                for message in new {
+                    messages::mark_delivered(tx, message, true)?;
+                }
             }
             Ok(Overview {
                 you: call.agent.name.clone(),
@@ -142,8 +144,11 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
     let mut listed: Vec<Agent> = agents::live(tx)?;
     let mut waits: BTreeMap<AgentName, Vec<WaitView>> = BTreeMap::new();
     for waiter in waiters::all(tx)? {
-        let live = listed.iter().find(|agent| agent.name == waiter.agent).cloned();
-        let conflicts = tx.conflicts(&live.map_or_else(|| agents::get(tx, &waiter.agent), Ok)?, &waiter.request)?;
+        let agent = match listed.iter().find(|agent| agent.name == waiter.agent) {
+            Some(live) => live.clone(),
+            None => agents::get(tx, &waiter.agent)?,
+        };
+        let conflicts = tx.conflicts(&agent, &waiter.request)?;
         let mut on: Vec<AgentName> =
             conflicts.into_iter().filter(|conflict| conflict.binds).map(|conflict| conflict.lease.agent).collect();
         on.sort();

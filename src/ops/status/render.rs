@@ -18,7 +18,9 @@ impl fmt::Display for Overview {
         self.cut.fmt(f)?;
         if !self.threads.is_empty() {
             writeln!(f, "\nOpen negotiations:")?;
-            self.threads.iter().try_for_each(|thread| write_thread(f, thread, self.now))?;
+            for thread in &self.threads {
+                write_thread(f, thread, self.now)?;
+            }
         }
         if !self.human_mail.is_empty() {
             writeln!(f, "\nUnread mail for the human, who reads it with `tagout inbox`:")?;
@@ -39,8 +41,11 @@ impl fmt::Display for Overview {
 }
 
 fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool) -> fmt::Result {
-    let mut facts: Vec<String> =
-        is_you.then(|| "you".to_owned()).into_iter().chain(agent.client.as_deref().map(text::one_line)).collect();
+    let mut facts = Vec::new();
+    if is_you {
+        facts.push("you".to_owned());
+    }
+    facts.extend(agent.client.as_deref().map(text::one_line));
     facts.extend(agent.parent.as_ref().map(|parent| format!("sub-agent of {parent}")));
     if !agent.name.is_human() {
         facts.push(if agent.live {
@@ -49,11 +54,15 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool) -> f
             "ended".into()
         });
     }
-    facts.extend((agent.unread_mail > 0).then(|| format!("{} unread", agent.unread_mail)));
+    if agent.unread_mail > 0 {
+        facts.push(format!("{} unread", agent.unread_mail));
+    }
     let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
     let task = agent.task.as_deref().map(|task| format!(": {}", text::quote(task))).unwrap_or_default();
     writeln!(f, "{}{facts}{task}", agent.name)?;
-    agent.holds.iter().take(LEASES_SHOWN).try_for_each(|lease| writeln!(f, "  holds {lease}"))?;
+    for lease in agent.holds.iter().take(LEASES_SHOWN) {
+        writeln!(f, "  holds {lease}")?;
+    }
     if agent.holds.len() > LEASES_SHOWN {
         writeln!(f, "  and {} more", agent.holds.len() - LEASES_SHOWN)?;
     }
@@ -74,7 +83,10 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool) -> f
 
 fn write_thread(f: &mut fmt::Formatter<'_>, thread: &ThreadView, now: Time) -> fmt::Result {
     let ThreadView { thread_id, requester, holder, pattern, .. } = thread;
-    let mut facts: Vec<String> = thread.urgent.then(|| "urgent".to_owned()).into_iter().collect();
+    let mut facts = Vec::new();
+    if thread.urgent {
+        facts.push("urgent".to_owned());
+    }
     facts.push(match thread.eta_at {
         Some(eta) if eta > now => format!("deferred for {}", time::span(eta.since(now))),
         Some(_) => "past its ETA".into(),
