@@ -115,7 +115,7 @@ pub fn get(tx: &Tx, payloads: Payloads, id: TaskId) -> Result<Task> {
 
 /// Puts back the tasks whose lease has ended, however it did. Returns the leases on the others.
 pub fn settle(tx: &LeaseTx) -> Result<Vec<Lease>> {
-    let mut leases = tx.in_force(leases::named)?;
+    let mut leases = tx.end_dead_and_select(leases::named)?;
     leases.retain(|lease| matches!(lease.target, Target::Task(_)));
     let dropped = "status = 'claimed' AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.id = tasks.lease)";
     let why = "its worker's lease ended before it was completed";

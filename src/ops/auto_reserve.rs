@@ -112,7 +112,7 @@ impl AutoReserve {
                 }
             }
         }
-        let mut conflicts = tx.conflicts(&call.agent, &reserved)?;
+        let mut conflicts = tx.end_stale_and_find_conflicts(&call.agent, &reserved)?;
         conflicts.retain(|conflict| conflict.binds && conflict.lease.exclusive);
         if !conflicts.is_empty() {
             return Ok(Outcome::Blocked(Blocked { conflicts, ahead: Vec::new(), token: None, recheck: RECHECK }));

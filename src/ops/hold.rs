@@ -34,7 +34,7 @@ fn request(call: &Call, paths: &[RepoPath], reason: &str) -> Result<LeaseRequest
 pub fn in_the_way(call: &Call, paths: &[RepoPath]) -> Result<Vec<ConflictView>> {
     let request = request(call, paths, "")?;
     call.with_leases(|tx| {
-        let conflicts = tx.conflicts(&call.agent, &request)?;
+        let conflicts = tx.end_stale_and_find_conflicts(&call.agent, &request)?;
         Ok(conflicts
             .iter()
             .filter(|conflict| conflict.binds || conflict.lease.worktree == request.worktree)

@@ -10,7 +10,7 @@ const OTHERS_SHOWN: usize = 5;
 
 pub fn write(call: &Call) -> Result<String> {
     let me = &call.agent;
-    let (agents, leases) = call.with_leases(|tx| Ok((agents::live(tx)?, tx.views(&tx.all_in_force()?))))?;
+    let (agents, leases) = call.with_leases(|tx| Ok((agents::live(tx)?, tx.views(&tx.end_dead_and_list_all()?))))?;
     let held_by = |name| leases.iter().filter(move |lease| lease.agent == name);
     let family = me.ancestors.first().map(|parent| format!(", a sub-agent of {parent}")).unwrap_or_default();
     let mut lines = vec![format!("You are {}{family}. Files are reserved for you as you edit them.", me.name)];

@@ -82,7 +82,7 @@ impl LeaseTx<'_> {
             let picked = self.pick(agent, request, waiting[..earlier].iter())?;
             let wanted = self.not_yet_held(agent, picked.as_ref().unwrap_or(request))?;
             let (conflicts, warnings): (Vec<_>, Vec<_>) =
-                self.conflicts(agent, &wanted)?.into_iter().partition(|conflict| conflict.binds);
+                self.end_stale_and_find_conflicts(agent, &wanted)?.into_iter().partition(|conflict| conflict.binds);
             // A waiter that is still blocked is the common case in a long queue, and needs no graph.
             let is_settled = place.is_some() && !conflicts.is_empty() || wanted.targets.is_empty();
             let queue = self.queue(if is_settled { Vec::new() } else { waiting.clone() })?;
@@ -150,7 +150,7 @@ impl LeaseTx<'_> {
     fn conflicts_after_handover(&self, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
         loop {
             self.serve_queue()?;
-            let conflicts = self.conflicts(agent, request)?;
+            let conflicts = self.end_stale_and_find_conflicts(agent, request)?;
             if !self.freed.get() {
                 return Ok(conflicts);
             }
@@ -305,7 +305,7 @@ impl LeaseTx<'_> {
             // What it gave up comes back once nobody else has it or waits for it.
             for part in std::mem::take(&mut lease.exceptions) {
                 let request = LeaseRequest { targets: vec![Target::Files(part.clone())], ..request.clone() };
-                if !self.conflicts(agent, &request)?.is_empty()
+                if !self.end_stale_and_find_conflicts(agent, &request)?.is_empty()
                     || waiting.iter().any(|waiter| self.rules.compete(&waiter.request, &request))
                 {
                     lease.exceptions.push(part);

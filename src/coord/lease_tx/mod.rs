@@ -147,13 +147,13 @@ impl LeaseTx<'_> {
         self.leave_queue(|waiter| waiter.request.process.as_ref() == Some(process))
     }
 
-    /// Every lease in force, once those of dead holders are cleared away.
-    pub fn all_in_force(&self) -> Result<Vec<Lease>> {
-        self.in_force(leases::all)
+    /// Ends the leases of dead holders, and returns all the others.
+    pub fn end_dead_and_list_all(&self) -> Result<Vec<Lease>> {
+        self.end_dead_and_select(leases::all)
     }
 
-    /// The leases that `select` reads, once those of dead holders are cleared away.
-    pub fn in_force(&self, select: impl Fn(&Tx) -> Result<Vec<Lease>>) -> Result<Vec<Lease>> {
+    /// Of the leases that `select` reads, ends those of dead holders. Returns what it reads then.
+    pub fn end_dead_and_select(&self, select: impl Fn(&Tx) -> Result<Vec<Lease>>) -> Result<Vec<Lease>> {
         let leases = select(self.tx)?;
         let processes: std::collections::HashSet<&Process> =
             leases.iter().filter_map(|lease| lease.process.as_ref()).collect();

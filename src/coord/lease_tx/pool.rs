@@ -42,7 +42,7 @@ impl LeaseTx<'_> {
                 let alone = LeaseRequest { targets: vec![member.clone()], ..request.clone() };
                 let fit = if held.iter().any(|lease| lease.agent == agent.name && lease.target.is_same(&member)) {
                     Fit::Own
-                } else if !self.conflicts(agent, &alone)?.is_empty() {
+                } else if !self.end_stale_and_find_conflicts(agent, &alone)?.is_empty() {
                     continue;
                 } else if held.iter().any(|lease| lease.target.run().is_some()) && request.run().is_none() {
                     Fit::Contested

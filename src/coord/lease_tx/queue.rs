@@ -31,12 +31,18 @@ pub(super) struct Queue {
 }
 
 impl LeaseTx<'_> {
-    /// The leases that overlap a request. Those of dead holders, and automatic ones left idle, end here.
-    pub fn conflicts(&self, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
-        self.conflicts_among(&mut LeaseIndex::new(self.tx), agent, request)
+    /// Of the leases that overlap a request, ends those of dead holders and the automatic ones left
+    /// idle, and returns the rest.
+    pub fn end_stale_and_find_conflicts(&self, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
+        self.end_stale_and_find_in(&mut LeaseIndex::new(self.tx), agent, request)
     }
 
-    fn conflicts_among(&self, index: &mut LeaseIndex, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
+    fn end_stale_and_find_in(
+        &self,
+        index: &mut LeaseIndex,
+        agent: &Agent,
+        request: &LeaseRequest,
+    ) -> Result<Vec<Conflict>> {
         let (mut found, mut seen) = (Vec::new(), HashSet::new());
         let choices: Vec<_> = request.targets.iter().map(Target::choices).collect();
         for target in choices.iter().flat_map(|choices| choices.iter()) {
@@ -80,7 +86,7 @@ impl LeaseTx<'_> {
             if let Some(picked) = self.pick(&agent, &waiter.request, waiters.iter().map(|(earlier, ..)| earlier))? {
                 waiter.request = picked;
             }
-            let mut conflicts = self.conflicts_among(&mut index, &agent, &waiter.request)?;
+            let mut conflicts = self.end_stale_and_find_in(&mut index, &agent, &waiter.request)?;
             conflicts.retain(|conflict| conflict.binds);
             waiters.push((waiter, agent, conflicts));
         }

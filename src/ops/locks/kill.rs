@@ -80,7 +80,7 @@ pub fn stale_lock(resource: &Resource) -> Option<PathBuf> {
 
 /// The resources that someone holds.
 pub fn in_use<'a>(project: &Project, resources: &'a Resources) -> Result<Vec<&'a Resource>> {
-    let held = Scope::Host.with_leases(project, |tx| tx.in_force(leases::named))?;
+    let held = Scope::Host.with_leases(project, |tx| tx.end_dead_and_select(leases::named))?;
     let is_held = |name: &str| held.iter().filter_map(|lease| lease.target.lock()).any(|lock| lock.key() == name);
     Ok(resources.all.iter().filter(|resource| is_held(&resource.name)).collect())
 }
@@ -119,7 +119,7 @@ impl Kill {
             process: Process::current(),
         };
         Scope::Host.as_caller(call, |tx, me| {
-            let held = tx.in_force(|tx| leases::on_lock(tx, &resource.name))?;
+            let held = tx.end_dead_and_select(|tx| leases::on_lock(tx, &resource.name))?;
             // A holder may restart its own resource by naming it.
             let is_named = matches!(self.scope, KillScope::Instance(_));
             let outcome = match (self.safety, held.first()) {

@@ -94,7 +94,7 @@ impl LockState {
 
 /// The locks of one store by name: those that are held or were abandoned, and the resources.
 pub fn states(tx: &LeaseTx, scope: Scope, resources: &Resources) -> Result<Vec<LockState>> {
-    let (now, held) = (tx.now, tx.in_force(leases::named)?);
+    let (now, held) = (tx.now, tx.end_dead_and_select(leases::named)?);
     let free = |name: &str| LockState::free(name, scope, resources);
     let mut found: Vec<LockState> =
         resources.all.iter().filter(|_| scope == Scope::Host).map(|resource| free(&resource.name)).collect();

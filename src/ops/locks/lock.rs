@@ -128,7 +128,7 @@ impl ResolvedLocks {
                 let is_asked = self.request.targets.iter().filter_map(Target::lock).any(|asked| asked.name == member);
                 if !is_asked
                     && !alternatives.contains(&member)
-                    && tx.in_force(|tx| leases::on_lock(tx, &member))?.is_empty()
+                    && tx.end_dead_and_select(|tx| leases::on_lock(tx, &member))?.is_empty()
                 {
                     alternatives.push(member);
                 }
@@ -232,7 +232,12 @@ pub fn seize(tx: &LeaseTx, agent: &Agent, request: &LeaseRequest) -> Result<Outc
     let ending = EndReason::Taken { by: agent.name.clone(), reason: request.reason.clone() };
     for target in &request.targets {
         let alone = LeaseRequest { targets: vec![target.clone()], ..request.clone() };
-        for lease in tx.conflicts(agent, &alone)?.into_iter().filter(|found| found.binds).map(|found| found.lease) {
+        for lease in tx
+            .end_stale_and_find_conflicts(agent, &alone)?
+            .into_iter()
+            .filter(|found| found.binds)
+            .map(|found| found.lease)
+        {
             match target.pattern() {
                 Some(part) if agent.is_human() => tx.narrow(&lease, part, &ending)?,
                 Some(_) => return Err(only_the_human(&lease)),

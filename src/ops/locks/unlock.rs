@@ -47,7 +47,7 @@ pub struct Unlocked {
 
 /// The leases on a lock, on the members of a pool, or on exactly this file.
 fn leases_on(tx: &LeaseTx, target: &Target) -> Result<Vec<Lease>> {
-    tx.in_force(|tx| match target.lock() {
+    tx.end_dead_and_select(|tx| match target.lock() {
         Some(lock) => Ok(lock.keys().map(|key| leases::on_lock(tx, key)).collect::<Result<Vec<_>>>()?.concat()),
         None => Ok(LeaseIndex::new(tx).to(target)?.filter(|lease| lease.target.is_same(target)).cloned().collect()),
     })

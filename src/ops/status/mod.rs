@@ -138,7 +138,7 @@ impl Operation for Status {
 
 fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<AgentView>> {
     let mut holds: BTreeMap<AgentName, Vec<LeaseView>> = BTreeMap::new();
-    for lease in tx.views(&tx.all_in_force()?) {
+    for lease in tx.views(&tx.end_dead_and_list_all()?) {
         holds.entry(lease.agent.clone()).or_default().push(lease);
     }
     let mut listed: Vec<Agent> = agents::live(tx)?;
@@ -148,7 +148,7 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
             Some(live) => live.clone(),
             None => agents::get(tx, &waiter.agent)?,
         };
-        let conflicts = tx.conflicts(&agent, &waiter.request)?;
+        let conflicts = tx.end_stale_and_find_conflicts(&agent, &waiter.request)?;
         let mut on: Vec<AgentName> =
             conflicts.into_iter().filter(|conflict| conflict.binds).map(|conflict| conflict.lease.agent).collect();
         on.sort();
