@@ -1,5 +1,6 @@
 //! `release`: give reservations up, whole or in part.
 
+use crate::coord::Agent;
 use std::ffi::OsString;
 use std::fmt;
 
@@ -78,14 +79,7 @@ impl Release {
     }
 
     fn choose(&self, call: &Call, tx: &Tx, patterns: &[Pattern]) -> Result<Chosen> {
-        let (me, case) = (&call.agent, call.project.rules().case);
-        let may_end = |lease: &Lease| {
-            Ok::<_, Error>(
-                lease.agent == me.name
-                    || self.force && me.is_human()
-                    || agents::get(tx, &lease.agent)?.ancestors.contains(&me.name),
-            )
-        };
+        let me = &call.agent;
         let mut withdrawn = waiters::all(tx)?;
         withdrawn.retain(|waiter| self.withdraws(call, waiter, patterns));
         let note = |waiter: &Waiter| format!("You no longer wait for {}.", text::list(&waiter.request.targets));
@@ -97,52 +91,87 @@ impl Release {
         };
         for &id in ids {
             match leases::find(tx, id)? {
-                Some(lease) if may_end(&lease)? => chosen.whole.push(lease),
+                Some(lease) if self.may_end(me, tx, &lease)? => chosen.whole.push(lease),
                 Some(lease) => return Err(not_yours(&lease)),
                 None => chosen.notes.push(format!("{id} had ended already.")),
             }
         }
         let mut index = LeaseIndex::new(tx);
         for pattern in patterns {
-            let (mut own, mut others) = (Vec::new(), Vec::new());
-            let target = Target::Files(pattern.clone());
-            // Another's lease that has run out, or outlived its holder, is no longer in anyone's way.
-            let stands = |lease: &&Lease| {
-                lease.expires_at > tx.now
-                    && (lease.agent == me.name || !lease.process.as_ref().is_some_and(Process::is_dead))
-            };
-            for lease in index.to(&target)?.filter(stands) {
-                let Some(held) = lease.target.pattern() else { continue };
-                let is_whole = lease.target.is_same(&target) || pattern.covers(held, case);
-                if is_whole || held.overlap(pattern, &lease.exceptions.iter().collect::<Vec<_>>(), case).is_some() {
-                    if lease.agent == me.name || self.force && may_end(lease)? { &mut own } else { &mut others }
-                        .push((lease.clone(), is_whole));
-                }
-            }
+            let overlaps = overlapping(call, tx, &mut index, pattern)?;
             let mut awaited = withdrawn.iter().flat_map(|waiter| &waiter.request.targets).filter_map(Target::pattern);
-            if own.is_empty() && awaited.any(|wanted| pattern.covers(wanted, case)) {
-                continue;
-            }
-            // A parent that holds nothing there means its child's lease.
-            if own.is_empty() {
-                for (lease, is_whole) in others {
-                    if !may_end(&lease)? {
-                        return Err(not_yours(&lease));
-                    }
-                    own.push((lease, is_whole));
-                }
-            }
-            if own.is_empty() {
+            let was_awaited = awaited.any(|wanted| pattern.covers(wanted, call.project.rules().case));
+            let meant = self.meant_among(me, tx, overlaps, was_awaited)?;
+            if meant.is_empty() && !was_awaited {
                 chosen.notes.push(format!("Nothing was held under {pattern}."));
             }
-            for (lease, is_whole) in own {
-                if is_whole { chosen.whole.push(lease) } else { chosen.parts.push((lease, pattern.clone())) }
+            for Overlap { lease, is_whole } in meant {
+                if is_whole {
+                    chosen.whole.push(lease);
+                } else {
+                    chosen.parts.push((lease, pattern.clone()));
+                }
             }
         }
         chosen.whole.sort_by_key(|lease| lease.id);
         chosen.whole.dedup_by_key(|lease| lease.id);
         Ok(chosen)
     }
+
+    /// Which of the leases under a pattern the caller means. `was_awaited` says that the pattern
+    /// withdraws a request of its own, and so need not mean any.
+    fn meant_among(&self, me: &Agent, tx: &Tx, overlaps: Vec<Overlap>, was_awaited: bool) -> Result<Vec<Overlap>> {
+        let (mut own, mut others) = (Vec::new(), Vec::new());
+        for overlap in overlaps {
+            if overlap.lease.agent == me.name || self.force && self.may_end(me, tx, &overlap.lease)? {
+                own.push(overlap);
+            } else {
+                others.push(overlap);
+            }
+        }
+        if !own.is_empty() || was_awaited {
+            return Ok(own);
+        }
+        // A parent that holds nothing there means its child's lease.
+        for Overlap { lease, .. } in &others {
+            if !self.may_end(me, tx, lease)? {
+                return Err(not_yours(lease));
+            }
+        }
+        Ok(others)
+    }
+
+    fn may_end(&self, me: &Agent, tx: &Tx, lease: &Lease) -> Result<bool> {
+        Ok(lease.agent == me.name
+            || self.force && me.is_human()
+            || agents::get(tx, &lease.agent)?.ancestors.contains(&me.name))
+    }
+}
+
+/// A lease that a pattern to release reaches.
+struct Overlap {
+    lease: Lease,
+    /// The pattern covers all of it.
+    is_whole: bool,
+}
+
+fn overlapping(call: &Call, tx: &Tx, index: &mut LeaseIndex, pattern: &Pattern) -> Result<Vec<Overlap>> {
+    let case = call.project.rules().case;
+    let target = Target::Files(pattern.clone());
+    // Another's lease that has run out, or outlived its holder, is no longer in anyone's way.
+    let is_in_force = |lease: &&Lease| {
+        lease.expires_at > tx.now
+            && (lease.agent == call.agent.name || !lease.process.as_ref().is_some_and(Process::is_dead))
+    };
+    let mut overlaps = Vec::new();
+    for lease in index.to(&target)?.filter(is_in_force) {
+        let Some(held) = lease.target.pattern() else { continue };
+        let is_whole = lease.target.is_same(&target) || pattern.covers(held, case);
+        if is_whole || held.overlap(pattern, &lease.exceptions.iter().collect::<Vec<_>>(), case).is_some() {
+            overlaps.push(Overlap { lease: lease.clone(), is_whole });
+        }
+    }
+    Ok(overlaps)
 }
 
 fn not_yours(lease: &Lease) -> Error {
@@ -182,7 +211,8 @@ impl Operation for Release {
             for same_holder in chosen.whole.chunk_by(|a, b| a.agent == b.agent) {
                 tx.end(same_holder, &ending(&same_holder[0]))?;
             }
-            let (mut released, mut narrowed) = (chosen.whole.clone(), Vec::new());
+            let mut released = chosen.whole.clone();
+            let mut narrowed = Vec::new();
             for (lease, part) in &chosen.parts {
                 tx.narrow(lease, part, &ending(lease))?;
                 narrowed.retain(|earlier: &Lease| earlier.id != lease.id);
@@ -206,7 +236,12 @@ impl fmt::Display for Released {
         } else if self.narrowed.is_empty() && self.notes.is_empty() {
             writeln!(f, "Nothing was held.")?;
         }
-        self.narrowed.iter().try_for_each(|lease| writeln!(f, "{} still holds {lease}", lease.agent))?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+        for lease in &self.narrowed {
+            writeln!(f, "{} still holds {lease}", lease.agent)?;
+        }
+        for note in &self.notes {
+            writeln!(f, "{note}")?;
+        }
+        Ok(())
     }
 }

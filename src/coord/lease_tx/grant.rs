@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::queue::IDLE;
+use super::queue::Queue;
 use crate::base::AgentName;
 use crate::base::Code;
 use crate::base::Error;
@@ -72,45 +73,42 @@ pub struct Blocked {
     pub recheck: Duration,
 }
 
+/// How a request stands at one moment.
+struct Assessment {
+    /// The request with a member chosen for each pool. Nothing if it has no pool.
+    picked: Option<LeaseRequest>,
+    /// The part of the request that the agent does not hold yet.
+    wanted: LeaseRequest,
+    conflicts: Vec<Conflict>,
+    /// Overlapping leases that do not bind.
+    warnings: Vec<Conflict>,
+    /// The request's entry in the queue, if it has one.
+    own: Option<Waiter>,
+    /// The earlier waiters that it may not pass.
+    ahead: Vec<Waiter>,
+    /// Left empty where the answer does not depend on who waits on whom.
+    queue: Queue,
+}
+
 impl LeaseTx<'_> {
+    /// Grants the whole request, or says what is in its way. With `queueing` it then waits in the queue.
     pub fn acquire(&self, agent: &Agent, request: &LeaseRequest, queueing: Option<&Queueing>) -> Result<Outcome> {
-        let is_first = queueing.is_some_and(|queueing| queueing.first);
-        let (picked, wanted, conflicts, warnings, waiting, place, earlier, queue) = loop {
-            let waiting = waiters::all(self.tx)?;
-            let place = find_place(&waiting, agent, request, queueing)?;
-            let earlier = if is_first { 0 } else { place.unwrap_or(waiting.len()) };
-            let picked = self.pick(agent, request, waiting[..earlier].iter())?;
-            let wanted = self.not_yet_held(agent, picked.as_ref().unwrap_or(request))?;
-            let (conflicts, warnings): (Vec<_>, Vec<_>) =
-                self.end_stale_and_find_conflicts(agent, &wanted)?.into_iter().partition(|conflict| conflict.binds);
-            // A waiter that is still blocked is the common case in a long queue, and needs no graph.
-            let is_settled = place.is_some() && !conflicts.is_empty() || wanted.targets.is_empty();
-            let queue = self.queue(if is_settled { Vec::new() } else { waiting.clone() })?;
-            if !self.freed.get() {
-                break (picked, wanted, conflicts, warnings, waiting, place, earlier, queue);
+        let Assessment { picked, wanted, conflicts, warnings, own, ahead, queue } = loop {
+            match self.end_stale_and_assess(agent, request, queueing)? {
+                Some(assessment) => break assessment,
+                None => self.serve_queue()?,
             }
-            self.serve_queue()?;
-        };
-        let ahead: Vec<Waiter> = if queue.waiters.is_empty() {
-            waiting[..earlier]
-                .iter()
-                .filter(|waiter| waiter.agent != agent.name || wanted.is_rival_of(waiter.request.run()))
-                .filter(|waiter| self.rules.compete(&waiter.request, &wanted))
-                .cloned()
-                .collect()
-        } else {
-            queue.ahead_of(self, agent, &wanted, earlier).into_iter().cloned().collect()
         };
         if conflicts.is_empty() && ahead.is_empty() {
-            if let Some(place) = place {
-                waiters::delete(self.tx, waiting[place].id)?;
+            if let Some(own) = own {
+                waiters::delete(self.tx, own.id)?;
                 self.freed.set(true);
             }
             let (leases, new) = self.grant(agent, picked.as_ref().unwrap_or(request), None)?;
             return Ok(Outcome::Granted { leases, new, warnings });
         }
-        let own = place.map(|place| waiting[place].clone());
-        if let (Some(_), None, Some(cycle)) = (queueing, &own, queue.cycle(self, agent, &wanted, &conflicts)) {
+        let joins_queue = queueing.is_some() && own.is_none();
+        if joins_queue && let Some(cycle) = queue.cycle(self, agent, &wanted, &conflicts) {
             let hint = "Release what the others wait for, then ask for all that you need in one request.";
             return Err(Error::new(Code::Deadlock, format!("waiting would deadlock: {cycle}"), hint));
         }
@@ -121,11 +119,48 @@ impl LeaseTx<'_> {
         Ok(Outcome::Blocked(Blocked { recheck: self.recheck(&conflicts, &ahead), conflicts, ahead, token }))
     }
 
+    /// Nothing if a lease has come free, here or before: the queue has to be served first.
+    fn end_stale_and_assess(
+        &self,
+        agent: &Agent,
+        request: &LeaseRequest,
+        queueing: Option<&Queueing>,
+    ) -> Result<Option<Assessment>> {
+        let waiting = waiters::all(self.tx)?;
+        let place = find_place(&waiting, agent, request, queueing)?;
+        let is_first = queueing.is_some_and(|queueing| queueing.first);
+        let earlier = &waiting[..if is_first { 0 } else { place.unwrap_or(waiting.len()) }];
+        let picked = self.pick(agent, request, earlier.iter())?;
+        let wanted = self.not_yet_held(agent, picked.as_ref().unwrap_or(request))?;
+        let (conflicts, warnings): (Vec<_>, Vec<_>) =
+            self.end_stale_and_find_conflicts(agent, &wanted)?.into_iter().partition(|conflict| conflict.binds);
+        // A waiter that is still blocked is the common case in a long queue, and needs no graph.
+        let is_settled = place.is_some() && !conflicts.is_empty() || wanted.targets.is_empty();
+        let queue = self.end_stale_and_read_queue(if is_settled { Vec::new() } else { waiting.clone() })?;
+        if self.freed.get() {
+            return Ok(None);
+        }
+        let ahead = if queue.waiters.is_empty() {
+            earlier
+                .iter()
+                .filter(|waiter| waiter.agent != agent.name || wanted.is_rival_of(waiter.request.run()))
+                .filter(|waiter| self.rules.compete(&waiter.request, &wanted))
+                .cloned()
+                .collect()
+        } else {
+            queue.ahead_of(self, agent, &wanted, earlier.len()).into_iter().cloned().collect()
+        };
+        let own = place.map(|place| waiting[place].clone());
+        Ok(Some(Assessment { picked, wanted, conflicts, warnings, own, ahead, queue }))
+    }
+
     /// As [`LeaseTx::acquire`], ahead of the waiters for whatever this transaction has just freed.
     pub fn acquire_first(&self, agent: &Agent, request: &LeaseRequest, queueing: &Queueing) -> Result<Outcome> {
         let was_freed = self.freed.replace(false);
         let outcome = self.acquire(agent, request, Some(queueing));
-        self.freed.set(self.freed.get() || was_freed);
+        if was_freed {
+            self.freed.set(true);
+        }
         outcome
     }
 
@@ -133,7 +168,7 @@ impl LeaseTx<'_> {
     pub fn preview(&self, agent: &Agent, request: &LeaseRequest) -> Result<Outcome> {
         let (conflicts, warnings): (Vec<_>, Vec<_>) =
             self.conflicts_after_handover(agent, request)?.into_iter().partition(|conflict| conflict.binds);
-        let queue = self.queue(waiters::all(self.tx)?)?;
+        let queue = self.end_stale_and_read_queue(waiters::all(self.tx)?)?;
         let place = queue
             .waiters
             .iter()
@@ -187,7 +222,9 @@ impl LeaseTx<'_> {
         request: &LeaseRequest,
         queueing: &Queueing,
     ) -> Result<String> {
-        let (deadline, grace, first) = (self.tx.now + queueing.stay, queueing.grace, queueing.first);
+        let deadline = self.tx.now + queueing.stay;
+        let grace = queueing.grace;
+        let first = queueing.first;
         if let Some(old) = own {
             let request = if request.automatic { old.request.clone() } else { request.clone() };
             // Every signal brings each waiter here, and a write would cost them all a disk sync.
@@ -243,13 +280,19 @@ impl LeaseTx<'_> {
         request: &LeaseRequest,
         grace: Option<Duration>,
     ) -> Result<(Vec<Lease>, Vec<LeaseId>)> {
-        let (mut index, now, waiting) = (LeaseIndex::new(self.tx), self.tx.now, waiters::all(self.tx)?);
-        let (mut leases, mut new, mut created) = (Vec::new(), Vec::new(), Vec::new());
+        let mut index = LeaseIndex::new(self.tx);
+        let now = self.tx.now;
+        let waiting = waiters::all(self.tx)?;
+        let mut leases = Vec::new();
+        let mut new = Vec::new();
+        let mut created = Vec::new();
         let mut was_unclaimed = false;
         for target in &request.targets {
             if let Some(mut lease) = own_lease(&mut index, &agent.name, request, target)? {
-                was_unclaimed |= lease.unclaimed;
-                new.extend(lease.unclaimed.then_some(lease.id));
+                if lease.unclaimed {
+                    was_unclaimed = true;
+                    new.push(lease.id);
+                }
                 if target.outgrows(&lease.target) {
                     leases::retarget(self.tx, &mut lease, target)?;
                 }
@@ -296,7 +339,9 @@ impl LeaseTx<'_> {
     fn update_terms(&self, lease: &mut Lease, agent: &Agent, request: &LeaseRequest, waiting: &[Waiter]) -> Result<()> {
         // An edit hook's claim must not weaken a reservation that was asked for.
         if lease.automatic || !request.automatic {
-            self.freed.set(self.freed.get() || lease.exclusive && !request.exclusive);
+            if lease.exclusive && !request.exclusive {
+                self.freed.set(true);
+            }
             (lease.exclusive, lease.automatic, lease.ttl) = (request.exclusive, request.automatic, request.ttl);
             (lease.worktree, lease.process) = (request.worktree.clone(), request.process.clone());
             if !request.reason.is_empty() {
@@ -350,7 +395,8 @@ impl LeaseTx<'_> {
     /// An edit extends the reservations that cover the file: the agent's own and its ancestors'.
     /// Returns them.
     pub fn extend_for_edit(&self, agent: &Agent, paths: &[RepoPath]) -> Result<Vec<Lease>> {
-        let (mut index, waiting) = (LeaseIndex::new(self.tx), waiters::all(self.tx)?);
+        let mut index = LeaseIndex::new(self.tx);
+        let waiting = waiters::all(self.tx)?;
         let mut extended: Vec<Lease> = Vec::new();
         for path in paths {
             for mut lease in index.holding(path, &self.rules)? {
@@ -376,7 +422,9 @@ impl LeaseTx<'_> {
     pub fn claim_handed_over(&self, agent: &AgentName) -> Result<Vec<Lease>> {
         let mut leases = leases::of_agent(self.tx, agent)?;
         leases.retain(|lease| lease.unclaimed);
-        leases.iter_mut().try_for_each(|lease| self.extend(lease, &[]))?;
+        for lease in &mut leases {
+            self.extend(lease, &[])?;
+        }
         Ok(leases)
     }
 }

@@ -43,13 +43,13 @@ impl LeaseTx<'_> {
         agent: &Agent,
         request: &LeaseRequest,
     ) -> Result<Vec<Conflict>> {
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
         let choices: Vec<_> = request.targets.iter().map(Target::choices).collect();
         for target in choices.iter().flat_map(|choices| choices.iter()) {
             for lease in index.to(target)? {
-                if let Some(conflict) = Some(lease)
-                    .filter(|lease| !seen.contains(&lease.id))
-                    .and_then(|lease| lease.against(agent, request, target, &self.rules))
+                if !seen.contains(&lease.id)
+                    && let Some(conflict) = lease.against(agent, request, target, &self.rules)
                 {
                     seen.insert(lease.id);
                     found.push(conflict);
@@ -60,22 +60,20 @@ impl LeaseTx<'_> {
         let mut standing = Vec::new();
         for conflict in found {
             let lease = &conflict.lease;
-            match lease
-                .process
-                .as_ref()
-                .filter(|&process| *dead.entry(process.clone()).or_insert_with(|| process.is_dead()))
+            if let Some(process) = &lease.process
+                && *dead.entry(process.clone()).or_insert_with(|| process.is_dead())
             {
-                Some(process) => self.end_for_dead_process(process)?,
-                None if conflict.binds && lease.automatic && self.tx.now.since(lease.touched_at) >= IDLE => {
-                    self.end(std::slice::from_ref(lease), &EndReason::Yielded)?;
-                }
-                None => standing.push(conflict),
+                self.end_for_dead_process(process)?;
+            } else if conflict.binds && lease.automatic && self.tx.now.since(lease.touched_at) >= IDLE {
+                self.end(std::slice::from_ref(lease), &EndReason::Yielded)?;
+            } else {
+                standing.push(conflict);
             }
         }
         Ok(standing)
     }
 
-    pub(super) fn queue(&self, waiting: Vec<Waiter>) -> Result<Queue> {
+    pub(super) fn end_stale_and_read_queue(&self, waiting: Vec<Waiter>) -> Result<Queue> {
         let mut index = LeaseIndex::new(self.tx);
         let mut waiters: Vec<(Waiter, Agent, Vec<Conflict>)> = Vec::new();
         for mut waiter in waiting {
@@ -96,7 +94,7 @@ impl LeaseTx<'_> {
     /// Grants what can be granted, first come first served.
     pub fn serve_queue(&self) -> Result<()> {
         while self.freed.replace(false) {
-            let queue = self.queue(waiters::all(self.tx)?)?;
+            let queue = self.end_stale_and_read_queue(waiters::all(self.tx)?)?;
             if self.freed.get() {
                 continue;
             }
