@@ -36,17 +36,21 @@ const MOST_LINKS: usize = 40;
 
 /// An absolute path without `..` or links among its folders. It need not exist.
 pub fn real(path: &Path, follows_last: bool) -> PathBuf {
-    let (mut done, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
+    let mut done = PathBuf::new();
+    let mut rest = path.to_owned();
+    let mut links = 0;
     'again: loop {
         let mut parts = rest.components();
         while let Some(part) = parts.next() {
             match part {
                 Component::CurDir => continue,
-                Component::ParentDir => drop(done.pop()),
+                Component::ParentDir => {
+                    done.pop();
+                }
                 _ => done.push(part),
             }
             let is_followed = links < MOST_LINKS && (follows_last || parts.clone().next().is_some());
-            if let Some(target) = is_followed.then(|| done.read_link().ok()).flatten() {
+            if is_followed && let Ok(target) = done.read_link() {
                 done.pop();
                 (rest, links) = (target.join(parts.as_path()), links + 1);
                 continue 'again;

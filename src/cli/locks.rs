@@ -169,7 +169,9 @@ fn run(run: Run, terminal: &Terminal) -> Result<ExitCode> {
     let say = |line: &str| terminal::err(format!("tagout: {}\n", text::one_line(line)));
     let mut call = runner::open_call(terminal.origin.clone(), false)?;
     let ran = run.execute(&mut call, &say)?;
-    call.project.settings.warnings.iter().for_each(|warning| say(warning));
+    for warning in &call.project.settings.warnings {
+        say(warning);
+    }
     Ok(match ran {
         Ran::Refused(locked) if terminal.json => terminal.show(Answer::of(&*locked)?),
         Ran::Refused(locked) => {

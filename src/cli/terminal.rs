@@ -24,7 +24,9 @@ impl Terminal {
     /// Mail goes to stderr, so that the output can be piped and the mail is still seen.
     pub fn show(&self, answer: Answer) -> ExitCode {
         let exit = if answer.refused { ExitCode::from(REFUSED) } else { ExitCode::SUCCESS };
-        answer.warnings.iter().for_each(|warning| err(format!("warning: {}\n", text::one_line(warning))));
+        for warning in &answer.warnings {
+            err(format!("warning: {}\n", text::one_line(warning)));
+        }
         if self.json {
             out(format!("{}\n", answer.into_json()));
         } else {

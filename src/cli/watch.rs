@@ -28,7 +28,8 @@ pub fn run(terminal: &Terminal) -> Result<ExitCode> {
     let is_screen = io::stdout().is_terminal() && !terminal.json;
     let mut shown = None;
     loop {
-        let (mark, started) = (signal.mark(), Instant::now());
+        let mark = signal.mark();
+        let started = Instant::now();
         let (answer, facts) = match call.run(&mut Status { page: Page::everything() }) {
             Ok(overview) => (Answer::of(&overview)?, facts(&overview)),
             // A store that is busy or out of reach comes back, and the watching goes on.
@@ -37,11 +38,14 @@ pub fn run(terminal: &Terminal) -> Result<ExitCode> {
         };
         // In a busy project this keeps watching to a small share of one core.
         let rest = (started.elapsed() * 5).clamp(Duration::from_millis(50), LONGEST_REST);
-        let frame = match () {
-            () if is_screen => format!("{CLEAR_SCREEN}{}\nWatching. Press Ctrl-C to stop.\n", answer.text),
-            () if shown.as_ref() == Some(&facts) => String::new(),
-            () if terminal.json => format!("{}\n", answer.json),
-            () => format!("{}\n", answer.text),
+        let frame = if is_screen {
+            format!("{CLEAR_SCREEN}{}\nWatching. Press Ctrl-C to stop.\n", answer.text)
+        } else if shown.as_ref() == Some(&facts) {
+            String::new()
+        } else if terminal.json {
+            format!("{}\n", answer.json)
+        } else {
+            format!("{}\n", answer.text)
         };
         if io::stdout().write_all(frame.as_bytes()).and_then(|()| io::stdout().flush()).is_err() {
             return Ok(ExitCode::SUCCESS);
@@ -61,10 +65,16 @@ fn outage(error: &Error) -> Answer {
 fn facts(overview: &Overview) -> serde_json::Value {
     fn strip(value: &mut serde_json::Value) {
         match value {
-            serde_json::Value::Array(items) => items.iter_mut().for_each(strip),
+            serde_json::Value::Array(items) => {
+                for item in items {
+                    strip(item);
+                }
+            }
             serde_json::Value::Object(fields) => {
                 fields.retain(|key, _| key != "now" && !key.ends_with("_seconds"));
-                fields.values_mut().for_each(strip);
+                for field in fields.values_mut() {
+                    strip(field);
+                }
             }
             _ => {}
         }

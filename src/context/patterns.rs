@@ -39,7 +39,8 @@ pub fn resolve_some(call: &Call, texts: &[OsString]) -> Result<Vec<Pattern>> {
 }
 
 pub fn resolve(call: &Call, text: &OsStr) -> Result<Pattern> {
-    let (repo, bytes) = (call.project.repo()?, text.as_bytes());
+    let repo = call.project.repo()?;
+    let bytes = text.as_bytes();
     let invalid = |why: &str, hint: &str| {
         Error::new(Code::InvalidPattern, format!("the pattern {} {why}", quote(&bytes.to_str_lossy())), hint)
     };
@@ -82,11 +83,13 @@ pub fn resolve(call: &Call, text: &OsStr) -> Result<Pattern> {
     let below: &[u8] = if bytes.ends_with(b"/") && !rest.ends_with(b"**") { b"/**" } else { b"" };
     let glob = [&pattern::escape(folder), &rest[..], below].concat();
     let is_ambiguous = rest.contains(&b'[') && rest.find_byteset(b"*?").is_none();
-    let found = match is_ambiguous {
+    let found = if !is_ambiguous {
+        Pattern::new(Kind::Glob, glob)?
+    } else if pattern::has_wildcards(folder) {
         // A folder that exists is literal, and would otherwise be read both ways too.
-        true if pattern::has_wildcards(folder) => Pattern::new(Kind::Either, [folder, &rest].concat())?,
-        true => Pattern::new(Kind::Either, glob.strip_suffix(below).unwrap_or(&glob))?,
-        false => Pattern::new(Kind::Glob, glob)?,
+        Pattern::new(Kind::Either, [folder, &rest].concat())?
+    } else {
+        Pattern::new(Kind::Either, glob.strip_suffix(below).unwrap_or(&glob))?
     };
     match found.overlap(&found, &[], repo.case) {
         Some(_) => Ok(found),

@@ -33,7 +33,10 @@ fn url(repo: &Repo, variables: &Variables) -> Option<String> {
 impl Shared {
     pub fn find(repo: &Repo, settings: &Settings, environment: &Environment) -> Result<Option<Shared>> {
         let Some(url) = url(repo, &environment.variables) else { return Ok(None) };
-        let project = settings.project.clone().map_or_else(|| remembered(repo, "root-commit", root_commit), Ok)?;
+        let project = match &settings.project {
+            Some(project) => project.clone(),
+            None => remembered(repo, "root-commit", root_commit)?,
+        };
         let (store, place) = Store::in_postgres(&url, &project, &environment.clock)?;
         let description = format!("project {project}, in {place}");
         Ok(Some(Shared { store, description, repo: repo.clone(), clone_id: OnceLock::new() }))

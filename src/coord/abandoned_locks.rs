@@ -26,7 +26,10 @@ pub struct AbandonedLock {
 table!(AbandonedLock in "remains" { name, agent, reason, died, granted_at });
 
 pub(super) fn record(tx: &Tx, lease: &Lease, ending: &EndReason) -> Result<()> {
-    let Some(lock) = lease.target.lock().filter(|_| !lease.unclaimed) else { return Ok(()) };
+    let Some(lock) = lease.target.lock() else { return Ok(()) };
+    if lease.unclaimed {
+        return Ok(());
+    }
     let anchor = lease.target.anchor();
     tx.execute("DELETE FROM remains WHERE anchor = ?1 OR ended_at <= ?2", args![anchor, tx.now - KEPT])?;
     if matches!(ending, EndReason::Expired | EndReason::Lapsed | EndReason::Died) {

@@ -110,7 +110,10 @@ pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, endi
 
 /// The requester is gone, and nobody need answer it.
 pub fn withdraw(tx: &Tx, requester: &AgentName) -> Result<()> {
-    open_of(tx, requester)?.iter().try_for_each(|ask| close(tx, ask, "withdrawn"))
+    for ask in &open_of(tx, requester)? {
+        close(tx, ask, "withdrawn")?;
+    }
+    Ok(())
 }
 
 fn close(tx: &Tx, ask: &Ask, outcome: &str) -> Result<()> {

@@ -13,7 +13,10 @@ pub fn of(tx: &Tx, lease: &Lease) -> Result<i64> {
         Some(_) => tx.one("SELECT MAX(fence) FROM leases WHERE anchor = ?1", args![lease.target.anchor()])?,
         None => tx.one("SELECT fence FROM leases WHERE id = ?1", args![lease.id])?,
     };
-    let fence = known.map_or_else(|| next(tx), Ok)?;
+    let fence = match known {
+        Some(fence) => fence,
+        None => next(tx)?,
+    };
     tx.execute("UPDATE leases SET fence = ?2 WHERE id = ?1", args![lease.id, fence])?;
     Ok(fence)
 }

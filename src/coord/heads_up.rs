@@ -14,7 +14,10 @@ const KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 pub fn leave(tx: &Tx, author: &AgentName, paths: &[RepoPath], what: &str) -> Result<()> {
     tx.execute("DELETE FROM heads_ups WHERE left_at < ?1", args![tx.now - KEPT])?;
     let sql = "INSERT INTO heads_ups (key, agent, text, left_at, path) VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (key) DO UPDATE SET agent = ?2, text = ?3, left_at = ?4";
-    paths.iter().try_for_each(|path| tx.execute(sql, args![key(path), author, what, tx.now, path]).map(drop))
+    for path in paths {
+        tx.execute(sql, args![key(path), author, what, tx.now, path])?;
+    }
+    Ok(())
 }
 
 fn key(path: &RepoPath) -> Vec<u8> {
@@ -40,7 +43,8 @@ pub fn pass_on(tx: &Tx, agent: &AgentName, has_come_to: impl Fn(&RepoPath) -> bo
             by_text.entry(what).or_default().push(path);
         }
     }
-    by_text.iter().try_for_each(|(what, paths)| {
-        notices::notify(tx, agent, Topic::HeadsUp, &format!("Heads-up on {}: {what}", text::list(paths)))
-    })
+    for (what, paths) in &by_text {
+        notices::notify(tx, agent, Topic::HeadsUp, &format!("Heads-up on {}: {what}", text::list(paths)))?;
+    }
+    Ok(())
 }

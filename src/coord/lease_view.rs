@@ -150,7 +150,9 @@ impl Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 10;
-        self.conflicts.iter().take(SHOWN).try_for_each(|conflict| writeln!(f, "  {conflict}"))?;
+        for conflict in self.conflicts.iter().take(SHOWN) {
+            writeln!(f, "  {conflict}")?;
+        }
         if self.conflicts.len() > SHOWN {
             writeln!(f, "  and {} more", self.conflicts.len() - SHOWN)?;
         }

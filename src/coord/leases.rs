@@ -126,9 +126,10 @@ impl<'a> LeaseIndex<'a> {
         let mut keys = vec![(anchor.clone(), Reach::At)];
         if target.pattern().is_some() {
             let folders = anchor.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(end, _)| end);
-            keys.extend(
-                folders.chain((!anchor.is_empty()).then_some(0)).map(|end| (anchor[..end].to_vec(), Reach::At)),
-            );
+            keys.extend(folders.map(|end| (anchor[..end].to_vec(), Reach::At)));
+            if !anchor.is_empty() {
+                keys.push((Vec::new(), Reach::At));
+            }
             keys.push((anchor, Reach::Below));
         }
         for key in &keys {

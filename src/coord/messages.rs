@@ -93,14 +93,20 @@ impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let body = text::harmless(&self.body.replace("\r\n", "\n"));
         match &self.from {
-            None => body.lines().try_for_each(|line| writeln!(f, "tagout: {line}"))?,
+            None => {
+                for line in body.lines() {
+                    writeln!(f, "tagout: {line}")?;
+                }
+            }
             Some(from) => {
                 writeln!(
                     f,
                     "Mail from {from}{}:",
                     self.thread_id.map(|thread| format!(" in {thread}")).unwrap_or_default()
                 )?;
-                body.lines().try_for_each(|line| writeln!(f, "> {line}"))?;
+                for line in body.lines() {
+                    writeln!(f, "> {line}")?;
+                }
             }
         }
         if self.cut { writeln!(f, "(Cut short. `tagout inbox` or fetch_inbox has the rest.)") } else { Ok(()) }

@@ -46,8 +46,10 @@ const PENDING: &str =
 pub fn notify(tx: &Tx, agent: &AgentName, topic: Topic, text: &str) -> Result<()> {
     let key = args![agent, topic.name(), topic.thread().map_or(0, |thread| thread.0)];
     let earlier: Vec<String> = tx.column(&format!("DELETE FROM messages WHERE {PENDING} RETURNING body"), key)?;
-    let kept = earlier.iter().filter(|_| topic.thread().is_none()).flat_map(|body| body.lines());
-    let lines: Vec<&str> = kept.filter(|line| *line != text).chain([text]).collect();
+    // A negotiation's notice replaces the earlier one. Others add to it.
+    let kept = if topic.thread().is_some() { &[] } else { &earlier[..] };
+    let lines: Vec<&str> =
+        kept.iter().flat_map(|body| body.lines()).filter(|line| *line != text).chain([text]).collect();
     let body = lines[lines.len().saturating_sub(MOST_LINES)..].join("\n");
     messages::insert(tx, None, agent, topic.thread(), topic.name(), &body).map(drop)
 }

@@ -131,10 +131,11 @@ pub fn settle(tx: &LeaseTx) -> Result<Vec<Lease>> {
 impl fmt::Display for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} in {}: {}", self.id, text::quote(&self.name), self.queue, self.status.word())?;
-        self.worker
-            .iter()
-            .filter(|_| self.status != TaskStatus::Pending)
-            .try_for_each(|worker| write!(f, " by {worker}"))?;
+        if self.status != TaskStatus::Pending
+            && let Some(worker) = &self.worker
+        {
+            write!(f, " by {worker}")?;
+        }
         if self.attempts > 0 {
             let when = if self.status == TaskStatus::Pending { " after" } else { "," };
             write!(f, "{when} attempt {} of {}", self.attempts, self.max_attempts)?;

@@ -72,8 +72,13 @@ impl Repo {
 
     /// What committing `index` would change. A commit's hooks ask twice, so the answer is kept.
     pub fn staged(&self, index: &Path) -> Result<Vec<Staged>> {
-        let (kept, key) = (self.state_dir().join("staged"), self.staging_key(index)?);
-        let known = std::fs::read(&kept).ok().filter(|_| std::fs::remove_file(&kept).is_ok()).unwrap_or_default();
+        let kept = self.state_dir().join("staged");
+        let key = self.staging_key(index)?;
+        // A kept answer is used once, and only by the process that removes it.
+        let known = match std::fs::read(&kept) {
+            Ok(known) if std::fs::remove_file(&kept).is_ok() => known,
+            _ => Vec::new(),
+        };
         // The key is at both ends, so that a file which was cut short does not match.
         if let Some(output) = key.as_ref().and_then(|key| known.strip_prefix(&key[..])?.strip_suffix(&key[..])) {
             return Ok(raw_diff(output));
@@ -94,7 +99,10 @@ impl Repo {
         let mut checksum = [0; 20];
         let read = |file: std::fs::File| file.read_exact_at(&mut checksum, file.metadata()?.len().saturating_sub(20));
         let is_known = std::fs::File::open(index).and_then(read).is_ok() && checksum != [0; 20];
-        Ok(self.head()?.filter(|_| is_known).map(|head| [head.as_bytes(), &checksum].concat()))
+        match self.head()? {
+            Some(head) if is_known => Ok(Some([head.as_bytes(), &checksum].concat())),
+            _ => Ok(None),
+        }
     }
 
     /// With no `from`, all that `to` has.

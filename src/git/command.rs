@@ -85,10 +85,12 @@ impl Git {
             let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             std::thread::scope(|scope| {
                 // A git that stops reading has failed, and its exit code says so.
-                match (child.stdin.take(), &input) {
-                    (Some(mut pipe), Some(input)) if input.len() <= FITS_A_PIPE => drop(pipe.write_all(input)),
-                    (Some(mut pipe), Some(input)) => drop(scope.spawn(move || pipe.write_all(input).ok())),
-                    _ => {}
+                if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &input) {
+                    if input.len() <= FITS_A_PIPE {
+                        pipe.write_all(input).ok();
+                    } else {
+                        scope.spawn(move || pipe.write_all(input).ok());
+                    }
                 }
                 child.wait_with_output()
             })

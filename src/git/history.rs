@@ -165,7 +165,8 @@ impl Repo {
         if self.is_rebasing() {
             // Any of its steps may be a squash, or a conflict settled by hand.
             let state = if self.git_dir.join("rebase-merge").exists() { "rebase-merge" } else { "rebase-apply" };
-            let (tips, onto) = (self.marked(&format!("{state}/orig-head"))?, self.marked(&format!("{state}/onto"))?);
+            let tips = self.marked(&format!("{state}/orig-head"))?;
+            let onto = self.marked(&format!("{state}/onto"))?;
             let paths = self
                 .git()
                 .args(["log", "-z", "-m", "--format=", "--name-only", "--no-renames", "--no-show-signature"])

@@ -33,7 +33,9 @@ impl Repo {
         while let Some(part) = parts.next() {
             match part {
                 Component::CurDir => {}
-                Component::ParentDir => drop(real.pop()),
+                Component::ParentDir => {
+                    real.pop();
+                }
                 Component::Normal(name) if self.case == Case::Insensitive && real.starts_with(&self.root) => {
                     real.push(name_on_disk(&real, name).unwrap_or_else(|| name.to_owned()))
                 }
@@ -81,6 +83,7 @@ impl Repo {
 /// On a disk that ignores letter case, another spelling is the same file and must not look new.
 fn name_on_disk(folder: &Path, name: &OsStr) -> Option<OsString> {
     let fold = |name: &OsStr| pattern::fold(&RepoPath::new(name.as_bytes()), Case::Insensitive);
-    let (wanted, names) = (fold(name), folder.read_dir().ok()?.flatten().map(|entry| entry.file_name()));
+    let wanted = fold(name);
+    let names = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
     names.filter(|found| fold(found) == wanted).max_by_key(|found| found == name)
 }

@@ -60,7 +60,8 @@ impl Repo {
 
     /// It changes when the worktree is replaced or the repository's config is edited.
     fn signature(&self) -> Signature {
-        let (link, config) = (self.root.join(".git").metadata().ok()?, self.common_dir.join("config").metadata().ok()?);
+        let link = self.root.join(".git").metadata().ok()?;
+        let config = self.common_dir.join("config").metadata().ok()?;
         Some([
             link.ino() as i64,
             if link.is_dir() { 0 } else { changed_at(&link) },
@@ -107,8 +108,11 @@ impl Repo {
 
     fn ask_git(folder: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
         let output = Git::in_folder(folder).args(["rev-parse", "--absolute-git-dir", "--show-toplevel"]).output()?;
+        if !output.status.success() {
+            return Ok(None);
+        }
         let mut paths = output.stdout.lines().map(|line| PathBuf::from(OsStr::from_bytes(line)));
-        Ok(paths.next().zip(paths.next()).filter(|_| output.status.success()))
+        Ok(paths.next().zip(paths.next()))
     }
 
     pub fn git(&self) -> Git {

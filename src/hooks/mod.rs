@@ -12,7 +12,8 @@ use crate::context::Origin;
 
 /// Runs the hook of this name, if there is one.
 pub fn run(name: &str, origin: &Origin) -> Option<ExitCode> {
-    let (client, git_hook) = (clients::named(name), git::named(name));
+    let client = clients::named(name);
+    let git_hook = git::named(name);
     if client.is_none() && git_hook.is_none() {
         return None;
     }

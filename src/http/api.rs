@@ -91,10 +91,12 @@ fn from_body(body: &[u8]) -> Result<Object> {
 fn from_query(tool: &Tool, uri: &Uri) -> Result<Object> {
     let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(uri)
         .map_err(|cause| Error::invalid(cause.body_text(), "Write the query as name=value&name=value."))?;
-    let (schema, mut arguments) = ((tool.input_schema)(), Object::new());
+    let schema = (tool.input_schema)();
+    let mut arguments = Object::new();
     for (name, text) in pairs {
         let is_text = schema["properties"][&name]["type"] == "string";
-        let value = serde_json::from_str(&text).ok().filter(|_| !is_text).unwrap_or(Value::String(text));
+        let value =
+            if is_text { Value::String(text) } else { serde_json::from_str(&text).unwrap_or(Value::String(text)) };
         if arguments.insert(name.clone(), value).is_some() {
             return Err(Error::invalid(format!("the query has {} twice", quote(&name)), "Give each argument once."));
         }

@@ -107,7 +107,9 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
     let hosts = gate::Hosts::new(&options.hosts, options.allow_remote)?;
     let project = Project::open(&folder.canonicalize().context("enter", folder)?, &Environment::of_process())?;
     let repo = project.repo()?;
-    project.settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    for warning in &project.settings.warnings {
+        tracing::warn!("{warning}");
+    }
     // A store that cannot be used is better reported here than in every reply.
     project.store()?.read(|_| Ok(()))?;
     if project.settings.resources.is_some() {
@@ -122,11 +124,14 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
         let listener =
             TcpListener::bind(options.listen).await.map_err(|cause| cannot_listen(options.listen, &cause))?;
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-            let (mut signals, stopping) = (signal(kind).map_err(Error::internal)?, app.stopping.clone());
+            let mut signals = signal(kind).map_err(Error::internal)?;
+            let stopping = app.stopping.clone();
             tokio::spawn(async move { signals.recv().await.map(|()| stopping.cancel()) });
         }
         ready(&describe(&app, listener.local_addr().map_err(Error::internal)?))?;
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let listener = listener.tap_io(|stream| {
+            stream.set_nodelay(true).ok();
+        });
         let server = axum::serve(listener, router(&app, options.sets))
             .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
         tokio::select! {

@@ -75,7 +75,8 @@ fn well_formed(text: &str) -> Option<String> {
 /// Nothing, if the file cannot be trusted.
 fn read(file: &Path) -> io::Result<Option<String>> {
     let is_private = fs::metadata(file)?.permissions().mode() & 0o077 == 0;
-    Ok(well_formed(&String::from_utf8_lossy(&fs::read(file)?)).filter(|_| is_private))
+    let token = well_formed(&String::from_utf8_lossy(&fs::read(file)?));
+    Ok(if is_private { token } else { None })
 }
 
 fn create(file: &Path) -> Result<String> {

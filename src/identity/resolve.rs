@@ -99,7 +99,7 @@ fn settle(
         return (Resolved { agent, process: process.clone(), folder: None }, process);
     }
     let server = Process::current();
-    let owner_process = server.clone().filter(|_| !agent.hooked);
+    let owner_process = if agent.hooked { None } else { server.clone() };
     (Resolved { agent, process: server, folder }, owner_process)
 }
 

@@ -144,7 +144,8 @@ pub fn register(project: &Project, tx: &Tx, session: &Session, hook_info: Option
     if let Some(HookInfo { process, inherited, folder }) = hook_info {
         let sql = "UPDATE sessions SET process = ?2, inherited = ?3, folder = ?4, seen_at = ?5 WHERE key = ?1";
         tx.execute(sql, args![session.key(), process, inherited, folder, tx.now])?;
-        let owner_process = process.as_ref().filter(|_| session.client.properties().process_ends_with_sessions);
+        let owner_process =
+            if session.client.properties().process_ends_with_sessions { process.as_ref() } else { None };
         tx.execute("UPDATE agents SET hooked = 1, process = ?2 WHERE name = ?1", args![name, owner_process])?;
     }
     Ok(find(tx, session.key())?.expect("this transaction found or stored it"))

@@ -74,7 +74,10 @@ pub fn or_invent(project: &Project, session: &Session) -> Result<Agent> {
         .ok()
         .flatten()
         .filter(|name| parent.is_none() && !name.is_human());
-    let name = chosen.map_or_else(|| AgentName::generate(|name| project.knows_author(name)), Ok)?;
+    let name = match chosen {
+        Some(name) => name,
+        None => AgentName::generate(|name| project.knows_author(name))?,
+    };
     let (ancestors, task) = match parent {
         Some(parent) => ([vec![parent.name], parent.ancestors].concat(), parent.task),
         None => (Vec::new(), None),

@@ -29,7 +29,8 @@ pub fn claim_name(project: &Project, tx: &Tx, chosen: &AgentName) -> Result<Agen
         return Ok(known);
     }
     let clone = project.clone_id()?;
-    let (mut name, mut attempt) = (chosen.clone(), 0);
+    let mut name = chosen.clone();
+    let mut attempt = 0;
     while is_in_use(tx, &name)? {
         attempt += 1;
         name = on_this_host(chosen, attempt)?;

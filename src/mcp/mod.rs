@@ -151,7 +151,9 @@ impl ServerHandler for Server {
         // Some clients show the model only the text and others only the structure: both have all.
         let (mut result, json) = match self.call(tool, request, context).await {
             Ok(Some(answer)) => {
-                answer.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+                for warning in &answer.warnings {
+                    tracing::warn!("{warning}");
+                }
                 let text = format!("{}{}", answer.text, answer.mail);
                 (CallToolResult::success(vec![ContentBlock::text(text.trim_end())]), answer.into_json())
             }

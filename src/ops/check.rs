@@ -80,7 +80,10 @@ impl fmt::Display for Checked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", if self.free { "Free: no other agent is in the way." } else { "Not free:" })?;
         write!(f, "{}{}", self.refusal, self.cut)?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+        for note in &self.notes {
+            writeln!(f, "{note}")?;
+        }
+        Ok(())
     }
 }
 
@@ -111,7 +114,9 @@ impl Reply for Held {}
 impl fmt::Display for Held {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "You are {} and hold{}", self.agent, if self.reservations.is_empty() { " nothing." } else { ":" })?;
-        self.reservations.iter().try_for_each(|lease| writeln!(f, "  {lease}"))?;
+        for lease in &self.reservations {
+            writeln!(f, "  {lease}")?;
+        }
         self.cut.fmt(f)
     }
 }

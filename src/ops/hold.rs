@@ -56,24 +56,22 @@ pub fn during<T>(
     }
     let taken: Result<Vec<Lease>, Vec<ConflictView>> = call.with_leases(|tx| {
         // Asking for what it holds already would change that lease's terms, and then release it.
-        let (mut index, mut free) = (LeaseIndex::new(tx), Vec::new());
+        let mut index = LeaseIndex::new(tx);
+        let mut free = Vec::new();
         for path in paths {
-            free.extend(
-                index
-                    .holding(path, &tx.rules)?
-                    .iter()
-                    .all(|lease| lease.agent != call.agent.name)
-                    .then(|| path.clone()),
-            );
+            if index.holding(path, &tx.rules)?.iter().all(|lease| lease.agent != call.agent.name) {
+                free.push(path.clone());
+            }
         }
         // It is over in a moment, so it need not queue behind those who wait for more.
         let queueing = Queueing { first: true, ..Queueing::attended(None) };
         let request = request(call, &free, reason)?;
         match tx.acquire(&call.agent, &request, Some(&queueing))? {
             Outcome::Granted { leases, .. } => Ok(Ok(leases)),
-            Outcome::Blocked(blocked) => tx
-                .retract(&call.agent.name, &request)
-                .map(|()| Err(blocked.conflicts.iter().map(|conflict| ConflictView::of(conflict, tx.now)).collect())),
+            Outcome::Blocked(blocked) => {
+                tx.retract(&call.agent.name, &request)?;
+                Ok(Err(blocked.conflicts.iter().map(|conflict| ConflictView::of(conflict, tx.now)).collect()))
+            }
         }
     })?;
     let leases = match taken {

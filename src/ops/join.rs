@@ -35,7 +35,10 @@ impl Reply for Joined {}
 impl fmt::Display for Joined {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "You are {}.", self.identity.agent)?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+        for note in &self.notes {
+            writeln!(f, "{note}")?;
+        }
+        Ok(())
     }
 }
 
@@ -44,8 +47,12 @@ impl Operation for Join {
     const NEEDS_REPOSITORY: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Joined> {
-        self.task.iter().try_for_each(|task| limits::check_text("task", task, limits::REASON))?;
-        self.ttl.map(limits::check_ttl).transpose()?;
+        if let Some(task) = &self.task {
+            limits::check_text("task", task, limits::REASON)?;
+        }
+        if let Some(ttl) = self.ttl {
+            limits::check_ttl(ttl)?;
+        }
         if self.name.as_ref().is_some_and(AgentName::is_human) {
             return Err(Error::invalid(
                 "an agent cannot join as human",
@@ -70,18 +77,7 @@ impl Operation for Join {
             call.project.rename_author(&before, &agent.name)?;
         }
         call.agent = agent;
-        // A variable outranks a shell's name, and would silently undo this.
-        let later = matches!(call.origin.transport, Transport::Shell)
-            .then(|| identity::resolve(&call.project, &Origin { name: None, ..call.origin.clone() }))
-            .transpose()?;
-        let notes = later.filter(|(later, _)| later.name != call.agent.name).map(|(Agent { name, .. }, _)| match call
-            .project
-            .environment
-            .agent_variable()
-        {
-            Some(_) => format!("TAGOUT_AGENT is set, so later commands here still run as {name}. Unset it."),
-            None => format!("Later commands here still run as {name}. To rename that agent, leave out --agent."),
-        });
+        let notes = overridden_note(call)?;
         Ok(Joined {
             identity: WhoAmI.run(call)?,
             ttl_seconds: call.agent.ttl.map(|ttl| ttl.as_secs()),
@@ -124,6 +120,21 @@ impl Join {
     }
 }
 
+/// A variable outranks a shell's name, and would silently undo the join.
+fn overridden_note(call: &Call) -> Result<Option<String>> {
+    if !matches!(call.origin.transport, Transport::Shell) {
+        return Ok(None);
+    }
+    let (Agent { name, .. }, _) = identity::resolve(&call.project, &Origin { name: None, ..call.origin.clone() })?;
+    if name == call.agent.name {
+        return Ok(None);
+    }
+    Ok(Some(match call.project.environment.agent_variable() {
+        Some(_) => format!("TAGOUT_AGENT is set, so later commands here still run as {name}. Unset it."),
+        None => format!("Later commands here still run as {name}. To rename that agent, leave out --agent."),
+    }))
+}
+
 /// `current` goes on under a name that was used before.
 fn merge(tx: &Tx, current: &Agent, name: &AgentName, is_session: bool) -> Result<()> {
     // Two sessions under one name would no longer be kept apart.
@@ -151,12 +162,12 @@ fn bind(call: &Call, tx: &LeaseTx, name: &AgentName) -> Result<Option<Process>> 
             None => (None, None),
         },
         // With an `agent` argument it is one of several on this connection, and names only itself.
-        Transport::Mcp { .. } => (
-            call.process.as_ref().filter(|_| call.origin.name.is_none()).map(bindings::connection_key),
-            call.process.clone(),
-        ),
+        Transport::Mcp { .. } if call.origin.name.is_some() => (None, call.process.clone()),
+        Transport::Mcp { .. } => (call.process.as_ref().map(bindings::connection_key), call.process.clone()),
         Transport::Hook(_) | Transport::Http => (None, None),
     };
-    key.iter().try_for_each(|key| bindings::bind(tx, key, name))?;
+    if let Some(key) = &key {
+        bindings::bind(tx, key, name)?;
+    }
     Ok(process)
 }

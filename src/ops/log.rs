@@ -35,9 +35,12 @@ impl Operation for Log {
     type Reply = Entries;
 
     fn run(&mut self, call: &mut Call) -> Result<Entries> {
-        let (limit, before) = (self.page.limit()?, self.page.position()?.unwrap_or(i64::MAX));
+        let limit = self.page.limit()?;
+        let before = self.page.position()?.unwrap_or(i64::MAX);
         let mut entries = call.with_leases(|tx| {
-            self.agent.iter().try_for_each(|name| agents::get(tx, name).map(drop))?;
+            if let Some(name) = &self.agent {
+                agents::get(tx, name)?;
+            }
             activity::latest(tx, self.agent.as_ref(), self.since.unwrap_or_default(), before, limit + 1)
         })?;
         let cut = Cut::at((entries.len() > limit).then(|| entries[limit - 1].id));

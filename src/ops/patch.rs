@@ -16,7 +16,8 @@ const SHOWN: usize = 30;
 
 /// As git writes a name: in quotes if it has a character that would end or garble it.
 fn name(side: &str, path: &RepoPath) -> Vec<u8> {
-    let (bytes, is_special) = (path.as_bytes(), |byte: &u8| byte.is_ascii_control() || b"\"\\".contains(byte));
+    let bytes = path.as_bytes();
+    let is_special = |byte: &u8| byte.is_ascii_control() || b"\"\\".contains(byte);
     if !bytes.iter().any(is_special) {
         return [side.as_bytes(), bytes].concat();
     }
@@ -50,8 +51,8 @@ pub fn of_file(
     let side = |content: Option<&Content>, side: &str, path: &RepoPath| {
         content.map_or(b"/dev/null".to_vec(), |_| name(side, path))
     };
-    let (old, new) =
-        (before.map_or(&[][..], |content| &content.bytes), after.map_or(&[][..], |content| &content.bytes));
+    let old = before.map_or(&[][..], |content| &content.bytes);
+    let new = after.map_or(&[][..], |content| &content.bytes);
     if old == new {
         return (patch, 0, 0);
     }
@@ -119,6 +120,9 @@ impl FileChange {
         if files.len() > SHOWN {
             writeln!(f, "  and {} more", files.len() - SHOWN)?;
         }
-        files.iter().filter_map(|file| file.diff.as_ref()).try_for_each(|diff| f.write_str(&diff.replace("\r\n", "\n")))
+        for diff in files.iter().filter_map(|file| file.diff.as_ref()) {
+            f.write_str(&diff.replace("\r\n", "\n"))?;
+        }
+        Ok(())
     }
 }

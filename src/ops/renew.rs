@@ -40,7 +40,9 @@ impl Operation for Renew {
     type Reply = Renewed;
 
     fn run(&mut self, call: &mut Call) -> Result<Renewed> {
-        self.ttl.map(limits::check_ttl).transpose()?;
+        if let Some(ttl) = self.ttl {
+            limits::check_ttl(ttl)?;
+        }
         let (ids, patterns) = match &self.selection {
             LeaseSelection::Some { ids, patterns } => (&ids[..], patterns::resolve_all(call, patterns)?),
             LeaseSelection::All => (&[][..], Vec::new()),
@@ -93,7 +95,9 @@ impl fmt::Display for Renewed {
                 "You hold nothing to renew in this project. For a host-wide lock, run `tagout lock --renew NAME`."
             )?;
         }
-        self.renewed.iter().try_for_each(|lease| writeln!(f, "Renewed {lease}"))?;
+        for lease in &self.renewed {
+            writeln!(f, "Renewed {lease}")?;
+        }
         if self.capped {
             writeln!(f, "Another agent is waiting, so renewals stop at the maximum hold. Finish and release.")?;
         }

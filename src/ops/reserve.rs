@@ -72,7 +72,10 @@ impl Operation for Reserve {
     type Reply = Reserved;
 
     fn run(&mut self, call: &mut Call) -> Result<Reserved> {
-        let request = self.request.take().map_or_else(|| self.request(call), Ok)?;
+        let request = match self.request.take() {
+            Some(request) => request,
+            None => self.request(call)?,
+        };
         let request = &*self.request.insert(request);
         let queueing =
             (!self.wait.is_zero() || self.wake_token.is_some()).then(|| Queueing::attended(self.wake_token.clone()));
@@ -154,7 +157,9 @@ impl fmt::Display for Reserved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 20;
         if self.granted {
-            self.reservations.iter().take(SHOWN).try_for_each(|lease| writeln!(f, "Reserved {lease}"))?;
+            for lease in self.reservations.iter().take(SHOWN) {
+                writeln!(f, "Reserved {lease}")?;
+            }
             if self.reservations.len() > SHOWN {
                 writeln!(f, "and {} more.", self.reservations.len() - SHOWN)?;
             }
@@ -170,6 +175,9 @@ impl fmt::Display for Reserved {
                 None => writeln!(f, "{wait}.")?,
             }
         }
-        self.notes.iter().try_for_each(|note| writeln!(f, "{}", text::one_line(note)))
+        for note in &self.notes {
+            writeln!(f, "{}", text::one_line(note))?;
+        }
+        Ok(())
     }
 }

@@ -29,7 +29,8 @@ impl Operation for Stop {
     const CARRIES_MAIL: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Stopped> {
-        let (agent, keep_requested) = (&call.agent, call.project.settings.keep_on_stop);
+        let agent = &call.agent;
+        let keep_requested = call.project.settings.keep_on_stop;
         let held = call.project.store()?.read(|tx| leases::of_agent(tx, &agent.name))?;
         let reply = leasing::release(call, &[], &held, |tx| {
             let released = tx.stop(agent, keep_requested)?;

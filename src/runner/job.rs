@@ -64,6 +64,7 @@ impl<O: Operation> Steps for Running<O> {
     }
 
     fn abandon(&mut self, call: &Call) -> Result<()> {
-        self.reply.as_ref().map_or(Ok(()), |reply| self.operation.abandon(call, reply))
+        let Some(reply) = &self.reply else { return Ok(()) };
+        self.operation.abandon(call, reply)
     }
 }

@@ -243,7 +243,8 @@ fn tasks() -> Vec<Tool> {
             Effect::Sets,
             "Finish your task. With an error it counts as failed.",
             |args: CompleteTask| {
-                let (result, error) = (args.result.map(Into::into), args.error.map(Into::into));
+                let result = args.result.map(Into::into);
+                let error = args.error.map(Into::into);
                 Ok(Finish { token: args.lease_token, outcome: TaskOutcome::Done, result, error })
             },
         ),

@@ -127,8 +127,9 @@ pub fn tools() -> Vec<Tool> {
             Effect::Sets,
             "Ask whoever holds a file for it, and join its queue. Status: pending, released, deferred or timeout. You are told when it is yours.",
             |args: NegotiateRelease| {
-                let (holder, urgent, wait) =
-                    (optional(args.agent_name)?, args.urgency == Some(Urgency::Urgent), wait(args.wait_seconds)?);
+                let holder = optional(args.agent_name)?;
+                let urgent = args.urgency == Some(Urgency::Urgent);
+                let wait = wait(args.wait_seconds)?;
                 Ok(Negotiate {
                     pattern: args.file.into(),
                     reason: args.reason,

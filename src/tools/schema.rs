@@ -10,7 +10,9 @@ use crate::{base::Error, ops::mail::Delivery};
 fn of<T: JsonSchema>(settings: SchemaSettings) -> Object {
     let settings = settings.with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
     let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
-    each_schema(&mut schema, &|schema| drop(schema.remove("format")));
+    each_schema(&mut schema, &|schema| {
+        schema.remove("format");
+    });
     let mut schema = schema.as_object().cloned().unwrap_or_default();
     schema.retain(|key, _| key != "title" && key != "description");
     schema
@@ -22,10 +24,14 @@ fn each_schema(schema: &mut Value, visit: &dyn Fn(&mut Object)) {
     for (key, inner) in schema {
         match (key.as_str(), inner) {
             ("properties", Value::Object(properties)) => {
-                properties.values_mut().for_each(|inner| each_schema(inner, visit))
+                for inner in properties.values_mut() {
+                    each_schema(inner, visit);
+                }
             }
             ("anyOf" | "oneOf" | "allOf", Value::Array(choices)) => {
-                choices.iter_mut().for_each(|inner| each_schema(inner, visit))
+                for inner in choices {
+                    each_schema(inner, visit);
+                }
             }
             ("items" | "additionalProperties", inner) => each_schema(inner, visit),
             _ => {}

@@ -157,10 +157,9 @@ impl LeaseTx<'_> {
         let leases = select(self.tx)?;
         let processes: std::collections::HashSet<&Process> =
             leases.iter().filter_map(|lease| lease.process.as_ref()).collect();
-        processes
-            .into_iter()
-            .filter(|process| process.is_dead())
-            .try_for_each(|process| self.end_for_dead_process(process))?;
+        for process in processes.into_iter().filter(|process| process.is_dead()) {
+            self.end_for_dead_process(process)?;
+        }
         if !self.freed.get() {
             return Ok(leases);
         }

@@ -28,7 +28,8 @@ impl Operation for Increment {
     type Reply = Counter;
 
     fn run(&mut self, call: &mut Call) -> Result<Counter> {
-        let (name, by) = (checked_name("counter name", &self.name)?, self.by);
+        let name = checked_name("counter name", &self.name)?;
+        let by = self.by;
         call.project.store()?.write(|tx| {
             let before: i64 = tx.value("SELECT value FROM counters WHERE name = ?1", args![name])?.unwrap_or(0);
             let value = before.checked_add(by).ok_or_else(|| {

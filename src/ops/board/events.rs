@@ -138,9 +138,9 @@ impl Reply for Awaited {
 impl fmt::Display for Awaited {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let EventState { name, generation, signaled_by, .. } = &self.event;
-        match signaled_by.as_ref().filter(|_| self.signaled) {
-            Some(agent) => writeln!(f, "{agent} signaled {name}. It is at generation {generation}."),
-            None => writeln!(
+        match signaled_by {
+            Some(agent) if self.signaled => writeln!(f, "{agent} signaled {name}. It is at generation {generation}."),
+            _ => writeln!(
                 f,
                 "No signal of {name} came. To miss none, wait again with `--after {generation}` (MCP: last_seen_generation={generation})."
             ),

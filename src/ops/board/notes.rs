@@ -91,7 +91,9 @@ impl Operation for SetNote {
     fn run(&mut self, call: &mut Call) -> Result<NoteSet> {
         let key = checked_name("note key", &self.key)?;
         limits::check_text("note", &self.value, PAYLOAD)?;
-        self.ttl.map(limits::check_ttl).transpose()?;
+        if let Some(ttl) = self.ttl {
+            limits::check_ttl(ttl)?;
+        }
         call.project.store()?.write(|tx| {
             if let Some(expected) = &self.expected {
                 let Note { key, value, expires_at, .. } = find(tx, key)?;
@@ -171,14 +173,17 @@ impl Operation for ListNotes {
     type Reply = Notes;
 
     fn run(&mut self, call: &mut Call) -> Result<Notes> {
-        let (limit, start) = (self.page.limit()?, self.page.position()?.unwrap_or(0));
+        let limit = self.page.limit()?;
+        let start = self.page.position()?.unwrap_or(0);
         let rest = "expires_at IS NULL OR expires_at > ?1 ORDER BY key LIMIT ?2 OFFSET ?3";
         let store = call.project.store()?;
         let mut notes: Vec<Note> =
             store.read(|tx| tx.select_shortened(&["value"], PREVIEW + 1, rest, args![tx.now, limit + 1, start]))?;
         let cut = Cut::at((notes.len() > limit).then(|| start + limit as i64));
         notes.truncate(limit);
-        notes.iter_mut().for_each(|note| note.cut = preview(&mut note.value));
+        for note in &mut notes {
+            note.cut = preview(&mut note.value);
+        }
         Ok(Notes { notes, cut })
     }
 }

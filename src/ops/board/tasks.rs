@@ -46,8 +46,11 @@ impl Operation for Push {
     type Reply = TaskChanged;
 
     fn run(&mut self, call: &mut Call) -> Result<TaskChanged> {
-        let (name, queue) = (checked_name("task name", &self.name)?, queue_name(self.queue.as_deref())?);
-        self.input.iter().try_for_each(|input| limits::check_text("input", input, PAYLOAD))?;
+        let name = checked_name("task name", &self.name)?;
+        let queue = queue_name(self.queue.as_deref())?;
+        if let Some(input) = &self.input {
+            limits::check_text("input", input, PAYLOAD)?;
+        }
         let attempts = self.max_attempts.unwrap_or(DEFAULT_ATTEMPTS);
         if attempts < 1 {
             return Err(Error::invalid(
@@ -99,7 +102,8 @@ impl Operation for ListTasks {
 
     fn run(&mut self, call: &mut Call) -> Result<Tasks> {
         let queue = self.queue.as_deref().map(|queue| checked_name("queue name", queue)).transpose()?;
-        let (limit, after) = (self.page.limit()?, self.page.position()?.unwrap_or(0));
+        let limit = self.page.limit()?;
+        let after = self.page.position()?.unwrap_or(0);
         let mut tasks = call.with_leases(|tx| {
             tasks::settle(tx)?;
             let rest = "id > ?1 AND queue = COALESCE(?2, queue) AND status = COALESCE(?3, status) ORDER BY id LIMIT ?4";

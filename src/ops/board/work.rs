@@ -110,7 +110,8 @@ impl Operation for ClaimNext {
             let sql =
                 "UPDATE tasks SET status = 'claimed', attempts = attempts + 1, worker = ?2, lease = ?3 WHERE id = ?1";
             tx.execute(sql, args![id, call.agent.name, leases[0].id])?;
-            let (task, lease) = (tasks::get(tx, Payloads::Whole, id)?, TaskLease::of(&leases[0], tx.now));
+            let task = tasks::get(tx, Payloads::Whole, id)?;
+            let lease = TaskLease::of(&leases[0], tx.now);
             Ok(Claimed { claimed: true, task: Some(task), lease: Some(lease), in_progress, recheck: RECHECK })
         })
     }
@@ -155,8 +156,13 @@ impl fmt::Display for Claimed {
             );
         };
         write!(f, "{task}\n{lease}")?;
-        task.error.iter().try_for_each(|error| writeln!(f, "The attempt before failed: {}", text::quote(error)))?;
-        task.input.iter().try_for_each(|input| writeln!(f, "Input:\n{input}"))
+        if let Some(error) = &task.error {
+            writeln!(f, "The attempt before failed: {}", text::quote(error))?;
+        }
+        if let Some(input) = &task.input {
+            writeln!(f, "Input:\n{input}")?;
+        }
+        Ok(())
     }
 }
 
@@ -198,7 +204,9 @@ impl Operation for RenewTask {
     type Reply = TaskLease;
 
     fn run(&mut self, call: &mut Call) -> Result<TaskLease> {
-        self.lease.map(limits::check_ttl).transpose()?;
+        if let Some(ttl) = self.lease {
+            limits::check_ttl(ttl)?;
+        }
         call.with_leases(|tx| {
             let (mut lease, _) = held(tx, &call.agent, self.token)?;
             tx.renew(&mut lease, self.lease)?;
@@ -228,8 +236,12 @@ impl Operation for Finish {
 
     fn run(&mut self, call: &mut Call) -> Result<TaskChanged> {
         let error = self.error.as_ref().filter(|error| !error.is_empty());
-        self.result.iter().try_for_each(|result| limits::check_text("result", result, PAYLOAD))?;
-        error.iter().try_for_each(|error| limits::check_text("error", error, PAYLOAD))?;
+        if let Some(result) = &self.result {
+            limits::check_text("result", result, PAYLOAD)?;
+        }
+        if let Some(error) = &error {
+            limits::check_text("error", error, PAYLOAD)?;
+        }
         call.with_leases(|tx| {
             let (lease, id) = held(tx, &call.agent, self.token)?;
             let has_attempts = tx.exists("SELECT 1 FROM tasks WHERE id = ?1 AND attempts < max_attempts", args![id])?;

@@ -68,10 +68,14 @@ impl Scope {
     /// The scopes that can have locks. Looking does not create the host's store.
     pub fn in_use(project: &Project) -> Vec<Scope> {
         let has_host = project.settings.resources.is_some() || project.host_dir().is_ok_and(|folder| folder.exists());
-        [project.repo().is_ok().then_some(Scope::Project), has_host.then_some(Scope::Host)]
-            .into_iter()
-            .flatten()
-            .collect()
+        let mut scopes = Vec::new();
+        if project.repo().is_ok() {
+            scopes.push(Scope::Project);
+        }
+        if has_host {
+            scopes.push(Scope::Host);
+        }
+        scopes
     }
 }
 
@@ -140,7 +144,9 @@ impl RepoLabel {
         let sql = "SELECT alias, agent, visits, ended_at, seen_at + ttl FROM visitors JOIN agents ON name = agent WHERE site = ?1";
         let mut host_agents = call.project.store()?.read(|tx| {
             tx.all(sql, args![self.0], |row| {
-                let (alias, agent, visits) = (row.take()?, row.take()?, row.take()?);
+                let alias = row.take()?;
+                let agent = row.take()?;
+                let visits = row.take()?;
                 // One that lapsed does so in the host's store too, and stays listed to be told of it.
                 let (ended_at, lapses_at): (Option<Time>, Option<Time>) = (row.take()?, row.take()?);
                 let has_ended = ended_at.is_some_and(|ended| lapses_at.is_none_or(|lapse| ended < lapse));
@@ -185,7 +191,9 @@ pub fn sync_host_locks(call: &Call) -> Result<()> {
         return Ok(());
     }
     call.project.store()?.write(|tx| {
-        notices.iter().try_for_each(|(topic, line)| notices::notify(tx, &call.agent.name, *topic, line))?;
+        for (topic, line) in &notices {
+            notices::notify(tx, &call.agent.name, *topic, line)?;
+        }
         // One that has been back since it was read stays listed.
         for listed in host_agents.iter().filter(is_over) {
             tx.execute("DELETE FROM visitors WHERE alias = ?1 AND visits = ?2", args![listed.alias, listed.visits])?;

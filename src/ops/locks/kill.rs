@@ -158,7 +158,10 @@ impl Kill {
             found.iter().partition(|found| self.dry_run || found.process.is_dead());
         let profile = resource.profile.as_deref().and_then(Profile::at);
         let stale = profile.as_ref().and_then(Profile::stale_lock);
-        if let Some(profile) = profile.filter(|_| stale.is_some() && !self.dry_run) {
+        if stale.is_some()
+            && !self.dry_run
+            && let Some(profile) = profile
+        {
             profile.remove_lock()?;
         }
         Ok(Cleaned {
@@ -193,7 +196,10 @@ impl Operation for Kill {
                 Ok(leases) => {
                     let cleaned = self.clean(&call.project, &resources, resource);
                     Scope::Host.with_leases(&call.project, |tx| tx.end(&leases, &EndReason::Released))?;
-                    reply.resources.extend(Some(cleaned?).filter(Cleaned::is_news));
+                    let cleaned = cleaned?;
+                    if cleaned.is_news() {
+                        reply.resources.push(cleaned);
+                    }
                 }
                 Err(_) if matches!(self.scope, KillScope::Orphans) => {}
                 Err(owner) => reply.skipped.push(Skipped { name: resource.name.clone(), owner }),
@@ -236,7 +242,9 @@ impl fmt::Display for Killed {
             if !survived.is_empty() {
                 writeln!(f, "{name}: could not end {}. Check which user runs them.", text::list(survived))?;
             }
-            removed.iter().try_for_each(|file| writeln!(f, "{name}: {remove} the stale {}.", text::one_line(file)))?;
+            if let Some(file) = removed {
+                writeln!(f, "{name}: {remove} the stale {}.", text::one_line(file))?;
+            }
         }
         for Skipped { name, owner } in &self.skipped {
             writeln!(f, "{name}: left alone, because {owner} is using it. --force (MCP: safety=force) takes it away.")?;

@@ -68,7 +68,7 @@ pub struct Locks {
 
 impl LockState {
     fn free(name: &str, scope: Scope, resources: &Resources) -> Self {
-        let resource = resources.find(LockName::key_of(name)).filter(|_| scope == Scope::Host);
+        let resource = if scope == Scope::Host { resources.find(LockName::key_of(name)) } else { None };
         Self {
             name: resource.map_or(name, |resource| &resource.name).to_owned(),
             scope,
@@ -94,10 +94,13 @@ impl LockState {
 
 /// The locks of one store by name: those that are held or were abandoned, and the resources.
 pub fn states(tx: &LeaseTx, scope: Scope, resources: &Resources) -> Result<Vec<LockState>> {
-    let (now, held) = (tx.now, tx.end_dead_and_select(leases::named)?);
+    let now = tx.now;
+    let held = tx.end_dead_and_select(leases::named)?;
     let free = |name: &str| LockState::free(name, scope, resources);
-    let mut found: Vec<LockState> =
-        resources.all.iter().filter(|_| scope == Scope::Host).map(|resource| free(&resource.name)).collect();
+    let mut found: Vec<LockState> = Vec::new();
+    if scope == Scope::Host {
+        found.extend(resources.all.iter().map(|resource| free(&resource.name)));
+    }
     found.extend(abandoned_locks::all(tx)?.into_iter().map(|left| LockState {
         state: if left.died { State::DeadPid } else { State::Expired },
         owner: Some(left.agent),
@@ -119,10 +122,14 @@ pub fn states(tx: &LeaseTx, scope: Scope, resources: &Resources) -> Result<Vec<L
         })
     }));
     let mut by_key: BTreeMap<String, LockState> = BTreeMap::new();
-    found.into_iter().for_each(|state| drop(by_key.insert(LockName::key_of(&state.name).to_owned(), state)));
+    for state in found {
+        by_key.insert(LockName::key_of(&state.name).to_owned(), state);
+    }
     for waiter in waiters::all(tx)? {
         for key in waiter.request.targets.iter().filter_map(Target::lock).flat_map(LockName::keys) {
-            by_key.get_mut(key).into_iter().for_each(|state| state.waiting.push(waiter.agent.clone()));
+            if let Some(state) = by_key.get_mut(key) {
+                state.waiting.push(waiter.agent.clone());
+            }
         }
     }
     Ok(by_key.into_values().collect())
@@ -176,7 +183,8 @@ impl Reply for Locks {}
 impl fmt::Display for LockState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let span = |seconds: Option<u64>| time::span(Duration::from_secs(seconds.unwrap_or_default()));
-        let (owner, age) = (self.owner.as_ref().map_or("", AgentName::as_str), span(self.age_seconds));
+        let owner = self.owner.as_ref().map_or("", AgentName::as_str);
+        let age = span(self.age_seconds);
         write!(f, "{}: ", self.name)?;
         match self.state {
             State::Free => write!(f, "free")?,
@@ -184,14 +192,23 @@ impl fmt::Display for LockState {
             State::Expired => write!(f, "expired, taken by {owner} {age} ago")?,
             State::DeadPid => write!(f, "dead_pid, taken by {owner} {age} ago")?,
         }
-        self.lock_token.iter().try_for_each(|token| write!(f, " ({token})"))?;
-        self.reason
-            .iter()
-            .filter(|reason| !reason.is_empty())
-            .try_for_each(|reason| write!(f, ": {}", text::quote(reason)))?;
-        self.pool.iter().try_for_each(|pool| write!(f, "; pool {pool}"))?;
-        self.port.iter().try_for_each(|port| write!(f, "; port {port}"))?;
-        self.profile.iter().try_for_each(|profile| write!(f, "; profile {}", text::one_line(profile)))?;
+        if let Some(token) = &self.lock_token {
+            write!(f, " ({token})")?;
+        }
+        if let Some(reason) = &self.reason
+            && !reason.is_empty()
+        {
+            write!(f, ": {}", text::quote(reason))?;
+        }
+        if let Some(pool) = &self.pool {
+            write!(f, "; pool {pool}")?;
+        }
+        if let Some(port) = &self.port {
+            write!(f, "; port {port}")?;
+        }
+        if let Some(profile) = &self.profile {
+            write!(f, "; profile {}", text::one_line(profile))?;
+        }
         if self.waiting.is_empty() { Ok(()) } else { write!(f, "; waiting: {}", text::list(&self.waiting)) }
     }
 }
@@ -203,7 +220,9 @@ impl fmt::Display for Locks {
         }
         for lock in &self.locks {
             writeln!(f, "{lock}")?;
-            lock.processes.iter().flatten().try_for_each(|process| writeln!(f, "  {process}"))?;
+            for process in lock.processes.iter().flatten() {
+                writeln!(f, "  {process}")?;
+            }
         }
         if self.locks.iter().any(LockState::is_abandoned) {
             writeln!(

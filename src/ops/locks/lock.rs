@@ -179,7 +179,10 @@ impl Operation for Lock {
     const NEEDS_REPOSITORY: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Locked> {
-        let resolved = self.resolved.take().map_or_else(|| ResolvedLocks::of(call, self, None), Ok)?;
+        let resolved = match self.resolved.take() {
+            Some(resolved) => resolved,
+            None => ResolvedLocks::of(call, self, None)?,
+        };
         let resolved = &*self.resolved.insert(resolved);
         let ResolvedLocks { scope, request, resources } = resolved;
         let queueing =
@@ -263,8 +266,12 @@ impl fmt::Display for Locked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for lock in &self.locks {
             write!(f, "You hold {}; fence {}", lock.lease, lock.fence)?;
-            lock.port.iter().try_for_each(|port| write!(f, "; port {port}"))?;
-            lock.profile.iter().try_for_each(|profile| write!(f, "; profile {}", text::one_line(profile)))?;
+            if let Some(port) = &lock.port {
+                write!(f, "; port {port}")?;
+            }
+            if let Some(profile) = &lock.profile {
+                write!(f, "; profile {}", text::one_line(profile))?;
+            }
             writeln!(f)?;
         }
         if self.capped {

@@ -79,7 +79,8 @@ impl ProcessList {
             .flat_map(|launch| self.started_by(launch).map(|running| (running, Proof::Run)))
             .chain(on_profile.map(|running| (running, Proof::Profile)))
             .collect();
-        let (mut found, mut pids) = (Vec::new(), HashSet::new());
+        let mut found = Vec::new();
+        let mut pids = HashSet::new();
         while !next.is_empty() {
             for (running, proof) in next.into_iter().filter(|(running, _)| pids.insert(running.process.pid)) {
                 found.push(Found { process: running.process.clone(), name: running.name.clone(), proof });

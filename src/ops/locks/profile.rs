@@ -33,7 +33,7 @@ impl Profile {
         let folder = folder.canonicalize().ok()?;
         let pid = |link: PathBuf| {
             let (host, pid) = link.to_str()?.rsplit_once('-')?;
-            pid.parse().ok().filter(|_| host == process::host_name())
+            if host == process::host_name() { pid.parse().ok() } else { None }
         };
         Some(Profile { locked_by: fs::read_link(folder.join(LOCK)).ok().and_then(pid), folder })
     }

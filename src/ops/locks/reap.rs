@@ -63,7 +63,9 @@ impl Reply for Reaped {
 impl fmt::Display for Reaped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let clear = if self.killed.dry_run { "Would clear" } else { "Cleared" };
-        self.cleared.iter().try_for_each(|lock| writeln!(f, "{clear} {lock}"))?;
+        for lock in &self.cleared {
+            writeln!(f, "{clear} {lock}")?;
+        }
         match (self.cleared.is_empty(), self.killed.is_empty()) {
             (true, true) => writeln!(f, "There is nothing to reap."),
             (false, true) => Ok(()),
@@ -85,14 +87,16 @@ pub fn problems(project: &Project) -> Result<Vec<String>> {
     for scope in Scope::in_use(project) {
         for lock in scope.with_leases(project, |tx| list::states(tx, scope, &resources))? {
             let name = &lock.name;
-            if let Some(owner) = lock.owner.as_ref().filter(|_| lock.is_abandoned()) {
+            if lock.is_abandoned()
+                && let Some(owner) = &lock.owner
+            {
                 let how = if lock.state == list::State::DeadPid { "died holding it" } else { "let it expire" };
                 problems.push(format!("The lock {name} was never released: {owner} {how}. {REMEDY}"));
             }
-            let is_idle = scope == Scope::Host && lock.state != list::State::Claimed;
-            let Some((resource, processes)) = resources.find(name).filter(|_| is_idle).zip(processes.as_ref()) else {
+            if scope != Scope::Host || lock.state == list::State::Claimed {
                 continue;
-            };
+            }
+            let (Some(resource), Some(processes)) = (resources.find(name), &processes) else { continue };
             let orphans = text::list(processes.idle_of(resource, &busy).iter().map(Found::view));
             if !orphans.is_empty() {
                 problems.push(format!("Nobody holds {name}, and it has orphaned processes: {orphans}. {REMEDY}"));

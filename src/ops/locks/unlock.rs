@@ -64,7 +64,9 @@ impl Unlock {
         let mut leases = leases_on(tx, target)?;
         if let Some(token) = self.token {
             leases.retain(|lease| lease.id == token);
-            leases.first().ok_or_else(|| stale(target, token))?;
+            if leases.is_empty() {
+                return Err(stale(target, token));
+            }
         }
         let is_pool = target.lock().is_some_and(|lock| lock.is_pool());
         if self.force && !is_pool {
@@ -145,7 +147,10 @@ impl fmt::Display for Unlocked {
         if !self.released.is_empty() {
             writeln!(f, "Released {}.", text::list(self.released.iter().map(LeaseView::target)))?;
         }
-        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))
+        for note in &self.notes {
+            writeln!(f, "{note}")?;
+        }
+        Ok(())
     }
 }
 
@@ -162,7 +167,9 @@ impl Operation for RenewLock {
     const NEEDS_REPOSITORY: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Locked> {
-        self.ttl.map(limits::check_ttl).transpose()?;
+        if let Some(ttl) = self.ttl {
+            limits::check_ttl(ttl)?;
+        }
         let resources = Resources::for_call(call)?;
         let Names { scope, targets } = Names::resolve(call, &resources, &self.names, None)?;
         scope.as_caller(call, |tx, me| {
@@ -175,7 +182,9 @@ impl Operation for RenewLock {
                     let lost = || Error::new(Code::NotYours, format!("you do not hold {target}"), hint);
                     return Err(self.token.map_or_else(lost, |token| stale(target, token)));
                 }
-                leases.iter_mut().try_for_each(|lease| tx.renew(lease, self.ttl))?;
+                for lease in &mut leases {
+                    tx.renew(lease, self.ttl)?;
+                }
                 renewed.extend(leases);
             }
             Locked::granted(tx, scope, &resources, renewed)

@@ -71,7 +71,8 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
 }
 
 fn within_budget(waiting: Vec<Message>) -> Vec<Message> {
-    let (mut taken, mut left) = (Vec::new(), BUDGET);
+    let mut taken = Vec::new();
+    let mut left = BUDGET;
     for mut message in waiting {
         // Measured as shown, where each line has a mark and a control character is spelled out.
         let cost = |message: &Message| HEADING + message.to_string().len();
@@ -107,7 +108,12 @@ pub(super) fn hand_over(
 
 impl fmt::Display for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.notices.iter().chain(&self.mail).try_for_each(|message| message.fmt(f))?;
-        self.more_mail.map_or(Ok(()), |more| writeln!(f, "{more} more unread: run `tagout inbox` or call fetch_inbox."))
+        for message in self.notices.iter().chain(&self.mail) {
+            message.fmt(f)?;
+        }
+        if let Some(more) = self.more_mail {
+            writeln!(f, "{more} more unread: run `tagout inbox` or call fetch_inbox.")?;
+        }
+        Ok(())
     }
 }

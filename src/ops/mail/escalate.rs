@@ -30,7 +30,8 @@ pub struct Escalate {
 impl Escalate {
     /// The thread's first ask, and those that are still open.
     fn due_asks(&self, call: &Call, tx: &Tx) -> Result<(Ask, Vec<Ask>)> {
-        let (thread, mut asks) = (self.thread, asks::of_thread(tx, self.thread)?);
+        let thread = self.thread;
+        let mut asks = asks::of_thread(tx, self.thread)?;
         let first = asks[0].clone();
         if first.requester != call.agent.name {
             return Err(Error::new(
@@ -73,7 +74,9 @@ impl Operation for Escalate {
                 reason: if self.reason.is_empty() { first.reason.clone() } else { self.reason.clone() },
             };
             let leases = asks::leases_of(tx, &open)?;
-            leases.iter().try_for_each(|lease| tx.narrow(lease, &first.pattern, &ending))?;
+            for lease in &leases {
+                tx.narrow(lease, &first.pattern, &ending)?;
+            }
             activity::log(tx, &me.name, "escalated", &format!("escalated {} and took {}", self.thread, first.pattern))?;
             notices::withdraw(tx, &me.name, Topic::Negotiation(self.thread))?;
             let outcome = tx.acquire_first(me, &request, &negotiate::unattended(true))?;

@@ -26,7 +26,9 @@ pub(super) fn on_behalf(call: &Call, tx: &LeaseTx) -> Result<()> {
     let asked = asks::open_of(tx, &me.name)?;
     let asked = asked.into_iter().map(|ask| negotiate::request_for(call, &ask.pattern, "", ask.worktree));
     // Looking at what is in a request's way is what ends the leases of the dead and the idle.
-    queued.chain(asked).try_for_each(|request| tx.end_stale_and_find_conflicts(me, &request).map(drop))?;
+    for request in queued.chain(asked) {
+        tx.end_stale_and_find_conflicts(me, &request)?;
+    }
     tx.serve_queue()?;
     remind(call, tx)
 }

@@ -73,7 +73,9 @@ impl Operation for Inbox {
     const CARRIES_MAIL: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Messages> {
-        let (name, limit, after) = (&call.agent.name, self.page.limit()?.min(1000), self.page.position()?);
+        let name = &call.agent.name;
+        let limit = self.page.limit()?.min(1000);
+        let after = self.page.position()?;
         leasing::acquire(call, |tx| {
             follow_up::on_behalf(call, tx)?;
             let mut messages = match (self.thread, after) {
@@ -106,7 +108,8 @@ impl Operation for Inbox {
             // A thread has its old messages to show, and a wait on it is for a new one.
             let has_news =
                 if self.thread.is_some() { !fresh.is_empty() || cut.truncated } else { !messages.is_empty() };
-            let (waited_in_vain, sent) = (!has_news && !self.wait.is_zero(), receipts(tx, name)?);
+            let waited_in_vain = !has_news && !self.wait.is_zero();
+            let sent = receipts(tx, name)?;
             Ok((Messages { waited_in_vain, fresh, messages, sent, cut }, Acquired::ByMail(claimed)))
         })
     }
@@ -120,7 +123,12 @@ impl Operation for Inbox {
             return Ok(());
         }
         let sql = "UPDATE messages SET delivered_at = NULL, read_at = NULL WHERE id = ?1";
-        call.project.store()?.write(|tx| reply.fresh.iter().try_for_each(|id| tx.execute(sql, args![id]).map(drop)))
+        call.project.store()?.write(|tx| {
+            for id in &reply.fresh {
+                tx.execute(sql, args![id])?;
+            }
+            Ok(())
+        })
     }
 }
 
@@ -130,8 +138,10 @@ fn receipts(tx: &Tx, sender: &AgentName) -> Result<Vec<Receipt>> {
             "SELECT id, recipient, thread, delivered_at FROM messages WHERE sender = ?1 {condition} ORDER BY id DESC LIMIT ?2"
         );
         tx.all(&sql, args![sender, limit], |row| {
-            let (id, to, thread_id, delivered_at) =
-                (row.take()?, row.take()?, row.take()?, row.take::<Option<Time>>()?);
+            let id = row.take()?;
+            let to = row.take()?;
+            let thread_id = row.take()?;
+            let delivered_at = row.take::<Option<Time>>()?;
             Ok(Receipt { id, to, thread_id, delivered: delivered_at.is_some(), delivered_at })
         })
     };
@@ -154,7 +164,9 @@ impl fmt::Display for Messages {
         if self.messages.is_empty() {
             writeln!(f, "No new mail.")?;
         }
-        self.messages.iter().try_for_each(|message| message.fmt(f))?;
+        for message in &self.messages {
+            message.fmt(f)?;
+        }
         if self.waited_in_vain && !self.messages.is_empty() {
             writeln!(f, "Nothing new came in this thread.")?;
         }

@@ -31,7 +31,8 @@ impl Operation for MailLog {
     type Reply = AllMail;
 
     fn run(&mut self, call: &mut Call) -> Result<AllMail> {
-        let (limit, before) = (self.page.limit()?.min(1000), self.page.position()?.unwrap_or(i64::MAX));
+        let limit = self.page.limit()?.min(1000);
+        let before = self.page.position()?.unwrap_or(i64::MAX);
         let rest = "(sender IS NOT NULL OR recipient = ?1) AND id < ?2 ORDER BY id DESC LIMIT ?3";
         let human = AgentName::human();
         let mut messages =
@@ -46,7 +47,9 @@ impl Reply for AllMail {}
 
 impl fmt::Display for AllMail {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.messages.iter().try_for_each(|message| message.fmt(f))?;
+        for message in &self.messages {
+            message.fmt(f)?;
+        }
         self.cut.fmt(f)
     }
 }

@@ -125,7 +125,8 @@ impl Negotiation {
         let mut open = thread.map(|thread| asks::of_thread(tx, thread)).transpose()?.unwrap_or_default();
         open.retain(|ask| ask.outcome.is_none());
         let deferral = open.iter().filter(|ask| ask.eta_at.is_some()).max_by_key(|ask| ask.eta_at);
-        let (eta_at, opens_at) = (deferral.and_then(|ask| ask.eta_at), open.iter().map(|ask| ask.escalates_at).max());
+        let eta_at = deferral.and_then(|ask| ask.eta_at);
+        let opens_at = open.iter().map(|ask| ask.escalates_at).max();
         let (leases, refusal, recheck) = match outcome {
             Outcome::Granted { leases, .. } => (leases, Refusal::default(), None),
             Outcome::Blocked(blocked) => (Vec::new(), Refusal::of(&blocked, now), Some(blocked.recheck)),
@@ -188,7 +189,10 @@ impl Negotiate {
                     ..ask.clone()
                 },
                 None => Ask {
-                    thread: *thread.insert(thread.map_or_else(|| messages::open_thread(tx), Ok)?),
+                    thread: match thread {
+                        Some(open) => open,
+                        None => *thread.insert(messages::open_thread(tx)?),
+                    },
                     lease: lease.id,
                     requester: me.clone(),
                     holder: lease.agent.clone(),
@@ -239,10 +243,10 @@ impl Operation for Negotiate {
 
     fn run(&mut self, call: &mut Call) -> Result<Negotiation> {
         limits::check_text("reason", &self.reason, limits::REASON)?;
-        let pattern = self
-            .begun
-            .as_ref()
-            .map_or_else(|| patterns::resolve(call, &self.pattern), |begun| Ok(begun.pattern.clone()))?;
+        let pattern = match &self.begun {
+            Some(begun) => begun.pattern.clone(),
+            None => patterns::resolve(call, &self.pattern)?,
+        };
         let request = request_for(call, &pattern, &self.reason, call.project.worktree()?);
         let me = &call.agent;
         let mut reply = leasing::acquire(call, |tx| {
@@ -258,11 +262,13 @@ impl Operation for Negotiate {
                     self.check_holder(tx, &pattern, conflicts)?;
                     // Asking again after the answer came reports on that thread.
                     let sql = "SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL AND thread IN (SELECT thread FROM asks WHERE requester = ?1 AND pattern = ?2)";
-                    tx.value(sql, args![me.name, pattern])?.filter(|_| conflicts.is_empty())
+                    if conflicts.is_empty() { tx.value(sql, args![me.name, pattern])? } else { None }
                 }
             };
             let thread = self.ask(call, tx, &request, &pattern, conflicts, known)?;
-            thread.iter().try_for_each(|&thread| notices::withdraw(tx, &me.name, Topic::Negotiation(thread)))?;
+            if let Some(thread) = thread {
+                notices::withdraw(tx, &me.name, Topic::Negotiation(thread))?;
+            }
             let acquired = Acquired::of(&outcome);
             let reply = Negotiation::of(tx, thread, outcome)?;
             if let (Some(thread), Some(0)) = (thread, reply.escalation_opens_in_seconds) {
@@ -331,10 +337,9 @@ impl fmt::Display for Negotiation {
             }
         }
         self.refusal.fmt(f)?;
-        self.refusal
-            .queue_position
-            .iter()
-            .try_for_each(|position| writeln!(f, "You are number {position} in the queue."))?;
+        if let Some(position) = &self.refusal.queue_position {
+            writeln!(f, "You are number {position} in the queue.")?;
+        }
         let (Some(thread), Some(seconds)) = (self.thread_id, self.escalation_opens_in_seconds) else { return Ok(()) };
         let when = if seconds == 0 { "Now".to_owned() } else { format!("In {}", span(Some(seconds))) };
         writeln!(f, "{when} you may take it over: `tagout escalate {thread}` (MCP: force_release_negotiation).")

@@ -102,7 +102,9 @@ impl Respond {
             lease.target.pattern().and_then(|held| held.overlap(&ask.pattern, &gone, tx.rules.case)).is_some()
         };
         let held = leases::of_agent(tx, &ask.holder)?;
-        held.iter().filter(overlaps).try_for_each(|lease| tx.narrow(lease, &ask.pattern, &EndReason::Released))?;
+        for lease in held.iter().filter(overlaps) {
+            tx.narrow(lease, &ask.pattern, &EndReason::Released)?;
+        }
         if !self.reason.trim().is_empty() {
             messages::insert(tx, Some(&ask.holder), &ask.requester, Some(self.thread), messages::MAIL, &self.reason)?;
         }
@@ -208,6 +210,9 @@ impl fmt::Display for Responded {
             )?,
             None => writeln!(f, "Released {pattern} for {requester}. Do not edit it any more.")?,
         }
-        self.kept.iter().try_for_each(|lease| writeln!(f, "You still hold {lease}"))
+        for lease in &self.kept {
+            writeln!(f, "You still hold {lease}")?;
+        }
+        Ok(())
     }
 }

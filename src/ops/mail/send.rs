@@ -55,7 +55,9 @@ impl SendMail {
         if name.as_ref().is_some_and(AgentName::is_human) {
             agents::enrol(tx, &AgentName::human(), None, false)?;
         }
-        if let Some(agent) = name.map(|name| agents::find(tx, &name)).transpose()?.flatten() {
+        if let Some(name) = name
+            && let Some(agent) = agents::find(tx, &name)?
+        {
             return Ok(vec![agent]);
         }
         let live = agents::live(tx)?.into_iter().filter(|agent| !agent.is_human());
@@ -108,9 +110,10 @@ impl fmt::Display for Sent {
         }
         let names = text::list(self.recipients.iter().map(|recipient| &recipient.agent));
         writeln!(f, "Sent to {names} in {}. Your inbox shows when it has been delivered.", self.thread_id)?;
-        let mut absent = self.recipients.iter().filter(|recipient| !recipient.live);
-        absent.try_for_each(|recipient| {
-            writeln!(f, "{} is not live, and gets it only if it comes back.", recipient.agent)
-        })
+        let absent = self.recipients.iter().filter(|recipient| !recipient.live);
+        for recipient in absent {
+            writeln!(f, "{} is not live, and gets it only if it comes back.", recipient.agent)?;
+        }
+        Ok(())
     }
 }
