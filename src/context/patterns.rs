@@ -98,7 +98,7 @@ pub fn resolve(call: &Call, text: &OsStr) -> Result<Pattern> {
 }
 
 /// A word of advice on a pattern that probably covers less than its author meant.
-pub fn slip(call: &Call, pattern: &Pattern) -> Option<String> {
+pub fn narrow_glob_note(call: &Call, pattern: &Pattern) -> Option<String> {
     let text = pattern.as_bytes();
     if pattern.kind() != Kind::Glob || !text.starts_with(b"*.") || text.contains(&b'/') {
         return None;

@@ -45,7 +45,7 @@ pub(super) fn record(tx: &Tx, lease: &Lease, ending: &EndReason) -> Result<()> {
     Ok(())
 }
 
-/// Of the locks that nobody has taken since.
+/// The abandoned locks that nobody has taken since.
 pub fn all(tx: &Tx) -> Result<Vec<AbandonedLock>> {
     let rest = "ended_at > ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.anchor = remains.anchor) ORDER BY name";
     tx.select(rest, args![tx.now - KEPT])

@@ -133,7 +133,8 @@ pub fn enrol(tx: &Tx, name: &AgentName, parent: Option<&AgentName>, generated: b
     Ok(())
 }
 
-/// A sign of life. It brings back an agent that had ended, and keeps its ancestors live.
+/// Records that the agent is active. It brings back an agent that had ended, and keeps its ancestors
+/// live.
 pub fn touch(tx: &Tx, name: &AgentName, process: Option<&Process>) -> Result<Agent> {
     let agent = get(tx, name)?;
     let process = process.or(agent.process.as_ref().filter(|process| !process.is_dead()));
@@ -157,7 +158,7 @@ pub fn set_stopping(tx: &Tx, name: &AgentName, stopping: bool) -> Result<()> {
     tx.execute("UPDATE agents SET stopping = ?2 WHERE name = ?1", args![name, stopping]).map(drop)
 }
 
-/// Only marks it. [`crate::coord::LeaseTx::end_agent`] also ends what it holds.
+/// Only sets `ended_at`. [`crate::coord::LeaseTx::end_agent`] also ends what it holds.
 pub fn mark_ended(tx: &Tx, name: &AgentName) -> Result<()> {
     tx.execute("UPDATE agents SET ended_at = ?2, lapses_at = NULL, stopping = 0 WHERE name = ?1", args![name, tx.now])
         .map(drop)

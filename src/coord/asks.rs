@@ -29,7 +29,7 @@ pub struct Ask {
     pub holder: AgentName,
     pub pattern: Pattern,
     pub reason: String,
-    /// The requester's.
+    /// The requester's worktree.
     pub worktree: String,
     pub urgent: bool,
     pub opened_at: Time,
@@ -60,7 +60,7 @@ pub fn open_of(tx: &Tx, requester: &AgentName) -> Result<Vec<Ask>> {
     select(tx, "requester = ?1 AND outcome IS NULL", args![requester])
 }
 
-/// Never empty.
+/// An error, rather than an empty list, for a thread that is no negotiation.
 pub fn of_thread(tx: &Tx, thread: ThreadId) -> Result<Vec<Ask>> {
     let asks = select(tx, "thread = ?1", args![thread])?;
     if asks.is_empty() {
@@ -108,7 +108,7 @@ pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, endi
     Ok(())
 }
 
-/// The requester is gone, and nobody need answer it.
+/// Closes the open asks of a requester that has gone, so that nobody has to answer them.
 pub fn withdraw(tx: &Tx, requester: &AgentName) -> Result<()> {
     for ask in &open_of(tx, requester)? {
         close(tx, ask, "withdrawn")?;

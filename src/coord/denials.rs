@@ -9,7 +9,7 @@ use crate::store::args;
 
 const KEPT: Duration = Duration::from_secs(3600);
 
-/// Returns whether the agent had not lately been denied `subject`. From now on it has.
+/// Records a denial of `subject`, and returns whether it is the first one lately.
 pub fn note(tx: &Tx, agent: &AgentName, subject: &str) -> Result<bool> {
     tx.execute("DELETE FROM cautions WHERE given_at < ?1", args![tx.now - KEPT])?;
     let sql = "INSERT INTO cautions (agent, subject, given_at) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";

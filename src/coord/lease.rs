@@ -124,13 +124,14 @@ impl Target {
         anchor
     }
 
-    /// The same path as `held`, which was taken for a file then and is a folder now.
+    /// Whether `held`, on the same path, was for a file, and this target is for a folder.
     pub(super) fn outgrows(&self, held: &Target) -> bool {
         let kind = |target: &Target| target.pattern().map(Pattern::kind);
         (kind(held), kind(self)) == (Some(Kind::File), Some(Kind::Tree))
     }
 
-    /// Asked for in the same words. A path's kind may have changed since, by its being created.
+    /// Whether both were asked for with the same text. A path's kind may have changed since, by its
+    /// being created.
     pub fn is_same(&self, other: &Target) -> bool {
         match (self, other) {
             (Target::Files(own), Target::Files(other)) => own.as_bytes() == other.as_bytes(),
@@ -165,7 +166,7 @@ impl Lease {
         agent.acts_for(&self.agent) && !request.is_rival_of(self.target.run())
     }
 
-    /// How this lease stands to `agent`'s claim on one of its targets.
+    /// The conflict between this lease and one target of `agent`'s request, if there is one.
     pub(super) fn against(
         &self,
         agent: &Agent,
@@ -254,7 +255,8 @@ impl EndReason {
         }
     }
 
-    /// An agent never asked for its automatic reservations, and hears only of those it is made to give up.
+    /// Whether the holder gets a notice. It never asked for its automatic reservations, so it is told
+    /// only of those that it is made to give up.
     pub(super) fn is_news_to_holder(&self, lease: &Lease) -> bool {
         match self {
             EndReason::Released => false,

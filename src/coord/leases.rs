@@ -99,19 +99,19 @@ pub(super) fn delete(tx: &Tx, id: LeaseId) -> Result<bool> {
     Ok(tx.execute("DELETE FROM leases WHERE id = ?1", args![id])? > 0)
 }
 
-/// Finds the few leases that a target could overlap, and reads each part of the index once.
-/// It does not see changes made after it has read.
+/// Looks up the few leases that a target could overlap, by their anchors. Each range of anchors is read
+/// once and cached, so later changes to the table are not seen.
 pub struct LeaseIndex<'a> {
     tx: &'a Tx<'a>,
-    read: HashMap<(Vec<u8>, Reach), Vec<Lease>>,
+    read: HashMap<(Vec<u8>, AnchorRange), Vec<Lease>>,
     whole: Option<BTreeMap<(Vec<u8>, LeaseId), Lease>>,
 }
 
-/// Past this many, reading the whole table once is cheaper, above all over a network.
+/// Past this many queries, reading the whole table once is cheaper, above all over a network.
 const MOST_QUERIES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Reach {
+enum AnchorRange {
     At,
     Below,
 }
@@ -123,14 +123,14 @@ impl<'a> LeaseIndex<'a> {
 
     pub fn to(&mut self, target: &Target) -> Result<impl Iterator<Item = &Lease> + use<'_, 'a>> {
         let anchor = target.anchor();
-        let mut keys = vec![(anchor.clone(), Reach::At)];
+        let mut keys = vec![(anchor.clone(), AnchorRange::At)];
         if target.pattern().is_some() {
             let folders = anchor.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(end, _)| end);
-            keys.extend(folders.map(|end| (anchor[..end].to_vec(), Reach::At)));
+            keys.extend(folders.map(|end| (anchor[..end].to_vec(), AnchorRange::At)));
             if !anchor.is_empty() {
-                keys.push((Vec::new(), Reach::At));
+                keys.push((Vec::new(), AnchorRange::At));
             }
-            keys.push((anchor, Reach::Below));
+            keys.push((anchor, AnchorRange::Below));
         }
         for key in &keys {
             if !self.read.contains_key(key) {
@@ -142,12 +142,12 @@ impl<'a> LeaseIndex<'a> {
         Ok(keys.into_iter().flat_map(move |key| &read[&key]))
     }
 
-    fn fetch(&mut self, anchor: &[u8], reach: Reach) -> Result<Vec<Lease>> {
-        let (from, to) = match reach {
-            Reach::At => (anchor.to_vec(), [anchor, b"\0"].concat()),
+    fn fetch(&mut self, anchor: &[u8], range_kind: AnchorRange) -> Result<Vec<Lease>> {
+        let (from, to) = match range_kind {
+            AnchorRange::At => (anchor.to_vec(), [anchor, b"\0"].concat()),
             // No anchor is as long as this upper bound.
-            Reach::Below if anchor.is_empty() => (vec![1], vec![0xff; 1024]),
-            Reach::Below => ([anchor, b"/"].concat(), [anchor, b"0"].concat()),
+            AnchorRange::Below if anchor.is_empty() => (vec![1], vec![0xff; 1024]),
+            AnchorRange::Below => ([anchor, b"/"].concat(), [anchor, b"0"].concat()),
         };
         if self.read.len() < MOST_QUERIES {
             return select(self.tx, "anchor >= ?1 AND anchor < ?2", args![from, to]);
@@ -163,7 +163,8 @@ impl<'a> LeaseIndex<'a> {
         Ok(leases)
     }
 
-    /// The leases on one path that are in force. For a reader, which cannot clear the others away.
+    /// The leases in force on one path. It skips expired leases and those of dead holders without
+    /// ending them, so it works in a read transaction.
     pub fn holding(&mut self, path: &RepoPath, rules: &Rules) -> Result<Vec<Lease>> {
         let now = self.tx.now;
         let holds = |lease: &&Lease| {

@@ -58,7 +58,7 @@ pub fn count_unread(tx: &Tx, agent: &AgentName) -> Result<usize> {
     tx.one("SELECT COUNT(*) FROM messages WHERE recipient = ?1 AND read_at IS NULL", args![agent])
 }
 
-/// For every agent that has any.
+/// How many unread messages each agent has. Agents with none are left out.
 pub fn unread_counts(tx: &Tx) -> Result<BTreeMap<AgentName, usize>> {
     let sql = "SELECT recipient, COUNT(*) FROM messages WHERE read_at IS NULL GROUP BY recipient";
     Ok(tx.all(sql, &[], |row| Ok((row.take()?, row.take()?)))?.into_iter().collect())
@@ -77,7 +77,7 @@ pub fn insert(
     tx.one(sql, args![from, to, thread, topic, body, tx.now])
 }
 
-/// One that was only `glimpsed` counts as delivered, and stays unread.
+/// A message that was only `glimpsed`, such as one cut short, counts as delivered and stays unread.
 pub fn mark_delivered(tx: &Tx, message: &mut Message, glimpsed: bool) -> Result<()> {
     let at = *message.delivered_at.get_or_insert(tx.now);
     let sql = "UPDATE messages SET delivered_at = ?2, read_at = COALESCE(read_at, ?3) WHERE id = ?1";

@@ -19,7 +19,7 @@ pub enum Topic {
     HeadsUp,
     /// Someone else reverted, overwrote or committed the agent's lines.
     Lines,
-    /// The latest word in a negotiation, which replaces the one before.
+    /// The latest notice in a negotiation, which replaces the one before.
     Negotiation(ThreadId),
 }
 

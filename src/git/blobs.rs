@@ -63,7 +63,7 @@ impl Repo {
         {
             match self.git().args(["ls-tree", "-z", "--full-tree", commit]).paths(paths).run() {
                 Ok(output) => found.extend(entries(&output, 2)),
-                // A commit that was rewritten and collected has nothing left to say.
+                // A commit that was rewritten and then collected by git has no files to list.
                 Err(_) if self.git().args(["cat-file", "-e", commit]).answer()?.is_none() => break,
                 Err(error) => return Err(error),
             }

@@ -1,4 +1,4 @@
-//! `/events`: the activity log as server-sent events, and word of every other change.
+//! `/events`: the activity log as server-sent events, and an event for every other change.
 
 use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
@@ -22,16 +22,16 @@ use crate::{
     store::ChangeSignal,
 };
 
-/// An expiry sends no signal until someone looks.
+/// An expiry sends no signal until a transaction finds it.
 const RECHECK: Duration = Duration::from_secs(2);
-/// A burst of changes becomes one look.
+/// A burst of changes is read once.
 const PAUSE: Duration = Duration::from_millis(50);
 const FIRST_PAGE: usize = 16;
 const LATER_PAGES: usize = 1000;
 
 struct Feed {
     app: Arc<App>,
-    /// Each with its mark from before the latest look.
+    /// Each with its mark from before the latest read.
     signals: Vec<(Arc<ChangeSignal>, u64)>,
     /// The newest entry that was queued.
     seen: i64,

@@ -28,10 +28,10 @@ pub struct Resolved {
     pub folder: Option<PathBuf>,
 }
 
-enum Trace {
+enum Caller {
     /// Someone chose this name.
     Chosen(AgentName),
-    /// A shell or a connection stands for it. With the shell, if that is a process that counts.
+    /// A shell or a connection stands for it. With the shell's process, if its death ends the agent.
     Bound(AgentName, Option<Process>),
     Session(SessionRecord),
     /// The store does not know this session, or not as it is now.
@@ -49,13 +49,13 @@ pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
         matches!(origin.transport, Transport::Hook(_)).then(|| HookInfo::now(&origin.folder, &project.environment));
     let known = project.store()?.read(|tx| {
         let (name, process, folder) = match trace(project, tx, origin, hook_info.as_ref())? {
-            Trace::Chosen(name) => match shared_names::known_name(project, tx, &name)? {
+            Caller::Chosen(name) => match shared_names::known_name(project, tx, &name)? {
                 Some(name) => (name, None, None),
                 None => return Ok(None),
             },
-            Trace::Bound(name, process) => (name, process, None),
-            Trace::Session(record) => (record.agent.clone(), record.owner_process(), record.folder),
-            Trace::NewSession(_) | Trace::NewConnection => return Ok(None),
+            Caller::Bound(name, process) => (name, process, None),
+            Caller::Session(record) => (record.agent.clone(), record.owner_process(), record.folder),
+            Caller::NewSession(_) | Caller::NewConnection => return Ok(None),
         };
         let Some(agent) = agents::find(tx, &name)? else { return Ok(None) };
         let (resolved, owner_process) = settle(origin, agent, process, folder);
@@ -71,15 +71,15 @@ pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
     if let Some(known) = known {
         return Ok(known);
     }
-    // At a lease transaction, so that an agent which lapsed loses its leases before it is brought back.
+    // In a lease transaction, so that an agent which lapsed loses its leases before it is brought back.
     project.with_leases(|tx| {
         let of_session = |record: SessionRecord| (record.agent.clone(), record.owner_process(), record.folder);
         let (name, process, folder) = match trace(project, tx, origin, None)? {
-            Trace::Chosen(name) => (shared_names::claim_name(project, tx, &name)?, None, None),
-            Trace::Bound(name, process) => (name, process, None),
-            Trace::Session(record) => of_session(record),
-            Trace::NewSession(new) => of_session(session::register(project, tx, &new, hook_info.as_ref())?),
-            Trace::NewConnection => (name_connection(project, tx)?, None, None),
+            Caller::Chosen(name) => (shared_names::claim_name(project, tx, &name)?, None, None),
+            Caller::Bound(name, process) => (name, process, None),
+            Caller::Session(record) => of_session(record),
+            Caller::NewSession(new) => of_session(session::register(project, tx, &new, hook_info.as_ref())?),
+            Caller::NewConnection => (name_connection(project, tx)?, None, None),
         };
         agents::enrol(tx, &name, None, false)?;
         let (resolved, owner_process) = settle(origin, agents::get(tx, &name)?, process, folder);
@@ -108,7 +108,7 @@ pub fn is_session(tx: &Tx, call: &Call) -> Result<bool> {
     match (&call.origin.transport, &call.origin.name) {
         // A client's plugin may say whose call it is in the `agent` argument.
         (Transport::Mcp { .. }, Some(_)) => Ok(session::of_agent(tx, &call.agent.name)?.is_some()),
-        _ => Ok(matches!(trace(&call.project, tx, &call.origin, None)?, Trace::Session(_))),
+        _ => Ok(matches!(trace(&call.project, tx, &call.origin, None)?, Caller::Session(_))),
     }
 }
 
@@ -116,16 +116,16 @@ pub fn named_by_variable(environment: &Environment) -> Result<Option<AgentName>>
     environment.agent_variable().map(|name| name.parse()).transpose()
 }
 
-/// A hook's session counts as new unless it is stored as in `sighting`.
-fn trace(project: &Project, tx: &Tx, origin: &Origin, hook_info: Option<&HookInfo>) -> Result<Trace> {
+/// A hook's session counts as new unless it is stored as in `hook_info`.
+fn trace(project: &Project, tx: &Tx, origin: &Origin, hook_info: Option<&HookInfo>) -> Result<Caller> {
     match (&origin.transport, &origin.name) {
         (Transport::Hook(session), _) => {
             let is_current = |record: &SessionRecord| hook_info.is_some_and(|hook_info| hook_info.is_stored_in(record));
             let record = session::find(tx, session.key())?.filter(is_current);
-            Ok(record.map_or_else(|| Trace::NewSession(session.clone()), Trace::Session))
+            Ok(record.map_or_else(|| Caller::NewSession(session.clone()), Caller::Session))
         }
-        (_, Some(name)) => Ok(Trace::Chosen(name.clone())),
-        (Transport::Http, None) => Ok(Trace::Bound(AgentName::human(), None)),
+        (_, Some(name)) => Ok(Caller::Chosen(name.clone())),
+        (Transport::Http, None) => Ok(Caller::Bound(AgentName::human(), None)),
         (Transport::Shell, None) => trace_shell(project, tx),
         (Transport::Mcp { server_name, caller }, None) => {
             trace_connection(&project.environment, tx, server_name.as_ref(), caller)
@@ -133,7 +133,7 @@ fn trace(project: &Project, tx: &Tx, origin: &Origin, hook_info: Option<&HookInf
     }
 }
 
-fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
+fn trace_shell(project: &Project, tx: &Tx) -> Result<Caller> {
     let environment = &project.environment;
     if let Some(record) = shell_session(environment, tx)?.filter(|record| !record.is_overridden(environment)) {
         let member = if record.properties().sub_agents_share_id {
@@ -141,13 +141,13 @@ fn trace_shell(project: &Project, tx: &Tx) -> Result<Trace> {
         } else {
             None
         };
-        return Ok(Trace::Session(member.unwrap_or(record)));
+        return Ok(Caller::Session(member.unwrap_or(record)));
     }
     if let Some(name) = named_by_variable(environment)? {
-        return Ok(Trace::Chosen(name));
+        return Ok(Caller::Chosen(name));
     }
     let (name, process) = bindings::joined_shell(environment, tx)?.unwrap_or((AgentName::human(), None));
-    Ok(Trace::Bound(name, process))
+    Ok(Caller::Bound(name, process))
 }
 
 /// The session whose command this process is part of.
@@ -187,30 +187,30 @@ fn trace_connection(
     tx: &Tx,
     server_name: Option<&AgentName>,
     caller: &McpCaller,
-) -> Result<Trace> {
+) -> Result<Caller> {
     if server_name.is_none()
         && let Some(trace) = connection_session(environment, tx, caller)?
-        && !matches!(&trace, Trace::Session(record) if record.is_overridden(environment))
+        && !matches!(&trace, Caller::Session(record) if record.is_overridden(environment))
     {
         return Ok(trace);
     }
     if let Some(process) = Process::current()
         && let Some(name) = bindings::find(tx, &bindings::connection_key(&process))?
     {
-        return Ok(Trace::Bound(name, None));
+        return Ok(Caller::Bound(name, None));
     }
     if let Some(name) = server_name {
-        return Ok(Trace::Chosen(name.clone()));
+        return Ok(Caller::Chosen(name.clone()));
     }
     if let Some(name) = named_by_variable(environment)? {
-        return Ok(Trace::Chosen(name));
+        return Ok(Caller::Chosen(name));
     }
-    Ok(bindings::joined_shell(environment, tx)?.map_or(Trace::NewConnection, |(name, _)| Trace::Bound(name, None)))
+    Ok(bindings::joined_shell(environment, tx)?.map_or(Caller::NewConnection, |(name, _)| Caller::Bound(name, None)))
 }
 
-fn connection_session(environment: &Environment, tx: &Tx, caller: &McpCaller) -> Result<Option<Trace>> {
+fn connection_session(environment: &Environment, tx: &Tx, caller: &McpCaller) -> Result<Option<Caller>> {
     let known_or_new = |session: Session| {
-        Ok(Some(session::find(tx, session.key())?.map_or(Trace::NewSession(session), Trace::Session)))
+        Ok(Some(session::find(tx, session.key())?.map_or(Caller::NewSession(session), Caller::Session)))
     };
     let mut record = match caller {
         McpCaller::Session(session) => return known_or_new(session.clone()),
@@ -224,7 +224,7 @@ fn connection_session(environment: &Environment, tx: &Tx, caller: &McpCaller) ->
         record = session::latest_of(tx, &client)?;
     }
     if let Some(record) = record {
-        return Ok(Some(Trace::Session(record)));
+        return Ok(Some(Caller::Session(record)));
     }
     // The last resort, because the server keeps this id when the client starts a new session.
     if let McpCaller::ToolCall { client, .. } = caller

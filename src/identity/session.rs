@@ -31,7 +31,7 @@ pub struct SessionRecord {
     pub agent: AgentName,
     /// A newer tagout may have stored one that this does not know.
     pub client: Option<ClientRef>,
-    /// The client's, as its hooks saw it.
+    /// The client's process, as its hooks saw it.
     pub process: Option<Process>,
     /// `TAGOUT_AGENT` as the client had it, and so as its shells have it unless they set their own.
     pub inherited: Option<String>,
@@ -180,10 +180,10 @@ fn enrol(project: &Project, tx: &Tx, session: &Session, hook_info: Option<&HookI
 /// Adds the agent under the name that it had before the store was lost, or that its user chose,
 /// or that follows from its parent's, or else a generated one.
 fn name(project: &Project, tx: &Tx, session: &Session, parent: Option<&AgentName>) -> Result<AgentName> {
-    let recalled = session_cache::read(project, session).map(|agent| agent.name);
-    let chosen = if parent.is_none() && recalled.is_none() { chosen_name(project, tx, session.client)? } else { None };
+    let cached = session_cache::read(project, session).map(|agent| agent.name);
+    let chosen = if parent.is_none() && cached.is_none() { chosen_name(project, tx, session.client)? } else { None };
     let is_known = |name: &AgentName| Ok(agents::find(tx, name)?.is_some() || project.knows_author(name)?);
-    let (name, generated) = match (recalled.or(chosen), parent) {
+    let (name, generated) = match (cached.or(chosen), parent) {
         (Some(name), _) if !is_in_use(tx, &name)? => (name, false),
         (_, Some(parent)) => (numbered(parent, '.', agents::children(tx, parent)?.len() + 1, is_known)?, true),
         (Some(name), None) => (numbered(&name, '-', 2, is_known)?, false),

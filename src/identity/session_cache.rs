@@ -87,7 +87,7 @@ pub fn or_invent(project: &Project, session: &Session) -> Result<Agent> {
     Ok(agent)
 }
 
-/// Drops the notes that have not changed within the `retention` setting.
+/// Removes the cache files that have not changed within the `retention` setting.
 pub fn sweep(project: &Project) {
     let is_old = |at: SystemTime| at.elapsed().is_ok_and(|age| age > project.settings.retention);
     for entry in folder(project).into_iter().flat_map(fs::read_dir).flatten().flatten() {

@@ -43,7 +43,8 @@ impl Operation for Check {
 
     fn run(&mut self, call: &mut Call) -> Result<Checked> {
         let patterns = patterns::resolve_some(call, &self.patterns)?;
-        let mut notes: Vec<String> = patterns.iter().filter_map(|pattern| patterns::slip(call, pattern)).collect();
+        let mut notes: Vec<String> =
+            patterns.iter().filter_map(|pattern| patterns::narrow_glob_note(call, pattern)).collect();
         let targets = patterns.into_iter().map(Target::Files).collect();
         let request = LeaseRequest {
             targets,

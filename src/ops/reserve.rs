@@ -144,7 +144,7 @@ fn notes(call: &Call, request: &LeaseRequest) -> Vec<String> {
     let exempt = patterns().filter(|pattern| rules.exempt.iter().any(|exempt| exempt.covers(pattern, rules.case)));
     let exempt =
         exempt.map(|pattern| format!("{pattern} is exempt in the settings, so reserving it keeps nobody out."));
-    patterns().filter_map(|pattern| patterns::slip(call, pattern)).chain(exempt).collect()
+    patterns().filter_map(|pattern| patterns::narrow_glob_note(call, pattern)).chain(exempt).collect()
 }
 
 impl Reply for Reserved {

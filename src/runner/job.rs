@@ -29,7 +29,7 @@ impl Job {
 impl<O: Operation> From<O> for Job {
     fn from(operation: O) -> Job {
         Job {
-            steps: Box::new(Running { operation, reply: None }),
+            steps: Box::new(OperationSteps { operation, reply: None }),
             carries_mail: O::CARRIES_MAIL,
             only_reads: false,
             is_slow: O::IS_SLOW,
@@ -44,12 +44,12 @@ pub(super) trait Steps: Send {
     fn abandon(&mut self, call: &Call) -> Result<()>;
 }
 
-struct Running<O: Operation> {
+struct OperationSteps<O: Operation> {
     operation: O,
     reply: Option<O::Reply>,
 }
 
-impl<O: Operation> Steps for Running<O> {
+impl<O: Operation> Steps for OperationSteps<O> {
     fn needs_repository(&self) -> bool {
         O::NEEDS_REPOSITORY
     }

@@ -40,7 +40,7 @@ impl AsyncJob {
                 self.has_waited = true;
                 Ok(Progress::Asleep(self, sleep))
             }
-            // No process's death would ever free what a remote caller was granted unawares.
+            // A remote caller has no process whose death would free a lease that it was never told of.
             None if is_abandoned() || is_remote && cancel.is_cancelled() => {
                 job.steps.abandon(call).map(|()| Progress::Over(None))
             }
@@ -81,6 +81,6 @@ async fn on_blocking_thread<T: Send + 'static>(
     lane: &Semaphore,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let _turn = lane.acquire().await.map_err(Error::internal)?;
+    let _permit = lane.acquire().await.map_err(Error::internal)?;
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

@@ -13,7 +13,7 @@ pub struct FileLock {
 }
 
 impl FileLock {
-    /// Waits in the kernel's queue, which unlike retrying starves nobody. Nothing after `patience`.
+    /// Waits in the kernel's queue, which unlike retrying starves nobody. Nothing after `timeout`.
     pub fn acquire(path: &Path, timeout: Duration) -> io::Result<Option<FileLock>> {
         let file = File::options().create(true).truncate(false).read(true).write(true).open(path)?;
         match file.try_lock() {

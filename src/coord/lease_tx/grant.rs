@@ -30,13 +30,13 @@ use crate::coord::waiters::Waiter;
 const GRACE: Duration = Duration::from_secs(60);
 /// A waiter's deadline is moved only once it would move by this much.
 const DEADLINE_STEP: Duration = Duration::from_secs(2);
-/// A holder's death sends no signal, so its waiters look this often.
+/// A holder's death sends no signal, so its waiters check this often.
 pub const PULSE: Duration = Duration::from_secs(1);
 
 /// How a request waits if it cannot be granted at once.
 #[derive(Clone, Debug)]
 pub struct Queueing {
-    /// From an earlier answer to the same claim.
+    /// From an earlier answer to the same request.
     pub token: Option<String>,
     /// How long the place is kept without asking again.
     pub stay: Duration,
@@ -164,7 +164,7 @@ impl LeaseTx<'_> {
         outcome
     }
 
-    /// What [`LeaseTx::acquire`] would answer, with nothing taken.
+    /// What [`LeaseTx::acquire`] would answer, with nothing taken. Stale leases end here too.
     pub fn preview(&self, agent: &Agent, request: &LeaseRequest) -> Result<Outcome> {
         let (conflicts, warnings): (Vec<_>, Vec<_>) =
             self.conflicts_after_handover(agent, request)?.into_iter().partition(|conflict| conflict.binds);
@@ -337,7 +337,7 @@ impl LeaseTx<'_> {
 
     /// Asking again for a lease renews it, on the new terms.
     fn update_terms(&self, lease: &mut Lease, agent: &Agent, request: &LeaseRequest, waiting: &[Waiter]) -> Result<()> {
-        // An edit hook's claim must not weaken a reservation that was asked for.
+        // An edit hook's automatic request must not weaken a reservation that was asked for.
         if lease.automatic || !request.automatic {
             if lease.exclusive && !request.exclusive {
                 self.freed.set(true);
@@ -361,7 +361,7 @@ impl LeaseTx<'_> {
     }
 
     /// Starts a lease's TTL anew. While someone waits for it, it stops at the maximum hold,
-    /// unless a running command has it: that could not be told to stop using it.
+    /// unless a running command has it: a command cannot be told to stop using it.
     pub fn extend(&self, lease: &mut Lease, waiting: &[Waiter]) -> Result<()> {
         let now = self.tx.now;
         let held = LeaseRequest {
@@ -385,7 +385,7 @@ impl LeaseTx<'_> {
         leases::update(self.tx, lease)
     }
 
-    /// Starts a lease's TTL anew, or this one.
+    /// Starts a lease's TTL anew. `ttl` replaces the one that it had.
     pub fn renew(&self, lease: &mut Lease, ttl: Option<Duration>) -> Result<()> {
         lease.ttl = ttl.unwrap_or(lease.ttl);
         self.extend(lease, &waiters::all(self.tx)?)?;
@@ -413,8 +413,9 @@ impl LeaseTx<'_> {
     pub fn retract(&self, agent: &AgentName, request: &LeaseRequest) -> Result<()> {
         self.leave_queue(|waiter| waiter.agent == *agent && waiter.request.has_same_targets(request))?;
         let mut handed = leases::of_agent(self.tx, agent)?;
-        let is_claimed = |lease: &Lease, target: &Target| target.choices().iter().any(|one| one.is_same(&lease.target));
-        handed.retain(|lease| lease.unclaimed && request.targets.iter().any(|target| is_claimed(lease, target)));
+        let is_requested =
+            |lease: &Lease, target: &Target| target.choices().iter().any(|one| one.is_same(&lease.target));
+        handed.retain(|lease| lease.unclaimed && request.targets.iter().any(|target| is_requested(lease, target)));
         self.end(&handed, &EndReason::Released)
     }
 

@@ -1,7 +1,8 @@
-//! A lease transaction: a write transaction that keeps the leases' invariants.
+//! The write transaction in which leases change. It keeps the leases' invariants.
 //!
 //! It opens by ending what has run out, and closes by handing whatever came free to the queue.
-//! So nothing depends on a sweeper, and a freed path is never up for grabs while someone waits.
+//! So nothing depends on a sweeper, and a freed path cannot be taken by a newcomer while someone waits
+//! for it.
 
 mod grant;
 mod pool;
@@ -106,9 +107,11 @@ impl LeaseTx<'_> {
             let news: Vec<_> = lost.iter().filter(|(lease, _)| ending.is_news_to_holder(lease)).collect();
             if !news.is_empty() {
                 let had_files = news.iter().any(|(lease, _)| lease.is_reservation());
-                let comfort = if had_files { " Your edits stay, and stay yours." } else { "" };
-                let text =
-                    format!("You no longer hold {}: {why}.{comfort}", text::list(news.iter().map(|(_, what)| what)));
+                let reassurance = if had_files { " Your edits stay, and stay yours." } else { "" };
+                let text = format!(
+                    "You no longer hold {}: {why}.{reassurance}",
+                    text::list(news.iter().map(|(_, what)| what))
+                );
                 notices::notify(self.tx, holder, Topic::Lost, &text)?;
             }
         }
@@ -168,7 +171,7 @@ impl LeaseTx<'_> {
     }
 
     /// An agent that is waiting is not silent, so its presence must not lapse meanwhile.
-    /// Returns how soon to say so again.
+    /// Returns how soon to call this again.
     pub fn keep_present(&self, agent: &Agent) -> Result<Duration> {
         let Some(ttl) = agent.ttl else { return Ok(Duration::MAX) };
         agents::touch(self.tx, &agent.name, None)?;

@@ -98,7 +98,7 @@ impl LeaseTx<'_> {
             if self.freed.get() {
                 continue;
             }
-            // One reading of the queue serves all that it shows ready, up to the first whom an
+            // One reading of the queue serves all that it shows ready, up to the first waiter that an
             // earlier grant of this pass could block. The next reading decides about that one.
             let mut served: Vec<&LeaseRequest> = Vec::new();
             for (place, (waiter, agent, conflicts)) in queue.waiters.iter().enumerate() {
@@ -172,8 +172,8 @@ impl Queue {
         blocked
     }
 
-    /// The cycle that `agent` would close by waiting on these conflicts, in words. Whoever waits
-    /// for a pool is no link in one: any of its holders can end that wait.
+    /// The cycle that `agent` would close by waiting on these conflicts, in words. A wait for a pool is
+    /// never part of a cycle, because any of the pool's holders can end it.
     pub fn cycle(&self, tx: &LeaseTx, agent: &Agent, request: &LeaseRequest, conflicts: &[Conflict]) -> Option<String> {
         let has_no_choice = |request: &LeaseRequest| request.targets.iter().all(|target| target.choices().len() == 1);
         if !has_no_choice(request) {

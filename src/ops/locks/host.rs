@@ -1,8 +1,8 @@
 //! A project's agents in the host's store.
 //!
 //! There an agent goes by an alias such as `alice@shop~1f0c9a2e`. No chosen name has a `~`, and no
-//! two repositories have the same site after the `@`. The project's store lists the aliases in
-//! use, so that only their agents pay for carrying heartbeats there and notices back.
+//! two repositories have the same label after the `@`. The project's store lists the aliases in use, so
+//! that only their agents pay for carrying heartbeats there and notices back.
 
 use std::{fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
@@ -28,7 +28,7 @@ impl Scope {
         }
     }
 
-    /// For work that is nobody's.
+    /// For work that needs no caller.
     pub fn with_leases<T>(self, project: &Project, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
         LeaseTx::open(&self.store(project)?, project.rules(), work)
     }
@@ -120,7 +120,7 @@ impl RepoLabel {
         agent.with_suffix('@', &self.0)
     }
 
-    /// Brings the caller and its ancestors into the host's store, with a sign of life.
+    /// Brings the caller and its ancestors into the host's store, and marks the caller as active.
     fn enter(&self, tx: &LeaseTx, call: &Call) -> Result<Agent> {
         let mut parent = None;
         for name in call.agent.lineage() {
@@ -147,7 +147,8 @@ impl RepoLabel {
                 let alias = row.take()?;
                 let agent = row.take()?;
                 let visits = row.take()?;
-                // One that lapsed does so in the host's store too, and stays listed to be told of it.
+                // An agent that lapsed here lapses in the host's store by itself. It stays listed, so
+                // that it gets the notice.
                 let (ended_at, lapses_at): (Option<Time>, Option<Time>) = (row.take()?, row.take()?);
                 let has_ended = ended_at.is_some_and(|ended| lapses_at.is_none_or(|lapse| ended < lapse));
                 Ok(HostAgent { alias, agent, visits, has_ended })
@@ -194,7 +195,7 @@ pub fn sync_host_locks(call: &Call) -> Result<()> {
         for (topic, line) in &notices {
             notices::notify(tx, &call.agent.name, *topic, line)?;
         }
-        // One that has been back since it was read stays listed.
+        // An alias that was used again since it was read has a higher count, and stays listed.
         for listed in host_agents.iter().filter(is_over) {
             tx.execute("DELETE FROM visitors WHERE alias = ?1 AND visits = ?2", args![listed.alias, listed.visits])?;
         }

@@ -22,7 +22,7 @@ use crate::{
 
 /// Far longer than ending a resource's processes takes.
 const HOLD: Duration = Duration::from_secs(120);
-/// A process may start another while it is being ended, so the survey is repeated.
+/// A process may start another while it is being ended, so the processes are listed again.
 const ROUNDS: usize = 3;
 
 pub enum KillScope {
@@ -134,7 +134,7 @@ impl Kill {
                 Outcome::Blocked(blocked) => {
                     let holders = blocked.conflicts.into_iter().map(|conflict| conflict.lease.agent);
                     let mut in_the_way = holders.chain(blocked.ahead.into_iter().map(|waiter| waiter.agent));
-                    Err(in_the_way.next().expect("a claim is blocked by a holder or a waiter"))
+                    Err(in_the_way.next().expect("a request is blocked by a holder or a waiter"))
                 }
             })
         })

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{
     lock,
-    names::{Names, Scope},
+    names::{LockTargets, Scope},
     processes::{ProcessList, ProcessView},
     resources::Resources,
 };
@@ -136,7 +136,7 @@ pub fn states(tx: &LeaseTx, scope: Scope, resources: &Resources) -> Result<Vec<L
 }
 
 fn in_detail(call: &Call, resources: &Resources, name: &str) -> Result<Vec<LockState>> {
-    let Names { scope, targets } = Names::resolve(call, resources, &[name.to_owned()], None)?;
+    let LockTargets { scope, targets } = LockTargets::resolve(call, resources, &[name.to_owned()], None)?;
     let Some(lock) = targets.first().and_then(Target::lock) else {
         let hint = "See who holds it with `tagout check PATH` (MCP: check_conflicts).";
         return Err(Error::invalid(format!("{} is a file reservation", text::quote(name)), hint));

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::names::Names;
+use super::names::LockTargets;
 use super::names::Scope;
 use super::resources::Resources;
 use crate::base::Code;
@@ -97,7 +97,7 @@ impl ResolvedLocks {
     pub fn of(call: &mut Call, lock: &Lock, run: Option<&str>) -> Result<ResolvedLocks> {
         limits::check_text("reason", &lock.reason, limits::REASON)?;
         let resources = Resources::for_call(call)?;
-        let Names { scope, targets } = Names::resolve(call, &resources, &lock.names, run)?;
+        let LockTargets { scope, targets } = LockTargets::resolve(call, &resources, &lock.names, run)?;
         let rules = call.project.rules();
         let is_exempt = |file: &&Pattern| rules.exempt.iter().any(|exempt| exempt.covers(file, rules.case));
         if let Some(file) = targets.iter().filter_map(Target::pattern).find(is_exempt) {

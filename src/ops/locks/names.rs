@@ -25,21 +25,21 @@ pub enum Scope {
 }
 
 /// The names of one request, which all live in one store.
-pub struct Names {
+pub struct LockTargets {
     pub scope: Scope,
     pub targets: Vec<Target>,
 }
 
-impl Names {
-    pub fn resolve(call: &Call, resources: &Resources, texts: &[String], run: Option<&str>) -> Result<Names> {
+impl LockTargets {
+    pub fn resolve(call: &Call, resources: &Resources, texts: &[String], run: Option<&str>) -> Result<LockTargets> {
         if texts.len() > PER_REQUEST {
             let message = format!("the request has {} names, and the limit is {PER_REQUEST}", texts.len());
             return Err(Error::new(Code::LimitExceeded, message, "Use one lock for things that go together."));
         }
-        let mut names: Option<Names> = None;
+        let mut names: Option<LockTargets> = None;
         for text in texts {
             let (scope, target) = one(call, resources, text, run)?;
-            let names = names.get_or_insert(Names { scope, targets: Vec::new() });
+            let names = names.get_or_insert(LockTargets { scope, targets: Vec::new() });
             if scope != names.scope {
                 let (host, own) = if scope == Scope::Host { (text, &texts[0]) } else { (&texts[0], text) };
                 return Err(Error::invalid(
@@ -57,12 +57,12 @@ impl Names {
         }
         let mut names =
             names.ok_or_else(|| Error::invalid("no lock was named", "Give a name, such as npm-install."))?;
-        names.part_pools_from_members()?;
+        names.exclude_named_members()?;
         Ok(names)
     }
 
     /// A pool beside one of its members asks for a second member.
-    fn part_pools_from_members(&mut self) -> Result<()> {
+    fn exclude_named_members(&mut self) -> Result<()> {
         let named: HashSet<String> =
             self.targets.iter().filter_map(Target::lock).map(|lock| lock.name.clone()).collect();
         for target in &mut self.targets {

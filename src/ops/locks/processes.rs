@@ -100,7 +100,7 @@ impl ProcessList {
     }
 
     /// Drops the record of each run that is over and has left no process. `ended` is one that
-    /// this process has just seen out.
+    /// this process has just run to its end.
     pub fn forget_finished(&self, project: &Project, ended: Option<&str>) -> Result<()> {
         let is_over = |launch: &&Launch| {
             Some(launch.run.as_str()) == ended || launch.runner.as_ref().is_none_or(Process::is_dead)

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::lock;
 use super::lock::Locked;
-use super::names::Names;
+use super::names::LockTargets;
 use super::resources::Resources;
 use crate::base::Code;
 use crate::base::Error;
@@ -106,7 +106,7 @@ impl Operation for Unlock {
 
     fn run(&mut self, call: &mut Call) -> Result<Unlocked> {
         let resources = Resources::for_call(call)?;
-        let Names { scope, targets } = Names::resolve(call, &resources, &self.names, None)?;
+        let LockTargets { scope, targets } = LockTargets::resolve(call, &resources, &self.names, None)?;
         if self.token.is_some() && targets.len() > 1 {
             return Err(Error::invalid("a token stands for one lock", "Name one lock, or leave the token out."));
         }
@@ -171,7 +171,7 @@ impl Operation for RenewLock {
             limits::check_ttl(ttl)?;
         }
         let resources = Resources::for_call(call)?;
-        let Names { scope, targets } = Names::resolve(call, &resources, &self.names, None)?;
+        let LockTargets { scope, targets } = LockTargets::resolve(call, &resources, &self.names, None)?;
         scope.as_caller(call, |tx, me| {
             let mut renewed = Vec::new();
             for target in &targets {

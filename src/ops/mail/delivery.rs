@@ -42,7 +42,8 @@ pub struct Delivery {
 /// Takes the caller's new mail out of the store. Call it only where the agent will see it.
 pub fn deliver(call: &Call) -> Result<Delivery> {
     let name = &call.agent.name;
-    // An expiry is news too, and so is a death to one who waits. Only a lease transaction notices either.
+    // An expired lease makes a notice too, and so may a holder's death if the caller waits. Only a
+    // lease transaction finds either.
     let sql = format!(
         "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2
          UNION ALL {} LIMIT 1",
@@ -52,7 +53,7 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
         return Ok(Delivery::default());
     }
     leasing::acquire(call, |tx| {
-        follow_up::on_behalf(call, tx)?;
+        follow_up::catch_up(call, tx)?;
         // Notices go first: a flood of mail must not hide a lost lease.
         let waiting = messages::select(
             tx,

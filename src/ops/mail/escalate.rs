@@ -62,7 +62,7 @@ impl Operation for Escalate {
 
     fn run(&mut self, call: &mut Call) -> Result<Negotiation> {
         limits::check_text("reason", &self.reason, limits::REASON)?;
-        // Book the holder's edits first, so that they remain its own.
+        // Record the holder's edits first, so that they remain its own.
         let held = call.with_leases(|tx| asks::leases_of(tx, &self.due_asks(call, tx)?.1))?;
         reservations::catch_up(&call.project, &held)?;
         let me = &call.agent;

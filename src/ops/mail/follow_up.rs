@@ -17,7 +17,7 @@ use crate::store::args;
 pub(super) const IS_WAITING: &str =
     "SELECT 1 FROM waiters WHERE agent = ?1 UNION ALL SELECT 1 FROM asks WHERE requester = ?1 AND outcome IS NULL";
 
-pub(super) fn on_behalf(call: &Call, tx: &LeaseTx) -> Result<()> {
+pub(super) fn catch_up(call: &Call, tx: &LeaseTx) -> Result<()> {
     let me = &call.agent;
     if !tx.exists(IS_WAITING, args![me.name])? {
         return Ok(());
@@ -25,7 +25,7 @@ pub(super) fn on_behalf(call: &Call, tx: &LeaseTx) -> Result<()> {
     let queued = waiters::all(tx)?.into_iter().filter(|waiter| waiter.agent == me.name).map(|waiter| waiter.request);
     let asked = asks::open_of(tx, &me.name)?;
     let asked = asked.into_iter().map(|ask| negotiate::request_for(call, &ask.pattern, "", ask.worktree));
-    // Looking at what is in a request's way is what ends the leases of the dead and the idle.
+    // Only the side effect is wanted: dead and idle holders lose their leases, and the queue moves.
     for request in queued.chain(asked) {
         tx.end_stale_and_find_conflicts(me, &request)?;
     }

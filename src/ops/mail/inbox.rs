@@ -69,7 +69,7 @@ pub struct Receipt {
 
 impl Operation for Inbox {
     type Reply = Messages;
-    /// It is the mail, and what did not fit the page belongs on the next one.
+    /// The reply is the mail itself, and what did not fit the page belongs on the next one.
     const CARRIES_MAIL: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Messages> {
@@ -77,7 +77,7 @@ impl Operation for Inbox {
         let limit = self.page.limit()?.min(1000);
         let after = self.page.position()?;
         leasing::acquire(call, |tx| {
-            follow_up::on_behalf(call, tx)?;
+            follow_up::catch_up(call, tx)?;
             let mut messages = match (self.thread, after) {
                 (Some(thread), _) => {
                     let rest = "thread = ?4 AND (recipient = ?1 OR sender = ?1) AND id > ?2 ORDER BY id LIMIT ?3";
