@@ -1,5 +1,7 @@
 //! The table of leases.
 
+use crate::store::stored_as_json;
+use crate::store::table;
 use std::collections::BTreeMap;
 use std::collections::HashMap;
 
@@ -13,32 +15,18 @@ use crate::base::RepoPath;
 use crate::base::Result;
 use crate::pattern::Pattern;
 use crate::process::Process;
-use crate::store::Json;
 use crate::store::Tx;
 use crate::store::Value;
 use crate::store::args;
 
-const COLUMNS: &str = "agent, target, exceptions, exclusive, automatic, unclaimed, reason, worktree, process, ttl, granted_at, touched_at, expires_at";
+table!(Lease in "leases" {
+    id, agent, target, exceptions, exclusive, automatic, unclaimed, reason, worktree, process, ttl, granted_at,
+    touched_at, expires_at,
+});
+stored_as_json!(Target);
 
 fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Lease>> {
-    let mut leases = tx.all(&format!("SELECT id, {COLUMNS} FROM leases WHERE {filter}"), args, |row| {
-        Ok(Lease {
-            id: row.take()?,
-            agent: row.take()?,
-            target: row.take::<Json<_>>()?.0,
-            exceptions: row.take::<Json<_>>()?.0,
-            exclusive: row.take()?,
-            automatic: row.take()?,
-            unclaimed: row.take()?,
-            reason: row.take()?,
-            worktree: row.take()?,
-            process: row.take()?,
-            ttl: row.take()?,
-            granted_at: row.take()?,
-            touched_at: row.take()?,
-            expires_at: row.take()?,
-        })
-    })?;
+    let mut leases: Vec<Lease> = tx.select(filter, args)?;
     // Here rather than in SQL, where it would tempt the planner away from the filter's index.
     leases.sort_by_key(|lease| lease.id);
     Ok(leases)
@@ -76,42 +64,7 @@ pub fn expired(tx: &Tx) -> Result<Vec<Lease>> {
 
 /// Gives the lease its id.
 pub(super) fn insert(tx: &Tx, lease: &mut Lease) -> Result<()> {
-    let sql = format!(
-        "INSERT INTO leases (anchor, {COLUMNS}) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14) RETURNING id"
-    );
-    let Lease {
-        agent,
-        target,
-        exceptions,
-        exclusive,
-        automatic,
-        unclaimed,
-        reason,
-        worktree,
-        process,
-        ttl,
-        granted_at,
-        touched_at,
-        expires_at,
-        ..
-    } = &*lease;
-    let values = args![
-        target.anchor(),
-        agent,
-        Json(target),
-        Json(exceptions),
-        exclusive,
-        automatic,
-        unclaimed,
-        reason,
-        worktree,
-        process,
-        ttl,
-        granted_at,
-        touched_at,
-        expires_at
-    ];
-    lease.id = tx.one(&sql, values)?;
+    lease.id = tx.insert(lease).with("anchor", lease.target.anchor()).run_for_id()?;
     Ok(())
 }
 
@@ -120,65 +73,45 @@ pub(super) fn update(tx: &Tx, lease: &Lease) -> Result<()> {
     let sql =
         "UPDATE leases SET exceptions = ?2, exclusive = ?3, automatic = ?4, unclaimed = ?5, reason = ?6, worktree = ?7,
                process = ?8, ttl = ?9, touched_at = ?10, expires_at = ?11 WHERE id = ?1";
-    let Lease {
-        id,
-        exceptions,
-        exclusive,
-        automatic,
-        unclaimed,
-        reason,
-        worktree,
-        process,
-        ttl,
-        touched_at,
-        expires_at,
-        ..
-    } = lease;
-    tx.execute(
-        sql,
-        args![
-            id,
-            Json(exceptions),
-            exclusive,
-            automatic,
-            unclaimed,
-            reason,
-            worktree,
-            process,
-            ttl,
-            touched_at,
-            expires_at
-        ],
-    )
-    .map(drop)
+    let values = args![
+        lease.id,
+        lease.exceptions,
+        lease.exclusive,
+        lease.automatic,
+        lease.unclaimed,
+        lease.reason,
+        lease.worktree,
+        lease.process,
+        lease.ttl,
+        lease.touched_at,
+        lease.expires_at
+    ];
+    tx.execute(sql, values).map(drop)
 }
 
 pub(super) fn retarget(tx: &Tx, lease: &mut Lease, target: &Target) -> Result<()> {
     lease.target = target.clone();
-    tx.execute(
-        "UPDATE leases SET target = ?2, anchor = ?3 WHERE id = ?1",
-        args![lease.id, Json(target), target.anchor()],
-    )
-    .map(drop)
+    tx.execute("UPDATE leases SET target = ?2, anchor = ?3 WHERE id = ?1", args![lease.id, target, target.anchor()])
+        .map(drop)
 }
 
 pub(super) fn delete(tx: &Tx, id: LeaseId) -> Result<bool> {
     Ok(tx.execute("DELETE FROM leases WHERE id = ?1", args![id])? > 0)
 }
 
-/// Finds the few leases that a target could overlap, and reads each part of the index once.
-/// It does not see changes made after it has read.
+/// Looks up the few leases that a target could overlap, by their anchors. Each range of anchors is read
+/// once and cached, so later changes to the table are not seen.
 pub struct LeaseIndex<'a> {
     tx: &'a Tx<'a>,
-    read: HashMap<(Vec<u8>, Reach), Vec<Lease>>,
+    read: HashMap<(Vec<u8>, AnchorRange), Vec<Lease>>,
     whole: Option<BTreeMap<(Vec<u8>, LeaseId), Lease>>,
 }
 
-/// Past this many, reading the whole table once is cheaper, above all over a network.
+/// Past this many queries, reading the whole table once is cheaper, above all over a network.
 const MOST_QUERIES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Reach {
+enum AnchorRange {
     At,
     Below,
 }
@@ -190,13 +123,14 @@ impl<'a> LeaseIndex<'a> {
 
     pub fn to(&mut self, target: &Target) -> Result<impl Iterator<Item = &Lease> + use<'_, 'a>> {
         let anchor = target.anchor();
-        let mut keys = vec![(anchor.clone(), Reach::At)];
+        let mut keys = vec![(anchor.clone(), AnchorRange::At)];
         if target.pattern().is_some() {
             let folders = anchor.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(end, _)| end);
-            keys.extend(
-                folders.chain((!anchor.is_empty()).then_some(0)).map(|end| (anchor[..end].to_vec(), Reach::At)),
-            );
-            keys.push((anchor, Reach::Below));
+            keys.extend(folders.map(|end| (anchor[..end].to_vec(), AnchorRange::At)));
+            if !anchor.is_empty() {
+                keys.push((Vec::new(), AnchorRange::At));
+            }
+            keys.push((anchor, AnchorRange::Below));
         }
         for key in &keys {
             if !self.read.contains_key(key) {
@@ -208,12 +142,12 @@ impl<'a> LeaseIndex<'a> {
         Ok(keys.into_iter().flat_map(move |key| &read[&key]))
     }
 
-    fn fetch(&mut self, anchor: &[u8], reach: Reach) -> Result<Vec<Lease>> {
-        let (from, to) = match reach {
-            Reach::At => (anchor.to_vec(), [anchor, b"\0"].concat()),
+    fn fetch(&mut self, anchor: &[u8], range_kind: AnchorRange) -> Result<Vec<Lease>> {
+        let (from, to) = match range_kind {
+            AnchorRange::At => (anchor.to_vec(), [anchor, b"\0"].concat()),
             // No anchor is as long as this upper bound.
-            Reach::Below if anchor.is_empty() => (vec![1], vec![0xff; 1024]),
-            Reach::Below => ([anchor, b"/"].concat(), [anchor, b"0"].concat()),
+            AnchorRange::Below if anchor.is_empty() => (vec![1], vec![0xff; 1024]),
+            AnchorRange::Below => ([anchor, b"/"].concat(), [anchor, b"0"].concat()),
         };
         if self.read.len() < MOST_QUERIES {
             return select(self.tx, "anchor >= ?1 AND anchor < ?2", args![from, to]);
@@ -229,7 +163,8 @@ impl<'a> LeaseIndex<'a> {
         Ok(leases)
     }
 
-    /// The leases on one path that are in force. For a reader, which cannot clear the others away.
+    /// The leases in force on one path. It skips expired leases and those of dead holders without
+    /// ending them, so it works in a read transaction.
     pub fn holding(&mut self, path: &RepoPath, rules: &Rules) -> Result<Vec<Lease>> {
         let now = self.tx.now;
         let holds = |lease: &&Lease| {

@@ -1,5 +1,6 @@
 //! The table of messages, and how one is shown.
 
+use crate::store::table;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -40,26 +41,13 @@ pub struct Message {
     pub cut: bool,
 }
 
+table!(Message in "messages" {
+    id, from = "sender", to = "recipient", thread_id = "thread", kind = "topic", body, sent_at, delivered_at,
+} unstored { cut: false });
+
 /// `rest` is the statement from its condition on.
 pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Message>> {
-    tx.all(
-        &format!("SELECT id, sender, recipient, thread, topic, body, sent_at, delivered_at FROM messages WHERE {rest}"),
-        args,
-        |row| {
-            let (id, from, to, thread_id) = (row.take()?, row.take()?, row.take()?, row.take()?);
-            Ok(Message {
-                id,
-                from,
-                to,
-                thread_id,
-                kind: row.take()?,
-                body: row.take()?,
-                sent_at: row.take()?,
-                delivered_at: row.take()?,
-                cut: false,
-            })
-        },
-    )
+    tx.select(rest, args)
 }
 
 pub fn unread(tx: &Tx, agent: &AgentName, limit: usize) -> Result<Vec<Message>> {
@@ -70,7 +58,7 @@ pub fn count_unread(tx: &Tx, agent: &AgentName) -> Result<usize> {
     tx.one("SELECT COUNT(*) FROM messages WHERE recipient = ?1 AND read_at IS NULL", args![agent])
 }
 
-/// For every agent that has any.
+/// How many unread messages each agent has. Agents with none are left out.
 pub fn unread_counts(tx: &Tx) -> Result<BTreeMap<AgentName, usize>> {
     let sql = "SELECT recipient, COUNT(*) FROM messages WHERE read_at IS NULL GROUP BY recipient";
     Ok(tx.all(sql, &[], |row| Ok((row.take()?, row.take()?)))?.into_iter().collect())
@@ -89,7 +77,7 @@ pub fn insert(
     tx.one(sql, args![from, to, thread, topic, body, tx.now])
 }
 
-/// One that was only `glimpsed` counts as delivered, and stays unread.
+/// A message that was only `glimpsed`, such as one cut short, counts as delivered and stays unread.
 pub fn mark_delivered(tx: &Tx, message: &mut Message, glimpsed: bool) -> Result<()> {
     let at = *message.delivered_at.get_or_insert(tx.now);
     let sql = "UPDATE messages SET delivered_at = ?2, read_at = COALESCE(read_at, ?3) WHERE id = ?1";
@@ -105,14 +93,20 @@ impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let body = text::harmless(&self.body.replace("\r\n", "\n"));
         match &self.from {
-            None => body.lines().try_for_each(|line| writeln!(f, "tagout: {line}"))?,
+            None => {
+                for line in body.lines() {
+                    writeln!(f, "tagout: {line}")?;
+                }
+            }
             Some(from) => {
                 writeln!(
                     f,
                     "Mail from {from}{}:",
                     self.thread_id.map(|thread| format!(" in {thread}")).unwrap_or_default()
                 )?;
-                body.lines().try_for_each(|line| writeln!(f, "> {line}"))?;
+                for line in body.lines() {
+                    writeln!(f, "> {line}")?;
+                }
             }
         }
         if self.cut { writeln!(f, "(Cut short. `tagout inbox` or fetch_inbox has the rest.)") } else { Ok(()) }

@@ -74,7 +74,10 @@ pub fn or_invent(project: &Project, session: &Session) -> Result<Agent> {
         .ok()
         .flatten()
         .filter(|name| parent.is_none() && !name.is_human());
-    let name = chosen.map_or_else(|| AgentName::generate(|name| project.knows_author(name)), Ok)?;
+    let name = match chosen {
+        Some(name) => name,
+        None => AgentName::generate(|name| project.knows_author(name))?,
+    };
     let (ancestors, task) = match parent {
         Some(parent) => ([vec![parent.name], parent.ancestors].concat(), parent.task),
         None => (Vec::new(), None),
@@ -84,7 +87,7 @@ pub fn or_invent(project: &Project, session: &Session) -> Result<Agent> {
     Ok(agent)
 }
 
-/// Drops the notes that have not changed within the `retention` setting.
+/// Removes the cache files that have not changed within the `retention` setting.
 pub fn sweep(project: &Project) {
     let is_old = |at: SystemTime| at.elapsed().is_ok_and(|age| age > project.settings.retention);
     for entry in folder(project).into_iter().flat_map(fs::read_dir).flatten().flatten() {

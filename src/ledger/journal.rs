@@ -3,19 +3,41 @@
 //! The old and new contents and the list of files reach the disk first. Then every new file is
 //! written beside its target, and only then are the targets replaced.
 
-use std::{fs, fs::File, io::Write, path::PathBuf};
+use crate::store::table;
+use std::fs;
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
 
-use super::{
-    AuthorId, Content, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk,
-    disk::{Draft, Stat},
-};
-use crate::{
-    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
-    git::Repo,
-    ledger,
-    store::{Durability, Json, LedgerHeld, Tx, Value, args, stored_as},
-    weave::EditId,
-};
+use super::AuthorId;
+use super::Content;
+use super::Credit;
+use super::Detail;
+use super::Edit;
+use super::Evidence;
+use super::LedgerTx;
+use super::Version;
+use super::disk;
+use super::disk::Draft;
+use super::disk::Stat;
+use crate::base::Code;
+use crate::base::Error;
+use crate::base::IoContext;
+use crate::base::RepoPath;
+use crate::base::Result;
+use crate::base::Time;
+use crate::base::env;
+use crate::base::id::numbered_id;
+use crate::base::text;
+use crate::git::Repo;
+use crate::ledger;
+use crate::store::Durability;
+use crate::store::LedgerHeld;
+use crate::store::Tx;
+use crate::store::Value;
+use crate::store::args;
+use crate::store::stored_as;
+use crate::weave::EditId;
 
 numbered_id!(
     /// Names something that `restore` can undo.
@@ -36,16 +58,22 @@ pub struct Rewrite {
     undoes: Option<UndoId>,
 }
 
+table!(Rewrite in "rewrites" { id, worktree, kind, author, summary, at, undoes });
+
 #[derive(Clone)]
 pub struct FileWrite {
     pub path: RepoPath,
     pub edit_before: Option<EditId>,
     pub before: Option<Version>,
     pub after: Option<Version>,
-    /// For the edit that the new version is booked as.
+    /// For the edit that the new version is recorded as.
     pub parent: Option<EditId>,
     pub detail: Detail,
 }
+
+table!(FileWrite in "rewritten" {
+    path, edit_before, before = "version_before", after = "version_after", parent, detail,
+});
 
 /// What is to be written, and how it is listed afterwards.
 pub struct WritePlan {
@@ -71,33 +99,26 @@ pub fn is_pending(repo: &Repo) -> bool {
 }
 
 pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Rewrite>> {
-    tx.all(&format!("SELECT id, worktree, kind, author, summary, at, undoes FROM rewrites WHERE {rest}"), args, |row| {
-        Ok(Rewrite {
-            id: row.take()?,
-            worktree: row.take()?,
-            kind: row.take()?,
-            author: row.take()?,
-            summary: row.take()?,
-            at: row.take()?,
-            undoes: row.take()?,
-        })
-    })
+    tx.select(rest, args)
 }
 
 pub fn files(tx: &Tx, id: UndoId) -> Result<Vec<FileWrite>> {
-    tx.all("SELECT path, edit_before, version_before, version_after, parent, detail FROM rewritten WHERE rewrite = ?1 ORDER BY path", args![id], |row| {
-        Ok(FileWrite { path: row.take()?, edit_before: row.take()?, before: row.take()?, after: row.take()?, parent: row.take()?, detail: row.take::<Json<_>>()?.0 })
-    })
+    tx.select("rewrite = ?1 ORDER BY path", args![id])
 }
 
 fn insert(ledger: &LedgerTx, plan: &WritePlan, state: &str) -> Result<UndoId> {
-    let sql = "INSERT INTO rewrites (worktree, kind, author, summary, at, state, undoes) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id";
-    let id = ledger
-        .tx
-        .one(sql, args![ledger.worktree, plan.kind, plan.author, plan.summary, ledger.tx.now, state, plan.undoes])?;
-    for FileWrite { path, edit_before, before, after, parent, detail } in &plan.files {
-        let sql = "INSERT INTO rewritten (rewrite, path, edit_before, version_before, version_after, parent, detail) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-        ledger.tx.execute(sql, args![id, path, edit_before, before, after, parent, Json(detail)])?;
+    let rewrite = Rewrite {
+        id: UndoId(0),
+        worktree: ledger.worktree.clone(),
+        kind: plan.kind.to_owned(),
+        author: plan.author,
+        summary: plan.summary.clone(),
+        at: ledger.tx.now,
+        undoes: plan.undoes,
+    };
+    let id = ledger.tx.insert(&rewrite).with("state", state).run_for_id()?;
+    for file in &plan.files {
+        ledger.tx.insert(file).with("rewrite", id).run()?;
     }
     Ok(id)
 }
@@ -137,51 +158,56 @@ pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<UndoId> {
     finish_pending(repo, locked)?;
     let mut marked = File::create(marker(repo)).context("write", &marker(repo))?;
     marked.write_all(b"pending\n").and_then(|()| marked.sync_data()).context("write", &marker(repo))?;
-    let outcome = (|| {
-        let id = writer.write(Durability::Power, |tx| {
-            let ledger = LedgerTx::new(tx, repo)?;
-            plan.contents.iter().try_for_each(|content| ledger.save(content).map(drop))?;
-            insert(&ledger, plan, "pending")
-        })?;
-        env::crash_point("rewrite-journalled");
-        let content = |version: Version| {
-            plan.contents
-                .iter()
-                .find(|content| content.version == version)
-                .cloned()
-                .ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
-        };
-        let ready = draft(repo, id, &plan.files, content).and_then(|drafts| {
-            env::crash_point("rewrite-drafted");
-            let changed: Vec<&RepoPath> = plan
-                .files
-                .iter()
-                .filter(|file| !current(repo, &file.path).is_ok_and(|now| now == file.before))
-                .map(|file| &file.path)
-                .collect();
-            if changed.is_empty() {
-                Ok(drafts)
-            } else {
-                Err(Error::new(
-                    Code::Changed,
-                    format!("{} changed just now, so nothing was written", text::list(changed)),
-                    "Run it again.",
-                ))
-            }
-        });
-        match ready {
-            Ok(drafts) => replace(repo, id, drafts, &plan.files, locked).map(|()| id),
-            Err(error) => {
-                marked.set_len(0).ok();
-                locked(&mut |tx| forget(tx, id)).ok();
-                Err(error)
-            }
-        }
-    })();
+    let outcome = journal_and_replace(repo, plan, &marked, &|work| writer.write(Durability::Power, work), locked);
     if outcome.is_ok() || !store.read(|tx| tx.exists("SELECT 1 FROM rewrites WHERE state = 'pending'", &[]))? {
         fs::remove_file(marker(repo)).ok();
     }
     outcome
+}
+
+/// `durably` is like `locked`, but its transaction survives a loss of power.
+fn journal_and_replace(
+    repo: &Repo,
+    plan: &WritePlan,
+    marked: &File,
+    durably: Locked,
+    locked: Locked,
+) -> Result<UndoId> {
+    let mut id = UndoId(0);
+    durably(&mut |tx| {
+        let ledger = LedgerTx::new(tx, repo)?;
+        for content in &plan.contents {
+            ledger.save(content)?;
+        }
+        id = insert(&ledger, plan, "pending")?;
+        Ok(())
+    })?;
+    env::crash_point("rewrite-journalled");
+    match draft_and_check(repo, id, plan) {
+        Ok(drafts) => replace(repo, id, drafts, &plan.files, locked).map(|()| id),
+        Err(error) => {
+            marked.set_len(0).ok();
+            locked(&mut |tx| forget(tx, id)).ok();
+            Err(error)
+        }
+    }
+}
+
+/// Writes the drafts, and then checks that no target has changed meanwhile.
+fn draft_and_check(repo: &Repo, id: UndoId, plan: &WritePlan) -> Result<Vec<Draft>> {
+    let content = |version: Version| {
+        let found = plan.contents.iter().find(|content| content.version == version);
+        found.cloned().ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
+    };
+    let drafts = draft(repo, id, &plan.files, content)?;
+    env::crash_point("rewrite-drafted");
+    let has_changed = |file: &&FileWrite| !current(repo, &file.path).is_ok_and(|now| now == file.before);
+    let changed: Vec<&RepoPath> = plan.files.iter().filter(has_changed).map(|file| &file.path).collect();
+    if !changed.is_empty() {
+        let message = format!("{} changed just now, so nothing was written", text::list(changed));
+        return Err(Error::new(Code::Changed, message, "Run it again."));
+    }
+    Ok(drafts)
 }
 
 pub fn current(repo: &Repo, path: &RepoPath) -> Result<Option<Version>> {
@@ -212,7 +238,7 @@ fn replace(repo: &Repo, id: UndoId, drafts: Vec<Draft>, files: &[FileWrite], loc
     Ok(())
 }
 
-/// Books the files that were replaced as edits.
+/// Records the files that were replaced as edits.
 fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
     let Some(rewrite) = select(ledger.tx, "id = ?1", args![id])?.pop() else { return Ok(()) };
     let credit =
@@ -249,8 +275,11 @@ pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
 }
 
 fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
-    let (repo, id) = (ledger.repo, rewrite.id);
-    let (mut done, mut due, mut left) = (Vec::new(), Vec::new(), Vec::new());
+    let repo = ledger.repo;
+    let id = rewrite.id;
+    let mut done = Vec::new();
+    let mut due = Vec::new();
+    let mut left = Vec::new();
     for file in files(ledger.tx, id)? {
         Draft::discard_leftover(repo, &file.path, id.0);
         match current(repo, &file.path)? {
@@ -264,11 +293,15 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
     }
     for file in due {
         // One file that cannot be written must not make every later call fail.
-        let written = draft(repo, id, std::slice::from_ref(&file), |version| ledger.load(version))
-            .and_then(|drafts| drafts.into_iter().try_for_each(|draft| draft.put_in_place(repo)));
-        match written {
+        let write = || -> Result<()> {
+            for draft in draft(repo, id, std::slice::from_ref(&file), |version| ledger.load(version))? {
+                draft.put_in_place(repo)?;
+            }
+            Ok(())
+        };
+        match write() {
             Ok(()) => done.push(file),
-            // Unless waiting will help, and then the rewrite stays pending.
+            // A full disk may have room later, so the rewrite stays pending.
             Err(error) if error.is_out_of_room() => return Err(error),
             Err(_) => left.push(file),
         }

@@ -1,7 +1,8 @@
-//! A lease transaction: a write transaction that keeps the leases' invariants.
+//! The write transaction in which leases change. It keeps the leases' invariants.
 //!
 //! It opens by ending what has run out, and closes by handing whatever came free to the queue.
-//! So nothing depends on a sweeper, and a freed path is never up for grabs while someone waits.
+//! So nothing depends on a sweeper, and a freed path cannot be taken by a newcomer while someone waits
+//! for it.
 
 mod grant;
 mod pool;
@@ -106,9 +107,11 @@ impl LeaseTx<'_> {
             let news: Vec<_> = lost.iter().filter(|(lease, _)| ending.is_news_to_holder(lease)).collect();
             if !news.is_empty() {
                 let had_files = news.iter().any(|(lease, _)| lease.is_reservation());
-                let comfort = if had_files { " Your edits stay, and stay yours." } else { "" };
-                let text =
-                    format!("You no longer hold {}: {why}.{comfort}", text::list(news.iter().map(|(_, what)| what)));
+                let reassurance = if had_files { " Your edits stay, and stay yours." } else { "" };
+                let text = format!(
+                    "You no longer hold {}: {why}.{reassurance}",
+                    text::list(news.iter().map(|(_, what)| what))
+                );
                 notices::notify(self.tx, holder, Topic::Lost, &text)?;
             }
         }
@@ -147,20 +150,19 @@ impl LeaseTx<'_> {
         self.leave_queue(|waiter| waiter.request.process.as_ref() == Some(process))
     }
 
-    /// Every lease in force, once those of dead holders are cleared away.
-    pub fn all_in_force(&self) -> Result<Vec<Lease>> {
-        self.in_force(leases::all)
+    /// Ends the leases of dead holders, and returns all the others.
+    pub fn end_dead_and_list_all(&self) -> Result<Vec<Lease>> {
+        self.end_dead_and_select(leases::all)
     }
 
-    /// The leases that `select` reads, once those of dead holders are cleared away.
-    pub fn in_force(&self, select: impl Fn(&Tx) -> Result<Vec<Lease>>) -> Result<Vec<Lease>> {
+    /// Of the leases that `select` reads, ends those of dead holders. Returns what it reads then.
+    pub fn end_dead_and_select(&self, select: impl Fn(&Tx) -> Result<Vec<Lease>>) -> Result<Vec<Lease>> {
         let leases = select(self.tx)?;
         let processes: std::collections::HashSet<&Process> =
             leases.iter().filter_map(|lease| lease.process.as_ref()).collect();
-        processes
-            .into_iter()
-            .filter(|process| process.is_dead())
-            .try_for_each(|process| self.end_for_dead_process(process))?;
+        for process in processes.into_iter().filter(|process| process.is_dead()) {
+            self.end_for_dead_process(process)?;
+        }
         if !self.freed.get() {
             return Ok(leases);
         }
@@ -169,7 +171,7 @@ impl LeaseTx<'_> {
     }
 
     /// An agent that is waiting is not silent, so its presence must not lapse meanwhile.
-    /// Returns how soon to say so again.
+    /// Returns how soon to call this again.
     pub fn keep_present(&self, agent: &Agent) -> Result<Duration> {
         let Some(ttl) = agent.ttl else { return Ok(Duration::MAX) };
         agents::touch(self.tx, &agent.name, None)?;

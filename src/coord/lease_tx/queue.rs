@@ -31,19 +31,25 @@ pub(super) struct Queue {
 }
 
 impl LeaseTx<'_> {
-    /// The leases that overlap a request. Those of dead holders, and automatic ones left idle, end here.
-    pub fn conflicts(&self, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
-        self.conflicts_among(&mut LeaseIndex::new(self.tx), agent, request)
+    /// Of the leases that overlap a request, ends those of dead holders and the automatic ones left
+    /// idle, and returns the rest.
+    pub fn end_stale_and_find_conflicts(&self, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
+        self.end_stale_and_find_in(&mut LeaseIndex::new(self.tx), agent, request)
     }
 
-    fn conflicts_among(&self, index: &mut LeaseIndex, agent: &Agent, request: &LeaseRequest) -> Result<Vec<Conflict>> {
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    fn end_stale_and_find_in(
+        &self,
+        index: &mut LeaseIndex,
+        agent: &Agent,
+        request: &LeaseRequest,
+    ) -> Result<Vec<Conflict>> {
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
         let choices: Vec<_> = request.targets.iter().map(Target::choices).collect();
         for target in choices.iter().flat_map(|choices| choices.iter()) {
             for lease in index.to(target)? {
-                if let Some(conflict) = Some(lease)
-                    .filter(|lease| !seen.contains(&lease.id))
-                    .and_then(|lease| lease.against(agent, request, target, &self.rules))
+                if !seen.contains(&lease.id)
+                    && let Some(conflict) = lease.against(agent, request, target, &self.rules)
                 {
                     seen.insert(lease.id);
                     found.push(conflict);
@@ -54,22 +60,20 @@ impl LeaseTx<'_> {
         let mut standing = Vec::new();
         for conflict in found {
             let lease = &conflict.lease;
-            match lease
-                .process
-                .as_ref()
-                .filter(|&process| *dead.entry(process.clone()).or_insert_with(|| process.is_dead()))
+            if let Some(process) = &lease.process
+                && *dead.entry(process.clone()).or_insert_with(|| process.is_dead())
             {
-                Some(process) => self.end_for_dead_process(process)?,
-                None if conflict.binds && lease.automatic && self.tx.now.since(lease.touched_at) >= IDLE => {
-                    self.end(std::slice::from_ref(lease), &EndReason::Yielded)?;
-                }
-                None => standing.push(conflict),
+                self.end_for_dead_process(process)?;
+            } else if conflict.binds && lease.automatic && self.tx.now.since(lease.touched_at) >= IDLE {
+                self.end(std::slice::from_ref(lease), &EndReason::Yielded)?;
+            } else {
+                standing.push(conflict);
             }
         }
         Ok(standing)
     }
 
-    pub(super) fn queue(&self, waiting: Vec<Waiter>) -> Result<Queue> {
+    pub(super) fn end_stale_and_read_queue(&self, waiting: Vec<Waiter>) -> Result<Queue> {
         let mut index = LeaseIndex::new(self.tx);
         let mut waiters: Vec<(Waiter, Agent, Vec<Conflict>)> = Vec::new();
         for mut waiter in waiting {
@@ -80,7 +84,7 @@ impl LeaseTx<'_> {
             if let Some(picked) = self.pick(&agent, &waiter.request, waiters.iter().map(|(earlier, ..)| earlier))? {
                 waiter.request = picked;
             }
-            let mut conflicts = self.conflicts_among(&mut index, &agent, &waiter.request)?;
+            let mut conflicts = self.end_stale_and_find_in(&mut index, &agent, &waiter.request)?;
             conflicts.retain(|conflict| conflict.binds);
             waiters.push((waiter, agent, conflicts));
         }
@@ -90,11 +94,11 @@ impl LeaseTx<'_> {
     /// Grants what can be granted, first come first served.
     pub fn serve_queue(&self) -> Result<()> {
         while self.freed.replace(false) {
-            let queue = self.queue(waiters::all(self.tx)?)?;
+            let queue = self.end_stale_and_read_queue(waiters::all(self.tx)?)?;
             if self.freed.get() {
                 continue;
             }
-            // One reading of the queue serves all that it shows ready, up to the first whom an
+            // One reading of the queue serves all that it shows ready, up to the first waiter that an
             // earlier grant of this pass could block. The next reading decides about that one.
             let mut served: Vec<&LeaseRequest> = Vec::new();
             for (place, (waiter, agent, conflicts)) in queue.waiters.iter().enumerate() {
@@ -168,8 +172,8 @@ impl Queue {
         blocked
     }
 
-    /// The cycle that `agent` would close by waiting on these conflicts, in words. Whoever waits
-    /// for a pool is no link in one: any of its holders can end that wait.
+    /// The cycle that `agent` would close by waiting on these conflicts, in words. A wait for a pool is
+    /// never part of a cycle, because any of the pool's holders can end it.
     pub fn cycle(&self, tx: &LeaseTx, agent: &Agent, request: &LeaseRequest, conflicts: &[Conflict]) -> Option<String> {
         let has_no_choice = |request: &LeaseRequest| request.targets.iter().all(|target| target.choices().len() == 1);
         if !has_no_choice(request) {

@@ -1,5 +1,6 @@
 //! Events. A waiter watches the count of signals, not the flag, so a clear hides none from it.
 
+use crate::store::table;
 use std::fmt;
 use std::time::Duration;
 
@@ -31,17 +32,10 @@ pub struct EventState {
     pub signaled_at: Option<Time>,
 }
 
+table!(EventState in "events" { name, generation, set = "is_set", signaled_by = "agent", signaled_at });
+
 fn find(tx: &Tx, name: &str) -> Result<EventState> {
-    let sql = "SELECT name, generation, is_set, agent, signaled_at FROM events WHERE name = ?1";
-    let found = tx.first(sql, args![name], |row| {
-        Ok(EventState {
-            name: row.take()?,
-            generation: row.take()?,
-            set: row.take()?,
-            signaled_by: row.take()?,
-            signaled_at: row.take()?,
-        })
-    })?;
+    let found = tx.select("name = ?1", args![name])?.pop();
     Ok(found.unwrap_or_else(|| EventState { name: name.to_owned(), ..EventState::default() }))
 }
 
@@ -144,9 +138,9 @@ impl Reply for Awaited {
 impl fmt::Display for Awaited {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let EventState { name, generation, signaled_by, .. } = &self.event;
-        match signaled_by.as_ref().filter(|_| self.signaled) {
-            Some(agent) => writeln!(f, "{agent} signaled {name}. It is at generation {generation}."),
-            None => writeln!(
+        match signaled_by {
+            Some(agent) if self.signaled => writeln!(f, "{agent} signaled {name}. It is at generation {generation}."),
+            _ => writeln!(
                 f,
                 "No signal of {name} came. To miss none, wait again with `--after {generation}` (MCP: last_seen_generation={generation})."
             ),

@@ -22,7 +22,7 @@ use crate::{
 
 /// Far longer than ending a resource's processes takes.
 const HOLD: Duration = Duration::from_secs(120);
-/// A process may start another while it is being ended, so the survey is repeated.
+/// A process may start another while it is being ended, so the processes are listed again.
 const ROUNDS: usize = 3;
 
 pub enum KillScope {
@@ -80,7 +80,7 @@ pub fn stale_lock(resource: &Resource) -> Option<PathBuf> {
 
 /// The resources that someone holds.
 pub fn in_use<'a>(project: &Project, resources: &'a Resources) -> Result<Vec<&'a Resource>> {
-    let held = Scope::Host.with_leases(project, |tx| tx.in_force(leases::named))?;
+    let held = Scope::Host.with_leases(project, |tx| tx.end_dead_and_select(leases::named))?;
     let is_held = |name: &str| held.iter().filter_map(|lease| lease.target.lock()).any(|lock| lock.key() == name);
     Ok(resources.all.iter().filter(|resource| is_held(&resource.name)).collect())
 }
@@ -119,7 +119,7 @@ impl Kill {
             process: Process::current(),
         };
         Scope::Host.as_caller(call, |tx, me| {
-            let held = tx.in_force(|tx| leases::on_lock(tx, &resource.name))?;
+            let held = tx.end_dead_and_select(|tx| leases::on_lock(tx, &resource.name))?;
             // A holder may restart its own resource by naming it.
             let is_named = matches!(self.scope, KillScope::Instance(_));
             let outcome = match (self.safety, held.first()) {
@@ -134,7 +134,7 @@ impl Kill {
                 Outcome::Blocked(blocked) => {
                     let holders = blocked.conflicts.into_iter().map(|conflict| conflict.lease.agent);
                     let mut in_the_way = holders.chain(blocked.ahead.into_iter().map(|waiter| waiter.agent));
-                    Err(in_the_way.next().expect("a claim is blocked by a holder or a waiter"))
+                    Err(in_the_way.next().expect("a request is blocked by a holder or a waiter"))
                 }
             })
         })
@@ -158,7 +158,10 @@ impl Kill {
             found.iter().partition(|found| self.dry_run || found.process.is_dead());
         let profile = resource.profile.as_deref().and_then(Profile::at);
         let stale = profile.as_ref().and_then(Profile::stale_lock);
-        if let Some(profile) = profile.filter(|_| stale.is_some() && !self.dry_run) {
+        if stale.is_some()
+            && !self.dry_run
+            && let Some(profile) = profile
+        {
             profile.remove_lock()?;
         }
         Ok(Cleaned {
@@ -193,7 +196,10 @@ impl Operation for Kill {
                 Ok(leases) => {
                     let cleaned = self.clean(&call.project, &resources, resource);
                     Scope::Host.with_leases(&call.project, |tx| tx.end(&leases, &EndReason::Released))?;
-                    reply.resources.extend(Some(cleaned?).filter(Cleaned::is_news));
+                    let cleaned = cleaned?;
+                    if cleaned.is_news() {
+                        reply.resources.push(cleaned);
+                    }
                 }
                 Err(_) if matches!(self.scope, KillScope::Orphans) => {}
                 Err(owner) => reply.skipped.push(Skipped { name: resource.name.clone(), owner }),
@@ -236,7 +242,9 @@ impl fmt::Display for Killed {
             if !survived.is_empty() {
                 writeln!(f, "{name}: could not end {}. Check which user runs them.", text::list(survived))?;
             }
-            removed.iter().try_for_each(|file| writeln!(f, "{name}: {remove} the stale {}.", text::one_line(file)))?;
+            if let Some(file) = removed {
+                writeln!(f, "{name}: {remove} the stale {}.", text::one_line(file))?;
+            }
         }
         for Skipped { name, owner } in &self.skipped {
             writeln!(f, "{name}: left alone, because {owner} is using it. --force (MCP: safety=force) takes it away.")?;

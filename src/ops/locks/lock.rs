@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::names::Names;
+use super::names::LockTargets;
 use super::names::Scope;
 use super::resources::Resources;
 use crate::base::Code;
@@ -97,7 +97,7 @@ impl ResolvedLocks {
     pub fn of(call: &mut Call, lock: &Lock, run: Option<&str>) -> Result<ResolvedLocks> {
         limits::check_text("reason", &lock.reason, limits::REASON)?;
         let resources = Resources::for_call(call)?;
-        let Names { scope, targets } = Names::resolve(call, &resources, &lock.names, run)?;
+        let LockTargets { scope, targets } = LockTargets::resolve(call, &resources, &lock.names, run)?;
         let rules = call.project.rules();
         let is_exempt = |file: &&Pattern| rules.exempt.iter().any(|exempt| exempt.covers(file, rules.case));
         if let Some(file) = targets.iter().filter_map(Target::pattern).find(is_exempt) {
@@ -128,7 +128,7 @@ impl ResolvedLocks {
                 let is_asked = self.request.targets.iter().filter_map(Target::lock).any(|asked| asked.name == member);
                 if !is_asked
                     && !alternatives.contains(&member)
-                    && tx.in_force(|tx| leases::on_lock(tx, &member))?.is_empty()
+                    && tx.end_dead_and_select(|tx| leases::on_lock(tx, &member))?.is_empty()
                 {
                     alternatives.push(member);
                 }
@@ -179,7 +179,10 @@ impl Operation for Lock {
     const NEEDS_REPOSITORY: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Locked> {
-        let resolved = self.resolved.take().map_or_else(|| ResolvedLocks::of(call, self, None), Ok)?;
+        let resolved = match self.resolved.take() {
+            Some(resolved) => resolved,
+            None => ResolvedLocks::of(call, self, None)?,
+        };
         let resolved = &*self.resolved.insert(resolved);
         let ResolvedLocks { scope, request, resources } = resolved;
         let queueing =
@@ -232,7 +235,12 @@ pub fn seize(tx: &LeaseTx, agent: &Agent, request: &LeaseRequest) -> Result<Outc
     let ending = EndReason::Taken { by: agent.name.clone(), reason: request.reason.clone() };
     for target in &request.targets {
         let alone = LeaseRequest { targets: vec![target.clone()], ..request.clone() };
-        for lease in tx.conflicts(agent, &alone)?.into_iter().filter(|found| found.binds).map(|found| found.lease) {
+        for lease in tx
+            .end_stale_and_find_conflicts(agent, &alone)?
+            .into_iter()
+            .filter(|found| found.binds)
+            .map(|found| found.lease)
+        {
             match target.pattern() {
                 Some(part) if agent.is_human() => tx.narrow(&lease, part, &ending)?,
                 Some(_) => return Err(only_the_human(&lease)),
@@ -258,8 +266,12 @@ impl fmt::Display for Locked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for lock in &self.locks {
             write!(f, "You hold {}; fence {}", lock.lease, lock.fence)?;
-            lock.port.iter().try_for_each(|port| write!(f, "; port {port}"))?;
-            lock.profile.iter().try_for_each(|profile| write!(f, "; profile {}", text::one_line(profile)))?;
+            if let Some(port) = &lock.port {
+                write!(f, "; port {port}")?;
+            }
+            if let Some(profile) = &lock.profile {
+                write!(f, "; profile {}", text::one_line(profile))?;
+            }
             writeln!(f)?;
         }
         if self.capped {

@@ -79,7 +79,8 @@ impl ProcessList {
             .flat_map(|launch| self.started_by(launch).map(|running| (running, Proof::Run)))
             .chain(on_profile.map(|running| (running, Proof::Profile)))
             .collect();
-        let (mut found, mut pids) = (Vec::new(), HashSet::new());
+        let mut found = Vec::new();
+        let mut pids = HashSet::new();
         while !next.is_empty() {
             for (running, proof) in next.into_iter().filter(|(running, _)| pids.insert(running.process.pid)) {
                 found.push(Found { process: running.process.clone(), name: running.name.clone(), proof });
@@ -99,7 +100,7 @@ impl ProcessList {
     }
 
     /// Drops the record of each run that is over and has left no process. `ended` is one that
-    /// this process has just seen out.
+    /// this process has just run to its end.
     pub fn forget_finished(&self, project: &Project, ended: Option<&str>) -> Result<()> {
         let is_over = |launch: &&Launch| {
             Some(launch.run.as_str()) == ended || launch.runner.as_ref().is_none_or(Process::is_dead)

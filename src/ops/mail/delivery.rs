@@ -42,7 +42,8 @@ pub struct Delivery {
 /// Takes the caller's new mail out of the store. Call it only where the agent will see it.
 pub fn deliver(call: &Call) -> Result<Delivery> {
     let name = &call.agent.name;
-    // An expiry is news too, and so is a death to one who waits. Only a lease transaction notices either.
+    // An expired lease makes a notice too, and so may a holder's death if the caller waits. Only a
+    // lease transaction finds either.
     let sql = format!(
         "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2
          UNION ALL {} LIMIT 1",
@@ -52,7 +53,7 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
         return Ok(Delivery::default());
     }
     leasing::acquire(call, |tx| {
-        follow_up::on_behalf(call, tx)?;
+        follow_up::catch_up(call, tx)?;
         // Notices go first: a flood of mail must not hide a lost lease.
         let waiting = messages::select(
             tx,
@@ -71,7 +72,8 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
 }
 
 fn within_budget(waiting: Vec<Message>) -> Vec<Message> {
-    let (mut taken, mut left) = (Vec::new(), BUDGET);
+    let mut taken = Vec::new();
+    let mut left = BUDGET;
     for mut message in waiting {
         // Measured as shown, where each line has a mark and a control character is spelled out.
         let cost = |message: &Message| HEADING + message.to_string().len();
@@ -107,7 +109,12 @@ pub(super) fn hand_over(
 
 impl fmt::Display for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.notices.iter().chain(&self.mail).try_for_each(|message| message.fmt(f))?;
-        self.more_mail.map_or(Ok(()), |more| writeln!(f, "{more} more unread: run `tagout inbox` or call fetch_inbox."))
+        for message in self.notices.iter().chain(&self.mail) {
+            message.fmt(f)?;
+        }
+        if let Some(more) = self.more_mail {
+            writeln!(f, "{more} more unread: run `tagout inbox` or call fetch_inbox.")?;
+        }
+        Ok(())
     }
 }
