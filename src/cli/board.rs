@@ -1,41 +1,26 @@
 //! Commands about notes, counters, events and tasks.
 
-use std::io;
-use std::io::IsTerminal;
-use std::io::Read;
-use std::path::Path;
-use std::process::ExitCode;
-use std::time::Duration;
+use std::{
+    io,
+    io::{IsTerminal, Read},
+    path::Path,
+    process::ExitCode,
+    time::Duration,
+};
 
-use super::Paging;
-use super::Terminal;
-use super::duration;
-use super::parsed;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::IoContext;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::limits;
-use crate::coord::tasks::TaskId;
-use crate::coord::tasks::TaskStatus;
-use crate::ops::board;
-use crate::ops::board::ClaimNext;
-use crate::ops::board::ClearEvent;
-use crate::ops::board::DeleteNote;
-use crate::ops::board::Finish;
-use crate::ops::board::GetNote;
-use crate::ops::board::Increment;
-use crate::ops::board::ListNotes;
-use crate::ops::board::ListTasks;
-use crate::ops::board::PruneTasks;
-use crate::ops::board::Push;
-use crate::ops::board::RenewTask;
-use crate::ops::board::SetNote;
-use crate::ops::board::SignalEvent;
-use crate::ops::board::TaskOutcome;
-use crate::ops::board::WaitForEvent;
-use crate::runner;
+use super::{Paging, Terminal, duration, parsed};
+use crate::{
+    base::{Code, Error, IoContext, LeaseId, Result, limits},
+    coord::tasks::{TaskId, TaskStatus},
+    ops::{
+        board,
+        board::{
+            ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, PruneTasks, Push,
+            RenewTask, SetNote, SignalEvent, TaskOutcome, WaitForEvent,
+        },
+    },
+    runner,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,18 +1,12 @@
 //! Commands about file reservations.
 
-use std::ffi::OsString;
-use std::process::ExitCode;
-use std::time::Duration;
+use std::{ffi::OsString, process::ExitCode, time::Duration};
 
-use super::Terminal;
-use super::duration;
-use crate::base::Result;
-use crate::base::page::Page;
-use crate::ops::Check;
-use crate::ops::LeaseSelection;
-use crate::ops::Release;
-use crate::ops::Renew;
-use crate::ops::Reserve;
+use super::{Terminal, duration};
+use crate::{
+    base::{Result, page::Page},
+    ops::{Check, LeaseSelection, Release, Renew, Reserve},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

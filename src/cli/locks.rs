@@ -1,30 +1,17 @@
 //! Commands about named locks and host resources.
 
-use std::ffi::OsString;
-use std::process::ExitCode;
-use std::time::Duration;
+use std::{ffi::OsString, process::ExitCode, time::Duration};
 
-use super::Paging;
-use super::Terminal;
-use super::duration;
-use super::parsed;
-use super::terminal;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::text;
-use crate::ops::locks::Kill;
-use crate::ops::locks::KillScope;
-use crate::ops::locks::ListLocks;
-use crate::ops::locks::Lock;
-use crate::ops::locks::Reap;
-use crate::ops::locks::RenewLock;
-use crate::ops::locks::Safety;
-use crate::ops::locks::Unlock;
-use crate::ops::mail;
-use crate::runner;
-use crate::runner::Answer;
-use crate::runner::Ran;
-use crate::runner::Run;
+use super::{Paging, Terminal, duration, parsed, terminal};
+use crate::{
+    base::{LeaseId, Result, text},
+    ops::{
+        locks::{Kill, KillScope, ListLocks, Lock, Reap, RenewLock, Safety, Unlock},
+        mail,
+    },
+    runner,
+    runner::{Answer, Ran, Run},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,24 +1,16 @@
 //! Commands for mail and negotiation.
 
-use std::ffi::OsString;
-use std::process::ExitCode;
-use std::time::Duration;
+use std::{ffi::OsString, process::ExitCode, time::Duration};
 
-use super::Paging;
-use super::Terminal;
-use super::board;
-use super::duration;
-use super::parsed;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::coord::ThreadId;
-use crate::ops::mail;
-use crate::ops::mail::Escalate;
-use crate::ops::mail::Inbox;
-use crate::ops::mail::Negotiate;
-use crate::ops::mail::Respond;
-use crate::ops::mail::Response;
+use super::{Paging, Terminal, board, duration, parsed};
+use crate::{
+    base::{Code, Error, Result},
+    coord::ThreadId,
+    ops::{
+        mail,
+        mail::{Escalate, Inbox, Negotiate, Respond, Response},
+    },
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -12,29 +12,17 @@ mod setup;
 mod terminal;
 mod watch;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::ExitCode;
-use std::time::Duration;
+use std::{ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
 
-use clap::CommandFactory;
-use clap::Parser;
-use clap::Subcommand;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::env;
-use crate::base::page::Page;
-use crate::base::time;
-use crate::context::Origin;
-use crate::context::Transport;
-use crate::hooks;
-use crate::mcp;
-use crate::tools::Set;
+use crate::{
+    base::{AgentName, Code, Error, Result, Time, env, page::Page, time},
+    context::{Origin, Transport},
+    hooks, mcp,
+    tools::Set,
+};
 
 /// Keep coding agents that share a git repository out of each other's way, and take one agent's
 /// lines back out when it goes wrong.

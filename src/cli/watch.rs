@@ -1,21 +1,19 @@
 //! `watch`: the status, shown again whenever it changes.
 
-use std::io;
-use std::io::IsTerminal;
-use std::io::Write;
-use std::process::ExitCode;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    io,
+    io::{IsTerminal, Write},
+    process::ExitCode,
+    time::{Duration, Instant},
+};
 
 use super::Terminal;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::page::Page;
-use crate::base::text;
-use crate::ops::status::Overview;
-use crate::ops::status::Status;
-use crate::runner;
-use crate::runner::Answer;
+use crate::{
+    base::{Error, Result, page::Page, text},
+    ops::status::{Overview, Status},
+    runner,
+    runner::Answer,
+};
 
 /// Times count down and files change without a signal.
 const TICK: Duration = Duration::from_secs(2);

@@ -2,31 +2,19 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Client;
-use super::ClientRef;
-use super::Decision;
-use super::Event;
-use super::HookInput;
-use super::McpCaller;
-use super::McpRequest;
-use super::Moment;
-use super::Properties;
-use super::Session;
-use super::ToolCall;
-use super::ToolUse;
-use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions};
-use super::inspect::{self, ClientFault, Inspection, Setting, Sign};
-use super::payload;
-use super::payload::Names;
-use super::payload::required;
-use super::payload::text;
-use super::prompts;
-use crate::base::Result;
-use crate::base::env::Variables;
-use crate::base::text::shell_word;
+use super::{
+    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolCall,
+    ToolUse, config,
+    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions},
+    inspect,
+    inspect::{ClientFault, Inspection, Setting, Sign},
+    payload,
+    payload::{Names, required, text},
+    prompts,
+};
+use crate::base::{Result, env::Variables, text::shell_word};
 
 pub const CLIENT: ClientRef = ClientRef(&ClaudeCode);
 

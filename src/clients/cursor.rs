@@ -3,30 +3,20 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Client;
-use super::ClientRef;
-use super::Decision;
-use super::Event;
-use super::HookInput;
-use super::McpCaller;
-use super::McpRequest;
-use super::Moment;
-use super::Properties;
-use super::Session;
-use super::ToolCall;
-use super::ToolUse;
-use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, LaunchOptions};
-use super::inspect::{self, Sign};
-use super::payload;
-use super::payload::Names;
-use super::payload::required;
-use super::payload::text;
-use super::prompts::{self, CommandFormat};
-use crate::base::Result;
-use crate::base::env::Variables;
+use super::{
+    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolCall,
+    ToolUse, config,
+    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, LaunchOptions},
+    inspect,
+    inspect::Sign,
+    payload,
+    payload::{Names, required, text},
+    prompts,
+    prompts::CommandFormat,
+};
+use crate::base::{Result, env::Variables};
 
 pub const CLIENT: ClientRef = ClientRef(&Cursor);
 

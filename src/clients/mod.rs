@@ -17,26 +17,17 @@ mod session;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-use std::ops::Deref;
-use std::path::Path;
+use std::{fmt, ops::Deref, path::Path};
 
-pub use event::Decision;
-pub use event::EditStep;
-pub use event::Event;
-pub use event::FileEdit;
-pub use event::Moment;
-pub use event::ToolCall;
-pub use event::ToolUse;
+pub use event::{Decision, EditStep, Event, FileEdit, Moment, ToolCall, ToolUse};
 use serde_json::Value;
-pub use session::McpCaller;
-pub use session::McpRequest;
-pub use session::Session;
+pub use session::{McpCaller, McpRequest, Session};
 
-use self::config::{ConfigFile, JsonExtension, LaunchOptions};
-use self::inspect::{ClientFault, Inspection, Sandbox, Setting, Sign};
-use crate::base::Result;
-use crate::base::env::Variables;
+use self::{
+    config::{ConfigFile, JsonExtension, LaunchOptions},
+    inspect::{ClientFault, Inspection, Sandbox, Setting, Sign},
+};
+use crate::base::{Result, env::Variables};
 
 /// In the order in which `init` and `doctor` list them.
 pub const ALL: [ClientRef; 5] = [claude::CLIENT, codex::CLIENT, gemini::CLIENT, opencode::CLIENT, cursor::CLIENT];

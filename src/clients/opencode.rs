@@ -3,28 +3,18 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Client;
-use super::ClientRef;
-use super::Decision;
-use super::Event;
-use super::HookInput;
-use super::Moment;
-use super::Properties;
-use super::Session;
-use super::ToolCall;
-use super::ToolUse;
-use super::config::{ConfigContent, ConfigFile, JsonEntries, LaunchOptions, ServerEntry};
-use super::inspect::{self, Sign};
-use super::payload;
-use super::payload::Names;
-use super::payload::required;
-use super::payload::text;
-use super::prompts;
-use crate::base::Result;
-use crate::base::env::Variables;
+use super::{
+    Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, ToolCall, ToolUse,
+    config::{ConfigContent, ConfigFile, JsonEntries, LaunchOptions, ServerEntry},
+    inspect,
+    inspect::Sign,
+    payload,
+    payload::{Names, required, text},
+    prompts,
+};
+use crate::base::{Result, env::Variables};
 
 pub const CLIENT: ClientRef = ClientRef(&OpenCode);
 

@@ -1,21 +1,18 @@
 //! Reading what a client sends to its hook.
 
-use std::io;
-use std::io::Read;
-use std::path::Path;
-use std::path::PathBuf;
+use std::{
+    io,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use serde_json::Value;
 
-use super::EditStep;
-use super::FileEdit;
-use super::ToolUse;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::limits;
-use crate::shell::patch;
-use crate::shell::patch::Step;
+use super::{EditStep, FileEdit, ToolUse};
+use crate::{
+    base::{Code, Error, Result, limits},
+    shell::{patch, patch::Step},
+};
 
 const LIMIT: usize = 64 << 20;
 const HINT: &str = "Run `tagout doctor`. If the client is newer than tagout, upgrade tagout.";

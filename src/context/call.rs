@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use super::Project;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::clients::McpCaller;
-use crate::clients::Session;
-use crate::coord::Agent;
-use crate::coord::LeaseTx;
-use crate::process::Process;
+use crate::{
+    base::{AgentName, Result},
+    clients::{McpCaller, Session},
+    coord::{Agent, LeaseTx},
+    process::Process,
+};
 
 /// One agent at work in one project.
 pub struct Call {

@@ -1,14 +1,12 @@
 //! Running an operation again until its wait is over. The sleep is outside every transaction.
 
-use std::sync::Arc;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use super::Call;
-use super::Operation;
-use super::Wait;
-use crate::base::Result;
-use crate::store::ChangeSignal;
+use super::{Call, Operation, Wait};
+use crate::{base::Result, store::ChangeSignal};
 
 /// Keeps a deadline that has just passed from turning into a busy loop.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(5);

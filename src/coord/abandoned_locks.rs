@@ -1,16 +1,13 @@
 //! What is left of a lock that nobody released. The lock itself is free at once, but its holder
 //! may have left a process or half-done work behind, so `locks` shows this until it is reaped.
 
-use crate::store::table;
 use std::time::Duration;
 
-use super::EndReason;
-use super::Lease;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::store::Tx;
-use crate::store::args;
+use super::{EndReason, Lease};
+use crate::{
+    base::{AgentName, Result, Time},
+    store::{Tx, args, table},
+};
 
 const KEPT: Duration = Duration::from_secs(24 * 3600);
 

@@ -1,15 +1,12 @@
 //! The record of what happened, behind `tagout log`.
 
-use crate::store::table;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::text;
-use crate::store::Tx;
-use crate::store::args;
+use crate::{
+    base::{AgentName, Result, Time, text},
+    store::{Tx, args, table},
+};
 
 const KEPT: i64 = 20_000;
 

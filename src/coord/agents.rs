@@ -1,20 +1,13 @@
 //! Agents, and the table of them.
 
-use crate::store::table;
 use std::time::Duration;
 
 use super::activity;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::text;
-use crate::process::Process;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
-use crate::store::stored_as;
+use crate::{
+    base::{AgentName, Code, Error, Result, Time, text},
+    process::Process,
+    store::{Tx, Value, args, stored_as, table},
+};
 
 /// An agent that has been silent for this long is no longer live.
 const SILENCE: Duration = Duration::from_secs(3600);

@@ -1,24 +1,11 @@
 //! The table behind negotiation: one ask for each lease that a thread wants released.
 
-use super::EndReason;
-use super::Lease;
-use super::Rules;
-use super::ThreadId;
-use super::Topic;
-use super::leases;
-use super::notices;
-use super::waiters;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::Time;
-use crate::pattern::Pattern;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
-use crate::store::table;
+use super::{EndReason, Lease, Rules, ThreadId, Topic, leases, notices, waiters};
+use crate::{
+    base::{AgentName, Code, Error, LeaseId, Result, Time},
+    pattern::Pattern,
+    store::{Tx, Value, args, table},
+};
 
 /// It is pinned to one lease: a later lease on the same file was never asked for.
 #[derive(Clone, Debug)]

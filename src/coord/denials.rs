@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::store::Tx;
-use crate::store::args;
+use crate::{
+    base::{AgentName, Result},
+    store::{Tx, args},
+};
 
 const KEPT: Duration = Duration::from_secs(3600);
 

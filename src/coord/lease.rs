@@ -1,24 +1,16 @@
 //! What a lease is, and when one stands in a request's way.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::time::Duration;
+use std::{borrow::Cow, fmt, time::Duration};
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Agent;
-use super::LockName;
-use crate::base::AgentName;
-use crate::base::LeaseId;
-use crate::base::RepoPath;
-use crate::base::Time;
-use crate::base::text;
-use crate::pattern;
-use crate::pattern::Case;
-use crate::pattern::Kind;
-use crate::pattern::Pattern;
-use crate::process::Process;
+use super::{Agent, LockName};
+use crate::{
+    base::{AgentName, LeaseId, RepoPath, Time, text},
+    pattern,
+    pattern::{Case, Kind, Pattern},
+    process::Process,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

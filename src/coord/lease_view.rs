@@ -1,22 +1,13 @@
 //! Leases as replies show them.
 
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Blocked;
-use super::Conflict;
-use super::Lease;
-use super::Target;
-use crate::base::AgentName;
-use crate::base::LeaseId;
-use crate::base::RepoPath;
-use crate::base::Time;
-use crate::base::text;
-use crate::base::time;
+use super::{Blocked, Conflict, Lease, Target};
+use crate::base::{AgentName, LeaseId, RepoPath, Time, text, time};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LeaseView {

@@ -1,23 +1,14 @@
 //! The table of leases.
 
-use crate::store::stored_as_json;
-use crate::store::table;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::Lease;
-use super::LockName;
-use super::Rules;
-use super::Target;
-use crate::base::AgentName;
-use crate::base::LeaseId;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::pattern::Pattern;
-use crate::process::Process;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
+use super::{Lease, LockName, Rules, Target};
+use crate::{
+    base::{AgentName, LeaseId, RepoPath, Result},
+    pattern::Pattern,
+    process::Process,
+    store::{Tx, Value, args, stored_as_json, table},
+};
 
 table!(Lease in "leases" {
     id, agent, target, exceptions, exclusive, automatic, unclaimed, reason, worktree, process, ttl, granted_at,

@@ -1,21 +1,14 @@
 //! The table of messages, and how one is shown.
 
-use crate::store::table;
-use std::collections::BTreeMap;
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::id::numbered_id;
-use crate::base::text;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
-use crate::store::stored_as;
+use crate::{
+    base::{AgentName, Result, Time, id::numbered_id, text},
+    store::{Tx, Value, args, stored_as, table},
+};
 
 /// The topic of what an agent wrote.
 pub const MAIL: &str = "message";

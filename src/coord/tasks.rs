@@ -1,29 +1,20 @@
 //! What a task is, and the table of them. A worker's hold on one is an ordinary lease.
 
-use crate::store::table;
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Lease;
-use super::LeaseTx;
-use super::Target;
-use super::leases;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::id::numbered_id;
-use crate::base::text;
-use crate::base::text::PREVIEW;
-use crate::base::text::preview;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
-use crate::store::stored_as;
+use super::{Lease, LeaseTx, Target, leases};
+use crate::{
+    base::{
+        AgentName, Code, Error, Result, Time,
+        id::numbered_id,
+        text,
+        text::{PREVIEW, preview},
+    },
+    store::{Tx, Value, args, stored_as, table},
+};
 
 numbered_id!(TaskId, "task");
 stored_as!(TaskId, Int, |id| id.0, |n| Some(TaskId(n)));

@@ -1,20 +1,12 @@
 //! The stored queue.
 
-use crate::store::Columns;
-use crate::store::Row;
-use crate::store::ToValue;
-use crate::store::Value;
-use crate::store::table;
 use std::time::Duration;
 
-use super::Lease;
-use super::LeaseRequest;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::store::Json;
-use crate::store::Tx;
-use crate::store::args;
+use super::{Lease, LeaseRequest};
+use crate::{
+    base::{AgentName, Result, Time},
+    store::{Columns, Json, Row, ToValue, Tx, Value, args, table},
+};
 
 #[derive(Clone, Debug)]
 pub struct Waiter {

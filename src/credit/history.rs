@@ -1,22 +1,19 @@
 //! Bringing the ledger up to date for a command that reads past work.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
-use super::look;
-use super::look::Survey;
-use super::look::Witness;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::context::Project;
-use crate::ledger;
-use crate::ledger::Edit;
-use crate::ledger::LedgerTx;
-use crate::ledger::Window;
-use crate::ledger::disk::Stat;
-use crate::pattern::Pattern;
-use crate::store::args;
+use super::{
+    look,
+    look::{Survey, Witness},
+};
+use crate::{
+    base::{RepoPath, Result, Time},
+    context::Project,
+    ledger,
+    ledger::{Edit, LedgerTx, Window, disk::Stat},
+    pattern::Pattern,
+    store::args,
+};
 
 /// Books what agents have changed under their reservations and in commands that still run.
 pub fn scan_open_windows(project: &Project) -> Result<()> {

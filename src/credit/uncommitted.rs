@@ -1,30 +1,17 @@
 //! Whose lines a worktree has that `HEAD` does not.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::look::Survey;
-use super::look::Witness;
-use crate::base::AgentName;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Call;
-use crate::context::Project;
-use crate::git::Blob;
-use crate::git::Entry;
-use crate::git::Repo;
-use crate::git::Staged;
-use crate::ledger;
-use crate::ledger::AuthorId;
-use crate::ledger::Authors;
-use crate::ledger::Content;
-use crate::ledger::Credits;
-use crate::ledger::Edit;
-use crate::ledger::Evidence;
-use crate::ledger::LedgerTx;
-use crate::pattern::Kind;
-use crate::pattern::Pattern;
-use crate::weave::EditId;
+use super::look::{Survey, Witness};
+use crate::{
+    base::{AgentName, RepoPath, Result},
+    context::{Call, Project},
+    git::{Blob, Entry, Repo, Staged},
+    ledger,
+    ledger::{AuthorId, Authors, Content, Credits, Edit, Evidence, LedgerTx},
+    pattern::{Kind, Pattern},
+    weave::EditId,
+};
 
 /// One author's uncommitted lines in one file.
 pub struct Share {

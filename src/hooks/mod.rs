@@ -6,9 +6,7 @@ mod git;
 
 use std::process::ExitCode;
 
-use crate::base::env;
-use crate::clients;
-use crate::context::Origin;
+use crate::{base::env, clients, context::Origin};
 
 /// Runs the hook of this name, if there is one.
 pub fn run(name: &str, origin: &Origin) -> Option<ExitCode> {

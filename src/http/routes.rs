@@ -1,33 +1,17 @@
 //! The routes that run an operation. The router and the OpenAPI document are both made from these.
 
-use std::fmt;
-use std::sync::LazyLock;
+use std::{fmt, sync::LazyLock};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::page::Page;
-use crate::context::Project;
-use crate::context::Reply;
-use crate::ops::Blame;
-use crate::ops::Inspect;
-use crate::ops::LeaseSelection;
-use crate::ops::Log;
-use crate::ops::Release;
-use crate::ops::Restorable;
-use crate::ops::mail::MailLog;
-use crate::ops::status::Status;
-use crate::tools;
-use crate::tools::Effect;
-use crate::tools::Listing;
-use crate::tools::Nothing;
-use crate::tools::Set::Core;
-use crate::tools::Tool;
-use crate::tools::optional;
+use crate::{
+    base::{LeaseId, Result, Time, page::Page},
+    context::{Project, Reply},
+    ops::{Blame, Inspect, LeaseSelection, Log, Release, Restorable, mail::MailLog, status::Status},
+    tools,
+    tools::{Effect, Listing, Nothing, Set::Core, Tool, optional},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Method {

@@ -1,29 +1,18 @@
 //! A coding client's sessions, and which agent each one is.
 
-use crate::store::Columns;
-use crate::store::Row;
-use crate::store::ToValue;
-use crate::store::table;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::bindings;
-use super::session_cache;
-use super::shared_names;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::clients;
-use crate::clients::ClientRef;
-use crate::clients::Properties;
-use crate::clients::Session;
-use crate::context::Environment;
-use crate::context::Project;
-use crate::coord::agents;
-use crate::identity;
-use crate::process::Process;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
+use super::{bindings, session_cache, shared_names};
+use crate::{
+    base::{AgentName, Result},
+    clients,
+    clients::{ClientRef, Properties, Session},
+    context::{Environment, Project},
+    coord::agents,
+    identity,
+    process::Process,
+    store::{Columns, Row, ToValue, Tx, Value, args, table},
+};
 
 /// What is stored about a session.
 pub struct SessionRecord {

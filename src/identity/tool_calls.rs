@@ -3,14 +3,12 @@
 
 use std::time::Duration;
 
-use super::session;
-use super::session::SessionRecord;
-use crate::base::Result;
-use crate::base::id::digest;
-use crate::clients::ClientRef;
-use crate::clients::Session;
-use crate::store::Tx;
-use crate::store::args;
+use super::{session, session::SessionRecord};
+use crate::{
+    base::{Result, id::digest},
+    clients::{ClientRef, Session},
+    store::{Tx, args},
+};
 
 /// A call that the user refuses gets no after-hook, so records go by age and number too.
 const KEPT: Duration = Duration::from_secs(3600);

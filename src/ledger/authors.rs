@@ -1,17 +1,13 @@
 //! The agents that edits name, and the credit for a weave's edits.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::Edit;
-use super::LedgerTx;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::store::Tx;
-use crate::store::args;
-use crate::weave::EditId;
+use super::{Edit, LedgerTx};
+use crate::{
+    base::{AgentName, Result, Time},
+    store::{Tx, args},
+    weave::EditId,
+};
 
 pub type AuthorId = i64;
 

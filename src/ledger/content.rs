@@ -3,15 +3,12 @@
 use bytes::Bytes;
 
 use super::LedgerTx;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::FileMode;
-use crate::base::Result;
-use crate::base::limits;
-use crate::git::Blob;
-use crate::store::args;
-use crate::store::stored_as;
-use crate::weave::OPAQUE;
+use crate::{
+    base::{Code, Error, FileMode, Result, limits},
+    git::Blob,
+    store::{args, stored_as},
+    weave::OPAQUE,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Form {

@@ -1,22 +1,13 @@
 //! The log of edits. A row's content never changes; only `record` may settle its credit.
 
-use crate::store::stored_as_json;
-use crate::store::table;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::AuthorId;
-use super::LedgerTx;
-use super::Version;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::path::StoredPath;
-use crate::store::Value;
-use crate::store::args;
-use crate::store::stored_as;
-use crate::weave::EditId;
-use crate::weave::Strategy;
+use super::{AuthorId, LedgerTx, Version};
+use crate::{
+    base::{RepoPath, Result, Time, path::StoredPath},
+    store::{Value, args, stored_as, stored_as_json, table},
+    weave::{EditId, Strategy},
+};
 
 /// How many earlier states of a file are searched for lines that git may have brought.
 const MOST_SOURCES: usize = 12;

@@ -1,15 +1,12 @@
 //! Where each file's history stands in this worktree.
 
-use super::Edit;
-use super::LedgerTx;
-use super::Version;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::git::ObjectId;
-use crate::store::Value;
-use crate::store::args;
-use crate::store::table;
-use crate::weave::EditId;
+use super::{Edit, LedgerTx, Version};
+use crate::{
+    base::{RepoPath, Result},
+    git::ObjectId,
+    store::{Value, args, table},
+    weave::EditId,
+};
 
 #[derive(Clone)]
 pub struct Head {

@@ -3,41 +3,19 @@
 //! The old and new contents and the list of files reach the disk first. Then every new file is
 //! written beside its target, and only then are the targets replaced.
 
-use crate::store::table;
-use std::fs;
-use std::fs::File;
-use std::io::Write;
-use std::path::PathBuf;
+use std::{fs, fs::File, io::Write, path::PathBuf};
 
-use super::AuthorId;
-use super::Content;
-use super::Credit;
-use super::Detail;
-use super::Edit;
-use super::Evidence;
-use super::LedgerTx;
-use super::Version;
-use super::disk;
-use super::disk::Draft;
-use super::disk::Stat;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::IoContext;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::env;
-use crate::base::id::numbered_id;
-use crate::base::text;
-use crate::git::Repo;
-use crate::ledger;
-use crate::store::Durability;
-use crate::store::LedgerHeld;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
-use crate::store::stored_as;
-use crate::weave::EditId;
+use super::{
+    AuthorId, Content, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk,
+    disk::{Draft, Stat},
+};
+use crate::{
+    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
+    git::Repo,
+    ledger,
+    store::{Durability, LedgerHeld, Tx, Value, args, stored_as, table},
+    weave::EditId,
+};
 
 numbered_id!(
     /// Names something that `restore` can undo.

@@ -1,19 +1,15 @@
 //! Building an edit's weave from the log, and caching it.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
 
-use super::Edit;
-use super::Evidence;
-use super::LedgerTx;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::store::args;
-use crate::weave::Change;
-use crate::weave::EditId;
-use crate::weave::Weave;
+use super::{Edit, Evidence, LedgerTx};
+use crate::{
+    base::{RepoPath, Result},
+    store::args,
+    weave::{Change, EditId, Weave},
+};
 
 impl Edit {
     /// The edits whose weaves this one's is built from. All are older.

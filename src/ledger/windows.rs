@@ -1,25 +1,17 @@
 //! Windows: spans of time in which a change to a file is evidence about an agent.
 
-use crate::store::stored_as_json;
-use crate::store::table;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::AuthorId;
-use super::LedgerTx;
-use crate::base::LeaseId;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::git::ObjectId;
-use crate::pattern;
-use crate::pattern::Case;
-use crate::pattern::Pattern;
-use crate::store::Tx;
-use crate::store::Value;
-use crate::store::args;
+use super::{AuthorId, LedgerTx};
+use crate::{
+    base::{LeaseId, RepoPath, Result, Time},
+    git::ObjectId,
+    pattern,
+    pattern::{Case, Pattern},
+    store::{Tx, Value, args, stored_as_json, table},
+};
 
 /// A tool call that never reported back stops being evidence after this long.
 const LONGEST_CALL: Duration = Duration::from_secs(2 * 3600);

@@ -2,55 +2,32 @@
 
 mod stdio;
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use axum::http::request::Parts;
-use rmcp::ErrorData;
-use rmcp::RoleServer;
-use rmcp::ServerHandler;
-use rmcp::model::CacheScope;
-use rmcp::model::CallToolRequestParams;
-use rmcp::model::CallToolResponse;
-use rmcp::model::CallToolResult;
-use rmcp::model::ContentBlock;
-use rmcp::model::GetPromptRequestParams;
-use rmcp::model::GetPromptResponse;
-use rmcp::model::GetPromptResult;
-use rmcp::model::Implementation;
-use rmcp::model::ListPromptsResult;
-use rmcp::model::ListResourceTemplatesResult;
-use rmcp::model::ListResourcesResult;
-use rmcp::model::ListToolsResult;
-use rmcp::model::PaginatedRequestParams;
-use rmcp::model::Prompt;
-use rmcp::model::PromptMessage;
-use rmcp::model::ReadResourceRequestParams;
-use rmcp::model::ReadResourceResponse;
-use rmcp::model::ReadResourceResult;
-use rmcp::model::Resource;
-use rmcp::model::ResourceContents;
-use rmcp::model::Role;
-use rmcp::model::ServerCapabilities;
-use rmcp::model::ServerConfig;
-use rmcp::model::ToolAnnotations;
-use rmcp::service::RequestContext;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+        GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListResourceTemplatesResult,
+        ListResourcesResult, ListToolsResult, PaginatedRequestParams, Prompt, PromptMessage, ReadResourceRequestParams,
+        ReadResourceResponse, ReadResourceResult, Resource, ResourceContents, Role, ServerCapabilities, ServerConfig,
+        ToolAnnotations,
+    },
+    service::RequestContext,
+};
 pub use stdio::serve_stdio;
 use tokio_util::sync::CancellationToken;
 
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::text;
-use crate::clients;
-use crate::context::Origin;
-use crate::context::Transport;
-use crate::runner;
-use crate::runner::Answer;
-use crate::tools;
-use crate::tools::Effect;
-use crate::tools::Set;
-use crate::tools::Tool;
+use crate::{
+    base::{AgentName, Error, Result, text},
+    clients,
+    context::{Origin, Transport},
+    runner,
+    runner::Answer,
+    tools,
+    tools::{Effect, Set, Tool},
+};
 
 /// How long a client may keep a list, which is fixed while the server runs.
 const LIST_TTL_MS: u64 = 60_000;

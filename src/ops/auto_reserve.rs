@@ -1,30 +1,17 @@
 //! The automatic reservation that an edit hook takes, or else the reason why not.
 
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::Wait;
-use crate::coord::Blocked;
-use crate::coord::ConflictView;
-use crate::coord::LeaseIndex;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseTx;
-use crate::coord::Outcome;
-use crate::coord::Queueing;
-use crate::coord::Refusal;
-use crate::coord::Target;
-use crate::coord::heads_up;
-use crate::pattern::Pattern;
-use crate::settings::Mode;
+use crate::{
+    base::{RepoPath, Result, text},
+    context::{Call, Operation, Reply, Wait},
+    coord::{Blocked, ConflictView, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Queueing, Refusal, Target, heads_up},
+    pattern::Pattern,
+    settings::Mode,
+};
 
 /// An idle automatic reservation yields much sooner to an agent that needs the file.
 const TTL: Duration = Duration::from_secs(300);

@@ -1,30 +1,24 @@
 //! `blame`: who wrote each line of a file.
 
-use std::ffi::OsString;
-use std::fmt;
-use std::path::Path;
+use std::{ffi::OsString, fmt, path::Path};
 
 use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::credit::look;
-use crate::ledger::Credits;
-use crate::pattern::Pattern;
-use crate::weave;
-use crate::weave::EditId;
+use crate::{
+    base::{
+        AgentName, Code, Error, RepoPath, Result, Time,
+        page::{Cut, Page},
+        text,
+    },
+    context::{Call, Operation, Reply},
+    credit::look,
+    ledger::Credits,
+    pattern::Pattern,
+    weave,
+    weave::EditId,
+};
 
 pub struct Blame {
     pub path: OsString,

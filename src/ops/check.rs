@@ -1,26 +1,18 @@
 //! Looking at leases without taking any: `check` and the caller's own list.
 
-use std::ffi::OsString;
-use std::fmt;
+use std::{ffi::OsString, fmt};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::patterns;
-use crate::coord::ConflictView;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseView;
-use crate::coord::Outcome;
-use crate::coord::Refusal;
-use crate::coord::Target;
-use crate::coord::leases;
+use crate::{
+    base::{
+        AgentName, Result,
+        page::{Cut, Page},
+    },
+    context::{Call, Operation, Reply, patterns},
+    coord::{ConflictView, LeaseRequest, LeaseView, Outcome, Refusal, Target, leases},
+};
 
 pub struct Check {
     pub patterns: Vec<OsString>,

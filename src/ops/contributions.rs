@@ -1,34 +1,31 @@
 //! `contributions`: each agent's work, that of ended agents too.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use std::ffi::OsString;
-use std::fmt;
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ffi::OsString,
+    fmt,
+};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::blame::Blame;
-use super::blame::Blamed;
-use super::revert::subject::Subject;
-use crate::base::AgentName;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::agents;
-use crate::credit::history;
-use crate::ledger::Authors;
-use crate::ledger::Edit;
-use crate::ledger::LedgerTx;
-use crate::store::args;
-use crate::weave::EditId;
+use super::{
+    blame::{Blame, Blamed},
+    revert::subject::Subject,
+};
+use crate::{
+    base::{
+        AgentName, RepoPath, Result, Time,
+        page::{Cut, Page},
+        text,
+    },
+    context::{Call, Operation, Reply},
+    coord::agents,
+    credit::history,
+    ledger::{Authors, Edit, LedgerTx},
+    store::args,
+    weave::EditId,
+};
 
 const FILES_LISTED: usize = 100;
 const REASONS_LISTED: usize = 5;

@@ -2,19 +2,13 @@
 
 use std::time::Duration;
 
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Call;
-use crate::coord::ConflictView;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseIndex;
-use crate::coord::LeaseRequest;
-use crate::coord::Outcome;
-use crate::coord::Queueing;
-use crate::coord::Target;
-use crate::pattern::Pattern;
-use crate::process::Process;
+use crate::{
+    base::{RepoPath, Result},
+    context::Call,
+    coord::{ConflictView, EndReason, Lease, LeaseIndex, LeaseRequest, Outcome, Queueing, Target},
+    pattern::Pattern,
+    process::Process,
+};
 
 fn request(call: &Call, paths: &[RepoPath], reason: &str) -> Result<LeaseRequest> {
     let targets = paths.iter().map(|path| Target::Files(Pattern::file(path))).collect();

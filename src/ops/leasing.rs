@@ -6,15 +6,12 @@
 use std::collections::HashSet;
 
 use super::gc;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::context::Call;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseTx;
-use crate::coord::Outcome;
-use crate::coord::leases;
-use crate::credit::reservations;
+use crate::{
+    base::{LeaseId, Result},
+    context::Call,
+    coord::{EndReason, Lease, LeaseTx, Outcome, leases},
+    credit::reservations,
+};
 
 /// The leases that a transaction has told the caller it holds.
 pub enum Acquired {

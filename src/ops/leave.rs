@@ -5,18 +5,13 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::leasing;
-use super::locks;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::EndReason;
-use crate::coord::LeaseView;
-use crate::coord::leases;
-use crate::identity::bindings;
+use super::{leasing, locks};
+use crate::{
+    base::{AgentName, Result, text},
+    context::{Call, Operation, Reply},
+    coord::{EndReason, LeaseView, leases},
+    identity::bindings,
+};
 
 pub struct Leave;
 

@@ -5,17 +5,14 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::activity;
-use crate::coord::activity::LogEntry;
-use crate::coord::agents;
+use crate::{
+    base::{
+        AgentName, Result, Time,
+        page::{Cut, Page},
+    },
+    context::{Call, Operation, Reply},
+    coord::{activity, activity::LogEntry, agents},
+};
 
 pub struct Log {
     pub agent: Option<AgentName>,

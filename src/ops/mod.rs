@@ -33,11 +33,9 @@ mod hold;
 pub mod leasing;
 mod patch;
 
-pub use auto_reserve::AutoReserve;
-pub use auto_reserve::AutoReserved;
+pub use auto_reserve::{AutoReserve, AutoReserved};
 pub use blame::Blame;
-pub use check::Check;
-pub use check::MyReservations;
+pub use check::{Check, MyReservations};
 pub use contributions::Contributions;
 pub use diff::Diff;
 pub use export::Export;
@@ -47,23 +45,19 @@ pub use join::Join;
 pub use leave::Leave;
 pub use log::Log;
 pub use record::Record;
-pub use release::LeaseSelection;
-pub use release::Release;
+pub use release::{LeaseSelection, Release};
 pub use renew::Renew;
 pub use reserve::Reserve;
-pub use restore::Restorable;
-pub use restore::Restore;
-pub use restore::Salvage;
-pub use revert::CheckedRevert;
-pub use revert::Revert;
-pub use revert::RevertMode;
+pub use restore::{Restorable, Restore, Salvage};
+pub use revert::{CheckedRevert, Revert, RevertMode};
 pub use stop::Stop;
 pub use whoami::WhoAmI;
 
-use crate::base::Result;
-use crate::context::Project;
-use crate::ledger::LedgerTx;
-use crate::ledger::journal;
+use crate::{
+    base::Result,
+    context::Project,
+    ledger::{LedgerTx, journal},
+};
 
 /// Completes a revert, restore or commit whose process was killed.
 pub fn finish_interrupted(project: &Project) -> Result<()> {

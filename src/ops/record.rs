@@ -1,30 +1,21 @@
 //! `record`: an agent says that what changed in some files is its work.
 
-use std::ffi::OsString;
-use std::fmt;
+use std::{ffi::OsString, fmt};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::AgentName;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::limits::REASON;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::patterns;
-use crate::credit::capture;
-use crate::credit::look::Survey;
-use crate::credit::look::Witness;
-use crate::ledger::Authors;
-use crate::ledger::Credit;
-use crate::ledger::Evidence;
-use crate::ledger::LedgerTx;
-use crate::pattern::Pattern;
-use crate::store::args;
+use crate::{
+    base::{AgentName, RepoPath, Result, limits, limits::REASON, text},
+    context::{Call, Operation, Reply, patterns},
+    credit::{
+        capture,
+        look::{Survey, Witness},
+    },
+    ledger::{Authors, Credit, Evidence, LedgerTx},
+    pattern::Pattern,
+    store::args,
+};
 
 pub struct Record {
     pub paths: Vec<OsString>,

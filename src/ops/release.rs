@@ -1,34 +1,19 @@
 //! `release`: give reservations up, whole or in part.
 
-use crate::coord::Agent;
-use std::ffi::OsString;
-use std::fmt;
+use std::{ffi::OsString, fmt};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::leasing;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::patterns;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseIndex;
-use crate::coord::LeaseView;
-use crate::coord::Target;
-use crate::coord::agents;
-use crate::coord::leases;
-use crate::coord::waiters;
-use crate::coord::waiters::Waiter;
-use crate::pattern::Pattern;
-use crate::process::Process;
-use crate::store::Tx;
+use crate::{
+    base::{Code, Error, LeaseId, Result, text},
+    context::{Call, Operation, Reply, patterns},
+    coord::{Agent, EndReason, Lease, LeaseIndex, LeaseView, Target, agents, leases, waiters, waiters::Waiter},
+    pattern::Pattern,
+    process::Process,
+    store::Tx,
+};
 
 pub enum LeaseSelection {
     All,

@@ -1,27 +1,16 @@
 //! `renew`: start the TTL of the caller's leases anew.
 
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::LeaseSelection;
-use super::leasing;
-use super::leasing::Acquired;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::limits;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::patterns;
-use crate::coord::Lease;
-use crate::coord::LeaseView;
-use crate::coord::Target;
-use crate::coord::leases;
-use crate::coord::waiters;
+use super::{LeaseSelection, leasing, leasing::Acquired};
+use crate::{
+    base::{Code, Error, Result, limits},
+    context::{Call, Operation, Reply, patterns},
+    coord::{Lease, LeaseView, Target, leases, waiters},
+};
 
 pub struct Renew {
     pub selection: LeaseSelection,

@@ -1,32 +1,16 @@
 //! `reserve`: take file reservations, all or nothing, now or after a wait.
 
-use std::ffi::OsString;
-use std::fmt;
-use std::time::Duration;
+use std::{ffi::OsString, fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::leasing;
-use super::leasing::Acquired;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::Wait;
-use crate::context::patterns;
-use crate::coord::ConflictView;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseView;
-use crate::coord::Outcome;
-use crate::coord::Queueing;
-use crate::coord::Refusal;
-use crate::coord::Target;
-use crate::coord::heads_up;
+use super::{leasing, leasing::Acquired};
+use crate::{
+    base::{Result, limits, text},
+    context::{Call, Operation, Reply, Wait, patterns},
+    coord::{ConflictView, EndReason, Lease, LeaseRequest, LeaseView, Outcome, Queueing, Refusal, Target, heads_up},
+};
 
 #[derive(Default)]
 pub struct Reserve {

@@ -1,42 +1,30 @@
 //! `restore`: undo a revert, or bring back work that something else wiped.
 
-use std::fmt;
-use std::fs;
-use std::path::PathBuf;
+use std::{fmt, fs, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::hold;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::IoContext;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::activity;
-use crate::coord::heads_up;
-use crate::credit::look;
-use crate::credit::look::Survey;
-use crate::credit::look::Witness;
-use crate::ledger::Authors;
-use crate::ledger::Detail;
-use crate::ledger::LedgerTx;
-use crate::ledger::journal;
-use crate::ledger::journal::FileWrite;
-use crate::ledger::journal::Rewrite;
-use crate::ledger::journal::UndoId;
-use crate::ledger::journal::WritePlan;
-use crate::pattern::Pattern;
-use crate::store::Tx;
-use crate::store::args;
+use crate::{
+    base::{
+        AgentName, Code, Error, IoContext, RepoPath, Result, Time,
+        page::{Cut, Page},
+        text,
+    },
+    context::{Call, Operation, Reply},
+    coord::{activity, heads_up},
+    credit::{
+        look,
+        look::{Survey, Witness},
+    },
+    ledger::{
+        Authors, Detail, LedgerTx, journal,
+        journal::{FileWrite, Rewrite, UndoId, WritePlan},
+    },
+    pattern::Pattern,
+    store::{Tx, args},
+};
 
 pub struct Restore {
     /// The caller's latest revert without one.

@@ -5,15 +5,12 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::leasing;
-use super::locks;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::LeaseView;
-use crate::coord::leases;
+use super::{leasing, locks};
+use crate::{
+    base::{Result, text},
+    context::{Call, Operation, Reply},
+    coord::{LeaseView, leases},
+};
 
 pub struct Stop;
 

@@ -1,34 +1,23 @@
 //! `run`: a command that holds locks for as long as it runs, and is credited with its changes.
 
-use std::ffi::OsString;
-use std::io;
-use std::process::Command;
-use std::time::Duration;
+use std::{ffi::OsString, io, process::Command, time::Duration};
 
 use super::predicted_writes;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::id;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseRequest;
-use crate::coord::leases;
-use crate::credit::capture;
-use crate::ops::locks::launches::Launch;
-use crate::ops::locks::launches::MARK;
-use crate::ops::locks::lock;
-use crate::ops::locks::lock::Lock;
-use crate::ops::locks::lock::Locked;
-use crate::ops::locks::lock::ResolvedLocks;
-use crate::ops::locks::names::Scope;
-use crate::ops::locks::processes::ProcessList;
-use crate::ops::locks::sync_host_locks;
-use crate::process::Process;
-use crate::process::child::Child;
+use crate::{
+    base::{Error, Result, Time, id, text},
+    context::{Call, Operation},
+    coord::{EndReason, Lease, LeaseRequest, leases},
+    credit::capture,
+    ops::locks::{
+        launches::{Launch, MARK},
+        lock,
+        lock::{Lock, Locked, ResolvedLocks},
+        names::Scope,
+        processes::ProcessList,
+        sync_host_locks,
+    },
+    process::{Process, child::Child},
+};
 
 /// How often to look at the clock. A sleep would not count the time that the machine is suspended.
 const TICK: Duration = Duration::from_millis(200);

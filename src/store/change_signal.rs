@@ -1,17 +1,13 @@
 //! Wake-ups: a waiter sleeps until a transaction in any process notifies it.
 
-use std::fs;
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::Condvar;
-use std::sync::Mutex;
-use std::sync::PoisonError;
-use std::time::Duration;
+use std::{
+    fs,
+    path::Path,
+    sync::{Arc, Condvar, Mutex, PoisonError},
+    time::Duration,
+};
 
-use notify::EventKind;
-use notify::RecursiveMode;
-use notify::Watcher;
-use notify::event::ModifyKind;
+use notify::{EventKind, RecursiveMode, Watcher, event::ModifyKind};
 
 /// How often to look where the system will not watch a file.
 const POLL: Duration = Duration::from_millis(50);

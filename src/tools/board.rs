@@ -4,30 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Effect;
-use super::Listing;
-use super::Set::Board;
-use super::Tool;
-use super::duration;
-use super::optional;
-use super::wait;
-use crate::base::LeaseId;
-use crate::base::page::Page;
-use crate::coord::tasks::TaskStatus;
-use crate::ops::board::ClaimNext;
-use crate::ops::board::ClearEvent;
-use crate::ops::board::DeleteNote;
-use crate::ops::board::Finish;
-use crate::ops::board::GetNote;
-use crate::ops::board::Increment;
-use crate::ops::board::ListNotes;
-use crate::ops::board::ListTasks;
-use crate::ops::board::Push;
-use crate::ops::board::RenewTask;
-use crate::ops::board::SetNote;
-use crate::ops::board::SignalEvent;
-use crate::ops::board::TaskOutcome;
-use crate::ops::board::WaitForEvent;
+use super::{Effect, Listing, Set::Board, Tool, duration, optional, wait};
+use crate::{
+    base::{LeaseId, page::Page},
+    coord::tasks::TaskStatus,
+    ops::board::{
+        ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, Push, RenewTask, SetNote,
+        SignalEvent, TaskOutcome, WaitForEvent,
+    },
+};
 
 const DEFAULT_WAIT_SECONDS: f64 = 25.0;
 

@@ -3,21 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Effect;
-use super::Listing;
-use super::Nothing;
-use super::Set::Core;
-use super::Tool;
-use super::duration;
-use super::wait;
-use super::words;
-use crate::base::LeaseId;
-use crate::base::page::Page;
-use crate::ops::Check;
-use crate::ops::LeaseSelection;
-use crate::ops::MyReservations;
-use crate::ops::Release;
-use crate::ops::Reserve;
+use super::{Effect, Listing, Nothing, Set::Core, Tool, duration, wait, words};
+use crate::{
+    base::{LeaseId, page::Page},
+    ops::{Check, LeaseSelection, MyReservations, Release, Reserve},
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

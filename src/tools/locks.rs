@@ -3,28 +3,19 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Effect;
-use super::Nothing;
-use super::Set::Core;
-use super::Set::Locks;
-use super::Tool;
-use super::duration;
-use super::optional;
-use super::wait;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::page::Page;
-use crate::ops::Inspect;
-use crate::ops::Leave;
-use crate::ops::locks::Kill;
-use crate::ops::locks::KillScope;
-use crate::ops::locks::ListLocks;
-use crate::ops::locks::Lock;
-use crate::ops::locks::Reap;
-use crate::ops::locks::RenewLock;
-use crate::ops::locks::Safety;
-use crate::ops::locks::Unlock;
-use crate::setup;
+use super::{
+    Effect, Nothing,
+    Set::{Core, Locks},
+    Tool, duration, optional, wait,
+};
+use crate::{
+    base::{Error, Result, page::Page},
+    ops::{
+        Inspect, Leave,
+        locks::{Kill, KillScope, ListLocks, Lock, Reap, RenewLock, Safety, Unlock},
+    },
+    setup,
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

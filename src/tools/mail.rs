@@ -3,20 +3,15 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Effect;
-use super::Set::Core;
-use super::Tool;
-use super::duration;
-use super::optional;
-use super::wait;
-use crate::base::page::Page;
-use crate::coord::ThreadId;
-use crate::ops::mail;
-use crate::ops::mail::Escalate;
-use crate::ops::mail::Inbox;
-use crate::ops::mail::Negotiate;
-use crate::ops::mail::Respond;
-use crate::ops::mail::Response;
+use super::{Effect, Set::Core, Tool, duration, optional, wait};
+use crate::{
+    base::page::Page,
+    coord::ThreadId,
+    ops::{
+        mail,
+        mail::{Escalate, Inbox, Negotiate, Respond, Response},
+    },
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,10 +1,10 @@
 //! The few lines that an agent is told when it starts, and again when it has lost its context.
 
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::coord::LeaseView;
-use crate::coord::agents;
+use crate::{
+    base::{Result, text},
+    context::Call,
+    coord::{LeaseView, agents},
+};
 
 const OTHERS_SHOWN: usize = 5;
 

@@ -1,14 +1,12 @@
 //! Denials that hold only once: the agent has then seen what is at stake, and may go ahead.
 
-use super::report::Report;
-use super::worktrees::WorktreeSession;
-use crate::base::RepoPath;
-use crate::base::id::digest;
-use crate::base::text;
-use crate::coord::denials;
-use crate::credit::capture;
-use crate::credit::capture::LostLine;
-use crate::settings::Mode;
+use super::{report::Report, worktrees::WorktreeSession};
+use crate::{
+    base::{RepoPath, id::digest, text},
+    coord::denials,
+    credit::{capture, capture::LostLine},
+    settings::Mode,
+};
 
 const LINES_SHOWN: usize = 20;
 

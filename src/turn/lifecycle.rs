@@ -2,22 +2,16 @@
 
 use std::time::Duration;
 
-use super::HookRun;
-use super::briefing;
-use crate::base::text;
-use crate::context::Operation;
-use crate::coord::EndReason;
-use crate::coord::LeaseTx;
-use crate::coord::agents;
-use crate::coord::leases;
-use crate::credit::capture;
-use crate::identity::session;
-use crate::identity::session_cache;
-use crate::identity::tool_calls;
-use crate::ops;
-use crate::ops::Stop;
-use crate::ops::leasing;
-use crate::ops::locks;
+use super::{HookRun, briefing};
+use crate::{
+    base::text,
+    context::Operation,
+    coord::{EndReason, LeaseTx, agents, leases},
+    credit::capture,
+    identity::{session, session_cache, tool_calls},
+    ops,
+    ops::{Stop, leasing, locks},
+};
 
 const QUIET: Duration = Duration::from_secs(60);
 const TASK_BYTES: usize = 200;

@@ -1,12 +1,11 @@
 //! Gathering what the steps of one hook have to say.
 
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::text;
-use crate::clients::Decision;
-use crate::context::Call;
-use crate::settings::Mode;
+use crate::{
+    base::{AgentName, Error, Result, text},
+    clients::Decision,
+    context::Call,
+    settings::Mode,
+};
 
 /// Clients cut a hook's context at about 10,000 characters, and mail may take 4,000 of them.
 const BUDGET: usize = 5000;

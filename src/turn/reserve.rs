@@ -1,16 +1,14 @@
 //! Getting the files that an agent is about to write: an automatic reservation, now or after a
 //! short wait, or else the reason why not.
 
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::report::Report;
-use super::worktrees::WorktreeSession;
-use crate::base::Code;
-use crate::base::RepoPath;
-use crate::credit::commit_hooks;
-use crate::ops::AutoReserve;
-use crate::ops::AutoReserved;
+use super::{report::Report, worktrees::WorktreeSession};
+use crate::{
+    base::{Code, RepoPath},
+    credit::commit_hooks,
+    ops::{AutoReserve, AutoReserved},
+};
 
 /// With the wait for a held file, this must end well before a client gives up on its hook.
 const COMMIT_WAIT: Duration = Duration::from_secs(20);

@@ -1,27 +1,18 @@
 //! Keeping a git command from destroying or hiding work that is not the caller's.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::deny_once;
-use super::report::Report;
-use super::targets;
-use super::worktrees::WorktreeSession;
-use crate::base::AgentName;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::coord::agents;
-use crate::credit::uncommitted;
-use crate::credit::uncommitted::Share;
-use crate::pattern::Pattern;
-use crate::settings::Mode;
-use crate::shell::Files;
-use crate::shell::Git;
-use crate::shell::GitAction;
-use crate::shell::Pathspec;
-use crate::store::Tx;
+use super::{deny_once, report::Report, targets, worktrees::WorktreeSession};
+use crate::{
+    base::{AgentName, RepoPath, Result, text},
+    context::Call,
+    coord::agents,
+    credit::{uncommitted, uncommitted::Share},
+    pattern::Pattern,
+    settings::Mode,
+    shell::{Files, Git, GitAction, Pathspec},
+    store::Tx,
+};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Owner {

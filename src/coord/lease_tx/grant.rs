@@ -2,29 +2,14 @@
 
 use std::time::Duration;
 
-use super::queue::IDLE;
-use super::queue::Queue;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::LeaseId;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::id;
-use crate::base::text;
-use crate::coord::Agent;
-use crate::coord::Conflict;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseIndex;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseTx;
-use crate::coord::Target;
-use crate::coord::activity;
-use crate::coord::leases;
-use crate::coord::waiters;
-use crate::coord::waiters::Waiter;
+use super::queue::{IDLE, Queue};
+use crate::{
+    base::{AgentName, Code, Error, LeaseId, RepoPath, Result, Time, id, text},
+    coord::{
+        Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, activity, leases, waiters,
+        waiters::Waiter,
+    },
+};
 
 /// How long a waiter may stay away before it loses its place, or a lease handed to it.
 const GRACE: Duration = Duration::from_secs(60);

@@ -1,13 +1,9 @@
 //! Choosing the member of a pool that a request gets.
 
-use crate::base::Result;
-use crate::coord::Agent;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseTx;
-use crate::coord::LockName;
-use crate::coord::Target;
-use crate::coord::leases;
-use crate::coord::waiters::Waiter;
+use crate::{
+    base::Result,
+    coord::{Agent, LeaseRequest, LeaseTx, LockName, Target, leases, waiters::Waiter},
+};
 
 /// How well a member suits a requester, best first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -1,25 +1,15 @@
 //! Who waits on whom: serving the queue in order, passing it, and refusing a cycle.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use crate::base::Result;
-use crate::base::text;
-use crate::coord::Agent;
-use crate::coord::Conflict;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseIndex;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseTx;
-use crate::coord::Target;
-use crate::coord::Topic;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::coord::notices;
-use crate::coord::waiters;
-use crate::coord::waiters::Waiter;
-use crate::process::Process;
+use crate::{
+    base::{Result, text},
+    coord::{
+        Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, Topic, activity, agents, notices,
+        waiters, waiters::Waiter,
+    },
+    process::Process,
+};
 
 /// An automatic reservation yields once its holder has left the file alone for this long.
 pub(super) const IDLE: std::time::Duration = std::time::Duration::from_secs(60);

@@ -1,12 +1,9 @@
 //! The end of an agent's turn: its file reservations go, and its locks stay.
 
-use crate::base::Result;
-use crate::coord::Agent;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseTx;
-use crate::coord::agents;
-use crate::coord::leases;
+use crate::{
+    base::Result,
+    coord::{Agent, EndReason, Lease, LeaseTx, agents, leases},
+};
 
 impl LeaseTx<'_> {
     /// Returns what was released, or nothing while the agent has to wait for its sub-agents.

@@ -3,16 +3,11 @@
 use bstr::ByteSlice;
 use bytes::Bytes;
 
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::clients::EditStep;
-use crate::ledger::Cause;
-use crate::ledger::Content;
-use crate::ledger::Credit;
-use crate::ledger::LedgerTx;
-use crate::ledger::Window;
-use crate::ledger::disk;
-use crate::ledger::disk::Stat;
+use crate::{
+    base::{RepoPath, Result},
+    clients::EditStep,
+    ledger::{Cause, Content, Credit, LedgerTx, Window, disk, disk::Stat},
+};
 
 pub struct Intent {
     pub path: RepoPath,

@@ -3,16 +3,14 @@
 use bstr::ByteSlice;
 use bytes::Bytes;
 
-use crate::base::AgentName;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Call;
-use crate::credit::look::Survey;
-use crate::credit::look::Witness;
-use crate::ledger::Credits;
-use crate::ledger::Edit;
-use crate::store::args;
-use crate::weave::OPAQUE;
+use crate::{
+    base::{AgentName, RepoPath, Result},
+    context::Call,
+    credit::look::{Survey, Witness},
+    ledger::{Credits, Edit},
+    store::args,
+    weave::OPAQUE,
+};
 
 pub struct LostLine {
     pub agent: Option<AgentName>,

@@ -6,28 +6,21 @@ mod lost_update;
 use std::collections::BTreeSet;
 
 pub use intent::Intent;
-pub use lost_update::LostLine;
-pub use lost_update::lines_lost_by_write;
+pub use lost_update::{LostLine, lines_lost_by_write};
 
-use self::intent::on_disk;
-use self::intent::set_drift_apart;
-use super::look;
-use super::look::Findings;
-use super::look::Survey;
-use super::look::Witness;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Call;
-use crate::ledger;
-use crate::ledger::Authors;
-use crate::ledger::Cause;
-use crate::ledger::Credit;
-use crate::ledger::Evidence;
-use crate::ledger::LedgerTx;
-use crate::ledger::Window;
-use crate::pattern::Pattern;
-use crate::store::Tx;
-use crate::store::args;
+use self::intent::{on_disk, set_drift_apart};
+use super::{
+    look,
+    look::{Findings, Survey, Witness},
+};
+use crate::{
+    base::{RepoPath, Result},
+    context::Call,
+    ledger,
+    ledger::{Authors, Cause, Credit, Evidence, LedgerTx, Window},
+    pattern::Pattern,
+    store::{Tx, args},
+};
 
 const ANNOUNCED: &str = "record";
 

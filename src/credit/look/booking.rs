@@ -2,27 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::Findings;
-use super::Sighting;
-use super::Witness;
-use super::evidence;
-use super::evidence::Claim;
-use super::harm::Damage;
-use super::renames;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Project;
-use crate::credit::commit_hooks;
-use crate::git::Blob;
-use crate::git::Entry;
-use crate::git::Move;
-use crate::git::ObjectId;
-use crate::ledger::Content;
-use crate::ledger::Credit;
-use crate::ledger::Evidence;
-use crate::ledger::LedgerTx;
-use crate::ledger::Version;
-use crate::weave::EditId;
+use super::{Findings, Sighting, Witness, evidence, evidence::Claim, harm::Damage, renames};
+use crate::{
+    base::{RepoPath, Result},
+    context::Project,
+    credit::commit_hooks,
+    git::{Blob, Entry, Move, ObjectId},
+    ledger::{Content, Credit, Evidence, LedgerTx, Version},
+    weave::EditId,
+};
 
 /// Asks git about all the changed files at once, and only when an answer is needed.
 pub(super) struct Archive<'a> {

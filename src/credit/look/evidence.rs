@@ -1,20 +1,13 @@
 //! The evidence table: whose a change is, going by the windows that were open on its file.
 
-use super::Sighting;
-use super::Witness;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Project;
-use crate::coord::Lease;
-use crate::coord::LeaseIndex;
-use crate::coord::leases;
-use crate::ledger::Authors;
-use crate::ledger::Cause;
-use crate::ledger::Credit;
-use crate::ledger::Evidence;
-use crate::ledger::LedgerTx;
-use crate::ledger::Window;
-use crate::store::Tx;
+use super::{Sighting, Witness};
+use crate::{
+    base::{RepoPath, Result},
+    context::Project,
+    coord::{Lease, LeaseIndex, leases},
+    ledger::{Authors, Cause, Credit, Evidence, LedgerTx, Window},
+    store::Tx,
+};
 
 /// A claim on a change, before git has been considered.
 #[derive(Default)]

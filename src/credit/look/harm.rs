@@ -2,33 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::Sighting;
-use super::booking::Archive;
-use super::booking::State;
-use super::booking::version;
-use super::evidence;
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Project;
-use crate::coord::Topic;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::coord::notices;
-use crate::ledger::Cause;
-use crate::ledger::Credits;
-use crate::ledger::Detail;
-use crate::ledger::Edit;
-use crate::ledger::Evidence;
-use crate::ledger::LedgerTx;
-use crate::ledger::journal;
-use crate::ledger::journal::FileWrite;
-use crate::ledger::journal::UndoId;
-use crate::store::Tx;
-use crate::weave::BASE;
-use crate::weave::EditId;
+use super::{
+    Sighting,
+    booking::{Archive, State, version},
+    evidence,
+};
+use crate::{
+    base::{AgentName, Error, RepoPath, Result, text},
+    context::Project,
+    coord::{Topic, activity, agents, notices},
+    ledger::{
+        Cause, Credits, Detail, Edit, Evidence, LedgerTx, journal,
+        journal::{FileWrite, UndoId},
+    },
+    store::Tx,
+    weave::{BASE, EditId},
+};
 
 /// How many of the commits since a file was last seen are searched for its old content.
 const RECENT_COMMITS: usize = 8;

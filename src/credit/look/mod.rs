@@ -14,20 +14,12 @@ use std::collections::HashSet;
 pub use harm::Harm;
 pub use survey::Survey;
 
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Project;
-use crate::ledger::AuthorId;
-use crate::ledger::Content;
-use crate::ledger::Credit;
-use crate::ledger::Head;
-use crate::ledger::LedgerTx;
-use crate::ledger::Window;
-use crate::ledger::disk;
-use crate::ledger::disk::Stat;
-use crate::pattern::Pattern;
+use crate::{
+    base::{Code, Error, RepoPath, Result},
+    context::Project,
+    ledger::{AuthorId, Content, Credit, Head, LedgerTx, Window, disk, disk::Stat},
+    pattern::Pattern,
+};
 
 /// What the one who looks knows.
 #[derive(Clone, Default)]

@@ -2,15 +2,12 @@
 
 use std::time::Duration;
 
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::ledger::Content;
-use crate::ledger::Detail;
-use crate::ledger::Edit;
-use crate::ledger::LedgerTx;
-use crate::ledger::disk::Stat;
-use crate::store::args;
-use crate::weave;
+use crate::{
+    base::{RepoPath, Result},
+    ledger::{Content, Detail, Edit, LedgerTx, disk::Stat},
+    store::args,
+    weave,
+};
 
 /// A deletion and a creation that were booked further apart than this are two things.
 const ONE_GO: Duration = Duration::from_secs(600);

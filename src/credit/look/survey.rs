@@ -1,19 +1,15 @@
 //! Which files a look covers. A single file never costs a scan of the tree.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Project;
-use crate::git::Repo;
-use crate::ledger::Cause;
-use crate::ledger::Head;
-use crate::ledger::LedgerTx;
-use crate::pattern::Case;
-use crate::pattern::Kind;
-use crate::pattern::Pattern;
+use crate::{
+    base::{RepoPath, Result},
+    context::Project,
+    git::Repo,
+    ledger::{Cause, Head, LedgerTx},
+    pattern::{Case, Kind, Pattern},
+};
 
 pub struct Survey {
     files: Vec<RepoPath>,

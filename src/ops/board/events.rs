@@ -1,25 +1,17 @@
 //! Events. A waiter watches the count of signals, not the flag, so a clear hides none from it.
 
-use crate::store::table;
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::RECHECK;
-use super::checked_name;
-use crate::base::AgentName;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::Wait;
-use crate::coord::activity;
-use crate::store::Tx;
-use crate::store::args;
+use super::{RECHECK, checked_name};
+use crate::{
+    base::{AgentName, Error, Result, Time},
+    context::{Call, Operation, Reply, Wait},
+    coord::activity,
+    store::{Tx, args, table},
+};
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct EventState {

@@ -10,25 +10,12 @@ mod work;
 use std::time::Duration;
 
 pub use counters::Increment;
-pub use events::ClearEvent;
-pub use events::SignalEvent;
-pub use events::WaitForEvent;
-pub use notes::DeleteNote;
-pub use notes::GetNote;
-pub use notes::ListNotes;
-pub use notes::SetNote;
-pub use tasks::ListTasks;
-pub use tasks::PruneTasks;
-pub use tasks::Push;
-pub use work::ClaimNext;
-pub use work::Finish;
-pub use work::RenewTask;
-pub use work::TaskOutcome;
+pub use events::{ClearEvent, SignalEvent, WaitForEvent};
+pub use notes::{DeleteNote, GetNote, ListNotes, SetNote};
+pub use tasks::{ListTasks, PruneTasks, Push};
+pub use work::{ClaimNext, Finish, RenewTask, TaskOutcome};
 
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::text;
+use crate::base::{Error, Result, limits, text};
 
 const LONGEST_NAME: usize = 256;
 /// A note's value, and a task's input, result or error.

@@ -1,28 +1,21 @@
 //! Notes: text under a key, with an optional expiry and compare-and-swap.
 
-use crate::store::table;
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::PAYLOAD;
-use super::checked_name;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::limits;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::base::text;
-use crate::base::text::PREVIEW;
-use crate::base::text::preview;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::store::Tx;
-use crate::store::args;
+use super::{PAYLOAD, checked_name};
+use crate::{
+    base::{
+        AgentName, Result, Time, limits,
+        page::{Cut, Page},
+        text,
+        text::{PREVIEW, preview},
+    },
+    context::{Call, Operation, Reply},
+    store::{Tx, args, table},
+};
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Note {

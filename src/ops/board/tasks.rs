@@ -5,25 +5,20 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::PAYLOAD;
-use super::checked_name;
-use super::queue_name;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::activity;
-use crate::coord::tasks;
-use crate::coord::tasks::Payloads;
-use crate::coord::tasks::Task;
-use crate::coord::tasks::TaskId;
-use crate::coord::tasks::TaskStatus;
-use crate::store::args;
+use super::{PAYLOAD, checked_name, queue_name};
+use crate::{
+    base::{
+        Error, Result, limits,
+        page::{Cut, Page},
+        text,
+    },
+    context::{Call, Operation, Reply},
+    coord::{
+        activity, tasks,
+        tasks::{Payloads, Task, TaskId, TaskStatus},
+    },
+    store::args,
+};
 
 const DEFAULT_ATTEMPTS: i64 = 5;
 

@@ -1,44 +1,20 @@
 //! Doing the work: claiming a task, keeping its lease, and saying how it went.
 
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::PAYLOAD;
-use super::RECHECK;
-use super::queue_name;
-use super::tasks::TaskChanged;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::limits;
-use crate::base::text;
-use crate::base::time;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::Wait;
-use crate::coord::Agent;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseTx;
-use crate::coord::Outcome;
-use crate::coord::PULSE;
-use crate::coord::Target;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::coord::leases;
-use crate::coord::tasks;
-use crate::coord::tasks::Payloads;
-use crate::coord::tasks::Task;
-use crate::coord::tasks::TaskId;
-use crate::coord::tasks::TaskStatus;
-use crate::store::args;
+use super::{PAYLOAD, RECHECK, queue_name, tasks::TaskChanged};
+use crate::{
+    base::{Code, Error, LeaseId, Result, Time, limits, text, time},
+    context::{Call, Operation, Reply, Wait},
+    coord::{
+        Agent, EndReason, Lease, LeaseRequest, LeaseTx, Outcome, PULSE, Target, activity, agents, leases, tasks,
+        tasks::{Payloads, Task, TaskId, TaskStatus},
+    },
+    store::args,
+};
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(120);
 

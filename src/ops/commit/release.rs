@@ -1,14 +1,12 @@
 //! After a commit: the reservations that were only for the work just committed.
 
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::context::Call;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::leases;
-use crate::ops::gc;
-use crate::ops::leasing;
-use crate::pattern::Kind;
+use crate::{
+    base::{RepoPath, Result},
+    context::Call,
+    coord::{EndReason, Lease, leases},
+    ops::{gc, leasing},
+    pattern::Kind,
+};
 
 /// Ends the caller's automatic and single-file reservations on the committed files that are clean.
 pub fn release_committed(call: &Call, committed: impl FnOnce() -> Result<Vec<RepoPath>>) -> Result<()> {

@@ -1,35 +1,18 @@
 //! Choosing the lines of a commit, and composing its files.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::FileMode;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::text;
-use crate::context::Call;
-use crate::coord::Lease;
-use crate::coord::LeaseIndex;
-use crate::coord::LeaseView;
-use crate::coord::agents;
-use crate::credit::look::Witness;
-use crate::credit::uncommitted;
-use crate::git::Blob;
-use crate::git::ObjectId;
-use crate::ledger::Content;
-use crate::ledger::Credits;
-use crate::ledger::LedgerTx;
-use crate::pattern::Pattern;
-use crate::settings::Mode;
-use crate::weave::BASE;
-use crate::weave::EditId;
-use crate::weave::RestsOn;
-use crate::weave::Weave;
+use crate::{
+    base::{AgentName, Code, Error, FileMode, RepoPath, Result, Time, text},
+    context::Call,
+    coord::{Lease, LeaseIndex, LeaseView, agents},
+    credit::{look::Witness, uncommitted},
+    git::{Blob, ObjectId},
+    ledger::{Content, Credits, LedgerTx},
+    pattern::Pattern,
+    settings::Mode,
+    weave::{BASE, EditId, RestsOn, Weave},
+};
 
 pub struct Wanted {
     /// Nothing for everyone.

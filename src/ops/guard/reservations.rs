@@ -1,15 +1,12 @@
 //! The first rule: no path that another agent holds exclusively.
 
-use super::Objections;
-use super::family;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::coord::Lease;
-use crate::coord::LeaseIndex;
-use crate::coord::LeaseView;
-use crate::git::Staged;
+use super::{Objections, family};
+use crate::{
+    base::{RepoPath, Result, text},
+    context::Call,
+    coord::{Lease, LeaseIndex, LeaseView},
+    git::Staged,
+};
 
 const SHOWN: usize = 10;
 

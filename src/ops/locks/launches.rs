@@ -1,10 +1,9 @@
 //! The record of the commands that `tagout run` started on each resource, in the host's store.
 
-use crate::store::table;
 use crate::{
     base::Result,
     process::Process,
-    store::{Store, args},
+    store::{Store, args, table},
 };
 
 /// Holds the id of the run that a process was started under. Whatever it starts inherits it.

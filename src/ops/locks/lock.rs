@@ -1,41 +1,24 @@
 //! `lock`: take named locks, all or nothing, now or after a wait.
 
-use std::fmt;
-use std::path::Path;
-use std::time::Duration;
+use std::{fmt, path::Path, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::names::LockTargets;
-use super::names::Scope;
-use super::resources::Resources;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::Wait;
-use crate::coord::Agent;
-use crate::coord::Blocked;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseTx;
-use crate::coord::LeaseView;
-use crate::coord::Outcome;
-use crate::coord::Queueing;
-use crate::coord::Refusal;
-use crate::coord::Target;
-use crate::coord::fence;
-use crate::coord::heads_up;
-use crate::coord::leases;
-use crate::ops::leasing::Acquired;
-use crate::pattern::Pattern;
+use super::{
+    names::{LockTargets, Scope},
+    resources::Resources,
+};
+use crate::{
+    base::{Code, Error, LeaseId, Result, limits, text},
+    context::{Call, Operation, Reply, Wait},
+    coord::{
+        Agent, Blocked, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Queueing, Refusal, Target, fence,
+        heads_up, leases,
+    },
+    ops::leasing::Acquired,
+    pattern::Pattern,
+};
 
 pub const DEFAULT_TTL: Duration = Duration::from_secs(900);
 

@@ -1,35 +1,18 @@
 //! `unlock` and renewing: what only a lock's holder may do.
 
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::lock;
-use super::lock::Locked;
-use super::names::LockTargets;
-use super::resources::Resources;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::LeaseId;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::Agent;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseIndex;
-use crate::coord::LeaseTx;
-use crate::coord::LeaseView;
-use crate::coord::Target;
-use crate::coord::agents;
-use crate::coord::leases;
-use crate::coord::waiters;
-use crate::coord::waiters::Waiter;
+use super::{lock, lock::Locked, names::LockTargets, resources::Resources};
+use crate::{
+    base::{Code, Error, LeaseId, Result, limits, text},
+    context::{Call, Operation, Reply},
+    coord::{
+        Agent, EndReason, Lease, LeaseIndex, LeaseTx, LeaseView, Target, agents, leases, waiters, waiters::Waiter,
+    },
+};
 
 pub struct Unlock {
     pub names: Vec<String>,

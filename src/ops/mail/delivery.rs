@@ -6,19 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::follow_up;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::text;
-use crate::context::Call;
-use crate::coord::Lease;
-use crate::coord::LeaseTx;
-use crate::coord::Message;
-use crate::coord::Topic;
-use crate::coord::heads_up;
-use crate::coord::messages;
-use crate::ops::leasing;
-use crate::ops::leasing::Acquired;
-use crate::store::args;
+use crate::{
+    base::{AgentName, Result, text},
+    context::Call,
+    coord::{Lease, LeaseTx, Message, Topic, heads_up, messages},
+    ops::{leasing, leasing::Acquired},
+    store::args,
+};
 
 /// Bytes of mail on one reply. Most readers are models, with little room to spare.
 const BUDGET: usize = 4000;

@@ -1,26 +1,14 @@
 //! `escalate`: the requester takes the file once the thread's deadline has passed.
 
-use super::negotiate;
-use super::negotiate::Negotiation;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::time;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::coord::EndReason;
-use crate::coord::ThreadId;
-use crate::coord::Topic;
-use crate::coord::activity;
-use crate::coord::asks;
-use crate::coord::asks::Ask;
-use crate::coord::heads_up;
-use crate::coord::notices;
-use crate::credit::reservations;
-use crate::ops::leasing;
-use crate::ops::leasing::Acquired;
-use crate::store::Tx;
+use super::{negotiate, negotiate::Negotiation};
+use crate::{
+    base::{Code, Error, Result, limits, time},
+    context::{Call, Operation},
+    coord::{EndReason, ThreadId, Topic, activity, asks, asks::Ask, heads_up, notices},
+    credit::reservations,
+    ops::{leasing, leasing::Acquired},
+    store::Tx,
+};
 
 pub struct Escalate {
     pub thread: ThreadId,

@@ -2,16 +2,12 @@
 //! None of these sends a signal, so each of the agent's own calls looks for them.
 
 use super::negotiate;
-use crate::base::Result;
-use crate::context::Call;
-use crate::coord::LeaseTx;
-use crate::coord::ThreadId;
-use crate::coord::Topic;
-use crate::coord::asks;
-use crate::coord::notices;
-use crate::coord::waiters;
-use crate::store::Tx;
-use crate::store::args;
+use crate::{
+    base::Result,
+    context::Call,
+    coord::{LeaseTx, ThreadId, Topic, asks, notices, waiters},
+    store::{Tx, args},
+};
 
 /// Has a row if the agent `?1` is in a queue or has asked for a release.
 pub(super) const IS_WAITING: &str =

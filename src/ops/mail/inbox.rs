@@ -1,31 +1,22 @@
 //! `inbox`: read mail, wait for it, and see what became of one's own.
 
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::delivery;
-use super::follow_up;
-use super::send;
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::Wait;
-use crate::coord::Message;
-use crate::coord::ThreadId;
-use crate::coord::messages;
-use crate::ops::leasing;
-use crate::ops::leasing::Acquired;
-use crate::store::Tx;
-use crate::store::args;
+use super::{delivery, follow_up, send};
+use crate::{
+    base::{
+        AgentName, Result, Time,
+        page::{Cut, Page},
+        text,
+    },
+    context::{Call, Operation, Reply, Wait},
+    coord::{Message, ThreadId, messages},
+    ops::{leasing, leasing::Acquired},
+    store::{Tx, args},
+};
 
 /// A page ends early at this many bytes, so that a client does not cut it off unseen.
 const PAGE_BYTES: usize = 64 * 1024;

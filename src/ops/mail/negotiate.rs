@@ -1,48 +1,22 @@
 //! Asking the holders of a file to give it up.
 
-use std::ffi::OsString;
-use std::fmt;
-use std::time::Duration;
+use std::{ffi::OsString, fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::follow_up;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::limits;
-use crate::base::text;
-use crate::base::time;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::context::Wait;
-use crate::context::patterns;
-use crate::coord::Conflict;
-use crate::coord::Lease;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseTx;
-use crate::coord::LeaseView;
-use crate::coord::Outcome;
-use crate::coord::Queueing;
-use crate::coord::Refusal;
-use crate::coord::Target;
-use crate::coord::ThreadId;
-use crate::coord::Topic;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::coord::asks;
-use crate::coord::asks::Ask;
-use crate::coord::heads_up;
-use crate::coord::messages;
-use crate::coord::notices;
-use crate::ops::leasing;
-use crate::ops::leasing::Acquired;
-use crate::pattern::Pattern;
-use crate::store::args;
+use crate::{
+    base::{AgentName, Code, Error, Result, Time, limits, text, time},
+    context::{Call, Operation, Reply, Wait, patterns},
+    coord::{
+        Conflict, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Queueing, Refusal, Target, ThreadId, Topic,
+        activity, agents, asks, asks::Ask, heads_up, messages, notices,
+    },
+    ops::{leasing, leasing::Acquired},
+    pattern::Pattern,
+    store::args,
+};
 
 const ESCALATION_DELAY: Duration = Duration::from_secs(10 * 60);
 const URGENT_ESCALATION_DELAY: Duration = Duration::from_secs(5 * 60);

@@ -1,41 +1,22 @@
 //! `respond`: the holder releases what was asked for, or defers.
 
-use std::fmt;
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::negotiate;
-use super::negotiate::LONGEST_ETA;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::limits;
-use crate::base::text;
-use crate::base::time;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::EndReason;
-use crate::coord::Lease;
-use crate::coord::LeaseRequest;
-use crate::coord::LeaseTx;
-use crate::coord::LeaseView;
-use crate::coord::ThreadId;
-use crate::coord::Topic;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::coord::asks;
-use crate::coord::asks::Ask;
-use crate::coord::leases;
-use crate::coord::messages;
-use crate::coord::notices;
-use crate::ops::leasing;
-use crate::pattern::Pattern;
-use crate::store::Tx;
+use super::{negotiate, negotiate::LONGEST_ETA};
+use crate::{
+    base::{AgentName, Code, Error, Result, Time, limits, text, time},
+    context::{Call, Operation, Reply},
+    coord::{
+        EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, ThreadId, Topic, activity, agents, asks, asks::Ask, leases,
+        messages, notices,
+    },
+    ops::leasing,
+    pattern::Pattern,
+    store::Tx,
+};
 
 #[derive(Clone, Copy)]
 pub enum Response {

@@ -5,22 +5,12 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::Result;
-use crate::base::limits;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::Agent;
-use crate::coord::ThreadId;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::coord::messages;
-use crate::store::Tx;
-use crate::store::args;
+use crate::{
+    base::{AgentName, Code, Error, Result, limits, text},
+    context::{Call, Operation, Reply},
+    coord::{Agent, ThreadId, activity, agents, messages},
+    store::{Tx, args},
+};
 
 pub struct SendMail {
     pub to: String,

@@ -7,41 +7,25 @@ pub mod plan;
 mod reply;
 pub mod subject;
 
-use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::{collections::BTreeSet, ffi::OsString};
 
 pub use checked::CheckedRevert;
-pub use reply::RevertConflict;
-pub use reply::Reverted;
+pub use reply::{RevertConflict, Reverted};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use self::plan::FilePlan;
-use self::subject::Subject;
-use super::hold;
-use super::patch::FileChange;
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::text;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::patterns;
-use crate::coord::Topic;
-use crate::coord::activity;
-use crate::coord::agents;
-use crate::coord::heads_up;
-use crate::coord::notices;
-use crate::ledger::Authors;
-use crate::ledger::LedgerTx;
-use crate::ledger::journal;
-use crate::ledger::journal::UndoId;
-use crate::ledger::journal::WritePlan;
-use crate::weave::Strategy;
+use self::{plan::FilePlan, subject::Subject};
+use super::{hold, patch::FileChange};
+use crate::{
+    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
+    context::{Call, Operation, patterns},
+    coord::{Topic, activity, agents, heads_up, notices},
+    ledger::{
+        Authors, LedgerTx, journal,
+        journal::{UndoId, WritePlan},
+    },
+    weave::Strategy,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]

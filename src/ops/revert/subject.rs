@@ -2,23 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::AgentName;
-use crate::base::Code;
-use crate::base::Error;
-use crate::base::RepoPath;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::text;
-use crate::context::Call;
-use crate::coord::agents;
-use crate::credit::history;
-use crate::ledger::AuthorId;
-use crate::ledger::Authors;
-use crate::ledger::Edit;
-use crate::ledger::Evidence;
-use crate::ledger::LedgerTx;
-use crate::store::Json;
-use crate::store::args;
+use crate::{
+    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
+    context::Call,
+    coord::agents,
+    credit::history,
+    ledger::{AuthorId, Authors, Edit, Evidence, LedgerTx},
+    store::{Json, args},
+};
 
 #[derive(Clone)]
 pub struct Subject {

@@ -7,26 +7,17 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::AgentName;
-use crate::base::Result;
-use crate::base::Time;
-use crate::base::page::Cut;
-use crate::base::page::Page;
-use crate::base::time;
-use crate::context::Call;
-use crate::context::Operation;
-use crate::context::Reply;
-use crate::coord::Agent;
-use crate::coord::LeaseTx;
-use crate::coord::LeaseView;
-use crate::coord::Message;
-use crate::coord::ThreadId;
-use crate::coord::agents;
-use crate::coord::asks;
-use crate::coord::messages;
-use crate::coord::waiters;
-use crate::credit::uncommitted;
-use crate::pattern::Pattern;
+use crate::{
+    base::{
+        AgentName, Result, Time,
+        page::{Cut, Page},
+        time,
+    },
+    context::{Call, Operation, Reply},
+    coord::{Agent, LeaseTx, LeaseView, Message, ThreadId, agents, asks, messages, waiters},
+    credit::uncommitted,
+    pattern::Pattern,
+};
 
 const HUMAN_MAIL: usize = 20;
 
