@@ -69,9 +69,12 @@ pub enum Command {
         /// Show what would be committed
         #[arg(long)]
         dry_run: bool,
-        /// Also the edits that may be yours
+        /// The uncertain lines are yours: commit them too
         #[arg(long)]
         include_uncertain: bool,
+        /// The uncertain lines are not yours: commit without them
+        #[arg(long, conflicts_with = "include_uncertain")]
+        leave_uncertain: bool,
     },
     /// Take out one agent's lines, and put back what it replaced or deleted
     Revert(revert::Arguments),
@@ -127,14 +130,17 @@ impl Command {
             Command::Diff { author, include_uncertain } => {
                 diff(Diff { agent: name(author)?, include_uncertain }, terminal)
             }
-            Command::Commit { message, paths, with, dry_run, include_uncertain } => terminal.perform(Commit {
-                message: message.join("\n\n"),
-                paths,
-                with,
-                dry_run,
-                include_uncertain,
-                ..Commit::default()
-            }),
+            Command::Commit { message, paths, with, dry_run, include_uncertain, leave_uncertain } => {
+                terminal.perform(Commit {
+                    message: message.join("\n\n"),
+                    paths,
+                    with,
+                    dry_run,
+                    include_uncertain,
+                    leave_uncertain,
+                    ..Commit::default()
+                })
+            }
             Command::Revert(arguments) => arguments.run(terminal),
             Command::Restore { list: true, .. } => terminal.perform(Restorable { page: Page::everything() }),
             Command::Restore { id, into: Some(into), .. } => terminal.perform(Salvage { id, into }),

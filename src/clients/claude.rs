@@ -1,6 +1,6 @@
 //! Claude Code's hooks. Codex's have the same shape, with other tools.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use serde_json::{Value, json};
 
@@ -109,7 +109,15 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
     let call = || -> Result<ToolCall> {
         let (name, input) = (required(payload, "tool_name")?, &payload["tool_input"]);
         let id = payload::call_id(text(payload, "tool_use_id"), name, input);
-        Ok(ToolCall { id, tool: tool(name, input)?, replaces: text(payload, "parent_tool_use_id").map(str::to_owned) })
+        Ok(ToolCall {
+            id,
+            tool: tool(name, input)?,
+            replaces: text(payload, "parent_tool_use_id").map(str::to_owned),
+            duration: payload["duration_ms"].as_u64().map(Duration::from_millis),
+            // The user can also send a running command to the background.
+            is_background: input["run_in_background"] == true
+                || text(&payload["tool_response"], "backgroundTaskId").is_some(),
+        })
     };
     Ok(Some(match required(payload, "hook_event_name")? {
         "SessionStart" | "SubagentStart" => (Moment::Start, true),

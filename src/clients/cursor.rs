@@ -132,7 +132,7 @@ fn call(hook: &HookInput) -> Result<ToolCall> {
         _ if name.strip_prefix("MCP:").is_some_and(hook.is_tagout_tool) => ToolUse::Tagout,
         _ => ToolUse::Other,
     };
-    Ok(ToolCall { id: payload::call_id(text(payload, "tool_use_id"), name, input), tool, replaces: None })
+    Ok(ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool))
 }
 
 const HOOKED_EVENTS: &[&str] = &[

@@ -1,6 +1,8 @@
 //! What a hook is told, and what it answers, in the same words for every client.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
 
 use super::Session;
 use crate::base::AgentName;
@@ -36,6 +38,16 @@ pub struct ToolCall {
     pub tool: ToolUse,
     /// The shell command that the client turned into this call, and that gets no after.
     pub replaces: Option<String>,
+    /// How long it ran, without the wait for approval. Only some clients say.
+    pub duration: Option<Duration>,
+    /// It goes on after the client has reported its end.
+    pub is_background: bool,
+}
+
+impl ToolCall {
+    pub fn new(id: String, tool: ToolUse) -> Self {
+        Self { id, tool, replaces: None, duration: None, is_background: false }
+    }
 }
 
 pub enum ToolUse {
@@ -54,10 +66,22 @@ pub struct FileEdit {
     pub change: EditStep,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum EditStep {
-    Replace { old: Vec<u8>, new: Vec<u8>, all: bool },
-    Write(Vec<u8>),
+    Replace { old: String, new: String, all: bool },
+    Write(String),
+    Delete,
     Unknown,
+}
+
+impl EditStep {
+    pub fn of_patch(hunks: Vec<(String, String)>) -> Vec<EditStep> {
+        // A hunk with no old text does not say where it goes.
+        if hunks.is_empty() || hunks.iter().any(|(old, _)| old.is_empty()) {
+            return vec![EditStep::Unknown];
+        }
+        hunks.into_iter().map(|(old, new)| EditStep::Replace { old, new, all: false }).collect()
+    }
 }
 
 /// There is no way to say yes: a call that is not denied is left to the user's own settings.

@@ -1,25 +1,16 @@
 //! Gemini CLI's hooks. Its sub-agents look like their parent, and so count as it.
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Client;
-use super::ClientRef;
-use super::Decision;
-use super::Event;
-use super::HookInput;
-use super::Moment;
-use super::Properties;
-use super::Session;
-use super::ToolCall;
-use super::ToolUse;
-use super::config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions};
-use super::inspect::{ClientFault, Inspection, Setting};
-use super::payload;
-use super::payload::Names;
-use super::payload::required;
-use super::payload::text;
-use super::prompts::{self, CommandFormat};
+use super::{
+    Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, ToolCall, ToolUse, config,
+    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions},
+    inspect::{ClientFault, Inspection, Setting},
+    payload,
+    payload::{Names, required, text},
+    prompts,
+    prompts::CommandFormat,
+};
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&Gemini);
@@ -116,7 +107,10 @@ fn call(payload: &Value) -> Result<ToolCall> {
         _ => (ToolUse::Other, &Value::Null),
     };
     // Not from all of the input: the user may change an edit's text before it is applied.
-    Ok(ToolCall { id: payload::call_id(None, name, subject), tool, replaces: None })
+    Ok(ToolCall {
+        is_background: input["is_background"] == true,
+        ..ToolCall::new(payload::call_id(None, name, subject), tool)
+    })
 }
 
 const SETTINGS: &str = ".gemini/settings.json";

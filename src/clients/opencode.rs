@@ -103,7 +103,7 @@ fn call(input: &Value, arguments: &Value) -> Result<ToolCall> {
         _ if name.starts_with("tagout_") => ToolUse::Tagout,
         _ => ToolUse::Other,
     };
-    Ok(ToolCall { id: payload::call_id(text(input, "callID"), name, arguments), tool, replaces: None })
+    Ok(ToolCall::new(payload::call_id(text(input, "callID"), name, arguments), tool))
 }
 
 const SETTINGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];

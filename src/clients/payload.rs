@@ -29,7 +29,7 @@ pub fn read(mut from: impl Read) -> Result<Value> {
         return Err(Error::new(
             Code::LimitExceeded,
             message,
-            "Run `tagout record PATH` to be credited with this edit.",
+            "This edit is credited to nobody. Write so large a file with a shell command instead.",
         ));
     }
     let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
@@ -100,13 +100,10 @@ pub fn edit(input: &Value, names: &Names) -> Result<ToolUse> {
 pub fn patch(text: &str) -> ToolUse {
     let edits = patch::read(text).into_iter().flat_map(|file| {
         let changes = match file.step {
-            Step::Add(content) => vec![EditStep::Write(content.into())],
-            Step::Update(hunks) if !hunks.is_empty() && hunks.iter().all(|(old, _)| !old.is_empty()) => {
-                let replace =
-                    |(old, new): (String, String)| EditStep::Replace { old: old.into(), new: new.into(), all: false };
-                hunks.into_iter().map(replace).collect()
-            }
-            _ => vec![EditStep::Unknown],
+            Step::Add(content) => vec![EditStep::Write(content)],
+            Step::Update(hunks) => EditStep::of_patch(hunks),
+            Step::Delete => vec![EditStep::Delete],
+            Step::MoveHere => vec![EditStep::Unknown],
         };
         changes.into_iter().map(move |change| FileEdit { path: PathBuf::from(&file.path), change })
     });

@@ -37,17 +37,25 @@ fn running(repo: &Repo) -> Option<(Process, PathBuf)> {
     (!process.is_dead() && (process.is_local() || is_recent())).then(|| (process, OsStr::from_bytes(index).into()))
 }
 
+/// The git that runs the hook which started this process.
+pub fn committing_git() -> Option<Process> {
+    process::ancestors().find(|ancestor| ancestor.name.starts_with("git")).map(|git| git.process)
+}
+
 /// Tells other agents' edits to wait.
-pub fn begin(repo: &Repo, index: &Path) -> Result<()> {
-    let Some(git) = process::ancestors().find(|ancestor| ancestor.name.starts_with("git")) else { return Ok(()) };
-    fs::write(marker(repo), [git.process.to_string().as_bytes(), b"\n", index.as_os_str().as_bytes()].concat())
+pub fn begin(repo: &Repo, git: &Process, index: &Path) -> Result<()> {
+    fs::write(marker(repo), [git.to_string().as_bytes(), b"\n", index.as_os_str().as_bytes()].concat())
         .context("write", &marker(repo))
 }
 
-pub fn end(repo: &Repo) {
-    if running(repo).is_none_or(|(git, _)| process::ancestors().any(|ancestor| ancestor.process == git)) {
+/// Says whether it was this process's own git whose hooks were running.
+pub fn end(repo: &Repo) -> bool {
+    let running = running(repo);
+    let is_own = running.as_ref().is_some_and(|(git, _)| process::ancestors().any(|ancestor| ancestor.process == *git));
+    if is_own || running.is_none() {
         fs::remove_file(marker(repo)).ok();
     }
+    is_own
 }
 
 /// What these files look like while their unstaged work is hidden. Empty when no hook is running.

@@ -2,10 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{
-    look,
-    look::{Survey, Witness},
-};
+use super::{scan, scan::ScanScope};
 use crate::{
     base::{RepoPath, Result, Time},
     context::Project,
@@ -15,7 +12,7 @@ use crate::{
     store::args,
 };
 
-/// Books what agents have changed under their reservations and in commands that still run.
+/// Records what agents have changed under their reservations and in commands that still run.
 pub fn scan_open_windows(project: &Project) -> Result<()> {
     const MOST_SCOPES: usize = 50;
     let repo = project.repo()?;
@@ -25,13 +22,13 @@ pub fn scan_open_windows(project: &Project) -> Result<()> {
     if scope.len() > MOST_SCOPES {
         scope = vec![Pattern::everything()];
     }
-    look::and_then(project, &scope, |_| Ok(()))
+    scan::scan(project, &scope, |_| Ok(()))
 }
 
 /// Scans the files that these edits changed, and returns them under all the names that they have had.
 pub fn scan_files_of(project: &Project, edits: &[Edit]) -> Result<BTreeSet<RepoPath>> {
     let repo = project.repo()?;
-    let scan = |survey: Survey| survey.book(project, |_| Ok(Witness::Bystander), |_, _| Ok(()));
+    let scan = |files: ScanScope| files.scan(project, |_| Ok(()));
     let (mut paths, missing) = LedgerTx::open(repo, |ledger| {
         let paths = with_later_names(ledger, edits.iter().map(|edit| edit.path.clone()).collect())?;
         let missing = missing_among(ledger, &paths)?;
@@ -48,11 +45,11 @@ pub fn scan_files_of(project: &Project, edits: &[Edit]) -> Result<BTreeSet<RepoP
             }
         }
         new_names.retain(|path| Stat::of(repo, path).is_ok_and(|stat| stat.exists()));
-        scan(Survey::of_files(new_names))?;
-        scan(Survey::of(repo, &[Pattern::everything()])?)?;
+        scan(ScanScope::of_files(new_names))?;
+        scan(ScanScope::of(repo, &[Pattern::everything()])?)?;
         paths = LedgerTx::open(repo, |ledger| with_later_names(ledger, paths))?;
     }
-    scan(Survey::of_files(paths.iter().cloned()))?;
+    scan(ScanScope::of_files(paths.iter().cloned()))?;
     Ok(paths)
 }
 

@@ -1,14 +1,20 @@
 //! Scanning files, and deciding whose each change is.
 //!
-//! `look` compares the files with the ledger and books what changed, on the evidence that `capture`
-//! and `reservations` gather. This layer reads leases and never changes who holds one. It knows no
+//! `calls`, `recording` and `reservations` open a window while an agent may be writing. `scan` compares
+//! the files with the ledger, and `attribute` decides each changed line from those windows' evidence.
+//!
+//! This layer reads leases and never changes who holds one. It knows no
 //! command, and not how a caller was identified.
 
-pub mod capture;
+mod attribute;
+pub mod calls;
 pub mod commit_hooks;
 pub mod history;
-pub mod look;
+pub mod lost_update;
+pub mod recording;
 pub mod reservations;
+pub mod scan;
+pub mod uncertain;
 pub mod uncommitted;
 pub mod written_paths;
 

@@ -1,17 +1,14 @@
 //! Credit by reservation, for agents whose edits no hook reports.
 
-use std::{collections::BTreeMap, path::Path};
+use std::path::Path;
 
-use super::{
-    look,
-    look::{Survey, Witness},
-};
+use super::{calls, scan, scan::ScanScope};
 use crate::{
     base::Result,
     context::{Call, Project},
     coord::Lease,
     ledger,
-    ledger::{Authors, Cause, LedgerTx, Window},
+    ledger::{Authors, Cause, Credit, Edit, Evidence, LedgerTx, Window},
     pattern::Pattern,
     store::{Tx, args},
 };
@@ -45,24 +42,22 @@ pub fn open(call: &Call, leases: &[Lease]) -> Result<()> {
     if new.is_empty() {
         return Ok(());
     }
-    look::and_then(&call.project, &new.iter().map(|(_, pattern)| (*pattern).clone()).collect::<Vec<_>>(), |ledger| {
-        let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(()) };
-        new.iter().try_for_each(|(lease, pattern)| {
+    scan::scan(&call.project, &new.iter().map(|(_, pattern)| (*pattern).clone()).collect::<Vec<_>>(), |ledger| {
+        let stashes = ledger.repo.stashes()?;
+        for (lease, pattern) in &new {
             let cause = Cause::Reservation { lease: lease.id, pattern: (*pattern).clone() };
-            ledger.open_window(
-                &key(lease),
-                author,
-                &cause,
-                &lease.reason,
-                call.agent.task.as_deref().unwrap_or_default(),
-            )
-        })
+            let Some(mut window) = calls::draft_window(ledger, call, key(lease), cause)? else { continue };
+            window.reason = lease.reason.clone();
+            window.state.stashes = stashes.clone();
+            ledger.save_window(&window)?;
+        }
+        Ok(())
     })
 }
 
-/// Books what has changed under these leases, while they still vouch for it.
+/// Records what has changed under these leases, while they still vouch for it.
 pub fn catch_up(project: &Project, leases: &[Lease]) -> Result<()> {
-    look_through(project, leases, |_, _| Ok(()))
+    scan_under(project, leases, |_, _| Ok(()))
 }
 
 /// A commit removes all trace of a squash or a stash pop, after which what those brought would
@@ -73,13 +68,13 @@ pub fn note_merge(project: &Project, index: &Path) -> Result<()> {
     if repo.merged_at() == 0 || has_windows()? != Some(true) {
         return Ok(());
     }
-    let survey = Survey::of_files(repo.staged(index)?.into_iter().map(|change| change.path));
-    survey.only_known().book(project, |_| Ok(Witness::Bystander), |_, _| Ok(()))
+    let files = ScanScope::of_files(repo.staged(index)?.into_iter().map(|change| change.path));
+    files.only_known().scan(project, |_| Ok(()))
 }
 
 /// As [`catch_up`], for leases that are about to end.
 pub fn close(project: &Project, leases: &[Lease]) -> Result<()> {
-    look_through(project, leases, close_all)
+    scan_under(project, leases, close_all)
 }
 
 /// For leases that have ended, and were caught up with just before.
@@ -89,32 +84,43 @@ pub fn forget(project: &Project, leases: &[Lease]) -> Result<()> {
 }
 
 fn close_all(ledger: &LedgerTx, windows: &[Window]) -> Result<()> {
-    windows.iter().try_for_each(|window| ledger.close_window(&window.key))
+    for window in windows {
+        ledger.close_window(&window.key)?;
+    }
+    Ok(())
+}
+
+/// An agent with no hooks is trying to commit this edit, which went to the holder only for want of
+/// other evidence. So either may have made it.
+pub fn contest(ledger: &LedgerTx, call: &Call, mut edit: Edit) -> Result<()> {
+    if edit.credit.evidence != Evidence::Reservation || call.agent.hooked {
+        return Ok(());
+    }
+    let Some(holder) = edit.credit.author else { return Ok(()) };
+    let Some(committer) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(()) };
+    let authors = Authors::load(ledger.tx)?;
+    let is_kin = authors.family(&call.agent.name).contains(&holder)
+        || authors.name(holder).is_some_and(|name| call.agent.acts_for(&name));
+    let is_under = |window: &Window| {
+        matches!(window.cause, Cause::Reservation { .. }) && window.author == holder && window.state.last_edit < edit.id
+    };
+    if is_kin || !ledger.windows_on(&edit.path)?.iter().any(is_under) {
+        return Ok(());
+    }
+    let credit = Credit {
+        author: None,
+        evidence: Evidence::Uncertain,
+        candidates: vec![holder, committer],
+        ..edit.credit.clone()
+    };
+    ledger.set_credit(&mut edit, credit)
 }
 
 /// A lease may be ended from another worktree than the one that its holder works in.
-fn look_through(project: &Project, leases: &[Lease], then: fn(&LedgerTx, &[Window]) -> Result<()>) -> Result<()> {
-    let mut by_worktree: BTreeMap<String, Vec<Window>> = BTreeMap::new();
-    for window in windows(project, leases)? {
-        by_worktree.entry(window.worktree.clone()).or_default().push(window);
-    }
-    for (worktree, windows) in by_worktree {
-        let repo = project.repo()?;
-        let there = match repo.worktree_id()? == worktree {
-            true => Some(project.clone()),
-            false => ledger::read(repo, |tx| ledger::find_worktree(tx, repo, &worktree))?
-                .flatten()
-                .map(|repo| Project::open(&repo.root, &project.environment))
-                .transpose()?,
-        };
-        let scope: Vec<Pattern> =
-            windows.iter().filter(|_| there.is_some()).map(|window| window.cause.scope()).collect();
-        look::at(
-            there.as_ref().unwrap_or(project),
-            &scope,
-            |_| Ok(Witness::Bystander),
-            |ledger, _| then(ledger, &windows),
-        )?;
+fn scan_under(project: &Project, leases: &[Lease], then: fn(&LedgerTx, &[Window]) -> Result<()>) -> Result<()> {
+    for (there, windows) in scan::by_worktree(project, windows(project, leases)?)? {
+        ScanScope::of_windows(there.as_ref(), &windows)?
+            .scan(there.as_ref().unwrap_or(project), |ledger| then(ledger, &windows))?;
     }
     Ok(())
 }

@@ -17,6 +17,8 @@ pub struct WrittenPath {
     /// Absolute, and with no link among its folders.
     pub path: PathBuf,
     pub is_folder: bool,
+    /// What is copied or moved there.
+    pub source: Option<PathBuf>,
 }
 
 pub fn of(write: &Write) -> Vec<WrittenPath> {
@@ -25,14 +27,14 @@ pub fn of(write: &Write) -> Vec<WrittenPath> {
         match &write.how {
             How::Receive(source) => entries.extend(received(&path, source.as_ref())),
             How::Remove if path.symlink_metadata().is_err() => {}
-            _ => entries.push((path, false)),
+            _ => entries.push(WrittenPath { path, is_folder: false, source: None }),
         }
     }
-    let written = |(path, is_folder): (PathBuf, bool)| {
-        let path = real(&path, follows_link(write));
-        WrittenPath { is_folder: is_folder || path.symlink_metadata().is_ok_and(|entry| entry.is_dir()), path }
-    };
-    entries.into_iter().map(written).collect()
+    for entry in &mut entries {
+        entry.path = real(&entry.path, follows_link(write));
+        entry.is_folder |= entry.path.symlink_metadata().is_ok_and(|found| found.is_dir());
+    }
+    entries
 }
 
 /// `rm link` removes the link, but `rm link/` and `rm link/.` mean the folder.
@@ -44,17 +46,20 @@ fn ends_with(path: &Path, text: &str) -> bool {
     path.as_os_str().as_bytes().ends_with(text.as_bytes())
 }
 
-/// Where each source lands, and whether it is a folder.
-fn received(target: &Path, source: Option<&Place>) -> Vec<(PathBuf, bool)> {
+/// Where each source lands.
+fn received(target: &Path, source: Option<&Place>) -> Vec<WrittenPath> {
     let sources = source.map(expand).unwrap_or_default();
     if !target.is_dir() && !ends_with(target, "/") {
-        return vec![(target.to_owned(), sources.iter().any(|source| source.is_dir()))];
+        let is_folder = sources.iter().any(|source| source.is_dir());
+        return vec![WrittenPath { path: target.to_owned(), is_folder, source: sources.last().cloned() }];
     }
-    let inside = |source: &PathBuf| match source.file_name().filter(|_| !ends_with(source, "/.")) {
-        Some(name) => (target.join(name), source.is_dir()),
-        None => (target.to_owned(), true),
+    let inside = |source: PathBuf| match source.file_name() {
+        Some(name) if !ends_with(&source, "/.") => {
+            WrittenPath { path: target.join(name), is_folder: source.is_dir(), source: Some(source) }
+        }
+        _ => WrittenPath { path: target.to_owned(), is_folder: true, source: Some(source) },
     };
-    sources.iter().map(inside).collect()
+    sources.into_iter().map(inside).collect()
 }
 
 /// Only what exists: `rm *.log` is not in the way of a reservation of `a*`.

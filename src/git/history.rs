@@ -42,12 +42,7 @@ impl Repo {
         let entries: Vec<(&str, &str)> = log.lines().filter_map(|line| line.split_once(' ')).collect();
         let known = entries.iter().position(|(commit, _)| Some(*commit) == since);
         let Some(count) = known.or((since.is_none() && !entries.is_empty()).then_some(entries.len())) else {
-            return Ok(vec![Move {
-                from: since.map(str::to_owned),
-                to: head.to_owned(),
-                is_commit: false,
-                is_reset: true,
-            }]);
+            return self.moves_without_reflog(since, head);
         };
         let mut moves: Vec<Move> = Vec::new();
         for (commit, action) in entries[..count].iter().rev() {
@@ -64,6 +59,77 @@ impl Repo {
             }
         }
         Ok(moves)
+    }
+
+    /// Only the last commit can be told from a pull then, by the message that git keeps of it.
+    fn moves_without_reflog(&self, since: Option<&str>, head: &str) -> Result<Vec<Move>> {
+        let unknown =
+            |to: &str| Move { from: since.map(str::to_owned), to: to.to_owned(), is_commit: false, is_reset: true };
+        let facts = self
+            .git()
+            .args(["log", "-n", "1", "--no-show-signature", "--format=%ct%n%P%n%B", head, "--"])
+            .answer()?
+            .unwrap_or_default();
+        let mut facts = facts.lines();
+        let made_at: i64 = facts.next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
+        let parents: Vec<&str> = facts.next().unwrap_or_default().split_whitespace().collect();
+        let message = fs::read(self.git_dir.join("COMMIT_EDITMSG")).unwrap_or_default();
+        let has_message =
+            facts.next().is_some_and(|subject| message.trim_ascii_start().starts_with(subject.as_bytes()));
+        // Git takes the commit's time before it runs the hooks and writes the message.
+        let is_recent = (made_at - self.written_at(&["COMMIT_EDITMSG"]) / 1_000_000_000).abs() < 600;
+        if !has_message || !is_recent || parents.len() > 1 {
+            return Ok(vec![unknown(head)]);
+        }
+        let mut moves = Vec::new();
+        if let Some(parent) = parents.first()
+            && since != Some(parent)
+        {
+            moves.push(unknown(parent));
+        }
+        moves.push(Move {
+            from: parents.first().map(|&parent| parent.to_owned()),
+            to: head.to_owned(),
+            is_commit: true,
+            is_reset: false,
+        });
+        Ok(moves)
+    }
+
+    /// The latest few stashes, newest first.
+    pub fn stashes(&self) -> Result<Vec<ObjectId>> {
+        const MOST: usize = 8;
+        if self.common_dir.join("reftable").exists() {
+            let log = self
+                .git()
+                .args(["log", "--walk-reflogs", "--no-show-signature", "--format=%H", "refs/stash", "--"])
+                .output()?
+                .stdout;
+            return Ok(log.to_str_lossy().lines().take(MOST).map(str::to_owned).collect());
+        }
+        let log = fs::read(self.common_dir.join("logs/refs/stash")).unwrap_or_default();
+        Ok(log
+            .to_str_lossy()
+            .lines()
+            .rev()
+            .take(MOST)
+            .filter_map(|entry| entry.split(' ').nth(1))
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// Whether some commit has had this blob at this path.
+    pub fn has_committed(&self, path: &RepoPath, blob: &str) -> Result<bool> {
+        let search = self.git().args([
+            "log",
+            "--all",
+            "-n",
+            "1",
+            "--no-show-signature",
+            "--format=%H",
+            &format!("--find-object={blob}"),
+        ]);
+        Ok(search.paths([path]).answer()?.is_some_and(|commit| !commit.is_empty()))
     }
 
     /// When git last wrote any of its files with these names, in nanoseconds.
@@ -90,6 +156,11 @@ impl Repo {
     /// When git last merged into the worktree, as a stash pop or a squash does without a commit.
     pub fn merged_at(&self) -> i64 {
         self.written_at(&["AUTO_MERGE", "MERGE_HEAD", "SQUASH_MSG", "MERGE_MSG"])
+    }
+
+    /// As [`Repo::merged_at`], allowing for a reftable, which keeps the mark among all other refs.
+    pub fn may_have_merged_at(&self) -> i64 {
+        self.merged_at().max(self.written_at(&["reftable/tables.list"]))
     }
 
     /// The tree that git last merged into the worktree, until a commit or a reset ends that.

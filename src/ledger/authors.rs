@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Edit, LedgerTx};
+use super::{Credit, Edit, LedgerTx};
 use crate::{
     base::{AgentName, Result, Time},
     store::{Tx, args},
@@ -73,6 +73,15 @@ impl Authors {
         names
     }
 
+    /// Whose protection an edit has. What is uncertain has that of a hand edit, and of each candidate's work.
+    pub fn protectors(&self, credit: &super::Credit) -> Vec<AgentName> {
+        let mut names = self.makers(credit);
+        if credit.is_uncertain() {
+            names.push(AgentName::human());
+        }
+        names
+    }
+
     pub fn names(&self) -> BTreeSet<&AgentName> {
         self.0.values().map(|author| &author.name).collect()
     }
@@ -111,6 +120,10 @@ impl<'a> Credits<'a> {
             self.edits.insert(id, self.ledger.edit(id)?);
         }
         Ok(self.edits[&id].as_ref())
+    }
+
+    pub fn credit(&mut self, id: EditId) -> Result<Credit> {
+        Ok(self.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default())
     }
 
     /// Its author, or the only agent that may have made it.

@@ -59,6 +59,10 @@ impl Version {
         self.form != Form::Unstored
     }
 
+    pub fn has_same_bytes(self, other: Version) -> bool {
+        self.hash == other.hash
+    }
+
     /// The one line that stands for a whole file in its weave.
     fn stand_in(self) -> Bytes {
         let is_link = u8::from(self.mode == FileMode::Symlink);

@@ -59,6 +59,13 @@ impl Stat {
         self.file.as_ref().map_or(self.taken_at, stamp)
     }
 
+    /// The earliest time at which the file is known to have existed, under any name.
+    pub fn born(&self) -> i64 {
+        let times = self.file.iter().flat_map(|file| [file.created(), file.modified()]).flatten();
+        let stamps = times.map(|time| time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64));
+        stamps.min().unwrap_or(self.taken_at)
+    }
+
     pub fn signature(&self) -> String {
         self.file
             .as_ref()

@@ -1,10 +1,11 @@
-//! The log of edits. A row's content never changes; only `record` may settle its credit.
+//! The log of edits. A row's content never changes. Its credit can, while that is in doubt.
 
 use serde::{Deserialize, Serialize};
 
-use super::{AuthorId, LedgerTx, Version};
+use super::{AuthorId, Claimant, LedgerTx, Version};
 use crate::{
     base::{RepoPath, Result, Time, path::StoredPath},
+    git::ObjectId,
     store::{Value, args, stored_as, stored_as_json, table},
     weave::{EditId, Strategy},
 };
@@ -63,10 +64,9 @@ impl Credit {
         self.author.or(if let [only] = self.candidates[..] { Some(only) } else { None })
     }
 
-    /// The same credit, made uncertain. `also` is one more candidate.
-    pub fn doubted(self, also: Option<AuthorId>) -> Self {
-        let candidates = self.author.into_iter().chain(self.candidates).chain(also).collect();
-        Self { author: None, evidence: Evidence::Uncertain, candidates, ..self }
+    /// Whether this agent made the edit, or may have.
+    pub fn may_be_by(&self, author: AuthorId) -> bool {
+        self.author == Some(author) || self.candidates.contains(&author)
     }
 }
 
@@ -91,6 +91,12 @@ pub struct Detail {
     pub moved_to: Option<StoredPath>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<Undoing>,
+    /// For an uncertain edit, while some of the calls behind it have not ended.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub claimants: Vec<Claimant>,
+    /// What was checked out when the file was last seen before. It is kept where the credit may be judged again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_before: Option<ObjectId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -160,6 +166,34 @@ impl LedgerTx<'_> {
         edit.id = self.tx.insert(edit).run_for_id()?;
         self.set_head(edit, signature)?;
         Ok(edit.id)
+    }
+
+    /// The uncertain edits of a worktree that are later than `after`, oldest first.
+    pub fn uncertain_edits(&self, worktree: &str, after: EditId) -> Result<Vec<Edit>> {
+        self.edits("evidence = 'uncertain' AND worktree = ?1 AND id > ?2 ORDER BY id", args![worktree, after])
+    }
+
+    /// Gives a stored edit another credit, and stores its detail as it is now.
+    pub fn set_credit(&self, edit: &mut Edit, credit: Credit) -> Result<()> {
+        // The weave reads an agent's edit in another way than one that is nobody's.
+        if credit.is_nobodys() != edit.credit.is_nobodys() {
+            let sql = "DELETE FROM weaves WHERE edit IN (SELECT id FROM edits WHERE path = ?1 AND id >= ?2)";
+            self.tx.execute(sql, args![edit.path, edit.id])?;
+        }
+        let sql = "UPDATE edits SET author = ?2, evidence = ?3, candidates = ?4, reason = ?5, task = ?6, detail = ?7 WHERE id = ?1";
+        self.tx.execute(
+            sql,
+            args![edit.id, credit.author, credit.evidence, credit.candidates, credit.reason, credit.task, edit.detail],
+        )?;
+        edit.credit = credit;
+        Ok(())
+    }
+
+    pub fn parent_of(&self, edit: &Edit) -> Result<Option<Edit>> {
+        match edit.parent {
+            Some(parent) => self.edit(parent),
+            None => Ok(None),
+        }
     }
 
     /// The edit that last gave this file the same content, here or else in another worktree.

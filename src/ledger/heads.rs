@@ -61,6 +61,26 @@ impl LedgerTx<'_> {
         self.tx.insert(&head).with("worktree", &self.worktree).replace()
     }
 
+    /// Goes back to the state before this edit, so that the next scan judges the change again.
+    pub fn rewind(&self, edit: &Edit) -> Result<()> {
+        let Some(parent) = self.parent_of(edit)? else {
+            return self
+                .tx
+                .execute("DELETE FROM heads WHERE worktree = ?1 AND path = ?2", args![self.worktree, edit.path])
+                .map(drop);
+        };
+        let commit = edit.detail.commit_before.clone().or(self.head_commit()?.map(str::to_owned));
+        let head = Head {
+            path: edit.path.clone(),
+            edit: parent.id,
+            version: parent.version,
+            signature: None,
+            stamp: parent.stamp,
+            commit,
+        };
+        self.tx.insert(&head).with("worktree", &self.worktree).replace()
+    }
+
     /// Notes that the file was scanned, and still has its head's version.
     pub fn confirm(&self, head: &Head, signature: Option<String>) -> Result<()> {
         let commit = self.head_commit()?;

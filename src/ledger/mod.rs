@@ -4,6 +4,7 @@
 //! and never decides it. It knows no lease, mail or project.
 
 mod authors;
+mod claimants;
 mod content;
 pub mod disk;
 mod edits;
@@ -13,21 +14,11 @@ mod tx;
 mod weaves;
 mod windows;
 
-pub use authors::AuthorId;
-pub use authors::Authors;
-pub use authors::Credits;
-pub use content::Content;
-pub use content::Version;
-pub use edits::Credit;
-pub use edits::Detail;
-pub use edits::Edit;
-pub use edits::Evidence;
-pub use edits::Undoing;
+pub use authors::{AuthorId, Authors, Credits};
+pub use claimants::{Claimant, Ground};
+pub use content::{Content, Version};
+pub use edits::{Credit, Detail, Edit, Evidence, Undoing};
 pub use heads::Head;
 pub use journal::UndoId;
-pub use tx::LedgerTx;
-pub use tx::find_worktree;
-pub use tx::read;
-pub use tx::store;
-pub use windows::Cause;
-pub use windows::Window;
+pub use tx::{LedgerTx, find_worktree, read, store};
+pub use windows::{Cause, Window};

@@ -1,6 +1,6 @@
-//! Windows: spans of time in which a change to a file is evidence about an agent.
+//! Windows: spans of time in which an agent could have changed some files.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,7 @@ use crate::{
     pattern,
     pattern::{Case, Pattern},
     store::{Tx, Value, args, stored_as_json, table},
+    weave::EditId,
 };
 
 /// A tool call that never reported back stops being evidence after this long.
@@ -21,12 +22,31 @@ const LONGEST_CALL: Duration = Duration::from_secs(2 * 3600);
 pub enum Cause {
     /// An agent without hooks holds this exclusively.
     Reservation { lease: LeaseId, pattern: Pattern },
-    /// An edit tool is at work on the file. `expected` is the hash of what it should write.
-    Tool { file: Pattern, expected: Option<String> },
+    /// An edit tool is at work on the file.
+    Edit { file: Pattern },
     /// `record --before` said that an edit is coming.
     Announced { pattern: Pattern },
-    /// A shell command is running.
-    Command { writes: Vec<Pattern>, runs_git: bool },
+    /// A shell command is running. `runs_git` is for a git command that changes the files.
+    Command { runs_git: bool, reaches_tagout: bool },
+    /// The user's git hooks are running for this agent's commit.
+    GitHooks,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WindowState {
+    /// The ledger's last edit when the window opened.
+    pub last_edit: EditId,
+    /// The stashes of that time, if git may be run. A pop leaves no other trace in an old git.
+    pub stashes: Vec<ObjectId>,
+    /// The window does not outlive this process.
+    pub process: Option<String>,
+    /// The call is known to have started, and so is not waiting for approval.
+    pub has_run: bool,
+    /// The call has returned, and what it started goes on.
+    pub is_background: bool,
+    /// The files in which a scan has found the call's work.
+    pub found_in: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,18 +60,20 @@ pub struct Window {
     pub cause: Cause,
     pub reason: String,
     pub task: String,
+    pub state: WindowState,
 }
 
-table!(Window in "windows" { key, worktree, author, commit = "head_commit", opened_at, cause, reason, task });
+table!(Window in "windows" { key, worktree, author, commit = "head_commit", opened_at, cause, reason, task, state });
 stored_as_json!(Cause);
+stored_as_json!(WindowState);
 
 impl Cause {
     pub fn scope(&self) -> Pattern {
         match self {
-            Cause::Reservation { pattern, .. } | Cause::Tool { file: pattern, .. } | Cause::Announced { pattern } => {
+            Cause::Reservation { pattern, .. } | Cause::Edit { file: pattern } | Cause::Announced { pattern } => {
                 pattern.clone()
             }
-            Cause::Command { .. } => Pattern::everything(),
+            Cause::Command { .. } | Cause::GitHooks => Pattern::everything(),
         }
     }
 }
@@ -63,6 +85,10 @@ fn folded(path: &RepoPath) -> RepoPath {
 impl Window {
     pub fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Window>> {
         tx.select(filter, args)
+    }
+
+    pub fn with_prefix(tx: &Tx, prefix: &str) -> Result<Vec<Window>> {
+        Window::select(tx, "key >= ?1 AND key < ?2", args![prefix, format!("{prefix}{}", char::MAX)])
     }
 
     /// Whether a file with this stamp had last changed before the window opened.
@@ -77,18 +103,27 @@ impl Window {
 }
 
 impl LedgerTx<'_> {
-    pub fn open_window(&self, key: &str, author: AuthorId, cause: &Cause, reason: &str, task: &str) -> Result<()> {
-        let window = Window {
-            key: key.to_owned(),
+    /// A window of this worktree that starts now, yet to be saved.
+    pub fn draft_window(&self, key: String, author: AuthorId, cause: Cause, task: &str) -> Result<Window> {
+        Ok(Window {
+            key,
             worktree: self.worktree.clone(),
             author,
             commit: self.head_commit()?.map(str::to_owned),
             opened_at: self.tx.now,
-            cause: cause.clone(),
-            reason: reason.to_owned(),
+            cause,
+            reason: task.to_owned(),
             task: task.to_owned(),
-        };
-        self.tx.insert(&window).with("folder", folded(&cause.scope().folder())).replace()
+            state: WindowState { last_edit: self.last_edit()?, ..WindowState::default() },
+        })
+    }
+
+    pub fn save_window(&self, window: &Window) -> Result<()> {
+        self.tx.insert(window).with("folder", folded(&window.cause.scope().folder())).replace()
+    }
+
+    pub fn window(&self, key: &str) -> Result<Option<Window>> {
+        Ok(Window::select(self.tx, "key = ?1", args![key])?.pop())
     }
 
     pub fn close_window(&self, key: &str) -> Result<()> {
@@ -108,7 +143,7 @@ impl LedgerTx<'_> {
         Ok(found)
     }
 
-    /// Oldest first.
+    /// Oldest first, without the stale ones.
     pub fn windows_on(&self, path: &RepoPath) -> Result<Vec<Window>> {
         let mut windows = self.windows_above(path)?;
         windows.retain(|window| !window.is_stale(self.tx.now) && window.cause.scope().matches(path, self.repo.case));

@@ -13,7 +13,7 @@ use crate::{
         text,
     },
     context::{Call, Operation, Reply},
-    credit::look,
+    credit::scan,
     ledger::Credits,
     pattern::Pattern,
     weave,
@@ -109,7 +109,7 @@ impl Operation for Blame {
                 ));
             }
         }
-        let hunks = look::and_then(&call.project, &[Pattern::file(&path)], |ledger| {
+        let hunks = scan::scan(&call.project, &[Pattern::file(&path)], |ledger| {
             let head = ledger.head(&path)?.filter(|head| head.version.is_some());
             head.map(|head| hunks(&mut Credits::new(ledger)?, &ledger.weave(head.edit)?, self.with_text)).transpose()
         })?;

@@ -97,6 +97,8 @@ pub struct Contribution {
     pub uncertain_edits: usize,
     /// How many of its lines this worktree has now.
     pub lines: usize,
+    /// How many of those only may be its own.
+    pub uncertain_lines: usize,
     pub file_count: usize,
     /// The first hundred.
     pub files: Vec<FileWork>,
@@ -107,6 +109,7 @@ pub struct FileWork {
     pub path: RepoPath,
     pub edits: usize,
     pub lines: usize,
+    pub uncertain_lines: usize,
 }
 
 impl Contributions {
@@ -158,12 +161,16 @@ fn summarise(
     authors: &Authors,
     lines: &HashMap<EditId, BTreeMap<RepoPath, usize>>,
 ) -> Contribution {
-    let mut files: BTreeMap<&RepoPath, (usize, usize)> = BTreeMap::new();
+    let mut files: BTreeMap<&RepoPath, (usize, usize, usize)> = BTreeMap::new();
     let mut reasons: Vec<String> = Vec::new();
     for edit in edits.iter().rev() {
         files.entry(&edit.path).or_default().0 += 1;
         for (path, count) in lines.get(&edit.id).into_iter().flatten() {
-            files.entry(path).or_default().1 += count;
+            let (_, lines, uncertain_lines) = files.entry(path).or_default();
+            *lines += count;
+            if edit.credit.is_uncertain() {
+                *uncertain_lines += count;
+            }
         }
         let reason = &edit.credit.reason;
         if reasons.len() < REASONS_LISTED && !reason.is_empty() && !reasons.contains(reason) {
@@ -180,12 +187,18 @@ fn summarise(
         last_at: edits.iter().map(|edit| edit.at).max().unwrap_or_default(),
         edits: edits.len(),
         uncertain_edits: edits.iter().filter(|edit| edit.credit.is_uncertain()).count(),
-        lines: files.values().map(|(_, lines)| lines).sum(),
+        lines: files.values().map(|(_, lines, _)| lines).sum(),
+        uncertain_lines: files.values().map(|(.., lines)| lines).sum(),
         file_count: files.len(),
         files: files
             .into_iter()
             .take(FILES_LISTED)
-            .map(|(path, (edits, lines))| FileWork { path: path.clone(), edits, lines })
+            .map(|(path, (edits, lines, uncertain_lines))| FileWork {
+                path: path.clone(),
+                edits,
+                lines,
+                uncertain_lines,
+            })
             .collect(),
     }
 }
@@ -241,12 +254,12 @@ impl fmt::Display for Work {
             let parent = work.parent.as_ref().map(|parent| format!(", sub-agent of {parent}")).unwrap_or_default();
             let task = work.task.as_deref().map(|task| format!(": {}", text::quote(task))).unwrap_or_default();
             writeln!(f, "{} ({}{parent}){task}", work.agent, if work.live { "live" } else { "ended" })?;
-            let uncertain =
-                if work.uncertain_edits > 0 { format!(" ({} uncertain)", work.uncertain_edits) } else { String::new() };
+            let uncertain = |count: usize| if count > 0 { format!(" ({count} uncertain)") } else { String::new() };
             writeln!(
                 f,
-                "  {}{uncertain}, from {} to {}",
+                "  {}{}, from {} to {}",
                 text::count(work.edits, "edit"),
+                uncertain(work.uncertain_edits),
                 work.first_at.to_the_second(),
                 work.last_at.to_the_second()
             )?;
@@ -254,7 +267,13 @@ impl fmt::Display for Work {
                 writeln!(f, "  for {}", text::quote(reason))?;
             }
             for file in work.files.iter().take(SHOWN) {
-                writeln!(f, "  {}: {} now", file.path, text::count(file.lines, "line"))?;
+                writeln!(
+                    f,
+                    "  {}: {} now{}",
+                    file.path,
+                    text::count(file.lines, "line"),
+                    uncertain(file.uncertain_lines)
+                )?;
             }
             if work.file_count > SHOWN {
                 writeln!(f, "  and {} more", text::count(work.file_count - SHOWN, "file"))?;

@@ -13,7 +13,7 @@ use crate::{
     base::{RepoPath, Result, Time, text},
     context::{Call, Operation, Project, Reply},
     coord::old_mail,
-    credit::look::{Survey, Witness},
+    credit::{calls::notebook, scan::ScanScope},
     git::Repo,
     identity::bindings,
     ledger,
@@ -71,6 +71,7 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
         bindings::prune(tx, tx.now - retention.max(7 * 24 * HOUR))
     })?;
     let repo = project.repo()?;
+    notebook::sweep(repo);
     let worktrees = |tx: &Tx| {
         tx.column::<String>("SELECT id FROM worktrees", &[])?
             .iter()
@@ -98,30 +99,26 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
 /// The edits whose work a worktree has and its `HEAD` does not.
 fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
     let repo = project.repo()?;
-    let survey = Survey::of(project.repo()?, &[Pattern::everything()])?.only_known();
-    let paths: Vec<RepoPath> = survey.dirty.iter().cloned().collect();
+    let files = ScanScope::of(project.repo()?, &[Pattern::everything()])?.only_known();
+    let paths: Vec<RepoPath> = files.dirty.iter().cloned().collect();
     let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
-    survey.book(
-        project,
-        |_| Ok(Witness::Bystander),
-        |ledger, _| {
-            let mut edits = BTreeSet::new();
-            for head in paths.iter().filter_map(|path| ledger.head(path).transpose()) {
-                let head = head?;
-                let weave = ledger.weave(head.edit)?;
-                let committed = committed.get(&head.path).map(|blob| Content::of_blob(blob).woven());
-                edits.extend(
-                    weave
-                        .against(committed.as_ref())
-                        .unlanded_edits()
-                        .into_iter()
-                        .chain([head.edit])
-                        .filter(|edit| *edit != BASE),
-                );
-            }
-            Ok(edits)
-        },
-    )
+    files.scan(project, |ledger| {
+        let mut edits = BTreeSet::new();
+        for head in paths.iter().filter_map(|path| ledger.head(path).transpose()) {
+            let head = head?;
+            let weave = ledger.weave(head.edit)?;
+            let committed = committed.get(&head.path).map(|blob| Content::of_blob(blob).woven());
+            edits.extend(
+                weave
+                    .against(committed.as_ref())
+                    .unlanded_edits()
+                    .into_iter()
+                    .chain([head.edit])
+                    .filter(|edit| *edit != BASE),
+            );
+        }
+        Ok(edits)
+    })
 }
 
 fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut Pruned) -> Result<()> {

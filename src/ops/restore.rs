@@ -14,10 +14,7 @@ use crate::{
     },
     context::{Call, Operation, Reply},
     coord::{activity, heads_up},
-    credit::{
-        look,
-        look::{Survey, Witness},
-    },
+    credit::{scan, scan::ScanScope},
     ledger::{
         Authors, Detail, LedgerTx, journal,
         journal::{FileWrite, Rewrite, UndoId, WritePlan},
@@ -76,40 +73,36 @@ impl Operation for Restore {
                 format!("Run it there. {salvage}"),
             ));
         }
-        let plan = Survey::of_files(saved.iter().map(|file| file.path.clone())).book(
-            &call.project,
-            |_| Ok(Witness::Bystander),
-            |ledger, _| {
-                let mut plan = WritePlan {
-                    kind: "restore",
-                    author: Authors::enrol(ledger.tx, &call.agent.lineage())?,
-                    summary: format!("restore of {id}"),
-                    undoes: Some(id),
-                    files: Vec::new(),
-                    contents: Vec::new(),
-                };
-                let mut changed = Vec::new();
-                for file in &saved {
-                    let edit = ledger.head(&file.path)?.map(|head| head.edit);
-                    let now = journal::current(repo, &file.path)?;
-                    if now == file.after {
-                        plan.contents.extend(file.before.map(|version| ledger.load(version)).transpose()?);
-                        let detail = Detail { same_as: file.edit_before, ..Detail::default() };
-                        plan.files.push(FileWrite {
-                            path: file.path.clone(),
-                            edit_before: edit,
-                            before: now,
-                            after: file.before,
-                            parent: edit,
-                            detail,
-                        });
-                    } else if now != file.before {
-                        changed.push(file.path.clone());
-                    }
+        let plan = ScanScope::of_files(saved.iter().map(|file| file.path.clone())).scan(&call.project, |ledger| {
+            let mut plan = WritePlan {
+                kind: "restore",
+                author: Authors::enrol(ledger.tx, &call.agent.lineage())?,
+                summary: format!("restore of {id}"),
+                undoes: Some(id),
+                files: Vec::new(),
+                contents: Vec::new(),
+            };
+            let mut changed = Vec::new();
+            for file in &saved {
+                let edit = ledger.head(&file.path)?.map(|head| head.edit);
+                let now = journal::current(repo, &file.path)?;
+                if now == file.after {
+                    plan.contents.extend(file.before.map(|version| ledger.load(version)).transpose()?);
+                    let detail = Detail { same_as: file.edit_before, ..Detail::default() };
+                    plan.files.push(FileWrite {
+                        path: file.path.clone(),
+                        edit_before: edit,
+                        before: now,
+                        after: file.before,
+                        parent: edit,
+                        detail,
+                    });
+                } else if now != file.before {
+                    changed.push(file.path.clone());
                 }
-                Ok((plan, changed))
-            },
-        );
+            }
+            Ok((plan, changed))
+        });
         let (plan, changed) = plan?;
         if !changed.is_empty() {
             return Err(Error::new(
@@ -243,7 +236,7 @@ impl Operation for Restorable {
 
     fn run(&mut self, call: &mut Call) -> Result<Saves> {
         // A wipe is known only once the files have been scanned.
-        let saves = look::and_then(&call.project, &[Pattern::everything()], |ledger| {
+        let saves = scan::scan(&call.project, &[Pattern::everything()], |ledger| {
             let authors = Authors::load(ledger.tx)?;
             let mut saves = Vec::new();
             for Rewrite { id, kind, summary, author, at, .. } in

@@ -5,7 +5,7 @@
 
 mod answer;
 mod job;
-mod predicted_writes;
+
 mod run_command;
 mod server;
 
@@ -19,6 +19,7 @@ pub use server::perform_async;
 use crate::{
     base::{IoContext, Result},
     context::{Call, Environment, Origin, Project, WaitLoop},
+    credit::recording,
     identity, ops,
     ops::{locks, mail, mail::Delivery},
 };
@@ -49,7 +50,9 @@ pub fn open_call_in(mut project: Project, folder: PathBuf, origin: Origin) -> Re
         Ok(repo) if !origin.reads_paths_from_folder() => repo.root.clone(),
         _ => folder,
     };
-    Ok(Call { project, agent, folder, process, origin })
+    let call = Call { project, agent, folder, process, origin };
+    recording::note_call(&call);
+    Ok(call)
 }
 
 /// A sub-agent may work in another worktree than the MCP server that it shares with its parent.

@@ -2,12 +2,14 @@
 
 use std::{ffi::OsString, io, process::Command, time::Duration};
 
-use super::predicted_writes;
 use crate::{
     base::{Error, Result, Time, id, text},
     context::{Call, Operation},
     coord::{EndReason, Lease, LeaseRequest, leases},
-    credit::capture,
+    credit::{
+        calls,
+        calls::{CallKey, CallText, Deed, End},
+    },
     ops::locks::{
         launches::{Launch, MARK},
         lock,
@@ -17,6 +19,8 @@ use crate::{
         sync_host_locks,
     },
     process::{Process, child::Child},
+    shell,
+    shell::Start,
 };
 
 /// How often to look at the clock. A sleep would not count the time that the machine is suspended.
@@ -133,14 +137,15 @@ impl Run {
                 say(&format!("{what}: {}", error.message));
             }
         };
-        let is_credited = match call.project.repo() {
-            Ok(repo) => {
-                let words = std::iter::once(&self.program).chain(&self.arguments).map(OsString::as_os_str);
-                capture::before_command(call, run, &predicted_writes::of(call, repo, words))?;
-                true
-            }
-            Err(_) => false,
-        };
+        let is_credited = call.project.repo().is_ok();
+        if is_credited {
+            calls::begin_command(
+                call,
+                &CallKey::of_run(run),
+                &self.text(call, holding.as_deref())?,
+                Process::current().as_ref(),
+            )?;
+        }
         let ran = match Child::start(&mut command) {
             Err(cause) => self.not_started(&cause),
             Ok(child) => {
@@ -162,10 +167,10 @@ impl Run {
             }
         };
         if is_credited {
-            match capture::after_command(call, run) {
-                Ok(captured) => {
-                    for warning in &captured.warnings {
-                        say(warning);
+            match calls::end_command(call, &CallKey::of_run(run), End::RAN) {
+                Ok(notes) => {
+                    for note in &notes {
+                        say(note);
                     }
                 }
                 Err(error) => warn("the command's changes were not credited", Err(error)),
@@ -179,6 +184,22 @@ impl Run {
             );
         }
         Ok(ran)
+    }
+
+    fn text(&self, call: &Call, holding: Option<&Holding>) -> Result<CallText> {
+        let words = std::iter::once(&self.program).chain(&self.arguments);
+        let command = words.map(|word| text::shell_word(&word.to_string_lossy())).collect::<Vec<_>>().join(" ");
+        let home = call.project.environment.variables.path("HOME");
+        let effects = shell::read(
+            &command,
+            Start { folder: &call.folder, home: home.as_deref(), top: Some(&call.project.repo()?.root) },
+        );
+        let mut text = CallText::of_command(call, &command, &effects)?;
+        // Nothing is left to end the window of a process that the command leaves behind.
+        text.detaches = false;
+        let leases = holding.iter().flat_map(|holding| &holding.locked.leases).filter(|lease| lease.exclusive);
+        text.deeds.push((leases.filter_map(|lease| lease.target.pattern()).cloned().collect(), Deed::Locks));
+        Ok(text)
     }
 
     fn not_started(&self, cause: &io::Error) -> Ran {

@@ -37,6 +37,9 @@ pub struct Settings {
     /// Paths that are never held.
     #[serde(deserialize_with = "values::globs")]
     pub exempt: Vec<Pattern>,
+    /// From the start of a command to the files that it writes.
+    #[serde(deserialize_with = "values::generators")]
+    pub generators: Vec<(String, Vec<Pattern>)>,
     #[serde(deserialize_with = "values::ttl")]
     pub ttl: Duration,
     /// How long an edit hook waits for a held file before it denies the edit.
@@ -68,6 +71,7 @@ impl Default for Settings {
         Self {
             mode: Mode::Enforce,
             exempt: Vec::new(),
+            generators: Vec::new(),
             ttl: Duration::from_mins(15),
             wait: Duration::from_secs(5),
             max_hold: Duration::from_mins(30),

@@ -71,6 +71,28 @@ pub fn globs<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Pattern>, D::Erro
     texts.into_iter().filter(|text| !text.trim().is_empty()).map(glob).collect()
 }
 
+/// A table, which a variable gives in TOML's inline form.
+pub fn generators<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(String, Vec<Pattern>)>, D::Error> {
+    let wrong = || {
+        Error::custom(
+            r#"a table from the start of a command to the globs that it writes, such as { "make proto" = ["gen/**"] }"#,
+        )
+    };
+    let value = match Value::deserialize(from)? {
+        Value::String(text) => text.parse().map_err(|_| wrong())?,
+        value => value,
+    };
+    let Value::Table(table) = value else { return Err(wrong()) };
+    let mut generators = Vec::new();
+    for (start, files) in table {
+        if start.trim().is_empty() || !files.is_array() && !files.is_str() {
+            return Err(wrong());
+        }
+        generators.push((start, globs(files).map_err(|cause| Error::custom(cause.message()))?));
+    }
+    Ok(generators)
+}
+
 fn glob<E: Error>(text: &str) -> Result<Pattern, E> {
     let text = text.trim().trim_start_matches("./").trim_matches('/');
     if text.split('/').any(|part| matches!(part, "" | "." | "..")) {

@@ -73,7 +73,8 @@ impl Reader {
             let Some(action) = reader.git_action(&name.text, arguments, hooks_off) else { return };
             if !matches!(action, GitAction::Stage(_)) {
                 reader.effects.reaches_tagout = true;
-                reader.opaque();
+                reader.effects.commits |= matches!(action, GitAction::Commit { .. });
+                reader.may_write();
             }
             if let Some(folder) = reader.scope.folder.clone() {
                 reader.effects.git.push(Git { folder, name: name.text.clone(), action });
@@ -86,7 +87,7 @@ impl Reader {
         let everything = |files| GitAction::Discard(files, vec![Pathspec::Everything]);
         let plain = options("--output");
         if READERS.split_whitespace().any(|reader| reader == name) {
-            self.write_all(plain.values("--output"), &How::Change);
+            self.write_all(plain.values("--output"), &How::Overwrite);
             return None;
         }
         if matches!(arguments, [only] if only.text == "--help" || only.text == "-h") {
@@ -140,7 +141,7 @@ impl Reader {
             "rebase" | "pull" | "merge" | "cherry-pick" | "revert" | "am" | "bisect" | "submodule" | "read-tree"
             | "checkout-index" | "sparse-checkout" => Some(GitAction::Bring),
             _ => {
-                self.opaque();
+                self.unknown_program([Word::plain("git"), Word::plain(name)].iter().chain(arguments));
                 None
             }
         }

@@ -4,11 +4,14 @@
 //! effects cannot be read from its text is *opaque*, and a scan finds out afterwards what it changed.
 
 mod git;
+mod known_tools;
 mod options;
 pub mod patch;
+mod printed;
 mod programs;
 mod reader;
 mod script;
+mod sed;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -16,7 +19,10 @@ mod words;
 use std::path::{Path, PathBuf};
 
 pub use git::{Files, Git, GitAction, Pathspec};
+pub use known_tools::Reach;
 pub use script::read;
+pub use sed::Expression;
+use serde::{Deserialize, Serialize};
 
 /// Where a command starts.
 #[derive(Clone, Copy)]
@@ -35,6 +41,28 @@ pub struct Effects {
     pub opaque: Vec<PathBuf>,
     /// It runs `tagout`, or a git command whose hooks do.
     pub reaches_tagout: bool,
+    /// The programs that it runs and that are not read through.
+    pub programs: Vec<Program>,
+    /// Some part of it could not be read at all.
+    pub has_unread_part: bool,
+    /// Expressions that `xargs` or `find` run over files which the command does not name.
+    pub unplaced: Vec<Expression>,
+    /// It leaves something running, with `&`.
+    pub detaches: bool,
+    /// It runs `git commit`, and so the user's hooks.
+    pub commits: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    /// Its name and arguments. A part that only running the command would tell is a NUL.
+    pub words: Vec<String>,
+    /// The names of the variables that are set just for it.
+    pub variables: Vec<String>,
+    /// What its words and its standard input would name if they were paths. A script is among these.
+    pub paths: Vec<PathBuf>,
+    /// Where it runs, if that is known.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,21 +79,40 @@ pub struct Place {
     pub is_glob: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// What a write does to its file. All but `Remove` go through a link.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum How {
-    /// Through a link, if it is one.
-    Change,
     /// All of the file, with this text.
-    Fill(Vec<u8>),
+    Fill(String),
+    /// All of the file, with what the command does not show.
+    Overwrite,
+    /// Its end, with this text if the command shows it.
+    Append(Option<String>),
+    /// In place, as `sed -i` does.
+    Rewrite(Expression),
+    /// The hunks of a patch, each as its text before and after.
+    Patch(Vec<(String, String)>),
+    /// Its existence or its mode, and none of its lines.
+    Touch,
     /// The entry itself, if it exists, and all below it.
     Remove,
     /// This lands there, or inside if it is a folder.
-    Receive(Option<Place>),
+    Receive(#[serde(skip)] Option<Place>),
 }
 
 impl Effects {
     /// It provably changes no file in any worktree.
     pub fn only_reads(&self) -> bool {
         self.writes.is_empty() && self.opaque.is_empty()
+    }
+}
+
+impl How {
+    fn size(&self) -> usize {
+        match self {
+            How::Fill(text) | How::Append(Some(text)) | How::Rewrite(Expression { text, .. }) => text.len(),
+            How::Patch(hunks) => hunks.iter().map(|(old, new)| old.len() + new.len()).sum(),
+            _ => 0,
+        }
     }
 }

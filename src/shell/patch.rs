@@ -12,8 +12,10 @@ pub enum Step {
     Add(String),
     /// Each hunk's text before and after, with its context.
     Update(Vec<(String, String)>),
-    /// It is deleted, or is either end of a move.
-    Other,
+    /// It is deleted, or moves away.
+    Delete,
+    /// Another file moves here.
+    MoveHere,
 }
 
 /// Reads as leniently as the tool does, and more: a patch that the tool refuses changes nothing.
@@ -28,12 +30,12 @@ pub fn read(text: &str) -> Vec<File> {
             let step = match verb {
                 "Add File" => Step::Add(String::new()),
                 "Update File" => Step::Update(Vec::new()),
-                "Delete File" => Step::Other,
+                "Delete File" => Step::Delete,
                 "Move to" => {
                     if let Some(source) = files.last_mut() {
-                        source.step = Step::Other;
+                        source.step = Step::Delete;
                     }
-                    Step::Other
+                    Step::MoveHere
                 }
                 _ if marker.trim_end() == "End Patch" => break,
                 _ => continue,

@@ -1,6 +1,6 @@
 //! What common programs do with their arguments. One that is not listed is opaque.
 
-use super::{How, options::Options, patch, patch::Step, reader::Reader, words::Word};
+use super::{Expression, How, options::Options, patch, patch::Step, reader::Reader, sed, words::Word};
 
 /// No argument makes these write a file or run another program.
 const READERS: &str = ": [ basename cat cksum cmp column comm cut date df diff dirname du echo egrep exit expr false \
@@ -17,11 +17,12 @@ impl Reader {
         });
     }
 
-    fn dispatch(&mut self, name: &Word, arguments: &[Word], input: Option<&Word>) {
+    fn dispatch(&mut self, program: &Word, arguments: &[Word], input: Option<&Word>) {
+        let all_words = || std::iter::once(program).chain(arguments);
         // Other paths stay whole, because a project's own script may have the name of a known program.
-        let name = match name.text.rsplit_once('/') {
+        let name = match program.text.rsplit_once('/') {
             Some((folder, name)) if folder.ends_with("/bin") && folder.starts_with('/') || name == "tagout" => name,
-            _ => &name.text,
+            _ => &program.text,
         };
         let options = |valued| Options::of(arguments, valued);
         let any = |is_it: &dyn Fn(&str) -> bool| arguments.iter().any(|word| word.known().is_none_or(is_it));
@@ -35,7 +36,7 @@ impl Reader {
                     self.scope.variables.remove(&name.text);
                 }
             }
-            "sh" | "bash" | "dash" | "zsh" | "ksh" => self.shell(arguments, input),
+            "sh" | "bash" | "dash" | "zsh" | "ksh" => self.shell(program, arguments, input),
             "eval" => self.script(&arguments.iter().map(Word::as_script).collect::<Vec<_>>().join(" ")),
             "command" if Options::leading(arguments, "").has("-v -V") => {}
             "command" | "builtin" | "exec" | "nohup" | "time" | "nice" | "stdbuf" => {
@@ -54,6 +55,7 @@ impl Reader {
                 if options.has("-S --split-string") {
                     reader.opaque();
                 }
+                reader.variables.extend(options.operands[..assignments].iter().map(|word| word.text.clone()));
                 reader.program(&options.operands[assignments..], input);
             }),
             "xargs" => {
@@ -63,41 +65,45 @@ impl Reader {
             }
             "find" => self.find(arguments),
             "rm" | "unlink" | "rmdir" => self.write_all(&options("").operands, &How::Remove),
-            "touch" => self.write_all(&options("-d --date -t -r --reference").operands, &How::Change),
-            "truncate" => self.write_all(&options("-s --size -r --reference").operands, &How::Change),
+            "touch" => self.write_all(&options("-d --date -t -r --reference").operands, &How::Touch),
+            "truncate" => self.write_all(&options("-s --size -r --reference").operands, &How::Overwrite),
             "chmod" => {
                 let is_mode = |word: &&Word| word.text.starts_with('-') && !word.text.contains(['R', 'v', 'f', 'c']);
                 let modes = usize::from(!arguments.iter().any(|word| is_mode(&word)));
-                self.write_all(options("").operands.iter().skip(modes), &How::Change);
+                self.write_all(options("").operands.iter().skip(modes), &How::Touch);
             }
             "tee" => {
                 let options = options("");
                 let how = match input.and_then(Word::known) {
                     Some(text) if !options.has("-a --append") => How::Fill(text.into()),
-                    _ => How::Change,
+                    text if options.has("-a --append") => How::Append(text.map(Into::into)),
+                    _ => How::Overwrite,
                 };
                 self.write_all(&options.operands, &how);
             }
             "dd" => {
                 let outputs = arguments.iter().filter_map(|word| word.text.strip_prefix("of=").map(Word::plain));
-                self.write_all(&outputs.collect::<Vec<_>>(), &How::Change);
+                self.write_all(&outputs.collect::<Vec<_>>(), &How::Overwrite);
             }
             "cp" | "mv" | "ln" => self.copy(&options("-t --target-directory -S --suffix"), name == "mv"),
             "install" => self.copy(&options("-t --target-directory -S --suffix -m --mode -o -g"), false),
-            "sed" | "gsed" => self.sed(arguments),
+            "sed" | "gsed" => self.sed(program, arguments),
             "perl" | "ruby" => {
                 let options = Options::leading(arguments, "-e -E -I -r -i? -M? -m? -F? -C?");
-                if options.has("-i") {
-                    self.write_all(options.operands.iter().skip(usize::from(!options.has("-e -E"))), &How::Change);
+                if options.has("-i") && options.has("-e -E") {
+                    let text: Vec<&str> = options.values("-e -E").map(|word| word.text.as_str()).collect();
+                    self.rewrite(&options.operands, Expression::unread(text.join("\n")));
+                } else if options.has("-i") {
+                    self.rewrite(options.operands.get(1..).unwrap_or_default(), Expression::unread(String::new()));
                 }
-                self.opaque();
+                self.unknown_program(all_words());
             }
-            "sort" => self.write_all(options("-o --output -k -t -S -T").values("-o --output"), &How::Change),
-            "uniq" => self.write_all(options("-f -s -w").operands.get(1), &How::Change),
+            "sort" => self.write_all(options("-o --output -k -t -S -T").values("-o --output"), &How::Overwrite),
+            "uniq" => self.write_all(options("-f -s -w").operands.get(1), &How::Overwrite),
             "curl" | "wget" => {
                 let names = if name == "curl" { "-o --output" } else { "-O --output-document" };
-                self.write_all(options(names).values(names).filter(|word| word.text != "-"), &How::Change);
-                self.opaque();
+                self.write_all(options(names).values(names).filter(|word| word.text != "-"), &How::Overwrite);
+                self.unknown_program(all_words());
             }
             "apply_patch" | "applypatch" => self.apply_patch(arguments.first().or(input)),
             "rg" if !any(&|text| text.starts_with("--pre")) => {}
@@ -107,7 +113,7 @@ impl Reader {
                     self.opaque();
                 }
             }
-            _ => self.opaque(),
+            _ => self.unknown_program(all_words()),
         }
     }
 
@@ -128,7 +134,7 @@ impl Reader {
         }
     }
 
-    fn shell(&mut self, arguments: &[Word], input: Option<&Word>) {
+    fn shell(&mut self, program: &Word, arguments: &[Word], input: Option<&Word>) {
         let options = Options::leading(arguments, "-o -O");
         let script = if options.has("-c") {
             options.operands.first()
@@ -139,7 +145,7 @@ impl Reader {
         };
         match script {
             Some(script) => self.in_subshell(|reader| reader.script(&script.as_script())),
-            None => self.opaque(),
+            None => self.unknown_program(std::iter::once(program).chain(arguments)),
         }
     }
 
@@ -186,7 +192,7 @@ impl Reader {
         };
         for source in sources {
             if options.has("-T --no-target-directory") {
-                self.write(target, How::Change);
+                self.write(target, How::Overwrite);
             } else {
                 self.write(target, How::Receive(self.scope.place(source)));
             }
@@ -196,28 +202,42 @@ impl Reader {
         }
     }
 
-    fn sed(&mut self, arguments: &[Word]) {
+    fn sed(&mut self, program: &Word, arguments: &[Word]) {
         // BSD sed takes its backup suffix as a word of its own, usually an empty one.
         let arguments: Vec<Word> = arguments.iter().filter(|word| !word.text.is_empty()).cloned().collect();
         let options = Options::of(&arguments, "-e --expression -f --file -l -i? -I?");
-        let inline = usize::from(!options.has("-e --expression -f --file"));
-        let mut scripts = options.values("-e --expression").chain(options.operands.iter().take(inline));
-        // `w` writes a file and `e` runs a command. Only a script that can have neither is trusted.
-        let is_harmless = |script: &Word| script.known().is_some_and(|text| !text.contains(['w', 'W', 'e']));
-        if options.has("-f --file") || !scripts.all(is_harmless) {
-            self.opaque();
-        }
+        let inline = usize::from(!options.has("-e --expression -f --file")).min(options.operands.len());
+        let scripts = options.values("-e --expression").chain(&options.operands[..inline]);
+        let script = Word::plain(scripts.map(|word| word.text.as_str()).collect::<Vec<_>>().join("\n"));
+        let mut expression = match script.known().and_then(sed::read) {
+            Some(expression) if !options.has("-f --file") => expression,
+            _ => {
+                self.unknown_program(std::iter::once(program).chain(&arguments));
+                Expression::unread(script.text)
+            }
+        };
+        expression.deletes |= options.has("-n --quiet -z");
         if options.has("-i -I --in-place") {
-            self.write_all(options.operands.iter().skip(inline), &How::Change);
+            self.rewrite(&options.operands[inline..], expression);
         }
+    }
+
+    fn rewrite(&mut self, files: &[Word], expression: Expression) {
+        const MOST_UNPLACED: usize = 16;
+        if self.effects.unplaced.len() < MOST_UNPLACED && files.iter().any(|file| self.scope.place(file).is_none()) {
+            self.effects.unplaced.push(expression.clone());
+        }
+        self.write_all(files, &How::Rewrite(expression));
     }
 
     fn apply_patch(&mut self, text: Option<&Word>) {
         let Some(text) = text else { return self.opaque() };
         for file in patch::read(&text.text) {
             let how = match file.step {
-                Step::Add(content) if text.known().is_some() => How::Fill(content.into()),
-                _ => How::Change,
+                Step::Add(content) if text.known().is_some() => How::Fill(content),
+                Step::Update(hunks) if text.known().is_some() => How::Patch(hunks),
+                Step::Delete => How::Remove,
+                _ => How::Overwrite,
             };
             self.write(&Word::plain(file.path), how);
         }

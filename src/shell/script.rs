@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
 use super::{
-    Effects, How, Start,
+    Effects, How, Start, printed,
     reader::Reader,
     words::{Scope, Word, path_word, text_of},
 };
@@ -28,6 +28,8 @@ pub fn read(command: &str, start: Start) -> Effects {
         earlier_folders: Vec::new(),
         depth: 0,
         steps_left: STEPS,
+        variables: Vec::new(),
+        input_file: None,
     };
     reader.script(command);
     reader.effects
@@ -65,13 +67,20 @@ fn parse(source: &str) -> Option<Tree> {
 /// A command's redirections, which the grammar hangs beside or even above it.
 #[derive(Default)]
 struct Redirections<'t> {
-    /// Each target, and whether it takes all of standard output and nothing else.
-    outputs: Vec<(Node<'t>, bool)>,
+    outputs: Vec<Output<'t>>,
     input: Option<Word>,
+    input_file: Option<Word>,
     /// In `a > f b`, the grammar takes `b` for a second target.
     arguments: Vec<Node<'t>>,
     /// What follows a here-document's marker on its line.
     followers: Vec<Node<'t>>,
+}
+
+struct Output<'t> {
+    target: Node<'t>,
+    appends: bool,
+    /// It takes standard output and nothing else.
+    is_stdout: bool,
 }
 
 impl Reader {
@@ -87,6 +96,9 @@ impl Reader {
     }
 
     fn children(&mut self, node: Node, source: &str) {
+        if node.children(&mut node.walk()).any(|part| part.kind() == "&") && node.kind() != "binary_expression" {
+            self.effects.detaches = true;
+        }
         for child in node.named_children(&mut node.walk()) {
             self.statement(child, source, &[]);
         }
@@ -180,20 +192,24 @@ impl Reader {
             self.read_redirect(redirect, source, &mut redirections);
         }
         let mut nodes = Vec::new();
+        let mut variables = Vec::new();
         for part in node.iter().flat_map(|node| node.named_children(&mut node.walk()).collect::<Vec<_>>()) {
             match part.kind() {
-                "variable_assignment" | "subshell" => self.in_subshell(|reader| reader.statement(part, source, &[])),
+                "variable_assignment" | "subshell" => {
+                    variables.extend(part.child_by_field_name("name").map(|name| text_of(name, source).to_owned()));
+                    self.in_subshell(|reader| reader.statement(part, source, &[]));
+                }
                 kind if kind.ends_with("_redirect") || kind == "comment" => {}
                 _ => nodes.push(part),
             }
         }
         nodes.append(&mut redirections.arguments);
         let words = self.arguments(&nodes, source);
-        let printed = match &redirections.input {
-            Some(input) if words == [Word::plain("cat")] => input.known(),
-            _ => None,
-        };
-        self.outputs(&redirections, source, printed);
+        if !redirections.outputs.is_empty() {
+            self.outputs(&redirections, source, printed::by(&words, redirections.input.as_ref()).as_deref());
+        }
+        self.variables = variables;
+        self.input_file = redirections.input_file.and_then(|word| Some(self.scope.place(&word)?.path));
         self.program(&words, redirections.input.as_ref());
         for follower in redirections.followers {
             self.statement(follower, source, &[]);
@@ -211,10 +227,12 @@ impl Reader {
     }
 
     fn outputs(&mut self, redirections: &Redirections, source: &str, printed: Option<&str>) {
-        for &(target, is_whole) in &redirections.outputs {
+        for &Output { target, appends, is_stdout } in &redirections.outputs {
             let how = match printed {
-                Some(text) if is_whole => How::Fill(text.into()),
-                _ => How::Change,
+                Some(text) if is_stdout && appends => How::Append(Some(text.into())),
+                Some(text) if is_stdout => How::Fill(text.into()),
+                _ if appends => How::Append(None),
+                _ => How::Overwrite,
             };
             let words = self.scope.words(target, source);
             self.write_all(&words, &how);
@@ -259,8 +277,12 @@ impl Reader {
         match operator {
             "<<<" => redirections.input = Some(Word::plain(self.scope.value(target, source).text + "\n")),
             ">&" if is_stream => {}
+            "<" => redirections.input_file = Some(self.scope.value(target, source)),
             _ if target.kind() == "process_substitution" || !operator.contains('>') => {}
-            _ => redirections.outputs.push((target, matches!((operator, descriptor), (">" | ">|", None | Some("1"))))),
+            _ => {
+                let is_stdout = matches!((operator, descriptor), (">" | ">|" | ">>", None | Some("1")));
+                redirections.outputs.push(Output { target, appends: operator.ends_with(">>"), is_stdout });
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ fn effects(command: &str) -> Effects {
     read(command, Start { folder: Path::new("/r"), home: Some(Path::new("/h")), top: Some(Path::new("/r")) })
 }
 
-/// `path` is changed, `=path` filled, `-path` removed, `path<source` receives; `?` is opaque.
+/// `path` is changed, `=path` filled, `+path` appended to (`+path=` with known text), `-path` removed, `path<source` receives; `?` is opaque.
 fn summary(command: &str) -> String {
     let effects = effects(command);
     let shown = |place: &Place| {
@@ -14,7 +14,8 @@ fn summary(command: &str) -> String {
         format!("{path}{}", if place.is_glob { "(glob)" } else { "" })
     };
     let writes = effects.writes.iter().map(|Write { place, how }| match how {
-        How::Change => shown(place),
+        How::Overwrite | How::Rewrite(_) | How::Patch(_) | How::Touch => shown(place),
+        How::Append(text) => format!("+{}{}", shown(place), if text.is_some() { "=" } else { "" }),
         How::Fill(_) => format!("={}", shown(place)),
         How::Remove => format!("-{}", shown(place)),
         How::Receive(source) => format!("{}<{}", shown(place), source.as_ref().map_or("?".into(), shown)),
@@ -30,18 +31,18 @@ fn summary(command: &str) -> String {
 fn visible_writes() {
     let mut wrong = Vec::new();
     for (command, expected) in [
-        ("echo x > a", "a"),
-        ("echo x >>a 2>b", "a b"),
-        ("echo x &> a; echo y >| b", "a b"),
+        ("echo x > a", "=a"),
+        ("echo x >>a 2>b", "+a= b"),
+        ("echo x &> a; echo y >| b", "a =b"),
         ("> a", "a"),
-        ("echo > a b c", "a"),
+        ("echo > a b c", "=a"),
         ("ls >&2 2>&1 </r/a >/dev/null 3>&-", ""),
         ("echo 'x > a' \"> b\" \\> c # > d", ""),
-        ("echo x > 'a b'\"c\"\\ d", "a bc d"),
-        ("echo x > é/中文.txt", "é/中文.txt"),
+        ("echo x > 'a b'\"c\"\\ d", "=a bc d"),
+        ("echo x > é/中文.txt", "=é/中文.txt"),
         ("f=a; touch {\u{10fffd},😀} \"$f中\" \\é", "\u{10fffd} 😀 a中 é"),
-        ("echo x > ~/a; echo > \"$HOME/b\"; echo > ${PWD}/c", "/h/a /h/b c"),
-        ("cd sub && echo x > a", "sub/a"),
+        ("echo x > ~/a; echo > \"$HOME/b\"; echo > ${PWD}/c", "=/h/a =/h/b =c"),
+        ("cd sub && echo x > a", "=sub/a"),
         ("cd sub && ls | sort > a && cd .. && rm b", "sub/a -sub/../b"),
         ("(cd sub; touch a); touch b", "sub/a b"),
         ("pushd sub; popd; touch a; cd x; cd -; touch b", "a b"),
@@ -50,7 +51,7 @@ fn visible_writes() {
         ("{ echo a; echo b; } > a", "a"),
         ("if true; then touch a; else rm b; fi", "a -b"),
         ("while read f; do rm $f; done < list", "?"),
-        ("for f in a b; do echo x >> \"src/$f.rs\"; done", "src/a.rs src/b.rs"),
+        ("for f in a b; do echo x >> \"src/$f.rs\"; done", "+src/a.rs= +src/b.rs="),
         ("for f in *.rs; do rm \"$f\"; done", "-*.rs(glob)"),
         ("f=a.rs; g=\"$f $f.bak\"; rm $g", "-a.rs -a.rs.bak"),
         ("f=a; f+=b; rm $f", "?"),
@@ -69,7 +70,7 @@ fn visible_writes() {
         ("cp -r a b dir/", "dir<a dir<b"),
         ("cp -t dir a", "dir<a"),
         ("git mv a b; git rm -q c; git rm --cached d", "b<a -a -c"),
-        ("ls | tee -a a b", "a b"),
+        ("ls | tee -a a b", "+a +b"),
         ("dd if=a of=b; truncate -s 0 c; sort -o d e; chmod +x f; chmod -x g", "b c d f g"),
         ("sudo -u me env A=1 timeout 5 /bin/rm a", "-a"),
         ("A=1 rm a", "-a"),
@@ -80,10 +81,10 @@ fn visible_writes() {
         ("tagout run --lock db -- rm a", "-a"),
         ("cat > a <<'E'\nrm b > c\nE", "=a"),
         ("cat <<E > a\n$x\nE", "a"),
-        ("cat <<E >> a && rm b\nx\nE", "a -b"),
+        ("cat <<E >> a && rm b\nx\nE", "+a= -b"),
         ("cat <<E | tee a\nx\nE", "a"),
         ("cd sub && cat > a <<E\nx\nE\nrm b", "=sub/a -sub/b"),
-        ("apply_patch <<'P'\n*** Begin Patch\n*** Add File: a\n+x\n*** Delete File: b\n*** End Patch\nP", "=a b"),
+        ("apply_patch <<'P'\n*** Begin Patch\n*** Add File: a\n+x\n*** Delete File: b\n*** End Patch\nP", "=a -b"),
         ("ls; cat a | grep x | wc -l; git status; git -C sub log -p; rg x; [ -f a ] && pwd", ""),
         ("find . -name '*.rs' -exec grep x {} +; ls | xargs wc -l; awk '{print $1}' a", ""),
         ("find . -delete", "?"),
@@ -111,6 +112,10 @@ fn a_here_document_is_read_as_the_shell_reads_it() {
     for command in [
         "cat > a <<'E'\n  one $x\n\ntwo\nE",
         "cat <<E > a\n\n\n  one\nE\n",
+        "echo one  'two  three' > a",
+        "echo -e 'a\\tb\\nc' > a",
+        "printf 'a\\nb\\n' > a",
+        "printf '%s\\n' a 'b c' > a",
         "cat > a <<-E\n\tone\n\t\ttwo\n\tE",
         "tee a <<\"E\"\none \\n\nE",
         "tee a <<< \"one\n  two \\\" $PWD\"",
@@ -121,7 +126,7 @@ fn a_here_document_is_read_as_the_shell_reads_it() {
         let written = std::fs::read(folder.join("a")).unwrap();
         let effects = read(command, Start { folder: &folder, home: None, top: None });
         let How::Fill(content) = &effects.writes[0].how else { panic!("{command:?}: {effects:?}") };
-        assert_eq!(String::from_utf8_lossy(content), String::from_utf8_lossy(&written), "{command:?}");
+        assert_eq!(*content, String::from_utf8_lossy(&written), "{command:?}");
     }
 }
 
@@ -182,9 +187,9 @@ fn patches() {
     let expected = [
         ("a b", Step::Add("x\n\n".into())),
         ("c", Step::Update(hunks.map(|(old, new)| (old.into(), new.into())).into())),
-        ("d", Step::Other),
-        ("e", Step::Other),
-        ("f", Step::Other),
+        ("d", Step::Delete),
+        ("e", Step::MoveHere),
+        ("f", Step::Delete),
     ];
     assert_eq!(files, expected.map(|(path, step)| (path.to_owned(), step)));
 }
@@ -223,4 +228,58 @@ proptest! {
             prop_assert!(!file.path.is_empty() && !file.path.contains('\n') && text.contains(&file.path));
         }
     }
+}
+
+#[test]
+fn what_a_sed_script_can_do() {
+    for (script, can) in [
+        ("s/new/wet/g", Some((false, false))),
+        (r"\|^a/b|a we", Some((true, false))),
+        (r"2,/end/I{s|a|b\nc|;d}", Some((true, true))),
+        ("3c\\\nwell", Some((true, true))),
+        ("s/a/b/w out", None),
+        ("s/a/b/e", None),
+        ("1e date", None),
+        ("s/open", None),
+    ] {
+        assert_eq!(sed::read(script).map(|expression| (expression.inserts, expression.deletes)), can, "{script}");
+    }
+    assert_eq!(effects("grep -rl a . | xargs sed -i s/a/b/").unplaced[0].text, "s/a/b/");
+}
+
+#[test]
+fn what_the_known_tools_write() {
+    use Reach::*;
+    for (command, generates, formats, reach) in [
+        ("cargo test -p x", "Cargo.lock", "", NewFiles),
+        ("UPDATE_EXPECT=1 cargo test", "Cargo.lock", "", Anything),
+        ("cargo +nightly fmt", "", "*.rs", NewFiles),
+        ("cargo fmt --check", "", "", NewFiles),
+        ("cargo clippy --fix", "", "*.rs", NewFiles),
+        ("cargo add serde", "Cargo.toml", "", NewFiles),
+        ("npm install", "package-lock.json", "", NewFiles),
+        ("pnpm add -D x", "package.json", "", NewFiles),
+        ("npx -y prettier --write .", "", "*.{js", NewFiles),
+        ("node_modules/.bin/eslint .", "", "", NewFiles),
+        ("npm test -- -u", "", "", Anything),
+        ("npm run codegen", "", "", Anything),
+        ("PYTHONDONTWRITEBYTECODE=1 uv run python3.12 -m pytest --fixtures", "", "", NewFiles),
+        (".venv/bin/pytest --snapshot-update", "", "", Anything),
+        ("uv add httpx", "pyproject.toml", "", NewFiles),
+        ("ruff check --fix", "", "*.{py", NewFiles),
+        ("go mod tidy", "go.mod", "", NewFiles),
+        ("gofmt -w .", "", "*.go", NewFiles),
+        ("make", "", "", NewFiles),
+        ("make proto", "", "", Anything),
+        ("./cargo test", "", "", Anything),
+    ] {
+        let conduct = effects(command).programs[0].conduct();
+        let first = |names: &'static str| names.split([' ', ',']).next().unwrap();
+        assert_eq!(
+            (first(conduct.generates), first(conduct.formats), conduct.reach),
+            (generates, formats, reach),
+            "{command}"
+        );
+    }
+    assert!(effects("./serve > log &").detaches && !effects("a && b 2>&1").detaches);
 }

@@ -17,7 +17,8 @@ pub const COORDINATION: Schema = Schema {
     )],
 };
 
-pub const LEDGER: Schema = Schema { name: "ledger", migrations: &[include_str!("schema/ledger-1.sql")] };
+pub const LEDGER: Schema =
+    Schema { name: "ledger", migrations: &[include_str!("schema/ledger-1.sql"), include_str!("schema/ledger-2.sql")] };
 
 impl Schema {
     pub(super) fn version(&self) -> usize {

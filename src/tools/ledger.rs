@@ -57,6 +57,8 @@ struct CommitMyChanges {
     dry_run: bool,
     #[serde(default)]
     include_uncertain: bool,
+    #[serde(default)]
+    leave_uncertain: bool,
 }
 
 fn given(text: Option<String>) -> Option<String> {
@@ -125,6 +127,7 @@ pub fn tools() -> Vec<Tool> {
                     with: args.with,
                     dry_run: args.dry_run,
                     include_uncertain: args.include_uncertain,
+                    leave_uncertain: args.leave_uncertain,
                     ..Commit::default()
                 })
             },

@@ -8,13 +8,16 @@ use std::{
 use super::{HookRun, deny_once, reserve, targets, uncommitted, worktrees::Worktrees};
 use crate::{
     base::{RepoPath, file::real},
-    credit::capture,
+    credit::{
+        calls,
+        calls::{CallText, End},
+    },
     git::root_of,
     identity::{tool_calls, tool_calls::CallKind},
     ops::{guard, guard::Verdict},
     pattern::Pattern,
     shell,
-    shell::{Effects, Git, GitAction, Start},
+    shell::{Effects, Git, GitAction, How, Start},
 };
 
 fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
@@ -51,15 +54,16 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
     for index in effects.opaque.iter().filter_map(|folder| hook.worktrees.around(folder)) {
         written.entry(index).or_default();
     }
-    for (index, written) in written {
-        let changes_tree = |git: &&Git| !matches!(git.action, GitAction::Stage(_) | GitAction::Commit { .. });
-        let mut folders = effects.git.iter().filter(changes_tree).map(|git| &git.folder);
-        let runs_git = folders.any(|folder| hook.worktrees.around(folder) == Some(index));
+    for index in written.into_keys() {
         if let Some(session) = hook.worktrees.enter_to_record(index) {
-            let command = capture::Command { writes: written.patterns(), runs_git };
-            hook.report.warn_on_error(capture::before_command(&session.call, &session.call_key(id), &command));
+            let (call, key) = (&session.call, session.call_key(id));
+            let begun = CallText::of_command(call, text, &effects)
+                .and_then(|text| calls::begin_command(call, &key, &text, call.process.as_ref()));
+            hook.report.warn_on_error(begun);
         }
     }
+    let spelled_out = effects.writes.iter().filter(|write| matches!(write.how, How::Fill(_)));
+    hook.note_scripts(&spelled_out.map(|write| write.place.path.clone()).collect::<Vec<_>>());
     // Even a command that only reads may be the session's first event, and a `tagout` inside it must
     // find the session.
     let runs_in = effects.git.last().and_then(|git| hook.worktrees.around(&git.folder));
@@ -107,7 +111,7 @@ fn check_git(hook: &mut HookRun, commands: &[Git]) {
 /// The command may have moved the session, so that its relative paths now read otherwise. The ledger
 /// ignores the end of a call whose start it never saw, so this tries every worktree that may have seen
 /// it.
-pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>) {
+pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>, end: End) {
     let effects = read(hook, text, folder);
     let mut touched: BTreeSet<usize> = hook.homes.iter().copied().collect();
     let folders = effects.opaque.iter().map(PathBuf::as_path);
@@ -118,8 +122,8 @@ pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>) 
         let enter = if effects.only_reads() { Worktrees::enter } else { Worktrees::enter_to_record };
         let Some(session) = enter(&mut hook.worktrees, index) else { continue };
         if !effects.only_reads() {
-            let captured = hook.report.warn_on_error(capture::after_command(&session.call, &session.call_key(id)));
-            hook.report.notes.extend(captured.into_iter().flat_map(|captured| captured.warnings));
+            let notes = hook.report.warn_on_error(calls::end_command(&session.call, &session.call_key(id), end));
+            hook.report.notes.extend(notes.into_iter().flatten());
         }
         if needs_tracing {
             session.try_store(|call| call.project.store()?.write(|tx| tool_calls::end(tx, id)));
@@ -130,7 +134,7 @@ pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>) 
 pub fn abandon(hook: &mut HookRun, id: &str) {
     for index in hook.homes.clone() {
         if let Some(session) = hook.worktrees.enter(index) {
-            hook.report.warn_on_error(capture::abandon(&session.call, Some(&session.call_key(id))));
+            hook.report.warn_on_error(calls::abandon(&session.call.project, &session.call_key(id)));
         }
     }
 }

@@ -4,7 +4,7 @@ use super::{report::Report, worktrees::WorktreeSession};
 use crate::{
     base::{RepoPath, id::digest, text},
     coord::denials,
-    credit::{capture, capture::LostLine},
+    credit::{lost_update, lost_update::LostLine},
     settings::Mode,
 };
 
@@ -27,7 +27,8 @@ pub fn check_lost_updates(session: &mut WorktreeSession, report: &mut Report, wr
     }
     let mut objections = String::new();
     for (path, content) in writes {
-        let lost = report.warn_on_error(capture::lines_lost_by_write(&session.call, path, content)).unwrap_or_default();
+        let lost =
+            report.warn_on_error(lost_update::lines_lost_by_write(&session.call, path, content)).unwrap_or_default();
         let lines: Vec<&str> = lost.iter().map(|line| line.text.as_str()).collect();
         if !lost.is_empty() && note_denial(session, &format!("{path}\n{}", lines.join("\n"))) {
             objections += &describe(path, &lost);

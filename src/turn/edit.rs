@@ -1,38 +1,40 @@
 //! Before and after an edit tool.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use super::{HookRun, deny_once, reserve};
 use crate::{
     base::{RepoPath, file::real},
     clients::{EditStep, FileEdit},
-    credit::{capture, capture::Intent},
+    credit::{calls, calls::End},
 };
 
 /// An edit tool writes through a link, so the file meant is the one at its end.
-fn by_worktree(hook: &mut HookRun, edits: Vec<FileEdit>) -> BTreeMap<usize, Vec<Intent>> {
-    let mut found: BTreeMap<usize, Vec<Intent>> = BTreeMap::new();
+fn by_worktree(hook: &mut HookRun, edits: Vec<FileEdit>) -> BTreeMap<usize, BTreeMap<RepoPath, Vec<EditStep>>> {
+    let mut found: BTreeMap<usize, BTreeMap<RepoPath, Vec<EditStep>>> = BTreeMap::new();
     for FileEdit { path, change } in edits {
         let real_path = real(&hook.folder.join(path), true);
         if let Some((index, path)) = hook.worktrees.locate(&real_path)
             && !real_path.is_dir()
         {
-            found.entry(index).or_default().push(Intent { path, change });
+            found.entry(index).or_default().entry(path).or_default().push(change);
         }
     }
     found
 }
 
 pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
+    let written: Vec<PathBuf> = edits
+        .iter()
+        .filter(|edit| matches!(edit.change, EditStep::Write(_)))
+        .map(|edit| hook.folder.join(&edit.path))
+        .collect();
     let found = by_worktree(hook, edits);
-    for (&index, intents) in &found {
+    for (&index, files) in &found {
         let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
-        let mut paths: Vec<RepoPath> = intents.iter().map(|intent| intent.path.clone()).collect();
-        paths.sort();
-        paths.dedup();
-        reserve::before_write(session, &mut hook.report, &paths);
-        let whole = intents.iter().filter_map(|intent| match &intent.change {
-            EditStep::Write(content) => Some((&intent.path, content.as_slice())),
+        reserve::before_write(session, &mut hook.report, &files.keys().cloned().collect::<Vec<_>>());
+        let whole = files.iter().filter_map(|(path, steps)| match &steps[..] {
+            [.., EditStep::Write(content)] => Some((path, content.as_bytes())),
             _ => None,
         });
         deny_once::check_lost_updates(session, &mut hook.report, &whole.collect::<Vec<_>>());
@@ -40,21 +42,18 @@ pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
             return;
         }
     }
-    for (&index, intents) in &found {
+    for (&index, files) in &found {
         if let Some(session) = hook.worktrees.enter(index) {
-            hook.report.warn_on_error(capture::before_edit(&session.call, &session.call_key(id), intents));
+            hook.report.warn_on_error(calls::begin_edit(&session.call, &session.call_key(id), files));
         }
     }
+    hook.note_scripts(&written);
 }
 
-pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, has_succeeded: bool) {
-    for (index, intents) in by_worktree(hook, edits) {
+pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
+    for (index, files) in by_worktree(hook, edits) {
         let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
-        let key = session.call_key(id);
-        if !has_succeeded {
-            hook.report.warn_on_error(capture::abandon(&session.call, Some(&key)));
-        } else if let Some(captured) = hook.report.warn_on_error(capture::after_edit(&session.call, &key, &intents)) {
-            hook.report.notes.extend(captured.warnings);
-        }
+        let notes = hook.report.warn_on_error(calls::end_edit(&session.call, &session.call_key(id), &files, end));
+        hook.report.notes.extend(notes.into_iter().flatten());
     }
 }

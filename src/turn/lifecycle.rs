@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::{HookRun, briefing};
+use super::{HookRun, briefing, report::Report};
 use crate::{
     base::text,
-    context::Operation,
+    context::{Operation, Project},
     coord::{EndReason, LeaseTx, agents, leases},
-    credit::capture,
+    credit::{calls, calls::CallKey},
     identity::{session, session_cache, tool_calls},
     ops,
     ops::{Stop, leasing, locks},
@@ -29,10 +29,12 @@ pub fn start(hook: &mut HookRun) {
 
 pub fn prompt(hook: &mut HookRun, prompt: &str) {
     let Some(session) = hook.homes.first().and_then(|&home| hook.worktrees.enter(home)) else { return };
+    // A client also sends prompts of its own, while the agent's calls go on.
+    let Some(task) = first_line(prompt) else { return };
+    hook.report.warn_on_error(calls::abandon(&session.call.project, &CallKey::of_session(&hook.session)));
     if !session.call.project.settings.record_prompts {
         return;
     }
-    let Some(task) = first_line(prompt) else { return };
     session.try_store(|call| call.project.store()?.write(|tx| agents::set_task(tx, &call.agent.name, &task)));
     session.call.agent.task = Some(task);
     hook.report.warn_on_error(session_cache::keep(&session.call.project, &hook.session, &session.call.agent));
@@ -68,11 +70,16 @@ fn present(hook: &mut HookRun) -> Vec<usize> {
     homes
 }
 
+fn end_calls(project: &Project, key: &CallKey, report: &mut Report) {
+    report.warn_on_error(calls::abandon(project, key));
+    report.warn_on_error(project.repo().and_then(calls::catch_up_weaves));
+}
+
 pub fn stop(hook: &mut HookRun) {
     for home in present(hook) {
         let Some(session) = hook.worktrees.enter(home) else { continue };
         ops::gc::now_and_then(&session.call.project);
-        hook.report.warn_on_error(capture::abandon(&session.call, None));
+        end_calls(&session.call.project, &CallKey::of_session(&hook.session), &mut hook.report);
         session.try_store(|call| {
             call.project.store()?.write(|tx| tool_calls::end_all(tx, &hook.session))?;
             let stopped = Stop.run(call)?;
@@ -88,6 +95,7 @@ pub fn stop(hook: &mut HookRun) {
 pub fn end_interrupted_sub_agents(hook: &mut HookRun) {
     for home in present(hook) {
         let Some(session) = hook.worktrees.enter(home) else { continue };
+        hook.report.warn_on_error(calls::abandon(&session.call.project, &CallKey::of_family(&hook.session)));
         session.try_store(|call| {
             call.with_leases(|tx| {
                 let mut children = agents::children(tx, &call.agent.name)?;
@@ -118,7 +126,12 @@ pub fn end(hook: &mut HookRun) {
             locks::leave_host(call)
         });
         ops::gc::now_and_then(&session.call.project);
-        hook.report.warn_on_error(capture::abandon(&session.call, None));
+        let key = if hook.session.parent().is_none() {
+            CallKey::of_family(&hook.session)
+        } else {
+            CallKey::of_session(&hook.session)
+        };
+        end_calls(&session.call.project, &key, &mut hook.report);
     }
 }
 

@@ -24,6 +24,7 @@ use crate::{
     clients::{Decision, Event, Moment, Session, ToolCall, ToolUse},
     context::Environment,
     coord::{Topic, notices},
+    credit::{calls, calls::End},
     identity::tool_calls,
     ops::{locks, mail},
 };
@@ -96,10 +97,21 @@ impl HookRun {
     }
 
     fn after(&mut self, call: ToolCall, has_succeeded: bool) {
+        let end = End { has_run: true, duration: call.duration, is_background: call.is_background };
         match call.tool {
-            ToolUse::Edit(edits) => edit::after(self, &call.id, edits, has_succeeded),
-            ToolUse::Command { text, folder } => command::after(self, &call.id, &text, folder),
+            ToolUse::Edit(edits) => edit::after(self, &call.id, edits, End { has_run: has_succeeded, ..end }),
+            // A command that fails has run all the same.
+            ToolUse::Command { text, folder } => command::after(self, &call.id, &text, folder, end),
             ToolUse::Tagout | ToolUse::Other => {}
+        }
+    }
+
+    /// A script that the agent writes, wherever that is, shows its work when the agent runs it later.
+    fn note_scripts(&mut self, paths: &[PathBuf]) {
+        for path in paths.iter().filter(|path| calls::looks_like_script(path)) {
+            if let Some(session) = self.homes.first().and_then(|&home| self.worktrees.enter(home)) {
+                self.report.warn_on_error(calls::note_script(&session.call, path));
+            }
         }
     }
 

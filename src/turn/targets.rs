@@ -29,12 +29,6 @@ pub struct Written<'a> {
     pub folders: BTreeSet<RepoPath>,
 }
 
-impl Written<'_> {
-    pub fn patterns(&self) -> Vec<Pattern> {
-        self.files.keys().map(Pattern::file).chain(self.folders.iter().map(Pattern::tree)).collect()
-    }
-}
-
 /// A worktree is listed even where no file in it can be named.
 pub fn written<'a>(worktrees: &mut Worktrees, writes: &'a [Write]) -> BTreeMap<usize, Written<'a>> {
     let mut found: BTreeMap<usize, Written> = BTreeMap::new();
@@ -42,14 +36,14 @@ pub fn written<'a>(worktrees: &mut Worktrees, writes: &'a [Write]) -> BTreeMap<u
         if let Some((index, _)) = worktrees.locate(&real(&write.place.path, written_paths::follows_link(write))) {
             found.entry(index).or_default();
         }
-        for WrittenPath { path, is_folder } in written_paths::of(write) {
+        for WrittenPath { path, is_folder, .. } in written_paths::of(write) {
             let Some((index, located)) = worktrees.locate(&path) else { continue };
             let written = found.entry(index).or_default();
             if is_folder {
                 written.folders.insert(located);
             } else if written.files.len() < limits::PATTERNS_PER_REQUEST {
                 // After a second write to the file, its content is no longer known.
-                let content = if let How::Fill(content) = &write.how { Some(content.as_slice()) } else { None };
+                let content = if let How::Fill(content) = &write.how { Some(content.as_bytes()) } else { None };
                 written.files.entry(located).and_modify(|known| *known = None).or_insert(content);
             }
         }

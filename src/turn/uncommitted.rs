@@ -103,7 +103,7 @@ fn at_stake(call: &Call, git: &Git) -> Result<(BTreeMap<Owner, BTreeSet<RepoPath
 fn owners(tx: &Tx, call: &Call, shares: &[Share]) -> Result<BTreeMap<Owner, BTreeSet<RepoPath>>> {
     let mut by_author: BTreeMap<Option<&AgentName>, Vec<&RepoPath>> = BTreeMap::new();
     for share in shares {
-        by_author.entry(share.agent.as_ref().filter(|name| !name.is_human())).or_default().push(&share.path);
+        by_author.entry(Some(&share.agent).filter(|name| !name.is_human())).or_default().push(&share.path);
     }
     let mut found: BTreeMap<Owner, BTreeSet<RepoPath>> = BTreeMap::new();
     for (author, paths) in by_author {

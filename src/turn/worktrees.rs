@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
-    base::{Code, Error, RepoPath, Result, file::real, id::digest},
+    base::{Code, Error, RepoPath, Result, file::real},
     clients::Session,
     context::{Call, Environment, Origin, Project, Transport},
     credit,
+    credit::calls::CallKey,
     git::{Repo, root_of},
     identity,
     identity::session_cache,
@@ -18,7 +19,7 @@ pub struct WorktreeSession {
     pub call: Call,
     /// The coordination store failed, and is not asked again: each try may take seconds.
     is_offline: bool,
-    session_key: String,
+    session: Session,
     faults: Vec<Error>,
 }
 
@@ -52,10 +53,8 @@ impl WorktreeSession {
         None
     }
 
-    /// The key that pairs a call's start with its end in the ledger, which all worktrees share.
-    pub fn call_key(&self, id: &str) -> String {
-        let root = self.call.folder.display();
-        digest(&format!("{}\n{id}\n{root}", self.session_key))
+    pub fn call_key(&self, id: &str) -> CallKey {
+        CallKey::of(&self.session, id, &self.call.folder)
     }
 }
 
@@ -146,7 +145,7 @@ impl Worktrees {
         Ok(WorktreeSession {
             call: Call { project, agent, folder, process, origin },
             is_offline,
-            session_key: self.session.key().to_owned(),
+            session: self.session.clone(),
             faults,
         })
     }

@@ -4,7 +4,7 @@
 //! Pure. It knows edits only by number, and nothing of who made them.
 
 mod apply;
-mod diff;
+pub mod diff;
 mod graft;
 mod history;
 mod line;
@@ -16,7 +16,7 @@ mod script;
 #[cfg(test)]
 mod tests;
 mod undo;
-mod words;
+pub mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 

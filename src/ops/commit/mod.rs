@@ -6,6 +6,7 @@
 mod lock;
 mod release;
 mod select;
+mod uncertain;
 mod verify;
 mod waiting;
 
@@ -24,10 +25,11 @@ use self::{
 };
 use super::patch::FileChange;
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, limits, text},
-    context::{Call, Operation, Project, Reply, Wait, patterns},
+    base::{AgentName, Code, Error, RepoPath, Result, Time, limits, text},
+    context::{Call, Operation, Reply, Wait, patterns},
     coord::{Topic, activity, agents, notices},
-    credit::{commit_hooks, look},
+    credit::{calls, commit_hooks, scan},
+    ledger::disk,
     pattern::Pattern,
 };
 
@@ -42,6 +44,7 @@ pub struct Commit {
     pub with: Vec<String>,
     pub dry_run: bool,
     pub include_uncertain: bool,
+    pub leave_uncertain: bool,
     pub waiting: Waiting,
 }
 
@@ -66,9 +69,15 @@ pub fn is_ours(index: &Path) -> bool {
 }
 
 /// Ahead of the user's own pre-commit hook: saves every dirty file, and makes other agents' edits wait.
-pub fn before_users_hooks(project: &Project, index: &Path) -> Result<()> {
-    let repo = project.repo()?;
-    let last_edit = look::and_then(project, &[Pattern::everything()], |ledger| ledger.last_edit())?;
+pub fn before_users_hooks(call: &Call, index: &Path) -> Result<()> {
+    let repo = call.project.repo()?;
+    let git = commit_hooks::committing_git();
+    let last_edit = scan::scan(&call.project, &[Pattern::everything()], |ledger| {
+        if let Some(git) = &git {
+            calls::begin_git_hooks(ledger, call, git)?;
+        }
+        ledger.last_edit()
+    })?;
     // All that this scan found was there before the hooks ran, and so is not their work.
     if is_ours(index)
         && let Some(mut plan) = lock::PlannedCommit::load(repo)
@@ -76,7 +85,7 @@ pub fn before_users_hooks(project: &Project, index: &Path) -> Result<()> {
         plan.last_edit = last_edit;
         plan.save(repo)?;
     }
-    commit_hooks::begin(repo, index)
+    git.map_or(Ok(()), |git| commit_hooks::begin(repo, &git, index))
 }
 
 impl Operation for Commit {
@@ -88,7 +97,14 @@ impl Operation for Commit {
         if self.message.trim().is_empty() && !self.dry_run {
             return Err(Error::invalid("the commit message is empty", "Say what the change does."));
         }
+        if self.include_uncertain && self.leave_uncertain {
+            return Err(Error::invalid(
+                "uncertain lines cannot be both included and left",
+                "Choose one. To split them, run `tagout record PATH` for those that are yours, and leave the rest.",
+            ));
+        }
         let repo = call.project.repo()?;
+        calls::note_running(call)?;
         let scope = patterns::resolve_all(call, &self.paths)?;
         let wanted = Wanted::new(call, &self.with, scope.clone(), self.include_uncertain)?;
         let uncommitted = |selection: &Selection| {
@@ -96,7 +112,12 @@ impl Operation for Commit {
             Committed { warnings, ..Committed::of(selection, None, true) }
         };
         if self.dry_run {
-            return Ok(uncommitted(&select::select(call, &wanted, repo.head()?)?));
+            let selection = select::select(call, &wanted, repo.head()?)?;
+            let mut reply = uncommitted(&selection);
+            if !self.include_uncertain && !self.leave_uncertain && !selection.own_uncertain.is_empty() {
+                reply.warnings.push("The commit itself needs --include-uncertain or --leave-uncertain.".into());
+            }
+            return Ok(reply);
         }
         let Some(commit_lock) = self.waiting.try_lock(repo)? else {
             return Ok(Committed { is_waiting: true, ..Committed::default() });
@@ -109,7 +130,11 @@ impl Operation for Commit {
                 return Err(Error::new(Code::Conflict, format!("a git {operation} is in progress"), hint));
             }
             let selection = select::select(call, &wanted, repo.head()?)?;
+            if !self.include_uncertain && !self.leave_uncertain {
+                uncertain::refuse_any(call, &selection)?;
+            }
             if selection.files.is_empty() {
+                uncertain::settle(call, &selection, self.include_uncertain)?;
                 return Ok(uncommitted(&selection));
             }
             let trailers = selection
@@ -117,7 +142,13 @@ impl Operation for Commit {
                 .iter()
                 .filter(|author| !author.is_human() && call.project.settings.commit_trailer)
                 .map(|author| format!("Agent: {author}"));
-            if let Some((commit, said)) = commit_lock.commit(call, &selection, &self.message, trailers.collect())? {
+            let started = Time::of_stamp(disk::stamp_now());
+            let outcome = commit_lock.commit(call, &selection, &self.message, trailers.collect());
+            // A hook that fixes a line and then stops the commit has still fixed it.
+            if outcome.is_err() {
+                calls::end_git_hooks(&call.project, started)?;
+            }
+            if let Some((commit, said)) = outcome? {
                 drop(commit_lock);
                 let mut reply = Committed::of(&selection, Some(commit.clone()), false);
                 let said = said.to_str_lossy();
@@ -125,6 +156,9 @@ impl Operation for Commit {
                     reply.warnings.push(format!("Git's hooks said: {}", text::shorten(said.trim(), 2000)));
                 }
                 // The commit is made, and nothing after it may make it look as if it failed.
+                reply.warnings.extend(
+                    uncertain::settle(call, &selection, self.include_uncertain).err().map(|error| error.message),
+                );
                 reply.warnings.extend(announce(call, &selection, &commit).err().map(|error| error.message));
                 return Ok(reply);
             }
@@ -194,11 +228,7 @@ impl fmt::Display for Committed {
         }
         FileChange::write_all(f, &self.files)?;
         if !self.uncertain.is_empty() {
-            writeln!(
-                f,
-                "Edits in {} may be yours, and were left. --include-uncertain takes them too.",
-                text::list(&self.uncertain)
-            )?;
+            writeln!(f, "Uncertain lines in {} are left out.", text::list(&self.uncertain))?;
         }
         for warning in &self.warnings {
             writeln!(f, "{warning}")?;

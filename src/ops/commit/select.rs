@@ -6,7 +6,7 @@ use crate::{
     base::{AgentName, Code, Error, FileMode, RepoPath, Result, Time, text},
     context::Call,
     coord::{Lease, LeaseIndex, LeaseView, agents},
-    credit::{look::Witness, uncommitted},
+    credit::uncommitted,
     git::{Blob, ObjectId},
     ledger::{Content, Credits, LedgerTx},
     pattern::Pattern,
@@ -27,7 +27,10 @@ pub struct Selection {
     pub authors: BTreeSet<AgentName>,
     /// The caller and its sub-agents.
     pub family: BTreeSet<AgentName>,
+    /// The files in which uncertain edits of those asked for are left out.
     pub uncertain: Vec<RepoPath>,
+    /// The uncommitted edits for which the caller's family is a candidate, chosen or not.
+    pub own_uncertain: BTreeSet<EditId>,
     /// The edits that may be in the commit. Any later than `last_edit` is the hooks' own doing.
     pub edits: BTreeSet<EditId>,
     pub last_edit: EditId,
@@ -70,71 +73,68 @@ struct Chooser<'a> {
 
 pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<Selection> {
     let repo = call.project.repo()?;
-    let survey = uncommitted::survey(&call.project, &wanted.scope)?;
-    let (selection, latest) = survey.book(
-        &call.project,
-        |_| Ok(Witness::Bystander),
-        |ledger, _| {
-            let mut weaves = BTreeMap::new();
-            for path in &survey.dirty {
-                // The old name of a renamed file goes with the new one.
-                if let Some(head) = ledger.head(path)?.filter(|head| {
-                    ledger.edit(head.edit).is_ok_and(|edit| {
-                        edit.is_some_and(|edit| edit.detail.moved_to.is_none() || edit.credit.is_nobodys())
-                    })
-                }) {
-                    weaves.insert(path.clone(), ledger.weave(head.edit)?);
-                }
+    let files = uncommitted::dirty_files(&call.project, &wanted.scope)?;
+    let (selection, latest) = files.scan(&call.project, |ledger| {
+        let mut weaves = BTreeMap::new();
+        for path in &files.dirty {
+            // The old name of a renamed file goes with the new one.
+            if let Some(head) = ledger.head(path)?.filter(|head| {
+                ledger.edit(head.edit).is_ok_and(|edit| {
+                    edit.is_some_and(|edit| edit.detail.moved_to.is_none() || edit.credit.is_nobodys())
+                })
+            }) {
+                weaves.insert(path.clone(), ledger.weave(head.edit)?);
             }
-            let paths: Vec<RepoPath> = weaves
-                .iter()
-                .flat_map(|(path, weave)| weave.renames().map(|(_, from)| from).chain([path]))
-                .cloned()
-                .collect();
-            let committed = repo.files_in_commit(parent.as_deref(), &paths)?;
-            let mut in_index = repo.entries_in_index(&repo.git_dir.join("index"), &paths)?;
-            in_index.retain(|path, entry| committed.get(path).is_none_or(|blob| blob.entry != *entry));
-            let staged = repo.blobs(in_index)?;
+        }
+        let paths: Vec<RepoPath> = weaves
+            .iter()
+            .flat_map(|(path, weave)| weave.renames().map(|(_, from)| from).chain([path]))
+            .cloned()
+            .collect();
+        let committed = repo.files_in_commit(parent.as_deref(), &paths)?;
+        let mut in_index = repo.entries_in_index(&repo.git_dir.join("index"), &paths)?;
+        in_index.retain(|path, entry| committed.get(path).is_none_or(|blob| blob.entry != *entry));
+        let staged = repo.blobs(in_index)?;
 
-            let credits = Credits::new(ledger)?;
-            let family = |name: &AgentName| {
-                credits
-                    .authors
-                    .family(name)
-                    .into_iter()
-                    .filter_map(|member| credits.authors.name(member))
-                    .chain([name.clone()])
-                    .collect::<BTreeSet<_>>()
-            };
-            let selection = Selection {
-                parent,
-                files: Vec::new(),
-                authors: BTreeSet::new(),
-                family: family(&call.agent.name),
-                uncertain: Vec::new(),
-                edits: BTreeSet::new(),
-                last_edit: ledger.last_edit()?,
-            };
-            let mut chooser = Chooser {
-                ledger,
-                members: wanted.names.iter().flatten().flat_map(family).collect(),
-                credits,
-                wanted,
-                selection,
-            };
-            let mut latest = HashMap::new();
-            for (path, weave) in &weaves {
-                let count = chooser.selection.files.len();
-                if let Some(at) = chooser.file(path, weave, &committed, staged.get(path))? {
-                    // A rename is two files.
-                    latest.extend(chooser.selection.files[count..].iter().map(|file| (file.path.clone(), at)));
-                }
+        let credits = Credits::new(ledger)?;
+        let family = |name: &AgentName| {
+            credits
+                .authors
+                .family(name)
+                .into_iter()
+                .filter_map(|member| credits.authors.name(member))
+                .chain([name.clone()])
+                .collect::<BTreeSet<_>>()
+        };
+        let selection = Selection {
+            parent,
+            files: Vec::new(),
+            authors: BTreeSet::new(),
+            family: family(&call.agent.name),
+            uncertain: Vec::new(),
+            own_uncertain: BTreeSet::new(),
+            edits: BTreeSet::new(),
+            last_edit: ledger.last_edit()?,
+        };
+        let mut chooser = Chooser {
+            ledger,
+            members: wanted.names.iter().flatten().flat_map(family).collect(),
+            credits,
+            wanted,
+            selection,
+        };
+        let mut latest = HashMap::new();
+        for (path, weave) in &weaves {
+            let count = chooser.selection.files.len();
+            if let Some(at) = chooser.file(path, weave, &committed, staged.get(path))? {
+                // A rename is two files.
+                latest.extend(chooser.selection.files[count..].iter().map(|file| (file.path.clone(), at)));
             }
-            chooser.selection.files.sort_by(|a, b| a.path.cmp(&b.path));
-            chooser.selection.files.dedup_by(|a, b| a.path == b.path);
-            Ok((chooser.selection, latest))
-        },
-    )?;
+        }
+        chooser.selection.files.sort_by(|a, b| a.path.cmp(&b.path));
+        chooser.selection.files.dedup_by(|a, b| a.path == b.path);
+        Ok((chooser.selection, latest))
+    })?;
     check_reservations(call, &selection, &latest)?;
     Ok(selection)
 }
@@ -142,7 +142,7 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
 impl Chooser<'_> {
     /// Who made the edit, and whether it is to be committed.
     fn judge(&mut self, id: EditId) -> Result<(Vec<AgentName>, bool)> {
-        let credit = self.credits.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default();
+        let credit = self.credits.credit(id)?;
         let makers = self.credits.authors.makers(&credit);
         let is_member = self.wanted.names.is_none() || makers.iter().any(|maker| self.members.contains(maker));
         Ok((makers, is_member && (self.wanted.include_uncertain || !credit.is_uncertain())))
@@ -178,6 +178,14 @@ impl Chooser<'_> {
             mode => mode,
         };
         let mut work: BTreeSet<EditId> = pending.counts().into_keys().chain(renamed.map(|(edit, _)| *edit)).collect();
+        for &id in &work {
+            let credit = self.credits.credit(id)?;
+            if credit.is_uncertain()
+                && self.credits.authors.makers(&credit).iter().any(|maker| self.selection.family.contains(maker))
+            {
+                self.selection.own_uncertain.insert(id);
+            }
+        }
         for &id in work.iter().filter(|id| !is_chosen(**id)) {
             let is_maybe_ours = self.judge(id)?.0.iter().any(|maker| self.members.contains(maker));
             if is_maybe_ours && self.selection.uncertain.last() != Some(path) {

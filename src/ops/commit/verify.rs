@@ -9,7 +9,7 @@ use super::lock::PlannedCommit;
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Project,
-    credit::look::{Findings, Survey, Witness},
+    credit::scan::ScanScope,
     git::{Entry, Staged},
     ledger::{Content, Credits, LedgerTx},
     store::args,
@@ -42,7 +42,7 @@ fn objection(project: &Project, index: &Path, plan: &PlannedCommit) -> Result<Op
     };
     let committed = blobs(|change| &change.before)?;
     let staged = blobs(|change| &change.after)?;
-    let judge = |ledger: &LedgerTx, _: &Findings| {
+    let judge = |ledger: &LedgerTx| {
         let mut credits = Credits::new(ledger)?;
         let mut others = BTreeSet::new();
         let mut paths = BTreeSet::new();
@@ -74,5 +74,5 @@ fn objection(project: &Project, index: &Path, plan: &PlannedCommit) -> Result<Op
             format!("a hook staged uncommitted lines of {others} in {paths}.\n{way}")
         }))
     };
-    Survey::of_files(added.iter().map(|change| change.path.clone())).book(project, |_| Ok(Witness::Bystander), judge)
+    ScanScope::of_files(added.iter().map(|change| change.path.clone())).scan(project, judge)
 }

@@ -6,10 +6,10 @@ use bstr::ByteSlice;
 
 use super::Verdict;
 use crate::{
-    base::{Code, Error, IoContext, Result, env::Variables},
+    base::{Code, Error, IoContext, Result, Time, env::Variables},
     clients,
     context::{Call, Environment, Origin, Project},
-    credit::{commit_hooks, reservations},
+    credit::{calls, commit_hooks, reservations},
     git::Repo,
     ops::commit,
 };
@@ -48,9 +48,7 @@ fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: O
         return Ok(Verdict::Pass);
     };
     let index = repo.index_being_committed();
-    if hook == GitHook::PrepareCommitMsg {
-        commit_hooks::end(&repo);
-    }
+    let have_hooks_run = hook == GitHook::PrepareCommitMsg && commit_hooks::end(&repo);
     // `tagout commit` has checked the reservations, and tidies up by itself.
     let is_ours = commit::is_ours(&index);
     if hook == GitHook::PostCommit && (is_ours || repo.is_rebasing()) {
@@ -58,20 +56,24 @@ fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: O
     }
     let runs_other_hooks = hook == GitHook::PreCommit && has_users_hook(&repo);
     let project = Project::of(Some(repo), &folder, environment)?;
+    if have_hooks_run {
+        calls::end_git_hooks(&project, Time(0))?;
+    }
     if hook != GitHook::PostCommit
         && !is_ours
         && let Err(error) = reservations::note_merge(&project, &index)
     {
-        tracing::debug!("the merge was not booked: {}", error.message);
+        tracing::debug!("the merge was not recorded: {}", error.message);
     }
+    let open_call = || open_call(project.clone(), folder.clone(), origin.clone());
     let verdict = match hook {
         GitHook::PrepareCommitMsg if is_ours => commit::verify(&project, &index)?
             .map_or(Verdict::Pass, |why| Verdict::Block(format!("the commit is blocked: {why}"))),
         _ if is_ours => Verdict::Pass,
-        _ => ask_guard(hook, &open_call(project.clone(), folder, origin.clone())?)?,
+        _ => ask_guard(hook, &open_call()?)?,
     };
     if runs_other_hooks && !matches!(verdict, Verdict::Block(_)) {
-        commit::before_users_hooks(&project, &index)?;
+        commit::before_users_hooks(&open_call()?, &index)?;
     }
     Ok(verdict)
 }

@@ -51,7 +51,7 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
         let way = "Leave those lines out with `git restore --staged --patch`, or ask their author or the human to conclude this.";
         objections.blocks.push(way.into());
     } else if !live.is_empty() && is_first_objection {
-        objections.blocks.push("Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). It leaves what others have staged as it is.".into());
+        objections.blocks.push("Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). It leaves what others have staged as it is, and asks about lines that may be yours.".into());
     }
     Ok(())
 }

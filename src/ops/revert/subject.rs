@@ -6,7 +6,7 @@ use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     context::Call,
     coord::agents,
-    credit::history,
+    credit::{calls, history},
     ledger::{AuthorId, Authors, Edit, Evidence, LedgerTx},
     store::{Json, args},
 };
@@ -49,6 +49,7 @@ impl Subject {
 
     /// Brings the ledger up to date with the files that it worked on, and returns those.
     pub fn scan(&self, call: &Call) -> Result<BTreeSet<RepoPath>> {
+        calls::note_running(call)?;
         history::scan_open_windows(&call.project)?;
         let edits = LedgerTx::open(call.project.repo()?, |ledger| {
             self.check_known(call, &Authors::load(ledger.tx)?)?;

@@ -2,7 +2,7 @@
 
 mod render;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -70,6 +70,13 @@ pub struct Uncommitted {
     pub files: usize,
     pub added: usize,
     pub removed: usize,
+    /// Added and removed lines that may be this agent's. Its other counts leave them out, and the human's have them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub uncertain: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -93,13 +100,17 @@ impl Operation for Status {
 
     fn run(&mut self, call: &mut Call) -> Result<Overview> {
         let mut work: BTreeMap<AgentName, Uncommitted> = BTreeMap::new();
+        let mut files = HashSet::new();
         for share in uncommitted::shares(&call.project, &[Pattern::everything()])? {
-            let sum = work.entry(share.agent.unwrap_or_else(AgentName::human)).or_default();
-            *sum = Uncommitted {
-                files: sum.files + 1,
-                added: sum.added + share.added,
-                removed: sum.removed + share.removed,
-            };
+            let sum = work.entry(share.agent.clone()).or_default();
+            if share.is_uncertain {
+                sum.uncertain += share.added + share.removed;
+            }
+            if !share.is_uncertain || share.agent.is_human() {
+                sum.added += share.added;
+                sum.removed += share.removed;
+                sum.files += usize::from(files.insert((share.agent, share.path)));
+            }
         }
         call.with_leases(|tx| {
             let (agents, cut) = self.page.of(agents(tx, &work)?)?;

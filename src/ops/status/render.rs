@@ -78,6 +78,10 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool) -> f
     if work.files > 0 {
         writeln!(f, "  uncommitted: +{} -{} in {}", work.added, work.removed, text::count(work.files, "file"))?;
     }
+    if work.uncertain > 0 {
+        let whose = if agent.name.is_human() { "of those may be an agent's" } else { "more may be its own" };
+        writeln!(f, "  uncertain: {} {whose}", text::count(work.uncertain, "changed line"))?;
+    }
     Ok(())
 }
 

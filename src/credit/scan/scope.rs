@@ -1,66 +1,88 @@
-//! Which files a look covers. A single file never costs a scan of the tree.
+//! Which files a scan covers. A single file never costs a scan of the tree.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::evidence;
 use crate::{
     base::{RepoPath, Result},
     context::Project,
     git::Repo,
-    ledger::{Cause, Head, LedgerTx},
+    ledger::{Head, LedgerTx, Window},
     pattern::{Case, Kind, Pattern},
 };
 
-pub struct Survey {
+pub struct ScanScope {
     files: Vec<RepoPath>,
     /// Folders and globs.
     wide: Vec<Pattern>,
     /// What git lists as changed or untracked under those.
     pub dirty: BTreeSet<RepoPath>,
     /// Whether a file that the ledger does not know gets a first entry.
-    pub(super) books_unknown: bool,
+    pub(super) records_unknown: bool,
 }
 
-impl Survey {
+impl ScanScope {
     /// Asks git here, before the ledger is locked.
-    pub fn of(repo: &Repo, scope: &[Pattern]) -> Result<Survey> {
+    pub fn of(repo: &Repo, scope: &[Pattern]) -> Result<ScanScope> {
         Self::asking(repo, scope, Repo::dirty_paths)
     }
 
-    /// For a look that has no use for `dirty` itself, which may then have clean files too.
-    pub fn quick(repo: &Repo, scope: &[Pattern]) -> Result<Survey> {
+    /// For a scan that has no use for `dirty` itself, which may then have clean files too.
+    pub fn quick(repo: &Repo, scope: &[Pattern]) -> Result<ScanScope> {
         Self::asking(repo, scope, Repo::maybe_dirty_paths)
     }
 
-    fn asking(repo: &Repo, scope: &[Pattern], ask: fn(&Repo, &[RepoPath]) -> Result<Vec<RepoPath>>) -> Result<Survey> {
+    fn asking(
+        repo: &Repo,
+        scope: &[Pattern],
+        ask: fn(&Repo, &[RepoPath]) -> Result<Vec<RepoPath>>,
+    ) -> Result<ScanScope> {
         let is_file = |pattern: &&Pattern| pattern.kind() == Kind::File && !repo.absolute(&pattern.folder()).is_dir();
         let (files, wide): (Vec<&Pattern>, Vec<&Pattern>) = scope.iter().partition(is_file);
         let folders: Vec<RepoPath> =
             wide.iter().map(|pattern| pattern.folder()).collect::<BTreeSet<_>>().into_iter().collect();
         let mut dirty = if folders.is_empty() { Vec::new() } else { ask(repo, &folders)? };
         dirty.retain(|path| wide.iter().any(|pattern| pattern.matches(path, repo.case)));
-        Ok(Survey {
+        Ok(ScanScope {
             files: files.into_iter().map(Pattern::folder).collect(),
             wide: wide.into_iter().cloned().collect(),
             dirty: dirty.into_iter().collect(),
-            books_unknown: true,
+            records_unknown: true,
         })
     }
 
-    pub fn of_files(files: impl IntoIterator<Item = RepoPath>) -> Survey {
-        Survey { files: files.into_iter().collect(), wide: Vec::new(), dirty: BTreeSet::new(), books_unknown: true }
+    pub fn of_files(files: impl IntoIterator<Item = RepoPath>) -> ScanScope {
+        ScanScope {
+            files: files.into_iter().collect(),
+            wide: Vec::new(),
+            dirty: BTreeSet::new(),
+            records_unknown: true,
+        }
+    }
+
+    /// What these windows cover. Nothing for a worktree that is gone.
+    pub fn of_windows(project: Option<&Project>, windows: &[Window]) -> Result<ScanScope> {
+        match project {
+            Some(project) => {
+                Self::quick(project.repo()?, &windows.iter().map(|window| window.cause.scope()).collect::<Vec<_>>())
+            }
+            None => Ok(Self::of_files([])),
+        }
+    }
+
+    pub(super) fn patterns(&self) -> Vec<Pattern> {
+        self.wide.iter().cloned().chain(self.files.iter().map(Pattern::file)).collect()
     }
 
     /// Leaves out files that the ledger does not know and no window covers.
-    pub fn only_known(self) -> Survey {
-        Survey { books_unknown: false, ..self }
+    pub fn only_known(self) -> ScanScope {
+        ScanScope { records_unknown: false, ..self }
     }
 
     pub(super) fn is_wide(&self) -> bool {
         !self.wide.is_empty()
     }
 
-    pub(super) fn paths(&self, ledger: &LedgerTx) -> Result<BTreeMap<RepoPath, Option<Head>>> {
+    pub fn paths(&self, ledger: &LedgerTx) -> Result<BTreeMap<RepoPath, Option<Head>>> {
         let (repo, mut paths) = (ledger.repo, BTreeMap::new());
         let mut commits = BTreeSet::new();
         for pattern in &self.wide {
@@ -97,27 +119,5 @@ impl Survey {
             }
         }
         Ok(paths)
-    }
-
-    /// A window whose reservation has lapsed has nothing more to say once all of it was looked at.
-    pub(super) fn close_lapsed_windows(&self, ledger: &LedgerTx, project: &Project) -> Result<()> {
-        let files: Vec<Pattern> = self.files.iter().map(Pattern::file).collect();
-        for pattern in self.wide.iter().chain(&files) {
-            let windows = if pattern.kind() == Kind::File {
-                ledger.windows_at(&pattern.folder())?
-            } else {
-                ledger.windows_near(&pattern.folder())?
-            };
-            let covered = windows.into_iter().filter(|window| pattern.covers(&window.cause.scope(), ledger.repo.case));
-            let (reservations, calls): (Vec<_>, Vec<_>) =
-                covered.partition(|window| matches!(window.cause, Cause::Reservation { .. }));
-            let lapsed = evidence::lapsed(project, reservations);
-            calls
-                .into_iter()
-                .filter(|window| window.is_stale(ledger.tx.now))
-                .chain(lapsed)
-                .try_for_each(|window| ledger.close_window(&window.key))?;
-        }
-        Ok(())
     }
 }

@@ -2,17 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Sighting,
-    booking::{Archive, State, version},
-    evidence,
-};
+use super::{ChangedFile, git_lookup::GitLookup, record_file::State, version, windows};
 use crate::{
     base::{AgentName, Error, RepoPath, Result, text},
     context::Project,
     coord::{Topic, activity, agents, notices},
     ledger::{
-        Cause, Credits, Detail, Edit, Evidence, LedgerTx, journal,
+        Cause, Content, Credits, Detail, Edit, Evidence, LedgerTx, journal,
         journal::{FileWrite, UndoId},
     },
     store::Tx,
@@ -22,7 +18,7 @@ use crate::{
 /// How many of the commits since a file was last seen are searched for its old content.
 const RECENT_COMMITS: usize = 8;
 
-pub struct Harm {
+pub struct Overwrite {
     pub id: UndoId,
     pub paths: Vec<RepoPath>,
     /// The human stands for hand edits.
@@ -32,37 +28,37 @@ pub struct Harm {
 }
 
 #[derive(Default)]
-pub(super) struct Damage {
+pub(super) struct Overwrites {
     files: Vec<(FileWrite, BTreeSet<AgentName>)>,
     suspects: BTreeSet<AgentName>,
 }
 
-impl Damage {
+impl Overwrites {
+    /// Notes what one edit of the file, which left it with `content`, did to the work of others.
+    #[expect(clippy::too_many_arguments, reason = "they are all that a scan knows of one edit")]
     pub fn assess(
         &mut self,
         ledger: &LedgerTx,
         project: &Project,
-        archive: &mut Archive,
-        sighting: &Sighting,
+        git: &mut GitLookup,
+        file: &ChangedFile,
         before: &State,
+        content: &Option<Content>,
         edit: &Edit,
     ) -> Result<()> {
         let mut credits = Credits::new(ledger)?;
-        let commands = sighting
-            .windows
-            .iter()
-            .filter(|window| matches!(window.cause, Cause::Command { .. }))
-            .map(|window| window.author);
-        let suspects: BTreeSet<AgentName> = match edit.credit.likely() {
-            Some(author) => credits.authors.name(author).into_iter().collect(),
-            None => commands.filter_map(|author| credits.authors.name(author)).collect(),
-        };
+        let mut suspects = edit.credit.candidates.clone();
+        suspects.extend(edit.credit.author);
+        if edit.credit.is_nobodys() {
+            let with_git =
+                file.windows.iter().filter(|window| matches!(window.cause, Cause::Command { runs_git: true, .. }));
+            suspects.extend(with_git.map(|window| window.author));
+        }
+        let suspects: BTreeSet<AgentName> =
+            suspects.into_iter().filter_map(|author| credits.authors.name(author)).collect();
         let mut victims = BTreeSet::new();
-        if !suspects.is_empty()
-            && edit.credit.evidence != Evidence::Reservation
-            && edit.credit.evidence != Evidence::Git
-        {
-            let holders = evidence::holders(project, &edit.path)
+        if !edit.credit.is_nobodys() && edit.credit.evidence != Evidence::Reservation {
+            let holders = windows::holders(project, &edit.path)
                 .into_iter()
                 .filter(|lease| !lease.automatic || project.worktree().is_ok_and(|here| here == lease.worktree));
             let is_suspects = |holder: &AgentName| {
@@ -74,7 +70,7 @@ impl Damage {
             };
             victims.extend(holders.map(|lease| lease.agent).filter(|holder| !is_suspects(holder)));
         }
-        let wiped = wiped_edits(ledger, archive, &mut credits, sighting, before, edit)?;
+        let wiped = wiped_edits(ledger, git, &mut credits, content, before, edit)?;
         if !wiped.is_empty() {
             for id in wiped {
                 victims.insert(credits.likely(id)?.unwrap_or_else(AgentName::human));
@@ -89,15 +85,18 @@ impl Damage {
             });
         }
         if !victims.is_empty() && before.version.is_none_or(|version| version.is_stored()) {
-            let file = FileWrite {
+            let write = FileWrite {
                 path: edit.path.clone(),
                 edit_before: before.edit,
                 before: before.version,
-                after: edit.version,
+                after: version(&file.content),
                 parent: None,
                 detail: Detail::default(),
             };
-            self.files.push((file, victims));
+            match self.files.last_mut() {
+                Some((earlier, known)) if earlier.path == write.path => known.extend(victims),
+                _ => self.files.push((write, victims)),
+            }
             self.suspects.extend(suspects);
         }
         Ok(())
@@ -108,7 +107,7 @@ impl Damage {
         self.files.retain(|(file, _)| file.path != *path);
     }
 
-    pub fn save(self, ledger: &LedgerTx) -> Result<Option<Harm>> {
+    pub fn save(self, ledger: &LedgerTx) -> Result<Option<Overwrite>> {
         if self.files.is_empty() {
             return Ok(None);
         }
@@ -116,7 +115,7 @@ impl Damage {
         let victims: BTreeSet<AgentName> = victims.into_iter().flatten().collect();
         let id =
             journal::note_wipe(ledger, &format!("work of {} was wiped or overwritten", text::list(&victims)), &files)?;
-        Ok(Some(Harm {
+        Ok(Some(Overwrite {
             id,
             paths: files.into_iter().map(|file| file.path).collect(),
             victims,
@@ -129,9 +128,9 @@ impl Damage {
 /// committed, that is all of them.
 fn wiped_edits(
     ledger: &LedgerTx,
-    archive: &mut Archive,
+    git: &mut GitLookup,
     credits: &mut Credits,
-    sighting: &Sighting,
+    content: &Option<Content>,
     before: &State,
     edit: &Edit,
 ) -> Result<BTreeSet<EditId>> {
@@ -139,8 +138,8 @@ fn wiped_edits(
     let (path, weave) = (&edit.path, ledger.weave(old)?);
     let may_be_git = edit.credit.is_nobodys() && ledger.repo.index_written_at() >= edit.stamp;
     let mut wiped = BTreeSet::new();
-    match &sighting.content {
-        Some(now) if !(may_be_git && version(&archive.file(ledger.head_commit()?, path)?) == edit.version) => {
+    match content {
+        Some(now) if !(may_be_git && version(&git.file(ledger.head_commit()?, path)?) == edit.version) => {
             for id in weave.wiped_by(&now.woven()) {
                 let author = credits.edit(id)?.and_then(|wiped| wiped.credit.likely());
                 wiped.extend((author.is_some() && author != edit.credit.likely()).then_some(id));
@@ -148,25 +147,25 @@ fn wiped_edits(
         }
         _ => wiped.extend(weave.edits().into_iter().chain([BASE])),
     }
-    let mut keep_uncommitted = |archive: &mut Archive, commit: Option<&str>| {
+    let mut keep_uncommitted = |git: &mut GitLookup, commit: Option<&str>| {
         if !wiped.is_empty() {
-            let committed = archive.file(commit, path)?.map(|content| content.woven());
+            let committed = git.file(commit, path)?.map(|content| content.woven());
             let pending = weave.against(committed.as_ref()).counts();
             wiped.retain(|id| pending.contains_key(id));
         }
         Ok::<_, Error>(!wiped.is_empty())
     };
-    if keep_uncommitted(archive, before.commit.as_deref())? {
-        let later = archive.moves_since(&before.commit)?.into_iter().rev().filter(|step| step.is_commit);
+    if keep_uncommitted(git, before.commit.as_deref())? {
+        let later = git.moves_since(&before.commit)?.into_iter().rev().filter(|step| step.is_commit);
         // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
-        for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(archive.branch_left()?) {
-            keep_uncommitted(archive, Some(&commit))?;
+        for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(git.branch_left()?) {
+            keep_uncommitted(git, Some(&commit))?;
         }
     }
     Ok(wiped)
 }
 
-impl Harm {
+impl Overwrite {
     /// For the agent whose command did it.
     pub fn warning(&self) -> String {
         format!(

@@ -1,0 +1,240 @@
+//! The lines that a script's own text shows it to have written.
+//!
+//! A script has a file's lines inside string literals, with escapes and at another indentation. So
+//! both sides are compared with `\n` as a newline, and without other escapes and without spaces.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    ops::Range,
+};
+
+use bstr::ByteSlice;
+
+use super::{
+    hunks::{Hunks, Line},
+    marks::Mark,
+};
+use crate::{
+    base::RepoPath,
+    ledger::Ground,
+    weave::{diff::Span, words},
+};
+
+/// How much new text it takes to tell a script's lines from ones that are merely alike.
+const TELLING: usize = 12;
+const QUOTES: &[u8] = b"'\"`";
+/// These bound the search in a very long script. Past them a line is only left uncertain.
+const MOST_PLACES: usize = 64;
+const MOST_LITERALS: usize = 2000;
+const MOST_SWAPS: usize = 20_000;
+/// Signs that a script writes a file, as they read without spaces.
+const WRITES: [&str; 14] = [
+    ",\"w",
+    ",'w",
+    ",\"a\"",
+    ",'a'",
+    ".write(",
+    "write_text",
+    "write_bytes",
+    "writeFile",
+    "appendFile",
+    "writeTextFile",
+    "file_put_contents",
+    "inplace",
+    "sed-i",
+    ">>",
+];
+
+pub struct Script {
+    text: Vec<u8>,
+    /// For each stretch between two quotes or line breaks, where the text has it.
+    places: HashMap<Vec<u8>, Vec<usize>>,
+    /// What stands between a pair of quotes, line by line.
+    literals: Vec<Vec<u8>>,
+}
+
+fn is_boundary(byte: &u8) -> bool {
+    *byte == b'\n' || QUOTES.contains(byte)
+}
+
+fn squeezed(text: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(text.len());
+    let mut is_escaped = false;
+    for &byte in text {
+        match byte {
+            b'n' if is_escaped => out.push(b'\n'),
+            b't' | b'r' if is_escaped => {}
+            b'\\' | b' ' | b'\t' | b'\r' => {}
+            _ => out.push(byte),
+        }
+        is_escaped = byte == b'\\';
+    }
+    out
+}
+
+/// Each stretch between two boundaries, with where it starts.
+fn stretches(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    text.split(is_boundary).scan(0, |next, stretch| {
+        let start = *next;
+        *next += stretch.len() + 1;
+        Some((start, stretch))
+    })
+}
+
+impl Script {
+    /// Nothing for a text that holds no write.
+    pub fn read(source: &str) -> Option<Script> {
+        let mut text = squeezed(source.as_bytes());
+        let is_patch = source.contains("\n+++ ");
+        if !is_patch && !WRITES.iter().any(|sign| text.contains_str(sign)) {
+            return None;
+        }
+        if is_patch {
+            let changed = source.lines().filter_map(|line| line.strip_prefix(['+', '-']));
+            text.extend(changed.flat_map(|line| [vec![b'\n'], squeezed(line.as_bytes())].concat()));
+        }
+        let mut places: HashMap<Vec<u8>, Vec<usize>> = HashMap::new();
+        for (start, stretch) in stretches(&text) {
+            let known = places.entry(stretch.to_vec()).or_default();
+            if known.len() < MOST_PLACES {
+                known.push(start);
+            }
+        }
+        // Which quote opens and which closes depends on the language, so each pair in a row counts.
+        let mut literals = BTreeSet::new();
+        for line in text.split_str("\n") {
+            for quote in QUOTES.iter().filter(|quote| line.contains(quote)) {
+                let room = MOST_LITERALS - literals.len();
+                literals.extend(line.split(|byte| byte == quote).take(room).map(<[u8]>::to_vec));
+            }
+        }
+        Some(Script { places, literals: literals.into_iter().collect(), text })
+    }
+
+    pub fn names(&self, path: &RepoPath) -> bool {
+        let name = squeezed(path.as_bytes().rsplit_str("/").next().unwrap_or_default());
+        let is_in_a_name =
+            |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
+        // Spaces are gone, so a name that a shell command has may follow any letter.
+        self.text.find_iter(&name).any(|at| {
+            !is_in_a_name(self.text.get(at + name.len())) || self.text[..at].last().is_some_and(|byte| *byte == b'/')
+        })
+    }
+
+    /// Whether a squeezed line is a whole line of the text. A literal's quotes start and end a line too.
+    fn has_line(&self, line: &[u8]) -> bool {
+        line.split_str("\n").filter(|part| !part.is_empty()).all(|part| {
+            let Some((offset, longest)) = stretches(part).max_by_key(|(_, stretch)| stretch.len()) else {
+                return false;
+            };
+            let mut starts =
+                self.places.get(longest).into_iter().flatten().filter_map(|place| place.checked_sub(offset));
+            starts.any(|start| {
+                self.text[start..].starts_with(part)
+                    && self.text[..start].last().is_none_or(is_boundary)
+                    && self.text.get(start + part.len()).is_none_or(is_boundary)
+            })
+        })
+    }
+
+    /// Whether `new` is `old` with one of the literals swapped for another.
+    fn is_swap(&self, old: &[u8], new: &[u8]) -> bool {
+        let within = |line: &[u8]| -> Vec<&Vec<u8>> {
+            self.literals.iter().filter(|literal| line.contains_str(literal)).take(MOST_PLACES).collect()
+        };
+        let replacements = within(new);
+        within(old)
+            .into_iter()
+            .filter(|from| !from.is_empty())
+            .any(|from| replacements.iter().any(|to| old.replacen(from, to, 1) == new || old.replace(from, to) == new))
+    }
+
+    pub fn marks(&self, hunks: &Hunks) -> Vec<Mark> {
+        let had: HashSet<Vec<u8>> = hunks.old.iter().map(|text| squeezed(text)).collect();
+        let mut swaps_left = MOST_SWAPS;
+        let runs: Vec<Vec<Run>> =
+            hunks.spans.iter().map(|span| self.runs(hunks, span, &had, &mut swaps_left)).collect();
+        let has_written = runs.iter().flatten().map(|run| run.fresh).sum::<usize>() >= TELLING;
+        let is_in_text = |text: &[u8]| !words::is_trivial(text) && self.has_line(&squeezed(text));
+
+        let mut marks = Vec::new();
+        for (span, runs) in hunks.spans.iter().zip(runs) {
+            let removed = &hunks.old[span.old.clone()];
+            if span.new.is_empty() {
+                let telling: Vec<&&[u8]> = removed.iter().filter(|text| !words::is_trivial(text)).collect();
+                let size: usize = telling.iter().map(|text| squeezed(text).len()).sum();
+                if telling.iter().all(|text| is_in_text(text)) && (has_written || size >= TELLING) {
+                    marks.push(Mark {
+                        lines: span.old.clone().map(Line::Removed).collect(),
+                        ground: Ground::Script,
+                        is_shown: has_written,
+                    });
+                }
+                continue;
+            }
+            // Once the script is known to have written the file, a short hunk that it has whole is its own too.
+            let mut beside = span
+                .new
+                .start
+                .checked_sub(1)
+                .into_iter()
+                .chain([span.new.end])
+                .filter_map(|index| hunks.new.get(index))
+                .chain(removed);
+            let is_whole = matches!(&runs[..], [run] if run.lines == span.new && (run.fresh >= TELLING || has_written && (run.fresh > 0 || beside.any(|text| is_in_text(text)))));
+            let taken: Vec<&Run> = runs.iter().filter(|run| is_whole || run.fresh >= TELLING).collect();
+            if taken.is_empty() {
+                continue;
+            }
+            let is_replaced = |index: &usize| {
+                is_whole || is_in_text(hunks.old[*index]) || taken.iter().any(|run| run.swapped.contains(index))
+            };
+            let mut lines: Vec<Line> = span.old.clone().filter(is_replaced).map(Line::Removed).collect();
+            lines.extend(taken.iter().flat_map(|run| run.lines.clone()).map(Line::Added));
+            marks.push(Mark { lines, ground: Ground::Script, is_shown: true });
+        }
+        marks
+    }
+
+    /// The stretches of a hunk's added lines that the text explains.
+    fn runs(&self, hunks: &Hunks, span: &Span, had: &HashSet<Vec<u8>>, swaps_left: &mut usize) -> Vec<Run> {
+        let removed: Vec<Vec<u8>> = hunks.old[span.old.clone()].iter().map(|text| squeezed(text)).collect();
+        let removed_set: HashSet<&Vec<u8>> = removed.iter().collect();
+        let mut runs: Vec<Run> = Vec::new();
+        for index in span.new.clone() {
+            let line = squeezed(hunks.new[index]);
+            let mut source = None;
+            if !removed_set.contains(&line) && !self.has_line(&line) {
+                // The line at the same place in the hunk is the likeliest source.
+                let near = (index - span.new.start).min(removed.len());
+                source = (near..removed.len()).chain(0..near).take(MOST_PLACES.min(*swaps_left)).find(|&old| {
+                    *swaps_left -= 1;
+                    self.is_swap(&removed[old], &line)
+                });
+                if source.is_none() {
+                    continue;
+                }
+            }
+            let mut run = runs.pop_if(|run| run.lines.end == index).unwrap_or(Run {
+                lines: index..index,
+                fresh: 0,
+                swapped: Vec::new(),
+            });
+            run.lines.end += 1;
+            run.swapped.extend(source.map(|old| span.old.start + old));
+            if !words::is_trivial(&line) && !had.contains(&line) {
+                run.fresh += line.len();
+            }
+            runs.push(run);
+        }
+        runs
+    }
+}
+
+struct Run {
+    lines: Range<usize>,
+    /// How many characters it has in lines that were not in the file before.
+    fresh: usize,
+    /// The removed lines that it has with a literal swapped.
+    swapped: Vec<usize>,
+}

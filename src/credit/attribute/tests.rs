@@ -1,0 +1,214 @@
+//! The table of evidence. A file is written with `|` between its lines.
+
+use std::{collections::HashSet, path::Path};
+
+use super::*;
+use crate::{
+    base::RepoPath,
+    clients::EditStep,
+    ledger::AuthorId,
+    shell,
+    shell::{How, Start},
+};
+
+const ANN: Option<AuthorId> = Some(1);
+const BOB: Option<AuthorId> = Some(2);
+
+fn file(text: &str) -> Vec<u8> {
+    if text.is_empty() { Vec::new() } else { format!("{}\n", text.replace('|', "\n")).into() }
+}
+
+fn ran(author: Option<AuthorId>, sign: Sign) -> Claim {
+    Claim { window: if author == ANN { "ann" } else { "other" }, author, has_run: true, sign }
+}
+
+fn pending(author: Option<AuthorId>, sign: Sign) -> Claim {
+    Claim { has_run: false, ..ran(author, sign) }
+}
+
+fn replace(old: &str, new: &str) -> [EditStep; 1] {
+    [EditStep::Replace { old: old.replace('|', "\n"), new: new.replace('|', "\n"), all: false }]
+}
+
+fn edit(steps: &[EditStep]) -> Sign<'_> {
+    Sign::EditCall { steps, is_found: false }
+}
+
+/// Each step as its credit and the lines that it removed and added, such as `a: -x +y; ?ab: +z; -: +w`.
+#[track_caller]
+fn check(old: &str, new: &str, claims: &[Claim], expected: &str) {
+    let (old, new) = (file(old), file(new));
+    let mut before = old.clone();
+    let mut shown = Vec::new();
+    for step in attribute(FileChange { old: Some(&old), new: Some(&new), is_text: true }, claims) {
+        let letter = |author: AuthorId| ["", "a", "b"][author as usize];
+        let mut words = vec![match decide(&step.claimants) {
+            Verdict::Certain(claimant) => format!("{}:", claimant.author.map_or("git", letter)),
+            Verdict::Uncertain(candidates) => format!("?{}:", candidates.into_iter().map(letter).collect::<String>()),
+            Verdict::Nobody => "-:".into(),
+        }];
+        let after = step.content.unwrap_or(new.clone());
+        let hunks = Hunks::new(&before, &after);
+        for line in hunks.changed() {
+            words.push(format!(
+                "{}{}",
+                if matches!(line, hunks::Line::Added(_)) { '+' } else { '-' },
+                hunks.text(line).as_bstr()
+            ));
+        }
+        shown.push(words.join(" "));
+        before = after;
+    }
+    assert_eq!(shown.join("; "), expected);
+}
+
+#[test]
+fn time_alone_is_never_enough() {
+    check("1", "1|hand", &[], "-: +hand");
+    check("1", "1|hand", &[ran(ANN, Sign::MayWrite)], "?a: +hand");
+    check("1", "1|hand", &[ran(ANN, Sign::MayWrite), pending(BOB, Sign::MayWrite)], "?ab: +hand");
+    check(
+        "1",
+        "1|hand",
+        &[ran(ANN, Sign::MayCreate), ran(ANN, Sign::Touch), ran(ANN, Sign::Remove { names_file: true })],
+        "-: +hand",
+    );
+}
+
+#[test]
+fn an_edit_call_takes_what_it_describes() {
+    let (add, change, delete) = (replace("1|", "1|new|"), replace("2", "two"), replace("2|", ""));
+    check("1|2", "1|new|2", &[pending(ANN, edit(&add))], "a: +new");
+    check("1|2", "1|new|hand|2", &[ran(ANN, edit(&add))], "a: +new; -: +hand");
+    check("1|2", "1|2|hand", &[pending(ANN, edit(&add))], "-: +hand");
+    check("1|2", "1|new|two", &[ran(ANN, edit(&add)), pending(BOB, edit(&change))], "a: +new; b: -2 +two");
+    check("1|2", "1|new|2", &[pending(ANN, edit(&add)), pending(BOB, edit(&add))], "?ab: +new");
+    check("1|2", "1|new|2", &[pending(ANN, edit(&add)), ran(BOB, edit(&add))], "b: +new");
+    check("1|2|3", "1|3|hand", &[ran(ANN, edit(&delete))], "a: -2; -: +hand");
+    check("1|2", "1|deux", &[pending(ANN, edit(&delete))], "?a: -2; -: +deux");
+    // It changed a line that was typed while it waited, or a formatter changed its line afterwards.
+    check("1", "1|hand two", &[ran(ANN, edit(&change))], "-: +hand 2; a: -hand 2 +hand two");
+    check("1|2", "1|TWO", &[ran(ANN, edit(&change))], "a: -2 +two; -: -two +TWO");
+    check("1|2", "1|2|two", &[pending(ANN, edit(&change))], "-: +two");
+    check("1|two", "1|two|2", &[ran(ANN, Sign::EditCall { steps: &change, is_found: true })], "-: +2");
+    check("1\r|2\r", "1\r|new\r|2\r|hand\r", &[pending(ANN, edit(&add))], "a: +new; -: +hand");
+    // The client matched it at another indentation.
+    check(" if x| y", " if x|  z|hand", &[ran(ANN, edit(&replace("if x|y", "if x|z")))], "a: - y +  z; ?a: +hand");
+}
+
+#[test]
+fn a_visible_write_takes_what_fits_how_it_writes() {
+    check("1", "x|y", &[ran(ANN, Sign::Overwrite)], "a: -1 +x +y");
+    check("1", "x", &[pending(ANN, Sign::Overwrite)], "?a: -1 +x");
+    check("1", "x", &[ran(ANN, Sign::Overwrite), ran(BOB, Sign::Overwrite)], "?ab: -1 +x");
+    check("1", "x", &[ran(ANN, Sign::Overwrite), ran(BOB, Sign::MayWrite)], "a: -1 +x");
+    check("1", "x|y|hand", &[pending(ANN, Sign::Content(b"x\ny\n"))], "a: -1 +x +y; -: +hand");
+    check("1", "1|hand", &[ran(ANN, Sign::Content(b"x\ny\n"))], "-: +hand");
+    let formatted = [ran(ANN, Sign::Content(b"f(a,b)\n")), ran(ANN, Sign::Formatter { fixes: false })];
+    check("1", "f(a, b)", &formatted, "a: -1 +f(a,b); a: -f(a,b) +f(a, b)");
+    check("1|2", "hand|1|2|end", &[ran(ANN, Sign::Append(None))], "a: +end; -: +hand");
+    check("1", "1|hand|echoed", &[pending(ANN, Sign::Append(Some(b"echoed\n")))], "a: +echoed; -: +hand");
+}
+
+#[test]
+fn an_expression_takes_deletions_and_its_own_words() {
+    for (command, old, new, expected) in [
+        ("s/alpha/first letter/ f", "alpha|b", "first letter|hand|b", "a: -alpha +first letter; -: +hand"),
+        ("s/foo/bar/ f", "call(myfoo)", "call(mybar)", "a: -call(myfoo) +call(mybar)"),
+        ("s/foo/bar/ f", "foo|1|2", "bar|1", "a: -foo +bar; -: -2"),
+        ("s/foo/bar/ f", "foo|1", "foo|1|bar", "-: +bar"),
+        ("2d f", "1|2|3", "1|3|hand", "a: -2; -: +hand"),
+        ("/^1/a\\\\more f", "1|2", "1|more|2", "a: +more"),
+        ("s/\\\\bold\\\\b/new/g $x", "old()|1|x = 2", "new()|1|x =  2", "a: -old() +new(); -: -x = 2 +x =  2"),
+        ("/debug/d $x", "debug()|1|2", "1", "a: -debug(); -: -2"),
+    ] {
+        let (script, files) = command.rsplit_once(' ').unwrap();
+        let effects = shell::read(
+            &format!("sed -i \"{script}\" {files}"),
+            Start { folder: Path::new("/r"), home: None, top: None },
+        );
+        let sign = match effects.writes.first().map(|write| &write.how) {
+            Some(How::Rewrite(expression)) => Sign::Expression { expression, names_file: true },
+            _ => Sign::Expression { expression: &effects.unplaced[0], names_file: false },
+        };
+        check(old, new, &[ran(ANN, sign)], expected);
+    }
+}
+
+#[test]
+fn a_script_takes_the_lines_that_its_text_shows() {
+    for (body, old, new, expected) in [
+        (
+            r#"s.replace('b\n', 'def greet(n):\n    return f"hi\\t{n}"\n\n')"#,
+            "a|b",
+            r#"a|def greet(n):|    return f"hi\t{n}"|"#,
+            r#"a: -b +def greet(n): +    return f"hi\t{n}" +"#,
+        ),
+        (
+            "s + \"\"\"\nfn scripted() {\n}\n\"\"\"",
+            "a",
+            "a|fn scripted() {|}|typed by a person",
+            "a: +fn scripted() { +}; ?a: +typed by a person",
+        ),
+        (
+            "s.replace('limit', 'ceiling')",
+            "let limit = 10;",
+            "let ceiling = 10;",
+            "a: -let limit = 10; +let ceiling = 10;",
+        ),
+        ("s.replace('an unwanted line\\n', '')", "an unwanted line|b|c", "b", "a: -an unwanted line; ?a: -c"),
+        (
+            "'import os\\n' + s + 'print(os.getcwd())\\n'",
+            "a",
+            "import os|a|print(os.getcwd())",
+            "a: +import os +print(os.getcwd())",
+        ),
+        // Too little to tell, a part of a line, and lines that the file had already.
+        ("s + 'x = 1\\n}\\n'", "a", "a|x = 1|}", "?a: +x = 1 +}"),
+        ("s + 'total = price * count + tax\\n'", "a", "a|total = price * count", "?a: +total = price * count"),
+        (
+            "s.replace('return the_answer', '')",
+            "return the_answer|a",
+            "return the_answer|a|return the_answer",
+            "?a: +return the_answer",
+        ),
+    ] {
+        let script = Script::read(&format!("s = open('f').read()\nopen('f', 'w').write({body})")).unwrap();
+        check(old, new, &[ran(ANN, Sign::Script(&script)), ran(ANN, Sign::MayWrite)], expected);
+    }
+    let patch = Script::read("patch -p1 <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+a line from the patch\nE").unwrap();
+    check("old", "a line from the patch", &[pending(ANN, Sign::Script(&patch))], "a: -old +a line from the patch");
+    assert!(patch.names(&RepoPath::new("src/f")) && !patch.names(&RepoPath::new("other.rs")));
+    assert!(Script::read("print(open('f').read())").is_none());
+}
+
+#[test]
+fn generators_formatters_and_git_hooks() {
+    check("1", "1|made", &[ran(ANN, Sign::Generator), ran(BOB, Sign::MayWrite)], "a: +made");
+    let formatter = [ran(ANN, Sign::Formatter { fixes: false })];
+    check("f(a,b)|1|2", "f(a, b)|1|2|hand", &formatter, "a: -f(a,b) +f(a, b); -: +hand");
+    check("f(a,b)", "f(a, b)|hand", &formatter, "a: -f(a,b) +f(a, b); -: +hand");
+    check("use x|1", "1", &formatter, "-: -use x");
+    check("use x|1", "1", &[ran(ANN, Sign::Formatter { fixes: true })], "a: -use x");
+    let own_lines = &HashSet::from([b"let x".to_vec()]);
+    check(
+        "let x|let y",
+        "const x|const y",
+        &[ran(ANN, Sign::GitHooks { own_lines })],
+        "a: -let x +const x; -: -let y +const y",
+    );
+}
+
+#[test]
+fn a_reservation_takes_only_what_nothing_else_explains() {
+    let (none, bobs) = (HashSet::new(), HashSet::from([b"bob's".to_vec()]));
+    let holder = ran(ANN, Sign::Reservation { contested: &none });
+    let git = |to: &'static [u8], odds| ran(None, Sign::Git { from: Some(b"1\n"), to: Some(to), odds });
+    check("1", "1|x", &[holder, ran(BOB, Sign::MayWrite)], "a: +x");
+    check("1", "1|x", &[holder, pending(BOB, Sign::Overwrite)], "?ab: +x");
+    check("1", "1|echoed|x", &[holder, ran(BOB, Sign::Append(Some(b"echoed\n")))], "b: +echoed; a: +x");
+    check("1|bob's", "x|1", &[ran(ANN, Sign::Reservation { contested: &bobs })], "a: +x; -: -bob's");
+    check("1", "1|popped|x", &[holder, git(b"1\npopped\n", Odds::Possible)], "git: +popped; a: +x");
+    check("1", "1|x", &[holder, git(b"1\nstill stashed\n", Odds::Possible)], "a: +x");
+    check("1", "1|pulled, and changed", &[holder, git(b"1\npulled\n", Odds::Sure)], "?a: +pulled, and changed");
+}

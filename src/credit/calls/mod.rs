@@ -1,0 +1,295 @@
+//! The start and the end of an edit tool's call, of a shell command, and of the user's git hooks.
+//!
+//! A start scans first, so that what was there already is not taken for the call's work.
+
+mod key;
+pub mod notebook;
+mod text;
+
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
+
+pub use key::{CallKey, call_of};
+pub use text::{CallText, Deed, looks_like_script, note_script};
+
+use super::{
+    scan,
+    scan::{Ending, Findings, ScanScope},
+    uncertain,
+};
+use crate::{
+    base::{RepoPath, Result, Time},
+    clients::EditStep,
+    context::{Call, Project, Transport},
+    git::Repo,
+    ledger,
+    ledger::{Authors, Cause, LedgerTx, Window, disk},
+    pattern::Pattern,
+    process::Process,
+};
+
+/// How a call ended.
+#[derive(Clone, Copy, Default)]
+pub struct End {
+    /// False for one that was declined, was interrupted or has failed to apply, or that never reported.
+    pub has_run: bool,
+    pub duration: Option<Duration>,
+    pub is_background: bool,
+}
+
+/// What the caller is to be told after its call.
+pub type Notes = Vec<String>;
+
+pub(super) fn draft_window(ledger: &LedgerTx, call: &Call, key: String, cause: Cause) -> Result<Option<Window>> {
+    // The human's edits are nobody's, so it needs no window.
+    let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(None) };
+    ledger.draft_window(key, author, cause, call.agent.task.as_deref().unwrap_or_default()).map(Some)
+}
+
+fn open(
+    ledger: &LedgerTx,
+    call: &Call,
+    key: &CallKey,
+    text: &CallText,
+    process: Option<&Process>,
+    causes: Vec<(String, Cause)>,
+) -> Result<()> {
+    // A client that gives calls no id repeats a key when it tries a failed call again.
+    for window in Window::with_prefix(ledger.tx, &key.0)? {
+        uncertain::drop_unproven(ledger, &window)?;
+        close(ledger, &window)?;
+    }
+    for (window_key, cause) in causes {
+        let Some(mut window) = draft_window(ledger, call, window_key, cause)? else { return Ok(()) };
+        window.state.process = process.map(Process::to_string);
+        if text.runs_git {
+            window.state.stashes = ledger.repo.stashes()?;
+        }
+        ledger.save_window(&window)?;
+    }
+    text.save(ledger.repo, &key.0)
+}
+
+pub(super) fn close(ledger: &LedgerTx, window: &Window) -> Result<()> {
+    if matches!(window.cause, Cause::Edit { .. } | Cause::Command { .. }) {
+        notebook::remove(ledger.repo, call_of(window));
+    }
+    ledger.close_window(&window.key)
+}
+
+fn edit_causes(key: &CallKey, files: &BTreeMap<RepoPath, Vec<EditStep>>) -> Vec<(String, Cause)> {
+    files.keys().map(|path| (key.window(Some(path)), Cause::Edit { file: Pattern::file(path) })).collect()
+}
+
+pub fn begin_edit(call: &Call, key: &CallKey, files: &BTreeMap<RepoPath, Vec<EditStep>>) -> Result<()> {
+    ScanScope::of_files(files.keys().cloned()).scan(&call.project, |ledger| {
+        open(ledger, call, key, &CallText::of_edit(files), call.process.as_ref(), edit_causes(key, files))
+    })
+}
+
+/// `files` is taken from the second hook, because the user may have changed the edit before approving it.
+pub fn end_edit(call: &Call, key: &CallKey, files: &BTreeMap<RepoPath, Vec<EditStep>>, end: End) -> Result<Notes> {
+    let paths: Vec<RepoPath> = files.keys().cloned().collect();
+    let reason = if end.has_run { extend_leases(call, &paths) } else { None };
+    let text = Rc::new(CallText::of_edit(files));
+    let endings = |ledger: &LedgerTx| {
+        let mut endings = Vec::new();
+        for (window_key, cause) in edit_causes(key, files) {
+            let window = match ledger.window(&window_key)? {
+                Some(window) => Some(window),
+                // The first hook did not get through, so nothing says since when the call could write.
+                None => {
+                    draft_window(ledger, call, window_key, cause)?.map(|window| Window { opened_at: Time(0), ..window })
+                }
+            };
+            let Some(mut window) = window else { continue };
+            if let Some(reason) = &reason {
+                window.reason = reason.clone();
+            }
+            endings.push(Ending { text: Some(text.clone()), ..ending(window, end) });
+        }
+        Ok(endings)
+    };
+    ScanScope::of_files(paths).scan_for(&call.project, endings, |ledger, endings, findings| {
+        conclude(ledger, endings, findings)?;
+        notes(ledger, call, endings, findings)
+    })
+}
+
+/// Editing a reserved file extends its lease. Returns the reason of one that was asked for.
+/// The edit is recorded whether or not the coordination store answers.
+pub fn extend_leases(call: &Call, paths: &[RepoPath]) -> Option<String> {
+    let leases = call
+        .with_leases(|tx| tx.extend_for_edit(&call.agent, paths))
+        .inspect_err(|error| tracing::debug!("{}", error.message))
+        .ok()?;
+    leases.into_iter().find(|lease| !lease.automatic && !lease.reason.is_empty()).map(|lease| lease.reason)
+}
+
+/// Saves every file that differs from `HEAD`, so that whatever the command wipes can come back.
+/// The call is over, at the latest, when `process` is.
+pub fn begin_command(call: &Call, key: &CallKey, text: &CallText, process: Option<&Process>) -> Result<()> {
+    let cause = Cause::Command { runs_git: text.runs_git, reaches_tagout: text.reaches_tagout };
+    scan::scan(&call.project, &[Pattern::everything()], |ledger| {
+        if call.agent.is_human() {
+            return Ok(());
+        }
+        open(ledger, call, key, text, process, vec![(key.window(None), cause)])
+    })
+}
+
+pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<Notes> {
+    let repo = call.project.repo()?;
+    if !call.agent.is_human() && windows(repo, key)?.is_empty() {
+        return Ok(Notes::new());
+    }
+    let text = Rc::new(CallText::load(repo, &key.0));
+    end.is_background |= text.detaches;
+    // The clock is read before the scan asks git, which can take a while.
+    let started = end.started();
+    let endings = |ledger: &LedgerTx| {
+        let own = Window::with_prefix(ledger.tx, &key.0)?;
+        // A commit that the user's hooks stopped never gets as far as tagout's last hook.
+        let mut hooks = Window::with_prefix(ledger.tx, &CallKey::of_git_hooks(&ledger.worktree).0)?;
+        hooks.retain(|hooks| {
+            scan::is_over(hooks, ledger.tx.now)
+                && own.iter().any(|own| own.author == hooks.author && own.opened_at <= hooks.opened_at)
+        });
+        let own = own.into_iter().map(|window| Ending { text: Some(text.clone()), started, ..ending(window, end) });
+        Ok(own.chain(hooks.into_iter().map(|window| ending(window, End::RAN))).collect())
+    };
+    let (notes, changed) = ScanScope::quick(repo, &[Pattern::everything()])?.scan_for(
+        &call.project,
+        endings,
+        |ledger, endings, findings| {
+            conclude(ledger, endings, findings)?;
+            Ok((notes(ledger, call, endings, findings)?, findings.changed.clone()))
+        },
+    )?;
+    if !changed.is_empty() {
+        extend_leases(call, &changed);
+    }
+    Ok(notes)
+}
+
+/// Ends calls whose second hook will not come. Each keeps only what its content shows.
+pub fn abandon(project: &Project, key: &CallKey) -> Result<()> {
+    for (there, windows) in scan::by_worktree(project, windows(project.repo()?, key)?)? {
+        let scope = ScanScope::of_windows(there.as_ref(), &windows)?;
+        let endings = |ledger: &LedgerTx| {
+            let mut endings = Vec::new();
+            for window in &windows {
+                endings.extend(ledger.window(&window.key)?.map(|window| ending(window, End::default())));
+            }
+            Ok(endings)
+        };
+        scope.scan_for(there.as_ref().unwrap_or(project), endings, conclude)?;
+    }
+    Ok(())
+}
+
+/// Builds the weaves that the edit hooks of a turn left for later.
+pub fn catch_up_weaves(repo: &Repo) -> Result<()> {
+    if !ledger::store(repo).exists() {
+        return Ok(());
+    }
+    LedgerTx::open(repo, |ledger| ledger.catch_up_weaves())
+}
+
+/// The caller is a `tagout` that an agent's shell started, so the command around it is running.
+pub fn note_running(call: &Call) -> Result<()> {
+    if !call.agent.hooked || !matches!(call.origin.transport, Transport::Shell) {
+        return Ok(());
+    }
+    LedgerTx::open(call.project.repo()?, |ledger| {
+        let own = Authors::load(ledger.tx)?.named(&call.agent.name);
+        let windows = ledger.windows_at(&RepoPath::default())?.into_iter();
+        let around = windows.filter(|window| {
+            own.contains(&window.author) && matches!(window.cause, Cause::Command { reaches_tagout: true, .. })
+        });
+        let Some(mut window) = around.max_by_key(|window| window.opened_at).filter(|window| !window.state.has_run)
+        else {
+            return Ok(());
+        };
+        window.state.has_run = true;
+        ledger.save_window(&window)?;
+        uncertain::confirm(ledger, &window, None)
+    })
+}
+
+/// `git` is the committing process.
+pub fn begin_git_hooks(ledger: &LedgerTx, call: &Call, git: &Process) -> Result<()> {
+    let key = CallKey::of_git_hooks(&ledger.worktree).window(None);
+    if let Some(earlier) = ledger.window(&key)? {
+        uncertain::drop_unproven(ledger, &earlier)?;
+        close(ledger, &earlier)?;
+    }
+    let Some(mut window) = draft_window(ledger, call, key, Cause::GitHooks)? else { return Ok(()) };
+    window.state.process = Some(git.to_string());
+    ledger.save_window(&window)
+}
+
+/// Credits the committer with what the hooks have just fixed in its lines, if they were run since then.
+pub fn end_git_hooks(project: &Project, since: Time) -> Result<()> {
+    let repo = project.repo()?;
+    let key = CallKey::of_git_hooks(&repo.worktree_id()?);
+    if windows(repo, &key)?.iter().all(|window| window.opened_at < since) {
+        return Ok(());
+    }
+    let endings = |ledger: &LedgerTx| {
+        Ok(Window::with_prefix(ledger.tx, &key.0)?.into_iter().map(|window| ending(window, End::RAN)).collect())
+    };
+    ScanScope::quick(repo, &[Pattern::everything()])?.scan_for(project, endings, conclude)
+}
+
+impl End {
+    pub const RAN: End = End { has_run: true, duration: None, is_background: false };
+
+    fn started(&self) -> Option<i64> {
+        Some(disk::stamp_now().saturating_sub(self.duration?.as_nanos().try_into().ok()?))
+    }
+}
+
+fn windows(repo: &Repo, key: &CallKey) -> Result<Vec<Window>> {
+    Ok(ledger::read(repo, |tx| Window::with_prefix(tx, &key.0))?.unwrap_or_default())
+}
+
+fn ending(mut window: Window, end: End) -> Ending {
+    window.state.has_run |= end.has_run;
+    Ending { started: end.started(), stays_open: end.is_background && end.has_run, ..Ending::of(window) }
+}
+
+/// Settles what other scans saw while these calls were open, and closes their windows.
+fn conclude(ledger: &LedgerTx, endings: &[Ending], findings: &Findings) -> Result<()> {
+    for Ending { window, started, stays_open, .. } in endings {
+        // An edit is made once. If it has only now been found, what looked like it earlier was not it.
+        let is_found_now = matches!(window.cause, Cause::Edit { .. }) && findings.found.contains_key(&window.key);
+        if window.state.has_run && !is_found_now {
+            uncertain::confirm(ledger, window, *started)?;
+        } else {
+            uncertain::drop_unproven(ledger, window)?;
+        }
+        match ledger.window(&window.key)? {
+            Some(mut stored) if *stays_open => {
+                stored.state.has_run = true;
+                stored.state.is_background = true;
+                ledger.save_window(&stored)?;
+            }
+            _ => close(ledger, window)?,
+        }
+    }
+    Ok(())
+}
+
+fn notes(ledger: &LedgerTx, call: &Call, endings: &[Ending], findings: &Findings) -> Result<Notes> {
+    let mut notes = Notes::new();
+    // An agent that throws away only its own work needs no telling. It is saved all the same.
+    if let Some(overwrite) = &findings.overwrite
+        && overwrite.victims.iter().any(|victim| *victim != call.agent.name)
+    {
+        notes.push(overwrite.warning());
+    }
+    if let Some(ending) = endings.first() {
+        notes.extend(uncertain::question(ledger, &ending.window)?);
+    }
+    Ok(notes)
+}

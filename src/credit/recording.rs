@@ -1,0 +1,222 @@
+//! An agent's own word, given with `record`, that a change is its work.
+
+use std::{
+    cell::Cell,
+    collections::{BTreeSet, HashSet},
+    os::unix::fs::FileExt,
+    rc::Rc,
+};
+
+use super::{
+    calls,
+    calls::notebook,
+    scan::{Ending, ScanScope},
+    uncertain,
+};
+use crate::{
+    base::{RepoPath, Result, Time},
+    context::Call,
+    git::Repo,
+    ledger::{AuthorId, Authors, Cause, Credit, Edit, Evidence, Ground, Head, LedgerTx, Window, disk, disk::Stat},
+    pattern::Pattern,
+    store::args,
+};
+
+#[derive(Default)]
+pub struct Taken {
+    /// The files that had changed.
+    pub recorded: Vec<RepoPath>,
+    /// The files in which uncertain edits were settled.
+    pub settled: Vec<RepoPath>,
+    /// Some of the lines, to show.
+    pub lines: String,
+}
+
+/// Notes the time of a call by an agent with no hooks, and keeps that of the one before.
+pub fn note_call(call: &Call) {
+    let Ok(repo) = call.project.repo() else { return };
+    if call.agent.hooked || call.agent.is_human() {
+        return;
+    }
+    let Ok(file) = notebook::open(repo, &call_times(call)) else { return };
+    let mut last = [0; 8];
+    file.read_exact_at(&mut last, 8).ok();
+    file.write_all_at(&[last, Time::of_stamp(disk::stamp_now()).0.to_le_bytes()].concat(), 0).ok();
+}
+
+fn call_times(call: &Call) -> String {
+    format!("calls of {}", call.agent.name)
+}
+
+fn previous_call(call: &Call, repo: &Repo) -> Time {
+    let times = notebook::read(repo, &call_times(call)).unwrap_or_default();
+    Time(times.first_chunk().copied().map_or(0, i64::from_le_bytes))
+}
+
+fn key_prefix(ledger: &LedgerTx, author: AuthorId) -> String {
+    format!("announced {author} {} ", ledger.worktree)
+}
+
+/// `record --before`: what changes in `scope` from now on is the caller's, once it says so.
+pub fn announce(call: &Call, scope: &[Pattern], files: &ScanScope) -> Result<Taken> {
+    files.scan_for(
+        &call.project,
+        |_| Ok(Vec::new()),
+        |ledger, _, findings| {
+            if let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? {
+                let stashes = ledger.repo.stashes()?;
+                for pattern in scope {
+                    let key = format!("{}{pattern}", key_prefix(ledger, author));
+                    if let Some(earlier) = ledger.window(&key)? {
+                        leave_uncertain(ledger, &earlier)?;
+                    }
+                    let Some(mut window) =
+                        calls::draft_window(ledger, call, key, Cause::Announced { pattern: pattern.clone() })?
+                    else {
+                        continue;
+                    };
+                    window.state.stashes = stashes.clone();
+                    ledger.save_window(&window)?;
+                }
+            }
+            Ok(Taken { recorded: findings.changed.clone(), ..Taken::default() })
+        },
+    )
+}
+
+/// What changed under an announcement, and was not recorded, may still be the announcer's.
+fn leave_uncertain(ledger: &LedgerTx, window: &Window) -> Result<()> {
+    uncertain::review(ledger, window, |_, _| Some(Ground::Possible))
+}
+
+/// `record`. The human settles any uncertain edit, as a hand edit.
+pub fn take(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> Result<Taken> {
+    let repo = call.project.repo()?;
+    let is_in_scope = |path: &RepoPath| scope.iter().any(|pattern| pattern.matches(path, repo.case));
+    let last_edit = Cell::new(0);
+    let endings = |ledger: &LedgerTx| {
+        last_edit.set(ledger.last_edit()?);
+        let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(Vec::new()) };
+        let is_near = |own: &RepoPath| {
+            scope.iter().map(Pattern::folder).any(|folder| own.is_within(&folder) || folder.is_within(own))
+        };
+        let mut windows = Window::with_prefix(ledger.tx, &key_prefix(ledger, author))?;
+        windows.retain(|window| is_near(&window.cause.scope().folder()) && !window.is_stale(ledger.tx.now));
+        let mut endings: Vec<Ending> = windows.into_iter().map(Ending::of).collect();
+        if !call.agent.hooked {
+            endings.extend(unannounced(ledger, call, author, scope, files, &endings)?);
+        }
+        for ending in &mut endings {
+            ending.window.state.has_run = true;
+            ending.window.reason = reason.to_owned();
+        }
+        Ok(endings)
+    };
+    files.scan_for(&call.project, endings, |ledger, endings, findings| {
+        let author = Authors::enrol(ledger.tx, &call.agent.lineage())?;
+        let own = Authors::load(ledger.tx)?.named(&call.agent.name);
+        let mut new = ledger.edits("id > ?1", args![last_edit.get()])?;
+        if author.is_none() {
+            // The human's word outweighs a reservation.
+            for edit in new.iter_mut().filter(|edit| edit.credit.evidence == Evidence::Reservation) {
+                uncertain::settle(ledger, edit, None, "")?;
+            }
+        }
+        new.retain(|edit| {
+            edit.credit.author == author
+                && edit.credit.evidence != Evidence::Git
+                && !edit.credit.is_uncertain()
+                && (author.is_some() || findings.changed.contains(&edit.path))
+        });
+
+        let mut settled = ledger.uncertain_edits(&ledger.worktree, 0)?;
+        let is_named = |edit: &Edit| {
+            is_in_scope(&edit.path) || edit.detail.moved_to.as_ref().is_some_and(|to| is_in_scope(&to.into()))
+        };
+        settled
+            .retain(|edit| is_named(edit) && (author.is_none() || own.iter().any(|own| edit.credit.may_be_by(*own))));
+        for edit in &mut settled {
+            uncertain::settle(ledger, edit, author, reason)?;
+        }
+        for ending in endings {
+            leave_uncertain(ledger, &ending.window)?;
+            ledger.close_window(&ending.window.key)?;
+        }
+        let paths =
+            |edits: &[Edit]| Vec::from_iter(edits.iter().map(|edit| edit.path.clone()).collect::<BTreeSet<_>>());
+        Ok(Taken {
+            recorded: paths(&new),
+            settled: paths(&settled),
+            lines: uncertain::describe(ledger, &[settled, new].concat())?,
+        })
+    })
+}
+
+/// For an agent with no hooks that gave no warning: a claim on each file's latest change.
+fn unannounced(
+    ledger: &LedgerTx,
+    call: &Call,
+    author: AuthorId,
+    scope: &[Pattern],
+    files: &ScanScope,
+    announced: &[Ending],
+) -> Result<Vec<Ending>> {
+    let since = previous_call(call, ledger.repo);
+    let mut except = HashSet::new();
+    for (path, head) in files.paths(ledger)? {
+        let latest = match head {
+            Some(head) if is_on_disk(ledger, &head)? => ledger.edit(head.edit)?,
+            _ => None,
+        };
+        let is_candidate = !ledger.edits("path = ?1 AND worktree = ?2 AND evidence = 'uncertain' AND ?3 IN (SELECT value FROM json_each(candidates))", args![path, ledger.worktree, author])?.is_empty();
+        if is_candidate && latest.is_some()
+            || announced.iter().any(|ending| ending.window.cause.scope().matches(&path, ledger.repo.case))
+        {
+            except.insert(path);
+        } else if let Some(latest) = latest.filter(|latest| latest.at >= since) {
+            reopen(ledger, latest, author)?;
+        }
+    }
+    let except = Rc::new(except);
+    let mut endings = Vec::new();
+    for pattern in scope {
+        let Some(window) = calls::draft_window(
+            ledger,
+            call,
+            format!("record {pattern}"),
+            Cause::Announced { pattern: pattern.clone() },
+        )?
+        else {
+            continue;
+        };
+        endings.push(Ending { except: except.clone(), ..Ending::of(Window { opened_at: Time(0), ..window }) });
+    }
+    Ok(endings)
+}
+
+fn is_on_disk(ledger: &LedgerTx, head: &Head) -> Result<bool> {
+    let stat = Stat::of(ledger.repo, &head.path)?;
+    Ok(head.signature == Some(stat.signature())
+        || disk::read(ledger.repo, &head.path, &stat)?.map(|content| content.version) == head.version)
+}
+
+/// Takes back what the last scan made of a file for want of better evidence, as if nobody had looked.
+fn reopen(ledger: &LedgerTx, latest: Edit, author: AuthorId) -> Result<()> {
+    let scanned = (latest.at, latest.stamp);
+    let mut next = Some(latest);
+    while let Some(mut edit) = next.filter(|edit| (edit.at, edit.stamp) == scanned) {
+        let is_guess = matches!(edit.credit.evidence, Evidence::None | Evidence::Uncertain | Evidence::Reservation);
+        if !is_guess || edit.credit.author == Some(author) {
+            break;
+        }
+        if edit.detail.moved_from.is_some() || edit.detail.moved_to.is_some() {
+            // A rename was recognised from two files, and cannot be judged again from one.
+            return uncertain::settle(ledger, &mut edit, Some(author), "");
+        }
+        ledger.rewind(&edit)?;
+        edit.detail.claimants.clear();
+        ledger.set_credit(&mut edit, Credit::default())?;
+        next = ledger.parent_of(&edit)?;
+    }
+    Ok(())
+}

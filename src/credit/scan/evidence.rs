@@ -1,0 +1,335 @@
+//! What the open windows have to say about one changed file, as claims for `attribute`.
+
+use std::{
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
+    fs,
+    rc::Rc,
+};
+
+use super::{ChangedFile, Ending, windows};
+use crate::{
+    base::{LeaseId, RepoPath, Result, limits},
+    clients::EditStep,
+    context::Project,
+    credit::{
+        attribute::{Claim, Script, Sign},
+        calls,
+        calls::{CallText, Deed},
+        uncertain,
+    },
+    git::changed_at,
+    ledger::{Cause, Credit, Credits, LedgerTx, Window},
+    pattern::{Kind, Pattern},
+    shell::{Expression, How, Reach},
+    store::args,
+};
+
+/// A call's text, read once for a whole scan.
+struct ReadCall {
+    text: Rc<CallText>,
+    script: OnceCell<Option<Script>>,
+}
+
+/// One thing that a window says about the file. It owns what its [`Sign`] borrows.
+enum Fact {
+    Edit(Vec<EditStep>),
+    Content(Vec<u8>),
+    Overwrite,
+    Append(Option<String>),
+    Rewrite(Expression),
+    Remove { names_file: bool },
+    Touch,
+    Generator,
+    Formatter { fixes: bool },
+    GitHooks(HashSet<Vec<u8>>),
+    Reservation(HashSet<Vec<u8>>),
+    MayCreate,
+    MayWrite,
+}
+
+struct Testimony {
+    window: Window,
+    has_run: bool,
+    /// Its call is still to report.
+    is_pending: bool,
+    facts: Vec<Fact>,
+    call: Option<Rc<ReadCall>>,
+    has_script: bool,
+}
+
+pub(super) struct FileEvidence {
+    path: String,
+    testimonies: Vec<Testimony>,
+    /// A git command that changes files was running.
+    pub git_ran: bool,
+}
+
+pub(super) struct Gatherer<'a> {
+    ledger: &'a LedgerTx<'a>,
+    project: &'a Project,
+    endings: &'a [Ending],
+    calls: HashMap<String, Rc<ReadCall>>,
+    is_over: HashMap<String, bool>,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(ledger: &'a LedgerTx<'a>, project: &'a Project, endings: &'a [Ending]) -> Self {
+        Self { ledger, project, endings, calls: HashMap::new(), is_over: HashMap::new() }
+    }
+
+    /// `old_name` is for what changed in the file besides its rename.
+    pub fn gather(&mut self, file: &ChangedFile, old_name: Option<&RepoPath>) -> Result<FileEvidence> {
+        let git_ran = file.windows.iter().any(|window| matches!(window.cause, Cause::Command { runs_git: true, .. }));
+        let mut testimonies = Vec::new();
+        for window in &file.windows {
+            let ending = self.endings.iter().find(|ending| ending.window.key == window.key);
+            let is_over = ending.is_none()
+                && *self
+                    .is_over
+                    .entry(window.key.clone())
+                    .or_insert_with(|| windows::is_over(window, self.ledger.tx.now));
+            let is_early = uncertain::is_before_start(file.stat.stamp(), ending.and_then(|ending| ending.started));
+            let mut testimony = Testimony {
+                window: window.clone(),
+                has_run: window.state.has_run && !is_over && !is_early,
+                is_pending: ending.is_none() && !is_over && !window.state.has_run,
+                facts: Vec::new(),
+                call: None,
+                has_script: false,
+            };
+            match &window.cause {
+                Cause::Reservation { lease, .. } => {
+                    testimony.has_run = true;
+                    testimony.is_pending = false;
+                    testimony.facts.extend(self.reservation(file, window, *lease, git_ran)?);
+                }
+                Cause::Announced { .. } => testimony.facts = vec![Fact::Overwrite, Fact::Remove { names_file: false }],
+                Cause::GitHooks => testimony
+                    .facts
+                    .push(Fact::GitHooks(self.lines(file, |credit| credit.author == Some(window.author))?)),
+                Cause::Edit { .. } | Cause::Command { .. } => {
+                    let call = self.call(window, ending);
+                    testimony.facts = self.facts(&call.text, file, old_name);
+                    testimony.has_script = self.has_script(&call, file);
+                    testimony.call = Some(call);
+                    // What is left running can go on appending, and has made its other writes.
+                    if window.state.is_background && window.state.found_in.contains(&file.path.to_string()) {
+                        testimony.facts = vec![Fact::MayWrite];
+                    }
+                }
+            }
+            if !testimony.facts.is_empty() {
+                testimonies.push(testimony);
+            }
+        }
+        Ok(FileEvidence { path: file.path.to_string(), testimonies, git_ran })
+    }
+
+    fn call(&mut self, window: &Window, ending: Option<&Ending>) -> Rc<ReadCall> {
+        let key = calls::call_of(window);
+        let read = || {
+            let text = ending
+                .and_then(|ending| ending.text.clone())
+                .unwrap_or_else(|| Rc::new(CallText::load(self.ledger.repo, key)));
+            Rc::new(ReadCall { text, script: OnceCell::new() })
+        };
+        self.calls.entry(key.to_owned()).or_insert_with(read).clone()
+    }
+
+    fn has_script(&self, call: &ReadCall, file: &ChangedFile) -> bool {
+        let is_the_script =
+            call.text.script_files.iter().any(|script| script.matches(&file.path, self.ledger.repo.case));
+        !is_the_script
+            && call
+                .script
+                .get_or_init(|| Script::read(&call.text.script))
+                .as_ref()
+                .is_some_and(|script| script.names(&file.path))
+    }
+
+    fn reservation(&self, file: &ChangedFile, window: &Window, lease: LeaseId, git_ran: bool) -> Result<Option<Fact>> {
+        if windows::holders(self.project, &file.path).iter().any(|held| held.id == lease) {
+            // Git can write a file in ways that leave no trace, as `git restore --source` does.
+            if git_ran {
+                return Ok(Some(Fact::MayWrite));
+            }
+            let is_contested = |credit: &Credit| credit.candidates.iter().any(|candidate| *candidate != window.author);
+            let has_any =
+                !self.ledger.edits("path = ?1 AND evidence = 'uncertain' LIMIT 1", args![file.path])?.is_empty();
+            return Ok(Some(Fact::Reservation(if has_any { self.lines(file, is_contested)? } else { HashSet::new() })));
+        }
+        // A part that was given up, or is exempt, was not under the reservation at all.
+        Ok(windows::lapsed(self.project, &[window]).first().map(|_| Fact::MayWrite))
+    }
+
+    /// The lines that the file had with such a credit.
+    fn lines(&self, file: &ChangedFile, is_wanted: impl Fn(&Credit) -> bool) -> Result<HashSet<Vec<u8>>> {
+        let mut credits = Credits::new(self.ledger)?;
+        let mut lines = HashSet::new();
+        for (edit, text) in self.ledger.weave_of(&file.path)?.blame() {
+            if credits.edit(edit)?.is_some_and(|edit| is_wanted(&edit.credit)) {
+                lines.insert(text.to_vec());
+            }
+        }
+        Ok(lines)
+    }
+
+    fn facts(&self, text: &CallText, file: &ChangedFile, old_name: Option<&RepoPath>) -> Vec<Fact> {
+        let mut facts = Vec::new();
+        let mut rewrite: Option<Expression> = None;
+        for (patterns, deed) in &text.deeds {
+            let is_match = |pattern: &&Pattern| {
+                [&file.path].into_iter().chain(old_name).any(|path| pattern.matches(path, self.ledger.repo.case))
+            };
+            let Some(pattern) = patterns.iter().find(is_match) else { continue };
+            match deed {
+                // The move itself is recorded already.
+                Deed::Copy(_) | Deed::Shell(How::Remove) if old_name.is_some() => {}
+                Deed::Edit(steps) if old_name.is_some() && steps[..] == [EditStep::Delete] => {}
+                Deed::Edit(steps) => facts.push(Fact::Edit(steps.clone())),
+                Deed::Copy(source) => facts.push(copied(&source.into(), pattern, file)),
+                Deed::Shell(How::Fill(text)) => facts.push(Fact::Content(text.clone().into())),
+                Deed::Shell(How::Overwrite | How::Receive(_) | How::Patch(_)) => facts.push(Fact::Overwrite),
+                Deed::Shell(How::Append(text)) => facts.push(Fact::Append(text.clone())),
+                Deed::Shell(How::Touch) => facts.push(Fact::Touch),
+                Deed::Shell(How::Remove) => facts.push(Fact::Remove { names_file: pattern.kind() == Kind::File }),
+                // One line can be changed by several expressions, so they count as one.
+                Deed::Shell(How::Rewrite(next)) => {
+                    let all = rewrite.get_or_insert(Expression { text: String::new(), inserts: false, deletes: false });
+                    all.text += &format!("{}\n", next.text);
+                    all.inserts |= next.inserts;
+                    all.deletes |= next.deletes;
+                }
+                Deed::Generates => facts.push(Fact::Generator),
+                Deed::Formats { fixes } => facts.push(Fact::Formatter { fixes: *fixes }),
+                Deed::Locks => facts.push(Fact::Reservation(HashSet::new())),
+                Deed::MayWrite => facts.push(Fact::MayWrite),
+            }
+        }
+        // Where one step works on another's output, or builds words of its own, the text does not show all.
+        let shows_all = rewrite.is_none()
+            && facts.iter().filter(|fact| !matches!(fact, Fact::Touch | Fact::Remove { .. })).count() <= 1;
+        facts.extend(rewrite.map(Fact::Rewrite));
+        if text.reach == Reach::Anything || !shows_all {
+            facts.push(Fact::MayWrite);
+        } else if text.reach == Reach::NewFiles {
+            facts.push(Fact::MayCreate);
+        }
+        facts
+    }
+}
+
+/// A source that is still as it was shows what the copy was given.
+fn copied(source: &RepoPath, target: &Pattern, file: &ChangedFile) -> Fact {
+    let mut source = source.as_path().to_owned();
+    let is_named = target.kind() == Kind::File;
+    if !is_named {
+        source.extend(file.path.as_path().strip_prefix(target.folder().as_path()));
+    }
+    let found =
+        fs::metadata(&source).ok().filter(|found| found.is_file() && found.len() <= limits::FILE_BY_LINE as u64);
+    let is_copy = |bytes: &[u8]| file.content.as_ref().is_some_and(|content| content.bytes == bytes);
+    if let Some(found) = found
+        && let Ok(bytes) = fs::read(&source)
+        && (is_copy(&bytes)
+            || changed_at(&found) < file.stat.stamp()
+                && file.content.as_ref().is_some_and(|content| content.version.is_text()))
+    {
+        return Fact::Content(bytes);
+    }
+    if is_named || source.symlink_metadata().is_ok() { Fact::Overwrite } else { Fact::MayWrite }
+}
+
+impl FileEvidence {
+    pub fn is_empty(&self) -> bool {
+        self.testimonies.is_empty()
+    }
+
+    pub fn windows(&self) -> impl Iterator<Item = &Window> {
+        self.testimonies.iter().map(|testimony| &testimony.window)
+    }
+
+    pub fn window(&self, key: &str) -> Option<Window> {
+        self.windows().find(|window| window.key == key).cloned()
+    }
+
+    pub fn claims(&self) -> Vec<Claim<'_>> {
+        let mut claims = Vec::new();
+        for Testimony { window, has_run, facts, call, has_script, .. } in &self.testimonies {
+            let is_found = window.state.found_in.contains(&self.path);
+            let mut signs: Vec<Sign> = facts.iter().map(|fact| fact.sign(is_found)).collect();
+            if let Some(call) = call {
+                signs.extend(
+                    call.text.unplaced.iter().map(|expression| Sign::Expression { expression, names_file: false }),
+                );
+                if *has_script {
+                    signs.extend(call.script.get().and_then(Option::as_ref).map(Sign::Script));
+                }
+            }
+            claims.extend(signs.into_iter().map(|sign| Claim {
+                window: &window.key,
+                author: Some(window.author),
+                has_run: *has_run,
+                sign,
+            }));
+        }
+        claims
+    }
+
+    /// A file that existed before a window, as an ignored one does, is not that window's creation.
+    pub fn doubt_creation(&mut self, born: i64) {
+        for testimony in self.testimonies.iter_mut().filter(|testimony| testimony.window.is_later_than(born)) {
+            for fact in &mut testimony.facts {
+                if matches!(fact, Fact::Overwrite | Fact::Append(None) | Fact::Generator | Fact::Reservation(_)) {
+                    *fact = Fact::MayWrite;
+                }
+            }
+        }
+    }
+
+    /// Whether a call that is still to report says that it writes this file.
+    pub fn is_awaiting_write(&self) -> bool {
+        let writes = |fact: &Fact| {
+            !matches!(fact, Fact::MayWrite | Fact::MayCreate | Fact::Touch | Fact::Remove { .. } | Fact::GitHooks(_))
+        };
+        self.testimonies
+            .iter()
+            .any(|testimony| testimony.is_pending && (testimony.has_script || testimony.facts.iter().any(writes)))
+    }
+
+    /// Whether a command that is still to report has the file open for its output.
+    pub fn is_awaiting_output(&self) -> bool {
+        let is_command =
+            |testimony: &&Testimony| testimony.is_pending && matches!(testimony.window.cause, Cause::Command { .. });
+        self.testimonies
+            .iter()
+            .filter(is_command)
+            .flat_map(|testimony| &testimony.facts)
+            .any(|fact| matches!(fact, Fact::Overwrite))
+    }
+
+    pub fn may_change_mode(&self) -> bool {
+        self.testimonies.iter().flat_map(|testimony| &testimony.facts).any(|fact| matches!(fact, Fact::Touch))
+    }
+}
+
+impl Fact {
+    fn sign(&self, is_found: bool) -> Sign<'_> {
+        match self {
+            Fact::Edit(steps) => Sign::EditCall { steps, is_found },
+            Fact::Content(content) => Sign::Content(content),
+            Fact::Overwrite => Sign::Overwrite,
+            Fact::Append(text) => Sign::Append(text.as_deref().map(str::as_bytes)),
+            Fact::Rewrite(expression) => Sign::Expression { expression, names_file: true },
+            Fact::Remove { names_file } => Sign::Remove { names_file: *names_file },
+            Fact::Touch => Sign::Touch,
+            Fact::Generator => Sign::Generator,
+            Fact::Formatter { fixes } => Sign::Formatter { fixes: *fixes },
+            Fact::GitHooks(own_lines) => Sign::GitHooks { own_lines },
+            Fact::Reservation(contested) => Sign::Reservation { contested },
+            Fact::MayCreate => Sign::MayCreate,
+            Fact::MayWrite => Sign::MayWrite,
+        }
+    }
+}

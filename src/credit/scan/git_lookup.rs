@@ -1,0 +1,144 @@
+//! What git has, or may have, done to the changed files. It is asked about all of them at once,
+//! and only when an answer is needed.
+
+use std::{
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap},
+};
+
+use super::{ChangedFile, record_file::State, version};
+use crate::{
+    base::{RepoPath, Result},
+    credit::attribute::{Claim, Odds, Sign},
+    git::{Blob, Entry, Move, ObjectId},
+    ledger::{Content, LedgerTx},
+};
+
+pub(super) struct GitLookup<'a> {
+    ledger: &'a LedgerTx<'a>,
+    paths: Vec<RepoPath>,
+    files: HashMap<ObjectId, HashMap<RepoPath, Blob>>,
+    moves: HashMap<Option<ObjectId>, Vec<Move>>,
+    branch_left: OnceCell<Option<ObjectId>>,
+    merge_result: OnceCell<Option<ObjectId>>,
+    stashes: OnceCell<Vec<ObjectId>>,
+    staged: OnceCell<HashMap<RepoPath, Entry>>,
+}
+
+/// A change that git may have made to a file.
+pub(super) struct GitChange {
+    pub from: Option<Content>,
+    pub to: Option<Content>,
+    pub odds: Odds,
+}
+
+impl GitChange {
+    pub fn claim(&self) -> Claim<'_> {
+        let [from, to] = [&self.from, &self.to].map(|side| side.as_ref().map(|content| &content.bytes[..]));
+        Claim { window: "git", author: None, has_run: true, sign: Sign::Git { from, to, odds: self.odds } }
+    }
+}
+
+fn once<T>(cell: &OnceCell<T>, ask: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(known) = cell.get() {
+        return Ok(known);
+    }
+    let answer = ask()?;
+    Ok(cell.get_or_init(|| answer))
+}
+
+impl<'a> GitLookup<'a> {
+    pub fn new(ledger: &'a LedgerTx<'a>, paths: Vec<RepoPath>) -> Self {
+        Self {
+            ledger,
+            paths,
+            files: HashMap::new(),
+            moves: HashMap::new(),
+            branch_left: OnceCell::new(),
+            merge_result: OnceCell::new(),
+            stashes: OnceCell::new(),
+            staged: OnceCell::new(),
+        }
+    }
+
+    pub fn file(&mut self, commit: Option<&str>, path: &RepoPath) -> Result<Option<Content>> {
+        let Some(commit) = commit else { return Ok(None) };
+        if !self.files.contains_key(commit) {
+            self.files.insert(commit.to_owned(), self.ledger.repo.files_in_commit(Some(commit), &self.paths)?);
+        }
+        Ok(self.files[commit].get(path).map(Content::of_blob))
+    }
+
+    /// The file as `HEAD` has it.
+    pub fn committed(&mut self, path: &RepoPath) -> Result<Option<Content>> {
+        self.file(self.ledger.head_commit()?, path)
+    }
+
+    pub fn moves_since(&mut self, since: &Option<ObjectId>) -> Result<Vec<Move>> {
+        let Some(head) = self.ledger.head_commit()?.filter(|head| Some(*head) != since.as_deref()) else {
+            return Ok(Vec::new());
+        };
+        if !self.moves.contains_key(since) {
+            self.moves.insert(since.clone(), self.ledger.repo.moves(since.as_deref(), head)?);
+        }
+        Ok(self.moves[since].clone())
+    }
+
+    pub fn branch_left(&self) -> Result<Option<ObjectId>> {
+        once(&self.branch_left, || self.ledger.repo.branch_left()).cloned()
+    }
+
+    /// What pulls, checkouts, resets and merges have brought to the file since then, oldest first.
+    pub fn brought(&mut self, path: &RepoPath, state: &State, since: i64) -> Result<Vec<GitChange>> {
+        let repo = self.ledger.repo;
+        let mut changes = Vec::new();
+        for step in self.moves_since(&state.commit)?.into_iter().filter(|step| !step.is_commit) {
+            let odds = if step.is_reset { Odds::Likely } else { Odds::Sure };
+            changes.push(GitChange {
+                from: self.file(step.from.as_deref(), path)?,
+                to: self.file(Some(&step.to), path)?,
+                odds,
+            });
+        }
+        if repo.may_have_merged_at() > since
+            && let Some(tree) = once(&self.merge_result, || repo.merge_result())?.clone()
+        {
+            let to = self.file(Some(&tree), path)?;
+            if version(&to) != state.version {
+                // A reftable does not say which of its refs was written.
+                let odds = if repo.merged_at() > since { Odds::Sure } else { Odds::Possible };
+                changes.push(GitChange { from: self.committed(path)?, to, odds });
+            }
+        }
+        changes.retain(|change| version(&change.from) != version(&change.to));
+        Ok(changes)
+    }
+
+    /// What a stash or `git checkout BRANCH -- FILE` may have brought. Those leave no record.
+    pub fn maybe_brought(&mut self, file: &ChangedFile, old: &Option<Content>, since: i64) -> Result<Vec<GitChange>> {
+        let (repo, path) = (self.ledger.repo, &file.path);
+        let mut changes = Vec::new();
+        let stashes: BTreeSet<&ObjectId> = file.windows.iter().flat_map(|window| &window.state.stashes).collect();
+        for stash in stashes {
+            let odds =
+                if once(&self.stashes, || repo.stashes())?.contains(stash) { Odds::Possible } else { Odds::Likely };
+            // The third parent has the untracked files.
+            let to = self.file(Some(stash), path)?.or(self.file(Some(&format!("{stash}^3")), path)?);
+            changes.push(GitChange { from: self.file(Some(&format!("{stash}^")), path)?, to, odds });
+        }
+        let staged =
+            once(&self.staged, || repo.entries_in_index(&repo.git_dir.join("index"), &self.paths))?.get(path).cloned();
+        // `git add` stores an object, and a checkout only reads one.
+        if let Some(entry) = staged.filter(|entry| !repo.has_stored_since(&entry.id, since.max(1))) {
+            self.committed(path)?;
+            let is_committed = self.files.values().any(|files| files.get(path).is_some_and(|blob| blob.entry == entry));
+            let is_old = old.as_ref().is_some_and(|old| entry.holds(&old.bytes));
+            if !is_committed && !is_old && repo.has_committed(path, &entry.id)? {
+                let to = repo.blobs([(path.clone(), entry)])?.get(path).map(Content::of_blob);
+                changes.push(GitChange { from: old.clone(), to, odds: Odds::Possible });
+            }
+        }
+        changes.retain(|change| version(&change.from) != version(&change.to) && version(&change.to) != version(old));
+        Ok(changes)
+    }
+}

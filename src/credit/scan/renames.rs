@@ -1,0 +1,163 @@
+//! Recognising a new file as an old one under another name, so that its history comes along.
+//!
+//! The old one must have vanished in the same change. Otherwise the new file is a copy at most.
+
+use std::collections::{HashMap, HashSet};
+
+use bytes::Bytes;
+
+use super::{ChangedFile, evidence::FileEvidence, git_lookup::GitLookup};
+use crate::{
+    base::{Error, Result, Time},
+    git::ObjectId,
+    ledger::{Cause, Edit, LedgerTx, Version, disk::Stat},
+    store::args,
+    weave,
+    weave::EditId,
+};
+
+/// Bounds the search for a file that was both renamed and changed. Past it, only files with one name are compared.
+const MOST_COMPARISONS: usize = 20_000;
+
+pub(super) struct Gone {
+    /// Its last state.
+    pub last: Edit,
+    /// Its deletion, if that is recorded already.
+    pub deletion: Option<Edit>,
+    /// What was checked out when it was last seen.
+    commit: Option<ObjectId>,
+}
+
+/// The files that have gone from this worktree, found when they are first asked for.
+pub(super) struct Vanished {
+    /// The ledger's last edit before this scan.
+    last_edit: EditId,
+    gone: Option<Vec<Gone>>,
+    contents: HashMap<EditId, Bytes>,
+    comparisons: usize,
+}
+
+impl Vanished {
+    pub fn new(last_edit: EditId) -> Self {
+        Self { last_edit, gone: None, contents: HashMap::new(), comparisons: 0 }
+    }
+
+    /// All that this scan found deleted, and those among the files that changed last before it.
+    fn find(&self, ledger: &LedgerTx) -> Result<Vec<Gone>> {
+        let heads = "id IN (SELECT edit FROM heads WHERE edit > ?2 UNION SELECT * FROM (SELECT edit FROM heads WHERE edit <= ?2 ORDER BY edit DESC LIMIT 500)) ORDER BY worktree <> ?1, id DESC";
+        let mut gone = Vec::new();
+        let mut paths = HashSet::new();
+        for head in ledger.edits(heads, args![ledger.worktree, self.last_edit])? {
+            let exists = Stat::of(ledger.repo, &head.path).is_ok_and(|stat| stat.exists());
+            if !paths.insert(head.path.clone()) || exists || head.detail.moved_to.is_some() {
+                continue;
+            }
+            if head.version.is_some() {
+                let commit = ledger.head(&head.path)?.and_then(|here| here.commit);
+                gone.push(Gone { last: head, deletion: None, commit });
+            } else if head.worktree == ledger.worktree
+                && let Some(last) = ledger.parent_of(&head)?
+            {
+                gone.push(Gone { last, commit: head.detail.commit_before.clone(), deletion: Some(head) });
+            }
+        }
+        gone.retain(|gone| gone.last.version.is_some_and(Version::is_stored));
+        Ok(gone)
+    }
+
+    /// The file that this new one was, if any. It is given out only once.
+    pub fn source_of(
+        &mut self,
+        ledger: &LedgerTx,
+        git: &mut GitLookup,
+        file: &ChangedFile,
+        evidence: &FileEvidence,
+    ) -> Result<Option<Gone>> {
+        let Some(content) = file.content.as_ref().filter(|content| !content.bytes.is_empty()) else { return Ok(None) };
+        let mut gone = match self.gone.take() {
+            Some(gone) => gone,
+            None => self.find(ledger)?,
+        };
+        let has_same_name = |gone: &Gone| gone.last.path.as_path().file_name() == file.path.as_path().file_name();
+        let is_exact = |gone: &Gone| gone.last.version.is_some_and(|version| version.has_same_bytes(content.version));
+        let mut ranked: Vec<(usize, f64)> =
+            (0..gone.len()).filter(|&index| is_exact(&gone[index])).map(|index| (index, 2.0)).collect();
+        if ranked.is_empty() && content.version.is_text() {
+            for (index, gone) in gone.iter().enumerate() {
+                if !gone.last.version.is_some_and(Version::is_text)
+                    || self.comparisons > MOST_COMPARISONS && !has_same_name(gone)
+                {
+                    continue;
+                }
+                self.comparisons += 1;
+                if !self.contents.contains_key(&gone.last.id) {
+                    self.contents.insert(gone.last.id, ledger.load_woven(gone.last.version)?.unwrap_or_default());
+                }
+                let likeness = weave::similarity(&self.contents[&gone.last.id], &content.bytes);
+                // In another worktree a missing file may simply not have been merged.
+                if likeness >= if gone.last.worktree == ledger.worktree { 0.5 } else { 0.8 } {
+                    ranked.push((index, likeness));
+                }
+            }
+        }
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(has_same_name(&gone[b.0]).cmp(&has_same_name(&gone[a.0]))));
+        let mut source = None;
+        for (index, _) in ranked {
+            if self.is_one_change(ledger, git, &gone[index], file, evidence)? {
+                source = Some(gone.swap_remove(index));
+                break;
+            }
+        }
+        self.gone = Some(gone);
+        Ok(source)
+    }
+
+    fn is_one_change(
+        &self,
+        ledger: &LedgerTx,
+        git: &mut GitLookup,
+        gone: &Gone,
+        file: &ChangedFile,
+        evidence: &FileEvidence,
+    ) -> Result<bool> {
+        // A rename gives the file a new stamp.
+        if gone.last.path == file.path || gone.last.stamp > file.stat.stamp() && gone.last.parent.is_some() {
+            return Ok(false);
+        }
+        // The ledger is meeting this file for the first time, and it may have been there all along.
+        if file.head.is_none() && git.file(gone.commit.as_deref(), &file.path)?.is_some() {
+            return Ok(false);
+        }
+        let is_in_this_scan = gone.deletion.as_ref().is_some_and(|deletion| deletion.id > self.last_edit);
+        if is_in_this_scan {
+            return Ok(true);
+        }
+        // An edit tool that writes a file moves no other.
+        if evidence.windows().any(|window| matches!(window.cause, Cause::Edit { .. })) {
+            return Ok(false);
+        }
+        let is_committed = |git: &mut GitLookup| Ok::<_, Error>(git.committed(&file.path)?.is_some());
+        match &gone.deletion {
+            Some(deletion) => {
+                let was_there = Time::of_stamp(file.stat.stamp()) <= deletion.at;
+                let is_in_one_window = evidence.windows().any(|window| {
+                    window.opened_at > Time(0)
+                        && window.state.last_edit < deletion.id
+                        && deletion.credit.may_be_by(window.author)
+                });
+                Ok(was_there
+                    || is_in_one_window
+                    || deletion.credit.is_nobodys() && evidence.is_empty() && is_committed(git)?)
+            }
+            None if evidence.is_empty() => Ok(true),
+            None if gone.last.worktree != ledger.worktree => is_committed(git),
+            // A committed deletion or a change of branch is over and done with, and no half of a later rename.
+            None => Ok(ledger.repo.head_moved_at() <= gone.last.stamp
+                || is_committed(git)?
+                || !ledger
+                    .repo
+                    .entries_in_commit(ledger.head_commit()?, std::slice::from_ref(&gone.last.path))?
+                    .is_empty()),
+        }
+    }
+}

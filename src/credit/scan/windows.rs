@@ -1,0 +1,179 @@
+//! Which windows count in a scan, and closing those that are finished.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    rc::Rc,
+};
+
+use super::{Findings, ScanScope};
+use crate::{
+    base::{RepoPath, Result, Time},
+    context::Project,
+    coord::{Lease, LeaseIndex, leases},
+    credit::{calls, calls::CallText, uncertain},
+    ledger,
+    ledger::{Cause, LedgerTx, Window},
+    pattern::Kind,
+    process::Process,
+    store::Tx,
+};
+
+/// A window whose call is ending, as the one who scans knows it. It need not be stored.
+pub struct Ending {
+    pub window: Window,
+    /// Read from its file if it is not given.
+    pub text: Option<Rc<CallText>>,
+    /// When the call really began to run, as a file's stamp.
+    pub started: Option<i64>,
+    /// The call goes on in the background.
+    pub stays_open: bool,
+    /// Files in the window's scope that it does not claim.
+    pub except: Rc<HashSet<RepoPath>>,
+}
+
+impl Ending {
+    pub fn of(window: Window) -> Self {
+        Self { window, text: None, started: None, stays_open: false, except: Rc::default() }
+    }
+}
+
+/// Whether a call's second hook can no longer come.
+pub fn is_over(window: &Window, now: Time) -> bool {
+    let process = window.state.process.as_ref().and_then(|process| process.parse::<Process>().ok());
+    window.is_stale(now) || process.is_some_and(|process| process.is_dead())
+}
+
+/// Oldest first.
+pub(super) fn on(ledger: &LedgerTx, path: &RepoPath, endings: &[Ending]) -> Result<Vec<Window>> {
+    let mut windows = ledger.windows_on(path)?;
+    windows.retain(|window| endings.iter().all(|ending| ending.window.key != window.key));
+    for Ending { window, except, .. } in endings {
+        if window.worktree == ledger.worktree
+            && window.cause.scope().matches(path, ledger.repo.case)
+            && !except.contains(path)
+        {
+            windows.push(window.clone());
+        }
+    }
+    windows.sort_by_key(|window| window.opened_at);
+    Ok(windows)
+}
+
+/// The exclusive reservations on a path. With the coordination store out of reach edits must
+/// still be recorded, and then none can vouch for anything.
+pub(super) fn holders(project: &Project, path: &RepoPath) -> Vec<Lease> {
+    let holding =
+        project.store().and_then(|store| store.read(|tx| LeaseIndex::new(tx).holding(path, &project.rules())));
+    holding.unwrap_or_default().into_iter().filter(|lease| lease.exclusive).collect()
+}
+
+/// Those of these windows whose reservation is known to have ended.
+pub(super) fn lapsed<'w>(project: &Project, windows: &[&'w Window]) -> Vec<&'w Window> {
+    let find = |tx: &Tx| {
+        let is_in_force = |lease: Lease| {
+            lease.exclusive && lease.expires_at > tx.now && !lease.process.is_some_and(|process| process.is_dead())
+        };
+        let mut lapsed = Vec::new();
+        for &window in windows {
+            if let Cause::Reservation { lease, .. } = window.cause
+                && !leases::find(tx, lease)?.is_some_and(is_in_force)
+            {
+                lapsed.push(window);
+            }
+        }
+        Ok(lapsed)
+    };
+    if windows.is_empty() {
+        return Vec::new();
+    }
+    project.store().and_then(|store| store.read(find)).unwrap_or_default()
+}
+
+pub(super) fn note_found(ledger: &LedgerTx, findings: &Findings) -> Result<()> {
+    for (key, paths) in &findings.found {
+        if let Some(mut window) = ledger.window(key)? {
+            window.state.found_in.extend(paths.iter().cloned());
+            ledger.save_window(&window)?;
+        }
+    }
+    Ok(())
+}
+
+/// A window that is over has nothing more to say once all of it was scanned.
+pub(super) fn close_finished(
+    ledger: &LedgerTx,
+    project: &Project,
+    scope: &ScanScope,
+    endings: &[Ending],
+) -> Result<()> {
+    let patterns = scope.patterns();
+    if patterns.is_empty() {
+        return Ok(());
+    }
+    // Each window, and whether the scan covered it.
+    let mut near: HashMap<String, (Window, bool)> = HashMap::new();
+    for window in ledger.windows_at(&RepoPath::default())? {
+        near.insert(window.key.clone(), (window, false));
+    }
+    for pattern in &patterns {
+        let windows = if pattern.kind() == Kind::File {
+            ledger.windows_at(&pattern.folder())?
+        } else {
+            ledger.windows_near(&pattern.folder())?
+        };
+        for window in windows {
+            let is_covered = pattern.covers(&window.cause.scope(), ledger.repo.case);
+            near.entry(window.key.clone()).or_insert((window, false)).1 |= is_covered;
+        }
+    }
+    let mut reservations = Vec::new();
+    for (window, is_covered) in near.values() {
+        if matches!(window.cause, Cause::Reservation { .. }) {
+            if *is_covered {
+                reservations.push(window);
+            }
+        } else if endings.iter().all(|ending| ending.window.key != window.key)
+            && is_over(window, ledger.tx.now)
+            && !is_awaited(ledger, window, &near)
+        {
+            uncertain::drop_unproven(ledger, window)?;
+            if *is_covered {
+                calls::close(ledger, window)?;
+            }
+        }
+    }
+    for window in lapsed(project, &reservations) {
+        ledger.close_window(&window.key)?;
+    }
+    Ok(())
+}
+
+/// Git's hooks that have stopped a commit are ended by the committer a moment later.
+fn is_awaited(ledger: &LedgerTx, window: &Window, near: &HashMap<String, (Window, bool)>) -> bool {
+    let is_around = |other: &Window| {
+        matches!(other.cause, Cause::Command { .. })
+            && other.author == window.author
+            && other.opened_at <= window.opened_at
+            && !is_over(other, ledger.tx.now)
+    };
+    matches!(window.cause, Cause::GitHooks) && near.values().any(|(other, _)| is_around(other))
+}
+
+/// Groups windows by their worktree's project, which is nothing where that has been removed.
+pub fn by_worktree(project: &Project, windows: Vec<Window>) -> Result<Vec<(Option<Project>, Vec<Window>)>> {
+    let mut groups: BTreeMap<String, Vec<Window>> = BTreeMap::new();
+    for window in windows {
+        groups.entry(window.worktree.clone()).or_default().push(window);
+    }
+    let mut found = Vec::new();
+    for (worktree, windows) in groups {
+        let repo = project.repo()?;
+        let there = match ledger::read(repo, |tx| ledger::find_worktree(tx, repo, &worktree))?.flatten() {
+            Some(other) if other.root == repo.root => Some(project.clone()),
+            Some(other) => Some(Project::open(&other.root, &project.environment)?),
+            None => None,
+        };
+        found.push((there, windows));
+    }
+    Ok(found)
+}

@@ -1,0 +1,50 @@
+//! A commit by an agent that may have written more lines than are certainly its own.
+
+use super::select::Selection;
+use crate::{
+    base::{Code, Error, Result},
+    context::Call,
+    credit::uncertain,
+    ledger::{Authors, Edit, LedgerTx},
+    store::{Json, args},
+};
+
+/// To leave such lines out in silence could commit half of a feature.
+pub fn refuse_any(call: &Call, selection: &Selection) -> Result<()> {
+    if selection.own_uncertain.is_empty() {
+        return Ok(());
+    }
+    let lines = LedgerTx::open(call.project.repo()?, |ledger| uncertain::describe(ledger, &edits(ledger, selection)?))?;
+    Err(Error::new(
+        Code::Conflict,
+        format!("nothing was committed: these changes may be yours, or may be the user's own:\n{}", lines.trim_end()),
+        "If you wrote them all, add --include-uncertain. If you wrote none, add --leave-uncertain (MCP: include_uncertain, leave_uncertain). \
+         If you wrote some, run `tagout record PATH` for those first.",
+    ))
+}
+
+/// The caller has said whether they are its own, and is not asked again.
+pub fn settle(call: &Call, selection: &Selection, are_own: bool) -> Result<()> {
+    if selection.own_uncertain.is_empty() {
+        return Ok(());
+    }
+    LedgerTx::open(call.project.repo()?, |ledger| {
+        let family = Authors::load(ledger.tx)?.family(&call.agent.name);
+        for mut edit in edits(ledger, selection)? {
+            let author = family.iter().copied().find(|member| edit.credit.may_be_by(*member));
+            if are_own && author.is_some() {
+                uncertain::settle(ledger, &mut edit, author, "")?;
+            } else {
+                uncertain::disown(ledger, &mut edit, &family)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn edits(ledger: &LedgerTx, selection: &Selection) -> Result<Vec<Edit>> {
+    ledger.edits(
+        "id IN (SELECT value FROM json_each(?1)) AND evidence = 'uncertain' ORDER BY id",
+        args![Json(&selection.own_uncertain)],
+    )
+}
