@@ -205,7 +205,9 @@ fn reopen(ledger: &LedgerTx, latest: Edit, author: AuthorId) -> Result<()> {
     let scanned = (latest.at, latest.stamp);
     let mut next = Some(latest);
     while let Some(mut edit) = next.filter(|edit| (edit.at, edit.stamp) == scanned) {
-        let is_guess = matches!(edit.credit.evidence, Evidence::None | Evidence::Uncertain | Evidence::Reservation);
+        let by_time_alone =
+            edit.detail.claimants.iter().map(|claimant| claimant.ground).min() >= Some(Ground::Reserved);
+        let is_guess = by_time_alone || matches!(edit.credit.evidence, Evidence::None | Evidence::Reservation);
         if !is_guess || edit.credit.author == Some(author) {
             break;
         }

@@ -60,9 +60,9 @@ pub fn credit_for(claimants: &[Claimant], window: impl Fn(&str) -> Option<Window
     }
 }
 
-/// The claims that have to be stored with an edit, because the end of a call can still change its credit.
+/// The claims that are stored with an edit, because its credit can still change.
 pub fn still_open(claimants: Vec<Claimant>, credit: &Credit) -> Vec<Claimant> {
-    if credit.is_uncertain() && claimants.iter().any(|claimant| !claimant.is_firm) { claimants } else { Vec::new() }
+    if credit.is_uncertain() { claimants } else { Vec::new() }
 }
 
 /// The call has run, from `started` on if that is known.

@@ -91,7 +91,7 @@ pub struct Detail {
     pub moved_to: Option<StoredPath>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<Undoing>,
-    /// For an uncertain edit, while some of the calls behind it have not ended.
+    /// The calls that may have made an uncertain edit.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub claimants: Vec<Claimant>,
     /// What was checked out when the file was last seen before. It is kept where the credit may be judged again.

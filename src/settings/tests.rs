@@ -44,6 +44,21 @@ fn an_error_names_the_key_its_origin_and_what_it_takes() {
 fn a_field_that_is_no_key_cannot_be_set() {
     let warnings = read("warnings = ['x']").unwrap().warnings;
     assert_eq!(warnings.len(), 1);
-    assert!(warnings[0].starts_with("f.toml: unknown key \"warnings\" is ignored. The keys are mode, exempt, ttl, "));
+    assert!(warnings[0].starts_with("f.toml: unknown key \"warnings\" is ignored. The keys are mode, exempt,  "));
     assert!(!keys::of::<Settings>().contains(&"resources"));
+}
+
+#[test]
+fn generators_are_a_table_of_globs() {
+    let generators = read("[generators]\n'make proto' = ['gen/**', 'api.md']").unwrap().generators;
+    assert_eq!((generators[0].0.as_str(), generators[0].1.len()), ("make proto", 2));
+    assert_eq!(read(r#"generators = '{ "make proto" = ["gen/**"] }'"#).unwrap().generators.len(), 1);
+    for bad in [
+        "generators = ['gen/**']",
+        "generators = { make = 1 }",
+        "generators = { '' = ['a'] }",
+        "generators = { make = ['../a'] }",
+    ] {
+        assert_eq!(read(bad).unwrap_err().code, Code::InvalidSettings, "{bad}");
+    }
 }

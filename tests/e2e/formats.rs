@@ -47,3 +47,8 @@ pub fn assert_whole(world: &World) {
 fn format_1_opens_whole() {
     assert_whole(&unpacked(1, "sqlite"));
 }
+
+#[test]
+fn format_2_opens_whole() {
+    assert_whole(&unpacked(2, "sqlite"));
+}

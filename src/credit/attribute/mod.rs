@@ -12,7 +12,6 @@ mod tests;
 
 use std::collections::{BTreeSet, HashSet};
 
-use bstr::ByteSlice;
 pub use script::Script;
 
 use self::hunks::Hunks;

@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, path::Path};
 
+use bstr::ByteSlice;
+
 use super::*;
 use crate::{
     base::RepoPath,

@@ -188,6 +188,8 @@ fn a_lone_agent_in_a_clean_tree_hears_nothing() {
         let world = world(FILES);
         let alone = Seat::new(&world, client, "s");
         world.write("../format.sh", "echo formatted >> src/c.txt; echo new > made.txt");
+        world
+            .write("../home/.config/tagout/config.toml", "[generators]\n'sh ../format.sh' = ['src/*.txt', 'made.txt']");
         alone.prompt("Work").silent();
         alone.edit("a.txt", "one", "ONE").silent();
         for command in ["git stash", "git stash pop", "sh ../format.sh", "git checkout -b work"] {

@@ -1,11 +1,15 @@
 //! The coding clients' hooks, driven with the payloads that those clients really send.
 
 mod commands;
+mod credit;
+mod crowd;
 mod edits;
 mod faults;
 mod identity;
 mod plugin;
 mod seat;
 mod turns;
+mod uncertain;
+mod unfinished;
 #[cfg(target_os = "linux")]
 mod watching;

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::Write,
+    io::{Read, Write},
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::atomic::{AtomicUsize, Ordering},
@@ -241,6 +241,17 @@ impl<'w> Seat<'w> {
         Pending { seat: self, after, answer: self.send(&before) }
     }
 
+    /// Sends a call's first hook from a client process of its own, which lives until it is dropped.
+    pub fn begin_in_own_process(&self, [before, _]: &[Value; 2]) -> Started {
+        let mut client = self.world.command("sh");
+        client.args(["-c", r#"CLAUDE_PID=$$ "$0" hook "$1" && exec sleep 600 >&- 2>&-"#, BIN, self.client]);
+        let mut client = feed(client.env("TAGOUT_AGENT", &self.inherited), before.to_string().as_bytes());
+        let mut answer = String::new();
+        client.child().stdout.take().unwrap().read_to_string(&mut answer).unwrap();
+        assert!(!answer.contains("deny"), "{answer}");
+        client
+    }
+
     pub fn writing(&self, path: &str, content: &str) -> [Value; 2] {
         let arguments = match self.client {
             "codex" => patch(&format!("*** Add File: {path}\n{}", marked('+', content))),
@@ -262,14 +273,18 @@ impl<'w> Seat<'w> {
     /// Replaces whole lines, given without their last line break.
     pub fn edit(&self, path: &str, old: &str, new: &str) -> Answer {
         let edited = fs::read_to_string(self.cwd.join(path)).unwrap().replacen(old, new, 1);
+        self.begin(self.editing(path, old, new)).finish(|| self.put(path, &edited))
+    }
+
+    pub fn editing(&self, path: &str, old: &str, new: &str) -> [Value; 2] {
+        let edited = fs::read_to_string(self.cwd.join(path)).unwrap().replacen(old, new, 1);
         let arguments = match self.client {
             "codex" => patch(&format!("*** Update File: {path}\n@@\n{}{}", marked('-', old), marked('+', new))),
             "opencode" => json!({ "filePath": self.cwd.join(path), "oldString": old, "newString": new }),
             "cursor" => json!({ "file_path": self.cwd.join(path), "content": edited }),
             _ => json!({ "file_path": self.cwd.join(path), "old_string": old, "new_string": new }),
         };
-        let call = self.call(["Edit", "apply_patch", "replace", "edit", "Write"], arguments);
-        self.begin(call).finish(|| self.put(path, &edited))
+        self.call(["Edit", "apply_patch", "replace", "edit", "Write"], arguments)
     }
 
     pub fn running(&self, command: &str) -> [Value; 2] {
@@ -340,6 +355,13 @@ impl<'w> Seat<'w> {
         let id = server.send("tools/call", request);
         server.finish(id)
     }
+}
+
+/// An inline Python script, as models write them, that replaces text in a file.
+pub fn script(path: &str, old: &str, new: &str) -> String {
+    format!(
+        "python3 - <<'PY'\np = {path:?}\ns = open(p).read()\nopen(p, 'w').write(s.replace({old:?}, {new:?}, 1))\nPY"
+    )
 }
 
 pub fn patch(body: &str) -> Value {

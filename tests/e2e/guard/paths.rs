@@ -113,7 +113,8 @@ fn every_kind_of_repository_is_guarded_and_reverted() {
         for flag in ["", "--no-verify"] {
             world.sh("bob", &format!("git commit {flag} -am x")).exits(1).says("alice holds");
         }
-        world.run("alice", &["commit", "-m", "mine", "--with", "human"]).ok();
+        // Bob has no hooks and tried to commit the line, so it may be his.
+        world.run("alice", &["commit", "-m", "mine", "--with", "human", "--include-uncertain"]).ok();
         assert_eq!(world.git(&["ls-tree", "-r", "--name-only", "HEAD"]), "far/b.rs\nsrc/a.rs\n");
         assert_eq!(world.git(&["status", "--porcelain"]), "", "{options:?} {prepare}");
         world.run("alice", &["revert", "alice"]).ok();

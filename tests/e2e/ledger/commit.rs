@@ -128,10 +128,11 @@ fn uncertain_edits_are_committed_only_on_request() {
     let world = one_file("1");
     world.sh("alice", "tagout reserve f --ttl 1m; echo maybe >> f").ok();
     world.advance(61);
-    assert_eq!(world.json("alice", &["commit", "-m", "x"])["uncertain"], json!(["f"]));
+    assert_eq!(world.json("alice", &["commit", "--dry-run"])["uncertain"], json!(["f"]));
+    world.run("alice", &["commit", "-m", "x"]).refused().says("f: +1 -0").says("+ maybe");
     world.human(&["commit", "-m", "x"]).ok().says("Nothing to commit");
     world.run("alice", &["commit", "-m", "x", "--include-uncertain"]).ok();
-    assert_eq!(world.committed("HEAD", "f"), "1|maybe");
+    assert_eq!((world.committed("HEAD", "f"), world.blame("f")), ("1|maybe".into(), "-a".into()));
 }
 
 #[test]

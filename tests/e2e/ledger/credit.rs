@@ -196,3 +196,51 @@ fn where_git_ignores_letter_case_another_spelling_is_the_same_file() {
     world.sh("bob", "git mv Other other; echo anew > other; tagout record other").ok();
     world.human(&["revert", "bob"]).refused().says("another letter case");
 }
+
+#[test]
+fn record_takes_the_latest_change_whether_or_not_someone_has_looked() {
+    for look in ["true", "TAGOUT_AGENT=human tagout status", "tagout status"] {
+        let world = one_file("1");
+        world.sh("alice", &format!("echo alice >> f; {look}; tagout record f")).ok().says("+ alice");
+        assert_eq!(world.blame("f"), "-a", "{look}");
+        world.sh("human", "echo by hand >> f; tagout status").ok();
+        world.sh("alice", "tagout whoami; tagout record f").ok().says("Nothing was recorded");
+        assert_eq!(world.blame("f"), "-a-", "{look}");
+    }
+}
+
+#[test]
+fn a_line_that_a_blocked_agent_takes_out_again_stays_away() {
+    let world = one_file("1");
+    world.sh("alice", "tagout reserve f; echo alice >> f").ok();
+    world.sh("bob", "echo bob >> f; git commit -am x").exits(1);
+    world.write("f", "1\nalice\n");
+    world.run("alice", &["release", "f"]).ok();
+    world.human(&["revert", "alice"]).ok();
+    assert!(!world.read("f").contains("bob"));
+    world.human(&["revert", "alice", "--include-uncertain"]).ok();
+    assert_eq!(world.text("f"), "1");
+}
+
+#[test]
+fn a_holder_is_not_credited_with_a_stash_that_it_pops() {
+    // Git before 2.38 writes no AUTO_MERGE, and a reftable has it among the other refs.
+    for (options, forget) in [(&[][..], "true"), (&[], "rm .git/AUTO_MERGE"), (&["--ref-format=reftable"], "true")] {
+        let world = World::bare_start(options);
+        world
+            .sh("human", "echo 1 > f; git add f; git commit -qm base; tagout init; echo by hand >> f; git stash -q")
+            .ok();
+        world
+            .sh("alice", &format!("tagout reserve f; git stash pop -q; {forget}; echo alice >> f; tagout release f"))
+            .ok();
+        assert_eq!(world.blame("f"), "--a", "{options:?} {forget}");
+    }
+}
+
+#[test]
+fn a_new_file_is_the_holders_although_git_has_its_content_already() {
+    let world = one_file("1");
+    world.git(&["gc", "-q"]);
+    world.sh("alice", "tagout reserve copy; cp f copy; git add copy; tagout release copy").ok();
+    assert_eq!(world.blame("copy"), "a");
+}

@@ -18,6 +18,18 @@ impl World {
         self.run(agent, &["record", path]).ok();
     }
 
+    /// Replaces text in a file with no hook around it, as a person does, or a tool between its hooks.
+    #[track_caller]
+    pub fn replace(&self, path: &str, old: &str, new: &str) {
+        let text = self.read(path);
+        assert!(text.contains(old), "no {old:?} in {path}: {text:?}");
+        self.write(path, text.replacen(old, new, 1));
+    }
+
+    pub fn append(&self, path: &str, line: &str) {
+        self.write(path, format!("{}{line}\n", self.read(path)));
+    }
+
     /// The file with `|` between its lines.
     #[track_caller]
     pub fn text(&self, path: &str) -> String {
