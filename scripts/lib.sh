@@ -5,6 +5,13 @@
 tools="$PWD/target/test-tools"
 mkdir -p "$tools"
 
+# A step exits with this code where the system cannot run it. Under CI=true that is a failure.
+# shellcheck disable=SC2034 # the scripts that source this file use it
+cannot_run=77
+
+# Many tests spend their time waiting for another process, so a thread for each core leaves cores idle.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 3))}
+
 # install_packages DEBIAN_PACKAGES HOMEBREW_FORMULAE
 install_packages() {
     local as_root=()
@@ -26,7 +33,38 @@ need() {
     command -v "$1" >/dev/null || install_packages "$2" "$3"
 }
 
-# Builds target/debug/tagout as the Rust tests do. `cargo build` would compile many crates a second time.
+# Installs the Python programs that the steps run, in $tools/python/bin.
+need_python_tools() {
+    local packages=(pre-commit==4.7.0 ruff==0.17.8 mypy==2.5.0)
+    if [ "$(cat "$tools/python/installed" 2>/dev/null)" != "${packages[*]}" ]; then
+        python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv python
+        python3 -m venv --clear "$tools/python"
+        "$tools/python/bin/pip" install --quiet --disable-pip-version-check "${packages[@]}"
+        echo "${packages[*]}" >"$tools/python/installed"
+    fi
+}
+
+# Every step calls this once it has what it needs. `scripts/test all` first runs each step only
+# this far, during the build.
+done_installing() {
+    [ -z "${TAGOUT_TEST_INSTALL_ONLY:-}" ] || exit 0
+}
+
+# Builds the Rust tests, and with them target/debug/tagout. `cargo build` would compile many crates
+# a second time.
 build_tagout() {
-    cargo test --locked --quiet --test e2e --no-run
+    cargo test --locked --quiet --no-run
+}
+
+# run_tests TARGET OPTIONS... runs some tests of `--lib` or `--test=e2e`. Cargo passes when a
+# filter matches nothing, as it may after a rename, and this fails.
+run_tests() {
+    local target=$1 listed
+    shift
+    listed=$(cargo test --locked --quiet "$target" -- --list "$@")
+    if [[ $listed != *": test"* ]]; then
+        echo "No test matches: $*" >&2
+        return 1
+    fi
+    cargo test --locked --quiet "$target" -- "$@"
 }

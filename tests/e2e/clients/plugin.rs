@@ -38,6 +38,7 @@ fn run_session(world: &World, program: &str, path: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn the_plugin_carries_denials_context_and_identity() {
     for program in [BIN, "/moved/away"] {
         let world = world(&[("a.txt", "one\n")]);
@@ -51,6 +52,7 @@ fn the_plugin_carries_denials_context_and_identity() {
 }
 
 #[test]
+#[ignore = "needs Node"]
 fn the_plugin_does_nothing_without_the_binary() {
     let world = world(&[("a.txt", "one\n")]);
     let seen = run_session(&world, "/moved/away", "'/nowhere'");

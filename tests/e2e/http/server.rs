@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use ureq::http::{HeaderMap, Request};
 
@@ -116,7 +117,7 @@ impl Server {
     }
 
     pub fn stop(mut self) -> Output {
-        Command::new("kill").arg(self.process.child().id().to_string()).run().ok();
+        kill_process(Pid::from_child(self.process.child()), Signal::TERM).unwrap();
         self.process.finish()
     }
 }

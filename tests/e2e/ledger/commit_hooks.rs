@@ -64,6 +64,7 @@ fn a_plain_commit_cannot_slip_in_and_undo_it() {
 }
 
 #[test]
+#[ignore = "needs pre-commit"]
 fn an_edit_during_the_pre_commit_framework_survives_and_is_not_committed() {
     for commit in ["tagout commit -m alice", "git add a; git commit -m alice"] {
         let config = "repos:\n- repo: local\n  hooks:\n  - {id: slow, name: slow, language: system, entry: sh slow.sh, always_run: true}\n";

@@ -17,6 +17,7 @@ fn rustfmt_keeps_the_authors() {
 }
 
 #[test]
+#[ignore = "needs ruff"]
 fn ruff_keeps_the_authors_and_an_agents_formatting_can_be_reverted() {
     let world = World::guarded(&[("a.py", "x = 1\n")]);
     let alice = "x = 1|def alice(a,b = 'two'):|  return some_function_with_a_long_name(a, b) and another_function_with_a_long_name(b, a) and a|z={'k':1}";

@@ -1,4 +1,4 @@
-//! A real headless Chromium on a registered profile folder. `scripts/steps/05-browser` installs it.
+//! A real headless Chromium on a registered profile folder. `scripts/test programs` installs it.
 
 use std::{
     fs,
@@ -45,6 +45,7 @@ fn profile(world: &World) -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn an_orphaned_browser_is_reaped_and_its_look_alikes_live() {
     let world = world_with(SETTINGS);
     let (folder, mut holder) = (profile(&world), world.mcp("a"));
@@ -72,6 +73,7 @@ fn an_orphaned_browser_is_reaped_and_its_look_alikes_live() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
 fn a_crashed_browsers_lock_file_is_removed() {
     let world = world_with(SETTINGS);
     let lock = profile(&world).join("SingletonLock");

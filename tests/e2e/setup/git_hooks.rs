@@ -60,27 +60,38 @@ fn the_users_hook_still_runs_once_and_still_decides() {
         "#!/bin/sh\necho \"${0##*/}\" >> ../ran; test ! -e ../fail",
         "#!/usr/bin/env bash\nset -eu\necho \"${0##*/}\" >> ../ran\nexec test ! -e ../fail\n",
         "#!/bin/sh -eu\n. \"$(dirname \"$0\")/lib\"\n",
-        "#!/usr/bin/env perl\n$0 =~ s{.*/}{}; open F, '>>../ran'; print F \"$0\\n\"; exit(-e '../fail' ? 1 : 0);\n",
         // With no first line to go by, git hands it to sh.
         ". \"$(dirname \"$0\")/lib\"\n",
     ];
     for hook in hooks {
-        let world = world();
-        world.write_script(".git/hooks/pre-commit", hook);
-        world.write(".git/hooks/lib", "echo \"${0##*/}\" >> ../ran; test ! -e ../fail\n");
-        let before = snapshot(&world);
-        world.human(&GIT_ONLY).ok();
-        world.human(&GIT_ONLY).ok().says("Nothing to change");
-
-        world.git(&COMMIT);
-        assert_eq!(world.read("../ran"), "pre-commit\n", "{hook}");
-        assert_guarded(&world, ".");
-        world.write("../fail", "");
-        world.command("git").args(COMMIT).run().exits(1);
-
-        world.sh("human", "rm ../ran ../fail; tagout uninstall").ok();
-        assert_unchanged(&world, &before);
+        assert_runs_once_and_decides(hook);
     }
+}
+
+#[test]
+#[ignore = "needs Perl"]
+fn a_hook_in_another_language_still_runs_once_and_still_decides() {
+    assert_runs_once_and_decides(
+        "#!/usr/bin/env perl\n$0 =~ s{.*/}{}; open F, '>>../ran'; print F \"$0\\n\"; exit(-e '../fail' ? 1 : 0);\n",
+    );
+}
+
+fn assert_runs_once_and_decides(hook: &str) {
+    let world = world();
+    world.write_script(".git/hooks/pre-commit", hook);
+    world.write(".git/hooks/lib", "echo \"${0##*/}\" >> ../ran; test ! -e ../fail\n");
+    let before = snapshot(&world);
+    world.human(&GIT_ONLY).ok();
+    world.human(&GIT_ONLY).ok().says("Nothing to change");
+
+    world.git(&COMMIT);
+    assert_eq!(world.read("../ran"), "pre-commit\n", "{hook}");
+    assert_guarded(&world, ".");
+    world.write("../fail", "");
+    world.command("git").args(COMMIT).run().exits(1);
+
+    world.sh("human", "rm ../ran ../fail; tagout uninstall").ok();
+    assert_unchanged(&world, &before);
 }
 
 #[test]

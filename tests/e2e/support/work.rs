@@ -53,6 +53,6 @@ pub fn one_file(text: &str) -> World {
 
 pub fn python_tool(name: &str) -> PathBuf {
     let tool = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/test-tools/python/bin").join(name);
-    assert!(tool.exists(), "{name} is missing: run `scripts/test python-tools` once");
+    assert!(tool.exists(), "{name} is missing: `scripts/test programs` installs it");
     tool
 }
