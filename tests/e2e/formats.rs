@@ -5,9 +5,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use crate::support::World;
 
 /// The repository of a fixture, with the clock at the time when it was made.
-pub fn unpacked(format: u32, store: &str) -> World {
+pub fn unpacked(format: u32, name: &str) -> World {
     let world = World::bare_start(&[]).on_sqlite();
-    let archive = format!("{}/fixtures/stores/{format}/{store}.tar.gz", env!("CARGO_MANIFEST_DIR"));
+    let archive = format!("{}/fixtures/stores/{format}/{name}.tar.gz", env!("CARGO_MANIFEST_DIR"));
     world.sh("human", &format!("rm -r .git; tar --no-same-owner -xzf '{archive}'")).ok();
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() as i64;
     world.advance(world.read(".git/made-at").trim().parse::<i64>().unwrap() - now);
@@ -46,4 +46,48 @@ pub fn assert_whole(world: &World) {
 #[test]
 fn format_1_opens_whole() {
     assert_whole(&unpacked(1, "sqlite"));
+}
+
+/// Rebuilding a weave runs each stored revert through the undo algorithm again, so that algorithm is
+/// part of the format. The expected values are those of the version that made the fixture, with
+/// `fixtures/stores/make-reverts`. If they change, so does the credit in users' ledgers.
+#[test]
+fn format_1_reverts_are_rebuilt_as_they_were_made() {
+    let world = unpacked(1, "reverts");
+    let ledger = rusqlite::Connection::open(world.repo.join(".git/tagout/ledger.db")).unwrap();
+    let cached: i64 = ledger.query_row("SELECT COUNT(*) FROM weaves", [], |row| row.get(0)).unwrap();
+    assert_eq!(cached, 0, "a cached weave would hide the rebuild");
+    drop(ledger);
+    let state = |path: &str| format!("{}: {}", world.blame(path), world.text(path));
+
+    assert_eq!(
+        state("abort.txt"),
+        "fg--d-e-: fay|if ready:|    start()|    x = 1|    dee()|    middle()|    y = 3|    end()"
+    );
+    assert_eq!(state("old-name.txt"), "f--e: fay|a file that is renamed|and then comes back|eve");
+    assert_eq!(
+        state("partial2.txt"),
+        "f-d-e-e-e-bbeb: fay|top|dee|one|eve|two|return a + b|three|z = 3|bottom|fn f() {|    work();|    nested();|}"
+    );
+    assert_eq!(state("force.txt"), "f-d-e-d-e-: fay|top|dee|one|eve|two|return dee|three|z = 3|bottom");
+
+    // `y = 2` and `z = 2` were reverted and stay out. Bob's `return a` was left, and comes back.
+    world.human(&["revert", "eve"]).ok();
+    assert_eq!(
+        state("abort.txt"),
+        "fg--d---: fay|if ready:|    start()|    x = 1|    dee()|    middle()|    y = 1|    end()"
+    );
+    assert_eq!(state("old-name.txt"), "f--: fay|a file that is renamed|and then comes back");
+    assert_eq!(
+        state("partial2.txt"),
+        "f-d--b---bbb: fay|top|dee|one|two|return a|three|z = 1|bottom|fn f() {|    work();|}"
+    );
+    assert_eq!(state("force.txt"), "f-d--d---: fay|top|dee|one|two|return dee|three|z = 1|bottom");
+
+    for agent in ["bob", "dee", "gus"] {
+        world.human(&["revert", agent]).ok();
+    }
+    assert_eq!(state("abort.txt"), "f-----: fay|start()|x = 1|middle()|y = 1|end()");
+    assert_eq!(state("partial2.txt"), "f------: fay|top|one|two|three|z = 1|bottom");
+    assert_eq!(state("force.txt"), "f------: fay|top|one|two|three|z = 1|bottom");
 }
