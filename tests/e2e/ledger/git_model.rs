@@ -23,27 +23,103 @@ fn edit(world: &World, random: &mut fastrand::Rng, folder: &str, serial: &mut us
         tagout(if by_reservation { "release" } else { "record" });
     }
     if random.bool() {
-        world.sh(agent, &format!("cd {folder}; GIT_AUTHOR_NAME={agent} tagout commit -m work"));
+        return format!("{agent} edits {path}, and {}", commit(world, agent, folder));
     }
     format!("{agent} edits {path}")
 }
 
-const OPERATIONS: [&str; 14] = [
-    "git commit -qam all",
-    "git commit -qa --amend -m amended",
-    "git stash -q",
-    "git stash pop -q || { git reset -q --hard; git stash drop -q; }",
-    "git switch -q spare",
-    "git switch -q main",
-    "git commit -qam all; git merge -q --no-edit OTHER || git merge --abort",
-    "git commit -qam all; git merge -q --squash OTHER && git commit -qm squash || git reset -q --hard",
-    "git commit -qam all; git rebase -q OTHER || git rebase --abort",
-    "git commit -qam all; git cherry-pick OTHER || git cherry-pick --abort",
-    "git reset -q HEAD~1",
-    "git reset -q --hard HEAD~1",
-    "git checkout -q OTHER -- f",
-    "tagout status",
+/// Runs `tagout commit`, checks its reply against git, and says what happened.
+fn commit(world: &World, agent: &str, folder: &str) -> &'static str {
+    let head = || world.git(&["-C", folder, "log", "-1", "--format=%H %an"]);
+    let before = head();
+    let output = world.sh(agent, &format!("cd {folder}; GIT_AUTHOR_NAME={agent} tagout --json commit -m work"));
+    let reply = output.json();
+    if let Some(commit) = reply["commit"].as_str() {
+        assert_eq!((output.code, head()), (0, format!("{commit} {agent}\n")), "{output:?}");
+        return "commits";
+    }
+    assert_eq!(head(), before, "{output:?}");
+    // The edit may have replaced a line that another author has not committed, or one that is staged.
+    let message = reply["error"]["message"].as_str().unwrap_or_default();
+    assert!(message.contains("rests on") || message.contains("has staged changes that clash"), "{output:?}");
+    output.refused();
+    "its commit is refused"
+}
+
+/// A command, and the failures that a random history can cause. Each is the words that git says,
+/// and the command that cleans up after it. Any other failure fails the test.
+struct Step(&'static str, &'static [(&'static str, &'static str)]);
+
+const NO_CLEANUP: &str = ":";
+const COMMIT_ALL: Step = Step("git commit -qam all", &[("nothing to commit", NO_CLEANUP)]);
+const NO_PARENT: (&str, &str) = ("unknown revision", NO_CLEANUP);
+/// Amending the first commit leaves the branches with no ancestor in common.
+const UNRELATED: (&str, &str) = ("unrelated histories", NO_CLEANUP);
+const CANNOT_SWITCH: &[(&str, &str)] = &[
+    ("would be overwritten", NO_CLEANUP),
+    // Two wordings, of newer and older git, for a branch that the other worktree is on.
+    ("already used by worktree", NO_CLEANUP),
+    ("already checked out", NO_CLEANUP),
 ];
+const DROP_STASH: &str = "git reset -q --hard; git stash drop -q";
+
+/// `OTHER` stands for the branch that the other worktree started on.
+const OPERATIONS: [&[Step]; 14] = [
+    &[COMMIT_ALL],
+    &[Step("git commit -qa --amend -m amended", &[("it empty", NO_CLEANUP)])],
+    &[Step("git stash -q", &[])],
+    &[Step(
+        "git stash pop",
+        &[("No stash entries", "git reset -q --hard"), ("CONFLICT", DROP_STASH), ("would be overwritten", DROP_STASH)],
+    )],
+    &[Step("git switch -q spare", CANNOT_SWITCH)],
+    &[Step("git switch -q main", CANNOT_SWITCH)],
+    &[COMMIT_ALL, Step("git merge -q --no-edit OTHER", &[("CONFLICT", "git merge --abort"), UNRELATED])],
+    &[
+        COMMIT_ALL,
+        Step("git merge -q --squash OTHER", &[("CONFLICT", "git reset -q --hard"), UNRELATED]),
+        Step("git commit -qm squash", &[("nothing to commit", "git reset -q --hard")]),
+    ],
+    &[COMMIT_ALL, Step("git rebase -q OTHER", &[("CONFLICT", "git rebase --abort")])],
+    &[
+        COMMIT_ALL,
+        Step(
+            "git cherry-pick OTHER",
+            &[
+                ("CONFLICT", "git cherry-pick --abort"),
+                ("is now empty", "git cherry-pick --abort"),
+                ("is a merge but no -m option", NO_CLEANUP),
+            ],
+        ),
+    ],
+    &[Step("git reset -q HEAD~1", &[NO_PARENT])],
+    &[Step("git reset -q --hard HEAD~1", &[NO_PARENT])],
+    &[Step("git checkout -q OTHER -- f", &[])],
+    &[Step("tagout status", &[])],
+];
+
+/// Runs one operation, and adds each step with its outcome to the story.
+fn operate(world: &World, runner: &str, folder: &str, other: &str, steps: &[Step], story: &mut Vec<String>) {
+    let run = |command: &str| world.sh(runner, &format!("export TAGOUT_MODE=off; cd {folder}; {command}"));
+    if runner != "human" {
+        run("tagout reserve f g").ok();
+    }
+    for Step(command, expected_failures) in steps {
+        let command = command.replace("OTHER", other);
+        let output = run(&command);
+        story.push(format!("{runner} in {folder}: {command}"));
+        if output.code == 0 {
+            continue;
+        }
+        let said = format!("{}{}", output.stdout, output.stderr);
+        let Some((words, cleanup)) = expected_failures.iter().find(|(words, _)| said.contains(words)) else {
+            panic!("the last step failed in an unexpected way:\n{}\n{said}", story.join("\n"));
+        };
+        story.push(format!("    git said {words:?}"));
+        run(cleanup).ok();
+    }
+    run("tagout release --all").ok();
+}
 
 /// The file's edits, for reading a failure.
 fn ledger(world: &World, file: &str) -> String {
@@ -62,7 +138,7 @@ fn no_line_is_credited_to_the_wrong_agent() {
         let base = |file: &str| lines(&(0..40).map(|line| format!("base_{file}{line}")).collect::<Vec<_>>().join("|"));
         let world = World::guarded(&[("f", &base("f")), ("g", &base("g"))]);
         world.sh("human", "git branch spare; git worktree add -qb side ../side").ok();
-        let (mut random, mut serial, mut story) = (fastrand::Rng::with_seed(seed), 0, Vec::new());
+        let (mut random, mut serial, mut story) = (fastrand::Rng::with_seed(seed), 0, vec![format!("seed {seed}")]);
         for _ in 0..40 {
             let (folder, other) = random.choice([(".", "side"), (".", "side"), ("../side", "main")]).unwrap();
             if random.bool() {
@@ -70,14 +146,8 @@ fn no_line_is_credited_to_the_wrong_agent() {
                 continue;
             }
             // Half the time git is run by an agent that holds the files.
-            let (operation, runner) =
-                (random.choice(OPERATIONS).unwrap().replace("OTHER", other), random.choice(["human", "dee"]).unwrap());
-            let hold = if runner == "human" { "" } else { "tagout reserve f g;" };
-            story.push(format!("{runner} in {folder}: {operation}"));
-            world.sh(
-                runner,
-                &format!("set +e; export TAGOUT_MODE=off; cd {folder}; {hold} {operation}; tagout release --all"),
-            );
+            let (steps, runner) = (random.choice(OPERATIONS).unwrap(), random.choice(["human", "dee"]).unwrap());
+            operate(&world, runner, folder, other, steps, &mut story);
         }
         for (folder, file) in [".", "../side"].into_iter().flat_map(|folder| FILES.map(|file| (folder, file))) {
             let hunks = world.human(&["-C", folder, "blame", "--json", file]).ok().json()["hunks"].clone();
@@ -95,7 +165,7 @@ fn no_line_is_credited_to_the_wrong_agent() {
                 let writer = line.split('_').next().filter(|writer| AGENTS.contains(writer));
                 assert!(
                     credit.is_none() || credit == writer,
-                    "seed {seed}: {folder}/{file} credits {line} to {credit:?}\n{}\n{}",
+                    "{folder}/{file} credits {line} to {credit:?}\n{}\n{}",
                     story.join("\n"),
                     ledger(&world, file)
                 );
