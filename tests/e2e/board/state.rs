@@ -5,7 +5,7 @@ use std::{fs::File, time::Duration};
 use serde_json::json;
 
 use super::world;
-use crate::support::{Run, at_once};
+use crate::support::{Run, at_once, soak_count};
 
 #[test]
 fn a_note_is_set_read_listed_deleted_and_expires() {
@@ -75,22 +75,23 @@ fn a_counter_refuses_to_overflow_either_way() {
 #[test]
 fn sixteen_processes_lose_no_increment() {
     let world = world();
+    let each = soak_count(200) as i64;
     let mut seen = at_once(16, |n| {
         let mut agent = world.mcp(&format!("w{n}"));
-        (0..200)
+        (0..each)
             .map(|_| agent.call("increment_counter", json!({ "name": "n" }))["value"].as_i64().unwrap())
             .collect::<Vec<_>>()
     })
     .concat();
     seen.sort();
-    assert_eq!(seen, (1..=3200).collect::<Vec<_>>());
+    assert_eq!(seen, (1..=16 * each).collect::<Vec<_>>());
 }
 
 #[test]
 fn sixteen_processes_lose_no_compare_and_swap() {
     let world = world();
     // Each try is several round trips to a shared database, and most tries fail.
-    let rounds = if world.env.iter().any(|(name, _)| name == "TAGOUT_STORE") { 20 } else { 200 };
+    let rounds = soak_count(if world.env.iter().any(|(name, _)| name == "TAGOUT_STORE") { 20 } else { 200 });
     at_once(16, |n| {
         let (mut agent, mut known, mut done) = (world.mcp(&format!("w{n}")), String::new(), 0);
         while done < rounds {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::world;
-use crate::support::{Run, World, at_once};
+use crate::support::{Run, World, at_once, soak_count};
 
 fn claim(world: &World, agent: &str) -> Value {
     world.json(agent, &["task", "claim", "--wait", "0"])
@@ -155,10 +155,10 @@ fn bad_input_queues_nothing() {
 }
 
 #[test]
-fn sixteen_workers_complete_each_of_a_thousand_tasks_once_though_some_are_killed() {
-    let world = world();
+fn sixteen_workers_complete_each_task_once_though_some_are_killed() {
+    let (world, jobs) = (world(), soak_count(1000));
     let mut boss = world.mcp("boss");
-    for n in 0..1000 {
+    for n in 0..jobs {
         boss.call("push_task", json!({ "name": format!("job {n}"), "input": n }));
     }
     let completed = at_once(16, |n| {
@@ -182,8 +182,8 @@ fn sixteen_workers_complete_each_of_a_thousand_tasks_once_though_some_are_killed
         }
     })
     .concat();
-    assert_eq!((completed.len(), completed.iter().collect::<BTreeSet<_>>().len()), (1000, 1000));
+    assert_eq!((completed.len(), completed.iter().collect::<BTreeSet<_>>().len()), (jobs, jobs));
     let tasks = boss.call("list_tasks", json!({ "status": "completed", "limit": 2000 }))["tasks"].clone();
-    assert_eq!(tasks.as_array().unwrap().iter().filter(|task| task["result"] == task["input"]).count(), 1000);
-    assert_eq!(tasks.as_array().unwrap().iter().filter(|task| task["attempts"] == 2).count(), 25);
+    assert_eq!(tasks.as_array().unwrap().iter().filter(|task| task["result"] == task["input"]).count(), jobs);
+    assert_eq!(tasks.as_array().unwrap().iter().filter(|task| task["attempts"] == 2).count(), jobs.div_ceil(40));
 }

@@ -5,7 +5,7 @@ mod checker;
 
 use agent::{Agent, Event, FILES};
 
-use crate::support::{World, at_once};
+use crate::support::{World, at_once, is_soak};
 
 const AGENTS: usize = 32;
 
@@ -24,7 +24,8 @@ fn nothing_is_lost_while_agents_are_killed() {
     let seeds: u64 = std::env::var("TAGOUT_TEST_SEEDS").map_or(1, |count| count.parse().unwrap());
     for seed in 0..seeds {
         let world = world();
-        let history = play(&world, seed, 6);
+        // With fewer than three rounds, some kind of event might never happen.
+        let history = play(&world, seed, if is_soak() { 6 } else { 3 });
         let tally = checker::tally(&history);
         println!("seed {seed}: {tally:?}");
         assert_eq!(checker::faults(&world, &history), [""; 0], "seed {seed}");

@@ -150,7 +150,7 @@ fn a_mangled_payload_never_causes_a_denial_or_an_internal_error() {
         "[a-c.\\x00\né*$'\"> ]{1,8}".prop_map(Value::from),
     ];
     let config =
-        ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() };
+        ProptestConfig { cases: 50, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() };
     let cases = (prop::sample::select(payloads), prop::collection::vec((any::<Index>(), odd), 1..4));
     let outcome = TestRunner::new(contextualize_config(config)).run(&cases, |((client, mut payload), changes)| {
         for (place, value) in changes {

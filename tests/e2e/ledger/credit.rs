@@ -2,15 +2,15 @@
 
 use serde_json::json;
 
-use crate::support::{World, at_once, work::one_file};
+use crate::support::{World, at_once, soak_count, work::one_file};
 
 #[test]
-fn four_agents_append_fifty_lines_each_to_one_file() {
-    let world = World::guarded(&[("log", "")]);
+fn four_agents_append_lines_to_one_file_at_once() {
+    let (world, rounds) = (World::guarded(&[("log", "")]), soak_count(50));
     at_once(4, |index| {
         let agent = ["ann", "bob", "cy", "di"][index];
         let mut mcp = world.mcp(agent);
-        for round in 0..50 {
+        for round in 0..rounds {
             while mcp.call("reserve_files", json!({ "patterns": ["log"], "reason": "append", "wait_seconds": 50 }))["granted"]
                 == false
             {}
@@ -19,7 +19,7 @@ fn four_agents_append_fifty_lines_each_to_one_file() {
         }
     });
     let writers: String = world.read("log").lines().map(|line| &line[..1]).collect();
-    assert_eq!(writers.len(), 200);
+    assert_eq!(writers.len(), 4 * rounds);
     assert_eq!(world.blame("log"), writers);
 }
 

@@ -61,9 +61,11 @@ impl World {
     }
 
     /// Any program, started in the repository.
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        let mut command = Command::new(program);
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let path = format!("{}:{}", Path::new(BIN).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        // Given a bare name and a new PATH, Rust forks this whole process. A full path is started more cheaply.
+        let found = std::env::split_paths(&path).map(|folder| folder.join(&program)).find(|file| file.is_file());
+        let mut command = Command::new(found.as_deref().unwrap_or(program.as_ref()));
         command.env_clear().current_dir(&self.repo).stdin(Stdio::null());
         command.env("PATH", path).env("HOME", self.top.join("home")).env("LANG", "C.UTF-8").env("TZ", "UTC");
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_EDITOR", "true").env("GIT_CEILING_DIRECTORIES", &self.top);
@@ -154,6 +156,16 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(started.elapsed() < Duration::from_secs(120), "never happened: {what}");
         std::thread::sleep(Duration::from_millis(pause.replace((pause.get() * 2).min(200))));
     }
+}
+
+/// Whether `scripts/soak` runs the tests.
+pub fn is_soak() -> bool {
+    std::env::var_os("TAGOUT_TEST_SOAK").is_some()
+}
+
+/// A large count in full for `scripts/soak`, and otherwise a tenth of it.
+pub fn soak_count(full: usize) -> usize {
+    if is_soak() { full } else { full / 10 }
 }
 
 /// Runs `work` for each of `0..count` at once.
