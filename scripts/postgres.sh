@@ -3,6 +3,7 @@
 #
 #   scripts/postgres.sh install           install PostgreSQL if it is missing
 #   scripts/postgres.sh create DIR        make a server in the empty folder DIR
+#   scripts/postgres.sh copy DIR FROM     the same but quicker, from a server that has never been started
 #   scripts/postgres.sh start DIR         start it, and print its URL
 #   scripts/postgres.sh stop DIR [MODE]   MODE is fast, or immediate for a crash
 #   scripts/postgres.sh sql DIR TEXT      run SQL as the superuser, and print the rows
@@ -39,7 +40,6 @@ create() {
         ${collation[@]+"${collation[@]}"} --auth-local trust --auth-host scram-sha-256 >/dev/null
     cat >>"$dir/data/postgresql.conf" <<CONF
 listen_addresses = '127.0.0.1'
-unix_socket_directories = '$dir'
 max_connections = 200
 shared_buffers = 64MB
 password_encryption = 'scram-sha-256'
@@ -50,13 +50,18 @@ CREATE DATABASE fleet OWNER fleet
 SQL
 }
 
+copy() {
+    [ "$(id -u)" -ne 0 ] || chown nobody "$dir"
+    cp -Rp "$1/data" "$dir/data"
+}
+
 # A server keeps its port over restarts. The first start picks one below the ephemeral range.
 start() {
     local port
     for _ in 1 2 3 4 5; do
         port=$(cat "$dir/port" 2>/dev/null || echo $((20000 + RANDOM % 12000)))
         if as_owner "$bin/pg_ctl" start --silent --pgdata "$dir/data" --log "$dir/log" --timeout 120 \
-            --options "-p $port" </dev/null >/dev/null 2>&1; then
+            --options "-p $port -k '$dir'" </dev/null >/dev/null 2>&1; then
             echo "$port" >"$dir/port"
             echo "postgres://fleet:$password@127.0.0.1:$port/fleet"
             return
@@ -84,6 +89,7 @@ fi
 dir=$(cd "$OLDPWD" && cd "$2" && pwd)
 case $action in
 create) create ;;
+copy) copy "$(cd "$OLDPWD" && cd "$3" && pwd)" ;;
 start) start ;;
 stop) as_owner "$bin/pg_ctl" stop --silent --pgdata "$dir/data" --timeout 120 --mode "${3:-fast}" ;;
 sql) "$bin/psql" -XAtq -v ON_ERROR_STOP=1 --host "$dir" --port "$(cat "$dir/port")" --username admin fleet --command "$3" ;;

@@ -27,7 +27,11 @@ impl Server {
     pub fn create() -> Server {
         // Not under TMPDIR, which may be too long for a socket's path or closed to the server's user.
         let server = Server { dir: tempfile::tempdir_in("/tmp").unwrap(), url: String::new() };
-        server.script("create", &[]).ok();
+        // `scripts/test postgres` makes one server for all the tests to copy, which is quicker.
+        match std::env::var("TAGOUT_TEST_POSTGRES_TEMPLATE") {
+            Ok(template) => server.script("copy", &[&template]).ok(),
+            Err(_) => server.script("create", &[]).ok(),
+        };
         server
     }
 
