@@ -1,7 +1,7 @@
 // Two real clients in one repository, covered by `tagout init` alone. Neither reserves anything.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { describe, test } from "node:test";
 
 import { claude, codex, gemini, opencode } from "./clients.js";
 import { Session } from "./session.js";
@@ -13,17 +13,10 @@ function has(text, part) {
   assert.ok(text.includes(part), `no ${JSON.stringify(part)} in:\n${text.slice(0, 3000)}`);
 }
 
+const stories = [];
+
 function story(title, clients, play) {
-  // The limit only ends a hung run.
-  test(title, { timeout: 600_000 }, async (t) => {
-    const world = new World(t, clients, FILES);
-    try {
-      await play(world);
-    } catch (failure) {
-      console.log(world.transcript.join("\n\n"));
-      throw failure;
-    }
-  });
+  stories.push({ title, clients, play });
 }
 
 async function holdAndDeny(world, first, second, options = {}) {
@@ -107,4 +100,20 @@ story("a teammate with the shared config and no tagout is not blocked", [claude,
     await session.finish();
   }
   assert.equal(world.read("auth.txt"), "one\nclaude\ncodex\ngemini\nopencode\n");
+});
+
+// A story mostly waits for one client, which leaves a core free for a second story.
+describe("real clients", { concurrency: 2 }, () => {
+  for (const { title, clients, play } of stories) {
+    // The limit only ends a hung run.
+    test(title, { timeout: 600_000 }, async (t) => {
+      const world = new World(t, clients, FILES);
+      try {
+        await play(world);
+      } catch (failure) {
+        console.log(world.transcript.join("\n\n"));
+        throw failure;
+      }
+    });
+  }
 });
