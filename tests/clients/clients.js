@@ -14,8 +14,8 @@ export const claude = {
   name: "claude",
   program: `${modules}/@anthropic-ai/claude-code-${platform}/claude`,
   route: /^\/v1\/messages(\?|$)/,
-  launch: (_world, url, prompt) => ({
-    command: ["claude", "-p", prompt, "--permission-mode", "acceptEdits", "--allowedTools", "Bash,mcp__tagout"],
+  launch: (_world, url, prompt, { allowed = "Bash,mcp__tagout" }) => ({
+    command: ["claude", "-p", prompt, "--permission-mode", "acceptEdits", "--allowedTools", allowed],
     env: {
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: "dummy",
@@ -79,10 +79,10 @@ projects."${world.repo}".trust_level = "trusted"
     name: "apply_patch",
     input: `*** Begin Patch\n*** Update File: ${path}\n@@\n-${before}\n+${now}\n*** End Patch\n`,
   }),
-  shell: (cmd) => ({
+  shell: (cmd, yield_time_ms = 30_000) => ({
     type: "function_call",
     name: "exec_command",
-    arguments: JSON.stringify({ cmd, login: false, yield_time_ms: 30_000 }),
+    arguments: JSON.stringify({ cmd, login: false, yield_time_ms }),
   }),
   mcp: (name, input) => ({ type: "function_call", namespace: "mcp__tagout", name, arguments: JSON.stringify(input) }),
 };

@@ -102,6 +102,34 @@ story("a teammate with the shared config and no tagout is not blocked", [claude,
   assert.equal(world.read("auth.txt"), "one\nclaude\ncodex\ngemini\nopencode\n");
 });
 
+story("a hand edit after a declined command is nobody's", [claude], async (world) => {
+  // With nobody to ask, Claude Code declines a command that it is not allowed to run.
+  const session = await Session.start(world, claude, "Regenerate the notes", { allowed: "mcp__tagout" });
+  await session.shell("./generate > notes.txt");
+  assert.equal(world.read("notes.txt"), "start\n");
+  world.write("notes.txt", "start\nby hand\n");
+  const [agent] = world.holders("notes.txt");
+  assert.deepEqual(world.authors("notes.txt"), [null, `${agent}?`], "the first hook did not run, or a second one did");
+  await session.finish();
+  assert.deepEqual(world.authors("notes.txt"), [null, null]);
+  world.run("tagout", "revert", agent);
+  assert.equal(world.read("notes.txt"), "start\nby hand\n");
+});
+
+story("a hand edit after a failed edit, or beside a dev server, is nobody's", [codex, opencode], async (world) => {
+  for (const [client, line] of [[codex, "two"], [opencode, "four"]]) {
+    const session = await Session.start(world, client, "Change a line");
+    await session.edit("auth.txt", "this is not in the file", "anything");
+    assert.equal(world.holders("auth.txt").length, 1, "the first hook did not run");
+    world.write("auth.txt", world.read("auth.txt").replace(line, "by hand"));
+    assert.deepEqual(world.authors("auth.txt"), Array(5).fill(null));
+    if (client === codex) await session.use(codex.shell("node -e 'setTimeout(() => {}, 600000)'", 250));
+    world.write("notes.txt", `${world.read("notes.txt")}by hand\n`);
+    await session.finish();
+    assert.ok(world.authors("notes.txt").every((author) => author === null));
+  }
+});
+
 // A story mostly waits for one client, which leaves a core free for a second story.
 describe("real clients", { concurrency: 2 }, () => {
   for (const { title, clients, play } of stories) {

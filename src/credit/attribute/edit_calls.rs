@@ -43,7 +43,10 @@ pub fn peel<'a>(old: Option<&'a [u8]>, new: &'a [u8], claims: &[Claim<'a>]) -> P
 
 impl Peeled<'_> {
     fn outcome_of(&self, claim: &Claim) -> Option<Vec<u8>> {
+        let has_git = self.claims.iter().any(|claim| matches!(claim.sign, Sign::Git { .. }));
         match claim.sign {
+            // A whole file's content also has the lines that git brought first, so it is judged by line.
+            Sign::Content(_) | Sign::EditCall { steps: [.., EditStep::Write(_)], .. } if has_git => None,
             Sign::EditCall { steps, .. } => apply(steps, self.old.as_deref()),
             Sign::Content(content) => Some(content.to_vec()),
             _ => None,

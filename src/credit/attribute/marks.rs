@@ -32,6 +32,9 @@ pub fn of(hunks: &Hunks, claim: &Claim, is_new_file: bool) -> Vec<Mark> {
             mark(hunks.find(brought.removed_texts(), brought.added_texts()), ground, true)
         }
         Sign::EditCall { steps, .. } if steps.contains(&EditStep::Unknown) => everything(Ground::Written),
+        Sign::EditCall { steps: [.., EditStep::Write(content)], is_found: false } => {
+            whole_content(hunks, content.as_bytes())
+        }
         // It succeeded, and its text is not in the file to the letter, so the client matched loosely.
         Sign::EditCall { steps, is_found: false } if claim.has_run => {
             let mut marks = mark(loose_edit(hunks, steps), Ground::Described, false);

@@ -212,5 +212,7 @@ fn a_reservation_takes_only_what_nothing_else_explains() {
     check("1|bob's", "x|1", &[ran(ANN, Sign::Reservation { contested: &bobs })], "a: +x; -: -bob's");
     check("1", "1|popped|x", &[holder, git(b"1\npopped\n", Odds::Possible)], "git: +popped; a: +x");
     check("1", "1|x", &[holder, git(b"1\nstill stashed\n", Odds::Possible)], "a: +x");
+    let write = [EditStep::Write("1\npopped\nx\n".into())];
+    check("1", "1|popped|x", &[ran(BOB, edit(&write)), git(b"1\npopped\n", Odds::Sure)], "git: +popped; b: +x");
     check("1", "1|pulled, and changed", &[holder, git(b"1\npulled\n", Odds::Sure)], "?a: +pulled, and changed");
 }

@@ -18,7 +18,7 @@ use crate::{
         uncertain,
     },
     git::ObjectId,
-    ledger::{Cause, Claimant, Content, Credit, Detail, Edit, Evidence, Ground, LedgerTx, Version},
+    ledger::{Cause, Claimant, Content, Credit, Detail, Edit, Evidence, Ground, LedgerTx, Version, Window},
     weave::EditId,
 };
 
@@ -145,9 +145,12 @@ impl Recorder<'_> {
         } else {
             steps_between(&old, &file.content, &evidence.claims())
         };
-        let mut has_git_written = evidence.git_ran;
-        // What a call spells out needs no second opinion, and neither does what is nobody's anyway.
-        if weakest_ground(&steps) > Some(Ground::Described) {
+        // Lines that were taken away during a call, as by a stash, may have come back before it wrote.
+        let was_changed_meanwhile =
+            |window: &Window| matches!(window.cause, Cause::Edit { .. }) && start > Some(window.state.last_edit);
+        let mut has_git_written = evidence.git_ran || evidence.windows().any(was_changed_meanwhile);
+        // What is nobody's anyway needs no second opinion.
+        if weakest_ground(&steps).is_some() {
             let changes = self.git_changes(&file, &state, &old, &steps, &evidence)?;
             if !changes.is_empty() {
                 has_git_written = true;
@@ -394,9 +397,9 @@ impl Recorder<'_> {
             if edit.detail.same_as.is_some() && is_guess {
                 edit.credit = Credit::default();
             }
-            if edit.detail.same_as.is_none() && has_git_written && content.is_some() {
-                edit.detail.sources = self.sources(&edit, false)?;
-            }
+        }
+        if !edit.credit.is_nobodys() && edit.detail.same_as.is_none() && has_git_written && content.is_some() {
+            edit.detail.sources = self.sources(&edit, false)?;
         }
         edit.detail.claimants = uncertain::still_open(step.claimants, &edit.credit);
         let signature = self.signature(file, &edit);

@@ -16,7 +16,7 @@ export interface Agent {
   last_active_at: string;
   holds: Lease[];
   waits_for: { targets: string[]; reason: string; on: string[] }[];
-  uncommitted: { files: number; added: number; removed: number };
+  uncommitted: { files: number; added: number; removed: number; uncertain?: number };
 }
 
 export interface Lease {
@@ -91,7 +91,7 @@ export interface Contribution {
   last_at: string;
   reasons: string[];
   file_count: number;
-  files: { path: string; edits: number; lines: number }[];
+  files: { path: string; edits: number; lines: number; uncertain_lines: number }[];
 }
 
 export interface Hunk {

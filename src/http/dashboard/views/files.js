@@ -86,7 +86,7 @@ function content() {
   const { path, hunks, problem } = file;
   /** @type {Map<string, number>} */
   const shares = new Map();
-  for (const hunk of hunks) if (hunk.agent) shares.set(hunk.agent, (shares.get(hunk.agent) ?? 0) + hunk.lines);
+  for (const hunk of hunks) if (hunk.agent && hunk.certain) shares.set(hunk.agent, (shares.get(hunk.agent) ?? 0) + hunk.lines);
   const last = state.shown * LINES_PER_ROW;
   const shown = hunks.filter((hunk) => hunk.start <= last && hunk.text?.length);
   return [

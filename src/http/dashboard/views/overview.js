@@ -86,7 +86,7 @@ function card(one) {
   const standing = !one.live ? badge("ended") : one.waits_for.length > 0 ? badge("waiting", "warn")
     : one.holds.length > 0 ? badge(`holds ${one.holds.length}`, "good") : badge("idle");
   const task = one.task || one.holds[0]?.reason || one.waits_for[0]?.reason;
-  const { files } = one.uncommitted;
+  const { files, uncertain = 0 } = one.uncommitted;
   return h("li.card.agent-card", { key: one.name, "aria-label": one.name },
     h("div.row", {},
       h("span.avatar", { ...tint(one.name), "aria-hidden": "true" }, Array.from(one.name)[0]),
@@ -99,6 +99,7 @@ function card(one) {
     h("p.task.small", { title: task, class: !task && "soft" }, task || "No task given."),
     h("footer.row", {},
       h("span.clip", { title: `Uncommitted, in ${count(files, "file")}` }, files > 0 && change(one.uncommitted)),
+      uncertain > 0 && h("span.soft.small", { title: `${count(uncertain, "changed line")} of uncertain author` }, `${grouped(uncertain)}?`),
       h("button.quiet.push", { onclick: () => writeMessage(one.name), "aria-label": `Message ${one.name}` }, "Message"),
       h("button.quiet", { onclick: () => previewRevert(one.name), "aria-label": `Revert ${one.name}` }, "Revert…"),
     ),

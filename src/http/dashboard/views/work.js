@@ -58,7 +58,8 @@ function contribution(one) {
     one.files.slice(0, FILES_SHOWN).map((file) =>
       h("p.row", {},
         h("a.path.clip", { href: fileAddress(file.path) }, code(file.path)),
-        h("span.soft.small.whole", {}, `${count(file.edits, "edit")} · ${count(file.lines, "line")} now`),
+        h("span.soft.small.whole", {}, `${count(file.edits, "edit")} · ${count(file.lines, "line")} now`,
+          file.uncertain_lines > 0 && ` (${file.uncertain_lines} uncertain)`),
       ),
     ),
     one.file_count > FILES_SHOWN && h("p.soft.small", {}, `and ${count(one.file_count - FILES_SHOWN, "more file")}`),
