@@ -20,7 +20,7 @@ pub enum Command {
         /// A file, a folder, or a glob in quotes
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<OsString>,
-        /// Ahead of an edit: book what has changed so far, so that it is not taken for yours
+        /// Ahead of an edit: record what has changed so far, so that it is not taken for yours
         #[arg(long)]
         before: bool,
         /// Why [default: the reason of your reservation, or your task]
@@ -162,6 +162,8 @@ fn diff(mut diff: Diff, terminal: &Terminal) -> Result<ExitCode> {
     } else {
         terminal::out(&patch.bytes)
     }
-    patch.warnings.iter().for_each(|warning| terminal::err(format!("warning: {}\n", text::one_line(warning))));
+    for warning in &patch.warnings {
+        terminal::err(format!("warning: {}\n", text::one_line(warning)));
+    }
     Ok(ExitCode::SUCCESS)
 }

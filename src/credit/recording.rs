@@ -10,7 +10,7 @@ use std::{
 use super::{
     calls,
     calls::notebook,
-    scan::{Ending, ScanScope},
+    scan::{EndingCall, ScanScope},
     uncertain,
 };
 use crate::{
@@ -102,7 +102,7 @@ pub fn take(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> 
         };
         let mut windows = Window::with_prefix(ledger.tx, &key_prefix(ledger, author))?;
         windows.retain(|window| is_near(&window.cause.scope().folder()) && !window.is_stale(ledger.tx.now));
-        let mut endings: Vec<Ending> = windows.into_iter().map(Ending::of).collect();
+        let mut endings: Vec<EndingCall> = windows.into_iter().map(EndingCall::of).collect();
         if !call.agent.hooked {
             endings.extend(unannounced(ledger, call, author, scope, files, &endings)?);
         }
@@ -159,8 +159,8 @@ fn unannounced(
     author: AuthorId,
     scope: &[Pattern],
     files: &ScanScope,
-    announced: &[Ending],
-) -> Result<Vec<Ending>> {
+    announced: &[EndingCall],
+) -> Result<Vec<EndingCall>> {
     let since = previous_call(call, ledger.repo);
     let mut except = HashSet::new();
     for (path, head) in files.paths(ledger)? {
@@ -189,7 +189,7 @@ fn unannounced(
         else {
             continue;
         };
-        endings.push(Ending { except: except.clone(), ..Ending::of(Window { opened_at: Time(0), ..window }) });
+        endings.push(EndingCall { except: except.clone(), ..EndingCall::of(Window { opened_at: Time(0), ..window }) });
     }
     Ok(endings)
 }

@@ -20,9 +20,10 @@ fn key(lease: &Lease) -> String {
 
 /// The windows that these leases have open.
 fn windows(project: &Project, leases: &[Lease]) -> Result<Vec<Window>> {
-    let Some(repo) = project.repo().ok().filter(|_| leases.iter().any(Lease::is_reservation)) else {
+    let Ok(repo) = project.repo() else { return Ok(Vec::new()) };
+    if !leases.iter().any(Lease::is_reservation) {
         return Ok(Vec::new());
-    };
+    }
     let find = |tx: &Tx| {
         leases.iter().map(|lease| Window::select(tx, "key = ?1", args![key(lease)])).collect::<Result<Vec<_>>>()
     };

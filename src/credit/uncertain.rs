@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
-use super::attribute::{Verdict, decide};
+use super::attribute::{Judgement, decide};
 use crate::{
     base::{RepoPath, Result, text},
     ledger::{AuthorId, Cause, Claimant, Credit, Edit, Evidence, Ground, LedgerTx, Version, Window},
@@ -45,10 +45,10 @@ pub fn credit_for(claimants: &[Claimant], window: impl Fn(&str) -> Option<Window
         None => Credit { author: claimant.author, evidence: Evidence::Command, ..Credit::default() },
     };
     match decide(claimants) {
-        Verdict::Nobody => Credit::default(),
-        Verdict::Certain(Claimant { author: None, .. }) => Credit::of_git(),
-        Verdict::Certain(claimant) => explained(claimant),
-        Verdict::Uncertain(candidates) => {
+        Judgement::Nobody => Credit::default(),
+        Judgement::Certain(Claimant { author: None, .. }) => Credit::of_git(),
+        Judgement::Certain(claimant) => explained(claimant),
+        Judgement::Uncertain(candidates) => {
             let only = claimants.iter().find(|claimant| claimant.author.as_slice() == candidates);
             Credit {
                 author: None,

@@ -84,10 +84,13 @@ pub fn carried_by_commit(
     let files = if staged.iter().any(|change| change.after.is_none()) { files } else { files.only_known() };
     calls::note_running(call)?;
     files.scan(&call.project, |ledger| {
-        let (mut credits, mut carried): (_, BTreeMap<AgentName, BTreeSet<RepoPath>>) =
-            (Credits::new(ledger)?, BTreeMap::new());
+        let mut carried: BTreeMap<AgentName, BTreeSet<RepoPath>> = BTreeMap::new();
+        if call.agent.is_human() {
+            return Ok(carried);
+        }
+        let mut credits = Credits::new(ledger)?;
         let (own, mut known) = (credits.authors.named(&call.agent.name), Vec::new());
-        for change in staged.iter().filter(|_| !call.agent.is_human()) {
+        for change in staged {
             let head = ledger.head(&change.path)?.map(|head| ledger.edit(head.edit)).transpose()?.flatten();
             let Some(head) = head.filter(|head| head.detail.moved_to.is_none()) else { continue };
             let is_only_seen = head.parent.is_none()
@@ -104,9 +107,12 @@ pub fn carried_by_commit(
             repo.blobs(known.iter().filter_map(|(change, _)| Some((change.path.clone(), change.after.clone()?))))?;
         for (Staged { path, .. }, weave) in known {
             // A renamed file is compared with what it was under its old name.
-            let old_name = weave.renames().filter(|_| !committed.contains_key(path)).find_map(|(edit, from)| {
-                Some((*edit, staged.iter().find(|change| change.path == *from && change.after.is_none())?))
-            });
+            let deleted = |from: &RepoPath| staged.iter().find(|change| change.path == *from && change.after.is_none());
+            let old_name = if committed.contains_key(path) {
+                None
+            } else {
+                weave.renames().find_map(|(edit, from)| Some((*edit, deleted(from)?)))
+            };
             let renamed = repo
                 .blobs(old_name.and_then(|(_, change)| Some((change.path.clone(), change.before.clone()?))))?
                 .into_values()

@@ -133,7 +133,7 @@ impl Repo {
             self.git().args(["check-ignore", "--no-index", "-z", "--stdin"]).input(nul_separated(&rooted)).output()?;
         let ignored: Vec<RepoPath> =
             fields(&output.stdout).map(|path| RepoPath::new(path.strip_prefix(b"./").unwrap_or(path))).collect();
-        let tracked = self.entries_in_index(&self.git_dir.join("index"), &ignored)?;
+        let tracked = self.entries_in_index(&self.index_file(), &ignored)?;
         let kept: HashSet<&Path> = tracked.keys().flat_map(|path| path.as_path().ancestors()).collect();
         Ok(ignored.into_iter().filter(|path| !kept.contains(path.as_path())).chain(nested).collect())
     }

@@ -20,7 +20,7 @@ pub struct ScratchIndex<'a> {
 impl<'a> ScratchIndex<'a> {
     /// Only one process at a time may use a name.
     pub fn copy_of_shared(repo: &'a Repo, name: &str) -> Result<Self> {
-        let (shared, file) = (repo.git_dir.join("index"), repo.git_dir.join(name));
+        let (shared, file) = (repo.index_file(), repo.git_dir.join(name));
         for leftover in [&file, &file.with_extension("lock")] {
             fs::remove_file(leftover).ok();
         }
@@ -89,7 +89,7 @@ impl<'a> ScratchIndex<'a> {
 
     pub fn replace_shared(self, _lock: &IndexLock) -> Result<()> {
         self.git().args(["update-index", "-q", "--unmerged", "--refresh"]).output()?;
-        fs::rename(&self.file, self.repo.git_dir.join("index")).context("replace the index with", &self.file)
+        fs::rename(&self.file, self.repo.index_file()).context("replace the index with", &self.file)
     }
 }
 

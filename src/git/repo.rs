@@ -124,6 +124,11 @@ impl Repo {
         self.common_dir.join("tagout")
     }
 
+    /// The worktree's own index, whichever one a commit in progress uses.
+    pub fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
     /// Whether `tagout init` has run.
     pub fn is_installed(&self) -> bool {
         self.state_dir().join("installed.json").exists()
@@ -161,7 +166,7 @@ impl Repo {
 
     /// The index that git gave the hook which started this process, else the worktree's own.
     pub fn index_being_committed(&self) -> PathBuf {
-        env::path("GIT_INDEX_FILE").map_or_else(|| self.git_dir.join("index"), |index| self.root.join(index))
+        env::path("GIT_INDEX_FILE").map_or_else(|| self.index_file(), |index| self.root.join(index))
     }
 }
 

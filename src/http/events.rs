@@ -50,7 +50,7 @@ pub async fn stream(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<R
     let seen = resume.map_or(newest, |resume| resume.min(newest));
     let mut feed = Feed { app: app.clone(), signals, seen, queued: VecDeque::new() };
     feed.queued.push_back(Event::default().event("ready").id(seen.to_string()).data("{}"));
-    feed.look().await?;
+    feed.poll().await?;
     // After a failure the stream ends, and the client is given the error when it reconnects.
     let events = stream::unfold(feed, async |mut feed| Some((Ok::<_, Infallible>(feed.next().await.ok()?), feed)));
     let events = events.take_until(app.stopping.clone().cancelled_owned());
@@ -83,11 +83,11 @@ impl Feed {
             }
             tokio::time::sleep(PAUSE).await;
             select_all(self.signals.iter().map(|(signal, mark)| Box::pin(signal.changed(*mark, RECHECK)))).await;
-            self.look().await?;
+            self.poll().await?;
         }
     }
 
-    async fn look(&mut self) -> Result<(), Failure> {
+    async fn poll(&mut self) -> Result<(), Failure> {
         let mut has_changed = false;
         for (signal, mark) in &mut self.signals {
             let now = signal.mark();

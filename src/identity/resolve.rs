@@ -1,6 +1,6 @@
 //! Tracing a call to its agent. This happens on every call, never once per connection.
 
-use std::{path::PathBuf, time::Duration};
+use std::{cmp::Reverse, path::PathBuf, time::Duration};
 
 use super::{
     bindings, session,
@@ -167,9 +167,9 @@ fn shell_session(environment: &Environment, tx: &Tx) -> Result<Option<SessionRec
     // A terminal that a session opened keeps its variables for good.
     let mut open = Vec::new();
     for record in found {
-        if agents::get(tx, &record.agent)?.ended_at.is_none() && !record.owner_process().is_some_and(|it| it.is_dead())
-        {
-            open.push(record);
+        let agent = agents::get(tx, &record.agent)?;
+        if agent.ended_at.is_none() && !record.owner_process().is_some_and(|it| it.is_dead()) {
+            open.push((record, agent.joined_at));
         }
     }
     // A client that was started from another's shell has the variables of both.
@@ -177,9 +177,12 @@ fn shell_session(environment: &Environment, tx: &Tx) -> Result<Option<SessionRec
         let ancestors: Vec<Process> = environment.ancestors().map(|ancestor| ancestor.process).collect();
         let distance = |record: &SessionRecord| ancestors.iter().position(|it| Some(it) == record.process.as_ref());
         // Inside a sandbox that hides every ancestor, no client can be shown to be nearer than its owner.
-        open.sort_by_key(|record| (distance(record).unwrap_or(usize::MAX), !record.properties().hides_ancestors));
+        // Failing all that, the inner client is the one that started later.
+        open.sort_by_key(|(record, joined_at)| {
+            (distance(record).unwrap_or(usize::MAX), !record.properties().hides_ancestors, Reverse(*joined_at))
+        });
     }
-    Ok(open.into_iter().next())
+    Ok(open.into_iter().next().map(|(record, _)| record))
 }
 
 fn trace_connection(

@@ -212,7 +212,7 @@ fn replace(repo: &Repo, id: UndoId, drafts: Vec<Draft>, files: &[FileWrite], loc
         env::crash_point(&format!("rewrite-replaced-{index}"));
     }
     locked(&mut |tx| conclude(&LedgerTx::new(tx, repo)?, id, files))?;
-    env::crash_point("rewrite-booked");
+    env::crash_point("rewrite-recorded");
     Ok(())
 }
 

@@ -1,7 +1,8 @@
 //! Changing leases and their credit together.
 //!
 //! A reservation of an agent without hooks is evidence, so the ledger has to hear when one starts
-//! and ends. Every command that takes or gives up reservations goes through here.
+//! and ends. Every command that gives an agent such a reservation, or ends one at its word, goes
+//! through here. Automatic reservations and those that tagout takes for a moment are no evidence.
 
 use std::collections::HashSet;
 
@@ -17,8 +18,8 @@ use crate::{
 pub enum Acquired {
     /// It asked for them. `new` are those that it did not hold before.
     Asked { held: Vec<Lease>, new: Vec<Lease> },
-    /// The queue handed them over, and its mail says so.
-    ByMail(Vec<Lease>),
+    /// Their last holder has lost them already, so they are kept whatever happens.
+    HandedOver(Vec<Lease>),
 }
 
 impl Acquired {
@@ -30,6 +31,13 @@ impl Acquired {
         Self::Asked {
             held: leases.clone(),
             new: leases.iter().filter(|lease| new.contains(&lease.id)).cloned().collect(),
+        }
+    }
+
+    pub fn handed_over(outcome: &Outcome) -> Self {
+        match outcome {
+            Outcome::Granted { leases, .. } => Self::HandedOver(leases.clone()),
+            Outcome::Blocked(_) => Self::HandedOver(Vec::new()),
         }
     }
 }
@@ -45,8 +53,8 @@ pub fn acquire<T>(call: &Call, work: impl FnMut(&LeaseTx) -> Result<(T, Acquired
                 return Err(error);
             }
         }
-        Acquired::ByMail(held) => {
-            // The mail is out of the store by now, and would be lost with an error.
+        Acquired::HandedOver(held) => {
+            // The mail that says so is out of the store by now, and would be lost with an error.
             if let Err(error) = reservations::open(call, &held) {
                 tracing::warn!("edits under the new reservation will not be credited: {}", error.message);
             }

@@ -1,6 +1,6 @@
-//! The commands: a file or folder for each, and the only implementations of `Operation`.
+//! The commands, by topic. They are the only implementations of `Operation`.
 //!
-//! An operation does not know which entry point called it, never prints, and never sleeps.
+//! An operation parses no argument, never prints, and never sleeps.
 
 mod auto_reserve;
 mod blame;

@@ -1,7 +1,8 @@
 //! What every entry point does with a request: find the project and the agent, run one operation,
 //! wait if it asks to, and add the agent's mail to the reply.
 //!
-//! This layer knows neither the entry points nor what any one operation means.
+//! `tagout run` is here too, because it waits for a child process and an operation may not.
+//! This layer parses no argument and prints nothing.
 
 mod answer;
 mod job;

@@ -7,10 +7,10 @@ use crate::{
     base::text,
     context::{Operation, Project},
     coord::{EndReason, LeaseTx, agents, leases},
-    credit::{calls, calls::CallKey},
+    credit::{calls, calls::CallKey, reservations},
     identity::{session, session_cache, tool_calls},
     ops,
-    ops::{Stop, leasing, locks},
+    ops::{Stop, locks},
 };
 
 const QUIET: Duration = Duration::from_secs(60);
@@ -120,9 +120,8 @@ pub fn end(hook: &mut HookRun) {
                 tx.end_agent(name, &EndReason::Stopped)
             };
             // The session is over even if its last edits cannot be recorded.
-            if hook.report.warn_on_error(leasing::release(call, &held, &[], end)).is_none() {
-                call.with_leases(end)?;
-            }
+            hook.report.warn_on_error(reservations::close(&call.project, &held));
+            call.with_leases(end)?;
             locks::leave_host(call)
         });
         ops::gc::now_and_then(&session.call.project);

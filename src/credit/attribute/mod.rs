@@ -12,7 +12,7 @@ mod tests;
 
 use std::collections::{BTreeSet, HashSet};
 
-pub use script::Script;
+pub use script::ScriptText;
 
 use self::hunks::Hunks;
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
 
 /// A side is nothing where there is no file.
 #[derive(Clone, Copy)]
-pub struct FileChange<'a> {
+pub struct Versions<'a> {
     pub old: Option<&'a [u8]>,
     pub new: Option<&'a [u8]>,
     /// Both sides are tracked by line.
@@ -68,7 +68,7 @@ pub enum Sign<'a> {
     },
     Touch,
     /// A script that names this file.
-    Script(&'a Script),
+    Script(&'a ScriptText),
     Generator,
     Formatter {
         fixes: bool,
@@ -105,7 +105,7 @@ pub struct Step {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Verdict<'a> {
+pub enum Judgement<'a> {
     /// With no author, the lines are git's or the human's.
     Certain(&'a Claimant),
     Uncertain(Vec<AuthorId>),
@@ -113,7 +113,7 @@ pub enum Verdict<'a> {
 }
 
 /// There is always at least one step.
-pub fn attribute(change: FileChange, claims: &[Claim]) -> Vec<Step> {
+pub fn attribute(change: Versions, claims: &[Claim]) -> Vec<Step> {
     let Some(new) = change.new else { return vec![whole_file(change, claims)] };
     if !change.is_text || change.old == Some(new) {
         return vec![whole_file(change, claims)];
@@ -122,7 +122,7 @@ pub fn attribute(change: FileChange, claims: &[Claim]) -> Vec<Step> {
     let peeled = edit_calls::peel(change.old, new, claims);
     let mut steps = peeled.first;
     if peeled.old.as_deref() != Some(&peeled.new[..]) {
-        let rest = FileChange { old: peeled.old.as_deref(), new: Some(&peeled.new), is_text: true };
+        let rest = Versions { old: peeled.old.as_deref(), new: Some(&peeled.new), is_text: true };
         steps.extend(by_line(rest, &peeled.claims));
         if !peeled.last.is_empty()
             && let Some(step) = steps.last_mut()
@@ -138,16 +138,16 @@ pub fn attribute(change: FileChange, claims: &[Claim]) -> Vec<Step> {
 }
 
 /// Claims that are not firm yet can still fall away, so they keep the weaker ones in the running.
-pub fn decide(claimants: &[Claimant]) -> Verdict<'_> {
+pub fn decide(claimants: &[Claimant]) -> Judgement<'_> {
     let firmest = claimants.iter().filter(|claimant| claimant.is_firm).min_by_key(|claimant| claimant.ground);
     let weakest_ground = firmest.map_or(Ground::Possible, |claimant| claimant.ground);
     let running = claimants.iter().filter(|claimant| claimant.ground <= weakest_ground);
     let authors: BTreeSet<Option<AuthorId>> = running.map(|claimant| claimant.author).collect();
     let candidates: Vec<AuthorId> = authors.iter().flatten().copied().collect();
     match firmest {
-        Some(claimant) if claimant.ground != Ground::Possible && authors.len() == 1 => Verdict::Certain(claimant),
-        _ if candidates.is_empty() => Verdict::Nobody,
-        _ => Verdict::Uncertain(candidates),
+        Some(claimant) if claimant.ground != Ground::Possible && authors.len() == 1 => Judgement::Certain(claimant),
+        _ if candidates.is_empty() => Judgement::Nobody,
+        _ => Judgement::Uncertain(candidates),
     }
 }
 
@@ -158,8 +158,8 @@ impl Claim<'_> {
 }
 
 /// For a deletion, a file that is not tracked by line, and a change that leaves every line's text alone.
-fn whole_file(change: FileChange, claims: &[Claim]) -> Step {
-    let FileChange { old, new, .. } = change;
+fn whole_file(change: Versions, claims: &[Claim]) -> Step {
+    let Versions { old, new, .. } = change;
     let mut claimants = Vec::new();
     for claim in claims {
         let (ground, is_shown) = match claim.sign {
@@ -191,7 +191,7 @@ fn whole_file(change: FileChange, claims: &[Claim]) -> Step {
     Step { content: None, claimants, untouched: None }
 }
 
-fn by_line(change: FileChange, claims: &[Claim]) -> Vec<Step> {
+fn by_line(change: Versions, claims: &[Claim]) -> Vec<Step> {
     let treats_lines_alike = |claim: &Claim| match claim.sign {
         Sign::Overwrite | Sign::Generator | Sign::MayCreate | Sign::MayWrite | Sign::Touch | Sign::Remove { .. } => {
             true
@@ -232,7 +232,7 @@ fn into_steps(hunks: &Hunks, mut claimants: hunks::PerLine<Vec<Claimant>>) -> Ve
     for line in hunks.changed() {
         let own = std::mem::take(&mut claimants[line]);
         let has_same_credit = |others: &[Claimant]| match (decide(others), decide(&own)) {
-            (Verdict::Certain(a), Verdict::Certain(b)) => a.window == b.window,
+            (Judgement::Certain(a), Judgement::Certain(b)) => a.window == b.window,
             _ => others == own,
         };
         match groups.iter_mut().find(|(others, _)| has_same_credit(others)) {
@@ -241,9 +241,9 @@ fn into_steps(hunks: &Hunks, mut claimants: hunks::PerLine<Vec<Claimant>>) -> Ve
         }
     }
     groups.sort_by_key(|(claimants, _)| match decide(claimants) {
-        Verdict::Certain(claimant) => usize::from(claimant.author.is_some()),
-        Verdict::Uncertain(_) => 2,
-        Verdict::Nobody => 3,
+        Judgement::Certain(claimant) => usize::from(claimant.author.is_some()),
+        Judgement::Uncertain(_) => 2,
+        Judgement::Nobody => 3,
     });
     let mut is_done = hunks::PerLine::<bool>::new(hunks);
     let mut steps = Vec::new();

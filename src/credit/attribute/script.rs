@@ -45,7 +45,7 @@ const WRITES: [&str; 14] = [
     ">>",
 ];
 
-pub struct Script {
+pub struct ScriptText {
     text: Vec<u8>,
     /// For each stretch between two quotes or line breaks, where the text has it.
     places: HashMap<Vec<u8>, Vec<usize>>,
@@ -81,9 +81,9 @@ fn stretches(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     })
 }
 
-impl Script {
+impl ScriptText {
     /// Nothing for a text that holds no write.
-    pub fn read(source: &str) -> Option<Script> {
+    pub fn read(source: &str) -> Option<ScriptText> {
         let mut text = squeezed(source.as_bytes());
         let is_patch = source.contains("\n+++ ");
         if !is_patch && !WRITES.iter().any(|sign| text.contains_str(sign)) {
@@ -108,7 +108,7 @@ impl Script {
                 literals.extend(line.split(|byte| byte == quote).take(room).map(<[u8]>::to_vec));
             }
         }
-        Some(Script { places, literals: literals.into_iter().collect(), text })
+        Some(ScriptText { places, literals: literals.into_iter().collect(), text })
     }
 
     pub fn names(&self, path: &RepoPath) -> bool {

@@ -42,12 +42,12 @@ fn check(old: &str, new: &str, claims: &[Claim], expected: &str) {
     let (old, new) = (file(old), file(new));
     let mut before = old.clone();
     let mut shown = Vec::new();
-    for step in attribute(FileChange { old: Some(&old), new: Some(&new), is_text: true }, claims) {
+    for step in attribute(Versions { old: Some(&old), new: Some(&new), is_text: true }, claims) {
         let letter = |author: AuthorId| ["", "a", "b"][author as usize];
         let mut words = vec![match decide(&step.claimants) {
-            Verdict::Certain(claimant) => format!("{}:", claimant.author.map_or("git", letter)),
-            Verdict::Uncertain(candidates) => format!("?{}:", candidates.into_iter().map(letter).collect::<String>()),
-            Verdict::Nobody => "-:".into(),
+            Judgement::Certain(claimant) => format!("{}:", claimant.author.map_or("git", letter)),
+            Judgement::Uncertain(candidates) => format!("?{}:", candidates.into_iter().map(letter).collect::<String>()),
+            Judgement::Nobody => "-:".into(),
         }];
         let after = step.content.unwrap_or(new.clone());
         let hunks = Hunks::new(&before, &after);
@@ -175,13 +175,14 @@ fn a_script_takes_the_lines_that_its_text_shows() {
             "?a: +return the_answer",
         ),
     ] {
-        let script = Script::read(&format!("s = open('f').read()\nopen('f', 'w').write({body})")).unwrap();
+        let script = ScriptText::read(&format!("s = open('f').read()\nopen('f', 'w').write({body})")).unwrap();
         check(old, new, &[ran(ANN, Sign::Script(&script)), ran(ANN, Sign::MayWrite)], expected);
     }
-    let patch = Script::read("patch -p1 <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+a line from the patch\nE").unwrap();
+    let patch =
+        ScriptText::read("patch -p1 <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+a line from the patch\nE").unwrap();
     check("old", "a line from the patch", &[pending(ANN, Sign::Script(&patch))], "a: -old +a line from the patch");
     assert!(patch.names(&RepoPath::new("src/f")) && !patch.names(&RepoPath::new("other.rs")));
-    assert!(Script::read("print(open('f').read())").is_none());
+    assert!(ScriptText::read("print(open('f').read())").is_none());
 }
 
 #[test]

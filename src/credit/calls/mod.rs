@@ -13,7 +13,7 @@ pub use text::{CallText, Deed, looks_like_script, note_script};
 
 use super::{
     scan,
-    scan::{Ending, Findings, ScanScope},
+    scan::{EndingCall, Findings, ScanScope},
     uncertain,
 };
 use crate::{
@@ -105,7 +105,7 @@ pub fn end_edit(call: &Call, key: &CallKey, files: &BTreeMap<RepoPath, Vec<EditS
             if let Some(reason) = &reason {
                 window.reason = reason.clone();
             }
-            endings.push(Ending { text: Some(text.clone()), ..ending(window, end) });
+            endings.push(EndingCall { text: Some(text.clone()), ..ending(window, end) });
         }
         Ok(endings)
     };
@@ -154,7 +154,7 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<Notes> {
             scan::is_over(hooks, ledger.tx.now)
                 && own.iter().any(|own| own.author == hooks.author && own.opened_at <= hooks.opened_at)
         });
-        let own = own.into_iter().map(|window| Ending { text: Some(text.clone()), started, ..ending(window, end) });
+        let own = own.into_iter().map(|window| EndingCall { text: Some(text.clone()), started, ..ending(window, end) });
         Ok(own.chain(hooks.into_iter().map(|window| ending(window, End::RAN))).collect())
     };
     let (notes, changed) = ScanScope::quick(repo, &[Pattern::everything()])?.scan_for(
@@ -253,14 +253,14 @@ fn windows(repo: &Repo, key: &CallKey) -> Result<Vec<Window>> {
     Ok(ledger::read(repo, |tx| Window::with_prefix(tx, &key.0))?.unwrap_or_default())
 }
 
-fn ending(mut window: Window, end: End) -> Ending {
+fn ending(mut window: Window, end: End) -> EndingCall {
     window.state.has_run |= end.has_run;
-    Ending { started: end.started(), stays_open: end.is_background && end.has_run, ..Ending::of(window) }
+    EndingCall { started: end.started(), stays_open: end.is_background && end.has_run, ..EndingCall::of(window) }
 }
 
 /// Settles what other scans saw while these calls were open, and closes their windows.
-fn conclude(ledger: &LedgerTx, endings: &[Ending], findings: &Findings) -> Result<()> {
-    for Ending { window, started, stays_open, .. } in endings {
+fn conclude(ledger: &LedgerTx, endings: &[EndingCall], findings: &Findings) -> Result<()> {
+    for EndingCall { window, started, stays_open, .. } in endings {
         // An edit is made once. If it has only now been found, what looked like it earlier was not it.
         let is_found_now = matches!(window.cause, Cause::Edit { .. }) && findings.found.contains_key(&window.key);
         if window.state.has_run && !is_found_now {
@@ -280,7 +280,7 @@ fn conclude(ledger: &LedgerTx, endings: &[Ending], findings: &Findings) -> Resul
     Ok(())
 }
 
-fn notes(ledger: &LedgerTx, call: &Call, endings: &[Ending], findings: &Findings) -> Result<Notes> {
+fn notes(ledger: &LedgerTx, call: &Call, endings: &[EndingCall], findings: &Findings) -> Result<Notes> {
     let mut notes = Notes::new();
     // An agent that throws away only its own work needs no telling. It is saved all the same.
     if let Some(overwrite) = &findings.overwrite

@@ -7,13 +7,13 @@ use std::{
     rc::Rc,
 };
 
-use super::{ChangedFile, Ending, windows};
+use super::{ChangedFile, EndingCall, windows};
 use crate::{
     base::{LeaseId, RepoPath, Result, limits},
     clients::EditStep,
     context::Project,
     credit::{
-        attribute::{Claim, Script, Sign},
+        attribute::{Claim, ScriptText, Sign},
         calls,
         calls::{CallText, Deed},
         uncertain,
@@ -28,7 +28,7 @@ use crate::{
 /// A call's text, read once for a whole scan.
 struct ReadCall {
     text: Rc<CallText>,
-    script: OnceCell<Option<Script>>,
+    script: OnceCell<Option<ScriptText>>,
 }
 
 /// One thing that a window says about the file. It owns what its [`Sign`] borrows.
@@ -68,13 +68,13 @@ pub(super) struct FileEvidence {
 pub(super) struct Gatherer<'a> {
     ledger: &'a LedgerTx<'a>,
     project: &'a Project,
-    endings: &'a [Ending],
+    endings: &'a [EndingCall],
     calls: HashMap<String, Rc<ReadCall>>,
     is_over: HashMap<String, bool>,
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(ledger: &'a LedgerTx<'a>, project: &'a Project, endings: &'a [Ending]) -> Self {
+    pub fn new(ledger: &'a LedgerTx<'a>, project: &'a Project, endings: &'a [EndingCall]) -> Self {
         Self { ledger, project, endings, calls: HashMap::new(), is_over: HashMap::new() }
     }
 
@@ -126,7 +126,7 @@ impl<'a> Gatherer<'a> {
         Ok(FileEvidence { path: file.path.to_string(), testimonies, git_ran })
     }
 
-    fn call(&mut self, window: &Window, ending: Option<&Ending>) -> Rc<ReadCall> {
+    fn call(&mut self, window: &Window, ending: Option<&EndingCall>) -> Rc<ReadCall> {
         let key = calls::call_of(window);
         let read = || {
             let text = ending
@@ -143,7 +143,7 @@ impl<'a> Gatherer<'a> {
         !is_the_script
             && call
                 .script
-                .get_or_init(|| Script::read(&call.text.script))
+                .get_or_init(|| ScriptText::read(&call.text.script))
                 .as_ref()
                 .is_some_and(|script| script.names(&file.path))
     }

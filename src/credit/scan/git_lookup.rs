@@ -126,8 +126,7 @@ impl<'a> GitLookup<'a> {
             let to = self.file(Some(stash), path)?.or(self.file(Some(&format!("{stash}^3")), path)?);
             changes.push(GitChange { from: self.file(Some(&format!("{stash}^")), path)?, to, odds });
         }
-        let staged =
-            once(&self.staged, || repo.entries_in_index(&repo.git_dir.join("index"), &self.paths))?.get(path).cloned();
+        let staged = once(&self.staged, || repo.entries_in_index(&repo.index_file(), &self.paths))?.get(path).cloned();
         // `git add` stores an object, and a checkout only reads one.
         if let Some(entry) = staged.filter(|entry| !repo.has_stored_since(&entry.id, since.max(1))) {
             self.committed(path)?;

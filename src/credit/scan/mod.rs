@@ -16,7 +16,7 @@ use std::collections::{BTreeSet, HashMap};
 
 pub use overwrites::Overwrite;
 pub use scope::ScanScope;
-pub use windows::{Ending, by_worktree, is_over};
+pub use windows::{EndingCall, by_worktree, is_over};
 
 use super::commit_hooks;
 use crate::{
@@ -64,8 +64,8 @@ impl ScanScope {
     pub fn scan_for<T>(
         &self,
         project: &Project,
-        endings: impl FnOnce(&LedgerTx) -> Result<Vec<Ending>>,
-        then: impl FnOnce(&LedgerTx, &[Ending], &Findings) -> Result<T>,
+        endings: impl FnOnce(&LedgerTx) -> Result<Vec<EndingCall>>,
+        then: impl FnOnce(&LedgerTx, &[EndingCall], &Findings) -> Result<T>,
     ) -> Result<T> {
         let (findings, outcome) = LedgerTx::open(project.repo()?, |ledger| {
             let endings = endings(ledger)?;
@@ -81,7 +81,7 @@ impl ScanScope {
         Ok(outcome)
     }
 
-    fn changed_files(&self, ledger: &LedgerTx, endings: &[Ending]) -> Result<Vec<ChangedFile>> {
+    fn changed_files(&self, ledger: &LedgerTx, endings: &[EndingCall]) -> Result<Vec<ChangedFile>> {
         let mut files = Vec::new();
         for (path, head) in self.paths(ledger)? {
             match self.compare(ledger, path, head, endings) {
@@ -126,7 +126,7 @@ impl ScanScope {
         ledger: &LedgerTx,
         path: RepoPath,
         head: Option<Head>,
-        endings: &[Ending],
+        endings: &[EndingCall],
     ) -> Result<Option<ChangedFile>> {
         let stat = Stat::of(ledger.repo, &path)?;
         if let Some(head) = &head

@@ -134,7 +134,7 @@ fn wiped_edits(
     before: &State,
     edit: &Edit,
 ) -> Result<BTreeSet<EditId>> {
-    let Some(old) = before.edit.filter(|_| before.version.is_some()) else { return Ok(BTreeSet::new()) };
+    let (Some(old), Some(_)) = (before.edit, before.version) else { return Ok(BTreeSet::new()) };
     let (path, weave) = (&edit.path, ledger.weave(old)?);
     let may_be_git = edit.credit.is_nobodys() && ledger.repo.index_written_at() >= edit.stamp;
     let mut wiped = BTreeSet::new();
@@ -142,7 +142,9 @@ fn wiped_edits(
         Some(now) if !(may_be_git && version(&git.file(ledger.head_commit()?, path)?) == edit.version) => {
             for id in weave.wiped_by(&now.woven()) {
                 let author = credits.edit(id)?.and_then(|wiped| wiped.credit.likely());
-                wiped.extend((author.is_some() && author != edit.credit.likely()).then_some(id));
+                if author.is_some() && author != edit.credit.likely() {
+                    wiped.insert(id);
+                }
             }
         }
         _ => wiped.extend(weave.edits().into_iter().chain([BASE])),

@@ -1,7 +1,7 @@
 //! Turning a changed file into edits, one for each credit that its lines have.
 
 use super::{
-    ChangedFile, Ending, Findings,
+    ChangedFile, EndingCall, Findings,
     evidence::{FileEvidence, Gatherer},
     git_lookup::{GitChange, GitLookup},
     half_written,
@@ -14,7 +14,7 @@ use crate::{
     context::Project,
     credit::{
         attribute,
-        attribute::{Claim, FileChange, Odds, Step, Verdict, decide},
+        attribute::{Claim, Judgement, Odds, Step, Versions, decide},
         uncertain,
     },
     git::ObjectId,
@@ -55,7 +55,7 @@ pub(super) fn record_all(
     ledger: &LedgerTx,
     project: &Project,
     mut files: Vec<ChangedFile>,
-    endings: &[Ending],
+    endings: &[EndingCall],
 ) -> Result<Findings> {
     if files.is_empty() {
         return Ok(Findings::default());
@@ -80,7 +80,7 @@ pub(super) fn record_all(
 fn steps_between(old: &Option<Content>, new: &Option<Content>, claims: &[Claim]) -> Vec<Step> {
     let is_text = old.iter().chain(new).all(|content| content.version.is_text());
     let [old, new] = [old, new].map(|side| side.as_ref().map(|content| &content.bytes[..]));
-    attribute::attribute(FileChange { old, new, is_text }, claims)
+    attribute::attribute(Versions { old, new, is_text }, claims)
 }
 
 fn whole(claimants: Vec<Claimant>) -> Step {
@@ -288,7 +288,7 @@ impl Recorder<'_> {
         }
 
         // Back to what is committed, and git may have written it: a checkout, a reset, a stash.
-        let is_commands = |step: &Step| matches!(decide(&step.claimants), Verdict::Certain(claimant) if evidence.window(&claimant.window).is_some_and(|window| !matches!(window.cause, Cause::Reservation { .. })));
+        let is_commands = |step: &Step| matches!(decide(&step.claimants), Judgement::Certain(claimant) if evidence.window(&claimant.window).is_some_and(|window| !matches!(window.cause, Cause::Reservation { .. })));
         let is_after_file = if file.content.is_some() {
             repo.index_written_at() >= file.stat.stamp()
         } else {

@@ -2,7 +2,7 @@
 //!
 //! The old one must have vanished in the same change. Otherwise the new file is a copy at most.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use bytes::Bytes;
 
@@ -90,8 +90,8 @@ impl Vanished {
                     continue;
                 }
                 self.comparisons += 1;
-                if !self.contents.contains_key(&gone.last.id) {
-                    self.contents.insert(gone.last.id, ledger.load_woven(gone.last.version)?.unwrap_or_default());
+                if let Entry::Vacant(unread) = self.contents.entry(gone.last.id) {
+                    unread.insert(ledger.load_woven(gone.last.version)?.unwrap_or_default());
                 }
                 let likeness = weave::similarity(&self.contents[&gone.last.id], &content.bytes);
                 // In another worktree a missing file may simply not have been merged.

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// A window whose call is ending, as the one who scans knows it. It need not be stored.
-pub struct Ending {
+pub struct EndingCall {
     pub window: Window,
     /// Read from its file if it is not given.
     pub text: Option<Rc<CallText>>,
@@ -31,7 +31,7 @@ pub struct Ending {
     pub except: Rc<HashSet<RepoPath>>,
 }
 
-impl Ending {
+impl EndingCall {
     pub fn of(window: Window) -> Self {
         Self { window, text: None, started: None, stays_open: false, except: Rc::default() }
     }
@@ -44,10 +44,10 @@ pub fn is_over(window: &Window, now: Time) -> bool {
 }
 
 /// Oldest first.
-pub(super) fn on(ledger: &LedgerTx, path: &RepoPath, endings: &[Ending]) -> Result<Vec<Window>> {
+pub(super) fn on(ledger: &LedgerTx, path: &RepoPath, endings: &[EndingCall]) -> Result<Vec<Window>> {
     let mut windows = ledger.windows_on(path)?;
     windows.retain(|window| endings.iter().all(|ending| ending.window.key != window.key));
-    for Ending { window, except, .. } in endings {
+    for EndingCall { window, except, .. } in endings {
         if window.worktree == ledger.worktree
             && window.cause.scope().matches(path, ledger.repo.case)
             && !except.contains(path)
@@ -104,7 +104,7 @@ pub(super) fn close_finished(
     ledger: &LedgerTx,
     project: &Project,
     scope: &ScanScope,
-    endings: &[Ending],
+    endings: &[EndingCall],
 ) -> Result<()> {
     let patterns = scope.patterns();
     if patterns.is_empty() {

@@ -28,7 +28,7 @@ const BACKLOG: usize = 16_384;
 
 /// The tree itself is watched only from the first question on.
 pub fn watch_in_background(repo: &Repo) {
-    let is_large = fs::metadata(repo.git_dir.join("index")).is_ok_and(|index| index.len() >= SMALLEST_INDEX);
+    let is_large = fs::metadata(repo.index_file()).is_ok_and(|index| index.len() >= SMALLEST_INDEX);
     if is_large && repo.is_installed() && repo.case == Case::Sensitive && tells_every_change(&repo.root) {
         let repo = repo.clone();
         let watch = move || {

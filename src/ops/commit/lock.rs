@@ -99,16 +99,21 @@ fn recover(repo: &Repo) -> Result<()> {
 }
 
 impl<'a> CommitLock<'a> {
-    /// Never waits.
-    pub fn try_take(repo: &'a Repo, passes_hooks: bool) -> Result<Result<Self, Obstacle>> {
-        let Some(file_lock) = try_lock(repo)? else { return Ok(Err(Obstacle::OtherCommit)) };
-        recover(repo)?;
+    /// Never waits. `turn` keeps this commit's place ahead of the others while git is in its way.
+    pub fn try_take(repo: &'a Repo, turn: &mut Option<FileLock>, passes_hooks: bool) -> Result<Result<Self, Obstacle>> {
+        if turn.is_none() {
+            *turn = try_lock(repo)?;
+            if turn.is_none() {
+                return Ok(Err(Obstacle::OtherCommit));
+            }
+            recover(repo)?;
+        }
         if !passes_hooks && commit_hooks::are_running(repo) {
             return Ok(Err(Obstacle::UsersHooks));
         }
         let Some(index_lock) = IndexLock::try_acquire(repo)? else { return Ok(Err(Obstacle::IndexLock)) };
         env::crash_point("commit-locked");
-        Ok(Ok(Self { repo, index_lock, file_lock }))
+        Ok(Ok(Self { repo, index_lock, file_lock: turn.take().expect("it was taken above") }))
     }
 
     /// The new commit and what the hooks printed, or nothing if another commit landed first.
@@ -196,10 +201,8 @@ impl<'a> CommitLock<'a> {
 /// Gives the shared index what was committed, and leaves what anyone has staged.
 fn update_shared_index(repo: &Repo, plan: &PlannedCommit, commit: &str, lock: &IndexLock) -> Result<()> {
     let changes = repo.between(plan.parent.as_deref(), commit)?;
-    let now = repo.entries_in_index(
-        &repo.git_dir.join("index"),
-        &changes.iter().map(|change| change.path.clone()).collect::<Vec<_>>(),
-    )?;
+    let now = repo
+        .entries_in_index(&repo.index_file(), &changes.iter().map(|change| change.path.clone()).collect::<Vec<_>>())?;
     let staged: HashMap<RepoPath, &Entry> = plan.staged.iter().map(|(path, entry)| (path.into(), entry)).collect();
     let index = ScratchIndex::copy_of_shared(repo, "tagout-next-index")?;
     index.set(changes.iter().map(|change| {

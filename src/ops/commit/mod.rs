@@ -104,6 +104,14 @@ impl Operation for Commit {
             ));
         }
         let repo = call.project.repo()?;
+        // The lock comes first, because this function runs again and again while it waits.
+        let mut commit_lock = None;
+        if !self.dry_run {
+            commit_lock = self.waiting.try_lock(repo)?;
+            if commit_lock.is_none() {
+                return Ok(Committed { is_waiting: true, ..Committed::default() });
+            }
+        }
         calls::note_running(call)?;
         let scope = patterns::resolve_all(call, &self.paths)?;
         let wanted = Wanted::new(call, &self.with, scope.clone(), self.include_uncertain)?;
@@ -111,16 +119,13 @@ impl Operation for Commit {
             let warnings = if selection.files.is_empty() { patterns::missing(repo, &scope) } else { Vec::new() };
             Committed { warnings, ..Committed::of(selection, None, true) }
         };
-        if self.dry_run {
+        let Some(commit_lock) = commit_lock else {
             let selection = select::select(call, &wanted, repo.head()?)?;
             let mut reply = uncommitted(&selection);
             if !self.include_uncertain && !self.leave_uncertain && !selection.own_uncertain.is_empty() {
                 reply.warnings.push("The commit itself needs --include-uncertain or --leave-uncertain.".into());
             }
             return Ok(reply);
-        }
-        let Some(commit_lock) = self.waiting.try_lock(repo)? else {
-            return Ok(Committed { is_waiting: true, ..Committed::default() });
         };
         for _ in 0..ATTEMPTS {
             if let Some(operation) = repo.in_progress()? {

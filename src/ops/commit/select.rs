@@ -92,7 +92,7 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
             .cloned()
             .collect();
         let committed = repo.files_in_commit(parent.as_deref(), &paths)?;
-        let mut in_index = repo.entries_in_index(&repo.git_dir.join("index"), &paths)?;
+        let mut in_index = repo.entries_in_index(&repo.index_file(), &paths)?;
         in_index.retain(|path, entry| committed.get(path).is_none_or(|blob| blob.entry != *entry));
         let staged = repo.blobs(in_index)?;
 

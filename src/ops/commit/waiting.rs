@@ -6,6 +6,7 @@ use super::lock::{CommitLock, Obstacle};
 use crate::{
     base::{Code, Error, Result},
     git::Repo,
+    store::FileLock,
 };
 
 /// Another agent's commit may be running a long hook.
@@ -16,6 +17,7 @@ pub const RECHECK: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Waiting {
+    turn: Option<FileLock>,
     since: Option<Instant>,
     for_hooks_since: Option<Instant>,
     for_index_since: Option<Instant>,
@@ -25,7 +27,7 @@ impl Waiting {
     /// Nothing while it is worth trying again, and an error once it is not.
     pub fn try_lock<'a>(&mut self, repo: &'a Repo) -> Result<Option<CommitLock<'a>>> {
         let passes_hooks = self.for_hooks_since.is_some_and(|since| since.elapsed() > LONGEST_FOR_GIT);
-        let obstacle = match CommitLock::try_take(repo, passes_hooks)? {
+        let obstacle = match CommitLock::try_take(repo, &mut self.turn, passes_hooks)? {
             Ok(lock) => return Ok(Some(lock)),
             Err(obstacle) => obstacle,
         };
@@ -35,8 +37,7 @@ impl Waiting {
                 let message = "another `tagout commit` has been running here for 5 minutes";
                 return Err(Error::new(Code::Held, message, "Try again when it has ended."));
             }
-            // Whatever git does after that commit is a new wait.
-            Obstacle::OtherCommit => (self.for_hooks_since, self.for_index_since) = (None, None),
+
             Obstacle::UsersHooks => {
                 self.for_hooks_since.get_or_insert_with(Instant::now);
             }
@@ -48,7 +49,7 @@ impl Waiting {
                     "Try again when it has ended. If no git is running, remove that file.",
                 ));
             }
-            Obstacle::IndexLock => {}
+            Obstacle::OtherCommit | Obstacle::IndexLock => {}
         }
         Ok(None)
     }

@@ -7,7 +7,7 @@ use crate::{base::Result, context::Call, git::ScratchIndex, pattern::Pattern};
 pub fn check_command(call: &Call, also_staged: &[Pattern]) -> Result<Verdict> {
     let repo = call.project.repo()?;
     if also_staged.is_empty() {
-        return super::check(call, &repo.git_dir.join("index"));
+        return super::check(call, &repo.index_file());
     }
     let mut dirty = repo.dirty_paths(&also_staged.iter().map(Pattern::folder).collect::<Vec<_>>())?;
     dirty.retain(|path| also_staged.iter().any(|pattern| pattern.matches(path, repo.case)));

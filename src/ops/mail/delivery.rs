@@ -61,7 +61,7 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
         let (notices, mail) = taken.into_iter().partition(|message| message.from.is_none());
         let more_mail = Some(tx.one(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
             .filter(|&more| more > 0);
-        Ok((Delivery { notices, mail, more_mail }, Acquired::ByMail(claimed)))
+        Ok((Delivery { notices, mail, more_mail }, Acquired::HandedOver(claimed)))
     })
 }
 

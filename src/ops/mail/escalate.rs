@@ -68,7 +68,7 @@ impl Operation for Escalate {
             activity::log(tx, &me.name, "escalated", &format!("escalated {} and took {}", self.thread, first.pattern))?;
             notices::withdraw(tx, &me.name, Topic::Negotiation(self.thread))?;
             let outcome = tx.acquire_first(me, &request, &negotiate::unattended(true))?;
-            let acquired = Acquired::of(&outcome);
+            let acquired = Acquired::handed_over(&outcome);
             let reply = Negotiation::of(tx, Some(self.thread), outcome)?;
             heads_up::pass_on_for(tx, &tx.rules, &me.name, &reply.leases)?;
             Ok((reply, acquired))

@@ -101,7 +101,7 @@ impl Operation for Inbox {
                 if self.thread.is_some() { !fresh.is_empty() || cut.truncated } else { !messages.is_empty() };
             let waited_in_vain = !has_news && !self.wait.is_zero();
             let sent = receipts(tx, name)?;
-            Ok((Messages { waited_in_vain, fresh, messages, sent, cut }, Acquired::ByMail(claimed)))
+            Ok((Messages { waited_in_vain, fresh, messages, sent, cut }, Acquired::HandedOver(claimed)))
         })
     }
 

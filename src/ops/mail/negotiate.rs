@@ -243,7 +243,7 @@ impl Operation for Negotiate {
             if let Some(thread) = thread {
                 notices::withdraw(tx, &me.name, Topic::Negotiation(thread))?;
             }
-            let acquired = Acquired::of(&outcome);
+            let acquired = Acquired::handed_over(&outcome);
             let reply = Negotiation::of(tx, thread, outcome)?;
             if let (Some(thread), Some(0)) = (thread, reply.escalation_opens_in_seconds) {
                 follow_up::mark_reminded(tx, thread)?;

@@ -1,4 +1,4 @@
-//! `tagout serve`, and the MCP door on both of its transports.
+//! `tagout serve`, and MCP on both of its transports.
 
 mod api;
 mod closed;

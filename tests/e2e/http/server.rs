@@ -15,7 +15,7 @@ use ureq::http::{HeaderMap, Request};
 use crate::support::{BIN, Output, Run, Started, World};
 
 /// It only ends a hung test.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Server {
     process: Started,
@@ -75,7 +75,7 @@ impl Server {
     /// With these headers alone: no token is added.
     pub fn bare(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Response {
         let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-        let agent = config.timeout_global(Some(PATIENCE)).build().new_agent();
+        let agent = config.timeout_global(Some(TIMEOUT)).build().new_agent();
         let request = Request::builder().method(method).uri(format!("http://{}{path}", self.address));
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let sent = if method == "POST" {
@@ -103,7 +103,7 @@ impl Server {
     pub fn begin(&self, method: &str, path: &str, headers: &str, body: &str) -> Pending {
         let Server { address, token, .. } = self;
         let mut stream = TcpStream::connect(address).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         // In HTTP/1.0 a body is not sent in chunks, so it can be read as it is.
         let head = format!("{method} {path} HTTP/1.0\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\n{headers}");
         stream.write_all(format!("{head}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes()).unwrap();

@@ -83,7 +83,7 @@ fn an_agent_does_not_lapse_while_it_waits() {
     world.until_waiting("b");
     for _ in 0..2 {
         world.advance(200);
-        // Only the clock has moved, so a ring has to stand in for the waiter's own timer.
+        // Only the clock has moved, so a signal has to stand in for the waiter's own timer.
         world.run("a", &["renew"]).ok();
         eventually("b has been heard from", || world.status_of("b")["idle_seconds"].as_u64().unwrap() < 200);
     }

@@ -1,5 +1,7 @@
 //! `tagout commit` with the user's own hooks, and with other commits racing it.
 
+use serde_json::json;
+
 use crate::support::{Run, World, eventually, work::python_tool};
 
 fn with_hook(hook: &str) -> World {
@@ -103,4 +105,16 @@ fn an_edit_during_the_pre_commit_framework_survives_and_is_not_committed() {
         );
         world.run("carol", &["whoami"]).never_says("wiped");
     }
+}
+
+#[test]
+fn commits_behind_a_slow_hook_hold_up_no_other_call_to_their_server() {
+    let world = with_hook(PAUSE);
+    let mut server = world.mcp("alice");
+    let commits: Vec<u64> = (0..10).map(|_| server.begin("commit_my_changes", json!({ "message": "slow" }))).collect();
+    eventually("the hook runs", || world.exists("../paused"));
+    // The hook goes on only afterwards, so this would never return if it had to wait.
+    assert_eq!(server.call("reserve_files", json!({ "patterns": ["b"], "reason": "x" }))["granted"], true);
+    world.write("../go", "");
+    assert_eq!(commits.into_iter().filter(|&id| server.finish(id)["committed"] == true).count(), 1);
 }

@@ -2,7 +2,7 @@
 
 use crate::support::{Run, World};
 
-const STEPS: [&str; 7] = ["journalled", "drafted", "replaced-0", "replaced-1", "replaced-2", "replaced-3", "booked"];
+const STEPS: [&str; 7] = ["journalled", "drafted", "replaced-0", "replaced-1", "replaced-2", "replaced-3", "recorded"];
 
 fn worked_on() -> World {
     let world = World::guarded(&[("a", "1\n"), ("dir/b", "1\n"), ("gone", "was here\n")]);

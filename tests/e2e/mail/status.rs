@@ -55,7 +55,7 @@ fn watch_follows_each_change_and_ends_with_its_reader() {
     assert!(frames.any(|frame| frame["agents"][0]["holds"][0]["pattern"] == "src/a.go"));
     world.run("bob", &["negotiate", "src/a.go"]).ok();
     assert!(frames.any(|frame| frame["threads"][0]["requester"] == "bob"));
-    // An expiry rings no bell.
+    // An expiry sends no signal.
     world.advance(15 * 60);
     assert!(frames.any(|frame| frame["agents"][1]["holds"][0]["pattern"] == "src/a.go"));
     drop(frames);

@@ -19,7 +19,7 @@ fn the_same_name_in_another_clone_is_another_agent() {
     let (second, third) = (name_of(&two, "builder"), name_of(&clone_of(&one, &server.url, &[]), "builder"));
     assert!(second.starts_with("builder@") && third == format!("{second}-2"), "{second} {third}");
 
-    // Each door of a clone finds the same agent, and its full name does too.
+    // Each entry point of a clone finds the same agent, and its full name does too.
     assert_eq!(two.mcp("builder").call("list_agents", json!({}))["you"], second);
     assert_eq!((name_of(&one, "builder"), name_of(&two, &second)), ("builder".to_owned(), second.clone()));
     one.run("builder", &["send", &second, "hello"]).ok();
