@@ -2,7 +2,7 @@
 
 use std::{
     cell::Cell,
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     os::unix::fs::FileExt,
     rc::Rc,
 };
@@ -30,6 +30,8 @@ pub struct Taken {
     pub settled: Vec<RepoPath>,
     /// Some of the lines, to show.
     pub lines: String,
+    /// Some lines from earlier calls, which were left uncertain.
+    pub left: String,
 }
 
 /// Notes the time of a call by an agent with no hooks, and keeps that of the one before.
@@ -135,6 +137,7 @@ pub fn take(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> 
         };
         settled
             .retain(|edit| is_named(edit) && (author.is_none() || own.iter().any(|own| edit.credit.may_be_by(*own))));
+        let earlier = if author.is_some() { split_off_earlier_calls(&mut settled, &own, endings) } else { Vec::new() };
         for edit in &mut settled {
             uncertain::settle(ledger, edit, author, reason)?;
         }
@@ -148,8 +151,26 @@ pub fn take(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> 
             recorded: paths(&new),
             settled: paths(&settled),
             lines: uncertain::describe(ledger, &[settled, new].concat())?,
+            left: uncertain::describe(ledger, &earlier)?,
         })
     })
+}
+
+/// An agent answers the latest question about a file. What it was asked before, and did not claim, may well be the user's.
+fn split_off_earlier_calls(edits: &mut Vec<Edit>, own: &BTreeSet<AuthorId>, endings: &[EndingCall]) -> Vec<Edit> {
+    let calls_behind = |edit: &Edit| -> BTreeSet<String> {
+        let claimants =
+            edit.detail.claimants.iter().filter(|claimant| claimant.author.is_some_and(|author| own.contains(&author)));
+        claimants.map(|claimant| claimant.window.clone()).collect()
+    };
+    let latest: HashMap<RepoPath, BTreeSet<String>> =
+        edits.iter().map(|edit| (edit.path.clone(), calls_behind(edit))).collect();
+    let is_earlier = |edit: &mut Edit| {
+        let calls = calls_behind(edit);
+        let is_announced = endings.iter().any(|ending| calls.contains(&ending.window.key));
+        !is_announced && calls != latest[&edit.path] && calls.is_disjoint(&latest[&edit.path])
+    };
+    edits.extract_if(.., is_earlier).collect()
 }
 
 /// For an agent with no hooks that gave no warning: a claim on each file's latest change.
@@ -162,16 +183,22 @@ fn unannounced(
     announced: &[EndingCall],
 ) -> Result<Vec<EndingCall>> {
     let since = previous_call(call, ledger.repo);
+    let uncertain = ledger.uncertain_edits(&ledger.worktree, 0)?;
+    let named: HashSet<RepoPath> = scope.iter().filter_map(Pattern::plain_path).collect();
     let mut except = HashSet::new();
     for (path, head) in files.paths(ledger)? {
         let latest = match head {
             Some(head) if is_on_disk(ledger, &head)? => ledger.edit(head.edit)?,
             _ => None,
         };
-        let is_candidate = !ledger.edits("path = ?1 AND worktree = ?2 AND evidence = 'uncertain' AND ?3 IN (SELECT value FROM json_each(candidates))", args![path, ledger.worktree, author])?.is_empty();
-        if is_candidate && latest.is_some()
-            || announced.iter().any(|ending| ending.window.cause.scope().matches(&path, ledger.repo.case))
-        {
+        let is_candidate =
+            latest.is_some() && uncertain.iter().any(|edit| edit.path == path && edit.credit.may_be_by(author));
+        let is_announced = announced.iter().any(|ending| ending.window.cause.scope().matches(&path, ledger.repo.case));
+        // Naming a folder is no claim on what another agent holds in it.
+        let is_anothers =
+            |window: &Window| matches!(window.cause, Cause::Reservation { .. }) && window.author != author;
+        let is_held = !named.contains(&path) && ledger.windows_on(&path)?.iter().any(is_anothers);
+        if is_candidate || is_announced || is_held {
             except.insert(path);
         } else if let Some(latest) = latest.filter(|latest| latest.at >= since) {
             reopen(ledger, latest, author)?;

@@ -155,7 +155,12 @@ impl Repo {
 
     /// When git last merged into the worktree, as a stash pop or a squash does without a commit.
     pub fn merged_at(&self) -> i64 {
-        self.written_at(&["AUTO_MERGE", "MERGE_HEAD", "SQUASH_MSG", "MERGE_MSG"])
+        self.written_at(&["AUTO_MERGE"]).max(self.merged_commits_at())
+    }
+
+    /// The same, for a merge of anything but a stash.
+    pub fn merged_commits_at(&self) -> i64 {
+        self.written_at(&["MERGE_HEAD", "SQUASH_MSG", "MERGE_MSG"])
     }
 
     /// As [`Repo::merged_at`], allowing for a reftable, which keeps the mark among all other refs.

@@ -94,7 +94,7 @@ pub struct Detail {
     /// The calls that may have made an uncertain edit.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub claimants: Vec<Claimant>,
-    /// What was checked out when the file was last seen before. It is kept where the credit may be judged again.
+    /// What was checked out when the file was last seen before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_before: Option<ObjectId>,
 }

@@ -27,7 +27,7 @@ pub enum Cause {
     /// `record --before` said that an edit is coming.
     Announced { pattern: Pattern },
     /// A shell command is running. `runs_git` is for a git command that changes the files.
-    Command { runs_git: bool, reaches_tagout: bool },
+    Command { runs_git: bool },
     /// The user's git hooks are running for this agent's commit.
     GitHooks,
 }

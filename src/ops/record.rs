@@ -33,6 +33,8 @@ pub struct Recorded {
     before: bool,
     #[serde(skip)]
     lines: String,
+    #[serde(skip)]
+    left: String,
 }
 
 impl Operation for Record {
@@ -83,6 +85,7 @@ impl Operation for Record {
             notes,
             before: self.before,
             lines: taken.lines,
+            left: taken.left,
         })
     }
 }
@@ -106,6 +109,13 @@ impl fmt::Display for Recorded {
             writeln!(f, "Settled the uncertain changes in {} as {whose}.", text::list(&self.settled))?;
         }
         f.write_str(&self.lines)?;
+        if !self.left.is_empty() {
+            write!(
+                f,
+                "These came during earlier calls, and stay uncertain. Only if they are yours too, run this again.\n{}",
+                self.left
+            )?;
+        }
         for note in &self.notes {
             writeln!(f, "{note}")?;
         }

@@ -44,7 +44,7 @@ fn an_error_names_the_key_its_origin_and_what_it_takes() {
 fn a_field_that_is_no_key_cannot_be_set() {
     let warnings = read("warnings = ['x']").unwrap().warnings;
     assert_eq!(warnings.len(), 1);
-    assert!(warnings[0].starts_with("f.toml: unknown key \"warnings\" is ignored. The keys are mode, exempt,  "));
+    assert!(warnings[0].starts_with("f.toml: unknown key \"warnings\" is ignored. The keys are mode, exempt, "));
     assert!(!keys::of::<Settings>().contains(&"resources"));
 }
 

@@ -73,7 +73,7 @@ impl Reader {
             let Some(action) = reader.git_action(&name.text, arguments, hooks_off) else { return };
             if !matches!(action, GitAction::Stage(_)) {
                 reader.effects.reaches_tagout = true;
-                reader.effects.commits |= matches!(action, GitAction::Commit { .. });
+
                 reader.may_write();
             }
             if let Some(folder) = reader.scope.folder.clone() {

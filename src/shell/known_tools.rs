@@ -44,6 +44,8 @@ enum Role {
     Checks(&'static str),
     /// It runs the project's own code, and also writes these.
     Runs(&'static str),
+    /// What it does depends on its targets.
+    Make,
     Interprets,
     VersionControl,
 }
@@ -58,7 +60,7 @@ const WEB: &str = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,json,jsonc,css,scss,less,htm
 
 /// Each row has the starts of commands, with commas between. `a|b` stands for either word. The first match counts.
 const TOOLS: &[(&str, Role)] = &[
-    ("cargo add|remove|rm|upgrade", Role::Generates("Cargo.toml Cargo.lock")),
+    ("cargo add|remove|rm|upgrade|init", Role::Generates("Cargo.toml Cargo.lock")),
     ("cargo update|generate-lockfile|fetch", Role::Generates("Cargo.lock")),
     ("cargo fmt, rustfmt", Role::Formats("*.rs")),
     ("cargo clippy", Role::Lints("*.rs")),
@@ -77,7 +79,10 @@ const TOOLS: &[(&str, Role)] = &[
         Role::Checks(""),
     ),
     ("npm|pnpm|yarn|bun install|i|add|uninstall|remove|rm", Role::Installs(NODE_FILES, NODE_LOCKS)),
-    ("npm|pnpm|yarn|bun update|up|upgrade|dedupe, npm audit fix", Role::Generates(NODE_FILES)),
+    (
+        "npm|pnpm|yarn|bun update|up|upgrade|dedupe|init|version, npm audit fix, npm pkg set|delete",
+        Role::Generates(NODE_FILES),
+    ),
     ("prettier, biome format", Role::FormatsIfTold(WEB)),
     ("deno|dprint fmt", Role::Formats(WEB)),
     ("eslint, oxlint, stylelint, biome, deno lint", Role::Lints(WEB)),
@@ -91,7 +96,7 @@ const TOOLS: &[(&str, Role)] = &[
     ("gofmt, gofumpt", Role::FormatsIfTold("*.go")),
     ("goimports, golangci-lint", Role::Lints("*.go")),
     ("go test|build|vet|list, staticcheck, shellcheck, ctest", Role::Checks("")),
-    ("make|just test|tests|check|build|lint|all", Role::Checks("")),
+    ("make, just test|check|build|lint", Role::Make),
     ("python|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|awk|sed|patch, git apply", Role::Interprets),
     ("jj", Role::VersionControl),
 ];
@@ -104,16 +109,20 @@ impl Program {
         let words = self.plain_words();
         let found = TOOLS.iter().find_map(|(starts, role)| Some((role, after(starts, &words)?)));
         let Some((role, rest)) = found else {
-            let reach = if words == ["make"] { Reach::NewFiles } else { Reach::Anything };
-            return Conduct { reach, ..Conduct::default() };
+            return Conduct { reach: Reach::Anything, ..Conduct::default() };
         };
         let has = |options: &str| rest.iter().any(|word| options.split(' ').any(|option| option == *word));
         let is_told_to_write = has("-w -i -u") || self.is_told_to_update(rest);
         let quiet = Conduct { reach: Reach::NewFiles, ..Conduct::default() };
         match *role {
             Role::Generates(generates) => Conduct { generates, ..quiet },
-            Role::Installs(generates, _) if rest.iter().any(|word| !word.starts_with('-')) => {
-                Conduct { generates, ..quiet }
+            Role::Make if rest.iter().all(|word| is_check_target(word)) => quiet,
+            Role::Make => Conduct { reach: Reach::Anything, ..quiet },
+            Role::Installs(..) if has("-g --global") => quiet,
+            Role::Installs(generates, _) if names_package(rest) => Conduct { generates, ..quiet },
+            // The other word is an option's value, or a package after all.
+            Role::Installs(_, generates) if rest.iter().any(|word| !word.starts_with('-')) => {
+                Conduct { generates, reach: Reach::Anything, ..quiet }
             }
             Role::Installs(_, generates) => Conduct { generates, ..quiet },
             Role::Formats(formats) if !has("--check --diff --check-only") => Conduct { formats, ..quiet },
@@ -168,7 +177,7 @@ impl Program {
             // `PYTHONDONTWRITEBYTECODE` and `--fixtures` say nothing of the kind.
             parts.any(|part| {
                 part.starts_with("update")
-                    || ["fix", "write", "overwrite", "bless", "accept", "regen", "place"].contains(&part)
+                    || ["fix", "write", "overwrite", "bless", "accept", "regen", "place", "apply"].contains(&part)
             })
         })
     }
@@ -184,4 +193,18 @@ fn after<'a, 'w>(starts: &str, words: &'a [&'w str]) -> Option<&'a [&'w str]> {
             .all(|(choices, word)| choices.split('|').any(|choice| choice == *word))
             .then_some(rest)
     })
+}
+
+fn names_package(arguments: &[&str]) -> bool {
+    const FLAGS: [&str; 8] = ["--save", "--dev", "--exact", "--peer", "--optional", "--legacy", "--force", "--no-"];
+    let may_take_value =
+        |word: &str| word.starts_with("--") && !word.contains('=') && !FLAGS.iter().any(|flag| word.starts_with(flag));
+    (0..arguments.len())
+        .any(|index| !arguments[index].starts_with('-') && (index == 0 || !may_take_value(arguments[index - 1])))
+}
+
+fn is_check_target(word: &str) -> bool {
+    word.starts_with('-')
+        || word.parse::<u32>().is_ok()
+        || ["test", "tests", "check", "build", "lint", "all"].contains(&word)
 }

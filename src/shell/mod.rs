@@ -49,8 +49,6 @@ pub struct Effects {
     pub unplaced: Vec<Expression>,
     /// It leaves something running, with `&`.
     pub detaches: bool,
-    /// It runs `git commit`, and so the user's hooks.
-    pub commits: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

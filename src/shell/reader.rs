@@ -36,7 +36,7 @@ impl Reader {
     /// A program ran whose effect its arguments do not show.
     pub fn unknown_program<'a>(&mut self, words: impl IntoIterator<Item = &'a Word>) {
         const MOST_PROGRAMS: usize = 256;
-        const MOST_PATHS: usize = 8;
+        const MOST_PATHS: usize = 64;
         if self.effects.programs.len() == MOST_PROGRAMS {
             return self.opaque();
         }

@@ -270,7 +270,10 @@ fn what_the_known_tools_write() {
         ("go mod tidy", "go.mod", "", NewFiles),
         ("gofmt -w .", "", "*.go", NewFiles),
         ("make", "", "", NewFiles),
-        ("make proto", "", "", Anything),
+        ("make build proto", "", "", Anything),
+        ("npm install -g x", "", "", NewFiles),
+        ("npm install --loglevel error", "package-lock.json", "", Anything),
+        ("biome check --apply", "", "*.{js", NewFiles),
         ("./cargo test", "", "", Anything),
     ] {
         let conduct = effects(command).programs[0].conduct();

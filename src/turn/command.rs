@@ -67,6 +67,11 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
     // Even a command that only reads may be the session's first event, and a `tagout` inside it must
     // find the session.
     let runs_in = effects.git.last().and_then(|git| hook.worktrees.around(&git.folder));
+    if effects.reaches_tagout
+        && let Some(session) = runs_in.or(hook.homes.first().copied()).and_then(|index| hook.worktrees.enter(index))
+    {
+        hook.report.warn_on_error(calls::expect_tagout(&session.call, &session.call_key(id)));
+    }
     let needs_tracing = needs_tracing(hook, &effects);
     let session = runs_in.or(hook.homes.first().copied()).and_then(|index| hook.worktrees.enter(index));
     if needs_tracing && let Some(session) = session {

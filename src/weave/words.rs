@@ -112,3 +112,8 @@ impl<'a> Bag<'a> {
         }
     }
 }
+
+/// Words and operators: the tokens that no formatter adds or drops.
+pub fn substance(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    tokens(line).filter(|token| !b",;()[]{}'\"`\\".contains(&token[0]))
+}

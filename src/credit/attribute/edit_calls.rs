@@ -19,6 +19,14 @@ pub struct Peeled<'a> {
     pub claims: Vec<Claim<'a>>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Proof {
+    /// The call's text is in the file.
+    Content,
+    /// The call succeeded. Its text may have been changed since, as by a formatter that the client runs.
+    Report,
+}
+
 pub fn peel<'a>(old: Option<&'a [u8]>, new: &'a [u8], claims: &[Claim<'a>]) -> Peeled<'a> {
     let mut peeled = Peeled {
         first: Vec::new(),
@@ -31,9 +39,9 @@ pub fn peel<'a>(old: Option<&'a [u8]>, new: &'a [u8], claims: &[Claim<'a>]) -> P
     // One call's old text can be another's new text, so each that is found gives the rest another try.
     while peeled.old.as_deref() != Some(&peeled.new[..]) {
         let count = peeled.claims.len();
-        let is_found = (0..count).any(|index| peeled.take_first(index, false))
+        let is_found = (0..count).any(|index| peeled.take_first(index, Proof::Content))
             || (0..count).any(|index| peeled.take_last(index))
-            || (0..count).any(|index| peeled.take_first(index, true));
+            || (0..count).any(|index| peeled.take_first(index, Proof::Report));
         if !is_found {
             break;
         }
@@ -53,9 +61,8 @@ impl Peeled<'_> {
         }
     }
 
-    /// Finds a call that was made on the old version. With `on_its_word`, a call that succeeded counts
-    /// even though its text has been changed since, as by a formatter that the client runs.
-    fn take_first(&mut self, index: usize, on_its_word: bool) -> bool {
+    /// Finds a call that was made on the old version.
+    fn take_first(&mut self, index: usize, proof: Proof) -> bool {
         let claim = self.claims[index];
         let old = self.old.as_deref().unwrap_or_default();
         let Some(mut outcome) = self.outcome_of(&claim) else { return false };
@@ -65,10 +72,14 @@ impl Peeled<'_> {
         let is_exact = outcome.lines().eq(self.new.lines());
         let is_found = match claim.sign {
             _ if is_exact => true,
-            Sign::Content(_) | Sign::EditCall { steps: [EditStep::Write(_)], is_found: false } if on_its_word => {
+            Sign::Content(_) | Sign::EditCall { steps: [EditStep::Write(_)], is_found: false }
+                if proof == Proof::Report =>
+            {
                 claim.has_run && is_nearer(&outcome, old, &self.new)
             }
-            Sign::EditCall { steps, is_found: false } if on_its_word => claim.has_run && has_one_place(steps, old),
+            Sign::EditCall { steps, is_found: false } if proof == Proof::Report => {
+                claim.has_run && has_one_place(steps, old)
+            }
             Sign::Content(_) => false,
             _ => lies_between(old, &outcome, &self.new),
         };
@@ -190,8 +201,9 @@ fn untouched(claim: &Claim, before: &[u8]) -> Option<(usize, usize)> {
     };
     let is_appended_line = start == end && before.get(start) == Some(&b'\n') && new.get(old.len()) == Some(&b'\n');
     let (start, end) = if is_appended_line { (start + 1, end + 1) } else { (start, end) };
-    let splits_line =
-        end > 0 && before[end - 1] != b'\n' || !new.ends_with(b"\n") && end == old_end && !is_appended_line;
+    let ends_mid_line = end > 0 && before[end - 1] != b'\n';
+    let joins_next_line = !new.ends_with(b"\n") && end == old_end && !is_appended_line;
+    let splits_line = ends_mid_line || joins_next_line;
     Some((
         before[..start].find_iter("\n").count(),
         before[end..].lines().count().saturating_sub(usize::from(splits_line)),

@@ -14,7 +14,8 @@ pub struct Hunks<'a> {
     pub old: Vec<&'a [u8]>,
     pub new: Vec<&'a [u8]>,
     pub spans: Vec<Span>,
-    contents: [&'a [u8]; 2],
+    /// The old version and the new.
+    pub contents: [&'a [u8]; 2],
 }
 
 /// A line by its number in the old version, or in the new.

@@ -1,9 +1,12 @@
-//! Deciding whose each line of a change is. This is the one place that does.
+//! Deciding whose each line of a change is. Lines that it leaves to nobody or to git keep any author
+//! that they had before.
 //!
 //! It is pure: it sees two versions of a file, and the evidence of the calls that were open. Time
 //! only says who could have written a line. Its content has to say who did.
 
 mod edit_calls;
+mod expression;
+mod formatting;
 mod hunks;
 mod marks;
 mod script;
@@ -62,13 +65,13 @@ pub enum Sign<'a> {
         expression: &'a Expression,
         names_file: bool,
     },
-    /// `names_file` is false where it removes a folder above the file.
-    Remove {
-        names_file: bool,
-    },
+
+    Remove,
     Touch,
     /// A script that names this file.
     Script(&'a ScriptText),
+    /// The same, and the command formats the file too.
+    FormattedScript(&'a ScriptText),
     Generator,
     Formatter {
         fixes: bool,
@@ -174,7 +177,7 @@ fn whole_file(change: Versions, claims: &[Claim]) -> Step {
                 _ => continue,
             },
             Sign::Content(content) if new == Some(content) => (Ground::Described, true),
-            Sign::Remove { names_file } if new.is_none() => (Ground::Written, names_file),
+            Sign::Remove if new.is_none() => (Ground::Written, false),
             Sign::Touch if new == Some(old.unwrap_or_default()) => (Ground::Written, false),
             Sign::Overwrite | Sign::Append(_) | Sign::Expression { names_file: true, .. } if new.is_some() => {
                 (Ground::Written, false)
@@ -193,9 +196,7 @@ fn whole_file(change: Versions, claims: &[Claim]) -> Step {
 
 fn by_line(change: Versions, claims: &[Claim]) -> Vec<Step> {
     let treats_lines_alike = |claim: &Claim| match claim.sign {
-        Sign::Overwrite | Sign::Generator | Sign::MayCreate | Sign::MayWrite | Sign::Touch | Sign::Remove { .. } => {
-            true
-        }
+        Sign::Overwrite | Sign::Generator | Sign::MayCreate | Sign::MayWrite | Sign::Touch | Sign::Remove => true,
         Sign::Reservation { contested } => contested.is_empty(),
         _ => false,
     };

@@ -4,6 +4,7 @@
 //! both sides are compared with `\n` as a newline, and without other escapes and without spaces.
 
 use std::{
+    cell::Cell,
     collections::{BTreeSet, HashMap, HashSet},
     ops::Range,
 };
@@ -11,7 +12,7 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{
-    hunks::{Hunks, Line},
+    hunks::{Hunks, Line, lines_of},
     marks::Mark,
 };
 use crate::{
@@ -26,7 +27,7 @@ const QUOTES: &[u8] = b"'\"`";
 /// These bound the search in a very long script. Past them a line is only left uncertain.
 const MOST_PLACES: usize = 64;
 const MOST_LITERALS: usize = 2000;
-const MOST_SWAPS: usize = 20_000;
+const MOST_BYTES_COMPARED: usize = 64 << 20;
 /// Signs that a script writes a file, as they read without spaces.
 const WRITES: [&str; 14] = [
     ",\"w",
@@ -51,6 +52,8 @@ pub struct ScriptText {
     places: HashMap<Vec<u8>, Vec<usize>>,
     /// What stands between a pair of quotes, line by line.
     literals: Vec<Vec<u8>>,
+    /// For finding swaps, in all files together.
+    bytes_left: Cell<usize>,
 }
 
 fn is_boundary(byte: &u8) -> bool {
@@ -108,16 +111,26 @@ impl ScriptText {
                 literals.extend(line.split(|byte| byte == quote).take(room).map(<[u8]>::to_vec));
             }
         }
-        Some(ScriptText { places, literals: literals.into_iter().collect(), text })
+        Some(ScriptText {
+            places,
+            literals: literals.into_iter().collect(),
+            text,
+            bytes_left: Cell::new(MOST_BYTES_COMPARED),
+        })
     }
 
     pub fn names(&self, path: &RepoPath) -> bool {
-        let name = squeezed(path.as_bytes().rsplit_str("/").next().unwrap_or_default());
+        let squeezed = squeezed(path.as_bytes());
+        let mut parts = squeezed.rsplit_str("/");
+        let (name, folder) = (parts.next().unwrap_or_default(), parts.next());
         let is_in_a_name =
             |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(byte));
-        // Spaces are gone, so a name that a shell command has may follow any letter.
-        self.text.find_iter(&name).any(|at| {
-            !is_in_a_name(self.text.get(at + name.len())) || self.text[..at].last().is_some_and(|byte| *byte == b'/')
+        self.text.find_iter(name).any(|at| match self.text[..at].strip_suffix(b"/") {
+            // The folder is spelled out, and not computed.
+            Some(before) if is_in_a_name(before.last()) => folder.is_none_or(|folder| before.ends_with(folder)),
+            Some(_) => true,
+            // Spaces are gone, so a name that a shell command has may follow any letter.
+            None => !is_in_a_name(self.text.get(at + name.len())),
         })
     }
 
@@ -139,21 +152,36 @@ impl ScriptText {
 
     /// Whether `new` is `old` with one of the literals swapped for another.
     fn is_swap(&self, old: &[u8], new: &[u8]) -> bool {
-        let within = |line: &[u8]| -> Vec<&Vec<u8>> {
-            self.literals.iter().filter(|literal| line.contains_str(literal)).take(MOST_PLACES).collect()
-        };
-        let replacements = within(new);
-        within(old)
-            .into_iter()
-            .filter(|from| !from.is_empty())
-            .any(|from| replacements.iter().any(|to| old.replacen(from, to, 1) == new || old.replace(from, to) == new))
+        let same = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+        for from in self.literals.iter().filter(|from| !from.is_empty() && from.len() <= old.len()) {
+            // The literal has to stand where the lines start to differ.
+            let earliest = same.saturating_sub(from.len());
+            let near = &old[earliest..old.len().min(same + from.len())];
+            if !self.spend(near.len() + 16) {
+                return false;
+            }
+            let Some(start) = near.find(from).map(|at| earliest + at) else { continue };
+            for to in self.literals.iter().filter(|to| new[start..].starts_with(to)) {
+                if !self.spend(old.len() + self.literals.len()) {
+                    return false;
+                }
+                if old[start + from.len()..] == new[start + to.len()..] || old.replace(from, to) == new {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    fn spend(&self, bytes: usize) -> bool {
+        self.bytes_left.set(self.bytes_left.get().saturating_sub(bytes));
+        self.bytes_left.get() > 0
     }
 
     pub fn marks(&self, hunks: &Hunks) -> Vec<Mark> {
         let had: HashSet<Vec<u8>> = hunks.old.iter().map(|text| squeezed(text)).collect();
-        let mut swaps_left = MOST_SWAPS;
-        let runs: Vec<Vec<Run>> =
-            hunks.spans.iter().map(|span| self.runs(hunks, span, &had, &mut swaps_left)).collect();
+
+        let runs: Vec<Vec<Run>> = hunks.spans.iter().map(|span| self.runs(hunks, span, &had)).collect();
         let has_written = runs.iter().flatten().map(|run| run.fresh).sum::<usize>() >= TELLING;
         let is_in_text = |text: &[u8]| !words::is_trivial(text) && self.has_line(&squeezed(text));
 
@@ -181,7 +209,11 @@ impl ScriptText {
                 .chain([span.new.end])
                 .filter_map(|index| hunks.new.get(index))
                 .chain(removed);
-            let is_whole = matches!(&runs[..], [run] if run.lines == span.new && (run.fresh >= TELLING || has_written && (run.fresh > 0 || beside.any(|text| is_in_text(text)))));
+            let is_telling = |run: &Run| run.fresh >= TELLING || has_written && run.fresh > 0;
+            let is_whole = match &runs[..] {
+                [run] if run.lines == span.new => is_telling(run) || has_written && beside.any(|text| is_in_text(text)),
+                _ => false,
+            };
             let taken: Vec<&Run> = runs.iter().filter(|run| is_whole || run.fresh >= TELLING).collect();
             if taken.is_empty() {
                 continue;
@@ -196,8 +228,23 @@ impl ScriptText {
         marks
     }
 
+    /// The hunks that the text has whole, but for line breaks, brackets, commas and quotes.
+    pub fn marks_in_any_layout(&self, hunks: &Hunks) -> Vec<Mark> {
+        let bare = |text: &[u8]| -> Vec<u8> { words::substance(text).flatten().copied().collect() };
+        let text = bare(&self.text);
+        let mut marks = Vec::new();
+        for span in &hunks.spans {
+            let [old, new] = [&hunks.old[span.old.clone()], &hunks.new[span.new.clone()]]
+                .map(|lines| bare(&squeezed(&lines.join(&b'\n'))));
+            if new.len() >= 2 * TELLING && new != old && self.spend(text.len()) && text.contains_str(&new) {
+                marks.push(Mark { lines: lines_of(span).collect(), ground: Ground::Script, is_shown: true });
+            }
+        }
+        marks
+    }
+
     /// The stretches of a hunk's added lines that the text explains.
-    fn runs(&self, hunks: &Hunks, span: &Span, had: &HashSet<Vec<u8>>, swaps_left: &mut usize) -> Vec<Run> {
+    fn runs(&self, hunks: &Hunks, span: &Span, had: &HashSet<Vec<u8>>) -> Vec<Run> {
         let removed: Vec<Vec<u8>> = hunks.old[span.old.clone()].iter().map(|text| squeezed(text)).collect();
         let removed_set: HashSet<&Vec<u8>> = removed.iter().collect();
         let mut runs: Vec<Run> = Vec::new();
@@ -207,10 +254,10 @@ impl ScriptText {
             if !removed_set.contains(&line) && !self.has_line(&line) {
                 // The line at the same place in the hunk is the likeliest source.
                 let near = (index - span.new.start).min(removed.len());
-                source = (near..removed.len()).chain(0..near).take(MOST_PLACES.min(*swaps_left)).find(|&old| {
-                    *swaps_left -= 1;
-                    self.is_swap(&removed[old], &line)
-                });
+                source = (near..removed.len())
+                    .chain(0..near)
+                    .take(MOST_PLACES)
+                    .find(|&old| self.is_swap(&removed[old], &line));
                 if source.is_none() {
                     continue;
                 }

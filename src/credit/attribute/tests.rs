@@ -69,12 +69,7 @@ fn time_alone_is_never_enough() {
     check("1", "1|hand", &[], "-: +hand");
     check("1", "1|hand", &[ran(ANN, Sign::MayWrite)], "?a: +hand");
     check("1", "1|hand", &[ran(ANN, Sign::MayWrite), pending(BOB, Sign::MayWrite)], "?ab: +hand");
-    check(
-        "1",
-        "1|hand",
-        &[ran(ANN, Sign::MayCreate), ran(ANN, Sign::Touch), ran(ANN, Sign::Remove { names_file: true })],
-        "-: +hand",
-    );
+    check("1", "1|hand", &[ran(ANN, Sign::MayCreate), ran(ANN, Sign::Touch), ran(ANN, Sign::Remove)], "-: +hand");
 }
 
 #[test]
@@ -109,6 +104,8 @@ fn a_visible_write_takes_what_fits_how_it_writes() {
     let formatted = [ran(ANN, Sign::Content(b"f(a,b)\n")), ran(ANN, Sign::Formatter { fixes: false })];
     check("1", "f(a, b)", &formatted, "a: -1 +f(a,b); a: -f(a,b) +f(a, b)");
     check("1|2", "hand|1|2|end", &[ran(ANN, Sign::Append(None))], "a: +end; -: +hand");
+    check("1|", "1||2|", &[ran(ANN, Sign::Append(None))], "a: + +2");
+    check("1|2", "one|2", &[ran(ANN, Sign::Append(None))], "?a: -1 +one");
     check("1", "1|hand|echoed", &[pending(ANN, Sign::Append(Some(b"echoed\n")))], "a: +echoed; -: +hand");
 }
 
@@ -119,6 +116,9 @@ fn an_expression_takes_deletions_and_its_own_words() {
         ("s/foo/bar/ f", "call(myfoo)", "call(mybar)", "a: -call(myfoo) +call(mybar)"),
         ("s/foo/bar/ f", "foo|1|2", "bar|1", "a: -foo +bar; -: -2"),
         ("s/foo/bar/ f", "foo|1", "foo|1|bar", "-: +bar"),
+        ("s/alpha/omega/ f", "a < b", "a >= b", "-: -a < b +a >= b"),
+        ("/alpha/d f", "alpha|1|by hand", "1", "a: -alpha; -: -by hand"),
+        ("s/[[:space:]]*$// f", "x  ", "x", "a: -x   +x"),
         ("2d f", "1|2|3", "1|3|hand", "a: -2; -: +hand"),
         ("/^1/a\\\\more f", "1|2", "1|more|2", "a: +more"),
         ("s/\\\\bold\\\\b/new/g $x", "old()|1|x = 2", "new()|1|x =  2", "a: -old() +new(); -: -x = 2 +x =  2"),
@@ -178,10 +178,22 @@ fn a_script_takes_the_lines_that_its_text_shows() {
         let script = ScriptText::read(&format!("s = open('f').read()\nopen('f', 'w').write({body})")).unwrap();
         check(old, new, &[ran(ANN, Sign::Script(&script)), ran(ANN, Sign::MayWrite)], expected);
     }
+    let script = ScriptText::read("open('f', 'a').write('let grand_total = add(first, second);')").unwrap();
+    check(
+        "a",
+        "a|let grand_total = add(|first,|second,|);",
+        &[ran(ANN, Sign::FormattedScript(&script))],
+        "a: +let grand_total = add( +first, +second, +);",
+    );
     let patch =
         ScriptText::read("patch -p1 <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+a line from the patch\nE").unwrap();
     check("old", "a line from the patch", &[pending(ANN, Sign::Script(&patch))], "a: -old +a line from the patch");
-    assert!(patch.names(&RepoPath::new("src/f")) && !patch.names(&RepoPath::new("other.rs")));
+    assert!(patch.names(&RepoPath::new("f")) && !patch.names(&RepoPath::new("other.rs")));
+    let script = ScriptText::read("open('x/mod.rs', 'w'); open(f'{top}/lib.rs', 'w')").unwrap();
+    assert_eq!(
+        ["a/x/mod.rs", "y/mod.rs", "y/lib.rs"].map(|path| script.names(&RepoPath::new(path))),
+        [true, false, true]
+    );
     assert!(ScriptText::read("print(open('f').read())").is_none());
 }
 
@@ -191,9 +203,13 @@ fn generators_formatters_and_git_hooks() {
     let formatter = [ran(ANN, Sign::Formatter { fixes: false })];
     check("f(a,b)|1|2", "f(a, b)|1|2|hand", &formatter, "a: -f(a,b) +f(a, b); -: +hand");
     check("f(a,b)", "f(a, b)|hand", &formatter, "a: -f(a,b) +f(a, b); -: +hand");
+    check("f(1, 2)", "f(2, 1)", &formatter, "?a: -f(1, 2) +f(2, 1)");
+    check("use x::{b, a}", "use x::{a, b}", &formatter, "a: -use x::{b, a} +use x::{a, b}");
+    check("a < b", "a >= b", &formatter, "?a: -a < b +a >= b");
     check("use x|1", "1", &formatter, "-: -use x");
     check("use x|1", "1", &[ran(ANN, Sign::Formatter { fixes: true })], "a: -use x");
     let own_lines = &HashSet::from([b"let x".to_vec()]);
+    check("let x", "by hand", &[ran(ANN, Sign::GitHooks { own_lines })], "-: -let x +by hand");
     check(
         "let x|let y",
         "const x|const y",
@@ -214,6 +230,6 @@ fn a_reservation_takes_only_what_nothing_else_explains() {
     check("1", "1|popped|x", &[holder, git(b"1\npopped\n", Odds::Possible)], "git: +popped; a: +x");
     check("1", "1|x", &[holder, git(b"1\nstill stashed\n", Odds::Possible)], "a: +x");
     let write = [EditStep::Write("1\npopped\nx\n".into())];
-    check("1", "1|popped|x", &[ran(BOB, edit(&write)), git(b"1\npopped\n", Odds::Sure)], "git: +popped; b: +x");
+    check("1", "1|popped|x", &[ran(ANN, edit(&write)), git(b"1\npopped\n", Odds::Sure)], "git: +popped; a: +x");
     check("1", "1|pulled, and changed", &[holder, git(b"1\npulled\n", Odds::Sure)], "?a: +pulled, and changed");
 }

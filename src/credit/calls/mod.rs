@@ -128,7 +128,7 @@ pub fn extend_leases(call: &Call, paths: &[RepoPath]) -> Option<String> {
 /// Saves every file that differs from `HEAD`, so that whatever the command wipes can come back.
 /// The call is over, at the latest, when `process` is.
 pub fn begin_command(call: &Call, key: &CallKey, text: &CallText, process: Option<&Process>) -> Result<()> {
-    let cause = Cause::Command { runs_git: text.runs_git, reaches_tagout: text.reaches_tagout };
+    let cause = Cause::Command { runs_git: text.runs_git };
     scan::scan(&call.project, &[Pattern::everything()], |ledger| {
         if call.agent.is_human() {
             return Ok(());
@@ -195,21 +195,25 @@ pub fn catch_up_weaves(repo: &Repo) -> Result<()> {
     LedgerTx::open(repo, |ledger| ledger.catch_up_weaves())
 }
 
+fn latest_to_tagout(call: &Call) -> String {
+    format!("latest command to tagout of {}", call.agent.name)
+}
+
+/// The agent is about to run a command that starts `tagout`, itself or through git's hooks.
+pub fn expect_tagout(call: &Call, key: &CallKey) -> Result<()> {
+    notebook::write(call.project.repo()?, &latest_to_tagout(call), key.window(None).as_bytes())
+}
+
 /// The caller is a `tagout` that an agent's shell started, so the command around it is running.
 pub fn note_running(call: &Call) -> Result<()> {
+    let repo = call.project.repo()?;
     if !call.agent.hooked || !matches!(call.origin.transport, Transport::Shell) {
         return Ok(());
     }
-    LedgerTx::open(call.project.repo()?, |ledger| {
-        let own = Authors::load(ledger.tx)?.named(&call.agent.name);
-        let windows = ledger.windows_at(&RepoPath::default())?.into_iter();
-        let around = windows.filter(|window| {
-            own.contains(&window.author) && matches!(window.cause, Cause::Command { reaches_tagout: true, .. })
-        });
-        let Some(mut window) = around.max_by_key(|window| window.opened_at).filter(|window| !window.state.has_run)
-        else {
-            return Ok(());
-        };
+    let Some(key) = notebook::read(repo, &latest_to_tagout(call)) else { return Ok(()) };
+    notebook::remove(repo, &latest_to_tagout(call));
+    LedgerTx::open(repo, |ledger| {
+        let Some(mut window) = ledger.window(&String::from_utf8_lossy(&key))? else { return Ok(()) };
         window.state.has_run = true;
         ledger.save_window(&window)?;
         uncertain::confirm(ledger, &window, None)

@@ -44,6 +44,8 @@ pub enum Deed {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CallText {
     pub deeds: Vec<(Vec<Pattern>, Deed)>,
+    /// The files that it writes and that are there already, ignored ones too.
+    pub existing: Vec<Pattern>,
     pub unplaced: Vec<Expression>,
     /// The command with the scripts that it runs and that its agent wrote. Empty if it runs none.
     pub script: String,
@@ -51,7 +53,7 @@ pub struct CallText {
     pub script_files: Vec<Pattern>,
     pub reach: Reach,
     pub runs_git: bool,
-    pub reaches_tagout: bool,
+
     pub detaches: bool,
 }
 
@@ -69,7 +71,7 @@ impl CallText {
             unplaced: effects.unplaced.clone(),
             reach: if effects.has_unread_part { Reach::Anything } else { Reach::Nothing },
             runs_git: effects.git.iter().any(|git| changes_files(&git.action) && is_here(&git.folder)),
-            reaches_tagout: effects.reaches_tagout,
+
             detaches: effects.detaches,
             ..CallText::default()
         };
@@ -103,6 +105,9 @@ impl CallText {
             // A place outside the worktree is nothing to credit.
             let Ok(path) = repo.locate(&repo.root, &path) else { continue };
             let pattern = if is_folder { Pattern::tree(&path) } else { Pattern::file(&path) };
+            if !is_folder && repo.absolute(&path).exists() {
+                self.existing.push(pattern.clone());
+            }
             match source {
                 Some(source) => {
                     self.deeds.push((vec![pattern], Deed::Copy((&RepoPath::new(source.as_os_str().as_bytes())).into())))
@@ -139,7 +144,24 @@ impl CallText {
                 .collect()
         };
         if !conduct.formats.is_empty() {
-            self.deeds.push((named(b"**/", conduct.formats), Deed::Formats { fixes: conduct.fixes }));
+            self.deeds.push((named(b"**/", conduct.formats), Deed::Formats { fixes: false }));
+        }
+        if conduct.fixes {
+            // A fixer drops code and brings words of its own, but only in the files that it is given.
+            let anywhere = named(b"**/", conduct.formats);
+            let mut given = Vec::new();
+            for path in program.paths.iter().filter_map(|path| repo.locate(&repo.root, &real(path, true)).ok()) {
+                if repo.absolute(&path).is_dir() {
+                    given.extend(named(&[&folder_start(path.as_bytes()), &b"**/"[..]].concat(), conduct.formats));
+                } else if repo.absolute(&path).is_file()
+                    && anywhere.iter().any(|pattern| pattern.matches(&path, repo.case))
+                {
+                    given.push(Pattern::file(&path));
+                }
+            }
+            let files = if given.is_empty() { anywhere } else { given };
+            self.deeds.push((files.clone(), Deed::Formats { fixes: true }));
+            self.deeds.push((files, Deed::MayWrite));
         }
         if conduct.generates.is_empty() {
             return Ok(());
@@ -148,11 +170,7 @@ impl CallText {
         self.deeds.push((named(b"**/", conduct.generates), Deed::MayWrite));
         let folder = program.folder.as_ref().and_then(|folder| repo.locate(&repo.root, &real(folder, true)).ok());
         for above in folder.iter().flat_map(|folder| folder.as_path().ancestors()) {
-            let mut start = pattern::escape(above.as_os_str().as_bytes());
-            if !start.is_empty() {
-                start.push(b'/');
-            }
-            self.deeds.push((named(&start, conduct.generates), Deed::Generates));
+            self.deeds.push((named(&folder_start(above.as_os_str().as_bytes()), conduct.generates), Deed::Generates));
         }
         Ok(())
     }
@@ -166,6 +184,15 @@ impl CallText {
         let text = notebook::read(repo, call).and_then(|bytes| serde_json::from_slice(&bytes).ok());
         text.unwrap_or(CallText { reach: Reach::Anything, ..CallText::default() })
     }
+}
+
+/// The start of a glob for what is in this folder.
+fn folder_start(folder: &[u8]) -> Vec<u8> {
+    let mut start = pattern::escape(folder);
+    if !start.is_empty() {
+        start.push(b'/');
+    }
+    start
 }
 
 pub fn looks_like_script(path: &Path) -> bool {

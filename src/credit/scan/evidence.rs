@@ -7,6 +7,8 @@ use std::{
     rc::Rc,
 };
 
+use bstr::ByteSlice;
+
 use super::{ChangedFile, EndingCall, windows};
 use crate::{
     base::{LeaseId, RepoPath, Result, limits},
@@ -38,7 +40,7 @@ enum Fact {
     Overwrite,
     Append(Option<String>),
     Rewrite(Expression),
-    Remove { names_file: bool },
+    Remove,
     Touch,
     Generator,
     Formatter { fixes: bool },
@@ -53,6 +55,8 @@ struct Testimony {
     has_run: bool,
     /// Its call is still to report.
     is_pending: bool,
+    /// This scan is its call's report.
+    is_ending: bool,
     facts: Vec<Fact>,
     call: Option<Rc<ReadCall>>,
     has_script: bool,
@@ -63,6 +67,8 @@ pub(super) struct FileEvidence {
     testimonies: Vec<Testimony>,
     /// A git command that changes files was running.
     pub git_ran: bool,
+    /// A command copies or moves another file here.
+    pub is_copy: bool,
 }
 
 pub(super) struct Gatherer<'a> {
@@ -80,8 +86,9 @@ impl<'a> Gatherer<'a> {
 
     /// `old_name` is for what changed in the file besides its rename.
     pub fn gather(&mut self, file: &ChangedFile, old_name: Option<&RepoPath>) -> Result<FileEvidence> {
-        let git_ran = file.windows.iter().any(|window| matches!(window.cause, Cause::Command { runs_git: true, .. }));
+        let git_ran = file.windows.iter().any(|window| matches!(window.cause, Cause::Command { runs_git: true }));
         let mut testimonies = Vec::new();
+        let mut is_copy = false;
         for window in &file.windows {
             let ending = self.endings.iter().find(|ending| ending.window.key == window.key);
             let is_over = ending.is_none()
@@ -94,6 +101,7 @@ impl<'a> Gatherer<'a> {
                 window: window.clone(),
                 has_run: window.state.has_run && !is_over && !is_early,
                 is_pending: ending.is_none() && !is_over && !window.state.has_run,
+                is_ending: ending.is_some_and(|ending| !ending.stays_open),
                 facts: Vec::new(),
                 call: None,
                 has_script: false,
@@ -104,18 +112,27 @@ impl<'a> Gatherer<'a> {
                     testimony.is_pending = false;
                     testimony.facts.extend(self.reservation(file, window, *lease, git_ran)?);
                 }
-                Cause::Announced { .. } => testimony.facts = vec![Fact::Overwrite, Fact::Remove { names_file: false }],
-                Cause::GitHooks => testimony
-                    .facts
-                    .push(Fact::GitHooks(self.lines(file, |credit| credit.author == Some(window.author))?)),
+                Cause::Announced { .. } => testimony.facts = vec![Fact::Overwrite, Fact::Remove],
+                Cause::GitHooks => testimony.facts.push(Fact::GitHooks(self.uncommitted_lines(file, window)?)),
                 Cause::Edit { .. } | Cause::Command { .. } => {
                     let call = self.call(window, ending);
                     testimony.facts = self.facts(&call.text, file, old_name);
+                    let is_here = |pattern: &Pattern| pattern.matches(&file.path, self.ledger.repo.case);
+                    is_copy |= call
+                        .text
+                        .deeds
+                        .iter()
+                        .any(|(patterns, deed)| matches!(deed, Deed::Copy(_)) && patterns.iter().any(is_here));
                     testimony.has_script = self.has_script(&call, file);
                     testimony.call = Some(call);
                     // What is left running can go on appending, and has made its other writes.
                     if window.state.is_background && window.state.found_in.contains(&file.path.to_string()) {
+                        let has_output =
+                            testimony.facts.iter().any(|fact| matches!(fact, Fact::Overwrite | Fact::Append(None)));
                         testimony.facts = vec![Fact::MayWrite];
+                        if has_output {
+                            testimony.facts.push(Fact::Append(None));
+                        }
                     }
                 }
             }
@@ -123,7 +140,7 @@ impl<'a> Gatherer<'a> {
                 testimonies.push(testimony);
             }
         }
-        Ok(FileEvidence { path: file.path.to_string(), testimonies, git_ran })
+        Ok(FileEvidence { path: file.path.to_string(), testimonies, git_ran, is_copy })
     }
 
     fn call(&mut self, window: &Window, ending: Option<&EndingCall>) -> Rc<ReadCall> {
@@ -163,6 +180,20 @@ impl<'a> Gatherer<'a> {
         Ok(windows::lapsed(self.project, &[window]).first().map(|_| Fact::MayWrite))
     }
 
+    fn uncommitted_lines(&self, file: &ChangedFile, window: &Window) -> Result<HashSet<Vec<u8>>> {
+        let mut lines = self.lines(file, |credit| credit.author == Some(window.author))?;
+        if !lines.is_empty() {
+            for blob in
+                self.ledger.repo.files_in_commit(window.commit.as_deref(), std::slice::from_ref(&file.path))?.values()
+            {
+                for line in blob.content.lines() {
+                    lines.remove(line);
+                }
+            }
+        }
+        Ok(lines)
+    }
+
     /// The lines that the file had with such a credit.
     fn lines(&self, file: &ChangedFile, is_wanted: impl Fn(&Credit) -> bool) -> Result<HashSet<Vec<u8>>> {
         let mut credits = Credits::new(self.ledger)?;
@@ -173,6 +204,18 @@ impl<'a> Gatherer<'a> {
             }
         }
         Ok(lines)
+    }
+
+    fn is_moved(&self, text: &CallText, source: &RepoPath) -> bool {
+        let repo = self.ledger.repo;
+        let Ok(source) = repo.locate(&repo.root, source.as_path()).map(|path| Pattern::file(&path)) else {
+            return false;
+        };
+        text.existing.contains(&source)
+            && text
+                .deeds
+                .iter()
+                .any(|(patterns, deed)| matches!(deed, Deed::Shell(How::Remove)) && patterns.contains(&source))
     }
 
     fn facts(&self, text: &CallText, file: &ChangedFile, old_name: Option<&RepoPath>) -> Vec<Fact> {
@@ -188,12 +231,24 @@ impl<'a> Gatherer<'a> {
                 Deed::Copy(_) | Deed::Shell(How::Remove) if old_name.is_some() => {}
                 Deed::Edit(steps) if old_name.is_some() && steps[..] == [EditStep::Delete] => {}
                 Deed::Edit(steps) => facts.push(Fact::Edit(steps.clone())),
+                // A file that was there is moved, and yet no rename was recognised. Its lines are not the mover's.
+                Deed::Copy(source)
+                    if file.head.is_none()
+                        && self.is_moved(text, &source.into())
+                        && !text.existing.contains(pattern) =>
+                {
+                    facts.push(Fact::MayWrite)
+                }
                 Deed::Copy(source) => facts.push(copied(&source.into(), pattern, file)),
                 Deed::Shell(How::Fill(text)) => facts.push(Fact::Content(text.clone().into())),
                 Deed::Shell(How::Overwrite | How::Receive(_) | How::Patch(_)) => facts.push(Fact::Overwrite),
-                Deed::Shell(How::Append(text)) => facts.push(Fact::Append(text.clone())),
+                Deed::Shell(How::Append(text)) => match (facts.last_mut(), text) {
+                    (Some(Fact::Append(Some(earlier))), Some(text)) => *earlier += text,
+                    (Some(Fact::Content(earlier)), Some(text)) => earlier.extend(text.bytes()),
+                    _ => facts.push(Fact::Append(text.clone())),
+                },
                 Deed::Shell(How::Touch) => facts.push(Fact::Touch),
-                Deed::Shell(How::Remove) => facts.push(Fact::Remove { names_file: pattern.kind() == Kind::File }),
+                Deed::Shell(How::Remove) => facts.push(Fact::Remove),
                 // One line can be changed by several expressions, so they count as one.
                 Deed::Shell(How::Rewrite(next)) => {
                     let all = rewrite.get_or_insert(Expression { text: String::new(), inserts: false, deletes: false });
@@ -208,8 +263,8 @@ impl<'a> Gatherer<'a> {
             }
         }
         // Where one step works on another's output, or builds words of its own, the text does not show all.
-        let shows_all = rewrite.is_none()
-            && facts.iter().filter(|fact| !matches!(fact, Fact::Touch | Fact::Remove { .. })).count() <= 1;
+        let shows_all =
+            rewrite.is_none() && facts.iter().filter(|fact| !matches!(fact, Fact::Touch | Fact::Remove)).count() <= 1;
         facts.extend(rewrite.map(Fact::Rewrite));
         if text.reach == Reach::Anything || !shows_all {
             facts.push(Fact::MayWrite);
@@ -264,7 +319,9 @@ impl FileEvidence {
                     call.text.unplaced.iter().map(|expression| Sign::Expression { expression, names_file: false }),
                 );
                 if *has_script {
-                    signs.extend(call.script.get().and_then(Option::as_ref).map(Sign::Script));
+                    let is_formatted = facts.iter().any(|fact| matches!(fact, Fact::Formatter { .. }));
+                    let script = call.script.get().and_then(Option::as_ref);
+                    signs.extend(script.map(if is_formatted { Sign::FormattedScript } else { Sign::Script }));
                 }
             }
             claims.extend(signs.into_iter().map(|sign| Claim {
@@ -278,11 +335,16 @@ impl FileEvidence {
     }
 
     /// A file that existed before a window, as an ignored one does, is not that window's creation.
-    pub fn doubt_creation(&mut self, born: i64) {
-        for testimony in self.testimonies.iter_mut().filter(|testimony| testimony.window.is_later_than(born)) {
-            for fact in &mut testimony.facts {
-                if matches!(fact, Fact::Overwrite | Fact::Append(None) | Fact::Generator | Fact::Reservation(_)) {
-                    *fact = Fact::MayWrite;
+    pub fn doubt_creation(&mut self, file: &ChangedFile) {
+        let own = Pattern::file(&file.path);
+        for testimony in &mut self.testimonies {
+            if file.head.is_none() && testimony.call.as_ref().is_some_and(|call| call.text.existing.contains(&own)) {
+                testimony.facts = vec![Fact::MayWrite];
+            } else if testimony.window.is_later_than(file.stat.born()) {
+                for fact in &mut testimony.facts {
+                    if matches!(fact, Fact::Overwrite | Fact::Append(None) | Fact::Generator | Fact::Reservation(_)) {
+                        *fact = Fact::MayWrite;
+                    }
                 }
             }
         }
@@ -290,12 +352,12 @@ impl FileEvidence {
 
     /// Whether a call that is still to report says that it writes this file.
     pub fn is_awaiting_write(&self) -> bool {
-        let writes = |fact: &Fact| {
-            !matches!(fact, Fact::MayWrite | Fact::MayCreate | Fact::Touch | Fact::Remove { .. } | Fact::GitHooks(_))
-        };
-        self.testimonies
-            .iter()
-            .any(|testimony| testimony.is_pending && (testimony.has_script || testimony.facts.iter().any(writes)))
+        self.testimonies.iter().any(|testimony| testimony.is_pending && (testimony.has_script || testimony.writes()))
+    }
+
+    /// Whether a call that writes this file is known to be done with it.
+    pub fn is_written(&self) -> bool {
+        self.testimonies.iter().any(|testimony| testimony.is_ending && testimony.has_run && testimony.writes())
     }
 
     /// Whether a command that is still to report has the file open for its output.
@@ -314,6 +376,14 @@ impl FileEvidence {
     }
 }
 
+impl Testimony {
+    fn writes(&self) -> bool {
+        self.facts.iter().any(|fact| {
+            !matches!(fact, Fact::MayWrite | Fact::MayCreate | Fact::Touch | Fact::Remove | Fact::GitHooks(_))
+        })
+    }
+}
+
 impl Fact {
     fn sign(&self, is_found: bool) -> Sign<'_> {
         match self {
@@ -322,7 +392,7 @@ impl Fact {
             Fact::Overwrite => Sign::Overwrite,
             Fact::Append(text) => Sign::Append(text.as_deref().map(str::as_bytes)),
             Fact::Rewrite(expression) => Sign::Expression { expression, names_file: true },
-            Fact::Remove { names_file } => Sign::Remove { names_file: *names_file },
+            Fact::Remove => Sign::Remove,
             Fact::Touch => Sign::Touch,
             Fact::Generator => Sign::Generator,
             Fact::Formatter { fixes } => Sign::Formatter { fixes: *fixes },

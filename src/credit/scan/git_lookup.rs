@@ -11,7 +11,7 @@ use crate::{
     base::{RepoPath, Result},
     credit::attribute::{Claim, Odds, Sign},
     git::{Blob, Entry, Move, ObjectId},
-    ledger::{Content, LedgerTx},
+    ledger::{Cause, Content, LedgerTx, Window},
 };
 
 pub(super) struct GitLookup<'a> {
@@ -89,8 +89,8 @@ impl<'a> GitLookup<'a> {
     }
 
     /// What pulls, checkouts, resets and merges have brought to the file since then, oldest first.
-    pub fn brought(&mut self, path: &RepoPath, state: &State, since: i64) -> Result<Vec<GitChange>> {
-        let repo = self.ledger.repo;
+    pub fn brought(&mut self, file: &ChangedFile, state: &State, since: i64) -> Result<Vec<GitChange>> {
+        let (repo, path) = (self.ledger.repo, &file.path);
         let mut changes = Vec::new();
         for step in self.moves_since(&state.commit)?.into_iter().filter(|step| !step.is_commit) {
             let odds = if step.is_reset { Odds::Likely } else { Odds::Sure };
@@ -104,7 +104,7 @@ impl<'a> GitLookup<'a> {
             && let Some(tree) = once(&self.merge_result, || repo.merge_result())?.clone()
         {
             let to = self.file(Some(&tree), path)?;
-            if version(&to) != state.version {
+            if version(&to) != state.version && !self.is_own_stash(file, since)? {
                 // A reftable does not say which of its refs was written.
                 let odds = if repo.merged_at() > since { Odds::Sure } else { Odds::Possible };
                 changes.push(GitChange { from: self.committed(path)?, to, odds });
@@ -112,6 +112,35 @@ impl<'a> GitLookup<'a> {
         }
         changes.retain(|change| version(&change.from) != version(&change.to));
         Ok(changes)
+    }
+
+    /// Whether git's merge can only be the pop of a stash that was made within a window. That brings
+    /// nothing but what was written in the window.
+    fn is_own_stash(&mut self, file: &ChangedFile, since: i64) -> Result<bool> {
+        let knows_stashes = |window: &&Window| {
+            matches!(
+                window.cause,
+                Cause::Command { runs_git: true } | Cause::Reservation { .. } | Cause::Announced { .. }
+            )
+        };
+        let is_unscanned = |window: &&Window| file.head.as_ref().is_none_or(|head| head.edit <= window.state.last_edit);
+        let Some(window) = file.windows.iter().filter(knows_stashes).find(is_unscanned) else { return Ok(false) };
+        if self.ledger.repo.merged_commits_at() > since {
+            return Ok(false);
+        }
+        for stash in &window.state.stashes {
+            let [from, to] = self.sides_of_stash(stash, &file.path)?;
+            if version(&from) != version(&to) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn sides_of_stash(&mut self, stash: &str, path: &RepoPath) -> Result<[Option<Content>; 2]> {
+        // The third parent has the untracked files.
+        let to = self.file(Some(stash), path)?.or(self.file(Some(&format!("{stash}^3")), path)?);
+        Ok([self.file(Some(&format!("{stash}^")), path)?, to])
     }
 
     /// What a stash or `git checkout BRANCH -- FILE` may have brought. Those leave no record.
@@ -122,9 +151,8 @@ impl<'a> GitLookup<'a> {
         for stash in stashes {
             let odds =
                 if once(&self.stashes, || repo.stashes())?.contains(stash) { Odds::Possible } else { Odds::Likely };
-            // The third parent has the untracked files.
-            let to = self.file(Some(stash), path)?.or(self.file(Some(&format!("{stash}^3")), path)?);
-            changes.push(GitChange { from: self.file(Some(&format!("{stash}^")), path)?, to, odds });
+            let [from, to] = self.sides_of_stash(stash, path)?;
+            changes.push(GitChange { from, to, odds });
         }
         let staged = once(&self.staged, || repo.entries_in_index(&repo.index_file(), &self.paths))?.get(path).cloned();
         // `git add` stores an object, and a checkout only reads one.

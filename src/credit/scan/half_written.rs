@@ -112,9 +112,15 @@ pub(super) fn restored_state(
 ) -> Result<Option<EditId>> {
     let (Some(head), Some(new)) = (head, &file.content) else { return Ok(None) };
     let mut undone = Vec::new();
+    let mut commit_then = None;
     let mut next = ledger.edit(head)?;
     while let Some(edit) = next.filter(|edit| edit.path == file.path && undone.len() < MOST_STATES) {
         if edit.version == Some(new.version) {
+            if git.file(commit_then.as_deref(), &file.path)?.map(|then| then.version)
+                == git.committed(&file.path)?.map(|now| now.version)
+            {
+                return Ok(Some(edit.id));
+            }
             let weave = ledger.weave(head)?;
             let pending =
                 weave.against(git.committed(&file.path)?.map(|content| content.woven()).as_ref()).unlanded_edits();
@@ -127,6 +133,7 @@ pub(super) fn restored_state(
         }
         next = ledger.parent_of(&edit)?;
         undone.push(edit.id);
+        commit_then = edit.detail.commit_before;
     }
     Ok(None)
 }

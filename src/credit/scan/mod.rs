@@ -11,6 +11,7 @@ mod record_file;
 mod renames;
 mod scope;
 mod windows;
+mod with_git;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -40,6 +41,8 @@ struct ChangedFile {
     path: RepoPath,
     stat: Stat,
     content: Option<Content>,
+    /// False for a version that went into a stash before any scan saw it.
+    is_on_disk: bool,
     head: Option<Head>,
     /// Oldest first.
     windows: Vec<Window>,
@@ -69,6 +72,7 @@ impl ScanScope {
     ) -> Result<T> {
         let (findings, outcome) = LedgerTx::open(project.repo()?, |ledger| {
             let endings = endings(ledger)?;
+            record_file::record_all(ledger, project, with_git::stashed_files(ledger, &endings)?, &endings)?;
             let findings = record_file::record_all(ledger, project, self.changed_files(ledger, &endings)?, &endings)?;
             windows::note_found(ledger, &findings)?;
             windows::close_finished(ledger, project, self, &endings)?;
@@ -151,6 +155,6 @@ impl ScanScope {
         if head.as_ref().is_none_or(|head| head.version.is_none()) {
             windows.retain(|window| !window.is_later_than(stat.stamp()));
         }
-        Ok(Some(ChangedFile { path, stat, content, head, windows }))
+        Ok(Some(ChangedFile { path, stat, content, is_on_disk: true, head, windows }))
     }
 }

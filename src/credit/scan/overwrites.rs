@@ -51,7 +51,7 @@ impl Overwrites {
         suspects.extend(edit.credit.author);
         if edit.credit.is_nobodys() {
             let with_git =
-                file.windows.iter().filter(|window| matches!(window.cause, Cause::Command { runs_git: true, .. }));
+                file.windows.iter().filter(|window| matches!(window.cause, Cause::Command { runs_git: true }));
             suspects.extend(with_git.map(|window| window.author));
         }
         let suspects: BTreeSet<AgentName> =

@@ -6,11 +6,18 @@ use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use bytes::Bytes;
 
-use super::{ChangedFile, evidence::FileEvidence, git_lookup::GitLookup};
+use super::{
+    ChangedFile,
+    evidence::FileEvidence,
+    git_lookup::GitLookup,
+    record_file::{Recorder, State, steps_between},
+    version,
+};
 use crate::{
-    base::{Error, Result, Time},
+    base::{Error, RepoPath, Result, Time},
+    credit::uncertain,
     git::ObjectId,
-    ledger::{Cause, Edit, LedgerTx, Version, disk::Stat},
+    ledger::{Cause, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk::Stat},
     store::args,
     weave,
     weave::EditId,
@@ -159,5 +166,63 @@ impl Vanished {
                     .entries_in_commit(ledger.head_commit()?, std::slice::from_ref(&gone.last.path))?
                     .is_empty()),
         }
+    }
+}
+
+impl Recorder<'_> {
+    /// Returns the state after the bare rename, and the old name.
+    pub(super) fn record_rename(
+        &mut self,
+        file: &ChangedFile,
+        state: &State,
+        evidence: &FileEvidence,
+    ) -> Result<Option<(State, RepoPath)>> {
+        let (ledger, stamp) = (self.ledger, file.stat.stamp());
+        let is_known = || Ok::<_, Error>(ledger.same_content(&file.path, version(&file.content), stamp)?.is_some());
+        let is_back =
+            file.head.is_some() && ledger.head_edit(&file.path)?.is_some_and(|edit| edit.detail.moved_to.is_some());
+        // A file that git brings back has its own history, unless it had left under another name.
+        if (evidence.is_empty() || evidence.git_ran) && !is_back && is_known()? {
+            return Ok(None);
+        }
+        let Some(Gone { last, deletion, .. }) = self.vanished.source_of(ledger, &mut self.git, file, evidence)? else {
+            return Ok(None);
+        };
+
+        let arrival = steps_between(&None, &file.content, &evidence.claims());
+        let mut claimants = arrival.into_iter().next().map(|step| step.claimants).unwrap_or_default();
+        let mut credit = uncertain::credit_for(&claimants, |key| evidence.window(key));
+        match deletion {
+            // One agent's deletion and another's new file are each their own work.
+            Some(deletion) if deletion.credit.author.zip(credit.author).is_some_and(|(a, b)| a != b) => {
+                return Ok(None);
+            }
+            Some(deletion)
+                if deletion.credit.evidence == Evidence::Git
+                    || !deletion.credit.is_nobodys() && credit.author.is_none() =>
+            {
+                (credit, claimants) = (deletion.credit, deletion.detail.claimants);
+            }
+            None if !credit.is_nobodys()
+                && self.git.brought(file, state, 0)?.iter().any(|change| change.from.is_none()) =>
+            {
+                credit = Credit::of_git()
+            }
+            _ => {}
+        }
+        let claimants = uncertain::still_open(claimants, &credit);
+
+        let from = last.path.clone();
+        let mut departure =
+            ledger.draft_edit(&from, ledger.head(&from)?.map(|head| head.edit), None, credit.clone(), stamp);
+        departure.detail =
+            Detail { moved_to: Some((&file.path).into()), claimants: claimants.clone(), ..Detail::default() };
+        ledger.append(&mut departure, Some(String::new()))?;
+        let mut edit = ledger.draft_edit(&file.path, Some(last.id), last.version, credit, stamp);
+        edit.detail = Detail { moved_from: Some((&from).into()), claimants, ..Detail::default() };
+        let signature = self.signature(file, &edit);
+        ledger.append(&mut edit, signature)?;
+        self.overwrites.forgive(&from);
+        Ok(Some((state.after(&edit), from)))
     }
 }

@@ -149,6 +149,14 @@ fn a_backup_takes_no_credit_and_loses_none() {
         alice.sh(command).allowed();
         assert!(!world.exists("b.txt") || authors(&world, "b.txt").starts_with("- - - -"), "{command}");
     }
+    for discard in ["git checkout -q b.txt", "git show HEAD:b.txt > b.txt"] {
+        alice.sh("cp b.txt ../b.bak").silent();
+        // The first try is denied, because of the hand edit.
+        alice.sh(discard);
+        alice.sh(discard).allowed();
+        alice.sh("cp ../b.bak b.txt").allowed();
+        assert_eq!(authors(&world, "b.txt"), "- - - -", "{discard}");
+    }
     alice.stop();
     world.human(&["revert", "alice"]).ok();
     assert_eq!((world.read("a.txt"), world.text("b.txt")), (BASE.into(), "one|two|three|by hand".into()));
@@ -176,6 +184,10 @@ fn an_ignored_file_that_is_renamed_is_not_the_agents_creation() {
     alice.stop();
     world.human(&["revert", "alice"]);
     assert_eq!(world.read("config.txt"), "KEY=1\n");
+
+    world.write("other.env", "KEY=2\n");
+    alice.sh("sort other.env > t && mv t other.env; : > .gitignore").tells("other.env");
+    assert_eq!(authors(&world, "other.env"), "alice?");
 }
 
 #[test]
@@ -225,4 +237,37 @@ fn a_calls_text_is_not_kept() {
     alice.begin(alice.running("python3 -c 'open(\"x\", \"w\")' hunter2"));
     alice.stop();
     world.sh("human", "grep -rl hunter2 .git").exits(1);
+}
+
+#[test]
+fn a_fixer_is_asked_about_new_words_and_has_no_claim_on_other_files() {
+    let world = world(&[("m.py", "import os\n\nx == None\n"), ("o.py", "a\nb\n")]);
+    let (alice, _) = pair(&world);
+    let told = during(&alice, "ruff check --fix m.py && pytest", || {
+        world.write("m.py", "\nx is None\n");
+        world.write("o.py", "a\n");
+    });
+    assert!(told.contains("x is None") && !told.contains("import os"), "{told}");
+    alice.stop();
+    world.human(&["revert", "alice"]).ok();
+    assert_eq!((world.text("m.py"), world.text("o.py")), ("import os||x is None".into(), "a".into()));
+}
+
+#[test]
+fn what_a_command_writes_and_then_stashes_stays_its_agents() {
+    let world = world(FILES);
+    let (alice, _) = pair(&world);
+    alice.sh("date >> a.txt && git stash -q && git stash pop -q").silent();
+    alice.sh("date >> b.txt && git stash -q").silent();
+    alice.sh("git stash pop -q").silent();
+    assert_eq!((authors(&world, "a.txt"), authors(&world, "b.txt")), ("- - - alice".into(), "- - - alice".into()));
+}
+
+#[test]
+fn a_move_that_leaves_a_shim_does_not_make_the_lines_the_movers() {
+    let world = world(FILES);
+    let (alice, _) = pair(&world);
+    world.append("a.txt", "by hand");
+    alice.sh("git mv a.txt core.txt && echo more >> core.txt && echo 'see core' > a.txt").allowed();
+    assert_eq!(authors(&world, "core.txt"), "alice? alice? alice? alice? alice");
 }

@@ -83,3 +83,12 @@ fn every_view_marks_it() {
     world.human(&["blame", "b.txt"]).ok().says("alice? 2 | by hand");
     world.human(&["diff", "alice"]).ok().says("may be alice's");
 }
+
+#[test]
+fn record_answers_only_the_latest_question_about_a_file() {
+    let world = world(FILES);
+    let alice = with_doubt(&world);
+    alice.begin(alice.running("./other")).finish(|| world.append("b.txt", "generated")).tells("+ generated");
+    alice.output("tagout record b.txt").ok().says("stay uncertain").says("+ by hand");
+    assert_eq!(authors(&world, "b.txt"), "- alice? alice");
+}

@@ -91,9 +91,22 @@ fn a_background_command_is_judged_as_any_other_until_the_turn_ends() {
             ("- - alice?".into(), "alice".into()),
             "{client}"
         );
-        world.append("b.txt", "later");
+        world.write("b.txt", "by hand\nmade\nmore output\n");
         alice.stop();
         world.append("b.txt", "after the turn");
-        assert_eq!(authors(&world, "b.txt"), "alice alice? -", "{client}");
+        assert_eq!(authors(&world, "b.txt"), "alice? alice alice -", "{client}");
     }
+}
+
+#[test]
+fn a_declined_command_is_not_taken_for_a_later_one() {
+    let world = world(FILES);
+    let alice = Seat::named(&world, "claude", "alice");
+    alice.begin(alice.running("./generate > a.txt > b.txt && git commit -am generated"));
+    world.append("a.txt", "by hand");
+    alice.output("tagout commit -m x").refused().says("by hand");
+    alice.write("b.txt", "").allowed();
+    alice.stop();
+    world.human(&["revert", "alice"]).ok();
+    assert_eq!((world.text("a.txt"), world.text("b.txt")), ("one|two|by hand".into(), "one".into()));
 }

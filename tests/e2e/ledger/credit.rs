@@ -244,3 +244,11 @@ fn a_new_file_is_the_holders_although_git_has_its_content_already() {
     world.sh("alice", "tagout reserve copy; cp f copy; git add copy; tagout release copy").ok();
     assert_eq!(world.blame("copy"), "a");
 }
+
+#[test]
+fn recording_a_folder_takes_nothing_that_another_agent_holds() {
+    let world = one_file("1");
+    world.sh("alice", "tagout reserve f; echo alice >> f").ok();
+    world.sh("bob", "echo bob > g; tagout record .").ok();
+    assert_eq!((world.blame("f"), world.blame("g")), ("-a".into(), "b".into()));
+}

@@ -1,0 +1,167 @@
+//! Keeping what git did to a file apart from what an agent did, and finding who wrote what it brought.
+
+use super::{
+    ChangedFile, EndingCall,
+    evidence::FileEvidence,
+    git_lookup::GitChange,
+    record_file::{Recorder, State, steps_between, weakest_ground, whole},
+    version, windows,
+};
+use crate::{
+    base::Result,
+    credit::attribute::{Judgement, Odds, Step, decide},
+    ledger::{Cause, Claimant, Content, Credit, Edit, Ground, LedgerTx, disk::Stat},
+    weave::EditId,
+};
+
+/// A file's time can be this much earlier than the clock said when it was written, in nanoseconds.
+const TICK: i64 = 10_000_000;
+
+fn by_git() -> Vec<Claimant> {
+    vec![Claimant { window: "git".into(), author: None, ground: Ground::Git, is_firm: true }]
+}
+
+/// What a command wrote and then stashed is no longer on the disk, and has to be credited before it is popped.
+pub(super) fn stashed_files(ledger: &LedgerTx, endings: &[EndingCall]) -> Result<Vec<ChangedFile>> {
+    let repo = ledger.repo;
+    let with_git = |ending: &&EndingCall| {
+        matches!(ending.window.cause, Cause::Command { runs_git: true }) && ending.window.worktree == ledger.worktree
+    };
+    let Some(EndingCall { window, .. }) = endings.iter().find(with_git) else { return Ok(Vec::new()) };
+    let Some(stash) = repo.stashes()?.into_iter().next().filter(|stash| !window.state.stashes.contains(stash)) else {
+        return Ok(Vec::new());
+    };
+    // All worktrees share the stashes, and another's would start from another commit.
+    let parent = repo.parent_of(&stash)?;
+    if parent != window.commit {
+        return Ok(Vec::new());
+    }
+    let entries =
+        repo.between(parent.as_deref(), &stash)?.into_iter().filter_map(|change| Some((change.path, change.after?)));
+    let mut files = Vec::new();
+    for (path, blob) in repo.blobs(entries)? {
+        let (content, stat) = (Content::of_blob(&blob), Stat::of(repo, &path)?);
+        let is_seen = ledger.same_content(&path, Some(content.version), stat.stamp())?.is_some();
+        if !is_seen && !window.is_later_than(stat.stamp()) {
+            let (head, windows) = (ledger.head(&path)?, windows::on(ledger, &path, endings)?);
+            files.push(ChangedFile { path, stat, content: Some(content), is_on_disk: false, head, windows });
+        }
+    }
+    Ok(files)
+}
+
+impl Recorder<'_> {
+    /// A file that the ledger does not know was clean when its first window opened.
+    pub(super) fn start_from_git(&mut self, file: &ChangedFile) -> Result<State> {
+        let ledger = self.ledger;
+        let state = State { commit: file.windows.first().and_then(|window| window.commit.clone()), ..State::default() };
+        let content = self.git.file(state.commit.as_deref(), &file.path)?;
+        if content.is_none() && file.content.is_some() {
+            return Ok(state);
+        }
+        // What other worktrees did later than the file's last checkout cannot be in it.
+        let checked_out = ledger.repo.index_written_at().min(file.stat.stamp());
+        let mut edit = ledger.draft_edit(&file.path, None, self.save(&content)?, Credit::of_git(), checked_out);
+        if content.is_some() {
+            self.find_authors(&mut edit, &state)?;
+        }
+        ledger.append(&mut edit, None)?;
+        Ok(state.after(&edit))
+    }
+
+    pub(super) fn git_changes(
+        &mut self,
+        file: &ChangedFile,
+        state: &State,
+        old: &Option<Content>,
+        steps: &[Step],
+        evidence: &FileEvidence,
+    ) -> Result<Vec<GitChange>> {
+        let repo = self.ledger.repo;
+        // The scan that opened the first window found the file unchanged.
+        let since = state.stamp.max(file.windows.first().map_or(0, |window| window.opened_at.0 * 1_000_000 - TICK));
+        let mut changes = self.git.brought(file, state, since)?;
+        if weakest_ground(steps) <= Some(Ground::Known) || !evidence.git_ran && repo.index_written_at() < since {
+            return Ok(changes);
+        }
+
+        // Back to what is committed, and git may have written it: a checkout, a reset, a stash.
+        let is_call = |claimant: &Claimant| {
+            evidence.window(&claimant.window).is_some_and(|window| !matches!(window.cause, Cause::Reservation { .. }))
+        };
+        let is_commands =
+            |step: &Step| matches!(decide(&step.claimants), Judgement::Certain(claimant) if is_call(claimant));
+        let is_after_file = if file.content.is_some() {
+            repo.index_written_at() >= file.stat.stamp()
+        } else {
+            repo.merged_at() > since
+        };
+        if changes.is_empty() && (evidence.git_ran || is_after_file && !steps.iter().any(is_commands)) {
+            let committed = self.git.file(state.commit.as_deref(), &file.path)?;
+            if version(&committed) == version(&file.content) {
+                return Ok(vec![GitChange { from: old.clone(), to: committed, odds: Odds::Likely }]);
+            }
+        }
+        changes.extend(self.git.maybe_brought(file, old, since)?);
+        Ok(changes)
+    }
+
+    /// What git brought is never the work of the agent that ran git.
+    pub(super) fn steps_with_git(
+        &mut self,
+        file: &ChangedFile,
+        state: &mut State,
+        mut old: Option<Content>,
+        changes: Vec<GitChange>,
+        evidence: &FileEvidence,
+    ) -> Result<Vec<Step>> {
+        if changes.iter().any(|change| version(&change.to) == version(&file.content)) {
+            return Ok(vec![whole(by_git())]);
+        }
+        let mut mixed = Vec::new();
+        for change in changes {
+            // Git found the file clean, so exactly this version was on the disk for a while.
+            if change.odds == Odds::Sure && version(&change.from) == state.version {
+                *state = self.append(file, state, &change.to, whole(by_git()), evidence, true)?;
+                old = change.to;
+            } else {
+                mixed.push(change);
+            }
+        }
+        let mut claims = evidence.claims();
+        claims.extend(mixed.iter().map(GitChange::claim));
+        Ok(steps_between(&old, &file.content, &claims))
+    }
+
+    /// For an edit that is no agent's: notes where its lines may have been written before.
+    pub(super) fn find_authors(&self, edit: &mut Edit, state: &State) -> Result<()> {
+        edit.detail.same_as = self.known(edit, state)?;
+        if edit.detail.same_as.is_none() && edit.version.is_some() {
+            edit.detail.sources = self.sources(edit)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn sources(&self, edit: &Edit) -> Result<Vec<EditId>> {
+        // An agent that writes reverted lines again is their author now.
+        let with_reverted = edit.credit.is_nobodys();
+        let states = self.ledger.left_states(&edit.path, edit.stamp, with_reverted)?;
+        Ok(states.into_iter().map(|state| state.id).filter(|id| Some(*id) != edit.parent).collect())
+    }
+
+    /// The earlier edit whose content this is.
+    pub(super) fn known(&self, edit: &Edit, state: &State) -> Result<Option<EditId>> {
+        let Some(same) = self.ledger.same_content(&edit.path, edit.version, edit.stamp)? else { return Ok(None) };
+        if edit.version.is_some() {
+            return Ok(Some(same.id));
+        }
+        // One missing file is like another. It is the same deletion only if it deleted the same.
+        let deleted = self.ledger.parent_of(&same)?.and_then(|parent| parent.version);
+        let is_same = if state.edit.is_some() {
+            deleted.is_none() || deleted == state.version
+        } else {
+            deleted.is_some() && self.ledger.repo.has_deleted(&edit.path)?
+        };
+        Ok(is_same.then_some(same.id))
+    }
+}
