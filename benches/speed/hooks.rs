@@ -10,25 +10,30 @@ use crate::{
     trees,
 };
 
+fn hook(world: &World, session: &str, event: &str, name: &str, input: &Value, call: usize) -> Duration {
+    let payload = json!({
+        "session_id": session, "cwd": world.repo, "hook_event_name": event,
+        "tool_name": name, "tool_input": input, "tool_use_id": format!("{name}-{call}"),
+    });
+    process(world.command(BIN).args(["hook", "claude"]), payload.to_string().as_bytes())
+}
+
 /// Claude Code's two hooks around `tool`, which is itself not timed.
-fn around(world: &World, name: &str, input: &Value, call: usize, tool: impl FnOnce()) -> Duration {
-    let hook = |event: &str| {
-        let payload = json!({
-            "session_id": "bench", "cwd": world.repo, "hook_event_name": event,
-            "tool_name": name, "tool_input": input, "tool_use_id": format!("{name}-{call}"),
-        });
-        process(world.command(BIN).args(["hook", "claude"]), payload.to_string().as_bytes())
-    };
-    let before = hook("PreToolUse");
+fn around(world: &World, session: &str, name: &str, input: &Value, call: usize, tool: impl FnOnce()) -> Duration {
+    let before = hook(world, session, "PreToolUse", name, input, call);
     tool();
-    before + hook("PostToolUse")
+    before + hook(world, session, "PostToolUse", name, input, call)
 }
 
 /// Changes one line of a file from [`trees::source`].
 pub fn one_edit(world: &World, path: &str, round: usize) -> Duration {
+    edit_by(world, "bench", path, round)
+}
+
+fn edit_by(world: &World, session: &str, path: &str, round: usize) -> Duration {
     let (old, new) = (format!("let step = {round};"), format!("let step = {round} * 2;"));
     let input = json!({ "file_path": world.repo.join(path), "old_string": old, "new_string": new });
-    around(world, "Edit", &input, round, || world.write(path, world.read(path).replacen(&old, &new, 1)))
+    around(world, session, "Edit", &input, round, || world.write(path, world.read(path).replacen(&old, &new, 1)))
 }
 
 pub fn edit(world: &World, files: usize) {
@@ -39,6 +44,31 @@ pub fn edit(world: &World, files: usize) {
     assert!(blame["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["agent"].is_string()).count() > 200);
 }
 
+/// Each of the others makes an edit before each of the measured ones, which is then told of all three.
+pub fn shared_edit(world: &World) {
+    for path in ["shared.rs", "lone.rs"] {
+        world.write(path, world.git(&["show", "HEAD:long.rs"]));
+    }
+    let (times, lone) = in_turns(60, |round| {
+        for other in 1..=3 {
+            edit_by(world, &format!("other {other}"), "shared.rs", other * 70 + round);
+        }
+        (edit_by(world, "sharer", "shared.rs", round), edit_by(world, "loner", "lone.rs", round))
+    });
+    row("The same, in a file that three others are editing", &times, "a lone edit", lone.median(), 1.3);
+    assert_eq!(world.read("shared.rs").matches(" * 2;").count(), 4 * world.read("lone.rs").matches(" * 2;").count());
+}
+
+pub fn read(world: &World) {
+    for work in ["A read's hook, for a file that tagout has not met", "The same, for one that it has"] {
+        let (times, base) = in_turns(100, |round| {
+            let input = json!({ "file_path": world.repo.join(trees::path(round * 7 + 1000)) });
+            (hook(world, work, "PostToolUse", "Read", &input, round), git(world, &["rev-parse", "HEAD"]))
+        });
+        row(work, &times, "`git rev-parse HEAD`", base.median(), 3.0);
+    }
+}
+
 /// Each command changes ten files that were clean, which costs more than ten that tagout knows.
 pub fn shell(world: &World) {
     let mut calls = 0;
@@ -47,7 +77,7 @@ pub fn shell(world: &World) {
             calls += 1;
             let paths: Vec<String> = (0..10).map(|index| trees::path(index * 9000 + calls * 20)).collect();
             let change = || paths.iter().for_each(|path| trees::append(world, path, "// generated"));
-            let time = around(world, "Bash", &json!({ "command": "make generate" }), calls, change);
+            let time = around(world, "bench", "Bash", &json!({ "command": "make generate" }), calls, change);
             assert_eq!(world.blame(&paths[9]).pop(), Some('?'));
             (time, git(world, &["--no-optional-locks", "status"]))
         });

@@ -16,13 +16,33 @@ fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let is_wanted = |part: &str| wanted.is_empty() || wanted.iter().any(|word| word == part);
     table::heading();
-    for files in [5_000, 100_000].into_iter().filter(|_| ["guard", "edit", "shell"].into_iter().any(is_wanted)) {
+    for files in [5_000, 100_000] {
+        let is_large = files == 100_000;
+        if !(is_wanted("guard") || is_wanted("edit") || is_wanted(if is_large { "shell" } else { "share" })) {
+            continue;
+        }
         let world = trees::of_size(files);
-        is_wanted("edit").then(|| hooks::edit(&world, files));
-        (is_wanted("shell") && files == 100_000).then(|| hooks::shell(&world));
-        is_wanted("guard").then(|| hooks::guard(&world, files));
+        if is_wanted("edit") {
+            hooks::edit(&world, files);
+        }
+        if is_wanted("share") && !is_large {
+            hooks::shared_edit(&world);
+            hooks::read(&world);
+        }
+        if is_wanted("shell") && is_large {
+            hooks::shell(&world);
+        }
+        if is_wanted("guard") {
+            hooks::guard(&world, files);
+        }
     }
-    is_wanted("revert").then(revert::beside_git);
-    is_wanted("mcp").then(server::all);
-    is_wanted("growth").then(growth::all);
+    if is_wanted("revert") {
+        revert::beside_git();
+    }
+    if is_wanted("mcp") {
+        server::all();
+    }
+    if is_wanted("growth") {
+        growth::all();
+    }
 }

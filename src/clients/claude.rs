@@ -99,6 +99,7 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
         "Edit" | "MultiEdit" | "Write" => payload::edit(input, &NAMES),
         "NotebookEdit" => payload::edit(input, &Names { path: "notebook_path", ..NAMES }),
         "Bash" => payload::command(input, "workdir"),
+        "Read" => Ok(payload::file_read(input, "file_path", input["offset"].as_u64(), input["limit"].as_u64())),
         _ if name.starts_with(OWN_TOOLS) => Ok(ToolUse::Tagout),
         _ => Ok(ToolUse::Other),
     }
@@ -117,6 +118,10 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
             // The user can also send a running command to the background.
             is_background: input["run_in_background"] == true
                 || text(&payload["tool_response"], "backgroundTaskId").is_some(),
+            // Codex has no event for a failure, and its response is the bare output.
+            failure: text(payload, "error")
+                .map(str::to_owned)
+                .or_else(|| payload::likely_failure(text(payload, "tool_response"))),
         })
     };
     Ok(Some(match required(payload, "hook_event_name")? {
@@ -157,6 +162,8 @@ pub fn answer(payload: &Value, decision: &Decision) -> Value {
 const SHARED_SETTINGS: &str = ".claude/settings.json";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 const HOOKED_TOOLS: &str = "^(Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__tagout__.*)$";
+/// A read needs no hook before it.
+const HOOKED_AFTERWARDS: &str = "^(Edit|MultiEdit|Write|NotebookEdit|Bash|Read|mcp__tagout__.*)$";
 const HOOKED_EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",
@@ -183,7 +190,8 @@ fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
     let command = CLIENT.hook_command(launch.binary);
     let mut entries = JsonEntries::default();
     for &event in HOOKED_EVENTS {
-        entries.hooks.push((event, config::hook_group(event, HOOKED_TOOLS, &command, HOOK_TIMEOUT_SECONDS)));
+        let tools = if event == "PostToolUse" { HOOKED_AFTERWARDS } else { HOOKED_TOOLS };
+        entries.hooks.push((event, config::hook_group(event, tools, &command, HOOK_TIMEOUT_SECONDS)));
     }
     if launch.binary.is_some() {
         ConfigFile { superseded_by: Some(SHARED_SETTINGS), ..ConfigFile::json(LOCAL_SETTINGS, "hooks", entries) }

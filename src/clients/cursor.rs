@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{
-    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolCall,
-    ToolUse, config,
+    Client, ClientRef, Decision, EditStep, Event, FileEdit, HookInput, McpCaller, McpRequest, Moment, Properties,
+    Session, ToolCall, ToolUse, config,
     config::{ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, LaunchOptions},
     inspect,
     inspect::Sign,
@@ -126,13 +126,18 @@ fn call(hook: &HookInput) -> Result<ToolCall> {
     let payload = hook.payload;
     let (name, input) = (required(payload, "tool_name")?, &payload["tool_input"]);
     let tool = match name {
-        "Write" | "Edit" | "Delete" => payload::edit(input, &NAMES)?,
+        "Write" | "Edit" => payload::edit(input, &NAMES)?,
+        "Delete" => {
+            ToolUse::Edit(vec![FileEdit { path: required(input, NAMES.path)?.into(), change: EditStep::Delete }])
+        }
+        "Read" => payload::file_read(input, NAMES.path, None, None),
         "Shell" | "Bash" => payload::command(input, "working_directory")?,
         // It does not say which server a tool is from.
         _ if name.strip_prefix("MCP:").is_some_and(hook.is_tagout_tool) => ToolUse::Tagout,
         _ => ToolUse::Other,
     };
-    Ok(ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool))
+    let failure = payload::likely_failure(text(payload, "tool_output"));
+    Ok(ToolCall { failure, ..ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool) })
 }
 
 const HOOKED_EVENTS: &[&str] = &[

@@ -1,6 +1,6 @@
 //! What a hook is told, and what it answers, in the same words for every client.
 
-use std::{path::PathBuf, time::Duration};
+use std::{ops::RangeInclusive, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -42,11 +42,13 @@ pub struct ToolCall {
     pub duration: Option<Duration>,
     /// It goes on after the client has reported its end.
     pub is_background: bool,
+    /// The output of a command that has failed.
+    pub failure: Option<String>,
 }
 
 impl ToolCall {
     pub fn new(id: String, tool: ToolUse) -> Self {
-        Self { id, tool, replaces: None, duration: None, is_background: false }
+        Self { id, tool, replaces: None, duration: None, is_background: false, failure: None }
     }
 }
 
@@ -55,6 +57,10 @@ pub enum ToolUse {
     Command {
         text: String,
         folder: Option<PathBuf>,
+    },
+    Read {
+        path: PathBuf,
+        lines: RangeInclusive<usize>,
     },
     /// One of tagout's own MCP tools.
     Tagout,

@@ -103,18 +103,31 @@ fn call(payload: &Value) -> Result<ToolCall> {
     let (tool, subject) = match name {
         "replace" | "write_file" => (payload::edit(input, &NAMES)?, &input[NAMES.path]),
         "run_shell_command" => (payload::command(input, "dir_path")?, &input["command"]),
+        "read_file" => {
+            let first = input["start_line"].as_u64();
+            let count =
+                input["end_line"].as_u64().map(|last| last.saturating_add(1).saturating_sub(first.unwrap_or(1)));
+            (payload::file_read(input, NAMES.path, first, count), input)
+        }
         _ if name.starts_with("mcp_tagout_") => (ToolUse::Tagout, input),
         _ => (ToolUse::Other, &Value::Null),
     };
-    // Not from all of the input: the user may change an edit's text before it is applied.
+
+    let failure = text(&payload["tool_response"], "llmContent")
+        .filter(|output| output.contains("\nExit Code: "))
+        .map(str::to_owned);
+    // The id is not from all of the input: the user may change an edit's text before it is applied.
     Ok(ToolCall {
         is_background: input["is_background"] == true,
+        failure,
         ..ToolCall::new(payload::call_id(None, name, subject), tool)
     })
 }
 
 const SETTINGS: &str = ".gemini/settings.json";
 const HOOKED_TOOLS: &str = "^(replace|write_file|run_shell_command|mcp_tagout_.*)$";
+/// A read needs no hook before it.
+const HOOKED_AFTERWARDS: &str = "^(replace|write_file|run_shell_command|read_file|mcp_tagout_.*)$";
 const HOOKED_EVENTS: &[&str] = &["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
 const COMMAND_FORMAT: CommandFormat = CommandFormat {
     extension: "toml",
@@ -127,7 +140,8 @@ fn settings_file(launch: &LaunchOptions) -> ConfigFile {
     let timeout_milliseconds = HOOK_TIMEOUT_SECONDS * 1000;
     let mut entries = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
     for &event in HOOKED_EVENTS {
-        entries.hooks.push((event, config::hook_group(event, HOOKED_TOOLS, &command, timeout_milliseconds)));
+        let tools = if event == "AfterTool" { HOOKED_AFTERWARDS } else { HOOKED_TOOLS };
+        entries.hooks.push((event, config::hook_group(event, tools, &command, timeout_milliseconds)));
     }
     ConfigFile::json(SETTINGS, "MCP server and hooks", entries)
 }

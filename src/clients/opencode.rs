@@ -40,7 +40,11 @@ impl Client for OpenCode {
             "event.session.created" | "event.session.compacted" => Moment::Start,
             "chat.message" => Moment::Prompt(text(&output["parts"][0], "text").unwrap_or_default().to_owned()),
             "tool.execute.before" => Moment::Before(call(input, &output["args"])?),
-            "tool.execute.after" => Moment::After(call(input, &input["args"])?),
+            "tool.execute.after" => {
+                let has_failed = output["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
+                let failure = if has_failed { text(output, "output").map(str::to_owned) } else { None };
+                Moment::After(ToolCall { failure, ..call(input, &input["args"])? })
+            }
             "event.session.idle" => Moment::Stop,
             "dispose" if input["sessionID"].is_string() => Moment::End,
             _ => return Ok(None),
@@ -100,6 +104,7 @@ fn call(input: &Value, arguments: &Value) -> Result<ToolCall> {
         "edit" | "multiedit" | "write" => payload::edit(arguments, &NAMES)?,
         "apply_patch" | "patch" => payload::patch(required(arguments, "patchText")?),
         "bash" => payload::command(arguments, "workdir")?,
+        "read" => payload::file_read(arguments, NAMES.path, arguments["offset"].as_u64(), arguments["limit"].as_u64()),
         _ if name.starts_with("tagout_") => ToolUse::Tagout,
         _ => ToolUse::Other,
     };

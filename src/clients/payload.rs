@@ -103,7 +103,7 @@ pub fn patch(text: &str) -> ToolUse {
             Step::Add(content) => vec![EditStep::Write(content)],
             Step::Update(hunks) => EditStep::of_patch(hunks),
             Step::Delete => vec![EditStep::Delete],
-            Step::MoveHere => vec![EditStep::Unknown],
+            Step::Move => vec![EditStep::Unknown],
         };
         changes.into_iter().map(move |change| FileEdit { path: PathBuf::from(&file.path), change })
     });
@@ -121,4 +121,20 @@ pub fn command(input: &Value, folder: &str) -> Result<ToolUse> {
 /// The call's own id, or where a client gives none, what its before and after have in common.
 pub fn call_id(id: Option<&str>, name: &str, input: &Value) -> String {
     id.map_or_else(|| blake3::hash(format!("{name}{input}").as_bytes()).to_string(), str::to_owned)
+}
+
+/// A tool that shows a file. `first` counts from 1. A read that names no file is of no interest.
+pub fn file_read(input: &Value, path: &str, first: Option<u64>, count: Option<u64>) -> ToolUse {
+    // Without a count, the clients stop after this many lines.
+    const USUAL_COUNT: u64 = 2000;
+    let Some(path) = text(input, path) else { return ToolUse::Other };
+    let first = first.unwrap_or(1).max(1);
+    let last = first.saturating_add(count.unwrap_or(USUAL_COUNT)) - 1;
+    ToolUse::Read { path: path.into(), lines: first as usize..=last as usize }
+}
+
+/// For a client that does not report a command's exit code: its output, if that reads like a failure.
+pub fn likely_failure(output: Option<&str>) -> Option<String> {
+    let signs = ["error", "Error", "ERROR", "FAIL", "Traceback", "panicked"];
+    output.filter(|output| signs.iter().any(|sign| output.contains(sign))).map(str::to_owned)
 }

@@ -1,11 +1,13 @@
 //! The table behind negotiation: one ask for each lease that a thread wants released.
 
-use super::{EndReason, Lease, Rules, ThreadId, Topic, leases, notices, waiters};
+use super::{EndReason, Lease, LeaseRequest, Rules, ThreadId, Topic, leases, notices, waiters};
 use crate::{
     base::{AgentName, Code, Error, LeaseId, Result, Time},
     pattern::Pattern,
     store::{Tx, Value, args, table},
 };
+
+const QUEUED: &str = " It goes to the queue, which you are in.";
 
 /// It is pinned to one lease: a later lease on the same file was never asked for.
 #[derive(Clone, Debug)]
@@ -84,15 +86,25 @@ pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, endi
             waiter.agent == ask.requester
                 && waiter.request.targets.iter().any(|target| target.pattern() == Some(&ask.pattern))
         });
-        let next = if is_queued {
-            " It goes to the queue, which you are in."
-        } else {
-            " Reserve it now if you still need it."
-        };
+        let next = if is_queued { QUEUED } else { " Reserve it now if you still need it." };
         let text = format!("{} no longer holds {} ({}): {why}.{next}", ask.holder, ask.pattern, ask.thread);
         notices::notify(tx, &ask.requester, Topic::Negotiation(ask.thread), &text)?;
     }
     Ok(())
+}
+
+/// Withdraws the unread notices that the holders of these files have let go, and returns what they said.
+pub fn take_answers(tx: &Tx, requester: &AgentName, request: &LeaseRequest) -> Result<String> {
+    let mut answers = String::new();
+    let unread = "requester = ?1 AND outcome IS NOT NULL AND thread IN (SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL AND sender IS NULL)";
+    for ask in select(tx, unread, args![requester])? {
+        if request.targets.iter().any(|target| target.pattern() == Some(&ask.pattern)) {
+            for body in notices::take(tx, requester, Topic::Negotiation(ask.thread))? {
+                answers += &format!(" {}", body.trim_end_matches(QUEUED));
+            }
+        }
+    }
+    Ok(answers)
 }
 
 /// Closes the open asks of a requester that has gone, so that nobody has to answer them.

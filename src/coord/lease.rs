@@ -29,7 +29,7 @@ pub struct Lease {
     /// The parts of its pattern that the holder gave up.
     pub exceptions: Vec<Pattern>,
     pub exclusive: bool,
-    /// An edit hook took it. It binds only agents in its own worktree.
+    /// An edit hook took it. It binds only agents in its own worktree, and unless it is exclusive, not their edits.
     pub automatic: bool,
     /// The queue handed it over, and it ends early unless its holder comes back.
     pub unclaimed: bool,
@@ -166,13 +166,20 @@ impl Lease {
         target: &Target,
         rules: &Rules,
     ) -> Option<Conflict> {
-        if self.serves(agent, request) || !(self.exclusive || request.exclusive) {
+        let may_share = may_share((self.exclusive, self.automatic), request);
+        // An edit in another worktree is still worth a warning.
+        if self.serves(agent, request) || may_share && (!self.automatic || self.worktree == request.worktree) {
             return None;
         }
         let example = rules.overlap(&self.target, target, &self.exceptions)?;
         let binds = !self.automatic || self.worktree == request.worktree && !agent.is_human();
         Some(Conflict { lease: self.clone(), example, binds })
     }
+}
+
+/// Edits share a file with other edits, and shared reservations with one another, but not the one with the other.
+fn may_share((exclusive, automatic): (bool, bool), request: &LeaseRequest) -> bool {
+    !exclusive && !request.exclusive && automatic == request.automatic
 }
 
 impl Rules<'_> {
@@ -189,7 +196,7 @@ impl Rules<'_> {
 
     /// Whether granting `earlier` would put a lease in the way of `later`.
     pub(super) fn compete(&self, earlier: &LeaseRequest, later: &LeaseRequest) -> bool {
-        (earlier.exclusive || later.exclusive)
+        !may_share((earlier.exclusive, earlier.automatic), later)
             && (!earlier.automatic || earlier.worktree == later.worktree)
             && earlier.targets.iter().any(|a| later.targets.iter().any(|b| self.overlap(a, b, &[]).is_some()))
     }

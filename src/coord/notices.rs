@@ -44,8 +44,7 @@ const PENDING: &str =
 
 /// `text` is one line. Another agent's words go into it only through `text::quote`.
 pub fn notify(tx: &Tx, agent: &AgentName, topic: Topic, text: &str) -> Result<()> {
-    let key = args![agent, topic.name(), topic.thread().map_or(0, |thread| thread.0)];
-    let earlier: Vec<String> = tx.column(&format!("DELETE FROM messages WHERE {PENDING} RETURNING body"), key)?;
+    let earlier = take(tx, agent, topic)?;
     // A negotiation's notice replaces the earlier one. Others add to it.
     let kept = if topic.thread().is_some() { &[] } else { &earlier[..] };
     let lines: Vec<&str> =
@@ -54,11 +53,13 @@ pub fn notify(tx: &Tx, agent: &AgentName, topic: Topic, text: &str) -> Result<()
     messages::insert(tx, None, agent, topic.thread(), topic.name(), &body).map(drop)
 }
 
+/// Removes the unread notices on a topic, and returns their text.
+pub fn take(tx: &Tx, agent: &AgentName, topic: Topic) -> Result<Vec<String>> {
+    let key = args![agent, topic.name(), topic.thread().map_or(0, |thread| thread.0)];
+    tx.column(&format!("DELETE FROM messages WHERE {PENDING} RETURNING body"), key)
+}
+
 /// Drops an unread notice that no longer holds, or that a reply makes redundant.
 pub fn withdraw(tx: &Tx, agent: &AgentName, topic: Topic) -> Result<()> {
-    tx.execute(
-        &format!("DELETE FROM messages WHERE {PENDING}"),
-        args![agent, topic.name(), topic.thread().map_or(0, |thread| thread.0)],
-    )
-    .map(drop)
+    take(tx, agent, topic).map(drop)
 }

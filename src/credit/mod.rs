@@ -2,6 +2,7 @@
 //!
 //! `calls`, `recording` and `reservations` open a window while an agent may be writing. `scan` compares
 //! the files with the ledger, and `attribute` decides each changed line from those windows' evidence.
+//! `sharing` reads the result, to keep agents that edit one file out of each other's lines.
 //!
 //! This layer reads leases and never changes who holds one. It knows no
 //! command, and not how a caller was identified.
@@ -10,10 +11,10 @@ mod attribute;
 pub mod calls;
 pub mod commit_hooks;
 pub mod history;
-pub mod lost_update;
 pub mod recording;
 pub mod reservations;
 pub mod scan;
+pub mod sharing;
 pub mod uncertain;
 pub mod uncommitted;
 pub mod written_paths;

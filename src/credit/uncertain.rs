@@ -165,9 +165,7 @@ pub fn describe(ledger: &LedgerTx, edits: &[Edit]) -> Result<String> {
         let mut added = Vec::new();
         let mut removed = Vec::new();
         for edit in edits.iter().filter(|edit| edit.version.is_some_and(Version::is_text)) {
-            let before = ledger.parent_of(edit)?.and_then(|parent| parent.version).filter(|version| version.is_text());
-            let old = ledger.load_woven(before)?.unwrap_or_default();
-            let new = ledger.load_woven(edit.version)?.unwrap_or_default();
+            let [old, new] = ledger.texts_around(edit, edit)?;
             let (old, new): (Vec<&[u8]>, Vec<&[u8]>) = (old.lines().collect(), new.lines().collect());
             for span in weave::diff::spans(&old, &new) {
                 added.extend(new[span.new].iter().map(|line| ('+', line.to_vec())));

@@ -1,12 +1,12 @@
 //! Whose lines a worktree has that `HEAD` does not.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{calls, reservations, scan::ScanScope};
 use crate::{
     base::{AgentName, RepoPath, Result},
     context::{Call, Project},
-    git::{Blob, Entry, Repo, Staged},
+    git::{Blob, Entry, ObjectId, Repo, Staged},
     ledger,
     ledger::{AuthorId, Content, Credits, Edit, Evidence, LedgerTx},
     pattern::{Kind, Pattern},
@@ -88,16 +88,33 @@ pub fn carried_by_commit(
         if call.agent.is_human() {
             return Ok(carried);
         }
+        let deleted: HashSet<&ObjectId> = staged
+            .iter()
+            .filter(|change| change.after.is_none())
+            .filter_map(|change| Some(&change.before.as_ref()?.id))
+            .collect();
         let mut credits = Credits::new(ledger)?;
         let (own, mut known) = (credits.authors.named(&call.agent.name), Vec::new());
         for change in staged {
             let head = ledger.head(&change.path)?.map(|head| ledger.edit(head.edit)).transpose()?.flatten();
+            let is_only_seen = |head: &Edit| {
+                head.parent.is_none()
+                    && head.credit.is_nobodys()
+                    && head.detail.sources.is_empty()
+                    && head.detail.same_as.is_none()
+            };
+            if head.as_ref().is_none_or(is_only_seen) {
+                // No agent is known to have made this new file, and it is no old one under a new name.
+                if change.before.is_none()
+                    && since.is_none()
+                    && !change.after.as_ref().is_some_and(|entry| deleted.contains(&entry.id))
+                {
+                    carried.entry(AgentName::human()).or_default().insert(change.path.clone());
+                }
+                continue;
+            }
             let Some(head) = head.filter(|head| head.detail.moved_to.is_none()) else { continue };
-            let is_only_seen = head.parent.is_none()
-                && head.credit.is_nobodys()
-                && head.detail.sources.is_empty()
-                && head.detail.same_as.is_none();
-            if !is_only_seen && !is_plainly_own(ledger, &own, change, &head)? {
+            if !is_plainly_own(ledger, &own, change, &head)? {
                 known.push((change, ledger.weave(head.id)?));
             }
         }

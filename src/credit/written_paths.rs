@@ -63,7 +63,7 @@ fn received(target: &Path, source: Option<&Place>) -> Vec<WrittenPath> {
 }
 
 /// Only what exists: `rm *.log` is not in the way of a reservation of `a*`.
-fn expand(place: &Place) -> Vec<PathBuf> {
+pub fn expand(place: &Place) -> Vec<PathBuf> {
     if !place.is_glob || place.path.symlink_metadata().is_ok() {
         return vec![place.path.clone()];
     }

@@ -63,6 +63,13 @@ impl Authors {
         self.name(self.get(id)?.parent?)
     }
 
+    /// The author, then its parent, and so on.
+    pub fn lineage(&self, id: AuthorId) -> Vec<AgentName> {
+        std::iter::successors(self.get(id), |author| self.get(author.parent?))
+            .map(|author| author.name.clone())
+            .collect()
+    }
+
     /// Who made an edit, or may have. The human stands for nobody.
     pub fn makers(&self, credit: &super::Credit) -> Vec<AgentName> {
         let mut names: Vec<AgentName> =

@@ -1,10 +1,11 @@
 //! The log of edits. A row's content never changes. Its credit can, while that is in doubt.
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{AuthorId, Claimant, LedgerTx, Version};
 use crate::{
-    base::{RepoPath, Result, Time, path::StoredPath},
+    base::{Error, RepoPath, Result, Time, path::StoredPath},
     git::ObjectId,
     store::{Value, args, stored_as, stored_as_json, table},
     weave::{EditId, Strategy},
@@ -97,6 +98,9 @@ pub struct Detail {
     /// What was checked out when the file was last seen before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_before: Option<ObjectId>,
+    /// The authors who were sent a notice of it, because it changed their lines.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub told: Vec<AuthorId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -187,6 +191,35 @@ impl LedgerTx<'_> {
         )?;
         edit.credit = credit;
         Ok(())
+    }
+
+    /// The file's latest edits in this worktree that are later than `after`, oldest first.
+    pub fn edits_since(&self, path: &RepoPath, after: EditId, most: usize) -> Result<Vec<Edit>> {
+        let mut edits = self.edits(
+            "path = ?1 AND worktree = ?2 AND id > ?3 ORDER BY id DESC LIMIT ?4",
+            args![path, self.worktree, after, most],
+        )?;
+        edits.reverse();
+        Ok(edits)
+    }
+
+    /// Each agent but `except` that has or may have edited the file, with the first such edit.
+    pub fn editors(&self, path: &RepoPath, except: Option<AuthorId>) -> Result<Vec<(AuthorId, EditId)>> {
+        let sql = "SELECT author, candidates, MIN(id) FROM edits WHERE path = ?1 AND (author IS NOT ?2 AND author IS NOT NULL OR evidence = 'uncertain') GROUP BY author, candidates";
+        let rows: Vec<(Option<AuthorId>, Vec<AuthorId>, EditId)> =
+            self.tx.all(sql, args![path, except], |row| Ok((row.take()?, row.take()?, row.take()?)))?;
+        let editors = rows.into_iter().flat_map(|(author, candidates, first)| {
+            author.into_iter().chain(candidates).map(move |editor| (editor, first))
+        });
+        Ok(editors.filter(|(editor, _)| Some(*editor) != except).collect())
+    }
+
+    /// The text of the file before and after a run of edits. It is empty where the file is missing or is no text.
+    pub fn texts_around(&self, first: &Edit, last: &Edit) -> Result<[Bytes; 2]> {
+        let load = |version: Option<Version>| {
+            Ok::<_, Error>(self.load_woven(version.filter(|version| version.is_text()))?.unwrap_or_default())
+        };
+        Ok([load(self.parent_of(first)?.and_then(|parent| parent.version))?, load(last.version)?])
     }
 
     pub fn parent_of(&self, edit: &Edit) -> Result<Option<Edit>> {

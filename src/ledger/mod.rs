@@ -11,6 +11,7 @@ mod edits;
 mod heads;
 pub mod journal;
 mod tx;
+pub mod views;
 mod weaves;
 mod windows;
 

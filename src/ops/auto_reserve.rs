@@ -23,6 +23,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
 pub struct AutoReserve {
     pub paths: Vec<RepoPath>,
+    /// For files that are not tracked by line, which two agents cannot edit apart.
+    pub exclusive: bool,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -43,7 +45,7 @@ impl Operation for AutoReserve {
         call.with_leases(|tx| {
             let request = LeaseRequest {
                 targets: Vec::new(),
-                exclusive: true,
+                exclusive: self.exclusive,
                 automatic: true,
                 reason: call.agent.task.clone().unwrap_or_default(),
                 ttl: TTL.min(settings.ttl),

@@ -131,6 +131,7 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
         args![before.min(tx.now - 7 * 24 * HOUR), ledger.worktree],
     )?;
 
+    tx.execute("DELETE FROM views WHERE at < ?1", args![before.min(tx.now - 24 * HOUR)])?;
     // Wiped or stashed work that comes back must come back with its authors.
     let mut kept = kept.clone();
     let wiped = "SELECT edit_before FROM rewritten JOIN rewrites ON rewrite = id WHERE kind = 'wipe' AND edit_before IS NOT NULL";

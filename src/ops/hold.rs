@@ -3,19 +3,27 @@
 use std::time::Duration;
 
 use crate::{
-    base::{RepoPath, Result},
+    base::{RepoPath, Result, id},
     context::Call,
     coord::{ConflictView, EndReason, Lease, LeaseIndex, LeaseRequest, Outcome, Queueing, Target},
+    credit::{calls::CallKey, sharing::turns},
     pattern::Pattern,
     process::Process,
 };
 
-fn request(call: &Call, paths: &[RepoPath], reason: &str) -> Result<LeaseRequest> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// An agent takes back its own lines. That is an edit like any other, and shares the files with others' edits.
+    OwnLines,
+    Anything,
+}
+
+fn request(call: &Call, paths: &[RepoPath], reason: &str, purpose: Purpose) -> Result<LeaseRequest> {
     let targets = paths.iter().map(|path| Target::Files(Pattern::file(path))).collect();
     Ok(LeaseRequest {
         targets,
-        exclusive: true,
-        automatic: false,
+        exclusive: purpose == Purpose::Anything,
+        automatic: purpose == Purpose::OwnLines,
         reason: reason.to_owned(),
         ttl: Duration::from_secs(120),
         worktree: call.project.worktree()?,
@@ -25,8 +33,8 @@ fn request(call: &Call, paths: &[RepoPath], reason: &str) -> Result<LeaseRequest
 
 /// The other agents' leases on these files. An automatic one in this worktree counts for the
 /// human too, because its holder may be in the middle of an edit.
-pub fn in_the_way(call: &Call, paths: &[RepoPath]) -> Result<Vec<ConflictView>> {
-    let request = request(call, paths, "")?;
+pub fn in_the_way(call: &Call, paths: &[RepoPath], purpose: Purpose) -> Result<Vec<ConflictView>> {
+    let request = request(call, paths, "", purpose)?;
     call.with_leases(|tx| {
         let conflicts = tx.end_stale_and_find_conflicts(&call.agent, &request)?;
         Ok(conflicts
@@ -42,9 +50,10 @@ pub fn during<T>(
     call: &Call,
     paths: &[RepoPath],
     reason: &str,
+    purpose: Purpose,
     work: impl FnOnce() -> Result<T>,
 ) -> Result<Result<T, Vec<ConflictView>>> {
-    let held = in_the_way(call, paths)?;
+    let held = in_the_way(call, paths, purpose)?;
     if !held.is_empty() {
         return Ok(Err(held));
     }
@@ -59,7 +68,7 @@ pub fn during<T>(
         }
         // It is over in a moment, so it need not queue behind those who wait for more.
         let queueing = Queueing { first: true, ..Queueing::attended(None) };
-        let request = request(call, &free, reason)?;
+        let request = request(call, &free, reason, purpose)?;
         match tx.acquire(&call.agent, &request, Some(&queueing))? {
             Outcome::Granted { leases, .. } => Ok(Ok(leases)),
             Outcome::Blocked(blocked) => {
@@ -72,7 +81,11 @@ pub fn during<T>(
         Ok(leases) => leases,
         Err(held) => return Ok(Err(held)),
     };
+    let key = CallKey::of_run(&id::random());
+    let repo = call.project.repo()?;
+    turns::take(repo, &key, paths, turns::Holder::Edit)?;
     let outcome = work();
+    turns::give_back(repo, &key, paths);
     // They end with this process or their TTL anyway, and the work must not look as if it failed.
     call.with_leases(|tx| tx.end(&leases, &EndReason::Released)).ok();
     outcome.map(Ok)

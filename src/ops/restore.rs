@@ -115,13 +115,15 @@ impl Operation for Restore {
         if files.is_empty() {
             return Ok(Restored { restored: id, files, undo_id: None });
         }
-        let undo_id = hold::during(call, &files, &plan.summary, || journal::apply(repo, &plan))?.map_err(|held| {
-            Error::new(
-                Code::Held,
-                format!("nothing was restored: {}", text::list(&held)),
-                "The holder can restore it. Or ask for the files with `tagout negotiate`, or wait.",
-            )
-        })?;
+        let undo_id =
+            hold::during(call, &files, &plan.summary, hold::Purpose::Anything, || journal::apply(repo, &plan))?
+                .map_err(|held| {
+                    Error::new(
+                        Code::Held,
+                        format!("nothing was restored: {}", text::list(&held)),
+                        "The holder can restore it. Or ask for the files with `tagout negotiate`, or wait.",
+                    )
+                })?;
         let me = &call.agent.name;
         let announce = |tx: &Tx| {
             heads_up::leave(

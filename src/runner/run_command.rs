@@ -8,7 +8,8 @@ use crate::{
     coord::{EndReason, Lease, LeaseRequest, leases},
     credit::{
         calls,
-        calls::{CallKey, CallText, Deed, End},
+        calls::{CallKey, CallText, Deed, End, OnObjection},
+        sharing::Plans,
     },
     ops::locks::{
         launches::{Launch, MARK},
@@ -144,6 +145,8 @@ impl Run {
                 &CallKey::of_run(run),
                 &self.text(call, holding.as_deref())?,
                 Process::current().as_ref(),
+                &Plans::new(),
+                OnObjection::GoOn,
             )?;
         }
         let ran = match Child::start(&mut command) {

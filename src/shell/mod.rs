@@ -10,13 +10,17 @@ pub mod patch;
 mod printed;
 mod programs;
 mod reader;
+mod reading;
 mod script;
 mod sed;
 #[cfg(test)]
 mod tests;
 mod words;
 
-use std::path::{Path, PathBuf};
+use std::{
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+};
 
 pub use git::{Files, Git, GitAction, Pathspec};
 pub use known_tools::Reach;
@@ -36,6 +40,8 @@ pub struct Start<'a> {
 #[derive(Debug, Default)]
 pub struct Effects {
     pub writes: Vec<Write>,
+    /// The files that it prints for the agent to read.
+    pub reads: Vec<Read>,
     pub git: Vec<Git>,
     /// The folders in which it runs something that may write anywhere.
     pub opaque: Vec<PathBuf>,
@@ -67,6 +73,13 @@ pub struct Program {
 pub struct Write {
     pub place: Place,
     pub how: How,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Read {
+    pub place: Place,
+    /// Counted from 1. Nothing for some part that the command does not number.
+    pub lines: Option<RangeInclusive<usize>>,
 }
 
 /// An absolute path, which may still have `..` in it.

@@ -12,10 +12,9 @@ pub enum Step {
     Add(String),
     /// Each hunk's text before and after, with its context.
     Update(Vec<(String, String)>),
-    /// It is deleted, or moves away.
     Delete,
-    /// Another file moves here.
-    MoveHere,
+    /// It is either end of a move.
+    Move,
 }
 
 /// Reads as leniently as the tool does, and more: a patch that the tool refuses changes nothing.
@@ -33,9 +32,9 @@ pub fn read(text: &str) -> Vec<File> {
                 "Delete File" => Step::Delete,
                 "Move to" => {
                     if let Some(source) = files.last_mut() {
-                        source.step = Step::Delete;
+                        source.step = Step::Move;
                     }
-                    Step::MoveHere
+                    Step::Move
                 }
                 _ if marker.trim_end() == "End Patch" => break,
                 _ => continue,

@@ -24,6 +24,7 @@ impl Reader {
             Some((folder, name)) if folder.ends_with("/bin") && folder.starts_with('/') || name == "tagout" => name,
             _ => &program.text,
         };
+        self.note_reads(name, arguments);
         let options = |valued| Options::of(arguments, valued);
         let any = |is_it: &dyn Fn(&str) -> bool| arguments.iter().any(|word| word.known().is_none_or(is_it));
         match name {
@@ -237,7 +238,8 @@ impl Reader {
                 Step::Add(content) if text.known().is_some() => How::Fill(content),
                 Step::Update(hunks) if text.known().is_some() => How::Patch(hunks),
                 Step::Delete => How::Remove,
-                _ => How::Overwrite,
+                Step::Add(_) => How::Overwrite,
+                Step::Update(_) | Step::Move => How::Patch(Vec::new()),
             };
             self.write(&Word::plain(file.path), how);
         }

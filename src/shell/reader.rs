@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{
     Effects, How, Program, Write,
+    reading::Destination,
     words::{Scope, Word},
 };
 use crate::base::text;
@@ -20,6 +21,7 @@ pub struct Reader {
     /// The variables that are set for the command being read, and the file that is its input.
     pub variables: Vec<String>,
     pub input_file: Option<PathBuf>,
+    pub destination: Destination,
 }
 
 const DEEPEST: usize = 200;

@@ -7,6 +7,7 @@ use tree_sitter::{Node, ParseOptions, Parser, Tree};
 use super::{
     Effects, How, Start, printed,
     reader::Reader,
+    reading::Destination,
     words::{Scope, Word, path_word, text_of},
 };
 
@@ -30,6 +31,7 @@ pub fn read(command: &str, start: Start) -> Effects {
         steps_left: STEPS,
         variables: Vec::new(),
         input_file: None,
+        destination: Destination::Agent,
     };
     reader.script(command);
     reader.effects
@@ -122,27 +124,34 @@ impl Reader {
                 Some(body) => self.statement(body, source, &with_own()),
                 None => self.command(None, source, &with_own()),
             },
-            // The grammar gives `a && b > f` to the whole list, and the shell to its last command.
-            "list" | "pipeline" | "negated_command" => {
+            "list" => self.list(node, source, redirects),
+            "pipeline" | "negated_command" => {
                 for (index, &part) in parts.iter().enumerate() {
-                    let redirects = if index + 1 == parts.len() { redirects } else { &[] };
-                    if node.kind() == "pipeline" && part.kind() == "command" {
-                        self.in_subshell(|reader| reader.statement(part, source, redirects));
+                    let (redirects, destination) = if index + 1 == parts.len() {
+                        (redirects, Destination::Agent)
                     } else {
-                        self.statement(part, source, redirects);
-                    }
+                        (&[][..], Destination::Pipe)
+                    };
+                    self.sending_to(destination, |reader| {
+                        if node.kind() == "pipeline" && part.kind() == "command" {
+                            reader.in_subshell(|reader| reader.statement(part, source, redirects));
+                        } else {
+                            reader.statement(part, source, redirects);
+                        }
+                    });
                 }
             }
             _ if !redirects.is_empty() => {
                 let followers = self.redirect(source, redirects);
-                self.visit(node, source, &[]);
+                self.sending_to(Destination::Pipe, |reader| reader.visit(node, source, &[]));
                 for follower in followers {
                     self.statement(follower, source, &[]);
                 }
             }
-            "subshell" | "command_substitution" | "process_substitution" => {
-                self.in_subshell(|reader| reader.children(node, source));
-            }
+            "subshell" => self.in_subshell(|reader| reader.children(node, source)),
+            "command_substitution" | "process_substitution" => self.sending_to(Destination::Elsewhere, |reader| {
+                reader.in_subshell(|reader| reader.children(node, source))
+            }),
             "file_redirect" => self.command(None, source, &[node]),
             "variable_assignment" => {
                 self.children(node, source);
@@ -155,6 +164,26 @@ impl Reader {
             // It may never be called, and may take the name of a program that only reads.
             "function_definition" => self.opaque(),
             _ => self.children(node, source),
+        }
+    }
+
+    /// The grammar nests `a && b && c` to the left, so a long chain is unwound here and not by recursion.
+    /// It also gives `a && b > f` to the whole list, and the shell to its last command.
+    fn list<'t>(&mut self, node: Node<'t>, source: &str, redirects: &[Node<'t>]) {
+        let mut pending = vec![(node, redirects.to_vec())];
+        while let Some((node, mut redirects)) = pending.pop() {
+            let mut parts: Vec<Node> = node.named_children(&mut node.walk()).collect();
+            match node.child_by_field_name("body") {
+                Some(body) if node.kind() == "redirected_statement" && body.kind() == "list" => {
+                    parts.retain(|part| part.kind().ends_with("_redirect"));
+                    parts.append(&mut redirects);
+                    pending.push((body, parts));
+                }
+                _ if node.kind() == "list" => {
+                    pending.extend(parts.into_iter().rev().map(|part| (part, std::mem::take(&mut redirects))))
+                }
+                _ => self.statement(node, source, &redirects),
+            }
         }
     }
 
@@ -210,7 +239,10 @@ impl Reader {
         }
         self.variables = variables;
         self.input_file = redirections.input_file.and_then(|word| Some(self.scope.place(&word)?.path));
-        self.program(&words, redirections.input.as_ref());
+        let is_shown = redirections.outputs.iter().all(|output| !output.is_stdout);
+        self.sending_to(if is_shown { Destination::Agent } else { Destination::Elsewhere }, |reader| {
+            reader.program(&words, redirections.input.as_ref())
+        });
         for follower in redirections.followers {
             self.statement(follower, source, &[]);
         }

@@ -187,8 +187,8 @@ fn patches() {
     let expected = [
         ("a b", Step::Add("x\n\n".into())),
         ("c", Step::Update(hunks.map(|(old, new)| (old.into(), new.into())).into())),
-        ("d", Step::Delete),
-        ("e", Step::MoveHere),
+        ("d", Step::Move),
+        ("e", Step::Move),
         ("f", Step::Delete),
     ];
     assert_eq!(files, expected.map(|(path, step)| (path.to_owned(), step)));
@@ -285,4 +285,25 @@ fn what_the_known_tools_write() {
         );
     }
     assert!(effects("./serve > log &").detaches && !effects("a && b 2>&1").detaches);
+}
+
+#[test]
+fn what_a_command_shows_to_the_agent() {
+    const ALL: Option<std::ops::RangeInclusive<usize>> = Some(1..=usize::MAX);
+    for (command, reads) in [
+        ("cat a b 2>/dev/null", vec![ALL, ALL]),
+        ("sed -n '1,200p' a && head -n 5 b; tail c", vec![Some(1..=200), Some(1..=5), None]),
+        ("nl -ba a | sed -n 1,9p", vec![None]),
+        ("cat a > b; x=$(cat a); sed -i s/a/b/ a; cat $unknown", vec![]),
+    ] {
+        assert_eq!(effects(command).reads.into_iter().map(|read| read.lines).collect::<Vec<_>>(), reads, "{command}");
+    }
+}
+
+#[test]
+fn a_long_chain_hides_no_write() {
+    for link in [" && true", " || true >/dev/null"] {
+        let effects = effects(&format!("echo x > first{} && echo x > last", link.repeat(1000)));
+        assert_eq!((effects.writes.len(), effects.opaque.len()), (2, 0), "{link}");
+    }
 }

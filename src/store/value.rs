@@ -151,4 +151,4 @@ macro_rules! stored_as_json {
 }
 pub(crate) use stored_as_json;
 
-stored_as_json!(Pattern, Vec<Pattern>, Vec<i64>);
+stored_as_json!(Pattern, Vec<Pattern>, Vec<i64>, Vec<String>);

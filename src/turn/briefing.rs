@@ -4,16 +4,45 @@ use crate::{
     base::{Result, text},
     context::Call,
     coord::{LeaseView, agents},
+    credit::calls::notebook,
 };
 
 const OTHERS_SHOWN: usize = 5;
+const ADVICE: &str = "Commit with `tagout commit -m TEXT` (MCP: commit_my_changes), which takes only your lines. \
+                      Do not stash, reset or check out over the others' work.";
+
+/// The name of the mark that an agent was briefed with nobody else at work.
+fn alone(call: &Call) -> String {
+    format!("alone {}", call.agent.joined_at.0)
+}
+
+/// What an agent that started alone is told, once, when it no longer is.
+pub fn company(call: &Call) -> Result<Option<String>> {
+    let (repo, me) = (call.project.repo()?, &call.agent);
+    if notebook::read(repo, &alone(call)).is_none() {
+        return Ok(None);
+    }
+    let mut others = call.project.store()?.read(agents::live)?;
+    others.retain(|other| !other.is_human() && !me.acts_for(&other.name) && !other.acts_for(&me.name));
+    if others.is_empty() {
+        return Ok(None);
+    }
+    notebook::remove(repo, &alone(call));
+    Ok(Some(format!(
+        "You now share this repository with {}. {ADVICE}",
+        text::list(others.iter().map(|other| &other.name))
+    )))
+}
 
 pub fn write(call: &Call) -> Result<String> {
     let me = &call.agent;
     let (agents, leases) = call.with_leases(|tx| Ok((agents::live(tx)?, tx.views(&tx.end_dead_and_list_all()?))))?;
     let held_by = |name| leases.iter().filter(move |lease| lease.agent == name);
     let family = me.ancestors.first().map(|parent| format!(", a sub-agent of {parent}")).unwrap_or_default();
-    let mut lines = vec![format!("You are {}{family}. Files are reserved for you as you edit them.", me.name)];
+    let mut lines = vec![format!(
+        "You are {}{family}. Just edit: agents can share a file, and tagout stops only an edit that would undo another's work.",
+        me.name
+    )];
     if held_by(me.name.clone()).next().is_some() {
         lines.push(format!("You hold {}.", text::list(held_by(me.name.clone()).map(LeaseView::target))));
     }
@@ -21,16 +50,18 @@ pub fn write(call: &Call) -> Result<String> {
     for other in others.iter().take(OTHERS_SHOWN) {
         let task = other.task.as_ref().map(|task| format!(" on {}", text::quote(&text::shorten(task, 80))));
         let held = text::list(held_by(other.name.clone()).map(LeaseView::target));
-        let held = if held.is_empty() { held } else { format!(", and holds {}", text::shorten(&held, 200)) };
+        let held = if held.is_empty() { held } else { format!(", in {}", text::shorten(&held, 200)) };
         lines.push(format!("{} is at work here too{}{held}.", other.name, task.unwrap_or_default()));
     }
     if others.len() > OTHERS_SHOWN {
         lines.push(format!("So are {} more: see `tagout status`.", others.len() - OTHERS_SHOWN));
     }
-    if !others.is_empty() {
-        let advice = "Commit with `tagout commit -m TEXT` (MCP: commit_my_changes), which takes only your lines. \
-                      Do not stash, reset or check out over the others' work.";
-        lines.push(advice.to_owned());
+    let repo = call.project.repo()?;
+    if others.is_empty() {
+        notebook::write(repo, &alone(call), b"")?;
+    } else {
+        notebook::remove(repo, &alone(call));
+        lines.push(ADVICE.to_owned());
     }
     Ok(lines.join("\n"))
 }

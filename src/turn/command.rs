@@ -5,20 +5,26 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{HookRun, deny_once, reserve, targets, uncommitted, worktrees::Worktrees};
+use super::{HookRun, admit, targets, uncommitted, worktrees::Worktrees};
 use crate::{
     base::{RepoPath, file::real},
     credit::{
         calls,
-        calls::{CallText, End},
+        calls::{CallKey, CallText, End},
+        sharing,
+        sharing::{turns, turns::Holder},
+        written_paths,
     },
     git::root_of,
     identity::{tool_calls, tool_calls::CallKind},
     ops::{guard, guard::Verdict},
     pattern::Pattern,
+    settings::Mode,
     shell,
     shell::{Effects, Git, GitAction, How, Start},
 };
+
+const MOST_READS: usize = 32;
 
 fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
     let folder = real(&hook.folder.join(folder.unwrap_or_default()), true);
@@ -41,12 +47,10 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
             continue;
         }
         let mut paths: BTreeSet<RepoPath> = written.files.keys().cloned().collect();
-        for folder in &written.folders {
+        for folder in written.folders.keys() {
             paths.extend(session.try_store(|call| targets::held_within(call, folder)).unwrap_or_default());
         }
-        reserve::before_write(session, &mut hook.report, &Vec::from_iter(paths));
-        let whole = written.files.iter().filter_map(|(path, content)| Some((path, (*content)?)));
-        deny_once::check_lost_updates(session, &mut hook.report, &whole.collect::<Vec<_>>());
+        admit::reserve(session, &mut hook.report, &Vec::from_iter(paths));
     }
     if hook.report.is_denied() {
         return;
@@ -54,14 +58,26 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
     for index in effects.opaque.iter().filter_map(|folder| hook.worktrees.around(folder)) {
         written.entry(index).or_default();
     }
-    for index in written.into_keys() {
-        if let Some(session) = hook.worktrees.enter_to_record(index) {
-            let (call, key) = (&session.call, session.call_key(id));
-            let begun = CallText::of_command(call, text, &effects)
-                .and_then(|text| calls::begin_command(call, &key, &text, call.process.as_ref()));
-            hook.report.warn_on_error(begun);
+    for (index, written) in written {
+        let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
+        let Some(text) = hook.report.warn_on_error(CallText::of_command(&session.call, text, &effects)) else {
+            continue;
+        };
+        let (key, paths) = (session.call_key(id), written.files.keys().cloned().collect::<Vec<_>>());
+        let plans = written.into_plans();
+        admit::begin(session, &mut hook.report, &key, (&paths, Holder::Command), |call, on_objection| {
+            calls::begin_command(call, &key, &text, call.process.as_ref(), &plans, on_objection)
+        });
+        if hook.report.is_denied() {
+            return;
         }
     }
+    // Noted now and not afterwards, so that what others write while it runs does not count as read.
+    let reads = effects
+        .reads
+        .iter()
+        .flat_map(|read| written_paths::expand(&read.place).into_iter().map(|path| (path, read.lines.clone())));
+    hook.note_reads(reads.take(MOST_READS).collect());
     let spelled_out = effects.writes.iter().filter(|write| matches!(write.how, How::Fill(_)));
     hook.note_scripts(&spelled_out.map(|write| write.place.path.clone()).collect::<Vec<_>>());
     // Even a command that only reads may be the session's first event, and a `tagout` inside it must
@@ -116,12 +132,22 @@ fn check_git(hook: &mut HookRun, commands: &[Git]) {
 /// The command may have moved the session, so that its relative paths now read otherwise. The ledger
 /// ignores the end of a call whose start it never saw, so this tries every worktree that may have seen
 /// it.
-pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>, end: End) {
+pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>, end: End, failure: Option<String>) {
     let effects = read(hook, text, folder);
     let mut touched: BTreeSet<usize> = hook.homes.iter().copied().collect();
     let folders = effects.opaque.iter().map(PathBuf::as_path);
     let places = effects.writes.iter().flat_map(|write| [Some(write.place.path.as_path()), write.place.path.parent()]);
     touched.extend(folders.chain(places.flatten()).filter_map(|path: &Path| hook.worktrees.around(path)));
+    for (index, written) in targets::written(&mut hook.worktrees, &effects.writes) {
+        let repo = hook.worktrees.repo(index);
+        turns::give_back(
+            repo,
+            &CallKey::of(&hook.session, id, &repo.root),
+            &written.files.into_keys().collect::<Vec<_>>(),
+        );
+    }
+    // Only a program of the project's can trip over unfinished work.
+    let failure = if effects.programs.is_empty() { None } else { failure };
     let needs_tracing = needs_tracing(hook, &effects);
     for index in touched {
         let enter = if effects.only_reads() { Worktrees::enter } else { Worktrees::enter_to_record };
@@ -129,6 +155,17 @@ pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>, 
         if !effects.only_reads() {
             let notes = hook.report.warn_on_error(calls::end_command(&session.call, &session.call_key(id), end));
             hook.report.notes.extend(notes.into_iter().flatten());
+        }
+        if let Some(output) = &failure
+            && session.call.project.settings.mode != Mode::Off
+        {
+            for note in
+                hook.report.warn_on_error(sharing::unfinished_files_in(&session.call, output)).unwrap_or_default()
+            {
+                if admit::is_first_time(session, &note) {
+                    hook.report.notes.push(note);
+                }
+            }
         }
         if needs_tracing {
             session.try_store(|call| call.project.store()?.write(|tx| tool_calls::end(tx, id)));

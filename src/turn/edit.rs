@@ -2,11 +2,15 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use super::{HookRun, deny_once, reserve};
+use super::{HookRun, admit};
 use crate::{
     base::{RepoPath, file::real},
     clients::{EditStep, FileEdit},
-    credit::{calls, calls::End},
+    credit::{
+        calls,
+        calls::{CallKey, End},
+        sharing::{turns, turns::Holder},
+    },
 };
 
 /// An edit tool writes through a link, so the file meant is the one at its end.
@@ -32,19 +36,19 @@ pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
     let found = by_worktree(hook, edits);
     for (&index, files) in &found {
         let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
-        reserve::before_write(session, &mut hook.report, &files.keys().cloned().collect::<Vec<_>>());
-        let whole = files.iter().filter_map(|(path, steps)| match &steps[..] {
-            [.., EditStep::Write(content)] => Some((path, content.as_bytes())),
-            _ => None,
-        });
-        deny_once::check_lost_updates(session, &mut hook.report, &whole.collect::<Vec<_>>());
+        admit::reserve(session, &mut hook.report, &files.keys().cloned().collect::<Vec<_>>());
         if hook.report.is_denied() {
             return;
         }
     }
     for (&index, files) in &found {
-        if let Some(session) = hook.worktrees.enter(index) {
-            hook.report.warn_on_error(calls::begin_edit(&session.call, &session.call_key(id), files));
+        let Some(session) = hook.worktrees.enter(index) else { continue };
+        let (key, paths) = (session.call_key(id), files.keys().cloned().collect::<Vec<_>>());
+        admit::begin(session, &mut hook.report, &key, (&paths, Holder::Edit), |call, on_objection| {
+            calls::begin_edit(call, &key, files, on_objection)
+        });
+        if hook.report.is_denied() {
+            return;
         }
     }
     hook.note_scripts(&written);
@@ -52,6 +56,9 @@ pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
 
 pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
     for (index, files) in by_worktree(hook, edits) {
+        // The tool has written, so the next call need not wait for the rest of this hook.
+        let repo = hook.worktrees.repo(index);
+        turns::give_back(repo, &CallKey::of(&hook.session, id, &repo.root), &files.keys().cloned().collect::<Vec<_>>());
         let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
         let notes = hook.report.warn_on_error(calls::end_edit(&session.call, &session.call_key(id), &files, end));
         hook.report.notes.extend(notes.into_iter().flatten());

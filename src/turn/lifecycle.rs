@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{HookRun, briefing, report::Report};
 use crate::{
     base::text,
-    context::{Operation, Project},
+    context::{Call, Operation},
     coord::{EndReason, LeaseTx, agents, leases},
     credit::{calls, calls::CallKey, reservations},
     identity::{session, session_cache, tool_calls},
@@ -70,16 +70,16 @@ fn present(hook: &mut HookRun) -> Vec<usize> {
     homes
 }
 
-fn end_calls(project: &Project, key: &CallKey, report: &mut Report) {
-    report.warn_on_error(calls::abandon(project, key));
-    report.warn_on_error(project.repo().and_then(calls::catch_up_weaves));
+fn end_calls(call: &Call, key: &CallKey, report: &mut Report) {
+    report.warn_on_error(calls::abandon(&call.project, key));
+    report.warn_on_error(calls::end_turn(call));
 }
 
 pub fn stop(hook: &mut HookRun) {
     for home in present(hook) {
         let Some(session) = hook.worktrees.enter(home) else { continue };
         ops::gc::now_and_then(&session.call.project);
-        end_calls(&session.call.project, &CallKey::of_session(&hook.session), &mut hook.report);
+        end_calls(&session.call, &CallKey::of_session(&hook.session), &mut hook.report);
         session.try_store(|call| {
             call.project.store()?.write(|tx| tool_calls::end_all(tx, &hook.session))?;
             let stopped = Stop.run(call)?;
@@ -130,7 +130,7 @@ pub fn end(hook: &mut HookRun) {
         } else {
             CallKey::of_session(&hook.session)
         };
-        end_calls(&session.call.project, &key, &mut hook.report);
+        end_calls(&session.call, &key, &mut hook.report);
     }
 }
 

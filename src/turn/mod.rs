@@ -3,30 +3,32 @@
 //! Nothing here fails a tool call by its own fault. A step that goes wrong becomes a warning, and
 //! the steps that do not depend on it still run, so an edit is recorded even with no store to ask.
 
+mod admit;
 mod briefing;
 mod command;
-mod deny_once;
+
 mod edit;
 mod lifecycle;
 mod report;
-mod reserve;
+
 mod targets;
 mod uncommitted;
 mod worktrees;
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, ops::RangeInclusive, path::PathBuf};
 
 pub use worktrees::is_installed;
 
 use self::{report::Report, worktrees::Worktrees};
 use crate::{
-    base::{Error, Result},
+    base::{Error, Result, file::real},
     clients::{Decision, Event, Moment, Session, ToolCall, ToolUse},
     context::Environment,
     coord::{Topic, notices},
-    credit::{calls, calls::End},
+    credit::{calls, calls::End, sharing, sharing::FileRead},
     identity::tool_calls,
     ops::{locks, mail},
+    settings::Mode,
 };
 
 /// One event on its way to a decision.
@@ -43,7 +45,7 @@ struct HookRun {
 
 pub fn handle(event: Event, environment: &Environment) -> Result<Decision> {
     let Event { session, folder, home, moment, shows_context } = event;
-    if let Moment::Before(ToolCall { tool: ToolUse::Other, .. }) = moment {
+    if let Moment::Before(ToolCall { tool: ToolUse::Other | ToolUse::Read { .. }, .. }) = moment {
         return Ok(Decision::default());
     }
     let mut worktrees = Worktrees::new(&session, &folder, environment);
@@ -92,7 +94,7 @@ impl HookRun {
             ToolUse::Edit(edits) => edit::before(self, &call.id, edits),
             ToolUse::Command { text, folder } => command::before(self, &call.id, &text, folder),
             ToolUse::Tagout => self.announce_caller(&call.id),
-            ToolUse::Other => {}
+            ToolUse::Read { .. } | ToolUse::Other => {}
         }
     }
 
@@ -101,8 +103,27 @@ impl HookRun {
         match call.tool {
             ToolUse::Edit(edits) => edit::after(self, &call.id, edits, End { has_run: has_succeeded, ..end }),
             // A command that fails has run all the same.
-            ToolUse::Command { text, folder } => command::after(self, &call.id, &text, folder, end),
-            ToolUse::Tagout | ToolUse::Other => {}
+            ToolUse::Command { text, folder } => command::after(self, &call.id, &text, folder, end, call.failure),
+            ToolUse::Read { path, lines } if has_succeeded => {
+                self.note_reads(vec![(self.folder.join(path), Some(lines))])
+            }
+            ToolUse::Read { .. } | ToolUse::Tagout | ToolUse::Other => {}
+        }
+    }
+
+    fn note_reads(&mut self, reads: Vec<(PathBuf, Option<RangeInclusive<usize>>)>) {
+        let mut by_worktree: BTreeMap<usize, Vec<FileRead>> = BTreeMap::new();
+        for (path, lines) in reads {
+            if let Some((index, path)) = self.worktrees.locate(&real(&path, true))
+                && self.worktrees.project(index).settings.mode != Mode::Off
+            {
+                by_worktree.entry(index).or_default().push(FileRead { path, lines });
+            }
+        }
+        for (index, reads) in by_worktree {
+            if let Some(session) = self.worktrees.enter_to_record(index) {
+                self.report.warn_on_error(sharing::note_reads(&session.call, reads));
+            }
         }
     }
 
@@ -152,7 +173,12 @@ impl HookRun {
     fn collect_mail(&mut self) -> String {
         let has_entered = self.worktrees.entered().count() > 0;
         if !has_entered && let Some(&home) = self.homes.first() {
-            self.worktrees.enter(home);
+            self.worktrees.enter_to_record(home);
+        }
+        for session in self.worktrees.entered().filter(|session| session.call.project.settings.mode != Mode::Off) {
+            let news = self.report.warn_on_error(sharing::whats_new(&session.call));
+            self.report.notes.extend(news.flatten());
+            self.report.notes.extend(session.try_store(|call| briefing::company(call)).flatten());
         }
         let deliveries = self.worktrees.entered().filter_map(|session| {
             session.try_store(|call| {

@@ -1,17 +1,22 @@
 //! From what a shell command says to the files that it means, by what is on the disk now.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, HashSet},
     fs,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use super::worktrees::Worktrees;
 use crate::{
     base::{RepoPath, Result, file::real, limits},
+    clients::EditStep,
     context::Call,
     coord::{LeaseIndex, Target},
-    credit::{written_paths, written_paths::WrittenPath},
+    credit::{
+        sharing::{Plan, Plans},
+        written_paths,
+        written_paths::WrittenPath,
+    },
     git::Repo,
     pattern,
     pattern::{Kind, Pattern},
@@ -23,32 +28,68 @@ const SEARCHED: usize = 100_000;
 
 /// What a command visibly writes in one worktree.
 #[derive(Default)]
-pub struct Written<'a> {
-    /// Each with its new content, if the command shows that.
-    pub files: BTreeMap<RepoPath, Option<&'a [u8]>>,
-    pub folders: BTreeSet<RepoPath>,
+pub struct Written {
+    pub files: BTreeMap<RepoPath, Plan>,
+    /// Those that it deletes have a plan too.
+    pub folders: BTreeMap<RepoPath, Option<Plan>>,
+}
+
+impl Written {
+    pub fn into_plans(self) -> Plans {
+        self.files.into_iter().chain(self.folders.into_iter().filter_map(|(path, plan)| Some((path, plan?)))).collect()
+    }
 }
 
 /// A worktree is listed even where no file in it can be named.
-pub fn written<'a>(worktrees: &mut Worktrees, writes: &'a [Write]) -> BTreeMap<usize, Written<'a>> {
+pub fn written(worktrees: &mut Worktrees, writes: &[Write]) -> BTreeMap<usize, Written> {
     let mut found: BTreeMap<usize, Written> = BTreeMap::new();
+    // What has been put somewhere in a worktree, so that removing it is only the end of a move.
+    let mut kept: HashSet<PathBuf> = HashSet::new();
     for write in writes {
         if let Some((index, _)) = worktrees.locate(&real(&write.place.path, written_paths::follows_link(write))) {
             found.entry(index).or_default();
         }
-        for WrittenPath { path, is_folder, .. } in written_paths::of(write) {
+        for WrittenPath { path, is_folder, source } in written_paths::of(write) {
             let Some((index, located)) = worktrees.locate(&path) else { continue };
+            kept.extend(source.as_ref().map(|source| real(source, false)));
+            let plan = match &write.how {
+                How::Remove if !kept.contains(&path) => Plan::Delete,
+                How::Fill(content) => Plan::Whole(content.clone().into()),
+                How::Patch(hunks) => Plan::of_edit(&EditStep::of_patch(hunks.clone())),
+                How::Receive(_) if !is_folder => {
+                    source.and_then(|source| copied(&source, writes)).map_or(Plan::Replace, Plan::Whole)
+                }
+                How::Overwrite => Plan::Replace,
+                _ => Plan::Other,
+            };
             let written = found.entry(index).or_default();
             if is_folder {
-                written.folders.insert(located);
+                written.folders.insert(located, Some(plan).filter(|plan| matches!(plan, Plan::Delete)));
             } else if written.files.len() < limits::PATTERNS_PER_REQUEST {
-                // After a second write to the file, its content is no longer known.
-                let content = if let How::Fill(content) = &write.how { Some(content.as_bytes()) } else { None };
-                written.files.entry(located).and_modify(|known| *known = None).or_insert(content);
+                let plan = match (written.files.remove(&located), plan) {
+                    (Some(Plan::Whole(mut content)), Plan::Other) => {
+                        if let How::Append(Some(text)) = &write.how {
+                            content.extend(text.bytes());
+                        }
+                        Plan::Whole(content)
+                    }
+                    (Some(Plan::Delete), Plan::Other) => Plan::Replace,
+                    (Some(earlier), Plan::Other) => earlier,
+                    (_, plan) => plan,
+                };
+                written.files.insert(located, plan);
             }
         }
     }
     found
+}
+
+/// What a copy will be given, unless the command makes or changes its source first.
+fn copied(source: &Path, writes: &[Write]) -> Option<Vec<u8>> {
+    const LARGEST: u64 = 1 << 20;
+    let is_changed = writes.iter().any(|write| write.place.path == source && write.how != How::Remove);
+    let is_small = source.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST);
+    if is_changed || !is_small { None } else { fs::read(source).ok() }
 }
 
 /// For each of the others' reservations, a file in the folder that it really covers. So
@@ -59,7 +100,12 @@ pub fn held_within(call: &Call, folder: &RepoPath) -> Result<Vec<RepoPath>> {
     let mut leases: Vec<_> = call.project.store()?.read(|tx| {
         let mut index = LeaseIndex::new(tx);
         let leases = index.to(&Target::Files(Pattern::tree(folder)))?;
-        Ok(leases.filter(|lease| lease.expires_at > tx.now && !call.agent.acts_for(&lease.agent)).cloned().collect())
+        Ok(leases
+            .filter(|lease| {
+                lease.expires_at > tx.now && !call.agent.acts_for(&lease.agent) && (lease.exclusive || !lease.automatic)
+            })
+            .cloned()
+            .collect())
     })?;
     let mut held = Vec::new();
     let mut pending = vec![repo.absolute(folder)];

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{deny_once, report::Report, targets, worktrees::WorktreeSession};
+use super::{admit, report::Report, targets, worktrees::WorktreeSession};
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Call,
@@ -51,7 +51,7 @@ pub fn protect(session: &mut WorktreeSession, report: &mut Report, git: &Git) {
         return;
     }
     if let Some(paths) = at_stake.get(&Owner::Human)
-        && deny_once::note_denial(session, &format!("git {name}\n{paths:?}"))
+        && admit::is_first_time(session, &format!("git {name}\n{paths:?}"))
     {
         let objection = format!(
             "`git {name}` {effect} uncommitted changes that no agent is known to have made, probably the user's own:\n{}\

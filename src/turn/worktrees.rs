@@ -18,7 +18,7 @@ use crate::{
 pub struct WorktreeSession {
     pub call: Call,
     /// The coordination store failed, and is not asked again: each try may take seconds.
-    is_offline: bool,
+    pub is_offline: bool,
     session: Session,
     faults: Vec<Error>,
 }

@@ -1,4 +1,4 @@
-// Two real clients in one repository, covered by `tagout init` alone. Neither reserves anything.
+// Real clients in one repository, covered by `tagout init` alone.
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
@@ -29,6 +29,7 @@ async function holdAndDeny(world, first, second, options = {}) {
   await holder.edit("auth.txt", "two", "two, checked");
   const [a] = world.holders("auth.txt");
   assert.ok(a, "the edit took no reservation");
+  await holder.tool("reserve_files", { patterns: ["auth.txt"], reason: "Rework the auth check" });
 
   const denial = await other.edit("auth.txt", "five", "five, tidied");
   has(denial, a);
@@ -100,6 +101,45 @@ story("a teammate with the shared config and no tagout is not blocked", [claude,
     await session.finish();
   }
   assert.equal(world.read("auth.txt"), "one\nclaude\ncodex\ngemini\nopencode\n");
+});
+
+async function shareAndCommitApart(world, first, second) {
+  const sessions = await Promise.all([Session.start(world, first, "Rework the check"), Session.start(world, second, "Tidy up")]);
+  const said = await Promise.all([sessions[0].edit("auth.txt", "one", "one, checked"), sessions[1].edit("auth.txt", "five", "five, tidied")]);
+  assert.ok(!said.join().includes("tagout denied"), said.join("\n"));
+  assert.equal(world.read("auth.txt"), "one, checked\ntwo\nthree\nfour\nfive, tidied\n");
+
+  has(await sessions[1].edit("auth.txt", "one, checked", "one"), "Rework the check");
+  await sessions[0].edit("auth.txt", "four", "four, checked");
+  has(await sessions[1].shell("ls"), "+ four, checked");
+  await sessions[0].edit("notes.txt", "start", "half(");
+  has(await sessions[1].shell("node notes.txt"), "not yours to fix");
+
+  await sessions[1].tool("commit_my_changes", { message: "tidied" });
+  assert.equal(world.run("git", "show", "HEAD:auth.txt"), "one\ntwo\nthree\nfour\nfive, tidied\n");
+  await sessions[0].tool("commit_my_changes", { message: "checked" });
+  await Promise.all(sessions.map((session) => session.finish()));
+  assert.equal(world.run("git", "status", "--porcelain"), "");
+}
+
+for (const [first, second] of [[claude, codex], [codex, claude], [gemini, opencode], [opencode, gemini]]) {
+  story(`${first.name} and ${second.name} edit one file at once`, [first, second], (world) => shareAndCommitApart(world, first, second));
+}
+
+story("a stale edit is stopped before a client matches it loosely", [gemini, opencode], async (world) => {
+  const old = "def f():\n    a = 1\n    limit = 10\n    b = 2\n    c = 3\n    return a";
+  for (const client of [gemini, opencode]) {
+    const path = `${world.repo}/${client.name}.py`;
+    const session = await Session.start(world, client, "Return b");
+    // The file is new to tagout and to git, so only the read can tell what it held.
+    world.write(path, `${old}\n`);
+    await session.use(client.read(path));
+    const changed = `${old.replace("10", "99")}\n`;
+    world.write(path, changed);
+    has(await session.use(client.edit(path, old, old.replace("return a", "return b"))), "limit = 99");
+    assert.equal(world.read(path), changed);
+    await session.finish();
+  }
 });
 
 story("a hand edit after a declined command is nobody's", [claude], async (world) => {

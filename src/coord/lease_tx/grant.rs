@@ -93,8 +93,16 @@ impl LeaseTx<'_> {
             return Ok(Outcome::Granted { leases, new, warnings });
         }
         let joins_queue = queueing.is_some() && own.is_none();
-        if joins_queue && let Some(cycle) = queue.cycle(self, agent, &wanted, &conflicts) {
-            let hint = "Release what the others wait for, then ask for all that you need in one request.";
+        if joins_queue && let Some((cycle, own)) = queue.cycle(self, agent, &wanted, &conflicts) {
+            let command = match own.map(|lease| (lease.id, lease.target.lock())) {
+                Some((_, Some(lock))) => {
+                    format!(" with `tagout unlock {}` (MCP: unlock_resource)", text::shell_word(&lock.name))
+                }
+                Some((id, None)) => format!(" with `tagout release {id}` (MCP: release_files)"),
+                None => String::new(),
+            };
+            let hint =
+                format!("Release what the others wait for{command}, then ask for all that you need in one request.");
             return Err(Error::new(Code::Deadlock, format!("waiting would deadlock: {cycle}"), hint));
         }
         let token = match queueing {

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use crate::{
     base::{Result, text},
     coord::{
-        Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, Topic, activity, agents, notices,
-        waiters, waiters::Waiter,
+        Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, Topic, activity, agents, asks,
+        leases, notices, waiters, waiters::Waiter,
     },
     process::Process,
 };
@@ -81,6 +81,28 @@ impl LeaseTx<'_> {
         Ok(Queue { waiters })
     }
 
+    /// One notice has all that the agent was handed and does not know of yet.
+    fn announce_handover(&self, agent: &Agent, request: &LeaseRequest) -> Result<()> {
+        let mut handed: Vec<String> = leases::of_agent(self.tx, &agent.name)?
+            .iter()
+            .filter(|lease| lease.unclaimed)
+            .map(|lease| lease.target.to_string())
+            .collect();
+        for target in request.targets.iter().map(ToString::to_string) {
+            if !handed.contains(&target) {
+                handed.push(target);
+            }
+        }
+        let answers = asks::take_answers(self.tx, &agent.name, request)?;
+        notices::withdraw(self.tx, &agent.name, Topic::Granted)?;
+        notices::notify(
+            self.tx,
+            &agent.name,
+            Topic::Granted,
+            &format!("Your wait is over: you now hold {}.{answers}", text::list(handed)),
+        )
+    }
+
     /// Grants what can be granted, first come first served.
     pub fn serve_queue(&self) -> Result<()> {
         while self.freed.replace(false) {
@@ -104,8 +126,7 @@ impl LeaseTx<'_> {
                 self.grant(agent, &waiter.request, Some(waiter.grace))?;
                 let what = text::list(&waiter.request.targets);
                 activity::log(self.tx, &agent.name, "granted", &format!("was handed {what}"))?;
-                let news = format!("Your wait is over: you now hold {what}.");
-                notices::notify(self.tx, &agent.name, Topic::Granted, &news)?;
+                self.announce_handover(agent, &waiter.request)?;
             }
         }
         Ok(())
@@ -162,9 +183,16 @@ impl Queue {
         blocked
     }
 
-    /// The cycle that `agent` would close by waiting on these conflicts, in words. A wait for a pool is
+    /// The cycle that `agent` would close by waiting on these conflicts, in words, and its own lease
+    /// that is part of it. A wait for a pool is
     /// never part of a cycle, because any of the pool's holders can end it.
-    pub fn cycle(&self, tx: &LeaseTx, agent: &Agent, request: &LeaseRequest, conflicts: &[Conflict]) -> Option<String> {
+    pub fn cycle(
+        &self,
+        tx: &LeaseTx,
+        agent: &Agent,
+        request: &LeaseRequest,
+        conflicts: &[Conflict],
+    ) -> Option<(String, Option<&Lease>)> {
         let has_no_choice = |request: &LeaseRequest| request.targets.iter().all(|target| target.choices().len() == 1);
         if !has_no_choice(request) {
             return None;
@@ -176,11 +204,13 @@ impl Queue {
         let (conflict, first) = conflicts.iter().find_map(|conflict| Some((conflict, stuck_holder(conflict)?)))?;
         let mut links =
             vec![format!("{} would wait for {}'s {}", agent.name, conflict.lease.agent, conflict.lease.target)];
+        let mut own = None;
         for index in std::iter::successors(Some(first), |index| blocked[index]) {
+            own = self.waiters[index].2.iter().map(|conflict| &conflict.lease).find(|lease| lease.agent == agent.name);
             let waiter = &self.waiters[index].0;
             let next = blocked[&index].map_or(&agent.name, |next| &self.waiters[next].0.agent);
             links.push(format!("{} waits on {next} for {}", waiter.agent, text::list(&waiter.request.targets)));
         }
-        Some(links.join("; "))
+        Some((links.join("; "), own))
     }
 }

@@ -15,9 +15,10 @@ mod tests;
 
 use std::collections::{BTreeSet, HashSet};
 
+pub use edit_calls::apply;
+pub use hunks::Hunks;
 pub use script::ScriptText;
 
-use self::hunks::Hunks;
 use crate::{
     clients::EditStep,
     ledger::{AuthorId, Claimant, Ground},

@@ -19,7 +19,16 @@ impl CallKey {
     }
 
     pub fn of_run(run: &str) -> Self {
-        Self(format!("call run {} ", digest(run)))
+        Self(format!("call run {} 0 ", digest(run)))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_of_same_session(&self, other: &str) -> bool {
+        let session = |key: &str| key.trim_end().rsplit_once(' ').map(|(session, _)| session.to_owned());
+        session(&self.0) == session(other)
     }
 
     /// Stands for all calls of a session.

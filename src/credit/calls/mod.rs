@@ -14,6 +14,8 @@ pub use text::{CallText, Deed, looks_like_script, note_script};
 use super::{
     scan,
     scan::{EndingCall, Findings, ScanScope},
+    sharing,
+    sharing::{Objection, Plan, Plans},
     uncertain,
 };
 use crate::{
@@ -25,6 +27,7 @@ use crate::{
     ledger::{Authors, Cause, LedgerTx, Window, disk},
     pattern::Pattern,
     process::Process,
+    store::args,
 };
 
 /// How a call ended.
@@ -80,9 +83,45 @@ fn edit_causes(key: &CallKey, files: &BTreeMap<RepoPath, Vec<EditStep>>) -> Vec<
     files.keys().map(|path| (key.window(Some(path)), Cause::Edit { file: Pattern::file(path) })).collect()
 }
 
-pub fn begin_edit(call: &Call, key: &CallKey, files: &BTreeMap<RepoPath, Vec<EditStep>>) -> Result<()> {
+/// What to do about the objections to a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnObjection {
+    /// Return them, and leave the call unopened.
+    Stop,
+    /// They have been dealt with, and are not looked for.
+    GoOn,
+}
+
+/// Runs `open` unless there are objections to the call's plans.
+fn admit(
+    ledger: &LedgerTx,
+    call: &Call,
+    plans: &Plans,
+    on_objection: OnObjection,
+    open: impl FnOnce() -> Result<()>,
+) -> Result<Vec<Objection>> {
+    let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(Vec::new()) };
+    if on_objection == OnObjection::Stop {
+        let objections = sharing::objections(ledger, call, author, plans)?;
+        if !objections.is_empty() {
+            return Ok(objections);
+        }
+    }
+    sharing::note_plans(ledger, author, plans)?;
+    open().map(|()| Vec::new())
+}
+
+pub fn begin_edit(
+    call: &Call,
+    key: &CallKey,
+    files: &BTreeMap<RepoPath, Vec<EditStep>>,
+    on_objection: OnObjection,
+) -> Result<Vec<Objection>> {
+    let plans: Plans = files.iter().map(|(path, steps)| (path.clone(), Plan::of_edit(steps))).collect();
     ScanScope::of_files(files.keys().cloned()).scan(&call.project, |ledger| {
-        open(ledger, call, key, &CallText::of_edit(files), call.process.as_ref(), edit_causes(key, files))
+        admit(ledger, call, &plans, on_objection, || {
+            open(ledger, call, key, &CallText::of_edit(files), call.process.as_ref(), edit_causes(key, files))
+        })
     })
 }
 
@@ -127,13 +166,19 @@ pub fn extend_leases(call: &Call, paths: &[RepoPath]) -> Option<String> {
 
 /// Saves every file that differs from `HEAD`, so that whatever the command wipes can come back.
 /// The call is over, at the latest, when `process` is.
-pub fn begin_command(call: &Call, key: &CallKey, text: &CallText, process: Option<&Process>) -> Result<()> {
+pub fn begin_command(
+    call: &Call,
+    key: &CallKey,
+    text: &CallText,
+    process: Option<&Process>,
+    plans: &Plans,
+    on_objection: OnObjection,
+) -> Result<Vec<Objection>> {
     let cause = Cause::Command { runs_git: text.runs_git };
     scan::scan(&call.project, &[Pattern::everything()], |ledger| {
-        if call.agent.is_human() {
-            return Ok(());
-        }
-        open(ledger, call, key, text, process, vec![(key.window(None), cause)])
+        admit(ledger, call, plans, on_objection, || {
+            open(ledger, call, key, text, process, vec![(key.window(None), cause)])
+        })
     })
 }
 
@@ -162,6 +207,14 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<Notes> {
         endings,
         |ledger, endings, findings| {
             conclude(ledger, endings, findings)?;
+            // A file that a script wrote is one that its agent has edited.
+            for EndingCall { window, .. } in endings {
+                for edit in
+                    ledger.edits("id > ?1 AND author = ?2 LIMIT 200", args![window.state.last_edit, window.author])?
+                {
+                    ledger.note_seen(window.author, &edit.path, window.state.last_edit, false)?;
+                }
+            }
             Ok((notes(ledger, call, endings, findings)?, findings.changed.clone()))
         },
     )?;
@@ -187,12 +240,16 @@ pub fn abandon(project: &Project, key: &CallKey) -> Result<()> {
     Ok(())
 }
 
-/// Builds the weaves that the edit hooks of a turn left for later.
-pub fn catch_up_weaves(repo: &Repo) -> Result<()> {
+/// Stops watching the files of the agent's turn, and builds the weaves that its edit hooks left for later.
+pub fn end_turn(call: &Call) -> Result<()> {
+    let repo = call.project.repo()?;
     if !ledger::store(repo).exists() {
         return Ok(());
     }
-    LedgerTx::open(repo, |ledger| ledger.catch_up_weaves())
+    LedgerTx::open(repo, |ledger| {
+        ledger.end_turn(&call.agent.name)?;
+        ledger.catch_up_weaves()
+    })
 }
 
 fn latest_to_tagout(call: &Call) -> String {

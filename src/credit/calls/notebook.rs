@@ -16,7 +16,7 @@ fn folder(repo: &Repo) -> PathBuf {
     repo.state_dir().join("calls")
 }
 
-fn file(repo: &Repo, name: &str) -> PathBuf {
+pub fn file(repo: &Repo, name: &str) -> PathBuf {
     folder(repo).join(digest(name))
 }
 

@@ -21,10 +21,13 @@ pub use windows::{EndingCall, by_worktree, is_over};
 
 use super::commit_hooks;
 use crate::{
-    base::{Code, RepoPath, Result},
+    base::{AgentName, Code, RepoPath, Result},
     context::Project,
+    coord::{Topic, agents, notices},
     ledger::{Cause, Content, Head, LedgerTx, Version, Window, disk, disk::Stat},
     pattern::Pattern,
+    settings::Mode,
+    store::Tx,
 };
 
 #[derive(Default)]
@@ -34,6 +37,8 @@ pub struct Findings {
     /// By each window's key, the files in which its call's work was found.
     pub found: HashMap<String, BTreeSet<String>>,
     pub overwrite: Option<Overwrite>,
+    /// For agents whose lines another has changed or moved, and for that other.
+    pub notices: Vec<(AgentName, String)>,
 }
 
 /// A file that is not as the ledger has it.
@@ -81,6 +86,18 @@ impl ScanScope {
         })?;
         if let Some(overwrite) = &findings.overwrite {
             overwrite.report(project);
+        }
+        if !findings.notices.is_empty() && project.settings.mode != Mode::Off {
+            let tell = |tx: &Tx| {
+                for (agent, notice) in &findings.notices {
+                    agents::enrol_absent(tx, agent)?;
+                    notices::notify(tx, agent, Topic::Lines, notice)?;
+                }
+                Ok(())
+            };
+            if let Err(error) = project.store().and_then(|store| store.write(tell)) {
+                tracing::warn!("agents could not be told of changes to their lines: {}", error.message);
+            }
         }
         Ok(outcome)
     }

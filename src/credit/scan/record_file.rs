@@ -15,6 +15,8 @@ use crate::{
     credit::{
         attribute,
         attribute::{Claim, Step, Versions},
+        sharing,
+        sharing::Owners,
         uncertain,
     },
     git::ObjectId,
@@ -45,7 +47,8 @@ pub(super) struct Recorder<'a> {
     pub git: GitLookup<'a>,
     pub vanished: Vanished,
     pub overwrites: Overwrites,
-    findings: Findings,
+    pub owners: Owners<'a>,
+    pub findings: Findings,
 }
 
 pub(super) fn record_all(
@@ -66,6 +69,7 @@ pub(super) fn record_all(
         git: GitLookup::new(ledger, files.iter().map(|file| file.path.clone()).collect()),
         vanished: Vanished::new(ledger.last_edit()?),
         overwrites: Overwrites::default(),
+        owners: Owners::new(ledger, project),
         findings: Findings::default(),
     };
     for file in files {
@@ -264,6 +268,12 @@ impl Recorder<'_> {
             edit.detail.sources = self.sources(&edit)?;
         }
         edit.detail.claimants = uncertain::still_open(step.claimants, &edit.credit);
+        if let (Some(old), Some(new)) = (state.version, content)
+            && old.is_text()
+            && new.version.is_text()
+        {
+            self.findings.notices.extend(sharing::tell_of_touches(&mut self.owners, &mut edit, old, &new.bytes)?);
+        }
         let signature = self.signature(file, &edit);
         ledger.append(&mut edit, signature)?;
 

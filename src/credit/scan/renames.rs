@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     base::{Error, RepoPath, Result, Time},
-    credit::uncertain,
+    credit::{sharing, uncertain},
     git::ObjectId,
     ledger::{Cause, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk::Stat},
     store::args,
@@ -213,6 +213,7 @@ impl Recorder<'_> {
         let claimants = uncertain::still_open(claimants, &credit);
 
         let from = last.path.clone();
+        self.findings.notices.extend(sharing::tell_of_move(&mut self.owners, &credit, &last, &file.path)?);
         let mut departure =
             ledger.draft_edit(&from, ledger.head(&from)?.map(|head| head.edit), None, credit.clone(), stamp);
         departure.detail =

@@ -32,6 +32,12 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
     })?;
     let is_first_objection = objections.blocks.is_empty();
     for (agent, paths) in &carried {
+        if live.contains(agent) && merged_at.is_none() {
+            objections.paths.extend(paths.iter().cloned());
+        }
+        if agent.is_human() {
+            objections.hand_edits.extend(paths.iter().cloned());
+        }
         let paths = text::list(paths);
         if live.contains(agent) {
             objections

@@ -12,9 +12,9 @@ pub use command::check_command;
 pub use git_hook::{GitHook, run_hook};
 
 use crate::{
-    base::{AgentName, Result, text},
+    base::{AgentName, RepoPath, Result, text},
     context::Call,
-    coord::{activity, agents},
+    coord::{Topic, activity, agents, notices},
     credit::uncommitted,
     git::{Carried, Staged},
     settings::Mode,
@@ -33,6 +33,10 @@ struct Objections {
     /// Each ends with the way forward.
     blocks: Vec<String>,
     warnings: Vec<String>,
+    /// The staged paths that stop the commit.
+    paths: BTreeSet<RepoPath>,
+    /// Those with lines that may be the human's.
+    hand_edits: BTreeSet<RepoPath>,
 }
 
 /// Where a commit cannot be traced to one member of a family, the family counts as one.
@@ -74,7 +78,21 @@ pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
         // But what was written into those files since is someone's.
         lines::check(call, &mixed, Some(repo.carrying_since()), &mut objections)?;
     }
-    let Objections { blocks, warnings } = objections;
+    let Objections { mut blocks, warnings, paths, hand_edits } = objections;
+    if !paths.is_empty() {
+        blocks.push(unstaging_advice(&paths));
+    }
+    if blocks.is_empty() && !hand_edits.is_empty() {
+        let notice = format!(
+            "{} is committing hand edits, or other lines that are credited to nobody, in {}.",
+            call.agent.name,
+            text::list(&hand_edits)
+        );
+        call.project.store()?.write(|tx| {
+            agents::enrol_absent(tx, &AgentName::human())?;
+            notices::notify(tx, &AgentName::human(), Topic::Lines, &notice)
+        })?;
+    }
     Ok(match (blocks.is_empty(), call.project.settings.mode) {
         (true, _) if warnings.is_empty() => Verdict::Pass,
         (true, _) => Verdict::Warn(warnings.join("\n")),
@@ -90,4 +108,14 @@ pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
             [blocks, warnings].concat().join("\n")
         )),
     })
+}
+
+/// What stays staged would block the next agent's commit too.
+fn unstaging_advice(paths: &BTreeSet<RepoPath>) -> String {
+    const MOST_NAMED: usize = 30;
+    let words: Vec<String> = paths.iter().map(|path| text::shell_word(&format!(":/{path}"))).collect();
+    let words = if words.len() > MOST_NAMED { ":/".to_owned() } else { words.join(" ") };
+    format!(
+        "To leave those files out, here and in others' commits: `git restore --staged {words}`. That changes no file."
+    )
 }

@@ -13,7 +13,7 @@ const SHOWN: usize = 10;
 pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
     let rules = call.project.rules();
     let me = &call.agent;
-    let (held, now) = call.project.store()?.read(|tx| {
+    let (mut held, now) = call.project.store()?.read(|tx| {
         let mut index = LeaseIndex::new(tx);
         let mut held: Vec<(&RepoPath, Lease)> = Vec::new();
         for Staged { path, .. } in staged {
@@ -21,7 +21,7 @@ pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections)
                 index
                     .holding(path, &rules)?
                     .into_iter()
-                    .filter(|lease| lease.exclusive && lease.agent != me.name)
+                    .filter(|lease| (lease.exclusive || lease.automatic) && lease.agent != me.name)
                     .map(|lease| (path, lease)),
             );
         }
@@ -35,6 +35,8 @@ pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections)
         return Ok(());
     }
     let here = call.project.worktree()?;
+    // A file that agents edit together is judged by its lines.
+    held.retain(|(_, lease)| lease.exclusive || lease.worktree != here || me.is_human());
     let (binding, advisory): (Vec<_>, Vec<_>) =
         held.iter().partition(|(_, lease)| !lease.automatic || lease.worktree == here && !me.is_human());
     let describe =
@@ -47,8 +49,9 @@ pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections)
     if binding.len() > SHOWN {
         objections.blocks.push(format!("  and {} more", binding.len() - SHOWN));
     }
+    objections.paths.extend(binding.iter().map(|(path, _)| (*path).clone()));
     let path = text::shell_word(&path.to_string());
-    objections.blocks.push(format!("Ask for it: `tagout negotiate {path} --reason WHY` (MCP: negotiate_release). Or leave it out: `git restore --staged {path}`."));
+    objections.blocks.push(format!("Ask for it: `tagout negotiate {path} --reason WHY` (MCP: negotiate_release)."));
     objections.blocks.push(if me.is_human() {
         format!(
             "As the human you can also end the lease with `tagout release --force {}`, or commit with --no-verify.",

@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::{plan::FilePlan, subject::Subject};
-use super::{hold, patch::FileChange};
+use super::{hold, hold::Purpose, patch::FileChange};
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     context::{Call, Operation, patterns},
@@ -147,16 +147,17 @@ impl Operation for Revert {
         let paths = |files: &mut dyn Iterator<Item = &FilePlan>| {
             files.flat_map(|file| file.writes()).map(|write| write.path).collect::<Vec<RepoPath>>()
         };
+        let purpose = if self.author == call.agent.name { Purpose::OwnLines } else { Purpose::Anything };
         if self.dry_run || files.is_empty() {
-            reply.held = hold::in_the_way(call, &paths(&mut plan.files.iter()))?;
+            reply.held = hold::in_the_way(call, &paths(&mut plan.files.iter()), purpose)?;
             return Ok(reply);
         }
         let written = paths(&mut files.iter().copied());
         let summary = format!("revert of {}", self.author);
         // A held file refuses the whole revert, even one that this mode would leave.
-        reply.held = hold::in_the_way(call, &paths(&mut skipped.iter().copied()))?;
+        reply.held = hold::in_the_way(call, &paths(&mut skipped.iter().copied()), purpose)?;
         let outcome = if reply.held.is_empty() {
-            hold::during(call, &written, &summary, || apply(call, &summary, &files))?
+            hold::during(call, &written, &summary, purpose, || apply(call, &summary, &files))?
         } else {
             Err(reply.held.clone())
         };

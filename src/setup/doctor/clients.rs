@@ -175,7 +175,10 @@ fn hooks(
         return Ok(());
     }
     let name = display_path(root, &variants[0].file.path(root));
-    findings.problem(format!("tagout's hooks in {name} are missing, changed or out of date"), remedy);
+    findings.problem(
+        format!("tagout's hooks in {name} are missing, changed or out of date, so reads or edits may go unseen"),
+        remedy,
+    );
     Ok(())
 }
 

@@ -8,6 +8,8 @@ mod faults;
 mod identity;
 mod plugin;
 mod seat;
+mod sharing;
+mod stale;
 mod turns;
 mod uncertain;
 mod unfinished;

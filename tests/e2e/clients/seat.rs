@@ -287,6 +287,30 @@ impl<'w> Seat<'w> {
         self.call(["Edit", "apply_patch", "replace", "edit", "Write"], arguments)
     }
 
+    /// Reads the whole file, as this client does.
+    pub fn read(&self, path: &str) -> String {
+        let full = self.cwd.join(path);
+        let mut payload = self.payload([
+            "PostToolUse.Read",
+            "PostToolUse.Bash",
+            "AfterTool.read_file",
+            "tool.execute.after.read",
+            "postToolUse.Read",
+        ]);
+        match self.client {
+            "codex" => return self.output(&format!("sed -n '1,200p' {path}")).stdout,
+            "opencode" => payload["input"]["args"]["filePath"] = json!(full),
+            _ => payload["tool_input"]["file_path"] = json!(full),
+        }
+        self.send(&payload).allowed();
+        fs::read_to_string(full).unwrap()
+    }
+
+    /// What it is told around its next, unrelated, command.
+    pub fn news(&self) -> String {
+        self.sh("ls").allowed().context
+    }
+
     pub fn running(&self, command: &str) -> [Value; 2] {
         self.call(["Bash", "Bash", "run_shell_command", "bash", "Shell"], json!({ "command": command }))
     }

@@ -1,0 +1,60 @@
+//! A command that fails because of another agent's unfinished work.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Owners, with_task};
+use crate::{
+    base::{RepoPath, Result, text},
+    context::Call,
+    credit::uncommitted,
+    ledger::{Authors, LedgerTx},
+};
+
+/// The start and the end of a long output name the files that matter.
+const READ: usize = 64 << 10;
+const MOST_FILES: usize = 3;
+
+/// For the files that the output names and that have others' uncommitted lines: what to tell the caller.
+pub fn unfinished_files_in(call: &Call, output: &str) -> Result<Vec<String>> {
+    let repo = call.project.repo()?;
+    if !uncommitted::is_any_recorded(repo)? {
+        return Ok(Vec::new());
+    }
+    let ends = [
+        &output[..output.floor_char_boundary(READ)],
+        &output[output.ceil_char_boundary(output.len().saturating_sub(READ))..],
+    ];
+    let is_in_a_path = |c: char| c.is_alphanumeric() || "/._-@+[]$".contains(c);
+    let words = ends.into_iter().flat_map(|text| text.split(move |c| !is_in_a_path(c)));
+    let mut by_name: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for word in words.map(|word| word.trim_end_matches('.').trim_start_matches("./")) {
+        by_name.entry(word.rsplit('/').next().unwrap_or(word)).or_default().insert(word);
+    }
+    LedgerTx::open(repo, |ledger| {
+        let Some(writer) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(Vec::new()) };
+        let mut owners = Owners::new(ledger, &call.project);
+        let mut notes = Vec::new();
+        for head in ledger.heads_within(&RepoPath::default())? {
+            let path = head.path.to_string();
+            // A tool prints a path from the root of the disk, of the repository or of a package.
+            let is_it = |word: &&str| {
+                **word == path
+                    || word.ends_with(&format!("/{path}"))
+                    || word.contains('.') && path.ends_with(&format!("/{word}"))
+            };
+            let is_named =
+                by_name.get(path.rsplit('/').next().unwrap_or(&path)).is_some_and(|words| words.iter().any(is_it));
+            if !is_named || notes.len() == MOST_FILES {
+                continue;
+            }
+            if let Some(owner) = owners.in_file(writer, &head.path, head.edit)?.first() {
+                notes.push(format!(
+                    "{path} has uncommitted lines of {}, who is still at work. If the failure lies in those, it is unfinished work and not yours to fix: \
+                     go on with your own, try again later, or tell its author with `tagout send {} TEXT` (MCP: send_message).",
+                    with_task(&owner.name, &owner.task), text::shell_word(owner.name.as_str())
+                ));
+            }
+        }
+        Ok(notes)
+    })
+}

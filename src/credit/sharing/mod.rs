@@ -1,0 +1,145 @@
+//! Several agents in one file. Ownership is read from the lines, and only a real clash stops a write.
+
+mod clash;
+mod failures;
+mod news;
+mod owners;
+mod stale;
+pub mod turns;
+
+use std::{collections::BTreeMap, ops::RangeInclusive};
+
+use bstr::ByteSlice;
+pub(super) use clash::{tell_of_move, tell_of_touches};
+pub use failures::unfinished_files_in;
+pub use news::{note_reads, whats_new};
+pub(super) use owners::Owners;
+
+use super::{attribute, scan::ScanScope};
+use crate::{
+    base::{AgentName, RepoPath, Result, text},
+    clients::EditStep,
+    context::{Call, Project},
+    ledger,
+    ledger::{AuthorId, Authors, Credit, Evidence, LedgerTx, Version},
+    store::{Tx, args},
+};
+
+/// What a call is about to do to one path, as far as its text tells.
+pub enum Plan {
+    Edit(Vec<EditStep>),
+    /// The file is given this content.
+    Whole(Vec<u8>),
+    /// It is replaced with what cannot be known beforehand.
+    Replace,
+    /// The file, or the folder with all in it.
+    Delete,
+    /// It is changed in place or moved, which is judged afterwards.
+    Other,
+}
+
+/// A call's plans for the files of one worktree.
+pub type Plans = BTreeMap<RepoPath, Plan>;
+
+pub struct FileRead {
+    pub path: RepoPath,
+    /// Counted from 1. Nothing for an unknown part.
+    pub lines: Option<RangeInclusive<usize>>,
+}
+
+pub struct Objection {
+    pub text: String,
+    /// What the agent is denied only once. Nothing for an objection that stands.
+    pub once: Option<String>,
+}
+
+impl Plan {
+    pub fn of_edit(steps: &[EditStep]) -> Plan {
+        match steps {
+            [.., EditStep::Write(content)] => Plan::Whole(content.clone().into()),
+            [.., EditStep::Delete] => Plan::Delete,
+            _ if steps.contains(&EditStep::Unknown) => Plan::Other,
+            _ => Plan::Edit(steps.to_vec()),
+        }
+    }
+}
+
+/// Why the call should not go ahead. The files have just been scanned.
+pub(super) fn objections(ledger: &LedgerTx, call: &Call, author: AuthorId, plans: &Plans) -> Result<Vec<Objection>> {
+    let mut owners = Owners::new(ledger, &call.project);
+    let mut objections = Vec::new();
+    for (path, plan) in plans {
+        let head = ledger.head(path)?.filter(|head| head.version.is_some_and(Version::is_text));
+        match (plan, head) {
+            (Plan::Delete, _) => objections.extend(clash::against_deleting(&mut owners, author, path)?),
+            (Plan::Replace, Some(head)) => objections.extend(clash::against_replacing(&mut owners, author, &head)?),
+            (Plan::Whole(new), Some(head)) => {
+                let old = ledger.load_woven(head.version)?.unwrap_or_default();
+                match stale::against_whole_write(ledger, call, author, &head, &old, new)? {
+                    Some(objection) => objections.push(objection),
+                    None => objections.extend(clash::against_change(&mut owners, author, &head, &old, new)?),
+                }
+            }
+            (Plan::Edit(steps), Some(head)) => {
+                let old = ledger.load_woven(head.version)?.unwrap_or_default();
+                match attribute::apply(steps, Some(&old)) {
+                    Some(new) => objections.extend(clash::against_change(&mut owners, author, &head, &old, &new)?),
+                    None => objections.extend(stale::against_edit(ledger, author, &head, &old, steps)?),
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(objections)
+}
+
+/// The call goes ahead. One that writes a whole file has either kept what others added, or was shown it.
+pub(super) fn note_plans(ledger: &LedgerTx, author: AuthorId, plans: &Plans) -> Result<()> {
+    let now = ledger.last_edit()?;
+    for (path, plan) in plans {
+        ledger.note_seen(author, path, now, matches!(plan, Plan::Whole(_)))?;
+    }
+    Ok(())
+}
+
+/// Those of these files in which two agents' work could not be told apart: binary, very long and ignored ones.
+pub fn not_tracked_by_line(project: &Project, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
+    let repo = project.repo()?;
+    let find = |tx: &Tx| -> Result<Vec<RepoPath>> {
+        let mut found = Vec::new();
+        for path in paths {
+            let sql = "SELECT version FROM heads WHERE worktree = ?1 AND path = ?2";
+            let version: Option<Version> =
+                tx.value::<Option<Version>>(sql, args![repo.worktree_id()?, path])?.flatten();
+            if !version.is_some_and(Version::is_text) && repo.absolute(path).symlink_metadata().is_ok() {
+                found.push(path.clone());
+            }
+        }
+        Ok(found)
+    };
+    if ledger::read(repo, find)?.is_some_and(|found| found.is_empty()) {
+        return Ok(Vec::new());
+    }
+    // The ledger may not have met them yet.
+    ScanScope::of_files(paths.iter().cloned()).scan(project, |ledger| find(ledger.tx))
+}
+
+/// A line of a user's file, safe and short enough for a message.
+fn shown(line: &[u8]) -> String {
+    text::one_line(&text::shorten(line.to_str_lossy().trim_end(), 160).replace('\t', "    "))
+}
+
+/// An agent's name with its task, as in `bob ("Rename it")`.
+fn with_task(name: &AgentName, task: &str) -> String {
+    if task.is_empty() { name.to_string() } else { format!("{name} ({})", text::quote(&text::shorten(task, 80))) }
+}
+
+/// Who made an edit, for the start of a sentence.
+fn maker(authors: &Authors, credit: &Credit) -> String {
+    match credit.author.and_then(|author| authors.name(author)) {
+        Some(name) => with_task(&name, &credit.task),
+        None if credit.is_uncertain() => format!("{} or the user", text::list(authors.makers(credit))),
+        None if credit.evidence == Evidence::Git => "git".to_owned(),
+        None => "the user or a tool".to_owned(),
+    }
+}

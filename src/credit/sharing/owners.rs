@@ -1,0 +1,256 @@
+//! Which uncommitted lines of a file belong to other agents that are still at work.
+
+use std::collections::{HashMap, HashSet};
+
+use bstr::ByteSlice;
+use bytes::Bytes;
+
+use crate::{
+    base::{AgentName, RepoPath, Result},
+    context::Project,
+    coord::agents,
+    credit::attribute::Hunks,
+    ledger::{AuthorId, Content, Credits, Evidence, LedgerTx},
+    store::args,
+    weave::{EditId, Weave, words, words::Bag},
+};
+
+/// A live agent that answers for some lines. The work of a sub-agent that has stopped is in its parent's care.
+#[derive(Clone)]
+pub struct Owner {
+    pub name: AgentName,
+    pub author: AuthorId,
+    pub task: String,
+}
+
+/// What a change does to one owner's uncommitted lines.
+pub struct Touch {
+    pub owner: Owner,
+    /// With their numbers, from 1.
+    pub lines: Vec<(usize, Vec<u8>)>,
+    /// What stands in their place afterwards.
+    pub replacement: Vec<Vec<u8>>,
+    /// Otherwise the change only adds to them.
+    pub takes_words: bool,
+}
+
+pub struct Owners<'a> {
+    pub ledger: &'a LedgerTx<'a>,
+    project: &'a Project,
+    /// Loaded once some other agent has edited a file.
+    credits: Option<Credits<'a>>,
+    is_live: HashMap<AgentName, bool>,
+    /// Each try to reach the coordination store may take seconds.
+    is_offline: bool,
+}
+
+impl<'a> Owners<'a> {
+    pub fn new(ledger: &'a LedgerTx<'a>, project: &'a Project) -> Self {
+        Self { ledger, project, credits: None, is_live: HashMap::new(), is_offline: false }
+    }
+
+    pub fn credits(&mut self) -> Result<&mut Credits<'a>> {
+        let credits = match self.credits.take() {
+            Some(credits) => credits,
+            None => Credits::new(self.ledger)?,
+        };
+        Ok(self.credits.insert(credits))
+    }
+
+    fn is_live(&mut self, name: &AgentName) -> bool {
+        if !self.is_live.contains_key(name) && !self.is_offline {
+            match self.project.store().and_then(|store| store.read(|tx| agents::is_live(tx, name))) {
+                Ok(is_live) => {
+                    self.is_live.insert(name.clone(), is_live);
+                }
+                Err(_) => self.is_offline = true,
+            }
+        }
+        self.is_live.get(name) == Some(&true)
+    }
+
+    /// Who answers for this author's lines, unless that is the writer or an agent that it works for.
+    fn carer(&mut self, writer: AuthorId, author: AuthorId) -> Result<Option<AgentName>> {
+        let authors = &self.credits()?.authors;
+        let (own, lineage) = (authors.lineage(writer), authors.lineage(author));
+        Ok(lineage.into_iter().find(|name| own.contains(name) || self.is_live(name)).filter(|name| !own.contains(name)))
+    }
+
+    fn owner_of(&mut self, writer: AuthorId, edit: EditId) -> Result<Option<Owner>> {
+        let credit = self.credits()?.credit(edit)?;
+        // What may well be the writer's own is no clash.
+        if credit.may_be_by(writer) || credit.evidence == Evidence::Rewrite {
+            return Ok(None);
+        }
+        for author in credit.author.into_iter().chain(credit.candidates) {
+            if let Some(name) = self.carer(writer, author)? {
+                return Ok(Some(Owner { name, author, task: credit.task }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The first edit of the file by another live agent. Without one, nothing more has to be read.
+    fn first_edit_of_others(&mut self, writer: AuthorId, path: &RepoPath) -> Result<Option<EditId>> {
+        // A renamed file has its history under another name.
+        let sql = "SELECT MIN(id) FROM edits WHERE path = ?1 AND detail LIKE '%\"moved_from\"%'";
+        let mut first: Option<EditId> = self.ledger.tx.one(sql, args![path])?;
+        for (author, edit) in self.ledger.editors(path, Some(writer))? {
+            if first.is_none_or(|first| edit < first) && self.carer(writer, author)?.is_some() {
+                first = Some(edit);
+            }
+        }
+        Ok(first)
+    }
+
+    /// The file as `HEAD` has it, under this name or an earlier one.
+    fn committed(&self, path: &RepoPath, weave: &Weave) -> Result<Option<Bytes>> {
+        let names: Vec<RepoPath> = [path].into_iter().chain(weave.renames().map(|(_, from)| from)).cloned().collect();
+        let files = self.ledger.repo.files_in_commit(self.ledger.head_commit()?, &names)?;
+        Ok(names.iter().find_map(|name| files.get(name)).map(|blob| Content::of_blob(blob).woven()))
+    }
+
+    /// The other live agents with uncommitted work in the file, as it was after edit `head`.
+    pub fn in_file(&mut self, writer: AuthorId, path: &RepoPath, head: EditId) -> Result<Vec<Owner>> {
+        if self.first_edit_of_others(writer, path)?.is_none() {
+            return Ok(Vec::new());
+        }
+        let weave = self.ledger.weave(head)?;
+        let mut owners: Vec<Owner> = Vec::new();
+        for edit in weave.against(self.committed(path, &weave)?.as_ref()).counts().into_keys().rev() {
+            if let Some(owner) = self.owner_of(writer, edit)?
+                && owners.iter().all(|known| known.name != owner.name)
+            {
+                owners.push(owner);
+            }
+        }
+        Ok(owners)
+    }
+
+    /// What changing the file from `old`, which is its state after edit `head`, to `new` does to others' lines.
+    pub fn touches(
+        &mut self,
+        writer: AuthorId,
+        path: &RepoPath,
+        head: EditId,
+        old: impl FnOnce() -> Result<Bytes>,
+        new: &[u8],
+    ) -> Result<Vec<Touch>> {
+        let Some(first) = self.first_edit_of_others(writer, path)? else { return Ok(Vec::new()) };
+        let old = &old()?;
+        let hunks = Hunks::new(old, new);
+        let moved: HashSet<&[u8]> = hunks.added_texts().map(<[u8]>::trim_ascii).collect();
+        let is_gone =
+            |index: &usize| !words::is_trivial(hunks.old[*index]) && !moved.contains(hunks.old[*index].trim_ascii());
+        let gone: Vec<usize> = hunks.spans.iter().flat_map(|span| span.old.clone()).filter(is_gone).collect();
+        if gone.is_empty() || self.were_there_before(first, &hunks, &gone)? {
+            return Ok(Vec::new());
+        }
+
+        let weave = self.ledger.weave(head)?;
+        let blame: Vec<EditId> = weave.blame().map(|(edit, _)| edit).collect();
+        let mut owned = Vec::new();
+        for index in gone {
+            if let Some(&edit) = blame.get(index)
+                && let Some(owner) = self.owner_of(writer, edit)?
+            {
+                owned.push((index, owner));
+            }
+        }
+        if owned.is_empty() {
+            return Ok(Vec::new());
+        }
+        let committed = self.committed(path, &weave)?.unwrap_or_default();
+        Ok(judge(&Hunks::new(&committed, old), &hunks, owned))
+    }
+
+    /// Most edits change lines that the file had before any other agent came to it. Seeing that is
+    /// much cheaper than building its weave.
+    fn were_there_before(&self, first: EditId, hunks: &Hunks, lines: &[usize]) -> Result<bool> {
+        let Some(first) = self.ledger.edit(first)?.filter(|first| first.detail.moved_from.is_none()) else {
+            return Ok(false);
+        };
+        let before = self
+            .ledger
+            .load_woven(self.ledger.parent_of(&first)?.and_then(|parent| parent.version))?
+            .unwrap_or_default();
+        let texts: HashSet<&[u8]> = lines.iter().map(|&index| hunks.old[index]).collect();
+        let mut had = Bag::of(before.lines().filter(|line| texts.contains(line)));
+        Ok(hunks.old.iter().filter(|line| texts.contains(*line)).all(|line| had.take(line)))
+    }
+}
+
+/// `pending` leads from the committed file to the present one, and `change` from there on.
+/// `owned` are the lines that the change removes, in order, each with who wrote it.
+fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>) -> Vec<Touch> {
+    let mut touches: Vec<Touch> = Vec::new();
+    for span in &change.spans {
+        let (old, new) = (&change.old[span.old.clone()], &change.new[span.new.clone()]);
+        if old.iter().flat_map(|line| words::substance(line)).eq(new.iter().flat_map(|line| words::substance(line))) {
+            continue;
+        }
+        let mut remaining = Bag::of(new.iter().flat_map(|line| words::substance(line)));
+        let mut replaced: HashMap<usize, Bag> = HashMap::new();
+        let mut told: Vec<&AgentName> = Vec::new();
+        let first = owned.partition_point(|(index, _)| *index < span.old.start);
+        for (index, owner) in owned[first..].iter().take_while(|(index, _)| *index < span.old.end) {
+            let place = pending.spans.partition_point(|earlier| earlier.new.end <= *index);
+            let Some(earlier) = pending.spans.get(place).filter(|earlier| earlier.new.contains(index)) else {
+                continue;
+            };
+            // The owner's words are those that the committed lines did not have.
+            let committed = replaced.entry(place).or_insert_with(|| {
+                Bag::of(pending.old[earlier.old.clone()].iter().flat_map(|line| words::substance(line)))
+            });
+            let mut own: Vec<&[u8]> =
+                words::substance(change.old[*index]).filter(|word| !committed.take(word)).collect();
+            if own.is_empty() {
+                own = words::substance(change.old[*index]).collect();
+            }
+            let missing = own.into_iter().filter(|word| !remaining.take(word)).count();
+
+            let at = touches.iter().position(|touch| touch.owner.name == owner.name).unwrap_or_else(|| {
+                touches.push(Touch {
+                    owner: owner.clone(),
+                    lines: Vec::new(),
+                    replacement: Vec::new(),
+                    takes_words: false,
+                });
+                touches.len() - 1
+            });
+            touches[at].lines.push((index + 1, change.old[*index].to_vec()));
+            touches[at].takes_words |= missing > 0;
+            if !told.contains(&&owner.name) {
+                told.push(&owner.name);
+                touches[at]
+                    .replacement
+                    .extend(new.iter().filter(|line| !words::is_trivial(line)).map(|line| line.to_vec()));
+            }
+        }
+    }
+    touches
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clash_is_taking_away_the_words_that_the_owner_brought() {
+        for (committed, owners, next, takes_words) in [
+            ("", "limit = 99", "", Some(true)),
+            ("limit = 10", "limit = 99", "limit = 50", Some(true)),
+            ("limit = 10", "limit = 99", "ceiling = 99", Some(false)),
+            ("import Any", "import Any, Callable", "import Any, Callable, Iterator", Some(false)),
+            ("import Any", "import Any, Callable", "import (\nAny,\nCallable,\n)", None),
+            ("a + b", "a - b", "a + b", Some(true)),
+            ("f(a, b)", "f(a)", "g(a)", Some(true)),
+            ("limit = 99", "limit = 99", "limit = 50", None),
+        ] {
+            let owner = Owner { name: "ann".parse().unwrap(), author: 1, task: String::new() };
+            let [committed, present, next] = [committed, owners, next].map(str::as_bytes);
+            let touches = judge(&Hunks::new(committed, present), &Hunks::new(present, next), vec![(0, owner)]);
+            assert_eq!(touches.first().map(|touch| touch.takes_words), takes_words, "{owners}");
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Letting a write go ahead: its reservation, its turn, and the objections to what it would do.
+
+use std::time::{Duration, Instant};
+
+use super::{report::Report, worktrees::WorktreeSession};
+use crate::{
+    base::{Code, RepoPath, Result, id::digest},
+    context::Call,
+    coord::denials,
+    credit::{
+        calls::{CallKey, OnObjection},
+        commit_hooks, sharing,
+        sharing::{Objection, turns, turns::Holder},
+    },
+    ops::{AutoReserve, AutoReserved},
+    settings::Mode,
+};
+
+/// With the hook's other waits, this must end before a client gives up on it.
+const COMMIT_WAIT: Duration = Duration::from_secs(20);
+
+/// Takes an automatic reservation on each file, now or after a short wait, or else says why not.
+pub fn reserve(session: &mut WorktreeSession, report: &mut Report, paths: &[RepoPath]) {
+    if paths.is_empty() {
+        return;
+    }
+    let whole = report
+        .warn_on_error(sharing::not_tracked_by_line(&session.call.project, paths))
+        .unwrap_or_else(|| paths.to_vec());
+    let (whole, by_line): (Vec<RepoPath>, Vec<RepoPath>) = paths.iter().cloned().partition(|path| whole.contains(path));
+    for (paths, exclusive) in [(whole, true), (by_line, false)] {
+        if paths.is_empty() || report.is_denied() {
+            continue;
+        }
+        let mut reserve = AutoReserve { paths, exclusive };
+        let reply = session.try_store(|call| match call.run(&mut reserve) {
+            Err(cycle) if cycle.code == Code::Deadlock => {
+                let objection = format!("A file is held, and {}. {}", cycle.message, cycle.hint);
+                Ok(AutoReserved { objection: Some(objection), ..AutoReserved::default() })
+            }
+            outcome => outcome,
+        });
+        if let Some(reply) = reply {
+            report.object(&session.call, reply.objection);
+            report.notes.extend(reply.notes);
+        }
+    }
+    if !report.is_denied()
+        && let Ok(repo) = session.call.project.repo()
+    {
+        // The user's git hooks may have hidden unstaged work, and would lose an edit made meanwhile.
+        let started = Instant::now();
+        while commit_hooks::are_running(repo) && started.elapsed() < COMMIT_WAIT {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+/// Takes the call's turn on `paths`, and has `begin` open the call unless an objection denies it.
+pub fn begin(
+    session: &mut WorktreeSession,
+    report: &mut Report,
+    key: &CallKey,
+    (paths, holder): (&[RepoPath], Holder),
+    begin: impl Fn(&Call, OnObjection) -> Result<Vec<Objection>>,
+) {
+    let Ok(repo) = session.call.project.repo().cloned() else { return };
+    let is_on = session.call.project.settings.mode != Mode::Off;
+    if is_on {
+        report.warn_on_error(turns::take(&repo, key, paths, holder));
+    }
+    let on_objection = if is_on && !session.is_offline { OnObjection::Stop } else { OnObjection::GoOn };
+    let objections = report.warn_on_error(begin(&session.call, on_objection)).unwrap_or_default();
+    if objections.is_empty() {
+        return;
+    }
+
+    let mut standing = Vec::new();
+    for Objection { text, once } in objections {
+        if once.is_none_or(|subject| is_first_time(session, &subject)) {
+            standing.push(text);
+        }
+    }
+    if !standing.is_empty() {
+        report.object(&session.call, Some(standing.join("\n")));
+    }
+    if report.is_denied() {
+        turns::give_back(&repo, key, paths);
+    } else {
+        report.warn_on_error(begin(&session.call, OnObjection::GoOn));
+    }
+}
+
+/// Notes that the agent is denied or told `subject`, and returns whether that is the first time lately.
+/// Where it cannot be stored the answer is no, or a denial could never be passed.
+pub fn is_first_time(session: &mut WorktreeSession, subject: &str) -> bool {
+    let is_first = session.try_store(|call| {
+        let subject = digest(&format!("{}\n{subject}", call.project.worktree()?));
+        call.project.store()?.write(|tx| denials::note(tx, &call.agent.name, &subject))
+    });
+    is_first == Some(true)
+}

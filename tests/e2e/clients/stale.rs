@@ -1,0 +1,71 @@
+//! Writes and edits that were made from an old copy of a file.
+
+use super::seat::{CLIENTS, Seat, world};
+
+const BASE: &str = "def f():\n    a = 1\n    limit = 10\n    b = 2\n    return a\n";
+const FILES: &[(&str, &str)] = &[("c.py", BASE), (".gitignore", ".env\n")];
+
+#[test]
+fn a_whole_write_undoes_nothing_that_came_after_the_last_whole_read() {
+    for client in CLIENTS {
+        let world = world(FILES);
+        let alice = Seat::named(&world, client, "alice");
+        alice.read("c.py");
+        world.replace("c.py", "    b = 2\n", "");
+        world.append("c.py", "typed by hand");
+        // Neither a partial edit nor a partial read brings her copy up to date.
+        alice.sh("perl -pi -e s/def/async\\ def/ c.py; head -n 2 c.py").allowed();
+        let stale = BASE.replace("def", "async def");
+        alice.write("c.py", &stale).denied("+ typed by hand").denied("-     b = 2");
+
+        alice.read("c.py");
+        alice.write("c.py", "something else\n").allowed();
+        alice.write("c.py", BASE).allowed();
+    }
+}
+
+#[test]
+fn an_edit_whose_old_text_has_been_changed_is_shown_the_present_text() {
+    for (from, to) in [("limit = 10", "limit = 99"), ("    b = 2", "        b = 2")] {
+        for client in ["codex", "gemini", "opencode"] {
+            let world = world(FILES);
+            let alice = Seat::named(&world, client, "alice");
+            let edit = alice.editing("c.py", BASE.trim_end(), BASE.replace("return a", "return b").trim_end());
+            // With no read seen, as in an installation that lacks that hook, git has the earlier text.
+            if client != "gemini" {
+                alice.read("c.py");
+            }
+            world.replace("c.py", from, to);
+            let now = world.read("c.py");
+            alice
+                .begin(edit.clone())
+                .answer
+                .denied("the user or a tool changed")
+                .denied(&format!("From line 1 it now has:\n{now}"));
+            alice.begin(edit).answer.allowed();
+        }
+    }
+}
+
+#[test]
+fn an_edit_that_was_never_right_or_that_its_own_agent_outdated_is_left_to_the_client() {
+    let world = world(FILES);
+    let alice = Seat::named(&world, "opencode", "alice");
+    alice.edit("c.py", "limit = 10", "limit = 99").silent();
+    world.append("c.py", "typed by hand");
+    for old in ["limit = 10", "never there", "a = 1\nlimit = 99"] {
+        alice.begin(alice.editing("c.py", old, "x")).answer.silent();
+    }
+}
+
+#[test]
+fn nothing_is_kept_of_an_ignored_file_that_is_read() {
+    let world = world(FILES);
+    let alice = Seat::named(&world, "claude", "alice");
+    world.write(".env", "KEY=1\n");
+    alice.read(".env");
+    alice.sh("cat .env").silent();
+    world.write(".env", "KEY=2\n");
+    assert_eq!(alice.news(), "");
+    assert_eq!(world.json("human", &["gc"])["bytes"], 0);
+}
