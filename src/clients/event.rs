@@ -72,7 +72,7 @@ pub struct FileEdit {
     pub change: EditStep,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Hash, PartialEq, Serialize, Deserialize)]
 pub enum EditStep {
     Replace { old: String, new: String, all: bool },
     Write(String),

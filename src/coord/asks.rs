@@ -1,6 +1,6 @@
 //! The table behind negotiation: one ask for each lease that a thread wants released.
 
-use super::{EndReason, Lease, LeaseRequest, Rules, ThreadId, Topic, leases, notices, waiters};
+use super::{EndReason, Lease, Rules, Target, ThreadId, Topic, leases, notices, waiters};
 use crate::{
     base::{AgentName, Code, Error, LeaseId, Result, Time},
     pattern::Pattern,
@@ -94,11 +94,14 @@ pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, endi
 }
 
 /// Withdraws the unread notices that the holders of these files have let go, and returns what they said.
-pub fn take_answers(tx: &Tx, requester: &AgentName, request: &LeaseRequest) -> Result<String> {
+pub fn take_answers(tx: &Tx, requester: &AgentName, targets: &[Target]) -> Result<String> {
+    if targets.is_empty() {
+        return Ok(String::new());
+    }
     let mut answers = String::new();
     let unread = "requester = ?1 AND outcome IS NOT NULL AND thread IN (SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL AND sender IS NULL)";
     for ask in select(tx, unread, args![requester])? {
-        if request.targets.iter().any(|target| target.pattern() == Some(&ask.pattern)) {
+        if targets.iter().any(|target| target.pattern() == Some(&ask.pattern)) {
             for body in notices::take(tx, requester, Topic::Negotiation(ask.thread))? {
                 answers += &format!(" {}", body.trim_end_matches(QUEUED));
             }

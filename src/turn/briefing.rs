@@ -50,7 +50,7 @@ pub fn write(call: &Call) -> Result<String> {
     for other in others.iter().take(OTHERS_SHOWN) {
         let task = other.task.as_ref().map(|task| format!(" on {}", text::quote(&text::shorten(task, 80))));
         let held = text::list(held_by(other.name.clone()).map(LeaseView::target));
-        let held = if held.is_empty() { held } else { format!(", in {}", text::shorten(&held, 200)) };
+        let held = if held.is_empty() { held } else { format!(", and holds {}", text::shorten(&held, 200)) };
         lines.push(format!("{} is at work here too{}{held}.", other.name, task.unwrap_or_default()));
     }
     if others.len() > OTHERS_SHOWN {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::{
-    base::{Result, text},
+    base::{AgentName, Result, text},
     coord::{
         Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, Topic, activity, agents, asks,
         leases, notices, waiters, waiters::Waiter,
@@ -81,26 +81,35 @@ impl LeaseTx<'_> {
         Ok(Queue { waiters })
     }
 
-    /// One notice has all that the agent was handed and does not know of yet.
-    fn announce_handover(&self, agent: &Agent, request: &LeaseRequest) -> Result<()> {
-        let mut handed: Vec<String> = leases::of_agent(self.tx, &agent.name)?
-            .iter()
-            .filter(|lease| lease.unclaimed)
-            .map(|lease| lease.target.to_string())
-            .collect();
-        for target in request.targets.iter().map(ToString::to_string) {
-            if !handed.contains(&target) {
-                handed.push(target);
+    /// One notice has all that the agent was handed and does not know of yet. `more` follows that.
+    fn announce_handover(&self, agent: &AgentName, also_held: &[Target], more: &str) -> Result<()> {
+        let mut handed = self.unclaimed_targets(agent)?;
+        for target in also_held {
+            if !handed.iter().any(|known| known.is_same(target)) {
+                handed.push(target.clone());
             }
         }
-        let answers = asks::take_answers(self.tx, &agent.name, request)?;
-        notices::withdraw(self.tx, &agent.name, Topic::Granted)?;
+        notices::withdraw(self.tx, agent, Topic::Granted)?;
         notices::notify(
             self.tx,
-            &agent.name,
+            agent,
             Topic::Granted,
-            &format!("Your wait is over: you now hold {}.{answers}", text::list(handed)),
+            &format!("Your wait is over: you now hold {}.{more}", text::list(handed)),
         )
+    }
+
+    fn unclaimed_targets(&self, agent: &AgentName) -> Result<Vec<Target>> {
+        Ok(leases::of_agent(self.tx, agent)?
+            .into_iter()
+            .filter(|lease| lease.unclaimed)
+            .map(|lease| lease.target)
+            .collect())
+    }
+
+    /// Before an agent reads its mail: the holder's answer and the handover that followed are one piece of news.
+    pub fn merge_handover_notices(&self, agent: &AgentName) -> Result<()> {
+        let answers = asks::take_answers(self.tx, agent, &self.unclaimed_targets(agent)?)?;
+        if answers.is_empty() { Ok(()) } else { self.announce_handover(agent, &[], &answers) }
     }
 
     /// Grants what can be granted, first come first served.
@@ -126,7 +135,7 @@ impl LeaseTx<'_> {
                 self.grant(agent, &waiter.request, Some(waiter.grace))?;
                 let what = text::list(&waiter.request.targets);
                 activity::log(self.tx, &agent.name, "granted", &format!("was handed {what}"))?;
-                self.announce_handover(agent, &waiter.request)?;
+                self.announce_handover(&agent.name, &waiter.request.targets, "")?;
             }
         }
         Ok(())

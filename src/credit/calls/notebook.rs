@@ -24,7 +24,7 @@ pub fn file(repo: &Repo, name: &str) -> PathBuf {
 pub fn open(repo: &Repo, name: &str) -> io::Result<File> {
     let open =
         || File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(file(repo, name));
-    open().or_else(|_| fs::create_dir(folder(repo)).and_then(|()| open()))
+    open().or_else(|_| fs::create_dir_all(folder(repo)).and_then(|()| open()))
 }
 
 pub fn write(repo: &Repo, name: &str, bytes: &[u8]) -> Result<()> {

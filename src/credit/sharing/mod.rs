@@ -7,7 +7,11 @@ mod owners;
 mod stale;
 pub mod turns;
 
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    ops::RangeInclusive,
+};
 
 use bstr::ByteSlice;
 pub(super) use clash::{tell_of_move, tell_of_touches};
@@ -26,6 +30,7 @@ use crate::{
 };
 
 /// What a call is about to do to one path, as far as its text tells.
+#[derive(Hash)]
 pub enum Plan {
     Edit(Vec<EditStep>),
     /// The file is given this content.
@@ -89,6 +94,12 @@ pub(super) fn objections(ledger: &LedgerTx, call: &Call, author: AuthorId, plans
             }
             _ => {}
         }
+    }
+    // It is the same call that passes the second time, and not any other that meets the same lines.
+    for subject in objections.iter_mut().filter_map(|objection| objection.once.as_mut()) {
+        let mut hasher = DefaultHasher::new();
+        plans.hash(&mut hasher);
+        *subject += &hasher.finish().to_string();
     }
     Ok(objections)
 }

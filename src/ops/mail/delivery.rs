@@ -48,6 +48,7 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
     }
     leasing::acquire(call, |tx| {
         follow_up::catch_up(call, tx)?;
+        tx.merge_handover_notices(&call.agent.name)?;
         // Notices go first: a flood of mail must not hide a lost lease.
         let waiting = messages::select(
             tx,

@@ -69,6 +69,7 @@ impl Operation for Inbox {
         let after = self.page.position()?;
         leasing::acquire(call, |tx| {
             follow_up::catch_up(call, tx)?;
+            tx.merge_handover_notices(&call.agent.name)?;
             let mut messages = match (self.thread, after) {
                 (Some(thread), _) => {
                     let rest = "thread = ?4 AND (recipient = ?1 OR sender = ?1) AND id > ?2 ORDER BY id LIMIT ?3";

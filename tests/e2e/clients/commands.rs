@@ -46,7 +46,7 @@ fn a_visible_write_reserves_its_file_and_is_credited_even_if_the_command_fails()
     before["tool_use_id"] = failure["tool_use_id"].clone();
     alice.begin([before, failure]).finish(|| drop(alice.execute(&command).exits(3))).silent();
     assert_eq!(authors(&world, "c.txt"), "alice");
-    bob.sh("echo y >> c.txt").denied("alice holds c.txt");
+    bob.execute("tagout reserve c.txt").refused().says("alice holds c.txt");
 }
 
 #[test]

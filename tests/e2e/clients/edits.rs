@@ -14,6 +14,8 @@ fn every_client_is_kept_apart_and_credited_without_calling_a_tool() {
         let (alice, bob) = (Seat::named(&world, first, "alice"), Seat::named(&world, second, "bob"));
         alice.prompt("Fix the auth bug\nand more").allowed();
         alice.edit("a.txt", "one", "ONE").silent();
+        bob.edit("a.txt", "ONE", "1").denied("Fix the auth bug");
+        alice.execute("tagout reserve a.txt --agent alice").ok();
         bob.edit("a.txt", "three", "THREE")
             .denied("alice holds a.txt")
             .denied("Fix the auth bug")
@@ -49,14 +51,14 @@ fn an_automatic_reservation_yields_after_an_idle_minute_and_a_requested_one_does
     alice.edit("a.txt", "one", "ONE").silent();
     assert_eq!(world.held_by("alice"), ["src", "a.txt"]);
     world.advance(61);
-    bob.edit("a.txt", "three", "THREE").allowed();
+    bob.execute("tagout reserve a.txt").ok();
     bob.edit("src/b.txt", "B", "C").denied("alice holds src");
     alice.sh("ls").tells("You no longer hold a.txt");
 }
 
 #[test]
-fn of_several_that_write_one_file_at_once_one_is_allowed() {
-    let world = world(FILES);
+fn of_several_that_write_one_binary_file_at_once_one_is_allowed() {
+    let world = world(&[("a.txt", "\0")]);
     let seats = CLIENTS.map(|client| Seat::new(&world, client, "s"));
     let answers = at_once(seats.len(), |index| seats[index].begin(seats[index].writing("a.txt", "x\n")).answer);
     assert_eq!(answers.iter().filter(|answer| answer.denial.is_none()).count(), 1, "{answers:#?}");
@@ -70,10 +72,10 @@ fn a_whole_write_that_drops_anothers_lines_is_denied_once() {
     bob.edit("a.txt", "two", "two\nfrom bob").allowed();
     bob.sh("tagout commit -m work").allowed();
     bob.stop();
-    alice.sh("cat > a.txt <<'E'\none\nE").denied("bob> from bob");
+    alice.sh("cat > a.txt <<'E'\none\nE").denied("by bob:\n    + from bob");
     alice.write("a.txt", "one\ntwo\nfrom bob\nthree\nfour\n").allowed();
     alice.stop();
-    bob.write("a.txt", "one\ntwo\nfrom bob\nthree\n").denied("alice> four");
+    bob.write("a.txt", "one\ntwo\nfrom bob\nthree\n").denied("by alice:\n    + four");
     bob.write("a.txt", "one\ntwo\nfrom bob\nthree\n").allowed();
 }
 
@@ -125,7 +127,7 @@ fn an_edit_that_failed_earns_no_credit() {
     let alice = Seat::named(&world, "claude", "alice");
     let [before, mut after] = alice.writing("a.txt", "x\n");
     after["hook_event_name"] = json!("PostToolUseFailure");
-    alice.begin([before, after]).finish(|| world.write("a.txt", "by hand\n")).silent();
+    alice.begin([before, after]).finish(|| world.write("a.txt", "by hand\n")).tells("the user or a tool changed");
     assert_eq!(authors(&world, "a.txt"), "-");
 }
 

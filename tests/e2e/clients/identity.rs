@@ -75,11 +75,11 @@ fn sub_agents_on_one_connection_conflict_and_stop_alone() {
         assert_eq!(first.tool(&mut server, "reserve_files", reserve("b.txt"))["granted"], true);
         assert_eq!(second.tool(&mut server, "reserve_files", reserve("b.txt"))["conflicts"][0]["agent"], "alice.1");
         second.edit("a.txt", "one", "ONE").allowed();
-        first.edit("a.txt", "ONE", "1").denied("alice.2 holds a.txt");
+        first.edit("a.txt", "ONE", "1").denied("uncommitted work of alice.2");
         assert_eq!([first.name(), second.name(), alice.name()], ["alice.1", "alice.2", "alice"]);
         first.stop();
         assert_eq!([world.held_by("alice"), world.held_by("alice.2")], [["a.txt"]; 2]);
-        alice.edit("a.txt", "ONE", "1").denied("alice.2 holds a.txt");
+        alice.edit("a.txt", "ONE", "1").denied("uncommitted work of alice.2");
         alice.stop();
         assert_eq!(world.held_by("alice"), ["a.txt"]);
         second.stop();

@@ -265,7 +265,7 @@ fn a_handover_is_one_notice() {
     let world = world(FILES);
     world.run("alice", &["reserve", "a.txt", "src/b.txt"]).ok();
     for path in ["a.txt", "src/b.txt"] {
-        world.run("bob", &["negotiate", path, "--reason", "a fix"]).refused();
+        world.run("bob", &["negotiate", path, "--reason", "a fix"]).ok();
     }
     world.run("alice", &["release", "a.txt"]).ok();
     world.run("alice", &["release", "src/b.txt"]).ok();

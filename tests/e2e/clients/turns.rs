@@ -79,8 +79,8 @@ fn a_sub_agent_that_never_reports_its_stop_does_not_hold_up_its_parent() {
 fn a_denied_agent_is_told_when_the_file_is_its_own() {
     let world = world(FILES);
     let (alice, bob) = (Seat::named(&world, "claude", "alice"), Seat::named(&world, "codex", "bob"));
-    alice.edit("a.txt", "one", "ONE").silent();
-    bob.edit("a.txt", "ONE", "1").denied("number 1 in the queue");
+    alice.sh("tagout reserve a.txt").silent();
+    bob.edit("a.txt", "one", "1").denied("number 1 in the queue");
     alice.stop();
     bob.sh("ls").tells("you now hold a.txt");
 }

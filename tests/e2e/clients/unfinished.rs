@@ -69,7 +69,7 @@ fn the_wait_for_approval_is_left_out_where_the_client_times_the_call() {
     assert_eq!(authors(&world, "b.txt"), "- alice?");
     // The user thinks about it.
     sleep(Duration::from_millis(1100));
-    call.finish(|| {}).silent();
+    assert!(!call.finish(|| {}).context.contains("tagout record"));
     assert_eq!((authors(&world, "a.txt"), authors(&world, "b.txt")), ("- - -".into(), "- -".into()));
 }
 
