@@ -8,7 +8,9 @@ use serde::Serialize;
 use crate::{
     base::{RepoPath, Result, text},
     context::{Call, Operation, Reply, Wait},
-    coord::{Blocked, ConflictView, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Queueing, Refusal, Target, heads_up},
+    coord::{
+        Blocked, ConflictView, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Queueing, Refusal, Target, heads_up,
+    },
     pattern::Pattern,
     settings::Mode,
 };
@@ -33,6 +35,9 @@ pub struct AutoReserved {
     pub notes: Vec<String>,
     #[serde(skip)]
     pub recheck: Duration,
+    /// The reservations that the agent did not have before.
+    #[serde(skip)]
+    pub new: Vec<Lease>,
 }
 
 impl Operation for AutoReserve {
@@ -60,7 +65,8 @@ impl Operation for AutoReserve {
                         (reply.objection, reply.recheck) = (Some(self.objection(&refusal)), blocked.recheck);
                         return Ok(reply);
                     }
-                    Outcome::Granted { new, warnings, .. } if !new.is_empty() => {
+                    Outcome::Granted { leases, new, warnings } if !new.is_empty() => {
+                        reply.new = leases.into_iter().filter(|lease| new.contains(&lease.id)).collect();
                         reply.notes.extend(warnings.iter().take(5).map(|warning| {
                             let held = ConflictView::of(warning, tx.now);
                             format!("In another worktree, {held}. Expect to merge with its changes.")

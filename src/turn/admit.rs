@@ -6,7 +6,7 @@ use super::{report::Report, worktrees::WorktreeSession};
 use crate::{
     base::{Code, RepoPath, Result, id::digest},
     context::Call,
-    coord::denials,
+    coord::{EndReason, denials},
     credit::{
         calls::{CallKey, OnObjection},
         commit_hooks, sharing,
@@ -43,6 +43,7 @@ pub fn reserve(session: &mut WorktreeSession, report: &mut Report, paths: &[Repo
         if let Some(reply) = reply {
             report.object(&session.call, reply.objection);
             report.notes.extend(reply.notes);
+            session.new_leases.extend(reply.new);
         }
     }
     if !report.is_denied()
@@ -53,6 +54,14 @@ pub fn reserve(session: &mut WorktreeSession, report: &mut Report, paths: &[Repo
         while commit_hooks::are_running(repo) && started.elapsed() < COMMIT_WAIT {
             std::thread::sleep(Duration::from_millis(20));
         }
+    }
+}
+
+/// A call that is denied writes nothing, so it must not make anyone wait.
+pub fn release_unused(session: &mut WorktreeSession) {
+    let leases = std::mem::take(&mut session.new_leases);
+    if !leases.is_empty() {
+        session.try_store(|call| call.with_leases(|tx| tx.end(&leases, &EndReason::Released)));
     }
 }
 

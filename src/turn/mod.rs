@@ -96,6 +96,11 @@ impl HookRun {
             ToolUse::Tagout => self.announce_caller(&call.id),
             ToolUse::Read { .. } | ToolUse::Other => {}
         }
+        if self.report.is_denied() {
+            for session in self.worktrees.entered() {
+                admit::release_unused(session);
+            }
+        }
     }
 
     fn after(&mut self, call: ToolCall, has_succeeded: bool) {

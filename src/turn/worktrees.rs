@@ -6,6 +6,7 @@ use crate::{
     base::{Code, Error, RepoPath, Result, file::real},
     clients::Session,
     context::{Call, Environment, Origin, Project, Transport},
+    coord::Lease,
     credit,
     credit::calls::CallKey,
     git::{Repo, root_of},
@@ -19,6 +20,8 @@ pub struct WorktreeSession {
     pub call: Call,
     /// The coordination store failed, and is not asked again: each try may take seconds.
     pub is_offline: bool,
+    /// The automatic reservations that this hook has taken.
+    pub new_leases: Vec<Lease>,
     session: Session,
     faults: Vec<Error>,
 }
@@ -145,6 +148,7 @@ impl Worktrees {
         Ok(WorktreeSession {
             call: Call { project, agent, folder, process, origin },
             is_offline,
+            new_leases: Vec::new(),
             session: self.session.clone(),
             faults,
         })

@@ -168,10 +168,12 @@ pub fn by_worktree(project: &Project, windows: Vec<Window>) -> Result<Vec<(Optio
     let mut found = Vec::new();
     for (worktree, windows) in groups {
         let repo = project.repo()?;
-        let there = match ledger::read(repo, |tx| ledger::find_worktree(tx, repo, &worktree))?.flatten() {
-            Some(other) if other.root == repo.root => Some(project.clone()),
-            Some(other) => Some(Project::open(&other.root, &project.environment)?),
-            None => None,
+        let there = if repo.worktree_id()? == worktree {
+            Some(project.clone())
+        } else if let Some(other) = ledger::read(repo, |tx| ledger::find_worktree(tx, repo, &worktree))?.flatten() {
+            Some(Project::open(&other.root, &project.environment)?)
+        } else {
+            None
         };
         found.push((there, windows));
     }

@@ -64,6 +64,7 @@ fn a_hidden_write_to_a_reserved_file_is_reported_to_both_and_is_not_the_holders(
     let world = world(FILES);
     let (alice, bob) = (Seat::named(&world, "claude", "alice"), Seat::named(&world, "codex", "bob"));
     alice.edit("a.txt", "one", "ONE").silent();
+    alice.sh("tagout reserve a.txt").silent();
     world.write("../hidden.sh", "echo four >> a.txt");
     bob.sh("sh ../hidden.sh").tells("a.txt").tells("alice");
     alice.sh("ls").tells("a.txt").tells("bob");
