@@ -123,7 +123,12 @@ impl Repo {
                 .skip(1)
                 .any(|folder| folder != Path::new("") && self.root.join(folder).join(".git").exists())
         };
-        let (nested, own): (Vec<RepoPath>, Vec<RepoPath>) = paths.iter().cloned().partition(is_nested);
+        let (nested, mut own): (Vec<RepoPath>, Vec<RepoPath>) = paths.iter().cloned().partition(is_nested);
+        if let [only] = &own[..]
+            && self.is_plainly_tracked(only)
+        {
+            own.clear();
+        }
         if own.is_empty() {
             return Ok(nested.into_iter().collect());
         }
@@ -136,6 +141,27 @@ impl Repo {
         let tracked = self.entries_in_index(&self.index_file(), &ignored)?;
         let kept: HashSet<&Path> = tracked.keys().flat_map(|path| path.as_path().ancestors()).collect();
         Ok(ignored.into_iter().filter(|path| !kept.contains(path.as_path())).chain(nested).collect())
+    }
+
+    /// Whether the index has an entry for this file in the usual form. Starting git would double the
+    /// time of a read's hook. A no proves nothing: the index may be compressed, split or too large.
+    fn is_plainly_tracked(&self, path: &RepoPath) -> bool {
+        const LARGEST: u64 = 4 << 20;
+        const FILE_MODES: [u32; 2] = [0o100644, 0o100755];
+        let Ok(length) = u16::try_from(path.as_bytes().len()) else { return false };
+        if !self.index_file().metadata().is_ok_and(|index| index.len() <= LARGEST) {
+            return false;
+        }
+        let index = std::fs::read(self.index_file()).unwrap_or_default();
+        // An entry ends with its mode, three more numbers, the object's id, the name's length and the name.
+        let ending = [&length.to_be_bytes(), path.as_bytes(), b"\0"].concat();
+        let has_mode = |before: &[u8]| {
+            [20, 32].iter().any(|id| {
+                let mode = before.len().checked_sub(16 + id).and_then(|at| before[at..].first_chunk());
+                mode.is_some_and(|mode| FILE_MODES.contains(&u32::from_be_bytes(*mode)))
+            })
+        };
+        index.find_iter(&ending).any(|at| has_mode(&index[..at]))
     }
 
     /// The files, tracked or not, that have one of these words.

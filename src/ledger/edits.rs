@@ -98,7 +98,7 @@ pub struct Detail {
     /// What was checked out when the file was last seen before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_before: Option<ObjectId>,
-    /// The authors who were sent a notice of it, because it changed their lines.
+    /// The authors who need no news of it: it came from their own command, or they got a notice that it changed their lines.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub told: Vec<AuthorId>,
 }

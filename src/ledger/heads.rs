@@ -3,8 +3,8 @@
 use super::{Edit, LedgerTx, Version};
 use crate::{
     base::{RepoPath, Result},
-    git::ObjectId,
-    store::{Value, args, table},
+    git::{ObjectId, Repo},
+    store::{Tx, Value, args, table},
     weave::EditId,
 };
 
@@ -90,4 +90,10 @@ impl LedgerTx<'_> {
         }
         Ok(())
     }
+}
+
+/// The file as the ledger last saw it, for one who only reads.
+pub fn version_of(tx: &Tx, repo: &Repo, path: &RepoPath) -> Result<Option<Version>> {
+    let sql = "SELECT version FROM heads WHERE worktree = ?1 AND path = ?2";
+    Ok(tx.value::<Option<Version>>(sql, args![repo.worktree_id()?, path])?.flatten())
 }

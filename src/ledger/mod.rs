@@ -19,7 +19,7 @@ pub use authors::{AuthorId, Authors, Credits};
 pub use claimants::{Claimant, Ground};
 pub use content::{Content, Version};
 pub use edits::{Credit, Detail, Edit, Evidence, Undoing};
-pub use heads::Head;
+pub use heads::{Head, version_of};
 pub use journal::UndoId;
 pub use tx::{LedgerTx, find_worktree, read, store};
 pub use windows::{Cause, Window};

@@ -83,8 +83,7 @@ pub fn during<T>(
     };
     let key = CallKey::of_run(&id::random());
     let repo = call.project.repo()?;
-    turns::take(repo, &key, paths, turns::Holder::Edit)?;
-    let outcome = work();
+    let outcome = turns::take(repo, &key, paths, turns::Holder::Edit).and_then(|()| work());
     turns::give_back(repo, &key, paths);
     // They end with this process or their TTL anyway, and the work must not look as if it failed.
     call.with_leases(|tx| tx.end(&leases, &EndReason::Released)).ok();

@@ -180,8 +180,9 @@ impl<'a> InitPlanner<'a> {
             && config::is_in(content, path, old).unwrap_or(false)
         {
             // The user may have edited the entries that are now rewritten, so keep a copy.
-            let name =
-                format!("{}-{}", &blake3::hash(old).to_hex()[..8], path.file_name().unwrap_or_default().display());
+            // Two files can have one name and one content, as the skills of two clients do.
+            let hash = blake3::Hasher::new().update(path.as_os_str().as_encoded_bytes()).update(old).finalize();
+            let name = format!("{}-{}", &hash.to_hex()[..8], path.file_name().unwrap_or_default().display());
             let copy = worktree.repo.state_dir().join("replaced").join(name);
             let what = "a copy of the next file as it was";
             self.plan.replace(&copy, plan::read(&copy)?, Some(old.clone()), plan::PRIVATE, what);

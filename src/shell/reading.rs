@@ -10,8 +10,8 @@ const MOST_READS: usize = 32;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Destination {
     Agent,
-    /// The next program may pass on any part of it.
-    Pipe,
+    /// Through a pipe, or only on some condition.
+    Partly,
     /// A file or a variable.
     Elsewhere,
 }

@@ -124,13 +124,16 @@ impl Reader {
                 Some(body) => self.statement(body, source, &with_own()),
                 None => self.command(None, source, &with_own()),
             },
+            "list" if text_of(node, source).contains("||") => {
+                self.sending_to(Destination::Partly, |reader| reader.list(node, source, redirects))
+            }
             "list" => self.list(node, source, redirects),
             "pipeline" | "negated_command" => {
                 for (index, &part) in parts.iter().enumerate() {
                     let (redirects, destination) = if index + 1 == parts.len() {
                         (redirects, Destination::Agent)
                     } else {
-                        (&[][..], Destination::Pipe)
+                        (&[][..], Destination::Partly)
                     };
                     self.sending_to(destination, |reader| {
                         if node.kind() == "pipeline" && part.kind() == "command" {
@@ -143,7 +146,7 @@ impl Reader {
             }
             _ if !redirects.is_empty() => {
                 let followers = self.redirect(source, redirects);
-                self.sending_to(Destination::Pipe, |reader| reader.visit(node, source, &[]));
+                self.sending_to(Destination::Partly, |reader| reader.visit(node, source, &[]));
                 for follower in followers {
                     self.statement(follower, source, &[]);
                 }
@@ -159,6 +162,9 @@ impl Reader {
                 let appends = node.child(1).is_some_and(|operator| operator.kind() == "+=");
                 let value = if appends { Word::unknown() } else { value.unwrap_or_default() };
                 self.assign(node.child_by_field_name("name"), source, value);
+            }
+            "if_statement" | "case_statement" | "while_statement" => {
+                self.sending_to(Destination::Partly, |reader| reader.children(node, source))
             }
             "for_statement" => self.for_loop(node, source),
             // It may never be called, and may take the name of a program that only reads.

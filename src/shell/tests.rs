@@ -293,7 +293,7 @@ fn what_a_command_shows_to_the_agent() {
     for (command, reads) in [
         ("cat a b 2>/dev/null", vec![ALL, ALL]),
         ("sed -n '1,200p' a && head -n 5 b; tail c", vec![Some(1..=200), Some(1..=5), None]),
-        ("nl -ba a | sed -n 1,9p", vec![None]),
+        ("nl -ba a | sed -n 1,9p; true || cat b; if x; then cat c; fi", vec![None, None, None]),
         ("cat a > b; x=$(cat a); sed -i s/a/b/ a; cat $unknown", vec![]),
     ] {
         assert_eq!(effects(command).reads.into_iter().map(|read| read.lines).collect::<Vec<_>>(), reads, "{command}");

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    ops::RangeInclusive,
     path::{Path, PathBuf},
 };
 
@@ -24,7 +25,14 @@ use crate::{
     shell::{Effects, Git, GitAction, How, Start},
 };
 
-const MOST_READS: usize = 32;
+fn reads(effects: &Effects) -> impl Iterator<Item = (PathBuf, Option<RangeInclusive<usize>>)> {
+    const MOST_READS: usize = 32;
+    let files = effects
+        .reads
+        .iter()
+        .flat_map(|read| written_paths::expand(&read.place).into_iter().map(|path| (path, read.lines.clone())));
+    files.take(MOST_READS)
+}
 
 fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
     let folder = real(&hook.folder.join(folder.unwrap_or_default()), true);
@@ -39,7 +47,7 @@ fn needs_tracing(hook: &HookRun, effects: &Effects) -> bool {
 
 pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>) {
     let effects = read(hook, text, folder);
-    let mut written = targets::written(&mut hook.worktrees, &effects.writes);
+    let mut written = targets::written(&mut hook.worktrees, text, &effects.writes);
     check_git(hook, &effects.git);
     for (&index, written) in &written {
         let Some(session) = hook.worktrees.enter(index) else { continue };
@@ -72,12 +80,10 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
             return;
         }
     }
-    // Noted now and not afterwards, so that what others write while it runs does not count as read.
-    let reads = effects
-        .reads
-        .iter()
-        .flat_map(|read| written_paths::expand(&read.place).into_iter().map(|path| (path, read.lines.clone())));
-    hook.note_reads(reads.take(MOST_READS).collect());
+    // Such a command may be declined, or fail before it prints the file, so that counts only as a part.
+    if !effects.only_reads() {
+        hook.note_reads(reads(&effects).map(|(path, _)| (path, None)).collect());
+    }
     let spelled_out = effects.writes.iter().filter(|write| matches!(write.how, How::Fill(_)));
     hook.note_scripts(&spelled_out.map(|write| write.place.path.clone()).collect::<Vec<_>>());
     // Even a command that only reads may be the session's first event, and a `tagout` inside it must
@@ -132,18 +138,31 @@ fn check_git(hook: &mut HookRun, commands: &[Git]) {
 /// The command may have moved the session, so that its relative paths now read otherwise. The ledger
 /// ignores the end of a call whose start it never saw, so this tries every worktree that may have seen
 /// it.
-pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>, end: End, failure: Option<String>) {
+pub fn after(
+    hook: &mut HookRun,
+    id: &str,
+    text: &str,
+    folder: Option<PathBuf>,
+    end: End,
+    has_succeeded: bool,
+    failure: Option<String>,
+) {
     let effects = read(hook, text, folder);
     let mut touched: BTreeSet<usize> = hook.homes.iter().copied().collect();
     let folders = effects.opaque.iter().map(PathBuf::as_path);
     let places = effects.writes.iter().flat_map(|write| [Some(write.place.path.as_path()), write.place.path.parent()]);
     touched.extend(folders.chain(places.flatten()).filter_map(|path: &Path| hook.worktrees.around(path)));
-    for (index, written) in targets::written(&mut hook.worktrees, &effects.writes) {
+    for (index, written) in targets::written(&mut hook.worktrees, text, &effects.writes) {
         let repo = hook.worktrees.repo(index);
         turns::give_back(
             repo,
             &CallKey::of(&hook.session, id, &repo.root),
             &written.files.into_keys().collect::<Vec<_>>(),
+        );
+    }
+    if effects.only_reads() {
+        hook.note_reads(
+            reads(&effects).map(|(path, lines)| (path, if has_succeeded { lines } else { None })).collect(),
         );
     }
     // Only a program of the project's can trip over unfinished work.
@@ -159,10 +178,10 @@ pub fn after(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>, 
         if let Some(output) = &failure
             && session.call.project.settings.mode != Mode::Off
         {
-            for note in
+            for (subject, note) in
                 hook.report.warn_on_error(sharing::unfinished_files_in(&session.call, output)).unwrap_or_default()
             {
-                if admit::is_first_time(session, &note) {
+                if admit::is_first_time(session, &subject) {
                     hook.report.notes.push(note);
                 }
             }

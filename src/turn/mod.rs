@@ -108,9 +108,15 @@ impl HookRun {
         match call.tool {
             ToolUse::Edit(edits) => edit::after(self, &call.id, edits, End { has_run: has_succeeded, ..end }),
             // A command that fails has run all the same.
-            ToolUse::Command { text, folder } => command::after(self, &call.id, &text, folder, end, call.failure),
+            ToolUse::Command { text, folder } => {
+                command::after(self, &call.id, &text, folder, end, has_succeeded, call.failure)
+            }
             ToolUse::Read { path, lines } if has_succeeded => {
-                self.note_reads(vec![(self.folder.join(path), Some(lines))])
+                // Agents read far more often than they write, so this hook does the least that it can.
+                if let Some(&home) = self.homes.first() {
+                    self.worktrees.enter_ledger(home);
+                }
+                self.note_reads(vec![(self.folder.join(path), Some(lines))]);
             }
             ToolUse::Read { .. } | ToolUse::Tagout | ToolUse::Other => {}
         }

@@ -8,7 +8,7 @@ use std::{
 
 use super::worktrees::Worktrees;
 use crate::{
-    base::{RepoPath, Result, file::real, limits},
+    base::{RepoPath, Result, file::real, id::digest, limits},
     clients::EditStep,
     context::Call,
     coord::{LeaseIndex, Target},
@@ -41,25 +41,31 @@ impl Written {
 }
 
 /// A worktree is listed even where no file in it can be named.
-pub fn written(worktrees: &mut Worktrees, writes: &[Write]) -> BTreeMap<usize, Written> {
+pub fn written(worktrees: &mut Worktrees, command: &str, writes: &[Write]) -> BTreeMap<usize, Written> {
     let mut found: BTreeMap<usize, Written> = BTreeMap::new();
     // What has been put somewhere in a worktree, so that removing it is only the end of a move.
     let mut kept: HashSet<PathBuf> = HashSet::new();
+    let removed: HashSet<PathBuf> =
+        writes.iter().filter(|write| write.how == How::Remove).map(|write| real(&write.place.path, false)).collect();
+    let command = digest(command);
+    let replace = || Plan::Replace(command.clone());
     for write in writes {
         if let Some((index, _)) = worktrees.locate(&real(&write.place.path, written_paths::follows_link(write))) {
             found.entry(index).or_default();
         }
         for WrittenPath { path, is_folder, source } in written_paths::of(write) {
             let Some((index, located)) = worktrees.locate(&path) else { continue };
-            kept.extend(source.as_ref().map(|source| real(source, false)));
+            if !removed.contains(&path) {
+                kept.extend(source.as_ref().map(|source| real(source, false)));
+            }
             let plan = match &write.how {
                 How::Remove if !kept.contains(&path) => Plan::Delete,
                 How::Fill(content) => Plan::Whole(content.clone().into()),
                 How::Patch(hunks) => Plan::of_edit(&EditStep::of_patch(hunks.clone())),
                 How::Receive(_) if !is_folder => {
-                    source.and_then(|source| copied(&source, writes)).map_or(Plan::Replace, Plan::Whole)
+                    source.and_then(|source| copied(&source, writes)).map_or_else(replace, Plan::Whole)
                 }
-                How::Overwrite => Plan::Replace,
+                How::Overwrite => replace(),
                 _ => Plan::Other,
             };
             let written = found.entry(index).or_default();
@@ -67,13 +73,14 @@ pub fn written(worktrees: &mut Worktrees, writes: &[Write]) -> BTreeMap<usize, W
                 written.folders.insert(located, Some(plan).filter(|plan| matches!(plan, Plan::Delete)));
             } else if written.files.len() < limits::PATTERNS_PER_REQUEST {
                 let plan = match (written.files.remove(&located), plan) {
+                    (Some(Plan::Whole(_)), _) if write.how == How::Append(None) => replace(),
                     (Some(Plan::Whole(mut content)), Plan::Other) => {
                         if let How::Append(Some(text)) = &write.how {
                             content.extend(text.bytes());
                         }
                         Plan::Whole(content)
                     }
-                    (Some(Plan::Delete), Plan::Other) => Plan::Replace,
+                    (Some(Plan::Delete), Plan::Other) => replace(),
                     (Some(earlier), Plan::Other) => earlier,
                     (_, plan) => plan,
                 };

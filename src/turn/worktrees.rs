@@ -6,19 +6,20 @@ use crate::{
     base::{Code, Error, RepoPath, Result, file::real},
     clients::Session,
     context::{Call, Environment, Origin, Project, Transport},
-    coord::Lease,
+    coord::{Agent, Lease},
     credit,
     credit::calls::CallKey,
     git::{Repo, root_of},
     identity,
     identity::session_cache,
     ops,
+    process::Process,
 };
 
 /// The session at work in one worktree.
 pub struct WorktreeSession {
     pub call: Call,
-    /// The coordination store failed, and is not asked again: each try may take seconds.
+    /// The coordination store is not asked: this hook has no use for it, or it has failed and each try may take seconds.
     pub is_offline: bool,
     /// The automatic reservations that this hook has taken.
     pub new_leases: Vec<Lease>,
@@ -129,6 +130,17 @@ impl Worktrees {
         self.known[index].session.as_mut()
     }
 
+    /// The same, for a step that needs only the ledger. A session that is known here already does not
+    /// open the coordination store, and so gets no mail.
+    pub fn enter_ledger(&mut self, index: usize) -> Option<&mut WorktreeSession> {
+        if self.known[index].session.is_none()
+            && let Some(agent) = session_cache::read(self.project(index), &self.session)
+        {
+            self.known[index].session = Some(self.session_of(index, agent, None, true, Vec::new()));
+        }
+        self.enter_to_record(index)
+    }
+
     fn open(&self, index: usize) -> Result<WorktreeSession> {
         let project = self.project(index).clone();
         let origin = self.origin.clone();
@@ -144,14 +156,25 @@ impl Worktrees {
                 (agent, None, true)
             }
         };
-        let folder = self.repo(index).root.clone();
-        Ok(WorktreeSession {
-            call: Call { project, agent, folder, process, origin },
-            is_offline,
-            new_leases: Vec::new(),
-            session: self.session.clone(),
-            faults,
-        })
+        Ok(self.session_of(index, agent, process, is_offline, faults))
+    }
+
+    fn session_of(
+        &self,
+        index: usize,
+        agent: Agent,
+        process: Option<Process>,
+        is_offline: bool,
+        faults: Vec<Error>,
+    ) -> WorktreeSession {
+        let call = Call {
+            project: self.project(index).clone(),
+            agent,
+            folder: self.repo(index).root.clone(),
+            process,
+            origin: self.origin.clone(),
+        };
+        WorktreeSession { call, is_offline, new_leases: Vec::new(), session: self.session.clone(), faults }
     }
 
     pub fn entered(&mut self) -> impl Iterator<Item = &mut WorktreeSession> {

@@ -371,6 +371,18 @@ impl FileEvidence {
             .any(|fact| matches!(fact, Fact::Overwrite))
     }
 
+    /// The window with this key, if its call spells out all of the file.
+    pub fn whole_writer(&self, key: &str) -> Option<&Window> {
+        let is_whole = |fact: &Fact| {
+            matches!(fact, Fact::Content(_))
+                || matches!(fact, Fact::Edit(steps) if matches!(steps.last(), Some(EditStep::Write(_))))
+        };
+        self.testimonies
+            .iter()
+            .find(|testimony| testimony.window.key == key && testimony.facts.iter().any(is_whole))
+            .map(|testimony| &testimony.window)
+    }
+
     pub fn may_change_mode(&self) -> bool {
         self.testimonies.iter().flat_map(|testimony| &testimony.facts).any(|fact| matches!(fact, Fact::Touch))
     }

@@ -8,7 +8,7 @@ use crate::{
     context::Project,
     coord::{Topic, activity, agents, notices},
     ledger::{
-        Cause, Content, Credits, Detail, Edit, Evidence, LedgerTx, journal,
+        Cause, Content, Credits, Detail, Edit, Evidence, LedgerTx, Window, journal,
         journal::{FileWrite, UndoId},
     },
     store::Tx,
@@ -85,21 +85,53 @@ impl Overwrites {
             });
         }
         if !victims.is_empty() && before.version.is_none_or(|version| version.is_stored()) {
-            let write = FileWrite {
-                path: edit.path.clone(),
-                edit_before: before.edit,
-                before: before.version,
-                after: version(&file.content),
-                parent: None,
-                detail: Detail::default(),
-            };
-            match self.files.last_mut() {
-                Some((earlier, known)) if earlier.path == write.path => known.extend(victims),
-                _ => self.files.push((write, victims)),
-            }
-            self.suspects.extend(suspects);
+            self.add(file, before, victims, suspects);
         }
         Ok(())
+    }
+
+    /// A whole-file write that waited for approval drops what others wrote after its first hook had checked it.
+    pub fn assess_late_write(
+        &mut self,
+        ledger: &LedgerTx,
+        file: &ChangedFile,
+        before: &State,
+        content: &Content,
+        window: &Window,
+    ) -> Result<()> {
+        let Some(head) = before.edit.filter(|head| *head > window.state.last_edit) else { return Ok(()) };
+        let mut credits = Credits::new(ledger)?;
+        let mut victims = BTreeSet::new();
+        for (edit, _) in ledger.weave(head)?.dropped_by(&content.woven()) {
+            let credit = credits.credit(edit)?;
+            if edit > window.state.last_edit && credit.author != Some(window.author) {
+                victims.insert(
+                    credit.author.and_then(|author| credits.authors.name(author)).unwrap_or_else(AgentName::human),
+                );
+            }
+        }
+        if !victims.is_empty() {
+            self.add(file, before, victims, credits.authors.name(window.author).into_iter().collect());
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, file: &ChangedFile, before: &State, victims: BTreeSet<AgentName>, suspects: BTreeSet<AgentName>) {
+        self.suspects.extend(suspects);
+        match self.files.last_mut() {
+            Some((earlier, known)) if earlier.path == file.path => known.extend(victims),
+            _ => {
+                let write = FileWrite {
+                    path: file.path.clone(),
+                    edit_before: before.edit,
+                    before: before.version,
+                    after: version(&file.content),
+                    parent: None,
+                    detail: Detail::default(),
+                };
+                self.files.push((write, victims));
+            }
+        }
     }
 
     /// The file was only renamed.
@@ -171,7 +203,7 @@ impl Overwrite {
     /// For the agent whose command did it.
     pub fn warning(&self) -> String {
         format!(
-            "The command changed {}, with work or a reservation of {}. What was there is saved: `tagout restore {}` (MCP: restore_files) brings it back.",
+            "Your call changed {}, with work or a reservation of {}. What was there is saved: `tagout restore {}` (MCP: restore_files) brings it back.",
             text::list(&self.paths),
             text::list(&self.victims),
             self.id
@@ -183,7 +215,7 @@ impl Overwrite {
         let during = if self.suspects.is_empty() {
             String::new()
         } else {
-            format!(" during a command of {}", text::list(&self.suspects))
+            format!(" during a call of {}", text::list(&self.suspects))
         };
         let text = format!(
             "Your work in {} was wiped or changed{during}. It is saved: `tagout restore {}` (MCP: restore_files) brings it back.",

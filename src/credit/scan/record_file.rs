@@ -14,7 +14,7 @@ use crate::{
     context::Project,
     credit::{
         attribute,
-        attribute::{Claim, Step, Versions},
+        attribute::{Claim, Judgement, Step, Versions, decide},
         sharing,
         sharing::Owners,
         uncertain,
@@ -189,12 +189,15 @@ impl Recorder<'_> {
         else {
             return Ok(state);
         };
+        let writers: Vec<AuthorId> = evidence.windows().map(|window| window.author).collect();
         for mut edit in passing {
+            edit.detail.told = writers.clone();
             edit.detail.claimants.clear();
             self.ledger.set_credit(&mut edit, Credit::default())?;
         }
         let mut edit = self.ledger.draft_edit(&file.path, state.edit, before.version, Credit::default(), before.stamp);
         edit.detail.same_as = Some(before.id);
+        edit.detail.told = writers;
         self.ledger.append(&mut edit, None)?;
         Ok(state.after(&edit))
     }
@@ -266,6 +269,16 @@ impl Recorder<'_> {
         }
         if !edit.credit.is_nobodys() && edit.detail.same_as.is_none() && may_be_old && content.is_some() {
             edit.detail.sources = self.sources(&edit)?;
+        }
+        if let (Judgement::Certain(claimant), Some(content)) = (decide(&step.claimants), content)
+            && let Some(window) = evidence.whole_writer(&claimant.window)
+        {
+            self.overwrites.assess_late_write(ledger, file, state, content, window)?;
+        }
+        if edit.credit.evidence == Evidence::Git {
+            let with_git =
+                file.windows.iter().filter(|window| matches!(window.cause, Cause::Command { runs_git: true }));
+            edit.detail.told = with_git.map(|window| window.author).collect();
         }
         edit.detail.claimants = uncertain::still_open(step.claimants, &edit.credit);
         if let (Some(old), Some(new)) = (state.version, content)

@@ -115,11 +115,11 @@ pub fn tell_of_touches(
         let after = quoted(replacement.iter().map(Vec::as_slice));
         let notice = if replacement.is_empty() {
             format!(
-                "{who} removed your uncommitted {before} at {place}. If you need it, say so with `tagout send {name} TEXT` (MCP: send_message) before you put it back."
+                "{who} removed your uncommitted {before} at {place}. If you need it, tell {name} why with `tagout send {name} TEXT` (MCP: send_message)."
             )
         } else if takes_words {
             format!(
-                "{who} changed your uncommitted {before} at {place} to {after}. If that is wrong, say so with `tagout send {name} TEXT` (MCP: send_message) before you change it back."
+                "{who} changed your uncommitted {before} at {place} to {after}. If that is wrong, tell {name} why with `tagout send {name} TEXT` (MCP: send_message)."
             )
         } else {
             format!(
@@ -129,8 +129,8 @@ pub fn tell_of_touches(
         notices.push((owner.name.clone(), notice));
         if !replacement.is_empty() {
             let other = with_task(&owner.name, &owner.task);
-            notices.push((name, format!(
-                "Your change at {place} builds on an uncommitted line of {other}, who has been told. That commit comes first, or else commit both with `--with {}` (MCP: with).",
+            let verb = if takes_words { "replaces" } else { "builds on" };
+            notices.push((name, format!( "Your change at {place} {verb} an uncommitted line of {other}, who has been told. That commit comes first, or else commit both with `--with {}` (MCP: with).",
                 owner.name
             )));
         }

@@ -14,8 +14,9 @@ use crate::{
 const READ: usize = 64 << 10;
 const MOST_FILES: usize = 3;
 
-/// For the files that the output names and that have others' uncommitted lines: what to tell the caller.
-pub fn unfinished_files_in(call: &Call, output: &str) -> Result<Vec<String>> {
+/// For the files that the output names and that have others' uncommitted lines: a subject, by which
+/// to tell the caller only once, and what to tell it.
+pub fn unfinished_files_in(call: &Call, output: &str) -> Result<Vec<(String, String)>> {
     let repo = call.project.repo()?;
     if !uncommitted::is_any_recorded(repo)? {
         return Ok(Vec::new());
@@ -44,15 +45,24 @@ pub fn unfinished_files_in(call: &Call, output: &str) -> Result<Vec<String>> {
             };
             let is_named =
                 by_name.get(path.rsplit('/').next().unwrap_or(&path)).is_some_and(|words| words.iter().any(is_it));
-            if !is_named || notes.len() == MOST_FILES {
+            if !is_named || notes.len() >= MOST_FILES {
                 continue;
             }
-            if let Some(owner) = owners.in_file(writer, &head.path, head.edit)?.first() {
-                notes.push(format!(
-                    "{path} has uncommitted lines of {}, who is still at work. If the failure lies in those, it is unfinished work and not yours to fix: \
-                     go on with your own, try again later, or tell its author with `tagout send {} TEXT` (MCP: send_message).",
-                    with_task(&owner.name, &owner.task), text::shell_word(owner.name.as_str())
-                ));
+            for mut owner in owners.in_file(writer, &head.path, head.edit)? {
+                owner.lines.sort_unstable();
+                let runs = owner.lines.chunk_by(|a, b| a + 1 == *b).map(|run| {
+                    if let [first, .., last] = run { format!("{first}-{last}") } else { run[0].to_string() }
+                });
+                let place = if owner.lines.is_empty() {
+                    "deletions".to_owned()
+                } else {
+                    format!("lines ({})", text::list(runs))
+                };
+                notes.push((format!("failure {path} {}", owner.name), format!(
+        "{path} has uncommitted {place} of {}, who is still at work. Only if the failure lies in those, it is unfinished work and not yours to fix: \
+         go on with your own, try again later, or tell its author with `tagout send {} TEXT` (MCP: send_message).",
+        with_task(&owner.name, &owner.task), text::shell_word(owner.name.as_str())
+    )));
             }
         }
         Ok(notes)

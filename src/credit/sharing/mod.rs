@@ -26,7 +26,7 @@ use crate::{
     context::{Call, Project},
     ledger,
     ledger::{AuthorId, Authors, Credit, Evidence, LedgerTx, Version},
-    store::{Tx, args},
+    store::Tx,
 };
 
 /// What a call is about to do to one path, as far as its text tells.
@@ -35,8 +35,8 @@ pub enum Plan {
     Edit(Vec<EditStep>),
     /// The file is given this content.
     Whole(Vec<u8>),
-    /// It is replaced with what cannot be known beforehand.
-    Replace,
+    /// It is replaced with what cannot be known beforehand, by this command.
+    Replace(String),
     /// The file, or the folder with all in it.
     Delete,
     /// It is changed in place or moved, which is judged afterwards.
@@ -77,7 +77,7 @@ pub(super) fn objections(ledger: &LedgerTx, call: &Call, author: AuthorId, plans
         let head = ledger.head(path)?.filter(|head| head.version.is_some_and(Version::is_text));
         match (plan, head) {
             (Plan::Delete, _) => objections.extend(clash::against_deleting(&mut owners, author, path)?),
-            (Plan::Replace, Some(head)) => objections.extend(clash::against_replacing(&mut owners, author, &head)?),
+            (Plan::Replace(_), Some(head)) => objections.extend(clash::against_replacing(&mut owners, author, &head)?),
             (Plan::Whole(new), Some(head)) => {
                 let old = ledger.load_woven(head.version)?.unwrap_or_default();
                 match stale::against_whole_write(ledger, call, author, &head, &old, new)? {
@@ -85,6 +85,7 @@ pub(super) fn objections(ledger: &LedgerTx, call: &Call, author: AuthorId, plans
                     None => objections.extend(clash::against_change(&mut owners, author, &head, &old, new)?),
                 }
             }
+            (Plan::Whole(_), None) => objections.extend(stale::against_recreating(ledger, author, path)?),
             (Plan::Edit(steps), Some(head)) => {
                 let old = ledger.load_woven(head.version)?.unwrap_or_default();
                 match attribute::apply(steps, Some(&old)) {
@@ -116,23 +117,26 @@ pub(super) fn note_plans(ledger: &LedgerTx, author: AuthorId, plans: &Plans) -> 
 /// Those of these files in which two agents' work could not be told apart: binary, very long and ignored ones.
 pub fn not_tracked_by_line(project: &Project, paths: &[RepoPath]) -> Result<Vec<RepoPath>> {
     let repo = project.repo()?;
-    let find = |tx: &Tx| -> Result<Vec<RepoPath>> {
+    let without_text = |tx: &Tx, paths: &[RepoPath]| -> Result<Vec<RepoPath>> {
         let mut found = Vec::new();
         for path in paths {
-            let sql = "SELECT version FROM heads WHERE worktree = ?1 AND path = ?2";
-            let version: Option<Version> =
-                tx.value::<Option<Version>>(sql, args![repo.worktree_id()?, path])?.flatten();
-            if !version.is_some_and(Version::is_text) && repo.absolute(path).symlink_metadata().is_ok() {
+            if !ledger::version_of(tx, repo, path)?.is_some_and(Version::is_text) {
                 found.push(path.clone());
             }
         }
         Ok(found)
     };
-    if ledger::read(repo, find)?.is_some_and(|found| found.is_empty()) {
-        return Ok(Vec::new());
+    let unknown = ledger::read(repo, |tx| without_text(tx, paths))?.unwrap_or_else(|| paths.to_vec());
+    let (existing, new): (Vec<RepoPath>, Vec<RepoPath>) =
+        unknown.into_iter().partition(|path| repo.absolute(path).symlink_metadata().is_ok());
+    let mut found = Vec::from_iter(repo.foreign(&new)?);
+    if !existing.is_empty() {
+        // The ledger may not have met them yet.
+        found.extend(
+            ScanScope::of_files(existing.iter().cloned()).scan(project, |ledger| without_text(ledger.tx, &existing))?,
+        );
     }
-    // The ledger may not have met them yet.
-    ScanScope::of_files(paths.iter().cloned()).scan(project, |ledger| find(ledger.tx))
+    Ok(found)
 }
 
 /// A line of a user's file, safe and short enough for a message.

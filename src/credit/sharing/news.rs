@@ -12,7 +12,7 @@ use crate::{
     context::Call,
     credit::{attribute::Hunks, scan::ScanScope},
     ledger,
-    ledger::{AuthorId, Authors, Edit, Evidence, LedgerTx, views, views::View},
+    ledger::{AuthorId, Authors, Edit, LedgerTx, views, views::View},
     store::{Json, args},
     weave::{diff::Span, words},
 };
@@ -101,9 +101,10 @@ impl Reporter<'_> {
         let Some(last) = edits.last() else { return Ok(()) };
         view.told = last.id;
         let is_news = |edit: &Edit| {
-            let is_known = self.own.iter().any(|own| edit.credit.may_be_by(*own) || edit.detail.told.contains(own));
-            // What git did during a command is most often the agent's own doing.
-            !is_known && edit.credit.evidence != Evidence::Git && (edit.parent.is_some() || !edit.credit.is_nobodys())
+            let is_own = |own: &AuthorId| {
+                edit.credit.may_be_by(*own) || edit.credit.is_nobodys() && edit.detail.told.contains(own)
+            };
+            !self.own.iter().any(is_own) && (edit.parent.is_some() || !edit.credit.is_nobodys())
         };
         let has_same_maker = |a: &Edit, b: &Edit| {
             is_news(a) == is_news(b) && a.credit.author == b.credit.author && a.credit.candidates == b.credit.candidates
@@ -111,8 +112,9 @@ impl Reporter<'_> {
         let runs: Vec<&[Edit]> = edits.chunk_by(has_same_maker).filter(|run| is_news(&run[0])).collect();
         if !runs.is_empty() {
             self.gather_own_lines(&mut view)?;
+            let present = self.ledger.load_woven(last.version.filter(|version| version.is_text()))?.unwrap_or_default();
             for run in runs {
-                self.describe(&view, &run[0], &run[run.len() - 1])?;
+                self.describe(&view, run, &present)?;
             }
         }
         self.ledger.save_view(&view)
@@ -130,7 +132,9 @@ impl Reporter<'_> {
         Ok(())
     }
 
-    fn describe(&mut self, view: &View, first: &Edit, last: &Edit) -> Result<()> {
+    /// `run` are edits in a row by one maker, and `present` is the file as it is now.
+    fn describe(&mut self, view: &View, run: &[Edit], present: &[u8]) -> Result<()> {
+        let (first, last) = (&run[0], &run[run.len() - 1]);
         if self.ledger.parent_of(first)?.and_then(|parent| parent.version) == last.version
             && last.detail.moved_to.is_none()
         {
@@ -143,7 +147,23 @@ impl Reporter<'_> {
             (None, None) => format!("{path}: {who} deleted it"),
             (None, Some(_)) => {
                 let [old, new] = self.ledger.texts_around(first, last)?;
-                let hunks = Hunks::new(&old, &new);
+                let mut hunks = Hunks::new(&old, &new);
+                if !hunks.spans.is_empty() {
+                    let had_notice = run.iter().any(|edit| edit.detail.told.contains(&view.author));
+                    let was_told = |span: &Span| {
+                        had_notice && hunks.old[span.old.clone()].iter().any(|line| view.own.contains(&shown(line)))
+                    };
+                    let is_gone = |span: &Span| {
+                        !span.new.is_empty()
+                            && span.new.len() <= DIFF_LINES
+                            && hunks.new[span.new.clone()].iter().all(|line| !present.contains_str(line))
+                    };
+                    hunks.spans =
+                        hunks.spans.iter().filter(|span| !was_told(span) && !is_gone(span)).cloned().collect();
+                    if hunks.spans.is_empty() {
+                        return Ok(());
+                    }
+                }
                 let mut lines = Vec::new();
                 for span in &hunks.spans {
                     if lines.len() <= DIFF_LINES
@@ -163,7 +183,13 @@ impl Reporter<'_> {
                         );
                     }
                 }
-                diff = lines.concat();
+                // The user may have had git ignore the file since, and then put a secret in it.
+                let is_private = !lines.is_empty()
+                    && last.credit.author.is_none()
+                    && !self.ledger.repo.foreign(std::slice::from_ref(path))?.is_empty();
+                if !is_private {
+                    diff = lines.concat();
+                }
                 let places = text::list(hunks.spans.iter().map(|span| match span.new.len() {
                     0 | 1 => (span.new.start + 1).to_string(),
                     _ => format!("{}-{}", span.new.start + 1, span.new.end),

@@ -21,6 +21,8 @@ pub struct Owner {
     pub name: AgentName,
     pub author: AuthorId,
     pub task: String,
+    /// Where it has lines in the file, from 1. Only [`Owners::in_file`] fills this in.
+    pub lines: Vec<usize>,
 }
 
 /// What a change does to one owner's uncommitted lines.
@@ -84,7 +86,7 @@ impl<'a> Owners<'a> {
         }
         for author in credit.author.into_iter().chain(credit.candidates) {
             if let Some(name) = self.carer(writer, author)? {
-                return Ok(Some(Owner { name, author, task: credit.task }));
+                return Ok(Some(Owner { name, author, task: credit.task, lines: Vec::new() }));
             }
         }
         Ok(None)
@@ -117,11 +119,16 @@ impl<'a> Owners<'a> {
         }
         let weave = self.ledger.weave(head)?;
         let mut owners: Vec<Owner> = Vec::new();
+        let mut places: HashMap<EditId, Vec<usize>> = HashMap::new();
+        for (index, (edit, _)) in weave.blame().enumerate() {
+            places.entry(edit).or_default().push(index + 1);
+        }
         for edit in weave.against(self.committed(path, &weave)?.as_ref()).counts().into_keys().rev() {
-            if let Some(owner) = self.owner_of(writer, edit)?
-                && owners.iter().all(|known| known.name != owner.name)
-            {
-                owners.push(owner);
+            let Some(owner) = self.owner_of(writer, edit)? else { continue };
+            let lines = places.remove(&edit).unwrap_or_default();
+            match owners.iter_mut().find(|known| known.name == owner.name) {
+                Some(known) => known.lines.extend(lines),
+                None => owners.push(Owner { lines, ..owner }),
             }
         }
         Ok(owners)
@@ -161,7 +168,26 @@ impl<'a> Owners<'a> {
             return Ok(Vec::new());
         }
         let committed = self.committed(path, &weave)?.unwrap_or_default();
-        Ok(judge(&Hunks::new(&committed, old), &hunks, owned))
+        Ok(judge(&Hunks::new(&committed, old), &hunks, owned, &self.words_built_on(writer, path, &hunks.old)?))
+    }
+
+    /// The words of the writer's own lines that have been rewritten since. Those are still its to change.
+    fn words_built_on(&self, writer: AuthorId, path: &RepoPath, present: &[&[u8]]) -> Result<HashSet<Vec<u8>>> {
+        const MOST_EDITS: usize = 16;
+        let present: HashSet<&[u8]> = present.iter().copied().collect();
+        let mut found = HashSet::new();
+        for edit in
+            self.ledger.edits("path = ?1 AND author = ?2 ORDER BY id DESC LIMIT ?3", args![path, writer, MOST_EDITS])?
+        {
+            let [old, new] = self.ledger.texts_around(&edit, &edit)?;
+            let hunks = Hunks::new(&old, &new);
+            let replaced: HashSet<&[u8]> = hunks.removed_texts().flat_map(words::substance).collect();
+            let rewritten = hunks.added_texts().filter(|line| !present.contains(line));
+            found.extend(
+                rewritten.flat_map(words::substance).filter(|word| !replaced.contains(word)).map(<[u8]>::to_vec),
+            );
+        }
+        Ok(found)
     }
 
     /// Most edits change lines that the file had before any other agent came to it. Seeing that is
@@ -180,16 +206,23 @@ impl<'a> Owners<'a> {
     }
 }
 
+fn is_comment(line: &[u8]) -> bool {
+    ["#", "//", "/*", "-- ", "<!--"].iter().any(|start| line.trim_ascii().starts_with(start.as_bytes()))
+}
+
 /// `pending` leads from the committed file to the present one, and `change` from there on.
 /// `owned` are the lines that the change removes, in order, each with who wrote it.
-fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>) -> Vec<Touch> {
+fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>, writers_words: &HashSet<Vec<u8>>) -> Vec<Touch> {
     let mut touches: Vec<Touch> = Vec::new();
     for span in &change.spans {
         let (old, new) = (&change.old[span.old.clone()], &change.new[span.new.clone()]);
         if old.iter().flat_map(|line| words::substance(line)).eq(new.iter().flat_map(|line| words::substance(line))) {
             continue;
         }
-        let mut remaining = Bag::of(new.iter().flat_map(|line| words::substance(line)));
+        // Code that is commented out is as good as gone.
+        let was_code = !old.iter().any(|line| is_comment(line));
+        let mut remaining =
+            Bag::of(new.iter().filter(|line| !(was_code && is_comment(line))).flat_map(|line| words::substance(line)));
         let mut replaced: HashMap<usize, Bag> = HashMap::new();
         let mut told: Vec<&AgentName> = Vec::new();
         let first = owned.partition_point(|(index, _)| *index < span.old.start);
@@ -207,7 +240,8 @@ fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>) -> Vec<Tou
             if own.is_empty() {
                 own = words::substance(change.old[*index]).collect();
             }
-            let missing = own.into_iter().filter(|word| !remaining.take(word)).count();
+            let missing =
+                own.into_iter().filter(|word| !remaining.take(word) && !writers_words.contains(*word)).count();
 
             let at = touches.iter().position(|touch| touch.owner.name == owner.name).unwrap_or_else(|| {
                 touches.push(Touch {
@@ -220,7 +254,9 @@ fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>) -> Vec<Tou
             });
             touches[at].lines.push((index + 1, change.old[*index].to_vec()));
             touches[at].takes_words |= missing > 0;
-            if !told.contains(&&owner.name) {
+            if old.len() == new.len() {
+                touches[at].replacement.push(new[index - span.old.start].to_vec());
+            } else if !told.contains(&&owner.name) {
                 told.push(&owner.name);
                 touches[at]
                     .replacement
@@ -244,12 +280,19 @@ mod tests {
             ("import Any", "import Any, Callable", "import Any, Callable, Iterator", Some(false)),
             ("import Any", "import Any, Callable", "import (\nAny,\nCallable,\n)", None),
             ("a + b", "a - b", "a + b", Some(true)),
+            ("", "audit(items)", "# audit(items)", Some(true)),
+            ("import Any", "import Any, Lsit, Set", "import Any, List, Set", Some(false)),
             ("f(a, b)", "f(a)", "g(a)", Some(true)),
             ("limit = 99", "limit = 99", "limit = 50", None),
         ] {
-            let owner = Owner { name: "ann".parse().unwrap(), author: 1, task: String::new() };
+            let owner = Owner { name: "ann".parse().unwrap(), author: 1, task: String::new(), lines: Vec::new() };
             let [committed, present, next] = [committed, owners, next].map(str::as_bytes);
-            let touches = judge(&Hunks::new(committed, present), &Hunks::new(present, next), vec![(0, owner)]);
+            let touches = judge(
+                &Hunks::new(committed, present),
+                &Hunks::new(present, next),
+                vec![(0, owner)],
+                &HashSet::from([b"Lsit".to_vec()]),
+            );
             assert_eq!(touches.first().map(|touch| touch.takes_words), takes_words, "{owners}");
         }
     }

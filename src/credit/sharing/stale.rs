@@ -29,8 +29,7 @@ pub fn against_whole_write(
     old: &[u8],
     new: &[u8],
 ) -> Result<Option<Objection>> {
-    let last_read = ledger.view(writer, &head.path)?.and_then(|view| view.whole);
-    let seen = match last_read {
+    let seen = match ledger.view(writer, &head.path)?.and_then(|view| view.whole) {
         Some(edit) => edit,
         None => state_at_start(ledger, call, &head.path)?,
     };
@@ -51,17 +50,13 @@ pub fn against_whole_write(
             undone.push((maker(&credits.authors, &credit), format!("+ {}", shown(text))));
         }
     }
-    if last_read.is_some() {
-        let mut brought = Bag::of(Hunks::new(old, new).added_texts().filter(|line| !words::is_trivial(line)));
-        let mut present = Bag::of(Hunks::new(old, new).removed_texts());
-        for edit in since.iter().filter(|edit| is_others(&edit.credit)) {
-            let [before, after] = ledger.texts_around(edit, edit)?;
-            // A line that the write only moves has not come back.
-            for line in
-                Hunks::new(&before, &after).removed_texts().filter(|line| brought.take(line) && !present.take(line))
-            {
-                undone.push((maker(&credits.authors, &edit.credit), format!("- {}", shown(line))));
-            }
+    let write = Hunks::new(old, new);
+    let mut brought = Bag::of(write.added_texts().filter(|line| !words::is_trivial(line)));
+    let mut moved = Bag::of(write.removed_texts());
+    for edit in since.iter().filter(|edit| is_others(&edit.credit)) {
+        let [before, after] = ledger.texts_around(edit, edit)?;
+        for line in Hunks::new(&before, &after).removed_texts().filter(|line| brought.take(line) && !moved.take(line)) {
+            undone.push((maker(&credits.authors, &edit.credit), format!("- {}", shown(line))));
         }
     }
     if undone.is_empty() {
@@ -70,7 +65,7 @@ pub fn against_whole_write(
 
     undone.sort_by(|a, b| a.0.cmp(&b.0));
     let mut text = format!(
-        "Writing {} whole would undo what others have added (+) and removed (-) since you read it:\n",
+        "Writing {} whole would undo what others have added (+) and removed (-), which you may not have seen:\n",
         head.path
     );
     for lines in undone[..undone.len().min(LINES_SHOWN)].chunk_by(|a, b| a.0 == b.0) {
@@ -85,6 +80,27 @@ pub fn against_whole_write(
     text += "Edit only your part, or read the file again and keep those changes. If they are meant to go, send the same write again.";
     let lines: Vec<&str> = undone.iter().map(|(_, line)| line.as_str()).collect();
     Ok(Some(Objection { text, once: Some(format!("{}\n{}", head.path, lines.join("\n"))) }))
+}
+
+/// For a whole write of a file that someone else has moved or deleted since the agent read it.
+pub fn against_recreating(ledger: &LedgerTx, writer: AuthorId, path: &RepoPath) -> Result<Option<Objection>> {
+    let (Some(view), Some(last)) = (ledger.view(writer, path)?, ledger.head_edit(path)?) else { return Ok(None) };
+    let has_seen_it_gone = view.whole >= Some(last.id) || view.told >= last.id;
+    if last.version.is_some() || has_seen_it_gone || last.credit.may_be_by(writer) || last.detail.told.contains(&writer)
+    {
+        return Ok(None);
+    }
+    let who = maker(&Authors::load(ledger.tx)?, &last.credit);
+    let text = match &last.detail.moved_to {
+        Some(to) => {
+            format!("{who} has moved {path} to {} since you read it. Make your change there.", RepoPath::from(to))
+        }
+        None => format!("{who} has deleted {path} since you read it."),
+    };
+    Ok(Some(Objection {
+        text: text + " If the file is meant to come back, send the same write again.",
+        once: Some(format!("gone {path} {}", last.id)),
+    }))
 }
 
 /// An agent that was not seen to read the file can have a copy from its start at the earliest.
@@ -108,20 +124,21 @@ pub fn against_edit(
     };
     let EditStep::Replace { old: wanted, .. } = &steps[failing] else { return Ok(None) };
     let wanted = wanted.as_bytes();
+    let missing = missing_parts(wanted, now);
+    if missing.is_empty() {
+        return Ok(None);
+    }
     for edit in ledger.edits_since(&head.path, BASE, MOST_EDITS)?.iter().rev() {
+        if edit.credit.author == Some(writer) {
+            continue;
+        }
         let [mut before, after] = ledger.texts_around(edit, edit)?;
         if edit.parent.is_none() {
             // It was changed before the ledger first met it.
             let committed = ledger.repo.files_in_commit(ledger.head_commit()?, std::slice::from_ref(&head.path))?;
             before = committed.into_values().next().map(|blob| blob.content).unwrap_or_default();
         }
-        let place = [false, true].into_iter().find_map(|is_loose| {
-            if find(&after, wanted, is_loose).is_none() { find(&before, wanted, is_loose) } else { None }
-        });
-        let Some(place) = place else { continue };
-        if edit.credit.author == Some(writer) {
-            return Ok(None);
-        }
+        let Some(place) = broken_place(&missing, wanted.lines().count(), &before, &after) else { continue };
 
         let hunks = Hunks::new(&before, now);
         let lines = follow(&hunks, place);
@@ -138,6 +155,7 @@ pub fn against_edit(
         const LONGEST: usize = 3500;
         text += &format!("{}\n", text::shorten(&present.to_str_lossy(), LONGEST));
         text += "Make your edit again from this text, and keep that change.";
+        // If that is all the news about the file, the agent has now had it.
         if let Some(mut view) = ledger.view(writer, &head.path)?
             && ledger.edits_since(&head.path, view.told, 2)?.len() == 1
         {
@@ -152,14 +170,42 @@ pub fn against_edit(
     Ok(None)
 }
 
-/// The lines at which a file has some text, line endings aside. A loose match also leaves indentation aside.
-fn find(content: &[u8], text: &[u8], is_loose: bool) -> Option<Range<usize>> {
-    let plain = |text: &[u8]| {
-        text.lines().map(|line| if is_loose { line.trim_ascii() } else { line }).collect::<Vec<_>>().join(&b'\n')
-    };
-    let (content, text) = (plain(content), plain(text));
-    let first = content[..content.find(&text)?].find_iter("\n").count();
-    Some(first..first + text.find_iter("\n").count() + 1)
+/// Text with plain line endings, and for a loose match also without indentation.
+fn plain(text: &[u8], is_loose: bool) -> Vec<u8> {
+    text.lines().map(|line| if is_loose { line.trim_ascii() } else { line }).collect::<Vec<_>>().join(&b'\n')
+}
+
+/// Two lines in a row of an edit's old text that the file does not have. The old text as a whole may
+/// never have been there, if the agent has worked its own edits into its copy.
+struct MissingPart {
+    text: Vec<u8>,
+    /// Its first line within the old text.
+    offset: usize,
+    is_loose: bool,
+}
+
+fn missing_parts(wanted: &[u8], now: &[u8]) -> Vec<MissingPart> {
+    const MOST_PARTS: usize = 32;
+    let mut parts = Vec::new();
+    for is_loose in [false, true] {
+        let (wanted, now) = (plain(wanted, is_loose), plain(now, is_loose));
+        let lines: Vec<&[u8]> = wanted.lines().collect();
+        let pairs = lines.windows(lines.len().clamp(1, 2)).map(|pair| pair.join(&b'\n')).enumerate();
+        let missing = pairs.filter(|(_, text)| !words::is_trivial(text) && !now.contains_str(text)).take(MOST_PARTS);
+        parts.extend(missing.map(|(offset, text)| MissingPart { text, offset, is_loose }));
+    }
+    parts
+}
+
+/// Where in `before` the old text was, which has `count` lines, if this change is what broke a part of it.
+fn broken_place(missing: &[MissingPart], count: usize, before: &[u8], after: &[u8]) -> Option<Range<usize>> {
+    let forms = [false, true].map(|is_loose| (plain(before, is_loose), plain(after, is_loose)));
+    missing.iter().find_map(|part| {
+        let (before, after) = &forms[usize::from(part.is_loose)];
+        let line = before[..before.find(&part.text)?].find_iter("\n").count();
+        let first = line.saturating_sub(part.offset);
+        (!after.contains_str(&part.text)).then_some(first..first + count)
+    })
 }
 
 /// Where some lines of the old version are in the new one, with all that took their place.

@@ -4,6 +4,7 @@
 //! A turn is a small file that names its call. Waiters queue on a lock on that file, and only the first polls it.
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     os::unix::fs::FileExt,
     time::{Duration, Instant},
@@ -57,25 +58,35 @@ fn write(file: &File, turn: Option<&Turn>) -> std::io::Result<()> {
     file.write_all_at(format!("{:RECORD$}", serde_json::to_string(&turn)?).as_bytes(), 0)
 }
 
-/// `paths` are sorted, so that two calls take them in the same order.
+/// Sorted, so that two calls take them in the same order.
+fn in_order(paths: &[RepoPath]) -> impl Iterator<Item = &RepoPath> {
+    BTreeSet::from_iter(paths).into_iter().take(MOST_FILES)
+}
+
 pub fn take(repo: &Repo, key: &CallKey, paths: &[RepoPath], holder: Holder) -> Result<()> {
     let started = Instant::now();
-    for path in paths.iter().take(MOST_FILES) {
+    let turn = || Turn { call: key.as_str().to_owned(), holder, taken_at: disk::stamp_now() };
+    let mut taken: Vec<File> = Vec::new();
+    for path in in_order(paths) {
         let place = notebook::file(repo, &name(repo, path));
         let file = notebook::open(repo, &name(repo, path)).context("open", &place)?;
         let _first_in_line =
             FileLock::acquire(&place, LONGEST_WAIT.saturating_sub(started.elapsed())).context("lock", &place)?;
         while read(&file).is_some_and(|turn| turn.is_in_the_way(repo, path, key)) && started.elapsed() < LONGEST_WAIT {
+            // The turns that it has must not run out while it waits for the next.
+            for earlier in &taken {
+                write(earlier, Some(&turn())).context("write", &place)?;
+            }
             std::thread::sleep(Duration::from_millis(1));
         }
-        write(&file, Some(&Turn { call: key.as_str().to_owned(), holder, taken_at: disk::stamp_now() }))
-            .context("write", &place)?;
+        write(&file, Some(&turn())).context("write", &place)?;
+        taken.push(file);
     }
     Ok(())
 }
 
 pub fn give_back(repo: &Repo, key: &CallKey, paths: &[RepoPath]) {
-    for path in paths.iter().take(MOST_FILES) {
+    for path in in_order(paths) {
         // A turn that cannot be given back runs out.
         if let Ok(file) = notebook::open(repo, &name(repo, path))
             && read(&file).is_some_and(|turn| turn.call == key.as_str())

@@ -68,6 +68,8 @@ struct Chooser<'a> {
     wanted: &'a Wanted,
     /// The named agents with their sub-agents.
     members: BTreeSet<AgentName>,
+    /// The old names of the files whose rename is chosen.
+    moved_on: BTreeSet<RepoPath>,
     selection: Selection,
 }
 
@@ -121,8 +123,16 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
             members: wanted.names.iter().flatten().flat_map(family).collect(),
             credits,
             wanted,
+            moved_on: BTreeSet::new(),
             selection,
         };
+        for (path, weave) in &weaves {
+            if let Some((edit, from)) = renamed_from(path, weave, &committed)
+                && chooser.judge(*edit)?.1
+            {
+                chooser.moved_on.insert(from.clone());
+            }
+        }
         let mut latest = HashMap::new();
         for (path, weave) in &weaves {
             let count = chooser.selection.files.len();
@@ -137,6 +147,15 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
     })?;
     check_reservations(call, &selection, &latest)?;
     Ok(selection)
+}
+
+/// The rename that brought a committed file to this path, which is not committed itself.
+fn renamed_from<'w>(
+    path: &RepoPath,
+    weave: &'w Weave,
+    committed: &HashMap<RepoPath, Blob>,
+) -> Option<&'w (EditId, RepoPath)> {
+    weave.renames().find(|(_, from)| !committed.contains_key(path) && committed.contains_key(from))
 }
 
 impl Chooser<'_> {
@@ -157,12 +176,12 @@ impl Chooser<'_> {
         staged: Option<&Blob>,
     ) -> Result<Option<Time>> {
         let ledger = self.ledger;
-        let renamed = weave.renames().find(|(_, from)| {
-            !committed.contains_key(path) && committed.contains_key(from) && !ledger.repo.absolute(from).exists()
-        });
+        let renamed = renamed_from(path, weave, committed);
         let before = committed.get(renamed.map_or(path, |(_, from)| from));
         let before = before.map(|blob| Content::new(blob.content.clone(), blob.entry.mode));
-        let woven = before.as_ref().map(Content::woven);
+        // What is committed under this name has moved on, and what stands here now is a new file.
+        let has_moved_on = self.moved_on.contains(path);
+        let woven = if has_moved_on { None } else { before.as_ref().map(Content::woven) };
         let pending = weave.against(woven.as_ref());
         let mut chosen = BTreeSet::new();
         for id in weave.edits().into_iter().chain([BASE]) {
@@ -228,12 +247,16 @@ impl Chooser<'_> {
             None => None,
         };
         self.selection.edits.extend(chosen);
-        self.selection.files.extend(renamed.map(|(_, from)| File {
-            path: from.clone(),
-            before: committed.get(from).map(Content::of_blob),
-            after: None,
-            staged: None,
-        }));
+        if let Some((_, from)) = renamed
+            && !ledger.repo.absolute(from).exists()
+        {
+            self.selection.files.push(File {
+                path: from.clone(),
+                before: committed.get(from).map(Content::of_blob),
+                after: None,
+                staged: None,
+            });
+        }
         self.selection.files.push(File { path: path.clone(), before, after, staged });
         Ok(Some(latest))
     }
@@ -245,7 +268,9 @@ impl Chooser<'_> {
         }
         let (own, others): (Vec<AgentName>, Vec<AgentName>) =
             others.into_iter().partition(|maker| self.members.contains(maker));
-        let mut flags: Vec<String> = others.iter().map(|other| format!("--with {other}")).collect();
+        // Those who were named already are still needed.
+        let named = self.wanted.names.iter().flatten().filter(|name| !self.selection.family.contains(name));
+        let mut flags: Vec<String> = named.chain(&others).map(|other| format!("--with {other}")).collect();
         if !own.is_empty() {
             flags.push("--include-uncertain".to_owned());
         }
@@ -255,7 +280,7 @@ impl Chooser<'_> {
             format!("uncommitted lines of {}", text::list(&others))
         };
         let hint = format!(
-            "Commit both with `{}` (MCP: with, include_uncertain), wait until those are committed, or name only your other paths.",
+            "Commit both with `{}` (MCP: the arguments of those names), or name only your other paths. Or wait for those to be committed, unless they rest on yours.",
             flags.join(" ")
         );
         Ok(Error::new(

@@ -1,4 +1,4 @@
-//! The first rule: no path that another agent holds exclusively.
+//! The first rule: no path that another agent holds exclusively. Other reservations are at most worth a warning.
 
 use super::{Objections, family};
 use crate::{

@@ -209,6 +209,10 @@ impl Pending<'_> {
         let parents = words::parents(live().map(|(index, line)| (index, &line.text[..])));
         let replacers: HashSet<Piece> =
             lines.iter().zip(shown).filter(|(_, shown)| **shown).filter_map(|(line, _)| line.removed).collect();
+        // The blocks with a line to show, which may be the earlier version of one that another has rewritten.
+        let has_line = |index: usize| shown[index] || replacers.contains(&lines[index].added);
+        let filled: HashSet<usize> =
+            parents.iter().filter(|(child, _)| has_line(**child)).map(|(_, parent)| *parent).collect();
         let mut rests = Vec::new();
         let mut number = 1;
         for (index, line) in lines.iter().enumerate() {
@@ -224,6 +228,15 @@ impl Pending<'_> {
                 && line.removed.is_some_and(is_built_on)
                 && !chosen(self.adder(line))
                 && !words::is_blank(&line.text)
+            {
+                rests.push(RestsOn { line: number, edit: self.adder(line) });
+            }
+            // A chosen piece has put a block around nothing but lines that are waiting to be committed.
+            if let Some(&parent) = parents.get(&index)
+                && shown[parent]
+                && self.places[parent].is_none()
+                && !shown[index]
+                && !filled.contains(&parent)
             {
                 rests.push(RestsOn { line: number, edit: self.adder(line) });
             }

@@ -75,7 +75,9 @@ fn a_visible_write_is_judged_by_what_it_does_to_the_lines() {
     let world = world(FILES);
     let (alice, bob) = pair(&world);
     alice.edit("src/b.txt", "one", "by alice").silent();
-    for command in ["rm a.txt", "git rm -f a.txt", "rm -r src", "mv a.txt ../away", "rm a.txt"] {
+    for command in
+        ["rm a.txt", "git rm -f a.txt", "rm -r src", "mv a.txt ../away", "cp a.txt t && rm a.txt t", "rm a.txt"]
+    {
         bob.sh(command).denied("uncommitted lines of alice");
     }
     bob.sh(&format!("echo x > a.txt{}", " && true".repeat(199))).denied("limit = 99");
@@ -83,6 +85,7 @@ fn a_visible_write_is_judged_by_what_it_does_to_the_lines() {
     let sort = "sort a.txt > ../sorted && cat ../sorted > a.txt";
     bob.sh("perl -pi -e s/ten/TEN/ a.txt; echo more >> a.txt").silent();
     bob.sh(sort).denied("replaces all of a.txt");
+    bob.sh("date > a.txt").denied("replaces all of a.txt");
     bob.sh(sort).allowed();
     alice.news();
 
@@ -113,6 +116,8 @@ fn a_file_that_is_not_tracked_by_line_has_one_editor() {
         alice.edit(path, "one", "one\ntwo").silent();
         bob.edit(path, "one", "uno").denied("is not free");
     }
+    alice.write("notes/.env", "new\n").silent();
+    bob.sh("rm -r notes").denied("is not free");
 }
 
 #[test]
@@ -208,7 +213,7 @@ fn a_failure_in_anothers_unfinished_file_is_explained_once() {
             seat.begin([before, after]).finish(|| {})
         };
         bob.begin(bob.running("pytest")).finish(|| {}).silent();
-        fail(&bob).tells("src/b.txt has uncommitted lines of alice");
+        fail(&bob).tells("src/b.txt has uncommitted lines (1) of alice");
         fail(&bob).silent();
     }
 }
@@ -278,4 +283,38 @@ fn a_handover_is_one_notice() {
             && text.contains("src/b.txt"),
         "{text}"
     );
+}
+
+#[test]
+fn a_block_around_anothers_line_is_not_committed_empty() {
+    let world = world(FILES);
+    let (_, bob) = pair(&world);
+    bob.edit("a.txt", "limit = 99", "if ready:\n    limit = 99").allowed();
+    bob.output("tagout commit -m x").refused().says("--with alice");
+    bob.output("tagout commit -m x --with alice").ok();
+}
+
+#[test]
+fn a_rename_is_committed_although_a_new_file_has_the_old_name() {
+    let world = world(FILES);
+    let bob = Seat::named(&world, "codex", "bob");
+    bob.sh("git mv a.txt core.txt").silent();
+    bob.write("a.txt", "see core\n").silent();
+    bob.output("tagout commit -m x").ok();
+    assert_eq!(
+        (world.committed("HEAD", "a.txt"), world.git(&["status", "--porcelain"])),
+        ("see core".into(), String::new())
+    );
+}
+
+#[test]
+fn what_git_brings_is_news_to_all_but_the_agent_that_ran_it() {
+    let world = world(FILES);
+    world.sh("human", "git switch -qc side; echo pulled >> src/b.txt; git commit -qam side; git switch -q main").ok();
+    let (alice, bob) = (Seat::named(&world, "claude", "alice"), Seat::named(&world, "codex", "bob"));
+    for seat in [&alice, &bob] {
+        seat.read("src/b.txt");
+    }
+    bob.sh("git merge -q side").silent();
+    assert!(alice.news().contains("src/b.txt: git changed line 11"));
 }

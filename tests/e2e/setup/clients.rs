@@ -219,3 +219,19 @@ fn the_users_link_is_followed_and_a_cloned_one_does_not_lead_out() {
     world.human(&["uninstall"]).ok();
     assert_unchanged(&world, &before);
 }
+
+#[test]
+fn init_updates_the_like_skills_of_two_clients() {
+    let world = world();
+    world.human(&["init", "--client", "claude", "--client", "gemini"]).ok();
+    let skills = [".claude/skills/tagout/SKILL.md", ".agents/skills/tagout/SKILL.md"];
+    let (new, old) = (world.read(skills[0]), "As an earlier version wrote it.\n");
+    let hash = |text: &str| blake3::hash(text.as_bytes()).to_string();
+    world
+        .write(".git/tagout/installed.json", world.read(".git/tagout/installed.json").replace(&hash(&new), &hash(old)));
+    for skill in skills {
+        world.write(skill, old);
+    }
+    world.human(&["init"]).ok();
+    assert_eq!(skills.map(|skill| world.read(skill)), [new.clone(), new]);
+}
