@@ -76,7 +76,8 @@ impl LedgerTx<'_> {
 /// The files of an agent's turn that someone else may have changed since it was last told.
 pub fn maybe_changed(tx: &Tx, repo: &Repo, agent: &AgentName) -> Result<Vec<RepoPath>> {
     let sql = "SELECT views.path, stat, heads.stamp,
-            EXISTS (SELECT 1 FROM edits WHERE edits.path = views.path AND id > told AND edits.worktree = ?2 AND edits.author IS NOT views.author)
+            EXISTS (SELECT 1 FROM edits WHERE edits.path = views.path AND id > told
+                AND edits.worktree = ?2 AND edits.author IS NOT views.author)
         FROM views JOIN heads USING (worktree, path)
         WHERE in_turn = 1 AND worktree = ?2 AND author IN (SELECT id FROM authors WHERE name = ?1) ORDER BY at DESC LIMIT ?3";
     let rows: Vec<(RepoPath, Option<String>, i64, bool)> =

@@ -6,7 +6,6 @@
 
 mod answer;
 mod job;
-
 mod run_command;
 mod server;
 

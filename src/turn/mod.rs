@@ -6,11 +6,9 @@
 mod admit;
 mod briefing;
 mod command;
-
 mod edit;
 mod lifecycle;
 mod report;
-
 mod targets;
 mod uncommitted;
 mod worktrees;

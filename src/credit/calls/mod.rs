@@ -2,13 +2,17 @@
 //!
 //! A start scans first, so that what was there already is not taken for the call's work.
 
+mod git_hooks;
 mod key;
 pub mod notebook;
+mod running;
 mod text;
 
 use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
+pub use git_hooks::{begin_git_hooks, end_git_hooks};
 pub use key::{CallKey, call_of};
+pub use running::{expect_tagout, note_running};
 pub use text::{CallText, Deed, looks_like_script, note_script};
 
 use super::{
@@ -21,7 +25,7 @@ use super::{
 use crate::{
     base::{RepoPath, Result, Time},
     clients::EditStep,
-    context::{Call, Project, Transport},
+    context::{Call, Project},
     git::Repo,
     ledger,
     ledger::{Authors, Cause, LedgerTx, Window, disk},
@@ -250,56 +254,6 @@ pub fn end_turn(call: &Call) -> Result<()> {
         ledger.end_turn(&call.agent.name)?;
         ledger.catch_up_weaves()
     })
-}
-
-fn latest_to_tagout(call: &Call) -> String {
-    format!("latest command to tagout of {}", call.agent.name)
-}
-
-/// The agent is about to run a command that starts `tagout`, itself or through git's hooks.
-pub fn expect_tagout(call: &Call, key: &CallKey) -> Result<()> {
-    notebook::write(call.project.repo()?, &latest_to_tagout(call), key.window(None).as_bytes())
-}
-
-/// The caller is a `tagout` that an agent's shell started, so the command around it is running.
-pub fn note_running(call: &Call) -> Result<()> {
-    let repo = call.project.repo()?;
-    if !call.agent.hooked || !matches!(call.origin.transport, Transport::Shell) {
-        return Ok(());
-    }
-    let Some(key) = notebook::read(repo, &latest_to_tagout(call)) else { return Ok(()) };
-    notebook::remove(repo, &latest_to_tagout(call));
-    LedgerTx::open(repo, |ledger| {
-        let Some(mut window) = ledger.window(&String::from_utf8_lossy(&key))? else { return Ok(()) };
-        window.state.has_run = true;
-        ledger.save_window(&window)?;
-        uncertain::confirm(ledger, &window, None)
-    })
-}
-
-/// `git` is the committing process.
-pub fn begin_git_hooks(ledger: &LedgerTx, call: &Call, git: &Process) -> Result<()> {
-    let key = CallKey::of_git_hooks(&ledger.worktree).window(None);
-    if let Some(earlier) = ledger.window(&key)? {
-        uncertain::drop_unproven(ledger, &earlier)?;
-        close(ledger, &earlier)?;
-    }
-    let Some(mut window) = draft_window(ledger, call, key, Cause::GitHooks)? else { return Ok(()) };
-    window.state.process = Some(git.to_string());
-    ledger.save_window(&window)
-}
-
-/// Credits the committer with what the hooks have just fixed in its lines, if they were run since then.
-pub fn end_git_hooks(project: &Project, since: Time) -> Result<()> {
-    let repo = project.repo()?;
-    let key = CallKey::of_git_hooks(&repo.worktree_id()?);
-    if windows(repo, &key)?.iter().all(|window| window.opened_at < since) {
-        return Ok(());
-    }
-    let endings = |ledger: &LedgerTx| {
-        Ok(Window::with_prefix(ledger.tx, &key.0)?.into_iter().map(|window| ending(window, End::RAN)).collect())
-    };
-    ScanScope::quick(repo, &[Pattern::everything()])?.scan_for(project, endings, conclude)
 }
 
 impl End {

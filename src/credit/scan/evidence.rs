@@ -3,15 +3,14 @@
 use std::{
     cell::OnceCell,
     collections::{HashMap, HashSet},
-    fs,
     rc::Rc,
 };
 
 use bstr::ByteSlice;
 
-use super::{ChangedFile, EndingCall, windows};
+use super::{ChangedFile, EndingCall, facts, facts::Fact, windows};
 use crate::{
-    base::{LeaseId, RepoPath, Result, limits},
+    base::{LeaseId, RepoPath, Result},
     clients::EditStep,
     context::Project,
     credit::{
@@ -20,10 +19,8 @@ use crate::{
         calls::{CallText, Deed},
         uncertain,
     },
-    git::changed_at,
     ledger::{Cause, Credit, Credits, LedgerTx, Window},
-    pattern::{Kind, Pattern},
-    shell::{Expression, How, Reach},
+    pattern::Pattern,
     store::args,
 };
 
@@ -31,23 +28,6 @@ use crate::{
 struct ReadCall {
     text: Rc<CallText>,
     script: OnceCell<Option<ScriptText>>,
-}
-
-/// One thing that a window says about the file. It owns what its [`Sign`] borrows.
-enum Fact {
-    Edit(Vec<EditStep>),
-    Content(Vec<u8>),
-    Overwrite,
-    Append(Option<String>),
-    Rewrite(Expression),
-    Remove,
-    Touch,
-    Generator,
-    Formatter { fixes: bool },
-    GitHooks(HashSet<Vec<u8>>),
-    Reservation(HashSet<Vec<u8>>),
-    MayCreate,
-    MayWrite,
 }
 
 struct Testimony {
@@ -116,7 +96,7 @@ impl<'a> Gatherer<'a> {
                 Cause::GitHooks => testimony.facts.push(Fact::GitHooks(self.uncommitted_lines(file, window)?)),
                 Cause::Edit { .. } | Cause::Command { .. } => {
                     let call = self.call(window, ending);
-                    testimony.facts = self.facts(&call.text, file, old_name);
+                    testimony.facts = facts::of_call(self.ledger.repo, &call.text, file, old_name);
                     let is_here = |pattern: &Pattern| pattern.matches(&file.path, self.ledger.repo.case);
                     is_copy |= call
                         .text
@@ -205,95 +185,6 @@ impl<'a> Gatherer<'a> {
         }
         Ok(lines)
     }
-
-    fn is_moved(&self, text: &CallText, source: &RepoPath) -> bool {
-        let repo = self.ledger.repo;
-        let Ok(source) = repo.locate(&repo.root, source.as_path()).map(|path| Pattern::file(&path)) else {
-            return false;
-        };
-        text.existing.contains(&source)
-            && text
-                .deeds
-                .iter()
-                .any(|(patterns, deed)| matches!(deed, Deed::Shell(How::Remove)) && patterns.contains(&source))
-    }
-
-    fn facts(&self, text: &CallText, file: &ChangedFile, old_name: Option<&RepoPath>) -> Vec<Fact> {
-        let mut facts = Vec::new();
-        let mut rewrite: Option<Expression> = None;
-        for (patterns, deed) in &text.deeds {
-            let is_match = |pattern: &&Pattern| {
-                [&file.path].into_iter().chain(old_name).any(|path| pattern.matches(path, self.ledger.repo.case))
-            };
-            let Some(pattern) = patterns.iter().find(is_match) else { continue };
-            match deed {
-                // The move itself is recorded already.
-                Deed::Copy(_) | Deed::Shell(How::Remove) if old_name.is_some() => {}
-                Deed::Edit(steps) if old_name.is_some() && steps[..] == [EditStep::Delete] => {}
-                Deed::Edit(steps) => facts.push(Fact::Edit(steps.clone())),
-                // A file that was there is moved, and yet no rename was recognised. Its lines are not the mover's.
-                Deed::Copy(source)
-                    if file.head.is_none()
-                        && self.is_moved(text, &source.into())
-                        && !text.existing.contains(pattern) =>
-                {
-                    facts.push(Fact::MayWrite)
-                }
-                Deed::Copy(source) => facts.push(copied(&source.into(), pattern, file)),
-                Deed::Shell(How::Fill(text)) => facts.push(Fact::Content(text.clone().into())),
-                Deed::Shell(How::Overwrite | How::Receive(_) | How::Patch(_)) => facts.push(Fact::Overwrite),
-                Deed::Shell(How::Append(text)) => match (facts.last_mut(), text) {
-                    (Some(Fact::Append(Some(earlier))), Some(text)) => *earlier += text,
-                    (Some(Fact::Content(earlier)), Some(text)) => earlier.extend(text.bytes()),
-                    _ => facts.push(Fact::Append(text.clone())),
-                },
-                Deed::Shell(How::Touch) => facts.push(Fact::Touch),
-                Deed::Shell(How::Remove) => facts.push(Fact::Remove),
-                // One line can be changed by several expressions, so they count as one.
-                Deed::Shell(How::Rewrite(next)) => {
-                    let all = rewrite.get_or_insert(Expression { text: String::new(), inserts: false, deletes: false });
-                    all.text += &format!("{}\n", next.text);
-                    all.inserts |= next.inserts;
-                    all.deletes |= next.deletes;
-                }
-                Deed::Generates => facts.push(Fact::Generator),
-                Deed::Formats { fixes } => facts.push(Fact::Formatter { fixes: *fixes }),
-                Deed::Locks => facts.push(Fact::Reservation(HashSet::new())),
-                Deed::MayWrite => facts.push(Fact::MayWrite),
-            }
-        }
-        // Where one step works on another's output, or builds words of its own, the text does not show all.
-        let shows_all =
-            rewrite.is_none() && facts.iter().filter(|fact| !matches!(fact, Fact::Touch | Fact::Remove)).count() <= 1;
-        facts.extend(rewrite.map(Fact::Rewrite));
-        if text.reach == Reach::Anything || !shows_all {
-            facts.push(Fact::MayWrite);
-        } else if text.reach == Reach::NewFiles {
-            facts.push(Fact::MayCreate);
-        }
-        facts
-    }
-}
-
-/// A source that is still as it was shows what the copy was given.
-fn copied(source: &RepoPath, target: &Pattern, file: &ChangedFile) -> Fact {
-    let mut source = source.as_path().to_owned();
-    let is_named = target.kind() == Kind::File;
-    if !is_named {
-        source.extend(file.path.as_path().strip_prefix(target.folder().as_path()));
-    }
-    let found =
-        fs::metadata(&source).ok().filter(|found| found.is_file() && found.len() <= limits::FILE_BY_LINE as u64);
-    let is_copy = |bytes: &[u8]| file.content.as_ref().is_some_and(|content| content.bytes == bytes);
-    if let Some(found) = found
-        && let Ok(bytes) = fs::read(&source)
-        && (is_copy(&bytes)
-            || changed_at(&found) < file.stat.stamp()
-                && file.content.as_ref().is_some_and(|content| content.version.is_text()))
-    {
-        return Fact::Content(bytes);
-    }
-    if is_named || source.symlink_metadata().is_ok() { Fact::Overwrite } else { Fact::MayWrite }
 }
 
 impl FileEvidence {
@@ -393,25 +284,5 @@ impl Testimony {
         self.facts.iter().any(|fact| {
             !matches!(fact, Fact::MayWrite | Fact::MayCreate | Fact::Touch | Fact::Remove | Fact::GitHooks(_))
         })
-    }
-}
-
-impl Fact {
-    fn sign(&self, is_found: bool) -> Sign<'_> {
-        match self {
-            Fact::Edit(steps) => Sign::EditCall { steps, is_found },
-            Fact::Content(content) => Sign::Content(content),
-            Fact::Overwrite => Sign::Overwrite,
-            Fact::Append(text) => Sign::Append(text.as_deref().map(str::as_bytes)),
-            Fact::Rewrite(expression) => Sign::Expression { expression, names_file: true },
-            Fact::Remove => Sign::Remove,
-            Fact::Touch => Sign::Touch,
-            Fact::Generator => Sign::Generator,
-            Fact::Formatter { fixes } => Sign::Formatter { fixes: *fixes },
-            Fact::GitHooks(own_lines) => Sign::GitHooks { own_lines },
-            Fact::Reservation(contested) => Sign::Reservation { contested },
-            Fact::MayCreate => Sign::MayCreate,
-            Fact::MayWrite => Sign::MayWrite,
-        }
     }
 }

@@ -4,6 +4,7 @@
 //! follows from the content, from the open windows and from what git has done.
 
 mod evidence;
+mod facts;
 mod git_lookup;
 mod half_written;
 mod overwrites;

@@ -20,7 +20,7 @@ use crate::{
         uncertain,
     },
     git::ObjectId,
-    ledger::{Cause, Claimant, Content, Credit, Edit, Evidence, Ground, LedgerTx, Version, Window},
+    ledger::{AuthorId, Cause, Claimant, Content, Credit, Edit, Evidence, Ground, LedgerTx, Version, Window},
     weave::EditId,
 };
 

@@ -51,7 +51,9 @@ impl Vanished {
 
     /// All that this scan found deleted, and those among the files that changed last before it.
     fn find(&self, ledger: &LedgerTx) -> Result<Vec<Gone>> {
-        let heads = "id IN (SELECT edit FROM heads WHERE edit > ?2 UNION SELECT * FROM (SELECT edit FROM heads WHERE edit <= ?2 ORDER BY edit DESC LIMIT 500)) ORDER BY worktree <> ?1, id DESC";
+        let heads = "id IN (SELECT edit FROM heads WHERE edit > ?2
+            UNION SELECT * FROM (SELECT edit FROM heads WHERE edit <= ?2 ORDER BY edit DESC LIMIT 500))
+            ORDER BY worktree <> ?1, id DESC";
         let mut gone = Vec::new();
         let mut paths = HashSet::new();
         for head in ledger.edits(heads, args![ledger.worktree, self.last_edit])? {

@@ -48,7 +48,8 @@ pub fn against_change(
             text += &format!("  and {} more\n", lines.len() - LINES_SHOWN);
         }
         text += &format!(
-            "Make your change so that those words stay, or ask with {}. If your task needs them gone, send the same call again: it passes, and {} is shown the change.",
+            "Make your change so that those words stay, or ask with {}. \
+             If your task needs them gone, send the same call again: it passes, and {} is shown the change.",
             asking(&owner),
             owner.name
         );
@@ -78,7 +79,8 @@ pub fn against_deleting(owners: &mut Owners, writer: AuthorId, path: &RepoPath) 
         let found = owners.in_file(writer, &head.path, head.edit)?;
         if let Some(owner) = found.first() {
             let text = format!(
-                "It deletes {}, which has uncommitted lines of {}. Do not delete it another way. Ask with {}, and try again once those lines are committed or taken back.",
+                "It deletes {}, which has uncommitted lines of {}. Do not delete it another way. \
+                 Ask with {}, and try again once those lines are committed or taken back.",
                 head.path,
                 listed(&found),
                 asking(owner)
@@ -115,24 +117,30 @@ pub fn tell_of_touches(
         let after = quoted(replacement.iter().map(Vec::as_slice));
         let notice = if replacement.is_empty() {
             format!(
-                "{who} removed your uncommitted {before} at {place}. If you need it, tell {name} why with `tagout send {name} TEXT` (MCP: send_message)."
+                "{who} removed your uncommitted {before} at {place}. \
+                 If you need it, tell {name} why with `tagout send {name} TEXT` (MCP: send_message)."
             )
         } else if takes_words {
             format!(
-                "{who} changed your uncommitted {before} at {place} to {after}. If that is wrong, tell {name} why with `tagout send {name} TEXT` (MCP: send_message)."
+                "{who} changed your uncommitted {before} at {place} to {after}. \
+                 If that is wrong, tell {name} why with `tagout send {name} TEXT` (MCP: send_message)."
             )
         } else {
             format!(
-                "{who} built on your uncommitted {before} at {place}, which is now {after}. Keep that. Your commit has to come first, so commit when you can."
+                "{who} built on your uncommitted {before} at {place}, which is now {after}. \
+                 Keep that. Your commit has to come first, so commit when you can."
             )
         };
         notices.push((owner.name.clone(), notice));
         if !replacement.is_empty() {
             let other = with_task(&owner.name, &owner.task);
             let verb = if takes_words { "replaces" } else { "builds on" };
-            notices.push((name, format!( "Your change at {place} {verb} an uncommitted line of {other}, who has been told. That commit comes first, or else commit both with `--with {}` (MCP: with).",
+            let notice = format!(
+                "Your change at {place} {verb} an uncommitted line of {other}, who has been told. \
+                 That commit comes first, or else commit both with `--with {}` (MCP: with).",
                 owner.name
-            )));
+            );
+            notices.push((name, notice));
         }
         edit.detail.told.push(owner.author);
     }

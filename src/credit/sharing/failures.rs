@@ -58,11 +58,14 @@ pub fn unfinished_files_in(call: &Call, output: &str) -> Result<Vec<(String, Str
                 } else {
                     format!("lines ({})", text::list(runs))
                 };
-                notes.push((format!("failure {path} {}", owner.name), format!(
-        "{path} has uncommitted {place} of {}, who is still at work. Only if the failure lies in those, it is unfinished work and not yours to fix: \
-         go on with your own, try again later, or tell its author with `tagout send {} TEXT` (MCP: send_message).",
-        with_task(&owner.name, &owner.task), text::shell_word(owner.name.as_str())
-    )));
+                let note = format!(
+                    "{path} has uncommitted {place} of {}, who is still at work. Only if the failure lies in those, \
+                     it is unfinished work and not yours to fix: go on with your own, try again later, \
+                     or tell its author with `tagout send {} TEXT` (MCP: send_message).",
+                    with_task(&owner.name, &owner.task),
+                    text::shell_word(owner.name.as_str())
+                );
+                notes.push((format!("failure {path} {}", owner.name), note));
             }
         }
         Ok(notes)
