@@ -43,6 +43,11 @@ impl Time {
 
     /// Reads an RFC 3339 time, a local date or time, or a duration, which means that long ago.
     pub fn parse(text: &str, now: Time) -> Result<Self> {
+        // That many seconds are over 115 days, and the number may as well be a date or a Unix time.
+        if text.trim().parse::<u64>().is_ok_and(|number| number >= 10_000_000) {
+            let hint = format!("Write a date as 2026-03-01, or seconds ago as {}s.", text.trim());
+            return Err(Error::invalid(format!("{} could be a date or a number of seconds", quote(text)), hint));
+        }
         if let Ok(ago) = parse_duration(text) {
             return Ok(now - ago);
         }

@@ -2,13 +2,20 @@
 
 mod revert;
 
-use std::{ffi::OsString, io, io::IsTerminal, path::PathBuf, process::ExitCode, time::Duration};
+use std::{
+    ffi::OsString,
+    io,
+    io::IsTerminal,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
+};
 
-use super::{Paging, Terminal, duration, moment, parsed, terminal};
+use super::{Paging, Terminal, duration, moment, terminal};
 use crate::{
     base::{Result, Time, page::Page, text},
     ledger::UndoId,
-    ops::{Blame, Contributions, Diff, Export, Gc, Record, Restorable, Restore, Salvage, commit::Commit},
+    ops::{Blame, Contributions, Diff, Export, Gc, Record, Restorable, Restore, Salvage, SavedChoice, commit::Commit},
     runner,
     runner::Answer,
 };
@@ -58,7 +65,7 @@ pub enum Command {
     /// Commit your uncommitted lines and no one else's
     Commit {
         /// The commit message. Each further one is a paragraph
-        #[arg(short, long, value_name = "TEXT", required_unless_present = "dry_run", allow_hyphen_values = true)]
+        #[arg(short, long, value_name = "TEXT", required_unless_present_any = ["dry_run", "amend"], allow_hyphen_values = true)]
         message: Vec<String>,
         /// Only your lines in these
         #[arg(value_name = "PATH")]
@@ -75,14 +82,26 @@ pub enum Command {
         /// The uncertain lines are not yours: commit without them
         #[arg(long, conflicts_with = "include_uncertain")]
         leave_uncertain: bool,
+        /// Add your lines to your own latest commit. Its message stays unless you give another
+        #[arg(long)]
+        amend: bool,
     },
     /// Take out one agent's lines, and put back what it replaced or deleted
     Revert(revert::Arguments),
-    /// Undo a revert, or bring back work that was wiped
+    /// Undo a revert, or bring back work that was wiped, and keep what was written since
     Restore {
         /// From revert or --list, such as undo-7 [default: your latest revert]
-        #[arg(value_parser = parsed::<UndoId>)]
-        id: Option<UndoId>,
+        #[arg(value_name = "ID")]
+        id: Option<OsString>,
+        /// Only these files, folders or globs
+        #[arg(value_name = "PATH")]
+        paths: Vec<OsString>,
+        /// Show what would come back, and change nothing
+        #[arg(long, conflicts_with_all = ["list", "into"])]
+        dry_run: bool,
+        /// Put a file with a conflict back whole. What it has now is saved first
+        #[arg(long, conflicts_with_all = ["list", "into"])]
+        force: bool,
         /// Show what can be restored
         #[arg(long, conflicts_with_all = ["id", "into"])]
         list: bool,
@@ -130,21 +149,25 @@ impl Command {
             Command::Diff { author, include_uncertain } => {
                 diff(Diff { agent: name(author)?, include_uncertain }, terminal)
             }
-            Command::Commit { message, paths, with, dry_run, include_uncertain, leave_uncertain } => {
-                terminal.perform(Commit {
+            Command::Commit { message, paths, with, dry_run, include_uncertain, leave_uncertain, amend } => terminal
+                .perform(Commit {
                     message: message.join("\n\n"),
                     paths,
                     with,
                     dry_run,
                     include_uncertain,
                     leave_uncertain,
+                    amend,
                     ..Commit::default()
-                })
-            }
+                }),
             Command::Revert(arguments) => arguments.run(terminal),
             Command::Restore { list: true, .. } => terminal.perform(Restorable { page: Page::everything() }),
-            Command::Restore { id, into: Some(into), .. } => terminal.perform(Salvage { id, into }),
-            Command::Restore { id, .. } => terminal.perform(Restore { id }),
+            Command::Restore { id, paths, into: Some(into), .. } => {
+                terminal.perform(Salvage { choice: saved_choice(id, paths)?, into })
+            }
+            Command::Restore { id, paths, dry_run, force, .. } => {
+                terminal.perform(Restore { choice: saved_choice(id, paths)?, dry_run, force })
+            }
             Command::Export { format: Format::AgentTrace, revision } => terminal.perform(Export { revision }),
             Command::Gc { older_than } => terminal.perform(Gc { older_than }),
         }
@@ -166,4 +189,16 @@ fn diff(mut diff: Diff, terminal: &Terminal) -> Result<ExitCode> {
         terminal::err(format!("warning: {}\n", text::one_line(warning)));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The id may be left out, so the first word is a path unless it reads as an id.
+fn saved_choice(first: Option<OsString>, mut paths: Vec<OsString>) -> Result<SavedChoice> {
+    let Some(first) = first else { return Ok(SavedChoice::default()) };
+    let text = first.to_string_lossy();
+    match text.parse::<UndoId>() {
+        Ok(id) => return Ok(SavedChoice { id: Some(id), paths }),
+        Err(error) if text.starts_with("undo-") && !Path::new(&first).exists() => return Err(error),
+        Err(_) => paths.insert(0, first),
+    }
+    Ok(SavedChoice { id: None, paths })
 }

@@ -1,26 +1,15 @@
 //! Codex's hooks.
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Client;
-use super::ClientRef;
-use super::Decision;
-use super::Event;
-use super::HookInput;
-use super::McpCaller;
-use super::McpRequest;
-use super::Moment;
-use super::Properties;
-use super::Session;
-use super::ToolUse;
-use super::claude;
-use super::config::{
-    self, ConfigContent, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions, ServerEntry,
+use super::{
+    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolUse, claude,
+    config::{
+        self, ConfigContent, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions, ServerEntry,
+    },
+    inspect::{ClientFault, Inspection, Sandbox},
+    payload, prompts,
 };
-use super::inspect::{ClientFault, Inspection, Sandbox};
-use super::payload;
-use super::prompts;
 use crate::base::Result;
 
 pub const CLIENT: ClientRef = ClientRef(&Codex);

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::Project;
 use crate::{
-    base::{AgentName, Result},
+    base::{AgentName, Result, id::digest},
     clients::{McpCaller, Session},
-    coord::{Agent, LeaseTx},
+    coord::{Agent, LeaseTx, denials},
     process::Process,
 };
 
@@ -25,6 +25,12 @@ impl Call {
     /// One write transaction in which expired leases are gone and freed ones are handed over.
     pub fn with_leases<T>(&self, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
         self.project.with_leases(work)
+    }
+
+    /// Notes that the agent is denied or told `subject` in this worktree, and returns whether that is the first time lately.
+    pub fn is_first_time(&self, subject: &str) -> Result<bool> {
+        let subject = digest(&format!("{}\n{subject}", self.project.worktree()?));
+        self.project.store()?.write(|tx| denials::note(tx, &self.agent.name, &subject))
     }
 }
 

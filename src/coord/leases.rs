@@ -164,3 +164,8 @@ impl<'a> LeaseIndex<'a> {
         Ok(self.to(&Target::Files(Pattern::file(path)))?.filter(holds).cloned().collect())
     }
 }
+
+/// Makes what one process holds last as long as another.
+pub fn pass_to(tx: &Tx, from: &Process, to: &Process) -> Result<()> {
+    tx.execute("UPDATE leases SET process = ?2 WHERE process = ?1", args![from, to]).map(drop)
+}

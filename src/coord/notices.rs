@@ -63,3 +63,17 @@ pub fn take(tx: &Tx, agent: &AgentName, topic: Topic) -> Result<Vec<String>> {
 pub fn withdraw(tx: &Tx, agent: &AgentName, topic: Topic) -> Result<()> {
     take(tx, agent, topic).map(drop)
 }
+
+/// Drops the unread lines on a topic that have `mark` in them, and returns whether there were any.
+pub fn withdraw_lines_with(tx: &Tx, agent: &AgentName, topic: Topic, mark: &str) -> Result<bool> {
+    let key = args![agent, topic.name(), 0_i64];
+    let unread: Vec<String> = tx.column(&format!("SELECT body FROM messages WHERE {PENDING}"), key)?;
+    if unread.iter().all(|body| !body.contains(mark)) {
+        return Ok(false);
+    }
+    withdraw(tx, agent, topic)?;
+    for line in unread.iter().flat_map(|body| body.lines()).filter(|line| !line.contains(mark)) {
+        notify(tx, agent, topic, line)?;
+    }
+    Ok(true)
+}

@@ -3,6 +3,7 @@
 //! `calls`, `recording` and `reservations` open a window while an agent may be writing. `scan` compares
 //! the files with the ledger, and `attribute` decides each changed line from those windows' evidence.
 //! `sharing` reads the result, to keep agents that edit one file out of each other's lines.
+//! `losses` keeps what is overwritten all the same.
 //!
 //! This layer reads leases and never changes who holds one. It knows no
 //! command, and not how a caller was identified.
@@ -11,6 +12,8 @@ mod attribute;
 pub mod calls;
 pub mod commit_hooks;
 pub mod history;
+pub mod losses;
+pub mod makers;
 pub mod recording;
 pub mod reservations;
 pub mod scan;

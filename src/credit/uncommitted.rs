@@ -34,7 +34,19 @@ pub fn dirty_files(project: &Project, scope: &[Pattern]) -> Result<ScanScope> {
 
 /// Scanning the files also saves them.
 pub fn shares(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
-    let (repo, files) = (project.repo()?, dirty_files(project, scope)?);
+    shares_in(project, &dirty_files(project, scope)?)
+}
+
+/// The same, with the changes that git has been told to overlook, and overwrites all the same.
+pub fn shares_at_risk(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
+    let (repo, mut files) = (project.repo()?, dirty_files(project, scope)?);
+    let overlooked = repo.skipped_files()?.assumed_unchanged().into_iter();
+    files.dirty.extend(overlooked.filter(|path| scope.iter().any(|pattern| pattern.matches(path, repo.case))));
+    shares_in(project, &files)
+}
+
+fn shares_in(project: &Project, files: &ScanScope) -> Result<Vec<Share>> {
+    let repo = project.repo()?;
     let paths: Vec<RepoPath> = files.dirty.iter().cloned().collect();
     let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
     files.scan(project, |ledger| {

@@ -21,7 +21,7 @@ pub struct Staged {
     pub after: Option<Entry>,
 }
 
-fn raw_diff(output: &[u8]) -> Vec<Staged> {
+pub(super) fn raw_diff(output: &[u8]) -> Vec<Staged> {
     let records: Vec<&[u8]> = fields(output).collect();
     let staged = |record: &[&[u8]]| {
         let [old_mode, new_mode, old_id, new_id, _] =
@@ -38,7 +38,7 @@ fn raw_diff(output: &[u8]) -> Vec<Staged> {
     records.chunks(2).filter_map(staged).collect()
 }
 
-const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"];
+pub(super) const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"];
 
 impl Repo {
     /// The files at or below `folders` that differ from `HEAD` or the index, or are untracked.
@@ -166,7 +166,8 @@ impl Repo {
 
     /// The files, tracked or not, that have one of these words.
     pub fn files_with_words(&self, words: &[&str]) -> Result<Vec<RepoPath>> {
-        let search = ["grep", "-z", "-l", "-w", "-F", "-I", "--untracked", "--no-color", "-f", "-"];
-        Ok(fields(&self.git().args(search).input(words.join("\n")).output()?.stdout).map(RepoPath::new).collect())
+        let search =
+            ["grep", "-z", "-l", "-w", "-F", "-I", "--untracked", "--no-recurse-submodules", "--no-color", "-f", "-"];
+        Ok(fields(&self.git().args(search).input(words.join("\n")).search()?).map(RepoPath::new).collect())
     }
 }

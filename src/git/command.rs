@@ -101,9 +101,18 @@ impl Git {
     }
 
     /// Its standard output, or its complaint as an error.
-    pub fn run(mut self) -> Result<Vec<u8>> {
+    pub fn run(self) -> Result<Vec<u8>> {
+        self.run_accepting(&[0])
+    }
+
+    /// The same, for a command that exits 1 when it finds nothing.
+    pub fn search(self) -> Result<Vec<u8>> {
+        self.run_accepting(&[0, 1])
+    }
+
+    fn run_accepting(mut self, codes: &[i32]) -> Result<Vec<u8>> {
         let output = self.output()?;
-        if output.status.success() {
+        if output.status.code().is_some_and(|code| codes.contains(&code)) {
             return Ok(output.stdout);
         }
         let name = self.command.get_args().find(|arg| !arg.as_encoded_bytes().starts_with(b"-")).unwrap_or_default();

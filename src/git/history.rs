@@ -236,7 +236,6 @@ impl Repo {
 
     /// The paths that the operation in progress brings along from other commits.
     pub fn carried(&self, current: &HashMap<&RepoPath, &Option<Entry>>) -> Result<HashMap<RepoPath, Carried>> {
-        let base = |a: &str, b: &str| self.git().args(["merge-base", a, b]).answer();
         let mut carried = HashMap::new();
         if self.is_rebasing() {
             // Any of its steps may be a squash, or a conflict settled by hand.
@@ -257,7 +256,7 @@ impl Repo {
         }
         let mut incoming = Vec::new();
         for tip in self.marked("MERGE_HEAD")?.into_iter().chain(self.squashed()) {
-            incoming.push((base("HEAD", &tip)?, tip));
+            incoming.push((self.merge_base("HEAD", &tip)?, tip));
         }
         for tip in self.marked("CHERRY_PICK_HEAD")? {
             incoming.push((self.parent_of(&tip)?, tip));

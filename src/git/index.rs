@@ -10,6 +10,13 @@ use std::{
 use super::{Entry, Git, Repo};
 use crate::base::{AgentName, Error, IoContext, RepoPath, Result};
 
+pub struct CommitMessage<'a> {
+    /// May be empty for an amend, which then keeps the message.
+    pub text: &'a str,
+    pub trailers: Vec<String>,
+    pub amends: bool,
+}
+
 /// A copy of the shared index, which keeps git's record of unchanged files and so spares it
 /// reading them all.
 pub struct ScratchIndex<'a> {
@@ -79,11 +86,12 @@ impl<'a> ScratchIndex<'a> {
 
     /// Runs `git commit` with the user's hooks, which take it for `agent`'s. Git keeps `lock` held
     /// until it ends, even if this process is killed.
-    pub fn commit(&self, message: &str, trailers: &[String], agent: &AgentName, lock: fs::File) -> Result<Output> {
-        let git = self
-            .git()
-            .args(["commit", "--quiet", "--message", message])
-            .args(trailers.iter().flat_map(|trailer| ["--trailer", trailer]));
+    pub fn commit(&self, message: &CommitMessage, agent: &AgentName, lock: fs::File) -> Result<Output> {
+        let mut git = self.git().args(["commit", "--quiet"]);
+        git = if message.text.trim().is_empty() { git.arg("--no-edit") } else { git.args(["--message", message.text]) };
+        git = git
+            .args(message.amends.then_some("--amend"))
+            .args(message.trailers.iter().flat_map(|trailer| ["--trailer", trailer]));
         git.env("TAGOUT_AGENT", agent.as_str()).holding(lock).output()
     }
 

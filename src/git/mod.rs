@@ -7,19 +7,23 @@
 mod blobs;
 mod changes;
 mod command;
+mod commits;
 mod history;
 mod index;
 mod names;
 mod paths;
 mod repo;
 mod setup;
+mod skipped;
 mod watch;
+mod worktrees;
 
 pub use blobs::{Blob, Entry};
 pub use changes::Staged;
 use command::Git;
+pub use commits::CommitFacts;
 pub use history::{Carried, Move, changed_at};
-pub use index::{IndexLock, ScratchIndex};
+pub use index::{CommitMessage, IndexLock, ScratchIndex};
 pub use repo::{Repo, root_of};
 pub use watch::watch_in_background;
 

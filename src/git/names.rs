@@ -15,6 +15,11 @@ impl Repo {
 
     /// Nothing while `HEAD` is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
+        // A reftable leaves a placeholder in the file.
+        let head = std::fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
+        if let Some(branch) = head.trim_end().strip_prefix("ref: refs/heads/").filter(|branch| *branch != ".invalid") {
+            return Ok(Some(branch.to_owned()));
+        }
         self.git().args(["symbolic-ref", "--quiet", "--short", "HEAD"]).answer()
     }
 

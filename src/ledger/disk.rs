@@ -1,6 +1,7 @@
 //! Reading and replacing the user's files.
 
 use std::{
+    collections::HashSet,
     ffi::OsStr,
     fs,
     fs::{File, Metadata},
@@ -53,6 +54,11 @@ impl Stat {
 
     pub fn exists(&self) -> bool {
         self.file.is_some()
+    }
+
+    /// Nothing unless it is a plain file.
+    pub fn permissions(&self) -> Option<u32> {
+        self.file.as_ref().filter(|file| file.is_file()).map(|file| file.mode() & 0o777)
     }
 
     pub fn stamp(&self) -> i64 {
@@ -125,20 +131,28 @@ pub struct Draft {
 
 impl Draft {
     /// `tag` makes the name one that a later process can find again.
-    fn place(repo: &Repo, path: &RepoPath, tag: i64) -> PathBuf {
-        let name = format!(".tagout-{tag}-{}", &blake3::hash(path.as_bytes()).to_hex()[..12]);
-        repo.absolute(path).with_file_name(name)
+    fn name(path: &RepoPath, tag: i64) -> String {
+        format!(".tagout-{tag}-{}", &blake3::hash(path.as_bytes()).to_hex()[..12])
     }
 
     pub fn discard_leftover(repo: &Repo, path: &RepoPath, tag: i64) {
-        if obstacle(repo, path).is_none() {
-            fs::remove_file(Self::place(repo, path, tag)).ok();
+        for place in path.as_path().ancestors().filter(|place| path.is_safe() && *place != Path::new("")) {
+            fs::remove_file(repo.root.join(place).with_file_name(Self::name(path, tag))).ok();
         }
     }
 
     /// With no content the file is to be deleted, and an empty draft proves that it can be.
-    pub fn write(repo: &Repo, path: &RepoPath, content: Option<(&[u8], FileMode)>, tag: i64) -> Result<Draft> {
-        if let Some(obstacle) = obstacle(repo, path) {
+    /// `permissions` are for a file that is not there now. `going` are the files that are deleted first.
+    pub fn write(
+        repo: &Repo,
+        path: &RepoPath,
+        content: Option<(&[u8], FileMode)>,
+        permissions: Option<u32>,
+        going: &HashSet<&RepoPath>,
+        tag: i64,
+    ) -> Result<Draft> {
+        let obstacle = obstacle(repo, path);
+        if let Some(obstacle) = obstacle.as_ref().filter(|_| !is_cleared_by(repo, path, going)) {
             let message = format!("cannot write {path}: {} is in the way", obstacle.display());
             return Err(Error::new(
                 Code::Conflict,
@@ -146,10 +160,14 @@ impl Draft {
                 "tagout writes only plain paths in the worktree. Move it aside and try again.",
             ));
         }
-        let draft =
-            Draft { target: repo.absolute(path), file: Self::place(repo, path, tag), deletes: content.is_none() };
+        let beside = repo.root.join(obstacle.as_deref().unwrap_or(path.as_path()));
+        let draft = Draft {
+            target: repo.absolute(path),
+            file: beside.with_file_name(Self::name(path, tag)),
+            deletes: content.is_none(),
+        };
         let write = || {
-            if let Some(folder) = draft.target.parent() {
+            if let Some(folder) = draft.file.parent() {
                 fs::create_dir_all(folder)?;
             }
             let (bytes, mode) = content.unwrap_or((b"", FileMode::Regular));
@@ -160,7 +178,10 @@ impl Draft {
             let mut file = File::options()
                 .write(true)
                 .create_new(true)
-                .mode(if is_executable { 0o777 } else { 0o666 })
+                .mode(
+                    if is_executable { 0o777 } else { 0o666 }
+                        & permissions.map_or(0o777, |bits| bits | (bits & 0o444) >> 2),
+                )
                 .open(&draft.file)?;
             if let Some(old) = draft.target.symlink_metadata().ok().filter(Metadata::is_file) {
                 let bits = old.mode() & 0o7777;
@@ -180,7 +201,9 @@ impl Draft {
 
     pub fn put_in_place(self, repo: &Repo) -> Result<()> {
         if !self.deletes {
-            return fs::rename(&self.file, &self.target).context("replace", &self.target);
+            // A file may have been in the place of its folder until now.
+            let folder = self.target.parent().map_or(Ok(()), fs::create_dir_all);
+            return folder.and_then(|()| fs::rename(&self.file, &self.target)).context("replace", &self.target);
         }
         fs::remove_file(&self.file).and_then(|()| fs::remove_file(&self.target)).context("delete", &self.target)?;
         // Remove the folders left empty, as git does, but not the folder that the user is standing in.
@@ -199,4 +222,23 @@ impl Drop for Draft {
     fn drop(&mut self) {
         fs::remove_file(&self.file).ok();
     }
+}
+
+/// Whether `path` is free once the files in `going` have been deleted, and the folders that they leave empty.
+pub fn is_cleared_by(repo: &Repo, path: &RepoPath, going: &HashSet<&RepoPath>) -> bool {
+    let Some(obstacle) = obstacle(repo, path) else { return true };
+    let mut pending = vec![obstacle];
+    while let Some(entry) = pending.pop() {
+        if going.contains(&RepoPath::new(entry.as_os_str().as_bytes())) {
+            continue;
+        }
+        let absolute = repo.root.join(&entry);
+        let inside = fs::read_dir(&absolute).into_iter().flatten().flatten();
+        let known = pending.len();
+        pending.extend(inside.map(|found| entry.join(found.file_name())));
+        if absolute.is_symlink() || pending.len() == known {
+            return false;
+        }
+    }
+    true
 }

@@ -8,7 +8,7 @@ use crate::{
     base::{Error, RepoPath, Result, Time, path::StoredPath},
     git::ObjectId,
     store::{Value, args, stored_as, stored_as_json, table},
-    weave::{EditId, Strategy},
+    weave::{EditId, Return, Strategy},
 };
 
 /// How many earlier states of a file are searched for lines that git may have brought.
@@ -92,6 +92,9 @@ pub struct Detail {
     pub moved_to: Option<StoredPath>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undoes: Option<Undoing>,
+    /// A restore merged lines of an earlier state into the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub returns: Option<Returning>,
     /// The calls that may have made an uncertain edit.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub claimants: Vec<Claimant>,
@@ -108,6 +111,12 @@ pub struct Undoing {
     /// Sorted.
     pub edits: Vec<EditId>,
     pub strategy: Strategy,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Returning {
+    pub from: EditId,
+    pub lines: Vec<Return>,
 }
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 //! The old and new contents and the list of files reach the disk first. Then every new file is
 //! written beside its target, and only then are the targets replaced.
 
-use std::{fs, fs::File, io::Write, path::PathBuf};
+use std::{collections::HashSet, fs, fs::File, io::Write, path::PathBuf};
 
 use super::{
     AuthorId, Content, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk,
@@ -80,14 +80,14 @@ pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Rewrite>> {
     tx.select(rest, args)
 }
 
-pub fn files(tx: &Tx, id: UndoId) -> Result<Vec<FileWrite>> {
+fn files(tx: &Tx, id: UndoId) -> Result<Vec<FileWrite>> {
     tx.select("rewrite = ?1 ORDER BY path", args![id])
 }
 
-fn insert(ledger: &LedgerTx, plan: &WritePlan, state: &str) -> Result<UndoId> {
+pub(super) fn insert(ledger: &LedgerTx, worktree: &str, plan: &WritePlan, state: &str) -> Result<UndoId> {
     let rewrite = Rewrite {
         id: UndoId(0),
-        worktree: ledger.worktree.clone(),
+        worktree: worktree.to_owned(),
         kind: plan.kind.to_owned(),
         author: plan.author,
         summary: plan.summary.clone(),
@@ -103,22 +103,6 @@ fn insert(ledger: &LedgerTx, plan: &WritePlan, state: &str) -> Result<UndoId> {
 
 fn forget(tx: &Tx, id: UndoId) -> Result<()> {
     tx.execute("DELETE FROM rewrites WHERE id = ?1", args![id]).map(drop)
-}
-
-/// Lists what something else overwrote, so that `restore` can bring it back.
-pub fn note_wipe(ledger: &LedgerTx, summary: &str, files: &[FileWrite]) -> Result<UndoId> {
-    insert(
-        ledger,
-        &WritePlan {
-            kind: "wipe",
-            author: None,
-            summary: summary.to_owned(),
-            undoes: None,
-            files: files.to_vec(),
-            contents: Vec::new(),
-        },
-        "done",
-    )
 }
 
 /// Replaces all the files or none. It refuses if any is not at its `before`.
@@ -152,16 +136,18 @@ fn journal_and_replace(
     locked: Locked,
 ) -> Result<UndoId> {
     let mut id = UndoId(0);
+    let mut permissions = Vec::new();
     durably(&mut |tx| {
         let ledger = LedgerTx::new(tx, repo)?;
         for content in &plan.contents {
             ledger.save(content)?;
         }
-        id = insert(&ledger, plan, "pending")?;
+        id = insert(&ledger, &ledger.worktree, plan, "pending")?;
+        permissions = plan.files.iter().map(|file| ledger.permissions_for(file)).collect::<Result<_>>()?;
         Ok(())
     })?;
     env::crash_point("rewrite-journalled");
-    match draft_and_check(repo, id, plan) {
+    match draft_and_check(repo, id, plan, &permissions) {
         Ok(drafts) => replace(repo, id, drafts, &plan.files, locked).map(|()| id),
         Err(error) => {
             marked.set_len(0).ok();
@@ -172,12 +158,22 @@ fn journal_and_replace(
 }
 
 /// Writes the drafts, and then checks that no target has changed meanwhile.
-fn draft_and_check(repo: &Repo, id: UndoId, plan: &WritePlan) -> Result<Vec<Draft>> {
+fn draft_and_check(repo: &Repo, id: UndoId, plan: &WritePlan, permissions: &[Option<u32>]) -> Result<Vec<Draft>> {
     let content = |version: Version| {
         let found = plan.contents.iter().find(|content| content.version == version);
         found.cloned().ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
     };
-    let drafts = draft(repo, id, &plan.files, content)?;
+    let (deleted, written): (Vec<_>, Vec<_>) =
+        plan.files.iter().zip(permissions).partition(|(file, _)| file.after.is_none());
+    let going: HashSet<&RepoPath> = deleted.iter().map(|(file, _)| &file.path).collect();
+    let mut drafts = Vec::new();
+    // The draft of a deletion would itself be in the way of a file that is to replace its folder.
+    for (file, permissions) in written.into_iter().chain(deleted) {
+        let content = file.after.map(content).transpose()?;
+        drafts.push(draft(repo, id, file, content, *permissions, &going)?);
+    }
+    // Deletions are carried out first, because one may clear the way for a file or its folder.
+    drafts.rotate_right(going.len());
     env::crash_point("rewrite-drafted");
     let has_changed = |file: &&FileWrite| !current(repo, &file.path).is_ok_and(|now| now == file.before);
     let changed: Vec<&RepoPath> = plan.files.iter().filter(has_changed).map(|file| &file.path).collect();
@@ -195,14 +191,13 @@ pub fn current(repo: &Repo, path: &RepoPath) -> Result<Option<Version>> {
 fn draft(
     repo: &Repo,
     id: UndoId,
-    files: &[FileWrite],
-    content: impl Fn(Version) -> Result<Content>,
-) -> Result<Vec<Draft>> {
-    let draft = |file: &FileWrite| {
-        let content = file.after.map(&content).transpose()?;
-        Draft::write(repo, &file.path, content.as_ref().map(|content| (&content.bytes[..], content.version.mode)), id.0)
-    };
-    files.iter().map(draft).collect()
+    file: &FileWrite,
+    content: Option<Content>,
+    permissions: Option<u32>,
+    going: &HashSet<&RepoPath>,
+) -> Result<Draft> {
+    let content = content.as_ref().map(|content| (&content.bytes[..], content.version.mode));
+    Draft::write(repo, &file.path, content, permissions, going, id.0)
 }
 
 /// A rename that fails after all that preparation leaves the rest as a crash would.
@@ -230,9 +225,11 @@ fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
             Stat::of(ledger.repo, &file.path)?.stamp(),
         );
         ledger.append(&mut Edit { detail: file.detail.clone(), ..edit }, None)?;
+        if let Some(undone) = rewrite.undoes {
+            ledger.mark_back(undone, &file.path)?;
+        }
     }
-    ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id])?;
-    ledger.tx.execute("UPDATE rewrites SET state = 'undone' WHERE id = ?1", args![rewrite.undoes]).map(drop)
+    ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id]).map(drop)
 }
 
 /// Finishes what a killed process left. It touches only files that are still at their old version.
@@ -262,20 +259,19 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
         Draft::discard_leftover(repo, &file.path, id.0);
         match current(repo, &file.path)? {
             now if now == file.after => done.push(file),
-            now if now == file.before && disk::obstacle(repo, &file.path).is_none() => due.push(file),
+            now if now == file.before => due.push(file),
             _ => left.push(file),
         }
     }
     if done.is_empty() && fs::metadata(marker(repo)).is_ok_and(|marker| marker.len() == 0) {
         return forget(ledger.tx, id);
     }
+    due.sort_by_key(|file| file.after.is_some());
     for file in due {
         // One file that cannot be written must not make every later call fail.
         let write = || -> Result<()> {
-            for draft in draft(repo, id, std::slice::from_ref(&file), |version| ledger.load(version))? {
-                draft.put_in_place(repo)?;
-            }
-            Ok(())
+            let content = file.after.map(|version| ledger.load(version)).transpose()?;
+            draft(repo, id, &file, content, ledger.permissions_for(&file)?, &HashSet::new())?.put_in_place(repo)
         };
         match write() {
             Ok(()) => done.push(file),

@@ -53,7 +53,9 @@ impl<'a> LedgerTx<'a> {
 
     pub(super) fn new(tx: &'a Tx<'a>, repo: &'a Repo) -> Result<Self> {
         let worktree = repo.worktree_id()?;
-        let sql = "INSERT INTO worktrees (id, root) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET root = ?2 WHERE root <> ?2";
+        let sql =
+            "INSERT INTO worktrees (id, root) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET root = ?2, is_removed = 0
+             WHERE root <> ?2 OR is_removed = 1";
         tx.execute(sql, args![worktree, repo.root])?;
         Ok(LedgerTx { tx, repo, worktree, head_commit: Default::default() })
     }

@@ -15,7 +15,12 @@ impl Edit {
     /// The edits whose weaves this one's is built from. All are older.
     pub fn needs(&self) -> impl Iterator<Item = EditId> {
         let base = if self.detail.moved_to.is_some() { None } else { self.detail.same_as.or(self.parent) };
-        base.into_iter().chain(self.detail.sources.iter().copied())
+        base.into_iter().chain(self.sources())
+    }
+
+    /// The states of the file that it takes lines from.
+    fn sources(&self) -> impl Iterator<Item = EditId> {
+        self.detail.sources.iter().copied().chain(self.detail.returns.as_ref().map(|returning| returning.from))
     }
 }
 
@@ -70,10 +75,10 @@ impl LedgerTx<'_> {
             let base = edit
                 .needs()
                 .next()
-                .filter(|first| !edit.detail.sources.contains(first) || edit.parent == Some(*first))
+                .filter(|first| edit.sources().all(|source| source != *first) || edit.parent == Some(*first))
                 .and_then(&mut take);
             let sources: Vec<(EditId, Weave)> =
-                edit.detail.sources.iter().filter_map(|&source| Some((source, take(source)?))).collect();
+                edit.sources().filter_map(|source| Some((source, take(source)?))).collect();
             for (source, weave) in sources.iter().filter(|(source, _)| to_build.contains_key(source)) {
                 self.cache(*source, weave)?;
             }
@@ -106,7 +111,7 @@ impl LedgerTx<'_> {
             .map(drop)
     }
 
-    fn build(&self, edit: &Edit, base: Option<Weave>, sources: &[&Weave]) -> Result<Weave> {
+    fn build(&self, edit: &Edit, base: Option<Weave>, mut sources: &[&Weave]) -> Result<Weave> {
         let detail = &edit.detail;
         let content = self.load_woven(edit.version)?;
         let has_base = base.is_some();
@@ -122,9 +127,14 @@ impl LedgerTx<'_> {
             (None, Some(from)) if detail.same_as.is_none() => weave.rename(edit.id, from.into()),
             (None, _) => {}
         }
+        if let (Some(returning), [saved]) = (&detail.returns, sources) {
+            weave.bring_back(saved, &returning.lines, edit.id);
+            sources = &[];
+        }
         // Whatever the steps above left, this makes the weave render the edit's content.
         let is_replay = detail.same_as.is_some()
             || detail.undoes.is_some()
+            || detail.returns.is_some()
             || detail.moved_to.is_some()
             || edit.parent.is_some() && !has_base;
         let mode = edit.version.map(|version| version.mode).unwrap_or_default();

@@ -39,6 +39,8 @@ pub struct WindowState {
     pub last_edit: EditId,
     /// The stashes of that time, if git may be run. A pop leaves no other trace in an old git.
     pub stashes: Vec<ObjectId>,
+    /// The branch of that time, if git may be run.
+    pub branch: Option<String>,
     /// The window does not outlive this process.
     pub process: Option<String>,
     /// The call is known to have started, and so is not waiting for approval.

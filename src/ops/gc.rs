@@ -125,13 +125,15 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
     let tx = ledger.tx;
     let has_come_back = "NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = rewrites.id AND version_before IS NOT NULL
                          AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.path = rewritten.path AND version = version_before AND id > edit_before))";
-    tx.execute(&format!("DELETE FROM rewrites WHERE at < ?1 AND state <> 'pending' AND (kind <> 'wipe' OR state = 'undone' OR {has_come_back})"), args![before])?;
+    tx.execute(&format!("DELETE FROM rewrites WHERE at < ?1 AND state <> 'pending' AND (kind <> 'wipe' OR state = 'undone' OR author IS NOT NULL OR {has_come_back})"), args![before])?;
     tx.execute(
         "DELETE FROM windows WHERE opened_at < ?1 AND worktree <> ?2",
         args![before.min(tx.now - 7 * 24 * HOUR), ledger.worktree],
     )?;
 
     tx.execute("DELETE FROM views WHERE at < ?1", args![before.min(tx.now - 24 * HOUR)])?;
+    tx.execute("DELETE FROM makers WHERE at < ?1", args![before.min(tx.now - 30 * 24 * HOUR)])?;
+
     // Wiped or stashed work that comes back must come back with its authors.
     let mut kept = kept.clone();
     let wiped = "SELECT edit_before FROM rewritten JOIN rewrites ON rewrite = id WHERE kind = 'wipe' AND edit_before IS NOT NULL";
@@ -152,10 +154,12 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
         }
     }
     // What a survivor starts from stays, as the state in which the file was first seen.
-    let starts = all
-        .iter()
-        .filter(|edit| survivors.contains(&edit.id))
-        .flat_map(|edit| edit.parent.into_iter().chain(edit.detail.same_as));
+    let starts = all.iter().filter(|edit| survivors.contains(&edit.id)).flat_map(|edit| {
+        edit.parent
+            .into_iter()
+            .chain(edit.detail.same_as)
+            .chain(edit.detail.returns.as_ref().map(|returning| returning.from))
+    });
     let roots: BTreeSet<EditId> =
         starts.chain(tx.column("SELECT edit_before FROM rewritten WHERE edit_before IS NOT NULL", &[])?).collect();
     let mut lost: BTreeMap<i64, (usize, Time)> = BTreeMap::new();
@@ -184,7 +188,9 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
     let unchanged: Vec<EditId> = all.iter().filter(|edit| !paths.contains(&edit.path)).map(|edit| edit.id).collect();
     tx.execute("DELETE FROM weaves WHERE edit NOT IN (SELECT value FROM json_each(?1))", args![Json(unchanged)])?;
     tx.execute("DELETE FROM heads WHERE edit NOT IN (SELECT id FROM edits)", &[])?;
-    let used = "SELECT version FROM edits UNION SELECT version_before FROM rewritten UNION SELECT version_after FROM rewritten";
+    let used =
+        "SELECT version FROM edits UNION SELECT version_before FROM rewritten UNION SELECT version_after FROM rewritten
+         UNION SELECT version_base FROM rewritten";
     pruned.contents += tx.execute(
         &format!(
             "DELETE FROM contents WHERE hash NOT IN (SELECT substr(version, 2) FROM ({used}) WHERE version IS NOT NULL)"

@@ -13,8 +13,9 @@ use crate::{
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// An agent takes back its own lines. That is an edit like any other, and shares the files with others' edits.
-    OwnLines,
+    /// An agent takes back its own lines, or lost lines return. That is an edit like any other, and shares
+    /// the files with others' edits.
+    Sharing,
     Anything,
 }
 
@@ -23,7 +24,7 @@ fn request(call: &Call, paths: &[RepoPath], reason: &str, purpose: Purpose) -> R
     Ok(LeaseRequest {
         targets,
         exclusive: purpose == Purpose::Anything,
-        automatic: purpose == Purpose::OwnLines,
+        automatic: purpose == Purpose::Sharing,
         reason: reason.to_owned(),
         ttl: Duration::from_secs(120),
         worktree: call.project.worktree()?,

@@ -25,6 +25,8 @@ pub struct Process {
     started: u64,
     /// The host, boot and pid namespace in which the pid means something.
     place: String,
+    /// A child that this one waits for, by pid and start time. What it holds lasts until both have ended.
+    heir: Option<(u32, u64)>,
 }
 
 /// A running process as the system describes it.
@@ -46,7 +48,7 @@ pub fn host_name() -> String {
 
 pub fn inspect(pid: u32) -> Option<Running> {
     let (name, parent, started) = system::describe(pid)?;
-    Some(Running { process: Process { pid, started, place: here().to_owned() }, name, parent })
+    Some(Running { process: Process { pid, started, place: here().to_owned(), heir: None }, name, parent })
 }
 
 /// Every process that this machine can see.
@@ -73,18 +75,36 @@ impl Process {
 
     /// Known to have ended. A process on another host or in another namespace never is.
     pub fn is_dead(&self) -> bool {
-        if !self.is_local() {
-            return false;
-        }
-        let now = if self.pid == std::process::id() { Self::current() } else { inspect(self.pid).map(|it| it.process) };
-        now.is_none_or(|now| now.started != self.started)
+        self.is_local() && !is_running(self.pid, self.started) && !self.has_running_heir()
     }
+
+    pub fn with_heir(self, child: &Process) -> Process {
+        Process { heir: Some((child.pid, child.started)), ..self }
+    }
+
+    /// It has ended, and its heir has not.
+    pub fn is_outlived(&self) -> bool {
+        self.is_local() && self.has_running_heir() && !is_running(self.pid, self.started)
+    }
+
+    fn has_running_heir(&self) -> bool {
+        self.heir.is_some_and(|(pid, started)| is_running(pid, started))
+    }
+}
+
+fn is_running(pid: u32, started: u64) -> bool {
+    let now = if pid == std::process::id() { Process::current() } else { inspect(pid).map(|it| it.process) };
+    now.is_some_and(|now| now.started == started)
 }
 
 impl Running {
     /// Its arguments with spaces between, which is also how a browser rewrites its own.
     pub fn command_line(&self) -> Vec<u8> {
-        system::arguments(self.process.pid).join(&b' ')
+        self.arguments().join(&b' ')
+    }
+
+    pub fn arguments(&self) -> Vec<Vec<u8>> {
+        system::arguments(self.process.pid)
     }
 
     /// A variable that it was started with.
@@ -112,7 +132,8 @@ impl Running {
 
 impl fmt::Display for Process {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.pid, self.started, self.place)
+        write!(f, "{}:{}:{}", self.pid, self.started, self.place)?;
+        self.heir.map_or(Ok(()), |(pid, started)| write!(f, " then {pid}:{started}"))
     }
 }
 
@@ -120,11 +141,13 @@ impl FromStr for Process {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
+        let (text, heir) = text.split_once(" then ").unwrap_or((text, ""));
+        let heir = heir.split_once(':').and_then(|(pid, started)| pid.parse().ok().zip(started.parse().ok()));
         let mut parts = text.splitn(3, ':');
         let (Some(pid), Some(started), Some(place)) = (parts.next(), parts.next(), parts.next()) else {
             return Err(());
         };
         let (Ok(pid), Ok(started)) = (pid.parse(), started.parse()) else { return Err(()) };
-        Ok(Self { pid, started, place: place.to_owned() })
+        Ok(Self { pid, started, place: place.to_owned(), heir })
     }
 }

@@ -152,6 +152,9 @@ impl Run {
         let ran = match Child::start(&mut command) {
             Err(cause) => self.not_started(&cause),
             Ok(child) => {
+                if let Some((holding, process)) = holding.as_mut().zip(child.process.as_ref()) {
+                    warn("the locks would not outlast this process", holding.share_with(call, process));
+                }
                 for launch in &mut launches {
                     launch.process = child.process.clone();
                     warn(
@@ -233,6 +236,15 @@ impl Holding {
             process: None,
         };
         resources.iter().map(|resource| launch(&resource.name)).collect()
+    }
+
+    /// If this process is killed, the command lives on and must keep its locks.
+    fn share_with(&mut self, call: &Call, child: &Process) -> Result<()> {
+        let Some(runner) = self.resolved.request.process.clone() else { return Ok(()) };
+        let both = runner.clone().with_heir(child);
+        self.resolved.scope.store(&call.project)?.write(|tx| leases::pass_to(tx, &runner, &both))?;
+        self.resolved.request.process = Some(both);
+        Ok(())
     }
 
     /// A lock that was lost is taken again as soon as it is free: the command is still using it.

@@ -2,7 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{How, options::Options, reader::Reader, words::Word};
+use super::{
+    How,
+    history::{self, HistoryStep},
+    options::Options,
+    reader::Reader,
+    words::Word,
+};
 
 /// These leave a worktree's files alone, unless they are told to write their output to one.
 const READERS: &str = "blame branch cat-file check-ignore config count-objects describe diff diff-files diff-index \
@@ -57,6 +63,10 @@ fn pathspecs(words: &[Word]) -> Vec<Pathspec> {
     words.iter().map(one).collect()
 }
 
+fn asks_for_help(arguments: &[Word]) -> bool {
+    matches!(arguments, [only] if only.text == "--help" || only.text == "-h")
+}
+
 fn or_everything(words: &[Word]) -> Vec<Pathspec> {
     if words.is_empty() { vec![Pathspec::Everything] } else { pathspecs(words) }
 }
@@ -69,6 +79,10 @@ impl Reader {
         self.in_subshell(|reader| {
             for folder in global.values("-C").chain(global.values("--work-tree")) {
                 reader.scope.enter(folder);
+            }
+            if let Some(folder) = reader.scope.folder.clone().filter(|_| !asks_for_help(arguments)) {
+                let steps = history::actions(&name.text, arguments).into_iter();
+                reader.effects.history.extend(steps.map(|action| HistoryStep { folder: folder.clone(), action }));
             }
             let Some(action) = reader.git_action(&name.text, arguments, hooks_off) else { return };
             if !matches!(action, GitAction::Stage(_)) {
@@ -90,15 +104,13 @@ impl Reader {
             self.write_all(plain.values("--output"), &How::Overwrite);
             return None;
         }
-        if matches!(arguments, [only] if only.text == "--help" || only.text == "-h") {
+        if asks_for_help(arguments) {
             return None;
         }
         match name {
             "add" | "stage" => (!plain.has("-n --dry-run")).then(|| GitAction::Stage(or_everything(&plain.operands))),
             "commit" => {
-                let options = options(
-                    "-m --message -F --file -C -c -t --author --date --fixup --squash --trailer --cleanup -S? -u?",
-                );
+                let options = options(history::COMMIT_OPTIONS);
                 let staged = if options.has("-a --all") { or_everything(&[]) } else { pathspecs(&options.operands) };
                 (!options.has("--dry-run")).then_some(GitAction::Commit { staged, hooks_off })
             }
@@ -161,8 +173,10 @@ fn checkout(options: &Options, name: &str) -> Option<GitAction> {
     if !paths.is_empty() || options.has("-f --force --discard-changes -p --patch --pathspec-from-file") {
         return Some(GitAction::Discard(Files::Tracked, or_everything(paths)));
     }
-    // A new branch that starts here changes no file.
-    let target = operands.first().filter(|word| word.text != "HEAD")?;
+    // A new branch that starts here changes no file, but the user's post-checkout hook may.
+    let Some(target) = operands.first().filter(|word| word.text != "HEAD") else {
+        return options.has("-b -B -c -C --create --force-create --orphan --detach").then_some(GitAction::Bring);
+    };
     Some(GitAction::Switch(target.known().map(str::to_owned)))
 }
 

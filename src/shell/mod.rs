@@ -4,6 +4,7 @@
 //! effects cannot be read from its text is *opaque*, and a scan finds out afterwards what it changed.
 
 mod git;
+mod history;
 mod known_tools;
 mod options;
 pub mod patch;
@@ -23,6 +24,7 @@ use std::{
 };
 
 pub use git::{Files, Git, GitAction, Pathspec};
+pub use history::{HistoryAction, HistoryStep};
 pub use known_tools::Reach;
 pub use script::read;
 pub use sed::Expression;
@@ -43,6 +45,7 @@ pub struct Effects {
     /// The files that it prints for the agent to read.
     pub reads: Vec<Read>,
     pub git: Vec<Git>,
+    pub history: Vec<HistoryStep>,
     /// The folders in which it runs something that may write anywhere.
     pub opaque: Vec<PathBuf>,
     /// It runs `tagout`, or a git command whose hooks do.

@@ -149,7 +149,7 @@ fn git_commands() {
         ("git checkout -- $x", Some(Discard(Tracked, all()))),
         ("git checkout -f main", Some(Discard(Tracked, all()))),
         ("git checkout main", Some(Switch(Some("main".into())))),
-        ("git checkout -b new", None),
+        ("git checkout -b new", Some(Bring)),
         ("git switch -c new origin/main", Some(Switch(Some("origin/main".into())))),
         ("git restore --staged a", None),
         ("git restore -SW -s HEAD a", Some(Discard(Tracked, paths(&["a"])))),
@@ -305,5 +305,35 @@ fn a_long_chain_hides_no_write() {
     for link in [" && true", " || true >/dev/null"] {
         let effects = effects(&format!("echo x > first{} && echo x > last", link.repeat(1000)));
         assert_eq!((effects.writes.len(), effects.opaque.len()), (2, 0), "{link}");
+    }
+}
+
+#[test]
+fn what_git_commands_do_to_the_branch_and_the_stash() {
+    use HistoryAction::*;
+    let reset =
+        |revision: &str, branch: Option<&str>| Reset { revision: revision.into(), branch: branch.map(Into::into) };
+    for (command, expected) in [
+        ("git commit -m --amend", vec![Commit]),
+        ("git commit -a --amend --no-edit", vec![Amend]),
+        ("git commit --amend --dry-run; git reset --help", vec![]),
+        ("git reset --soft HEAD~2 --", vec![reset("HEAD~2", None)]),
+        ("git reset HEAD a; git reset -- a; git reset", vec![]),
+        ("git switch -C main origin/main", vec![reset("origin/main", Some("main")), Switch]),
+        ("git checkout main -- a", vec![]),
+        ("git stash -m pop && git stash pop --index", vec![Stash, DropStash(Some(0))]),
+        (
+            "git stash drop stash@{2}; git stash branch b 1; git stash apply",
+            vec![DropStash(Some(2)), DropStash(Some(1))],
+        ),
+        ("git stash clear", vec![DropStash(None)]),
+        ("git pull && git push -u origin +topic:main", vec![Advance, Push("topic".into())]),
+        ("git push; git push origin :gone; git push -n", vec![Push("HEAD".into())]),
+    ] {
+        assert_eq!(
+            effects(command).history.into_iter().map(|step| step.action).collect::<Vec<_>>(),
+            expected,
+            "{command}"
+        );
     }
 }

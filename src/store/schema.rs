@@ -2,12 +2,15 @@
 
 pub struct Schema {
     pub name: &'static str,
+    /// Nothing can make its content again, so a missing file is an error and not a new store.
+    pub(super) is_irreplaceable: bool,
     /// Applying the first N gives format N.
     migrations: &'static [&'static str],
 }
 
 pub const COORDINATION: Schema = Schema {
     name: "coordination",
+    is_irreplaceable: false,
     migrations: &[concat!(
         include_str!("schema/agents-1.sql"),
         include_str!("schema/clones-1.sql"),
@@ -17,8 +20,11 @@ pub const COORDINATION: Schema = Schema {
     )],
 };
 
-pub const LEDGER: Schema =
-    Schema { name: "ledger", migrations: &[include_str!("schema/ledger-1.sql"), include_str!("schema/ledger-2.sql")] };
+pub const LEDGER: Schema = Schema {
+    name: "ledger",
+    is_irreplaceable: true,
+    migrations: &[include_str!("schema/ledger-1.sql"), include_str!("schema/ledger-2.sql")],
+};
 
 impl Schema {
     pub(super) fn version(&self) -> usize {

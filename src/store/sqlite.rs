@@ -63,8 +63,31 @@ impl Sqlite {
         OPEN.get(file.clone(), || Sqlite { file, schema, idle: Mutex::default(), signal: OnceLock::new() })
     }
 
+    /// Whether it has been made. Using one that has gone since is an error.
     pub fn exists(&self) -> bool {
-        self.file.exists()
+        self.file.exists() || self.has_left_traces()
+    }
+
+    /// The files that make up the store, and that show that there was one.
+    pub fn files(&self) -> [PathBuf; 4] {
+        let [db, log, memory] = ["db", "db-wal", "db-shm"].map(|extension| self.file.with_extension(extension));
+        [self.mark(), log, memory, db]
+    }
+
+    /// Its name is unlike the others', so that it outlasts `rm ledger.*`.
+    fn mark(&self) -> PathBuf {
+        self.file.with_file_name(format!("has-{}", self.schema.name))
+    }
+
+    fn leave_mark(&self) -> Result<()> {
+        if self.schema.is_irreplaceable {
+            fs::write(self.mark(), "").map_err(|cause| self.io_error(&cause))?;
+        }
+        Ok(())
+    }
+
+    fn has_left_traces(&self) -> bool {
+        self.schema.is_irreplaceable && self.files().iter().any(|file| file.exists())
     }
 
     pub fn read<T>(&self, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
@@ -109,7 +132,15 @@ impl Sqlite {
         let folder = self.file.parent().expect("the file was joined onto a folder");
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(io)?;
         let _lock = self.lock()?;
-        if !self.exists() {
+        if !self.file.exists() {
+            if self.has_left_traces() {
+                let hint = "Put it back, or run `tagout doctor --repair` to start a new one.";
+                return Err(Error::new(
+                    Code::StoreDamaged,
+                    format!("the store {} is missing", self.file.display()),
+                    hint,
+                ));
+            }
             for leftover in ["db-wal", "db-shm", "new"] {
                 fs::remove_file(self.file.with_extension(leftover)).ok();
             }
@@ -125,6 +156,7 @@ impl Sqlite {
                 .and_then(|file| file.sync_all())
                 .and_then(|()| fs::rename(&draft, &self.file))
                 .map_err(io)?;
+            self.leave_mark()?;
         }
         fs::metadata(&self.file).map_err(io)
     }
@@ -143,6 +175,7 @@ impl Sqlite {
             connection
                 .execute_batch(&format!("BEGIN IMMEDIATE; {steps} PRAGMA user_version = {version}; COMMIT;"))
                 .map_err(sql)?;
+            self.leave_mark()?;
         }
         connection
             .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;")

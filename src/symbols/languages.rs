@@ -13,6 +13,10 @@ pub enum Role {
     Use,
 }
 
+pub fn is_code(path: &RepoPath) -> bool {
+    of(path).is_some()
+}
+
 pub fn of(path: &RepoPath) -> Option<Language> {
     let grammar = match path.as_path().extension()?.to_str()? {
         "rs" => tree_sitter_rust::LANGUAGE,

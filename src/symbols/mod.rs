@@ -3,6 +3,7 @@
 //! The grammars' own tag queries miss many uses, so definitions are read from the tree and every
 //! other identifier counts as a use.
 
+mod data;
 mod excerpt;
 mod languages;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::ByteSlice;
 pub use excerpt::differing_items;
 use languages::Role;
+pub use languages::is_code;
 use tree_sitter::{Node, Parser};
 
 use crate::base::RepoPath;
@@ -30,6 +32,8 @@ pub struct Outline {
     pub definitions: BTreeMap<String, (usize, Reach)>,
     /// Names of the file's own locals and parameters, which hide another file's definition.
     pub locals: BTreeSet<String>,
+    /// Names that it takes from other files, and so passes on to those that import it.
+    pub imports: BTreeSet<String>,
     /// The first use of each name.
     pub uses: BTreeMap<String, usize>,
     pub first_error: Option<usize>,
@@ -37,6 +41,9 @@ pub struct Outline {
 
 /// Nothing for a language that tagout has no grammar for.
 pub fn outline(path: &RepoPath, source: &[u8]) -> Option<Outline> {
+    if let Some(first_error) = data::first_error(path, source) {
+        return Some(Outline { first_error, ..Outline::default() });
+    }
     let mut parser = Parser::new();
     parser.set_language(&languages::of(path)?).ok()?;
     let tree = parser.parse(source, None)?;
@@ -64,7 +71,8 @@ pub fn outline(path: &RepoPath, source: &[u8]) -> Option<Outline> {
 impl Outline {
     fn note(&mut self, node: Node, trail: &[(&str, Option<&str>)], source: &[u8]) {
         let line = node.start_position().row + 1;
-        if node.is_error() || node.is_missing() {
+        // Python's grammar takes a block with no statement in it, and Python does not.
+        if node.is_error() || node.is_missing() || node.kind() == "block" && node.child_count() == 0 {
             self.first_error.get_or_insert(line);
         }
         if !node.kind().contains("identifier") || node.child_count() > 0 {
@@ -74,6 +82,9 @@ impl Outline {
         let role = languages::role(trail);
         if matches!(role, Role::Use | Role::Import) && !self.uses.contains_key(&*name) {
             self.uses.insert(name.to_string(), line);
+        }
+        if role == Role::Import {
+            self.imports.insert(name.to_string());
         }
         if role == Role::Local {
             self.locals.insert(name.to_string());

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Effect, Set::Core, Tool, optional, words};
 use crate::{
     base::{Result, Time, page::Page},
-    ops::{Contributions, Restore, Revert, RevertMode, commit::Commit},
+    ops::{Contributions, Restore, Revert, RevertMode, SavedChoice, commit::Commit},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,11 +43,18 @@ struct RevertAgent {
 #[serde(deny_unknown_fields)]
 struct RestoreFiles {
     id: Option<String>,
+    #[serde(default)]
+    paths: Vec<String>,
+    #[serde(default)]
+    dry_run: bool,
+    #[serde(default)]
+    force: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CommitMyChanges {
+    #[serde(default)]
     message: String,
     #[serde(default)]
     paths: Vec<String>,
@@ -59,6 +66,8 @@ struct CommitMyChanges {
     include_uncertain: bool,
     #[serde(default)]
     leave_uncertain: bool,
+    #[serde(default)]
+    amend: bool,
 }
 
 fn given(text: Option<String>) -> Option<String> {
@@ -112,8 +121,11 @@ pub fn tools() -> Vec<Tool> {
             "restore_files",
             Core,
             Effect::Destroys,
-            "Undo a revert (your latest by default), or bring back wiped work by its id.",
-            |args: RestoreFiles| Ok(Restore { id: optional(args.id)? }),
+            "Undo a revert (your latest by default), or merge wiped work back by its id.",
+            |args: RestoreFiles| {
+                let choice = SavedChoice { id: optional(args.id)?, paths: words(args.paths) };
+                Ok(Restore { choice, dry_run: args.dry_run, force: args.force })
+            },
         ),
         Tool::new(
             "commit_my_changes",
@@ -128,6 +140,7 @@ pub fn tools() -> Vec<Tool> {
                     dry_run: args.dry_run,
                     include_uncertain: args.include_uncertain,
                     leave_uncertain: args.leave_uncertain,
+                    amend: args.amend,
                     ..Commit::default()
                 })
             },

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::{report::Report, worktrees::WorktreeSession};
 use crate::{
-    base::{Code, RepoPath, Result, id::digest},
+    base::{Code, RepoPath, Result},
     context::Call,
-    coord::{EndReason, denials},
+    coord::EndReason,
     credit::{
         calls::{CallKey, OnObjection},
         commit_hooks, sharing,
@@ -100,12 +100,7 @@ pub fn begin(
     }
 }
 
-/// Notes that the agent is denied or told `subject`, and returns whether that is the first time lately.
 /// Where it cannot be stored the answer is no, or a denial could never be passed.
 pub fn is_first_time(session: &mut WorktreeSession, subject: &str) -> bool {
-    let is_first = session.try_store(|call| {
-        let subject = digest(&format!("{}\n{subject}", call.project.worktree()?));
-        call.project.store()?.write(|tx| denials::note(tx, &call.agent.name, &subject))
-    });
-    is_first == Some(true)
+    session.try_store(|call| call.is_first_time(subject)) == Some(true)
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{HookRun, admit, targets, uncommitted, worktrees::Worktrees};
+use super::{HookRun, admit, history, removal, targets, uncommitted, worktrees::Worktrees};
 use crate::{
     base::{RepoPath, file::real},
     credit::{
@@ -49,6 +49,10 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
     let effects = read(hook, text, folder);
     let mut written = targets::written(&mut hook.worktrees, text, &effects.writes);
     check_git(hook, &effects.git);
+    removal::protect_worktrees(hook, &effects);
+    if !hook.report.is_denied() {
+        history::before(hook, &effects);
+    }
     for (&index, written) in &written {
         let Some(session) = hook.worktrees.enter(index) else { continue };
         if hook.report.is_denied() {
@@ -119,7 +123,10 @@ fn check_git(hook: &mut HookRun, commands: &[Git]) {
         }
         let Some(session) = hook.worktrees.enter(index) else { continue };
         match git.action {
-            GitAction::Discard(..) | GitAction::Switch(_) => uncommitted::protect(session, &mut hook.report, git),
+            // `removal` sees to a whole worktree.
+            GitAction::Discard(..) | GitAction::Switch(_) if git.name != "worktree" => {
+                uncommitted::protect(session, &mut hook.report, git)
+            }
 
             GitAction::Commit { hooks_off, .. } if hooks_off || hook.session.client.properties().disables_git_hooks => {
                 let here = staged.iter().filter(|(worktree, _)| *worktree == index);
@@ -172,6 +179,7 @@ pub fn after(
         let enter = if effects.only_reads() { Worktrees::enter } else { Worktrees::enter_to_record };
         let Some(session) = enter(&mut hook.worktrees, index) else { continue };
         if !effects.only_reads() {
+            history::tell_of_switch(session, id, &effects);
             let notes = hook.report.warn_on_error(calls::end_command(&session.call, &session.call_key(id), end));
             hook.report.notes.extend(notes.into_iter().flatten());
         }

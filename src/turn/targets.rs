@@ -47,6 +47,11 @@ pub fn written(worktrees: &mut Worktrees, command: &str, writes: &[Write]) -> BT
     let mut kept: HashSet<PathBuf> = HashSet::new();
     let removed: HashSet<PathBuf> =
         writes.iter().filter(|write| write.how == How::Remove).map(|write| real(&write.place.path, false)).collect();
+    let source_of = |write: &Write| match &write.how {
+        How::Receive(Some(source)) => written_paths::expand(source),
+        _ => Vec::new(),
+    };
+    let moved: HashSet<PathBuf> = writes.iter().flat_map(source_of).map(|source| real(&source, false)).collect();
     let command = digest(command);
     let replace = || Plan::Replace(command.clone());
     for write in writes {
@@ -59,7 +64,15 @@ pub fn written(worktrees: &mut Worktrees, command: &str, writes: &[Write]) -> BT
                 kept.extend(source.as_ref().map(|source| real(source, false)));
             }
             let plan = match &write.how {
-                How::Remove if !kept.contains(&path) => Plan::Delete,
+                How::Remove if !kept.contains(&path) => {
+                    if moved.contains(&path) {
+                        Plan::MoveAway
+                    } else {
+                        Plan::Delete
+                    }
+                }
+                // The file has been moved, and what is written in its place is a new one.
+                _ if kept.contains(&path) && removed.contains(&path) => Plan::Other,
                 How::Fill(content) => Plan::Whole(content.clone().into()),
                 How::Patch(hunks) => Plan::of_edit(&EditStep::of_patch(hunks.clone())),
                 How::Receive(_) if !is_folder => {
@@ -70,7 +83,9 @@ pub fn written(worktrees: &mut Worktrees, command: &str, writes: &[Write]) -> BT
             };
             let written = found.entry(index).or_default();
             if is_folder {
-                written.folders.insert(located, Some(plan).filter(|plan| matches!(plan, Plan::Delete)));
+                written
+                    .folders
+                    .insert(located, Some(plan).filter(|plan| matches!(plan, Plan::Delete | Plan::MoveAway)));
             } else if written.files.len() < limits::PATTERNS_PER_REQUEST {
                 let plan = match (written.files.remove(&located), plan) {
                     (Some(Plan::Whole(_)), _) if write.how == How::Append(None) => replace(),
@@ -80,7 +95,7 @@ pub fn written(worktrees: &mut Worktrees, command: &str, writes: &[Write]) -> BT
                         }
                         Plan::Whole(content)
                     }
-                    (Some(Plan::Delete), Plan::Other) => replace(),
+                    (Some(Plan::Delete | Plan::MoveAway), Plan::Other) => replace(),
                     (Some(earlier), Plan::Other) => earlier,
                     (_, plan) => plan,
                 };

@@ -87,7 +87,7 @@ fn at_stake(call: &Call, git: &Git) -> Result<(BTreeMap<Owner, BTreeSet<RepoPath
         }
         _ => (Files::All, vec![Pattern::everything()], false),
     };
-    let shares = if scope.is_empty() { Vec::new() } else { uncommitted::shares(&call.project, &scope)? };
+    let shares = if scope.is_empty() { Vec::new() } else { uncommitted::shares_at_risk(&call.project, &scope)? };
     let mut found = call.project.store()?.read(|tx| owners(tx, call, &shares))?;
     if files != Files::All && !found.is_empty() {
         let untracked = repo.untracked_paths()?;

@@ -4,21 +4,24 @@
 //! Pure. It knows edits only by number, and nothing of who made them.
 
 mod apply;
+mod bring_back;
 pub mod diff;
 mod graft;
 mod history;
 mod line;
+mod merge;
 mod moves;
 mod pack;
 mod pending;
 mod reformat;
 mod script;
+mod survival;
 #[cfg(test)]
 mod tests;
 mod undo;
 pub mod words;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 pub use apply::Change;
 use bytes::Bytes;
@@ -26,7 +29,10 @@ pub use diff::{similarity, unified};
 use history::History;
 pub use line::{BASE, EditId};
 use line::{Line, LineEnding};
+pub use merge::{Merged, Return, merge};
+pub use moves::MIN_MOVED_WEIGHT;
 pub use pending::RestsOn;
+pub use survival::{drops_lines, removes_lines};
 pub use undo::{ConflictKind, Strategy};
 pub use words::is_conflict_marker;
 
@@ -106,31 +112,6 @@ impl Weave {
         lines.retain(|(_, (_, text))| !kept.take(text.trim_ascii()));
         lines.sort();
         lines.into_iter().map(|(_, line)| line).collect()
-    }
-
-    /// The edits of whose lines `content` has none, not even reworded or laid out anew.
-    pub fn wiped_by(&self, content: &Bytes) -> BTreeSet<EditId> {
-        let old: Vec<(EditId, &[u8])> = self.blame().collect();
-        let new = line::split(content);
-        let new: Vec<&[u8]> = new.iter().map(|(text, _)| &text[..]).collect();
-        let spans = diff::spans(&old.iter().map(|(_, text)| *text).collect::<Vec<_>>(), &new);
-        let added = spans.iter().flat_map(|span| &new[span.new.clone()]);
-        let mut added = words::Bag::of(added.flat_map(|text| words::words(text)));
-        // For each edit, how many more of its words are gone than turn up in the new lines.
-        let mut gone: BTreeMap<EditId, i64> = BTreeMap::new();
-        let mut kept: BTreeSet<EditId> = BTreeSet::new();
-        for ((edit, text), place) in old.iter().zip(diff::matches(&spans, old.len())) {
-            if *edit == BASE || words::is_trivial(text) {
-                continue;
-            }
-            if place.is_some() {
-                kept.insert(*edit);
-            } else {
-                let balance = words::words(text).map(|word| if added.take(word) { -1 } else { 1 });
-                *gone.entry(*edit).or_default() += balance.sum::<i64>();
-            }
-        }
-        gone.into_iter().filter(|(edit, gone)| *gone > 0 && !kept.contains(edit)).map(|(edit, _)| edit).collect()
     }
 
     pub fn rename(&mut self, edit: EditId, from: RepoPath) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{diff::Span, words, words::Bag};
 
 /// A block with fewer letters and digits than this may match by chance. Git uses the same figure.
-const MIN_MOVED_WEIGHT: usize = 20;
+pub const MIN_MOVED_WEIGHT: usize = 20;
 
 /// The blocks that moved between `changes`. Each has as many old lines as new.
 pub fn blocks(old: &[&[u8]], new: &[&[u8]], changes: &[Span]) -> Vec<Span> {

@@ -96,3 +96,19 @@ fn format_1_reverts_are_rebuilt_as_they_were_made() {
     assert_eq!(state("partial2.txt"), "f------: fay|top|one|two|three|z = 1|bottom");
     assert_eq!(state("force.txt"), "f------: fay|top|one|two|three|z = 1|bottom");
 }
+
+/// `fixtures/stores/make-wipes` had the released version save these.
+#[test]
+fn what_format_1_saved_merges_with_later_edits() {
+    let world = unpacked(1, "wipes");
+    for path in ["reset.txt", "stale.txt", "reverted.txt"] {
+        world.edit("bob", path, &format!("bob|{}", world.text(path)));
+    }
+    for id in ["undo-1", "undo-2", "undo-3"] {
+        world.human(&["restore", id]).ok();
+    }
+    let state = |path: &str| format!("{}: {}", world.blame(path), world.text(path));
+    assert_eq!(state("reset.txt"), "b-a-: bob|one|alice|three");
+    assert_eq!(state("stale.txt"), "b-a--: bob|one|alice|three|by hand");
+    assert_eq!(state("reverted.txt"), "b-c-: bob|one|carol|three");
+}

@@ -44,7 +44,14 @@ impl LeaseTx<'_> {
     pub fn open<T>(store: &Store, rules: Rules, mut work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
         store.write(|tx| {
             let lease_tx = LeaseTx { tx, rules, freed: Cell::new(waiters::delete_overdue(tx)?) };
-            lease_tx.end(&leases::expired(tx)?, &EndReason::Expired)?;
+            // A command whose `tagout run` was killed has nobody left to renew its locks.
+            let (in_use, expired): (Vec<Lease>, Vec<Lease>) = leases::expired(tx)?
+                .into_iter()
+                .partition(|lease| lease.process.as_ref().is_some_and(Process::is_outlived));
+            for lease in in_use {
+                leases::update(tx, &Lease { expires_at: tx.now + lease.ttl, ..lease })?;
+            }
+            lease_tx.end(&expired, &EndReason::Expired)?;
             for name in agents::lapsed(tx)? {
                 lease_tx.end_agent(&name, &EndReason::Lapsed)?;
             }

@@ -26,6 +26,7 @@ use crate::{
     base::{RepoPath, Result, Time},
     clients::EditStep,
     context::{Call, Project},
+    credit::makers,
     git::Repo,
     ledger,
     ledger::{Authors, Cause, LedgerTx, Window, disk},
@@ -70,6 +71,7 @@ fn open(
         window.state.process = process.map(Process::to_string);
         if text.runs_git {
             window.state.stashes = ledger.repo.stashes()?;
+            window.state.branch = ledger.repo.current_branch()?;
         }
         ledger.save_window(&window)?;
     }
@@ -100,13 +102,13 @@ pub enum OnObjection {
 fn admit(
     ledger: &LedgerTx,
     call: &Call,
-    plans: &Plans,
+    (plans, is_command): (&Plans, bool),
     on_objection: OnObjection,
     open: impl FnOnce() -> Result<()>,
 ) -> Result<Vec<Objection>> {
     let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(Vec::new()) };
     if on_objection == OnObjection::Stop {
-        let objections = sharing::objections(ledger, call, author, plans)?;
+        let objections = sharing::objections(ledger, call, author, plans, is_command)?;
         if !objections.is_empty() {
             return Ok(objections);
         }
@@ -123,7 +125,7 @@ pub fn begin_edit(
 ) -> Result<Vec<Objection>> {
     let plans: Plans = files.iter().map(|(path, steps)| (path.clone(), Plan::of_edit(steps))).collect();
     ScanScope::of_files(files.keys().cloned()).scan(&call.project, |ledger| {
-        admit(ledger, call, &plans, on_objection, || {
+        admit(ledger, call, (&plans, false), on_objection, || {
             open(ledger, call, key, &CallText::of_edit(files), call.process.as_ref(), edit_causes(key, files))
         })
     })
@@ -179,8 +181,11 @@ pub fn begin_command(
     on_objection: OnObjection,
 ) -> Result<Vec<Objection>> {
     let cause = Cause::Command { runs_git: text.runs_git };
-    scan::scan(&call.project, &[Pattern::everything()], |ledger| {
-        admit(ledger, call, plans, on_objection, || {
+    // Git does not list a file that is unchanged, but only a scan sees its permissions before it is deleted.
+    let scope = ScanScope::quick(call.project.repo()?, &[Pattern::everything()])?;
+    let deleted = plans.iter().filter(|(_, plan)| matches!(plan, Plan::Delete)).map(|(path, _)| path.clone());
+    scope.with_files(deleted).scan(&call.project, |ledger| {
+        admit(ledger, call, (plans, true), on_objection, || {
             open(ledger, call, key, text, process, vec![(key.window(None), cause)])
         })
     })
@@ -218,6 +223,12 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<Notes> {
                 {
                     ledger.note_seen(window.author, &edit.path, window.state.last_edit, false)?;
                 }
+                if window.worktree == ledger.worktree
+                    && (text.runs_git || text.commits)
+                    && matches!(window.cause, Cause::Command { .. })
+                {
+                    makers::note_made_during(ledger, window, text.runs_git)?;
+                }
             }
             Ok((notes(ledger, call, endings, findings)?, findings.changed.clone()))
         },
@@ -226,6 +237,11 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<Notes> {
         extend_leases(call, &changed);
     }
     Ok(notes)
+}
+
+/// The branch that was checked out when a command that runs git began.
+pub fn branch_at_start(repo: &Repo, key: &CallKey) -> Result<Option<Option<String>>> {
+    Ok(windows(repo, key)?.pop().map(|window| window.state.branch))
 }
 
 /// Ends calls whose second hook will not come. Each keeps only what its content shows.
@@ -297,12 +313,7 @@ fn conclude(ledger: &LedgerTx, endings: &[EndingCall], findings: &Findings) -> R
 
 fn notes(ledger: &LedgerTx, call: &Call, endings: &[EndingCall], findings: &Findings) -> Result<Notes> {
     let mut notes = Notes::new();
-    // An agent that throws away only its own work needs no telling. It is saved all the same.
-    if let Some(overwrite) = &findings.overwrite
-        && overwrite.victims.iter().any(|victim| *victim != call.agent.name)
-    {
-        notes.push(overwrite.warning());
-    }
+    notes.extend(findings.losses.alarms.iter().filter_map(|alarm| alarm.warning_for(&call.agent.name)));
     if let Some(ending) = endings.first() {
         notes.extend(uncertain::question(ledger, &ending.window)?);
     }

@@ -53,7 +53,7 @@ pub struct CallText {
     pub script_files: Vec<Pattern>,
     pub reach: Reach,
     pub runs_git: bool,
-
+    pub commits: bool,
     pub detaches: bool,
 }
 
@@ -70,6 +70,10 @@ impl CallText {
         let mut text = CallText {
             unplaced: effects.unplaced.clone(),
             reach: if effects.has_unread_part { Reach::Anything } else { Reach::Nothing },
+            commits: effects
+                .git
+                .iter()
+                .any(|git| matches!(git.action, GitAction::Commit { .. }) && is_here(&git.folder)),
             runs_git: effects.git.iter().any(|git| changes_files(&git.action) && is_here(&git.folder)),
 
             detaches: effects.detaches,

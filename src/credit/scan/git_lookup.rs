@@ -11,7 +11,7 @@ use crate::{
     base::{RepoPath, Result},
     credit::attribute::{Claim, Odds, Sign},
     git::{Blob, Entry, Move, ObjectId},
-    ledger::{Cause, Content, LedgerTx, Window},
+    ledger::{Cause, Content, LedgerTx, Version, Window},
 };
 
 pub(super) struct GitLookup<'a> {
@@ -135,6 +135,15 @@ impl<'a> GitLookup<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// Whether the latest stash has this version of the file.
+    pub fn is_stashed(&mut self, path: &RepoPath, wanted: Version) -> Result<bool> {
+        let Some(stash) = once(&self.stashes, || self.ledger.repo.stashes())?.first().cloned() else {
+            return Ok(false);
+        };
+        let [_, stashed] = self.sides_of_stash(&stash, path)?;
+        Ok(version(&stashed) == Some(wanted))
     }
 
     fn sides_of_stash(&mut self, stash: &str, path: &RepoPath) -> Result<[Option<Content>; 2]> {

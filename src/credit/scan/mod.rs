@@ -7,7 +7,7 @@ mod evidence;
 mod facts;
 mod git_lookup;
 mod half_written;
-mod overwrites;
+mod lost_work;
 mod record_file;
 mod renames;
 mod scope;
@@ -16,19 +16,17 @@ mod with_git;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub use overwrites::Overwrite;
 pub use scope::ScanScope;
 pub use windows::{EndingCall, by_worktree, is_over};
 
 use super::commit_hooks;
 use crate::{
-    base::{AgentName, Code, RepoPath, Result},
+    base::{Code, RepoPath, Result, Time},
     context::Project,
-    coord::{Topic, agents, notices},
+    credit::losses::{self, LossNews, Notice},
     ledger::{Cause, Content, Head, LedgerTx, Version, Window, disk, disk::Stat},
     pattern::Pattern,
     settings::Mode,
-    store::Tx,
 };
 
 #[derive(Default)]
@@ -37,9 +35,9 @@ pub struct Findings {
     pub changed: Vec<RepoPath>,
     /// By each window's key, the files in which its call's work was found.
     pub found: HashMap<String, BTreeSet<String>>,
-    pub overwrite: Option<Overwrite>,
+    pub losses: LossNews,
     /// For agents whose lines another has changed or moved, and for that other.
-    pub notices: Vec<(AgentName, String)>,
+    pub notices: Vec<Notice>,
 }
 
 /// A file that is not as the ledger has it.
@@ -63,6 +61,13 @@ pub fn scan<T>(project: &Project, scope: &[Pattern], then: impl FnOnce(&LedgerTx
     ScanScope::quick(project.repo()?, scope)?.scan(project, then)
 }
 
+/// Scans the files whose authors have been told of a loss, so that no alarm is delivered once it is false.
+pub fn look_for_lost_work(project: &Project) -> Result<()> {
+    const MOST_FILES: usize = 500;
+    let missing = LedgerTx::open(project.repo()?, |ledger| ledger.missing_work(None, Time(0), MOST_FILES))?;
+    ScanScope::of_files(missing.into_iter().map(|file| file.path)).scan(project, |_| Ok(()))
+}
+
 impl ScanScope {
     /// Runs `then` in the same transaction, and afterwards tells those whose work was overwritten.
     pub fn scan<T>(&self, project: &Project, then: impl FnOnce(&LedgerTx) -> Result<T>) -> Result<T> {
@@ -78,28 +83,22 @@ impl ScanScope {
     ) -> Result<T> {
         let (findings, outcome) = LedgerTx::open(project.repo()?, |ledger| {
             let endings = endings(ledger)?;
-            record_file::record_all(ledger, project, with_git::stashed_files(ledger, &endings)?, &endings)?;
-            let findings = record_file::record_all(ledger, project, self.changed_files(ledger, &endings)?, &endings)?;
+            let stashed =
+                record_file::record_all(ledger, project, with_git::stashed_files(ledger, &endings)?, &endings)?;
+            let mut findings =
+                record_file::record_all(ledger, project, self.changed_files(ledger, &endings)?, &endings)?;
+            findings.losses.alarms.extend(stashed.losses.alarms);
+            findings.losses.returned.extend(stashed.losses.returned);
+            if self.is_wide() {
+                findings.losses.alarms.extend(losses::in_removed_worktrees(ledger)?);
+            }
             windows::note_found(ledger, &findings)?;
             windows::close_finished(ledger, project, self, &endings)?;
             let outcome = then(ledger, &endings, &findings)?;
             Ok((findings, outcome))
         })?;
-        if let Some(overwrite) = &findings.overwrite {
-            overwrite.report(project);
-        }
-        if !findings.notices.is_empty() && project.settings.mode != Mode::Off {
-            let tell = |tx: &Tx| {
-                for (agent, notice) in &findings.notices {
-                    agents::enrol_absent(tx, agent)?;
-                    notices::notify(tx, agent, Topic::Lines, notice)?;
-                }
-                Ok(())
-            };
-            if let Err(error) = project.store().and_then(|store| store.write(tell)) {
-                tracing::warn!("agents could not be told of changes to their lines: {}", error.message);
-            }
-        }
+        let notices = if project.settings.mode == Mode::Off { &[] } else { &findings.notices[..] };
+        losses::tell(project, &findings.losses, notices);
         Ok(outcome)
     }
 
@@ -162,6 +161,7 @@ impl ScanScope {
             return Ok(None);
         }
         let content = disk::read(ledger.repo, &path, &stat)?;
+        ledger.note_permissions(&path, &stat)?;
         if let Some(head) = &head
             && head.version == version(&content)
         {

@@ -5,7 +5,7 @@ use super::{
     evidence::{FileEvidence, Gatherer},
     git_lookup::GitLookup,
     half_written,
-    overwrites::Overwrites,
+    lost_work::Overwrite,
     renames::Vanished,
     version,
 };
@@ -15,6 +15,7 @@ use crate::{
     credit::{
         attribute,
         attribute::{Claim, Judgement, Step, Versions, decide},
+        losses::{self, LostWork},
         sharing,
         sharing::Owners,
         uncertain,
@@ -42,11 +43,11 @@ impl State {
 
 pub(super) struct Recorder<'a> {
     pub ledger: &'a LedgerTx<'a>,
-    project: &'a Project,
+    pub project: &'a Project,
     gatherer: Gatherer<'a>,
     pub git: GitLookup<'a>,
     pub vanished: Vanished,
-    pub overwrites: Overwrites,
+    pub lost: Vec<LostWork>,
     pub owners: Owners<'a>,
     pub findings: Findings,
 }
@@ -68,14 +69,14 @@ pub(super) fn record_all(
         gatherer: Gatherer::new(ledger, project, endings),
         git: GitLookup::new(ledger, files.iter().map(|file| file.path.clone()).collect()),
         vanished: Vanished::new(ledger.last_edit()?),
-        overwrites: Overwrites::default(),
+        lost: Vec::new(),
         owners: Owners::new(ledger, project),
         findings: Findings::default(),
     };
     for file in files {
         recorder.record_file(file)?;
     }
-    Ok(Findings { overwrite: recorder.overwrites.save(ledger)?, ..recorder.findings })
+    Ok(Findings { losses: losses::settle(ledger, recorder.lost, &recorder.findings.changed)?, ..recorder.findings })
 }
 
 pub(super) fn steps_between(old: &Option<Content>, new: &Option<Content>, claims: &[Claim]) -> Vec<Step> {
@@ -254,10 +255,10 @@ impl Recorder<'_> {
         // An agent that says what it changes has seen what it replaces.
         let is_deliberate = matches!(edit.credit.evidence, Evidence::Tool | Evidence::Record)
             || step.claimants.iter().any(is_edit_call);
+        let is_guess = step.claimants.iter().all(|claimant| claimant.ground == Ground::Possible);
         if edit.credit.is_nobodys() {
             self.find_authors(&mut edit, state)?;
         } else if !is_deliberate {
-            let is_guess = step.claimants.iter().all(|claimant| claimant.ground == Ground::Possible);
             let is_own = |credit: &Credit| credit.likely().is_some() && credit.likely() == suspected.likely();
             let may_undo = |credit: &Credit| is_guess || is_own(credit) || credit.evidence == Evidence::Git;
             if is_last {
@@ -270,11 +271,13 @@ impl Recorder<'_> {
         if !edit.credit.is_nobodys() && edit.detail.same_as.is_none() && may_be_old && content.is_some() {
             edit.detail.sources = self.sources(&edit)?;
         }
-        if let (Judgement::Certain(claimant), Some(content)) = (decide(&step.claimants), content)
-            && let Some(window) = evidence.whole_writer(&claimant.window)
-        {
-            self.overwrites.assess_late_write(ledger, file, state, content, window)?;
-        }
+        // A whole-file write that waited for approval drops what others wrote after its first hook had checked it.
+        let is_late = match decide(&step.claimants) {
+            Judgement::Certain(claimant) => {
+                evidence.whole_writer(&claimant.window).is_some_and(|window| state.edit > Some(window.state.last_edit))
+            }
+            _ => false,
+        };
         if edit.credit.evidence == Evidence::Git {
             let with_git =
                 file.windows.iter().filter(|window| matches!(window.cause, Cause::Command { runs_git: true }));
@@ -291,16 +294,11 @@ impl Recorder<'_> {
         ledger.append(&mut edit, signature)?;
 
         if !is_deliberate {
-            self.overwrites.assess(
-                ledger,
-                self.project,
-                &mut self.git,
-                file,
-                state,
-                content,
-                &Edit { credit: suspected, ..edit.clone() },
-            )?;
+            self.note_trespass(&file.path, &suspected)?;
         }
+        let suspected = &Edit { credit: suspected, ..edit.clone() };
+        let is_deliberate = is_deliberate && !is_late;
+        self.note_lost_work(&Overwrite { file, before: state, content, edit: suspected, is_deliberate, is_guess })?;
         // So that a revert never has a long history to replay. An edit tool's hook is in a hurry, and
         // leaves that to a later edit or the end of the turn.
         if !edit.credit.is_nobodys() && (edit.credit.evidence != Evidence::Tool || ledger.is_far_behind(&file.path)?) {

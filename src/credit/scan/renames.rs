@@ -225,7 +225,7 @@ impl Recorder<'_> {
         edit.detail = Detail { moved_from: Some((&from).into()), claimants, ..Detail::default() };
         let signature = self.signature(file, &edit);
         ledger.append(&mut edit, signature)?;
-        self.overwrites.forgive(&from);
+        self.lost.retain(|work| work.path != from);
         Ok(Some((state.after(&edit), from)))
     }
 }

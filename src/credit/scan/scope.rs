@@ -42,8 +42,10 @@ impl ScanScope {
             wide.iter().map(|pattern| pattern.folder()).collect::<BTreeSet<_>>().into_iter().collect();
         let mut dirty = if folders.is_empty() { Vec::new() } else { ask(repo, &folders)? };
         dirty.retain(|path| wide.iter().any(|pattern| pattern.matches(path, repo.case)));
+        let mut skipped = if folders.is_empty() { Vec::new() } else { repo.skipped_files()?.all() };
+        skipped.retain(|path| wide.iter().any(|pattern| pattern.matches(path, repo.case)));
         Ok(ScanScope {
-            files: files.into_iter().map(Pattern::folder).collect(),
+            files: files.into_iter().map(Pattern::folder).chain(skipped).collect(),
             wide: wide.into_iter().cloned().collect(),
             dirty: dirty.into_iter().collect(),
             records_unknown: true,
@@ -57,6 +59,11 @@ impl ScanScope {
             dirty: BTreeSet::new(),
             records_unknown: true,
         }
+    }
+
+    pub fn with_files(mut self, files: impl IntoIterator<Item = RepoPath>) -> ScanScope {
+        self.files.extend(files);
+        self
     }
 
     /// What these windows cover. Nothing for a worktree that is gone.

@@ -8,7 +8,8 @@ use super::{
     shown, with_task,
 };
 use crate::{
-    base::{AgentName, RepoPath, Result, text},
+    base::{RepoPath, Result, text},
+    credit::losses::Notice,
     ledger::{AuthorId, Credit, Edit, Head, Version},
 };
 
@@ -62,7 +63,7 @@ pub fn against_change(
 pub fn against_replacing(owners: &mut Owners, writer: AuthorId, head: &Head) -> Result<Option<Objection>> {
     let found = owners.in_file(writer, &head.path, head.edit)?;
     if found.is_empty() {
-        return Ok(None);
+        return against_losing_hand_edits(owners, writer, std::slice::from_ref(head), None);
     }
     let text = format!(
         "It replaces all of {}, which has uncommitted lines of {}. Edit only your part, or write to another file first and compare. \
@@ -73,9 +74,8 @@ pub fn against_replacing(owners: &mut Owners, writer: AuthorId, head: &Head) -> 
     Ok(Some(Objection { text, once: Some(format!("replace {} {}", head.path, listed(&found))) }))
 }
 
-/// `path` is a file or a folder.
-pub fn against_deleting(owners: &mut Owners, writer: AuthorId, path: &RepoPath) -> Result<Option<Objection>> {
-    for head in owners.ledger.heads_within(path)?.into_iter().filter(|head| head.version.is_some()) {
+pub fn against_deleting(owners: &mut Owners, writer: AuthorId, heads: &[Head]) -> Result<Option<Objection>> {
+    for head in heads {
         let found = owners.in_file(writer, &head.path, head.edit)?;
         if let Some(owner) = found.first() {
             let text = format!(
@@ -91,6 +91,25 @@ pub fn against_deleting(owners: &mut Owners, writer: AuthorId, path: &RepoPath) 
     Ok(None)
 }
 
+/// `new` is what is to take the place of the files, if that is known.
+pub fn against_losing_hand_edits(
+    owners: &mut Owners,
+    writer: AuthorId,
+    heads: &[Head],
+    new: Option<&[u8]>,
+) -> Result<Option<Objection>> {
+    let paths = owners.losing_hand_edits(writer, heads, new.unwrap_or_default())?;
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let paths = text::list(&paths);
+    let text = format!(
+        "It may wipe uncommitted lines in {paths} that no agent is known to have written, probably the user's own. \
+         Keep them, or ask the user. If they are meant to go, send the same call again: they are saved, and the user is told."
+    );
+    Ok(Some(Objection { text, once: Some(format!("hand edits {paths}")) }))
+}
+
 fn quoted<'l>(lines: impl ExactSizeIterator<Item = &'l [u8]>) -> String {
     let more = lines.len().saturating_sub(LINES_QUOTED);
     let quotes: Vec<String> = lines.take(LINES_QUOTED).map(|line| text::quote(shown(line).trim())).collect();
@@ -98,12 +117,7 @@ fn quoted<'l>(lines: impl ExactSizeIterator<Item = &'l [u8]>) -> String {
 }
 
 /// The notices for a change that has been made, each with its recipient. Notes in the edit who was told.
-pub fn tell_of_touches(
-    owners: &mut Owners,
-    edit: &mut Edit,
-    old: Version,
-    new: &[u8],
-) -> Result<Vec<(AgentName, String)>> {
+pub fn tell_of_touches(owners: &mut Owners, edit: &mut Edit, old: Version, new: &[u8]) -> Result<Vec<Notice>> {
     let (Some(writer), Some(parent)) = (edit.credit.author, edit.parent) else { return Ok(Vec::new()) };
     let mut notices = Vec::new();
     let ledger = owners.ledger;
@@ -131,7 +145,11 @@ pub fn tell_of_touches(
                  Keep that. Your commit has to come first, so commit when you can."
             )
         };
-        notices.push((owner.name.clone(), notice));
+        notices.push(Notice {
+            to: owner.name.clone(),
+            text: notice,
+            shows_loss_in: takes_words.then(|| edit.path.clone()),
+        });
         if !replacement.is_empty() {
             let other = with_task(&owner.name, &owner.task);
             let verb = if takes_words { "replaces" } else { "builds on" };
@@ -140,7 +158,7 @@ pub fn tell_of_touches(
                  That commit comes first, or else commit both with `--with {}` (MCP: with).",
                 owner.name
             );
-            notices.push((name, notice));
+            notices.push(Notice::new(name, notice));
         }
         edit.detail.told.push(owner.author);
     }
@@ -148,17 +166,12 @@ pub fn tell_of_touches(
 }
 
 /// The notices for a file that has been moved from where `last` left it.
-pub fn tell_of_move(
-    owners: &mut Owners,
-    credit: &Credit,
-    last: &Edit,
-    to: &RepoPath,
-) -> Result<Vec<(AgentName, String)>> {
+pub fn tell_of_move(owners: &mut Owners, credit: &Credit, last: &Edit, to: &RepoPath) -> Result<Vec<Notice>> {
     let Some(writer) = credit.author else { return Ok(Vec::new()) };
     let mut notices = Vec::new();
     for owner in owners.in_file(writer, &last.path, last.id)? {
         let who = super::maker(&owners.credits()?.authors, credit);
-        notices.push((
+        notices.push(Notice::new(
             owner.name,
             format!(
                 "{who} moved {} to {to}. Your uncommitted lines went along and are still yours: go on there.",

@@ -39,6 +39,8 @@ pub enum Plan {
     Replace(String),
     /// The file, or the folder with all in it.
     Delete,
+    /// The same, but to a place outside the worktree.
+    MoveAway,
     /// It is changed in place or moved, which is judged afterwards.
     Other,
 }
@@ -70,19 +72,38 @@ impl Plan {
 }
 
 /// Why the call should not go ahead. The files have just been scanned.
-pub(super) fn objections(ledger: &LedgerTx, call: &Call, author: AuthorId, plans: &Plans) -> Result<Vec<Objection>> {
+pub(super) fn objections(
+    ledger: &LedgerTx,
+    call: &Call,
+    author: AuthorId,
+    plans: &Plans,
+    is_command: bool,
+) -> Result<Vec<Objection>> {
     let mut owners = Owners::new(ledger, &call.project);
     let mut objections = Vec::new();
     for (path, plan) in plans {
         let head = ledger.head(path)?.filter(|head| head.version.is_some_and(Version::is_text));
         match (plan, head) {
-            (Plan::Delete, _) => objections.extend(clash::against_deleting(&mut owners, author, path)?),
+            (Plan::Delete | Plan::MoveAway, _) => {
+                let mut heads = ledger.heads_within(path)?;
+                heads.retain(|head| head.version.is_some());
+                let mut objection = clash::against_deleting(&mut owners, author, &heads)?;
+                if objection.is_none() && matches!(plan, Plan::Delete) {
+                    objection = clash::against_losing_hand_edits(&mut owners, author, &heads, None)?;
+                }
+                objections.extend(objection);
+            }
             (Plan::Replace(_), Some(head)) => objections.extend(clash::against_replacing(&mut owners, author, &head)?),
             (Plan::Whole(new), Some(head)) => {
+                let known = objections.len();
                 let old = ledger.load_woven(head.version)?.unwrap_or_default();
                 match stale::against_whole_write(ledger, call, author, &head, &old, new)? {
                     Some(objection) => objections.push(objection),
                     None => objections.extend(clash::against_change(&mut owners, author, &head, &old, new)?),
+                }
+                // An edit tool has made its agent read the file first. A command has not.
+                if objections.len() == known && is_command {
+                    objections.extend(clash::against_losing_hand_edits(&mut owners, author, &[head], Some(new))?);
                 }
             }
             (Plan::Whole(_), None) => objections.extend(stale::against_recreating(ledger, author, path)?),

@@ -1,6 +1,6 @@
 //! Which uncommitted lines of a file belong to other agents that are still at work.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bstr::ByteSlice;
 use bytes::Bytes;
@@ -10,7 +10,8 @@ use crate::{
     context::Project,
     coord::agents,
     credit::attribute::Hunks,
-    ledger::{AuthorId, Content, Credits, Evidence, LedgerTx},
+    git::Blob,
+    ledger::{AuthorId, Content, Credit, Credits, Evidence, Head, LedgerTx},
     store::args,
     weave::{EditId, Weave, words, words::Bag},
 };
@@ -107,9 +108,8 @@ impl<'a> Owners<'a> {
 
     /// The file as `HEAD` has it, under this name or an earlier one.
     fn committed(&self, path: &RepoPath, weave: &Weave) -> Result<Option<Bytes>> {
-        let names: Vec<RepoPath> = [path].into_iter().chain(weave.renames().map(|(_, from)| from)).cloned().collect();
-        let files = self.ledger.repo.files_in_commit(self.ledger.head_commit()?, &names)?;
-        Ok(names.iter().find_map(|name| files.get(name)).map(|blob| Content::of_blob(blob).woven()))
+        let files = self.ledger.repo.files_in_commit(self.ledger.head_commit()?, &names(path, weave))?;
+        Ok(first_of(&files, path, weave))
     }
 
     /// The other live agents with uncommitted work in the file, as it was after edit `head`.
@@ -132,6 +132,36 @@ impl<'a> Owners<'a> {
             }
         }
         Ok(owners)
+    }
+
+    /// Those of these files in which `new` would wipe uncommitted lines that may be hand edits, and cannot be the writer's.
+    pub fn losing_hand_edits(&mut self, writer: AuthorId, heads: &[Head], new: &[u8]) -> Result<Vec<RepoPath>> {
+        let ledger = self.ledger;
+        let is_by_hand =
+            |credit: Credit| credit.author.is_none() && credit.evidence != Evidence::Git && !credit.may_be_by(writer);
+        let mut weaves = Vec::new();
+        for head in heads {
+            let weave = ledger.weave(head.edit)?;
+            let mut edits = BTreeSet::new();
+            for edit in weave.blame().map(|(edit, _)| edit).collect::<BTreeSet<_>>() {
+                if is_by_hand(self.credits()?.credit(edit)?) {
+                    edits.insert(edit);
+                }
+            }
+            if !edits.is_empty() {
+                weaves.push((head, weave, edits));
+            }
+        }
+        let names = weaves.iter().flat_map(|(head, weave, _)| names(&head.path, weave));
+        let committed = ledger.repo.files_in_commit(ledger.head_commit()?, &names.collect::<Vec<_>>())?;
+        let mut paths = Vec::new();
+        for (head, weave, edits) in &weaves {
+            let pending = weave.against(first_of(&committed, &head.path, weave).as_ref());
+            if !pending.lost_to(&Bytes::copy_from_slice(new)).edits().is_disjoint(edits) {
+                paths.push(head.path.clone());
+            }
+        }
+        Ok(paths)
     }
 
     /// What changing the file from `old`, which is its state after edit `head`, to `new` does to others' lines.
@@ -204,6 +234,15 @@ impl<'a> Owners<'a> {
         let mut had = Bag::of(before.lines().filter(|line| texts.contains(line)));
         Ok(hunks.old.iter().filter(|line| texts.contains(*line)).all(|line| had.take(line)))
     }
+}
+
+/// A file's name, and then its earlier ones.
+fn names(path: &RepoPath, weave: &Weave) -> Vec<RepoPath> {
+    [path].into_iter().chain(weave.renames().map(|(_, from)| from)).cloned().collect()
+}
+
+fn first_of(files: &HashMap<RepoPath, Blob>, path: &RepoPath, weave: &Weave) -> Option<Bytes> {
+    names(path, weave).iter().find_map(|name| files.get(name)).map(|blob| Content::of_blob(blob).woven())
 }
 
 fn is_comment(line: &[u8]) -> bool {

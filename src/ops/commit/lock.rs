@@ -18,7 +18,7 @@ use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, env, path::StoredPath, text},
     context::Call,
     credit::commit_hooks,
-    git::{Entry, IndexLock, ObjectId, Repo, ScratchIndex},
+    git::{CommitMessage, Entry, IndexLock, ObjectId, Repo, ScratchIndex},
     ledger::Content,
     store::FileLock,
     weave::EditId,
@@ -29,6 +29,9 @@ pub const PRIVATE_INDEX: &str = "tagout-index";
 #[derive(Serialize, Deserialize)]
 pub struct PlannedCommit {
     pub parent: Option<ObjectId>,
+    /// The commit takes the place of `parent`.
+    #[serde(default)]
+    amends: bool,
     pub entries: Vec<(StoredPath, Option<Entry>)>,
     pub edits: BTreeSet<EditId>,
     pub last_edit: EditId,
@@ -47,6 +50,14 @@ impl PlannedCommit {
     pub fn save(&self, repo: &Repo) -> Result<()> {
         let file = Self::file(repo);
         fs::write(&file, serde_json::to_vec(self).map_err(Error::internal)?).context("write", &file)
+    }
+
+    /// What git is to make the new commit's parent.
+    fn onto(&self, repo: &Repo) -> Result<Option<ObjectId>> {
+        match &self.parent {
+            Some(amended) if self.amends => repo.parent_of(amended),
+            parent => Ok(parent.clone()),
+        }
     }
 
     pub fn load(repo: &Repo) -> Option<PlannedCommit> {
@@ -89,7 +100,7 @@ fn recover(repo: &Repo) -> Result<()> {
     if let Some(lock) = IndexLock::left_behind(repo) {
         if let (Some(plan), Some(head)) = (PlannedCommit::load(repo), repo.head()?)
             && plan.parent.as_ref() != Some(&head)
-            && repo.parent_of(&head)? == plan.parent
+            && repo.parent_of(&head)? == plan.onto(repo)?
         {
             update_shared_index(repo, &plan, &head, &lock)?;
         }
@@ -121,11 +132,10 @@ impl<'a> CommitLock<'a> {
         &self,
         call: &Call,
         selection: &Selection,
-        message: &str,
-        trailers: Vec<String>,
+        message: &CommitMessage,
     ) -> Result<Option<(ObjectId, Vec<u8>)>> {
         let repo = self.repo;
-        let plan = self.write_plan(selection)?;
+        let plan = self.write_plan(selection, message.amends)?;
         let index = ScratchIndex::copy_of_shared(repo, PRIVATE_INDEX)?;
         index.reset_to(plan.parent.as_deref())?;
         let entries: Vec<(RepoPath, Option<&Entry>)> =
@@ -134,7 +144,7 @@ impl<'a> CommitLock<'a> {
         env::crash_point("commit-planned");
 
         let lock = self.file_lock.share().context("share the lock of", &repo.git_dir)?;
-        let output = index.commit(message, &trailers, &call.agent.name, lock)?;
+        let output = index.commit(message, &call.agent.name, lock)?;
         env::crash_point("commit-made");
         let head = repo.head()?;
         let said = [output.stdout, output.stderr].concat();
@@ -156,12 +166,13 @@ impl<'a> CommitLock<'a> {
         outcome
     }
 
-    fn write_plan(&self, selection: &Selection) -> Result<PlannedCommit> {
+    fn write_plan(&self, selection: &Selection, amends: bool) -> Result<PlannedCommit> {
         let store = |path: &RepoPath, content: Option<&Content>| {
             content.map(|content| self.repo.store_blob(path, &content.bytes, content.version.mode)).transpose()
         };
         let mut plan = PlannedCommit {
             parent: selection.parent.clone(),
+            amends,
             entries: Vec::new(),
             edits: selection.edits.clone(),
             last_edit: selection.last_edit,
@@ -180,15 +191,18 @@ impl<'a> CommitLock<'a> {
         let repo = self.repo;
         // Where git's hooks are off nothing has checked the parent, and this commit would undo
         // the one that slipped in. It is taken back, unless it is no longer the latest.
-        if let Some(parent) = repo.parent_of(&head)?.filter(|parent| Some(parent) != plan.parent.as_ref()) {
+        let onto = plan.onto(repo)?;
+        if let Some(parent) = repo.parent_of(&head)?.filter(|parent| Some(parent) != onto.as_ref()) {
             let planned: HashMap<RepoPath, &Option<Entry>> =
                 plan.entries.iter().map(|(path, entry)| (path.into(), entry)).collect();
             let is_ours = repo
                 .between(Some(&parent), &head)?
                 .iter()
                 .any(|change| planned.get(&change.path) == Some(&&change.after));
-            if is_ours {
-                repo.move_head(&head, &parent, "tagout commit: start again")?;
+            if is_ours || plan.amends && plan.entries.is_empty() {
+                // An amend has replaced the commit that slipped in.
+                let replaced = if plan.amends { repo.resolve_commit("HEAD@{1}")? } else { None };
+                repo.move_head(&head, &replaced.unwrap_or(parent), "tagout commit: start again")?;
                 return Ok(None);
             }
         }

@@ -3,6 +3,7 @@
 //! A private index is not enough. `lock` keeps other commits and the shared index in step,
 //! and `verify` runs inside git's last hook.
 
+mod amend;
 mod lock;
 mod release;
 mod select;
@@ -28,7 +29,8 @@ use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, limits, text},
     context::{Call, Operation, Reply, Wait, patterns},
     coord::{Topic, activity, agents, notices},
-    credit::{calls, commit_hooks, scan},
+    credit::{calls, commit_hooks, makers, scan},
+    git::CommitMessage,
     ledger::disk,
     pattern::Pattern,
 };
@@ -45,6 +47,8 @@ pub struct Commit {
     pub dry_run: bool,
     pub include_uncertain: bool,
     pub leave_uncertain: bool,
+    /// Add to the caller's latest commit. An empty message then keeps that commit's.
+    pub amend: bool,
     pub waiting: Waiting,
 }
 
@@ -52,6 +56,8 @@ pub struct Commit {
 pub struct Committed {
     pub committed: bool,
     pub commit: Option<String>,
+    /// It has taken the place of the caller's previous commit.
+    pub amended: bool,
     /// Whose lines it has. `human` stands for hand edits.
     pub authors: Vec<AgentName>,
     pub files: Vec<FileChange>,
@@ -94,7 +100,7 @@ impl Operation for Commit {
 
     fn run(&mut self, call: &mut Call) -> Result<Committed> {
         limits::check_text("commit message", &self.message, limits::MESSAGE)?;
-        if self.message.trim().is_empty() && !self.dry_run {
+        if self.message.trim().is_empty() && !self.dry_run && !self.amend {
             return Err(Error::invalid("the commit message is empty", "Say what the change does."));
         }
         if self.include_uncertain && self.leave_uncertain {
@@ -120,6 +126,9 @@ impl Operation for Commit {
             Committed { warnings, ..Committed::of(selection, None, true) }
         };
         let Some(commit_lock) = commit_lock else {
+            if self.amend {
+                amend::own_latest(call, repo.head()?.as_deref())?;
+            }
             let selection = select::select(call, &wanted, repo.head()?)?;
             let mut reply = uncommitted(&selection);
             if !self.include_uncertain && !self.leave_uncertain && !selection.own_uncertain.is_empty() {
@@ -134,28 +143,34 @@ impl Operation for Commit {
                 );
                 return Err(Error::new(Code::Conflict, format!("a git {operation} is in progress"), hint));
             }
-            let selection = select::select(call, &wanted, repo.head()?)?;
+            let head = repo.head()?;
+            let amended = self.amend.then(|| amend::own_latest(call, head.as_deref())).transpose()?;
+            let selection = select::select(call, &wanted, head)?;
             if !self.include_uncertain && !self.leave_uncertain {
                 uncertain::refuse_any(call, &selection)?;
             }
-            if selection.files.is_empty() {
+            if selection.files.is_empty() && (!self.amend || self.message.trim().is_empty()) {
                 uncertain::settle(call, &selection, self.include_uncertain)?;
                 return Ok(uncommitted(&selection));
             }
-            let trailers = selection
-                .authors
-                .iter()
-                .filter(|author| !author.is_human() && call.project.settings.commit_trailer)
-                .map(|author| format!("Agent: {author}"));
+            let named: BTreeSet<String> = amended.into_iter().flat_map(|commit| commit.agents).collect();
+            let authors =
+                selection.authors.iter().filter(|author| !author.is_human() && call.project.settings.commit_trailer);
+            let authors: BTreeSet<String> = authors.map(ToString::to_string).collect();
+            // A message that is kept has the earlier trailers already.
+            let agents = if self.message.trim().is_empty() { &authors - &named } else { &authors | &named };
+            let trailers = agents.iter().map(|agent| format!("Agent: {agent}")).collect();
+            let message = CommitMessage { text: &self.message, trailers, amends: self.amend };
             let started = Time::of_stamp(disk::stamp_now());
-            let outcome = commit_lock.commit(call, &selection, &self.message, trailers.collect());
+            let outcome = commit_lock.commit(call, &selection, &message);
             // A hook that fixes a line and then stops the commit has still fixed it.
             if outcome.is_err() {
                 calls::end_git_hooks(&call.project, started)?;
             }
             if let Some((commit, said)) = outcome? {
                 drop(commit_lock);
-                let mut reply = Committed::of(&selection, Some(commit.clone()), false);
+                let mut reply =
+                    Committed { amended: self.amend, ..Committed::of(&selection, Some(commit.clone()), false) };
                 let said = said.to_str_lossy();
                 if !said.trim().is_empty() {
                     reply.warnings.push(format!("Git's hooks said: {}", text::shorten(said.trim(), 2000)));
@@ -182,6 +197,7 @@ impl Operation for Commit {
 
 fn announce(call: &Call, selection: &Selection, commit: &str) -> Result<()> {
     let me = &call.agent.name;
+    makers::note_commit(call, commit)?;
     let short = &commit[..commit.len().min(10)];
     let paths: Vec<RepoPath> = selection.files.iter().map(|file| file.path.clone()).collect();
     call.project.store()?.write(|tx| {
@@ -224,6 +240,12 @@ impl fmt::Display for Committed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = format!("the lines of {} in {}", text::list(&self.authors), text::count(self.files.len(), "file"));
         match &self.commit {
+            Some(commit) if self.amended && self.files.is_empty() => {
+                writeln!(f, "Reworded your commit, which is now {}.", &commit[..10])?
+            }
+            Some(commit) if self.amended => {
+                writeln!(f, "Added {what} to your commit, which is now {}:", &commit[..10])?
+            }
             Some(commit) => writeln!(f, "Committed {what} as {}:", &commit[..commit.len().min(10)])?,
             None if self.files.is_empty() => writeln!(
                 f,

@@ -9,7 +9,7 @@ use crate::{
     base::{Code, Error, IoContext, Result, Time, env::Variables},
     clients,
     context::{Call, Environment, Origin, Project},
-    credit::{calls, commit_hooks, reservations},
+    credit::{calls, commit_hooks, makers, reservations},
     git::Repo,
     ops::commit,
 };
@@ -82,10 +82,11 @@ fn ask_guard(hook: GitHook, call: &Call) -> Result<Verdict> {
     let repo = call.project.repo()?;
     match hook {
         GitHook::PostCommit => {
+            let head = repo
+                .head()?
+                .ok_or_else(|| Error::new(Code::Git, "there is no commit", "Git runs this hook after a commit."))?;
+            makers::note_commit(call, &head)?;
             let committed = || {
-                let head = repo
-                    .head()?
-                    .ok_or_else(|| Error::new(Code::Git, "there is no commit", "Git runs this hook after a commit."))?;
                 Ok(repo
                     .between(repo.parent_of(&head)?.as_deref(), &head)?
                     .into_iter()

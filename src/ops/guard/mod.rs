@@ -1,8 +1,9 @@
 //! The commit guard. It blocks a path that another agent holds, and it blocks an agent from
-//! committing another live agent's uncommitted lines.
+//! committing another live agent's uncommitted lines, or undoing another's commit unawares.
 
 mod command;
 mod git_hook;
+mod history;
 mod lines;
 mod reservations;
 
@@ -77,6 +78,10 @@ pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
     if !mixed.is_empty() {
         // But what was written into those files since is someone's.
         lines::check(call, &mixed, Some(repo.carrying_since()), &mut objections)?;
+    }
+    // An objection that is made once must not be spent on a commit that is blocked anyway.
+    if objections.blocks.is_empty() {
+        history::check(call, &staged, &mut objections)?;
     }
     let Objections { mut blocks, warnings, paths, hand_edits } = objections;
     if !paths.is_empty() {

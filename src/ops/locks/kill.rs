@@ -78,9 +78,15 @@ pub fn stale_lock(resource: &Resource) -> Option<PathBuf> {
     Profile::at(resource.profile.as_deref()?)?.stale_lock()
 }
 
+/// Its `tagout run` was killed, and only the command that it started still holds it.
+fn is_orphans(lease: &Lease) -> bool {
+    lease.process.as_ref().is_some_and(Process::is_outlived)
+}
+
 /// The resources that someone holds.
 pub fn in_use<'a>(project: &Project, resources: &'a Resources) -> Result<Vec<&'a Resource>> {
-    let held = Scope::Host.with_leases(project, |tx| tx.end_dead_and_select(leases::named))?;
+    let mut held = Scope::Host.with_leases(project, |tx| tx.end_dead_and_select(leases::named))?;
+    held.retain(|lease| !is_orphans(lease));
     let is_held = |name: &str| held.iter().filter_map(|lease| lease.target.lock()).any(|lock| lock.key() == name);
     Ok(resources.all.iter().filter(|resource| is_held(&resource.name)).collect())
 }
@@ -122,7 +128,8 @@ impl Kill {
             let held = tx.end_dead_and_select(|tx| leases::on_lock(tx, &resource.name))?;
             // A holder may restart its own resource by naming it.
             let is_named = matches!(self.scope, KillScope::Instance(_));
-            let outcome = match (self.safety, held.first()) {
+            let safety = if !held.is_empty() && held.iter().all(is_orphans) { Safety::Force } else { self.safety };
+            let outcome = match (safety, held.first()) {
                 (Safety::IdleOnly, Some(lease)) if !is_named => return Ok(Err(lease.agent.clone())),
                 (Safety::IdleOnly, _) if self.dry_run => tx.preview(me, &request)?,
                 (Safety::IdleOnly, _) => tx.acquire(me, &request, None)?,

@@ -16,14 +16,9 @@ mod resources;
 pub mod processes;
 mod unlock;
 
-pub use host::leave_host;
-pub use host::sync_host_locks;
-pub use kill::Kill;
-pub use kill::KillScope;
-pub use kill::Safety;
+pub use host::{leave_host, sync_host_locks};
+pub use kill::{Kill, KillScope, Safety};
 pub use list::ListLocks;
 pub use lock::Lock;
-pub use reap::Reap;
-pub use reap::problems;
-pub use unlock::RenewLock;
-pub use unlock::Unlock;
+pub use reap::{Reap, problems};
+pub use unlock::{RenewLock, Unlock};

@@ -38,6 +38,8 @@ impl Operation for Reap {
 
     fn run(&mut self, call: &mut Call) -> Result<Reaped> {
         let resources = Resources::for_call(call)?;
+        // An orphan that is ended leaves its other locks abandoned, so this comes first.
+        let killed = Kill { scope: KillScope::Orphans, safety: Safety::IdleOnly, dry_run: self.dry_run }.run(call)?;
         let mut cleared = Vec::new();
         for scope in Scope::in_use(&call.project) {
             let states = scope.with_leases(&call.project, |tx| {
@@ -49,7 +51,7 @@ impl Operation for Reap {
             })?;
             cleared.extend(states.into_iter().filter(LockState::is_abandoned));
         }
-        let killed = Kill { scope: KillScope::Orphans, safety: Safety::IdleOnly, dry_run: self.dry_run }.run(call)?;
+
         Ok(Reaped { cleared, killed })
     }
 }
@@ -93,13 +95,13 @@ pub fn problems(project: &Project) -> Result<Vec<String>> {
                 let how = if lock.state == list::State::DeadPid { "died holding it" } else { "let it expire" };
                 problems.push(format!("The lock {name} was never released: {owner} {how}. {REMEDY}"));
             }
-            if scope != Scope::Host || lock.state == list::State::Claimed {
+            if scope != Scope::Host || busy.iter().any(|resource| resource.name == *name) {
                 continue;
             }
             let (Some(resource), Some(processes)) = (resources.find(name), &processes) else { continue };
             let orphans = text::list(processes.idle_of(resource, &busy).iter().map(Found::view));
             if !orphans.is_empty() {
-                problems.push(format!("Nobody holds {name}, and it has orphaned processes: {orphans}. {REMEDY}"));
+                problems.push(format!("No agent is using {name}, and it has orphaned processes: {orphans}. {REMEDY}"));
             }
             problems
                 .extend(stale_lock(resource).map(|file| format!("{name} has a stale {}. {REMEDY}", file.display())));

@@ -10,6 +10,7 @@ use crate::{
     base::{AgentName, Result, text},
     context::Call,
     coord::{Lease, LeaseTx, Message, Topic, heads_up, messages},
+    credit::scan,
     ops::{leasing, leasing::Acquired},
     store::args,
 };
@@ -46,6 +47,7 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
     if !call.project.store()?.read(|tx| tx.exists(&sql, args![name, tx.now]))? {
         return Ok(Delivery::default());
     }
+    drop_false_alarms(call)?;
     leasing::acquire(call, |tx| {
         follow_up::catch_up(call, tx)?;
         tx.merge_handover_notices(&call.agent.name)?;
@@ -57,13 +59,26 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
         )?;
         let mut taken = within_budget(waiting);
         // A script or a git hook also runs as the human, whose mail stays unread until the inbox shows it.
-        let is_glimpse = |message: &Message| message.cut || name.is_human() && message.from.is_some();
+        let is_glimpse = |message: &Message| {
+            message.cut || name.is_human() && (message.from.is_some() || message.kind == Topic::Lines.name())
+        };
         let claimed = hand_over(tx, name, &mut taken, is_glimpse)?;
         let (notices, mail) = taken.into_iter().partition(|message| message.from.is_none());
         let more_mail = Some(tx.one(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
             .filter(|&more| more > 0);
         Ok((Delivery { notices, mail, more_mail }, Acquired::HandedOver(claimed)))
     })
+}
+
+/// Lines that were lost may have come back while nothing looked at their file.
+pub(super) fn drop_false_alarms(call: &Call) -> Result<()> {
+    let sql = "SELECT 1 FROM messages WHERE recipient = ?1 AND read_at IS NULL AND topic = ?2 AND body LIKE '%(undo-%'";
+    if call.project.store()?.read(|tx| tx.exists(sql, args![call.agent.name, Topic::Lines.name()]))?
+        && let Err(error) = scan::look_for_lost_work(&call.project)
+    {
+        tracing::debug!("{}", error.message);
+    }
+    Ok(())
 }
 
 fn within_budget(waiting: Vec<Message>) -> Vec<Message> {

@@ -67,6 +67,7 @@ impl Operation for Inbox {
         let name = &call.agent.name;
         let limit = self.page.limit()?.min(1000);
         let after = self.page.position()?;
+        delivery::drop_false_alarms(call)?;
         leasing::acquire(call, |tx| {
             follow_up::catch_up(call, tx)?;
             tx.merge_handover_notices(&call.agent.name)?;

@@ -9,12 +9,10 @@ mod negotiate;
 mod respond;
 mod send;
 
-pub use delivery::Delivery;
-pub use delivery::deliver;
+pub use delivery::{Delivery, deliver};
 pub use escalate::Escalate;
 pub use inbox::Inbox;
 pub use log::MailLog;
 pub use negotiate::Negotiate;
-pub use respond::Respond;
-pub use respond::Response;
+pub use respond::{Respond, Response};
 pub use send::SendMail;

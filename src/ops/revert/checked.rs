@@ -4,9 +4,9 @@ use std::process::{Command, Stdio};
 
 use super::Reverted;
 use crate::{
-    base::{Error, IoContext, Result, text},
+    base::{Code, Error, IoContext, Result, text},
     context::{Call, Operation},
-    ops::{Restore, Revert},
+    ops::{Restore, Revert, SavedChoice},
 };
 
 /// It runs a command that the caller supplies, so only the command line offers it.
@@ -19,8 +19,13 @@ impl Operation for CheckedRevert {
     type Reply = Reverted;
 
     fn run(&mut self, call: &mut Call) -> Result<Reverted> {
-        let mut reply = self.revert.run(call)?;
-        let Some(id) = reply.revert_id else { return Ok(reply) };
+        self.revert.run_checked(call, |call, reply| self.check(call, reply))
+    }
+}
+
+impl CheckedRevert {
+    fn check(&self, call: &Call, reply: &mut Reverted) -> Result<()> {
+        let Some(id) = reply.revert_id else { return Ok(()) };
         // Its output goes to stderr, so that stdout stays one JSON object.
         let status = Command::new("sh")
             .args(["-c", &self.check])
@@ -31,14 +36,23 @@ impl Operation for CheckedRevert {
             .context("run the check in", &call.folder)?;
         reply.check_passed = Some(status.success());
         if status.success() {
-            return Ok(reply);
+            return Ok(());
         }
-        let mut undo = Restore { id: Some(id) };
-        if let Err(error) = undo.run(call) {
-            let message =
-                format!("{} failed, and the revert ({id}) still stands: {}", text::quote(&self.check), error.message);
-            return Err(Error { message, ..error });
-        }
-        Ok(Reverted { applied: false, revert_id: None, ..reply })
+        let undo = Restore { choice: SavedChoice { id: Some(id), paths: Vec::new() }, ..Restore::default() };
+        let error = match undo.apply(call) {
+            Ok((restored, _)) if restored.conflicts.is_empty() => {
+                (reply.applied, reply.revert_id) = (false, None);
+                return Ok(());
+            }
+            Ok(_) => Error::new(
+                Code::Changed,
+                "its lines have changed since",
+                format!("`tagout restore {id}` shows the conflicts."),
+            ),
+            Err(error) => error,
+        };
+        let message =
+            format!("{} failed, and the revert ({id}) still stands: {}", text::quote(&self.check), error.message);
+        Err(Error { message, ..error })
     }
 }

@@ -1,12 +1,10 @@
-//! Warnings about code that a revert leaves broken: a name without its definition, a file that no
-//! longer parses.
+//! Warnings about names that a revert leaves without their definition.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bstr::ByteSlice;
 use bytes::Bytes;
 
-use super::plan::FilePlan;
+use super::{plan::FilePlan, syntax::Outlines};
 use crate::{
     base::{RepoPath, Result, limits},
     git::Repo,
@@ -17,46 +15,25 @@ use crate::{
 
 const MOST_WARNINGS: usize = 50;
 
-fn text(content: &Option<Content>) -> Option<&[u8]> {
+pub(super) fn text(content: &Option<Content>) -> Option<&[u8]> {
     Some(&content.as_ref().filter(|content| content.version.is_text())?.bytes)
 }
 
-/// The file before and after. The items that the revert leaves alone are parsed only if the
-/// others do not parse by themselves, or lose a name that the file still mentions.
-fn outlines(file: &FilePlan) -> (Option<Outline>, Option<Outline>) {
-    let (before, after) = (text(&file.before), text(&file.after));
-    let whole = |path: &RepoPath, text: Option<&[u8]>| symbols::outline(path, text?);
-    let excerpt = |path: &RepoPath, text: Option<&[u8]>, other: Option<&[u8]>| {
-        symbols::outline(path, &symbols::differing_items(text?, other?)).filter(|outline| outline.first_error.is_none())
-    };
-    let Some((old, new)) = excerpt(file.path(), before, after).zip(excerpt(file.final_path(), after, before)) else {
-        return (whole(file.path(), before), whole(file.final_path(), after));
-    };
-    let mut lost = old.definitions.keys().filter(|name| !new.definitions.contains_key(*name));
-    if lost.any(|name| after.is_some_and(|after| after.contains_str(name))) {
-        // An error outside the excerpt was there before.
-        return (Some(old), whole(file.final_path(), after).map(|new| Outline { first_error: None, ..new }));
-    }
-    (Some(old), Some(new))
-}
-
-pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
+pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     let dangling = |name: &str, user: &RepoPath, used: usize, path: &RepoPath, defined: usize| {
         format!("{user}:{used} uses `{name}`, and this removes its only definition, at {path}:{defined}.")
     };
     // The names that other files could use, with where each was defined.
     let mut lost: BTreeMap<String, (&RepoPath, usize)> = BTreeMap::new();
-    for (file, (before, after)) in files.iter().zip(in_parallel(files, |file| outlines(file))) {
-        if before.as_ref().is_some_and(|before| before.first_error.is_none())
-            && let Some(line) = after.as_ref().and_then(|after| after.first_error)
-        {
-            warnings.push(format!("{}:{line} would no longer parse.", file.final_path()));
-        }
-        for (name, (line, reach)) in before
-            .iter()
-            .flat_map(|before| &before.definitions)
-            .filter(|(name, _)| after.as_ref().is_none_or(|after| !after.definitions.contains_key(*name)))
+    for (file, (before, after)) in files.iter().zip(outlines) {
+        // A local of the same name stands in for a lost local, and not for what other files use.
+        let is_kept = |name: &str, reach: Reach| {
+            after.as_ref().and_then(|after| after.definitions.get(name)).is_some_and(|(_, now)| *now >= reach)
+                || after.as_ref().is_some_and(|after| after.imports.contains(name))
+        };
+        for (name, (line, reach)) in
+            before.iter().flat_map(|before| &before.definitions).filter(|(name, (_, reach))| !is_kept(name, *reach))
         {
             match reach {
                 Reach::Project => {
@@ -85,7 +62,7 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
             .ok()
             .filter(|text| text.len() <= limits::FILE_BY_LINE)
             .map(Bytes::from)?;
-        Some(symbols::outline(path, &text).unwrap_or_else(|| symbols::mentions(&text, &names)))
+        if symbols::is_code(path) { symbols::outline(path, &text) } else { Some(symbols::mentions(&text, &names)) }
     };
     let reverted = |file: &&FilePlan| {
         let text = text(&file.after).filter(|text| symbols::has_any(text, &names))?;
@@ -114,7 +91,7 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan]) -> Result<Vec<String>> {
 }
 
 /// Parsing is most of what a revert of many files costs.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub(super) fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let share = items.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(4);
     std::thread::scope(|scope| {
         let threads: Vec<_> =

@@ -1,7 +1,9 @@
 //! `revert`: take one agent's work out, and put back what it replaced.
 
 mod checked;
+mod conflict;
 mod dangling;
+mod syntax;
 
 pub mod plan;
 mod reply;
@@ -10,7 +12,8 @@ pub mod subject;
 use std::{collections::BTreeSet, ffi::OsString};
 
 pub use checked::CheckedRevert;
-pub use reply::{RevertConflict, Reverted};
+pub use conflict::RevertConflict;
+pub use reply::Reverted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +27,7 @@ use crate::{
         Authors, LedgerTx, journal,
         journal::{UndoId, WritePlan},
     },
-    weave::Strategy,
+    weave::{ConflictKind, Strategy},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -56,7 +59,8 @@ impl RevertMode {
             && match self {
                 RevertMode::Abort => !is_any_conflict,
                 RevertMode::Partial1 => file.conflicts.is_empty(),
-                RevertMode::Partial2 | RevertMode::Force => true,
+                RevertMode::Partial2 => file.conflicts.iter().all(|conflict| conflict.kind != ConflictKind::Syntax),
+                RevertMode::Force => true,
             }
     }
 }
@@ -80,6 +84,13 @@ impl Operation for Revert {
     type Reply = Reverted;
 
     fn run(&mut self, call: &mut Call) -> Result<Reverted> {
+        self.run_checked(call, |_, _| Ok(()))
+    }
+}
+
+impl Revert {
+    /// `check` runs once the files are written, and before anyone is told. It may undo the revert.
+    fn run_checked(&self, call: &mut Call, check: impl FnOnce(&Call, &mut Reverted) -> Result<()>) -> Result<Reverted> {
         if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
             return Err(Error::invalid(
                 "since is later than until",
@@ -95,10 +106,13 @@ impl Operation for Revert {
         };
         let scope = patterns::resolve_all(call, &self.paths)?;
         let strategy = if self.mode == RevertMode::Force { Strategy::Force } else { Strategy::Skip };
-        let plan = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &scope, strategy)?;
+        let mut plan = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &scope, strategy)?;
+        let outlines = syntax::check(&mut plan.files);
         let conflicts: Vec<RevertConflict> = plan.files.iter().flat_map(|file| file.conflicts.clone()).collect();
         let (files, skipped): (Vec<&FilePlan>, Vec<&FilePlan>) =
             plan.files.iter().partition(|file| self.mode.takes(file, !conflicts.is_empty()));
+        let taken = plan.files.iter().zip(&outlines).filter(|(file, _)| self.mode.takes(file, !conflicts.is_empty()));
+        let outlines: Vec<_> = taken.map(|(_, outlines)| outlines).collect();
         let plan_id = plan_id(&files);
         if let Some(expected) = self.expect.as_ref().filter(|expected| **expected != plan_id) {
             let message = format!("the plan is now {plan_id}, not {}, so nothing was changed", text::quote(expected));
@@ -135,7 +149,12 @@ impl Operation for Revert {
             },
             conflicts,
             held: Vec::new(),
-            warnings: plan.warnings.iter().cloned().chain(dangling::warnings(call.project.repo()?, &files)?).collect(),
+            warnings: plan
+                .warnings
+                .iter()
+                .cloned()
+                .chain(dangling::warnings(call.project.repo()?, &files, &outlines)?)
+                .collect(),
             uncertain: plan.uncertain.clone(),
             verify: reply::VERIFY,
             check_passed: None,
@@ -147,7 +166,7 @@ impl Operation for Revert {
         let paths = |files: &mut dyn Iterator<Item = &FilePlan>| {
             files.flat_map(|file| file.writes()).map(|write| write.path).collect::<Vec<RepoPath>>()
         };
-        let purpose = if self.author == call.agent.name { Purpose::OwnLines } else { Purpose::Anything };
+        let purpose = if self.author == call.agent.name { Purpose::Sharing } else { Purpose::Anything };
         if self.dry_run || files.is_empty() {
             reply.held = hold::in_the_way(call, &paths(&mut plan.files.iter()), purpose)?;
             return Ok(reply);
@@ -164,9 +183,13 @@ impl Operation for Revert {
         match outcome {
             Ok(id) => {
                 (reply.applied, reply.revert_id) = (true, Some(id));
-                if let Err(error) = self.announce(call, id, &written, &files) {
+                let checked = check(call, &mut reply);
+                if reply.applied
+                    && let Err(error) = self.announce(call, id, &written, &files)
+                {
                     reply.warnings.push(format!("The other agents could not be told: {}", error.message));
                 }
+                checked?;
             }
             Err(held) => reply.held = held,
         }

@@ -1,8 +1,6 @@
 //! Planning a revert. The plan is a value: nothing is written until it is applied.
 
-use std::collections::BTreeSet;
-
-use bstr::ByteSlice;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{RevertConflict, subject::Subject};
 use crate::{
@@ -127,11 +125,28 @@ pub fn make(
                 }
             }
         }
+        keep_out_of_taken_places(repo, &mut files)?;
         if files.is_empty() {
             planner.warnings.extend(patterns::missing(ledger.repo, scope));
         }
         Ok(Plan { files, warnings: planner.warnings, uncertain })
     })
+}
+
+const IN_ITS_PLACE: &str = "a folder, a link or another file is in its place";
+
+/// A deleted file can come back only where nothing is, or only what this revert deletes.
+fn keep_out_of_taken_places(repo: &Repo, files: &mut [FilePlan]) -> Result<()> {
+    let deleted = files.iter().filter(|file| file.after.is_none() && file.conflicts.is_empty());
+    let going: Vec<RepoPath> = deleted.map(|file| file.path().clone()).collect();
+    let going: HashSet<&RepoPath> = going.iter().collect();
+    for file in files.iter_mut().filter(|file| file.before.is_none() && file.after.is_some()) {
+        if Stat::of(repo, file.path())?.exists() || !disk::is_cleared_by(repo, file.path(), &going) {
+            file.conflicts.push(RevertConflict::of_whole_file(file.path(), ConflictKind::PathTaken, IN_ITS_PLACE));
+            file.after = None;
+        }
+    }
+    Ok(())
 }
 
 impl Planner<'_> {
@@ -143,13 +158,7 @@ impl Planner<'_> {
         let before = head.version.map(|version| ledger.load(version)).transpose()?;
         let mut after =
             undone.weave.render().map(|woven| ledger.unweave(woven, undone.weave.mode(), None)).transpose()?;
-        let shown = |text: &[u8]| {
-            if text.first() == Some(&weave::OPAQUE) {
-                "(the whole file)".to_owned()
-            } else {
-                text::shorten(&text.to_str_lossy(), 1000)
-            }
-        };
+
         let mut conflicts = Vec::new();
         for conflict in &undone.conflicts {
             let agent = self.credits.likely(conflict.by)?;
@@ -158,8 +167,8 @@ impl Planner<'_> {
                 line: conflict.line,
                 kind: conflict.kind,
                 agent,
-                reverted_text: shown(&conflict.reverted_text),
-                other_text: shown(&conflict.other_text),
+                reverted_text: RevertConflict::shown(&conflict.reverted_text),
+                other_text: RevertConflict::shown(&conflict.other_text),
             });
         }
         for &(line, edit) in &undone.superseded {
@@ -167,13 +176,7 @@ impl Planner<'_> {
             self.warnings
                 .push(format!("{path}:{line}: {who} has rewritten or deleted part of this work, and that stands."));
         }
-        let markers = |content: &Option<Content>| {
-            let lines = content.iter().flat_map(|content| content.bytes.lines());
-            lines.filter(|line| line.starts_with(b"<") && weave::is_conflict_marker(line)).count()
-        };
-        if markers(&after) > markers(&before) {
-            self.warnings.push(format!("{path} gets git's conflict markers back: this work had resolved a merge."));
-        }
+
         let mut losers = BTreeSet::new();
         for &edit in &undone.forced {
             losers.insert(self.credits.likely(edit)?.unwrap_or_else(AgentName::human));
@@ -182,14 +185,7 @@ impl Planner<'_> {
             self.warnings.push(format!("{path} stays, because it has others' lines."));
         }
 
-        let whole_file = |kind: ConflictKind, other: String| RevertConflict {
-            path: path.clone(),
-            line: 1,
-            kind,
-            agent: None,
-            reverted_text: "(the whole file)".into(),
-            other_text: other,
-        };
+        let whole_file = |kind: ConflictKind, other: &str| RevertConflict::of_whole_file(&path, kind, other);
         let taken = |at: &RepoPath| {
             Ok::<_, Error>(
                 Stat::of(ledger.repo, at)?.exists()
@@ -200,7 +196,7 @@ impl Planner<'_> {
         let mut moves_to = None;
         match undone.weave.undo_renames(&chosen).filter(|to| *to != path && after.is_some() && before.is_some()) {
             Some(to) if taken(&to)? => {
-                conflicts.push(whole_file(ConflictKind::PathTaken, format!("{to} exists again")))
+                conflicts.push(whole_file(ConflictKind::PathTaken, &format!("{to} exists again")))
             }
             Some(to) => moves_to = Some((to.clone(), ledger.head(&to)?.map(|head| head.edit))),
             None => {}
@@ -209,11 +205,13 @@ impl Planner<'_> {
             self.warnings.push(format!("{path} is not revertible: it is or was over 128 MiB, and was not stored."));
             (after, moves_to) = (before.clone(), None);
         } else if before.is_some() && after.is_none() && ledger.repo.has_other_spelling(&path)? {
-            conflicts.push(whole_file(ConflictKind::PathTaken, "git has this file under another letter case".into()));
+            conflicts.push(whole_file(ConflictKind::PathTaken, "git has this file under another letter case"));
             after = before.clone();
-        } else if before.is_none() && after.is_some() && taken(&path)? {
-            conflicts
-                .push(whole_file(ConflictKind::PathTaken, "a folder, a link or another file is in its place".into()));
+        } else if before.is_none()
+            && after.is_some()
+            && earlier.iter().any(|file| file.after.is_some() && *file.final_path() == path)
+        {
+            conflicts.push(whole_file(ConflictKind::PathTaken, IN_ITS_PLACE));
             after = None;
         }
         Ok(FilePlan {

@@ -5,18 +5,17 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{RevertMode, plan::FilePlan};
+use super::{RevertConflict, RevertMode, plan::FilePlan};
 use crate::{
     base::{AgentName, RepoPath, text},
     context::Reply,
     coord::ConflictView,
     ledger::UndoId,
     ops::patch::FileChange,
-    weave::ConflictKind,
 };
 
 pub const VERIFY: &str = "Build and run the tests: lines that remain may rely on what was taken out.";
-const SHOWN: usize = 30;
+pub(super) const SHOWN: usize = 30;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Reverted {
@@ -46,17 +45,6 @@ pub struct Reverted {
     pub check_passed: Option<bool>,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct RevertConflict {
-    pub path: RepoPath,
-    pub line: usize,
-    pub kind: ConflictKind,
-    /// Whose work is in the way. Null for hand edits.
-    pub agent: Option<AgentName>,
-    pub reverted_text: String,
-    pub other_text: String,
-}
-
 #[derive(Serialize, JsonSchema)]
 pub struct Choice {
     pub mode: RevertMode,
@@ -83,7 +71,7 @@ impl Reply for Reverted {
     }
 }
 
-fn word(value: impl Serialize) -> String {
+pub(super) fn word(value: impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }
 
@@ -122,19 +110,7 @@ impl fmt::Display for Reverted {
                 "Wait for the holder's turn to end, or ask with `tagout negotiate`. The human can stop the holder, then run `tagout release --force ID`."
             )?;
         }
-        for RevertConflict { path, line, kind, agent, reverted_text, other_text } in self.conflicts.iter().take(SHOWN) {
-            let other = agent.as_ref().map_or("hand edit".to_owned(), ToString::to_string);
-            writeln!(
-                f,
-                "Conflict ({}) at {path}:{line}\n  {author}: {}\n  {other}: {}",
-                word(kind),
-                text::one_line(reverted_text.trim()),
-                text::one_line(other_text.trim())
-            )?;
-        }
-        if self.conflicts.len() > SHOWN {
-            writeln!(f, "and {} more conflicts.", self.conflicts.len() - SHOWN)?;
-        }
+        RevertConflict::write_all(f, author.as_str(), &self.conflicts)?;
         if self.applied && !self.skipped.is_empty() {
             writeln!(f, "Left as they were: {}.", text::list(&self.skipped))?;
         }

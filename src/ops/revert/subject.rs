@@ -41,8 +41,8 @@ impl Subject {
                 edit.credit.author.iter().chain(&edit.credit.candidates).any(|author| authors.contains(author));
             is_theirs
                 && edit.credit.evidence != Evidence::Rewrite
-                && self.since.is_none_or(|since| edit.at >= since)
-                && self.until.is_none_or(|until| edit.at <= until)
+                && self.since.is_none_or(|since| edit.stamp_time() >= since)
+                && self.until.is_none_or(|until| edit.stamp_time() <= until)
         });
         Ok(edits)
     }

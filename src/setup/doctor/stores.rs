@@ -46,9 +46,9 @@ pub fn check(project: &Project, repair: bool, checks: &mut Vec<CheckResult>) {
             match verify(&store, &file) {
                 Ok(()) => findings.ok(format!("{} is sound and takes writes", file.display())),
                 Err(error) if error.code == Code::StoreDamaged && repair => {
-                    let aside = set_aside(&file)?;
+                    let aside = set_aside(&store, &file)?;
                     verify(&store, &file)?;
-                    let detail = format!("{}. It is now in {}. {loss}", error.message, aside.display());
+                    let detail = format!("{}. What was left of it is in {}. {loss}", error.message, aside.display());
                     findings.add(CheckStatus::Repaired, detail, None);
                 }
                 Err(error) if error.code == Code::StoreReadOnly => {
@@ -90,7 +90,7 @@ fn verify(store: &Sqlite, file: &Path) -> Result<()> {
     store.writer()?.write(Durability::Process, |_| Ok(()))
 }
 
-fn set_aside(file: &Path) -> Result<PathBuf> {
+fn set_aside(store: &Sqlite, file: &Path) -> Result<PathBuf> {
     let lock = file.with_extension("lock");
     // A writer that holds on for this long is stuck on the damage, and must not prevent the repair.
     let _lock = FileLock::acquire(&lock, Duration::from_secs(10)).context("lock", &lock)?;
@@ -98,7 +98,7 @@ fn set_aside(file: &Path) -> Result<PathBuf> {
     let mut folders = (1..).map(|number| file.with_file_name(format!("damaged-{name}-{number}")));
     let aside = folders.find(|folder| !exists(folder)).expect("there is no end to the numbers");
     fs::create_dir(&aside).context("create", &aside)?;
-    for part in ["db", "db-wal", "db-shm"].map(|extension| file.with_extension(extension)) {
+    for part in store.files() {
         if exists(&part) {
             fs::rename(&part, aside.join(part.file_name().unwrap_or_default())).context("move", &part)?;
         }

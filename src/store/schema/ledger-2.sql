@@ -19,3 +19,28 @@ CREATE TABLE views (
     PRIMARY KEY (author, worktree, path)
 ) WITHOUT ROWID;
 CREATE INDEX views_in_turn ON views (author, worktree, at) WHERE in_turn = 1;
+
+-- For a wipe: the saved file without the work that was lost, and the JSON list of who was told. `told` is
+-- NULL where no base is known, as in what format 1 saved.
+ALTER TABLE rewritten ADD COLUMN version_base BYTEA;
+ALTER TABLE rewritten ADD COLUMN told TEXT;
+ALTER TABLE rewritten ADD COLUMN is_back BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX rewritten_missed ON rewritten (path, rewrite) WHERE told IS NOT NULL AND is_back = 0;
+
+-- The worktree has gone, and its uncommitted work has been listed.
+ALTER TABLE worktrees ADD COLUMN is_removed BIGINT NOT NULL DEFAULT 0;
+
+-- The permission bits of the files that not everyone may read, as last seen.
+CREATE TABLE private_files (
+    path BYTEA PRIMARY KEY,
+    permissions BIGINT NOT NULL
+) WITHOUT ROWID;
+
+-- Who made each commit and stash entry. `author` is NULL for the human.
+CREATE TABLE makers (
+    object TEXT NOT NULL UNIQUE,
+    worktree TEXT NOT NULL,
+    is_stash BIGINT NOT NULL,
+    author BIGINT,
+    at BIGINT NOT NULL
+);

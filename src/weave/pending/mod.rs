@@ -1,6 +1,7 @@
 //! What a weave has that a commit lacks, by edit, and the file with only some of that added.
 
 mod align;
+mod loss;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 

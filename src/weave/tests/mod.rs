@@ -2,6 +2,7 @@
 
 mod git;
 mod properties;
+mod restore;
 mod table;
 
 use bytes::Bytes;
@@ -43,4 +44,8 @@ fn undo(weave: &Weave, edit: EditId) -> String {
         Some(conflict) => format!("{:?}", conflict.kind),
         None => shown(&undone.weave),
     }
+}
+
+fn seeds() -> std::ops::Range<u64> {
+    0..crate::base::env::text("TAGOUT_TEST_SEEDS").map_or(400, |count| count.parse().unwrap())
 }

@@ -58,10 +58,6 @@ fn history(seed: u64, alphabet: &[&str]) -> History {
     History { versions, weave, makers }
 }
 
-fn seeds() -> std::ops::Range<u64> {
-    0..crate::base::env::text("TAGOUT_TEST_SEEDS").map_or(400, |count| count.parse().unwrap())
-}
-
 const ALPHABETS: [&[&str]; 3] =
     [&[], &["a", "b"], &["{", "}", "", "    x", "x", "if y {", "  x ,", "some rather long line of code", "a\r"]];
 

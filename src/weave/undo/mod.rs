@@ -49,6 +49,8 @@ pub enum ConflictKind {
     Changed,
     /// Another file is where this one would return.
     PathTaken,
+    /// The file would no longer parse, or would get git's conflict markers back.
+    Syntax,
 }
 
 #[derive(Clone, Debug)]

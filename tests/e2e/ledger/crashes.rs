@@ -34,6 +34,20 @@ fn an_interrupted_revert_or_restore_is_finished_by_the_next_call() {
 }
 
 #[test]
+fn an_interrupted_merging_restore_is_finished_with_every_lines_credit() {
+    for step in STEPS.map(|step| format!("rewrite-{step}")) {
+        let world = worked_on();
+        world.human(&["revert", "alice"]).ok();
+        world.edit("carol", "a", "carol|1");
+        world.write("dir/b", "1\nby hand\n");
+        crash(&world, &step, &["restore", "undo-1"]);
+        world.human(&["restore", "--list"]).ok().never_says("revert of");
+        assert_eq!((state(&world).as_str(), world.text("dir/b").as_str()), (WORK, "1|alice|by hand"), "{step}");
+        assert_eq!((world.blame("a"), world.blame("dir/b")), ("c-a".into(), "-a-".into()), "{step}");
+    }
+}
+
+#[test]
 fn finishing_leaves_a_file_that_has_changed_since_and_says_so() {
     let world = worked_on();
     crash(&world, "rewrite-replaced-0", &["revert", "alice"]);

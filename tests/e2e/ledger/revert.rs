@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use crate::support::{World, work::one_file};
+use crate::support::{
+    World,
+    work::{lines, one_file},
+};
 
 #[test]
 fn it_takes_out_one_agent_committed_or_not() {
@@ -176,5 +179,61 @@ fn it_warns_of_a_lost_import_and_of_a_file_that_stops_parsing() {
     world.edit("alice", "a.py", "import os|x = 1");
     world.edit("bob", "a.py", "import os|x = 1|print(os.name)");
     world.edit("alice", "b.rs", "const A: u8 = 1|    + 1;");
-    world.human(&["revert", "alice"]).ok().says("a.py:2 uses `os`").says("b.rs:1 would no longer parse");
+    world.human(&["revert", "alice", "--mode", "partial1"]).ok().says("a.py:2 uses `os`").says("(syntax) at b.rs:1");
+}
+
+#[test]
+fn a_revert_that_would_break_the_syntax_is_a_conflict() {
+    let with_try = "def run():|    try:|        stop()|    except OSError:|        pass";
+    for (path, base, by_alice, by_bob) in [
+        ("m.py", "def run():|    stop()", with_try, format!("{with_try}|    finally:|        close()").as_str()),
+        ("m.py", "if a:|    b", "if a:|    b|    go()", "if a:|    go()"),
+        ("p.json", r#"[|"one"|]"#, r#"[|"one",|"two"|]"#, r#"[|"one",|"three",|"two"|]"#),
+        ("c.toml", "[a]|key = 1", "[a]|key = 1|[b]", "[a]|key = 1|[b]|other = 0|key = 2"),
+    ] {
+        let world = World::guarded(&[(path, &lines(base))]);
+        world.edit("alice", path, by_alice);
+        world.edit("bob", path, by_bob);
+        for mode in ["abort", "partial1", "partial2"] {
+            world.human(&["revert", "alice", "--mode", mode]).refused().says("Conflict (syntax)");
+        }
+        assert_eq!(world.text(path), by_bob);
+        world.human(&["revert", "alice", "--mode", "force"]).ok();
+    }
+}
+
+#[test]
+fn conflict_markers_do_not_come_back() {
+    let world = one_file("1");
+    world.write("f", "<<<<<<< ours\none\n=======\ntwo\n>>>>>>> theirs\n");
+    world.edit("alice", "f", "one|two");
+    world.human(&["revert", "alice"]).refused().says("Conflict (syntax)").says("conflict markers");
+}
+
+#[test]
+fn the_warning_about_a_name_survives_a_parameter_of_that_name_and_gits_settings() {
+    let world = World::guarded(&[("u.py", "def show(shorten=False):\n    pass\n")]);
+    world.git(&["config", "submodule.recurse", "true"]);
+    world.edit("alice", "u.py", "def show(shorten=False):|    pass||def shorten(s):|    return s");
+    world.edit("bob", "c.py", "from u import shorten");
+    world.human(&["revert", "alice", "--dry-run"]).ok().says("c.py:1 uses `shorten`");
+}
+
+#[test]
+fn a_revert_that_its_check_undoes_is_no_news() {
+    let world = one_file("1");
+    world.edit("alice", "f", "1|alice");
+    world.human(&["revert", "alice", "--check", "false"]).refused();
+    for agent in ["alice", "bob"] {
+        world.sh(agent, "tagout reserve f; tagout release f").ok().never_says("tagout:");
+    }
+}
+
+#[test]
+fn since_goes_by_when_the_file_was_written_and_takes_no_number_that_may_be_a_date() {
+    let world = one_file("1");
+    world.sh("alice", "tagout reserve f; echo alice >> f; sleep 1.2; tagout release f").ok();
+    world.human(&["revert", "alice", "--since", "1s"]).ok().says("Nothing to revert");
+    world.human(&["revert", "alice", "--since", "20990101"]).exits(2).says("Write a date as");
+    world.human(&["revert", "alice", "--since", "3600"]).ok().says("Reverted");
 }

@@ -13,11 +13,11 @@ fn a_killed_runs_command_is_an_orphan_and_one_in_use_is_not() {
     let (unregistered, bystander) = start_run(&world, "c", &["--lock", "host:other"], HOLD);
     drop((killed, unregistered));
     let left = state(&world, "db-1");
-    assert_eq!(left["state"], "dead_pid");
+    assert_eq!(left["state"], "claimed");
     assert!(left["processes"].as_array().unwrap().iter().any(|process| process["pid"] == orphan));
     world.human(&["kill", "orphans", "--dry-run"]).ok().says("db-1: would end").says(&format!("pid {orphan} "));
     assert!(is_running(orphan));
-    world.human(&["reap"]).ok().says("Cleared db-1: dead_pid").says("db-1: ended").never_says("db-2");
+    world.human(&["reap"]).ok().says("db-1: ended").never_says("db-2");
     assert_eq!([orphan, in_use, bystander].map(is_running), [false, true, true]);
     assert_eq!(state(&world, "db-1")["state"], "free");
     world.human(&["reap"]).ok().says("nothing to reap");
@@ -92,7 +92,7 @@ fn doctor_says_when_to_reap() {
     assert!(!advice().contains("tagout reap"));
     drop(run);
     let found = advice();
-    for words in ["died holding it", &format!("pid {orphan} "), "tagout reap"] {
+    for words in ["orphaned processes", &format!("pid {orphan} "), "tagout reap"] {
         assert!(found.contains(words), "{found}");
     }
     assert!(is_running(orphan));
@@ -105,6 +105,7 @@ fn a_process_of_two_resources_stays_while_either_is_in_use() {
     let world = world_with(POOL);
     let (run, pid) = start_run(&world, "a", &["--lock", "db-1", "--lock", "db-2"], HOLD);
     drop(run);
+    world.human(&["unlock", "--force", "db-2"]).ok();
     world.run("b", &["lock", "db-2"]).ok();
     world.human(&["reap"]).ok().never_says("ended");
     world.human(&["doctor"]).never_says("tagout reap");

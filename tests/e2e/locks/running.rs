@@ -132,3 +132,19 @@ fn a_run_says_so_when_its_lock_went_early() {
     world.run("a", &["run", "--lock", "k", "--", "tagout", "leave"]).ok().says("while");
     world.run("a", &["run", "--lock", "file:Cargo.lock", "--", "true"]).exits(1).says("exempt");
 }
+
+#[test]
+fn a_command_keeps_its_lock_when_run_itself_is_killed() {
+    let world = World::guarded(&[]);
+    let script = "touch ../started; while [ ! -e ../go ] && [ -d .git ]; do sleep 0.05; done";
+    let mut run = world.tagout("a", &["run", "--lock", "db", "--", "sh", "-c", script]).start();
+    eventually("the command runs", || world.exists("../started"));
+    world.run("b", &["lock", "db", "--wait", "1"]).refused();
+    run.child().kill().unwrap();
+    run.child().wait().unwrap();
+    world.run("b", &["lock", "db"]).refused();
+    world.advance(86_400);
+    world.run("b", &["lock", "db"]).refused();
+    world.write("../go", "");
+    eventually("the lock is free", || world.run("b", &["lock", "db"]).code == 0);
+}

@@ -99,10 +99,13 @@ export function confirmRestore({ id, summary, files }) {
     body: () => [
       h("p", {}, `${sentence(summary)}:`),
       h("ul.capped", {}, files.map((path) => h("li", {}, code(path)))),
-      h("p.soft", {}, "These files go back to what they were. If one has changed since, or is held, nothing is done."),
+      h("p.soft", {}, "What was lost comes back, and what was written since stays. On a conflict, or if a file is held, nothing is done."),
     ],
     async submit() {
-      await post("/restore", { id });
+      const { conflicts } = await post("/restore", { id });
+      if (conflicts.length > 0) {
+        throw new Problem(`Nothing was restored: ${conflicts[0].path}:${conflicts[0].line} has changed since`, `Run tagout restore ${id} to see each conflict.`);
+      }
       return `Restored ${count(files.length, "file")}.`;
     },
   });

@@ -72,8 +72,8 @@ function entry(one) {
     h("div.stack.tight", {},
       h("p.prose", {}, h("strong", {}, sentence(one.summary)), one.by && [" by ", agent(one.by)]),
       h("p.soft", {}, `${one.id} · ${count(one.files.length, "file")} · `, ago(one.at)),
-      one.changed.length > 0 && h("p.warn.prose", {}, `${count(one.changed.length, "file")} changed since. Use `, code(`tagout restore ${one.id} --into DIR`), "."),
+      one.changed.length > 0 && h("p.soft", {}, `${count(one.changed.length, "file")} changed since. A restore keeps those changes.`),
     ),
-    h("button.push", { disabled: one.changed.length > 0, onclick: () => confirmRestore(one), "aria-label": `Restore ${one.id}` }, "Restore…"),
+    h("button.push", { onclick: () => confirmRestore(one), "aria-label": `Restore ${one.id}` }, "Restore…"),
   );
 }

@@ -1,0 +1,145 @@
+//! Seeing that lost work is back: in its file, under a new name, or moved to another file.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Duration,
+};
+
+use bstr::ByteSlice;
+use bytes::Bytes;
+
+use crate::{
+    base::{AgentName, RepoPath, Result, Time},
+    ledger::{LedgerTx, SavedFile, UndoId, Version},
+    store::args,
+    weave::{self, Merged, words},
+};
+
+/// How many of a file's open losses are looked for at each change.
+const MOST_LOSSES: usize = 8;
+/// How many of the latest edits may hold lines that were moved out of another file.
+const MOST_DESTINATIONS: usize = 32;
+/// Moving lines to another file may take two calls, at most this far apart.
+const MOVE_TIME: Duration = Duration::from_secs(600);
+
+/// The agents who have all their work of one entry back.
+pub struct Returned {
+    pub id: UndoId,
+    pub to_tell: BTreeMap<AgentName, Vec<RepoPath>>,
+    /// Who restored it.
+    pub by: Option<AgentName>,
+}
+
+/// A recent edit, as a place to which lines may have been moved.
+struct Destination {
+    path: RepoPath,
+    text: Bytes,
+    added: HashSet<Vec<u8>>,
+}
+
+pub(super) struct Finder<'a> {
+    ledger: &'a LedgerTx<'a>,
+    destinations: Option<Vec<Destination>>,
+}
+
+/// Merges a saved file into the version that there is now. Nothing unless all three versions are text.
+pub fn merge_saved(ledger: &LedgerTx, base: Option<Version>, saved: Version, now: Version) -> Result<Option<Merged>> {
+    if !base.iter().chain([&saved, &now]).all(|version| version.is_text()) {
+        return Ok(None);
+    }
+    let base = ledger.load_woven(base)?.unwrap_or_default();
+    Ok(Some(weave::merge(&base, &ledger.load(saved)?.bytes, &ledger.load(now)?.bytes)))
+}
+
+/// Closes these files of one entry.
+pub fn mark_back(ledger: &LedgerTx, id: UndoId, files: &[SavedFile], by: Option<&AgentName>) -> Result<Returned> {
+    let mut to_tell: BTreeMap<AgentName, Vec<RepoPath>> = BTreeMap::new();
+    for file in files {
+        ledger.mark_back(id, &file.path)?;
+    }
+    let all = ledger.saved_files(id)?;
+    let was_open: HashSet<&RepoPath> = files.iter().filter(|file| !file.is_back).map(|file| &file.path).collect();
+    let told = |file: &SavedFile| file.told.clone().unwrap_or_default().0;
+    let still_waiting: HashSet<AgentName> = all.iter().filter(|file| !file.is_back).flat_map(told).collect();
+    for file in all.iter().filter(|file| was_open.contains(&file.path)) {
+        for agent in told(file).into_iter().filter(|agent| !still_waiting.contains(agent)) {
+            to_tell.entry(agent).or_default().push(file.path.clone());
+        }
+    }
+    Ok(Returned { id, to_tell, by: by.cloned() })
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(ledger: &'a LedgerTx<'a>) -> Self {
+        Self { ledger, destinations: None }
+    }
+
+    pub fn close_those_back_in(&mut self, changed: &[RepoPath]) -> Result<Vec<Returned>> {
+        let ledger = self.ledger;
+        let mut open: BTreeMap<(UndoId, RepoPath), SavedFile> = BTreeMap::new();
+        let mut files = ledger.missing_work(None, ledger.tx.now - MOVE_TIME, MOST_LOSSES)?;
+        for path in changed {
+            files.extend(ledger.missing_work(Some(path), Time(0), MOST_LOSSES)?);
+        }
+        open.extend(files.into_iter().map(|file| ((file.entry, file.path.clone()), file)));
+        let mut back: BTreeMap<UndoId, Vec<SavedFile>> = BTreeMap::new();
+        for file in open.into_values() {
+            if self.is_back(&file)? {
+                back.entry(file.entry).or_default().push(file);
+            }
+        }
+        back.iter().map(|(id, files)| mark_back(ledger, *id, files, None)).collect()
+    }
+
+    pub fn is_back(&mut self, file: &SavedFile) -> Result<bool> {
+        let ledger = self.ledger;
+        let path = ledger.present_name(&file.path)?;
+        let Some((saved, now)) = file.before.zip(ledger.head(&path)?.and_then(|head| head.version)) else {
+            return Ok(false);
+        };
+        if now == saved {
+            return Ok(true);
+        }
+        let Some(merged) = merge_saved(ledger, file.base, saved, now)? else { return Ok(false) };
+        if merged.returns.is_empty() || !merged.conflicts.is_empty() {
+            return Ok(merged.conflicts.is_empty());
+        }
+        let saved = ledger.load(saved)?.bytes;
+        let lines: Vec<&[u8]> = saved.lines().collect();
+        let missing = merged.returns.iter().flat_map(|back| &lines[back.saved.clone()]);
+        let missing: Vec<&[u8]> =
+            missing.map(|line| line.trim_ascii()).filter(|line| !words::is_trivial(line)).collect();
+        if missing.iter().map(|line| words::weight(line)).sum::<usize>() < weave::MIN_MOVED_WEIGHT {
+            return Ok(false);
+        }
+        // A copy of the whole file is a backup, which its maker may delete at any time.
+        let others = self.destinations()?.iter().filter(|other| other.path != path);
+        let others: Vec<&Destination> =
+            others.filter(|other| missing.iter().any(|line| other.added.contains(*line))).collect();
+        let others: Vec<&Destination> =
+            others.into_iter().filter(|other| weave::similarity(&saved, &other.text) < 0.8).collect();
+        Ok(missing.iter().all(|line| others.iter().any(|other| other.added.contains(*line))))
+    }
+
+    fn destinations(&mut self) -> Result<&[Destination]> {
+        if self.destinations.is_none() {
+            let ledger = self.ledger;
+            let rest = "id > (SELECT MAX(id) FROM edits) - ?1 AND worktree = ?2 AND at >= ?3";
+            let mut destinations = Vec::new();
+            for edit in ledger.edits(rest, args![MOST_DESTINATIONS, ledger.worktree, ledger.tx.now - MOVE_TIME])? {
+                // A file that is only seen for the first time has gained nothing.
+                let is_first_sight =
+                    edit.parent.is_none() && edit.credit.is_nobodys() && edit.stamp_time() < edit.at - MOVE_TIME;
+                let now = ledger.head(&edit.path)?.and_then(|head| head.version).filter(|version| version.is_text());
+                let Some(text) = ledger.load_woven(now.filter(|_| !is_first_sight))? else { continue };
+                let [old, _] = ledger.texts_around(&edit, &edit)?;
+                let mut old = words::Bag::of(old.lines().map(<[u8]>::trim_ascii));
+                let added =
+                    text.lines().map(<[u8]>::trim_ascii).filter(|line| !old.take(line)).map(<[u8]>::to_vec).collect();
+                destinations.push(Destination { path: edit.path, text, added });
+            }
+            self.destinations = Some(destinations);
+        }
+        Ok(self.destinations.as_deref().unwrap_or_default())
+    }
+}

@@ -1,0 +1,232 @@
+//! What one edit has done to uncommitted work that is not its maker's.
+
+use std::collections::BTreeSet;
+
+use super::{
+    ChangedFile,
+    record_file::{Recorder, State},
+    version, windows,
+};
+use crate::{
+    base::{AgentName, RepoPath, Result, text},
+    credit::losses::{LostWork, Notice, Taker, Way},
+    ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence},
+    weave::{self, EditId, Weave},
+};
+
+/// How many of the commits since a file was last seen are searched for its old content.
+const RECENT_COMMITS: usize = 8;
+
+/// An edit, with what the scan knows of how it was made.
+pub(super) struct Overwrite<'a> {
+    pub file: &'a ChangedFile,
+    pub before: &'a State,
+    pub content: &'a Option<Content>,
+    pub edit: &'a Edit,
+    /// Its agent named what it replaces, and so has seen that.
+    pub is_deliberate: bool,
+    /// Nothing but their time ties it to the calls that were open.
+    pub is_guess: bool,
+}
+
+/// The work that a new version lacks, by one commit's measure of what is uncommitted.
+struct Missing {
+    edits: BTreeSet<EditId>,
+    base: Option<Content>,
+    /// Some uncommitted hand edit is still there.
+    leaves_hand_edits: bool,
+}
+
+struct Judge<'a> {
+    change: &'a Overwrite<'a>,
+    credits: Credits<'a>,
+    weave: Weave,
+    /// The agents that made the change, or may have.
+    suspects: BTreeSet<AgentName>,
+    is_guess: bool,
+}
+
+impl Recorder<'_> {
+    pub(super) fn note_lost_work(&mut self, change: &Overwrite) -> Result<()> {
+        let ledger = self.ledger;
+        let Overwrite { before, content, edit, .. } = *change;
+        let Some((edit_before, saved)) = before.edit.zip(before.version.filter(|version| version.is_stored())) else {
+            return Ok(());
+        };
+        // An edit tool's hook is in a hurry, and most edits only add to lines or reword them.
+        if change.is_deliberate
+            && let Some(new) = content.as_ref().filter(|new| saved.is_text() && new.version.is_text())
+            && !weave::drops_lines(&ledger.load(saved)?.bytes, &new.bytes)
+        {
+            return Ok(());
+        }
+        let credits = Credits::new(ledger)?;
+        let (suspects, is_guess) = suspects(change, &credits);
+        let mut judge = Judge { change, credits, weave: ledger.weave(edit_before)?, suspects, is_guess };
+
+        let may_be_git = edit.credit.is_nobodys() && ledger.repo.index_written_at() >= edit.stamp;
+        let is_discarded = content.is_none() || may_be_git && version(&self.git.committed(&edit.path)?) == edit.version;
+        if !is_discarded && !judge.needs_git(&ledger.load(saved)?)? {
+            return Ok(());
+        }
+        let committed = self.git.file(before.commit.as_deref(), &edit.path)?;
+        let mut missing = judge.missing(committed, is_discarded)?;
+        if missing.is_some() {
+            let later = self.git.moves_since(&before.commit)?.into_iter().rev().filter(|step| step.is_commit);
+            // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
+            let left = if change.is_deliberate { None } else { self.git.branch_left()? };
+            for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(left) {
+                let by_then = judge.missing(self.git.file(Some(&commit), &edit.path)?, is_discarded)?;
+                missing = missing.zip(by_then).map(|(a, b)| if b.edits.len() < a.edits.len() { b } else { a });
+            }
+        }
+        let Some(missing) = missing else { return Ok(()) };
+
+        let (authors, victims) = judge.authors_and_victims(&missing)?;
+        let way = if change.is_deliberate {
+            Way::Replaced
+        } else if is_discarded && self.git.is_stashed(&edit.path, saved)? {
+            Way::Stashed
+        } else if edit.credit.author.is_some() || edit.credit.is_nobodys() && !is_guess && judge.suspects.len() == 1 {
+            Way::Overwritten
+        } else {
+            Way::Unknown
+        };
+        let routine_for = edit.credit.likely().filter(|_| change.is_deliberate || victims.is_empty());
+        self.lost.push(LostWork {
+            path: edit.path.clone(),
+            edit_before,
+            before: saved,
+            after: edit.version,
+            base: self.save(&missing.base)?,
+            authors,
+            victims,
+            taker: Taker { way, agents: judge.suspects, routine_for },
+        });
+        Ok(())
+    }
+
+    /// A script can write a file that another agent has reserved, since no hook sees that coming.
+    pub(super) fn note_trespass(&mut self, path: &RepoPath, credit: &Credit) -> Result<()> {
+        if credit.is_nobodys() || credit.evidence == Evidence::Reservation {
+            return Ok(());
+        }
+        let mut holders = windows::holders(self.project, path);
+        holders.retain(|lease| !lease.automatic || self.project.worktree().is_ok_and(|here| here == lease.worktree));
+        for lease in holders {
+            let authors = &self.owners.credits()?.authors;
+            if authors.family(&lease.agent).into_iter().any(|member| credit.may_be_by(member)) {
+                continue;
+            }
+            let (holder, makers) = (lease.agent, authors.makers(credit));
+            let by = if credit.is_uncertain() { "during a call of" } else { "by" };
+            let text =
+                format!("{path}, which you have reserved, was changed {by} {}. Read it again.", text::list(&makers));
+            for maker in makers {
+                let text = format!(
+                    "{path}, which {holder} has reserved, was changed during your call. {holder} has been told."
+                );
+                self.findings.notices.push(Notice::new(maker, text));
+            }
+            self.findings.notices.push(Notice::new(holder, text));
+        }
+        Ok(())
+    }
+}
+
+/// The agents that made the change or may have, and whether only their calls' time points to them.
+fn suspects(change: &Overwrite, credits: &Credits) -> (BTreeSet<AgentName>, bool) {
+    let credit = &change.edit.credit;
+    let running = |runs_git: bool| -> Vec<AuthorId> {
+        let windows = change.file.windows.iter();
+        windows
+            .filter(|window| matches!(window.cause, Cause::Command { runs_git: runs } if runs == runs_git))
+            .map(|window| window.author)
+            .collect()
+    };
+    let (suspects, is_guess) = if !credit.is_nobodys() {
+        (credit.author.into_iter().chain(credit.candidates.clone()).collect(), change.is_guess)
+    } else if running(true).is_empty() {
+        // A script may run git without showing it.
+        (running(false), true)
+    } else {
+        (running(true), false)
+    };
+    (suspects.into_iter().filter_map(|author| credits.authors.name(author)).collect(), is_guess)
+}
+
+impl Judge<'_> {
+    /// Whether the loss of this edit's work is worth saving. An agent may drop its own lines, and the
+    /// person their own.
+    fn counts(&mut self, edit: EditId) -> Result<bool> {
+        let credit = self.credits.credit(edit)?;
+        let Some(author) = credit.author else {
+            return Ok(credit.is_uncertain() || credit.evidence != Evidence::Git && !self.suspects.is_empty());
+        };
+        let Some(maker) = self.change.edit.credit.author else { return Ok(true) };
+        let (own, theirs) = (self.credits.authors.lineage(maker), self.credits.authors.lineage(author));
+        let is_kin = own.first().is_some_and(|name| theirs.contains(name))
+            || theirs.first().is_some_and(|name| own.contains(name));
+        Ok(if self.change.is_deliberate { !is_kin } else { own.first() != theirs.first() })
+    }
+
+    /// Whether anything can be lost, whatever is committed. Asking git is most of what this costs.
+    fn needs_git(&mut self, old: &Content) -> Result<bool> {
+        let Some(new) = self.change.content else { return Ok(true) };
+        // Only the commit shows that a hand edit from before the first scan was taken back.
+        if !self.suspects.is_empty() && weave::removes_lines(&old.woven(), &new.woven()) {
+            return Ok(true);
+        }
+        for edit in self.weave.against(None).lost_to(&new.woven()).edits() {
+            if self.counts(edit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A file that is gone, or back to what is committed, has lost all that was uncommitted.
+    fn missing(&mut self, committed: Option<Content>, is_discarded: bool) -> Result<Option<Missing>> {
+        let weave = std::mem::take(&mut self.weave);
+        let pending = weave.against(committed.as_ref().map(Content::woven).as_ref());
+        let new = self.change.content.as_ref().filter(|_| !is_discarded);
+        let loss = new.map(|new| pending.lost_to(&new.woven()));
+        let mut missing = Missing { edits: BTreeSet::new(), base: committed, leaves_hand_edits: false };
+        for edit in loss.as_ref().map_or_else(|| pending.counts().into_keys().collect(), |loss| loss.edits()) {
+            if self.counts(edit)? {
+                missing.edits.insert(edit);
+            }
+        }
+        if let Some((loss, new)) = loss.zip(new).filter(|_| !missing.edits.is_empty()) {
+            missing.base = Some(match self.change.before.version {
+                Some(old) if old.is_text() && new.version.is_text() => {
+                    Content::new(loss.base(&missing.edits).into(), old.mode)
+                }
+                _ => new.clone(),
+            });
+            for edit in loss.remaining_edits() {
+                missing.leaves_hand_edits |= self.credits.credit(edit)?.author.is_none();
+            }
+        }
+        self.weave = weave;
+        Ok(Some(missing).filter(|missing| !missing.edits.is_empty()))
+    }
+
+    fn authors_and_victims(&mut self, missing: &Missing) -> Result<(BTreeSet<AgentName>, BTreeSet<AgentName>)> {
+        let (mut authors, mut victims) = (BTreeSet::new(), BTreeSet::new());
+        for &edit in &missing.edits {
+            let credit = self.credits.credit(edit)?;
+            let makers = self.credits.authors.makers(&credit);
+            // What an agent's call does not show may be the person's doing, and then that agent is a victim too.
+            if self.is_guess && !credit.is_uncertain() || makers.iter().all(|maker| !self.suspects.contains(maker)) {
+                victims.extend(self.credits.authors.protectors(&credit));
+            }
+            authors.extend(makers);
+        }
+        // A person who is at work in the file has most likely changed their own lines.
+        if self.suspects.is_empty() || self.is_guess && missing.leaves_hand_edits {
+            victims.remove(&AgentName::human());
+        }
+        Ok((authors, victims))
+    }
+}

@@ -1,0 +1,115 @@
+//! Reading commits, and how `HEAD` came to its own.
+
+use std::{
+    collections::HashMap,
+    fs,
+    io::{Read, Seek, SeekFrom},
+};
+
+use bstr::ByteSlice;
+
+use super::{
+    Entry, ObjectId, Repo,
+    changes::{RAW, raw_diff},
+    command::{PATHS_PER_COMMAND, fields},
+};
+use crate::base::{IoContext, RepoPath, Result, Time, text};
+
+pub struct CommitFacts {
+    pub id: ObjectId,
+    /// With the subject, it stays the same through a rebase.
+    pub authored_at: String,
+    pub subject: String,
+    /// The values of its `Agent:` trailers.
+    pub agents: Vec<String>,
+}
+
+impl CommitFacts {
+    /// As in `1a2b3c4d5e "Fix it"`.
+    pub fn shown(&self) -> String {
+        format!("{} {}", &self.id[..self.id.len().min(10)], text::quote(&text::shorten(&self.subject, 72)))
+    }
+}
+
+impl Repo {
+    /// The newest of the commits that `git log` lists for these arguments. Nothing if git does not know them.
+    pub fn commits(&self, revisions: &[&str]) -> Result<Vec<CommitFacts>> {
+        const MOST: &str = "200";
+        let format = "--format=%H%n%at%n%s%n%(trailers:key=Agent,valueonly)";
+        let log = self.git().args(["log", "-z", "--no-show-signature", "--ignore-missing", "-n", MOST, format]);
+        let output = log.args(revisions).arg("--").output()?.stdout;
+        let facts = |record: &[u8]| {
+            let mut lines = record.lines().map(|line| line.to_str_lossy().into_owned());
+            Some(CommitFacts {
+                id: lines.next()?,
+                authored_at: lines.next()?,
+                subject: lines.next()?,
+                agents: lines.collect(),
+            })
+        };
+        Ok(fields(&output).filter_map(facts).collect())
+    }
+
+    pub fn merge_base(&self, a: &str, b: &str) -> Result<Option<ObjectId>> {
+        self.git().args(["merge-base", a, b]).answer()
+    }
+
+    /// What these files have held in any commit or stash that was made since then.
+    pub fn versions_committed_since(&self, since: Time, paths: &[RepoPath]) -> Result<HashMap<RepoPath, Vec<Entry>>> {
+        let since = format!("--since=@{} +0000", since.0 / 1000 - 1);
+        let mut versions: HashMap<RepoPath, Vec<Entry>> = HashMap::new();
+        for paths in paths.chunks(PATHS_PER_COMMAND) {
+            let log = self.git().args(["log", "--all", "--reflog", "-m", "--no-show-signature", "--format=", &since]);
+            for change in raw_diff(&log.args(RAW).paths(paths).run()?) {
+                versions.entry(change.path).or_default().extend(change.after);
+            }
+        }
+        Ok(versions)
+    }
+
+    /// The commit that was checked out before the latest resets, or before another worktree moved the branch.
+    /// The files may still be as they were there. Nothing if `HEAD` last moved in any other way.
+    pub fn commit_before_reset(&self) -> Result<Option<ObjectId>> {
+        let moves = self.latest_moves()?;
+        let resets = moves.iter().take_while(|(_, action)| action.starts_with("reset:") || action.is_empty()).count();
+        let before = moves.into_iter().nth(resets).map(|(commit, _)| commit);
+        Ok(before.filter(|before| self.head().is_ok_and(|head| head.as_ref() != Some(before))))
+    }
+
+    /// Where `HEAD` went and why, newest first. Every commit asks, so git is started only for a reftable.
+    fn latest_moves(&self) -> Result<Vec<(ObjectId, String)>> {
+        const TAIL: u64 = 16 << 10;
+        if self.common_dir.join("reftable").exists() {
+            let log = self.git().args([
+                "log",
+                "--walk-reflogs",
+                "--no-show-signature",
+                "-n",
+                "50",
+                "--format=%H %gs",
+                "HEAD",
+                "--",
+            ]);
+            let log = log.answer()?.unwrap_or_default();
+            return Ok(log
+                .lines()
+                .map(|line| line.split_once(' ').unwrap_or((line, "")))
+                .map(|(id, action)| (id.into(), action.into()))
+                .collect());
+        }
+        let Ok(mut file) = fs::File::open(self.git_dir.join("logs/HEAD")) else { return Ok(Vec::new()) };
+        let start = file.metadata().map_or(0, |file| file.len().saturating_sub(TAIL));
+        let mut log = Vec::new();
+        file.seek(SeekFrom::Start(start))
+            .and_then(|_| file.read_to_end(&mut log))
+            .context("read the reflog in", &self.git_dir)?;
+        let log = log.to_str_lossy();
+        let entry = |line: &str| {
+            let (facts, action) = line.split_once('\t').unwrap_or((line, ""));
+            Some((facts.split(' ').nth(1)?.to_owned(), action.to_owned()))
+        };
+        let mut moves: Vec<(ObjectId, String)> = log.lines().skip(usize::from(start > 0)).filter_map(entry).collect();
+        moves.reverse();
+        Ok(moves)
+    }
+}

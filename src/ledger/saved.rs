@@ -1,0 +1,128 @@
+//! What `restore` can bring back: the files that the journal replaced, and those that something else wiped.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AuthorId, Detail, LedgerTx, UndoId, Version,
+    journal::{self, FileWrite, WritePlan},
+};
+use crate::{
+    base::{AgentName, RepoPath, Result, Time},
+    ledger::disk::Stat,
+    store::{args, stored_as_json, table},
+    weave::EditId,
+};
+
+/// One file of an entry.
+#[derive(Clone)]
+pub struct SavedFile {
+    pub entry: UndoId,
+    pub path: RepoPath,
+    pub edit_before: Option<EditId>,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+    pub detail: Detail,
+    /// For a wipe: `before` without the work that was lost.
+    pub base: Option<Version>,
+    /// Who was told of a wipe. Nothing where `base` is not known.
+    pub told: Option<Told>,
+    /// It has been restored, or its lines have come back in another way.
+    pub is_back: bool,
+}
+
+table!(SavedFile in "rewritten" {
+    entry = "rewrite", path, edit_before, before = "version_before", after = "version_after", detail,
+    base = "version_base", told, is_back
+});
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Told(pub BTreeSet<AgentName>);
+
+stored_as_json!(Told);
+
+impl LedgerTx<'_> {
+    pub fn saved_files(&self, entry: UndoId) -> Result<Vec<SavedFile>> {
+        self.tx.select("rewrite = ?1 ORDER BY path", args![entry])
+    }
+
+    /// Lists what something else overwrote in a worktree. An entry with an `author` is ordinary history,
+    /// which `gc` drops in time. One without is kept until its work is back.
+    pub fn note_wipe(
+        &self,
+        worktree: &str,
+        summary: &str,
+        author: Option<AuthorId>,
+        files: &[SavedFile],
+    ) -> Result<UndoId> {
+        let plan = WritePlan {
+            kind: "wipe",
+            author,
+            summary: summary.to_owned(),
+            undoes: None,
+            files: Vec::new(),
+            contents: Vec::new(),
+        };
+        let entry = journal::insert(self, worktree, &plan, "done")?;
+        for file in files {
+            self.tx.insert(&SavedFile { entry, ..file.clone() }).run()?;
+        }
+        Ok(entry)
+    }
+
+    /// The latest wipes of this worktree whose work is still missing, in one file or in any.
+    pub fn missing_work(&self, path: Option<&RepoPath>, since: Time, most: usize) -> Result<Vec<SavedFile>> {
+        let is_open = "told IS NOT NULL AND is_back = 0
+             AND EXISTS (SELECT 1 FROM rewrites WHERE id = rewrite AND worktree = ?1 AND at >= ?2)";
+        let order = "ORDER BY rewrite DESC LIMIT ?3";
+        match path {
+            Some(path) => {
+                self.tx.select(&format!("path = ?4 AND {is_open} {order}"), args![self.worktree, since, most, path])
+            }
+            None => self.tx.select(&format!("{is_open} {order}"), args![self.worktree, since, most]),
+        }
+    }
+
+    /// Returns whether that was the last file of its entry.
+    pub fn mark_back(&self, entry: UndoId, path: &RepoPath) -> Result<bool> {
+        self.tx.execute("UPDATE rewritten SET is_back = 1 WHERE rewrite = ?1 AND path = ?2", args![entry, path])?;
+        let sql = "UPDATE rewrites SET state = 'undone'
+             WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = ?1 AND is_back = 0)";
+        Ok(self.tx.execute(sql, args![entry])? > 0)
+    }
+
+    /// Where a file is now, after any renames.
+    pub fn present_name(&self, path: &RepoPath) -> Result<RepoPath> {
+        let mut path = path.clone();
+        let mut last = 0;
+        while let Some(edit) = self.head_edit(&path)?.filter(|edit| edit.id > last)
+            && let Some(to) = &edit.detail.moved_to
+        {
+            (path, last) = (to.into(), edit.id);
+        }
+        Ok(path)
+    }
+
+    /// Remembers the permissions of a file that not everyone may read, in case it has to be made again.
+    pub fn note_permissions(&self, path: &RepoPath, stat: &Stat) -> Result<()> {
+        match stat.permissions() {
+            Some(bits) if bits & 0o044 != 0o044 => {
+                self.tx.execute("INSERT OR REPLACE INTO private_files VALUES (?1, ?2)", args![path, i64::from(bits)])?
+            }
+            Some(_) => self.tx.execute("DELETE FROM private_files WHERE path = ?1", args![path])?,
+            None => 0,
+        };
+        Ok(())
+    }
+
+    pub fn private_permissions(&self, path: &RepoPath) -> Result<Option<u32>> {
+        let bits: Option<i64> = self.tx.value("SELECT permissions FROM private_files WHERE path = ?1", args![path])?;
+        Ok(bits.and_then(|bits| bits.try_into().ok()))
+    }
+
+    /// A file that moves takes its permissions along.
+    pub(super) fn permissions_for(&self, file: &FileWrite) -> Result<Option<u32>> {
+        self.private_permissions(&file.detail.moved_from.as_ref().map_or(file.path.clone(), RepoPath::from))
+    }
+}

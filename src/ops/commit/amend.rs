@@ -1,0 +1,29 @@
+//! `commit --amend`, which only ever changes the caller's own commit.
+
+use crate::{
+    base::{Code, Error, Result},
+    context::Call,
+    credit::makers,
+    git::CommitFacts,
+    ops::shared_history,
+};
+
+/// The commit to amend, if it is the caller's.
+pub fn own_latest(call: &Call, head: Option<&str>) -> Result<CommitFacts> {
+    let hint = "Make a new commit: leave out --amend, and give a message.";
+    let mut commits = match head {
+        Some(head) => call.project.repo()?.commits(&["--no-walk", head])?,
+        None => Vec::new(),
+    };
+    let lineage = makers::of(&call.project, &commits)?.pop().unwrap_or_default();
+    let commit = commits.pop().ok_or_else(|| Error::new(Code::Conflict, "there is no commit to amend", hint))?;
+    if shared_history::is_callers(call, &lineage) || lineage.is_empty() && call.agent.is_human() {
+        return Ok(commit);
+    }
+    let whose = lineage.first().map_or("is not known to be yours".to_owned(), |maker| format!("is {maker}'s"));
+    Err(Error::new(
+        Code::Conflict,
+        format!("nothing was amended: the latest commit, {}, {whose}", commit.shown()),
+        hint,
+    ))
+}

@@ -1,0 +1,102 @@
+//! `restore --list`.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{
+        AgentName, RepoPath, Result, Time,
+        page::{Cut, Page},
+        text,
+    },
+    context::{Call, Operation, Reply},
+    credit::scan,
+    ledger::{
+        Authors, UndoId,
+        journal::{self, Rewrite},
+    },
+    pattern::Pattern,
+    store::args,
+};
+
+/// Lists what can be restored in this worktree, which includes the work of removed ones.
+pub struct Restorable {
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Saves {
+    /// Newest first.
+    pub restorable: Vec<Save>,
+    #[serde(flatten)]
+    pub cut: Cut,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Save {
+    pub id: UndoId,
+    /// `revert`, `restore` or `wipe`.
+    pub kind: String,
+    pub summary: String,
+    /// Who ran the revert or restore.
+    pub by: Option<AgentName>,
+    pub at: Time,
+    pub files: Vec<RepoPath>,
+    /// Files that have changed since. A restore merges with those changes.
+    pub changed: Vec<RepoPath>,
+}
+
+impl Operation for Restorable {
+    type Reply = Saves;
+
+    fn run(&mut self, call: &mut Call) -> Result<Saves> {
+        // A wipe is known only once the files have been scanned.
+        let saves = scan::scan(&call.project, &[Pattern::everything()], |ledger| {
+            let authors = Authors::load(ledger.tx)?;
+            let mut saves = Vec::new();
+            let open = "state = 'done' AND (worktree = ?1 OR kind = 'wipe' AND worktree IN (SELECT id FROM worktrees WHERE is_removed = 1))
+                 ORDER BY id DESC";
+            for Rewrite { id, kind, summary, author, at, .. } in
+                journal::select(ledger.tx, open, args![ledger.worktree])?
+            {
+                let (mut files, mut changed) = (Vec::new(), Vec::new());
+                for file in ledger.saved_files(id)?.into_iter().filter(|file| !file.is_back) {
+                    let now = ledger.head(&file.path)?.and_then(|head| head.version);
+                    if now != file.before && now != file.after {
+                        changed.push(file.path.clone());
+                    }
+                    if now != file.before {
+                        files.push(file.path);
+                    }
+                }
+                let by = (kind != "wipe")
+                    .then(|| author.and_then(|author| authors.name(author)).unwrap_or_else(AgentName::human));
+                if !files.is_empty() {
+                    saves.push(Save { id, kind, summary, by, at, files, changed });
+                }
+            }
+            Ok(saves)
+        })?;
+        let (restorable, cut) = self.page.of(saves)?;
+        Ok(Saves { restorable, cut })
+    }
+}
+
+impl Reply for Saves {}
+
+impl fmt::Display for Saves {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.restorable.is_empty() {
+            writeln!(f, "There is nothing to restore.")?;
+        }
+        for Save { id, summary, by, at, files, changed, .. } in &self.restorable {
+            let by = by.as_ref().map(|by| format!(" by {by}")).unwrap_or_default();
+            let changed =
+                if changed.is_empty() { String::new() } else { format!(" (changed since: {})", text::list(changed)) };
+            writeln!(f, "{id}  {}  {summary}{by}: {}{changed}", at.to_the_second(), text::list(files))?;
+        }
+        self.cut.fmt(f)
+    }
+}

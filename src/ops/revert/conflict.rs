@@ -1,0 +1,65 @@
+//! A conflict, as a revert and a restore report it.
+
+use std::fmt;
+
+use bstr::ByteSlice;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::reply::{SHOWN, word};
+use crate::{
+    base::{AgentName, RepoPath, text},
+    weave::{self, ConflictKind},
+};
+
+const WHOLE_FILE: &str = "(the whole file)";
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct RevertConflict {
+    pub path: RepoPath,
+    pub line: usize,
+    pub kind: ConflictKind,
+    /// Whose work is in the way. Null for hand edits.
+    pub agent: Option<AgentName>,
+    pub reverted_text: String,
+    pub other_text: String,
+}
+
+impl RevertConflict {
+    pub fn of_whole_file(path: &RepoPath, kind: ConflictKind, other: &str) -> Self {
+        Self {
+            path: path.clone(),
+            line: 1,
+            kind,
+            agent: None,
+            reverted_text: WHOLE_FILE.into(),
+            other_text: other.into(),
+        }
+    }
+
+    /// A line of a weave, as a conflict's text.
+    pub fn shown(line: &[u8]) -> String {
+        if line.first() == Some(&weave::OPAQUE) {
+            WHOLE_FILE.to_owned()
+        } else {
+            text::shorten(&line.to_str_lossy(), 1000)
+        }
+    }
+
+    /// `side` names whose text `reverted_text` is.
+    pub fn write_all(f: &mut fmt::Formatter<'_>, side: &str, conflicts: &[Self]) -> fmt::Result {
+        for Self { path, line, kind, agent, reverted_text, other_text } in conflicts.iter().take(SHOWN) {
+            let (own, others) = (text::one_line(reverted_text.trim()), text::one_line(other_text.trim()));
+            writeln!(f, "Conflict ({}) at {path}:{line}", word(kind))?;
+            match (kind, agent) {
+                (ConflictKind::Syntax, _) => writeln!(f, "  {others}: {own}")?,
+                (_, Some(agent)) => writeln!(f, "  {side}: {own}\n  {agent}: {others}")?,
+                (_, None) => writeln!(f, "  {side}: {own}\n  hand edit: {others}")?,
+            }
+        }
+        if conflicts.len() > SHOWN {
+            writeln!(f, "and {} more conflicts.", conflicts.len() - SHOWN)?;
+        }
+        Ok(())
+    }
+}

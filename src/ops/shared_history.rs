@@ -1,0 +1,94 @@
+//! Agents in one checkout share a branch, and all worktrees share the stash. These are the objections to
+//! what one of them would do to another's commits and stash entries.
+
+use crate::{
+    base::{AgentName, Result, text},
+    context::Call,
+    coord::agents,
+    credit::{makers, sharing::Objection},
+    git::CommitFacts,
+};
+
+const SHOWN: usize = 5;
+
+/// Whether the first of `lineage` is the caller, one of its sub-agents or one that it works for.
+pub fn is_callers(call: &Call, lineage: &[AgentName]) -> bool {
+    lineage.contains(&call.agent.name) || lineage.first().is_some_and(|maker| call.agent.acts_for(maker))
+}
+
+/// Those that another live agent answers for. The work of a sub-agent that has stopped is in its parent's care.
+fn of_others(call: &Call, commits: Vec<CommitFacts>) -> Result<Vec<(CommitFacts, AgentName)>> {
+    let makers = makers::of(&call.project, &commits)?;
+    let live = call.project.store()?.read(agents::live)?;
+    let mut found = Vec::new();
+    for (commit, lineage) in commits.into_iter().zip(makers).filter(|(_, lineage)| !is_callers(call, lineage)) {
+        let carer = lineage.into_iter().find(|name| live.iter().any(|agent| agent.name == *name));
+        found.extend(
+            carer.filter(|carer| !carer.is_human() && !call.agent.acts_for(carer)).map(|carer| (commit, carer)),
+        );
+    }
+    Ok(found)
+}
+
+fn listed(commits: &[(CommitFacts, AgentName)]) -> String {
+    let mut text: String =
+        commits.iter().take(SHOWN).map(|(commit, maker)| format!("  {} by {maker}\n", commit.shown())).collect();
+    if commits.len() > SHOWN {
+        text += &format!("  and {} more\n", commits.len() - SHOWN);
+    }
+    text
+}
+
+pub fn against_amend(call: &Call) -> Result<Option<Objection>> {
+    let others = of_others(call, call.project.repo()?.commits(&["--no-walk", "HEAD"])?)?;
+    let Some((commit, maker)) = others.first() else { return Ok(None) };
+    let text = format!(
+        "The latest commit is not yours: it is {} by {maker}, who is still at work. Make a new commit instead: \
+         `tagout commit -m TEXT` (MCP: commit_my_changes). If you do mean to amend that one, run the command again.",
+        commit.shown()
+    );
+    Ok(Some(Objection { text, once: Some(format!("amend {}", commit.id)) }))
+}
+
+pub fn against_reset(call: &Call, revision: &str) -> Result<Option<Objection>> {
+    let repo = call.project.repo()?;
+    let Some(target) = repo.resolve_commit(revision)? else { return Ok(None) };
+    let others = of_others(call, repo.commits(&[&format!("{target}..HEAD")])?)?;
+    let Some((newest, _)) = others.first() else { return Ok(None) };
+    let text = format!(
+        "It takes commits of agents that are still at work off the branch:\n{}\
+         To undo a commit of your own, use `git revert`, or `tagout revert {}` (MCP: revert_agent). \
+         If those are meant to go, run the command again.",
+        listed(&others),
+        text::shell_word(call.agent.name.as_str())
+    );
+    Ok(Some(Objection { text, once: Some(format!("reset {target} {}", newest.id)) }))
+}
+
+/// `entry` is its place in the list. Nothing stands for all of them.
+pub fn against_dropping_stash(call: &Call, entry: Option<usize>) -> Result<Option<Objection>> {
+    let stashes = call.project.repo()?.commits(&["--walk-reflogs", "refs/stash"])?;
+    let makers = makers::of(&call.project, &stashes)?;
+    let way = match makers.iter().position(|lineage| is_callers(call, lineage)) {
+        Some(own) => format!("Your latest entry is `stash@{{{own}}}`: name that one."),
+        None => "You have no entry of your own.".to_owned(),
+    };
+    let chosen = stashes.into_iter().enumerate().filter(|(place, _)| entry.is_none_or(|entry| entry == *place));
+    let others = of_others(call, chosen.map(|(_, stash)| stash).collect())?;
+    let Some((newest, _)) = others.first() else { return Ok(None) };
+    let text = format!(
+        "All worktrees share git's stash, and this takes what an agent that is still at work has put there:\n{}\
+         {way} If you do mean theirs, run the command again.",
+        listed(&others)
+    );
+    Ok(Some(Objection { text, once: Some(format!("stash {}", newest.id)) }))
+}
+
+/// What to tell an agent that pushes `revision`.
+pub fn about_push(call: &Call, revision: &str) -> Result<Option<String>> {
+    let repo = call.project.repo()?;
+    let Some(tip) = repo.resolve_commit(revision)? else { return Ok(None) };
+    let others = of_others(call, repo.commits(&[&tip, "--not", "--remotes"])?)?;
+    Ok((!others.is_empty())
+        .then(|| format!("This push also publishes commits of agents that are still at work:\n{}", listed(&others))))
+}

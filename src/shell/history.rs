@@ -1,0 +1,93 @@
+//! What a git command does to the branch and the stash, which agents share.
+
+use std::path::PathBuf;
+
+use super::{options::Options, words::Word};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HistoryStep {
+    pub folder: PathBuf,
+    pub action: HistoryAction,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum HistoryAction {
+    Commit,
+    Amend,
+    /// Points the branch that is checked out at this revision. With a name, only if that is the branch.
+    Reset {
+        revision: String,
+        branch: Option<String>,
+    },
+    /// May check out another branch.
+    Switch,
+    /// Moves `HEAD` in some other way, as a pull does.
+    Advance,
+    Stash,
+    /// Pops or drops the entry at this place in the list, or else all of them.
+    DropStash(Option<usize>),
+    Push(String),
+}
+
+pub(super) const COMMIT_OPTIONS: &str =
+    "-m --message -F --file -C -c -t --author --date --fixup --squash --trailer --cleanup -S? -u?";
+
+pub(super) fn actions(name: &str, arguments: &[Word]) -> Vec<HistoryAction> {
+    let options = |valued| Options::of(arguments, valued);
+    let known = |word: Option<&Word>| word.and_then(Word::known).map(str::to_owned);
+    let action = match name {
+        "commit" => match options(COMMIT_OPTIONS) {
+            options if options.has("--dry-run") => None,
+            options if options.has("--amend") => Some(HistoryAction::Amend),
+            _ => Some(HistoryAction::Commit),
+        },
+        "reset" => {
+            let options = options("");
+            // With a path it only changes the index.
+            let names_commit =
+                options.operands.len() == 1 && options.before_dashes != Some(0) && !options.has("-p --patch");
+            known(options.operands.first().filter(|_| names_commit))
+                .map(|revision| HistoryAction::Reset { revision, branch: None })
+        }
+        "checkout" | "switch" => {
+            let options = options("-b -B -c -C --create --force-create --orphan");
+            let forced = known(options.values("-B -C --force-create").next()).zip(known(options.operands.first()));
+            let reset = forced.map(|(branch, revision)| HistoryAction::Reset { revision, branch: Some(branch) });
+            let names_paths = options.before_dashes.is_some_and(|count| count < options.operands.len());
+            return reset.into_iter().chain((!names_paths).then_some(HistoryAction::Switch)).collect();
+        }
+        "stash" => stash(&options("-m --message")),
+        "push" => {
+            let options = options("-o --push-option --repo --receive-pack --exec");
+            if options.has("-n --dry-run -d --delete") {
+                return Vec::new();
+            }
+            let source = |word: &Word| Some(word.known()?.trim_start_matches('+').split(':').next()?.to_owned());
+            let sources = match options.operands.get(1..) {
+                Some(refspecs) if !refspecs.is_empty() => {
+                    refspecs.iter().map(|word| source(word).unwrap_or("HEAD".into())).collect()
+                }
+                _ => vec!["HEAD".to_owned()],
+            };
+            return sources.into_iter().filter(|source| !source.is_empty()).map(HistoryAction::Push).collect();
+        }
+        "pull" | "merge" | "rebase" | "cherry-pick" | "revert" | "am" => Some(HistoryAction::Advance),
+        _ => None,
+    };
+    action.into_iter().collect()
+}
+
+fn stash(options: &Options) -> Option<HistoryAction> {
+    let verb = if options.before_dashes == Some(0) { None } else { options.operands.first() };
+    let entry = |word: Option<&Word>| {
+        let Some(word) = word else { return Some(0) };
+        word.text.trim_start_matches("stash@{").trim_end_matches('}').parse().ok()
+    };
+    match verb.map(|verb| verb.text.as_str()) {
+        None | Some("push" | "save") => Some(HistoryAction::Stash),
+        Some("pop" | "drop") => entry(options.operands.get(1)).map(|entry| HistoryAction::DropStash(Some(entry))),
+        Some("branch") => entry(options.operands.get(2)).map(|entry| HistoryAction::DropStash(Some(entry))),
+        Some("clear") => Some(HistoryAction::DropStash(None)),
+        Some(_) => None,
+    }
+}
