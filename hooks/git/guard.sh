@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Runs tagout from TAGOUT_BIN, the path that `tagout init` recorded, or PATH. Without it, does nothing.
 tagout_dir=${GIT_DIR:-.git} tagout_bin=
+case $tagout_dir in */.git/*modules/*) [ -d "$tagout_dir/tagout" ] || tagout_dir=${tagout_dir%%/.git/*}/.git ;; esac
 if [ -f "$tagout_dir/commondir" ]; then tagout_dir=$tagout_dir/../..; fi
 if [ -r "$tagout_dir/tagout/binary" ]; then IFS= read -r tagout_bin <"$tagout_dir/tagout/binary" || :; fi
 if [ -x "${TAGOUT_BIN:-}" ]; then tagout_bin=$TAGOUT_BIN; elif [ ! -x "$tagout_bin" ]; then tagout_bin=tagout; fi

@@ -40,6 +40,10 @@ impl Variables {
         self.0.get(OsStr::new(name)).map(PathBuf::from)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().filter_map(|name| name.to_str())
+    }
+
     /// An XDG base directory, such as `xdg("XDG_CONFIG_HOME", ".config")`.
     pub fn xdg(&self, name: &str, under_home: &str) -> Option<PathBuf> {
         self.path(name).filter(|dir| dir.is_absolute()).or_else(|| Some(self.path("HOME")?.join(under_home)))

@@ -22,14 +22,20 @@ pub fn write_atomically(path: &Path, bytes: &[u8], if_exists: IfExists) -> Resul
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).context("create", folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder).context("write in", folder)?;
     draft.write_all(bytes).context("write", path)?;
-    let placed = match if_exists {
-        IfExists::Replace => draft.persist(path),
-        IfExists::Keep => draft.persist_noclobber(path),
+    // A rename that refuses to replace needs hard links on some file systems, and some have neither.
+    let _turn = match if_exists {
+        IfExists::Keep => Some(lock_beside(path).context("lock", path)?),
+        IfExists::Replace => None,
     };
-    match placed {
-        Err(failure) if if_exists == IfExists::Keep && failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        placed => placed.map(drop).context("write", path),
+    if if_exists == IfExists::Keep && path.exists() {
+        return Ok(());
     }
+    draft.persist(path).map(drop).context("write", path)
+}
+
+fn lock_beside(path: &Path) -> io::Result<fs::File> {
+    let file = fs::File::create(path.with_added_extension("turn"))?;
+    file.lock().map(|()| file)
 }
 
 const MOST_LINKS: usize = 40;

@@ -36,6 +36,16 @@ impl RepoPath {
         folder.is_root() || matches!(self.0.strip_prefix(folder.as_bytes()), Some([] | [b'/', ..]))
     }
 
+    /// Its path from `folder`, which it is within.
+    pub fn below(&self, folder: &RepoPath) -> RepoPath {
+        let rest = self.0.strip_prefix(folder.as_bytes()).unwrap_or(&self.0);
+        Self::new(rest.strip_prefix(b"/").unwrap_or(rest))
+    }
+
+    pub fn join(&self, rest: &[u8]) -> RepoPath {
+        if self.is_root() { Self::new(rest) } else { Self::new([&self.0, &b"/"[..], rest].concat()) }
+    }
+
     /// Whether writing here stays inside the worktree and outside git's own files.
     pub fn is_safe(&self) -> bool {
         let safe = |part: &[u8]| !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git");

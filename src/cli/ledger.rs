@@ -17,7 +17,7 @@ use crate::{
     ledger::UndoId,
     ops::{Blame, Contributions, Diff, Export, Gc, Record, Restorable, Restore, Salvage, SavedChoice, commit::Commit},
     runner,
-    runner::Answer,
+    runner::{Answer, Needs},
 };
 
 #[derive(clap::Subcommand)]
@@ -179,7 +179,7 @@ fn diff(mut diff: Diff, terminal: &Terminal) -> Result<ExitCode> {
     if terminal.json {
         return terminal.perform(diff);
     }
-    let patch = runner::open_call(terminal.origin.clone(), true)?.run(&mut diff)?;
+    let patch = runner::open_call(terminal.origin.clone(), Needs::of::<Diff>())?.run(&mut diff)?;
     if io::stdout().is_terminal() {
         terminal::out(Answer::of(&patch)?.text)
     } else {

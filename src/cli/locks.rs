@@ -10,7 +10,7 @@ use crate::{
         mail,
     },
     runner,
-    runner::{Answer, Ran, Run},
+    runner::{Answer, Needs, Ran, Run},
 };
 
 #[derive(clap::Subcommand)]
@@ -154,7 +154,7 @@ impl Command {
 /// Standard output is the command's, so all that is said around it goes to standard error.
 fn run(run: Run, terminal: &Terminal) -> Result<ExitCode> {
     let say = |line: &str| terminal::err(format!("tagout: {}\n", text::one_line(line)));
-    let mut call = runner::open_call(terminal.origin.clone(), false)?;
+    let mut call = runner::open_call(terminal.origin.clone(), Needs::of::<Lock>())?;
     let ran = run.execute(&mut call, &say)?;
     for warning in &call.project.settings.warnings {
         say(warning);

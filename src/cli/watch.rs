@@ -12,7 +12,7 @@ use crate::{
     base::{Error, Result, page::Page, text},
     ops::status::{Overview, Status},
     runner,
-    runner::Answer,
+    runner::{Answer, Needs},
 };
 
 /// Times count down and files change without a signal.
@@ -21,7 +21,7 @@ const LONGEST_REST: Duration = Duration::from_secs(5);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 pub fn run(terminal: &Terminal) -> Result<ExitCode> {
-    let mut call = runner::open_call(terminal.origin.clone(), true)?;
+    let mut call = runner::open_call(terminal.origin.clone(), Needs { lasting_stores: true, ..Needs::of::<Status>() })?;
     let signal = call.project.store()?.signal();
     let is_screen = io::stdout().is_terminal() && !terminal.json;
     let mut shown = None;

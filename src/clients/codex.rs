@@ -78,6 +78,13 @@ impl Client for Codex {
          Until then it skips them, and `codex exec` does so silently."
     }
 
+    /// It gives an MCP server only a few variables, and those that its entry names.
+    fn passes_on(&self, entry: &Value, variable: &str) -> bool {
+        ["HOME", "LANG", "PATH", "SHELL", "TERM", "TMPDIR", "USER", "LOGNAME"].contains(&variable)
+            || entry["env_vars"].as_array().is_some_and(|names| names.iter().any(|name| name == variable))
+            || entry["env"][variable].is_string()
+    }
+
     /// Codex skips hooks that its user has not approved, and in `codex exec` it does not say so.
     fn diagnose(&self, inspection: &Inspection) -> Vec<ClientFault> {
         let config = user_config(inspection).unwrap_or_default();
@@ -129,13 +136,9 @@ const HOOKED_EVENTS: &[&str] = &[
 ];
 /// The most that Codex allows for that event.
 const SESSION_END_TIMEOUT_SECONDS: u64 = 3;
-/// Codex gives an MCP server only the variables that its entry names.
-const SERVER_VARIABLES: [&str; 5] =
-    ["TAGOUT_STORE", "TAGOUT_PROJECT", "TAGOUT_HOST_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 
 fn server_file(launch: &LaunchOptions) -> ConfigFile {
-    let fields =
-        json!({ "command": launch.program(), "args": launch.server_arguments(), "env_vars": SERVER_VARIABLES });
+    let fields = json!({ "command": launch.program(), "args": launch.server_arguments(), "env_vars": config::server_variables() });
     ConfigFile::new(".codex/config.toml", "MCP server", ConfigContent::Toml(ServerEntry { key: "mcp_servers", fields }))
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::base::text::shell_word;
+use crate::{base::text::shell_word, settings};
 
 /// Every hook command of tagout's has these words, and one that a user wrote does not.
 pub const HOOK_MARK: &str = "for tagout in ";
@@ -144,4 +144,12 @@ pub(super) fn in_posix_shell(script: &str) -> String {
 pub(super) fn hook_group(event: &str, tools: &str, command: &str, timeout: u64) -> Value {
     let handlers = json!([{ "type": "command", "command": command, "timeout": timeout }]);
     if event.contains("Tool") { json!({ "matcher": tools, "hooks": handlers }) } else { json!({ "hooks": handlers }) }
+}
+
+/// What the MCP server needs of the user's environment: to find its settings and its store, and to sign commits.
+pub fn server_variables() -> Vec<String> {
+    const OTHERS: &str = "TAGOUT_STORE TAGOUT_HOST_DIR TAGOUT_BIN TAGOUT_LOG XDG_CONFIG_HOME XDG_STATE_HOME SSH_AUTH_SOCK GNUPGHOME GPG_TTY \
+        GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL GIT_CONFIG_GLOBAL \
+        PGPASSWORD PGPASSFILE PGSSLMODE PGSSLROOTCERT PGSSLCERT PGSSLKEY PGCHANNELBINDING PGCONNECT_TIMEOUT";
+    settings::variables().chain(OTHERS.split_whitespace().map(str::to_owned)).collect()
 }

@@ -27,6 +27,7 @@ impl Client for Gemini {
             marker_variable: Some("GEMINI_CLI"),
             process_ends_with_sessions: true,
             disables_git_hooks: true,
+            added_argument: Some("wait_for_previous"),
             ..Properties::default()
         }
     }
@@ -86,6 +87,10 @@ impl Client for Gemini {
          It warns once about the new hooks, and runs them."
     }
 
+    fn passes_on(&self, entry: &Value, variable: &str) -> bool {
+        !looks_secret(variable) || entry["env"][variable].is_string()
+    }
+
     fn diagnose(&self, inspection: &Inspection) -> Vec<ClientFault> {
         match inspection.setting(&[SETTINGS], SETTINGS, "/hooksConfig/enabled") {
             Some(Setting { value: Value::Bool(false), file }) => {
@@ -135,10 +140,20 @@ const COMMAND_FORMAT: CommandFormat = CommandFormat {
     render: |description, prompt| format!("description = \"{description}\"\nprompt = '''\n{prompt}'''\n"),
 };
 
+/// Gemini CLI keeps such a variable from an MCP server, unless the server's entry names it.
+fn looks_secret(variable: &str) -> bool {
+    "TOKEN SECRET PASSWORD PASSWD KEY AUTH CREDENTIAL CREDS PRIVATE CERT".split(' ').any(|sign| variable.contains(sign))
+}
+
 fn settings_file(launch: &LaunchOptions) -> ConfigFile {
     let command = CLIENT.hook_command(launch.binary);
     let timeout_milliseconds = HOOK_TIMEOUT_SECONDS * 1000;
-    let mut entries = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
+    let mut server = launch.server_entry();
+    for name in config::server_variables().into_iter().filter(|name| looks_secret(name)) {
+        // It fills these in when it reads its settings. The file never holds a value.
+        server.fields["env"][&name] = json!(format!("${{{name}:-}}"));
+    }
+    let mut entries = JsonEntries { server: Some(server), ..JsonEntries::default() };
     for &event in HOOKED_EVENTS {
         let tools = if event == "AfterTool" { HOOKED_AFTERWARDS } else { HOOKED_TOOLS };
         entries.hooks.push((event, config::hook_group(event, tools, &command, timeout_milliseconds)));

@@ -86,6 +86,11 @@ pub trait Client: Sync {
         None
     }
 
+    /// Whether the MCP server with this entry gets a variable that the client has.
+    fn passes_on(&self, _entry: &Value, _variable: &str) -> bool {
+        true
+    }
+
     /// The checks of `doctor` beyond those of the config files.
     fn diagnose(&self, _inspection: &Inspection) -> Vec<ClientFault> {
         Vec::new()
@@ -115,6 +120,8 @@ pub struct Properties {
     pub hooks_trace_mcp_calls: bool,
     /// It turns git's hooks off for every command.
     pub disables_git_hooks: bool,
+    /// An argument that it adds to every tool, and passes on to the server.
+    pub added_argument: Option<&'static str>,
 }
 
 /// What a hook process was given.

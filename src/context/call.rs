@@ -7,6 +7,7 @@ use crate::{
     base::{AgentName, Result, id::digest},
     clients::{McpCaller, Session},
     coord::{Agent, LeaseTx, denials},
+    git::Repo,
     process::Process,
 };
 
@@ -25,6 +26,11 @@ impl Call {
     /// One write transaction in which expired leases are gone and freed ones are handed over.
     pub fn with_leases<T>(&self, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
         self.project.with_leases(work)
+    }
+
+    /// The repository or submodule in which git would commit for this caller.
+    pub fn innermost_repo(&self) -> Result<Repo> {
+        self.project.repo()?.holder_of_folder(&self.folder)
     }
 
     /// Notes that the agent is denied or told `subject` in this worktree, and returns whether that is the first time lately.

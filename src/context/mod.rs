@@ -5,6 +5,7 @@
 mod call;
 mod environment;
 mod operation;
+pub mod outage;
 pub mod patterns;
 mod project;
 mod shared_store;

@@ -17,6 +17,10 @@ pub trait Operation: Send + 'static {
 
     /// It waits on another program, such as the user's git hooks, so a server keeps it apart.
     const IS_SLOW: bool = false;
+    /// It only reads, and so makes no store where there is none.
+    const ONLY_READS: bool = false;
+    /// It needs only the ledger, and so works while a shared store is out of reach.
+    const IS_LOCAL: bool = false;
 
     /// Never sleeps. It runs again whenever the store signals a change, for as long as it asks to wait.
     fn run(&mut self, call: &mut Call) -> Result<Self::Reply>;

@@ -2,12 +2,14 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
 };
 
-use super::{Environment, shared_store::Shared};
+use tempfile::TempDir;
+
+use super::{Environment, outage, shared_store::Shared};
 use crate::{
-    base::{AgentName, Code, Error, Result},
+    base::{AgentName, Code, Error, IoContext, Result},
     coord::{LeaseTx, Rules},
     git::Repo,
     ledger,
@@ -25,6 +27,8 @@ pub struct Project {
     pub environment: Environment,
     /// Found on first use, so that what needs only the ledger works whatever is wrong with it.
     shared: OnceLock<Result<Option<Shared>>>,
+    /// Holds the stores of a call that must leave nothing behind.
+    _scratch: Option<Arc<TempDir>>,
 }
 
 impl Project {
@@ -41,6 +45,7 @@ impl Project {
             folder: folder.to_owned(),
             environment: environment.clone(),
             shared: OnceLock::new(),
+            _scratch: None,
         })
     }
 
@@ -57,6 +62,32 @@ impl Project {
             (None, Some(repo)) => Ok(Store::in_folder(&repo.state_dir(), &self.environment.clock)),
             (None, None) => self.host_store(),
         }
+    }
+
+    /// For a call that only reads, where tagout has never stored anything: it gets stores that go when it ends.
+    pub fn leaving_no_trace(self) -> Result<Project> {
+        let Some(repo) = self
+            .repo
+            .clone()
+            .filter(|repo| !repo.state_dir().exists() && !Shared::is_configured(repo, &self.environment))
+        else {
+            return Ok(self);
+        };
+        let scratch = tempfile::tempdir().context("write in", &std::env::temp_dir())?;
+        Ok(Project { repo: Some(repo.with_state_in(scratch.path())), _scratch: Some(Arc::new(scratch)), ..self })
+    }
+
+    /// For a call that can do without a shared store: it does not wait for one that has just kept another waiting in vain.
+    pub fn minding_outages(self) -> Project {
+        match self.repo.as_ref().and_then(outage::current) {
+            Some(error) => self.without_store(error),
+            None => self,
+        }
+    }
+
+    /// Every use of the coordination store then fails at once, with this.
+    pub fn without_store(self, error: Error) -> Project {
+        Project { shared: OnceLock::from(Err(error)), ..self }
     }
 
     /// The project and server in words, if the store is PostgreSQL. They never hold the password.

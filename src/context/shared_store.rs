@@ -31,6 +31,10 @@ fn url(repo: &Repo, variables: &Variables) -> Option<String> {
 }
 
 impl Shared {
+    pub fn is_configured(repo: &Repo, environment: &Environment) -> bool {
+        url(repo, &environment.variables).is_some()
+    }
+
     pub fn find(repo: &Repo, settings: &Settings, environment: &Environment) -> Result<Option<Shared>> {
         let Some(url) = url(repo, &environment.variables) else { return Ok(None) };
         let project = match &settings.project {
@@ -45,11 +49,21 @@ impl Shared {
     pub fn clone_id(&self) -> Result<String> {
         let make = || {
             // Machines that start from one image have the same file, and many have the same host name.
-            let mark = remembered(&self.repo, "clone-id", |_| Ok(id::random()))? + &process::host_name();
+            let mark = remembered(&self.repo, "clone-id", |_| Ok(id::random()))? + &host_at_boot(&self.repo)?;
             Ok(blake3::hash(mark.as_bytes()).to_hex()[..16].to_owned())
         };
         self.clone_id.get_or_init(make).clone()
     }
+}
+
+/// The host's name as this clone first saw it since the machine started. A Mac's changes with the network.
+fn host_at_boot(repo: &Repo) -> Result<String> {
+    let (file, boot) = (repo.state_dir().join("host"), format!("{} ", process::boot()));
+    if let Some(host) = fs::read_to_string(&file).unwrap_or_default().strip_prefix(&boot) {
+        return Ok(host.to_owned());
+    }
+    let host = process::host_name();
+    write_atomically(&file, format!("{boot}{host}").as_bytes(), IfExists::Replace).map(|()| host)
 }
 
 /// A fact that is worked out once for a clone, and kept in a file.

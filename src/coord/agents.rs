@@ -34,6 +34,24 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// What stands for an agent while the store cannot say more.
+    pub fn unstored(name: AgentName, now: Time) -> Agent {
+        Agent {
+            name,
+            ancestors: Vec::new(),
+            generated: false,
+            task: None,
+            client: None,
+            hooked: false,
+            process: None,
+            joined_at: now,
+            seen_at: now,
+            ttl: None,
+            stopping: false,
+            ended_at: None,
+        }
+    }
+
     pub fn is_human(&self) -> bool {
         self.name.is_human()
     }

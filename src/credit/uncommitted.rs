@@ -34,18 +34,19 @@ pub fn dirty_files(project: &Project, scope: &[Pattern]) -> Result<ScanScope> {
 
 /// Scanning the files also saves them.
 pub fn shares(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
-    shares_in(project, &dirty_files(project, scope)?)
+    shares_in(project, &dirty_files(project, scope)?, true)
 }
 
 /// The same, with the changes that git has been told to overlook, and overwrites all the same.
+/// What a merge has brought is left out, since git can bring it again.
 pub fn shares_at_risk(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
     let (repo, mut files) = (project.repo()?, dirty_files(project, scope)?);
     let overlooked = repo.skipped_files()?.assumed_unchanged().into_iter();
     files.dirty.extend(overlooked.filter(|path| scope.iter().any(|pattern| pattern.matches(path, repo.case))));
-    shares_in(project, &files)
+    shares_in(project, &files, false)
 }
 
-fn shares_in(project: &Project, files: &ScanScope) -> Result<Vec<Share>> {
+fn shares_in(project: &Project, files: &ScanScope, with_gits: bool) -> Result<Vec<Share>> {
     let repo = project.repo()?;
     let paths: Vec<RepoPath> = files.dirty.iter().cloned().collect();
     let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
@@ -58,6 +59,9 @@ fn shares_in(project: &Project, files: &ScanScope) -> Result<Vec<Share>> {
             let departure = ledger.edit(head.edit)?.filter(|edit| edit.detail.moved_to.is_some()).map(|edit| edit.id);
             for (edit, (added, removed)) in ledger.weave(head.edit)?.against(committed.as_ref()).counts() {
                 let credit = credits.credit(departure.unwrap_or(edit))?;
+                if credit.evidence == Evidence::Git && !with_gits {
+                    continue;
+                }
                 for agent in credits.authors.protectors(&credit) {
                     let sum = sums.entry((agent, credit.is_uncertain())).or_default();
                     *sum = (sum.0 + added, sum.1 + removed);

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::{
     Entry, Repo,
-    command::{PATHS_PER_COMMAND, fields, nul_separated},
+    command::{PATHS_PER_COMMAND, fields},
 };
 use crate::{
     base::{RepoPath, Result},
@@ -21,7 +21,7 @@ pub struct Staged {
     pub after: Option<Entry>,
 }
 
-pub(super) fn raw_diff(output: &[u8]) -> Vec<Staged> {
+pub(super) fn raw_diff(prefix: &RepoPath, output: &[u8]) -> Vec<Staged> {
     let records: Vec<&[u8]> = fields(output).collect();
     let staged = |record: &[&[u8]]| {
         let [old_mode, new_mode, old_id, new_id, _] =
@@ -30,7 +30,7 @@ pub(super) fn raw_diff(output: &[u8]) -> Vec<Staged> {
             return None;
         };
         Some(Staged {
-            path: RepoPath::new(*record.get(1)?),
+            path: prefix.join(record.get(1)?),
             before: Entry::parse(old_mode, old_id),
             after: Entry::parse(new_mode, new_id),
         })
@@ -43,8 +43,32 @@ pub(super) const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--no-renames",
 impl Repo {
     /// The files at or below `folders` that differ from `HEAD` or the index, or are untracked.
     pub fn dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        self.dirty_in_each(folders, Repo::own_dirty_paths)
+    }
+
+    /// `ask_top` asks this repository, and git asks each submodule.
+    pub(super) fn dirty_in_each(
+        &self,
+        folders: &[RepoPath],
+        ask_top: fn(&Repo, &[RepoPath]) -> Result<Vec<RepoPath>>,
+    ) -> Result<Vec<RepoPath>> {
+        let mut paths = self.in_each(|repo| {
+            let near = |folder: &&RepoPath| folder.is_within(&repo.prefix) || repo.prefix.is_within(folder);
+            let near: Vec<RepoPath> = folders.iter().filter(near).cloned().collect();
+            match near[..] {
+                [] => Ok(Vec::new()),
+                _ if repo.prefix == self.prefix => ask_top(repo, &near),
+                _ => repo.own_dirty_paths(&near),
+            }
+        })?;
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    pub(super) fn own_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
         let is_narrow = folders.len() <= PATHS_PER_COMMAND
-            && !folders.iter().any(RepoPath::is_root)
+            && !folders.iter().any(|folder| self.prefix.is_within(folder))
             && self.case == Case::Sensitive;
         let status = self.git().args([
             "status",
@@ -57,17 +81,27 @@ impl Repo {
         let output = status.paths(if is_narrow { folders } else { &[] }).run()?;
         // A nested repository is listed as a folder.
         let paths = fields(&output).filter_map(|record| record.get(3..)).filter(|path| !path.ends_with(b"/"));
-        let mut paths: Vec<RepoPath> = paths.map(RepoPath::new).collect();
-        paths.sort();
-        paths.dedup();
-        Ok(paths)
+        Ok(paths.map(|path| self.prefix.join(path)).collect())
+    }
+
+    /// The paths that a git command prints with `-z`.
+    fn listed(&self, output: &[u8]) -> Vec<RepoPath> {
+        fields(output).map(|path| self.prefix.join(path)).collect()
+    }
+
+    /// The files that are staged, or have a conflict.
+    pub fn staged_paths(&self) -> Result<Vec<RepoPath>> {
+        Ok(self.listed(
+            &self.git().args(["diff", "--cached", "--no-relative", "--no-renames", "--name-only", "-z"]).run()?,
+        ))
     }
 
     /// The files that git neither tracks nor ignores.
     pub fn untracked_paths(&self) -> Result<HashSet<RepoPath>> {
-        Ok(fields(&self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).run()?)
-            .map(RepoPath::new)
-            .collect())
+        let untracked = |repo: &Repo| {
+            Ok(repo.listed(&repo.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).run()?))
+        };
+        Ok(self.in_each(untracked)?.into_iter().collect())
     }
 
     /// What committing `index` would change. A commit's hooks ask twice, so the answer is kept.
@@ -81,7 +115,7 @@ impl Repo {
         };
         // The key is at both ends, so that a file which was cut short does not match.
         if let Some(output) = key.as_ref().and_then(|key| known.strip_prefix(&key[..])?.strip_suffix(&key[..])) {
-            return Ok(raw_diff(output));
+            return Ok(raw_diff(&self.prefix, output));
         }
         let output =
             self.git().env("GIT_INDEX_FILE", index).args(["diff", "--cached", "--no-relative"]).args(RAW).run()?;
@@ -91,7 +125,7 @@ impl Repo {
             let keep = std::fs::File::create_new(&kept);
             keep.and_then(|mut file| file.write_all(&[&key[..], &output, &key].concat())).ok();
         }
-        Ok(raw_diff(&output))
+        Ok(raw_diff(&self.prefix, &output))
     }
 
     /// `HEAD`, and the checksum that ends the index. Nothing where git is set to leave that out.
@@ -111,21 +145,31 @@ impl Repo {
             || self.git().args(["hash-object", "-t", "tree", "--stdin"]).line(),
             |from| Ok(from.to_owned()),
         )?;
-        Ok(raw_diff(&self.git().args(["diff-tree", "-r"]).args(RAW).args([&from, to]).run()?))
+        Ok(raw_diff(&self.prefix, &self.git().args(["diff-tree", "-r"]).args(RAW).args([&from, to]).run()?))
     }
 
     /// Those of `paths` that git would not take: ignored with nothing tracked at or below them, or in
     /// a nested repository.
     pub fn foreign(&self, paths: &[RepoPath]) -> Result<HashSet<RepoPath>> {
+        let mut found = HashSet::new();
+        for (repo, mut paths) in self.split(paths.iter().cloned(), |path| path)? {
+            paths.retain(|path| *path != repo.prefix);
+            found.extend(repo.own_foreign(&paths)?);
+        }
+        Ok(found)
+    }
+
+    fn own_foreign(&self, paths: &[RepoPath]) -> Result<HashSet<RepoPath>> {
         let is_nested = |path: &RepoPath| {
-            path.as_path()
+            path.below(&self.prefix)
+                .as_path()
                 .ancestors()
                 .skip(1)
                 .any(|folder| folder != Path::new("") && self.root.join(folder).join(".git").exists())
         };
         let (nested, mut own): (Vec<RepoPath>, Vec<RepoPath>) = paths.iter().cloned().partition(is_nested);
         if let [only] = &own[..]
-            && self.is_plainly_tracked(only)
+            && self.is_plainly_tracked(&only.below(&self.prefix))
         {
             own.clear();
         }
@@ -133,11 +177,11 @@ impl Repo {
             return Ok(nested.into_iter().collect());
         }
         // The index is slow to read in a large repository, and matters only for a match.
-        let rooted: Vec<RepoPath> = own.iter().map(|path| RepoPath::new([b"./", path.as_bytes()].concat())).collect();
-        let output =
-            self.git().args(["check-ignore", "--no-index", "-z", "--stdin"]).input(nul_separated(&rooted)).output()?;
+        let rooted: Vec<u8> =
+            own.iter().flat_map(|path| [b"./", path.below(&self.prefix).as_bytes(), b"\0"].concat()).collect();
+        let output = self.git().args(["check-ignore", "--no-index", "-z", "--stdin"]).input(rooted).search()?;
         let ignored: Vec<RepoPath> =
-            fields(&output.stdout).map(|path| RepoPath::new(path.strip_prefix(b"./").unwrap_or(path))).collect();
+            fields(&output).map(|path| self.prefix.join(path.strip_prefix(b"./").unwrap_or(path))).collect();
         let tracked = self.entries_in_index(&self.index_file(), &ignored)?;
         let kept: HashSet<&Path> = tracked.keys().flat_map(|path| path.as_path().ancestors()).collect();
         Ok(ignored.into_iter().filter(|path| !kept.contains(path.as_path())).chain(nested).collect())
@@ -168,6 +212,6 @@ impl Repo {
     pub fn files_with_words(&self, words: &[&str]) -> Result<Vec<RepoPath>> {
         let search =
             ["grep", "-z", "-l", "-w", "-F", "-I", "--untracked", "--no-recurse-submodules", "--no-color", "-f", "-"];
-        Ok(fields(&self.git().args(search).input(words.join("\n")).search()?).map(RepoPath::new).collect())
+        self.in_each(|repo| Ok(repo.listed(&repo.git().args(search).input(words.join("\n")).search()?)))
     }
 }

@@ -10,19 +10,27 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::base::{Code, Error, RepoPath, Result, text};
+use crate::base::{Code, Error, RepoPath, Result, env, text};
 
-/// Git sets these for its hooks. They would point a command at another repository or index.
-const INHERITED: [&str; 8] = [
+/// Git sets some of these for its hooks, and users set others. They would point a command at another
+/// repository or index, or change what it matches or prints.
+const INHERITED: [&str; 13] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
     "GIT_INDEX_FILE",
     "GIT_PREFIX",
     "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
     "GIT_GLOB_PATHSPECS",
     "GIT_NOGLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_DIFF_OPTS",
 ];
+/// A client that passes these on gives an unset one as empty, which git would take for an empty name.
+const AUTHOR: [&str; 3] = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"];
 
 /// More input than this may block until git's output is read, and so needs a thread.
 const FITS_A_PIPE: usize = 4096;
@@ -30,19 +38,25 @@ const FITS_A_PIPE: usize = 4096;
 pub(super) struct Git {
     command: Command,
     input: Option<Vec<u8>>,
+    /// Where its repository lies in the outermost one.
+    prefix: RepoPath,
 }
 
 impl Git {
     pub fn in_folder(folder: &Path) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder);
-        for name in INHERITED {
+        for name in INHERITED.into_iter().chain(AUTHOR.into_iter().filter(|name| env::text(name).is_none())) {
             command.env_remove(name);
         }
         // Looking must never take `index.lock`: another agent's `git add` would fail on it.
         command.env("GIT_OPTIONAL_LOCKS", "0");
         command.stdin(Stdio::null());
-        Self { command, input: None }
+        Self { command, input: None, prefix: RepoPath::default() }
+    }
+
+    pub fn within(self, prefix: &RepoPath) -> Self {
+        Self { prefix: prefix.clone(), ..self }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -68,7 +82,10 @@ impl Git {
 
     /// Paths to limit the command to, taken as they are.
     pub fn paths<'a>(self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
-        self.env("GIT_LITERAL_PATHSPECS", "1").arg("--").args(paths.into_iter().map(RepoPath::as_path))
+        let prefix = self.prefix.clone();
+        self.env("GIT_LITERAL_PATHSPECS", "1")
+            .arg("--")
+            .args(paths.into_iter().map(|path| path.below(&prefix).as_path().to_owned()))
     }
 
     /// Git keeps `file` open while it runs, and so keeps a lock on it even if this process dies.
@@ -115,10 +132,14 @@ impl Git {
         if output.status.code().is_some_and(|code| codes.contains(&code)) {
             return Ok(output.stdout);
         }
+        Err(self.failure(&output))
+    }
+
+    fn failure(&self, output: &Output) -> Error {
         let name = self.command.get_args().find(|arg| !arg.as_encoded_bytes().starts_with(b"-")).unwrap_or_default();
         let message =
             format!("git {} failed: {}", name.display(), text::shorten(output.stderr.to_str_lossy().trim(), 2000));
-        Err(Error::new(Code::Git, message, "Fix what git reports, then try again."))
+        Error::new(Code::Git, message, "Fix what git reports, then try again.")
     }
 
     /// Runs both at once. Most of what a short command costs is starting it.
@@ -134,21 +155,21 @@ impl Git {
         Ok(self.run()?.trim_end().to_str_lossy().into_owned())
     }
 
-    /// Its one line of output, or nothing for a question that git answers by failing.
+    /// Its one line of output, or nothing for a question that git answers with a no. A git that dies of
+    /// something has another exit code, and says why.
     pub fn answer(mut self) -> Result<Option<String>> {
         let output = self.output()?;
-        Ok(output.status.success().then(|| output.stdout.trim_end().to_str_lossy().into_owned()))
+        match output.status.code() {
+            Some(0) => Ok(Some(output.stdout.trim_end().to_str_lossy().into_owned())),
+            Some(code) if code == 1 || output.stderr.is_empty() => Ok(None),
+            _ => Err(self.failure(&output)),
+        }
     }
 }
 
 /// The fields of output that was asked for with `-z`.
 pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.strip_suffix(b"\0").into_iter().flat_map(|output| output.split_str("\0"))
-}
-
-/// Input for `-z --stdin`.
-pub fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
 }
 
 /// As many paths as are sure to fit on one command line.

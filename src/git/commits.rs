@@ -37,7 +37,7 @@ impl Repo {
         const MOST: &str = "200";
         let format = "--format=%H%n%at%n%s%n%(trailers:key=Agent,valueonly)";
         let log = self.git().args(["log", "-z", "--no-show-signature", "--ignore-missing", "-n", MOST, format]);
-        let output = log.args(revisions).arg("--").output()?.stdout;
+        let output = log.args(revisions).arg("--").run()?;
         let facts = |record: &[u8]| {
             let mut lines = record.lines().map(|line| line.to_str_lossy().into_owned());
             Some(CommitFacts {
@@ -58,10 +58,13 @@ impl Repo {
     pub fn versions_committed_since(&self, since: Time, paths: &[RepoPath]) -> Result<HashMap<RepoPath, Vec<Entry>>> {
         let since = format!("--since=@{} +0000", since.0 / 1000 - 1);
         let mut versions: HashMap<RepoPath, Vec<Entry>> = HashMap::new();
-        for paths in paths.chunks(PATHS_PER_COMMAND) {
-            let log = self.git().args(["log", "--all", "--reflog", "-m", "--no-show-signature", "--format=", &since]);
-            for change in raw_diff(&log.args(RAW).paths(paths).run()?) {
-                versions.entry(change.path).or_default().extend(change.after);
+        for (repo, paths) in self.split(paths.iter().cloned(), |path| path)? {
+            for paths in paths.chunks(PATHS_PER_COMMAND) {
+                let log =
+                    repo.git().args(["log", "--all", "--reflog", "-m", "--no-show-signature", "--format=", &since]);
+                for change in raw_diff(&repo.prefix, &log.args(RAW).paths(paths).run()?) {
+                    versions.entry(change.path).or_default().extend(change.after);
+                }
             }
         }
         Ok(versions)
@@ -84,13 +87,14 @@ impl Repo {
                 "log",
                 "--walk-reflogs",
                 "--no-show-signature",
+                "--ignore-missing",
                 "-n",
                 "50",
                 "--format=%H %gs",
                 "HEAD",
                 "--",
             ]);
-            let log = log.answer()?.unwrap_or_default();
+            let log = log.line()?;
             return Ok(log
                 .lines()
                 .map(|line| line.split_once(' ').unwrap_or((line, "")))

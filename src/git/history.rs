@@ -37,8 +37,7 @@ impl Repo {
         let log = self
             .git()
             .args(["log", "--walk-reflogs", "--no-show-signature", "-n", "200", "--format=%H %gs", "HEAD", "--"])
-            .answer()?
-            .unwrap_or_default();
+            .line()?;
         let entries: Vec<(&str, &str)> = log.lines().filter_map(|line| line.split_once(' ')).collect();
         let known = entries.iter().position(|(commit, _)| Some(*commit) == since);
         let Some(count) = known.or((since.is_none() && !entries.is_empty()).then_some(entries.len())) else {
@@ -65,11 +64,8 @@ impl Repo {
     fn moves_without_reflog(&self, since: Option<&str>, head: &str) -> Result<Vec<Move>> {
         let unknown =
             |to: &str| Move { from: since.map(str::to_owned), to: to.to_owned(), is_commit: false, is_reset: true };
-        let facts = self
-            .git()
-            .args(["log", "-n", "1", "--no-show-signature", "--format=%ct%n%P%n%B", head, "--"])
-            .answer()?
-            .unwrap_or_default();
+        let facts =
+            self.git().args(["log", "-n", "1", "--no-show-signature", "--format=%ct%n%P%n%B", head, "--"]).line()?;
         let mut facts = facts.lines();
         let made_at: i64 = facts.next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
         let parents: Vec<&str> = facts.next().unwrap_or_default().split_whitespace().collect();
@@ -102,9 +98,16 @@ impl Repo {
         if self.common_dir.join("reftable").exists() {
             let log = self
                 .git()
-                .args(["log", "--walk-reflogs", "--no-show-signature", "--format=%H", "refs/stash", "--"])
-                .output()?
-                .stdout;
+                .args([
+                    "log",
+                    "--walk-reflogs",
+                    "--no-show-signature",
+                    "--ignore-missing",
+                    "--format=%H",
+                    "refs/stash",
+                    "--",
+                ])
+                .run()?;
             return Ok(log.to_str_lossy().lines().take(MOST).map(str::to_owned).collect());
         }
         let log = fs::read(self.common_dir.join("logs/refs/stash")).unwrap_or_default();
@@ -120,7 +123,7 @@ impl Repo {
 
     /// Whether some commit has had this blob at this path.
     pub fn has_committed(&self, path: &RepoPath, blob: &str) -> Result<bool> {
-        let search = self.git().args([
+        let search = self.holder_of(path)?.git().args([
             "log",
             "--all",
             "-n",
@@ -129,7 +132,7 @@ impl Repo {
             "--format=%H",
             &format!("--find-object={blob}"),
         ]);
-        Ok(search.paths([path]).answer()?.is_some_and(|commit| !commit.is_empty()))
+        Ok(!search.paths([path]).line()?.is_empty())
     }
 
     /// When git last wrote any of its files with these names, in nanoseconds.
@@ -251,7 +254,7 @@ impl Repo {
                 .arg("--")
                 .run()?;
             carried.extend(
-                fields(&paths).map(|path| (RepoPath::new(path.trim_start_with(|c| c == '\n')), Carried::Mixture)),
+                fields(&paths).map(|path| (self.prefix.join(path.trim_start_with(|c| c == '\n')), Carried::Mixture)),
             );
         }
         let mut incoming = Vec::new();
@@ -289,30 +292,31 @@ impl Repo {
     }
 
     fn renames(&self, command: &[&str]) -> Result<Vec<(RepoPath, RepoPath)>> {
-        let output =
-            self.git().args(command).args(["-z", "-M", "--diff-filter=R", "--name-status", "--"]).output()?.stdout;
+        let output = self.git().args(command).args(["-z", "-M", "--diff-filter=R", "--name-status", "--"]).run()?;
         let records: Vec<&[u8]> = fields(&output).collect();
-        Ok(records.as_chunks().0.iter().map(|[_, from, to]| (RepoPath::new(*from), RepoPath::new(*to))).collect())
+        Ok(records.as_chunks().0.iter().map(|[_, from, to]| (self.prefix.join(from), self.prefix.join(to))).collect())
     }
 
     /// The renames that were committed since then, newest first.
     pub fn renames_since(&self, since: Time) -> Result<Vec<(RepoPath, RepoPath)>> {
-        self.renames(&[
-            "log",
-            "--format=",
-            "--no-show-signature",
-            &format!("--since=@{} +0000", since.0 / 1000),
-            "HEAD",
-        ])
+        let since = format!("--since=@{} +0000", since.0 / 1000);
+        self.in_each(|repo| {
+            repo.renames(&["log", "--format=", "--no-show-signature", "--ignore-missing", &since, "HEAD"])
+        })
     }
 
     /// Whether a commit on this branch deleted the file.
     pub fn has_deleted(&self, path: &RepoPath) -> Result<bool> {
-        let commit = self
-            .git()
-            .args(["log", "-n", "1", "--format=%H", "--no-renames", "--diff-filter=D", "HEAD"])
-            .paths([path])
-            .answer()?;
-        Ok(commit.is_some_and(|commit| !commit.is_empty()))
+        let log = self.holder_of(path)?.git().args([
+            "log",
+            "-n",
+            "1",
+            "--format=%H",
+            "--no-renames",
+            "--diff-filter=D",
+            "--ignore-missing",
+            "HEAD",
+        ]);
+        Ok(!log.paths([path]).line()?.is_empty())
     }
 }

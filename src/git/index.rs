@@ -2,6 +2,7 @@
 
 use std::{
     fs, io,
+    io::Write,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::Output,
@@ -54,7 +55,7 @@ impl<'a> ScratchIndex<'a> {
     pub fn add(&self, paths: &[RepoPath]) -> Result<()> {
         self.git()
             .args(["update-index", "-z", "--add", "--remove", "--stdin"])
-            .input(super::command::nul_separated(paths))
+            .input(self.repo.as_input(paths))
             .run()
             .map(drop)
     }
@@ -69,13 +70,19 @@ impl<'a> ScratchIndex<'a> {
 
     /// A path with no entry is removed.
     pub fn set<'e>(&self, entries: impl Iterator<Item = (&'e RepoPath, Option<&'e Entry>)> + Clone) -> Result<()> {
-        let removed =
-            super::command::nul_separated(entries.clone().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path));
+        let removed = self.repo.as_input(entries.clone().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path));
         if !removed.is_empty() {
             self.git().args(["update-index", "-z", "--force-remove", "--stdin"]).input(removed).run()?;
         }
         let record = |(path, entry): (&RepoPath, Option<&Entry>)| {
-            Some([format!("{} {}\t", entry?.mode.octal(), entry?.id).as_bytes(), path.as_bytes(), b"\0"].concat())
+            Some(
+                [
+                    format!("{} {}\t", entry?.mode.octal(), entry?.id).as_bytes(),
+                    path.below(&self.repo.prefix).as_bytes(),
+                    b"\0",
+                ]
+                .concat(),
+            )
         };
         self.git()
             .args(["update-index", "-z", "--index-info"])
@@ -107,12 +114,14 @@ impl Drop for ScratchIndex<'_> {
     }
 }
 
-/// Git's `index.lock`. It is a second name for a file of tagout's, so that after a crash it can
-/// be told from a lock that git holds.
+/// Git's `index.lock`. It has a text of tagout's in it, so that after a crash it can be told from a
+/// lock that git holds. The proof beside it spares every other call reading the lock.
 pub struct IndexLock {
     lock: PathBuf,
     proof: PathBuf,
 }
+
+const LOCK_TEXT: &[u8] = b"tagout commit holds this lock. If it was killed, any tagout command removes it.\n";
 
 impl IndexLock {
     fn paths(repo: &Repo) -> (PathBuf, PathBuf) {
@@ -122,9 +131,14 @@ impl IndexLock {
     /// Nothing while git holds it.
     pub fn try_acquire(repo: &Repo) -> Result<Option<Self>> {
         let (lock, proof) = Self::paths(repo);
-        fs::write(&proof, "tagout commit holds this lock. If it was killed, any tagout command removes it.\n")
-            .context("write", &proof)?;
-        let Err(cause) = fs::hard_link(&proof, &lock) else { return Ok(Some(Self { lock, proof })) };
+        fs::write(&proof, "").context("write", &proof)?;
+        let cause = match fs::File::create_new(&lock) {
+            Ok(mut file) => {
+                let held = Self { lock, proof };
+                return file.write_all(LOCK_TEXT).context("write", &held.lock).map(|()| Some(held));
+            }
+            Err(cause) => cause,
+        };
         fs::remove_file(&proof).ok();
         if cause.kind() == io::ErrorKind::AlreadyExists { Ok(None) } else { Err(Error::io("create", &lock, &cause)) }
     }
@@ -136,8 +150,7 @@ impl IndexLock {
     /// The lock that a killed `tagout commit` left. The caller knows that none is running.
     pub fn left_behind(repo: &Repo) -> Option<Self> {
         let (lock, proof) = Self::paths(repo);
-        let inode = |path: &Path| fs::metadata(path).ok().map(|file| file.ino());
-        if inode(&lock).is_some() && inode(&lock) == inode(&proof) {
+        if fs::read(&lock).is_ok_and(|text| text == LOCK_TEXT) {
             return Some(Self { lock, proof });
         }
         fs::remove_file(proof).ok();

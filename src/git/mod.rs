@@ -8,6 +8,7 @@ mod blobs;
 mod changes;
 mod command;
 mod commits;
+mod config;
 mod history;
 mod index;
 mod names;
@@ -15,6 +16,7 @@ mod paths;
 mod repo;
 mod setup;
 mod skipped;
+mod submodules;
 mod watch;
 mod worktrees;
 
@@ -22,9 +24,11 @@ pub use blobs::{Blob, Entry};
 pub use changes::Staged;
 use command::Git;
 pub use commits::CommitFacts;
+pub use config::alias;
 pub use history::{Carried, Move, changed_at};
 pub use index::{CommitMessage, IndexLock, ScratchIndex};
-pub use repo::{Repo, root_of};
+pub use repo::Repo;
+pub use submodules::root_of;
 pub use watch::watch_in_background;
 
 /// The hexadecimal name of a git object.

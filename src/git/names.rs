@@ -27,8 +27,16 @@ impl Repo {
     pub fn root_commit(&self) -> Result<Option<ObjectId>> {
         // The remote's main line comes first: the branch that is checked out may be an orphan.
         for tip in ["refs/remotes/origin/HEAD", "HEAD"] {
-            let arguments = ["--no-replace-objects", "rev-list", "--first-parent", "--max-parents=0", tip, "--"];
-            if let Some(root) = self.git().args(arguments).answer()? {
+            let arguments = [
+                "--no-replace-objects",
+                "rev-list",
+                "--first-parent",
+                "--max-parents=0",
+                "--ignore-missing",
+                tip,
+                "--",
+            ];
+            if let Some(root) = Some(self.git().args(arguments).line()?).filter(|root| !root.is_empty()) {
                 return Ok(Some(root));
             }
         }

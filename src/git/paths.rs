@@ -17,7 +17,12 @@ use crate::{
 
 impl Repo {
     pub fn absolute(&self, path: &RepoPath) -> PathBuf {
-        self.root.join(path.as_path())
+        self.root.join(path.below(&self.prefix).as_path())
+    }
+
+    /// Paths as input for `-z --stdin`.
+    pub(super) fn as_input<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
+        paths.into_iter().flat_map(|path| [path.below(&self.prefix).as_bytes(), b"\0"].concat()).collect()
     }
 
     /// Where `path`, read from `folder`, lies in this worktree. It need not exist. Symbolic links
@@ -64,10 +69,12 @@ impl Repo {
         if self.case == Case::Sensitive {
             return Ok(false);
         }
+        let repo = self.holder_of(path)?;
+        let path = path.below(&repo.prefix);
         let mut any_case = OsString::from(":(icase,literal)");
         any_case.push(path.as_path());
-        let with_head = self.head()?.map(|head| format!("--with-tree={head}"));
-        let names = self.git().args(["ls-files", "-z"]).args(with_head).arg("--").arg(any_case).run()?;
+        let with_head = repo.head()?.map(|head| format!("--with-tree={head}"));
+        let names = repo.git().args(["ls-files", "-z"]).args(with_head).arg("--").arg(any_case).run()?;
         Ok(fields(&names).any(|name| name != path.as_bytes() && name.len() == path.as_bytes().len()))
     }
 

@@ -10,10 +10,10 @@ use std::{
 
 use bstr::ByteSlice;
 
-use super::{Git, ObjectId, changed_at};
+use super::{Git, ObjectId, changed_at, root_of};
 use crate::{
     base::{
-        IoContext, Result, env,
+        IoContext, RepoPath, Result, env,
         file::{IfExists, write_atomically},
         id,
     },
@@ -28,6 +28,11 @@ pub struct Repo {
     pub git_dir: PathBuf,
     /// What all worktrees share.
     pub common_dir: PathBuf,
+    /// Where a submodule lies in the outermost repository. Empty for that one.
+    pub prefix: RepoPath,
+    pub(super) state_dir: PathBuf,
+    /// It is a bare clone's folder, which has no files of its own.
+    pub(super) is_bare: bool,
     pub case: Case,
     pub(super) precompose: bool,
     /// `core.fileMode`. Without it, no file on disk counts as executable.
@@ -43,7 +48,7 @@ pub struct Repo {
 type Signature = Option<[i64; 4]>;
 
 impl Repo {
-    /// The worktree that holds `folder`, if there is one.
+    /// The worktree that covers `folder`, if there is one.
     pub fn discover(folder: &Path) -> Result<Option<Repo>> {
         // A server asks on every call, nearly always about its worktree's root.
         static LAST: Mutex<Option<(Repo, Signature)>> = Mutex::new(None);
@@ -52,7 +57,10 @@ impl Repo {
         if let Some((repo, _)) = last.filter(|(_, then)| then.is_some() && Some(*then) == now) {
             return Ok(Some(repo));
         }
-        let found = Self::search(folder)?;
+        let found = match Self::nearest(root_of(folder).unwrap_or(folder))? {
+            Some(bare) if bare.is_bare => bare.main_worktree()?,
+            found => found,
+        };
         // Taken before the search, the signature cannot be newer than what was read.
         *LAST.lock().unwrap_or_else(PoisonError::into_inner) = found.clone().map(|repo| (repo, now.flatten()));
         Ok(found)
@@ -70,11 +78,22 @@ impl Repo {
         ])
     }
 
-    fn search(folder: &Path) -> Result<Option<Repo>> {
+    /// For a bare clone: the worktree that has its default branch, or else any.
+    fn main_worktree(&self) -> Result<Option<Repo>> {
+        let mut worktrees = Vec::new();
+        for worktree in self.linked_worktrees()?.iter().filter(|worktree| worktree.root.exists()) {
+            worktrees.extend(Self::nearest(&worktree.root)?);
+        }
+        let head = |repo: &Repo| fs::read(repo.git_dir.join("HEAD")).ok();
+        Ok(worktrees.into_iter().min_by_key(|repo| (head(repo) != head(self), repo.root.clone())))
+    }
+
+    /// The innermost repository, even if it is a submodule.
+    pub(super) fn nearest(folder: &Path) -> Result<Option<Repo>> {
         let found = match gix_discover::upwards(folder) {
             Ok((found, _)) => match found.into_repository_and_work_tree_directories() {
                 (git_dir, Some(root)) => Some((git_dir, root)),
-                (_, None) => Self::ask_git(folder)?,
+                (git_dir, None) => Self::ask_git(folder)?.or_else(|| Some((git_dir.clone(), git_dir))),
             },
             Err(_) if folder.ancestors().any(|dir| dir.join(".git").exists()) => Self::ask_git(folder)?,
             Err(_) => None,
@@ -94,6 +113,9 @@ impl Repo {
         let text = |key: &str| Some(config.as_ref()?.string(key)?.to_string());
         let (configured_store, configured_project) = (text("tagout.store"), text("tagout.project"));
         Ok(Some(Repo {
+            is_bare: git_dir == common_dir && flag("core.bare") || root == git_dir,
+            prefix: RepoPath::default(),
+            state_dir: common_dir.join("tagout"),
             root: real(&root)?,
             git_dir,
             common_dir,
@@ -107,21 +129,36 @@ impl Repo {
     }
 
     fn ask_git(folder: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
-        let output = Git::in_folder(folder).args(["rev-parse", "--absolute-git-dir", "--show-toplevel"]).output()?;
-        if !output.status.success() {
-            return Ok(None);
-        }
-        let mut paths = output.stdout.lines().map(|line| PathBuf::from(OsStr::from_bytes(line)));
+        let output = match Git::in_folder(folder)
+            .env("LC_ALL", "C")
+            .args(["rev-parse", "--absolute-git-dir", "--show-toplevel"])
+            .run()
+        {
+            Ok(output) => output,
+            Err(error)
+                if ["not a git repository", "must be run in a work tree", "invalid gitfile"]
+                    .iter()
+                    .any(|why| error.message.contains(why)) =>
+            {
+                return Ok(None);
+            }
+            Err(error) => return Err(error),
+        };
+        let mut paths = output.lines().map(|line| PathBuf::from(OsStr::from_bytes(line)));
         Ok(paths.next().zip(paths.next()))
     }
 
     pub(super) fn git(&self) -> Git {
-        Git::in_folder(&self.root)
+        Git::in_folder(&self.root).within(&self.prefix)
     }
 
     /// Where tagout keeps its stores.
     pub fn state_dir(&self) -> PathBuf {
-        self.common_dir.join("tagout")
+        self.state_dir.clone()
+    }
+
+    pub fn with_state_in(self, folder: &Path) -> Repo {
+        Repo { state_dir: folder.to_owned(), ..self }
     }
 
     /// The worktree's own index, whichever one a commit in progress uses.
@@ -141,7 +178,11 @@ impl Repo {
         }
         let file = self.git_dir.join("tagout-worktree");
         if !file.exists() {
-            write_atomically(&file, id::random().as_bytes(), IfExists::Keep)?;
+            write_atomically(
+                &file,
+                self.parked_id(&self.git_dir).unwrap_or_else(id::random).as_bytes(),
+                IfExists::Keep,
+            )?;
         }
         fs::read_to_string(&file).context("read", &file)
     }
@@ -168,9 +209,4 @@ impl Repo {
     pub fn index_being_committed(&self) -> PathBuf {
         env::path("GIT_INDEX_FILE").map_or_else(|| self.index_file(), |index| self.root.join(index))
     }
-}
-
-/// The nearest folder at or above `path` that looks like a worktree.
-pub fn root_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
 }

@@ -35,13 +35,6 @@ impl Repo {
         Ok(self.root.join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path))))
     }
 
-    /// Has git run a hook with one more variable set, whatever the hook then exits with. Returns
-    /// false if git is older than 2.36, and so has no `git hook`.
-    pub fn run_hook_with_variable(&self, name: &str, variable: &str, value: &OsStr) -> Result<bool> {
-        let output = self.git().args(["hook", "run", name]).env(variable, value).env("LC_ALL", "C").output()?;
-        Ok(!output.stderr.contains_str("is not a git command"))
-    }
-
     /// The tracked files among these paths from the root, as absolute paths.
     pub fn tracked_among(&self, paths: &[&Path]) -> Result<Vec<PathBuf>> {
         if paths.is_empty() {
@@ -58,7 +51,7 @@ impl Repo {
         }
         let names: Vec<u8> =
             paths.iter().flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
-        let rules = self.git().args(["check-ignore", "--verbose", "-z", "--stdin"]).input(names).output()?.stdout;
+        let rules = self.git().args(["check-ignore", "--verbose", "-z", "--stdin"]).input(names).search()?;
         let rules: Vec<&[u8]> = fields(&rules).collect();
         let mut unignored = Vec::new();
         for [source, _line, pattern, name] in rules.as_chunks().0 {

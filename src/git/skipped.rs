@@ -1,10 +1,14 @@
 //! The tracked files whose changes git has been told not to look for.
 
-use std::fs;
+use std::{collections::HashSet, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Repo, command::fields, history::changed_at};
+use super::{
+    Repo,
+    command::{PATHS_PER_COMMAND, fields},
+    history::changed_at,
+};
 use crate::base::{
     RepoPath, Result,
     file::{IfExists, write_atomically},
@@ -31,8 +35,32 @@ impl SkippedFiles {
 }
 
 impl Repo {
-    /// Every command's hooks ask, so the answer is kept until the index changes.
     pub fn skipped_files(&self) -> Result<SkippedFiles> {
+        let mut all = SkippedFiles::default();
+        for part in self.in_each(|repo| Ok(vec![repo.own_skipped_files()?]))? {
+            all.assumed.extend(part.assumed);
+            all.skipped.extend(part.skipped);
+        }
+        Ok(all)
+    }
+
+    /// Those of these missing files that a sparse checkout leaves out, and that are therefore not deleted.
+    pub fn left_out(&self, missing: &[RepoPath]) -> Result<HashSet<RepoPath>> {
+        let mut found = HashSet::new();
+        for (repo, paths) in self.split(missing.iter().cloned(), |path| path)? {
+            for paths in paths.chunks(PATHS_PER_COMMAND).filter(|_| repo.git_dir.join("info/sparse-checkout").exists())
+            {
+                let listing = repo.git().args(["ls-files", "-z", "-t"]).paths(paths).run()?;
+                found.extend(
+                    fields(&listing).filter_map(|record| record.strip_prefix(b"S ")).map(|path| repo.prefix.join(path)),
+                );
+            }
+        }
+        Ok(found)
+    }
+
+    /// Every command's hooks ask, so the answer is kept until the index changes.
+    fn own_skipped_files(&self) -> Result<SkippedFiles> {
         let Ok(index) = fs::metadata(self.index_file()) else { return Ok(SkippedFiles::default()) };
         let index = (changed_at(&index), index.len());
         let kept = self.git_dir.join("tagout-skipped");
@@ -42,11 +70,10 @@ impl Repo {
         }
         let mut found = SkippedFiles { index, ..SkippedFiles::default() };
         for record in fields(&self.git().args(["ls-files", "-z", "-v"]).run()?) {
-            match record {
-                [b'h', b' ', path @ ..] => found.assumed.push(path.to_vec()),
-                [b'S' | b's', b' ', path @ ..] if self.absolute(&RepoPath::new(path)).exists() => {
-                    found.skipped.push(path.to_vec())
-                }
+            let path = || self.prefix.join(&record[2..]);
+            match record[0] {
+                b'h' => found.assumed.push(path().as_bytes().to_vec()),
+                b'S' | b's' if self.absolute(&path()).exists() => found.skipped.push(path().as_bytes().to_vec()),
                 _ => {}
             }
         }

@@ -9,6 +9,7 @@ use crate::{
     clients,
     clients::{ClientRef, Decision, HookInput, payload},
     context::Environment,
+    setup::wiring,
     tools, turn,
 };
 
@@ -22,7 +23,16 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
         let environment = Environment::of_process();
         let hook = HookInput { payload: &payload, folder: &folder, variables: &environment.variables, is_tagout_tool };
         match clients::sender(client, &payload).parse(&hook)? {
-            Some(event) => turn::handle(event, &environment),
+            Some(event) => {
+                let wiring = wiring::keep_up(&event.folder, &environment);
+                let mut decision = turn::handle(event, &environment, wiring.is_unguarded)?;
+                if let Some(warning) = wiring.warning {
+                    decision.warning = Some(
+                        format!("tagout: {warning}\n{}", decision.warning.unwrap_or_default()).trim_end().to_owned(),
+                    );
+                }
+                Ok(decision)
+            }
             None => Ok(Decision::default()),
         }
     });

@@ -15,8 +15,13 @@ pub fn connection_key(process: &Process) -> String {
     format!("mcp:{process}")
 }
 
-pub fn find(tx: &Tx, key: &str) -> Result<Option<AgentName>> {
-    tx.value("SELECT agent FROM bindings WHERE key = ?1", args![key])
+pub fn of_connection(tx: &Tx, process: &Process) -> Result<Option<AgentName>> {
+    find(tx, "mcp", process)
+}
+
+fn find(tx: &Tx, kind: &str, process: &Process) -> Result<Option<AgentName>> {
+    let sql = "SELECT agent FROM bindings WHERE key LIKE ?1 ORDER BY bound_at DESC LIMIT 1";
+    tx.value(sql, args![format!("{kind}:{}", process.under_any_host())])
 }
 
 pub fn bind(tx: &Tx, key: &str, agent: &AgentName) -> Result<()> {
@@ -30,7 +35,7 @@ pub fn bind(tx: &Tx, key: &str, agent: &AgentName) -> Result<()> {
 pub fn joined_shell(environment: &Environment, tx: &Tx) -> Result<Option<(AgentName, Option<Process>)>> {
     if tx.exists("SELECT 1 FROM bindings WHERE key LIKE 'shell:%' LIMIT 1", &[])? {
         for ancestor in environment.ancestors() {
-            if let Some(agent) = find(tx, &shell_key(&ancestor.process))? {
+            if let Some(agent) = find(tx, "shell", &ancestor.process)? {
                 return Ok(Some((agent, ancestor.is_shell().then_some(ancestor.process))));
             }
         }

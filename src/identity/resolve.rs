@@ -198,7 +198,7 @@ fn trace_connection(
         return Ok(trace);
     }
     if let Some(process) = Process::current()
-        && let Some(name) = bindings::find(tx, &bindings::connection_key(&process))?
+        && let Some(name) = bindings::of_connection(tx, &process)?
     {
         return Ok(Caller::Bound(name, None));
     }

@@ -34,18 +34,11 @@ fn cached(project: &Project, session: &Session) -> Option<CachedAgent> {
 
 fn agent(CachedAgent { name, ancestors, task }: CachedAgent, session: &Session, now: Time) -> Agent {
     Agent {
-        name,
         ancestors,
-        generated: false,
         task,
         client: Some(session.client.name().to_owned()),
         hooked: true,
-        process: None,
-        joined_at: now,
-        seen_at: now,
-        ttl: None,
-        stopping: false,
-        ended_at: None,
+        ..Agent::unstored(name, now)
     }
 }
 

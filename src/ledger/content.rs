@@ -15,7 +15,7 @@ enum Form {
     Text,
     /// Binary, a symbolic link, or too long to track by line.
     Whole,
-    /// Too long to store.
+    /// Too long to store, or not to be had from git.
     Unstored,
 }
 
@@ -94,7 +94,14 @@ impl Content {
     }
 
     pub fn of_blob(blob: &Blob) -> Self {
-        Self::new(blob.content.clone(), blob.mode)
+        Self::of_blob_with_mode(blob, blob.mode)
+    }
+
+    pub fn of_blob_with_mode(blob: &Blob, mode: FileMode) -> Self {
+        match &blob.content {
+            Some(bytes) => Self::new(bytes.clone(), mode),
+            None => Self::unstored(&blob.entry.id, mode),
+        }
     }
 
     /// What a weave has for it.

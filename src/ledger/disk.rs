@@ -193,7 +193,8 @@ impl Draft {
                 ))?;
             }
             file.write_all(bytes)?;
-            if draft.deletes { Ok(()) } else { rustix::fs::fsync(&file).map_err(io::Error::from) }
+            // On macOS this asks for `F_FULLFSYNC`, without which the drive may keep the data in its cache.
+            if draft.deletes { Ok(()) } else { file.sync_all() }
         };
         write().context("write", &draft.target)?;
         Ok(draft)

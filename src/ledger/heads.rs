@@ -49,7 +49,7 @@ impl LedgerTx<'_> {
     }
 
     pub(super) fn set_head(&self, edit: &Edit, signature: Option<String>) -> Result<()> {
-        let commit = self.head_commit()?.map(str::to_owned);
+        let commit = self.holder_of(&edit.path)?.1.map(str::to_owned);
         let head = Head {
             path: edit.path.clone(),
             edit: edit.id,
@@ -69,7 +69,7 @@ impl LedgerTx<'_> {
                 .execute("DELETE FROM heads WHERE worktree = ?1 AND path = ?2", args![self.worktree, edit.path])
                 .map(drop);
         };
-        let commit = edit.detail.commit_before.clone().or(self.head_commit()?.map(str::to_owned));
+        let commit = edit.detail.commit_before.clone().or(self.holder_of(&edit.path)?.1.map(str::to_owned));
         let head = Head {
             path: edit.path.clone(),
             edit: parent.id,
@@ -83,7 +83,7 @@ impl LedgerTx<'_> {
 
     /// Notes that the file was scanned, and still has its head's version.
     pub fn confirm(&self, head: &Head, signature: Option<String>) -> Result<()> {
-        let commit = self.head_commit()?;
+        let (_, commit) = self.holder_of(&head.path)?;
         if head.signature != signature || head.commit.as_deref() != commit {
             let sql = "UPDATE heads SET stat = ?3, head_commit = ?4 WHERE worktree = ?1 AND path = ?2";
             self.tx.execute(sql, args![self.worktree, head.path, signature, commit])?;

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use super::journal;
 use crate::{
-    base::Result,
+    base::{RepoPath, Result},
     git::{ObjectId, Repo},
     store::{Durability, LEDGER, LedgerHeld, Sqlite, Tx, args},
 };
@@ -15,6 +15,7 @@ pub struct LedgerTx<'a> {
     pub repo: &'a Repo,
     pub worktree: String,
     head_commit: std::cell::OnceCell<Option<ObjectId>>,
+    submodules: std::cell::OnceCell<Vec<(Repo, Option<ObjectId>)>>,
 }
 
 pub fn store(repo: &Repo) -> Arc<Sqlite> {
@@ -57,7 +58,19 @@ impl<'a> LedgerTx<'a> {
             "INSERT INTO worktrees (id, root) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET root = ?2, is_removed = 0
              WHERE root <> ?2 OR is_removed = 1";
         tx.execute(sql, args![worktree, repo.root])?;
-        Ok(LedgerTx { tx, repo, worktree, head_commit: Default::default() })
+        Ok(LedgerTx { tx, repo, worktree, head_commit: Default::default(), submodules: Default::default() })
+    }
+
+    /// The repository or submodule that has this file, and what is checked out there.
+    pub fn holder_of(&self, path: &RepoPath) -> Result<(&Repo, Option<&str>)> {
+        if self.submodules.get().is_none() {
+            let with_head = |repo: Repo| repo.head().map(|head| (repo, head));
+            self.submodules.set(self.repo.submodules()?.into_iter().map(with_head).collect::<Result<_>>()?).ok();
+        }
+        match self.submodules.get().into_iter().flatten().rfind(|(repo, _)| path.is_within(&repo.prefix)) {
+            Some((repo, head)) => Ok((repo, head.as_deref())),
+            None => Ok((self.repo, self.head_commit()?)),
+        }
     }
 
     pub fn head_commit(&self) -> Result<Option<&str>> {

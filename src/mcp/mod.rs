@@ -22,9 +22,10 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     base::{AgentName, Error, Result, text},
     clients,
-    context::{Origin, Transport},
+    context::{Environment, Origin, Transport},
     runner,
     runner::Answer,
+    setup::wiring,
     tools,
     tools::{Effect, Set, Tool},
 };
@@ -71,6 +72,10 @@ impl Server {
                 check_nameless(tool)?;
                 job = job.without_mail();
             }
+        }
+        // `doctor` reports the wiring as it finds it.
+        if tool.name != "doctor" {
+            wiring::keep_up(&self.folder, &Environment::of_process());
         }
         let origin = Origin { folder: self.folder.clone(), name, transport: (self.transport)(&context)? };
         let cancel = remote.map_or_else(CancellationToken::new, |remote| remote.stopping.child_token());
@@ -220,9 +225,9 @@ fn check_first_page(request: Option<PaginatedRequestParams>) -> Result<(), Error
 fn describe(tool: &Tool) -> rmcp::model::Tool {
     let annotations = ToolAnnotations::new()
         .read_only(tool.effect == Effect::Reads)
-        .destructive(tool.effect == Effect::Destroys)
+        .destructive(matches!(tool.effect, Effect::Destroys | Effect::RunsHooks))
         .idempotent(matches!(tool.effect, Effect::Reads | Effect::Sets))
-        .open_world(false);
+        .open_world(tool.effect == Effect::RunsHooks);
     rmcp::model::Tool::new(tool.name, tool.description, (tool.input_schema)())
         .with_raw_output_schema(Arc::new((tool.output_schema)()))
         .with_annotations(annotations)

@@ -90,6 +90,8 @@ pub(super) fn hunks(credits: &mut Credits, weave: &weave::Weave, with_text: bool
 
 impl Operation for Blame {
     type Reply = Blamed;
+    const ONLY_READS: bool = true;
+    const IS_LOCAL: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Blamed> {
         let repo = call.project.repo()?;

@@ -32,6 +32,7 @@ pub struct Checked {
 
 impl Operation for Check {
     type Reply = Checked;
+    const ONLY_READS: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Checked> {
         let patterns = patterns::resolve_some(call, &self.patterns)?;

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     base::{
-        AgentName, RepoPath, Result, Time,
+        AgentName, Code, RepoPath, Result, Time,
         page::{Cut, Page},
         text,
     },
@@ -23,7 +23,7 @@ use crate::{
     coord::agents,
     credit::history,
     ledger::{Authors, Edit, LedgerTx},
-    store::args,
+    store::{Tx, args},
     weave::EditId,
 };
 
@@ -205,6 +205,8 @@ fn summarise(
 
 impl Operation for Contributions {
     type Reply = Work;
+    const ONLY_READS: bool = true;
+    const IS_LOCAL: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Work> {
         if let Some(path) = self.path.clone() {
@@ -228,12 +230,18 @@ impl Operation for Contributions {
         let lines = LedgerTx::open(repo, |ledger| live_lines(ledger, &paths))?;
         let mut contributions: Vec<Contribution> =
             by_agent.into_iter().map(|(agent, edits)| summarise(agent, &edits, &authors, &lines)).collect();
-        call.project.store()?.read(|tx| {
+        let mut note_live = |tx: &Tx| {
             for work in &mut contributions {
                 work.live = agents::is_live(tx, &work.agent)?;
             }
             Ok(())
-        })?;
+        };
+        match call.project.store().and_then(|store| store.read(&mut note_live)) {
+            Err(error) if error.code == Code::StoreUnreachable => {
+                tracing::warn!("it is not known who is live: {}", error.message)
+            }
+            outcome => outcome?,
+        }
         Ok(Work(Listing::Agents { contributions, cut }))
     }
 }

@@ -36,6 +36,8 @@ pub struct Patch {
 
 impl Operation for Diff {
     type Reply = Patch;
+    const ONLY_READS: bool = true;
+    const IS_LOCAL: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Patch> {
         if self.agent.is_none() && call.agent.is_human() {

@@ -71,6 +71,8 @@ fn uuid(of: &str) -> String {
 
 impl Operation for Export {
     type Reply = Trace;
+    const ONLY_READS: bool = true;
+    const IS_LOCAL: bool = true;
     /// The output is a record in another's format, and takes nothing else.
     const CARRIES_MAIL: bool = false;
 

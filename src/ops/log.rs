@@ -30,6 +30,7 @@ pub struct Entries {
 
 impl Operation for Log {
     type Reply = Entries;
+    const ONLY_READS: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Entries> {
         let limit = self.page.limit()?;

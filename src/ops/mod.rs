@@ -67,5 +67,8 @@ pub fn finish_interrupted(project: &Project) -> Result<()> {
         // Opening the ledger for writing finishes what is pending.
         LedgerTx::open(repo, |_| Ok(()))?;
     }
+    for submodule in repo.submodules()? {
+        commit::finish_interrupted(&submodule)?;
+    }
     commit::finish_interrupted(repo)
 }

@@ -6,7 +6,7 @@ use crate::{
     context::Call,
     coord::agents,
     credit::{makers, sharing::Objection},
-    git::CommitFacts,
+    git::{CommitFacts, Repo},
 };
 
 const SHOWN: usize = 5;
@@ -39,8 +39,8 @@ fn listed(commits: &[(CommitFacts, AgentName)]) -> String {
     text
 }
 
-pub fn against_amend(call: &Call) -> Result<Option<Objection>> {
-    let others = of_others(call, call.project.repo()?.commits(&["--no-walk", "HEAD"])?)?;
+pub fn against_amend(call: &Call, repo: &Repo) -> Result<Option<Objection>> {
+    let others = of_others(call, repo.commits(&["--no-walk", "HEAD"])?)?;
     let Some((commit, maker)) = others.first() else { return Ok(None) };
     let text = format!(
         "The latest commit is not yours: it is {} by {maker}, who is still at work. Make a new commit instead: \
@@ -50,8 +50,7 @@ pub fn against_amend(call: &Call) -> Result<Option<Objection>> {
     Ok(Some(Objection { text, once: Some(format!("amend {}", commit.id)) }))
 }
 
-pub fn against_reset(call: &Call, revision: &str) -> Result<Option<Objection>> {
-    let repo = call.project.repo()?;
+pub fn against_reset(call: &Call, repo: &Repo, revision: &str) -> Result<Option<Objection>> {
     let Some(target) = repo.resolve_commit(revision)? else { return Ok(None) };
     let others = of_others(call, repo.commits(&[&format!("{target}..HEAD")])?)?;
     let Some((newest, _)) = others.first() else { return Ok(None) };
@@ -66,8 +65,8 @@ pub fn against_reset(call: &Call, revision: &str) -> Result<Option<Objection>> {
 }
 
 /// `entry` is its place in the list. Nothing stands for all of them.
-pub fn against_dropping_stash(call: &Call, entry: Option<usize>) -> Result<Option<Objection>> {
-    let stashes = call.project.repo()?.commits(&["--walk-reflogs", "refs/stash"])?;
+pub fn against_dropping_stash(call: &Call, repo: &Repo, entry: Option<usize>) -> Result<Option<Objection>> {
+    let stashes = repo.commits(&["--walk-reflogs", "refs/stash"])?;
     let makers = makers::of(&call.project, &stashes)?;
     let way = match makers.iter().position(|lineage| is_callers(call, lineage)) {
         Some(own) => format!("Your latest entry is `stash@{{{own}}}`: name that one."),
@@ -85,8 +84,7 @@ pub fn against_dropping_stash(call: &Call, entry: Option<usize>) -> Result<Optio
 }
 
 /// What to tell an agent that pushes `revision`.
-pub fn about_push(call: &Call, revision: &str) -> Result<Option<String>> {
-    let repo = call.project.repo()?;
+pub fn about_push(call: &Call, repo: &Repo, revision: &str) -> Result<Option<String>> {
     let Some(tip) = repo.resolve_commit(revision)? else { return Ok(None) };
     let others = of_others(call, repo.commits(&[&tip, "--not", "--remotes"])?)?;
     Ok((!others.is_empty())

@@ -42,6 +42,11 @@ fn here() -> &'static str {
     PLACE.get_or_init(|| format!("{}/{}", host_name(), system::namespace()))
 }
 
+/// What tells this run of this machine from any other.
+pub fn boot() -> String {
+    system::namespace().split('/').next().unwrap_or_default().to_owned()
+}
+
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
@@ -70,7 +75,17 @@ impl Process {
 
     /// Whether this machine can see the process at all.
     pub fn is_local(&self) -> bool {
-        self.place == here()
+        self.place_without_host() == here().split_once('/').map(|(_, rest)| rest)
+    }
+
+    /// A host's name changes with the network on a Mac, so only the boot and the namespace count.
+    fn place_without_host(&self) -> Option<&str> {
+        self.place.split_once('/').map(|(_, rest)| rest)
+    }
+
+    /// An SQL `LIKE` pattern for this process as it is stored, under any name of its host.
+    pub fn under_any_host(&self) -> String {
+        format!("{}:{}:%/{}", self.pid, self.started, self.place_without_host().unwrap_or_default())
     }
 
     /// Known to have ended. A process on another host or in another namespace never is.

@@ -5,7 +5,7 @@ use std::{ffi::OsString, path::PathBuf};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 pub fn namespace() -> String {
-    String::new()
+    System::boot_time().map_or_else(|_| String::new(), |time| time.to_string())
 }
 
 /// The name, parent and start time of a process that has not ended.

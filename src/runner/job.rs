@@ -37,8 +37,23 @@ impl<O: Operation> From<O> for Job {
     }
 }
 
+/// What has to be there for a call to go ahead.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    pub repository: bool,
+    /// Stores that outlast it.
+    pub lasting_stores: bool,
+    pub coordination: bool,
+}
+
+impl Needs {
+    pub fn of<O: Operation>() -> Self {
+        Self { repository: O::NEEDS_REPOSITORY, lasting_stores: !O::ONLY_READS, coordination: !O::IS_LOCAL }
+    }
+}
+
 pub(super) trait Steps: Send {
-    fn needs_repository(&self) -> bool;
+    fn needs(&self) -> Needs;
     fn step(&mut self, call: &mut Call) -> Result<Option<Wait>>;
     fn answer(&self) -> Result<Answer>;
     fn abandon(&mut self, call: &Call) -> Result<()>;
@@ -50,8 +65,8 @@ struct OperationSteps<O: Operation> {
 }
 
 impl<O: Operation> Steps for OperationSteps<O> {
-    fn needs_repository(&self) -> bool {
-        O::NEEDS_REPOSITORY
+    fn needs(&self) -> Needs {
+        Needs::of::<O>()
     }
 
     fn step(&mut self, call: &mut Call) -> Result<Option<Wait>> {

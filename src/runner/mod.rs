@@ -9,34 +9,58 @@ mod job;
 mod run_command;
 mod server;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 pub use answer::Answer;
-pub use job::Job;
+pub use job::{Job, Needs};
 pub use run_command::{Ran, Run};
 pub use server::perform_async;
 
 use crate::{
-    base::{IoContext, Result},
-    context::{Call, Environment, Origin, Project, WaitLoop},
+    base::{AgentName, Code, IoContext, Result},
+    context::{Call, Environment, Origin, Project, WaitLoop, outage},
+    coord::Agent,
     credit::recording,
     identity, ops,
     ops::{locks, mail, mail::Delivery},
 };
 
 pub fn perform(origin: Origin, mut job: Job) -> Result<Answer> {
-    let mut call = open_call(origin, job.steps.needs_repository())?;
+    let mut call = open_call(origin, job.steps.needs())?;
     WaitLoop::run(|| job.steps.step(&mut call))?;
     conclude(&call, &job)
 }
 
-pub fn open_call(origin: Origin, needs_repository: bool) -> Result<Call> {
+pub fn open_call(origin: Origin, needs: Needs) -> Result<Call> {
     let folder = origin.folder.canonicalize().context("enter", &origin.folder)?;
-    let project = Project::open(&folder, &Environment::of_process())?;
-    if needs_repository {
+    let mut project = Project::open(&folder, &Environment::of_process())?;
+    if needs.repository {
         project.repo()?;
     }
-    open_call_in(project, folder, origin)
+    // A server's first call gives its client a name, which has to last.
+    if !needs.lasting_stores && origin.reads_paths_from_folder() {
+        project = project.leaving_no_trace()?;
+    }
+    if needs.coordination {
+        return open_call_in(project, folder, origin);
+    }
+    let started = Instant::now();
+    match open_call_in(project.clone().minding_outages(), folder.clone(), origin.clone()) {
+        Err(error) if error.code == Code::StoreUnreachable => {
+            outage::note(project.repo()?, &error, started);
+            let name = origin
+                .name
+                .clone()
+                .or(identity::named_by_variable(&project.environment)?)
+                .unwrap_or_else(AgentName::human);
+            let agent = Agent::unstored(name, project.environment.clock.now());
+            Ok(Call { project: project.without_store(error), agent, folder, process: None, origin })
+        }
+        outcome => outcome,
+    }
 }
 
 pub fn open_call_in(mut project: Project, folder: PathBuf, origin: Origin) -> Result<Call> {

@@ -11,6 +11,7 @@ use crate::{
         calls::{CallKey, CallText, Deed, End, OnObjection},
         sharing::Plans,
     },
+    git,
     ops::locks::{
         launches::{Launch, MARK},
         lock,
@@ -198,7 +199,12 @@ impl Run {
         let home = call.project.environment.variables.path("HOME");
         let effects = shell::read(
             &command,
-            Start { folder: &call.folder, home: home.as_deref(), top: Some(&call.project.repo()?.root) },
+            Start {
+                folder: &call.folder,
+                home: home.as_deref(),
+                top: Some(&call.project.repo()?.root),
+                alias: git::alias,
+            },
         );
         let mut text = CallText::of_command(call, &command, &effects)?;
         // Nothing is left to end the window of a process that the command leaves behind.

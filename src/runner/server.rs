@@ -61,7 +61,7 @@ pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) 
         (&WRITING, &WOKEN)
     };
     let mut progress = on_blocking_thread(lane, move || {
-        let call = open_call(origin, job.steps.needs_repository())?;
+        let call = open_call(origin, job.steps.needs())?;
         Box::new(AsyncJob { job, call, wait_loop: WaitLoop::new(), has_waited: false }).advance(&token)
     })
     .await?;

@@ -86,6 +86,10 @@ impl Default for Settings {
     }
 }
 
+pub fn variables() -> impl Iterator<Item = String> {
+    keys::of::<Settings>().iter().map(|key| format!("TAGOUT_{}", key.to_uppercase()))
+}
+
 pub fn user_file(variables: &Variables) -> Option<PathBuf> {
     Some(variables.xdg("XDG_CONFIG_HOME", ".config")?.join("tagout/config.toml"))
 }
@@ -104,8 +108,7 @@ impl Settings {
                 merged.set("project", project.into(), "git's tagout.project")?;
             }
         }
-        for key in keys::of::<Settings>() {
-            let variable = format!("TAGOUT_{}", key.to_uppercase());
+        for (key, variable) in keys::of::<Settings>().iter().zip(self::variables()) {
             if let Some(text) = variables.text(&variable) {
                 merged.set(key, text.into(), &variable)?;
             }

@@ -26,12 +26,20 @@ use crate::base::{Code, Error, Result, text::shell_word};
 /// The hooks that run `tagout hook NAME`.
 pub const GUARDS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "post-commit", "pre-applypatch"];
 pub const NAMES: [&str; 5] = [GUARDS[0], GUARDS[1], GUARDS[2], GUARDS[3], "post-checkout"];
+/// Those without which a commit goes unchecked.
+pub const BLOCKING: [&str; 2] = [GUARDS[0], GUARDS[1]];
+/// `git lfs install` wants these too. It reads a hook's first 1,024 bytes, and gives up unless they are blank
+/// or its own script. So tagout's block comes after that many spaces.
+const SHARED_WITH_LFS: [&str; 2] = ["post-commit", "post-checkout"];
+const LFS_READS: usize = 1024;
 
 pub const TURNED_OFF: &str =
     "core.hooksPath names no folder, so commits are not guarded. Run `git config --unset core.hooksPath`.";
 
 const SHEBANG: &[u8] = b"#!/bin/sh\n";
 const OWN_FILE: &str = "# `tagout init` made this file. Add your own commands below this block.\n";
+const PADDED: &str =
+    "# The spaces above let `git lfs install` run. To add commands of your own, make the first line #!/bin/sh.\n";
 const WRAPPER: &str = "# `tagout init` moved the hook that was here. `tagout uninstall` puts it back.\n";
 /// In a hooks folder outside the repository: the repositories that rely on it, one a line.
 const USERS: &str = "tagout-repositories";
@@ -60,6 +68,51 @@ impl Hook {
         self.block.is_some()
     }
 
+    /// The file in which tagout's block runs when git runs this hook, if there is one. The pre-commit framework
+    /// and prek rename a hook that is in their way, and run it before their own.
+    pub fn file_that_runs_tagout(&self) -> Option<PathBuf> {
+        if self.has_block() {
+            return Some(self.path.clone()).filter(|path| is_executable(path));
+        }
+        let runs_displaced =
+            self.text.as_ref().is_some_and(|text| text.contains_str("hook-impl")) && is_executable(&self.path);
+        let displaced = Hook::at(self.path.with_extension("legacy"), self.name).ok().filter(|_| runs_displaced)?;
+        (displaced.has_block() && !displaced.block_contains(PADDED) && is_executable(&displaced.path))
+            .then_some(displaced.path)
+    }
+
+    pub fn runs_tagout(&self) -> bool {
+        self.file_that_runs_tagout().is_some()
+    }
+
+    /// A hook that is not executable was turned off on purpose.
+    pub fn needs_no_mending(&self) -> bool {
+        let has_gained_lines = self.block_contains(PADDED) && self.lfs_part().is_none();
+        (self.has_block() || self.runs_tagout()) && !has_gained_lines
+    }
+
+    /// The hook without tagout, if that is nothing but what git-lfs writes, or nothing at all.
+    fn lfs_part(&self) -> Option<Vec<u8>> {
+        if !SHARED_WITH_LFS.contains(&self.name)
+            || self.block_contains(WRAPPER)
+            || self.text.is_none() && exists(&self.path)
+        {
+            return None;
+        }
+        let rest = self.without_tagout().ok()?;
+        let is_own =
+            rest.is_empty() || rest == SHEBANG && (self.block_contains(OWN_FILE) || self.block_contains(PADDED));
+        let lines: Vec<&[u8]> = rest.lines().collect();
+        let is_lfs = lines.len() == 3
+            && lines[2] == format!("git lfs {} \"$@\"", self.name).as_bytes()
+            && is_executable(&self.path);
+        if is_own { Some(Vec::new()) } else { is_lfs.then_some(rest) }
+    }
+
+    fn without_tagout(&self) -> Result<Vec<u8>> {
+        Ok(HASH.take(&self.path, self.text.as_deref().unwrap_or_default())?.replace(padding(), ""))
+    }
+
     fn block_contains(&self, line: &str) -> bool {
         self.block.as_ref().is_some_and(|block| block.contains_str(line))
     }
@@ -69,7 +122,7 @@ impl Hook {
     }
 
     /// Returns the files that this adds, which `git status` would show.
-    pub fn install(self, plan: &mut SetupPlan) -> Result<Vec<PathBuf>> {
+    pub fn install(self, plan: &mut SetupPlan, is_shared: bool) -> Result<Vec<PathBuf>> {
         let what = if self.name == "post-checkout" { "git hook: sets up new worktrees" } else { "git hook" };
         let (moved_folder, script) = (moved_hooks_folder(self.folder()), script(self.name));
         let moved = moved_folder.join(self.name);
@@ -81,7 +134,26 @@ impl Hook {
         let put = |text: &[u8], body: &str| {
             HASH.put(&self.path, text, text.lines_with_terminator().next().map_or(0, <[u8]>::len), body).map(Some)
         };
+        if let Some(lfs_part) = self.lfs_part().filter(|_| !is_shared) {
+            let text = [&lfs_part, padding().as_bytes()].concat();
+            let new = HASH.put(&self.path, &text, text.len(), &format!("{PADDED}{script}"))?;
+            plan.replace(&self.path, self.text.clone(), Some(new), EXECUTABLE, what);
+            return Ok(Vec::from_iter(self.text.is_none().then_some(self.path)));
+        }
         match &self.text {
+            // Git-lfs would take it for blank, and overwrite the user's lines.
+            Some(text) if self.block_contains(PADDED) => {
+                let rest = self.without_tagout()?;
+                let (start, mark) = if rest.starts_with(b"#!") { (&b""[..], "") } else { (SHEBANG, OWN_FILE) };
+                plan.replace(
+                    &self.path,
+                    Some(text.clone()),
+                    put(&[start, &rest].concat(), &format!("{mark}{script}"))?,
+                    EXECUTABLE,
+                    what,
+                );
+                Ok(Vec::new())
+            }
             Some(text) if self.has_block() || (is_executable(&self.path) && is_shell_script(text)) => {
                 let body = if self.block_contains(WRAPPER) {
                     link_neighbours(self.folder(), plan);
@@ -124,7 +196,7 @@ impl Hook {
         if !self.has_block() {
             return Ok(());
         }
-        let rest = HASH.take(&self.path, &text)?;
+        let rest = self.without_tagout()?;
         let moved = moved_hooks_folder(self.folder()).join(self.name);
         if self.block_contains(WRAPPER) && exists(&moved) {
             if rest != SHEBANG {
@@ -135,7 +207,8 @@ impl Hook {
             plan.rename(&moved, &self.path);
             plan.report(&self.path, FileAction::Update, "your git hook, put back");
         } else {
-            let is_empty = rest == SHEBANG && (self.block_contains(OWN_FILE) || self.block_contains(WRAPPER));
+            let is_empty =
+                rest.is_empty() || rest == SHEBANG && (self.block_contains(OWN_FILE) || self.block_contains(WRAPPER));
             let rest = if is_empty { None } else { Some(rest) };
             plan.replace(&self.path, Some(text), rest, EXECUTABLE, "git hook");
         }
@@ -193,6 +266,10 @@ fn write_users(folder: &Path, old: Option<Vec<u8>>, users: &BTreeSet<Vec<u8>>, p
     let list: Vec<u8> = users.iter().flat_map(|line| [line, &b"\n"[..]].concat()).collect();
     let new = if list.is_empty() { None } else { Some(list) };
     plan.replace(&folder.join(USERS), old, new, PLAIN, "the repositories that share these hooks");
+}
+
+fn padding() -> String {
+    " ".repeat(LFS_READS) + "\n"
 }
 
 fn script(name: &str) -> String {

@@ -11,6 +11,7 @@ use super::{
     plan,
     plan::PlannedChange,
     planner::{InitPlanner, WantedFile},
+    wiring,
     worktree::{SetupWorktree, resolve_links},
 };
 use crate::{
@@ -60,6 +61,7 @@ pub struct ConfiguredClient {
 pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     let repo = project.repo()?;
     let variables = &project.environment.variables;
+    repo.check_git_version()?;
     let worktrees = SetupWorktree::all(repo)?;
     let own_path = binary::own_path()?;
     let binary = own_path.to_str().ok_or_else(|| {
@@ -70,21 +72,19 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
         plan_init(&worktrees, &request, binary, variables)?;
     }
     let _lock = if request.dry_run { None } else { Some(manifest::lock(repo)?) };
-    let InitPlanner { mut manifest, plan, if_shared, mut notes, workarounds, .. } =
-        plan_init(&worktrees, &request, binary, variables)?;
+    let mut planner = plan_init(&worktrees, &request, binary, variables)?;
 
     if !request.dry_run {
         if !request.new_worktree {
             project.store()?.read(|_| Ok(()))?;
             binary::record(repo, &own_path)?;
         }
-        manifest.made.extend(plan.new_folders().iter().map(|folder| PortablePath::of(&worktrees, folder)));
-        manifest.made.retain(|place| place.find(&worktrees).is_some());
-        manifest.hook_folders.retain(|place| place.find(&worktrees).is_some());
-        // The manifest is saved first, so that `uninstall` can undo a run that is cut short.
-        manifest.save(repo)?;
-        plan.apply()?;
+        planner.save_manifest()?;
+        planner.plan.apply()?;
+        // What `init` could not set up is in its reply, and is no news to the next hook.
+        wiring::note(&worktrees, None)?;
     }
+    let InitPlanner { manifest, plan, if_shared, mut notes, workarounds, .. } = planner;
 
     let set_up = manifest.known_clients();
     if set_up.is_empty() && request.clients.is_none() {
@@ -142,7 +142,7 @@ fn plan_init<'a>(
     for (index, worktree) in covered.iter().enumerate() {
         // What is meant to be committed is written once, and reaches other worktrees through git.
         let is_here = index == 0 && !request.new_worktree;
-        planner.git_hooks(worktree, shared && is_here)?;
+        planner.all_git_hooks(worktree, shared && is_here)?;
         let mut wanted = Vec::new();
         if is_here || !shared {
             for &client in &clients {

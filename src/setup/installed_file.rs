@@ -70,6 +70,15 @@ impl InstalledFile {
         Ok(Some((InstalledFile { place, kind, shared, created, owns_server, written: hash(&new), before }, new)))
     }
 
+    /// Whether it may hold hooks or the server. Commands and skills are Markdown, or whole TOML files.
+    pub fn is_wiring(&self) -> bool {
+        self.kind != FileKind::Whole
+            || self
+                .place
+                .in_worktree()
+                .is_some_and(|path| path.extension().is_some_and(|ending| ending != "md" && ending != "toml"))
+    }
+
     /// Returns false for a whole file that the user has changed, which stays.
     pub fn undo(&self, path: &Path, plan: &mut SetupPlan) -> Result<bool> {
         let Some(old) = plan::read(path)? else { return Ok(true) };

@@ -7,6 +7,7 @@
 mod binary;
 mod block;
 mod config;
+mod configured_hook;
 pub mod doctor;
 mod git_hooks;
 mod init;
@@ -15,6 +16,7 @@ mod manifest;
 mod plan;
 mod planner;
 mod uninstall;
+pub mod wiring;
 mod worktree;
 
 pub use doctor::{diagnose, repair};

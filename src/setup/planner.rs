@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     block::HASH,
-    config, git_hooks,
+    config, configured_hook, git_hooks,
     git_hooks::Hook,
     installed_file::InstalledFile,
     manifest::{Manifest, PortablePath},
@@ -34,6 +34,8 @@ pub struct InitPlanner<'a> {
     pub notes: Vec<String>,
     /// How to do without the files in `if_shared`.
     pub workarounds: BTreeSet<String>,
+    /// Leave alone the hooks that run tagout, even if they are out of date.
+    pub only_mends: bool,
     /// The paths that are planned already. Several clients read one folder of skills, and two paths
     /// can be links to one file.
     seen: BTreeSet<PathBuf>,
@@ -65,11 +67,32 @@ impl<'a> InitPlanner<'a> {
             if_shared,
             notes: Vec::new(),
             workarounds: BTreeSet::new(),
+            only_mends: false,
             seen: BTreeSet::new(),
         }
     }
 
-    pub fn git_hooks(&mut self, worktree: &SetupWorktree, may_show: bool) -> Result<()> {
+    pub fn all_git_hooks(&mut self, worktree: &SetupWorktree, may_show: bool) -> Result<()> {
+        for part in worktree.with_submodules()? {
+            self.git_hooks(&part, may_show && part.repo.prefix.is_root())?;
+        }
+        if self.seen.insert(worktree.repo.common_dir.join("config")) {
+            configured_hook::install(&worktree.repo, &mut self.plan)?;
+        }
+        Ok(())
+    }
+
+    /// The manifest is saved before the plan is applied, so that `uninstall` can undo a run that is cut short.
+    pub fn save_manifest(&mut self) -> Result<()> {
+        let (manifest, worktrees) = (&mut self.manifest, self.worktrees);
+        manifest.made.extend(self.plan.new_folders().iter().map(|folder| PortablePath::of(worktrees, folder)));
+        manifest.made.retain(|place| place.find(worktrees).is_some());
+        manifest.hook_folders.retain(|place| place.find(worktrees).is_some());
+        manifest.files.sort_by(|a, b| a.place.cmp(&b.place));
+        manifest.save(&worktrees[0].repo)
+    }
+
+    fn git_hooks(&mut self, worktree: &SetupWorktree, may_show: bool) -> Result<()> {
         let folder = worktree.hooks_folder()?;
         if !self.seen.insert(folder.clone()) {
             return Ok(());
@@ -79,7 +102,14 @@ impl<'a> InitPlanner<'a> {
             return Ok(());
         }
         self.manifest.hook_folders.insert(PortablePath::of(self.worktrees, &folder));
-        let owner = SetupWorktree::containing(self.worktrees, &folder);
+        // A submodule's files are hidden by its own exclude file, which tagout leaves alone.
+        if !worktree.repo.prefix.is_root()
+            && worktree.relative(&folder).is_some()
+            && !worktree.ignores(&folder.join("pre-commit"))?
+        {
+            return Ok(());
+        }
+        let owner = SetupWorktree::containing(self.worktrees, &folder).filter(|_| worktree.repo.prefix.is_root());
         let paths = git_hooks::NAMES.map(|name| folder.join(name));
         let showing = match owner {
             Some(owner) => owner.would_show(&paths)?,
@@ -88,16 +118,19 @@ impl<'a> InitPlanner<'a> {
         for name in git_hooks::NAMES {
             let hook = Hook::read(&folder, name)?;
             let path = hook.path.clone();
+            if self.only_mends && hook.needs_no_mending() {
+                continue;
+            }
             if showing.contains(&path) && !may_show {
                 if !hook.has_block() {
-                    hook.install(&mut self.if_shared)?;
+                    hook.install(&mut self.if_shared, true)?;
                 }
                 continue;
             }
             if !hook.has_block() {
                 git_hooks::uninstall_displaced(&folder, name, &mut self.plan)?;
             }
-            let added = hook.install(&mut self.plan)?;
+            let added = hook.install(&mut self.plan, may_show)?;
             let Some(owner) = owner else { continue };
             let relative = |path: &PathBuf| owner.relative(path).map(Path::to_owned);
             if may_show {
@@ -107,8 +140,9 @@ impl<'a> InitPlanner<'a> {
                 self.manifest.hidden_hooks.extend(added.iter().filter_map(relative));
             }
         }
-        if owner.is_none() && !folder.starts_with(&worktree.repo.common_dir) {
-            git_hooks::add_user(&folder, &worktree.repo.common_dir, &mut self.plan)?;
+        if owner.is_none() && !folder.starts_with(&worktree.repo.common_dir) && !folder.starts_with(&worktree.repo.root)
+        {
+            git_hooks::add_user(&folder, &self.worktrees[0].repo.common_dir, &mut self.plan)?;
         }
         Ok(())
     }
@@ -209,7 +243,6 @@ impl<'a> InitPlanner<'a> {
                 self.manifest.files.push(record);
             }
         }
-        self.manifest.files.sort_by(|a, b| a.place.cmp(&b.place));
         Ok(())
     }
 

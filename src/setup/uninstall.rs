@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{
     binary,
     block::HASH,
-    git_hooks, manifest,
+    configured_hook, git_hooks, manifest,
     manifest::Manifest,
     plan,
     plan::{PLAIN, PlannedChange, SetupPlan},
@@ -18,6 +18,7 @@ use crate::{
     base::{Result, text::count},
     context::Reply,
     git::Repo,
+    ops::commit,
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -61,6 +62,7 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
         git_hooks::uninstall(&folder, &kept, &mut plan)?;
     }
 
+    configured_hook::uninstall(repo, &mut plan)?;
     for record in &manifest.files {
         let Some(path) = record.place.find(&worktrees) else { continue };
         // A pull can replace a hidden file with a teammate's.
@@ -92,6 +94,13 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
 
     if !dry_run {
         plan.apply()?;
+        for worktree in &worktrees {
+            for part in worktree.with_submodules()? {
+                // A commit that was killed needs its files to be finished.
+                commit::finish_interrupted(&part.repo)?;
+                part.repo.clear_own_files()?;
+            }
+        }
     }
     let stores = if has_state { Some(repo.state_dir().to_string_lossy().into_owned()) } else { None };
     Ok(Uninstalled { dry_run, changes: plan.changes_relative_to(&repo.root), stores, notes })

@@ -31,6 +31,12 @@ impl SetupWorktree {
         Ok(all)
     }
 
+    /// This one, and then the submodules that it covers. Each has hooks of its own.
+    pub fn with_submodules(&self) -> Result<Vec<SetupWorktree>> {
+        let submodules = self.repo.submodules_to_cover()?;
+        Ok([&self.repo].into_iter().chain(&submodules).map(SetupWorktree::of).collect())
+    }
+
     /// Git's name for a linked worktree, and empty for the main one. It survives a move.
     pub fn name(&self) -> String {
         let within = self.repo.git_dir.strip_prefix(&self.repo.common_dir).unwrap_or(&self.repo.git_dir);
@@ -77,6 +83,11 @@ impl SetupWorktree {
             return None;
         }
         path.strip_prefix(&self.repo.root).ok()
+    }
+
+    pub fn ignores(&self, path: &Path) -> Result<bool> {
+        let Some(path) = self.relative(path) else { return Ok(false) };
+        Ok(!self.repo.foreign(&[self.repo.prefix.join(path.as_os_str().as_encoded_bytes())])?.is_empty())
     }
 
     pub fn tracks(&self, path: &Path) -> Result<bool> {

@@ -9,11 +9,15 @@ use super::{
     reader::Reader,
     words::Word,
 };
+use crate::base::text;
 
 /// These leave a worktree's files alone, unless they are told to write their output to one.
 const READERS: &str = "blame branch cat-file check-ignore config count-objects describe diff diff-files diff-index \
     diff-tree fetch for-each-ref grep help log ls-files ls-remote ls-tree merge-base name-rev range-diff reflog remote \
     rev-list rev-parse shortlog show show-ref status symbolic-ref tag version";
+
+const WRITERS: &str = "add am apply bisect checkout checkout-index cherry-pick clean clone commit init merge mv pull push \
+    read-tree rebase reset restore revert rm sparse-checkout stage stash submodule switch update-index worktree";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Git {
@@ -21,6 +25,8 @@ pub struct Git {
     /// The subcommand.
     pub name: String,
     pub action: GitAction,
+    /// What it sets for itself, as `KEY=VALUE`.
+    pub settings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +38,10 @@ pub enum GitAction {
     Switch(Option<String>),
     /// Brings in content and keeps what is uncommitted.
     Bring,
+    /// The same, unless git is set to shelve what is uncommitted meanwhile.
+    MayShelve {
+        rebases: Option<bool>,
+    },
     Stage(Vec<Pathspec>),
     /// With what it stages itself.
     Commit {
@@ -44,6 +54,10 @@ pub enum GitAction {
 pub enum Files {
     Tracked,
     Untracked,
+    /// As a merge that is aborted does.
+    Staged,
+    /// Those in submodules.
+    InSubmodules,
     All,
 }
 
@@ -80,6 +94,17 @@ impl Reader {
             for folder in global.values("-C").chain(global.values("--work-tree")) {
                 reader.scope.enter(folder);
             }
+            let mut settings: Vec<String> = global.values("-c").map(|setting| setting.text.clone()).collect();
+            if let Some(alias) = reader.git_alias(&name.text, &settings) {
+                return reader.run_alias(&alias, &settings, arguments);
+            }
+            let options = Options::of(arguments, "");
+            for (option, setting) in [
+                ("--recurse-submodules", "submodule.recurse=true"),
+                ("--no-recurse-submodules", "submodule.recurse=false"),
+            ] {
+                settings.extend(options.has(option).then(|| setting.to_owned()));
+            }
             if let Some(folder) = reader.scope.folder.clone().filter(|_| !asks_for_help(arguments)) {
                 let steps = history::actions(&name.text, arguments).into_iter();
                 reader.effects.history.extend(steps.map(|action| HistoryStep { folder: folder.clone(), action }));
@@ -91,9 +116,39 @@ impl Reader {
                 reader.may_write();
             }
             if let Some(folder) = reader.scope.folder.clone() {
-                reader.effects.git.push(Git { folder, name: name.text.clone(), action });
+                reader.effects.git.push(Git { folder, name: name.text.clone(), action, settings });
             }
         });
+    }
+
+    /// Git's own commands come before an alias of the same name, and looking one up costs a process.
+    fn git_alias(&self, name: &str, settings: &[String]) -> Option<String> {
+        if READERS.split_whitespace().chain(WRITERS.split_whitespace()).any(|known| known == name) {
+            return None;
+        }
+        let given = settings.iter().rev().find_map(|setting| setting.strip_prefix(&format!("alias.{name}=")));
+        given.map(str::to_owned).or_else(|| (self.alias)(self.scope.folder.as_ref()?, name))
+    }
+
+    fn run_alias(&mut self, alias: &str, settings: &[String], arguments: &[Word]) {
+        const MOST_NESTED: usize = 60;
+        // Git refuses aliases that go round in a circle, and each step here costs a process.
+        if self.depth > MOST_NESTED {
+            return self.opaque();
+        }
+        let quoted = |text: &str| format!(" {}", text::shell_word(text));
+        let start = match alias.strip_prefix('!') {
+            Some(script) => {
+                self.scope.folder = self.scope.top.clone().or(self.scope.folder.take());
+                script.to_owned()
+            }
+            None => format!(
+                "git{} {alias}",
+                settings.iter().map(|setting| format!(" -c{}", quoted(setting))).collect::<String>()
+            ),
+        };
+        let rest = arguments.iter().map(|word| word.known().map_or(" \"$(cat)\"".to_owned(), quoted));
+        self.script(&(start + &rest.collect::<String>()));
     }
 
     fn git_action(&mut self, name: &str, arguments: &[Word], hooks_off: bool) -> Option<GitAction> {
@@ -149,8 +204,16 @@ impl Reader {
                 _ => None,
             },
             "rebase" if plain.has("--abort --skip") => Some(GitAction::Switch(None)),
+            "merge" | "cherry-pick" | "revert" | "am" if plain.has("--abort --skip") => Some(everything(Files::Staged)),
             "rebase" | "pull" | "merge" if plain.has("--autostash") => Some(GitAction::Switch(None)),
-            "rebase" | "pull" | "merge" | "cherry-pick" | "revert" | "am" | "bisect" | "submodule" | "read-tree"
+            "rebase" | "pull" | "merge"
+                if !plain.has("--no-autostash --continue --quit --edit-todo --show-current-patch") =>
+            {
+                let rebases = plain.has("-r --rebase").then_some(true).or(plain.has("--no-rebase").then_some(false));
+                Some(GitAction::MayShelve { rebases })
+            }
+            "submodule" => Some(submodule(&plain)),
+            "rebase" | "pull" | "merge" | "cherry-pick" | "revert" | "am" | "bisect" | "read-tree"
             | "checkout-index" | "sparse-checkout" => Some(GitAction::Bring),
             _ => {
                 self.unknown_program([Word::plain("git"), Word::plain(name)].iter().chain(arguments));
@@ -178,6 +241,22 @@ fn checkout(options: &Options, name: &str) -> Option<GitAction> {
         return options.has("-b -B -c -C --create --force-create --orphan --detach").then_some(GitAction::Bring);
     };
     Some(GitAction::Switch(target.known().map(str::to_owned)))
+}
+
+fn submodule(options: &Options) -> GitAction {
+    let Some((verb, rest)) = options.operands.split_first() else { return GitAction::Bring };
+    let discards = |word: &Word| {
+        ["reset", "checkout", "restore", "clean", "stash"]
+            .iter()
+            .any(|name| word.text.split(' ').any(|part| part == *name))
+    };
+    match verb.text.as_str() {
+        "update" | "deinit" if options.has("-f --force") => {
+            GitAction::Discard(Files::InSubmodules, or_everything(rest))
+        }
+        "foreach" if rest.iter().any(discards) => GitAction::Discard(Files::InSubmodules, or_everything(&[])),
+        _ => GitAction::Bring,
+    }
 }
 
 fn stash(options: &Options) -> Option<GitAction> {

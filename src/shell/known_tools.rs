@@ -208,3 +208,14 @@ fn is_check_target(word: &str) -> bool {
         || word.parse::<u32>().is_ok()
         || ["test", "tests", "check", "build", "lint", "all"].contains(&word)
 }
+
+/// The programs that write git's hooks, and the package managers whose install scripts run those.
+const HOOK_WRITERS: &str = "husky, lefthook install, pre-commit|prek install, simple-git-hooks, git lfs install|update, \
+    npm|pnpm|yarn|bun install|i|ci";
+
+impl Program {
+    pub fn may_rewrite_hooks(&self) -> bool {
+        let words = self.plain_words();
+        words == ["yarn"] || after(HOOK_WRITERS, &words).is_some()
+    }
+}

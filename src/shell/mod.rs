@@ -1,6 +1,7 @@
 //! What a shell command or a patch visibly does to files.
 //!
-//! Pure: nothing here looks at the disk. It does not confine the command either. A command whose
+//! Pure: nothing here looks at the disk, and the caller looks up git's aliases.
+//! It does not confine the command either. A command whose
 //! effects cannot be read from its text is *opaque*, and a scan finds out afterwards what it changed.
 
 mod git;
@@ -37,6 +38,8 @@ pub struct Start<'a> {
     pub home: Option<&'a Path>,
     /// What `git rev-parse --show-toplevel` prints there.
     pub top: Option<&'a Path>,
+    /// What `git NAME` stands for in a folder, if it is an alias.
+    pub alias: fn(&Path, &str) -> Option<String>,
 }
 
 #[derive(Debug, Default)]

@@ -1,6 +1,6 @@
 //! The state of reading one command line: where it stands, and what it has been seen to do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{
     Effects, How, Program, Write,
@@ -13,6 +13,7 @@ pub struct Reader {
     pub scope: Scope,
     pub effects: Effects,
     pub start: PathBuf,
+    pub alias: fn(&Path, &str) -> Option<String>,
     /// For `popd` and `cd -`.
     pub earlier_folders: Vec<Option<PathBuf>>,
     pub depth: usize,

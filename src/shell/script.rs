@@ -26,6 +26,7 @@ pub fn read(command: &str, start: Start) -> Effects {
         scope,
         effects: Effects::default(),
         start: start.folder.to_owned(),
+        alias: start.alias,
         earlier_folders: Vec::new(),
         depth: 0,
         steps_left: STEPS,
@@ -83,6 +84,8 @@ struct Output<'t> {
     appends: bool,
     /// It takes standard output and nothing else.
     is_stdout: bool,
+    /// It is written as in zsh's `>!FILE`, and the `!` is no part of its name.
+    has_mark: bool,
 }
 
 impl Reader {
@@ -265,14 +268,17 @@ impl Reader {
     }
 
     fn outputs(&mut self, redirections: &Redirections, source: &str, printed: Option<&str>) {
-        for &Output { target, appends, is_stdout } in &redirections.outputs {
+        for &Output { target, appends, is_stdout, has_mark } in &redirections.outputs {
             let how = match printed {
                 Some(text) if is_stdout && appends => How::Append(Some(text.into())),
                 Some(text) if is_stdout => How::Fill(text.into()),
                 _ if appends => How::Append(None),
                 _ => How::Overwrite,
             };
-            let words = self.scope.words(target, source);
+            let mut words = self.scope.words(target, source);
+            if has_mark && let Some(word) = words.first_mut().filter(|word| word.text.starts_with('!')) {
+                word.text.remove(0);
+            }
             self.write_all(&words, &how);
         }
     }
@@ -308,7 +314,15 @@ impl Reader {
             }
             return;
         }
-        let Some(target) = parts.next() else { return };
+        let Some(mut target) = parts.next() else { return };
+        let mut has_mark = text_of(target, source).starts_with('!')
+            && token.is_some_and(|token| token.end_byte() == target.start_byte());
+        if has_mark
+            && text_of(target, source) == "!"
+            && let Some(name) = parts.next()
+        {
+            (target, has_mark) = (name, false);
+        }
         redirections.arguments.extend(parts);
         self.statement(target, source, &[]);
         let is_stream = matches!(target.kind(), "number" | "process_substitution") || text_of(target, source) == "-";
@@ -319,7 +333,7 @@ impl Reader {
             _ if target.kind() == "process_substitution" || !operator.contains('>') => {}
             _ => {
                 let is_stdout = matches!((operator, descriptor), (">" | ">|" | ">>", None | Some("1")));
-                redirections.outputs.push(Output { target, appends: operator.ends_with(">>"), is_stdout });
+                redirections.outputs.push(Output { target, appends: operator.ends_with(">>"), is_stdout, has_mark });
             }
         }
     }

@@ -3,7 +3,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use super::{patch::Step, *};
 
 fn effects(command: &str) -> Effects {
-    read(command, Start { folder: Path::new("/r"), home: Some(Path::new("/h")), top: Some(Path::new("/r")) })
+    read(command, Start { folder: Path::new("/r"), home: Some(Path::new("/h")), top: Some(Path::new("/r")), alias })
 }
 
 /// `path` is changed, `=path` filled, `+path` appended to (`+path=` with known text), `-path` removed, `path<source` receives; `?` is opaque.
@@ -124,7 +124,7 @@ fn a_here_document_is_read_as_the_shell_reads_it() {
         let folder = folder.path().canonicalize().unwrap();
         std::process::Command::new("bash").args(["-c", command]).current_dir(&folder).output().unwrap();
         let written = std::fs::read(folder.join("a")).unwrap();
-        let effects = read(command, Start { folder: &folder, home: None, top: None });
+        let effects = read(command, Start { folder: &folder, home: None, top: None, alias });
         let How::Fill(content) = &effects.writes[0].how else { panic!("{command:?}: {effects:?}") };
         assert_eq!(*content, String::from_utf8_lossy(&written), "{command:?}");
     }
@@ -335,5 +335,35 @@ fn what_git_commands_do_to_the_branch_and_the_stash() {
             expected,
             "{command}"
         );
+    }
+}
+
+fn alias(_: &Path, name: &str) -> Option<String> {
+    let aliases = [
+        ("co", "checkout"),
+        ("ci", "commit -a"),
+        ("again", "co"),
+        ("wipe", "!git reset --hard"),
+        ("loop", "loop"),
+        ("commit", "reset --hard"),
+    ];
+    aliases.iter().find(|(known, _)| *known == name).map(|(_, text)| (*text).to_owned())
+}
+
+#[test]
+fn other_spellings_read_as_their_plain_forms() {
+    for (command, plain) in [
+        ("git co -- 'a b'", "git checkout -- 'a b'"),
+        ("git -C d again -f", "git -C d checkout -f"),
+        ("git ci -m x", "git commit -a -m x"),
+        ("git co -- $FILE", "git checkout -- $FILE"),
+        ("cd d && git wipe", "git reset --hard"),
+        ("git commit -m x", "git commit -m x"),
+        ("git loop", ""),
+        ("echo x >! a", "echo x > a"),
+        ("echo x >>!a", "echo x >> a"),
+    ] {
+        let (found, expected) = (effects(command), effects(plain));
+        assert_eq!((found.git, found.writes), (expected.git, expected.writes), "{command}");
     }
 }

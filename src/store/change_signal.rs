@@ -37,6 +37,11 @@ impl ChangeSignal {
         if !file.exists() {
             notify_file(file);
         }
+        // The system does not report what another machine writes.
+        if super::shared_folder::is_shared(file) {
+            signal.poll(file);
+            return signal;
+        }
         match watcher.and_then(|mut watcher| watcher.watch(file, RecursiveMode::NonRecursive).map(|()| watcher)) {
             Ok(watcher) => *signal.watcher.lock().unwrap_or_else(PoisonError::into_inner) = Some(watcher),
             Err(cause) => {

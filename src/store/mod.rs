@@ -9,6 +9,7 @@ mod file_lock;
 mod lock_order;
 mod postgres;
 mod schema;
+mod shared_folder;
 mod sqlite;
 mod table;
 mod value;

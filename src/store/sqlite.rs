@@ -16,6 +16,7 @@ use rusqlite::{
 
 use super::{
     Access, Backend, ChangeSignal, FileLock, Registry, Row, Session, Tx, Value, change_signal, schema::Schema,
+    shared_folder,
 };
 use crate::base::{Code, Error, Result, Time};
 
@@ -145,11 +146,12 @@ impl Sqlite {
                 fs::remove_file(self.file.with_extension(leftover)).ok();
             }
             let draft = self.file.with_extension("new");
+            let mode = if shared_folder::is_shared(folder) { "DELETE" } else { "WAL" };
             let tables = self.schema.upgrade(0, SERIAL);
             let version = self.schema.version();
             let sql = format!(
                 "PRAGMA page_size = {PAGE_SIZE}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
-                 BEGIN; {tables} PRAGMA user_version = {version}; COMMIT; PRAGMA journal_mode = WAL;"
+                 BEGIN; {tables} PRAGMA user_version = {version}; COMMIT; PRAGMA journal_mode = {mode};"
             );
             Connection::open(&draft).and_then(|new| new.execute_batch(&sql)).map_err(|cause| self.error(cause))?;
             fs::File::open(&draft)
@@ -167,6 +169,18 @@ impl Sqlite {
         let connection = Connection::open_with_flags(&self.file, flags).map_err(sql)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(sql)?;
         connection.busy_timeout(BUSY_TIMEOUT).map_err(sql)?;
+        // The mode is stored in the file, so a machine to which the folder is local then keeps to it too.
+        if shared_folder::is_shared(&self.file) && connection.execute_batch("PRAGMA journal_mode = DELETE").is_err() {
+            let message = format!(
+                "{} is on a shared folder, and is open elsewhere in a mode that is not safe there",
+                self.file.display()
+            );
+            return Err(Error::new(
+                Code::StoreBusy,
+                message,
+                "Stop the agents and servers that use this repository, on every machine, and try again.",
+            ));
+        }
         connection.set_prepared_statement_cache_capacity(128);
         if self.version(&connection)? < self.schema.version() {
             let _lock = self.lock()?;
@@ -178,7 +192,7 @@ impl Sqlite {
             self.leave_mark()?;
         }
         connection
-            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;")
+            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;")
             .map_err(sql)?;
         Ok(connection)
     }

@@ -130,7 +130,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new(
             "commit_my_changes",
             Core,
-            Effect::Adds,
+            Effect::RunsHooks,
             "Commit your uncommitted lines and no one else's. with: agents whose lines to add.",
             |args: CommitMyChanges| {
                 Ok(Commit {

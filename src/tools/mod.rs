@@ -16,6 +16,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     base::{AgentName, Code, Error, Result, limits, page::Page, text, text::quote, time},
+    clients,
     context::Operation,
     runner::Job,
 };
@@ -44,6 +45,8 @@ pub enum Effect {
     Adds,
     /// May overwrite files, end a process, or take away what another agent holds.
     Destroys,
+    /// Runs the repository's own git hooks, outside any sandbox that the client has.
+    RunsHooks,
 }
 
 pub struct Tool {
@@ -119,6 +122,18 @@ impl Tool {
     pub fn request(&self, mut arguments: Object) -> Result<(Option<AgentName>, Job)> {
         // Models write null for an argument that they mean to leave out.
         arguments.retain(|_, value| !value.is_null());
+        for name in clients::ALL.iter().filter_map(|client| client.properties().added_argument) {
+            arguments.remove(name);
+        }
+        // JSON Schema calls 5.0 an integer, and serde does not.
+        for (name, value) in arguments.iter_mut().filter(|(_, value)| value.is_f64()) {
+            let is_integer = (self.input_schema)()["properties"][name]["type"].to_string().contains("integer");
+            if let Some(number) =
+                value.as_f64().filter(|number| is_integer && number.fract() == 0.0 && number.abs() < 1e15)
+            {
+                *value = Value::from(number as i64);
+            }
+        }
         let agent = match arguments.remove("agent") {
             Some(Value::String(name)) => optional(Some(name))?,
             Some(_) => return Err(Error::invalid("agent must be a string", "Give your name, or leave it out.")),

@@ -16,13 +16,13 @@ use crate::{
         sharing::{turns, turns::Holder},
         written_paths,
     },
-    git::root_of,
+    git,
     identity::{tool_calls, tool_calls::CallKind},
     ops::{guard, guard::Verdict},
     pattern::Pattern,
     settings::Mode,
     shell,
-    shell::{Effects, Git, GitAction, How, Start},
+    shell::{Effects, GitAction, How, Program, Start},
 };
 
 fn reads(effects: &Effects) -> impl Iterator<Item = (PathBuf, Option<RangeInclusive<usize>>)> {
@@ -36,7 +36,8 @@ fn reads(effects: &Effects) -> impl Iterator<Item = (PathBuf, Option<RangeInclus
 
 fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
     let folder = real(&hook.folder.join(folder.unwrap_or_default()), true);
-    shell::read(text, Start { folder: &folder, home: hook.user_home.as_deref(), top: root_of(&folder) })
+    let top = folder.ancestors().find(|folder| folder.join(".git").exists());
+    shell::read(text, Start { folder: &folder, home: hook.user_home.as_deref(), top, alias: git::alias })
 }
 
 /// Whether the call must be stored, because the command itself cannot tell which agent or sub-agent
@@ -48,7 +49,7 @@ fn needs_tracing(hook: &HookRun, effects: &Effects) -> bool {
 pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>) {
     let effects = read(hook, text, folder);
     let mut written = targets::written(&mut hook.worktrees, text, &effects.writes);
-    check_git(hook, &effects.git);
+    check_git(hook, &effects);
     removal::protect_worktrees(hook, &effects);
     if !hook.report.is_denied() {
         history::before(hook, &effects);
@@ -109,10 +110,13 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>)
     }
 }
 
-fn check_git(hook: &mut HookRun, commands: &[Git]) {
+fn check_git(hook: &mut HookRun, effects: &Effects) {
+    let is_unguarded = hook.is_unguarded
+        || hook.session.client.properties().disables_git_hooks
+        || effects.programs.iter().any(Program::may_rewrite_hooks);
     let mut staged: Vec<(usize, Pattern)> = Vec::new();
     // A folder that is not there yet is most likely a clone or worktree that the command makes.
-    for git in commands.iter().filter(|git| git.folder.is_dir()) {
+    for git in effects.git.iter().filter(|git| git.folder.is_dir()) {
         let Some(index) = hook.worktrees.around(&git.folder) else { continue };
         if hook.report.is_denied() {
             continue;
@@ -124,14 +128,16 @@ fn check_git(hook: &mut HookRun, commands: &[Git]) {
         let Some(session) = hook.worktrees.enter(index) else { continue };
         match git.action {
             // `removal` sees to a whole worktree.
-            GitAction::Discard(..) | GitAction::Switch(_) if git.name != "worktree" => {
+            GitAction::Discard(..) | GitAction::Switch(_) | GitAction::MayShelve { .. } if git.name != "worktree" => {
                 uncommitted::protect(session, &mut hook.report, git)
             }
 
-            GitAction::Commit { hooks_off, .. } if hooks_off || hook.session.client.properties().disables_git_hooks => {
+            GitAction::Commit { hooks_off, .. } if hooks_off || is_unguarded => {
                 let here = staged.iter().filter(|(worktree, _)| *worktree == index);
                 let patterns: Vec<Pattern> = here.map(|(_, pattern)| pattern.clone()).collect();
-                match session.try_store(|call| guard::check_command(call, &patterns)) {
+                match session.try_store(|call| {
+                    guard::check_command(call, &call.project.repo()?.holder_of_folder(&git.folder)?, &patterns)
+                }) {
                     Some(Verdict::Block(refusal)) => hook.report.denial = Some(refusal),
                     Some(Verdict::Warn(warning)) => hook.report.notes.push(warning),
                     Some(Verdict::Pass) | None => {}

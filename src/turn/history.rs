@@ -23,15 +23,18 @@ pub fn before(hook: &mut HookRun, effects: &Effects) {
         if session.call.project.settings.mode == Mode::Off || hook.report.is_denied() {
             continue;
         }
+        let Some(repo) = &session.try_store(|call| call.project.repo()?.holder_of_folder(&step.folder)) else {
+            continue;
+        };
         let objection = session.try_store(|call| match &step.action {
-            HistoryAction::Amend if !has_moved_head => shared_history::against_amend(call),
+            HistoryAction::Amend if !has_moved_head => shared_history::against_amend(call, repo),
             HistoryAction::Reset { revision, branch }
-                if !has_moved_head && (branch.is_none() || *branch == call.project.repo()?.current_branch()?) =>
+                if !has_moved_head && (branch.is_none() || *branch == repo.current_branch()?) =>
             {
-                shared_history::against_reset(call, revision)
+                shared_history::against_reset(call, repo, revision)
             }
             HistoryAction::DropStash(entry) if !has_changed_stash => {
-                shared_history::against_dropping_stash(call, *entry)
+                shared_history::against_dropping_stash(call, repo, *entry)
             }
             _ => Ok(None),
         });
@@ -41,22 +44,19 @@ pub fn before(hook: &mut HookRun, effects: &Effects) {
             hook.report.object(&session.call, Some(text));
         }
         match &step.action {
-            HistoryAction::Push(revision) => {
-                hook.report.notes.extend(session.try_store(|call| shared_history::about_push(call, revision)).flatten())
-            }
+            HistoryAction::Push(revision) => hook
+                .report
+                .notes
+                .extend(session.try_store(|call| shared_history::about_push(call, repo, revision)).flatten()),
             // With nothing to put away it makes no entry, and a pop after it takes someone else's.
             HistoryAction::Stash => {
-                has_changed_stash |=
-                    !effects.writes.is_empty() || session.try_store(|call| has_changes(call)) != Some(false)
+                has_changed_stash |= !effects.writes.is_empty()
+                    || repo.dirty_paths(&[RepoPath::default()]).map(|dirty| !dirty.is_empty()).ok() != Some(false)
             }
             HistoryAction::DropStash(_) => has_changed_stash = true,
             _ => has_moved_head = true,
         }
     }
-}
-
-fn has_changes(call: &Call) -> Result<bool> {
-    Ok(!call.project.repo()?.dirty_paths(&[RepoPath::default()])?.is_empty())
 }
 
 /// Tells the other agents in a worktree that the command has checked out another branch under them.

@@ -41,9 +41,11 @@ struct HookRun {
     homes: Vec<usize>,
     worktrees: Worktrees,
     report: Report,
+    /// Git's hooks may not run the guard.
+    is_unguarded: bool,
 }
 
-pub fn handle(event: Event, environment: &Environment) -> Result<Decision> {
+pub fn handle(event: Event, environment: &Environment, is_unguarded: bool) -> Result<Decision> {
     let Event { session, folder, home, moment, shows_context } = event;
     if let Moment::Before(ToolCall { tool: ToolUse::Other | ToolUse::Read { .. }, .. }) = moment {
         return Ok(Decision::default());
@@ -59,6 +61,7 @@ pub fn handle(event: Event, environment: &Environment) -> Result<Decision> {
         homes,
         worktrees,
         report: Report::default(),
+        is_unguarded,
     };
     // Context from before a call may be dropped if the user refuses the call, so mail comes after.
     let takes_mail = shows_context && !matches!(moment, Moment::Before(_));

@@ -47,7 +47,7 @@ pub fn protect_worktrees(hook: &mut HookRun, effects: &Effects) {
             uncommitted::protect(
                 session,
                 &mut hook.report,
-                &Git { folder: root, name: "worktree remove".into(), action },
+                &Git { folder: root, name: "worktree remove".into(), action, settings: Vec::new() },
             );
         }
     }

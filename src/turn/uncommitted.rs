@@ -1,6 +1,6 @@
 //! Keeping a git command from destroying or hiding work that is not the caller's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{admit, report::Report, targets, worktrees::WorktreeSession};
 use crate::{
@@ -8,6 +8,7 @@ use crate::{
     context::Call,
     coord::agents,
     credit::{uncommitted, uncommitted::Share},
+    git::Repo,
     pattern::Pattern,
     settings::Mode,
     shell::{Files, Git, GitAction, Pathspec},
@@ -72,31 +73,72 @@ pub fn protect(session: &mut WorktreeSession, report: &mut Report, git: &Git) {
 fn at_stake(call: &Call, git: &Git) -> Result<(BTreeMap<Owner, BTreeSet<RepoPath>>, bool)> {
     let repo = call.project.repo()?;
     let patterns = |specs: &[Pathspec]| targets::pathspecs(repo, &git.folder, specs);
+    let here = repo.holder_of_folder(&git.folder)?;
     let (files, scope, is_lost) = match &git.action {
+        GitAction::MayShelve { rebases } if !shelves(&here, git, *rebases)? => (Files::Tracked, Vec::new(), false),
+        GitAction::MayShelve { .. } => (Files::Tracked, vec![Pattern::everything()], false),
         GitAction::Discard(files, specs) => (*files, patterns(specs), true),
-        GitAction::Switch(Some(name)) if repo.current_branch()?.as_ref() == Some(name) => {
+        GitAction::Switch(Some(name)) if here.current_branch()?.as_ref() == Some(name) => {
             (Files::Tracked, Vec::new(), false)
         }
         // A name that is neither may be a remote's branch. A tracked file may have been deleted.
         GitAction::Switch(Some(name))
             if git.name == "checkout"
-                && repo.resolve_commit(name)?.is_none()
+                && here.resolve_commit(name)?.is_none()
                 && (git.folder.join(name).exists() || repo.tracks(&git.folder, name)?) =>
         {
             (Files::Tracked, patterns(&[Pathspec::Path(name.clone())]), true)
         }
         _ => (Files::All, vec![Pattern::everything()], false),
     };
-    let shares = if scope.is_empty() { Vec::new() } else { uncommitted::shares_at_risk(&call.project, &scope)? };
-    let mut found = call.project.store()?.read(|tx| owners(tx, call, &shares))?;
-    if files != Files::All && !found.is_empty() {
-        let untracked = repo.untracked_paths()?;
-        found.retain(|_, paths| {
-            paths.retain(|path| untracked.contains(path) == (files == Files::Untracked));
-            !paths.is_empty()
-        });
+    let mut shares = if scope.is_empty() { Vec::new() } else { uncommitted::shares_at_risk(&call.project, &scope)? };
+    shares.retain(|share| share.path.is_within(&here.prefix));
+    let submodules = here.submodules()?;
+    let is_inner = |share: &Share| submodules.iter().any(|submodule| share.path.is_within(&submodule.prefix));
+    if files == Files::InSubmodules {
+        shares.retain(is_inner);
+    } else if shares.iter().any(is_inner) && !recurses(&here, git)? {
+        shares.retain(|share| !is_inner(share));
     }
+    let mut found = call.project.store()?.read(|tx| owners(tx, call, &shares))?;
+    let (listed, is_reached): (HashSet<RepoPath>, bool) = match files {
+        _ if found.is_empty() => return Ok((found, is_lost)),
+        Files::All | Files::InSubmodules => return Ok((found, is_lost)),
+        Files::Tracked => (repo.untracked_paths()?, false),
+        Files::Untracked => (repo.untracked_paths()?, true),
+        Files::Staged => (here.staged_paths()?.into_iter().collect(), true),
+    };
+    found.retain(|_, paths| {
+        paths.retain(|path| listed.contains(path) == is_reached);
+        !paths.is_empty()
+    });
     Ok((found, is_lost))
+}
+
+/// Whether git is set to stash what is uncommitted for this rebase, merge or pull.
+fn shelves(repo: &Repo, git: &Git, rebases: Option<bool>) -> Result<bool> {
+    let is_on = |key: &str| repo.is_switched_on(key, &git.settings);
+    let mut kind = git.name.as_str();
+    if kind == "pull" {
+        if let Some(shelves) = is_on("pull.autoStash")? {
+            return Ok(shelves);
+        }
+        let of_branch =
+            repo.current_branch()?.map(|branch| is_on(&format!("branch.{branch}.rebase"))).transpose()?.flatten();
+        kind = if rebases.or(of_branch).or(is_on("pull.rebase")?) == Some(true) { "rebase" } else { "merge" };
+    }
+    Ok(is_on(&format!("{kind}.autoStash"))? == Some(true))
+}
+
+/// Whether the command reaches into submodules.
+fn recurses(repo: &Repo, git: &Git) -> Result<bool> {
+    Ok(match git.name.as_str() {
+        "worktree remove" => true,
+        "reset" | "checkout" | "switch" | "restore" | "read-tree" => {
+            repo.is_switched_on("submodule.recurse", &git.settings)? == Some(true)
+        }
+        _ => false,
+    })
 }
 
 /// The work of a sub-agent that has stopped is in the care of its nearest live ancestor.

@@ -1,11 +1,14 @@
 //! The worktrees that one event touches. A file need not lie in the session's own.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use crate::{
     base::{Code, Error, RepoPath, Result, file::real},
     clients::Session,
-    context::{Call, Environment, Origin, Project, Transport},
+    context::{Call, Environment, Origin, Project, Transport, outage},
     coord::{Agent, Lease},
     credit,
     credit::calls::CallKey,
@@ -48,10 +51,14 @@ impl WorktreeSession {
         if self.is_offline {
             return None;
         }
+        let started = Instant::now();
         let error = match step(&mut self.call) {
             Ok(value) => return Some(value),
             Err(error) => error,
         };
+        if let Ok(repo) = self.call.project.repo() {
+            outage::note(repo, &error, started);
+        }
         self.is_offline = matches!(error.code, Code::StoreBusy | Code::StoreUnreachable);
         self.faults.push(error);
         None
@@ -91,8 +98,10 @@ impl Worktrees {
         // A link to a worktree is a file of the one around it.
         let root = root_of(if path.is_symlink() { path.parent()? } else { path })?;
         let index = self.known.iter().position(|known| known.root == root).unwrap_or_else(|| {
-            let project = installed(root)
-                .and_then(|repo| repo.map(|repo| Project::of(Some(repo), root, &self.environment)).transpose());
+            let project = installed(root).and_then(|repo| {
+                repo.map(|repo| Project::of(Some(repo), root, &self.environment).map(Project::minding_outages))
+                    .transpose()
+            });
             let project = project.unwrap_or_else(|error| {
                 self.faults.push(error);
                 None
@@ -145,12 +154,14 @@ impl Worktrees {
         let project = self.project(index).clone();
         let origin = self.origin.clone();
         let mut faults: Vec<Error> = ops::finish_interrupted(&project).err().into_iter().collect();
+        let started = Instant::now();
         let (agent, process, is_offline) = match identity::resolve(&project, &origin) {
             Ok((agent, process)) => {
                 faults.extend(session_cache::keep(&project, &self.session, &agent).err());
                 (agent, process, false)
             }
             Err(error) => {
+                outage::note(self.repo(index), &error, started);
                 let agent = session_cache::or_invent(&project, &self.session).map_err(|_| error.clone())?;
                 faults.push(error);
                 (agent, None, true)
@@ -196,5 +207,5 @@ pub fn is_installed(folder: &Path) -> bool {
 }
 
 fn installed(root: &Path) -> Result<Option<Repo>> {
-    Ok(Repo::discover(root)?.filter(Repo::is_installed))
+    Ok(Repo::discover(root)?.filter(|repo| repo.root == root && repo.is_installed()))
 }

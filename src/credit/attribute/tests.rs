@@ -127,7 +127,7 @@ fn an_expression_takes_deletions_and_its_own_words() {
         let (script, files) = command.rsplit_once(' ').unwrap();
         let effects = shell::read(
             &format!("sed -i \"{script}\" {files}"),
-            Start { folder: Path::new("/r"), home: None, top: None },
+            Start { folder: Path::new("/r"), home: None, top: None, alias: |_, _| None },
         );
         let sign = match effects.writes.first().map(|write| &write.how) {
             Some(How::Rewrite(expression)) => Sign::Expression { expression, names_file: true },

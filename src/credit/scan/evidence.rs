@@ -166,7 +166,7 @@ impl<'a> Gatherer<'a> {
             for blob in
                 self.ledger.repo.files_in_commit(window.commit.as_deref(), std::slice::from_ref(&file.path))?.values()
             {
-                for line in blob.content.lines() {
+                for line in blob.content.iter().flat_map(|content| content.lines()) {
                     lines.remove(line);
                 }
             }

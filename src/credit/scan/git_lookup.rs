@@ -18,7 +18,8 @@ pub(super) struct GitLookup<'a> {
     ledger: &'a LedgerTx<'a>,
     paths: Vec<RepoPath>,
     files: HashMap<ObjectId, HashMap<RepoPath, Blob>>,
-    moves: HashMap<Option<ObjectId>, Vec<Move>>,
+    /// By the repository or submodule, and the commit that they start from.
+    moves: HashMap<(RepoPath, Option<ObjectId>), Vec<Move>>,
     branch_left: OnceCell<Option<ObjectId>>,
     merge_result: OnceCell<Option<ObjectId>>,
     stashes: OnceCell<Vec<ObjectId>>,
@@ -74,14 +75,18 @@ impl<'a> GitLookup<'a> {
         self.file(self.ledger.head_commit()?, path)
     }
 
-    pub fn moves_since(&mut self, since: &Option<ObjectId>) -> Result<Vec<Move>> {
-        let Some(head) = self.ledger.head_commit()?.filter(|head| Some(*head) != since.as_deref()) else {
+    pub fn moves_since(&mut self, path: &RepoPath, since: &Option<ObjectId>) -> Result<Vec<Move>> {
+        let (repo, head) = self.ledger.holder_of(path)?;
+        // A window knows only the outermost repository's commit.
+        let is_outer = !repo.prefix.is_root() && since.as_deref() == self.ledger.head_commit()?;
+        let Some(head) = head.filter(|head| Some(*head) != since.as_deref() && !is_outer) else {
             return Ok(Vec::new());
         };
-        if !self.moves.contains_key(since) {
-            self.moves.insert(since.clone(), self.ledger.repo.moves(since.as_deref(), head)?);
+        let key = (repo.prefix.clone(), since.clone());
+        if !self.moves.contains_key(&key) {
+            self.moves.insert(key.clone(), repo.moves(since.as_deref(), head)?);
         }
-        Ok(self.moves[since].clone())
+        Ok(self.moves[&key].clone())
     }
 
     pub fn branch_left(&self) -> Result<Option<ObjectId>> {
@@ -92,7 +97,7 @@ impl<'a> GitLookup<'a> {
     pub fn brought(&mut self, file: &ChangedFile, state: &State, since: i64) -> Result<Vec<GitChange>> {
         let (repo, path) = (self.ledger.repo, &file.path);
         let mut changes = Vec::new();
-        for step in self.moves_since(&state.commit)?.into_iter().filter(|step| !step.is_commit) {
+        for step in self.moves_since(path, &state.commit)?.into_iter().filter(|step| !step.is_commit) {
             let odds = if step.is_reset { Odds::Likely } else { Odds::Sure };
             changes.push(GitChange {
                 from: self.file(step.from.as_deref(), path)?,

@@ -64,7 +64,7 @@ impl Recorder<'_> {
         let (suspects, is_guess) = suspects(change, &credits);
         let mut judge = Judge { change, credits, weave: ledger.weave(edit_before)?, suspects, is_guess };
 
-        let may_be_git = edit.credit.is_nobodys() && ledger.repo.index_written_at() >= edit.stamp;
+        let may_be_git = edit.credit.is_nobodys() && ledger.holder_of(&edit.path)?.0.index_written_at() >= edit.stamp;
         let is_discarded = content.is_none() || may_be_git && version(&self.git.committed(&edit.path)?) == edit.version;
         if !is_discarded && !judge.needs_git(&ledger.load(saved)?)? {
             return Ok(());
@@ -72,7 +72,8 @@ impl Recorder<'_> {
         let committed = self.git.file(before.commit.as_deref(), &edit.path)?;
         let mut missing = judge.missing(committed, is_discarded)?;
         if missing.is_some() {
-            let later = self.git.moves_since(&before.commit)?.into_iter().rev().filter(|step| step.is_commit);
+            let later =
+                self.git.moves_since(&edit.path, &before.commit)?.into_iter().rev().filter(|step| step.is_commit);
             // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
             let left = if change.is_deliberate { None } else { self.git.branch_left()? };
             for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(left) {

@@ -126,6 +126,10 @@ impl ScanScope {
             ledger.repo.foreign(&files.iter().filter(is_new).map(|file| file.path.clone()).collect::<Vec<_>>())?;
         files.retain(|file| !foreign.contains(&file.path));
 
+        let missing: Vec<RepoPath> =
+            files.iter().filter(|file| file.content.is_none()).map(|file| file.path.clone()).collect();
+        let left_out = ledger.repo.left_out(&missing)?;
+        files.retain(|file| !left_out.contains(&file.path));
         // Hooks such as lint-staged hide unstaged work while they run, and then put it back.
         if endings.iter().all(|ending| matches!(ending.window.cause, Cause::Command { .. })) {
             let hidden = commit_hooks::hidden_files(

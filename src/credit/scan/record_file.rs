@@ -235,7 +235,10 @@ impl Recorder<'_> {
     ) -> Result<State> {
         let (ledger, stamp) = (self.ledger, file.stat.stamp());
         let mut credit = uncertain::credit_for(&step.claimants, |key| evidence.window(key));
-        if credit.is_nobodys() && evidence.git_ran && (content.is_none() || ledger.repo.index_written_at() >= stamp) {
+        if credit.is_nobodys()
+            && evidence.git_ran
+            && (content.is_none() || ledger.holder_of(&file.path)?.0.index_written_at() >= stamp)
+        {
             credit = Credit::of_git();
         }
         for claimant in

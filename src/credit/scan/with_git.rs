@@ -60,7 +60,7 @@ impl Recorder<'_> {
             return Ok(state);
         }
         // What other worktrees did later than the file's last checkout cannot be in it.
-        let checked_out = ledger.repo.index_written_at().min(file.stat.stamp());
+        let checked_out = ledger.holder_of(&file.path)?.0.index_written_at().min(file.stat.stamp());
         let mut edit = ledger.draft_edit(&file.path, None, self.save(&content)?, Credit::of_git(), checked_out);
         if content.is_some() {
             self.find_authors(&mut edit, &state)?;
@@ -77,7 +77,7 @@ impl Recorder<'_> {
         steps: &[Step],
         evidence: &FileEvidence,
     ) -> Result<Vec<GitChange>> {
-        let repo = self.ledger.repo;
+        let (repo, _) = self.ledger.holder_of(&file.path)?;
         // The scan that opened the first window found the file unchanged.
         let since = state.stamp.max(file.windows.first().map_or(0, |window| window.opened_at.0 * 1_000_000 - TICK));
         let mut changes = self.git.brought(file, state, since)?;

@@ -108,12 +108,19 @@ impl Mark {
 impl Repo {
     /// All of [`Repo::dirty_paths`], and perhaps other files that git does not ignore.
     pub fn maybe_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        self.dirty_in_each(folders, Repo::watched_dirty_paths)
+    }
+
+    /// The watcher does not look into submodules.
+    fn watched_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
         let files = WatchFiles::of(self);
         if !files.is_watched() {
-            return self.dirty_paths(folders);
+            return self.own_dirty_paths(folders);
         }
         let last_scan = files.load_last_scan();
-        let Some(TouchedSince { mark, touched }) = files.ask(last_scan.mark) else { return self.dirty_paths(folders) };
+        let Some(TouchedSince { mark, touched }) = files.ask(last_scan.mark) else {
+            return self.own_dirty_paths(folders);
+        };
         let dirty = match touched {
             Some(touched) => {
                 let newly_touched =
@@ -122,8 +129,8 @@ impl Repo {
                 dirty.extend(last_scan.dirty.into_iter().map(RepoPath::new));
                 dirty
             }
-            None if folders.iter().any(RepoPath::is_root) => self.dirty_paths(folders)?,
-            None => return self.dirty_paths(folders),
+            None if folders.iter().any(RepoPath::is_root) => self.own_dirty_paths(folders)?,
+            None => return self.own_dirty_paths(folders),
         };
         if mark != last_scan.mark {
             let dirty = dirty.iter().map(|path| path.as_bytes().to_vec()).collect();

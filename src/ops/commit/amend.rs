@@ -4,15 +4,15 @@ use crate::{
     base::{Code, Error, Result},
     context::Call,
     credit::makers,
-    git::CommitFacts,
+    git::{CommitFacts, Repo},
     ops::shared_history,
 };
 
 /// The commit to amend, if it is the caller's.
-pub fn own_latest(call: &Call, head: Option<&str>) -> Result<CommitFacts> {
+pub fn own_latest(call: &Call, repo: &Repo, head: Option<&str>) -> Result<CommitFacts> {
     let hint = "Make a new commit: leave out --amend, and give a message.";
     let mut commits = match head {
-        Some(head) => call.project.repo()?.commits(&["--no-walk", head])?,
+        Some(head) => repo.commits(&["--no-walk", head])?,
         None => Vec::new(),
     };
     let lineage = makers::of(&call.project, &commits)?.pop().unwrap_or_default();

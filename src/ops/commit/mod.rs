@@ -30,7 +30,7 @@ use crate::{
     context::{Call, Operation, Reply, Wait, patterns},
     coord::{Topic, activity, agents, notices},
     credit::{calls, commit_hooks, makers, scan},
-    git::CommitMessage,
+    git::{CommitMessage, Repo},
     ledger::disk,
     pattern::Pattern,
 };
@@ -63,6 +63,8 @@ pub struct Committed {
     pub files: Vec<FileChange>,
     /// Files with edits that may be the caller's, which were left.
     pub uncertain: Vec<RepoPath>,
+    /// Those with lines that were asked for, and that need a commit of their own.
+    pub submodules: Vec<RepoPath>,
     pub warnings: Vec<String>,
     /// Something is in the way for now. No caller is shown such a reply.
     #[serde(skip)]
@@ -76,7 +78,7 @@ pub fn is_ours(index: &Path) -> bool {
 
 /// Ahead of the user's own pre-commit hook: saves every dirty file, and makes other agents' edits wait.
 pub fn before_users_hooks(call: &Call, index: &Path) -> Result<()> {
-    let repo = call.project.repo()?;
+    let (repo, committing) = (call.project.repo()?, &call.innermost_repo()?);
     let git = commit_hooks::committing_git();
     let last_edit = scan::scan(&call.project, &[Pattern::everything()], |ledger| {
         if let Some(git) = &git {
@@ -86,10 +88,10 @@ pub fn before_users_hooks(call: &Call, index: &Path) -> Result<()> {
     })?;
     // All that this scan found was there before the hooks ran, and so is not their work.
     if is_ours(index)
-        && let Some(mut plan) = lock::PlannedCommit::load(repo)
+        && let Some(mut plan) = lock::PlannedCommit::load(committing)
     {
         plan.last_edit = last_edit;
-        plan.save(repo)?;
+        plan.save(committing)?;
     }
     git.map_or(Ok(()), |git| commit_hooks::begin(repo, &git, index))
 }
@@ -109,7 +111,8 @@ impl Operation for Commit {
                 "Choose one. To split them, run `tagout record PATH` for those that are yours, and leave the rest.",
             ));
         }
-        let repo = call.project.repo()?;
+        let scope = patterns::resolve_all(call, &self.paths)?;
+        let repo = &target(call, &scope)?;
         // The lock comes first, because this function runs again and again while it waits.
         let mut commit_lock = None;
         if !self.dry_run {
@@ -119,17 +122,19 @@ impl Operation for Commit {
             }
         }
         calls::note_running(call)?;
-        let scope = patterns::resolve_all(call, &self.paths)?;
         let wanted = Wanted::new(call, &self.with, scope.clone(), self.include_uncertain)?;
         let uncommitted = |selection: &Selection| {
-            let warnings = if selection.files.is_empty() { patterns::missing(repo, &scope) } else { Vec::new() };
-            Committed { warnings, ..Committed::of(selection, None, true) }
+            let mut reply = Committed::of(selection, None, true);
+            if selection.files.is_empty() {
+                reply.warnings.extend(patterns::missing(call.project.repo().unwrap_or(repo), &scope));
+            }
+            reply
         };
         let Some(commit_lock) = commit_lock else {
             if self.amend {
-                amend::own_latest(call, repo.head()?.as_deref())?;
+                amend::own_latest(call, repo, repo.head()?.as_deref())?;
             }
-            let selection = select::select(call, &wanted, repo.head()?)?;
+            let selection = select::select(call, repo, &wanted, repo.head()?)?;
             let mut reply = uncommitted(&selection);
             if !self.include_uncertain && !self.leave_uncertain && !selection.own_uncertain.is_empty() {
                 reply.warnings.push("The commit itself needs --include-uncertain or --leave-uncertain.".into());
@@ -144,8 +149,8 @@ impl Operation for Commit {
                 return Err(Error::new(Code::Conflict, format!("a git {operation} is in progress"), hint));
             }
             let head = repo.head()?;
-            let amended = self.amend.then(|| amend::own_latest(call, head.as_deref())).transpose()?;
-            let selection = select::select(call, &wanted, head)?;
+            let amended = self.amend.then(|| amend::own_latest(call, repo, head.as_deref())).transpose()?;
+            let selection = select::select(call, repo, &wanted, head)?;
             if !self.include_uncertain && !self.leave_uncertain {
                 uncertain::refuse_any(call, &selection)?;
             }
@@ -165,6 +170,7 @@ impl Operation for Commit {
             let outcome = commit_lock.commit(call, &selection, &message);
             // A hook that fixes a line and then stops the commit has still fixed it.
             if outcome.is_err() {
+                repo.check_git_version()?;
                 calls::end_git_hooks(&call.project, started)?;
             }
             if let Some((commit, said)) = outcome? {
@@ -192,6 +198,17 @@ impl Operation for Commit {
         }
         // `Waiting` ends the wait with an error when it has lasted too long.
         Ok(Some(Wait { store: call.project.store()?, timeout: Duration::MAX, recheck: waiting::RECHECK }))
+    }
+}
+
+/// The submodule that has all of the named paths, or that the caller is in. Otherwise the repository.
+fn target(call: &Call, scope: &[Pattern]) -> Result<Repo> {
+    let repo = call.project.repo()?;
+    let holders = scope.iter().map(|pattern| repo.holder_of(&pattern.folder())).collect::<Result<Vec<Repo>>>()?;
+    match holders.split_first() {
+        Some((first, rest)) if rest.iter().all(|other| other.prefix == first.prefix) => Ok(first.clone()),
+        Some(_) => Ok(repo.clone()),
+        None => call.innermost_repo(),
     }
 }
 
@@ -229,6 +246,8 @@ impl Committed {
             authors: selection.authors.iter().cloned().collect(),
             files: files.collect(),
             uncertain: selection.uncertain.clone(),
+            submodules: selection.submodules.iter().cloned().collect(),
+            warnings: selection.warnings.clone(),
             ..Self::default()
         }
     }
@@ -247,6 +266,7 @@ impl fmt::Display for Committed {
                 writeln!(f, "Added {what} to your commit, which is now {}:", &commit[..10])?
             }
             Some(commit) => writeln!(f, "Committed {what} as {}:", &commit[..commit.len().min(10)])?,
+            None if self.files.is_empty() && !self.submodules.is_empty() => writeln!(f, "Nothing was committed here.")?,
             None if self.files.is_empty() => writeln!(
                 f,
                 "Nothing to commit: no uncommitted lines there are credited to you. `tagout status` shows whose they are."
@@ -256,6 +276,13 @@ impl fmt::Display for Committed {
         FileChange::write_all(f, &self.files)?;
         if !self.uncertain.is_empty() {
             writeln!(f, "Uncertain lines in {} are left out.", text::list(&self.uncertain))?;
+        }
+        for submodule in &self.submodules {
+            let word = text::shell_word(&submodule.to_string());
+            writeln!(
+                f,
+                "The submodule {submodule} needs a commit of its own: `tagout commit {word} -m TEXT` from the root (MCP: paths). Then `git add {word}` records that commit here."
+            )?;
         }
         for warning in &self.warnings {
             writeln!(f, "{warning}")?;

@@ -7,7 +7,7 @@ use crate::{
     context::Call,
     coord::{Lease, LeaseIndex, LeaseView, agents},
     credit::uncommitted,
-    git::{Blob, ObjectId},
+    git::{Blob, ObjectId, Repo},
     ledger::{Content, Credits, LedgerTx},
     pattern::Pattern,
     settings::Mode,
@@ -29,6 +29,9 @@ pub struct Selection {
     pub family: BTreeSet<AgentName>,
     /// The files in which uncertain edits of those asked for are left out.
     pub uncertain: Vec<RepoPath>,
+    /// Those with wanted lines, which this commit cannot have.
+    pub submodules: BTreeSet<RepoPath>,
+    pub warnings: Vec<String>,
     /// The uncommitted edits for which the caller's family is a candidate, chosen or not.
     pub own_uncertain: BTreeSet<EditId>,
     /// The edits that may be in the commit. Any later than `last_edit` is the hooks' own doing.
@@ -73,12 +76,12 @@ struct Chooser<'a> {
     selection: Selection,
 }
 
-pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<Selection> {
-    let repo = call.project.repo()?;
+/// `repo` is the repository or submodule that gets the commit.
+pub fn select(call: &Call, repo: &Repo, wanted: &Wanted, parent: Option<ObjectId>) -> Result<Selection> {
     let files = uncommitted::dirty_files(&call.project, &wanted.scope)?;
     let (selection, latest) = files.scan(&call.project, |ledger| {
         let mut weaves = BTreeMap::new();
-        for path in &files.dirty {
+        for path in files.dirty.iter().filter(|path| path.is_within(&repo.prefix)) {
             // The old name of a renamed file goes with the new one.
             if let Some(head) = ledger.head(path)?.filter(|head| {
                 ledger.edit(head.edit).is_ok_and(|edit| {
@@ -95,6 +98,9 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
             .collect();
         let committed = repo.files_in_commit(parent.as_deref(), &paths)?;
         let mut in_index = repo.entries_in_index(&repo.index_file(), &paths)?;
+        // `git rm --cached` is a decision that a commit of the file's lines would take back.
+        let untracked: BTreeSet<&RepoPath> =
+            committed.keys().filter(|path| !in_index.contains_key(*path) && repo.absolute(path).exists()).collect();
         in_index.retain(|path, entry| committed.get(path).is_none_or(|blob| blob.entry != *entry));
         let staged = repo.blobs(in_index)?;
 
@@ -114,6 +120,8 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
             authors: BTreeSet::new(),
             family: family(&call.agent.name),
             uncertain: Vec::new(),
+            submodules: BTreeSet::new(),
+            warnings: Vec::new(),
             own_uncertain: BTreeSet::new(),
             edits: BTreeSet::new(),
             last_edit: ledger.last_edit()?,
@@ -135,6 +143,18 @@ pub fn select(call: &Call, wanted: &Wanted, parent: Option<ObjectId>) -> Result<
         }
         let mut latest = HashMap::new();
         for (path, weave) in &weaves {
+            let (holder, _) = ledger.holder_of(path)?;
+            if holder.prefix != repo.prefix || untracked.contains(path) {
+                let is_wanted = chooser.has_wanted_work(weave, committed.get(path))?;
+                if is_wanted && holder.prefix != repo.prefix {
+                    chooser.selection.submodules.insert(holder.prefix.clone());
+                } else if is_wanted {
+                    chooser.selection.warnings.push(format!(
+                        "{path} is left out, because its removal from git is staged. `git commit` records that."
+                    ));
+                }
+                continue;
+            }
             let count = chooser.selection.files.len();
             if let Some(at) = chooser.file(path, weave, &committed, staged.get(path))? {
                 // A rename is two files.
@@ -167,6 +187,15 @@ impl Chooser<'_> {
         Ok((makers, is_member && (self.wanted.include_uncertain || !credit.is_uncertain())))
     }
 
+    fn has_wanted_work(&mut self, weave: &Weave, committed: Option<&Blob>) -> Result<bool> {
+        for edit in weave.against(committed.map(|blob| Content::of_blob(blob).woven()).as_ref()).counts().into_keys() {
+            if self.judge(edit)?.1 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Returns when the latest of the file's chosen work was done, if any is committed.
     fn file(
         &mut self,
@@ -178,7 +207,7 @@ impl Chooser<'_> {
         let ledger = self.ledger;
         let renamed = renamed_from(path, weave, committed);
         let before = committed.get(renamed.map_or(path, |(_, from)| from));
-        let before = before.map(|blob| Content::new(blob.content.clone(), blob.entry.mode));
+        let before = before.map(|blob| Content::of_blob_with_mode(blob, blob.entry.mode));
         // What is committed under this name has moved on, and what stands here now is a new file.
         let has_moved_on = self.moved_on.contains(path);
         let woven = if has_moved_on { None } else { before.as_ref().map(Content::woven) };

@@ -10,16 +10,15 @@ use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Project,
     credit::scan::ScanScope,
-    git::{Entry, Staged},
+    git::{Entry, Repo, Staged},
     ledger::{Content, Credits, LedgerTx},
     store::args,
 };
 
 /// Why the commit must not be made, if it must not.
-pub fn verify(project: &Project, index: &Path) -> Result<Option<String>> {
-    let repo = project.repo()?;
+pub fn verify(project: &Project, repo: &Repo, index: &Path) -> Result<Option<String>> {
     let Some(mut plan) = PlannedCommit::load(repo) else { return Ok(None) };
-    let objection = objection(project, index, &plan)?;
+    let objection = objection(project, repo, index, &plan)?;
     if objection.is_some() {
         // The process that started git learns from this that the failure was a refusal.
         plan.is_blocked = true;
@@ -28,8 +27,7 @@ pub fn verify(project: &Project, index: &Path) -> Result<Option<String>> {
     Ok(objection)
 }
 
-fn objection(project: &Project, index: &Path, plan: &PlannedCommit) -> Result<Option<String>> {
-    let repo = project.repo()?;
+fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit) -> Result<Option<String>> {
     if repo.head()? != plan.parent {
         return Ok(Some("another commit landed first, and this one would undo it.".into()));
     }

@@ -12,6 +12,7 @@ use crate::{
     credit::{calls, commit_hooks, makers, reservations},
     git::Repo,
     ops::commit,
+    settings::Mode,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +23,8 @@ pub enum GitHook {
     PostCommit,
     /// The only one that `git am` runs.
     PreApplypatch,
+    /// Runs ahead of the pre-commit hooks that git's config names, which git runs before the hook file.
+    PreConfigured,
 }
 
 /// Never fails: where the commit cannot be checked, the verdict says what follows from that.
@@ -44,33 +47,38 @@ type OpenCall = fn(Project, PathBuf, Origin) -> Result<Call>;
 
 fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: OpenCall) -> Result<Verdict> {
     let folder = origin.folder.canonicalize().context("enter", &origin.folder)?;
-    let Some(repo) = Repo::discover(&folder)?.filter(Repo::is_installed) else {
+    let Some(outermost) = Repo::discover(&folder)?.filter(Repo::is_installed) else {
         return Ok(Verdict::Pass);
     };
+    let repo = outermost.holder_of_folder(&folder)?;
     let index = repo.index_being_committed();
-    let have_hooks_run = hook == GitHook::PrepareCommitMsg && commit_hooks::end(&repo);
+    let have_hooks_run = hook == GitHook::PrepareCommitMsg && commit_hooks::end(&outermost);
     // `tagout commit` has checked the reservations, and tidies up by itself.
     let is_ours = commit::is_ours(&index);
     if hook == GitHook::PostCommit && (is_ours || repo.is_rebasing()) {
         return Ok(Verdict::Pass);
     }
-    let runs_other_hooks = hook == GitHook::PreCommit && has_users_hook(&repo);
-    let project = Project::of(Some(repo), &folder, environment)?;
+    let runs_other_hooks = hook == GitHook::PreConfigured || hook == GitHook::PreCommit && has_users_hook(&repo);
+    let project = Project::of(Some(outermost), &folder, environment)?;
+    if project.settings.mode == Mode::Off && !is_ours {
+        return Ok(Verdict::Pass);
+    }
     if have_hooks_run {
         calls::end_git_hooks(&project, Time(0))?;
     }
     if hook != GitHook::PostCommit
         && !is_ours
+        && repo.prefix.is_root()
         && let Err(error) = reservations::note_merge(&project, &index)
     {
         tracing::debug!("the merge was not recorded: {}", error.message);
     }
     let open_call = || open_call(project.clone(), folder.clone(), origin.clone());
     let verdict = match hook {
-        GitHook::PrepareCommitMsg if is_ours => commit::verify(&project, &index)?
+        GitHook::PrepareCommitMsg if is_ours => commit::verify(&project, &repo, &index)?
             .map_or(Verdict::Pass, |why| Verdict::Block(format!("the commit is blocked: {why}"))),
         _ if is_ours => Verdict::Pass,
-        _ => ask_guard(hook, &open_call()?)?,
+        _ => ask_guard(hook, &open_call()?, &repo)?,
     };
     if runs_other_hooks && !matches!(verdict, Verdict::Block(_)) {
         commit::before_users_hooks(&open_call()?, &index)?;
@@ -78,8 +86,7 @@ fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: O
     Ok(verdict)
 }
 
-fn ask_guard(hook: GitHook, call: &Call) -> Result<Verdict> {
-    let repo = call.project.repo()?;
+fn ask_guard(hook: GitHook, call: &Call, repo: &Repo) -> Result<Verdict> {
     match hook {
         GitHook::PostCommit => {
             let head = repo
@@ -95,13 +102,14 @@ fn ask_guard(hook: GitHook, call: &Call) -> Result<Verdict> {
             };
             commit::release_committed(call, committed).map(|()| Verdict::Pass)
         }
+        GitHook::PreConfigured => Ok(Verdict::Pass),
         GitHook::PrepareCommitMsg if call.agent.is_human() => Ok(Verdict::Pass),
         // Pre-commit has given the warnings, or was told not to run.
-        GitHook::PrepareCommitMsg => Ok(match super::check(call, &repo.index_being_committed())? {
+        GitHook::PrepareCommitMsg => Ok(match super::check(call, repo, &repo.index_being_committed())? {
             Verdict::Warn(_) => Verdict::Pass,
             verdict => verdict,
         }),
-        GitHook::PreCommit | GitHook::PreApplypatch => super::check(call, &repo.index_being_committed()),
+        GitHook::PreCommit | GitHook::PreApplypatch => super::check(call, repo, &repo.index_being_committed()),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     base::{RepoPath, Result, text},
     context::Call,
     credit::{commit_hooks, makers, scan::ScanScope, sharing::Objection},
-    git::{Entry, Staged},
+    git::{Entry, Repo, Staged},
     ledger::{Authors, LedgerTx},
     ops::shared_history,
     process,
@@ -19,12 +19,12 @@ use crate::{
 /// How many of a file's latest edits are searched for the committer's own removal.
 const MOST_EDITS: usize = 64;
 
-pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
+pub(super) fn check(call: &Call, repo: &Repo, staged: &[Staged], objections: &mut Objections) -> Result<()> {
     if call.agent.is_human() {
         return Ok(());
     }
-    let amend = if is_amending() { shared_history::against_amend(call)? } else { None };
-    for Objection { text, once } in amend.into_iter().chain(against_undoing(call, staged)?) {
+    let amend = if is_amending() { shared_history::against_amend(call, repo)? } else { None };
+    for Objection { text, once } in amend.into_iter().chain(against_undoing(call, repo, staged)?) {
         if call.is_first_time(&once.unwrap_or_default())? {
             objections.blocks.push(text);
         }
@@ -39,8 +39,7 @@ fn is_amending() -> bool {
 }
 
 /// After `reset --soft` onto a branch that has moved, the files lack what the branch gained, and so does the commit.
-fn against_undoing(call: &Call, staged: &[Staged]) -> Result<Option<Objection>> {
-    let repo = call.project.repo()?;
+fn against_undoing(call: &Call, repo: &Repo, staged: &[Staged]) -> Result<Option<Objection>> {
     let Some(left) = repo.commit_before_reset()? else { return Ok(None) };
     let (gained, Some(head)) = (repo.commits(&[&format!("{left}..HEAD")])?, repo.head()?) else { return Ok(None) };
     let makers = makers::of(&call.project, &gained)?;
@@ -63,7 +62,9 @@ fn against_undoing(call: &Call, staged: &[Staged]) -> Result<Option<Objection>> 
         ScanScope::of_files(brought.iter().map(|change| change.path.clone())).scan(&call.project, |ledger| {
             let mut undone = Vec::new();
             for Staged { path, .. } in &brought {
-                let [old, new, next] = [&old, &new, &next].map(|files| files.get(path).map(|blob| &blob.content[..]));
+                let [old, new, next] = [&old, &new, &next].map(|files| {
+                    files.get(path).map(|blob| blob.content.as_deref().unwrap_or(blob.entry.id.as_bytes()))
+                });
                 if undoes(old, new, next) && !has_own_edit(ledger, call, path, old, new)? {
                     undone.push(path);
                 }

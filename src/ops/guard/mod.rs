@@ -17,7 +17,7 @@ use crate::{
     context::Call,
     coord::{Topic, activity, agents, notices},
     credit::uncommitted,
-    git::{Carried, Staged},
+    git::{Carried, Repo, Staged},
     settings::Mode,
     store::Tx,
 };
@@ -51,11 +51,13 @@ fn family(call: &Call, tx: &Tx) -> Result<BTreeSet<AgentName>> {
     Ok(family.into_iter().chain(call.agent.ancestors.iter().cloned()).collect())
 }
 
-/// Checks what committing `index` would really change.
-pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
-    let repo = call.project.repo()?;
+/// Checks what committing `index` would really change in `repo`, which may be a submodule.
+pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
+    if call.project.settings.mode == Mode::Off {
+        return Ok(Verdict::Pass);
+    }
     let is_anything_held = call.project.store()?.read(|tx| tx.exists("SELECT 1 FROM leases LIMIT 1", &[]))?;
-    if call.project.settings.mode == Mode::Off || !is_anything_held && !uncommitted::is_any_recorded(repo)? {
+    if !is_anything_held && !uncommitted::is_any_recorded(repo)? {
         return Ok(Verdict::Pass);
     }
     let mut staged = repo.staged(index)?;
@@ -81,11 +83,11 @@ pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
     }
     // An objection that is made once must not be spent on a commit that is blocked anyway.
     if objections.blocks.is_empty() {
-        history::check(call, &staged, &mut objections)?;
+        history::check(call, repo, &staged, &mut objections)?;
     }
     let Objections { mut blocks, warnings, paths, hand_edits } = objections;
     if !paths.is_empty() {
-        blocks.push(unstaging_advice(&paths));
+        blocks.push(unstaging_advice(repo, &paths));
     }
     if blocks.is_empty() && !hand_edits.is_empty() {
         let notice = format!(
@@ -116,9 +118,10 @@ pub fn check(call: &Call, index: &Path) -> Result<Verdict> {
 }
 
 /// What stays staged would block the next agent's commit too.
-fn unstaging_advice(paths: &BTreeSet<RepoPath>) -> String {
+fn unstaging_advice(repo: &Repo, paths: &BTreeSet<RepoPath>) -> String {
     const MOST_NAMED: usize = 30;
-    let words: Vec<String> = paths.iter().map(|path| text::shell_word(&format!(":/{path}"))).collect();
+    let words: Vec<String> =
+        paths.iter().map(|path| text::shell_word(&format!(":/{}", path.below(&repo.prefix)))).collect();
     let words = if words.len() > MOST_NAMED { ":/".to_owned() } else { words.join(" ") };
     format!(
         "To leave those files out, here and in others' commits: `git restore --staged {words}`. That changes no file."

@@ -50,6 +50,8 @@ pub struct Save {
 
 impl Operation for Restorable {
     type Reply = Saves;
+    const ONLY_READS: bool = true;
+    const IS_LOCAL: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Saves> {
         // A wipe is known only once the files have been scanned.

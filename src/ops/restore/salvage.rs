@@ -26,6 +26,8 @@ pub struct Salvaged {
 
 impl Operation for Salvage {
     type Reply = Salvaged;
+    const ONLY_READS: bool = true;
+    const IS_LOCAL: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Salvaged> {
         let into = call.folder.join(&self.into);

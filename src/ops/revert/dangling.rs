@@ -58,7 +58,7 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
         .filter(|path| files.iter().all(|file| file.path() != path))
         .collect();
     let read = |path: &RepoPath| {
-        let text = std::fs::read(repo.absolute(path))
+        let text = std::fs::read(Some(repo.absolute(path)).filter(|file| file.is_file())?)
             .ok()
             .filter(|text| text.len() <= limits::FILE_BY_LINE)
             .map(Bytes::from)?;

@@ -110,6 +110,12 @@ pub fn make(
         let mut planner =
             Planner { ledger, credits, chosen: chosen.iter().map(|edit| edit.id).collect(), strategy, warnings };
         let (mut files, mut uncertain) = (Vec::new(), Vec::new());
+        let missing: Vec<RepoPath> = paths.iter().filter(|path| !repo.absolute(path).exists()).cloned().collect();
+        let outside = repo.left_out(&missing)?;
+        if !outside.is_empty() {
+            let outside = text::list(paths.extract_if(.., |path| outside.contains(path)).collect::<Vec<_>>());
+            planner.warnings.push(format!("The sparse checkout leaves out {outside}, so any work there stays. `git sparse-checkout add` brings it in."));
+        }
         for path in paths {
             let Some(head) = ledger.head(&path)? else { continue };
             let weave = ledger.weave(head.edit)?;
@@ -202,7 +208,9 @@ impl Planner<'_> {
             None => {}
         }
         if before.iter().chain(&after).any(|content| !content.version.is_stored()) {
-            self.warnings.push(format!("{path} is not revertible: it is or was over 128 MiB, and was not stored."));
+            self.warnings.push(format!(
+                "{path} is not revertible: one of its versions is over 128 MiB, or could not be had from git."
+            ));
             (after, moves_to) = (before.clone(), None);
         } else if before.is_some() && after.is_none() && ledger.repo.has_other_spelling(&path)? {
             conflicts.push(whole_file(ConflictKind::PathTaken, "git has this file under another letter case"));

@@ -97,6 +97,7 @@ impl Reply for Overview {}
 
 impl Operation for Status {
     type Reply = Overview;
+    const ONLY_READS: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Overview> {
         let mut work: BTreeMap<AgentName, Uncommitted> = BTreeMap::new();

@@ -83,6 +83,11 @@ pub fn merge(path: &Path, text: &str, entries: &JsonEntries, with_server: bool) 
         for (name, value) in fields.as_object().into_iter().flatten() {
             match server.get(name) {
                 Some(prop) if prop.to_serde_value().as_ref() == Some(value) => {}
+                Some(prop) if let Some((own, wanted)) = prop.object_value().zip(value.as_object()) => {
+                    for (key, value) in wanted.iter().filter(|(key, _)| own.get(key).is_none()) {
+                        own.append(key, input(value));
+                    }
+                }
                 Some(prop) => prop.set_value(input(value)),
                 None => {
                     server.append(name, input(value));

@@ -12,7 +12,7 @@ use crate::{
     base::{Result, env::Variables, text::count},
     clients::{
         ClientRef,
-        config::{ConfigContent, ConfigFile, LaunchOptions},
+        config::{ConfigContent, ConfigFile, LaunchOptions, server_variables},
         inspect::{ClientFault, Inspection, Setting},
     },
     setup::{
@@ -125,7 +125,18 @@ fn server(
     let is_tagout = |program: &str| variants.iter().any(|variant| variant.binary.unwrap_or("tagout") == program);
     match words[..] {
         [program, "mcp"] | [program, "mcp", "--tools", _] if is_tagout(program) => {
-            match probe::mcp_tools(Command::new(program).args(&words[1..]).current_dir(root)) {
+            let mut server = Command::new(program);
+            for variable in inspection.variables.names().filter(|variable| !client.passes_on(&entry, variable)) {
+                server.env_remove(variable);
+            }
+            let mut lost = server_variables();
+            lost.retain(|variable| {
+                inspection.variables.text(variable).is_some() && !client.passes_on(&entry, variable)
+            });
+            if !lost.is_empty() {
+                findings.problem(format!("the MCP server in {name} does not get {}", lost.join(", ")), remedy);
+            }
+            match probe::mcp_tools(server.args(&words[1..]).current_dir(root)) {
                 Ok(tools) => findings.ok(format!("the MCP server in {name} starts and lists {}", count(tools, "tool"))),
                 Err(why) => findings
                     .problem(format!("the MCP server in {name}, `{program}`, {why}"), missing_binary_remedy(program)),

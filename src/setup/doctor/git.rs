@@ -7,7 +7,6 @@ use crate::{
     base::Result,
     clients,
     setup::{
-        binary::is_executable,
         git_hooks::{GUARDS, Hook, NAMES, TURNED_OFF},
         plan::display_path,
         worktree::{SetupWorktree, resolve_links},
@@ -16,7 +15,20 @@ use crate::{
 
 pub fn check(worktrees: &[SetupWorktree], findings: &mut DoctorFindings) -> Result<()> {
     let (root, mut seen) = (&worktrees[0].repo.root, Vec::new());
-    for worktree in worktrees {
+    worktrees[0].repo.check_git_version()?;
+    for submodule in worktrees[0].repo.all_submodules()?.iter().filter(|submodule| submodule.has_own_setup()) {
+        let detail = format!(
+            "the submodule {} has stores of its own, so agents and reservations here do not reach into it",
+            submodule.prefix
+        );
+        let remedy = format!(
+            "To cover it from here, run `tagout uninstall` in it, delete {}, and run `tagout init` here.",
+            submodule.common_dir.join("tagout").display()
+        );
+        findings.warning(detail, &remedy);
+    }
+    let parts = worktrees.iter().map(SetupWorktree::with_submodules).collect::<Result<Vec<_>>>()?;
+    for worktree in parts.iter().flatten() {
         let folder = worktree.hooks_folder()?;
         if seen.contains(&folder) {
             continue;
@@ -41,7 +53,7 @@ fn check_folder(worktree: &SetupWorktree, folder: &Path, shown: &str, findings: 
     for name in NAMES {
         // Only a hook with tagout's block is run: the block ends a probe before the user's commands.
         match Hook::read(folder, name)? {
-            hook if hook.has_block() && is_executable(&hook.path) => installed.push(name),
+            hook if let Some(file) = hook.file_that_runs_tagout() => installed.push((name, file)),
             hook if hook.has_block() => {
                 findings.problem(format!("{shown}/{name} is not executable, so git skips it"), "Run `chmod +x` on it.");
             }
@@ -53,7 +65,7 @@ fn check_folder(worktree: &SetupWorktree, folder: &Path, shown: &str, findings: 
         let detail = format!("tagout is missing from {} in {shown}", missing.join(", "));
         findings.problem(
             detail,
-            "Run `tagout init`. A hook manager that rewrites its hooks, as Husky does, drops tagout's lines.",
+            "Run `tagout init`, or let an agent's next call put them back. A hook manager drops tagout's lines when it rewrites its hooks.",
         );
     }
     if !left_alone.is_empty() {
@@ -61,7 +73,7 @@ fn check_folder(worktree: &SetupWorktree, folder: &Path, shown: &str, findings: 
         findings.problem(detail, "Run `tagout init --shared`, and commit the change.");
     }
 
-    installed.retain(|name| GUARDS.contains(name));
+    installed.retain(|(name, _)| GUARDS.contains(name));
     if resolve_links(&worktree.repo.effective_hooks_folder()?) != folder {
         let example = clients::ALL.into_iter().find(|client| client.properties().disables_git_hooks);
         let example = example.map(|client| format!(", as {}'s does", client.title())).unwrap_or_default();
@@ -73,8 +85,8 @@ fn check_folder(worktree: &SetupWorktree, folder: &Path, shown: &str, findings: 
         return Ok(());
     }
     let (mut fired, mut silent) = (Vec::new(), Vec::new());
-    for name in installed {
-        if fires(worktree, folder, name)? { fired.push(name) } else { silent.push(name) }
+    for (name, file) in installed {
+        if fires(worktree, &file, name)? { fired.push(name) } else { silent.push(name) }
     }
     if !silent.is_empty() {
         findings.problem(format!("{} in {shown} ran, but did not reach tagout", silent.join(", ")), RUN_INIT);
@@ -85,16 +97,10 @@ fn check_folder(worktree: &SetupWorktree, folder: &Path, shown: &str, findings: 
     Ok(())
 }
 
-fn fires(worktree: &SetupWorktree, folder: &Path, name: &str) -> Result<bool> {
-    let mut git_ran_it = false;
-    let fired = probe::fires(name, |file| {
-        git_ran_it = worktree.repo.run_hook_with_variable(name, probe::VARIABLE, file.as_os_str())?;
-        Ok(())
-    })?;
-    if git_ran_it {
-        return Ok(fired);
-    }
-    // This git is too old to run a hook on request, so start the hook as git would.
-    let mut hook = Command::new(folder.join(name));
+/// Starts the file as git would. `git hook run` would also run the user's hooks that git's config names.
+fn fires(worktree: &SetupWorktree, file: &Path, name: &str) -> Result<bool> {
+    // The shell, like git, runs a script that has no `#!` line itself.
+    let mut hook = Command::new("sh");
+    hook.args(["-c", "\"$0\""]).arg(file);
     probe::command_fires(name, hook.current_dir(&worktree.repo.root).env("GIT_DIR", &worktree.repo.git_dir))
 }

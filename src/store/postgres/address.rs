@@ -11,10 +11,21 @@ use super::{
     password,
     tls::{CertificateCheck, Tls},
 };
-use crate::base::{Code, Error, Result, env};
+use crate::base::{Code, Error, Result, env, text};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const PORT: u16 = 5432;
+
+/// Libpq's variables that say how to connect. Those that say where are not read: a shell that has them set
+/// for another database would silently get another store.
+const VARIABLES: [(&str, &str); 6] = [
+    ("PGSSLMODE", "sslmode"),
+    ("PGSSLROOTCERT", "sslrootcert"),
+    ("PGSSLCERT", "sslcert"),
+    ("PGSSLKEY", "sslkey"),
+    ("PGCHANNELBINDING", "channel_binding"),
+    ("PGCONNECT_TIMEOUT", "connect_timeout"),
+];
 
 pub struct Address {
     config: Config,
@@ -32,6 +43,11 @@ impl Address {
             return Err(invalid("has a /, ? or @ that must be written %2F, %3F or %40"));
         }
         let (place, query) = place.split_once('?').unwrap_or((place, ""));
+        // The URL's own parameters come later, and so override these.
+        let inherited = VARIABLES
+            .iter()
+            .filter_map(|(variable, key)| Some(format!("{key}={}&", text::percent_encoded(&env::text(variable)?))));
+        let query = inherited.collect::<String>() + query;
         let mut tls = Tls::default();
         let mut mode = None;
         let mut kept = Vec::new();
@@ -63,7 +79,11 @@ impl Address {
             "require" | "verify-ca" if tls.roots.is_some() => (SslMode::Require, CertificateCheck::Issuer),
             // Anyone can get a certificate from a public authority, so there only the name tells.
             "require" | "verify-ca" | "verify-full" => (SslMode::Require, CertificateCheck::IssuerAndName),
-            _ => return Err(invalid("has an sslmode other than disable, prefer, require, verify-ca or verify-full")),
+            _ => {
+                return Err(invalid(
+                    "or PGSSLMODE has an sslmode other than disable, prefer, require, verify-ca or verify-full",
+                ));
+            }
         };
         // A server never offers TLS on its Unix socket.
         let is_local =

@@ -78,7 +78,7 @@ fn a_pid_counts_only_on_its_own_host() {
     ann.call("reserve_files", json!({ "patterns": ["src/a.rs"], "reason": "" }));
     cat.call("reserve_files", json!({ "patterns": ["src/b.rs"], "reason": "" }));
     // Both run on this machine, so one of the leases is moved to another.
-    let elsewhere = r"regexp_replace(process, '^(\d+:\d+:)', '\1other-')";
+    let elsewhere = r"regexp_replace(process, '^(\d+:\d+:[^/]*/)', '\1other-')";
     server.sql(&format!("UPDATE {}.leases SET process = {elsewhere} WHERE agent = 'ann'", server.schema()));
     drop((ann, cat));
     two.run("bob", &["reserve", "src/b.rs"]).ok();

@@ -1,0 +1,35 @@
+//! Remembering that the shared store did not answer. Each hook is a process of its own, and would wait for it anew.
+
+use std::{
+    fs,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use crate::{
+    base::{Code, Error, Time},
+    git::Repo,
+};
+
+/// A server that refuses at once costs nothing, and is asked every time.
+const LONG_WAIT: Duration = Duration::from_secs(1);
+const PAUSE: Duration = Duration::from_secs(30);
+
+fn file(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("outage")
+}
+
+/// `error` ended a wait that began at `started`.
+pub fn note(repo: &Repo, error: &Error, started: Instant) {
+    if error.code == Code::StoreUnreachable && started.elapsed() >= LONG_WAIT && current(repo).is_none() {
+        fs::write(file(repo), format!("{} {}", Time::now().0, error.message)).ok();
+    }
+}
+
+pub(super) fn current(repo: &Repo) -> Option<Error> {
+    let text = fs::read_to_string(file(repo)).ok()?;
+    let (at, message) = text.split_once(' ')?;
+    let (at, now) = (Time(at.parse().ok()?), Time::now());
+    let hint = format!("It is asked again {} s after that failure.", PAUSE.as_secs());
+    (at <= now && now.since(at) < PAUSE).then(|| Error::new(Code::StoreUnreachable, message, hint))
+}

@@ -1,0 +1,210 @@
+//! Keeping the wiring in place. Hook managers rewrite git's hooks, and `git clean -X` deletes the clients' config.
+//!
+//! Every hook and MCP call compares a few files' metadata with a record. Only a difference leads to a closer look.
+
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    binary,
+    git_hooks::{self, Hook},
+    manifest::{self, Manifest, PortablePath},
+    plan::display_path,
+    planner::{InitPlanner, WantedFile},
+    worktree::{SetupWorktree, exists, resolve_links},
+};
+use crate::{
+    base::{
+        AgentName, Error, Result,
+        file::{IfExists, write_atomically},
+        text,
+    },
+    clients::config::{ConfigFile, LaunchOptions},
+    context::{Environment, Project},
+    coord::{Topic, agents, notices},
+    git::Repo,
+    settings::Mode,
+};
+
+/// What a look at the wiring found.
+#[derive(Default)]
+pub struct Wiring {
+    /// Git's hooks do not run the guard, and could not be mended.
+    pub is_unguarded: bool,
+    /// What is wrong and what to do, the first time that it is seen.
+    pub warning: Option<String>,
+}
+
+/// The files as they were when the wiring was last looked at.
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    files: Vec<(PathBuf, Mark)>,
+    fault: Option<String>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+enum Mark {
+    Missing,
+    /// Its content is the user's to change.
+    Present,
+    /// Its inode, and when it last changed.
+    Unchanged(u64, i64, i64),
+}
+
+impl Mark {
+    fn of(path: &Path) -> Mark {
+        fs::symlink_metadata(path)
+            .map_or(Mark::Missing, |file| Mark::Unchanged(file.ino(), file.ctime(), file.ctime_nsec()))
+    }
+
+    fn fits(&self, path: &Path) -> bool {
+        if *self == Mark::Present { exists(path) } else { Mark::of(path) == *self }
+    }
+}
+
+fn record_file(repo: &Repo) -> PathBuf {
+    repo.git_dir.join("tagout-wiring")
+}
+
+fn load(repo: &Repo) -> Option<Record> {
+    postcard::from_bytes(&fs::read(record_file(repo)).ok()?).ok()
+}
+
+/// Puts back what has been removed from the wiring of the worktree around `folder`. It never fails its caller.
+pub fn keep_up(folder: &Path, environment: &Environment) -> Wiring {
+    let Ok(Some(repo)) = Repo::discover(folder) else { return Wiring::default() };
+    let known = load(&repo);
+    if let Some(known) = known.as_ref().filter(|known| known.files.iter().all(|(path, mark)| mark.fits(path))) {
+        return Wiring { is_unguarded: known.fault.is_some(), warning: None };
+    }
+    if !repo.is_installed() {
+        return Wiring::default();
+    }
+    let fault = match mend(&repo) {
+        Ok(fault) => fault,
+        // A sandbox may forbid all writing here. A process outside it will see to this.
+        Err(error) => {
+            tracing::debug!("the wiring was not checked: {}", error.message);
+            return Wiring { is_unguarded: true, warning: None };
+        }
+    };
+    let is_news = fault != known.and_then(|known| known.fault);
+    let warning = fault
+        .as_ref()
+        .filter(|_| is_news)
+        .map(|fault| format!("The wiring of {} needs the user: {fault}", repo.root.display()));
+    let project =
+        Project::of(Some(repo), folder, environment).ok().filter(|project| project.settings.mode != Mode::Off);
+    let warning = warning.zip(project).map(|(warning, project)| {
+        tell_everyone(&project, &warning).ok();
+        warning
+    });
+    Wiring { is_unguarded: fault.is_some(), warning }
+}
+
+fn tell_everyone(project: &Project, text: &str) -> Result<()> {
+    project.store()?.write(|tx| {
+        agents::enrol_absent(tx, &AgentName::human())?;
+        notices::notify(tx, &AgentName::human(), Topic::Lines, text)?;
+        for agent in agents::live(tx)?.iter().filter(|agent| !agent.is_human()) {
+            notices::notify(tx, &agent.name, Topic::HeadsUp, text)?;
+        }
+        Ok(())
+    })
+}
+
+/// Returns what is still wrong.
+fn mend(repo: &Repo) -> Result<Option<String>> {
+    let _lock = manifest::lock(repo)?;
+    // An `uninstall` may have had the lock first.
+    let Some(manifest) = Manifest::load(repo)? else { return Ok(None) };
+    let worktrees = SetupWorktree::all(repo)?;
+    let failure = put_back(&worktrees, manifest).err();
+    note(&worktrees, failure)
+}
+
+/// Unlike `init`, it changes no client's file that is there, and no hook that runs the guard.
+fn put_back(worktrees: &[SetupWorktree], manifest: Manifest) -> Result<()> {
+    let here = &worktrees[0];
+    let binary = binary::recorded(&here.repo);
+    let launch = LaunchOptions { binary: binary.as_deref().and_then(Path::to_str), tools: &manifest.tools.clone() };
+    let mut wanted = Vec::new();
+    for client in manifest.known_clients().into_iter().filter(|_| !manifest.shared) {
+        let files = client.config_files(&launch).into_iter().map(|file| WantedFile {
+            file,
+            client: Some(client),
+            may_show: false,
+        });
+        let missing: Vec<WantedFile> = files.filter(|wanted| is_lost(worktrees, &manifest, &wanted.file)).collect();
+        // A command or a skill that is missing by itself was most likely not wanted.
+        if missing.iter().any(|wanted| wanted.file.content.has_hooks() || wanted.file.content.server().is_some()) {
+            wanted.extend(missing);
+        }
+    }
+    let mut planner = InitPlanner::new(worktrees, manifest);
+    planner.only_mends = true;
+    planner.all_git_hooks(here, false)?;
+    planner.files(here, wanted)?;
+    if planner.plan.changes.is_empty() {
+        return Ok(());
+    }
+    planner.exclude()?;
+    planner.save_manifest()?;
+    planner.plan.apply()
+}
+
+/// Whether `init` wrote the file, under any of its names, and it has gone.
+fn is_lost(worktrees: &[SetupWorktree], manifest: &Manifest, file: &ConfigFile) -> bool {
+    let names = file.paths.iter().map(String::as_str).chain(file.spare);
+    names.map(|name| resolve_links(&worktrees[0].repo.root.join(name))).any(|path| {
+        !exists(&path) && manifest.files.iter().any(|record| record.place == PortablePath::of(worktrees, &path))
+    })
+}
+
+/// Records how the first worktree's wiring stands now, and returns what is wrong with it.
+pub(super) fn note(worktrees: &[SetupWorktree], failure: Option<Error>) -> Result<Option<String>> {
+    let top = &worktrees[0].repo;
+    let mut record =
+        Record { files: Vec::new(), fault: failure.map(|error| format!("{}. {}", error.message, error.hint)) };
+    // Each is marked before it is read, so that a change in between is seen the next time.
+    let mut watch = |path: PathBuf| record.files.push((path.clone(), Mark::of(&path)));
+    watch(manifest::file(&top.common_dir));
+    let mut faults = Vec::new();
+    for worktree in worktrees[0].with_submodules()? {
+        watch(worktree.repo.common_dir.join("config"));
+        watch(worktree.repo.git_dir.join("modules"));
+        let folder = worktree.hooks_folder()?;
+        if worktree.turns_hooks_off(&folder) {
+            faults.push(git_hooks::TURNED_OFF.to_owned());
+            continue;
+        }
+        let mut missing = Vec::new();
+        for name in git_hooks::NAMES {
+            watch(folder.join(name));
+            if git_hooks::BLOCKING.contains(&name) && !Hook::read(&folder, name).is_ok_and(|hook| hook.runs_tagout()) {
+                missing.push(name);
+            }
+        }
+        if !missing.is_empty() {
+            let (hooks, folder) = (text::list(missing), display_path(&top.root, &folder));
+            faults.push(format!(
+                "tagout cannot put its guard into {hooks} in {folder}. `tagout doctor` says what to do."
+            ));
+        }
+    }
+    record.fault = record.fault.or(faults.into_iter().next());
+    for file in Manifest::load(top)?.unwrap_or_default().files.iter().filter(|file| !file.shared) {
+        let own = file
+            .place
+            .find(worktrees)
+            .filter(|path| SetupWorktree::containing(worktrees, path).is_some_and(|owner| owner.repo.root == top.root));
+        record.files.extend(own.filter(|path| exists(path) && file.is_wiring()).map(|path| (path, Mark::Present)));
+    }
+    write_atomically(&record_file(top), &postcard::to_stdvec(&record).map_err(Error::internal)?, IfExists::Replace)?;
+    Ok(record.fault)
+}
