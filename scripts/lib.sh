@@ -35,12 +35,21 @@ need() {
 
 # Installs the Python programs that the steps run, in $tools/python/bin.
 need_python_tools() {
-    local packages=(pre-commit==4.7.0 ruff==0.17.8 mypy==2.5.0)
+    local packages=(pre-commit==4.7.0 prek==0.6.2 ruff==0.17.8 mypy==2.5.0)
     if [ "$(cat "$tools/python/installed" 2>/dev/null)" != "${packages[*]}" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv python
         python3 -m venv --clear "$tools/python"
         "$tools/python/bin/pip" install --quiet --disable-pip-version-check "${packages[@]}"
         echo "${packages[*]}" >"$tools/python/installed"
+    fi
+}
+
+# need_git NAME VERSION installs that git from conda-forge, in $tools/git-NAME/bin.
+need_git() {
+    if [ "$(cat "$tools/git-$1/installed" 2>/dev/null)" != "$2" ]; then
+        rm -rf "$tools/git-$1"
+        micromamba create --quiet --yes --prefix "$tools/git-$1" --override-channels --channel conda-forge "git$2"
+        echo "$2" >"$tools/git-$1/installed"
     fi
 }
 

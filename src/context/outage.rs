@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::Project;
 use crate::{
     base::{Code, Error, Time},
     git::Repo,
@@ -20,16 +21,20 @@ fn file(repo: &Repo) -> PathBuf {
 }
 
 /// `error` ended a wait that began at `started`.
-pub fn note(repo: &Repo, error: &Error, started: Instant) {
-    if error.code == Code::StoreUnreachable && started.elapsed() >= LONG_WAIT && current(repo).is_none() {
-        fs::write(file(repo), format!("{} {}", Time::now().0, error.message)).ok();
+pub fn note(project: &Project, error: &Error, started: Instant) {
+    if let Ok(repo) = project.repo()
+        && error.code == Code::StoreUnreachable
+        && started.elapsed() >= LONG_WAIT
+        && current(project).is_none()
+    {
+        fs::write(file(repo), format!("{} {}", project.environment.clock.now().0, error.message)).ok();
     }
 }
 
-pub(super) fn current(repo: &Repo) -> Option<Error> {
-    let text = fs::read_to_string(file(repo)).ok()?;
+pub(super) fn current(project: &Project) -> Option<Error> {
+    let text = fs::read_to_string(file(project.repo().ok()?)).ok()?;
     let (at, message) = text.split_once(' ')?;
-    let (at, now) = (Time(at.parse().ok()?), Time::now());
+    let (at, now) = (Time(at.parse().ok()?), project.environment.clock.now());
     let hint = format!("It is asked again {} s after that failure.", PAUSE.as_secs());
     (at <= now && now.since(at) < PAUSE).then(|| Error::new(Code::StoreUnreachable, message, hint))
 }

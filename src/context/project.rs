@@ -79,7 +79,7 @@ impl Project {
 
     /// For a call that can do without a shared store: it does not wait for one that has just kept another waiting in vain.
     pub fn minding_outages(self) -> Project {
-        match self.repo.as_ref().and_then(outage::current) {
+        match outage::current(&self) {
             Some(error) => self.without_store(error),
             None => self,
         }

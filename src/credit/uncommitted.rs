@@ -49,12 +49,14 @@ pub fn shares_at_risk(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>
 fn shares_in(project: &Project, files: &ScanScope, with_gits: bool) -> Result<Vec<Share>> {
     let repo = project.repo()?;
     let paths: Vec<RepoPath> = files.dirty.iter().cloned().collect();
+    let is_merging = !with_gits && repo.in_progress()?.is_some();
     let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
     files.scan(project, |ledger| {
         let (mut credits, mut shares) = (Credits::new(ledger)?, Vec::new());
         for path in &paths {
             let Some(head) = ledger.head(path)? else { continue };
-            let committed = committed.get(path).map(|blob| Content::of_blob(blob).woven());
+            let merged = if is_merging { ledger.merged_version(path, ledger.head_commit()?)? } else { None };
+            let committed = merged.or(committed.get(path).map(Content::of_blob)).map(|content| content.woven());
             let mut sums: BTreeMap<(AgentName, bool), (usize, usize)> = BTreeMap::new();
             let departure = ledger.edit(head.edit)?.filter(|edit| edit.detail.moved_to.is_some()).map(|edit| edit.id);
             for (edit, (added, removed)) in ledger.weave(head.edit)?.against(committed.as_ref()).counts() {

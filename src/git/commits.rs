@@ -55,15 +55,19 @@ impl Repo {
     }
 
     /// What these files have held in any commit or stash that was made since then.
-    pub fn versions_committed_since(&self, since: Time, paths: &[RepoPath]) -> Result<HashMap<RepoPath, Vec<Entry>>> {
+    pub fn versions_committed_since(
+        &self,
+        since: Time,
+        paths: &[RepoPath],
+    ) -> Result<HashMap<RepoPath, Vec<Option<Entry>>>> {
         let since = format!("--since=@{} +0000", since.0 / 1000 - 1);
-        let mut versions: HashMap<RepoPath, Vec<Entry>> = HashMap::new();
+        let mut versions: HashMap<RepoPath, Vec<Option<Entry>>> = HashMap::new();
         for (repo, paths) in self.split(paths.iter().cloned(), |path| path)? {
             for paths in paths.chunks(PATHS_PER_COMMAND) {
                 let log =
                     repo.git().args(["log", "--all", "--reflog", "-m", "--no-show-signature", "--format=", &since]);
                 for change in raw_diff(&repo.prefix, &log.args(RAW).paths(paths).run()?) {
-                    versions.entry(change.path).or_default().extend(change.after);
+                    versions.entry(change.path).or_default().push(change.after);
                 }
             }
         }

@@ -3,7 +3,6 @@
 use std::{
     fs, io,
     io::Write,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::Output,
 };

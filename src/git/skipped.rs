@@ -78,7 +78,9 @@ impl Repo {
             }
         }
         // Without it the next call asks git again.
-        if let Ok(bytes) = postcard::to_stdvec(&found) {
+        if self.is_installed()
+            && let Ok(bytes) = postcard::to_stdvec(&found)
+        {
             write_atomically(&kept, &bytes, IfExists::Replace).ok();
         }
         Ok(found)

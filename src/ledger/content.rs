@@ -10,7 +10,7 @@ use crate::{
     weave::OPAQUE,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Form {
     Text,
     /// Binary, a symbolic link, or too long to track by line.
@@ -22,7 +22,7 @@ enum Form {
 const FORMS: [Form; 3] = [Form::Text, Form::Whole, Form::Unstored];
 const MODES: [FileMode; 3] = [FileMode::Regular, FileMode::Executable, FileMode::Symlink];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Version {
     hash: [u8; 32],
     form: Form,

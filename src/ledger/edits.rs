@@ -7,6 +7,7 @@ use super::{AuthorId, Claimant, LedgerTx, Version};
 use crate::{
     base::{Error, RepoPath, Result, Time, path::StoredPath},
     git::ObjectId,
+    ledger::Content,
     store::{Value, args, stored_as, stored_as_json, table},
     weave::{EditId, Return, Strategy},
 };
@@ -101,6 +102,9 @@ pub struct Detail {
     /// What was checked out when the file was last seen before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_before: Option<ObjectId>,
+    /// Git wrote this while it merged into that commit, so nothing in it is anyone's uncommitted work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merged_onto: Option<ObjectId>,
     /// The authors who need no news of it: it came from their own command, or they got a notice that it changed their lines.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub told: Vec<AuthorId>,
@@ -210,6 +214,13 @@ impl LedgerTx<'_> {
         )?;
         edits.reverse();
         Ok(edits)
+    }
+
+    /// The file as git left it when it last stopped in a merge into `commit`.
+    pub fn merged_version(&self, path: &RepoPath, commit: Option<&str>) -> Result<Option<Content>> {
+        let rest = "path = ?1 AND worktree = ?2 AND detail ->> 'merged_onto' = ?3 ORDER BY id DESC LIMIT 1";
+        let version = self.edits(rest, args![path, self.worktree, commit])?.pop().and_then(|edit| edit.version);
+        version.map(|version| self.load(version)).transpose()
     }
 
     /// Each agent but `except` that has or may have edited the file, with the first such edit.

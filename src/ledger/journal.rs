@@ -3,7 +3,13 @@
 //! The old and new contents and the list of files reach the disk first. Then every new file is
 //! written beside its target, and only then are the targets replaced.
 
-use std::{collections::HashSet, fs, fs::File, io::Write, path::PathBuf};
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+    fs::File,
+    io::Write,
+    path::PathBuf,
+};
 
 use super::{
     AuthorId, Content, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk,
@@ -159,8 +165,9 @@ fn journal_and_replace(
 
 /// Writes the drafts, and then checks that no target has changed meanwhile.
 fn draft_and_check(repo: &Repo, id: UndoId, plan: &WritePlan, permissions: &[Option<u32>]) -> Result<Vec<Draft>> {
+    let contents: HashMap<Version, &Content> = plan.contents.iter().map(|content| (content.version, content)).collect();
     let content = |version: Version| {
-        let found = plan.contents.iter().find(|content| content.version == version);
+        let found = contents.get(&version).copied();
         found.cloned().ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
     };
     let (deleted, written): (Vec<_>, Vec<_>) =
@@ -225,8 +232,17 @@ fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
             Stat::of(ledger.repo, &file.path)?.stamp(),
         );
         ledger.append(&mut Edit { detail: file.detail.clone(), ..edit }, None)?;
-        if let Some(undone) = rewrite.undoes {
-            ledger.mark_back(undone, &file.path)?;
+    }
+    if let Some(undone) =
+        rewrite.undoes.map(|id| select(ledger.tx, "id = ?1", args![id])).transpose()?.into_iter().flatten().next()
+    {
+        let paths = || files.iter().map(|file| &file.path);
+        // A wipe is closed by whoever can also withdraw its alarm.
+        if undone.kind != "wipe" {
+            ledger.mark_back(undone.id, paths())?;
+        }
+        if let Some(restored) = undone.undoes {
+            ledger.reopen(restored, paths())?;
         }
     }
     ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id]).map(drop)

@@ -84,12 +84,22 @@ impl LedgerTx<'_> {
         }
     }
 
-    /// Returns whether that was the last file of its entry.
-    pub fn mark_back(&self, entry: UndoId, path: &RepoPath) -> Result<bool> {
-        self.tx.execute("UPDATE rewritten SET is_back = 1 WHERE rewrite = ?1 AND path = ?2", args![entry, path])?;
+    /// An entry is closed once all of its files are back.
+    pub fn mark_back<'p>(&self, entry: UndoId, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
+        for path in paths {
+            self.tx.execute("UPDATE rewritten SET is_back = 1 WHERE rewrite = ?1 AND path = ?2", args![entry, path])?;
+        }
         let sql = "UPDATE rewrites SET state = 'undone'
              WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = ?1 AND is_back = 0)";
-        Ok(self.tx.execute(sql, args![entry])? > 0)
+        self.tx.execute(sql, args![entry]).map(drop)
+    }
+
+    /// These files of an entry are missing again, because their restore has been undone.
+    pub fn reopen<'p>(&self, entry: UndoId, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
+        for path in paths {
+            self.tx.execute("UPDATE rewritten SET is_back = 0 WHERE rewrite = ?1 AND path = ?2", args![entry, path])?;
+        }
+        self.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1 AND kind = 'wipe'", args![entry]).map(drop)
     }
 
     /// Where a file is now, after any renames.

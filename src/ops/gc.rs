@@ -1,4 +1,4 @@
-//! `gc`: dropping old history. Uncommitted work, and work that was wiped, is never dropped.
+//! `gc`: dropping old history. Uncommitted work, and work that was wiped unawares, is never dropped.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -13,7 +13,7 @@ use crate::{
     base::{RepoPath, Result, Time, text},
     context::{Call, Operation, Project, Reply},
     coord::old_mail,
-    credit::{calls::notebook, scan::ScanScope},
+    credit::{calls::notebook, scan, scan::ScanScope},
     git::Repo,
     identity::bindings,
     ledger,
@@ -79,6 +79,8 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
             .collect::<Result<Vec<Repo>>>()
     };
     let Some(worktrees) = ledger::read(repo, worktrees)? else { return Ok(Pruned::default()) };
+    // The work of a removed worktree has to be listed before its history can go.
+    scan::look_for_lost_work(project)?;
     let mut kept = BTreeSet::new();
     for worktree in worktrees {
         kept.extend(uncommitted_edits(&Project::open(&worktree.root, &project.environment)?)?);
@@ -123,9 +125,10 @@ fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
 
 fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut Pruned) -> Result<()> {
     let tx = ledger.tx;
+    let was_no_loss = "NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = rewrites.id AND told IS NOT '[]')";
     let has_come_back = "NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = rewrites.id AND version_before IS NOT NULL
                          AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.path = rewritten.path AND version = version_before AND id > edit_before))";
-    tx.execute(&format!("DELETE FROM rewrites WHERE at < ?1 AND state <> 'pending' AND (kind <> 'wipe' OR state = 'undone' OR author IS NOT NULL OR {has_come_back})"), args![before])?;
+    tx.execute(&format!("DELETE FROM rewrites WHERE at < ?1 AND state <> 'pending' AND (kind <> 'wipe' OR state = 'undone' OR author IS NOT NULL OR {was_no_loss} OR {has_come_back})"), args![before])?;
     tx.execute(
         "DELETE FROM windows WHERE opened_at < ?1 AND worktree <> ?2",
         args![before.min(tx.now - 7 * 24 * HOUR), ledger.worktree],

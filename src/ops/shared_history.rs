@@ -4,7 +4,7 @@
 use crate::{
     base::{AgentName, Result, text},
     context::Call,
-    coord::agents,
+    coord::{Topic, agents, notices},
     credit::{makers, sharing::Objection},
     git::{CommitFacts, Repo},
 };
@@ -89,4 +89,23 @@ pub fn about_push(call: &Call, repo: &Repo, revision: &str) -> Result<Option<Str
     let others = of_others(call, repo.commits(&[&tip, "--not", "--remotes"])?)?;
     Ok((!others.is_empty())
         .then(|| format!("This push also publishes commits of agents that are still at work:\n{}", listed(&others))))
+}
+
+/// Tells the makers of the commits that the branch had at `before`, and has no longer.
+pub fn tell_of_dropped(call: &Call, repo: &Repo, before: &str) -> Result<()> {
+    let dropped = of_others(call, repo.commits(&[&format!("HEAD..{before}")])?)?;
+    if dropped.is_empty() {
+        return Ok(());
+    }
+    call.project.store()?.write(|tx| {
+        for (commit, maker) in &dropped {
+            let text = format!(
+                "{} amended or reset away your commit {}. Check that its work is still on the branch.",
+                call.agent.name,
+                commit.shown()
+            );
+            notices::notify(tx, maker, Topic::Lines, &text)?;
+        }
+        Ok(())
+    })
 }

@@ -50,7 +50,7 @@ pub fn open_call(origin: Origin, needs: Needs) -> Result<Call> {
     let started = Instant::now();
     match open_call_in(project.clone().minding_outages(), folder.clone(), origin.clone()) {
         Err(error) if error.code == Code::StoreUnreachable => {
-            outage::note(project.repo()?, &error, started);
+            outage::note(&project, &error, started);
             let name = origin
                 .name
                 .clone()

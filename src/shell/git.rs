@@ -179,7 +179,9 @@ impl Reader {
                 None
             }
             "reset" if plain.has("--hard --merge") => Some(everything(Files::Tracked)),
-            "reset" => plain.has("--keep").then_some(GitAction::Switch(None)),
+            "reset" if plain.has("--keep") => Some(GitAction::Switch(None)),
+            // It changes no file, but what it does to the branch is looked at afterwards.
+            "reset" => (plain.operands.len() == 1 && plain.before_dashes != Some(0)).then_some(GitAction::Bring),
             "restore" => {
                 let options = options("-s --source");
                 let reaches_files = options.has("-W --worktree") || !options.has("-S --staged");

@@ -14,16 +14,19 @@ pub struct HistoryStep {
 pub enum HistoryAction {
     Commit,
     Amend,
-    /// Points the branch that is checked out at this revision. With a name, only if that is the branch.
+    /// Points the branch that is checked out at this revision, which only running the command may tell.
+    /// With a name, only if that is the branch.
     Reset {
-        revision: String,
+        revision: Option<String>,
         branch: Option<String>,
     },
-    /// May check out another branch.
-    Switch,
+    /// May check out another branch. With no name, a new one that starts here.
+    Switch(Option<String>),
     /// Moves `HEAD` in some other way, as a pull does.
     Advance,
-    Stash,
+    Stash {
+        takes_untracked: bool,
+    },
     /// Pops or drops the entry at this place in the list, or else all of them.
     DropStash(Option<usize>),
     Push(String),
@@ -46,15 +49,20 @@ pub(super) fn actions(name: &str, arguments: &[Word]) -> Vec<HistoryAction> {
             // With a path it only changes the index.
             let names_commit =
                 options.operands.len() == 1 && options.before_dashes != Some(0) && !options.has("-p --patch");
-            known(options.operands.first().filter(|_| names_commit))
-                .map(|revision| HistoryAction::Reset { revision, branch: None })
+            names_commit.then(|| HistoryAction::Reset { revision: known(options.operands.first()), branch: None })
         }
         "checkout" | "switch" => {
             let options = options("-b -B -c -C --create --force-create --orphan");
-            let forced = known(options.values("-B -C --force-create").next()).zip(known(options.operands.first()));
-            let reset = forced.map(|(branch, revision)| HistoryAction::Reset { revision, branch: Some(branch) });
+            let forced = known(options.values("-B -C --force-create").next()).zip(options.operands.first());
+            let reset = forced
+                .map(|(branch, start)| HistoryAction::Reset { revision: known(Some(start)), branch: Some(branch) });
             let names_paths = options.before_dashes.is_some_and(|count| count < options.operands.len());
-            return reset.into_iter().chain((!names_paths).then_some(HistoryAction::Switch)).collect();
+            return reset
+                .into_iter()
+                .chain((!names_paths).then(|| {
+                    HistoryAction::Switch(options.operands.first().map(|word| word.known().unwrap_or("-").to_owned()))
+                }))
+                .collect();
         }
         "stash" => stash(&options("-m --message")),
         "push" => {
@@ -84,7 +92,9 @@ fn stash(options: &Options) -> Option<HistoryAction> {
         word.text.trim_start_matches("stash@{").trim_end_matches('}').parse().ok()
     };
     match verb.map(|verb| verb.text.as_str()) {
-        None | Some("push" | "save") => Some(HistoryAction::Stash),
+        None | Some("push" | "save") => {
+            Some(HistoryAction::Stash { takes_untracked: options.has("-u --include-untracked -a --all") })
+        }
         Some("pop" | "drop") => entry(options.operands.get(1)).map(|entry| HistoryAction::DropStash(Some(entry))),
         Some("branch") => entry(options.operands.get(2)).map(|entry| HistoryAction::DropStash(Some(entry))),
         Some("clear") => Some(HistoryAction::DropStash(None)),

@@ -156,7 +156,10 @@ fn git_commands() {
         ("git clean -fd", Some(Discard(Untracked, paths(&["."])))),
         ("git clean -nd", None),
         ("git pull --rebase --autostash", Some(Switch(None))),
-        ("git --no-pager pull", Some(Bring)),
+        ("git --no-pager pull", Some(MayShelve { rebases: None })),
+        ("git pull --no-autostash", Some(Bring)),
+        ("git merge --abort", Some(Discard(Staged, all()))),
+        ("git submodule foreach 'git reset --hard'", Some(Discard(InSubmodules, all()))),
         ("git add -A", Some(Stage(all()))),
         ("git commit -am 'a b'", Some(Commit { staged: all(), hooks_off: false })),
         ("git commit -m -a a", Some(Commit { staged: paths(&["a"]), hooks_off: false })),
@@ -311,17 +314,22 @@ fn a_long_chain_hides_no_write() {
 #[test]
 fn what_git_commands_do_to_the_branch_and_the_stash() {
     use HistoryAction::*;
-    let reset =
-        |revision: &str, branch: Option<&str>| Reset { revision: revision.into(), branch: branch.map(Into::into) };
+    let reset = |revision: &str, branch: Option<&str>| Reset {
+        revision: Some(revision.into()),
+        branch: branch.map(Into::into),
+    };
     for (command, expected) in [
         ("git commit -m --amend", vec![Commit]),
         ("git commit -a --amend --no-edit", vec![Amend]),
         ("git commit --amend --dry-run; git reset --help", vec![]),
         ("git reset --soft HEAD~2 --", vec![reset("HEAD~2", None)]),
         ("git reset HEAD a; git reset -- a; git reset", vec![]),
-        ("git switch -C main origin/main", vec![reset("origin/main", Some("main")), Switch]),
+        (
+            "git switch -C main origin/main",
+            vec![reset("origin/main", Some("main")), Switch(Some("origin/main".into()))],
+        ),
         ("git checkout main -- a", vec![]),
-        ("git stash -m pop && git stash pop --index", vec![Stash, DropStash(Some(0))]),
+        ("git stash -m pop && git stash pop --index", vec![Stash { takes_untracked: false }, DropStash(Some(0))]),
         (
             "git stash drop stash@{2}; git stash branch b 1; git stash apply",
             vec![DropStash(Some(2)), DropStash(Some(1))],

@@ -185,7 +185,7 @@ pub fn after(
         let enter = if effects.only_reads() { Worktrees::enter } else { Worktrees::enter_to_record };
         let Some(session) = enter(&mut hook.worktrees, index) else { continue };
         if !effects.only_reads() {
-            history::tell_of_switch(session, id, &effects);
+            history::after(session, id, &effects);
             let notes = hook.report.warn_on_error(calls::end_command(&session.call, &session.call_key(id), end));
             hook.report.notes.extend(notes.into_iter().flatten());
         }

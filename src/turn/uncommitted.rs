@@ -39,11 +39,15 @@ pub fn protect(session: &mut WorktreeSession, report: &mut Report, git: &Git) {
     let live = list(|owner| matches!(owner, Owner::Live(_)));
     let ended = list(|owner| matches!(owner, Owner::Ended(_)));
     if !live.is_empty() {
+        let own_way = if is_lost {
+            let me = text::shell_word(session.call.agent.name.as_str());
+            format!("Name only your own files, take back your own lines with `tagout revert {me}` (MCP: revert_agent)")
+        } else {
+            "Use a worktree of your own for another branch".to_owned()
+        };
         let objection = format!(
             "`git {name}` {effect} the uncommitted work of agents that are still at work:\n{live}\
-             Name only your own files, take back your own lines with `tagout revert {}` (MCP: revert_agent), \
-             use a worktree of your own for another branch, or ask them to commit with `tagout send` (MCP: send_message).",
-            text::shell_word(session.call.agent.name.as_str())
+             {own_way}, or ask them to commit with `tagout send` (MCP: send_message)."
         );
         return report.object(&session.call, Some(objection));
     }

@@ -56,9 +56,7 @@ impl WorktreeSession {
             Ok(value) => return Some(value),
             Err(error) => error,
         };
-        if let Ok(repo) = self.call.project.repo() {
-            outage::note(repo, &error, started);
-        }
+        outage::note(&self.call.project, &error, started);
         self.is_offline = matches!(error.code, Code::StoreBusy | Code::StoreUnreachable);
         self.faults.push(error);
         None
@@ -161,7 +159,7 @@ impl Worktrees {
                 (agent, process, false)
             }
             Err(error) => {
-                outage::note(self.repo(index), &error, started);
+                outage::note(&project, &error, started);
                 let agent = session_cache::or_invent(&project, &self.session).map_err(|_| error.clone())?;
                 faults.push(error);
                 (agent, None, true)

@@ -23,6 +23,34 @@ impl Weave {
         (0..self.lines.len()).filter(|&row| self.lines[row].is_live()).collect()
     }
 
+    /// Another writer's lines can have been taken for lost ones that stood there and read the same. Once those are
+    /// back, the look-alikes are nobody's, or a revert of their author would take both.
+    fn disown_look_alikes(&mut self, saved: &Weave, arriving: &HashMap<usize, Vec<Line>>) {
+        let is_marked = |line: &&Line| line.is_live() && line.added.edit != BASE;
+        let mut surplus: HashMap<(Piece, Bytes), i64> = HashMap::new();
+        for line in self.lines.iter().chain(arriving.values().flatten()).filter(is_marked) {
+            *surplus.entry((line.added, line.text.clone())).or_default() += 1;
+        }
+        for line in saved.lines.iter().filter(is_marked) {
+            *surplus.entry((line.added, line.text.clone())).or_default() -= 1;
+        }
+
+        let arrived: HashSet<Piece> = arriving.values().flatten().filter(is_marked).map(|line| line.added).collect();
+        let nobody = Piece { edit: BASE, hunk: 0, part: 0, kind: PieceKind::Edit };
+        // They follow the place where the saved lines go in, or by a diff's chance stand just before it.
+        let first = arriving.keys().min().copied().unwrap_or(0);
+        for row in (first..self.lines.len()).chain((0..first).rev()) {
+            let line = &mut self.lines[row];
+            if line.is_live()
+                && arrived.contains(&line.added)
+                && let Some(count) = surplus.get_mut(&(line.added, line.text.clone())).filter(|count| **count > 0)
+            {
+                *count -= 1;
+                (line.added, line.owner) = (nobody, nobody);
+            }
+        }
+    }
+
     /// Carries out a merge. The lines bring along what they had replaced, so that a revert of their author
     /// works as it did before they were lost.
     pub fn bring_back(&mut self, saved: &Weave, returns: &[Return], edit: EditId) {
@@ -60,6 +88,8 @@ impl Weave {
             dropped.extend(gap.clone().filter(|&row| is_old_copy(&self.lines[row])));
             arriving.entry(gap.end).or_default().extend(lines);
         }
+
+        self.disown_look_alikes(saved, &arriving);
 
         let returning: HashSet<(Piece, Bytes)> = arriving
             .values()

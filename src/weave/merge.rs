@@ -14,6 +14,7 @@ use super::{
     diff::{self, Span},
     line::{self, LineEnding},
     moves::MIN_MOVED_WEIGHT,
+    placement,
     survival::{self, essence},
     words,
 };
@@ -84,6 +85,8 @@ pub fn merge(base: &Bytes, saved: &Bytes, present: &Bytes) -> Merged {
             Err(kind) => merged.conflicts.push(merger.conflict(kind, &region)),
         }
     }
+    merged.returns.sort_by_key(|back| back.present.start);
+    merged.conflicts.extend(placement::misplaced(&merger.saved.lines, &merger.present.lines, &merged.returns));
     if present.starts_with(words::BOM) {
         merged.content.extend(words::BOM);
     }
@@ -122,7 +125,7 @@ impl<'a> Side<'a> {
             let successors = survival::successors(&base[span.old.clone()], &lines[span.new.clone()]);
             let (mut old_at, mut new_at) = (span.old.start, span.new.start);
             for (old, successor) in span.old.clone().zip(successors) {
-                if let Some(new) = successor.map(|new| span.new.start + new).filter(|new| *new >= new_at) {
+                if let Some(new) = successor.map(|next| span.new.start + next.line).filter(|new| *new >= new_at) {
                     spans.push(Span { old: old_at..old, new: new_at..new });
                     spans.push(Span { old: old..old + 1, new: new..new + 1 });
                     (old_at, new_at) = (old + 1, new + 1);
@@ -156,10 +159,24 @@ fn weight(lines: &[&[u8]]) -> usize {
     lines.iter().map(|line| words::weight(line)).sum()
 }
 
-/// Lines that each stand alone, as imports and the items of a list do.
+/// Lines that each stand alone, as imports and the items of a list do. An attribute or a table's header does not.
 fn is_flat(lines: &[&[u8]]) -> bool {
     let lines: Vec<&[u8]> = lines.iter().copied().filter(|line| !words::is_blank(line)).collect();
-    lines.iter().all(|line| words::balance(line) == 0 && words::depth(line) == words::depth(lines[0]))
+    let stands_alone = |line: &[u8]| {
+        !matches!(line.trim_ascii_start(), [b'@' | b'[', ..] | [b'#', b'[', ..]) && words::balance(line) == 0
+    };
+    lines.iter().all(|line| stands_alone(line) && words::depth(line) == words::depth(lines[0]))
+}
+
+/// The lines that open the outermost blocks.
+fn heads<'a>(lines: &[&'a [u8]]) -> HashSet<&'a [u8]> {
+    let parents = words::parents(lines.iter().copied().enumerate());
+    parents
+        .values()
+        .filter(|parent| !parents.contains_key(parent))
+        .map(|&parent| lines[parent])
+        .filter(|line| !words::is_trivial(line))
+        .collect()
 }
 
 impl Merger<'_> {
@@ -194,27 +211,27 @@ impl Merger<'_> {
     fn resolve(&self, region: &Region) -> Result<Vec<Return>, ConflictKind> {
         let saved = &self.saved.lines[region.saved.clone()];
         let present = &self.present.lines[region.present.clone()];
-        let theirs = &self.saved.spans[region.saved_spans.clone()];
-        let ours = &self.present.spans[region.present_spans.clone()];
+        let saved_spans = &self.saved.spans[region.saved_spans.clone()];
+        let present_spans = &self.present.spans[region.present_spans.clone()];
         let only_inserts = |spans: &[Span]| spans.iter().all(|span| span.old.is_empty());
         let only_deletes = |spans: &[Span]| spans.iter().all(|span| span.new.is_empty());
         let instead = |saved: Range<usize>| Ok(vec![Return { saved, present: region.present.clone() }]);
 
-        if saved == present || only_inserts(theirs) && self.is_back(region) {
+        if saved == present || only_inserts(saved_spans) && self.is_back(region) {
             return Ok(Vec::new());
         }
-        if ours.is_empty() {
+        if region.base.is_empty() {
+            return self.insert(region);
+        }
+        if present_spans.is_empty() {
             return instead(region.saved.clone());
         }
-        if region.base.is_empty() {
-            return both_insertions(region, saved, present);
-        }
-        if only_deletes(theirs) && only_deletes(ours) {
+        if only_deletes(saved_spans) && only_deletes(present_spans) {
             return instead(region.saved.start..region.saved.start);
         }
         let inserted: Vec<&[u8]> =
-            theirs.iter().flat_map(|span| &self.saved.lines[span.new.clone()]).copied().collect();
-        let is_only_blanks = only_inserts(theirs) && inserted.iter().all(|line| words::is_blank(line));
+            saved_spans.iter().flat_map(|span| &self.saved.lines[span.new.clone()]).copied().collect();
+        let is_only_blanks = only_inserts(saved_spans) && inserted.iter().all(|line| words::is_blank(line));
         let is_respaced = !saved.is_empty()
             && saved
                 .iter()
@@ -222,9 +239,9 @@ impl Merger<'_> {
                 .eq(present.iter().flat_map(|line| words::tokens(line)));
         if is_only_blanks || is_respaced {
             Ok(Vec::new())
-        } else if only_inserts(theirs) {
+        } else if only_inserts(saved_spans) {
             Err(ConflictKind::Orphaned)
-        } else if only_inserts(ours) {
+        } else if only_inserts(present_spans) {
             Err(ConflictKind::Nested)
         } else {
             Err(ConflictKind::Rewritten)
@@ -234,18 +251,64 @@ impl Merger<'_> {
     /// Whether the present version has all that the region would insert: there, or anywhere if that is
     /// too much to be chance.
     fn is_back(&self, region: &Region) -> bool {
+        const BLOCK: usize = 4;
         let spans = &self.saved.spans[region.saved_spans.clone()];
         let lines: Vec<&[u8]> =
             spans.iter().flat_map(|span| distinctive(&self.saved.lines[span.new.clone()])).collect();
         if lines.is_empty() || !lines.iter().all(|line| self.added.contains(&essence(line))) {
             return false;
         }
-        // A diff may place an insertion a line or two away from where another diff does.
+        // The same line or two in another function are other lines.
+        let stands_anywhere =
+            weight(&lines) >= MIN_MOVED_WEIGHT && (words::depth(lines[0]) == 0 || lines.len() >= BLOCK);
+        let near = self.present.added(self.spans_near(region));
+        stands_anywhere || lines.iter().all(|line| near.contains(&essence(line)))
+    }
+
+    /// A diff may place an insertion a line or two away from where another diff does.
+    fn spans_near(&self, region: &Region) -> &[Span] {
         let all = &self.present.spans;
         let first = all.partition_point(|span| span.old.end + 2 < region.base.start);
-        let last = all.partition_point(|span| span.old.start <= region.base.end + 2);
-        let near = self.present.added(&all[first..last]);
-        weight(&lines) >= MIN_MOVED_WEIGHT || lines.iter().all(|line| near.contains(&essence(line)))
+        &all[first..all.partition_point(|span| span.old.start <= region.base.end + 2)]
+    }
+
+    /// Inserts the saved lines beside whatever the present version has written at that place.
+    fn insert(&self, region: &Region) -> Result<Vec<Return>, ConflictKind> {
+        let saved = &self.saved.lines[region.saved.clone()];
+        let near = self.spans_near(region);
+        let texts: HashSet<&[u8]> = distinctive(saved).into_iter().collect();
+        let shares_a_line = |span: &&Span| self.present.lines[span.new.clone()].iter().any(|line| texts.contains(line));
+        let touches = |span: &&Span| span.old.start == region.base.start || span.old.end == region.base.start;
+        let beside =
+            near.iter().filter(touches).find(shares_a_line).map_or(region.present.clone(), |span| span.new.clone());
+        let present = &self.present.lines[beside.clone()];
+        let placed = |lines: Range<usize>, at: usize| Return {
+            saved: region.saved.start + lines.start..region.saved.start + lines.end,
+            present: at..at,
+        };
+
+        let gaps = diff::spans(present, saved);
+        let is_part_of_saved = !distinctive(present).is_empty() && gaps.iter().all(|gap| gap.old.is_empty());
+        if is_flat(saved) && is_flat(present) {
+            let there = self.present.added(near);
+            let is_missing =
+                |index: &usize| words::is_trivial(saved[*index]) || !there.contains(&essence(saved[*index]));
+            let mut returns = Vec::new();
+            for gap in gaps {
+                let missing: Vec<usize> = gap.new.filter(is_missing).collect();
+                let runs = missing.chunk_by(|a, b| a + 1 == *b);
+                returns.extend(runs.map(|run| placed(run[0]..run[0] + run.len(), beside.start + gap.old.start)));
+            }
+            return Ok(returns);
+        }
+        if is_part_of_saved {
+            return Ok(gaps.into_iter().map(|gap| placed(gap.new, beside.start + gap.old.start)).collect());
+        }
+        // Blocks with unlike heads are two blocks, however much else they share.
+        if !heads(saved).is_disjoint(&heads(present)) {
+            return Err(ConflictKind::Duplicate);
+        }
+        Ok(vec![placed(0..saved.len(), region.present.start)])
     }
 
     fn conflict(&self, kind: ConflictKind, region: &Region) -> MergeConflict {
@@ -255,37 +318,11 @@ impl Merger<'_> {
         };
         MergeConflict {
             kind,
-            line: self.present.spans[region.present_spans.start].new.start,
+            line: self.present.spans[region.present_spans.clone()]
+                .first()
+                .map_or(region.present.start, |span| span.new.start),
             saved_text: shown(&self.saved, &region.saved_spans),
             present_text: shown(&self.present, &region.present_spans),
         }
     }
-}
-
-/// Both sides have inserted lines at one place.
-fn both_insertions(region: &Region, saved: &[&[u8]], present: &[&[u8]]) -> Result<Vec<Return>, ConflictKind> {
-    let gaps = diff::spans(present, saved);
-    let is_part_of_saved = gaps.iter().all(|gap| gap.old.is_empty());
-    let present_texts: HashSet<&[u8]> = distinctive(present).into_iter().collect();
-    let shared: Vec<&[u8]> = saved.iter().copied().filter(|line| present_texts.contains(line)).collect();
-    let insert = |saved: Range<usize>, at: usize| Return {
-        saved: region.saved.start + saved.start..region.saved.start + saved.end,
-        present: region.present.start + at..region.present.start + at,
-    };
-    if !shared.is_empty() && is_part_of_saved {
-        return Ok(gaps.into_iter().map(|gap| insert(gap.new, gap.old.start)).collect());
-    }
-    if !shared.is_empty() && is_flat(saved) && is_flat(present) {
-        let mut returns = Vec::new();
-        for gap in gaps {
-            let missing = gap.new.filter(|&index| !present_texts.contains(saved[index]));
-            returns.extend(missing.map(|index| insert(index..index + 1, gap.old.start)));
-        }
-        return Ok(returns);
-    }
-    // Two blocks that share a few lines are two blocks. Two that share most are two versions of one.
-    if 2 * weight(&shared) > weight(saved).min(weight(present)) {
-        return Err(ConflictKind::Duplicate);
-    }
-    Ok(vec![insert(0..saved.len(), 0)])
 }

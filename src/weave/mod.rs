@@ -13,6 +13,7 @@ mod merge;
 mod moves;
 mod pack;
 mod pending;
+mod placement;
 mod reformat;
 mod script;
 mod survival;

@@ -84,6 +84,19 @@ pub fn parents<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<us
     parents
 }
 
+/// For each line, the function or other item that it is in. Inside a class that is the method.
+pub fn outermost_openers(lines: &[&[u8]]) -> Vec<Option<usize>> {
+    let parents = parents(lines.iter().copied().enumerate());
+    let mut openers: Vec<Option<usize>> = Vec::with_capacity(lines.len());
+    for index in 0..lines.len() {
+        let parent = parents.get(&index).copied();
+        // Only a line with brackets can be a function's head, and the outermost such line is.
+        let outer = parent.and_then(|parent| openers[parent]).filter(|&outer| lines[outer].contains(&b'('));
+        openers.push(outer.or(parent));
+    }
+    openers
+}
+
 /// A multiset of byte strings.
 #[derive(Default)]
 pub struct Bag<'a>(HashMap<&'a [u8], usize>);

@@ -170,6 +170,17 @@ story("a hand edit after a failed edit, or beside a dev server, is nobody's", [c
   }
 });
 
+story("a server that gets only part of the environment still commits as the user", [codex, gemini], async (world) => {
+  Object.assign(world.env, { GIT_AUTHOR_NAME: "From The Shell", TAGOUT_COMMIT_TRAILER: "false" });
+  for (const client of [codex, gemini]) {
+    const session = await Session.start(world, client, "Add a note");
+    await session.shell(`echo ${client.name} >> notes.txt`);
+    has(await session.tool("commit_my_changes", { message: client.name }), "notes.txt");
+    await session.finish();
+    assert.equal(world.run("git", "log", "-1", "--format=%an: %B").trim(), `From The Shell: ${client.name}`);
+  }
+});
+
 // A story mostly waits for one client, which leaves a core free for a second story.
 describe("real clients", { concurrency: 2 }, () => {
   for (const { title, clients, play } of stories) {

@@ -13,5 +13,6 @@ mod limits;
 mod locks;
 mod mail;
 mod postgres;
+mod repositories;
 mod setup;
 mod support;

@@ -182,8 +182,10 @@ pub fn begin_command(
 ) -> Result<Vec<Objection>> {
     let cause = Cause::Command { runs_git: text.runs_git };
     // Git does not list a file that is unchanged, but only a scan sees its permissions before it is deleted.
-    let scope = ScanScope::quick(call.project.repo()?, &[Pattern::everything()])?;
+    let repo = call.project.repo()?;
+    let scope = ScanScope::quick(repo, &[Pattern::everything()])?;
     let deleted = plans.iter().filter(|(_, plan)| matches!(plan, Plan::Delete)).map(|(path, _)| path.clone());
+    let deleted = deleted.filter(|path| repo.absolute(path).is_file());
     scope.with_files(deleted).scan(&call.project, |ledger| {
         admit(ledger, call, (plans, true), on_objection, || {
             open(ledger, call, key, text, process, vec![(key.window(None), cause)])
@@ -239,9 +241,9 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<Notes> {
     Ok(notes)
 }
 
-/// The branch that was checked out when a command that runs git began.
-pub fn branch_at_start(repo: &Repo, key: &CallKey) -> Result<Option<Option<String>>> {
-    Ok(windows(repo, key)?.pop().map(|window| window.state.branch))
+/// How the worktree stood when a command began.
+pub fn window_of(repo: &Repo, key: &CallKey) -> Result<Option<Window>> {
+    Ok(windows(repo, key)?.pop())
 }
 
 /// Ends calls whose second hook will not come. Each keeps only what its content shows.

@@ -41,6 +41,8 @@ pub(super) fn what_happened(taker: &Taker) -> String {
         Way::WorktreeRemoved => format!("went with a worktree that was removed during a call of {agents}"),
         Way::Stashed if taker.agents.is_empty() => "was put in git's stash by the user".to_owned(),
         Way::Stashed => format!("was put in git's stash during a call of {agents}"),
+        Way::Reworded => "was reworded, or gave way to like lines".to_owned(),
+        Way::Reset => "went with a commit that was reset away".to_owned(),
         _ if taker.agents.is_empty() => "was wiped by the user, or by a tool outside any agent's call".to_owned(),
         Way::Unknown => format!("was wiped during a call of {agents}"),
         Way::Replaced => format!("was replaced by {agents}"),
@@ -80,7 +82,7 @@ impl Alarm {
             return None;
         }
         match self.taker.way {
-            Way::Replaced => None,
+            Way::Replaced | Way::Reworded | Way::Reset => None,
             Way::Stashed => Some(format!(
                 "Uncommitted work of {whose} in {paths} was stashed during your call. If your call did that, pop it soon."
             )),
@@ -124,13 +126,13 @@ impl Alarm {
                 }
                 _ => self.offer(victim),
             };
-            let text = format!("Your uncommitted work in {} {happened}. {way_on}", text::list(unshown));
+            let text = format!("Your work in {} {happened}. {way_on}", text::list(unshown));
             notices::notify(tx, victim, Topic::Lines, &text)?;
         }
         let human = AgentName::human();
         if is_offered_to_human(&self.taker) && !self.victims.is_empty() && !self.victims.contains_key(&human) {
             let whose = text::list(self.victims.keys());
-            let text = format!("Uncommitted work of {whose} in {} {happened}. {}", self.paths(), self.offer(&human));
+            let text = format!("The work of {whose} in {} {happened}. {}", self.paths(), self.offer(&human));
             agents::enrol_absent(tx, &human)?;
             notices::notify(tx, &human, Topic::Lines, &text)?;
         }

@@ -22,7 +22,8 @@ use crate::{
 pub struct LostWork {
     pub path: RepoPath,
     pub edit_before: EditId,
-    pub before: Version,
+    /// Nothing where the work was to delete the file.
+    pub before: Option<Version>,
     pub after: Option<Version>,
     /// `before` without the lost work.
     pub base: Option<Version>,
@@ -39,7 +40,7 @@ pub struct Taker {
     pub way: Way,
     /// Nobody, if it happened outside any agent's call.
     pub agents: BTreeSet<AgentName>,
-    /// The one agent, where the change is not worth keeping for ever.
+    /// The agent that replaced the lines knowingly. `gc` drops such an entry in time.
     pub routine_for: Option<AuthorId>,
 }
 
@@ -50,6 +51,10 @@ pub enum Way {
     Overwritten,
     /// While the agents' calls ran, and perhaps not by them.
     Unknown,
+    /// Lines much like them are there, so nobody is told.
+    Reworded,
+    /// It was committed, and the commit was taken off the branch.
+    Reset,
     Stashed,
     WorktreeRemoved,
 }
@@ -71,7 +76,7 @@ impl LostWork {
             entry: UndoId(0),
             path: self.path.clone(),
             edit_before: Some(self.edit_before),
-            before: Some(self.before),
+            before: self.before,
             after: self.after,
             detail: Detail::default(),
             base: self.base,
@@ -94,13 +99,25 @@ pub(super) fn settle(ledger: &LedgerTx, lost: Vec<LostWork>, changed: &[RepoPath
     Ok(LossNews { alarms: save(ledger, &ledger.worktree, still_lost)?, returned })
 }
 
-/// Saves the uncommitted work of the worktrees that have gone since the last time.
-pub(super) fn in_removed_worktrees(ledger: &LedgerTx) -> Result<Vec<Alarm>> {
-    let mut alarms = Vec::new();
-    for worktree in worktrees::newly_removed(ledger)? {
-        alarms.extend(save(ledger, &worktree, worktrees::uncommitted_work(ledger, &worktree)?)?);
+/// Saves the uncommitted work of the worktrees that have gone since the last time. One that was only moved comes back.
+pub(super) fn in_removed_worktrees(ledger: &LedgerTx, news: &mut LossNews) -> Result<()> {
+    let (gone, back) = worktrees::changes(ledger)?;
+    for worktree in gone {
+        let alarms = save(ledger, &worktree, worktrees::uncommitted_work(ledger, &worktree)?)?;
+        worktrees::note_removal(ledger, &worktree, alarms.first().map(|alarm| alarm.id))?;
+        news.alarms.extend(alarms);
     }
-    Ok(alarms)
+    for entry in back {
+        news.returned.push(mark_back(ledger, entry, &ledger.saved_files(entry)?, None)?);
+    }
+    Ok(())
+}
+
+/// Closes the losses in these files that are back, whether or not a scan saw them return.
+pub(super) fn recheck(ledger: &LedgerTx, paths: &[RepoPath]) -> Result<LossNews> {
+    let mut news = settle(ledger, Vec::new(), paths)?;
+    in_removed_worktrees(ledger, &mut news)?;
+    Ok(news)
 }
 
 /// What one taker did is one entry, in which a file appears once.

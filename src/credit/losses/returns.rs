@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use crate::{
     base::{AgentName, RepoPath, Result, Time},
-    ledger::{LedgerTx, SavedFile, UndoId, Version},
+    ledger::{Edit, Evidence, LedgerTx, SavedFile, UndoId, Version},
     store::args,
     weave::{self, Merged, words},
 };
@@ -32,7 +32,7 @@ pub struct Returned {
 
 /// A recent edit, as a place to which lines may have been moved.
 struct Destination {
-    path: RepoPath,
+    edit: Edit,
     text: Bytes,
     added: HashSet<Vec<u8>>,
 }
@@ -54,9 +54,7 @@ pub fn merge_saved(ledger: &LedgerTx, base: Option<Version>, saved: Version, now
 /// Closes these files of one entry.
 pub fn mark_back(ledger: &LedgerTx, id: UndoId, files: &[SavedFile], by: Option<&AgentName>) -> Result<Returned> {
     let mut to_tell: BTreeMap<AgentName, Vec<RepoPath>> = BTreeMap::new();
-    for file in files {
-        ledger.mark_back(id, &file.path)?;
-    }
+    ledger.mark_back(id, files.iter().map(|file| &file.path))?;
     let all = ledger.saved_files(id)?;
     let was_open: HashSet<&RepoPath> = files.iter().filter(|file| !file.is_back).map(|file| &file.path).collect();
     let told = |file: &SavedFile| file.told.clone().unwrap_or_default().0;
@@ -112,12 +110,21 @@ impl<'a> Finder<'a> {
         if missing.iter().map(|line| words::weight(line)).sum::<usize>() < weave::MIN_MOVED_WEIGHT {
             return Ok(false);
         }
+        let Some(taking) = ledger.edits("path = ?1 AND parent = ?2", args![file.path, file.edit_before])?.pop() else {
+            return Ok(false);
+        };
+        // The same line may be in another file anyway. It was moved only if its taker wrote it there since.
+        let is_takers = |edit: &Edit| {
+            edit.path != path
+                && Some(edit.id) > file.edit_before
+                && edit.credit.likely() == taking.credit.likely()
+                && taking.credit.evidence != Evidence::Git
+        };
+        let mut others: Vec<&Destination> =
+            self.destinations()?.iter().filter(|other| is_takers(&other.edit)).collect();
+        others.retain(|other| missing.iter().any(|line| other.added.contains(*line)));
         // A copy of the whole file is a backup, which its maker may delete at any time.
-        let others = self.destinations()?.iter().filter(|other| other.path != path);
-        let others: Vec<&Destination> =
-            others.filter(|other| missing.iter().any(|line| other.added.contains(*line))).collect();
-        let others: Vec<&Destination> =
-            others.into_iter().filter(|other| weave::similarity(&saved, &other.text) < 0.8).collect();
+        others.retain(|other| weave::similarity(&saved, &other.text) < 0.8);
         Ok(missing.iter().all(|line| others.iter().any(|other| other.added.contains(*line))))
     }
 
@@ -132,11 +139,16 @@ impl<'a> Finder<'a> {
                     edit.parent.is_none() && edit.credit.is_nobodys() && edit.stamp_time() < edit.at - MOVE_TIME;
                 let now = ledger.head(&edit.path)?.and_then(|head| head.version).filter(|version| version.is_text());
                 let Some(text) = ledger.load_woven(now.filter(|_| !is_first_sight))? else { continue };
-                let [old, _] = ledger.texts_around(&edit, &edit)?;
+                let [old, new] = ledger.texts_around(&edit, &edit)?;
+                let still_there: HashSet<&[u8]> = text.lines().map(<[u8]>::trim_ascii).collect();
                 let mut old = words::Bag::of(old.lines().map(<[u8]>::trim_ascii));
-                let added =
-                    text.lines().map(<[u8]>::trim_ascii).filter(|line| !old.take(line)).map(<[u8]>::to_vec).collect();
-                destinations.push(Destination { path: edit.path, text, added });
+                let added = new
+                    .lines()
+                    .map(<[u8]>::trim_ascii)
+                    .filter(|line| !old.take(line) && still_there.contains(line))
+                    .map(<[u8]>::to_vec)
+                    .collect();
+                destinations.push(Destination { edit, text, added });
             }
             self.destinations = Some(destinations);
         }

@@ -21,6 +21,8 @@ pub(super) struct GitLookup<'a> {
     /// By the repository or submodule, and the commit that they start from.
     moves: HashMap<(RepoPath, Option<ObjectId>), Vec<Move>>,
     branch_left: OnceCell<Option<ObjectId>>,
+    previous_head: OnceCell<Option<ObjectId>>,
+    is_merging: OnceCell<bool>,
     merge_result: OnceCell<Option<ObjectId>>,
     stashes: OnceCell<Vec<ObjectId>>,
     staged: OnceCell<HashMap<RepoPath, Entry>>,
@@ -56,6 +58,8 @@ impl<'a> GitLookup<'a> {
             files: HashMap::new(),
             moves: HashMap::new(),
             branch_left: OnceCell::new(),
+            previous_head: OnceCell::new(),
+            is_merging: OnceCell::new(),
             merge_result: OnceCell::new(),
             stashes: OnceCell::new(),
             staged: OnceCell::new(),
@@ -140,6 +144,17 @@ impl<'a> GitLookup<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// The file as the commit had it that was checked out before this one.
+    pub fn before_last_move(&mut self, path: &RepoPath) -> Result<Option<Content>> {
+        let commit = once(&self.previous_head, || self.ledger.repo.resolve_commit("HEAD@{1}"))?.clone();
+        self.file(commit.as_deref(), path)
+    }
+
+    /// Whether a merge, a rebase or the like has stopped for its conflicts to be settled.
+    pub fn is_merging(&self) -> Result<bool> {
+        once(&self.is_merging, || Ok(self.ledger.repo.in_progress()?.is_some())).copied()
     }
 
     /// Whether the latest stash has this version of the file.

@@ -11,7 +11,7 @@ use crate::{
     base::{AgentName, RepoPath, Result, text},
     credit::losses::{LostWork, Notice, Taker, Way},
     ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence},
-    weave::{self, EditId, Weave},
+    weave::{self, BASE, EditId, Weave},
 };
 
 /// How many of the commits since a file was last seen are searched for its old content.
@@ -25,6 +25,8 @@ pub(super) struct Overwrite<'a> {
     pub edit: &'a Edit,
     /// Its agent named what it replaces, and so has seen that.
     pub is_deliberate: bool,
+    /// It may come from a copy that never had the latest lines.
+    pub may_be_stale: bool,
     /// Nothing but their time ties it to the calls that were open.
     pub is_guess: bool,
 }
@@ -32,6 +34,8 @@ pub(super) struct Overwrite<'a> {
 /// The work that a new version lacks, by one commit's measure of what is uncommitted.
 struct Missing {
     edits: BTreeSet<EditId>,
+    /// Those of them whose lines were not just perhaps reworded.
+    certain: BTreeSet<EditId>,
     base: Option<Content>,
     /// Some uncommitted hand edit is still there.
     leaves_hand_edits: bool,
@@ -72,12 +76,8 @@ impl Recorder<'_> {
         let committed = self.git.file(before.commit.as_deref(), &edit.path)?;
         let mut missing = judge.missing(committed, is_discarded)?;
         if missing.is_some() {
-            let later =
-                self.git.moves_since(&edit.path, &before.commit)?.into_iter().rev().filter(|step| step.is_commit);
-            // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
-            let left = if change.is_deliberate { None } else { self.git.branch_left()? };
-            for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(left) {
-                let by_then = judge.missing(self.git.file(Some(&commit), &edit.path)?, is_discarded)?;
+            for safe in self.safe_versions(change)? {
+                let by_then = judge.missing(safe, is_discarded)?;
                 missing = missing.zip(by_then).map(|(a, b)| if b.edits.len() < a.edits.len() { b } else { a });
             }
         }
@@ -86,18 +86,22 @@ impl Recorder<'_> {
         let (authors, victims) = judge.authors_and_victims(&missing)?;
         let way = if change.is_deliberate {
             Way::Replaced
+        } else if missing.certain.is_empty() {
+            Way::Reworded
         } else if is_discarded && self.git.is_stashed(&edit.path, saved)? {
             Way::Stashed
+        } else if is_discarded && version(&self.git.before_last_move(&edit.path)?) == Some(saved) {
+            Way::Reset
         } else if edit.credit.author.is_some() || edit.credit.is_nobodys() && !is_guess && judge.suspects.len() == 1 {
             Way::Overwritten
         } else {
             Way::Unknown
         };
-        let routine_for = edit.credit.likely().filter(|_| change.is_deliberate || victims.is_empty());
+        let routine_for = edit.credit.likely().filter(|_| change.is_deliberate);
         self.lost.push(LostWork {
             path: edit.path.clone(),
             edit_before,
-            before: saved,
+            before: Some(saved),
             after: edit.version,
             base: self.save(&missing.base)?,
             authors,
@@ -105,6 +109,20 @@ impl Recorder<'_> {
             taker: Taker { way, agents: judge.suspects, routine_for },
         });
         Ok(())
+    }
+
+    /// Beside the commit that was checked out, the versions of the file that git has or can make again.
+    fn safe_versions(&mut self, change: &Overwrite) -> Result<Vec<Option<Content>>> {
+        let (path, before) = (&change.edit.path, change.before);
+        let later = self.git.moves_since(path, &before.commit)?.into_iter().rev().filter(|step| step.is_commit);
+        // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
+        let left = if change.is_deliberate { None } else { self.git.branch_left()? };
+        let mut versions = Vec::new();
+        for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(left) {
+            versions.push(self.git.file(Some(&commit), path)?);
+        }
+        versions.extend(self.ledger.merged_version(path, before.commit.as_deref())?.map(Some));
+        Ok(versions)
     }
 
     /// A script can write a file that another agent has reserved, since no hook sees that coming.
@@ -178,7 +196,7 @@ impl Judge<'_> {
         if !self.suspects.is_empty() && weave::removes_lines(&old.woven(), &new.woven()) {
             return Ok(true);
         }
-        for edit in self.weave.against(None).lost_to(&new.woven()).edits() {
+        for edit in self.weave.against(None).lost_to(&new.woven(), self.change.may_be_stale).edits() {
             if self.counts(edit)? {
                 return Ok(true);
             }
@@ -188,14 +206,23 @@ impl Judge<'_> {
 
     /// A file that is gone, or back to what is committed, has lost all that was uncommitted.
     fn missing(&mut self, committed: Option<Content>, is_discarded: bool) -> Result<Option<Missing>> {
+        // Where git cannot supply the committed file, what was first seen may well be that.
+        let is_base_known = committed.as_ref().is_none_or(|content| content.version.is_stored());
         let weave = std::mem::take(&mut self.weave);
         let pending = weave.against(committed.as_ref().map(Content::woven).as_ref());
         let new = self.change.content.as_ref().filter(|_| !is_discarded);
-        let loss = new.map(|new| pending.lost_to(&new.woven()));
-        let mut missing = Missing { edits: BTreeSet::new(), base: committed, leaves_hand_edits: false };
+        let loss = new.map(|new| pending.lost_to(&new.woven(), self.change.may_be_stale));
+        let mut missing =
+            Missing { edits: BTreeSet::new(), certain: BTreeSet::new(), base: committed, leaves_hand_edits: false };
+        let certain = loss.as_ref().map(|loss| loss.certain_edits());
         for edit in loss.as_ref().map_or_else(|| pending.counts().into_keys().collect(), |loss| loss.edits()) {
-            if self.counts(edit)? {
+            let is_certain =
+                certain.as_ref().is_none_or(|certain| certain.contains(&edit)) && (edit != BASE || is_base_known);
+            // A person who rewords their own line while some agent's tests run has lost nothing.
+            let is_between_strangers = self.credits.credit(edit)?.author.or(self.change.edit.credit.author).is_some();
+            if self.counts(edit)? && (is_certain || is_between_strangers) {
                 missing.edits.insert(edit);
+                missing.certain.extend(is_certain.then_some(edit));
             }
         }
         if let Some((loss, new)) = loss.zip(new).filter(|_| !missing.edits.is_empty()) {
@@ -219,7 +246,9 @@ impl Judge<'_> {
             let credit = self.credits.credit(edit)?;
             let makers = self.credits.authors.makers(&credit);
             // What an agent's call does not show may be the person's doing, and then that agent is a victim too.
-            if self.is_guess && !credit.is_uncertain() || makers.iter().all(|maker| !self.suspects.contains(maker)) {
+            let is_anothers =
+                self.is_guess && !credit.is_uncertain() || makers.iter().all(|maker| !self.suspects.contains(maker));
+            if is_anothers && missing.certain.contains(&edit) {
                 victims.extend(self.credits.authors.protectors(&credit));
             }
             authors.extend(makers);

@@ -65,7 +65,10 @@ pub fn scan<T>(project: &Project, scope: &[Pattern], then: impl FnOnce(&LedgerTx
 pub fn look_for_lost_work(project: &Project) -> Result<()> {
     const MOST_FILES: usize = 500;
     let missing = LedgerTx::open(project.repo()?, |ledger| ledger.missing_work(None, Time(0), MOST_FILES))?;
-    ScanScope::of_files(missing.into_iter().map(|file| file.path)).scan(project, |_| Ok(()))
+    let paths: Vec<RepoPath> = missing.into_iter().map(|file| file.path).collect();
+    let news = ScanScope::of_files(paths.clone()).scan(project, |ledger| losses::recheck(ledger, &paths))?;
+    losses::tell(project, &news, &[]);
+    Ok(())
 }
 
 impl ScanScope {
@@ -90,7 +93,7 @@ impl ScanScope {
             findings.losses.alarms.extend(stashed.losses.alarms);
             findings.losses.returned.extend(stashed.losses.returned);
             if self.is_wide() {
-                findings.losses.alarms.extend(losses::in_removed_worktrees(ledger)?);
+                losses::in_removed_worktrees(ledger, &mut findings.losses)?;
             }
             windows::note_found(ledger, &findings)?;
             windows::close_finished(ledger, project, self, &endings)?;

@@ -286,6 +286,9 @@ impl Recorder<'_> {
                 file.windows.iter().filter(|window| matches!(window.cause, Cause::Command { runs_git: true }));
             edit.detail.told = with_git.map(|window| window.author).collect();
         }
+        if edit.credit.is_nobodys() && stamp <= ledger.repo.carrying_since() && self.git.is_merging()? {
+            edit.detail.merged_onto = ledger.head_commit()?.map(str::to_owned);
+        }
         edit.detail.claimants = uncertain::still_open(step.claimants, &edit.credit);
         if let (Some(old), Some(new)) = (state.version, content)
             && old.is_text()
@@ -301,7 +304,16 @@ impl Recorder<'_> {
         }
         let suspected = &Edit { credit: suspected, ..edit.clone() };
         let is_deliberate = is_deliberate && !is_late;
-        self.note_lost_work(&Overwrite { file, before: state, content, edit: suspected, is_deliberate, is_guess })?;
+        let may_be_stale = is_late || evidence.is_copy || suspected.credit.author.is_none();
+        self.note_lost_work(&Overwrite {
+            file,
+            before: state,
+            content,
+            edit: suspected,
+            is_deliberate,
+            may_be_stale,
+            is_guess,
+        })?;
         // So that a revert never has a long history to replay. An edit tool's hook is in a hurry, and
         // leaves that to a later edit or the end of the turn.
         if !edit.credit.is_nobodys() && (edit.credit.evidence != Evidence::Tool || ledger.is_far_behind(&file.path)?) {

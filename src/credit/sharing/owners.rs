@@ -156,8 +156,9 @@ impl<'a> Owners<'a> {
         let committed = ledger.repo.files_in_commit(ledger.head_commit()?, &names.collect::<Vec<_>>())?;
         let mut paths = Vec::new();
         for (head, weave, edits) in &weaves {
-            let pending = weave.against(first_of(&committed, &head.path, weave).as_ref());
-            if !pending.lost_to(&Bytes::copy_from_slice(new)).edits().is_disjoint(edits) {
+            let merged = ledger.merged_version(&head.path, ledger.head_commit()?)?.map(|content| content.woven());
+            let pending = weave.against(merged.or(first_of(&committed, &head.path, weave)).as_ref());
+            if !pending.lost_to(&Bytes::copy_from_slice(new), false).edits().is_disjoint(edits) {
                 paths.push(head.path.clone());
             }
         }

@@ -150,7 +150,12 @@ impl Operation for Commit {
             }
             let head = repo.head()?;
             let amended = self.amend.then(|| amend::own_latest(call, repo, head.as_deref())).transpose()?;
-            let selection = select::select(call, repo, &wanted, head)?;
+            let mut selection = select::select(call, repo, &wanted, head)?;
+            if self.amend && repo.commits(&["HEAD", "--not", "--remotes"])?.is_empty() {
+                selection
+                    .warnings
+                    .push("The commit that this amends has been pushed, so the next push has to be forced.".into());
+            }
             if !self.include_uncertain && !self.leave_uncertain {
                 uncertain::refuse_any(call, &selection)?;
             }

@@ -144,7 +144,12 @@ pub fn select(call: &Call, repo: &Repo, wanted: &Wanted, parent: Option<ObjectId
         let mut latest = HashMap::new();
         for (path, weave) in &weaves {
             let (holder, _) = ledger.holder_of(path)?;
-            if holder.prefix != repo.prefix || untracked.contains(path) {
+            let is_made_anew = || {
+                let pending = weave.against(committed.get(path).map(|blob| Content::of_blob(blob).woven()).as_ref());
+                chooser.moved_on.contains(path)
+                    || weave.created_by().is_some_and(|edit| pending.unlanded_edits().contains(&edit))
+            };
+            if holder.prefix != repo.prefix || untracked.contains(path) && !is_made_anew() {
                 let is_wanted = chooser.has_wanted_work(weave, committed.get(path))?;
                 if is_wanted && holder.prefix != repo.prefix {
                     chooser.selection.submodules.insert(holder.prefix.clone());

@@ -10,13 +10,13 @@ use crate::{
     context::Call,
     credit::{commit_hooks, makers, scan::ScanScope, sharing::Objection},
     git::{Entry, Repo, Staged},
-    ledger::{Authors, LedgerTx},
+    ledger::LedgerTx,
     ops::shared_history,
     process,
     weave::words,
 };
 
-/// How many of a file's latest edits are searched for the committer's own removal.
+/// How many of a file's latest edits are searched for the change that the commit would undo.
 const MOST_EDITS: usize = 64;
 
 pub(super) fn check(call: &Call, repo: &Repo, staged: &[Staged], objections: &mut Objections) -> Result<()> {
@@ -65,7 +65,7 @@ fn against_undoing(call: &Call, repo: &Repo, staged: &[Staged]) -> Result<Option
                 let [old, new, next] = [&old, &new, &next].map(|files| {
                     files.get(path).map(|blob| blob.content.as_deref().unwrap_or(blob.entry.id.as_bytes()))
                 });
-                if undoes(old, new, next) && !has_own_edit(ledger, call, path, old, new)? {
+                if undoes(old, new, next) && !has_had_it(ledger, path, (old, new), &head, repo.head_moved_at())? {
                     undone.push(path);
                 }
             }
@@ -100,25 +100,21 @@ fn undoes(old: Option<&[u8]>, new: Option<&[u8]>, next: Option<&[u8]>) -> bool {
         || old.difference(&new).any(|line| next.contains(line))
 }
 
-/// Whether the committer has edited the file while it had that change.
-fn has_own_edit(
+/// Whether the file here has had that change, as after a hard reset, so that some edit stands behind its removal.
+fn has_had_it(
     ledger: &LedgerTx,
-    call: &Call,
     path: &RepoPath,
-    old: Option<&[u8]>,
-    new: Option<&[u8]>,
+    (old, new): (Option<&[u8]>, Option<&[u8]>),
+    head: &str,
+    reset_at: i64,
 ) -> Result<bool> {
-    let family = Authors::load(ledger.tx)?.family(&call.agent.name);
     for edit in ledger.edits_since(path, 0, MOST_EDITS)? {
-        if family.iter().any(|member| edit.credit.may_be_by(*member)) {
-            let before = ledger
-                .parent_of(&edit)?
-                .and_then(|parent| parent.version)
-                .map(|version| ledger.load(version))
-                .transpose()?;
-            if !undoes(old, new, before.as_ref().map(|content| &content.bytes[..])) {
-                return Ok(true);
-            }
+        // It was written in the call that made the reset, and nothing saw it in between.
+        let spans_reset =
+            edit.stamp >= reset_at && edit.parent.is_some() && edit.detail.commit_before.as_deref() != Some(head);
+        let content = edit.version.map(|version| ledger.load(version)).transpose()?;
+        if spans_reset || !undoes(old, new, content.as_ref().map(|content| &content.bytes[..])) {
+            return Ok(true);
         }
     }
     Ok(false)

@@ -54,6 +54,7 @@ impl Operation for Restorable {
     const IS_LOCAL: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Saves> {
+        scan::look_for_lost_work(&call.project)?;
         // A wipe is known only once the files have been scanned.
         let saves = scan::scan(&call.project, &[Pattern::everything()], |ledger| {
             let authors = Authors::load(ledger.tx)?;
@@ -65,7 +66,11 @@ impl Operation for Restorable {
             {
                 let (mut files, mut changed) = (Vec::new(), Vec::new());
                 for file in ledger.saved_files(id)?.into_iter().filter(|file| !file.is_back) {
-                    let now = ledger.head(&file.path)?.and_then(|head| head.version);
+                    // Another worktree's entry may have a file that was never scanned here.
+                    let now = match ledger.head(&file.path)? {
+                        Some(head) => head.version,
+                        None => journal::current(ledger.repo, &file.path)?,
+                    };
                     if now != file.before && now != file.after {
                         changed.push(file.path.clone());
                     }

@@ -56,7 +56,7 @@ pub struct Restored {
     pub changes: Vec<FileChange>,
     /// `reverted_text` is the saved side. Any of them refuses the restore, unless it is forced.
     pub conflicts: Vec<RevertConflict>,
-    /// Those who lose lines by a forced restore. `human` stands for hand edits.
+    /// Those who lose lines by it, as when it is forced. `human` stands for hand edits.
     pub overwritten: Vec<AgentName>,
     /// Undoes this restore in turn. Null if nothing was written.
     pub undo_id: Option<UndoId>,
@@ -195,7 +195,9 @@ fn announce(call: &Call, reply: &Restored, undo: UndoId, files: &[FilePlan]) -> 
     call.project.store()?.write(|tx: &Tx| {
         for loser in reply.overwritten.iter().filter(|loser| *loser != me) {
             let paths = text::list(files.iter().filter(|file| file.losers.contains(loser)).map(|file| &file.path));
-            let text = format!("{me} forced a restore of {id}, which removed lines of yours in {paths}. `tagout restore {undo}` undoes it.");
+            let text = format!(
+                "{me} restored {id}, which removed lines of yours in {paths}. `tagout restore {undo}` undoes it."
+            );
             agents::enrol_absent(tx, loser)?;
             notices::notify(tx, loser, Topic::Lines, &text)?;
         }
@@ -228,7 +230,7 @@ impl fmt::Display for Restored {
         writeln!(f, "{} {id} in {files}:", if self.applied { "Restored" } else { "Would restore" })?;
         FileChange::write_all(f, &self.changes)?;
         if !self.overwritten.is_empty() {
-            writeln!(f, "Forcing removes lines of {}.", text::list(&self.overwritten))?;
+            writeln!(f, "This removes lines of {}.", text::list(&self.overwritten))?;
         }
         match self.undo_id {
             Some(undo) => writeln!(f, "To undo this: `tagout restore {undo}`."),

@@ -10,6 +10,7 @@ use crate::{
         Content, Credits, Detail, LedgerTx, Returning, SavedFile, Version, disk,
         journal::{FileWrite, Rewrite},
     },
+    symbols,
     weave::{ConflictKind, EditId, Merged},
 };
 
@@ -20,7 +21,7 @@ pub struct FilePlan {
     /// Nothing while a conflict stands.
     pub write: Option<FileWrite>,
     pub conflicts: Vec<RevertConflict>,
-    /// Whose lines forcing removes. The human stands for hand edits.
+    /// Whose lines go. The human stands for hand edits.
     pub losers: BTreeSet<AgentName>,
 }
 
@@ -70,6 +71,10 @@ pub fn make(ledger: &LedgerTx, entry: &Rewrite, saved: &[SavedFile], force: bool
             }
         }
     }
+    // Undoing a restore takes the lines away from their authors again.
+    for plan in plans.iter_mut().filter(|plan| entry.kind == "restore" && plan.conflicts.is_empty()) {
+        plan.losers = planner.losers(&plan.path, plan.after.as_ref(), plan.after.as_ref())?;
+    }
     let going: Vec<RepoPath> = plans.iter().filter(|plan| plan.after.is_none()).map(|plan| plan.path.clone()).collect();
     let going: HashSet<&RepoPath> = going.iter().collect();
     for plan in
@@ -115,7 +120,7 @@ impl Planner<'_> {
                 }
                 let weave = ledger.weave(edit)?;
                 let pending = weave.against(committed.map(|content| content.woven()).as_ref());
-                let loss = pending.lost_to(&after.bytes);
+                let loss = pending.lost_to(&after.bytes, true);
                 Some(Content::new(loss.base(&loss.edits()).into(), before.mode))
             }
             _ => committed,
@@ -160,8 +165,13 @@ impl Planner<'_> {
                 if content.version == present {
                     return Ok(None);
                 }
-                let returns = file.edit_before.map(|from| Returning { from, lines: merged.returns });
-                return self.written(now, Some(content), Detail { returns, ..Detail::default() }).map(Some);
+                match self.broken_syntax(&now.path, [saved, present], &content)? {
+                    Some(conflict) => vec![conflict],
+                    None => {
+                        let returns = file.edit_before.map(|from| Returning { from, lines: merged.returns });
+                        return self.written(now, Some(content), Detail { returns, ..Detail::default() }).map(Some);
+                    }
+                }
             }
             (Some(merged), _) => self.conflicts(&merged, now)?,
             (None, _) => {
@@ -172,7 +182,7 @@ impl Planner<'_> {
         };
         let mut plan = FilePlan { conflicts, ..self.written(now, self.load(file.before)?, whole)? };
         if self.force {
-            plan.losers = self.losers(now, plan.after.as_ref(), base)?;
+            plan.losers = self.losers(&now.path, plan.after.as_ref(), self.load(base)?.as_ref())?;
         } else {
             plan.write = None;
         }
@@ -199,6 +209,18 @@ impl Planner<'_> {
         })
     }
 
+    /// Two insertions that each parse may not together, as with two last items of a JSON list.
+    fn broken_syntax(&self, path: &RepoPath, sides: [Version; 2], merged: &Content) -> Result<Option<RevertConflict>> {
+        let first_error = |text: &[u8]| symbols::outline(path, text).and_then(|outline| outline.first_error);
+        let Some(line) = first_error(&merged.bytes) else { return Ok(None) };
+        for side in sides {
+            if first_error(&self.ledger.load(side)?.bytes).is_some() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(RevertConflict::of_syntax(path, &merged.bytes, line, "it would no longer parse")))
+    }
+
     fn conflicts(&mut self, merged: &Merged, now: &Present) -> Result<Vec<RevertConflict>> {
         let weave = self.ledger.weave_of(&now.path)?;
         let blame: Vec<EditId> = weave.blame().map(|(edit, _)| edit).collect();
@@ -220,9 +242,14 @@ impl Planner<'_> {
     }
 
     /// The authors of the lines that the file has gained since `base`, and that `saved` lacks.
-    fn losers(&mut self, now: &Present, saved: Option<&Content>, base: Option<Version>) -> Result<BTreeSet<AgentName>> {
-        let weave = self.ledger.weave_of(&now.path)?;
-        let gained = weave.dropped_by(&self.ledger.load_woven(base)?.unwrap_or_default());
+    fn losers(
+        &mut self,
+        path: &RepoPath,
+        saved: Option<&Content>,
+        base: Option<&Content>,
+    ) -> Result<BTreeSet<AgentName>> {
+        let weave = self.ledger.weave_of(path)?;
+        let gained = weave.dropped_by(&base.map(Content::woven).unwrap_or_default());
         let gained: HashSet<(EditId, &[u8])> = gained.into_iter().collect();
         let mut losers = BTreeSet::new();
         for line in weave.dropped_by(&saved.map(Content::woven).unwrap_or_default()) {

@@ -37,6 +37,12 @@ impl RevertConflict {
         }
     }
 
+    /// `line` is the first of `text` that is in error, from 1.
+    pub fn of_syntax(path: &RepoPath, text: &[u8], line: usize, why: &str) -> Self {
+        let reverted_text = Self::shown(text.lines().nth(line - 1).unwrap_or_default());
+        Self { line, reverted_text, ..Self::of_whole_file(path, ConflictKind::Syntax, why) }
+    }
+
     /// A line of a weave, as a conflict's text.
     pub fn shown(line: &[u8]) -> String {
         if line.first() == Some(&weave::OPAQUE) {

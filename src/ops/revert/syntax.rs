@@ -10,7 +10,7 @@ use super::{
 use crate::{
     base::RepoPath,
     symbols::{self, Outline},
-    weave::{self, ConflictKind},
+    weave::{self},
 };
 
 /// A file's outline before a revert, and after it.
@@ -37,9 +37,7 @@ pub fn check(files: &mut [FilePlan]) -> Vec<Outlines> {
                 .map(|line| (line, "it would no longer parse"))
         };
         if let Some((line, why)) = broken {
-            let reverted_text = RevertConflict::shown(new.lines().nth(line - 1).unwrap_or_default());
-            let conflict = RevertConflict::of_whole_file(file.final_path(), ConflictKind::Syntax, why);
-            file.conflicts.push(RevertConflict { line, reverted_text, ..conflict });
+            file.conflicts.push(RevertConflict::of_syntax(file.final_path(), new, line, why));
         }
     }
     found

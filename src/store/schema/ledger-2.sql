@@ -27,8 +27,9 @@ ALTER TABLE rewritten ADD COLUMN told TEXT;
 ALTER TABLE rewritten ADD COLUMN is_back BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX rewritten_missed ON rewritten (path, rewrite) WHERE told IS NOT NULL AND is_back = 0;
 
--- The worktree has gone, and its uncommitted work has been listed.
+-- The worktree has gone, and its uncommitted work has been listed under `removal`, if it had any.
 ALTER TABLE worktrees ADD COLUMN is_removed BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE worktrees ADD COLUMN removal BIGINT;
 
 -- The permission bits of the files that not everyone may read, as last seen.
 CREATE TABLE private_files (

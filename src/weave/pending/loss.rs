@@ -17,7 +17,7 @@ use crate::weave::{
     diff::{self, Span},
     line::{self, LineEnding, Piece, PieceKind},
     moves::MIN_MOVED_WEIGHT,
-    survival::{self, essence},
+    survival::{self, Fate, essence},
     words::{self, Bag},
 };
 
@@ -35,6 +35,8 @@ struct Row<'a> {
     is_pending: bool,
     /// A live line lives on in the new version, or a dead one is back in it.
     is_in_new: bool,
+    /// It counts as gone, although a line much like it is there.
+    is_doubtful: bool,
 }
 
 /// A place where the new version differs.
@@ -59,6 +61,7 @@ impl Pending<'_> {
             piece: UNKNOWN,
             is_pending: true,
             is_in_new: false,
+            is_doubtful: false,
         };
         let mut unknown = self.unknown().into_iter().peekable();
         let in_place: HashSet<usize> = self
@@ -100,13 +103,15 @@ impl Pending<'_> {
                 piece: if piece.edit == BASE { UNKNOWN } else { piece },
                 is_pending,
                 is_in_new: false,
+                is_doubtful: false,
             });
         }
         rows.extend(unknown.map(unknown_row));
         rows
     }
 
-    pub fn lost_to(&self, new: &Bytes) -> Loss<'_> {
+    /// `may_be_stale` is for a writer that may never have seen the old version, and so reworded none of it.
+    pub fn lost_to(&self, new: &Bytes, may_be_stale: bool) -> Loss<'_> {
         let mut rows = self.rows();
         let live: Vec<usize> = (0..rows.len()).filter(|&row| rows[row].is_live).collect();
         let old: Vec<&[u8]> = live.iter().map(|&row| rows[row].text).collect();
@@ -136,10 +141,21 @@ impl Pending<'_> {
             let new_lines = span.new.len() - (revived.len() - known);
             gaps.push(Gap { rows: rows_around(&span.old, &live, rows.len()), new_lines });
         }
-        for (&row, survives) in live.iter().zip(survival::survivors(&old, &new, &spans, &revived)) {
+        for (&row, fate) in live.iter().zip(survival::fates(&old, &new, &spans, &revived)) {
             // A file that is not tracked by line is either the same or gone.
             let is_whole = rows[row].text.first() == Some(&crate::weave::OPAQUE);
-            rows[row].is_in_new = if is_whole { spans.is_empty() } else { survives };
+            rows[row].is_in_new = if is_whole { spans.is_empty() } else { fate != Fate::Gone };
+            rows[row].is_doubtful = fate == Fate::Doubtful && !is_whole;
+        }
+        // Beside lines that are plainly lost a doubtful one is lost too. Elsewhere it was most likely reworded,
+        // and counts only where nothing else does, so that its old text is kept.
+        let is_any_lost = rows.iter().any(Row::is_lost);
+        for gap in &gaps {
+            let rows = &mut rows[gap.rows.clone()];
+            let counts = may_be_stale && (!is_any_lost || rows.iter().any(Row::is_lost));
+            for row in rows.iter_mut().filter(|row| row.is_doubtful) {
+                (row.is_in_new, row.is_doubtful) = (!counts, counts);
+            }
         }
         Loss { rows, gaps }
     }
@@ -167,6 +183,11 @@ impl Loss<'_> {
     /// The edits that have lost something.
     pub fn edits(&self) -> BTreeSet<EditId> {
         self.rows.iter().filter(|row| row.is_lost()).map(|row| row.piece.edit).collect()
+    }
+
+    /// Those of which some line has no likeness left.
+    pub fn certain_edits(&self) -> BTreeSet<EditId> {
+        self.rows.iter().filter(|row| row.is_lost() && !row.is_doubtful).map(|row| row.piece.edit).collect()
     }
 
     /// The edits that still have an uncommitted line.
@@ -247,6 +268,16 @@ impl Loss<'_> {
             let has_lost_line = pieces.contains(&rows[first].piece) && run.iter().any(|&row| rows[row].is_lost());
             if !is_written_over || !has_lost_line {
                 continue;
+            }
+            // Two like functions share more than that. A lost block's head takes all of its block along.
+            let mut head_depth = None;
+            for &row in run {
+                let text = rows[row].text;
+                head_depth = head_depth.filter(|depth| words::depth(text) > *depth || words::is_trivial(text));
+                marked[row] |= head_depth.is_some();
+                if head_depth.is_none() && rows[row].is_lost() && !rows[row].is_doubtful {
+                    head_depth = Some(words::depth(text));
+                }
             }
             for block in run.chunk_by(|&a, &b| rows[a].is_in_new == rows[b].is_in_new) {
                 if block.iter().map(|&row| words::weight(rows[row].text)).sum::<usize>() < MIN_MOVED_WEIGHT {

@@ -32,6 +32,23 @@ fn merging() {
         // A short line elsewhere is another line.
         ("1|2|3|4|5", "return|1|2|3|4|5", "1|2|3|4|5|return", "return|1|2|3|4|5|return"),
         ("a", "a|fn one() {|  1|}", "a|fn two() {|  2|}", "a|fn one() {|  1|}|fn two() {|  2|}"),
+        (
+            "fn a()|  1|2|3|4|fn b()|  5",
+            "fn a()|  require_admin_rights()|  1|2|3|4|fn b()|  5",
+            "fn a()|  1|2|3|4|fn b()|  require_admin_rights()|  5",
+            "fn a()|  require_admin_rights()|  1|2|3|4|fn b()|  require_admin_rights()|  5",
+        ),
+        ("a", "a|#[cfg(unix)]|mod one;", "a|#[cfg(unix)]|mod two;", "a|#[cfg(unix)]|mod one;|#[cfg(unix)]|mod two;"),
+        ("os|z", "os|json|logging|z", "logging|os|z", "logging|os|json|z"),
+        ("a|old|z", "a|one|two|old|z", "a|one|other|z", "a|one|two|other|z"),
+        // Lines do not land in another function, or around lines that have been indented.
+        (
+            "fn a()|  1|  2|  3|fn b()|  1|  2|  3",
+            "fn a()|  1|  new|  2|  3|fn b()|  1|  2|  3",
+            "fn b()|  1|  2|  3|fn a()|  1|  2|  3",
+            "Orphaned",
+        ),
+        ("f():|  one|  two", "f():|  one|  new|  two", "f():|  with x:|    one|    two", "Orphaned"),
         ("a|x = 1|b", "a|x = 2|b", "a|x = 3|b", "Rewritten"),
         ("a|x = 1|b", "a|x = 2|b", "a|b", "Rewritten"),
         ("a|b|c|d", "a|b|new|c|d", "a|d", "Orphaned"),
@@ -59,7 +76,7 @@ fn restored(versions: &[&str]) -> String {
     let (new, earlier) = versions.split_last().unwrap();
     let weave = woven(earlier);
     let pending = weave.against(Some(&bytes(earlier[0])));
-    let loss = pending.lost_to(&bytes(new));
+    let loss = pending.lost_to(&bytes(new), true);
     if loss.edits().is_empty() {
         return "nothing is lost".into();
     }
@@ -94,6 +111,19 @@ fn what_an_overwrite_loses() {
         (&["a|old|b", "a|b", "a|old|b|hand"], "a|b|hand"),
         (&["a|old|b", "a|new|b", "a|b"], "a|new|b"),
         (&["a|old|b", "a|new|b", "a|other|b"], "Rewritten"),
+        (
+            &["a", "a|from app.models import User", "a|from app.models import Order"],
+            "a|from app.models import User|from app.models import Order",
+        ),
+        (&["a|old|z", "a|first()|second()|old|z", "a|first()|other|z"], "a|first()|second()|other|z"),
+        (
+            &[
+                "a",
+                "a|def invoice():|  if the_row is None:|    raise KeyError(key)",
+                "a|def product():|  if the_row is None:|    raise KeyError(key)",
+            ],
+            "a|def invoice():|  if the_row is None:|    raise KeyError(key)|def product():|  if the_row is None:|    raise KeyError(key)",
+        ),
         // Each block keeps its own braces, and its own common lines.
         (
             &["top", "top||#[test]|fn alpha() {|  first();|}", "top||#[test]|fn omega() {|  second();|}"],
@@ -176,7 +206,7 @@ fn after_an_overwrite_and_later_edits_a_restore_has_every_line_of_both_sides_onc
         let is_authored = model.random.bool();
         model.record(is_authored);
         let pending = saved.against(Some(&committed));
-        let loss = pending.lost_to(&model.text());
+        let loss = pending.lost_to(&model.text(), true);
         let base = Bytes::from(loss.base(&loss.edits()));
         for _ in 0..model.random.usize(..4) {
             model.write_some(true);
@@ -216,7 +246,7 @@ fn a_history_in_which_nothing_is_lost_raises_no_alarm() {
                     _ => model.insert(1),
                 }
             }
-            let lost = before.against(Some(&committed)).lost_to(&model.text()).edits();
+            let lost = before.against(Some(&committed)).lost_to(&model.text(), true).certain_edits();
             assert!(lost.is_empty(), "seed {seed}: {} became {}", shown(&before), model.lines.join("|"));
             model.record(true);
         }

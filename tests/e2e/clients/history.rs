@@ -21,8 +21,10 @@ fn amending_or_resetting_away_a_live_agents_commit_is_denied_once() {
         "git reset -q --soft HEAD~1",
         "git reset -q --hard HEAD~2",
         "git checkout -qB main HEAD^",
+        "git checkout -q main && git reset -q HEAD && git reset -q --hard HEAD~1",
+        "git commit -q --allow-empty -m wip && git reset -q --soft HEAD~2",
     ];
-    for (client, command) in CLIENTS.into_iter().zip(commands.into_iter().cycle()) {
+    for (client, command) in CLIENTS.into_iter().cycle().zip(commands) {
         let world = world(FILES);
         let [alice, bob] = ["alice", "bob"].map(|name| Seat::named(&world, client, name));
         commit(&alice, "a.txt", "tagout commit -m");
@@ -30,6 +32,7 @@ fn amending_or_resetting_away_a_live_agents_commit_is_denied_once() {
         alice.sh(command).denied("\"bob\" by bob");
         assert_eq!(subjects(&world), "bob alice base");
         alice.sh(command).allowed();
+        assert!(bob.news().contains("alice amended or reset away your commit"), "{client}: {command}");
     }
 }
 
@@ -85,6 +88,8 @@ fn a_commit_that_undoes_anothers_after_a_soft_reset_is_blocked_once() {
     alice.sh("git reset -q --hard main").allowed();
     alice.edit("b.txt", "bravo\nbob", "bravo").allowed();
     alice.output("git commit -qam meant").ok();
+    commit(&bob, "b.txt", "git commit -qam");
+    alice.output("git reset -q --hard main && sed -i.old /bob/d b.txt && git commit -qam meant").ok();
 }
 
 #[test]
@@ -98,9 +103,11 @@ fn anothers_stash_entry_is_not_popped_or_dropped() {
         seat.sh(&format!("echo {} >> a.txt", seat.inherited)).allowed();
         seat.sh("git stash -q").allowed();
     }
+    world.write("../carol/untracked", "");
     carol.sh("git stash -q; git stash pop").denied("no entry of your own");
+    bob.sh("git stash drop && git stash drop").denied("by alice");
     alice.sh("git stash pop").denied("by bob").denied("`stash@{1}`");
-    bob.sh("git stash clear").denied("by alice");
+
     alice.sh("git stash pop -q 'stash@{1}'").allowed();
     alice.sh("git stash drop -q").allowed();
 }

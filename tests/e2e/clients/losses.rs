@@ -155,3 +155,54 @@ fn a_folder_with_a_worktree_in_use_cannot_be_removed() {
         assert_eq!(authors(&world, "new.txt"), "alice", "{command}");
     }
 }
+
+#[test]
+fn an_agents_own_merge_conflict_is_nobodys_uncommitted_work() {
+    for start in ["git merge side", "git rebase side", "git cherry-pick side"] {
+        for way_out in ["abort", "theirs", "edit"] {
+            let world = world(FILES);
+            world.sh("human", "git checkout -qb side; echo side >> a.txt; git commit -qam side; tagout blame a.txt; git checkout -q main").ok();
+            world.sh("human", "echo main >> a.txt; git commit -qam main").ok();
+            let [alice, _] = pair(&world);
+            alice.output(start).exits(1);
+            match way_out {
+                "abort" => alice.sh(&start.replace("side", "--abort")).silent(),
+                "theirs" => alice.sh("git checkout -q --ours a.txt").silent(),
+                _ => {
+                    alice.read("a.txt");
+                    alice.write("a.txt", "alpha\nbravo\ncharlie\nboth\n").allowed();
+                }
+            }
+            assert_nothing_saved(&world);
+        }
+    }
+}
+
+#[test]
+fn a_like_function_in_the_place_of_a_lost_one_stays_beside_it_and_is_not_its_authors() {
+    let function = |name: &str| {
+        format!(
+            "def {name}(db):\n    row = db.fetch('{name}')\n    if row is None:\n        raise KeyError(db)\n    return row\n"
+        )
+    };
+    let world = world(&[("m.py", "import db\n")]);
+    let [alice, _] = pair(&world);
+    alice.edit("m.py", "import db\n", &format!("import db\n{}", function("invoice"))).allowed();
+    alice.stop();
+    world.write("m.py", format!("import db\n{}", function("product")));
+    world.sh("human", "tagout status; tagout restore undo-1").ok();
+    assert_eq!(world.read("m.py"), format!("import db\n{}{}", function("invoice"), function("product")));
+    world.human(&["revert", "alice"]).ok();
+    assert_eq!(world.read("m.py"), format!("import db\n{}", function("product")));
+}
+
+#[test]
+fn the_same_line_in_another_file_does_not_hide_a_loss() {
+    const LINE: &str = "from collections import defaultdict";
+    let world = world(FILES);
+    let [alice, _] = pair(&world);
+    for (path, first) in [("a.txt", "alpha"), ("b.txt", "delta")] {
+        alice.edit(path, first, &format!("{first}\n{LINE}")).allowed();
+    }
+    world.sh("human", "git checkout -q a.txt; tagout restore --list").ok().says("undo-1");
+}

@@ -9,7 +9,7 @@ mod history;
 mod identity;
 mod losses;
 mod plugin;
-mod seat;
+pub mod seat;
 mod sharing;
 mod stale;
 mod turns;

@@ -94,32 +94,38 @@ fn the_mode_setting_warns_or_turns_it_off() {
 
 #[test]
 fn every_kind_of_repository_is_guarded_and_reverted() {
-    let kinds: [(&[&str], &str); 5] = [
-        (&["--object-format=sha256"], "git add -A; git commit -qm base"),
-        (&["--ref-format=reftable"], "git add -A; git commit -qm base"),
-        (&[], "git config core.splitIndex true; git add -A; git commit -qm base"),
-        (&[], "git add -A; git commit -qm base; git sparse-checkout set --sparse-index src"),
-        (&[], "git add -A"),
-    ];
-    for (options, prepare) in kinds {
-        let world = World::bare_start(options);
-        world.write("src/a.rs", "base\n");
-        world.write("far/b.rs", "base\n");
-        world.sh("human", prepare).ok();
-        world.human(&["init"]).ok();
-        world.run("alice", &["reserve", "src/**"]).ok();
-        world.write("src/a.rs", "base\nalice\n");
-        assert_eq!(world.blame("src/a.rs"), "-a", "{options:?} {prepare}");
-        for flag in ["", "--no-verify"] {
-            world.sh("bob", &format!("git commit {flag} -am x")).exits(1).says("alice holds");
-        }
-        // Bob has no hooks and tried to commit the line, so it may be his.
-        world.run("alice", &["commit", "-m", "mine", "--with", "human", "--include-uncertain"]).ok();
-        assert_eq!(world.git(&["ls-tree", "-r", "--name-only", "HEAD"]), "far/b.rs\nsrc/a.rs\n");
-        assert_eq!(world.git(&["status", "--porcelain"]), "", "{options:?} {prepare}");
-        world.run("alice", &["revert", "alice"]).ok();
-        assert_eq!(world.read("src/a.rs"), "base\n");
+    guard_and_revert(&["--object-format=sha256"], "git add -A; git commit -qm base");
+    guard_and_revert(&[], "git config core.splitIndex true; git add -A; git commit -qm base");
+    guard_and_revert(
+        &[],
+        "git add -A; git commit -qm base; git sparse-checkout init --cone --sparse-index; git sparse-checkout set src",
+    );
+    guard_and_revert(&[], "git add -A");
+}
+
+#[test]
+fn a_reftable_repository_is_guarded_and_reverted_since_git_2_45() {
+    guard_and_revert(&["--ref-format=reftable"], "git add -A; git commit -qm base");
+}
+
+fn guard_and_revert(options: &[&str], prepare: &str) {
+    let world = World::bare_start(options);
+    world.write("src/a.rs", "base\n");
+    world.write("far/b.rs", "base\n");
+    world.sh("human", prepare).ok();
+    world.human(&["init"]).ok();
+    world.run("alice", &["reserve", "src/**"]).ok();
+    world.write("src/a.rs", "base\nalice\n");
+    assert_eq!(world.blame("src/a.rs"), "-a", "{options:?} {prepare}");
+    for flag in ["", "--no-verify"] {
+        world.sh("bob", &format!("git commit {flag} -am x")).exits(1).says("alice holds");
     }
+    // Bob has no hooks and tried to commit the line, so it may be his.
+    world.run("alice", &["commit", "-m", "mine", "--with", "human", "--include-uncertain"]).ok();
+    assert_eq!(world.git(&["ls-tree", "-r", "--name-only", "HEAD"]), "far/b.rs\nsrc/a.rs\n");
+    assert_eq!(world.git(&["status", "--porcelain"]), "", "{options:?} {prepare}");
+    world.run("alice", &["revert", "alice"]).ok();
+    assert_eq!(world.read("src/a.rs"), "base\n");
 }
 
 #[test]

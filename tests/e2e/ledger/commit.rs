@@ -40,7 +40,7 @@ fn new_deleted_renamed_and_whole_files_leave_no_phantom_change() {
         (" M theirs\n".into(), String::new())
     );
     assert_eq!(
-        world.git(&["ls-tree", "--format=%(objectmode) %(path)", "HEAD"]),
+        world.sh("human", "git ls-tree HEAD | awk '{ print $1, $4 }'").stdout,
         "100644 empty\n100644 image\n120000 link\n100644 moved\n100644 new\n100755 run\n100644 theirs\n"
     );
 }

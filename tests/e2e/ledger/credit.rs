@@ -224,17 +224,22 @@ fn a_line_that_a_blocked_agent_takes_out_again_stays_away() {
 
 #[test]
 fn a_holder_is_not_credited_with_a_stash_that_it_pops() {
-    // Git before 2.38 writes no AUTO_MERGE, and a reftable has it among the other refs.
-    for (options, forget) in [(&[][..], "true"), (&[], "rm .git/AUTO_MERGE"), (&["--ref-format=reftable"], "true")] {
-        let world = World::bare_start(options);
-        world
-            .sh("human", "echo 1 > f; git add f; git commit -qm base; tagout init; echo by hand >> f; git stash -q")
-            .ok();
-        world
-            .sh("alice", &format!("tagout reserve f; git stash pop -q; {forget}; echo alice >> f; tagout release f"))
-            .ok();
-        assert_eq!(world.blame("f"), "--a", "{options:?} {forget}");
-    }
+    pop_as_holder(&[], "true");
+    // Git before 2.38 writes no AUTO_MERGE.
+    pop_as_holder(&[], "rm -f .git/AUTO_MERGE");
+}
+
+/// A reftable has AUTO_MERGE among the other refs.
+#[test]
+fn a_holder_is_not_credited_with_a_stash_in_a_reftable_since_git_2_45() {
+    pop_as_holder(&["--ref-format=reftable"], "true");
+}
+
+fn pop_as_holder(options: &[&str], forget: &str) {
+    let world = World::bare_start(options);
+    world.sh("human", "echo 1 > f; git add f; git commit -qm base; tagout init; echo by hand >> f; git stash -q").ok();
+    world.sh("alice", &format!("tagout reserve f; git stash pop -q; {forget}; echo alice >> f; tagout release f")).ok();
+    assert_eq!(world.blame("f"), "--a", "{options:?} {forget}");
 }
 
 #[test]

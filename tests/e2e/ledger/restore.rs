@@ -70,7 +70,7 @@ fn a_conflict_changes_nothing_and_forcing_names_whose_lines_go() {
     assert_eq!((world.text("f"), world.text("g")), ("1|x = 3|2".into(), "1".into()));
     world.human(&["restore", "--force"]).ok().says("removes lines of bob");
     assert_eq!((world.blame("f"), world.blame("g")), ("-a-".into(), "-a".into()));
-    world.run("bob", &["restore", "undo-2", "f"]).ok().says("forced a restore");
+    world.run("bob", &["restore", "undo-2", "f"]).ok().says("removed lines of yours");
     assert_eq!(world.blame("f"), "-b-");
 }
 
@@ -225,4 +225,50 @@ fn gc_keeps_the_credit_for_wiped_and_stashed_work() {
         world.sh("human", &format!("tagout gc --older-than 0; {back}")).ok();
         assert_eq!(world.blame("f"), "-a", "{away}");
     }
+}
+
+#[test]
+fn a_merge_that_would_not_parse_is_a_conflict() {
+    let world = World::guarded(&[("c.toml", "[deps]\n")]);
+    world.edit("alice", "c.toml", "[deps]|serde = '1'");
+    world.human(&["revert", "alice"]).ok();
+    world.edit("bob", "c.toml", "[deps]|serde = { path = '..' }");
+    world.human(&["restore"]).refused().says("Conflict (syntax)");
+}
+
+#[test]
+fn undoing_a_restore_tells_the_author_and_lists_the_loss_again() {
+    let world = one_file("1");
+    world.edit("alice", "f", "1|alice");
+    world.sh("human", "git checkout -q f; tagout status; tagout restore undo-1; tagout restore undo-2").ok();
+    world.run("alice", &["restore", "--list"]).says("removed lines of yours").says("work of alice was wiped");
+}
+
+#[test]
+fn a_removed_worktrees_renames_and_deletions_outlast_gc_and_come_back() {
+    let world = World::guarded(&[("old", "first line\nsecond line\nthird line\n"), ("gone", "1\n")]);
+    world.git(&["worktree", "add", "-q", "../side"]);
+    world
+        .sh("carol", "cd ../side; tagout reserve .; mv old new; echo carol >> new; rm gone; tagout release --all")
+        .ok();
+    world.advance(60);
+    world
+        .sh("human", "rm -rf ../side; tagout gc --older-than 0; tagout restore --list")
+        .ok()
+        .says("work of carol went");
+    world.human(&["restore", "undo-1"]).ok();
+    assert_eq!((world.exists("old"), world.exists("gone"), world.blame("new")), (false, false, "---c".into()));
+}
+
+#[test]
+fn an_alarm_is_withdrawn_after_a_crash_in_its_restore_and_for_a_worktree_that_was_only_moved() {
+    let world = one_file("1");
+    world.edit("alice", "f", "1|alice");
+    world
+        .sh("human", "git checkout -q f; tagout status; TAGOUT_TEST_CRASH=rewrite-replaced-0 tagout restore undo-1")
+        .exits(99);
+    world.run("alice", &["whoami"]).never_says("wiped");
+    world.sh("bob", "git worktree add -q ../side; cd ../side; tagout reserve f; echo bob >> f; tagout release f").ok();
+    world.sh("human", "mv ../side ../moved; tagout status; git worktree repair ../moved").ok();
+    world.run("bob", &["restore", "--list"]).never_says("removed");
 }

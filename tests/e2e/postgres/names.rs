@@ -46,3 +46,12 @@ fn a_name_that_is_no_longer_in_use_moves_with_its_inbox() {
     one.run("ann", &["send", "human", "one inbox"]).ok();
     two.human(&["inbox"]).says("> one inbox");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and user namespaces"]
+#[cfg(target_os = "linux")]
+fn a_clone_stays_itself_when_the_hosts_name_changes() {
+    let (_server, world, _) = two_machines();
+    let script = "hostname home; tagout reserve src/a.rs; hostname office; tagout reserve src/a.rs; tagout whoami";
+    world.sh("ann", &format!("unshare -ru sh -ec '{script}'")).ok().never_says("ann@");
+}

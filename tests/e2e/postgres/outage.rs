@@ -13,7 +13,10 @@ use super::{
     proxy::{Fault, Proxy},
     two_machines,
 };
-use crate::support::{Run, World, eventually};
+use crate::{
+    clients::seat::Seat,
+    support::{Run, World, eventually},
+};
 
 fn bodies(server: &Server) -> Vec<String> {
     server.sql(&format!("SELECT body FROM {}.messages ORDER BY id", server.schema())).lines().map(Into::into).collect()
@@ -149,4 +152,29 @@ fn a_silent_server_is_given_up_on() {
         let call = ann.begin("list_agents", json!({}));
         ann.finish(call)["agents"].is_array()
     });
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn after_one_wait_hooks_leave_a_silent_server_alone_for_a_while_and_local_commands_work() {
+    let server = Server::start();
+    let proxy = Proxy::to(&server);
+    let mut world = machine(&proxy.url);
+    world.env.push(("PGCONNECT_TIMEOUT".into(), "2".into()));
+    world.human(&["init"]).ok();
+    let ann = Seat::named(&world, "claude", "ann");
+    ann.edit("src/a.rs", "a", "one").allowed();
+    proxy.set_silent(true);
+    ann.edit("src/a.rs", "one", "two").warns("no answer");
+    // The server is back, so only a hook that does not ask can still be without it.
+    proxy.set_silent(false);
+    ann.edit("src/a.rs", "two", "three").warns("asked again 30 s");
+    world.advance(31);
+    ann.edit("src/a.rs", "three", "four").allowed();
+    server.stop("fast");
+    world
+        .sh("human", "tagout blame src/a.rs; tagout contributions; tagout diff ann; tagout restore --list")
+        .ok()
+        .says("ann 1 | four")
+        .says("+four");
 }

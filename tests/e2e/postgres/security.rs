@@ -110,3 +110,14 @@ fn the_password_may_live_elsewhere_and_is_never_shown_or_written() {
     }
     world.command("grep").args(["-rl", PASSWORD]).arg(&world.top).run().exits(1);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn libpqs_sslmode_variable_counts_unless_the_url_has_its_own() {
+    let server = Server::start();
+    let mut world = machine(&server.url);
+    world.env.push(("PGSSLMODE".into(), "verify-full".into()));
+    world.human(&["status"]).exits(1).says("TLS");
+    world.env.push(("TAGOUT_STORE".into(), format!("{}?sslmode=disable", server.url)));
+    world.human(&["status"]).ok();
+}

@@ -63,8 +63,13 @@ pub fn one_file(text: &str) -> World {
     World::guarded(&[("f", &lines(text))])
 }
 
+/// A folder of programs that a step of `scripts/test` has installed.
+pub fn tool_folder(path: &str) -> PathBuf {
+    let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/test-tools").join(path);
+    assert!(folder.exists(), "{path} is missing: `scripts/test all` installs it");
+    folder
+}
+
 pub fn python_tool(name: &str) -> PathBuf {
-    let tool = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/test-tools/python/bin").join(name);
-    assert!(tool.exists(), "{name} is missing: `scripts/test programs` installs it");
-    tool
+    tool_folder(&format!("python/bin/{name}"))
 }
