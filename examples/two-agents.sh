@@ -1,25 +1,9 @@
 #!/usr/bin/env bash
 # Two agents share a checkout: a reservation, a blocked commit, a handover, a revert, and one file edited by both.
-# It builds tagout, unless TAGOUT_BIN names a binary, and plays in a scratch repository.
 set -euo pipefail
-source=$(cd "$(dirname "$0")/.." && pwd)
-if [ -z "${TAGOUT_BIN:-}" ]; then
-    cargo build --locked --manifest-path "$source/Cargo.toml" --target-dir "$source/target"
-    TAGOUT_BIN=$source/target/debug/tagout
-fi
+# shellcheck source=examples/scratch.sh
+. "$(dirname "$0")/scratch.sh"
 
-# None of your own settings, hooks or agent variables take part.
-if [ -z "${scratch:-}" ]; then
-    scratch=$(mktemp -d)
-    trap 'rm -rf "$scratch"' EXIT
-    mkdir "$scratch/bin"
-    ln -s "$TAGOUT_BIN" "$scratch/bin/tagout"
-    env -i scratch="$scratch" TAGOUT_BIN="$TAGOUT_BIN" HOME="$scratch" PATH="$scratch/bin:$PATH" GIT_CONFIG_NOSYSTEM=1 \
-        "$BASH" "$source/examples/two-agents.sh"
-    exit
-fi
-
-say() { printf '\n# %s\n' "$*"; }
 # as AGENT EXIT_CODE COMMAND: shows the command, runs it, and stops at any other exit code.
 as() {
     local code=0
@@ -28,10 +12,6 @@ as() {
     [ "$code" -eq "$2" ] || { echo "That should have exited with $2, not $code." && exit 1; }
 }
 
-git init -q "$scratch/repo"
-cd "$scratch/repo"
-git config user.name Example
-git config user.email example@example.com
 cp -R "$source/src" .
 cat >src/retry.rs <<'RUST'
 const ATTEMPTS: u32 = 3;

@@ -66,7 +66,9 @@ impl FromStr for AgentName {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
-        if RESERVED.iter().any(|word| text.eq_ignore_ascii_case(word)) {
+        if RESERVED.iter().any(|word| text.eq_ignore_ascii_case(word))
+            || text != HUMAN && text.eq_ignore_ascii_case(HUMAN)
+        {
             return Err(Error::invalid(
                 format!("{} cannot be an agent's name", quote(text)),
                 "Choose another: this word has a meaning of its own.",

@@ -37,7 +37,8 @@ pub fn check_ttl(ttl: Duration) -> Result<Duration> {
         return Err(Error::invalid("a TTL must be at least 1s", "Give a TTL between 1s and 24h, such as 15m."));
     }
     if ttl > TTL {
-        let message = format!("a TTL of {} is over the limit of 24h", time::span(ttl));
+        let message =
+            format!("the TTL is {} over the limit of 24h", time::span((ttl - TTL).max(Duration::from_secs(1))));
         return Err(Error::new(Code::LimitExceeded, message, "Give a shorter TTL, and renew when you need longer."));
     }
     Ok(ttl)

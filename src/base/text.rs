@@ -45,6 +45,12 @@ pub fn shell_word(text: &str) -> String {
     }
 }
 
+/// A path or a pattern as one word of a command, which cannot be taken for an option.
+pub fn path_word(path: impl Display) -> String {
+    let path = path.to_string();
+    shell_word(&if path.starts_with('-') { format!("./{path}") } else { path })
+}
+
 /// `1 file`, `2 files`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

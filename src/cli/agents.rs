@@ -4,7 +4,7 @@ use std::{process::ExitCode, time::Duration};
 
 use super::{Paging, Terminal, duration, moment, watch};
 use crate::{
-    base::{Result, Time},
+    base::{AgentName, Result, Time},
     ops::{Join, Leave, Log, WhoAmI, status::Status},
 };
 
@@ -15,11 +15,14 @@ pub enum Command {
         /// A name is generated if you give none
         name: Option<String>,
         /// What you are working on, for the others to see
-        #[arg(long, value_name = "TEXT")]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         task: Option<String>,
         /// Drop this agent and its leases after this much silence
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         ttl: Option<Duration>,
+        /// Be a sub-agent of this one: use its reservations, and count as its work
+        #[arg(long, value_name = "AGENT", value_parser = super::parsed::<AgentName>)]
+        parent: Option<AgentName>,
     },
     /// Release everything and go. Your edits stay
     Leave,
@@ -48,8 +51,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
-            Command::Join { name, task, ttl } => {
-                terminal.perform(Join { name: name.map(|name| name.parse()).transpose()?, task, ttl })
+            Command::Join { name, task, ttl, parent } => {
+                terminal.perform(Join { name: name.map(|name| name.parse()).transpose()?, task, ttl, parent })
             }
             Command::Leave => terminal.perform(Leave),
             Command::Whoami => terminal.perform(WhoAmI),

@@ -15,8 +15,8 @@ use crate::{
     ops::{
         board,
         board::{
-            ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, PruneTasks, Push,
-            RenewTask, SetNote, SignalEvent, TaskOutcome, WaitForEvent,
+            CancelTask, ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks,
+            PruneTasks, Push, RenewTask, RetryTask, SetNote, SignalEvent, TaskOutcome, WaitForEvent,
         },
     },
     runner,
@@ -127,6 +127,12 @@ pub enum Task {
         /// How many times it may be claimed [default: 5]
         #[arg(long, value_name = "N")]
         max_attempts: Option<i64>,
+        /// Run it only once these tasks have completed
+        #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',', value_parser = parsed::<TaskId>)]
+        after: Vec<TaskId>,
+        /// Hand it out only after this long
+        #[arg(long, value_name = "DURATION", value_parser = duration)]
+        delay: Option<Duration>,
     },
     /// Take the next task, under a lease
     Claim {
@@ -169,9 +175,21 @@ pub enum Task {
         /// What went wrong. - reads it from standard input
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         error: Option<String>,
-        /// Put it back in its queue, if it has attempts left
+        /// Put it back in its queue, if it has attempts left. It waits 1s to 20s
         #[arg(long)]
         requeue: bool,
+    },
+    /// Give a task another go, now and with all its attempts
+    Retry {
+        /// Such as task-3
+        #[arg(value_parser = parsed::<TaskId>)]
+        id: TaskId,
+    },
+    /// Give a task up for good. Its worker is told, and what runs after it is blocked
+    Cancel {
+        /// Such as task-3
+        #[arg(value_parser = parsed::<TaskId>)]
+        id: TaskId,
     },
     /// List tasks and their outcomes, oldest first
     List {
@@ -185,7 +203,7 @@ pub enum Task {
         #[command(flatten)]
         paging: Paging,
     },
-    /// Delete the tasks that have completed or failed
+    /// Delete the tasks that are over, except those that block another
     Prune {
         #[arg(long)]
         queue: Option<String>,
@@ -223,8 +241,8 @@ impl Task {
     fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         let read = |text: Option<String>| text.map(payload).transpose();
         match self {
-            Task::Push { name, input, queue, priority, max_attempts } => {
-                terminal.perform(Push { name, input: read(input)?, queue, priority, max_attempts })
+            Task::Push { name, input, queue, priority, max_attempts, after, delay } => {
+                terminal.perform(Push { name, input: read(input)?, queue, priority, max_attempts, after, delay })
             }
             Task::Claim { queue, lease, wait } => terminal.perform(ClaimNext { queue, lease, wait }),
             Task::Renew { token, lease } => terminal.perform(RenewTask { token, lease }),
@@ -241,6 +259,8 @@ impl Task {
             Task::List { id, queue, status, paging } => {
                 terminal.perform(ListTasks { id, queue, status, page: paging.or_everything() })
             }
+            Task::Retry { id } => terminal.perform(RetryTask { id }),
+            Task::Cancel { id } => terminal.perform(CancelTask { id }),
             Task::Prune { queue } => terminal.perform(PruneTasks { queue }),
         }
     }

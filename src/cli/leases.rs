@@ -16,7 +16,7 @@ pub enum Command {
         #[arg(required = true, value_name = "PATTERN")]
         patterns: Vec<OsString>,
         /// Why, for whoever is refused
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
         reason: String,
         /// How long to hold them [default: 15m]
         #[arg(long, value_name = "DURATION", value_parser = duration)]

@@ -11,11 +11,14 @@ use std::{
     time::Duration,
 };
 
-use super::{Paging, Terminal, duration, moment, terminal};
+use super::{Paging, Terminal, duration, moment, parsed, terminal};
 use crate::{
     base::{Result, Time, page::Page, text},
     ledger::UndoId,
-    ops::{Blame, Contributions, Diff, Export, Gc, Record, Restorable, Restore, Salvage, SavedChoice, commit::Commit},
+    ops::{
+        Blame, Contributions, Diff, Export, Gc, ListTurns, Record, Restorable, Restore, Salvage, SavedChoice,
+        TurnChoice, commit::Commit,
+    },
     runner,
     runner::{Answer, Needs},
 };
@@ -31,7 +34,7 @@ pub enum Command {
         #[arg(long)]
         before: bool,
         /// Why [default: the reason of your reservation, or your task]
-        #[arg(long, value_name = "TEXT", conflicts_with = "before")]
+        #[arg(long, value_name = "TEXT", conflicts_with = "before", allow_hyphen_values = true)]
         reason: Option<String>,
     },
     /// Show who wrote each line of a file
@@ -48,8 +51,16 @@ pub enum Command {
         #[arg(long, value_name = "TIME", value_parser = moment)]
         since: Option<Time>,
         /// Only edits with this in their task, reason or path
-        #[arg(long, value_name = "TEXT")]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         grep: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// List turns, newest first: each prompt or task, with its files and commits
+    Turns {
+        /// Only this agent's and its sub-agents'
+        #[arg(value_name = "AGENT")]
+        author: Option<String>,
         #[command(flatten)]
         paging: Paging,
     },
@@ -58,6 +69,14 @@ pub enum Command {
         /// [default: you]
         #[arg(value_name = "AGENT")]
         author: Option<String>,
+        #[command(flatten)]
+        turn: TurnArguments,
+        /// Only its edits from this time on, or from this long ago
+        #[arg(long, value_name = "TIME", value_parser = moment)]
+        since: Option<Time>,
+        /// Only its edits up to this time, or up to this long ago
+        #[arg(long, value_name = "TIME", value_parser = moment)]
+        until: Option<Time>,
         /// Also the edits that may be the agent's
         #[arg(long)]
         include_uncertain: bool,
@@ -85,6 +104,8 @@ pub enum Command {
         /// Add your lines to your own latest commit. Its message stays unless you give another
         #[arg(long)]
         amend: bool,
+        #[command(flatten)]
+        turn: TurnArguments,
     },
     /// Take out one agent's lines, and put back what it replaced or deleted
     Revert(revert::Arguments),
@@ -125,6 +146,22 @@ pub enum Command {
     },
 }
 
+#[derive(clap::Args)]
+pub struct TurnArguments {
+    /// Only this turn, such as turn-7. A task's id names its turn
+    #[arg(long, value_name = "ID", value_parser = parsed::<TurnChoice>)]
+    turn: Option<TurnChoice>,
+    /// Only the latest turn that changed anything
+    #[arg(long, conflicts_with = "turn")]
+    last: bool,
+}
+
+impl TurnArguments {
+    fn choice(&self) -> Option<TurnChoice> {
+        if self.last { Some(TurnChoice::Last) } else { self.turn }
+    }
+}
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     /// Agent Trace 0.1.0
@@ -146,11 +183,14 @@ impl Command {
                 path: None,
                 page: paging.or_everything(),
             }),
-            Command::Diff { author, include_uncertain } => {
-                diff(Diff { agent: name(author)?, include_uncertain }, terminal)
+            Command::Turns { author, paging } => {
+                terminal.perform(ListTurns { agent: name(author)?, page: paging.or_everything() })
             }
-            Command::Commit { message, paths, with, dry_run, include_uncertain, leave_uncertain, amend } => terminal
-                .perform(Commit {
+            Command::Diff { author, turn, since, until, include_uncertain } => {
+                diff(Diff { agent: name(author)?, turn: turn.choice(), since, until, include_uncertain }, terminal)
+            }
+            Command::Commit { message, paths, with, dry_run, include_uncertain, leave_uncertain, amend, turn } => {
+                terminal.perform(Commit {
                     message: message.join("\n\n"),
                     paths,
                     with,
@@ -158,8 +198,10 @@ impl Command {
                     include_uncertain,
                     leave_uncertain,
                     amend,
+                    turn: turn.choice(),
                     ..Commit::default()
-                }),
+                })
+            }
             Command::Revert(arguments) => arguments.run(terminal),
             Command::Restore { list: true, .. } => terminal.perform(Restorable { page: Page::everything() }),
             Command::Restore { id, paths, into: Some(into), .. } => {

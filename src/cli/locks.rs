@@ -82,7 +82,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Terms {
     /// Why, for whoever is refused
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
     /// How long they last without a renewal [default: 15m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]

@@ -41,7 +41,7 @@ pub enum Command {
         /// A file, a folder, or a glob in quotes
         pattern: OsString,
         /// Why you need it
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
         reason: String,
         /// Open escalation after 5 minutes instead of 10
         #[arg(long)]
@@ -60,7 +60,7 @@ pub enum Command {
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         eta: Option<Duration>,
         /// A word for the requester
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
         reason: String,
     },
     /// Take the file that you asked for, once the thread's deadline has passed
@@ -69,7 +69,7 @@ pub enum Command {
         #[arg(value_parser = parsed::<ThreadId>)]
         thread: ThreadId,
         /// A word for the holder
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
         reason: String,
     },
 }

@@ -18,9 +18,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
 use crate::{
-    base::{AgentName, Code, Error, Result, Time, env, page::Page, time},
-    context::{Origin, Transport},
+    base::{AgentName, Code, Error, Result, Time, env, page::Page, text, time},
+    context::{Environment, Origin, Transport},
     hooks, mcp,
+    setup::wiring,
     tools::Set,
 };
 
@@ -92,7 +93,10 @@ pub fn main() -> ExitCode {
     let cli = match Cli::try_parse_from(&words) {
         Ok(cli) => cli,
         Err(usage) => {
-            return report_usage(&usage, words.iter().take_while(|word| *word != "--").any(|word| word == "--json"));
+            return report_usage(
+                &harmless_usage(usage, &words),
+                words.iter().take_while(|word| *word != "--").any(|word| word == "--json"),
+            );
         }
     };
     let mut terminal = Terminal {
@@ -110,7 +114,15 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
     match command {
         Command::Setup(command) => command.run(terminal),
         Command::Agents(command) => command.run(terminal),
-        Command::Leases(command) => command.run(terminal),
+        Command::Leases(command) => {
+            // An agent with only the command line makes no other call that would put the guard back.
+            if matches!(command, leases::Command::Reserve { .. })
+                && let Some(warning) = wiring::keep_up(&terminal.origin.folder, &Environment::of_process()).warning
+            {
+                terminal::err(format!("warning: {}\n", text::one_line(&warning)));
+            }
+            command.run(terminal)
+        }
         Command::Mail(command) => command.run(terminal),
         Command::Ledger(command) => command.run(terminal),
         Command::Locks(command) => command.run(terminal),
@@ -131,6 +143,12 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
             Ok(ExitCode::SUCCESS)
         }
     }
+}
+
+/// An error quotes what was typed, so it is made again from words with their control characters spelled out.
+fn harmless_usage(usage: clap::Error, words: &[OsString]) -> clap::Error {
+    let escaped = words.iter().map(|word| word.to_str().map_or(word.clone(), |word| text::one_line(word).into()));
+    Cli::try_parse_from(escaped).err().unwrap_or(usage)
 }
 
 fn report_usage(usage: &clap::Error, json: bool) -> ExitCode {

@@ -22,6 +22,9 @@ pub trait Operation: Send + 'static {
     /// It needs only the ledger, and so works while a shared store is out of reach.
     const IS_LOCAL: bool = false;
 
+    /// `abandon` undoes all that it did.
+    const CAN_BE_TAKEN_BACK: bool = false;
+
     /// Never sleeps. It runs again whenever the store signals a change, for as long as it asks to wait.
     fn run(&mut self, call: &mut Call) -> Result<Self::Reply>;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::{EndReason, Lease};
 use crate::{
     base::{AgentName, Result, Time},
+    coord::{LockName, Target},
     store::{Tx, args, table},
 };
 
@@ -46,6 +47,11 @@ pub(super) fn record(tx: &Tx, lease: &Lease, ending: &EndReason) -> Result<()> {
 pub fn all(tx: &Tx) -> Result<Vec<AbandonedLock>> {
     let rest = "ended_at > ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.anchor = remains.anchor) ORDER BY name";
     tx.select(rest, args![tx.now - KEPT])
+}
+
+/// Whether the lock's last holder left it so, even if someone has taken it since.
+pub fn exists(tx: &Tx, name: &str) -> Result<bool> {
+    tx.exists("SELECT 1 FROM remains WHERE anchor = ?1", args![Target::Name(LockName::plain(name)).anchor()])
 }
 
 pub fn clear(tx: &Tx) -> Result<()> {

@@ -31,6 +31,8 @@ pub struct Agent {
     /// Its turn is over, and its reservations go once its last child has stopped.
     pub stopping: bool,
     pub ended_at: Option<Time>,
+    /// It may hold a task, whose lease each of its calls renews.
+    pub is_worker: bool,
 }
 
 impl Agent {
@@ -49,6 +51,7 @@ impl Agent {
             ttl: None,
             stopping: false,
             ended_at: None,
+            is_worker: false,
         }
     }
 
@@ -81,7 +84,7 @@ struct AgentRow {
 }
 
 table!(AgentRow in "agents" { parent } nested { agent: Agent });
-table!(Agent { name, generated, task, client, hooked, process, joined_at, seen_at, ttl, stopping, ended_at }
+table!(Agent { name, generated, task, client, hooked, process, joined_at, seen_at, ttl, stopping, ended_at, is_worker }
     unstored { ancestors: Vec::new() });
 
 fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Agent>> {

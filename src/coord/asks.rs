@@ -65,7 +65,8 @@ pub fn of_thread(tx: &Tx, thread: ThreadId) -> Result<Vec<Ask>> {
 pub fn save(tx: &Tx, ask: &Ask) -> Result<()> {
     tx.notify();
     tx.insert(ask).run_with(
-        "ON CONFLICT (thread, lease) DO UPDATE SET urgent = excluded.urgent, escalates_at = excluded.escalates_at,
+        "ON CONFLICT (thread, lease) DO UPDATE SET urgent = excluded.urgent, reason = excluded.reason,
+             escalates_at = excluded.escalates_at,
          eta_at = excluded.eta_at, answer = excluded.answer, outcome = excluded.outcome,
          reminded = CASE WHEN asks.escalates_at < excluded.escalates_at THEN 0 ELSE asks.reminded END",
     )

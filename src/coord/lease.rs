@@ -149,6 +149,11 @@ impl Lease {
         self.target.pattern().is_some_and(matches) && !self.exceptions.iter().chain(rules.exempt).any(matches)
     }
 
+    /// It tells without ending the lease, so it works in a read transaction.
+    pub fn is_in_force(&self, now: Time) -> bool {
+        self.expires_at > now && !self.process.as_ref().is_some_and(Process::is_dead)
+    }
+
     pub fn is_reservation(&self) -> bool {
         self.target.pattern().is_some()
     }

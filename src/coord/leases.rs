@@ -45,7 +45,7 @@ pub fn named(tx: &Tx) -> Result<Vec<Lease>> {
     select(tx, "anchor >= ?1 AND anchor < ?2", args![vec![0_u8], vec![1_u8]])
 }
 
-pub(super) fn of_process(tx: &Tx, process: &Process) -> Result<Vec<Lease>> {
+pub fn of_process(tx: &Tx, process: &Process) -> Result<Vec<Lease>> {
     select(tx, "process = ?1", args![process])
 }
 
@@ -158,9 +158,7 @@ impl<'a> LeaseIndex<'a> {
     /// ending them, so it works in a read transaction.
     pub fn holding(&mut self, path: &RepoPath, rules: &Rules) -> Result<Vec<Lease>> {
         let now = self.tx.now;
-        let holds = |lease: &&Lease| {
-            lease.expires_at > now && lease.covers(path, rules) && !lease.process.as_ref().is_some_and(Process::is_dead)
-        };
+        let holds = |lease: &&Lease| lease.covers(path, rules) && lease.is_in_force(now);
         Ok(self.to(&Target::Files(Pattern::file(path)))?.filter(holds).cloned().collect())
     }
 }

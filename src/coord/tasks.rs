@@ -1,6 +1,6 @@
 //! What a task is, and the table of them. A worker's hold on one is an ordinary lease.
 
-use std::fmt;
+use std::{collections::HashMap, fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use crate::{
         text,
         text::{PREVIEW, preview},
     },
+    coord::{Agent, agents},
     store::{Tx, Value, args, stored_as, table},
 };
 
@@ -26,6 +27,9 @@ pub enum TaskStatus {
     Claimed,
     Completed,
     Failed,
+    Cancelled,
+    // A task that it runs after has failed or was cancelled.
+    Blocked,
 }
 
 impl TaskStatus {
@@ -35,14 +39,14 @@ impl TaskStatus {
             TaskStatus::Claimed => "claimed",
             TaskStatus::Completed => "completed",
             TaskStatus::Failed => "failed",
+            TaskStatus::Cancelled => "cancelled",
+            TaskStatus::Blocked => "blocked",
         }
     }
 }
 
 stored_as!(TaskStatus, Text, |status| status.word().to_owned(), |word: String| {
-    [TaskStatus::Pending, TaskStatus::Claimed, TaskStatus::Completed, TaskStatus::Failed]
-        .into_iter()
-        .find(|status| status.word() == word)
+    <TaskStatus as clap::ValueEnum>::value_variants().iter().copied().find(|status| status.word() == word)
 });
 
 #[derive(Serialize, JsonSchema)]
@@ -60,6 +64,12 @@ pub struct Task {
     /// Of the latest attempt.
     pub worker: Option<AgentName>,
     pub finished_at: Option<Time>,
+    /// The tasks that have to complete first, or had to.
+    pub after: Vec<TaskId>,
+    /// It is not handed out before this.
+    pub not_before: Option<Time>,
+    /// The files in which its failed attempts left uncommitted lines.
+    pub left_behind: Vec<String>,
     pub error: Option<String>,
     pub result: Option<String>,
     pub input: Option<String>,
@@ -69,9 +79,7 @@ pub struct Task {
 }
 
 table!(Task in "tasks" {
-    id, queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, worker, finished_at, error,
-    result, input,
-} unstored { cut: false });
+    id, queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, worker, finished_at, not_before, left_behind, error, result, input, } unstored { cut: false, after: Vec::new() });
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Payloads {
@@ -81,14 +89,26 @@ pub enum Payloads {
 
 /// `rest` is the statement from its condition on.
 pub fn select(tx: &Tx, payloads: Payloads, rest: &str, args: &[Value]) -> Result<Vec<Task>> {
-    if payloads == Payloads::Whole {
-        return tx.select(rest, args);
+    let mut tasks: Vec<Task> = match payloads {
+        Payloads::Whole => tx.select(rest, args)?,
+        // One character more than is shown tells whether there is more.
+        Payloads::Previews => tx.select_shortened(&["error", "result", "input"], PREVIEW + 1, rest, args)?,
+    };
+    let ids = || tasks.iter().map(|task| task.id);
+    let sql = "SELECT task, needs FROM task_needs WHERE task >= ?1 AND task <= ?2 ORDER BY needs";
+    let mut needs: HashMap<TaskId, Vec<TaskId>> = HashMap::new();
+    if let Some((first, last)) = ids().min().zip(ids().max()) {
+        for (task, needed) in tx.all(sql, args![first, last], |row| Ok((row.take()?, row.take()?)))? {
+            needs.entry(task).or_default().push(needed);
+        }
     }
-    // One character more than is shown tells whether there is more.
-    let mut tasks: Vec<Task> = tx.select_shortened(&["error", "result", "input"], PREVIEW + 1, rest, args)?;
     for task in &mut tasks {
-        for payload in [&mut task.error, &mut task.result, &mut task.input].into_iter().flatten() {
-            task.cut |= preview(payload);
+        task.after = needs.remove(&task.id).unwrap_or_default();
+        task.not_before = task.not_before.filter(|at| *at > tx.now);
+        if payloads == Payloads::Previews {
+            for payload in [&mut task.error, &mut task.result, &mut task.input].into_iter().flatten() {
+                task.cut |= preview(payload);
+            }
         }
     }
     Ok(tasks)
@@ -109,20 +129,129 @@ pub fn settle(tx: &LeaseTx) -> Result<Vec<Lease>> {
     let mut leases = tx.end_dead_and_select(leases::named)?;
     leases.retain(|lease| matches!(lease.target, Target::Task(_)));
     let dropped = "status = 'claimed' AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.id = tasks.lease)";
-    let why = "its worker's lease ended before it was completed";
-    let give_up = format!(
-        "UPDATE tasks SET status = 'failed', error = ?1, finished_at = ?2 WHERE {dropped} AND attempts >= max_attempts"
-    );
-    tx.execute(&give_up, args![why, tx.now])?;
-    tx.execute(&format!("UPDATE tasks SET status = 'pending', error = ?1 WHERE {dropped}"), args![why])?;
+    for task in select(tx, Payloads::Previews, dropped, &[])? {
+        let has_died = task.worker.as_ref().map(|worker| agents::is_live(tx, worker)).transpose()? == Some(false);
+        let why = if has_died {
+            "its worker ended before it was completed"
+        } else {
+            "its worker's lease ended before it was completed"
+        };
+        // The task is not at fault, so it does not have to wait.
+        end_attempt(tx, &task, Some(why), Some(Duration::ZERO))?;
+    }
     Ok(leases)
+}
+
+/// How long a task waits after a worker gave up on it: 1 s, doubling with each attempt.
+pub fn back_off(attempts: i64) -> Duration {
+    const LONGEST: Duration = Duration::from_secs(20);
+    Duration::from_secs(1 << (attempts.clamp(1, 6) - 1)).min(LONGEST)
+}
+
+/// An attempt has gone wrong. With `again_after` the task goes back to its queue, if it has attempts left.
+pub fn end_attempt(tx: &Tx, task: &Task, error: Option<&str>, again_after: Option<Duration>) -> Result<()> {
+    let again_after = again_after.filter(|_| task.attempts < task.max_attempts);
+    let status = if again_after.is_some() { TaskStatus::Pending } else { TaskStatus::Failed };
+    let worker = task.worker.as_ref().map(|worker| format!(" with {worker}")).unwrap_or_default();
+    let why = error.map(|error| format!(": {}", text::quote(&text::shorten(error, 500)))).unwrap_or_default();
+    let mut news = format!(
+        "{} {} failed{worker} in attempt {} of {}{why}.",
+        task.id,
+        text::quote(&task.name),
+        task.attempts,
+        task.max_attempts
+    );
+    let sql = "UPDATE tasks SET status = ?2, error = ?3, finished_at = ?4, not_before = ?5 WHERE id = ?1";
+    tx.execute(
+        sql,
+        args![task.id, status, error, again_after.is_none().then_some(tx.now), again_after.map(|wait| tx.now + wait)],
+    )?;
+    if again_after.is_some() {
+        news += " It is back in its queue.";
+    } else {
+        let blocked = block_dependents(tx, task.id)?;
+        if !blocked.is_empty() {
+            news += &format!(" That blocks {}.", text::list(blocked));
+        }
+        news += &format!(" `tagout task retry {}` (MCP: retry_task) gives it another go.", task.id);
+    }
+    tx.notify();
+    tx.execute("UPDATE tasks SET news = ?2 WHERE id = ?1", args![task.id, news]).map(drop)
+}
+
+fn dependents(tx: &Tx, id: TaskId, status: TaskStatus) -> Result<Vec<TaskId>> {
+    tx.column(
+        "SELECT id FROM task_needs JOIN tasks ON id = task WHERE needs = ?1 AND status = ?2 ORDER BY id",
+        args![id, status],
+    )
+}
+
+/// Blocks a task that has not run if one that it needs cannot complete, and lets it wait again if all can.
+/// Returns its status.
+pub fn judge_needs(tx: &Tx, id: TaskId) -> Result<TaskStatus> {
+    let sql = "SELECT id, status FROM task_needs JOIN tasks ON id = needs
+        WHERE task = ?1 AND status IN ('failed', 'cancelled', 'blocked') ORDER BY id LIMIT 1";
+    let obstacle: Option<(TaskId, TaskStatus)> = tx.first(sql, args![id], |row| Ok((row.take()?, row.take()?)))?;
+    let why = obstacle.map(|(needed, status)| {
+        let state = match status {
+            TaskStatus::Failed => "has failed",
+            TaskStatus::Cancelled => "was cancelled",
+            _ => "is blocked",
+        };
+        format!("it runs after {needed}, which {state}")
+    });
+    let status = if why.is_some() { TaskStatus::Blocked } else { TaskStatus::Pending };
+    tx.execute("UPDATE tasks SET status = ?2, error = ?3 WHERE id = ?1", args![id, status, why])?;
+    Ok(status)
+}
+
+/// Returns all that now wait in vain for this task, directly or not.
+pub fn block_dependents(tx: &Tx, id: TaskId) -> Result<Vec<TaskId>> {
+    let (mut blocked, mut next) = (Vec::new(), vec![id]);
+    while let Some(id) = next.pop() {
+        for dependent in dependents(tx, id, TaskStatus::Pending)? {
+            judge_needs(tx, dependent)?;
+            blocked.push(dependent);
+            next.push(dependent);
+        }
+    }
+    blocked.sort();
+    Ok(blocked)
+}
+
+pub fn unblock_dependents(tx: &Tx, id: TaskId) -> Result<()> {
+    let mut next = vec![id];
+    while let Some(id) = next.pop() {
+        for dependent in dependents(tx, id, TaskStatus::Blocked)? {
+            if judge_needs(tx, dependent)? == TaskStatus::Pending {
+                next.push(dependent);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A worker that calls tagout at all is still at work, and so is one whose sub-agent does.
+pub fn renew_for(tx: &LeaseTx, agent: &Agent) -> Result<()> {
+    if !agent.is_worker && agent.ancestors.is_empty() {
+        return Ok(());
+    }
+    let mut held = leases::named(tx)?;
+    held.retain(|lease| matches!(lease.target, Target::Task(_)) && agent.acts_for(&lease.agent));
+    for lease in &mut held {
+        tx.renew(lease, None)?;
+    }
+    if agent.is_worker && held.is_empty() {
+        tx.execute("UPDATE agents SET is_worker = 0 WHERE name = ?1", args![agent.name])?;
+    }
+    Ok(())
 }
 
 /// `task-3 "lint" in default: claimed by alice, attempt 1 of 5`
 impl fmt::Display for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} in {}: {}", self.id, text::quote(&self.name), self.queue, self.status.word())?;
-        if self.status != TaskStatus::Pending
+        if matches!(self.status, TaskStatus::Claimed | TaskStatus::Completed | TaskStatus::Failed)
             && let Some(worker) = &self.worker
         {
             write!(f, " by {worker}")?;
@@ -131,13 +260,42 @@ impl fmt::Display for Task {
             let when = if self.status == TaskStatus::Pending { " after" } else { "," };
             write!(f, "{when} attempt {} of {}", self.attempts, self.max_attempts)?;
         }
+        if matches!(self.status, TaskStatus::Pending | TaskStatus::Blocked) && !self.after.is_empty() {
+            write!(f, ", runs after {}", text::list(&self.after))?;
+        }
+        if let Some(at) = self.not_before.filter(|_| self.status == TaskStatus::Pending) {
+            write!(f, ", not before {}", at.to_the_second())?;
+        }
         if self.priority == 0 { Ok(()) } else { write!(f, ", priority {}", self.priority) }
     }
 }
 
 impl Task {
+    /// What failed attempts have left in the files, and what can be done with it. Empty if nothing.
+    pub fn leftovers(&self) -> String {
+        if self.left_behind.is_empty() {
+            return String::new();
+        }
+        format!(
+            "Unfinished work on {id} is left uncommitted in {}, and stays out of other tasks' commits. `tagout diff --turn {id} --include-uncertain` shows it, and `tagout revert` with those options takes it out (MCP: revert_agent).",
+            text::list(&self.left_behind),
+            id = self.id
+        )
+    }
+
     pub fn payloads(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let all = [("input", &self.input), ("result", &self.result), ("error", &self.error)];
         all.into_iter().filter_map(|(label, payload)| Some((label, payload.as_ref()?)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_back_off_doubles_from_one_second_to_twenty() {
+        assert_eq!(
+            [1, 2, 3, 4, 5, 6, 1000].map(|attempts| super::back_off(attempts).as_secs()),
+            [1, 2, 4, 8, 16, 20, 20]
+        );
     }
 }

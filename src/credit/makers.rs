@@ -42,6 +42,14 @@ pub(super) fn note_made_during(ledger: &LedgerTx, window: &Window, knows_stashes
             note(stash, true)?;
         }
     }
+    for submodule in repo.submodules()?.into_iter().filter(|_| knows_stashes) {
+        let Some(stash) = submodule.stashes()?.into_iter().next() else { continue };
+        let made_at =
+            submodule.commits(&["--no-walk", &stash])?.pop().and_then(|stash| stash.authored_at.parse::<i64>().ok());
+        if made_at >= Some(window.opened_at.0 / 1000) {
+            note(stash, true)?;
+        }
+    }
     Ok(())
 }
 

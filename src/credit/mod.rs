@@ -18,6 +18,7 @@ pub mod recording;
 pub mod reservations;
 pub mod scan;
 pub mod sharing;
+pub mod turns;
 pub mod uncertain;
 pub mod uncommitted;
 pub mod written_paths;

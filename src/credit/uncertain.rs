@@ -145,7 +145,7 @@ pub fn question(ledger: &LedgerTx, window: &Window) -> Result<Option<String>> {
     if edits.is_empty() {
         return Ok(None);
     }
-    let paths: BTreeSet<String> = edits.iter().map(|edit| text::shell_word(&edit.path.to_string())).collect();
+    let paths: BTreeSet<String> = edits.iter().map(|edit| text::path_word(&edit.path)).collect();
     let paths = if paths.len() > FILES_SHOWN { "PATH...".to_owned() } else { Vec::from_iter(paths).join(" ") };
     Ok(Some(format!(
         "These changes came during your call, and its text does not show that it made them. They may be the user's own.\n{}\

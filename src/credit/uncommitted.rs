@@ -97,6 +97,9 @@ pub fn carried_by_commit(
     if !is_any_recorded(repo)? {
         return Ok(BTreeMap::new());
     }
+    // A submodule's pointer is a file on neither side.
+    let staged: Vec<&Staged> =
+        staged.iter().filter(|change| change.before.is_some() || change.after.is_some()).collect();
     let files = ScanScope::of_files(staged.iter().map(|change| change.path.clone()));
     // An added file may be a deleted one renamed, and is then worth a first scan.
     let files = if staged.iter().any(|change| change.after.is_none()) { files } else { files.only_known() };
@@ -113,7 +116,7 @@ pub fn carried_by_commit(
             .collect();
         let mut credits = Credits::new(ledger)?;
         let (own, mut known) = (credits.authors.named(&call.agent.name), Vec::new());
-        for change in staged {
+        for &change in &staged {
             let head = ledger.head(&change.path)?.map(|head| ledger.edit(head.edit)).transpose()?.flatten();
             let is_only_seen = |head: &Edit| {
                 head.parent.is_none()

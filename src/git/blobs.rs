@@ -65,6 +65,8 @@ impl Repo {
                 commit => commit.map(str::to_owned),
             };
             let Some(commit) = commit else { continue };
+            // A submodule itself is no file.
+            let paths: Vec<RepoPath> = paths.into_iter().filter(|path| *path != repo.prefix).collect();
             for paths in paths.chunks(PATHS_PER_COMMAND) {
                 match repo.git().args(["ls-tree", "-z", "--full-tree", &commit]).paths(paths).run() {
                     Ok(output) => found.extend(entries(&repo, &output, 2)),
@@ -82,6 +84,7 @@ impl Repo {
         let mut found = HashMap::new();
         for (repo, paths) in self.split(paths.iter().cloned(), |path| path)? {
             let index = if repo.prefix == self.prefix { index.to_owned() } else { repo.index_file() };
+            let paths: Vec<RepoPath> = paths.into_iter().filter(|path| *path != repo.prefix).collect();
             for paths in paths.chunks(PATHS_PER_COMMAND) {
                 let listing =
                     repo.git().env("GIT_INDEX_FILE", &index).args(["ls-files", "-z", "--stage"]).paths(paths).run()?;
@@ -104,7 +107,6 @@ impl Repo {
         Ok(blobs)
     }
 
-    /// One git process reads them all. Only a file that a checkout would convert costs another.
     /// Callers hold the ledger's lock, so nothing is downloaded.
     fn own_blobs(&self, entries: Vec<(RepoPath, Entry)>) -> Result<Vec<(RepoPath, Blob)>> {
         let ids: String = entries.iter().map(|(_, entry)| format!("{}\n", entry.id)).collect();
@@ -127,6 +129,7 @@ impl Repo {
                     // A checkout without the object leaves the pointer in the file.
                     if on_disk().is_some_and(|now| now == pointer) { Some(pointer) } else { self.lfs_object(&pointer) }
                 }
+                // Git may have turned its LF into CRLF, unless the file shows that it does not.
                 Some(stored)
                     if is_filtered || !stored.contains(&b'\r') && on_disk().is_none_or(|now| now.contains(&b'\r')) =>
                 {
@@ -161,7 +164,8 @@ impl Repo {
         if id.len() != 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return None;
         }
-        let file = self.common_dir.join("lfs/objects").join(&id[..2]).join(&id[2..4]).join(id);
+        let storage = self.git().args(["config", "--get", "lfs.storage"]).answer().ok()?.unwrap_or("lfs".into());
+        let file = self.common_dir.join(storage).join("objects").join(&id[..2]).join(&id[2..4]).join(id);
         let is_small = file.metadata().is_ok_and(|file| file.len() <= limits::FILE_WHOLE as u64);
         std::fs::read(Some(file).filter(|_| is_small)?).ok().map(Bytes::from)
     }

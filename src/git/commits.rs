@@ -22,6 +22,8 @@ pub struct CommitFacts {
     pub subject: String,
     /// The values of its `Agent:` trailers.
     pub agents: Vec<String>,
+    /// And of its `Task:` trailers.
+    pub tasks: Vec<String>,
 }
 
 impl CommitFacts {
@@ -35,7 +37,7 @@ impl Repo {
     /// The newest of the commits that `git log` lists for these arguments. Nothing if git does not know them.
     pub fn commits(&self, revisions: &[&str]) -> Result<Vec<CommitFacts>> {
         const MOST: &str = "200";
-        let format = "--format=%H%n%at%n%s%n%(trailers:key=Agent,valueonly)";
+        let format = "--format=%H%n%at%n%s%n%(trailers:key=Task,valueonly,unfold,separator=%x09)%n%(trailers:key=Agent,valueonly)";
         let log = self.git().args(["log", "-z", "--no-show-signature", "--ignore-missing", "-n", MOST, format]);
         let output = log.args(revisions).arg("--").run()?;
         let facts = |record: &[u8]| {
@@ -44,6 +46,7 @@ impl Repo {
                 id: lines.next()?,
                 authored_at: lines.next()?,
                 subject: lines.next()?,
+                tasks: lines.next().unwrap_or_default().split_terminator('\t').map(str::to_owned).collect(),
                 agents: lines.collect(),
             })
         };

@@ -8,7 +8,7 @@ use super::{
     Repo,
     command::{Git, fields},
 };
-use crate::base::{Code, Error, Result};
+use crate::base::{Code, Error, Result, text};
 
 /// Ubuntu 22.04 has this one.
 const OLDEST: (u32, u32) = (2, 34);
@@ -16,7 +16,13 @@ const OLDEST: (u32, u32) = (2, 34);
 /// What `git NAME` stands for in this folder.
 pub fn alias(folder: &Path, name: &str) -> Option<String> {
     let folder = folder.ancestors().find(|folder| folder.is_dir())?;
-    Git::in_folder(folder).args(["config", "--get", &format!("alias.{name}")]).answer().ok()?
+    let alias = Git::in_folder(folder).args(["config", "--get", &format!("alias.{name}")]).answer().ok()??;
+    // Git runs a shell alias at the top of the worktree that it is called in.
+    let real = folder.canonicalize().ok()?;
+    match (alias.strip_prefix('!'), real.ancestors().find(|folder| folder.join(".git").exists())) {
+        (Some(script), Some(top)) => Some(format!("!cd {}; {script}", text::shell_word(&top.to_string_lossy()))),
+        _ => Some(alias),
+    }
 }
 
 /// From what `git version` prints, such as `git version 2.39.5 (Apple Git-154)`.

@@ -8,9 +8,12 @@ use crate::base::Result;
 impl Repo {
     /// The commit that a revision names, if it names one.
     pub fn resolve_commit(&self, revision: &str) -> Result<Option<ObjectId>> {
-        self.git()
+        let answer = self
+            .git()
             .args(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
-            .answer()
+            .answer();
+        // An older git dies of `@{u}` on a branch with no upstream.
+        if revision.contains("@{") { Ok(answer.unwrap_or_default()) } else { answer }
     }
 
     /// Nothing while `HEAD` is detached.
@@ -49,6 +52,9 @@ impl Repo {
 
     /// Whether a pathspec, read from `folder`, matches a tracked file.
     pub fn tracks(&self, folder: &Path, pathspec: &str) -> Result<bool> {
+        if self.locate(folder, Path::new(pathspec)).is_err() {
+            return Ok(false);
+        }
         Ok(Git::in_folder(folder).args(["ls-files", "--error-unmatch", "--", pathspec]).answer()?.is_some())
     }
 

@@ -1,6 +1,7 @@
 //! What `init`, `uninstall` and `doctor` ask git.
 
 use std::{
+    collections::BTreeSet,
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -9,7 +10,7 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{Git, Repo, command::fields};
-use crate::base::Result;
+use crate::base::{Result, env::Variables};
 
 impl Repo {
     /// The roots of the repository's worktrees, whether or not they are still on disk.
@@ -33,6 +34,19 @@ impl Repo {
     fn hooks_folder(&self, git: Git) -> Result<PathBuf> {
         let path = git.args(["rev-parse", "--git-path", "hooks"]).run()?;
         Ok(self.root.join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path))))
+    }
+
+    /// The files that git reads its settings from, and those that it would read if they were there.
+    pub fn config_files(&self) -> Result<BTreeSet<PathBuf>> {
+        let listing = self.git().args(["config", "--list", "--show-origin", "--name-only", "-z"]).run()?;
+        let origins = fields(&listing).step_by(2).filter_map(|origin| origin.strip_prefix(b"file:"));
+        let mut files: BTreeSet<PathBuf> = origins.map(|file| self.root.join(OsStr::from_bytes(file))).collect();
+        files.extend([self.common_dir.join("config"), self.git_dir.join("config.worktree")]);
+        let variables = Variables::of_process();
+        files
+            .extend(variables.path("GIT_CONFIG_GLOBAL").or(variables.path("HOME").map(|home| home.join(".gitconfig"))));
+        files.extend(variables.xdg("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("git/config")));
+        Ok(files)
     }
 
     /// The tracked files among these paths from the root, as absolute paths.

@@ -3,14 +3,30 @@
 //! Every path is one of the outermost repository, in a submodule's `Repo` too. A question about files is
 //! split among the repositories that hold them, so the layers above see one tree.
 
-use std::path::Path;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use super::{ObjectId, Repo};
-use crate::base::{RepoPath, Result};
+use bstr::ByteSlice;
+
+use super::{Entry, ObjectId, Repo};
+use crate::base::{
+    FileMode, RepoPath, Result,
+    file::{IfExists, write_atomically},
+};
+
+/// In a submodule's git folder: its parent's `init` has covered it.
+const COVERED: &str = "tagout-covered";
 
 /// The paths that a worktree's `.gitmodules` lists.
 fn listed(root: &Path) -> Vec<RepoPath> {
-    let Ok(file) = gix_config::File::from_path_no_includes(root.join(".gitmodules"), gix_config::Source::Worktree)
+    let Ok(text) = fs::read(root.join(".gitmodules")) else { return Vec::new() };
+    // During a merge the file may have conflict markers, and the submodules of both sides count.
+    let lines = text.lines_with_terminator().filter(|line| !matches!(line.first(), Some(b'<' | b'=' | b'>' | b'|')));
+    let text = lines.collect::<Vec<_>>().concat();
+    let Ok(file) =
+        gix_config::File::from_bytes_no_includes(&text, gix_config::file::Metadata::api(), Default::default())
     else {
         return Vec::new();
     };
@@ -41,7 +57,50 @@ pub fn root_of(path: &Path) -> Option<&Path> {
 impl Repo {
     /// A submodule in which tagout was used by itself keeps its own stores.
     pub fn has_own_setup(&self) -> bool {
-        ["installed.json", "ledger.db"].iter().any(|name| self.common_dir.join("tagout").join(name).exists())
+        let has = |name: &str| self.common_dir.join("tagout").join(name).exists();
+        // A store may also come from a moment in which the parent's commit did not list the submodule.
+        has("installed.json") || (has("ledger.db") || has("coordination.db")) && !self.git_dir.join(COVERED).exists()
+    }
+
+    pub fn note_covered(&self) -> Result<()> {
+        write_atomically(&self.git_dir.join(COVERED), b"", IfExists::Keep)
+    }
+
+    /// Checked out or not.
+    pub fn submodule_folders(&self) -> Vec<PathBuf> {
+        listed(&self.root).iter().map(|path| self.root.join(path.as_path())).collect()
+    }
+
+    /// The commit that the index has for a submodule directly in this repository.
+    pub fn pinned_commit(&self, submodule: &Repo) -> Result<Option<ObjectId>> {
+        let mut link = std::ffi::OsString::from(":");
+        link.push(submodule.prefix.below(&self.prefix).as_path());
+        self.git().args(["rev-parse", "--quiet", "--verify"]).arg(link).answer()
+    }
+
+    /// Whether `commit` is that of a submodule, which may have left this path, and has the file with this content.
+    pub fn some_submodule_has(&self, commit: &str, path: &RepoPath, content: &[u8]) -> Result<bool> {
+        let name = path.as_bytes();
+        let names = name.find_iter("/").map(|slash| [commit.as_bytes(), b":", &name[slash + 1..], b"\n"].concat());
+        let question = names.collect::<Vec<_>>().concat();
+        let mut folders = vec![self.git_dir.join("modules")];
+        while let Some(folder) = folders.pop() {
+            if !folder.join("HEAD").is_file() {
+                folders.extend(fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path()));
+                continue;
+            }
+            let ask = self
+                .git()
+                .env("GIT_OBJECT_DIRECTORY", folder.join("objects"))
+                .args(["cat-file", "--batch-check=%(objectname)"]);
+            let holds =
+                |id: &[u8]| Entry { id: id.to_str_lossy().into_owned(), mode: FileMode::Regular }.holds(content);
+            if ask.input(question.clone()).run()?.lines().any(holds) {
+                return Ok(true);
+            }
+            folders.push(folder.join("modules"));
+        }
+        Ok(false)
     }
 
     /// Those that are checked out, whether or not they are covered from here.

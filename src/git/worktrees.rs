@@ -67,7 +67,11 @@ impl Repo {
             let path = entry.path();
             if entry.file_name().as_bytes().starts_with(b"tagout-") {
                 fs::remove_file(&path).context("remove", &path)?;
-            } else if entry.file_name() == "tagout" && path != self.state_dir() {
+            } else if entry.file_name() == "tagout"
+                && path != self.state_dir()
+                && !path.join("coordination.db").exists()
+                && !path.join("ledger.db").exists()
+            {
                 fs::remove_dir_all(&path).context("remove", &path)?;
             }
         }

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{LeaseId, Result, Time, page::Page},
+    base::{LeaseId, Result, page::Page},
     context::{Project, Reply},
-    ops::{Blame, Inspect, LeaseSelection, Log, Release, Restorable, mail::MailLog, status::Status},
+    ops::{Blame, Diff, Inspect, LeaseSelection, ListTurns, Log, Release, Restorable, mail::MailLog, status::Status},
     tools,
     tools::{Effect, Listing, Nothing, Set::Core, Tool, optional},
 };
@@ -79,6 +79,31 @@ struct BlameFile {
     cursor: Option<String>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct TurnsOf {
+    /// Only this agent's
+    author: Option<String>,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DiffOf {
+    /// Whose work
+    author: Option<String>,
+    /// A turn's or a task's id, or last
+    turn: Option<String>,
+    /// How long ago, such as 2h, or a time
+    since: Option<String>,
+    /// The same
+    until: Option<String>,
+    /// Also the edits that may be the agent's
+    #[serde(default)]
+    include_uncertain: bool,
+}
+
 /// For a list that is whole unless the caller limits it.
 fn whole(page: Page) -> Page {
     Page { limit: page.limit.or(Page::everything().limit), ..page }
@@ -97,7 +122,7 @@ fn own() -> Vec<Tool> {
         Tool::new("activity", Core, Effect::Reads, "What happened, newest first.", |args: Activity| {
             Ok(Log {
                 agent: optional(args.author)?,
-                since: args.since.map(|since| Time::parse(&since, Time::now())).transpose()?,
+                since: tools::moment(args.since)?,
                 page: Page { limit: args.limit, cursor: args.cursor },
             })
         }),
@@ -111,6 +136,24 @@ fn own() -> Vec<Tool> {
         Tool::new("blame", Core, Effect::Reads, "A file's text, in hunks by author.", |args: BlameFile| {
             let page = whole(Page { limit: args.limit, cursor: args.cursor });
             Ok(Blame { path: args.path.into(), with_text: true, page })
+        }),
+        Tool::new(
+            "turns",
+            Core,
+            Effect::Reads,
+            "Prompts, tasks and reservations with their files and commits, newest first.",
+            |args: TurnsOf| {
+                Ok(ListTurns { agent: optional(args.author)?, page: Page { limit: args.limit, cursor: args.cursor } })
+            },
+        ),
+        Tool::new("diff", Core, Effect::Reads, "The work of one agent or one turn, as a patch.", |args: DiffOf| {
+            Ok(Diff {
+                agent: optional(args.author)?,
+                turn: optional(args.turn)?,
+                since: tools::moment(args.since)?,
+                until: tools::moment(args.until)?,
+                include_uncertain: args.include_uncertain,
+            })
         }),
         Tool::new(
             "restorable",

@@ -1,9 +1,12 @@
 //! What stands for an agent, apart from a client's session: a shell that ran `join`, an MCP connection.
 
+use std::collections::BTreeSet;
+
 use crate::{
     base::{AgentName, Result, Time},
     context::Environment,
-    process::Process,
+    coord::agents,
+    process::{Process, Running},
     store::{Tx, args},
 };
 
@@ -39,6 +42,45 @@ pub fn joined_shell(environment: &Environment, tx: &Tx) -> Result<Option<(AgentN
                 return Ok(Some((agent, ancestor.is_shell().then_some(ancestor.process))));
             }
         }
+    }
+    Ok(None)
+}
+
+/// Notes which client an agent with no hooks calls from, so that the client's shells can be told.
+pub fn note_client(tx: &Tx, server: &Process, client: Option<&Process>, agent: &AgentName) -> Result<()> {
+    let sql = "INSERT INTO bindings (key, agent, bound_at, client) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING";
+    tx.execute(sql, args![format!("client:{server} {agent}"), agent, tx.now, client]).map(drop)
+}
+
+/// The agent whose client runs this command. It has to be the only live agent of that client, and the
+/// command must come through `sh -c` or the like: a person has an editor's terminal and its commit button.
+pub fn client_of_shell(environment: &Environment, tx: &Tx) -> Result<Option<AgentName>> {
+    let sql = "SELECT bindings.client, agent FROM bindings JOIN agents ON name = agent
+        WHERE bindings.client IS NOT NULL AND ended_at IS NULL";
+    let known: Vec<(Process, AgentName)> = tx.all(sql, &[], |row| Ok((row.take()?, row.take()?)))?;
+    if known.is_empty() {
+        return Ok(None);
+    }
+    let mut child: Option<Running> = None;
+    for ancestor in environment.ancestors() {
+        let mut live = BTreeSet::new();
+        for (_, agent) in known.iter().filter(|(client, _)| *client == ancestor.process) {
+            if agents::is_live(tx, agent)? {
+                live.insert(agent);
+            }
+        }
+        if let Some(&agent) = live.first() {
+            let is_command = |shell: &Running| {
+                shell.is_shell()
+                    && shell
+                        .arguments()
+                        .iter()
+                        .skip(1)
+                        .any(|word| word.starts_with(b"-") && !word.starts_with(b"--") && word.ends_with(b"c"))
+            };
+            return Ok((live.len() == 1 && child.as_ref().is_some_and(is_command)).then(|| agent.clone()));
+        }
+        child = Some(ancestor);
     }
     Ok(None)
 }

@@ -12,7 +12,7 @@ use crate::{
     clients,
     clients::{McpCaller, Properties, Session},
     context::{Call, Environment, Origin, Project, Transport},
-    coord::{Agent, agents},
+    coord::{Agent, agents, tasks},
     process::Process,
     store::Tx,
 };
@@ -63,6 +63,7 @@ pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
         let is_fresh = agent.ended_at.is_none()
             && !agent.stopping
             && agent.ttl.is_none()
+            && !agent.is_worker
             && agent.seen_at <= tx.now
             && tx.now.since(agent.seen_at) < HEARTBEAT
             && if owner_process.is_some() { owner_process == agent.process } else { agent.is_live(tx.now) };
@@ -83,6 +84,12 @@ pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
         };
         agents::enrol(tx, &name, None, false)?;
         let (resolved, owner_process) = settle(origin, agents::get(tx, &name)?, process, folder);
+        tasks::renew_for(tx, &resolved.agent)?;
+        if let (Transport::Mcp { .. }, Some(server), false) =
+            (&origin.transport, &resolved.process, resolved.agent.hooked)
+        {
+            bindings::note_client(tx, server, session::client_process(&project.environment).as_ref(), &name)?;
+        }
         Ok(Resolved { agent: agents::touch(tx, &name, owner_process.as_ref())?, ..resolved })
     })
 }
@@ -146,8 +153,10 @@ fn trace_shell(project: &Project, tx: &Tx) -> Result<Caller> {
     if let Some(name) = named_by_variable(environment)? {
         return Ok(Caller::Chosen(name));
     }
-    let (name, process) = bindings::joined_shell(environment, tx)?.unwrap_or((AgentName::human(), None));
-    Ok(Caller::Bound(name, process))
+    if let Some((name, process)) = bindings::joined_shell(environment, tx)? {
+        return Ok(Caller::Bound(name, process));
+    }
+    Ok(Caller::Bound(bindings::client_of_shell(environment, tx)?.unwrap_or_else(AgentName::human), None))
 }
 
 /// The session whose command this process is part of.
@@ -250,5 +259,6 @@ fn name_connection(project: &Project, tx: &Tx) -> Result<AgentName> {
 pub fn enrol_unnamed(project: &Project, tx: &Tx, parent: Option<&AgentName>) -> Result<AgentName> {
     let name = AgentName::generate(|name| Ok(agents::find(tx, name)?.is_some() || project.knows_author(name)?))?;
     agents::enrol(tx, &name, parent, true)?;
+    shared_names::note_home(project, tx, &name)?;
     Ok(name)
 }

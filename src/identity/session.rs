@@ -80,6 +80,11 @@ pub fn of_agent(tx: &Tx, agent: &AgentName) -> Result<Option<SessionRecord>> {
     Ok(select(tx, "agent = ?1", args![agent])?.pop())
 }
 
+/// Notes that a prompt has given the session a task, and returns whether it is the first to.
+pub fn note_task(tx: &Tx, key: &str) -> Result<bool> {
+    Ok(tx.execute("UPDATE sessions SET has_task = 1 WHERE key = ?1 AND has_task = 0", args![key])? > 0)
+}
+
 /// Whether a live session goes by this name.
 pub fn is_in_use(tx: &Tx, name: &AgentName) -> Result<bool> {
     Ok(of_agent(tx, name)?.is_some() && agents::is_live(tx, name)?)

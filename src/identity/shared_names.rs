@@ -36,14 +36,32 @@ pub fn claim_name(project: &Project, tx: &Tx, chosen: &AgentName) -> Result<Agen
         name = on_this_host(chosen, attempt)?;
     }
     agents::enrol(tx, &name, None, false)?;
-    let sql = "INSERT INTO homes (agent, clone, chosen) VALUES (?1, ?2, ?3)
-                   ON CONFLICT (agent) DO UPDATE SET clone = ?2, chosen = ?3";
-    tx.execute(sql, args![name, clone, chosen])?;
+    let sql = "INSERT INTO homes (agent, clone, chosen, place) VALUES (?1, ?2, ?3, ?4)
+        ON CONFLICT (agent) DO UPDATE SET clone = ?2, chosen = ?3, place = ?4";
+    tx.execute(sql, args![name, clone, chosen, place(project)?])?;
     // What it wrote here before another clone took its name over is still its own.
     if name != *chosen {
         project.rename_author(chosen, &name)?;
     }
     Ok(name)
+}
+
+/// How a person finds this clone: `host:/path`.
+pub fn place(project: &Project) -> Result<String> {
+    Ok(format!("{}:{}", process::host_name(), project.repo()?.root.display()))
+}
+
+/// Stores in which clone an agent with a generated name works.
+pub fn note_home(project: &Project, tx: &Tx, name: &AgentName) -> Result<()> {
+    let Some(clone) = project.clone_id()? else { return Ok(()) };
+    let sql = "INSERT INTO homes (agent, clone, chosen, place) VALUES (?1, ?2, ?1, ?3) ON CONFLICT DO NOTHING";
+    tx.execute(sql, args![name, clone, place(project)?]).map(drop)
+}
+
+/// Where the agent works, if that is another clone.
+pub fn other_clone(project: &Project, tx: &Tx, name: &AgentName) -> Result<Option<String>> {
+    let Some(clone) = project.clone_id()? else { return Ok(None) };
+    tx.value("SELECT COALESCE(place, clone) FROM homes WHERE agent = ?1 AND clone <> ?2", args![name, clone])
 }
 
 fn is_in_use(tx: &Tx, name: &AgentName) -> Result<bool> {

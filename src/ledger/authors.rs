@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::{Credit, Edit, LedgerTx};
 use crate::{
     base::{AgentName, Result, Time},
+    ledger::Turn,
     store::{Tx, args},
     weave::EditId,
 };
@@ -47,6 +48,29 @@ impl Authors {
         Ok(parent)
     }
 
+    /// Gives the last of `lineage` its parent, also for what it has written so far.
+    pub fn adopt(tx: &Tx, lineage: &[&AgentName]) -> Result<()> {
+        let Some((child, ancestors)) = lineage.split_last() else { return Ok(()) };
+        let parent = Authors::enrol(tx, ancestors)?;
+        // An earlier life of these names may have had them the other way round.
+        let mut above = parent;
+        while let Some(id) = above {
+            let (name, next): (AgentName, Option<AuthorId>) = (
+                tx.one("SELECT name FROM authors WHERE id = ?1", args![id])?,
+                tx.one("SELECT parent FROM authors WHERE id = ?1", args![id])?,
+            );
+            if name == **child {
+                return Ok(());
+            }
+            above = next;
+        }
+
+        if tx.execute("UPDATE authors SET parent = ?2 WHERE name = ?1", args![child, parent])? == 0 {
+            Authors::enrol(tx, lineage)?;
+        }
+        Ok(())
+    }
+
     pub fn rename(tx: &Tx, from: &AgentName, to: &AgentName) -> Result<()> {
         tx.execute("UPDATE authors SET name = ?2 WHERE name = ?1", args![from, to]).map(drop)
     }
@@ -65,9 +89,7 @@ impl Authors {
 
     /// The author, then its parent, and so on.
     pub fn lineage(&self, id: AuthorId) -> Vec<AgentName> {
-        std::iter::successors(self.get(id), |author| self.get(author.parent?))
-            .map(|author| author.name.clone())
-            .collect()
+        self.line_of(id).map(|author| author.name.clone()).collect()
     }
 
     /// Who made an edit, or may have. The human stands for nobody.
@@ -97,15 +119,13 @@ impl Authors {
         self.0.iter().filter(|(_, author)| author.name == *name).map(|(id, _)| *id).collect()
     }
 
-    /// The agent and its sub-agents. A parent always has a lower id than its children.
+    /// The agent and its sub-agents.
     pub fn family(&self, name: &AgentName) -> BTreeSet<AuthorId> {
-        let mut family = self.named(name);
-        for (id, author) in &self.0 {
-            if author.parent.is_some_and(|parent| family.contains(&parent)) {
-                family.insert(*id);
-            }
-        }
-        family
+        self.0.keys().copied().filter(|&id| self.line_of(id).any(|author| author.name == *name)).collect()
+    }
+
+    fn line_of(&self, id: AuthorId) -> impl Iterator<Item = &Author> {
+        std::iter::successors(self.get(id), |author| self.get(author.parent?))
     }
 }
 
@@ -131,6 +151,13 @@ impl<'a> Credits<'a> {
 
     pub fn credit(&mut self, id: EditId) -> Result<Credit> {
         Ok(self.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default())
+    }
+
+    pub fn turn(&mut self, id: EditId) -> Result<Option<Turn>> {
+        match self.edit(id)?.and_then(|edit| edit.turn) {
+            Some(turn) => self.ledger.turn(turn),
+            None => Ok(None),
+        }
     }
 
     /// Its author, or the only agent that may have made it.

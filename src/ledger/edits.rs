@@ -7,7 +7,7 @@ use super::{AuthorId, Claimant, LedgerTx, Version};
 use crate::{
     base::{Error, RepoPath, Result, Time, path::StoredPath},
     git::ObjectId,
-    ledger::Content,
+    ledger::{Content, TurnId},
     store::{Value, args, stored_as, stored_as_json, table},
     weave::{EditId, Return, Strategy},
 };
@@ -132,13 +132,15 @@ pub struct Edit {
     pub parent: Option<EditId>,
     pub version: Option<Version>,
     pub credit: Credit,
+    /// It follows from the credit, so an edit with no likely author has none.
+    pub turn: Option<TurnId>,
     pub at: Time,
     /// When the file changed, by the file system's clock.
     pub stamp: i64,
     pub detail: Detail,
 }
 
-table!(Edit in "edits" { id, worktree, path, parent, version, at, stamp, detail } nested { credit: Credit });
+table!(Edit in "edits" { id, worktree, path, parent, version, turn, at, stamp, detail } nested { credit: Credit });
 table!(Credit { author, evidence, candidates, reason, task });
 stored_as_json!(Detail);
 
@@ -172,6 +174,7 @@ impl LedgerTx<'_> {
             parent,
             version,
             credit,
+            turn: None,
             at: self.tx.now,
             stamp,
             detail: Detail::default(),
@@ -180,6 +183,7 @@ impl LedgerTx<'_> {
 
     /// Appends the edit, whose content is saved already, and makes it the file's head.
     pub fn append(&self, edit: &mut Edit, signature: Option<String>) -> Result<EditId> {
+        edit.turn = self.find_or_begin_turn(edit, EditId::MAX)?;
         edit.id = self.tx.insert(edit).run_for_id()?;
         self.set_head(edit, signature)?;
         Ok(edit.id)
@@ -197,12 +201,15 @@ impl LedgerTx<'_> {
             let sql = "DELETE FROM weaves WHERE edit IN (SELECT id FROM edits WHERE path = ?1 AND id >= ?2)";
             self.tx.execute(sql, args![edit.path, edit.id])?;
         }
-        let sql = "UPDATE edits SET author = ?2, evidence = ?3, candidates = ?4, reason = ?5, task = ?6, detail = ?7 WHERE id = ?1";
-        self.tx.execute(
-            sql,
-            args![edit.id, credit.author, credit.evidence, credit.candidates, credit.reason, credit.task, edit.detail],
-        )?;
+        let is_same_author = credit.likely() == edit.credit.likely();
         edit.credit = credit;
+        if !is_same_author {
+            edit.turn = self.find_or_begin_turn(edit, edit.id)?;
+        }
+        let sql = "UPDATE edits SET author = ?2, evidence = ?3, candidates = ?4, reason = ?5, task = ?6, detail = ?7, turn = ?8
+            WHERE id = ?1";
+        let Credit { author, evidence, candidates, reason, task } = &edit.credit;
+        self.tx.execute(sql, args![edit.id, author, evidence, candidates, reason, task, edit.detail, edit.turn])?;
         Ok(())
     }
 

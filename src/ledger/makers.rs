@@ -5,6 +5,7 @@ use crate::{
     base::Result,
     git::ObjectId,
     store::{args, table},
+    weave::EditId,
 };
 
 pub struct Made {
@@ -19,6 +20,13 @@ table!(Made in "makers" { object, is_stash, author });
 impl LedgerTx<'_> {
     /// The first note stands: git's own hook knows the maker better than a command that ends later.
     pub fn note_maker(&self, made: &Made) -> Result<()> {
+        if let (Some(author), false) = (made.author, made.is_stash)
+            && self.made(&made.object)?.is_none()
+            && let Some(turn) = self.turn_at(author, EditId::MAX)?
+        {
+            self.note_turn_commit(turn, &made.object)?;
+        }
+
         self.tx.insert(made).with("worktree", &self.worktree).with("at", self.tx.now).run_with("ON CONFLICT DO NOTHING")
     }
 

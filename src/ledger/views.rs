@@ -67,7 +67,7 @@ impl LedgerTx<'_> {
         self.save_view(&view)
     }
 
-    pub fn end_turn(&self, agent: &AgentName) -> Result<()> {
+    pub fn stop_watching(&self, agent: &AgentName) -> Result<()> {
         let sql = "UPDATE views SET in_turn = 0, own = '[]' WHERE in_turn = 1 AND author IN (SELECT id FROM authors WHERE name = ?1)";
         self.tx.execute(sql, args![agent]).map(drop)
     }

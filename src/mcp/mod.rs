@@ -1,5 +1,6 @@
 //! The MCP entry point. It serves clients of revision 2026-07-28, which skip `initialize`, and older ones.
 
+mod input;
 mod stdio;
 
 use std::{path::PathBuf, sync::Arc};

@@ -13,7 +13,10 @@ use rmcp::{
     service::{RequestContext, ServerInitializeError},
     transport::async_rw::AsyncRwTransport,
 };
-use tokio::io::AsyncWrite;
+use tokio::{
+    io::AsyncWrite,
+    signal::unix::{SignalKind, signal},
+};
 
 use super::Server;
 use crate::{
@@ -22,6 +25,7 @@ use crate::{
     clients::{McpCaller, McpRequest},
     context::{Environment, Project, Transport},
     git,
+    ops::leasing,
     tools::Set,
 };
 
@@ -43,9 +47,11 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
         }),
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
-    let outcome = runtime.block_on(async {
-        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), ExplainInvalidRequest(tokio::io::stdout()))
-            .with_max_line_length(limits::REQUEST);
+    let session = async {
+        let transport = super::input::checked_stdin(|stdin| {
+            AsyncRwTransport::new_server(stdin, ExplainInvalidRequest(tokio::io::stdout()))
+                .with_max_line_length(limits::REQUEST)
+        });
         match server.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -54,9 +60,26 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
                 "This command is for an MCP client to run. `tagout init` registers it.",
             )),
         }
+    };
+    let outcome = runtime.block_on(async {
+        // Some clients end their servers with a signal, and do not close the pipe first.
+        let (mut terminate, mut interrupt) = (
+            signal(SignalKind::terminate()).map_err(Error::internal)?,
+            signal(SignalKind::interrupt()).map_err(Error::internal)?,
+        );
+        tokio::select! {
+            outcome = session => outcome,
+            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(()),
+        }
     });
-    // The thread that reads stdin may never return.
+    // A call may be waiting for the user's git hooks.
     runtime.shutdown_timeout(std::time::Duration::from_millis(200));
+    if let Err(error) = Project::open(folder, &Environment::of_process())
+        .and_then(|project| leasing::disconnect(&project.leaving_no_trace()?))
+    {
+        tracing::debug!("the reservations were left to lapse: {}", error.message);
+    }
     outcome
 }
 

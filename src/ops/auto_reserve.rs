@@ -125,7 +125,7 @@ impl AutoReserve {
             Some(position) => format!("You are number {position} in the queue for the next minute. "),
             None => String::new(),
         };
-        let word = text::shell_word(&path);
+        let word = text::path_word(&path);
         format!(
             "{path} is not free:\n{refusal}{place}Do not write it another way. Work on something else and try again, \
              wait with `tagout reserve {word} --wait 5m` (MCP: reserve_files), or ask for it with \

@@ -14,7 +14,7 @@ use crate::{
     },
     context::{Call, Operation, Reply},
     credit::scan,
-    ledger::Credits,
+    ledger::{Credits, TurnId},
     pattern::Pattern,
     weave,
     weave::EditId,
@@ -47,6 +47,8 @@ pub struct Hunk {
     pub candidates: Vec<AgentName>,
     pub reason: Option<String>,
     pub at: Option<Time>,
+    pub turn: Option<TurnId>,
+    pub turn_title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<Vec<String>>,
 }
@@ -61,6 +63,7 @@ pub(super) fn hunks(credits: &mut Credits, weave: &weave::Weave, with_text: bool
         if last.replace(id) != Some(id) {
             let (credit, at) = edit.map(|edit| (edit.credit.clone(), edit.at)).unzip();
             let credit = credit.unwrap_or_default();
+            let turn = credits.turn(id)?;
             hunks.push(Hunk {
                 start: index + 1,
                 lines: 0,
@@ -69,6 +72,8 @@ pub(super) fn hunks(credits: &mut Credits, weave: &weave::Weave, with_text: bool
                 candidates: credit.candidates.iter().filter_map(|&author| credits.authors.name(author)).collect(),
                 reason: Some(credit.reason).filter(|reason| !reason.is_empty()),
                 at,
+                turn: turn.as_ref().map(|turn| turn.id),
+                turn_title: turn.map(|turn| turn.title).filter(|title| !title.is_empty()),
                 text: with_text.then(Vec::new),
             });
         }
@@ -128,6 +133,17 @@ impl Operation for Blame {
 impl Reply for Blamed {}
 
 impl Hunk {
+    /// The turn with its title, and the reason where that says more.
+    fn why(&self) -> String {
+        let mut why = self.turn.map(|turn| format!(" {turn}")).unwrap_or_default();
+        let texts =
+            [self.turn_title.as_ref(), self.reason.as_ref().filter(|reason| Some(*reason) != self.turn_title.as_ref())];
+        for (words, joint) in texts.into_iter().flatten().zip([": ", ", for "]) {
+            why += &format!("{joint}{}", text::quote(words));
+        }
+        why
+    }
+
     fn label(&self) -> String {
         match &self.agent {
             _ if !self.certain => {
@@ -143,9 +159,8 @@ impl fmt::Display for Blamed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = self.hunks.iter().map(|hunk| hunk.label().chars().count()).max().unwrap_or(0);
         let digits = self.hunks.last().map_or(1, |last| (last.start + last.lines - 1).to_string().len());
-        let why =
-            |hunk: &Hunk| hunk.reason.as_deref().map(|reason| format!(": {}", text::quote(reason))).unwrap_or_default();
-        let mut legend: Vec<String> = Vec::new();
+
+        let mut legend: Vec<(String, Vec<String>)> = Vec::new();
         for hunk in &self.hunks {
             let Some(lines) = &hunk.text else {
                 writeln!(
@@ -154,23 +169,33 @@ impl fmt::Display for Blamed {
                     hunk.start,
                     hunk.start + hunk.lines - 1,
                     if hunk.at.is_some() { hunk.label() } else { "nobody".into() },
-                    why(hunk)
+                    hunk.why()
                 )?;
                 continue;
             };
             for (number, line) in (hunk.start..).zip(lines) {
                 writeln!(f, "{:width$} {number:>digits$} | {line}", hunk.label())?;
             }
-            let entry = format!("{}{}", hunk.label(), why(hunk));
-            if hunk.reason.is_some() && !legend.contains(&entry) {
-                legend.push(entry);
+            let entry = format!("{}{}", hunk.label(), hunk.why());
+            let lines = if hunk.lines == 1 {
+                hunk.start.to_string()
+            } else {
+                format!("{}-{}", hunk.start, hunk.start + hunk.lines - 1)
+            };
+            match legend.iter_mut().find(|(known, _)| *known == entry) {
+                Some((_, known)) => known.push(lines),
+                None if hunk.at.is_some() => legend.push((entry, vec![lines])),
+                None => {}
             }
         }
         if self.hunks.is_empty() {
             writeln!(f, "{} is empty.", self.path)?;
         }
         if !legend.is_empty() {
-            writeln!(f, "\n{}", legend.join("\n"))?;
+            writeln!(f)?;
+        }
+        for (entry, lines) in legend {
+            writeln!(f, "{entry} (at {})", lines.join(", "))?;
         }
         self.cut.fmt(f)
     }

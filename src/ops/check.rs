@@ -12,6 +12,7 @@ use crate::{
     },
     context::{Call, Operation, Reply, patterns},
     coord::{ConflictView, LeaseRequest, LeaseView, Outcome, Refusal, Target, leases},
+    ops::locks::{self, Scope},
 };
 
 pub struct Check {
@@ -88,9 +89,16 @@ pub struct MyReservations {
 #[derive(Serialize, JsonSchema)]
 pub struct Held {
     pub agent: AgentName,
-    pub reservations: Vec<LeaseView>,
+    pub reservations: Vec<OwnLease>,
     #[serde(flatten)]
     pub cut: Cut,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct OwnLease {
+    #[serde(flatten)]
+    pub lease: LeaseView,
+    pub scope: Scope,
 }
 
 impl Operation for MyReservations {
@@ -98,7 +106,11 @@ impl Operation for MyReservations {
 
     fn run(&mut self, call: &mut Call) -> Result<Held> {
         let agent = call.agent.name.clone();
-        let (reservations, cut) = self.page.of(call.with_leases(|tx| Ok(tx.views(&leases::of_agent(tx, &agent)?)))?)?;
+        let in_project = call.with_leases(|tx| Ok(tx.views(&leases::of_agent(tx, &agent)?)))?;
+        let mut own: Vec<OwnLease> =
+            in_project.into_iter().map(|lease| OwnLease { lease, scope: Scope::Project }).collect();
+        own.extend(locks::host_locks(call)?.into_iter().map(|lease| OwnLease { lease, scope: Scope::Host }));
+        let (reservations, cut) = self.page.of(own)?;
         Ok(Held { agent, reservations, cut })
     }
 }
@@ -108,8 +120,8 @@ impl Reply for Held {}
 impl fmt::Display for Held {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "You are {} and hold{}", self.agent, if self.reservations.is_empty() { " nothing." } else { ":" })?;
-        for lease in &self.reservations {
-            writeln!(f, "  {lease}")?;
+        for OwnLease { lease, scope } in &self.reservations {
+            writeln!(f, "  {lease}{}", if *scope == Scope::Host { " (host-wide)" } else { "" })?;
         }
         self.cut.fmt(f)
     }

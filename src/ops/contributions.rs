@@ -23,12 +23,14 @@ use crate::{
     coord::agents,
     credit::history,
     ledger::{Authors, Edit, LedgerTx},
+    ops::turns::TurnView,
     store::{Tx, args},
     weave::EditId,
 };
 
 const FILES_LISTED: usize = 100;
 const REASONS_LISTED: usize = 5;
+const TURNS_LISTED: usize = 10;
 
 pub struct Contributions {
     /// With its sub-agents.
@@ -102,6 +104,8 @@ pub struct Contribution {
     pub file_count: usize,
     /// The first hundred.
     pub files: Vec<FileWork>,
+    /// The latest ten, newest first.
+    pub turns: Vec<TurnView>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -190,6 +194,7 @@ fn summarise(
         lines: files.values().map(|(_, lines, _)| lines).sum(),
         uncertain_lines: files.values().map(|(.., lines)| lines).sum(),
         file_count: files.len(),
+        turns: Vec::new(),
         files: files
             .into_iter()
             .take(FILES_LISTED)
@@ -230,6 +235,12 @@ impl Operation for Contributions {
         let lines = LedgerTx::open(repo, |ledger| live_lines(ledger, &paths))?;
         let mut contributions: Vec<Contribution> =
             by_agent.into_iter().map(|(agent, edits)| summarise(agent, &edits, &authors, &lines)).collect();
+        LedgerTx::open(repo, |ledger| {
+            for work in &mut contributions {
+                work.turns = super::turns::latest(ledger, Some(&work.agent), i64::MAX, TURNS_LISTED)?;
+            }
+            Ok(())
+        })?;
         let mut note_live = |tx: &Tx| {
             for work in &mut contributions {
                 work.live = agents::is_live(tx, &work.agent)?;
@@ -285,6 +296,9 @@ impl fmt::Display for Work {
             }
             if work.file_count > SHOWN {
                 writeln!(f, "  and {} more", text::count(work.file_count - SHOWN, "file"))?;
+            }
+            for turn in work.turns.iter().filter(|turn| turn.file_count > 0) {
+                writeln!(f, "  {turn}")?;
             }
         }
         cut.fmt(f)

@@ -12,14 +12,18 @@ use super::{
     revert::{plan, subject::Subject},
 };
 use crate::{
-    base::{AgentName, Error, Result},
+    base::{AgentName, Result, Time},
     context::{Call, Operation, Reply},
+    ops::TurnChoice,
     weave::Strategy,
 };
 
 pub struct Diff {
     /// The caller without one.
     pub agent: Option<AgentName>,
+    pub turn: Option<TurnChoice>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
     pub include_uncertain: bool,
 }
 
@@ -40,11 +44,15 @@ impl Operation for Diff {
     const IS_LOCAL: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Patch> {
-        if self.agent.is_none() && call.agent.is_human() {
-            return Err(Error::invalid("whose patch?", "Name an agent: `tagout contributions` lists them."));
-        }
-        let agent = self.agent.clone().unwrap_or_else(|| call.agent.name.clone());
-        let subject = Subject { include_uncertain: self.include_uncertain, ..Subject::all_of(agent.clone()) };
+        let is_named_turn = matches!(self.turn, Some(TurnChoice::Turn(_) | TurnChoice::Task(_)));
+        let caller = Some(call.agent.name.clone()).filter(|name| !name.is_human() && !is_named_turn);
+        let subject = Subject {
+            since: self.since,
+            until: self.until,
+            include_uncertain: self.include_uncertain,
+            ..Subject::of(call, self.agent.clone().or(caller), self.turn)?
+        };
+        let agent = subject.agent.clone();
         let plan = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &[], Strategy::Skip)?;
         let (mut files, mut bytes) = (Vec::new(), Vec::new());
         for file in plan.files.iter().filter(|file| file.changes_something()) {

@@ -175,7 +175,7 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
         if !roots.contains(&edit.id) {
             pruned.edits += tx.execute("DELETE FROM edits WHERE id = ?1", args![edit.id])? as usize;
         } else if edit.parent.is_some() || !edit.credit.is_nobodys() {
-            let sql = "UPDATE edits SET parent = NULL, author = NULL, evidence = 'none', candidates = '[]', reason = '', task = '', detail = '{}' WHERE id = ?1";
+            let sql = "UPDATE edits SET parent = NULL, author = NULL, evidence = 'none', candidates = '[]', reason = '', task = '', turn = NULL, detail = '{}' WHERE id = ?1";
             pruned.edits += tx.execute(sql, args![edit.id])? as usize;
         } else {
             continue;
@@ -188,6 +188,11 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
             args![author, count, until],
         )?;
     }
+    // An agent's latest prompt may still get edits.
+    let is_over =
+        "id NOT IN (SELECT MAX(id) FROM turns GROUP BY author, kind) AND (kind <> 'task' OR ended_at IS NOT NULL)";
+    let is_empty = "NOT EXISTS (SELECT 1 FROM edits WHERE turn = turns.id)";
+    tx.execute(&format!("DELETE FROM turns WHERE started_at < ?1 AND {is_over} AND {is_empty}"), args![before])?;
     let unchanged: Vec<EditId> = all.iter().filter(|edit| !paths.contains(&edit.path)).map(|edit| edit.id).collect();
     tx.execute("DELETE FROM weaves WHERE edit NOT IN (SELECT value FROM json_each(?1))", args![Json(unchanged)])?;
     tx.execute("DELETE FROM heads WHERE edit NOT IN (SELECT id FROM edits)", &[])?;

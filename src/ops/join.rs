@@ -12,6 +12,7 @@ use crate::{
     coord::{Agent, LeaseTx, activity, agents},
     identity,
     identity::{bindings, session, shared_names},
+    ledger::{Authors, LedgerTx},
     process::Process,
     store::{Tx, args},
 };
@@ -20,6 +21,8 @@ pub struct Join {
     pub name: Option<AgentName>,
     pub task: Option<String>,
     pub ttl: Option<Duration>,
+    /// Become this agent's sub-agent.
+    pub parent: Option<AgentName>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -68,6 +71,9 @@ impl Operation for Join {
             if let Some(task) = &self.task {
                 agents::set_task(tx, &name, task)?;
             }
+            if let Some(parent) = &self.parent {
+                adopt(call, tx, &name, parent)?;
+            }
             if let Some(ttl) = self.ttl {
                 tx.execute("UPDATE agents SET ttl = ?2 WHERE name = ?1", args![name, ttl])?;
             }
@@ -75,6 +81,11 @@ impl Operation for Join {
         })?;
         if renamed {
             call.project.rename_author(&before, &agent.name)?;
+        }
+        if self.parent.is_some()
+            && let Ok(repo) = call.project.repo()
+        {
+            LedgerTx::open(repo, |ledger| Authors::adopt(ledger.tx, &agent.lineage()))?;
         }
         call.agent = agent;
         let notes = overridden_note(call)?;
@@ -118,6 +129,24 @@ impl Join {
         activity::log(tx, &name, "renamed", &format!("was {} until now", current.name))?;
         Ok((name, true))
     }
+}
+
+fn adopt(call: &Call, tx: &Tx, name: &AgentName, parent: &AgentName) -> Result<()> {
+    let parent = agents::get(tx, &shared_names::known_name(&call.project, tx, parent)?.unwrap_or(parent.clone()))?;
+    if parent.is_human() || parent.acts_for(name) {
+        let hint = "Name the agent that started you, and pass a name of your own.";
+        return Err(Error::invalid(format!("{} cannot be the parent of {name}", parent.name), hint));
+    }
+    if let Some(known) = agents::get(tx, name)?.ancestors.first().filter(|known| **known != parent.name)
+        && agents::is_live(tx, known)?
+    {
+        return Err(Error::new(
+            Code::Conflict,
+            format!("{name} is a sub-agent of {known} already"),
+            "Choose another name.",
+        ));
+    }
+    tx.execute("UPDATE agents SET parent = ?2 WHERE name = ?1", args![name, parent.name]).map(drop)
 }
 
 /// A variable outranks a shell's name, and would silently undo the join.

@@ -6,12 +6,13 @@
 
 use std::collections::HashSet;
 
-use super::gc;
+use super::{gc, other_clones};
 use crate::{
     base::{LeaseId, Result},
-    context::Call,
+    context::{Call, Project},
     coord::{EndReason, Lease, LeaseTx, Outcome, leases},
     credit::reservations,
+    process::Process,
 };
 
 /// The leases that a transaction has told the caller it holds.
@@ -52,12 +53,14 @@ pub fn acquire<T>(call: &Call, work: impl FnMut(&LeaseTx) -> Result<(T, Acquired
                 call.with_leases(|tx| tx.end(&new, &EndReason::Released))?;
                 return Err(error);
             }
+            other_clones::tell_of_missing_commits(call, &new);
         }
         Acquired::HandedOver(held) => {
             // The mail that says so is out of the store by now, and would be lost with an error.
             if let Err(error) = reservations::open(call, &held) {
                 tracing::warn!("edits under the new reservation will not be credited: {}", error.message);
             }
+            other_clones::tell_of_missing_commits(call, &held);
         }
     }
     Ok(reply)
@@ -86,4 +89,16 @@ pub fn release<T>(
     reservations::forget(&call.project, &ended)?;
     gc::now_and_then(&call.project);
     Ok(reply)
+}
+
+/// This process is about to end, and with it the reservations that were taken through it.
+pub fn disconnect(project: &Project) -> Result<()> {
+    let Some(process) = Process::current() else { return Ok(()) };
+    let mut held = project.store()?.read(|tx| leases::of_process(tx, &process))?;
+    held.retain(Lease::is_reservation);
+    if held.is_empty() {
+        return Ok(());
+    }
+    reservations::close(project, &held)?;
+    project.with_leases(|tx| tx.end(&held, &EndReason::Died))
 }

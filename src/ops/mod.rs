@@ -27,11 +27,13 @@ mod revert;
 pub mod shared_history;
 pub mod status;
 mod stop;
+mod turns;
 mod whoami;
 
 // What several commands share.
 mod hold;
 pub mod leasing;
+mod other_clones;
 mod patch;
 
 pub use auto_reserve::{AutoReserve, AutoReserved};
@@ -50,8 +52,9 @@ pub use release::{LeaseSelection, Release};
 pub use renew::Renew;
 pub use reserve::Reserve;
 pub use restore::{Restorable, Restore, Salvage, SavedChoice};
-pub use revert::{CheckedRevert, Revert, RevertMode};
+pub use revert::{CheckedRevert, Revert, RevertMode, turn_choice::TurnChoice};
 pub use stop::Stop;
+pub use turns::ListTurns;
 pub use whoami::WhoAmI;
 
 use crate::{

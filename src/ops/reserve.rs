@@ -54,6 +54,7 @@ impl Reserve {
 
 impl Operation for Reserve {
     type Reply = Reserved;
+    const CAN_BE_TAKEN_BACK: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Reserved> {
         let request = match self.request.take() {

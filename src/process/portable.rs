@@ -68,6 +68,6 @@ mod tests {
         assert_eq!(arguments(own), bytes(&std::env::args_os().collect::<Vec<_>>()));
         assert!(environment(own).iter().any(|entry| entry.starts_with(b"PATH=")));
         assert_eq!(folder(own), std::env::current_dir().ok());
-        assert_eq!((namespace(), open_files(own)), (String::new(), None));
+        assert!(!namespace().is_empty() && open_files(own).is_none());
     }
 }

@@ -12,6 +12,7 @@ pub struct Job {
     pub(super) carries_mail: bool,
     pub(super) only_reads: bool,
     pub(super) is_slow: bool,
+    pub(super) can_be_taken_back: bool,
 }
 
 impl Job {
@@ -33,6 +34,7 @@ impl<O: Operation> From<O> for Job {
             carries_mail: O::CARRIES_MAIL,
             only_reads: false,
             is_slow: O::IS_SLOW,
+            can_be_taken_back: O::CAN_BE_TAKEN_BACK,
         }
     }
 }

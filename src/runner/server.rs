@@ -7,6 +7,7 @@ use super::{Answer, Job, conclude, open_call};
 use crate::{
     base::{Error, Result},
     context::{Call, Origin, Sleep, Transport, WaitLoop},
+    coord::{Topic, notices},
 };
 
 // The store has one writer at a time. Jobs queue here, where that costs no thread or connection,
@@ -32,8 +33,8 @@ enum Progress {
 impl AsyncJob {
     fn advance(mut self: Box<Self>, cancel: &CancellationToken) -> Result<Progress> {
         let AsyncJob { job, call, wait_loop, has_waited } = &mut *self;
-        let is_abandoned = || *has_waited && cancel.is_cancelled();
-        let sleep = if is_abandoned() { None } else { wait_loop.step_until_asleep(|| job.steps.step(call))? };
+        let is_abandoned = *has_waited && cancel.is_cancelled();
+        let sleep = if is_abandoned { None } else { wait_loop.step_until_asleep(|| job.steps.step(call))? };
         let is_remote = matches!(call.origin.transport, Transport::Http);
         match sleep {
             Some(sleep) => {
@@ -41,16 +42,32 @@ impl AsyncJob {
                 Ok(Progress::Asleep(self, sleep))
             }
             // A remote caller has no process whose death would free a lease that it was never told of.
-            None if is_abandoned() || is_remote && cancel.is_cancelled() => {
+            None if is_abandoned || cancel.is_cancelled() && job.can_be_taken_back && (is_remote || *has_waited) => {
                 job.steps.abandon(call).map(|()| Progress::Over(None))
             }
-            None if cancel.is_cancelled() => Ok(Progress::Over(None)),
+            // It has taken effect, so a caller that is still there is told. Its mail stays where it is.
+            None if cancel.is_cancelled() => {
+                let answer = job.steps.answer()?;
+                if job.is_slow && !answer.refused {
+                    tell_late(call, &answer)?;
+                }
+                Ok(Progress::Over(Some(answer)))
+            }
             None => conclude(call, job).map(|answer| Progress::Over(Some(answer))),
         }
     }
 }
 
-/// Gives no answer once `cancel` fires. Poll it to its end even then: that is when it cleans up.
+/// A caller that gave up on a slow call would otherwise try it again.
+fn tell_late(call: &Call, answer: &Answer) -> Result<()> {
+    let text = format!(
+        "The call that was cancelled had gone too far to stop. {}",
+        answer.text.lines().next().unwrap_or_default().trim_end_matches(':')
+    );
+    call.project.store()?.write(|tx| notices::notify(tx, &call.agent.name, Topic::Lines, &text))
+}
+
+/// Once `cancel` fires, it gives no answer if nothing has taken effect. Poll it to its end even then: that is when it cleans up.
 pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) -> Result<Option<Answer>> {
     let token = cancel.clone();
     let (lane, lane_when_woken) = if job.is_slow {

@@ -14,7 +14,7 @@ use super::{
     manifest::{Manifest, PortablePath},
     plan,
     plan::{FileAction, PLAIN, SetupPlan},
-    worktree::{SetupWorktree, resolve_links},
+    worktree::{SetupWorktree, exists, resolve_links},
 };
 use crate::{
     base::Result,
@@ -22,6 +22,7 @@ use crate::{
         ClientRef,
         config::{ConfigFile, LaunchOptions},
     },
+    setup::binary::is_executable,
 };
 
 pub struct InitPlanner<'a> {
@@ -101,7 +102,14 @@ impl<'a> InitPlanner<'a> {
             self.notes.push(format!("{} Then run `tagout init` again.", git_hooks::TURNED_OFF));
             return Ok(());
         }
-        self.manifest.hook_folders.insert(PortablePath::of(self.worktrees, &folder));
+        let place = PortablePath::of(self.worktrees, &folder);
+        let is_outside = !folder.starts_with(&worktree.repo.common_dir)
+            && SetupWorktree::containing(self.worktrees, &folder).is_none();
+        // Other repositories use such a folder too, so only `init` goes into a new one.
+        if self.only_mends && is_outside && !self.manifest.hook_folders.contains(&place) {
+            return Ok(());
+        }
+        self.manifest.hook_folders.insert(place);
         // A submodule's files are hidden by its own exclude file, which tagout leaves alone.
         if !worktree.repo.prefix.is_root()
             && worktree.relative(&folder).is_some()
@@ -119,6 +127,13 @@ impl<'a> InitPlanner<'a> {
             let hook = Hook::read(&folder, name)?;
             let path = hook.path.clone();
             if self.only_mends && hook.needs_no_mending() {
+                continue;
+            }
+            // The user may be writing it, and is about to make it executable or to commit it.
+            if self.only_mends
+                && exists(&path)
+                && (!is_executable(&path) || worktree.relative(&path).is_some() && !worktree.ignores(&path)?)
+            {
                 continue;
             }
             if showing.contains(&path) && !may_show {

@@ -41,6 +41,8 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     let mut folders: BTreeSet<PathBuf> =
         manifest.hook_folders.iter().filter_map(|place| place.find(&worktrees)).collect();
     folders.insert(repo.common_dir.join("hooks"));
+    // A submodule's git folder may have moved since.
+    folders.extend(repo.submodules_to_cover()?.iter().map(|submodule| submodule.common_dir.join("hooks")));
     for folder in folders.iter().map(|folder| resolve_links(folder)).collect::<BTreeSet<_>>() {
         if !folder.is_dir() {
             continue;

@@ -20,8 +20,9 @@ use super::{
 };
 use crate::{
     base::{
-        AgentName, Error, Result,
+        AgentName, Error, IoContext, Result,
         file::{IfExists, write_atomically},
+        id::digest,
         text,
     },
     clients::config::{ConfigFile, LaunchOptions},
@@ -43,6 +44,8 @@ pub struct Wiring {
 /// The files as they were when the wiring was last looked at.
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
+    /// A copy of a repository has the original's record.
+    root: PathBuf,
     files: Vec<(PathBuf, Mark)>,
     fault: Option<String>,
 }
@@ -50,7 +53,7 @@ struct Record {
 #[derive(PartialEq, Serialize, Deserialize)]
 enum Mark {
     Missing,
-    /// Its content is the user's to change.
+    /// Only its being there matters.
     Present,
     /// Its inode, and when it last changed.
     Unchanged(u64, i64, i64),
@@ -71,8 +74,13 @@ fn record_file(repo: &Repo) -> PathBuf {
     repo.git_dir.join("tagout-wiring")
 }
 
+/// A client's file is ignored because of tagout, so `git clean -X` must not cost the user's own settings in it.
+fn kept_copy(repo: &Repo, file: &Path) -> PathBuf {
+    repo.git_dir.join(format!("tagout-kept-{}", digest(&file.to_string_lossy())))
+}
+
 fn load(repo: &Repo) -> Option<Record> {
-    postcard::from_bytes(&fs::read(record_file(repo)).ok()?).ok()
+    postcard::from_bytes(&fs::read(record_file(repo)).ok()?).ok().filter(|record: &Record| record.root == repo.root)
 }
 
 /// Puts back what has been removed from the wiring of the worktree around `folder`. It never fails its caller.
@@ -146,6 +154,15 @@ fn put_back(worktrees: &[SetupWorktree], manifest: Manifest) -> Result<()> {
             wanted.extend(missing);
         }
     }
+    for name in wanted.iter().flat_map(|wanted| wanted.file.paths.iter().map(String::as_str).chain(wanted.file.spare)) {
+        let path = resolve_links(&here.repo.root.join(name));
+        let copy = kept_copy(&here.repo, &path);
+        if !exists(&path) && copy.exists() {
+            fs::create_dir_all(path.parent().unwrap_or(&path))
+                .and_then(|()| fs::copy(&copy, &path))
+                .context("write", &path)?;
+        }
+    }
     let mut planner = InitPlanner::new(worktrees, manifest);
     planner.only_mends = true;
     planner.all_git_hooks(here, false)?;
@@ -169,15 +186,24 @@ fn is_lost(worktrees: &[SetupWorktree], manifest: &Manifest, file: &ConfigFile) 
 /// Records how the first worktree's wiring stands now, and returns what is wrong with it.
 pub(super) fn note(worktrees: &[SetupWorktree], failure: Option<Error>) -> Result<Option<String>> {
     let top = &worktrees[0].repo;
-    let mut record =
-        Record { files: Vec::new(), fault: failure.map(|error| format!("{}. {}", error.message, error.hint)) };
+    let mut record = Record {
+        root: top.root.clone(),
+        files: Vec::new(),
+        fault: failure.map(|error| format!("{}. {}", error.message, error.hint)),
+    };
     // Each is marked before it is read, so that a change in between is seen the next time.
     let mut watch = |path: PathBuf| record.files.push((path.clone(), Mark::of(&path)));
     watch(manifest::file(&top.common_dir));
-    let mut faults = Vec::new();
+    let (mut faults, mut checkouts) = (Vec::new(), Vec::new());
     for worktree in worktrees[0].with_submodules()? {
-        watch(worktree.repo.common_dir.join("config"));
-        watch(worktree.repo.git_dir.join("modules"));
+        for file in worktree.repo.config_files()? {
+            watch(file);
+        }
+        watch(worktree.repo.root.join(".gitmodules"));
+        checkouts.extend(worktree.repo.submodule_folders().iter().map(|folder| folder.join(".git")));
+        if !worktree.repo.prefix.is_root() {
+            worktree.repo.note_covered()?;
+        }
         let folder = worktree.hooks_folder()?;
         if worktree.turns_hooks_off(&folder) {
             faults.push(git_hooks::TURNED_OFF.to_owned());
@@ -197,13 +223,19 @@ pub(super) fn note(worktrees: &[SetupWorktree], failure: Option<Error>) -> Resul
             ));
         }
     }
+    record.files.extend(
+        checkouts.into_iter().map(|path| (path.clone(), if exists(&path) { Mark::Present } else { Mark::Missing })),
+    );
     record.fault = record.fault.or(faults.into_iter().next());
     for file in Manifest::load(top)?.unwrap_or_default().files.iter().filter(|file| !file.shared) {
         let own = file
             .place
             .find(worktrees)
             .filter(|path| SetupWorktree::containing(worktrees, path).is_some_and(|owner| owner.repo.root == top.root));
-        record.files.extend(own.filter(|path| exists(path) && file.is_wiring()).map(|path| (path, Mark::Present)));
+        if let Some(path) = own.filter(|path| exists(path) && file.is_wiring()) {
+            record.files.push((path.clone(), Mark::of(&path)));
+            fs::copy(&path, kept_copy(top, &path)).context("copy", &path)?;
+        }
     }
     write_atomically(&record_file(top), &postcard::to_stdvec(&record).map_err(Error::internal)?, IfExists::Replace)?;
     Ok(record.fault)

@@ -71,8 +71,20 @@ impl SetupWorktree {
     /// new ones that a `!` rule in `.gitignore` names, since that outranks git's exclude file.
     pub fn would_show(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let mut showing = self.tracked(paths)?;
-        let new: Vec<&Path> =
-            paths.iter().filter(|path| !exists(path)).filter_map(|path| self.relative(path)).collect();
+        // A submodule has ignore rules of its own, which tagout leaves alone.
+        let is_in_submodule = |path: &&PathBuf| {
+            self.relative(path).is_some()
+                && path
+                    .ancestors()
+                    .take_while(|folder| *folder != self.repo.root)
+                    .any(|folder| folder.join(".git").exists())
+        };
+        showing.extend(paths.iter().filter(is_in_submodule).cloned());
+        let new: Vec<&Path> = paths
+            .iter()
+            .filter(|path| !exists(path) && !is_in_submodule(path))
+            .filter_map(|path| self.relative(path))
+            .collect();
         showing.extend(self.repo.unignored_among(&new)?);
         Ok(showing)
     }

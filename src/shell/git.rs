@@ -94,19 +94,27 @@ impl Reader {
             for folder in global.values("-C").chain(global.values("--work-tree")) {
                 reader.scope.enter(folder);
             }
-            let mut settings: Vec<String> = global.values("-c").map(|setting| setting.text.clone()).collect();
+            let mut settings = reader.scope.git_settings.clone();
+            settings.extend(global.values("-c").map(|setting| setting.text.clone()));
+            if reader.scope.git_aliases.contains(&name.text) {
+                return reader.opaque();
+            }
             if let Some(alias) = reader.git_alias(&name.text, &settings) {
-                return reader.run_alias(&alias, &settings, arguments);
+                reader.scope.git_aliases.push(name.text.clone());
+                reader.scope.git_settings = settings;
+                return reader.run_alias(&alias, arguments);
             }
             let options = Options::of(arguments, "");
             for (option, setting) in [
-                ("--recurse-submodules", "submodule.recurse=true"),
+                ("--recurse-submodules --recurse-submodule --recurse-sub --recurse", "submodule.recurse=true"),
                 ("--no-recurse-submodules", "submodule.recurse=false"),
             ] {
                 settings.extend(options.has(option).then(|| setting.to_owned()));
             }
             if let Some(folder) = reader.scope.folder.clone().filter(|_| !asks_for_help(arguments)) {
-                let steps = history::actions(&name.text, arguments).into_iter();
+                let steps = history::actions(&name.text, arguments)
+                    .into_iter()
+                    .chain(history::in_submodules(&name.text, arguments, &settings));
                 reader.effects.history.extend(steps.map(|action| HistoryStep { folder: folder.clone(), action }));
             }
             let Some(action) = reader.git_action(&name.text, arguments, hooks_off) else { return };
@@ -130,25 +138,47 @@ impl Reader {
         given.map(str::to_owned).or_else(|| (self.alias)(self.scope.folder.as_ref()?, name))
     }
 
-    fn run_alias(&mut self, alias: &str, settings: &[String], arguments: &[Word]) {
-        const MOST_NESTED: usize = 60;
-        // Git refuses aliases that go round in a circle, and each step here costs a process.
-        if self.depth > MOST_NESTED {
-            return self.opaque();
-        }
+    fn run_alias(&mut self, alias: &str, arguments: &[Word]) {
         let quoted = |text: &str| format!(" {}", text::shell_word(text));
         let start = match alias.strip_prefix('!') {
             Some(script) => {
                 self.scope.folder = self.scope.top.clone().or(self.scope.folder.take());
                 script.to_owned()
             }
-            None => format!(
-                "git{} {alias}",
-                settings.iter().map(|setting| format!(" -c{}", quoted(setting))).collect::<String>()
-            ),
+            None => format!("git {alias}"),
         };
         let rest = arguments.iter().map(|word| word.known().map_or(" \"$(cat)\"".to_owned(), quoted));
         self.script(&(start + &rest.collect::<String>()));
+    }
+
+    fn submodule(&mut self, arguments: &[Word]) -> GitAction {
+        let leading = Options::leading(arguments, "");
+        let Some((verb, rest)) = leading.operands.split_first() else { return GitAction::Bring };
+        let options = Options::of(rest, "");
+        match verb.text.as_str() {
+            "update" | "deinit" if options.has("-f --force") => {
+                GitAction::Discard(Files::InSubmodules, or_everything(&options.operands))
+            }
+            "foreach" if self.discards(&Options::leading(rest, "").operands) => {
+                GitAction::Discard(Files::InSubmodules, or_everything(&[]))
+            }
+            "add" => {
+                self.write(&Word::plain(".gitmodules"), How::Append(None));
+                GitAction::Bring
+            }
+            _ => GitAction::Bring,
+        }
+    }
+
+    /// Whether a command would discard work. It runs in folders that are not known here, so all else about it is dropped.
+    fn discards(&mut self, command: &[Word]) -> bool {
+        let outer = std::mem::take(&mut self.effects);
+        self.in_subshell(|reader| match command {
+            [script] => reader.script(&script.as_script()),
+            words => reader.program(words, None),
+        });
+        let inner = std::mem::replace(&mut self.effects, outer);
+        inner.git.iter().any(|git| matches!(git.action, GitAction::Discard(..)))
     }
 
     fn git_action(&mut self, name: &str, arguments: &[Word], hooks_off: bool) -> Option<GitAction> {
@@ -214,7 +244,7 @@ impl Reader {
                 let rebases = plain.has("-r --rebase").then_some(true).or(plain.has("--no-rebase").then_some(false));
                 Some(GitAction::MayShelve { rebases })
             }
-            "submodule" => Some(submodule(&plain)),
+            "submodule" => Some(self.submodule(arguments)),
             "rebase" | "pull" | "merge" | "cherry-pick" | "revert" | "am" | "bisect" | "read-tree"
             | "checkout-index" | "sparse-checkout" => Some(GitAction::Bring),
             _ => {
@@ -243,22 +273,6 @@ fn checkout(options: &Options, name: &str) -> Option<GitAction> {
         return options.has("-b -B -c -C --create --force-create --orphan --detach").then_some(GitAction::Bring);
     };
     Some(GitAction::Switch(target.known().map(str::to_owned)))
-}
-
-fn submodule(options: &Options) -> GitAction {
-    let Some((verb, rest)) = options.operands.split_first() else { return GitAction::Bring };
-    let discards = |word: &Word| {
-        ["reset", "checkout", "restore", "clean", "stash"]
-            .iter()
-            .any(|name| word.text.split(' ').any(|part| part == *name))
-    };
-    match verb.text.as_str() {
-        "update" | "deinit" if options.has("-f --force") => {
-            GitAction::Discard(Files::InSubmodules, or_everything(rest))
-        }
-        "foreach" if rest.iter().any(discards) => GitAction::Discard(Files::InSubmodules, or_everything(&[])),
-        _ => GitAction::Bring,
-    }
 }
 
 fn stash(options: &Options) -> Option<GitAction> {

@@ -30,6 +30,11 @@ pub enum HistoryAction {
     /// Pops or drops the entry at this place in the list, or else all of them.
     DropStash(Option<usize>),
     Push(String),
+    /// Puts the submodules at or below these paths, or all of them, back on the commits that the index names.
+    ResetSubmodules {
+        paths: Vec<String>,
+        only_if_set_to: bool,
+    },
 }
 
 pub(super) const COMMIT_OPTIONS: &str =
@@ -83,6 +88,22 @@ pub(super) fn actions(name: &str, arguments: &[Word]) -> Vec<HistoryAction> {
         _ => None,
     };
     action.into_iter().collect()
+}
+
+pub(super) fn in_submodules(name: &str, arguments: &[Word], settings: &[String]) -> Option<HistoryAction> {
+    let options = Options::of(arguments, "--depth --jobs -j --reference");
+    match (name, options.operands.split_first()) {
+        ("submodule", Some((verb, paths))) if verb.text == "update" && !options.has("--merge --rebase") => {
+            let paths = paths.iter().map(|path| path.known().unwrap_or(".").to_owned()).collect();
+            Some(HistoryAction::ResetSubmodules { paths, only_if_set_to: false })
+        }
+        ("reset", _) if options.has("--hard") => {
+            let given = settings.iter().rev().find_map(|setting| setting.strip_prefix("submodule.recurse="));
+            (given != Some("false"))
+                .then(|| HistoryAction::ResetSubmodules { paths: Vec::new(), only_if_set_to: given.is_none() })
+        }
+        _ => None,
+    }
 }
 
 fn stash(options: &Options) -> Option<HistoryAction> {

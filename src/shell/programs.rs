@@ -24,11 +24,20 @@ impl Reader {
             Some((folder, name)) if folder.ends_with("/bin") && folder.starts_with('/') || name == "tagout" => name,
             _ => &program.text,
         };
+        // It is out of the scope while it runs, so one that calls itself is read once.
+        if let Some(body) = self.scope.functions.remove(name) {
+            let outer = self.scope.positional.replace(arguments.to_vec());
+            self.script(&body);
+            self.scope.positional = outer;
+            self.scope.functions.insert(name.to_owned(), body);
+            return;
+        }
         self.note_reads(name, arguments);
         let options = |valued| Options::of(arguments, valued);
         let any = |is_it: &dyn Fn(&str) -> bool| arguments.iter().any(|word| word.known().is_none_or(is_it));
         match name {
             _ if READERS.split_whitespace().any(|reader| reader == name) => {}
+            "shift" => self.scope.positional = None,
             "git" => self.git(arguments),
             "tagout" => self.tagout(arguments),
             "cd" | "pushd" | "popd" => self.change_folder(name, options("").operands.first()),
@@ -145,7 +154,10 @@ impl Reader {
             None
         };
         match script {
-            Some(script) => self.in_subshell(|reader| reader.script(&script.as_script())),
+            Some(script) => self.in_subshell(|reader| {
+                reader.scope.positional = options.operands.get(2..).map(<[Word]>::to_vec);
+                reader.script(&script.as_script())
+            }),
             None => self.unknown_program(std::iter::once(program).chain(arguments)),
         }
     }

@@ -21,6 +21,7 @@ pub fn read(command: &str, start: Start) -> Effects {
         folder: Some(start.folder.to_owned()),
         top: start.top.map(ToOwned::to_owned),
         variables: [("HOME".to_owned(), path_word(start.home))].into(),
+        ..Scope::default()
     };
     let mut reader = Reader {
         scope,
@@ -171,7 +172,15 @@ impl Reader {
             }
             "for_statement" => self.for_loop(node, source),
             // It may never be called, and may take the name of a program that only reads.
-            "function_definition" => self.opaque(),
+            "function_definition" => {
+                const LONGEST_BODY: usize = 4096;
+                let [name, body] =
+                    ["name", "body"].map(|field| node.child_by_field_name(field).map(|part| text_of(part, source)));
+                if let Some((name, body)) = name.zip(body).filter(|(_, body)| body.len() <= LONGEST_BODY) {
+                    self.scope.functions.insert(name.to_owned(), body.into());
+                }
+                self.opaque()
+            }
             _ => self.children(node, source),
         }
     }

@@ -94,7 +94,7 @@ fn visible_writes() {
         ("git diff --output=a", "a"),
         ("cargo fmt", "?"),
         ("./cat a", "?"),
-        ("cat() { rm a; }; cat", "?"),
+        ("cat() { rm a; }; cat", "-a ?"),
         ("echo x > $OUT", "?"),
         ("$EDITOR a", "?"),
         ("echo 'open", "?"),

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use tree_sitter::Node;
@@ -41,12 +42,19 @@ impl Word {
 }
 
 /// What a command's words depend on.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Scope {
     /// Nothing after a `cd` to a place that is not known.
     pub folder: Option<PathBuf>,
     pub top: Option<PathBuf>,
     pub variables: HashMap<String, Word>,
+    /// `$1` and the rest, in a function or a script whose call is seen.
+    pub positional: Option<Vec<Word>>,
+    /// Their bodies, by name.
+    pub functions: HashMap<String, Rc<str>>,
+    /// The git aliases that are being read, and the settings that their commands inherit.
+    pub git_aliases: Vec<String>,
+    pub git_settings: Vec<String>,
 }
 
 /// A character, and whether quotes keep it from having a meaning.
@@ -65,6 +73,9 @@ impl Scope {
 
     /// One node may give several words: `{a,b}.rs`, or a variable with spaces and no quotes.
     pub fn words(&self, node: Node, source: &str) -> Vec<Word> {
+        if let (Some(words), "$@" | "\"$@\"") = (&self.positional, text_of(node, source)) {
+            return words.clone();
+        }
         let mut letters = Vec::new();
         self.expand(node, source, false, &mut letters);
         if letters.is_empty() {
@@ -92,6 +103,9 @@ impl Scope {
     }
 
     pub fn variable(&self, name: &str) -> Word {
+        if let (Some(words), Ok(number @ 1..)) = (&self.positional, name.parse::<usize>()) {
+            return words.get(number - 1).cloned().unwrap_or_default();
+        }
         match name {
             "PWD" => path_word(self.folder.as_deref()),
             _ => self.variables.get(name).cloned().unwrap_or_else(Word::unknown),

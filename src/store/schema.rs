@@ -11,13 +11,16 @@ pub struct Schema {
 pub const COORDINATION: Schema = Schema {
     name: "coordination",
     is_irreplaceable: false,
-    migrations: &[concat!(
-        include_str!("schema/agents-1.sql"),
-        include_str!("schema/clones-1.sql"),
-        include_str!("schema/leases-1.sql"),
-        include_str!("schema/mail-1.sql"),
-        include_str!("schema/board-1.sql"),
-    )],
+    migrations: &[
+        concat!(
+            include_str!("schema/agents-1.sql"),
+            include_str!("schema/clones-1.sql"),
+            include_str!("schema/leases-1.sql"),
+            include_str!("schema/mail-1.sql"),
+            include_str!("schema/board-1.sql"),
+        ),
+        include_str!("schema/coordination-2.sql"),
+    ],
 };
 
 pub const LEDGER: Schema = Schema {

@@ -142,7 +142,7 @@ impl Sqlite {
                     hint,
                 ));
             }
-            for leftover in ["db-wal", "db-shm", "new"] {
+            for leftover in ["db-wal", "db-shm", "db-journal", "new"] {
                 fs::remove_file(self.file.with_extension(leftover)).ok();
             }
             let draft = self.file.with_extension("new");
@@ -170,7 +170,11 @@ impl Sqlite {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(sql)?;
         connection.busy_timeout(BUSY_TIMEOUT).map_err(sql)?;
         // The mode is stored in the file, so a machine to which the folder is local then keeps to it too.
-        if shared_folder::is_shared(&self.file) && connection.execute_batch("PRAGMA journal_mode = DELETE").is_err() {
+        let is_shared = shared_folder::is_shared(&self.file);
+        if is_shared && let Err(cause) = connection.execute_batch("PRAGMA journal_mode = DELETE") {
+            if cause.sqlite_error_code() != Some(rusqlite::ErrorCode::DatabaseBusy) {
+                return Err(sql(cause));
+            }
             let message = format!(
                 "{} is on a shared folder, and is open elsewhere in a mode that is not safe there",
                 self.file.display()
@@ -194,6 +198,10 @@ impl Sqlite {
         connection
             .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;")
             .map_err(sql)?;
+        if is_shared {
+            // Without the write-ahead log, anything less can damage the store in a power cut.
+            connection.execute_batch("PRAGMA synchronous = FULL").map_err(sql)?;
+        }
         Ok(connection)
     }
 

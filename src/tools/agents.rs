@@ -9,9 +9,14 @@ use crate::ops::{Join, status::Status};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Register {
+    /// Yours from now on
     name: Option<String>,
+    /// What you work on
     task: Option<String>,
+    /// Silence that ends your leases
     ttl_seconds: Option<f64>,
+    /// The agent that started you
+    parent: Option<String>,
 }
 
 pub fn tools() -> Vec<Tool> {
@@ -20,11 +25,12 @@ pub fn tools() -> Vec<Tool> {
             "register_agent",
             Core,
             Effect::Sets,
-            "Pick your name and say what you work on. Optional: your first call joins. With ttl_seconds, that much silence drops your leases.",
+            "Pick your name and say what you work on. Optional: your first call joins.",
             |args: Register| {
                 Ok(Join {
                     name: optional(args.name)?,
                     task: args.task,
+                    parent: optional(args.parent)?,
                     ttl: duration("ttl_seconds", args.ttl_seconds, 1)?,
                 })
             },

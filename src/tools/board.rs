@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::{Effect, Listing, Set::Board, Tool, duration, optional, wait};
 use crate::{
     base::{LeaseId, page::Page},
-    coord::tasks::TaskStatus,
+    coord::tasks::{TaskId, TaskStatus},
     ops::board::{
-        ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, Push, RenewTask, SetNote,
-        SignalEvent, TaskOutcome, WaitForEvent,
+        CancelTask, ClaimNext, ClearEvent, DeleteNote, Finish, GetNote, Increment, ListNotes, ListTasks, Push,
+        RenewTask, RetryTask, SetNote, SignalEvent, TaskOutcome, WaitForEvent,
     },
 };
 
@@ -33,35 +33,45 @@ impl From<Payload> for String {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Key {
+    /// The note's key
     key: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Name {
+    /// The event's name
     name: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NoteArguments {
+    /// The note's key
     key: String,
+    /// Any text
     value: Payload,
+    /// Drop it after this long
     ttl_seconds: Option<f64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SetNoteIf {
+    /// The note's key
     key: String,
+    /// Its value now
     expected_value: Payload,
+    /// Any text
     new_value: Payload,
+    /// Drop it after this long
     ttl_seconds: Option<f64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct IncrementCounter {
+    /// The counter's name
     name: String,
     /// Default 1; 0 reads
     by: Option<i64>,
@@ -70,7 +80,9 @@ struct IncrementCounter {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WaitArguments {
+    /// The event's name
     name: String,
+    /// From an earlier reply
     last_seen_generation: Option<i64>,
     /// Default 25
     wait_seconds: Option<f64>,
@@ -79,18 +91,27 @@ struct WaitArguments {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PushTask {
+    /// What is to be done
     name: String,
+    /// What the worker needs
     input: Option<Payload>,
+    /// Default "default"
     queue: Option<String>,
     /// Higher first
     priority: Option<i64>,
     /// Default 5
     max_attempts: Option<i64>,
+    /// Ids of tasks that must complete first
+    #[serde(default)]
+    after: Vec<TaskId>,
+    /// Not before this long
+    delay_seconds: Option<f64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ClaimNextTask {
+    /// Default "default"
     queue: Option<String>,
     /// Default 120
     lease_seconds: Option<f64>,
@@ -101,23 +122,31 @@ struct ClaimNextTask {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RenewTaskLease {
+    /// From claim_next_task
     lease_token: LeaseId,
+    /// Default as before
     lease_seconds: Option<f64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CompleteTask {
+    /// From claim_next_task
     lease_token: LeaseId,
+    /// For the pusher
     result: Option<Payload>,
+    /// What went wrong
     error: Option<Payload>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct FailTask {
+    /// From claim_next_task
     lease_token: LeaseId,
+    /// What went wrong
     error: Option<Payload>,
+    /// Another go, after 1 to 20 s
     #[serde(default)]
     requeue: bool,
 }
@@ -125,11 +154,21 @@ struct FailTask {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ListArguments {
+    /// Default all
     queue: Option<String>,
+    /// Only these
     status: Option<TaskStatus>,
+    /// Such as task-3
     id: Option<String>,
     limit: Option<usize>,
     cursor: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OneTask {
+    /// Such as task-3
+    task_id: TaskId,
 }
 
 fn named(queue: Option<String>) -> Option<String> {
@@ -204,6 +243,8 @@ fn tasks() -> Vec<Tool> {
                 queue: named(args.queue),
                 priority: args.priority.unwrap_or(0),
                 max_attempts: args.max_attempts,
+                after: args.after,
+                delay: duration("delay_seconds", args.delay_seconds, 1)?,
             })
         }),
         Tool::new(
@@ -242,6 +283,20 @@ fn tasks() -> Vec<Tool> {
                 let outcome = if args.requeue { TaskOutcome::Requeue } else { TaskOutcome::Failed };
                 Ok(Finish { token: args.lease_token, outcome, result: None, error: args.error.map(Into::into) })
             },
+        ),
+        Tool::new(
+            "retry_task",
+            Board,
+            Effect::Sets,
+            "Give a task another go now, and unblock those that run after it.",
+            |OneTask { task_id }| Ok(RetryTask { id: task_id }),
+        ),
+        Tool::new(
+            "cancel_task",
+            Board,
+            Effect::Destroys,
+            "Give a task up for good. Its worker is told.",
+            |OneTask { task_id }| Ok(CancelTask { id: task_id }),
         ),
         Tool::new(
             "list_tasks",

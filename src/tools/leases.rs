@@ -14,6 +14,7 @@ use crate::{
 struct ReserveFiles {
     /// Files, folders or globs, from the repository root
     patterns: Vec<String>,
+    /// Why; others see it
     reason: String,
     /// Default 15
     ttl_minutes: Option<f64>,
@@ -21,14 +22,17 @@ struct ReserveFiles {
     exclusive: Option<bool>,
     /// Up to 50
     wait_seconds: Option<f64>,
+    /// From a wait that ran out
     wake_token: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ReleaseFiles {
+    /// Such as lease-7
     #[serde(default)]
     reservation_ids: Vec<LeaseId>,
+    /// Files, folders or globs
     #[serde(default)]
     patterns: Vec<String>,
 }
@@ -36,6 +40,7 @@ struct ReleaseFiles {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CheckConflicts {
+    /// Files, folders or globs
     patterns: Vec<String>,
     limit: Option<usize>,
     cursor: Option<String>,

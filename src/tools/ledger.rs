@@ -3,19 +3,22 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Effect, Set::Core, Tool, optional, words};
+use super::{Effect, Set::Core, Tool, moment, optional, words};
 use crate::{
-    base::{Result, Time, page::Page},
-    ops::{Contributions, Restore, Revert, RevertMode, SavedChoice, commit::Commit},
+    base::page::Page,
+    ops::{Contributions, Record, Restore, Revert, RevertMode, SavedChoice, commit::Commit},
 };
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ListContributions {
+    /// Only this agent's
     author: Option<String>,
     /// Such as 2h
     since: Option<String>,
+    /// In a task, reason or path
     grep: Option<String>,
+    /// Give this file's blame
     path: Option<String>,
     limit: Option<usize>,
     cursor: Option<String>,
@@ -24,17 +27,26 @@ struct ListContributions {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RevertAgent {
-    author: String,
+    /// Whose; optional with a turn id
+    author: Option<String>,
+    /// turn-7, task-3 or last
+    turn: Option<String>,
+    /// Only these
     #[serde(default)]
     paths: Vec<String>,
+    /// What to do on a conflict
     #[serde(default)]
     mode: RevertMode,
+    /// Such as 2h
     since: Option<String>,
+    /// Such as 1h
     until: Option<String>,
+    /// Only show it
     #[serde(default)]
     dry_run: bool,
     /// A dry run's plan_id
     expect: Option<String>,
+    /// Also lines that may be its
     #[serde(default)]
     include_uncertain: bool,
 }
@@ -42,11 +54,15 @@ struct RevertAgent {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RestoreFiles {
+    /// Such as undo-7
     id: Option<String>,
+    /// Only these
     #[serde(default)]
     paths: Vec<String>,
+    /// Only show it
     #[serde(default)]
     dry_run: bool,
+    /// On a conflict, the whole file
     #[serde(default)]
     force: bool,
 }
@@ -54,28 +70,43 @@ struct RestoreFiles {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct CommitMyChanges {
+    /// Commit message
     #[serde(default)]
     message: String,
+    /// Only these
     #[serde(default)]
     paths: Vec<String>,
+    /// Agents whose lines to add
     #[serde(default)]
     with: Vec<String>,
+    /// Only show it
     #[serde(default)]
     dry_run: bool,
+    /// Uncertain lines are yours
     #[serde(default)]
     include_uncertain: bool,
+    /// They are not yours
     #[serde(default)]
     leave_uncertain: bool,
+    /// Add to your last commit
     #[serde(default)]
     amend: bool,
+    /// Only turn-7, task-3 or last
+    turn: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RecordChanges {
+    /// Files, folders or globs
+    paths: Vec<String>,
+    /// Call so ahead of the edit
+    #[serde(default)]
+    before: bool,
 }
 
 fn given(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
-}
-
-fn moment(text: Option<String>) -> Result<Option<Time>> {
-    given(text).map(|text| Time::parse(&text, Time::now())).transpose()
 }
 
 pub fn tools() -> Vec<Tool> {
@@ -84,7 +115,7 @@ pub fn tools() -> Vec<Tool> {
             "list_contributions",
             Core,
             Effect::Reads,
-            "Each agent's work: task, times and files. With path: who wrote each line of that file.",
+            "Each agent's work: task, files and turns.",
             |args: ListContributions| {
                 let page = Page { limit: args.limit, cursor: args.cursor };
                 Ok(Contributions {
@@ -97,6 +128,13 @@ pub fn tools() -> Vec<Tool> {
             },
         ),
         Tool::new(
+            "record_changes",
+            Core,
+            Effect::Sets,
+            "Credit yourself with what you changed in files that you had not reserved.",
+            |args: RecordChanges| Ok(Record { paths: words(args.paths), before: args.before, reason: None }),
+        ),
+        Tool::new(
             "revert_agent",
             Core,
             Effect::Destroys,
@@ -105,7 +143,8 @@ pub fn tools() -> Vec<Tool> {
                 let RevertAgent { mode, dry_run, include_uncertain, .. } = args;
                 let (since, until, expect) = (moment(args.since)?, moment(args.until)?, given(args.expect));
                 Ok(Revert {
-                    author: args.author.parse()?,
+                    author: optional(args.author)?,
+                    turn: optional(args.turn)?,
                     paths: words(args.paths),
                     mode,
                     since,
@@ -131,7 +170,7 @@ pub fn tools() -> Vec<Tool> {
             "commit_my_changes",
             Core,
             Effect::RunsHooks,
-            "Commit your uncommitted lines and no one else's. with: agents whose lines to add.",
+            "Commit your uncommitted lines and no one else's.",
             |args: CommitMyChanges| {
                 Ok(Commit {
                     message: args.message,
@@ -141,6 +180,7 @@ pub fn tools() -> Vec<Tool> {
                     include_uncertain: args.include_uncertain,
                     leave_uncertain: args.leave_uncertain,
                     amend: args.amend,
+                    turn: optional(args.turn)?,
                     ..Commit::default()
                 })
             },

@@ -20,13 +20,18 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LockResource {
+    /// Or a pool, or host:NAME
     name: String,
     /// Default 900
     ttl_seconds: Option<f64>,
+    /// Wait up to 50
     wait_seconds: Option<f64>,
+    /// From a wait that ran out
     wake_token: Option<String>,
+    /// Why; others see it
     #[serde(default)]
     reason: String,
+    /// Take it from its holder
     #[serde(default)]
     force: bool,
 }
@@ -34,8 +39,11 @@ struct LockResource {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct UnlockResource {
+    /// The lock's name
     name: String,
+    /// From the grant
     lock_token: Option<String>,
+    /// End another agent's
     #[serde(default)]
     force: bool,
 }
@@ -43,10 +51,15 @@ struct UnlockResource {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LockResources {
+    /// The locks' names
     names: Vec<String>,
+    /// Default 900
     ttl_seconds: Option<f64>,
+    /// Wait up to 50
     wait_seconds: Option<f64>,
+    /// From a wait that ran out
     wake_token: Option<String>,
+    /// Why; others see it
     #[serde(default)]
     reason: String,
 }
@@ -54,14 +67,18 @@ struct LockResources {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RenewArguments {
+    /// The lock's name
     name: String,
+    /// From the grant
     lock_token: Option<String>,
+    /// Default as before
     ttl_seconds: Option<f64>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ListArguments {
+    /// Only this one
     name: Option<String>,
     limit: Option<usize>,
     cursor: Option<String>,
@@ -78,10 +95,13 @@ enum Mode {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct KillResource {
+    /// Which resources
     mode: Mode,
     /// For mode=instance
     name: Option<String>,
+    /// force also ends those in use
     safety: Option<Safety>,
+    /// Only show it
     #[serde(default)]
     dry_run: bool,
 }
@@ -113,7 +133,7 @@ pub fn tools() -> Vec<Tool> {
             "lock_resource",
             Core,
             Effect::Destroys,
-            "Lock something that is not a file, such as npm-install. host:NAME and registered resources span repositories. A pool gives any free member. Asking again renews; force takes it from its holder.",
+            "Lock something that is not a file, such as npm-install. host:NAME spans repositories. Asking again renews.",
             |LockResource { name, ttl_seconds, wait_seconds, wake_token, reason, force }| {
                 Ok(Lock {
                     force,
@@ -125,7 +145,7 @@ pub fn tools() -> Vec<Tool> {
             "unlock_resource",
             Core,
             Effect::Destroys,
-            "Release your lock. Locks outlast your turn. force ends another agent's.",
+            "Release your lock. Locks outlast your turn.",
             |args: UnlockResource| {
                 Ok(Unlock { names: vec![args.name], token: optional(args.lock_token)?, force: args.force })
             },

@@ -16,15 +16,20 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct SendMessage {
+    /// An agent, "human" or "all"
     to: String,
+    /// The text
     body: String,
+    /// To reply
     thread_id: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct FetchInbox {
+    /// Wait up to 50
     wait_seconds: Option<f64>,
+    /// Only this thread
     thread_id: Option<String>,
     limit: Option<usize>,
     cursor: Option<String>,
@@ -33,18 +38,26 @@ struct FetchInbox {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RequestRelease {
+    /// File, folder or glob
     pattern: String,
+    /// Why; others see it
     reason: String,
+    /// The holder; default any
     agent_name: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NegotiateRelease {
+    /// File, folder or glob
     file: String,
+    /// Why; others see it
     reason: String,
+    /// The holder; default any
     agent_name: Option<String>,
+    /// urgent halves the deadline
     urgency: Option<Urgency>,
+    /// Wait up to 50
     wait_seconds: Option<f64>,
 }
 
@@ -58,9 +71,13 @@ enum Urgency {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RespondToRelease {
+    /// From the request
     thread_id: ThreadId,
+    /// Your answer
     action: Action,
+    /// For defer, up to 60
     eta_minutes: Option<f64>,
+    /// Why; others see it
     #[serde(default)]
     reason: String,
 }
@@ -75,19 +92,17 @@ enum Action {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ForceRelease {
+    /// Of your request
     thread_id: ThreadId,
+    /// Why; others see it
     reason: String,
 }
 
 pub fn tools() -> Vec<Tool> {
     vec![
-        Tool::new(
-            "send_message",
-            Core,
-            Effect::Adds,
-            "Send mail to an agent by name, to \"human\" or to \"all\".",
-            |args: SendMessage| Ok(mail::SendMail { to: args.to, body: args.body, thread: optional(args.thread_id)? }),
-        ),
+        Tool::new("send_message", Core, Effect::Adds, "Send mail.", |args: SendMessage| {
+            Ok(mail::SendMail { to: args.to, body: args.body, thread: optional(args.thread_id)? })
+        }),
         Tool::new(
             "fetch_inbox",
             Core,
@@ -105,7 +120,7 @@ pub fn tools() -> Vec<Tool> {
             "request_release",
             Core,
             Effect::Sets,
-            "Ask the holder to release a pattern, and return at once. You are told when it comes free.",
+            "Only ask the holder to let go, and take nothing. To get the file yourself, use negotiate_release.",
             |args: RequestRelease| {
                 Ok(Negotiate {
                     pattern: args.pattern.into(),
@@ -120,7 +135,7 @@ pub fn tools() -> Vec<Tool> {
             "negotiate_release",
             Core,
             Effect::Sets,
-            "Ask whoever holds a file for it, and join its queue. Status: pending, released, deferred or timeout. You are told when it is yours.",
+            "When you need a held file: ask its holder and join its queue. You are told when it is yours.",
             |args: NegotiateRelease| {
                 let holder = optional(args.agent_name)?;
                 let urgent = args.urgency == Some(Urgency::Urgent);
@@ -139,7 +154,7 @@ pub fn tools() -> Vec<Tool> {
             "respond_to_release",
             Core,
             Effect::Sets,
-            "Answer a request for a file you hold: release just that part, or defer by up to 60 minutes.",
+            "Answer a request for a file you hold: release just that part, or defer.",
             |args: RespondToRelease| {
                 let response = match args.action {
                     Action::Release => Response::Release,

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::{
-    base::{AgentName, Code, Error, Result, limits, page::Page, text, text::quote, time},
+    base::{AgentName, Code, Error, Result, Time, limits, page::Page, text, text::quote, time},
     clients,
     context::Operation,
     runner::Job,
@@ -147,6 +147,10 @@ impl Tool {
 /// An empty string is another way in which models leave an argument out.
 pub fn optional<T: FromStr<Err = Error>>(text: Option<String>) -> Result<Option<T>> {
     text.filter(|text| !text.is_empty()).map(|text| text.parse()).transpose()
+}
+
+pub fn moment(text: Option<String>) -> Result<Option<Time>> {
+    text.filter(|text| !text.is_empty()).map(|text| Time::parse(&text, Time::now())).transpose()
 }
 
 /// A longer wait is cut to what one call may take. Its reply says how to go on waiting.

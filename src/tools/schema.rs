@@ -61,7 +61,8 @@ pub fn input<A: JsonSchema>() -> Object {
             choices.retain(|choice| !choice.is_null());
         }
     }
-    properties(&mut schema).insert("agent".into(), json!({ "type": "string" }));
+    properties(&mut schema)
+        .insert("agent".into(), json!({ "type": "string", "description": "Your own name; optional" }));
     schema
 }
 
@@ -81,7 +82,18 @@ pub fn reply<R: JsonSchema>() -> Object {
 pub fn output<R: JsonSchema>() -> Object {
     let mut schema = reply::<R>();
     let required = schema.remove("required").unwrap_or(json!([]));
-    properties(&mut schema).insert("error".into(), Value::Object(written::<Error>()));
+    let mut error = written::<Error>();
+    // Every tool would repeat the list of codes.
+    properties(&mut error).insert("code".into(), json!({ "type": "string" }));
+    properties(&mut schema).insert("error".into(), Value::Object(error));
     schema.insert("anyOf".into(), json!([{ "required": required }, { "required": ["error"] }]));
+    // Clients check replies against it and no model reads it, so it has only the fields and their types.
+    for property in properties(&mut schema).values_mut() {
+        each_schema(property, &|schema| {
+            schema.retain(|key, _| {
+                !matches!(key.as_str(), "description" | "minimum" | "maximum" | "default" | "required")
+            })
+        });
+    }
     schema
 }

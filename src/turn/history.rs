@@ -1,10 +1,10 @@
 //! A command's part in the branch and the stash that agents share.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::Path};
 
 use super::{HookRun, admit, worktrees::WorktreeSession};
 use crate::{
-    base::{AgentName, RepoPath, Result, text},
+    base::{AgentName, RepoPath, Result, file::real, text},
     context::Call,
     coord::{Topic, activity, agents, leases, notices},
     credit::{calls, sharing::Objection},
@@ -40,6 +40,9 @@ pub fn before(hook: &mut HookRun, effects: &Effects) {
             let repo = call.project.repo()?.holder_of_folder(&step.folder)?;
             if let HistoryAction::Push(revision) = &step.action {
                 hook.report.notes.extend(shared_history::about_push(call, &repo, revision)?);
+            }
+            if let HistoryAction::ResetSubmodules { paths, only_if_set_to } = &step.action {
+                return against_resetting_submodules(call, &repo, &step.folder, paths, *only_if_set_to);
             }
             progress.judge(call, &repo, &step.action, !effects.writes.is_empty())
         });
@@ -102,6 +105,31 @@ impl Progress {
             repo.resolve_commit(&revision)?.is_some_and(|target| repo.head().is_ok_and(|head| head != Some(target)));
         shared_history::against_reset(call, repo, &revision)
     }
+}
+
+fn against_resetting_submodules(
+    call: &Call,
+    repo: &Repo,
+    folder: &Path,
+    paths: &[String],
+    only_if_set_to: bool,
+) -> Result<Option<Objection>> {
+    let submodules = repo.all_submodules()?;
+    if submodules.is_empty() || only_if_set_to && repo.is_switched_on("submodule.recurse", &[])? != Some(true) {
+        return Ok(None);
+    }
+    for submodule in submodules {
+        let is_named =
+            paths.is_empty() || paths.iter().any(|path| submodule.root.starts_with(real(&folder.join(path), true)));
+        if is_named
+            && let Some(pinned) = repo.pinned_commit(&submodule)?
+            && let Some(objection) = shared_history::against_reset(call, &submodule, &pinned)?
+        {
+            let text = format!("In the submodule {}: {}", submodule.prefix, objection.text);
+            return Ok(Some(Objection { text, ..objection }));
+        }
+    }
+    Ok(None)
 }
 
 /// For `HEAD`, `HEAD~3` and `HEAD^^`.

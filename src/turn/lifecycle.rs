@@ -7,7 +7,7 @@ use crate::{
     base::text,
     context::{Call, Operation},
     coord::{EndReason, LeaseTx, agents, leases},
-    credit::{calls, calls::CallKey, reservations},
+    credit::{calls, calls::CallKey, reservations, turns},
     identity::{session, session_cache, tool_calls},
     ops,
     ops::{Stop, locks},
@@ -30,14 +30,35 @@ pub fn start(hook: &mut HookRun) {
 pub fn prompt(hook: &mut HookRun, prompt: &str) {
     let Some(session) = hook.homes.first().and_then(|&home| hook.worktrees.enter(home)) else { return };
     // A client also sends prompts of its own, while the agent's calls go on.
-    let Some(task) = first_line(prompt) else { return };
+    let Some(line) = first_line(prompt) else { return };
     hook.report.warn_on_error(calls::abandon(&session.call.project, &CallKey::of_session(&hook.session)));
-    if !session.call.project.settings.record_prompts {
+    let title = if session.call.project.settings.record_prompts { line } else { String::new() };
+    hook.report.warn_on_error(turns::begin_prompt(&session.call, &title));
+    if !has_substance(&title) {
         return;
     }
-    session.try_store(|call| call.project.store()?.write(|tx| agents::set_task(tx, &call.agent.name, &task)));
-    session.call.agent.task = Some(task);
-    hook.report.warn_on_error(session_cache::keep(&session.call.project, &hook.session, &session.call.agent));
+    let set_task = |call: &mut Call| {
+        call.project.store()?.write(|tx| {
+            let is_first = session::note_task(tx, hook.session.key())?;
+            if is_first {
+                agents::set_task(tx, &call.agent.name, &title)?;
+            }
+            Ok(is_first)
+        })
+    };
+    if session.try_store(set_task).unwrap_or(session.call.agent.task.is_none()) {
+        session.call.agent.task = Some(title);
+        hook.report.warn_on_error(session_cache::keep(&session.call.project, &hook.session, &session.call.agent));
+    }
+}
+
+/// Whether a prompt says what to do, and not only to do it.
+fn has_substance(line: &str) -> bool {
+    const EMPTY_WORDS: &str = "ahead all and continue do fine go good great hello hey hi it just keep going lgtm looks next no now ok okay \
+        on please proceed right so sounds sure thank thanks that then there y yeah yep yes you";
+    let lower = line.to_lowercase();
+    let mut words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.any(|word| !EMPTY_WORDS.split_whitespace().any(|empty| empty == word))
 }
 
 fn first_line(prompt: &str) -> Option<String> {

@@ -36,7 +36,7 @@ pub fn protect_worktrees(hook: &mut HookRun, effects: &Effects) {
         let others = session.try_store(|call| history::others_here(call)).unwrap_or_default();
         if !others.is_empty() {
             let objection = format!(
-                "It removes the worktree {}, where {} is at work. Leave it until that has ended, or ask with `tagout send` (MCP: send_message).",
+                "It removes the worktree {}, which is in use by {}. Leave it until that work has ended, or ask with `tagout send` (MCP: send_message).",
                 root.display(),
                 text::list(&others)
             );

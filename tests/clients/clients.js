@@ -62,7 +62,8 @@ projects."${world.repo}".trust_level = "trusted"
 `,
     );
     // A person approves hooks on a screen that `exec` does not have.
-    const command = ["codex", "exec", "--dangerously-bypass-hook-trust", "-s", sandbox, prompt];
+    const approval = world.approvesCommits ? ["-c", 'mcp_servers.tagout.tools.commit_my_changes.approval_mode="approve"'] : [];
+    const command = ["codex", "exec", "--dangerously-bypass-hook-trust", ...approval, "-s", sandbox, prompt];
     return { command, env: { DUMMY_KEY: "dummy" } };
   },
   frames({ id, text, ...call }) {

@@ -181,6 +181,14 @@ story("a server that gets only part of the environment still commits as the user
   }
 });
 
+story("Codex asks before it commits, since git's hooks run outside its sandbox", [codex], async (world) => {
+  world.approvesCommits = false;
+  const session = await Session.start(world, codex, "Add a note");
+  await session.shell("echo codex >> notes.txt");
+  has(await session.tool("commit_my_changes", { message: "note" }), "approval");
+  await session.finish();
+});
+
 // A story mostly waits for one client, which leaves a core free for a second story.
 describe("real clients", { concurrency: 2 }, () => {
   for (const { title, clients, play } of stories) {

@@ -17,6 +17,8 @@ export class World {
     this.repo = `${top}/repo`;
     /** Each tool call and its result, shown if the test fails. */
     this.transcript = [];
+    /** Whether the user has let Codex call commit_my_changes unasked. */
+    this.approvesCommits = true;
     this.env = {
       PATH: `${top}/bin:${process.env.PATH}`,
       HOME: `${top}/home`,

@@ -33,6 +33,8 @@ pub fn assert_whole(world: &World) {
 
     assert_eq!(world.blame("kept.txt"), "-a-b");
     world.human(&["contributions", "alice"]).ok().says("first work");
+    world.human(&["turns", "alice"]).ok().says("first work").says("kept.txt");
+    world.human(&["diff", "bob", "--last"]).ok().says("+bob");
     world.human(&["restore", "undo-1"]).ok();
     assert_eq!((world.text("reverted.txt").as_str(), world.blame("reverted.txt").as_str()), ("base|carol", "-c"));
     world.human(&["revert", "alice"]).ok();

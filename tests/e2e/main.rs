@@ -4,6 +4,7 @@
 mod board;
 mod chaos;
 mod clients;
+mod fleets;
 mod formats;
 mod guard;
 mod http;

@@ -10,12 +10,14 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Whose work. `tagout contributions` lists the agents
-    #[arg(value_name = "AGENT")]
-    author: String,
+    /// Whose work. `tagout turns` lists the agents. It may be left out with --turn
+    #[arg(value_name = "AGENT", required_unless_present = "turn")]
+    author: Option<String>,
     /// Only in these files, folders or globs
     #[arg(value_name = "PATH")]
     paths: Vec<OsString>,
+    #[command(flatten)]
+    turn: super::TurnArguments,
     /// On a conflict: abort changes nothing, partial1 reverts the files without one, partial2 also
     /// the clean hunks of the others, and force also removes the other lines that are in the way
     #[arg(long, default_value = "abort")]
@@ -45,9 +47,11 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
-        let Arguments { author, paths, mode, since, until, only, dry_run, expect, include_uncertain, check } = self;
+        let Arguments { author, paths, turn, mode, since, until, only, dry_run, expect, include_uncertain, check } =
+            self;
+        let author = author.map(|name| name.parse()).transpose()?;
         let revert =
-            Revert { author: author.parse()?, paths, mode, since, until, only, dry_run, expect, include_uncertain };
+            Revert { author, turn: turn.choice(), paths, mode, since, until, only, dry_run, expect, include_uncertain };
         match check {
             Some(check) => terminal.perform(CheckedRevert { revert, check }),
             None => terminal.perform(revert),

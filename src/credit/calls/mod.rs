@@ -269,7 +269,8 @@ pub fn end_turn(call: &Call) -> Result<()> {
         return Ok(());
     }
     LedgerTx::open(repo, |ledger| {
-        ledger.end_turn(&call.agent.name)?;
+        ledger.stop_watching(&call.agent.name)?;
+        ledger.end_prompt_turn(&call.agent.name)?;
         ledger.catch_up_weaves()
     })
 }

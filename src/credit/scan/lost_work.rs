@@ -74,6 +74,14 @@ impl Recorder<'_> {
             return Ok(());
         }
         let committed = self.git.file(before.commit.as_deref(), &edit.path)?;
+        // A submodule that is moved or put away takes its committed files along.
+        if content.is_none()
+            && committed.is_none()
+            && let Some(commit) = &before.commit
+            && ledger.repo.some_submodule_has(commit, &edit.path, &ledger.load(saved)?.bytes)?
+        {
+            return Ok(());
+        }
         let mut missing = judge.missing(committed, is_discarded)?;
         if missing.is_some() {
             for safe in self.safe_versions(change)? {

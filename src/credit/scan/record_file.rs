@@ -262,7 +262,12 @@ impl Recorder<'_> {
         if edit.credit.is_nobodys() {
             self.find_authors(&mut edit, state)?;
         } else if !is_deliberate {
-            let is_own = |credit: &Credit| credit.likely().is_some() && credit.likely() == suspected.likely();
+            // Lines that an agent has reverted and writes again are new work, whoever wrote them first.
+            let is_own = |credit: &Credit| {
+                credit.likely().is_some()
+                    && credit.likely() == suspected.likely()
+                    && credit.evidence != Evidence::Rewrite
+            };
             let may_undo = |credit: &Credit| is_guess || is_own(credit) || credit.evidence == Evidence::Git;
             if is_last {
                 edit.detail.same_as = half_written::restored_state(ledger, &mut self.git, state.edit, file, may_undo)?;

@@ -133,8 +133,13 @@ impl Vanished {
         if gone.last.path == file.path || gone.last.stamp > file.stat.stamp() && gone.last.parent.is_some() {
             return Ok(false);
         }
+        // A submodule that moves has the same commit, and so the same files, under their new names.
+        let holder = &ledger.holder_of(&file.path)?.0.prefix;
+        let has_moved_along = !holder.is_root()
+            && !gone.last.path.is_within(holder)
+            && gone.last.path.as_path().ends_with(file.path.below(holder).as_path());
         // The ledger is meeting this file for the first time, and it may have been there all along.
-        if file.head.is_none() && git.file(gone.commit.as_deref(), &file.path)?.is_some() {
+        if file.head.is_none() && !has_moved_along && git.file(gone.commit.as_deref(), &file.path)?.is_some() {
             return Ok(false);
         }
         let is_in_this_scan = gone.deletion.as_ref().is_some_and(|deletion| deletion.id > self.last_edit);

@@ -70,9 +70,7 @@ pub(super) fn holders(project: &Project, path: &RepoPath) -> Vec<Lease> {
 /// Those of these windows whose reservation is known to have ended.
 pub(super) fn lapsed<'w>(project: &Project, windows: &[&'w Window]) -> Vec<&'w Window> {
     let find = |tx: &Tx| {
-        let is_in_force = |lease: Lease| {
-            lease.exclusive && lease.expires_at > tx.now && !lease.process.is_some_and(|process| process.is_dead())
-        };
+        let is_in_force = |lease: Lease| lease.exclusive && lease.is_in_force(tx.now);
         let mut lapsed = Vec::new();
         for &window in windows {
             if let Cause::Reservation { lease, .. } = window.cause

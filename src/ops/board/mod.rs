@@ -1,8 +1,10 @@
 //! The board: small state that a project's agents share, and queues of tasks.
 
+pub mod aftermath;
 mod counters;
 mod events;
 mod notes;
+mod steer;
 
 mod tasks;
 mod work;
@@ -12,6 +14,7 @@ use std::time::Duration;
 pub use counters::Increment;
 pub use events::{ClearEvent, SignalEvent, WaitForEvent};
 pub use notes::{DeleteNote, GetNote, ListNotes, SetNote};
+pub use steer::{CancelTask, RetryTask};
 pub use tasks::{ListTasks, PruneTasks, Push};
 pub use work::{ClaimNext, Finish, RenewTask, TaskOutcome};
 

@@ -1,14 +1,14 @@
 //! Handing out work: pushing tasks, seeing how they went, and dropping the finished ones.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{PAYLOAD, checked_name, queue_name};
+use super::{PAYLOAD, aftermath, checked_name, queue_name};
 use crate::{
     base::{
-        Error, Result, limits,
+        Code, Error, Result, limits,
         page::{Cut, Page},
         text,
     },
@@ -21,6 +21,7 @@ use crate::{
 };
 
 const DEFAULT_ATTEMPTS: i64 = 5;
+const MOST_NEEDS: usize = 1000;
 
 pub struct Push {
     pub name: String,
@@ -29,6 +30,9 @@ pub struct Push {
     /// Higher goes first.
     pub priority: i64,
     pub max_attempts: Option<i64>,
+    /// It runs once these have completed.
+    pub after: Vec<TaskId>,
+    pub delay: Option<Duration>,
 }
 
 /// What became of one task.
@@ -53,12 +57,24 @@ impl Operation for Push {
                 "Allow it 1 or more.",
             ));
         }
+        let after: BTreeSet<TaskId> = self.after.iter().copied().collect();
+        if after.len() > MOST_NEEDS {
+            return Err(Error::new(
+                Code::LimitExceeded,
+                format!("a task can run after {MOST_NEEDS} others at most"),
+                "Gather them in steps, with a task for each.",
+            ));
+        }
         let me = &call.agent.name;
         call.project.store()?.write(|tx| {
+for &needed in &after { tasks::get(tx, Payloads::Previews, needed)?; }
+let not_before = self.delay.map(|delay| tx.now + delay);
             let sql =
-                "INSERT INTO tasks (queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, input)
-                       VALUES (?1, ?2, ?3, 'pending', 0, ?4, ?5, ?6, ?7) RETURNING id";
-            let id: TaskId = tx.one(sql, args![queue, name, self.priority, attempts, me, tx.now, self.input])?;
+                "INSERT INTO tasks (queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, input, not_before)
+                VALUES (?1, ?2, ?3, 'pending', 0, ?4, ?5, ?6, ?7, ?8) RETURNING id";
+            let id: TaskId = tx.one(sql, args![queue, name, self.priority, attempts, me, tx.now, self.input, not_before])?;
+for needed in &after { tx.execute("INSERT INTO task_needs (task, needs) VALUES (?1, ?2)", args![id, needed])?; }
+if !after.is_empty() { tasks::judge_needs(tx, id)?; }
             activity::log(tx, me, "pushed", &format!("pushed {id} {} to {queue}", text::quote(name)))?;
             Ok(TaskChanged { task: tasks::get(tx, Payloads::Previews, id)? })
         })
@@ -69,7 +85,14 @@ impl Reply for TaskChanged {}
 
 impl fmt::Display for TaskChanged {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", self.task)
+        writeln!(f, "{}", self.task)?;
+        if let (TaskStatus::Blocked, Some(why)) = (self.task.status, &self.task.error) {
+            writeln!(f, "It will not run: {why}.")?;
+        }
+        if !self.task.left_behind.is_empty() {
+            writeln!(f, "{}", self.task.leftovers())?;
+        }
+        Ok(())
     }
 }
 
@@ -99,8 +122,8 @@ impl Operation for ListTasks {
         let queue = self.queue.as_deref().map(|queue| checked_name("queue name", queue)).transpose()?;
         let limit = self.page.limit()?;
         let after = self.page.position()?.unwrap_or(0);
-        let mut tasks = call.with_leases(|tx| {
-            tasks::settle(tx)?;
+        aftermath::settle(call)?;
+        let mut tasks = call.project.store()?.read(|tx| {
             let rest = "id > ?1 AND queue = COALESCE(?2, queue) AND status = COALESCE(?3, status) ORDER BY id LIMIT ?4";
             match self.id {
                 Some(id) => Ok(vec![tasks::get(tx, Payloads::Whole, id)?]),
@@ -125,6 +148,9 @@ impl fmt::Display for Tasks {
             for (label, payload) in task.payloads() {
                 writeln!(f, "  {label}: {}", if self.is_whole { payload.clone() } else { text::one_line(payload) })?;
             }
+            if !task.left_behind.is_empty() {
+                writeln!(f, "  left uncommitted: {}", text::list(&task.left_behind))?;
+            }
             if task.cut {
                 writeln!(f, "  Cut short. For all of it: `tagout task list {}` (MCP: list_tasks with id).", task.id)?;
             }
@@ -133,7 +159,7 @@ impl fmt::Display for Tasks {
     }
 }
 
-/// Deletes the tasks that have completed or failed.
+/// Deletes the tasks that are over, except those that block another.
 pub struct PruneTasks {
     pub queue: Option<String>,
 }
@@ -148,8 +174,11 @@ impl Operation for PruneTasks {
 
     fn run(&mut self, call: &mut Call) -> Result<TasksPruned> {
         let queue = self.queue.as_deref().map(|queue| checked_name("queue name", queue)).transpose()?;
-        let sql = "DELETE FROM tasks WHERE status IN ('completed', 'failed') AND queue = COALESCE(?1, queue)";
-        let deleted = call.with_leases(|tx| tasks::settle(tx).and_then(|_| tx.execute(sql, args![queue])))?;
+        aftermath::settle(call)?;
+        let sql = "DELETE FROM tasks WHERE queue = COALESCE(?1, queue) AND (status = 'completed'
+            OR status IN ('failed', 'cancelled') AND NOT EXISTS (
+                SELECT 1 FROM task_needs JOIN tasks AS later ON later.id = task WHERE needs = tasks.id AND later.status = 'blocked'))";
+        let deleted = call.project.store()?.write(|tx| tx.execute(sql, args![queue]))?;
         Ok(TasksPruned { deleted: deleted as usize })
     }
 }

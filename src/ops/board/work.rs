@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{PAYLOAD, RECHECK, queue_name, tasks::TaskChanged};
+use super::{PAYLOAD, RECHECK, aftermath, queue_name, tasks::TaskChanged};
 use crate::{
     base::{Code, Error, LeaseId, Result, Time, limits, text, time},
     context::{Call, Operation, Reply, Wait},
@@ -13,6 +13,8 @@ use crate::{
         Agent, EndReason, Lease, LeaseRequest, LeaseTx, Outcome, PULSE, Target, activity, agents, leases, tasks,
         tasks::{Payloads, Task, TaskId, TaskStatus},
     },
+    credit::turns,
+    ledger::TaskClaim,
     store::args,
 };
 
@@ -39,6 +41,8 @@ pub struct Claimed {
     pub lease: Option<TaskLease>,
     /// How many of the queue's tasks others are working on. Any of them may come back.
     pub in_progress: usize,
+    /// How many wait for another task, or for their time.
+    pub waiting: usize,
     #[serde(skip)]
     recheck: Duration,
 }
@@ -52,24 +56,30 @@ impl TaskLease {
 
 impl Operation for ClaimNext {
     type Reply = Claimed;
+    const CAN_BE_TAKEN_BACK: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Claimed> {
         let queue = queue_name(self.queue.as_deref())?;
         let ttl = limits::check_ttl(self.lease.unwrap_or(DEFAULT_LEASE))?;
-        call.with_leases(|tx| {
-            let others = tasks::settle(tx)?;
+        let mut reply = call.with_leases(|tx| { let others = tasks::settle(tx)?;
             let in_progress =
                 tx.one("SELECT COUNT(*) FROM tasks WHERE status = 'claimed' AND queue = ?1", args![queue])?;
-            let sql =
-                "SELECT id, name FROM tasks WHERE status = 'pending' AND queue = ?1 ORDER BY priority DESC, id LIMIT 1";
-            let Some((id, name)) = tx.first(sql, args![queue], |row| Ok((row.take::<TaskId>()?, row.take()?)))? else {
+            let sql = "SELECT id, name FROM tasks WHERE status = 'pending' AND queue = ?1 AND (not_before IS NULL OR not_before <= ?2)
+                AND NOT EXISTS (SELECT 1 FROM task_needs JOIN tasks AS needed ON needed.id = needs
+                    WHERE task = tasks.id AND needed.status <> 'completed')
+                ORDER BY priority DESC, id LIMIT 1";
+let Some((id, name)) = tx.first(sql, args![queue, tx.now], |row| Ok((row.take::<TaskId>()?, row.take()?)))? else {
+let waiting = tx.one("SELECT COUNT(*) FROM tasks WHERE status = 'pending' AND queue = ?1", args![queue])?;
+let sql = "SELECT MIN(not_before) FROM tasks WHERE status = 'pending' AND queue = ?1 AND not_before > ?2";
+let next_due = tx.one::<Option<Time>>(sql, args![queue, tx.now])?.map(|at| at.since(tx.now));
+
                 // Neither an expiry nor a worker's death sends a signal.
                 let next_change = |lease: &Lease| {
                     lease.expires_at.since(tx.now).min(lease.process.as_ref().map_or(RECHECK, |_| PULSE))
                 };
                 let recheck =
-                    others.iter().map(next_change).fold(RECHECK.min(tx.keep_present(&call.agent)?), Duration::min);
-                return Ok(Claimed { claimed: false, task: None, lease: None, in_progress, recheck });
+                    others.iter().map(next_change).chain(next_due).fold(RECHECK.min(tx.keep_present(&call.agent)?), Duration::min);
+                return Ok(Claimed { claimed: false, task: None, lease: None, in_progress, waiting, recheck });
             };
             let request = LeaseRequest {
                 targets: vec![Target::Task(id.0)],
@@ -86,10 +96,15 @@ impl Operation for ClaimNext {
             let sql =
                 "UPDATE tasks SET status = 'claimed', attempts = attempts + 1, worker = ?2, lease = ?3 WHERE id = ?1";
             tx.execute(sql, args![id, call.agent.name, leases[0].id])?;
-            let task = tasks::get(tx, Payloads::Whole, id)?;
+            tx.execute("UPDATE agents SET is_worker = 1 WHERE name = ?1", args![call.agent.name])?;
+let task = tasks::get(tx, Payloads::Whole, id)?;
             let lease = TaskLease::of(&leases[0], tx.now);
-            Ok(Claimed { claimed: true, task: Some(task), lease: Some(lease), in_progress, recheck: RECHECK })
-        })
+            Ok(Claimed { claimed: true, task: Some(task), lease: Some(lease), in_progress, waiting: 0, recheck: RECHECK }) })?;
+        // The task is the caller's by now, and nothing after that may make it look as if it were not.
+        if let Err(error) = begin_work(call, &mut reply) {
+            tracing::warn!("the task's edits may not be told apart: {}", error.message);
+        }
+        Ok(reply)
     }
 
     fn wait(&self, call: &Call, reply: &Claimed) -> Result<Option<Wait>> {
@@ -112,6 +127,21 @@ impl Operation for ClaimNext {
     }
 }
 
+/// Begins the task's turn, and brings up to date what earlier attempts have left.
+fn begin_work(call: &Call, reply: &mut Claimed) -> Result<()> {
+    aftermath::report(call)?;
+    let Some((task, lease)) = reply.task.as_mut().zip(reply.lease.as_ref()) else { return Ok(()) };
+    if task.attempts > 1 || !task.left_behind.is_empty() {
+        aftermath::look_for_leftovers(call, task.id)?;
+        task.left_behind = call.project.store()?.read(|tx| tasks::get(tx, Payloads::Previews, task.id))?.left_behind;
+    }
+    turns::begin_task(
+        call,
+        &task.name,
+        TaskClaim { task: task.id.0, pushed_at: task.pushed_at.0, lease: lease.lease_token.0 },
+    )
+}
+
 impl Reply for Claimed {
     fn is_refusal(&self) -> bool {
         !self.claimed
@@ -121,19 +151,25 @@ impl Reply for Claimed {
 impl fmt::Display for Claimed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((task, lease)) = self.task.as_ref().zip(self.lease.as_ref()) else {
-            return writeln!(
-                f,
-                "No task is pending in that queue, and {} in progress.",
-                match self.in_progress {
-                    0 => "none is".to_owned(),
-                    1 => "1 is".to_owned(),
-                    many => format!("{many} are"),
-                }
-            );
+            let in_progress = match self.in_progress {
+                0 => "none is".to_owned(),
+                1 => "1 is".to_owned(),
+                many => format!("{many} are"),
+            };
+            return match self.waiting {
+                0 => writeln!(f, "No task is pending in that queue, and {in_progress} in progress."),
+                waiting => writeln!(
+                    f,
+                    "No task is ready in that queue: {waiting} must wait for another or for a delay, and {in_progress} in progress."
+                ),
+            };
         };
         write!(f, "{task}\n{lease}")?;
         if let Some(error) = &task.error {
             writeln!(f, "The attempt before failed: {}", text::quote(error))?;
+        }
+        if !task.left_behind.is_empty() {
+            writeln!(f, "{} Or build on it, and add `--with` its author to your commit.", task.leftovers())?;
         }
         if let Some(input) = &task.input {
             writeln!(f, "Input:\n{input}")?;
@@ -218,19 +254,27 @@ impl Operation for Finish {
         if let Some(error) = &error {
             limits::check_text("error", error, PAYLOAD)?;
         }
-        call.with_leases(|tx| {
-            let (lease, id) = held(tx, &call.agent, self.token)?;
-            let has_attempts = tx.exists("SELECT 1 FROM tasks WHERE id = ?1 AND attempts < max_attempts", args![id])?;
-            let (status, verb) = match self.outcome {
-                TaskOutcome::Done if error.is_none() => (TaskStatus::Completed, "completed"),
-                TaskOutcome::Requeue if has_attempts => (TaskStatus::Pending, "requeued"),
-                _ => (TaskStatus::Failed, "failed"),
-            };
-            let sql = "UPDATE tasks SET status = ?2, result = ?3, error = ?4, finished_at = ?5 WHERE id = ?1";
-            tx.execute(sql, args![id, status, self.result, error, (status != TaskStatus::Pending).then_some(tx.now)])?;
-            activity::log(tx, &call.agent.name, verb, &format!("{verb} {id}"))?;
-            tx.end(&[lease], &EndReason::Released)?;
-            Ok(TaskChanged { task: tasks::get(tx, Payloads::Previews, id)? })
-        })
+        let is_failed = self.outcome != TaskOutcome::Done || error.is_some();
+        call.with_leases(|tx| held(tx, &call.agent, self.token))?;
+        if let Err(error) = turns::end_task(call, self.token, is_failed) {
+            tracing::warn!("the task's edits may not be told apart: {}", error.message);
+        }
+        let id = call.with_leases(|tx| {
+let (lease, id) = held(tx, &call.agent, self.token)?;
+if is_failed {
+let task = tasks::get(tx, Payloads::Previews, id)?;
+let again_after = (self.outcome == TaskOutcome::Requeue).then(|| tasks::back_off(task.attempts));
+tasks::end_attempt(tx, &task, error.map(String::as_str), again_after)?;
+} else {
+let sql = "UPDATE tasks SET status = 'completed', error = NULL, left_behind = '[]', finished_at = ?2 WHERE id = ?1";
+tx.execute(sql, args![id, tx.now])?; }
+let status = tx.one("UPDATE tasks SET result = ?2 WHERE id = ?1 RETURNING status", args![id, self.result])?;
+let verb = match status { TaskStatus::Completed => "completed", TaskStatus::Pending => "requeued", _ => "failed" };
+activity::log(tx, &call.agent.name, verb, &format!("{verb} {id}"))?;
+tx.end(&[lease], &EndReason::Released).map(|()| id) })?;
+        if let Err(error) = aftermath::report(call) {
+            tracing::warn!("the task's pusher is told later: {}", error.message);
+        }
+        Ok(TaskChanged { task: call.project.store()?.read(|tx| tasks::get(tx, Payloads::Previews, id))? })
     }
 }

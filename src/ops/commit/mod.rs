@@ -28,10 +28,11 @@ use super::patch::FileChange;
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, limits, text},
     context::{Call, Operation, Reply, Wait, patterns},
-    coord::{Topic, activity, agents, notices},
-    credit::{calls, commit_hooks, makers, scan},
-    git::{CommitMessage, Repo},
-    ledger::disk,
+    coord::{Topic, activity, agents, notices, tasks::TaskId},
+    credit::{calls, commit_hooks, makers, scan, turns},
+    git::{CommitFacts, CommitMessage, Repo},
+    ledger::{LedgerTx, disk},
+    ops::revert::turn_choice::TurnChoice,
     pattern::Pattern,
 };
 
@@ -49,6 +50,7 @@ pub struct Commit {
     pub leave_uncertain: bool,
     /// Add to the caller's latest commit. An empty message then keeps that commit's.
     pub amend: bool,
+    pub turn: Option<TurnChoice>,
     pub waiting: Waiting,
 }
 
@@ -122,7 +124,8 @@ impl Operation for Commit {
             }
         }
         calls::note_running(call)?;
-        let wanted = Wanted::new(call, &self.with, scope.clone(), self.include_uncertain)?;
+        turns::end_lost_tasks(&call.project)?;
+        let wanted = Wanted::new(call, self, scope.clone())?;
         let uncommitted = |selection: &Selection| {
             let mut reply = Committed::of(selection, None, true);
             if selection.files.is_empty() {
@@ -163,13 +166,7 @@ impl Operation for Commit {
                 uncertain::settle(call, &selection, self.include_uncertain)?;
                 return Ok(uncommitted(&selection));
             }
-            let named: BTreeSet<String> = amended.into_iter().flat_map(|commit| commit.agents).collect();
-            let authors =
-                selection.authors.iter().filter(|author| !author.is_human() && call.project.settings.commit_trailer);
-            let authors: BTreeSet<String> = authors.map(ToString::to_string).collect();
-            // A message that is kept has the earlier trailers already.
-            let agents = if self.message.trim().is_empty() { &authors - &named } else { &authors | &named };
-            let trailers = agents.iter().map(|agent| format!("Agent: {agent}")).collect();
+            let trailers = trailers(call, &selection, amended.as_ref(), self.message.trim().is_empty());
             let message = CommitMessage { text: &self.message, trailers, amends: self.amend };
             let started = Time::of_stamp(disk::stamp_now());
             let outcome = commit_lock.commit(call, &selection, &message);
@@ -182,7 +179,7 @@ impl Operation for Commit {
                 drop(commit_lock);
                 let mut reply =
                     Committed { amended: self.amend, ..Committed::of(&selection, Some(commit.clone()), false) };
-                let said = said.to_str_lossy();
+                let said = anstream::adapter::strip_str(&said.to_str_lossy()).to_string();
                 if !said.trim().is_empty() {
                     reply.warnings.push(format!("Git's hooks said: {}", text::shorten(said.trim(), 2000)));
                 }
@@ -190,7 +187,7 @@ impl Operation for Commit {
                 reply.warnings.extend(
                     uncertain::settle(call, &selection, self.include_uncertain).err().map(|error| error.message),
                 );
-                reply.warnings.extend(announce(call, &selection, &commit).err().map(|error| error.message));
+                reply.warnings.extend(announce(call, &selection, &commit, self.amend).err().map(|error| error.message));
                 return Ok(reply);
             }
         }
@@ -206,6 +203,24 @@ impl Operation for Commit {
     }
 }
 
+/// They name the agents and the tasks whose lines the commit has.
+fn trailers(call: &Call, selection: &Selection, amended: Option<&CommitFacts>, keeps_message: bool) -> Vec<String> {
+    let mut own = BTreeSet::new();
+    if call.project.settings.commit_trailer {
+        own.extend(selection.authors.iter().filter(|author| !author.is_human()).map(|agent| format!("Agent: {agent}")));
+        own.extend(
+            selection.turns.values().filter_map(|turn| turn.claim).map(|claim| format!("Task: {}", TaskId(claim.task))),
+        );
+    }
+    let mut earlier = BTreeSet::new();
+    if let Some(commit) = amended {
+        earlier.extend(commit.agents.iter().map(|agent| format!("Agent: {agent}")));
+        earlier.extend(commit.tasks.iter().map(|task| format!("Task: {task}")));
+    }
+    // A message that is kept has the earlier trailers already.
+    Vec::from_iter(if keeps_message { &own - &earlier } else { &own | &earlier })
+}
+
 /// The submodule that has all of the named paths, or that the caller is in. Otherwise the repository.
 fn target(call: &Call, scope: &[Pattern]) -> Result<Repo> {
     let repo = call.project.repo()?;
@@ -217,9 +232,18 @@ fn target(call: &Call, scope: &[Pattern]) -> Result<Repo> {
     }
 }
 
-fn announce(call: &Call, selection: &Selection, commit: &str) -> Result<()> {
+fn announce(call: &Call, selection: &Selection, commit: &str, is_amended: bool) -> Result<()> {
     let me = &call.agent.name;
     makers::note_commit(call, commit)?;
+    LedgerTx::open(call.project.repo()?, |ledger| {
+        if let (true, Some(old)) = (is_amended, &selection.parent) {
+            ledger.note_amended(old, commit)?;
+        }
+        for &turn in selection.turns.keys() {
+            ledger.note_turn_commit(turn, commit)?;
+        }
+        Ok(())
+    })?;
     let short = &commit[..commit.len().min(10)];
     let paths: Vec<RepoPath> = selection.files.iter().map(|file| file.path.clone()).collect();
     call.project.store()?.write(|tx| {
@@ -236,7 +260,7 @@ fn announce(call: &Call, selection: &Selection, commit: &str) -> Result<()> {
         }
         activity::log(tx, me, "committed", &format!("committed {} in {short}", text::list(&paths)))
     })?;
-    release_committed(call, || Ok(paths))
+    release_committed(call, || Ok(paths.clone()))
 }
 
 impl Committed {
@@ -245,6 +269,12 @@ impl Committed {
             .files
             .iter()
             .map(|file| FileChange::of(&file.path, &file.path, file.before.as_ref(), file.after.as_ref(), with_diffs));
+        let left_behind = selection.left_behind.iter().map(|(task, paths)| {
+            format!(
+                "The lines that {task} left unfinished in {} are left out. `--turn {task}` commits them (MCP: turn).",
+                text::list(paths)
+            )
+        });
         Self {
             committed: commit.is_some(),
             commit,
@@ -252,7 +282,7 @@ impl Committed {
             files: files.collect(),
             uncertain: selection.uncertain.clone(),
             submodules: selection.submodules.iter().cloned().collect(),
-            warnings: selection.warnings.clone(),
+            warnings: selection.warnings.iter().cloned().chain(left_behind).collect(),
             ..Self::default()
         }
     }
@@ -283,10 +313,10 @@ impl fmt::Display for Committed {
             writeln!(f, "Uncertain lines in {} are left out.", text::list(&self.uncertain))?;
         }
         for submodule in &self.submodules {
-            let word = text::shell_word(&submodule.to_string());
+            let word = text::path_word(submodule);
             writeln!(
                 f,
-                "The submodule {submodule} needs a commit of its own: `tagout commit {word} -m TEXT` from the root (MCP: paths). Then `git add {word}` records that commit here."
+                "The submodule {submodule} needs a commit of its own: `tagout commit {word} -m TEXT` from the root (MCP: paths). Then record that commit in the repository around it, with `git add` and `git commit`."
             )?;
         }
         for warning in &self.warnings {

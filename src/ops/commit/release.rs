@@ -4,12 +4,14 @@ use crate::{
     base::{RepoPath, Result},
     context::Call,
     coord::{EndReason, Lease, leases},
-    ops::{gc, leasing},
+    ops::{gc, leasing, other_clones},
     pattern::Kind,
 };
 
 /// Ends the caller's automatic and single-file reservations on the committed files that are clean.
-pub fn release_committed(call: &Call, committed: impl FnOnce() -> Result<Vec<RepoPath>>) -> Result<()> {
+pub fn release_committed(call: &Call, committed: impl Fn() -> Result<Vec<RepoPath>>) -> Result<()> {
+    // Before the files pass to whoever waits for them.
+    other_clones::note_commit(call, &committed)?;
     let repo = call.project.repo()?;
     let file = |lease: &Lease| {
         lease.target.pattern()?.plain_path().filter(|path| {

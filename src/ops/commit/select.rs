@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::{
     base::{AgentName, Code, Error, FileMode, RepoPath, Result, Time, text},
     context::Call,
-    coord::{Lease, LeaseIndex, LeaseView, agents},
-    credit::uncommitted,
+    coord::{Lease, LeaseIndex, LeaseView, agents, tasks::TaskId},
+    credit::{history, uncommitted},
     git::{Blob, ObjectId, Repo},
-    ledger::{Content, Credits, LedgerTx},
+    ledger::{Authors, Content, Credits, LedgerTx, Turn, TurnId},
+    ops::revert::turn_choice::{self, TurnChoice},
     pattern::Pattern,
     settings::Mode,
+    store::{Json, args},
     weave::{BASE, EditId, RestsOn, Weave},
 };
 
@@ -19,6 +21,8 @@ pub struct Wanted {
     names: Option<BTreeSet<AgentName>>,
     scope: Vec<Pattern>,
     include_uncertain: bool,
+    /// Only the edits of these turns, unless there are none.
+    turns: BTreeSet<TurnId>,
 }
 
 pub struct Selection {
@@ -32,6 +36,10 @@ pub struct Selection {
     /// Those with wanted lines, which this commit cannot have.
     pub submodules: BTreeSet<RepoPath>,
     pub warnings: Vec<String>,
+    /// The turns whose lines it has.
+    pub turns: BTreeMap<TurnId, Turn>,
+    /// What failed tasks left, and is left out.
+    pub left_behind: BTreeMap<TaskId, BTreeSet<RepoPath>>,
     /// The uncommitted edits for which the caller's family is a candidate, chosen or not.
     pub own_uncertain: BTreeSet<EditId>,
     /// The edits that may be in the commit. Any later than `last_edit` is the hooks' own doing.
@@ -48,10 +56,12 @@ pub struct File {
 }
 
 impl Wanted {
-    pub fn new(call: &Call, with: &[String], scope: Vec<Pattern>, include_uncertain: bool) -> Result<Self> {
+    pub fn new(call: &Call, commit: &super::Commit, scope: Vec<Pattern>) -> Result<Self> {
+        let (with, include_uncertain) = (&commit.with, commit.include_uncertain);
+        let turns = commit.turn.map(|choice| chosen_turns(call, choice)).transpose()?.unwrap_or_default();
         let scope = if scope.is_empty() { vec![Pattern::everything()] } else { scope };
         if with.iter().any(|name| name == "all") {
-            return Ok(Self { names: None, scope, include_uncertain });
+            return Ok(Self { names: None, scope, include_uncertain, turns });
         }
         let mut names = BTreeSet::from([call.agent.name.clone()]);
         for name in with {
@@ -61,11 +71,23 @@ impl Wanted {
             }
             names.insert(name);
         }
-        Ok(Self { names: Some(names), scope, include_uncertain })
+        Ok(Self { names: Some(names), scope, include_uncertain, turns })
     }
 }
 
+fn chosen_turns(call: &Call, choice: TurnChoice) -> Result<BTreeSet<TurnId>> {
+    history::scan_open_windows(&call.project)?;
+    LedgerTx::open(call.project.repo()?, |ledger| {
+        let family = Authors::load(ledger.tx)?.family(&call.agent.name);
+        let rest = "turn IN (SELECT id FROM turns WHERE author IN (SELECT value FROM json_each(?1)))
+            OR author IN (SELECT value FROM json_each(?1)) ORDER BY id DESC LIMIT 1";
+        Ok(choice.turns(ledger, &ledger.edits(rest, args![Json(&family)])?)?.iter().map(|turn| turn.id).collect())
+    })
+}
+
 struct Chooser<'a> {
+    /// The failed attempts at tasks, whose lines nobody has asked for.
+    left_behind: Vec<Turn>,
     ledger: &'a LedgerTx<'a>,
     credits: Credits<'a>,
     wanted: &'a Wanted,
@@ -122,12 +144,21 @@ pub fn select(call: &Call, repo: &Repo, wanted: &Wanted, parent: Option<ObjectId
             uncertain: Vec::new(),
             submodules: BTreeSet::new(),
             warnings: Vec::new(),
+            turns: BTreeMap::new(),
+            left_behind: BTreeMap::new(),
             own_uncertain: BTreeSet::new(),
             edits: BTreeSet::new(),
             last_edit: ledger.last_edit()?,
         };
+        let is_asked_for = wanted.names.is_none() || !wanted.turns.is_empty();
+        let left_behind = if is_asked_for {
+            Vec::new()
+        } else {
+            ledger.turns_left_behind(&credits.authors.family(&call.agent.name))?
+        };
         let mut chooser = Chooser {
             ledger,
+            left_behind,
             members: wanted.names.iter().flatten().flat_map(family).collect(),
             credits,
             wanted,
@@ -189,7 +220,28 @@ impl Chooser<'_> {
         let credit = self.credits.credit(id)?;
         let makers = self.credits.authors.makers(&credit);
         let is_member = self.wanted.names.is_none() || makers.iter().any(|maker| self.members.contains(maker));
-        Ok((makers, is_member && (self.wanted.include_uncertain || !credit.is_uncertain())))
+        let is_wanted =
+            is_member && self.is_in_wanted_turn(id)? && (self.wanted.include_uncertain || !credit.is_uncertain());
+        Ok((makers, is_wanted))
+    }
+
+    fn is_in_wanted_turn(&mut self, id: EditId) -> Result<bool> {
+        let turn = self.credits.edit(id)?.and_then(|edit| edit.turn);
+        if self.wanted.turns.is_empty() {
+            return Ok(self.failed_task(id)?.is_none());
+        }
+        Ok(turn.is_some_and(|turn| self.wanted.turns.contains(&turn)))
+    }
+
+    /// The task that left this edit behind.
+    fn failed_task(&mut self, id: EditId) -> Result<Option<TaskId>> {
+        let turn = self.credits.edit(id)?.and_then(|edit| edit.turn);
+        Ok(self
+            .left_behind
+            .iter()
+            .find(|left| Some(left.id) == turn)
+            .and_then(|left| left.claim)
+            .map(|claim| TaskId(claim.task)))
     }
 
     fn has_wanted_work(&mut self, weave: &Weave, committed: Option<&Blob>) -> Result<bool> {
@@ -233,6 +285,15 @@ impl Chooser<'_> {
         let mut work: BTreeSet<EditId> = pending.counts().into_keys().chain(renamed.map(|(edit, _)| *edit)).collect();
         for &id in &work {
             let credit = self.credits.credit(id)?;
+            if let Some(task) = self.failed_task(id)?
+                && self.judge(id)?.0.iter().any(|maker| self.members.contains(maker))
+            {
+                self.selection.left_behind.entry(task).or_default().insert(path.clone());
+            }
+            if !self.is_in_wanted_turn(id)? {
+                continue;
+            }
+
             if credit.is_uncertain()
                 && self.credits.authors.makers(&credit).iter().any(|maker| self.selection.family.contains(maker))
             {
@@ -240,7 +301,8 @@ impl Chooser<'_> {
             }
         }
         for &id in work.iter().filter(|id| !is_chosen(**id)) {
-            let is_maybe_ours = self.judge(id)?.0.iter().any(|maker| self.members.contains(maker));
+            let is_maybe_ours =
+                self.is_in_wanted_turn(id)? && self.judge(id)?.0.iter().any(|maker| self.members.contains(maker));
             if is_maybe_ours && self.selection.uncertain.last() != Some(path) {
                 self.selection.uncertain.push(path.clone());
             }
@@ -271,6 +333,7 @@ impl Chooser<'_> {
         let mut latest = Time::default();
         for id in if work.is_empty() { chosen.last().copied().into_iter().collect() } else { work } {
             let makers = self.judge(id)?.0;
+            self.selection.turns.extend(self.credits.turn(id)?.map(|turn| (turn.id, turn)));
             self.selection
                 .authors
                 .extend(makers.into_iter().filter(|maker| self.wanted.names.is_none() || self.members.contains(maker)));
@@ -298,7 +361,22 @@ impl Chooser<'_> {
     fn refusal(&mut self, path: &RepoPath, rests: &[RestsOn]) -> Result<Error> {
         let mut others = BTreeSet::new();
         for rest in rests {
-            others.extend(self.judge(rest.edit)?.0);
+            let makers = self.judge(rest.edit)?.0;
+            if makers.iter().any(|maker| self.members.contains(maker))
+                && !self.is_in_wanted_turn(rest.edit)?
+                && let Some(turn) = self.credits.turn(rest.edit)?
+            {
+                let id = turn.claim.map_or(turn.id.to_string(), |claim| TaskId(claim.task).to_string());
+                let message = format!(
+                    "nothing was committed: your change at {path}:{} rests on uncommitted lines of {}",
+                    rest.line,
+                    turn_choice::label(&turn)
+                );
+                let hint =
+                    format!("Commit those first, with `--turn {id}` (MCP: turn), or name only your other paths.");
+                return Ok(Error::new(Code::Conflict, message, hint));
+            }
+            others.extend(makers);
         }
         let (own, others): (Vec<AgentName>, Vec<AgentName>) =
             others.into_iter().partition(|maker| self.members.contains(maker));
@@ -336,7 +414,7 @@ fn with_staged(
 ) -> Result<Option<Content>> {
     let staged = Content::of_blob(staged);
     let woven = weave.against(Some(&staged.woven())).compose(is_chosen).map_err(|_| {
-        let word = text::shell_word(&path.to_string());
+        let word = text::path_word(path);
         Error::new(
             Code::Conflict,
             format!("nothing was committed: {path} has staged changes that clash with your lines"),
@@ -366,7 +444,7 @@ fn check_reservations(call: &Call, selection: &Selection, latest: &HashMap<RepoP
             if let Some(lease) = index.holding(path, &rules)?.iter().find(is_in_the_way) {
                 let hint = format!(
                     "Ask for it with `tagout negotiate {}` (MCP: negotiate_release), or name only your other paths.",
-                    text::shell_word(&path.to_string())
+                    text::path_word(path)
                 );
                 return Err(Error::new(
                     Code::Held,

@@ -6,8 +6,8 @@ use super::{Objections, family};
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Call,
-    coord::agents,
-    credit::uncommitted,
+    coord::{agents, tasks::TaskId},
+    credit::{turns, uncommitted},
     git::Staged,
 };
 
@@ -58,6 +58,18 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
         objections.blocks.push(way.into());
     } else if !live.is_empty() && is_first_objection {
         objections.blocks.push("Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). It leaves what others have staged as it is, and asks about lines that may be yours.".into());
+    }
+    Ok(())
+}
+
+/// Nor does it commit what it left unfinished of a task that failed.
+pub(super) fn check_failed_tasks(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
+    for (task, paths) in turns::left_in_commit(call, staged)? {
+        let (task, shown) = (TaskId(task), text::list(&paths));
+        objections.blocks.push(format!(
+            "  {shown}: it has lines that {task} left unfinished. `tagout commit -m TEXT` leaves them out, and with `--turn {task}` commits them (MCP: commit_my_changes)."
+        ));
+        objections.paths.extend(paths);
     }
     Ok(())
 }

@@ -77,6 +77,7 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
     let mut objections = Objections::default();
     reservations::check(call, &staged, &mut objections)?;
     lines::check(call, &staged, None, &mut objections)?;
+    lines::check_failed_tasks(call, &staged, &mut objections)?;
     if !mixed.is_empty() {
         // But what was written into those files since is someone's.
         lines::check(call, &mixed, Some(repo.carrying_since()), &mut objections)?;
@@ -123,7 +124,12 @@ fn unstaging_advice(repo: &Repo, paths: &BTreeSet<RepoPath>) -> String {
     let words: Vec<String> =
         paths.iter().map(|path| text::shell_word(&format!(":/{}", path.below(&repo.prefix)))).collect();
     let words = if words.len() > MOST_NAMED { ":/".to_owned() } else { words.join(" ") };
+    let git = if repo.prefix.is_root() {
+        "git".to_owned()
+    } else {
+        format!("git -C {}", text::path_word(repo.root.display()))
+    };
     format!(
-        "To leave those files out, here and in others' commits: `git restore --staged {words}`. That changes no file."
+        "To leave those files out, here and in others' commits: `{git} restore --staged {words}`. That changes no file."
     )
 }

@@ -4,7 +4,7 @@ use super::{Objections, family};
 use crate::{
     base::{RepoPath, Result, text},
     context::Call,
-    coord::{Lease, LeaseIndex, LeaseView},
+    coord::{Lease, LeaseIndex, LeaseView, agents},
     git::Staged,
 };
 
@@ -50,7 +50,10 @@ pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections)
         objections.blocks.push(format!("  and {} more", binding.len() - SHOWN));
     }
     objections.paths.extend(binding.iter().map(|(path, _)| (*path).clone()));
-    let path = text::shell_word(&path.to_string());
+    let path = text::path_word(path);
+    if me.is_human() && !call.project.store()?.read(|tx| agents::get(tx, &lease.agent))?.hooked {
+        objections.blocks.push(format!("If you are {holder}, commit with the tool commit_my_changes, or name this shell: `TAGOUT_AGENT={holder} git commit`.", holder = lease.agent));
+    }
     objections.blocks.push(format!("Ask for it: `tagout negotiate {path} --reason WHY` (MCP: negotiate_release)."));
     objections.blocks.push(if me.is_human() {
         format!(

@@ -217,6 +217,15 @@ fn take_notices(tx: &LeaseTx, alias: &AgentName) -> Result<Vec<(Topic, String)>>
     Ok(lines)
 }
 
+/// What the caller holds in the host's store.
+pub fn host_locks(call: &Call) -> Result<Vec<LeaseView>> {
+    let Some(label) = label_of(call)? else { return Ok(Vec::new()) };
+    if label.host_agents(call)?.is_empty() {
+        return Ok(Vec::new());
+    }
+    Scope::Host.with_leases(&call.project, |tx| Ok(tx.views(&leases::of_agent(tx, &label.alias(&call.agent.name))?)))
+}
+
 /// The caller is leaving: ends what it and its sub-agents hold in the host's store.
 pub fn leave_host(call: &Call) -> Result<Vec<LeaseView>> {
     let Some(label) = label_of(call)? else { return Ok(Vec::new()) };

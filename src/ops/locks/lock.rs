@@ -7,14 +7,15 @@ use serde::Serialize;
 
 use super::{
     names::{LockTargets, Scope},
+    processes::{Found, ProcessList},
     resources::Resources,
 };
 use crate::{
     base::{Code, Error, LeaseId, Result, limits, text},
     context::{Call, Operation, Reply, Wait},
     coord::{
-        Agent, Blocked, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Queueing, Refusal, Target, fence,
-        heads_up, leases,
+        Agent, Blocked, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, LockName, Outcome, Queueing, Refusal,
+        Target, abandoned_locks, fence, heads_up, leases,
     },
     ops::leasing::Acquired,
     pattern::Pattern,
@@ -67,6 +68,8 @@ pub struct Locked {
     pub alternatives: Vec<String>,
     /// Someone waits, so a renewal was cut short at the maximum hold.
     pub capped: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     #[serde(skip)]
     recheck: Duration,
     #[serde(skip)]
@@ -146,6 +149,7 @@ impl Locked {
             refusal: Refusal::default(),
             alternatives: Vec::new(),
             capped: leases.iter().any(|lease| lease.expires_at < tx.now + lease.ttl),
+            notes: Vec::new(),
             recheck: Duration::ZERO,
             leases,
             new: Vec::new(),
@@ -159,6 +163,7 @@ pub fn shown(folder: &Path) -> String {
 
 impl Operation for Lock {
     type Reply = Locked;
+    const CAN_BE_TAKEN_BACK: bool = true;
     const NEEDS_REPOSITORY: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Locked> {
@@ -184,6 +189,9 @@ impl Operation for Lock {
             let new = leases.iter().filter(|lease| new.contains(&lease.id)).cloned().collect();
             Ok((Locked { new, ..Locked::granted(tx, *scope, resources, leases)? }, acquired))
         })?;
+        for lock in reply.new.iter().filter_map(|lease| lease.target.lock()) {
+            reply.notes.extend(note_on(call, resources, &lock.name)?);
+        }
         if call.agent.ttl.is_some() {
             reply.recheck = reply.recheck.min(call.with_leases(|tx| tx.keep_present(&call.agent))?);
         }
@@ -203,6 +211,29 @@ impl Operation for Lock {
             tx.retract(&agent.name, request)
         })
     }
+}
+
+/// What the new holder of a lock would not expect.
+fn note_on(call: &Call, resources: &Resources, name: &str) -> Result<Option<String>> {
+    let Some(resource) = resources.find(name) else {
+        let letters = |name: &str| LockName::key_of(name).to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let mut registered = resources.all.iter().flat_map(|resource| resource.pool.iter().chain([&resource.name]));
+        let likely = registered.find(|known| letters(known) == letters(name));
+        return Ok(likely.map(|known| {
+            format!(
+                "{} is not a registered resource, so this lock keeps nobody from {known}. Did you mean that?",
+                text::quote(name)
+            )
+        }));
+    };
+    // A release leaves the resource as its holder meant to, and needs no look at every process.
+
+    if !call.project.host_store()?.read(|tx| abandoned_locks::exists(tx, name))? {
+        return Ok(None);
+    }
+    let left = ProcessList::take(&call.project)?.of(resource);
+    let word = text::shell_word(name);
+    Ok((!left.is_empty()).then(|| format!("The last holder of {name} never released it, and left {} running. `tagout kill instance {word} --force` ends that (MCP: kill_resource).", text::list(left.iter().map(Found::view)))))
 }
 
 pub fn reservations(leases: &[Lease]) -> Vec<Lease> {
@@ -256,6 +287,9 @@ impl fmt::Display for Locked {
                 write!(f, "; profile {}", text::one_line(profile))?;
             }
             writeln!(f)?;
+        }
+        for note in &self.notes {
+            writeln!(f, "{note}")?;
         }
         if self.capped {
             writeln!(f, "Another agent is waiting, so renewals stop at the maximum hold. Finish and unlock.")?;

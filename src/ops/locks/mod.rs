@@ -16,9 +16,10 @@ mod resources;
 pub mod processes;
 mod unlock;
 
-pub use host::{leave_host, sync_host_locks};
+pub use host::{host_locks, leave_host, sync_host_locks};
 pub use kill::{Kill, KillScope, Safety};
 pub use list::ListLocks;
 pub use lock::Lock;
+pub use names::Scope;
 pub use reap::{Reap, problems};
 pub use unlock::{RenewLock, Unlock};

@@ -11,7 +11,7 @@ use crate::{
     context::Call,
     coord::{Lease, LeaseTx, Message, Topic, heads_up, messages},
     credit::scan,
-    ops::{leasing, leasing::Acquired},
+    ops::{board::aftermath, leasing, leasing::Acquired},
     store::args,
 };
 
@@ -41,13 +41,14 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
     // lease transaction finds either.
     let sql = format!(
         "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2
-         UNION ALL {} LIMIT 1",
-        follow_up::IS_WAITING
+         UNION ALL {} UNION ALL {} LIMIT 1",
+        follow_up::IS_WAITING,
+        aftermath::IS_EXPECTING
     );
     if !call.project.store()?.read(|tx| tx.exists(&sql, args![name, tx.now]))? {
         return Ok(Delivery::default());
     }
-    drop_false_alarms(call)?;
+    bring_up_to_date(call)?;
     leasing::acquire(call, |tx| {
         follow_up::catch_up(call, tx)?;
         tx.merge_handover_notices(&call.agent.name)?;
@@ -70,8 +71,11 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
     })
 }
 
-/// Lines that were lost may have come back while nothing looked at their file.
-pub(super) fn drop_false_alarms(call: &Call) -> Result<()> {
+/// A worker may have died, and lines that were lost may have come back, while nothing looked.
+pub(super) fn bring_up_to_date(call: &Call) -> Result<()> {
+    if call.project.store()?.read(|tx| tx.exists(aftermath::IS_EXPECTING, args![call.agent.name]))? {
+        aftermath::settle(call)?;
+    }
     let sql = "SELECT 1 FROM messages WHERE recipient = ?1 AND read_at IS NULL AND topic = ?2 AND body LIKE '%(undo-%'";
     if call.project.store()?.read(|tx| tx.exists(sql, args![call.agent.name, Topic::Lines.name()]))?
         && let Err(error) = scan::look_for_lost_work(&call.project)

@@ -60,6 +60,7 @@ pub struct Receipt {
 
 impl Operation for Inbox {
     type Reply = Messages;
+    const CAN_BE_TAKEN_BACK: bool = true;
     /// The reply is the mail itself, and what did not fit the page belongs on the next one.
     const CARRIES_MAIL: bool = false;
 
@@ -67,7 +68,7 @@ impl Operation for Inbox {
         let name = &call.agent.name;
         let limit = self.page.limit()?.min(1000);
         let after = self.page.position()?;
-        delivery::drop_false_alarms(call)?;
+        delivery::bring_up_to_date(call)?;
         leasing::acquire(call, |tx| {
             follow_up::catch_up(call, tx)?;
             tx.merge_handover_notices(&call.agent.name)?;

@@ -11,11 +11,11 @@ use crate::{
     context::{Call, Operation, Reply, Wait, patterns},
     coord::{
         Conflict, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Queueing, Refusal, Target, ThreadId, Topic,
-        activity, agents, asks, asks::Ask, heads_up, messages, notices,
+        activity, agents, asks, asks::Ask, heads_up, leases, messages, notices,
     },
-    ops::{leasing, leasing::Acquired},
+    ops::{leasing, leasing::Acquired, locks::Scope},
     pattern::Pattern,
-    store::args,
+    store::{Tx, args},
 };
 
 const ESCALATION_DELAY: Duration = Duration::from_secs(10 * 60);
@@ -151,10 +151,15 @@ impl Negotiate {
             .filter(|lease| self.holder.as_ref().is_none_or(|holder| *holder == lease.agent))
         {
             let ask = match earlier.iter().find(|ask| ask.lease == lease.id) {
-                Some(ask) if ask.urgent || !self.urgent => continue,
+                Some(ask)
+                    if (ask.urgent || !self.urgent) && (request.reason.is_empty() || ask.reason == request.reason) =>
+                {
+                    continue;
+                }
                 // More urgency brings the deadline forward, but not past a promised ETA.
                 Some(ask) => Ask {
-                    urgent: true,
+                    urgent: ask.urgent || self.urgent,
+                    reason: if request.reason.is_empty() { ask.reason.clone() } else { request.reason.clone() },
                     escalates_at: if ask.eta_at.is_some() {
                         ask.escalates_at
                     } else {
@@ -186,6 +191,48 @@ impl Negotiate {
             activity::log(tx, me, "asked", &format!("asked {} for {pattern} in {}", ask.holder, ask.thread))?;
         }
         Ok(thread)
+    }
+
+    /// Refuses two mistakes that would look like success: asking for a lock, and asking oneself.
+    fn check_is_anothers_file(&self, call: &Call, request: &LeaseRequest, pattern: &Pattern) -> Result<()> {
+        let me = &call.agent.name;
+        let name = self.pattern.to_string_lossy();
+        let is_a_file = pattern
+            .plain_path()
+            .is_some_and(|path| call.project.repo().is_ok_and(|repo| repo.absolute(&path).exists()));
+        let is_free = matches!(call.with_leases(|tx| tx.preview(&call.agent, request))?, Outcome::Granted { .. });
+        for scope in Scope::in_use(&call.project).into_iter().filter(|_| is_free && !is_a_file) {
+            if let Some(lock) = scope.store(&call.project)?.read(|tx| leases::on_lock(tx, &name))?.pop() {
+                let (word, holder) = (text::shell_word(&name), lock.agent);
+                let hint = format!(
+                    "Wait for it with `tagout lock {word} --wait 5m` (MCP: lock_resource), or write to its holder with `tagout send` (MCP: send_message)."
+                );
+                return Err(Error::invalid(
+                    format!("{} is a lock that {holder} holds, and only files are negotiated", text::quote(&name)),
+                    hint,
+                ));
+            }
+        }
+        let is_own = |lease: &Lease| {
+            !lease.automatic
+                && lease.exclusive
+                && lease.target.pattern().is_some_and(|own| own.covers(pattern, call.project.rules().case))
+                && lease.exceptions.is_empty()
+        };
+        // A file that the queue has handed over is claimed by asking again.
+        let was_asked_for =
+            |tx: &Tx| tx.exists("SELECT 1 FROM asks WHERE requester = ?1 AND pattern = ?2", args![me, pattern]);
+        let holds_it = |tx: &Tx| {
+            Ok(leases::of_agent(tx, me)?.iter().any(|lease| is_own(lease) && !lease.unclaimed) && !was_asked_for(tx)?)
+        };
+        if self.holder.as_ref() == Some(me) || is_free && call.project.store()?.read(holds_it)? {
+            let hint = "`agent` says who you are. To name the holder, pass `agent_name`, or leave both out. To give up your own reservation, use release_files.";
+            return Err(Error::invalid(
+                format!("this call is made as {me}, so {me} would be asking itself for {pattern}"),
+                hint,
+            ));
+        }
+        Ok(())
     }
 
     fn check_holder(&self, tx: &LeaseTx, pattern: &Pattern, conflicts: &[Conflict]) -> Result<()> {
@@ -223,6 +270,9 @@ impl Operation for Negotiate {
         };
         let request = request_for(call, &pattern, &self.reason, call.project.worktree()?);
         let me = &call.agent;
+        if self.begun.is_none() {
+            self.check_is_anothers_file(call, &request, &pattern)?;
+        }
         let mut reply = leasing::acquire(call, |tx| {
             let outcome = if self.only_ask {
                 tx.preview(me, &request)?

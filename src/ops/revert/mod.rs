@@ -8,6 +8,7 @@ mod syntax;
 pub mod plan;
 mod reply;
 pub mod subject;
+pub mod turn_choice;
 
 use std::{collections::BTreeSet, ffi::OsString};
 
@@ -23,10 +24,12 @@ use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     context::{Call, Operation, patterns},
     coord::{Topic, activity, agents, heads_up, notices},
+    identity::shared_names,
     ledger::{
         Authors, LedgerTx, journal,
         journal::{UndoId, WritePlan},
     },
+    ops::revert::turn_choice::TurnChoice,
     weave::{ConflictKind, Strategy},
 };
 
@@ -41,7 +44,9 @@ pub enum RevertMode {
 }
 
 pub struct Revert {
-    pub author: AgentName,
+    /// It may be left out where a turn is given.
+    pub author: Option<AgentName>,
+    pub turn: Option<TurnChoice>,
     pub paths: Vec<OsString>,
     pub mode: RevertMode,
     pub since: Option<Time>,
@@ -91,18 +96,12 @@ impl Operation for Revert {
 impl Revert {
     /// `check` runs once the files are written, and before anyone is told. It may undo the revert.
     fn run_checked(&self, call: &mut Call, check: impl FnOnce(&Call, &mut Reverted) -> Result<()>) -> Result<Reverted> {
-        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
-            return Err(Error::invalid(
-                "since is later than until",
-                "Swap them: `since 2h, until 1h` is the hour before last.",
-            ));
-        }
         let subject = Subject {
-            agent: self.author.clone(),
             only: self.only,
             since: self.since,
             until: self.until,
             include_uncertain: self.include_uncertain,
+            ..Subject::of(call, self.author.clone(), self.turn)?
         };
         let scope = patterns::resolve_all(call, &self.paths)?;
         let strategy = if self.mode == RevertMode::Force { Strategy::Force } else { Strategy::Skip };
@@ -125,7 +124,9 @@ impl Revert {
         let mut reply = Reverted {
             applied: false,
             dry_run: self.dry_run,
-            author: self.author.clone(),
+            author: subject.agent.clone(),
+            turns: subject.turns.iter().map(|turn| turn.id).collect(),
+            label: subject.label(),
             mode: self.mode,
             plan_id,
             revert_id: None,
@@ -159,6 +160,15 @@ impl Revert {
             verify: reply::VERIFY,
             check_passed: None,
         };
+        if plan.files.is_empty()
+            && let Some(clone) =
+                call.project.store()?.read(|tx| shared_names::other_clone(&call.project, tx, &subject.agent))?
+        {
+            reply.warnings.push(format!(
+                "{} works in another clone, {clone}, whose ledger has its edits. Run the revert there.",
+                subject.agent
+            ));
+        }
         let losers: BTreeSet<&AgentName> = files.iter().flat_map(|file| &file.losers).collect();
         if !losers.is_empty() {
             reply.warnings.push(format!("Forcing also removes lines of {}, who will be told.", text::list(&losers)));
@@ -166,13 +176,13 @@ impl Revert {
         let paths = |files: &mut dyn Iterator<Item = &FilePlan>| {
             files.flat_map(|file| file.writes()).map(|write| write.path).collect::<Vec<RepoPath>>()
         };
-        let purpose = if self.author == call.agent.name { Purpose::Sharing } else { Purpose::Anything };
+        let purpose = if subject.agent == call.agent.name { Purpose::Sharing } else { Purpose::Anything };
         if self.dry_run || files.is_empty() {
             reply.held = hold::in_the_way(call, &paths(&mut plan.files.iter()), purpose)?;
             return Ok(reply);
         }
         let written = paths(&mut files.iter().copied());
-        let summary = format!("revert of {}", self.author);
+        let summary = format!("revert of {}", subject.label());
         // A held file refuses the whole revert, even one that this mode would leave.
         reply.held = hold::in_the_way(call, &paths(&mut skipped.iter().copied()), purpose)?;
         let outcome = if reply.held.is_empty() {
@@ -185,7 +195,7 @@ impl Revert {
                 (reply.applied, reply.revert_id) = (true, Some(id));
                 let checked = check(call, &mut reply);
                 if reply.applied
-                    && let Err(error) = self.announce(call, id, &written, &files)
+                    && let Err(error) = announce(call, &subject, id, &written, &files)
                 {
                     reply.warnings.push(format!("The other agents could not be told: {}", error.message));
                 }
@@ -214,11 +224,10 @@ fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<UndoId> {
     )
 }
 
-impl Revert {
-    fn announce(&self, call: &Call, id: UndoId, written: &[RepoPath], files: &[&FilePlan]) -> Result<()> {
-        let me = &call.agent.name;
-        let author = &self.author;
-        call.project.store()?.write(|tx| {
+fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], files: &[&FilePlan]) -> Result<()> {
+    let me = &call.agent.name;
+    let author = &subject.agent;
+    call.project.store()?.write(|tx| {
             let tell = |agent: &AgentName, text: String| {
                 if agent == me {
                     return Ok(());
@@ -232,7 +241,6 @@ impl Revert {
                 tell(loser, format!("{me} forced a revert of {author}, which also removed lines of yours in {lost_in}. `tagout restore {id}` undoes it."))?;
             }
             heads_up::leave(tx, me, written, &format!("{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits."))?;
-            activity::log(tx, me, "reverted", &format!("reverted {author} in {} ({id})", text::list(written)))
+            activity::log(tx, me, "reverted", &format!("reverted {} in {} ({id})", subject.label(), text::list(written)))
         })
-    }
 }

@@ -10,7 +10,7 @@ use crate::{
     base::{AgentName, RepoPath, text},
     context::Reply,
     coord::ConflictView,
-    ledger::UndoId,
+    ledger::{TurnId, UndoId},
     ops::patch::FileChange,
 };
 
@@ -22,6 +22,11 @@ pub struct Reverted {
     pub applied: bool,
     pub dry_run: bool,
     pub author: AgentName,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<TurnId>,
+    /// The author, and the turn if one was chosen.
+    #[serde(skip)]
+    pub label: String,
     pub mode: RevertMode,
     /// Pass it as `expect` to apply exactly this.
     pub plan_id: String,
@@ -77,12 +82,12 @@ pub(super) fn word(value: impl Serialize) -> String {
 
 impl fmt::Display for Reverted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let author = &self.author;
+        let (author, work) = (&self.author, &self.label);
         let files = text::count(self.files.len(), "file");
         match self.revert_id {
-            Some(_) => writeln!(f, "Reverted {author} in {files}:")?,
+            Some(_) => writeln!(f, "Reverted {work} in {files}:")?,
             None if self.check_passed.is_some() => {
-                writeln!(f, "The check failed, so this revert of {author} was undone:")?
+                writeln!(f, "The check failed, so this revert of {work} was undone:")?
             }
             None if !self.held.is_empty() => writeln!(
                 f,
@@ -90,13 +95,16 @@ impl fmt::Display for Reverted {
             )?,
             None if self.is_refusal() => writeln!(
                 f,
-                "Nothing was changed: reverting {author} has {}.",
+                "Nothing was changed: reverting {work} has {}.",
                 text::count(self.conflicts.len(), "conflict")
             )?,
+            None if self.files.is_empty() && !self.turns.is_empty() => {
+                writeln!(f, "Nothing to revert: this worktree has no such lines of {work}.")?
+            }
             None if self.files.is_empty() => {
                 writeln!(f, "Nothing to revert: this worktree has no such work of {author}.")?
             }
-            None => writeln!(f, "Would revert {author} in {files}:")?,
+            None => writeln!(f, "Would revert {work} in {files}:")?,
         }
         if self.held.is_empty() || self.dry_run {
             FileChange::write_all(f, &self.files)?;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::turn_choice::{self, TurnChoice};
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     context::Call,
     coord::agents,
     credit::{calls, history},
-    ledger::{AuthorId, Authors, Edit, Evidence, LedgerTx},
+    ledger::{AuthorId, Authors, Edit, Evidence, LedgerTx, Turn},
     store::{Json, args},
 };
 
@@ -19,14 +20,82 @@ pub struct Subject {
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub include_uncertain: bool,
+    /// Only the edits of these turns, unless there are none.
+    pub turns: Vec<Turn>,
+    /// No agent was named, so it is all the work of those turns.
+    pub is_whole_turn: bool,
 }
 
 impl Subject {
     pub fn all_of(agent: AgentName) -> Self {
-        Self { agent, only: false, since: None, until: None, include_uncertain: false }
+        Self {
+            agent,
+            only: false,
+            since: None,
+            until: None,
+            include_uncertain: false,
+            turns: Vec::new(),
+            is_whole_turn: false,
+        }
+    }
+
+    /// One agent's work, or one turn's, or that agent's part of the turn.
+    pub fn of(call: &Call, agent: Option<AgentName>, turn: Option<TurnChoice>) -> Result<Self> {
+        let Some(choice) = turn else {
+            let hint = "Name an agent or a turn. `tagout turns` lists both.";
+            return agent.map(Self::all_of).ok_or_else(|| Error::invalid("whose work?", hint));
+        };
+        // The latest turn may be one whose edits no scan has seen yet.
+        calls::note_running(call)?;
+        history::scan_open_windows(&call.project)?;
+        LedgerTx::open(call.project.repo()?, |ledger| {
+            let authors = Authors::load(ledger.tx)?;
+            let Some(agent) = agent else {
+                if matches!(choice, TurnChoice::Last) {
+                    return Err(Error::invalid(
+                        "whose last turn?",
+                        "Name the agent too. `tagout turns` lists the latest turns.",
+                    ));
+                }
+                let turns = choice.turns(ledger, &[])?;
+                let agent = turns.last().and_then(|turn| authors.name(turn.author)).unwrap_or_else(AgentName::human);
+                return Ok(Self { turns, is_whole_turn: true, ..Self::all_of(agent) });
+            };
+            let subject = Self::all_of(agent);
+            subject.check_known(call, &authors)?;
+            let edits = subject.edits(ledger)?;
+            let turns = choice.turns(ledger, &edits)?;
+            let family = subject.authors(&authors);
+            let has_part =
+                |turn: &Turn| family.contains(&turn.author) || edits.iter().any(|edit| edit.turn == Some(turn.id));
+            if !turns.iter().any(has_part) {
+                let owners: BTreeSet<AgentName> = turns.iter().filter_map(|turn| authors.name(turn.author)).collect();
+                let message = format!(
+                    "{} is the work of {}, not of {}",
+                    turn_choice::label(&turns[0]),
+                    text::list(owners),
+                    subject.agent
+                );
+                return Err(Error::invalid(message, "Leave the agent's name out."));
+            }
+            Ok(Self { turns, ..subject })
+        })
+    }
+
+    /// `alice`, or `alice's turn-7 "Add a helper"`.
+    pub fn label(&self) -> String {
+        match self.turns.last() {
+            Some(turn) => format!("{}'s {}", self.agent, turn_choice::label(turn)),
+            None => self.agent.to_string(),
+        }
     }
 
     pub fn authors(&self, authors: &Authors) -> BTreeSet<AuthorId> {
+        if self.is_whole_turn && !self.only {
+            let workers = self.turns.iter().filter_map(|turn| authors.name(turn.author));
+            return workers.flat_map(|worker| authors.family(&worker)).collect();
+        }
+
         if self.only { authors.named(&self.agent) } else { authors.family(&self.agent) }
     }
 
@@ -41,6 +110,7 @@ impl Subject {
                 edit.credit.author.iter().chain(&edit.credit.candidates).any(|author| authors.contains(author));
             is_theirs
                 && edit.credit.evidence != Evidence::Rewrite
+                && (self.turns.is_empty() || self.turns.iter().any(|turn| edit.turn == Some(turn.id)))
                 && self.since.is_none_or(|since| edit.stamp_time() >= since)
                 && self.until.is_none_or(|until| edit.stamp_time() <= until)
         });
@@ -49,6 +119,13 @@ impl Subject {
 
     /// Brings the ledger up to date with the files that it worked on, and returns those.
     pub fn scan(&self, call: &Call) -> Result<BTreeSet<RepoPath>> {
+        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
+            return Err(Error::invalid(
+                "since is later than until",
+                "Swap them: `since 2h, until 1h` is the hour before last.",
+            ));
+        }
+
         calls::note_running(call)?;
         history::scan_open_windows(&call.project)?;
         let edits = LedgerTx::open(call.project.repo()?, |ledger| {

@@ -45,3 +45,44 @@ CREATE TABLE makers (
     author BIGINT,
     at BIGINT NOT NULL
 );
+
+-- One prompt, one claim of a task, or the work under one reservation. A prompt's or a task's turn has its
+-- author's edits after `after_edit`, and a task's only up to `until_edit`.
+CREATE TABLE turns (
+    id SERIAL_KEY,
+    author BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    title TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    ended_at BIGINT,
+    after_edit BIGINT NOT NULL DEFAULT 0,
+    until_edit BIGINT,
+    claim TEXT,
+    is_failed BIGINT NOT NULL DEFAULT 0
+);
+CREATE INDEX turns_author ON turns (author, kind, id);
+CREATE INDEX turns_task ON turns (claim ->> 'task') WHERE claim IS NOT NULL;
+CREATE INDEX turns_failed ON turns (id) WHERE is_failed = 1;
+CREATE TABLE turn_commits (
+    turn BIGINT NOT NULL REFERENCES turns ON DELETE CASCADE,
+    object TEXT NOT NULL,
+    UNIQUE (turn, object)
+);
+ALTER TABLE edits ADD COLUMN turn BIGINT;
+
+-- Format 1 kept the latest prompt as an edit's task, and a reservation's reason. So a turn is a run of
+-- edits by one agent and its sub-agents with the same one of those. It takes the number of its first edit.
+CREATE TEMP TABLE titled AS
+    SELECT edits.id, at, COALESCE(authors.parent, authors.id) AS author,
+        CASE WHEN evidence = 'reservation' OR task = '' THEN reason ELSE task END AS title
+    FROM edits JOIN authors
+        ON authors.id = COALESCE(author, CASE WHEN json_array_length(candidates) = 1 THEN candidates ->> 0 END);
+CREATE TEMP TABLE runs AS
+    SELECT id, at, author, title, MAX(first) OVER (PARTITION BY author ORDER BY id) AS turn
+    FROM (SELECT *, CASE WHEN title IS NOT LAG(title) OVER (PARTITION BY author ORDER BY id) THEN id END AS first FROM titled);
+INSERT INTO turns (id, author, kind, title, started_at, ended_at)
+    SELECT turn, author, 'edits', title, MIN(at), MAX(at) FROM runs GROUP BY turn;
+UPDATE edits SET turn = runs.turn FROM runs WHERE runs.id = edits.id;
+DROP TABLE titled;
+DROP TABLE runs;
+CREATE INDEX edits_turn ON edits (turn) WHERE turn IS NOT NULL;

@@ -86,6 +86,21 @@ impl Pending<'_> {
         }
     }
 
+    /// The edit that last made or deleted the file. A revert takes the edit that it undoes out of that history,
+    /// and shows only in the lines.
+    fn creator(&self) -> EditId {
+        let lines = self.weave.lines.iter().zip(&self.places);
+        let revert = match (self.weave.exists(), self.committed.is_some()) {
+            (false, true) => lines
+                .filter(|(line, place)| line.is_undone() && place.is_some())
+                .filter_map(|(line, _)| Some(line.removed?.edit))
+                .max(),
+            (true, false) => self.weave.live().map(|line| line.returned).min(),
+            _ => None,
+        };
+        self.weave.exists.last_edit().max(revert.unwrap_or(BASE))
+    }
+
     /// The committed lines that are not in the weave, so that nobody is known to have removed them.
     fn unknown(&self) -> BTreeSet<usize> {
         let known: HashSet<usize> = self.places.iter().flatten().copied().collect();
@@ -107,7 +122,7 @@ impl Pending<'_> {
             counts.entry(BASE).or_default().1 += unknown;
         }
         if self.weave.exists() != self.committed.is_some() {
-            counts.entry(self.weave.exists.last_edit()).or_default();
+            counts.entry(self.creator()).or_default();
         }
         counts
     }
@@ -187,7 +202,7 @@ impl Pending<'_> {
         keep_unknown(&mut lines, usize::MAX);
 
         let mut rests = self.rests(chosen, &shown);
-        let creator = weave.exists.last_edit();
+        let creator = self.creator();
         if self.committed.is_none() && !lines.is_empty() && !chosen(creator) {
             rests.push(RestsOn { line: 1, edit: creator });
         }

@@ -74,3 +74,14 @@ fn status_is_answered_while_200_requests_wait() {
         assert_eq!(response.is(200)["reservations"][0]["pattern"], format!("src/{n}.rs"));
     }
 }
+
+#[test]
+fn a_write_during_a_stop_is_retryable_only_if_it_did_nothing() {
+    let (world, server) = with_holder();
+    let pushes: Vec<_> =
+        (0..15).map(|_| server.begin("POST", "/api/push_task", "", r#"{"agent": "boss", "name": "x"}"#)).collect();
+    server.get("/health").is(200);
+    server.stop().ok();
+    let done = pushes.into_iter().map(|push| push.finish().status).filter(|status| *status == 200).count();
+    assert_eq!(world.json("human", &["task", "list"])["tasks"].as_array().unwrap().len(), done);
+}

@@ -139,3 +139,20 @@ fn resources_come_only_from_the_users_file_and_mistakes_are_named() {
     configure(&world, "\u{feff}[resources.x]\r\nprot = 1\r\n");
     world.run("a", &["lock", "x"]).ok().says("unknown key \"prot\"");
 }
+
+#[test]
+fn a_grant_says_what_its_holder_would_not_expect() {
+    let world = world_with("[resources.browser-1]\nport = 9222\n");
+    world.run("a", &["lock", "browser1"]).ok().says("keeps nobody from browser-1");
+    let script = "tagout run --lock browser-1 -- sh -c 'sleep 60 >/dev/null 2>&1 &'; tagout lock browser-1 --ttl 1m";
+    world.sh("a", script).ok().never_says("never released");
+    let held = world.mcp("a").call("my_reservations", serde_json::json!({}))["reservations"].clone();
+    assert_eq!([&held[0]["scope"], &held[1]["scope"], &held[1]["name"]], ["project", "host", "browser-1"]);
+    world.advance(61);
+    world
+        .run("b", &["lock", "browser-1"])
+        .ok()
+        .says("never released it")
+        .says("tagout kill instance browser-1 --force");
+    world.run("b", &["kill", "instance", "browser-1", "--force"]).ok().says("sleep");
+}

@@ -126,3 +126,18 @@ fn project_locks_and_the_board_are_shared_and_host_locks_are_not() {
     ann.call("increment_counter", json!({ "name": "runs" }));
     assert_eq!(bob.call("increment_counter", json!({ "name": "runs" }))["value"], 2);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn work_in_another_clone_is_named_with_that_clone() {
+    let (_server, one, two) = two_machines();
+    one.run("ann", &["reserve", "src/a.rs"]).ok();
+    one.append("src/a.rs", "by ann");
+    one.run("ann", &["commit", "-m", "unpushed"]).ok();
+    let (commit, place) = (one.git(&["rev-parse", "--short=10", "HEAD"]), one.repo.display().to_string());
+    two.run("bob", &["reserve", "src/a.rs"]).ok().says(commit.trim()).says(&place);
+    two.human(&["revert", "ann"]).ok().says("another clone").says(&place);
+    two.run("bob", &["release", "--all"]).ok();
+    two.git(&["pull", "-q", &place, "HEAD"]);
+    two.run("cat", &["reserve", "src/a.rs"]).ok().never_says(commit.trim());
+}

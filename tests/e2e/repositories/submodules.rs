@@ -1,7 +1,10 @@
 //! Submodules, covered from their parent.
 
 use super::{FILES, pair};
-use crate::{clients::seat::authors, support::World};
+use crate::{
+    clients::seat::{Seat, authors},
+    support::World,
+};
 
 const ADD: &str = "git -c protocol.file.allow=always submodule -q";
 
@@ -68,7 +71,8 @@ fn a_commit_names_the_submodule_and_can_be_made_there() {
     bob.output("cd dep; git reset -q --soft HEAD; tagout commit -m bob").ok();
     assert_eq!(world.git(&["-C", "dep", "status", "--porcelain"]), "");
     alice.sh("git -C dep reset -q --hard HEAD~1").denied("by bob");
-    // Going back to the commit that the parent points to loses nothing.
+    // Going back to the commit that the parent points to is asked about once, and then raises no alarm.
+    alice.sh(&format!("{ADD} update")).denied("by bob");
     alice.sh(&format!("{ADD} update")).silent();
     world.human(&["restore", "--list"]).ok().says("nothing to restore");
 }
@@ -110,4 +114,62 @@ fn a_submodule_that_arrives_later_is_guarded_and_one_with_its_own_setup_keeps_it
     world.edit("carol", "a.txt", "carol");
     world.sh("human", "cd dep; tagout contributions").ok().never_says("carol");
     world.human(&["doctor"]).ok().says("dep has stores of its own");
+}
+
+#[test]
+fn a_commit_in_a_submodule_is_guarded_and_its_pointer_is_no_hand_edit() {
+    let world = with_submodules();
+    let [alice, bob] = pair(&world);
+    alice.sh("echo alice >> dep/lib.txt").allowed();
+    alice.output("tagout commit dep -m inner").ok();
+    for command in ["git submodule update --init", "git -c submodule.recurse=true reset --hard"] {
+        let bob = Seat::new(&world, "claude", command);
+        bob.sh(command).denied("inner");
+    }
+    alice.output("git add dep; git commit -m bump").ok().never_says("hand edits");
+    bob.sh("git submodule -q deinit dep").allowed();
+    assert_eq!(world.json("human", &["restore", "--list"]).to_string().matches("undo-").count(), 0);
+}
+
+#[test]
+fn a_submodules_stash_and_a_shell_alias_in_it_are_judged() {
+    let world = with_submodules();
+    let [alice, bob] = pair(&world);
+    world.git(&["config", "--global", "alias.nuke", "!f() { git reset --hard; }; f"]);
+    world.git(&["config", "--global", "alias.one", "!sh -c 'git checkout -- \"$1\"' -"]);
+    world.git(&["config", "--global", "alias.again", "!git again; git again; git again"]);
+    alice.sh("echo alice >> dep/lib.txt").allowed();
+    for command in ["git -C dep nuke", "git -C dep one lib.txt", "git submodule foreach git nuke"] {
+        bob.sh(command).denied("alice");
+    }
+    for command in [
+        "git -C dep one .gitignore",
+        "git submodule foreach git stash list",
+        "true || git again",
+        "git checkout ../nope || true",
+    ] {
+        bob.sh(command).allowed().silent();
+    }
+    alice.sh("git -C dep stash -q").allowed();
+    bob.sh("git -C dep stash clear").denied("alice");
+}
+
+#[test]
+fn a_submodule_stays_covered_when_it_moves_or_is_unlisted_for_a_while() {
+    let world = with_submodules();
+    let [alice, bob] = pair(&world);
+    world.sh("human", "mv .gitmodules ..; cd dep; tagout --agent x reserve lib.txt; cd ..; mv ../.gitmodules .").ok();
+    alice.sh("echo alice >> dep/lib.txt").allowed();
+    bob.sh("git mv dep lib").allowed();
+    assert_eq!(authors(&world, "lib/lib.txt"), "- - alice");
+    assert!(!alice.news().contains("wiped"));
+}
+
+#[test]
+fn removing_a_worktree_after_work_in_its_submodule_breaks_nothing() {
+    let world = with_submodules();
+    world.sh("human", &format!("git worktree add -q ../f; cd ../f; {ADD} update --init")).ok();
+    let work = "cd ../f; tagout reserve dep/lib.txt; echo x >> dep/lib.txt; tagout commit dep -m x; git add dep; git commit -qm bump";
+    world.sh("carol", work).ok();
+    world.sh("human", "git worktree remove --force ../f; tagout status").ok();
 }

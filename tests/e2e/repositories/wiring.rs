@@ -80,3 +80,34 @@ fn where_it_cannot_heal_everyone_is_told_once_and_an_agents_commit_is_still_chec
         alice.sh("ls").silent();
     }
 }
+
+#[test]
+fn healing_leaves_what_the_user_is_writing_and_what_other_repositories_share() {
+    for (setup, hook) in [
+        ("mkdir .githooks; git config core.hooksPath .githooks", ".githooks/pre-commit"),
+        ("mkdir ../shared; git config --global core.hooksPath $PWD/../shared", "../shared/pre-commit"),
+    ] {
+        let world = World::guarded(FILES);
+        world.sh("human", setup).ok();
+        world.write_script(hook, "#!/usr/bin/env python3\n");
+        world.run("alice", &["reserve", "a.txt"]).ok().says("needs the user");
+        assert_eq!(world.read(hook), "#!/usr/bin/env python3\n");
+    }
+}
+
+#[test]
+fn a_copy_of_the_repository_heals_its_own_hooks() {
+    let world = World::guarded(FILES);
+    world.sh("alice", "cp -a . ../copy; cd ../copy; rm .git/hooks/pre-commit; tagout reserve a.txt").ok();
+    assert!(world.exists("../copy/.git/hooks/pre-commit"));
+}
+
+#[test]
+fn the_users_own_settings_in_a_hidden_file_survive_a_clean() {
+    let world = World::with_files(FILES);
+    world.human(&["init", "--client", "claude"]).ok();
+    let [alice, _] = pair(&world);
+    world.replace(".mcp.json", "\"mcpServers\": {", "\"mcpServers\": { \"mine\": {},");
+    alice.sh("git clean -fdXq").allowed();
+    assert!(world.read(".mcp.json").contains("mine"));
+}

@@ -1,0 +1,74 @@
+//! After an attempt has gone wrong: finding what it left in the files, and telling the task's pusher.
+
+use crate::{
+    base::Result,
+    context::Call,
+    coord::{
+        Target, Topic, leases, messages, notices, tasks,
+        tasks::{Payloads, TaskId},
+    },
+    credit::turns,
+    store::{Tx, args},
+};
+
+/// Has a row if a task that the agent `?1` pushed is being worked on, or has news for it.
+pub const IS_EXPECTING: &str = "SELECT 1 FROM tasks WHERE status = 'claimed' AND pushed_by = ?1
+    UNION ALL SELECT 1 FROM tasks WHERE news IS NOT NULL AND pushed_by = ?1";
+
+/// Puts back the tasks of workers that are gone, and reports them.
+pub fn settle(call: &Call) -> Result<()> {
+    let is_due = |tx: &Tx| {
+        let in_force = leases::named(tx)?
+            .iter()
+            .filter(|lease| matches!(lease.target, Target::Task(_)) && lease.is_in_force(tx.now))
+            .count();
+        Ok(in_force != tx.one::<usize>("SELECT COUNT(*) FROM tasks WHERE status = 'claimed'", &[])?)
+    };
+    if call.project.store()?.read(is_due)? {
+        call.with_leases(tasks::settle)?;
+    }
+    report(call)
+}
+
+/// The store cannot look at files, so it only marks a task that has news.
+pub(super) fn report(call: &Call) -> Result<()> {
+    let store = call.project.store()?;
+    for id in store.read(|tx| tx.column::<TaskId>("SELECT id FROM tasks WHERE news IS NOT NULL ORDER BY id", &[]))? {
+        look_for_leftovers(call, id)?;
+        store.write(|tx| {
+            let Some(news) = tx.value::<Option<String>>("SELECT news FROM tasks WHERE id = ?1", args![id])?.flatten()
+            else {
+                return Ok(());
+            };
+            tx.execute("UPDATE tasks SET news = NULL WHERE id = ?1", args![id])?;
+            let task = tasks::get(tx, Payloads::Previews, id)?;
+            let text = format!("{news} {}", task.leftovers());
+            messages::insert(tx, None, &task.pushed_by, None, "task", text.trim_end())?;
+            match task.worker.as_ref().filter(|worker| **worker != call.agent.name && **worker != task.pushed_by) {
+                Some(worker) if !task.left_behind.is_empty() => {
+                    notices::notify(tx, worker, Topic::Lost, &task.leftovers())
+                }
+                _ => Ok(()),
+            }
+        })?;
+    }
+    Ok(())
+}
+
+/// Another clone's ledger may know of attempts that this one does not, and then what it stored stands.
+pub(super) fn look_for_leftovers(call: &Call, id: TaskId) -> Result<()> {
+    let left = turns::end_lost_tasks(&call.project).and_then(|()| turns::left_by_task(&call.project, id.0));
+    match left {
+        Ok(Some(paths)) => {
+            let paths: Vec<String> = paths.iter().take(100).map(ToString::to_string).collect();
+            let sql = "UPDATE tasks SET left_behind = ?2 WHERE id = ?1";
+            call.project.store()?.write(|tx| tx.execute(sql, args![id, paths])).map(drop)
+        }
+        Ok(None) => Ok(()),
+        // The queue goes on, whatever is wrong with the ledger.
+        Err(error) => {
+            tracing::warn!("it is not known what {id} left behind: {}", error.message);
+            Ok(())
+        }
+    }
+}

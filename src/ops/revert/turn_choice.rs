@@ -1,0 +1,60 @@
+//! Which turns `--turn` and `--last` mean.
+
+use std::str::FromStr;
+
+use crate::{
+    base::{Code, Error, Result, text},
+    coord::tasks::TaskId,
+    ledger::{Edit, LedgerTx, Turn, TurnId, turns},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum TurnChoice {
+    Turn(TurnId),
+    /// Every attempt at it.
+    Task(TaskId),
+    /// The agent's latest turn that changed anything.
+    Last,
+}
+
+const LIST_THEM: &str = "`tagout turns` lists them (MCP: list_contributions).";
+
+impl FromStr for TurnChoice {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text == "last" {
+            return Ok(Self::Last);
+        }
+        text.parse().map(Self::Turn).or_else(|_| text.parse().map(Self::Task)).map_err(|_: Error| {
+            Error::invalid(
+                format!("{} names no turn", text::quote(text)),
+                format!("Give an id such as turn-7 or task-3, or `last`. {LIST_THEM}"),
+            )
+        })
+    }
+}
+
+impl TurnChoice {
+    /// Never empty, and oldest first. `edits` are the agent's, oldest first, and only `Last` looks at them.
+    pub fn turns(self, ledger: &LedgerTx, edits: &[Edit]) -> Result<Vec<Turn>> {
+        let (turns, missing) = match self {
+            Self::Turn(id) => (Vec::from_iter(ledger.turn(id)?), format!("there is no {id}")),
+            Self::Task(id) => (turns::of_task(ledger.tx, id.0)?, format!("no agent in this clone has claimed {id}")),
+            Self::Last => {
+                let last = edits.iter().rev().find_map(|edit| edit.turn).map(|id| ledger.turn(id)).transpose()?;
+                (Vec::from_iter(last.flatten()), "that agent has no turn that changed anything".to_owned())
+            }
+        };
+        if turns.is_empty() {
+            return Err(Error::new(Code::NotFound, missing, LIST_THEM));
+        }
+        Ok(turns)
+    }
+}
+
+/// `turn-7 "Add a helper"`, or the task's id for a task's turn.
+pub fn label(turn: &Turn) -> String {
+    let id = turn.claim.map_or(turn.id.to_string(), |claim| TaskId(claim.task).to_string());
+    if turn.title.is_empty() { id } else { format!("{id} {}", text::quote(&turn.title)) }
+}

@@ -1,0 +1,160 @@
+//! `turns`: the units of work, newest first.
+
+use std::{collections::BTreeSet, fmt};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{
+    base::{
+        AgentName, RepoPath, Result, Time,
+        page::{Cut, Page},
+        text,
+    },
+    context::{Call, Operation, Reply},
+    coord::tasks::TaskId,
+    credit::{history, turns::end_lost_tasks},
+    ledger::{Authors, LedgerTx, Turn, TurnId, TurnKind, turns},
+    ops::revert::subject::Subject,
+    store::{Json, Tx, args},
+};
+
+const FILES_LISTED: usize = 100;
+
+pub struct ListTurns {
+    /// With its sub-agents.
+    pub agent: Option<AgentName>,
+    pub page: Page,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Turns {
+    /// Newest first.
+    pub turns: Vec<TurnView>,
+    #[serde(flatten)]
+    pub cut: Cut,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct TurnView {
+    pub id: TurnId,
+    pub agent: AgentName,
+    pub kind: TurnKind,
+    /// The prompt's first line, the task's name or the reservation's reason.
+    pub title: String,
+    pub task: Option<TaskId>,
+    /// Its task failed, or was taken from its worker.
+    pub failed: bool,
+    pub started_at: Time,
+    /// Null while it goes on.
+    pub ended_at: Option<Time>,
+    /// The first hundred that it changed.
+    pub files: Vec<RepoPath>,
+    pub file_count: usize,
+    /// Those made during it, and those of `tagout commit` that have its lines.
+    pub commits: Vec<String>,
+}
+
+impl Operation for ListTurns {
+    type Reply = Turns;
+    const ONLY_READS: bool = true;
+    const IS_LOCAL: bool = true;
+
+    fn run(&mut self, call: &mut Call) -> Result<Turns> {
+        history::scan_open_windows(&call.project)?;
+        end_lost_tasks(&call.project)?;
+        let limit = self.page.limit()?;
+        let before = self.page.position()?.unwrap_or(i64::MAX);
+        LedgerTx::open(call.project.repo()?, |ledger| {
+            if let Some(agent) = &self.agent {
+                Subject::all_of(agent.clone()).check_known(call, &Authors::load(ledger.tx)?)?;
+            }
+            let mut turns = latest(ledger, self.agent.as_ref(), before, limit + 1)?;
+            let cut = Cut::at((turns.len() > limit).then(|| turns[limit - 1].id.0));
+            turns.truncate(limit);
+            Ok(Turns { turns, cut })
+        })
+    }
+}
+
+/// The turns numbered below `before` in which the agent or its sub-agents had a part, newest first.
+pub(super) fn latest(ledger: &LedgerTx, agent: Option<&AgentName>, before: i64, most: usize) -> Result<Vec<TurnView>> {
+    let authors = Authors::load(ledger.tx)?;
+    let family = agent.map(|agent| authors.family(agent));
+    // A turn that only its edits made is gone once they are all credited elsewhere.
+    let rest = "id < ?1 AND (kind IN ('prompt', 'task') OR EXISTS (SELECT 1 FROM edits WHERE turn = turns.id))
+        AND (?2 OR author IN (SELECT value FROM json_each(?3))
+            OR id IN (SELECT turn FROM edits WHERE author IN (SELECT value FROM json_each(?3))))
+        ORDER BY id DESC LIMIT ?4";
+    let turns =
+        turns::select(ledger.tx, rest, args![before, family.is_none(), Json(&family.unwrap_or_default()), most])?;
+    turns.into_iter().map(|turn| view(ledger.tx, &authors, turn)).collect()
+}
+
+fn view(tx: &Tx, authors: &Authors, turn: Turn) -> Result<TurnView> {
+    let files: BTreeSet<RepoPath> =
+        tx.column("SELECT path FROM edits WHERE turn = ?1", args![turn.id])?.into_iter().collect();
+    let is_reserved = "SELECT 1 FROM windows WHERE author = ?1 AND opened_at = ?2";
+    let ended_at = match turn.kind {
+        TurnKind::Prompt | TurnKind::Task => turn.ended_at,
+        TurnKind::Reservation if tx.exists(is_reserved, args![turn.author, turn.started_at])? => None,
+        TurnKind::Reservation | TurnKind::Edits => {
+            tx.one("SELECT MAX(at) FROM edits WHERE turn = ?1", args![turn.id])?
+        }
+    };
+    Ok(TurnView {
+        id: turn.id,
+        agent: authors.name(turn.author).unwrap_or_else(AgentName::human),
+        kind: turn.kind,
+        title: turn.title,
+        task: turn.claim.map(|claim| TaskId(claim.task)),
+        failed: turn.is_failed,
+        started_at: turn.started_at,
+        ended_at,
+        file_count: files.len(),
+        files: files.into_iter().take(FILES_LISTED).collect(),
+        commits: tx.column("SELECT object FROM turn_commits WHERE turn = ?1 ORDER BY rowid", args![turn.id])?,
+    })
+}
+
+impl Reply for Turns {}
+
+impl fmt::Display for Turns {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.turns.is_empty() {
+            writeln!(f, "No turn is recorded.")?;
+        }
+        for turn in &self.turns {
+            writeln!(f, "{turn}")?;
+        }
+        self.cut.fmt(f)
+    }
+}
+
+/// `turn-7 alice "Add a helper", 2026-01-05T10:00:00Z: a.txt; in 1f0c9a2e77`
+impl fmt::Display for TurnView {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.id, self.agent)?;
+        if let Some(task) = self.task {
+            write!(f, " {task}")?;
+        }
+        if !self.title.is_empty() {
+            write!(f, " {}", text::quote(&self.title))?;
+        }
+        write!(f, ", {}", self.started_at.to_the_second())?;
+        if self.failed {
+            write!(f, ", failed")?;
+        } else if self.ended_at.is_none() {
+            write!(f, ", not ended")?;
+        }
+        match self.file_count {
+            0 => write!(f, ": no change")?,
+            count if count > self.files.len() => write!(f, ": {count} files")?,
+            _ => write!(f, ": {}", text::list(&self.files))?,
+        }
+        if !self.commits.is_empty() {
+            write!(f, "; committed {}", text::list(self.commits.iter().map(|commit| &commit[..10])))?;
+        }
+        Ok(())
+    }
+}
