@@ -18,6 +18,13 @@ if [ -z "${scratch:-}" ]; then
 fi
 
 say() { printf '\n# %s\n' "$*"; }
+# as AGENT EXIT_CODE COMMAND: shows the command, runs it, and stops at any other exit code.
+as() {
+    local code=0
+    printf '%s$ %s\n' "$1" "$3"
+    TAGOUT_AGENT=$1 sh -c "$3" 2>&1 || code=$?
+    [ "$code" -eq "$2" ] || { echo "That should have exited with $2, not $code." && exit 1; }
+}
 
 git init -q "$scratch/repo"
 cd "$scratch/repo"

@@ -4,14 +4,6 @@ set -euo pipefail
 # shellcheck source=examples/scratch.sh
 . "$(dirname "$0")/scratch.sh"
 
-# as AGENT EXIT_CODE COMMAND: shows the command, runs it, and stops at any other exit code.
-as() {
-    local code=0
-    printf '%s$ %s\n' "$1" "$3"
-    TAGOUT_AGENT=$1 sh -c "$3" 2>&1 || code=$?
-    [ "$code" -eq "$2" ] || { echo "That should have exited with $2, not $code." && exit 1; }
-}
-
 cp -R "$source/src" .
 cat >src/retry.rs <<'RUST'
 const ATTEMPTS: u32 = 3;

@@ -11,6 +11,7 @@ mod server;
 mod support;
 mod table;
 mod trees;
+mod worktrees;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -38,6 +39,9 @@ fn main() {
     }
     if is_wanted("revert") {
         revert::beside_git();
+    }
+    if is_wanted("forecast") {
+        worktrees::forecast();
     }
     if is_wanted("mcp") {
         server::all();

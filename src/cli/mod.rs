@@ -11,6 +11,7 @@ mod serve;
 mod setup;
 mod terminal;
 mod watch;
+mod worktrees;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
 
@@ -60,6 +61,8 @@ enum Command {
     Mail(mail::Command),
     #[command(flatten)]
     Ledger(ledger::Command),
+    #[command(flatten)]
+    Worktrees(worktrees::Command),
     #[command(flatten)]
     Locks(locks::Command),
     #[command(flatten)]
@@ -125,6 +128,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         }
         Command::Mail(command) => command.run(terminal),
         Command::Ledger(command) => command.run(terminal),
+        Command::Worktrees(command) => command.run(terminal),
         Command::Locks(command) => command.run(terminal),
         Command::Board(command) => command.run(terminal),
         Command::Serve(command) => command.run(terminal),

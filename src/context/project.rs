@@ -39,8 +39,14 @@ impl Project {
     pub fn of(repo: Option<Repo>, folder: &Path, environment: &Environment) -> Result<Project> {
         let root = repo.as_ref().map(|repo| repo.root.as_path());
         let git_project = repo.as_ref().and_then(|repo| repo.configured_project.as_deref());
+        let mut settings = Settings::load(root, git_project, &environment.variables)?;
+        if environment.variables.text("TAGOUT_LAND_CHECK").is_none()
+            && let Some(check) = repo.as_ref().and_then(|repo| repo.configured_land_check.clone())
+        {
+            settings.land_check = Some(check);
+        }
         Ok(Project {
-            settings: Settings::load(root, git_project, &environment.variables)?,
+            settings,
             repo,
             folder: folder.to_owned(),
             environment: environment.clone(),
@@ -54,6 +60,12 @@ impl Project {
             let message = format!("{} is not in a git worktree", self.folder.display());
             Error::new(Code::NoRepository, message, "Run this inside a repository, or name one with -C DIR.")
         })
+    }
+
+    /// The same project in each of its worktrees, the main checkout first.
+    pub fn worktrees(&self) -> Result<Vec<Project>> {
+        let there = |repo: Repo| Project { folder: repo.root.clone(), repo: Some(repo), ..self.clone() };
+        Ok(self.repo()?.worktrees()?.into_iter().map(there).collect())
     }
 
     pub fn store(&self) -> Result<Store> {

@@ -70,6 +70,10 @@ pub struct Task {
     pub not_before: Option<Time>,
     /// The files in which its failed attempts left uncommitted lines.
     pub left_behind: Vec<String>,
+    /// Those of them with lines that may as well be hand edits.
+    pub left_uncertain: Vec<String>,
+    /// The turns of those attempts.
+    pub left_by: Vec<String>,
     pub error: Option<String>,
     pub result: Option<String>,
     pub input: Option<String>,
@@ -79,7 +83,7 @@ pub struct Task {
 }
 
 table!(Task in "tasks" {
-    id, queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, worker, finished_at, not_before, left_behind, error, result, input, } unstored { cut: false, after: Vec::new() });
+    id, queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, worker, finished_at, not_before, left_behind, left_uncertain, left_by, error, result, input, } unstored { cut: false, after: Vec::new() });
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Payloads {
@@ -167,7 +171,7 @@ pub fn end_attempt(tx: &Tx, task: &Task, error: Option<&str>, again_after: Optio
         args![task.id, status, error, again_after.is_none().then_some(tx.now), again_after.map(|wait| tx.now + wait)],
     )?;
     if again_after.is_some() {
-        news += " It is back in its queue.";
+        news += if requeue(tx, task.id)? { " It is back in its queue." } else { " It is blocked." };
     } else {
         let blocked = block_dependents(tx, task.id)?;
         if !blocked.is_empty() {
@@ -177,6 +181,16 @@ pub fn end_attempt(tx: &Tx, task: &Task, error: Option<&str>, again_after: Optio
     }
     tx.notify();
     tx.execute("UPDATE tasks SET news = ?2 WHERE id = ?1", args![task.id, news]).map(drop)
+}
+
+/// Makes a task pending and keeps its error, unless one that it needs has failed meanwhile. Returns whether it is pending.
+pub fn requeue(tx: &Tx, id: TaskId) -> Result<bool> {
+    let error: Option<String> = tx.one("SELECT error FROM tasks WHERE id = ?1", args![id])?;
+    if judge_needs(tx, id)? == TaskStatus::Blocked {
+        return block_dependents(tx, id).map(|_| false);
+    }
+    tx.execute("UPDATE tasks SET error = ?2 WHERE id = ?1", args![id, error])?;
+    unblock_dependents(tx, id).map(|()| true)
 }
 
 fn dependents(tx: &Tx, id: TaskId, status: TaskStatus) -> Result<Vec<TaskId>> {
@@ -219,7 +233,7 @@ pub fn block_dependents(tx: &Tx, id: TaskId) -> Result<Vec<TaskId>> {
     Ok(blocked)
 }
 
-pub fn unblock_dependents(tx: &Tx, id: TaskId) -> Result<()> {
+fn unblock_dependents(tx: &Tx, id: TaskId) -> Result<()> {
     let mut next = vec![id];
     while let Some(id) = next.pop() {
         for dependent in dependents(tx, id, TaskStatus::Blocked)? {
@@ -273,14 +287,20 @@ impl fmt::Display for Task {
 impl Task {
     /// What failed attempts have left in the files, and what can be done with it. Empty if nothing.
     pub fn leftovers(&self) -> String {
-        if self.left_behind.is_empty() {
-            return String::new();
+        let Some(latest) = self.left_by.last() else { return String::new() };
+        let reverts = text::list(self.left_by.iter().map(|turn| format!("`tagout revert --turn {turn}`")));
+        let mut text = format!(
+            "Unfinished work on {} is left uncommitted in {}, and stays out of other tasks' commits. To take it out: {reverts} (MCP: revert_agent).",
+            self.id,
+            text::list(&self.left_behind)
+        );
+        if !self.left_uncertain.is_empty() {
+            text += &format!(
+                " The changes in {} may as well be the user's own, so that leaves them. Look at `tagout diff --turn {latest} --include-uncertain` before you add that option.",
+                text::list(&self.left_uncertain)
+            );
         }
-        format!(
-            "Unfinished work on {id} is left uncommitted in {}, and stays out of other tasks' commits. `tagout diff --turn {id} --include-uncertain` shows it, and `tagout revert` with those options takes it out (MCP: revert_agent).",
-            text::list(&self.left_behind),
-            id = self.id
-        )
+        text
     }
 
     pub fn payloads(&self) -> impl Iterator<Item = (&'static str, &String)> {

@@ -12,17 +12,19 @@ use crate::{
     store::args,
 };
 
-/// Records what agents have changed under their reservations and in commands that still run.
+/// Records what agents have changed under their reservations and in commands that still run, in every worktree.
 pub fn scan_open_windows(project: &Project) -> Result<()> {
     const MOST_SCOPES: usize = 50;
-    let repo = project.repo()?;
-    let worktree = repo.worktree_id()?;
-    let windows = ledger::read(repo, |tx| Window::select(tx, "worktree = ?1", args![worktree]))?.unwrap_or_default();
-    let mut scope: Vec<Pattern> = windows.iter().map(|window| window.cause.scope()).collect();
-    if scope.len() > MOST_SCOPES {
-        scope = vec![Pattern::everything()];
+    let windows = ledger::read(project.repo()?, |tx| Window::select(tx, "TRUE", &[]))?.unwrap_or_default();
+    for (there, windows) in scan::by_worktree(project, windows)? {
+        let Some(there) = there else { continue };
+        let mut scope: Vec<Pattern> = windows.iter().map(|window| window.cause.scope()).collect();
+        if scope.len() > MOST_SCOPES {
+            scope = vec![Pattern::everything()];
+        }
+        scan::scan(&there, &scope, |_| Ok(()))?;
     }
-    scan::scan(project, &scope, |_| Ok(()))
+    Ok(())
 }
 
 /// Scans the files that these edits changed, and returns them under all the names that they have had.

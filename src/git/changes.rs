@@ -66,7 +66,8 @@ impl Repo {
         Ok(paths)
     }
 
-    pub(super) fn own_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
+    /// Of this repository alone, without its submodules.
+    pub fn own_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
         let is_narrow = folders.len() <= PATHS_PER_COMMAND
             && !folders.iter().any(|folder| self.prefix.is_within(folder))
             && self.case == Case::Sensitive;

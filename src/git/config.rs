@@ -26,19 +26,23 @@ pub fn alias(folder: &Path, name: &str) -> Option<String> {
 }
 
 /// From what `git version` prints, such as `git version 2.39.5 (Apple Git-154)`.
-fn check_version(printed: &str) -> Result<()> {
+fn check_version(printed: &str, who: &str, oldest: (u32, u32)) -> Result<()> {
     let mut numbers =
         printed.trim_start_matches("git version ").split(['.', ' ']).map_while(|number| number.parse().ok());
-    if numbers.next().zip(numbers.next()).is_none_or(|version| version >= OLDEST) {
+    if numbers.next().zip(numbers.next()).is_none_or(|version| version >= oldest) {
         return Ok(());
     }
-    let message = format!("this is {printed}, and tagout needs {}.{} or later", OLDEST.0, OLDEST.1);
+    let message = format!("this is {printed}, and {who} needs {}.{} or later", oldest.0, oldest.1);
     Err(Error::new(Code::Git, message, "Install a newer git, and put it first on PATH."))
 }
 
 impl Repo {
     pub fn check_git_version(&self) -> Result<()> {
-        check_version(&self.git().arg("version").line()?)
+        self.require_git("tagout", OLDEST)
+    }
+
+    pub(super) fn require_git(&self, who: &str, oldest: (u32, u32)) -> Result<()> {
+        check_version(&self.git().arg("version").line()?, who, oldest)
     }
 
     /// Nothing if it is not set. `given` are the settings that a command has after `-c`.
@@ -69,7 +73,11 @@ mod tests {
             ("3.0.0-rc1", true),
             ("dev", true),
         ] {
-            assert_eq!(super::check_version(&format!("git version {version}")).is_ok(), is_fine, "{version}");
+            assert_eq!(
+                super::check_version(&format!("git version {version}"), "tagout", super::OLDEST).is_ok(),
+                is_fine,
+                "{version}"
+            );
         }
     }
 }

@@ -67,6 +67,11 @@ impl<'a> ScratchIndex<'a> {
             .map(drop)
     }
 
+    /// Carries what is staged over from one commit to another. Fails where that would lose some of it.
+    pub fn carry_over(&self, from: &str, to: &str) -> Result<()> {
+        self.git().args(["read-tree", "-i", "-m", from, to]).run().map(drop)
+    }
+
     /// A path with no entry is removed.
     pub fn set<'e>(&self, entries: impl Iterator<Item = (&'e RepoPath, Option<&'e Entry>)> + Clone) -> Result<()> {
         let removed = self.repo.as_input(entries.clone().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path));

@@ -5,6 +5,7 @@
 //! and filter that the user's git supports.
 
 mod blobs;
+mod branches;
 mod changes;
 mod command;
 mod commits;
@@ -17,6 +18,7 @@ mod repo;
 mod setup;
 mod skipped;
 mod submodules;
+mod trial;
 mod watch;
 mod worktrees;
 
@@ -29,6 +31,7 @@ pub use history::{Carried, Move, changed_at};
 pub use index::{CommitMessage, IndexLock, ScratchIndex};
 pub use repo::Repo;
 pub use submodules::root_of;
+pub use trial::Trial;
 pub use watch::watch_in_background;
 
 /// The hexadecimal name of a git object.

@@ -43,6 +43,8 @@ pub struct Repo {
     pub configured_store: Option<String>,
     /// `tagout.project`, likewise.
     pub configured_project: Option<String>,
+    /// `tagout.landCheck`, likewise.
+    pub configured_land_check: Option<String>,
 }
 
 type Signature = Option<[i64; 4]>;
@@ -125,6 +127,7 @@ impl Repo {
             has_hooks_path: text("core.hooksPath").is_some(),
             configured_store,
             configured_project,
+            configured_land_check: text("tagout.landCheck"),
         }))
     }
 

@@ -41,6 +41,44 @@ impl Repo {
         Ok(found)
     }
 
+    pub fn has_linked_worktrees(&self) -> bool {
+        self.common_dir.join("worktrees").exists()
+    }
+
+    /// Those that are on disk, the main checkout first. In a bare clone that is the default branch's.
+    pub fn worktrees(&self) -> Result<Vec<Repo>> {
+        if !self.has_linked_worktrees() {
+            return Ok(vec![self.clone()]);
+        }
+        let mut found = Vec::new();
+        for linked in self.linked_worktrees()?.iter().filter(|linked| linked.root.join(".git").exists()) {
+            found.extend(Self::nearest(&linked.root)?);
+        }
+        found.sort_by(|a, b| a.root.cmp(&b.root));
+        let main = if self.git_dir == self.common_dir {
+            Some(self.clone())
+        } else {
+            Self::discover(
+                self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git")).unwrap_or(&self.common_dir),
+            )?
+        };
+        if let Some(main) = main {
+            found.retain(|linked| linked.root != main.root);
+            found.insert(0, main);
+        }
+        found.retain(|worktree| worktree.common_dir == self.common_dir);
+        Ok(found.into_iter().map(|worktree| worktree.with_state_in(&self.state_dir)).collect())
+    }
+
+    /// Git refuses one with a changed or untracked file. The branch goes only while it is at `tip`.
+    pub fn remove_worktree(&self, worktree: &Repo, branch: &str, tip: &str) -> Result<()> {
+        self.git().args(["worktree", "remove"]).arg(&worktree.root).run()?;
+        if self.branch_tip(branch)?.as_deref() == Some(tip) {
+            self.git().args(["branch", "--quiet", "-D", "--", branch]).run()?;
+        }
+        Ok(())
+    }
+
     /// Where a worktree's id waits between an `uninstall` and the next `init`. Git writes `commondir` once,
     /// so a later worktree of the same name gets another place.
     fn parking_place(&self, git_dir: &Path) -> Option<PathBuf> {

@@ -115,6 +115,7 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
     if project.settings.resources.is_some() {
         options.sets.push(Set::Locks);
     }
+    options.sets.extend(repo.has_linked_worktrees().then_some(Set::Worktrees));
     let token = Token::obtain(&repo.state_dir())?;
     git::watch_in_background(repo);
     let app = Arc::new(App { root: repo.root.clone(), token, hosts, stopping: CancellationToken::new() });

@@ -6,6 +6,7 @@ use crate::{
     base::{AgentName, Result, Time},
     context::Environment,
     coord::agents,
+    process,
     process::{Process, Running},
     store::{Tx, args},
 };
@@ -70,19 +71,24 @@ pub fn client_of_shell(environment: &Environment, tx: &Tx) -> Result<Option<Agen
             }
         }
         if let Some(&agent) = live.first() {
-            let is_command = |shell: &Running| {
-                shell.is_shell()
-                    && shell
-                        .arguments()
-                        .iter()
-                        .skip(1)
-                        .any(|word| word.starts_with(b"-") && !word.starts_with(b"--") && word.ends_with(b"c"))
-            };
-            return Ok((live.len() == 1 && child.as_ref().is_some_and(is_command)).then(|| agent.clone()));
+            let child = child.or_else(|| process::inspect(std::process::id()));
+            return Ok((live.len() == 1 && child.as_ref().is_some_and(is_shell_command)).then(|| agent.clone()));
         }
         child = Some(ancestor);
     }
     Ok(None)
+}
+
+fn is_shell_command(running: &Running) -> bool {
+    if running.is_shell() {
+        return running
+            .arguments()
+            .iter()
+            .skip(1)
+            .any(|word| word.starts_with(b"-") && !word.starts_with(b"--") && word.ends_with(b"c"));
+    }
+    // A shell lets its last command take its place, and leaves that command's path in this variable.
+    running.variable("_").is_some_and(|path| path.ends_with(format!("/{}", running.name).as_bytes()))
 }
 
 /// The shells that stood for `agent` stand for the human again.

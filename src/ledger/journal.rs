@@ -30,6 +30,9 @@ numbered_id!(
 );
 stored_as!(UndoId, Int, |id| id.0, |n| Some(UndoId(n)));
 
+/// The kind of a write that brings a checkout up to its branch. It is git's work, and is not listed to be undone.
+pub const LANDING: &str = "landing";
+
 /// Its row is `pending`, `done` or `undone`.
 pub struct Rewrite {
     pub id: UndoId,
@@ -221,8 +224,11 @@ fn replace(repo: &Repo, id: UndoId, drafts: Vec<Draft>, files: &[FileWrite], loc
 /// Records the files that were replaced as edits.
 fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
     let Some(rewrite) = select(ledger.tx, "id = ?1", args![id])?.pop() else { return Ok(()) };
-    let credit =
-        Credit { author: rewrite.author, evidence: Evidence::Rewrite, reason: rewrite.summary, ..Credit::default() };
+    let credit = if rewrite.kind == LANDING {
+        Credit::of_git()
+    } else {
+        Credit { author: rewrite.author, evidence: Evidence::Rewrite, reason: rewrite.summary, ..Credit::default() }
+    };
     for file in files {
         let edit = ledger.draft_edit(
             &file.path,
@@ -244,6 +250,9 @@ fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
         if let Some(restored) = undone.undoes {
             ledger.reopen(restored, paths())?;
         }
+    }
+    if rewrite.kind == LANDING {
+        return forget(ledger.tx, id);
     }
     ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id]).map(drop)
 }

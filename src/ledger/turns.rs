@@ -119,8 +119,18 @@ impl LedgerTx<'_> {
         self.tx.execute(sql, args![agent, self.tx.now]).map(drop)
     }
 
+    /// Its worker may not have heard yet, so it goes on taking that worker's edits.
+    pub fn fail_task_turn(&self, id: TurnId) -> Result<()> {
+        self.tx
+            .execute(
+                "UPDATE turns SET ended_at = COALESCE(ended_at, ?2), is_failed = 1 WHERE id = ?1",
+                args![id, self.tx.now],
+            )
+            .map(drop)
+    }
+
     pub fn end_task_turn(&self, id: TurnId, is_failed: bool) -> Result<()> {
-        let sql = "UPDATE turns SET ended_at = ?2, until_edit = ?3, is_failed = ?4 WHERE id = ?1";
+        let sql = "UPDATE turns SET ended_at = COALESCE(ended_at, ?2), until_edit = ?3, is_failed = ?4 WHERE id = ?1";
         self.tx.execute(sql, args![id, self.tx.now, self.last_edit()?, is_failed]).map(drop)
     }
 
@@ -177,7 +187,8 @@ impl LedgerTx<'_> {
         for turn in select(self.tx, rest, &[])? {
             let Some(claim) = turn.claim else { continue };
             let is_taken_up = |later: &Turn| {
-                !later.is_failed
+                later.id > turn.id
+                    && !later.is_failed
                     && family.contains(&later.author)
                     && later.claim.is_some_and(|it| it.is_same_task(&claim))
             };

@@ -36,6 +36,7 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
             sets.push(Set::Locks);
         }
         if let Ok(repo) = project.repo() {
+            sets.extend(repo.has_linked_worktrees().then_some(Set::Worktrees));
             git::watch_in_background(repo);
         }
     }

@@ -9,7 +9,8 @@ use crate::{
     base::{RepoPath, Result, text},
     context::{Call, Operation, Reply, Wait},
     coord::{
-        Blocked, ConflictView, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Queueing, Refusal, Target, heads_up,
+        Blocked, Conflict, ConflictView, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Queueing, Refusal, Target,
+        heads_up,
     },
     pattern::Pattern,
     settings::Mode,
@@ -67,9 +68,14 @@ impl Operation for AutoReserve {
                     }
                     Outcome::Granted { leases, new, warnings } if !new.is_empty() => {
                         reply.new = leases.into_iter().filter(|lease| new.contains(&lease.id)).collect();
-                        reply.notes.extend(warnings.iter().take(5).map(|warning| {
+                        // Within a clone the edit is compared with the other worktree's file, once it is made.
+                        let is_in_other_clone = |warning: &&Conflict| {
+                            warning.lease.worktree.split_once('/').map(|(clone, _)| clone)
+                                != worktree.split_once('/').map(|(clone, _)| clone)
+                        };
+                        reply.notes.extend(warnings.iter().filter(is_in_other_clone).take(5).map(|warning| {
                             let held = ConflictView::of(warning, tx.now);
-                            format!("In another worktree, {held}. Expect to merge with its changes.")
+                            format!("In another clone, {held}. Expect to merge with its changes.")
                         }));
                     }
                     Outcome::Granted { .. } => {}

@@ -12,7 +12,10 @@ use crate::{
     },
     context::{Call, Operation, Reply, patterns},
     coord::{ConflictView, LeaseRequest, LeaseView, Outcome, Refusal, Target, leases},
-    ops::locks::{self, Scope},
+    ops::{
+        locks::{self, Scope},
+        worktrees,
+    },
 };
 
 pub struct Check {
@@ -39,6 +42,7 @@ impl Operation for Check {
         let patterns = patterns::resolve_some(call, &self.patterns)?;
         let mut notes: Vec<String> =
             patterns.iter().filter_map(|pattern| patterns::narrow_glob_note(call, pattern)).collect();
+        notes.extend(worktrees::changed_elsewhere(&call.project, &patterns)?);
         let targets = patterns.into_iter().map(Target::Files).collect();
         let request = LeaseRequest {
             targets,

@@ -23,7 +23,7 @@ use crate::{
     coord::agents,
     credit::history,
     ledger::{Authors, Edit, LedgerTx},
-    ops::turns::TurnView,
+    ops::{turns::TurnView, worktrees::places},
     store::{Tx, args},
     weave::EditId,
 };
@@ -97,7 +97,7 @@ pub struct Contribution {
     pub edits: usize,
     /// Edits that may be its own.
     pub uncertain_edits: usize,
-    /// How many of its lines this worktree has now.
+    /// How many of its lines the worktrees have now.
     pub lines: usize,
     /// How many of those only may be its own.
     pub uncertain_lines: usize,
@@ -231,8 +231,12 @@ impl Operation for Contributions {
         })?;
         let mut edits: Vec<Edit> = by_agent.iter().flat_map(|(_, edits)| edits.clone()).collect();
         edits.sort_by_key(|edit| edit.id);
-        let paths = history::scan_files_of(&call.project, &edits)?;
-        let lines = LedgerTx::open(repo, |ledger| live_lines(ledger, &paths))?;
+        let mut lines = HashMap::new();
+        // An edit's lines are counted here, or else in the worktree that has them.
+        for there in places::others_of(&call.project, &edits)?.iter().rev().chain([&call.project]) {
+            let paths = history::scan_files_of(there, &edits)?;
+            lines.extend(LedgerTx::open(there.repo()?, |ledger| live_lines(ledger, &paths))?);
+        }
         let mut contributions: Vec<Contribution> =
             by_agent.into_iter().map(|(agent, edits)| summarise(agent, &edits, &authors, &lines)).collect();
         LedgerTx::open(repo, |ledger| {

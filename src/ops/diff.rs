@@ -14,7 +14,7 @@ use super::{
 use crate::{
     base::{AgentName, Result, Time},
     context::{Call, Operation, Reply},
-    ops::TurnChoice,
+    ops::{TurnChoice, worktrees::Place},
     weave::Strategy,
 };
 
@@ -30,6 +30,9 @@ pub struct Diff {
 #[derive(Serialize, JsonSchema)]
 pub struct Patch {
     pub agent: AgentName,
+    /// Whose files the patch is against.
+    #[serde(flatten)]
+    pub place: Place,
     pub files: Vec<FileChange>,
     pub patch: String,
     pub warnings: Vec<String>,
@@ -53,7 +56,18 @@ impl Operation for Diff {
             ..Subject::of(call, self.agent.clone().or(caller), self.turn)?
         };
         let agent = subject.agent.clone();
-        let plan = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &[], Strategy::Skip)?;
+        let here = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &[], Strategy::Skip)?;
+        let mut others = subject.plans_elsewhere(call)?;
+        let mut warnings = Vec::new();
+        let (place, plan) = if here.files.is_empty() && !others.is_empty() {
+            warnings.push(format!("This is against the files of the worktree {}.", others[0].0));
+            others.remove(0)
+        } else {
+            (Place::of(call.project.repo()?)?, here)
+        };
+        for (other, _) in &others {
+            warnings.push(format!("The worktree {other} has such work too: `{}`.", subject.command_in(other, "diff")));
+        }
         let (mut files, mut bytes) = (Vec::new(), Vec::new());
         for file in plan.files.iter().filter(|file| file.changes_something()) {
             bytes.extend(patch::of_file(file.final_path(), file.path(), file.after.as_ref(), file.before.as_ref()).0);
@@ -74,7 +88,8 @@ impl Operation for Diff {
             .iter()
             .map(|path| format!("{path} has edits that may be {agent}'s. --include-uncertain shows them."));
         Ok(Patch {
-            warnings: entangled.chain(uncertain).collect(),
+            warnings: warnings.into_iter().chain(entangled).chain(uncertain).collect(),
+            place,
             agent,
             files,
             patch: bytes.to_str_lossy().into_owned(),

@@ -14,7 +14,7 @@ use crate::{
     context::{Call, Operation, Project, Reply},
     coord::old_mail,
     credit::{calls::notebook, scan, scan::ScanScope},
-    git::Repo,
+    git::{Repo, Trial},
     identity::bindings,
     ledger,
     ledger::{Content, LedgerTx},
@@ -72,6 +72,7 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
     })?;
     let repo = project.repo()?;
     notebook::sweep(repo);
+    Trial::forget_all(repo);
     let worktrees = |tx: &Tx| {
         tx.column::<String>("SELECT id FROM worktrees", &[])?
             .iter()

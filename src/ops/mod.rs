@@ -29,6 +29,7 @@ pub mod status;
 mod stop;
 mod turns;
 mod whoami;
+pub mod worktrees;
 
 // What several commands share.
 mod hold;
@@ -70,6 +71,7 @@ pub fn finish_interrupted(project: &Project) -> Result<()> {
         // Opening the ledger for writing finishes what is pending.
         LedgerTx::open(repo, |_| Ok(()))?;
     }
+    worktrees::finish_interrupted(project)?;
     for submodule in repo.submodules()? {
         commit::finish_interrupted(&submodule)?;
     }

@@ -1,6 +1,9 @@
 //! `turns`: the units of work, newest first.
 
-use std::{collections::BTreeSet, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,8 +18,8 @@ use crate::{
     coord::tasks::TaskId,
     credit::{history, turns::end_lost_tasks},
     ledger::{Authors, LedgerTx, Turn, TurnId, TurnKind, turns},
-    ops::revert::subject::Subject,
-    store::{Json, Tx, args},
+    ops::{revert::subject::Subject, worktrees::Place},
+    store::{Json, args},
 };
 
 const FILES_LISTED: usize = 100;
@@ -45,6 +48,11 @@ pub struct TurnView {
     pub task: Option<TaskId>,
     /// Its task failed, or was taken from its worker.
     pub failed: bool,
+    /// Of its latest edit, while that worktree exists.
+    #[serde(flatten)]
+    pub place: Place,
+    #[serde(skip)]
+    is_elsewhere: bool,
     pub started_at: Time,
     /// Null while it goes on.
     pub ended_at: Option<Time>,
@@ -88,10 +96,17 @@ pub(super) fn latest(ledger: &LedgerTx, agent: Option<&AgentName>, before: i64, 
         ORDER BY id DESC LIMIT ?4";
     let turns =
         turns::select(ledger.tx, rest, args![before, family.is_none(), Json(&family.unwrap_or_default()), most])?;
-    turns.into_iter().map(|turn| view(ledger.tx, &authors, turn)).collect()
+    let mut places = BTreeMap::new();
+    for worktree in ledger.repo.worktrees()? {
+        places.insert(worktree.worktree_id()?, Place::of(&worktree)?);
+    }
+    turns.into_iter().map(|turn| view(ledger, &authors, &places, turn)).collect()
 }
 
-fn view(tx: &Tx, authors: &Authors, turn: Turn) -> Result<TurnView> {
+fn view(ledger: &LedgerTx, authors: &Authors, places: &BTreeMap<String, Place>, turn: Turn) -> Result<TurnView> {
+    let tx = ledger.tx;
+    let worktree: Option<String> =
+        tx.value("SELECT worktree FROM edits WHERE turn = ?1 ORDER BY id DESC LIMIT 1", args![turn.id])?;
     let files: BTreeSet<RepoPath> =
         tx.column("SELECT path FROM edits WHERE turn = ?1", args![turn.id])?.into_iter().collect();
     let is_reserved = "SELECT 1 FROM windows WHERE author = ?1 AND opened_at = ?2";
@@ -109,6 +124,8 @@ fn view(tx: &Tx, authors: &Authors, turn: Turn) -> Result<TurnView> {
         title: turn.title,
         task: turn.claim.map(|claim| TaskId(claim.task)),
         failed: turn.is_failed,
+        place: worktree.as_ref().and_then(|id| places.get(id)).cloned().unwrap_or_default(),
+        is_elsewhere: worktree.is_some_and(|id| id != ledger.worktree && places.contains_key(&id)),
         started_at: turn.started_at,
         ended_at,
         file_count: files.len(),
@@ -142,6 +159,9 @@ impl fmt::Display for TurnView {
             write!(f, " {}", text::quote(&self.title))?;
         }
         write!(f, ", {}", self.started_at.to_the_second())?;
+        if self.is_elsewhere {
+            write!(f, ", on {}", self.place)?;
+        }
         if self.failed {
             write!(f, ", failed")?;
         } else if self.ended_at.is_none() {

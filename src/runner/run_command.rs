@@ -175,7 +175,7 @@ impl Run {
         };
         if is_credited {
             match calls::end_command(call, &CallKey::of_run(run), End::RAN) {
-                Ok(notes) => {
+                Ok((notes, _)) => {
                     for note in &notes {
                         say(note);
                     }

@@ -55,6 +55,9 @@ pub struct Settings {
     pub commit_trailer: bool,
     #[serde(deserialize_with = "values::duration")]
     pub retention: Duration,
+    /// The command that a branch has to pass before it lands.
+    #[serde(deserialize_with = "values::command")]
+    pub land_check: Option<String>,
     /// The project's name in a shared database.
     #[serde(deserialize_with = "values::name")]
     pub project: Option<String>,
@@ -79,6 +82,7 @@ impl Default for Settings {
             record_prompts: true,
             commit_trailer: true,
             retention: Duration::from_hours(30 * 24),
+            land_check: None,
             project: None,
             resources: None,
             warnings: Vec::new(),
@@ -179,6 +183,9 @@ fn misplaced(key: &str, owner: Owner) -> Option<&'static str> {
         ("resources", Owner::Repository) => {
             Some("here, because a cloned file must not choose processes to end. Put it in your own tagout/config.toml.")
         }
+        ("land_check", Owner::Repository) => Some(
+            "here, because a cloned file must not choose a command to run. Run `git config tagout.landCheck COMMAND`.",
+        ),
         ("project", Owner::User) => {
             Some("here, because it would make one project of all your repositories. Put it in .tagout.toml.")
         }

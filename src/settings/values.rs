@@ -52,6 +52,13 @@ pub fn ttl<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     limits::check_ttl(duration(from)?).map_err(|_| Error::custom("a duration from 1s to 24h"))
 }
 
+pub fn command<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    match Value::deserialize(from)? {
+        Value::String(command) => Ok(Some(command)),
+        _ => Err(Error::custom("a shell command in quotes")),
+    }
+}
+
 pub fn name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     match Value::deserialize(from)?.as_str().map(str::trim) {
         Some(name) if !name.is_empty() && !name.contains(char::is_control) => Ok(Some(name.to_owned())),

@@ -7,6 +7,7 @@ mod ledger;
 mod locks;
 mod mail;
 pub mod schema;
+mod worktrees;
 
 use std::{str::FromStr, sync::LazyLock, time::Duration};
 
@@ -31,6 +32,8 @@ pub enum Set {
     Locks,
     /// Notes, counters, events and tasks
     Board,
+    /// Forecasting conflicts and landing. On by itself where there are several worktrees
+    Worktrees,
     /// All of them
     All,
 }
@@ -64,10 +67,18 @@ pub struct Tool {
 /// In the order in which clients list them.
 pub fn all() -> &'static [Tool] {
     static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-        [agents::tools(), leases::tools(), mail::tools(), ledger::tools(), locks::tools(), board::tools()]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            agents::tools(),
+            leases::tools(),
+            mail::tools(),
+            ledger::tools(),
+            locks::tools(),
+            board::tools(),
+            worktrees::tools(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     });
     &TOOLS
 }

@@ -5,6 +5,7 @@ use crate::{
     context::Call,
     coord::{LeaseView, agents},
     credit::calls::notebook,
+    ops::worktrees::places,
 };
 
 const OTHERS_SHOWN: usize = 5;
@@ -36,6 +37,7 @@ pub fn company(call: &Call) -> Result<Option<String>> {
 
 pub fn write(call: &Call) -> Result<String> {
     let me = &call.agent;
+    let (repo, worktrees) = (call.project.repo()?, places::all(&call.project)?);
     let (agents, leases) = call.with_leases(|tx| Ok((agents::live(tx)?, tx.views(&tx.end_dead_and_list_all()?))))?;
     let held_by = |name| leases.iter().filter(move |lease| lease.agent == name);
     let family = me.ancestors.first().map(|parent| format!(", a sub-agent of {parent}")).unwrap_or_default();
@@ -51,12 +53,18 @@ pub fn write(call: &Call) -> Result<String> {
         let task = other.task.as_ref().map(|task| format!(" on {}", text::quote(&text::shorten(task, 80))));
         let held = text::list(held_by(other.name.clone()).map(LeaseView::target));
         let held = if held.is_empty() { held } else { format!(", and holds {}", text::shorten(&held, 200)) };
-        lines.push(format!("{} is at work here too{}{held}.", other.name, task.unwrap_or_default()));
+        let there = worktrees.iter().find(|it| it.agents.contains(&other.name) && it.repo().root != repo.root);
+        let place = there.map_or("here too".to_owned(), |there| format!("in the worktree {}", there.place));
+        lines.push(format!("{} is at work {place}{}{held}.", other.name, task.unwrap_or_default()));
     }
     if others.len() > OTHERS_SHOWN {
         lines.push(format!("So are {} more: see `tagout status`.", others.len() - OTHERS_SHOWN));
     }
-    let repo = call.project.repo()?;
+    if let [main, linked @ ..] = &worktrees[..]
+        && linked.iter().any(|it| it.repo().root == repo.root)
+    {
+        lines.push(format!("When your work is committed and is to go on {}, run `tagout land`. `tagout forecast` shows what would conflict.", main.place.name()));
+    }
     if others.is_empty() {
         notebook::write(repo, &alone(call), b"")?;
     } else {

@@ -18,7 +18,7 @@ use crate::{
     },
     git,
     identity::{tool_calls, tool_calls::CallKind},
-    ops::{guard, guard::Verdict},
+    ops::{guard, guard::Verdict, worktrees::tell_of_conflicts},
     pattern::Pattern,
     settings::Mode,
     shell,
@@ -186,8 +186,12 @@ pub fn after(
         let Some(session) = enter(&mut hook.worktrees, index) else { continue };
         if !effects.only_reads() {
             history::after(session, id, &effects);
-            let notes = hook.report.warn_on_error(calls::end_command(&session.call, &session.call_key(id), end));
-            hook.report.notes.extend(notes.into_iter().flatten());
+            let (notes, changed) = hook
+                .report
+                .warn_on_error(calls::end_command(&session.call, &session.call_key(id), end))
+                .unwrap_or_default();
+            hook.report.notes.extend(notes);
+            hook.report.notes.extend(session.try_store(|call| tell_of_conflicts(call, &changed)).into_iter().flatten());
         }
         if let Some(output) = &failure
             && session.call.project.settings.mode != Mode::Off

@@ -11,6 +11,7 @@ use crate::{
         calls::{CallKey, End},
         sharing::{turns, turns::Holder},
     },
+    ops::worktrees::tell_of_conflicts,
 };
 
 /// An edit tool writes through a link, so the file meant is the one at its end.
@@ -62,5 +63,7 @@ pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
         let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
         let notes = hook.report.warn_on_error(calls::end_edit(&session.call, &session.call_key(id), &files, end));
         hook.report.notes.extend(notes.into_iter().flatten());
+        let paths = Vec::from_iter(files.into_keys());
+        hook.report.notes.extend(session.try_store(|call| tell_of_conflicts(call, &paths)).into_iter().flatten());
     }
 }

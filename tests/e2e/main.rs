@@ -17,3 +17,4 @@ mod postgres;
 mod repositories;
 mod setup;
 mod support;
+mod worktrees;

@@ -193,10 +193,11 @@ pub fn begin_command(
     })
 }
 
-pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<Notes> {
+/// Also returns the files that changed.
+pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<(Notes, Vec<RepoPath>)> {
     let repo = call.project.repo()?;
     if !call.agent.is_human() && windows(repo, key)?.is_empty() {
-        return Ok(Notes::new());
+        return Ok(Default::default());
     }
     let text = Rc::new(CallText::load(repo, &key.0));
     end.is_background |= text.detaches;
@@ -238,7 +239,7 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<Notes> {
     if !changed.is_empty() {
         extend_leases(call, &changed);
     }
-    Ok(notes)
+    Ok((notes, changed))
 }
 
 /// How the worktree stood when a command began.

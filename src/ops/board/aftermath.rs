@@ -7,7 +7,7 @@ use crate::{
         Target, Topic, leases, messages, notices, tasks,
         tasks::{Payloads, TaskId},
     },
-    credit::turns,
+    credit::{leftovers, turns},
     store::{Tx, args},
 };
 
@@ -28,6 +28,15 @@ pub fn settle(call: &Call) -> Result<()> {
         call.with_leases(tasks::settle)?;
     }
     report(call)
+}
+
+/// What was left behind may have been reverted or committed since.
+pub(super) fn look_again(call: &Call) -> Result<()> {
+    let sql = "SELECT id FROM tasks WHERE left_by <> '[]' ORDER BY id DESC LIMIT 20";
+    for id in call.project.store()?.read(|tx| tx.column(sql, &[]))? {
+        look_for_leftovers(call, id)?;
+    }
+    Ok(())
 }
 
 /// The store cannot look at files, so it only marks a task that has news.
@@ -57,12 +66,14 @@ pub(super) fn report(call: &Call) -> Result<()> {
 
 /// Another clone's ledger may know of attempts that this one does not, and then what it stored stands.
 pub(super) fn look_for_leftovers(call: &Call, id: TaskId) -> Result<()> {
-    let left = turns::end_lost_tasks(&call.project).and_then(|()| turns::left_by_task(&call.project, id.0));
+    let left = turns::end_lost_tasks(&call.project).and_then(|()| leftovers::of_task(&call.project, id.0));
     match left {
-        Ok(Some(paths)) => {
-            let paths: Vec<String> = paths.iter().take(100).map(ToString::to_string).collect();
-            let sql = "UPDATE tasks SET left_behind = ?2 WHERE id = ?1";
-            call.project.store()?.write(|tx| tx.execute(sql, args![id, paths])).map(drop)
+        Ok(Some(left)) => {
+            let [paths, uncertain] = [&left.paths, &left.uncertain]
+                .map(|paths| Vec::from_iter(paths.iter().take(100).map(ToString::to_string)));
+            let turns = Vec::from_iter(left.turns.iter().map(ToString::to_string));
+            let sql = "UPDATE tasks SET left_behind = ?2, left_uncertain = ?3, left_by = ?4 WHERE id = ?1";
+            call.project.store()?.write(|tx| tx.execute(sql, args![id, paths, uncertain, turns])).map(drop)
         }
         Ok(None) => Ok(()),
         // The queue goes on, whatever is wrong with the ledger.

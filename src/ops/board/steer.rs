@@ -23,7 +23,7 @@ impl Operation for RetryTask {
         aftermath::settle(call)?;
         aftermath::look_for_leftovers(call, id)?;
         call.with_leases(|tx| {
-            let task = tasks::get(tx, Payloads::Whole, id)?;
+            let task = tasks::get(tx, Payloads::Previews, id)?;
             match task.status {
                 TaskStatus::Claimed => {
                     let hint =
@@ -39,13 +39,7 @@ impl Operation for RetryTask {
             let sql =
                 "UPDATE tasks SET attempts = 0, finished_at = NULL, not_before = NULL, result = NULL WHERE id = ?1";
             tx.execute(sql, args![id])?;
-            if tasks::judge_needs(tx, id)? == TaskStatus::Pending {
-                // The next worker is told why the last attempt failed.
-                tx.execute("UPDATE tasks SET error = ?2 WHERE id = ?1", args![id, task.error])?;
-                tasks::unblock_dependents(tx, id)?;
-            } else {
-                tasks::block_dependents(tx, id)?;
-            }
+            tasks::requeue(tx, id)?;
             activity::log(tx, &call.agent.name, "retried", &format!("gave {id} another go"))?;
             Ok(TaskChanged { task: tasks::get(tx, Payloads::Previews, id)? })
         })

@@ -17,11 +17,15 @@ use crate::{
         activity, tasks,
         tasks::{Payloads, Task, TaskId, TaskStatus},
     },
-    store::args,
+    store::{Tx, args},
 };
 
 const DEFAULT_ATTEMPTS: i64 = 5;
 const MOST_NEEDS: usize = 1000;
+
+const INSERT: &str =
+    "INSERT INTO tasks (queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, input, not_before)
+    VALUES (?1, ?2, ?3, 'pending', 0, ?4, ?5, ?6, ?7, ?8) RETURNING id";
 
 pub struct Push {
     pub name: String,
@@ -67,14 +71,18 @@ impl Operation for Push {
         }
         let me = &call.agent.name;
         call.project.store()?.write(|tx| {
-for &needed in &after { tasks::get(tx, Payloads::Previews, needed)?; }
-let not_before = self.delay.map(|delay| tx.now + delay);
-            let sql =
-                "INSERT INTO tasks (queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, input, not_before)
-                VALUES (?1, ?2, ?3, 'pending', 0, ?4, ?5, ?6, ?7, ?8) RETURNING id";
-            let id: TaskId = tx.one(sql, args![queue, name, self.priority, attempts, me, tx.now, self.input, not_before])?;
-for needed in &after { tx.execute("INSERT INTO task_needs (task, needs) VALUES (?1, ?2)", args![id, needed])?; }
-if !after.is_empty() { tasks::judge_needs(tx, id)?; }
+            for &needed in &after {
+                tasks::get(tx, Payloads::Previews, needed)?;
+            }
+            let not_before = self.delay.map(|delay| tx.now + delay);
+            let id: TaskId =
+                tx.one(INSERT, args![queue, name, self.priority, attempts, me, tx.now, self.input, not_before])?;
+            for needed in &after {
+                tx.execute("INSERT INTO task_needs (task, needs) VALUES (?1, ?2)", args![id, needed])?;
+            }
+            if !after.is_empty() {
+                tasks::judge_needs(tx, id)?;
+            }
             activity::log(tx, me, "pushed", &format!("pushed {id} {} to {queue}", text::quote(name)))?;
             Ok(TaskChanged { task: tasks::get(tx, Payloads::Previews, id)? })
         })
@@ -123,6 +131,7 @@ impl Operation for ListTasks {
         let limit = self.page.limit()?;
         let after = self.page.position()?.unwrap_or(0);
         aftermath::settle(call)?;
+        aftermath::look_again(call)?;
         let mut tasks = call.project.store()?.read(|tx| {
             let rest = "id > ?1 AND queue = COALESCE(?2, queue) AND status = COALESCE(?3, status) ORDER BY id LIMIT ?4";
             match self.id {
@@ -177,8 +186,18 @@ impl Operation for PruneTasks {
         aftermath::settle(call)?;
         let sql = "DELETE FROM tasks WHERE queue = COALESCE(?1, queue) AND (status = 'completed'
             OR status IN ('failed', 'cancelled') AND NOT EXISTS (
-                SELECT 1 FROM task_needs JOIN tasks AS later ON later.id = task WHERE needs = tasks.id AND later.status = 'blocked'))";
-        let deleted = call.project.store()?.write(|tx| tx.execute(sql, args![queue]))?;
+                SELECT 1 FROM task_needs JOIN tasks AS later ON later.id = task WHERE needs = tasks.id AND later.status <> 'completed'))";
+        // Each round frees the tasks that the last one's ran after.
+        let prune = |tx: &Tx| {
+            let mut deleted = 0;
+            loop {
+                match tx.execute(sql, args![queue])? {
+                    0 => return Ok(deleted),
+                    more => deleted += more,
+                }
+            }
+        };
+        let deleted = call.project.store()?.write(prune)?;
         Ok(TasksPruned { deleted: deleted as usize })
     }
 }

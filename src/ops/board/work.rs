@@ -61,45 +61,7 @@ impl Operation for ClaimNext {
     fn run(&mut self, call: &mut Call) -> Result<Claimed> {
         let queue = queue_name(self.queue.as_deref())?;
         let ttl = limits::check_ttl(self.lease.unwrap_or(DEFAULT_LEASE))?;
-        let mut reply = call.with_leases(|tx| { let others = tasks::settle(tx)?;
-            let in_progress =
-                tx.one("SELECT COUNT(*) FROM tasks WHERE status = 'claimed' AND queue = ?1", args![queue])?;
-            let sql = "SELECT id, name FROM tasks WHERE status = 'pending' AND queue = ?1 AND (not_before IS NULL OR not_before <= ?2)
-                AND NOT EXISTS (SELECT 1 FROM task_needs JOIN tasks AS needed ON needed.id = needs
-                    WHERE task = tasks.id AND needed.status <> 'completed')
-                ORDER BY priority DESC, id LIMIT 1";
-let Some((id, name)) = tx.first(sql, args![queue, tx.now], |row| Ok((row.take::<TaskId>()?, row.take()?)))? else {
-let waiting = tx.one("SELECT COUNT(*) FROM tasks WHERE status = 'pending' AND queue = ?1", args![queue])?;
-let sql = "SELECT MIN(not_before) FROM tasks WHERE status = 'pending' AND queue = ?1 AND not_before > ?2";
-let next_due = tx.one::<Option<Time>>(sql, args![queue, tx.now])?.map(|at| at.since(tx.now));
-
-                // Neither an expiry nor a worker's death sends a signal.
-                let next_change = |lease: &Lease| {
-                    lease.expires_at.since(tx.now).min(lease.process.as_ref().map_or(RECHECK, |_| PULSE))
-                };
-                let recheck =
-                    others.iter().map(next_change).chain(next_due).fold(RECHECK.min(tx.keep_present(&call.agent)?), Duration::min);
-                return Ok(Claimed { claimed: false, task: None, lease: None, in_progress, waiting, recheck });
-            };
-            let request = LeaseRequest {
-                targets: vec![Target::Task(id.0)],
-                exclusive: true,
-                automatic: false,
-                reason: name,
-                ttl,
-                worktree: String::new(),
-                process: call.process.clone(),
-            };
-            let Outcome::Granted { leases, .. } = tx.acquire(&call.agent, &request, None)? else {
-                return Err(Error::internal(format!("{id} is pending, and yet held")));
-            };
-            let sql =
-                "UPDATE tasks SET status = 'claimed', attempts = attempts + 1, worker = ?2, lease = ?3 WHERE id = ?1";
-            tx.execute(sql, args![id, call.agent.name, leases[0].id])?;
-            tx.execute("UPDATE agents SET is_worker = 1 WHERE name = ?1", args![call.agent.name])?;
-let task = tasks::get(tx, Payloads::Whole, id)?;
-            let lease = TaskLease::of(&leases[0], tx.now);
-            Ok(Claimed { claimed: true, task: Some(task), lease: Some(lease), in_progress, waiting: 0, recheck: RECHECK }) })?;
+        let mut reply = call.with_leases(|tx| claim(call, tx, queue, ttl))?;
         // The task is the caller's by now, and nothing after that may make it look as if it were not.
         if let Err(error) = begin_work(call, &mut reply) {
             tracing::warn!("the task's edits may not be told apart: {}", error.message);
@@ -119,12 +81,57 @@ let task = tasks::get(tx, Payloads::Whole, id)?;
     fn abandon(&mut self, call: &Call, reply: &Claimed) -> Result<()> {
         let Some(TaskLease { lease_token, .. }) = reply.lease else { return Ok(()) };
         call.with_leases(|tx| {
-            let sql =
-                "UPDATE tasks SET status = 'pending', attempts = attempts - 1 WHERE lease = ?1 AND status = 'claimed'";
-            tx.execute(sql, args![lease_token])?;
+            let sql = "UPDATE tasks SET attempts = attempts - 1 WHERE lease = ?1 AND status = 'claimed' RETURNING id";
+            if let Some(id) = tx.value(sql, args![lease_token])? {
+                tasks::requeue(tx, id)?;
+            }
             tx.end(leases::find(tx, lease_token)?.as_slice(), &EndReason::Released)
         })
     }
+}
+
+const NEXT_READY: &str = "SELECT id, name FROM tasks
+    WHERE status = 'pending' AND queue = ?1 AND (not_before IS NULL OR not_before <= ?2)
+        AND NOT EXISTS (SELECT 1 FROM task_needs JOIN tasks AS needed ON needed.id = needs
+            WHERE task = tasks.id AND needed.status <> 'completed')
+    ORDER BY priority DESC, id LIMIT 1";
+
+fn claim(call: &Call, tx: &LeaseTx, queue: &str, ttl: Duration) -> Result<Claimed> {
+    let others = tasks::settle(tx)?;
+    let count = |status: TaskStatus| {
+        tx.one("SELECT COUNT(*) FROM tasks WHERE status = ?1 AND queue = ?2", args![status, queue])
+    };
+    let in_progress = count(TaskStatus::Claimed)?;
+    let next: Option<(TaskId, String)> =
+        tx.first(NEXT_READY, args![queue, tx.now], |row| Ok((row.take()?, row.take()?)))?;
+    let Some((id, name)) = next else {
+        // Neither an expiry, a worker's death nor the end of a delay sends a signal.
+        let sql = "SELECT MIN(not_before) FROM tasks WHERE status = 'pending' AND queue = ?1 AND not_before > ?2";
+        let next_due = tx.one::<Option<Time>>(sql, args![queue, tx.now])?.map(|at| at.since(tx.now));
+        let next_change =
+            |lease: &Lease| lease.expires_at.since(tx.now).min(lease.process.as_ref().map_or(RECHECK, |_| PULSE));
+        let longest = RECHECK.min(tx.keep_present(&call.agent)?);
+        let recheck = others.iter().map(next_change).chain(next_due).fold(longest, Duration::min);
+        let waiting = count(TaskStatus::Pending)?;
+        return Ok(Claimed { claimed: false, task: None, lease: None, in_progress, waiting, recheck });
+    };
+    let request = LeaseRequest {
+        targets: vec![Target::Task(id.0)],
+        exclusive: true,
+        automatic: false,
+        reason: name,
+        ttl,
+        worktree: String::new(),
+        process: call.process.clone(),
+    };
+    let Outcome::Granted { leases, .. } = tx.acquire(&call.agent, &request, None)? else {
+        return Err(Error::internal(format!("{id} is pending, and yet held")));
+    };
+    let sql = "UPDATE tasks SET status = 'claimed', attempts = attempts + 1, worker = ?2, lease = ?3 WHERE id = ?1";
+    tx.execute(sql, args![id, call.agent.name, leases[0].id])?;
+    tx.execute("UPDATE agents SET is_worker = 1 WHERE name = ?1", args![call.agent.name])?;
+    let (task, lease) = (tasks::get(tx, Payloads::Whole, id)?, TaskLease::of(&leases[0], tx.now));
+    Ok(Claimed { claimed: true, task: Some(task), lease: Some(lease), in_progress, waiting: 0, recheck: RECHECK })
 }
 
 /// Begins the task's turn, and brings up to date what earlier attempts have left.
@@ -133,7 +140,7 @@ fn begin_work(call: &Call, reply: &mut Claimed) -> Result<()> {
     let Some((task, lease)) = reply.task.as_mut().zip(reply.lease.as_ref()) else { return Ok(()) };
     if task.attempts > 1 || !task.left_behind.is_empty() {
         aftermath::look_for_leftovers(call, task.id)?;
-        task.left_behind = call.project.store()?.read(|tx| tasks::get(tx, Payloads::Previews, task.id))?.left_behind;
+        *task = call.project.store()?.read(|tx| tasks::get(tx, Payloads::Whole, task.id))?;
     }
     turns::begin_task(
         call,
@@ -169,7 +176,7 @@ impl fmt::Display for Claimed {
             writeln!(f, "The attempt before failed: {}", text::quote(error))?;
         }
         if !task.left_behind.is_empty() {
-            writeln!(f, "{} Or build on it, and add `--with` its author to your commit.", task.leftovers())?;
+            writeln!(f, "{} Or build on it, and commit with `--turn {} --with all`.", task.leftovers(), task.id)?;
         }
         if let Some(input) = &task.input {
             writeln!(f, "Input:\n{input}")?;
@@ -193,11 +200,7 @@ fn held(tx: &LeaseTx, me: &Agent, token: LeaseId) -> Result<(Lease, TaskId)> {
         let last = tasks::select(tx, Payloads::Previews, "lease = ?1", args![token])?.pop();
         let message =
             format!("{token} is stale, and holds no task{}", last.map(|task| format!(": {task}")).unwrap_or_default());
-        return Err(Error::new(
-            Code::NotYours,
-            message,
-            "Another worker may have the task now. Leave it, and claim the next.",
-        ));
+        return Err(Error::new(Code::NotYours, message, "It is no longer yours. Leave it, and claim the next."));
     };
     if !me.acts_for(&lease.agent) && !agents::get(tx, &lease.agent)?.ancestors.contains(&me.name) {
         let message = format!("{token} is {}'s lease on {}, not yours", lease.agent, lease.target);
@@ -218,6 +221,9 @@ impl Operation for RenewTask {
     fn run(&mut self, call: &mut Call) -> Result<TaskLease> {
         if let Some(ttl) = self.lease {
             limits::check_ttl(ttl)?;
+        }
+        if let Err(error) = turns::checkpoint(call) {
+            tracing::debug!("{}", error.message);
         }
         call.with_leases(|tx| {
             let (mut lease, _) = held(tx, &call.agent, self.token)?;
@@ -255,26 +261,53 @@ impl Operation for Finish {
             limits::check_text("error", error, PAYLOAD)?;
         }
         let is_failed = self.outcome != TaskOutcome::Done || error.is_some();
-        call.with_leases(|tx| held(tx, &call.agent, self.token))?;
-        if let Err(error) = turns::end_task(call, self.token, is_failed) {
-            tracing::warn!("the task's edits may not be told apart: {}", error.message);
+        let end_turn = |is_failed: bool| {
+            if let Err(error) = turns::end_task(call, self.token, is_failed) {
+                tracing::warn!("the task's edits may not be told apart: {}", error.message);
+            }
+        };
+        if let Err(stale) = call.with_leases(|tx| held(tx, &call.agent, self.token)) {
+            turns::move_on(call)?;
+            return Err(stale);
         }
-        let id = call.with_leases(|tx| {
-let (lease, id) = held(tx, &call.agent, self.token)?;
-if is_failed {
-let task = tasks::get(tx, Payloads::Previews, id)?;
-let again_after = (self.outcome == TaskOutcome::Requeue).then(|| tasks::back_off(task.attempts));
-tasks::end_attempt(tx, &task, error.map(String::as_str), again_after)?;
-} else {
-let sql = "UPDATE tasks SET status = 'completed', error = NULL, left_behind = '[]', finished_at = ?2 WHERE id = ?1";
-tx.execute(sql, args![id, tx.now])?; }
-let status = tx.one("UPDATE tasks SET result = ?2 WHERE id = ?1 RETURNING status", args![id, self.result])?;
-let verb = match status { TaskStatus::Completed => "completed", TaskStatus::Pending => "requeued", _ => "failed" };
-activity::log(tx, &call.agent.name, verb, &format!("{verb} {id}"))?;
-tx.end(&[lease], &EndReason::Released).map(|()| id) })?;
+        end_turn(is_failed);
+        // The task may have been cancelled in between.
+        let id = call.with_leases(|tx| self.store_outcome(call, tx, is_failed)).inspect_err(|error| {
+            if error.code == Code::NotYours {
+                end_turn(true)
+            }
+        })?;
+        let store = call.project.store()?;
+        if !is_failed && !store.read(|tx| tasks::get(tx, Payloads::Previews, id))?.left_by.is_empty() {
+            aftermath::look_for_leftovers(call, id)?;
+        }
         if let Err(error) = aftermath::report(call) {
             tracing::warn!("the task's pusher is told later: {}", error.message);
         }
-        Ok(TaskChanged { task: call.project.store()?.read(|tx| tasks::get(tx, Payloads::Previews, id))? })
+        Ok(TaskChanged { task: store.read(|tx| tasks::get(tx, Payloads::Previews, id))? })
+    }
+}
+
+impl Finish {
+    fn store_outcome(&self, call: &Call, tx: &LeaseTx, is_failed: bool) -> Result<TaskId> {
+        let (lease, id) = held(tx, &call.agent, self.token)?;
+        if is_failed {
+            let task = tasks::get(tx, Payloads::Previews, id)?;
+            let again_after = (self.outcome == TaskOutcome::Requeue).then(|| tasks::back_off(task.attempts));
+            tasks::end_attempt(tx, &task, self.error.as_deref().filter(|error| !error.is_empty()), again_after)?;
+        } else {
+            tx.execute(
+                "UPDATE tasks SET status = 'completed', error = NULL, finished_at = ?2 WHERE id = ?1",
+                args![id, tx.now],
+            )?;
+        }
+        let status = tx.one("UPDATE tasks SET result = ?2 WHERE id = ?1 RETURNING status", args![id, self.result])?;
+        let verb = match status {
+            TaskStatus::Completed => "completed",
+            TaskStatus::Failed => "failed",
+            _ => "requeued",
+        };
+        activity::log(tx, &call.agent.name, verb, &format!("{verb} {id}"))?;
+        tx.end(&[lease], &EndReason::Released).map(|()| id)
     }
 }

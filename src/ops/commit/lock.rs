@@ -127,6 +127,10 @@ impl<'a> CommitLock<'a> {
         Ok(Ok(Self { repo, index_lock, file_lock: turn.take().expect("it was taken above") }))
     }
 
+    pub fn index_lock(&self) -> &IndexLock {
+        &self.index_lock
+    }
+
     /// The new commit and what the hooks printed, or nothing if another commit landed first.
     pub fn commit(
         &self,

@@ -14,16 +14,14 @@ mod waiting;
 use std::{collections::BTreeSet, ffi::OsString, fmt, path::Path, time::Duration};
 
 use bstr::ByteSlice;
-pub use lock::finish_interrupted;
+pub use lock::{CommitLock, finish_interrupted};
 pub use release::release_committed;
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use verify::verify;
+pub use waiting::Waiting;
 
-use self::{
-    select::{Selection, Wanted},
-    waiting::Waiting,
-};
+use self::select::{Selection, Wanted};
 use super::patch::FileChange;
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, limits, text},
@@ -209,7 +207,12 @@ fn trailers(call: &Call, selection: &Selection, amended: Option<&CommitFacts>, k
     if call.project.settings.commit_trailer {
         own.extend(selection.authors.iter().filter(|author| !author.is_human()).map(|agent| format!("Agent: {agent}")));
         own.extend(
-            selection.turns.values().filter_map(|turn| turn.claim).map(|claim| format!("Task: {}", TaskId(claim.task))),
+            selection
+                .turns
+                .values()
+                .filter(|turn| !turn.is_failed || selection.turns.len() == 1)
+                .filter_map(|turn| turn.claim)
+                .map(|claim| format!("Task: {}", TaskId(claim.task))),
         );
     }
     let mut earlier = BTreeSet::new();

@@ -150,12 +150,10 @@ pub fn select(call: &Call, repo: &Repo, wanted: &Wanted, parent: Option<ObjectId
             edits: BTreeSet::new(),
             last_edit: ledger.last_edit()?,
         };
-        let is_asked_for = wanted.names.is_none() || !wanted.turns.is_empty();
-        let left_behind = if is_asked_for {
-            Vec::new()
-        } else {
-            ledger.turns_left_behind(&credits.authors.family(&call.agent.name))?
-        };
+        let named: Vec<&AgentName> =
+            wanted.names.as_ref().map_or_else(|| Vec::from_iter(credits.authors.names()), Vec::from_iter);
+        let authors = named.into_iter().flat_map(|name| credits.authors.family(name)).collect();
+        let left_behind = if wanted.turns.is_empty() { ledger.turns_left_behind(&authors)? } else { Vec::new() };
         let mut chooser = Chooser {
             ledger,
             left_behind,
@@ -276,6 +274,16 @@ impl Chooser<'_> {
                 chosen.insert(id);
             }
         }
+        if !self.left_behind.is_empty() {
+            // Where all that a failed task wrote has been rewritten, only the removal of the lines that it replaced is left of it.
+            let counts = pending.counts();
+            for rest in pending.compose(&|id| chosen.contains(&id)).err().unwrap_or_default() {
+                if self.failed_task(rest.edit)?.is_some() && counts.get(&rest.edit).is_none_or(|(added, _)| *added == 0)
+                {
+                    chosen.insert(rest.edit);
+                }
+            }
+        }
         let is_chosen = |id: EditId| chosen.contains(&id);
         let committed_mode = before.as_ref().map(|before| before.version.mode);
         let mode = match pending.mode(committed_mode, &is_chosen) {
@@ -285,8 +293,20 @@ impl Chooser<'_> {
         let mut work: BTreeSet<EditId> = pending.counts().into_keys().chain(renamed.map(|(edit, _)| *edit)).collect();
         for &id in &work {
             let credit = self.credits.credit(id)?;
+            let makers = self.judge(id)?.0;
+            let is_member = self.wanted.names.is_none() || makers.iter().any(|maker| self.members.contains(maker));
+            if !is_member && !self.wanted.turns.is_empty() && self.is_in_wanted_turn(id)? {
+                let warning = format!(
+                    "Lines of {} in {path} belong to that turn too, and are left out. `--with all` adds them.",
+                    text::list(&makers)
+                );
+                if !self.selection.warnings.contains(&warning) {
+                    self.selection.warnings.push(warning);
+                }
+            }
             if let Some(task) = self.failed_task(id)?
-                && self.judge(id)?.0.iter().any(|maker| self.members.contains(maker))
+                && is_member
+                && !is_chosen(id)
             {
                 self.selection.left_behind.entry(task).or_default().insert(path.clone());
             }
@@ -366,14 +386,23 @@ impl Chooser<'_> {
                 && !self.is_in_wanted_turn(rest.edit)?
                 && let Some(turn) = self.credits.turn(rest.edit)?
             {
-                let id = turn.claim.map_or(turn.id.to_string(), |claim| TaskId(claim.task).to_string());
+                let id = turn_choice::id(&turn);
                 let message = format!(
                     "nothing was committed: your change at {path}:{} rests on uncommitted lines of {}",
                     rest.line,
                     turn_choice::label(&turn)
                 );
-                let hint =
-                    format!("Commit those first, with `--turn {id}` (MCP: turn), or name only your other paths.");
+                let or_revert = if turn.is_failed {
+                    format!(
+                        "Take the rest of that attempt out with `tagout revert --turn {}`, and commit again. If you want them: ",
+                        turn.id
+                    )
+                } else {
+                    String::new()
+                };
+                let hint = format!(
+                    "{or_revert}Commit those first, with `--turn {id}` (MCP: turn), or name only your other paths."
+                );
                 return Ok(Error::new(Code::Conflict, message, hint));
             }
             others.extend(makers);

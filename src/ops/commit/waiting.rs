@@ -24,6 +24,16 @@ pub struct Waiting {
 }
 
 impl Waiting {
+    /// For a slow operation that is too far along to run again.
+    pub fn until_locked(mut self, repo: &Repo) -> Result<CommitLock<'_>> {
+        loop {
+            if let Some(lock) = self.try_lock(repo)? {
+                return Ok(lock);
+            }
+            std::thread::sleep(RECHECK);
+        }
+    }
+
     /// Nothing while it is worth trying again, and an error once it is not.
     pub fn try_lock<'a>(&mut self, repo: &'a Repo) -> Result<Option<CommitLock<'a>>> {
         let passes_hooks = self.for_hooks_since.is_some_and(|since| since.elapsed() > LONGEST_FOR_GIT);

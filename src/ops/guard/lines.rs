@@ -7,7 +7,7 @@ use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Call,
     coord::{agents, tasks::TaskId},
-    credit::{turns, uncommitted},
+    credit::{leftovers, uncommitted},
     git::Staged,
 };
 
@@ -62,9 +62,9 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
     Ok(())
 }
 
-/// Nor does it commit what it left unfinished of a task that failed.
+/// Nor does it commit what a task that failed has left unfinished.
 pub(super) fn check_failed_tasks(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
-    for (task, paths) in turns::left_in_commit(call, staged)? {
+    for (task, paths) in leftovers::in_commit(call, staged)? {
         let (task, shown) = (TaskId(task), text::list(&paths));
         objections.blocks.push(format!(
             "  {shown}: it has lines that {task} left unfinished. `tagout commit -m TEXT` leaves them out, and with `--turn {task}` commits them (MCP: commit_my_changes)."

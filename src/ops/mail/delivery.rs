@@ -10,7 +10,7 @@ use crate::{
     base::{AgentName, Result, text},
     context::Call,
     coord::{Lease, LeaseTx, Message, Topic, heads_up, messages},
-    credit::scan,
+    credit::{scan, turns},
     ops::{board::aftermath, leasing, leasing::Acquired},
     store::args,
 };
@@ -73,6 +73,15 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
 
 /// A worker may have died, and lines that were lost may have come back, while nothing looked.
 pub(super) fn bring_up_to_date(call: &Call) -> Result<()> {
+    // It is about to hear that it has lost a lease, which may be a task's.
+    let sql = format!(
+        "SELECT 1 FROM messages WHERE {UNDELIVERED} AND topic = ?2 UNION ALL SELECT 1 FROM leases WHERE agent = ?1 AND expires_at <= ?3"
+    );
+    if call.project.store()?.read(|tx| tx.exists(&sql, args![call.agent.name, Topic::Lost.name(), tx.now]))?
+        && let Err(error) = turns::move_on(call)
+    {
+        tracing::debug!("{}", error.message);
+    }
     if call.project.store()?.read(|tx| tx.exists(aftermath::IS_EXPECTING, args![call.agent.name]))? {
         aftermath::settle(call)?;
     }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::{plan::FilePlan, syntax::Outlines};
 use crate::{
-    base::{RepoPath, Result, limits},
+    base::{RepoPath, Result, in_parallel, limits},
     git::Repo,
     ledger::Content,
     symbols,
@@ -88,17 +88,4 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
     }
     warnings.truncate(MOST_WARNINGS);
     Ok(warnings)
-}
-
-/// Parsing is most of what a revert of many files costs.
-pub(super) fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let share = items.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(4);
-    std::thread::scope(|scope| {
-        let threads: Vec<_> =
-            items.chunks(share).map(|chunk| scope.spawn(|| chunk.iter().map(&work).collect::<Vec<R>>())).collect();
-        threads
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }

@@ -169,6 +169,12 @@ impl Revert {
                 subject.agent
             ));
         }
+        for (place, _) in subject.plans_elsewhere(call)? {
+            reply.warnings.push(format!(
+                "The worktree {place} has such lines, which this leaves. To take them out: `{}`.",
+                subject.command_in(&place, "revert")
+            ));
+        }
         let losers: BTreeSet<&AgentName> = files.iter().flat_map(|file| &file.losers).collect();
         if !losers.is_empty() {
             reply.warnings.push(format!("Forcing also removes lines of {}, who will be told.", text::list(&losers)));

@@ -2,14 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::turn_choice::{self, TurnChoice};
+use super::{
+    plan::{self, Plan},
+    turn_choice::{self, TurnChoice},
+};
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     context::Call,
     coord::agents,
     credit::{calls, history},
     ledger::{AuthorId, Authors, Edit, Evidence, LedgerTx, Turn},
+    ops::worktrees::{Place, places},
     store::{Json, args},
+    weave::Strategy,
 };
 
 #[derive(Clone)]
@@ -54,11 +59,20 @@ impl Subject {
                 if matches!(choice, TurnChoice::Last) {
                     return Err(Error::invalid(
                         "whose last turn?",
-                        "Name the agent too. `tagout turns` lists the latest turns.",
+                        "Name the agent too (MCP: author). `tagout turns` lists the latest turns.",
                     ));
                 }
                 let turns = choice.turns(ledger, &[])?;
-                let agent = turns.last().and_then(|turn| authors.name(turn.author)).unwrap_or_else(AgentName::human);
+                // The latest attempt at a task may have written nothing yet.
+                let has_edits = |turn: &&Turn| {
+                    ledger.tx.exists("SELECT 1 FROM edits WHERE turn = ?1", args![turn.id]).unwrap_or(false)
+                };
+                let agent = turns
+                    .iter()
+                    .rfind(has_edits)
+                    .or(turns.last())
+                    .and_then(|turn| authors.name(turn.author))
+                    .unwrap_or_else(AgentName::human);
                 return Ok(Self { turns, is_whole_turn: true, ..Self::all_of(agent) });
             };
             let subject = Self::all_of(agent);
@@ -133,6 +147,31 @@ impl Subject {
             self.edits(ledger)
         })?;
         history::scan_files_of(&call.project, &edits)
+    }
+
+    /// The plans of its revert in the other worktrees where it has work that is still there, the latest first.
+    pub fn plans_elsewhere(&self, call: &Call) -> Result<Vec<(Place, Plan)>> {
+        let edits = LedgerTx::open(call.project.repo()?, |ledger| self.edits(ledger))?;
+        let mut plans = Vec::new();
+        for there in places::others_of(&call.project, &edits)? {
+            let plan = plan::make(there.repo()?, self, history::scan_files_of(&there, &edits)?, &[], Strategy::Skip)?;
+            if !plan.files.is_empty() {
+                plans.push((Place::of(there.repo()?)?, plan));
+            }
+        }
+        Ok(plans)
+    }
+
+    /// The command that does the same in another worktree.
+    pub fn command_in(&self, place: &Place, verb: &str) -> String {
+        let mut words = vec![format!("tagout -C {} {verb}", text::path_word(place.worktree.as_deref().unwrap_or(".")))];
+        words.extend((!self.is_whole_turn).then(|| self.agent.to_string()));
+        let id = |turn: &Turn| if self.turns.len() == 1 { turn.id.to_string() } else { turn_choice::id(turn) };
+        words.extend(self.turns.last().map(|turn| format!("--turn {}", id(turn))));
+        words.extend(self.since.map(|since| format!("--since {since}")));
+        words.extend(self.until.map(|until| format!("--until {until}")));
+        words.extend(self.only.then(|| "--only".to_owned()));
+        words.join(" ")
     }
 
     pub fn check_known(&self, call: &Call, authors: &Authors) -> Result<()> {

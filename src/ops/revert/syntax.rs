@@ -2,13 +2,9 @@
 
 use bstr::ByteSlice;
 
-use super::{
-    RevertConflict,
-    dangling::{in_parallel, text},
-    plan::FilePlan,
-};
+use super::{RevertConflict, dangling::text, plan::FilePlan};
 use crate::{
-    base::RepoPath,
+    base::{RepoPath, in_parallel},
     symbols::{self, Outline},
     weave::{self},
 };

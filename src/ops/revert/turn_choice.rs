@@ -53,8 +53,13 @@ impl TurnChoice {
     }
 }
 
-/// `turn-7 "Add a helper"`, or the task's id for a task's turn.
+/// What `--turn` takes for it.
+pub fn id(turn: &Turn) -> String {
+    turn.claim.map_or(turn.id.to_string(), |claim| TaskId(claim.task).to_string())
+}
+
+/// `turn-7 "Add a helper"`
 pub fn label(turn: &Turn) -> String {
-    let id = turn.claim.map_or(turn.id.to_string(), |claim| TaskId(claim.task).to_string());
+    let id = id(turn);
     if turn.title.is_empty() { id } else { format!("{id} {}", text::quote(&turn.title)) }
 }

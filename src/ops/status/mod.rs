@@ -15,7 +15,9 @@ use crate::{
     },
     context::{Call, Operation, Reply},
     coord::{Agent, LeaseTx, LeaseView, Message, ThreadId, agents, asks, messages, waiters},
-    credit::uncommitted,
+    credit::{uncommitted, uncommitted::Share},
+    git::Repo,
+    ops::worktrees::{Place, places},
     pattern::Pattern,
 };
 
@@ -32,6 +34,8 @@ pub struct Overview {
     pub now: Time,
     /// The live ones, and those that ended and still hold a lease or have uncommitted lines.
     pub agents: Vec<AgentView>,
+    /// The main checkout first.
+    pub worktrees: Vec<WorktreeView>,
     pub threads: Vec<ThreadView>,
     /// The human's unread mail, oldest first. Showing it here does not mark it as read.
     pub human_mail: Vec<Message>,
@@ -47,14 +51,28 @@ pub struct AgentView {
     pub parent: Option<AgentName>,
     pub client: Option<String>,
     pub task: Option<String>,
+    /// Where it last worked, if that is in this clone.
+    #[serde(flatten)]
+    pub place: Place,
     pub live: bool,
     pub last_active_at: Time,
     pub idle_seconds: u64,
     pub holds: Vec<LeaseView>,
     pub waits_for: Vec<WaitView>,
     pub unread_mail: usize,
-    /// In this worktree. The human's are all that no agent is credited with.
+    /// In all worktrees. The human's are all that no agent is credited with.
     pub uncommitted: Uncommitted,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct WorktreeView {
+    #[serde(flatten)]
+    pub place: Place,
+    /// The live agents there.
+    pub agents: Vec<AgentName>,
+    pub uncommitted: Uncommitted,
+    /// Those that the main checkout lacks.
+    pub unmerged_commits: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -101,20 +119,32 @@ impl Operation for Status {
 
     fn run(&mut self, call: &mut Call) -> Result<Overview> {
         let mut work: BTreeMap<AgentName, Uncommitted> = BTreeMap::new();
-        let mut files = HashSet::new();
-        for share in uncommitted::shares(&call.project, &[Pattern::everything()])? {
-            let sum = work.entry(share.agent.clone()).or_default();
-            if share.is_uncertain {
-                sum.uncertain += share.added + share.removed;
-            }
-            if !share.is_uncertain || share.agent.is_human() {
-                sum.added += share.added;
-                sum.removed += share.removed;
-                sum.files += usize::from(files.insert((share.agent, share.path)));
-            }
+        let worktrees = places::all(&call.project)?;
+        let mut views = Vec::new();
+        for worktree in &worktrees {
+            let shares = match uncommitted::shares(&worktree.project, &[Pattern::everything()]) {
+                Err(error) if worktree.repo().root != call.project.repo()?.root => {
+                    tracing::warn!("{} cannot be read: {}", worktree.place, error.message);
+                    continue;
+                }
+                shares => shares?,
+            };
+            views.push(WorktreeView {
+                place: worktree.place.clone(),
+                agents: Vec::from_iter(worktree.present.clone()),
+                uncommitted: add_up(shares, &mut work),
+                unmerged_commits: unmerged_commits(worktree.repo(), worktrees[0].repo())?,
+            });
         }
-        call.with_leases(|tx| {
-            let (agents, cut) = self.page.of(agents(tx, &work)?)?;
+        let mut overview = call.with_leases(|tx| {
+            let (mut agents, cut) = self.page.of(agents(tx, &work)?)?;
+            for agent in &mut agents {
+                agent.place = worktrees
+                    .iter()
+                    .find(|it| it.agents.contains(&agent.name))
+                    .map(|it| it.place.clone())
+                    .unwrap_or_default();
+            }
             let human = AgentName::human();
             let mut human_mail = messages::unread(tx, &human, HUMAN_MAIL)?;
             let human_unread = messages::count_unread(tx, &human)?;
@@ -130,12 +160,42 @@ impl Operation for Status {
                 you: call.agent.name.clone(),
                 now: tx.now,
                 agents,
+                worktrees: Vec::new(),
                 threads: threads(tx)?,
                 human_mail,
                 human_unread,
                 cut,
             })
-        })
+        })?;
+        overview.worktrees = views;
+        Ok(overview)
+    }
+}
+
+/// Adds one worktree's lines to each author's sum, and returns the worktree's own.
+fn add_up(shares: Vec<Share>, work: &mut BTreeMap<AgentName, Uncommitted>) -> Uncommitted {
+    let (mut total, mut files, mut paths) = (Uncommitted::default(), HashSet::new(), HashSet::new());
+    for share in shares {
+        let sum = work.entry(share.agent.clone()).or_default();
+        if share.is_uncertain {
+            sum.uncertain += share.added + share.removed;
+        }
+        if !share.is_uncertain || share.agent.is_human() {
+            sum.added += share.added;
+            sum.removed += share.removed;
+            total.added += share.added;
+            total.removed += share.removed;
+            total.files += usize::from(paths.insert(share.path.clone()));
+            sum.files += usize::from(files.insert((share.agent, share.path)));
+        }
+    }
+    total
+}
+
+fn unmerged_commits(worktree: &Repo, main: &Repo) -> Result<usize> {
+    match worktree.head()?.zip(main.head()?) {
+        Some((tip, other)) if tip != other => worktree.commits_ahead(&tip, &other),
+        _ => Ok(0),
     }
 }
 
@@ -170,6 +230,7 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
     let unread = messages::unread_counts(tx)?;
     let view = |agent: Agent| AgentView {
         live: agent.is_live(tx.now),
+        place: Place::default(),
         idle_seconds: time::whole_seconds(tx.now.since(agent.seen_at)),
         holds: holds.remove(&agent.name).unwrap_or_default(),
         waits_for: waits.remove(&agent.name).unwrap_or_default(),

@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::{AgentView, Overview, ThreadView};
+use super::{AgentView, Overview, ThreadView, WorktreeView};
 use crate::base::{Time, text, time};
 
 const LEASES_SHOWN: usize = 10;
@@ -13,9 +13,15 @@ impl fmt::Display for Overview {
             writeln!(f, "No agent is at work here.")?;
         }
         for agent in &self.agents {
-            write_agent(f, agent, agent.name == self.you)?;
+            write_agent(f, agent, agent.name == self.you, self.worktrees.len() > 1)?;
         }
         self.cut.fmt(f)?;
+        if self.worktrees.len() > 1 {
+            writeln!(f, "\nWorktrees:")?;
+            for worktree in &self.worktrees {
+                write_worktree(f, worktree)?;
+            }
+        }
         if !self.threads.is_empty() {
             writeln!(f, "\nOpen negotiations:")?;
             for thread in &self.threads {
@@ -40,13 +46,16 @@ impl fmt::Display for Overview {
     }
 }
 
-fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool) -> fmt::Result {
+fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool, with_place: bool) -> fmt::Result {
     let mut facts = Vec::new();
     if is_you {
         facts.push("you".to_owned());
     }
     facts.extend(agent.client.as_deref().map(text::one_line));
     facts.extend(agent.parent.as_ref().map(|parent| format!("sub-agent of {parent}")));
+    if with_place && agent.place.worktree.is_some() {
+        facts.push(format!("on {}", agent.place.name()));
+    }
     if !agent.name.is_human() {
         facts.push(if agent.live {
             format!("active {} ago", time::span(Duration::from_secs(agent.idle_seconds)))
@@ -83,6 +92,21 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool) -> f
         writeln!(f, "  uncertain: {} {whose}", text::count(work.uncertain, "changed line"))?;
     }
     Ok(())
+}
+
+fn write_worktree(f: &mut fmt::Formatter<'_>, worktree: &WorktreeView) -> fmt::Result {
+    let mut facts = Vec::new();
+    if !worktree.agents.is_empty() {
+        facts.push(text::list(&worktree.agents));
+    }
+    let work = worktree.uncommitted;
+    if work.files > 0 {
+        facts.push(format!("+{} -{} uncommitted in {}", work.added, work.removed, text::count(work.files, "file")));
+    }
+    if worktree.unmerged_commits > 0 {
+        facts.push(text::count(worktree.unmerged_commits, "unmerged commit"));
+    }
+    writeln!(f, "  {}: {}", worktree.place, if facts.is_empty() { "nothing new".to_owned() } else { facts.join("; ") })
 }
 
 fn write_thread(f: &mut fmt::Formatter<'_>, thread: &ThreadView, now: Time) -> fmt::Result {

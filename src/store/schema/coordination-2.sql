@@ -6,8 +6,10 @@ ALTER TABLE agents ADD COLUMN is_worker BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE bindings ADD COLUMN client TEXT;
 
 ALTER TABLE tasks ADD COLUMN not_before BIGINT;
--- The JSON list of files in which failed attempts have uncommitted lines.
+-- JSON lists: the files in which failed attempts have uncommitted lines, those where that is uncertain, and the attempts' turns.
 ALTER TABLE tasks ADD COLUMN left_behind TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE tasks ADD COLUMN left_uncertain TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE tasks ADD COLUMN left_by TEXT NOT NULL DEFAULT '[]';
 -- What became of an attempt, until the task's pusher has been told.
 ALTER TABLE tasks ADD COLUMN news TEXT;
 CREATE INDEX tasks_news ON tasks (id) WHERE news IS NOT NULL;

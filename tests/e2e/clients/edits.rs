@@ -96,7 +96,7 @@ fn a_file_is_found_behind_links_and_in_other_worktrees_and_ignored_elsewhere() {
     bob.write(".git/description", "x\n").silent();
 
     alice.edit("a.txt", "one", "ONE").silent();
-    bob.edit("../other/a.txt", "two", "TWO").tells("In another worktree, alice holds a.txt");
+    bob.edit("../other/a.txt", "two", "TWO").allowed();
     assert_eq!(authors(&world, "a.txt"), "alice - -");
     world.human(&["-C", "../other", "blame", "a.txt"]).ok().says("bob").never_says("alice");
 }

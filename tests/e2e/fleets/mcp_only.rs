@@ -39,10 +39,13 @@ fn hanging_up_or_a_signal_keeps_the_credit() {
 #[test]
 fn a_clients_shell_is_its_agent_and_its_own_git_is_not() {
     let world = world();
-    client(&world, "s.run(['git', 'commit', '-qam', 'button']); s.run(['bash', '-c', 'tagout whoami; git commit -qam shell; true'])")
-        .ok()
-        .says("If you are w, commit with the tool commit_my_changes")
-        .says("w\n");
+    client(
+        &world,
+        "s.run(['git', 'commit', '-qam', 'button']); s.run(['bash', '-c', 'tagout whoami; git commit -qam shell'])",
+    )
+    .ok()
+    .says("If you are w, commit with the tool commit_my_changes")
+    .says("w\n");
     assert_eq!(world.git(&["log", "-1", "--format=%s"]), "shell\n");
 }
 

@@ -109,8 +109,72 @@ fn a_dead_workers_task_returns_at_once_with_what_it_left() {
     world.run("boss", &["inbox"]).ok().says("task-1").says("its worker ended").says("uncommitted in a.txt");
     world.run("v", &["task", "claim", "--wait", "0"]).ok().says("uncommitted in a.txt");
     world.edit("v", "b.txt", "the rest\n");
-    world.run("v", &["commit", "-m", "one", "--with", "w"]).ok();
+    world.run("v", &["commit", "-m", "one", "--turn", "task-1", "--with", "all"]).ok();
     assert_eq!(world.git(&["status", "--porcelain"]), "");
     world.human(&["revert", "--turn", "task-1"]).ok();
     assert_eq!([world.text("a.txt"), world.text("b.txt")], ["one|two|three", "one"]);
+}
+
+#[test]
+fn lines_written_before_a_worker_hears_of_a_cancel_belong_to_that_task() {
+    let world = world();
+    push(&world, &["one"]);
+    claim(&world, "w");
+    world.run("w", &["reserve", "*.txt"]).ok();
+    world.human(&["task", "cancel", "task-1"]).ok();
+    world.append("a.txt", "too late");
+    world.run("w", &["inbox"]).ok().says("cancelled");
+    world.append("b.txt", "other work");
+    world.run("w", &["commit", "-m", "other", "--with", "all"]).ok().says("task-1 left unfinished in a.txt");
+    assert_eq!(world.git(&["status", "--porcelain"]), " M a.txt\n");
+}
+
+#[test]
+fn each_attempt_counts_by_what_came_after_it() {
+    let world = world();
+    push(&world, &["one"]);
+    world
+        .run("w", &["task", "fail", &work(&world, "w", "a.txt", "first part"), "--requeue"])
+        .ok()
+        .says("revert --turn turn-1");
+    world.advance(1);
+    world.run("w", &["task", "complete", &work(&world, "w", "a.txt", "second part")]).ok().never_says("Unfinished");
+    world.run("boss", &["commit", "-m", "one", "--with", "w"]).ok();
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+
+    world.human(&["task", "retry", "task-1"]).ok();
+    world.run("w", &["task", "fail", &work(&world, "w", "b.txt", "junk")]).ok();
+    world.run("w", &["commit", "-m", "junk"]).ok().says("Nothing to commit");
+    world.sh("boss", "git commit -qam sweep").exits(1).says("task-1 left unfinished");
+    world.human(&["revert", "--turn", "turn-3"]).ok();
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+    assert_eq!(world.json("human", &["task", "list"])["tasks"][0]["left_behind"], json!([]));
+}
+
+#[test]
+fn a_line_of_a_failed_task_can_be_rewritten_and_committed() {
+    let world = world();
+    push(&world, &["one"]);
+    let token = claim(&world, "w");
+    world.edit("w", "a.txt", "one|two junk|three");
+    world.run("w", &["task", "fail", &token]).ok();
+    world.edit("w", "a.txt", "one|two good|three");
+    world.run("w", &["commit", "-m", "good"]).ok();
+    assert_eq!(world.committed("HEAD", "a.txt"), "one|two good|three");
+}
+
+#[test]
+fn a_need_that_fails_later_still_blocks_and_outlasts_a_prune() {
+    let world = world();
+    push(&world, &["a"]);
+    push(&world, &["b", "--after", "task-1"]);
+    push(&world, &["c", "--after", "task-2"]);
+    world.run("w", &["task", "complete", &claim(&world, "w")]).ok();
+    let token = claim(&world, "w");
+    world.human(&["task", "retry", "task-1"]).ok();
+    world.run("v", &["task", "fail", &claim(&world, "v")]).ok();
+    world.run("w", &["task", "fail", &token, "--requeue"]).ok();
+    assert_eq!(statuses(&world), "failed blocked blocked");
+    world.sh("human", "tagout task cancel task-2; tagout task prune; tagout task retry task-2").ok();
+    assert_eq!(statuses(&world), "failed blocked blocked");
 }

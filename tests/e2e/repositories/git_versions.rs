@@ -43,3 +43,15 @@ fn a_hook_in_gits_config_is_waited_for_and_doctor_does_not_run_it() {
     world.human(&["uninstall"]).ok();
     assert_eq!(world.read(".git/config"), config);
 }
+
+#[test]
+#[ignore = "needs git 2.34"]
+fn a_forecast_names_the_git_that_it_needs_and_an_edit_says_nothing() {
+    let mut world = World::guarded(FILES);
+    put_on_path(&mut world, &tool_folder("git-oldest/bin"));
+    world.git(&["worktree", "add", "-q", "../other"]);
+    let [alice, bob] = pair(&world);
+    alice.write("new.txt", "alice\n").allowed();
+    bob.write("../other/new.txt", "bob\n").silent();
+    world.human(&["forecast"]).exits(1).says("a forecast needs 2.38");
+}

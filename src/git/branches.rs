@@ -1,0 +1,98 @@
+//! Comparing, rebasing and moving branches.
+
+use std::fs;
+
+use bstr::ByteSlice;
+
+use super::{ObjectId, Repo, command::fields};
+use crate::base::{IoContext, RepoPath, Result};
+
+/// Why a rebase stopped.
+pub struct Stopped {
+    pub conflicts: Vec<RepoPath>,
+    pub said: String,
+}
+
+impl Repo {
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<ObjectId>> {
+        self.git()
+            .args(["show-ref", "--verify", "--quiet", &format!("refs/heads/{branch}")])
+            .answer()?
+            .map_or(Ok(None), |_| self.resolve_commit(&format!("refs/heads/{branch}")))
+    }
+
+    /// How many commits `tip` has that `other` lacks.
+    pub fn commits_ahead(&self, tip: &str, other: &str) -> Result<usize> {
+        Ok(self.git().args(["rev-list", "--count", tip, "--not", other, "--"]).line()?.parse().unwrap_or(0))
+    }
+
+    /// Fails unless the branch is at `from`.
+    pub fn move_branch(&self, branch: &str, from: &str, to: &str) -> Result<()> {
+        self.git().args(["update-ref", "-m", "tagout land", &format!("refs/heads/{branch}"), to, from]).run().map(drop)
+    }
+
+    /// One that stops is left as it is. Git keeps `lock` held until it ends, even if this process is killed.
+    pub fn rebase(&self, onto: &str, lock: fs::File) -> Result<Option<Stopped>> {
+        let plain = ["rebase.autoStash", "rebase.autoSquash", "rebase.updateRefs", "rerere.enabled"];
+        let git = self.git().args(plain.iter().flat_map(|key| ["-c".to_owned(), format!("{key}=false")]));
+        // The commits were checked when they were made, and the guard lets the human's pass.
+        let output = git
+            .args(["rebase", "--quiet", "--no-fork-point", onto])
+            .env("TAGOUT_AGENT", "human")
+            .holding(lock)
+            .output()?;
+        if output.status.success() {
+            return Ok(None);
+        }
+        let unmerged = self.git().args(["diff", "--name-only", "-z", "--no-relative", "--diff-filter=U"]).run()?;
+        Ok(Some(Stopped {
+            conflicts: fields(&unmerged).map(|path| self.prefix.join(path)).collect(),
+            said: output.stderr.trim().to_str_lossy().into_owned(),
+        }))
+    }
+
+    /// `HEAD` is detached meanwhile.
+    pub fn branch_being_rebased(&self) -> Option<String> {
+        let name = ["rebase-merge", "rebase-apply"]
+            .iter()
+            .find_map(|folder| fs::read_to_string(self.git_dir.join(folder).join("head-name")).ok())?;
+        name.trim_end().strip_prefix("refs/heads/").map(str::to_owned)
+    }
+
+    pub fn abort_rebase(&self) -> Result<()> {
+        if self.is_rebasing() { self.git().args(["rebase", "--abort"]).run().map(drop) } else { Ok(()) }
+    }
+
+    /// One commit on `parent` with the files of `tip`, and the messages of the commits in between.
+    pub fn squash(&self, parent: &str, tip: &str) -> Result<ObjectId> {
+        let log = self
+            .git()
+            .args(["log", "--reverse", "--no-show-signature", "--format=%B", tip, "--not", parent, "--"])
+            .run()?;
+        let is_trailer = |line: &&[u8]| line.starts_with(b"Agent: ") || line.starts_with(b"Task: ");
+        let (mut trailers, text): (Vec<&[u8]>, Vec<&[u8]>) = log.lines().partition(is_trailer);
+        trailers.sort();
+        trailers.dedup();
+        let message = [text.join(&b'\n'), b"\n\n".to_vec(), trailers.join(&b'\n')].concat();
+        let message = self.git().arg("stripspace").input(message).run()?;
+        let signs = self.is_switched_on("commit.gpgSign", &[])? == Some(true);
+        self.git()
+            .args(["commit-tree", "-p", parent, &format!("{tip}^{{tree}}")])
+            .args(signs.then_some("-S"))
+            .input(message)
+            .line()
+    }
+
+    /// Both sides' changes to `base`, or nothing if they conflict.
+    pub fn merge_texts(&self, base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8>>> {
+        let folder = tempfile::tempdir_in(self.state_dir()).context("write in", &self.state_dir())?;
+        let mut git = self.git().args(["merge-file", "--stdout", "--quiet"]);
+        for (name, text) in [("ours", ours), ("base", base), ("theirs", theirs)] {
+            let file = folder.path().join(name);
+            fs::write(&file, text).context("write", &file)?;
+            git = git.arg(file);
+        }
+        let output = git.output()?;
+        Ok(output.status.success().then_some(output.stdout))
+    }
+}

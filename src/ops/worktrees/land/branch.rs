@@ -1,0 +1,238 @@
+//! Landing one branch: the refusals, the rebase, the check and the fast-forward.
+
+use std::{
+    io::{Read, Seek, SeekFrom},
+    process::{Command, Stdio},
+};
+
+use bstr::ByteSlice;
+
+use super::{
+    Land, Landing, LandingStatus, checkout,
+    note::{self, Step},
+};
+use crate::{
+    base::{AgentName, Code, Error, IoContext, RepoPath, Result, env, text},
+    context::Call,
+    coord::leases,
+    credit::scan::ScanScope,
+    ledger::{self, turns},
+    ops::worktrees::{forecast, places::Worktree},
+    store::{FileLock, Tx, args},
+};
+
+/// How often to start again because the target moved meanwhile.
+const ATTEMPTS: usize = 3;
+
+/// Why a branch did not land.
+pub struct Stop(pub LandingStatus, pub String);
+
+pub struct Lander<'a> {
+    pub land: &'a Land,
+    pub call: &'a Call,
+    pub lock: &'a FileLock,
+    pub source: &'a Worktree,
+    pub into: &'a str,
+    /// The worktree that has that branch checked out.
+    pub target: Option<&'a Worktree>,
+}
+
+fn refused<T>(why: String) -> Result<Result<T, Stop>> {
+    Ok(Err(Stop(LandingStatus::Refused, why)))
+}
+
+impl Lander<'_> {
+    /// Fills in `landing`, unless the branch has to stop.
+    pub fn run(&self, landing: &mut Landing) -> Result<Result<(), Stop>> {
+        let branch = match self.check_ready()? {
+            Ok(branch) => branch,
+            Err(stop) => return Ok(Err(stop)),
+        };
+        for _ in 0..ATTEMPTS {
+            match self.attempt(branch, landing) {
+                Err(error) if error.code == Code::Changed => self.say("the target has moved, so it starts again"),
+                outcome => return outcome,
+            }
+        }
+        refused(format!("other commits kept reaching {} first. Try again", self.into))
+    }
+
+    fn say(&self, step: &str) {
+        if let Some(progress) = &self.land.progress {
+            progress(&format!("{}: {step}", self.source.place.name()));
+        }
+    }
+
+    fn check_ready(&self) -> Result<Result<&str, Stop>> {
+        for worktree in [Some(self.source), self.target].into_iter().flatten() {
+            if let Some(operation) = worktree.repo().in_progress()? {
+                return refused(format!("a git {operation} is under way in {}. Finish or abort it", worktree.place));
+            }
+        }
+        let Some(branch) = self.source.place.branch.as_deref() else {
+            return refused("its HEAD is detached. Give it a branch with `git switch -c NAME`".into());
+        };
+        if branch == self.into {
+            return refused("it is the target itself. Name another branch, or run this in its worktree".into());
+        }
+        let busy = self.in_mid_turn()?;
+        if !busy.is_empty() {
+            return refused(format!(
+                "{} is in the middle of a turn there. Wait for it to end, or ask it to land",
+                text::list(busy)
+            ));
+        }
+        let dirty = self.source.repo().dirty_paths(&[RepoPath::default()])?;
+        if !dirty.is_empty() {
+            return refused(format!("it has uncommitted changes in {}. Commit them first", text::list(dirty)));
+        }
+        Ok(Ok(branch))
+    }
+
+    /// The others who are answering a prompt, working on a task or holding files there.
+    fn in_mid_turn(&self) -> Result<Vec<&AgentName>> {
+        let (project, mut busy) = (&self.source.project, Vec::new());
+        let here = project.worktree()?;
+        for name in self.source.present.iter().filter(|name| !self.call.agent.acts_for(name)) {
+            let rest = "kind IN ('prompt', 'task') AND ended_at IS NULL AND author IN (SELECT id FROM authors WHERE name = ?1)";
+            let has_turn = ledger::read(project.repo()?, |tx| turns::select(tx, rest, args![name]))?
+                .is_some_and(|open| !open.is_empty());
+            let holds_files = |tx: &Tx| {
+                Ok(leases::of_agent(tx, name)?
+                    .iter()
+                    .any(|lease| lease.is_reservation() && lease.worktree == here && lease.is_in_force(tx.now)))
+            };
+            if has_turn || project.store()?.read(holds_files)? {
+                busy.push(name);
+            }
+        }
+        Ok(busy)
+    }
+
+    fn attempt(&self, branch: &str, landing: &mut Landing) -> Result<Result<(), Stop>> {
+        let (repo, into) = (self.source.repo(), self.into);
+        let Some((from, mut tip)) = repo.branch_tip(into)?.zip(repo.head()?) else {
+            return refused("it has no commit yet".into());
+        };
+        let Some(base) = repo.merge_base(&from, &tip)? else {
+            return refused(format!("it has no commit in common with {into}"));
+        };
+        landing.commits = repo.commits_ahead(&tip, &from)?;
+        if landing.commits == 0 {
+            landing.status = LandingStatus::UpToDate;
+            return Ok(Ok(()));
+        }
+        if self.land.dry_run {
+            landing.conflicts = forecast::against_branch(&self.source.project, into, &from)?;
+            landing.status = LandingStatus::WouldLand;
+            return Ok(if landing.conflicts.is_empty() {
+                Ok(())
+            } else {
+                Err(Stop(LandingStatus::Conflict, format!("it would conflict with {into}")))
+            });
+        }
+        if base != from {
+            if let Err(stop) = self.rebase(&base, &from, &tip, landing)? {
+                return Ok(Err(stop));
+            }
+            tip = repo.head()?.unwrap_or(tip);
+            landing.commits = repo.commits_ahead(&tip, &from)?;
+        }
+        self.record_files(&from, &tip)?;
+        // Known now, this spares a long check.
+        if let Some(target) = self.target.filter(|_| self.land.check.is_some())
+            && let Err(obstacle) = checkout::plan(&target.project, &from, &tip)?
+        {
+            return Ok(Err(Stop(LandingStatus::Conflict, obstacle)));
+        }
+        if let Some(check) = &self.land.check
+            && let Some(output) = self.failure_of(check)?
+        {
+            return Ok(Err(Stop(
+                LandingStatus::CheckFailed,
+                format!("{} failed on top of {into}. The end of its output:\n{output}", text::quote(check)),
+            )));
+        }
+        let landed = if self.land.squash && landing.commits > 1 { repo.squash(&from, &tip)? } else { tip.clone() };
+        self.say(&format!("moving {into}"));
+        match self.target {
+            Some(target) => {
+                if let Err(obstacle) = checkout::forward(&target.project, &from, &landed)? {
+                    return Ok(Err(Stop(LandingStatus::Conflict, obstacle)));
+                }
+            }
+            None => repo.move_branch(into, &from, &landed).map_err(|error| Error { code: Code::Changed, ..error })?,
+        }
+        // A commit that was made there meanwhile keeps the branch where it is.
+        if landed != tip && repo.move_branch(branch, &tip, &landed).is_ok() {
+            landing.commits = 1;
+        }
+        (landing.status, landing.commit) = (LandingStatus::Landed, Some(landed));
+        Ok(Ok(()))
+    }
+
+    /// Brings the ledger up to date with the branch's files, from which the target takes their credit.
+    fn record_files(&self, from: &str, tip: &str) -> Result<()> {
+        let changes = self
+            .source
+            .repo()
+            .between(Some(from), tip)?
+            .into_iter()
+            .filter(|change| change.before.is_some() || change.after.is_some());
+        ScanScope::of_files(changes.map(|change| change.path)).only_known().scan(&self.source.project, |_| Ok(()))
+    }
+
+    fn rebase(&self, base: &str, onto: &str, tip: &str, landing: &mut Landing) -> Result<Result<(), Stop>> {
+        let (repo, into) = (self.source.repo(), self.into);
+        self.say(&format!("rebasing onto {into}"));
+        self.record_files(base, tip)?;
+        Step::Rebasing { worktree: self.source.id.clone() }.begin(repo)?;
+        let stopped = repo.rebase(onto, self.lock.share().context("share the lock of", &repo.state_dir())?)?;
+        env::crash_point("land-rebased");
+        repo.abort_rebase()?;
+        note::clear(repo)?;
+        match stopped {
+            None => Ok(Ok(())),
+            Some(stopped) if stopped.conflicts.is_empty() => {
+                refused(format!("git could not rebase it: {}", text::shorten(&stopped.said, 1000)))
+            }
+            Some(stopped) => {
+                // An older git cannot show the lines, and the files are named all the same.
+                landing.conflicts = forecast::against_branch(&self.source.project, into, onto).unwrap_or_default();
+                let advice = format!("Run `git rebase {}` there, resolve that, and land again", text::shell_word(into));
+                Ok(Err(Stop(
+                    LandingStatus::Conflict,
+                    format!("it conflicts with {into} in {}. {advice}", text::list(stopped.conflicts)),
+                )))
+            }
+        }
+    }
+
+    /// The end of the check's output, if it fails.
+    fn failure_of(&self, check: &str) -> Result<Option<String>> {
+        const KEPT: u64 = 2000;
+        let root = &self.source.repo().root;
+        self.say(&format!("running {}", text::quote(check)));
+        // A file, since a pipe stays open for as long as anything that the check has started.
+        let run = || {
+            let mut log = tempfile::tempfile()?;
+            let mut command = Command::new("sh");
+            let status = command
+                .args(["-c", check])
+                .current_dir(root)
+                .stdin(Stdio::null())
+                .stdout(log.try_clone()?)
+                .stderr(log.try_clone()?)
+                .status()?;
+            let mut end = Vec::new();
+            log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(KEPT)))?;
+            log.take(KEPT).read_to_end(&mut end)?;
+            std::io::Result::Ok((status, end))
+        };
+        let (status, end) = run().context("run the check in", root)?;
+        env::crash_point("land-checked");
+        let output = anstream::adapter::strip_str(&end.to_str_lossy()).to_string();
+        let lines: Vec<String> = output.trim().lines().map(|line| format!("  | {line}")).collect();
+        Ok((!status.success()).then(|| format!("{}\n  ({status})", lines[lines.len().saturating_sub(20)..].join("\n"))))
+    }
+}

@@ -1,0 +1,83 @@
+//! The note of a landing under way, from which the next call finishes or undoes one that was killed.
+
+use std::{fs, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::checkout;
+use crate::{
+    base::{
+        Error, IoContext, Result,
+        file::{IfExists, write_atomically},
+    },
+    context::Project,
+    credit::scan,
+    git::{ObjectId, Repo},
+    pattern::Pattern,
+    store::FileLock,
+};
+
+#[derive(Serialize, Deserialize)]
+pub enum Step {
+    /// Of the worktree with this id.
+    Rebasing { worktree: String },
+    /// The target's checkout has to follow if the branch got to `to`.
+    Forwarding { worktree: String, from: ObjectId, to: ObjectId },
+}
+
+fn file(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("landing")
+}
+
+/// One landing at a time, in all worktrees.
+pub fn try_lock(repo: &Repo) -> Result<Option<FileLock>> {
+    let path = repo.state_dir().join("landing.lock");
+    FileLock::acquire(&path, Duration::ZERO).context("lock", &path)
+}
+
+impl Step {
+    pub fn begin(&self, repo: &Repo) -> Result<()> {
+        write_atomically(&file(repo), &serde_json::to_vec(self).map_err(Error::internal)?, IfExists::Replace)
+    }
+}
+
+pub fn clear(repo: &Repo) -> Result<()> {
+    fs::remove_file(file(repo)).context("remove", &file(repo))
+}
+
+pub fn finish_interrupted(project: &Project) -> Result<()> {
+    let repo = project.repo()?;
+    if !file(repo).exists() {
+        return Ok(());
+    }
+    // A sandbox may keep this process from writing here. One that can will do it.
+    let Ok(Some(_lock)) = try_lock(repo) else { return Ok(()) };
+    recover(project)
+}
+
+/// The caller has the lock.
+pub fn recover(project: &Project) -> Result<()> {
+    let repo = project.repo()?;
+    let Ok(note) = fs::read(file(repo)) else { return Ok(()) };
+    let step: Step = serde_json::from_slice(&note).map_err(Error::internal)?;
+    let (Step::Rebasing { worktree } | Step::Forwarding { worktree, .. }) = &step;
+    for there in project.worktrees()? {
+        if there.repo()?.worktree_id()? != *worktree {
+            continue;
+        }
+        match &step {
+            Step::Rebasing { .. } if there.repo()?.is_rebasing() => {
+                // Whatever was typed there since is saved first.
+                scan::scan(&there, &[Pattern::everything()], |_| Ok(()))?;
+                there.repo()?.abort_rebase()?;
+            }
+            Step::Forwarding { from, to, .. } if there.repo()?.head()?.as_ref() == Some(to) => {
+                if let Err(why) = checkout::follow(&there, from, to, &checkout::lock(there.repo()?)?)? {
+                    tracing::warn!("an interrupted landing was undone: {why}");
+                }
+            }
+            _ => {}
+        }
+    }
+    clear(repo)
+}

@@ -1,0 +1,200 @@
+//! Landing branches one at a time.
+
+use serde_json::json;
+
+use super::{LINES, committed, seat, world};
+use crate::{
+    clients::seat::authors,
+    support::{World, at_once},
+};
+
+fn subjects(world: &World) -> String {
+    world.git(&["log", "--format=%s", "main"]).trim().replace('\n', " ")
+}
+
+#[test]
+fn landing_keeps_credit_and_all_that_is_uncommitted_in_the_target() {
+    let world = world();
+    let (alice, bob) = (committed(&world, "alice", "1"), committed(&world, "bob", "4"));
+    bob.sh("git mv u.py v.py; echo '# by bob' >> v.py; git commit -qam moved").allowed();
+    for seat in [&alice, &bob] {
+        seat.end();
+    }
+    world.edit_bytes("carl", "a.txt", LINES.replace("7\n", "7 by carl\n").as_bytes());
+    world.append("a.txt", "by hand");
+    world.sh("human", "echo '# staged' >> c.py; git add c.py").ok();
+    world
+        .human(&["land", "alice", "by-bob", "--check", "grep -q alice a.txt", "--remove"])
+        .ok()
+        .says("rebasing onto main")
+        .says("Removed");
+    assert!(subjects(&world).starts_with("moved bob alice"));
+    assert_eq!([authors(&world, "a.txt"), authors(&world, "v.py")], ["alice - - bob - - carl - - -", "- - bob"]);
+    assert_eq!(world.git(&["status", "--porcelain"]), " M a.txt\nM  c.py\n");
+    assert!(world.git(&["diff", "--numstat"]).starts_with("2\t1\t") && !world.exists("../bob"));
+    assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "main\n");
+    world.human(&["restore", "--list"]).ok().says("nothing to restore");
+    world.human(&["revert", "bob"]).ok();
+    assert_eq!(world.text("a.txt"), "1 by alice|2|3|4|5|6|7 by carl|8|9|by hand");
+}
+
+#[test]
+fn a_conflict_or_a_failed_check_lands_nothing_and_goes_to_the_agent() {
+    let world = world();
+    let (alice, bob) = (committed(&world, "alice", "4"), committed(&world, "bob", "4"));
+    world.human(&["land", "alice", "--check", "seq 100; echo 3 tests failed; false"]).refused();
+    alice.prompt("Go on").tells("3 tests failed");
+    alice.stop();
+    world.write("a.txt", LINES.replace('4', "by hand"));
+    world.human(&["land", "alice"]).refused().says("uncommitted work");
+    assert_eq!(world.read("a.txt"), LINES.replace('4', "by hand"));
+    world.write("a.txt", LINES);
+    world.human(&["land", "alice", "bob"]).refused().says("Landed 1 commit of by-alice").says("by-bob did not land");
+    assert_eq!(world.git(&["-C", "../bob", "status", "--porcelain", "--branch"]), "## by-bob\n");
+    bob.prompt("Go on").tells("conflicts with main in a.txt");
+}
+
+#[test]
+fn what_cannot_land_is_refused_and_nothing_changes() {
+    let world = world();
+    let _alice = committed(&world, "alice", "1");
+    for (setup, arguments, why, undo) in [
+        ("true", "unknown", "is no branch", "true"),
+        ("true", "alice --into unknown", "no branch", "true"),
+        ("true", "", "the target itself", "true"),
+        ("git branch bare", "bare", "git worktree add DIR bare", "true"),
+        ("git switch -q --detach", "alice", "--into", "git switch -q main"),
+        ("git -C ../alice switch -q --detach", "alice", "HEAD is detached", "git -C ../alice switch -q by-alice"),
+        ("touch ../alice/new", "alice", "uncommitted changes in new", "rm ../alice/new"),
+        (
+            "git -C ../alice rebase -q main --exec false 2>/dev/null || true",
+            "by-alice",
+            "rebase is under way",
+            "git -C ../alice rebase --abort",
+        ),
+        (
+            "cd ../alice; git checkout -q --orphan other; git commit -qm other",
+            "other",
+            "no commit in common",
+            "git -C ../alice switch -q by-alice",
+        ),
+        (
+            "cd ../alice; tagout --agent carl reserve u.py",
+            "alice",
+            "carl is in the middle of a turn",
+            "tagout --agent carl leave",
+        ),
+    ] {
+        world.sh("human", setup).ok();
+        let state = || world.git(&["for-each-ref"]) + &world.read("a.txt");
+        let before = state();
+        world.sh("human", &format!("! tagout land {arguments}")).ok().says(why);
+        assert_eq!(state(), before, "{why}");
+        world.sh("human", undo).ok();
+    }
+    world.human(&["land", "alice", "--remove"]).ok().says("in use by alice");
+}
+
+#[test]
+fn an_agent_lands_its_own_branch_and_the_check_comes_from_no_cloned_file_since_git_2_38() {
+    let world = world();
+    let alice = seat(&world, "alice");
+    for name in ["one", "two"] {
+        alice.sh(&format!("echo {name} > {name}.txt; tagout commit -m {name}")).allowed();
+    }
+    world.human(&["land", "alice"]).refused().says("alice is in the middle of a turn");
+    let mut server = alice.server();
+    assert_eq!(
+        alice.tool(&mut server, "land_branch", json!({ "dry_run": true }))["landings"][0]["status"],
+        "would_land"
+    );
+    world.git(&["config", "tagout.landCheck", "false"]);
+    assert!(server.error("land_branch", json!({})).to_string().contains("tagout land"));
+    alice.output("tagout land").refused();
+    world.git(&["config", "--unset", "tagout.landCheck"]);
+    alice.sh("echo 'land_check = \"false\"' > .tagout.toml; tagout commit -m three").allowed();
+    assert_eq!(alice.tool(&mut server, "land_branch", json!({ "squash": true }))["landings"][0]["status"], "landed");
+    assert_eq!(world.git(&["log", "-1", "--format=%B"]).trim(), "one\n\ntwo\n\nthree\n\nAgent: alice");
+    assert_eq!(
+        [authors(&world, "two.txt"), world.git(&["rev-parse", "by-alice"])],
+        ["alice".to_owned(), world.git(&["rev-parse", "main"])]
+    );
+}
+
+#[test]
+fn eight_agents_land_at_once_and_the_target_always_passes_the_check() {
+    let world = world();
+    // Two of them change the same line, and two add files that pass the check only apart.
+    for (index, work) in [
+        "echo x > a.txt",
+        "echo y > a.txt",
+        "touch left",
+        "touch right",
+        "touch f4",
+        "touch f5",
+        "touch f6",
+        "touch f7",
+    ]
+    .iter()
+    .enumerate()
+    {
+        world
+            .sh(
+                "human",
+                &format!(
+                    "git worktree add -q ../w{index}; cd ../w{index}; {work}; git add -A; git commit -qm w{index}"
+                ),
+            )
+            .ok();
+    }
+    let check = "[ ! -e left ] || [ ! -e right ]";
+    let mut statuses = at_once(8, |index| {
+        let reply = world
+            .run(&format!("w{index}"), &["-C", &format!("../w{index}"), "--json", "land", "--check", check])
+            .json();
+        reply["landings"][0]["status"].as_str().unwrap().to_owned()
+    });
+    statuses.sort();
+    assert_eq!(statuses.join(" "), format!("check_failed conflict{}", " landed".repeat(6)));
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+    world
+        .sh(
+            "human",
+            &format!("for commit in $(git rev-list main); do git checkout -q $commit; {check} || exit 1; done"),
+        )
+        .ok();
+    assert_eq!(world.git(&["rev-list", "--count", "main"]), "7\n");
+}
+
+#[test]
+fn after_a_kill_at_any_step_the_next_call_leaves_the_old_state_or_the_new() {
+    let steps = [
+        "land-rebased",
+        "land-checked",
+        "land-noted",
+        "land-moved",
+        "rewrite-drafted",
+        "rewrite-replaced-0",
+        "land-written",
+        "land-followed",
+    ];
+    for (index, step) in steps.into_iter().enumerate() {
+        let world = world();
+        // At the first step the rebase has stopped half way.
+        let _alice = committed(&world, "alice", if index == 0 { "9" } else { "1" });
+        world.sh("human", "perl -pi -e s/9/nine/ a.txt; git commit -qam nine; perl -pi -e s/5/five/ a.txt").ok();
+        let killed = world
+            .tagout("human", &["land", "alice", "--check", "true"])
+            .env("TAGOUT_TEST_CRASH", step)
+            .output()
+            .unwrap();
+        assert!(!matches!(killed.status.code(), Some(0 | 3)), "{step}");
+        world.human(&["status"]).ok();
+        let first = if index >= 3 { "1 by alice" } else { "1" };
+        assert_eq!(world.text("a.txt"), format!("{first}|2|3|4|five|6|7|8|nine"), "{step}");
+        assert_eq!(world.committed("HEAD", "a.txt"), format!("{first}|2|3|4|5|6|7|8|nine"), "{step}");
+        assert_eq!(world.git(&["status", "--porcelain"]), " M a.txt\n", "{step}");
+        assert_eq!(world.git(&["-C", "../alice", "status", "--porcelain", "--branch"]), "## by-alice\n", "{step}");
+        world.git(&["commit", "-qam", "five"]);
+    }
+}
