@@ -5,6 +5,7 @@ pub mod env;
 pub mod error;
 pub mod file;
 mod file_mode;
+pub mod hint;
 pub mod id;
 pub mod limits;
 pub mod page;

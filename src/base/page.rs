@@ -63,7 +63,7 @@ impl Cut {
 impl fmt::Display for Cut {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.next_cursor {
-            Some(cursor) => writeln!(f, "The list was cut. For the rest, pass cursor {cursor}."),
+            Some(cursor) => super::hint::write(f, &format!("The list was cut. For the rest, pass --cursor {cursor}.")),
             None => Ok(()),
         }
     }

@@ -5,7 +5,7 @@ use std::{
     ops::{Add, Sub},
     sync::{
         Arc,
-        atomic::{AtomicI64, Ordering},
+        atomic::{AtomicBool, AtomicI64, Ordering},
     },
     time::Duration,
 };
@@ -19,6 +19,13 @@ use super::{Error, Result, env, text::quote};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
 #[schemars(with = "String", inline)]
 pub struct Time(pub i64);
+
+static SHOWS_LOCAL_TIMES: AtomicBool = AtomicBool::new(false);
+
+/// For a process that prints to a terminal.
+pub fn show_local_times() {
+    SHOWS_LOCAL_TIMES.store(true, Ordering::Relaxed);
+}
 
 impl Time {
     /// This machine's clock. Inside a transaction use `tx.now`, which is the store's.
@@ -36,28 +43,70 @@ impl Time {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0) as u64)
     }
 
-    /// For text that a person reads.
+    /// For text that a person reads. It can be typed back.
+    pub fn shown(self) -> String {
+        if !SHOWS_LOCAL_TIMES.load(Ordering::Relaxed) {
+            return self.to_the_second().to_string();
+        }
+        self.in_zone(&jiff::tz::TimeZone::system(), Time::now())
+    }
+
+    fn in_zone(self, zone: &jiff::tz::TimeZone, now: Time) -> String {
+        let [own, today] =
+            [self, now].map(|time| zone.to_datetime(jiff::Timestamp::from_millisecond(time.0).unwrap_or_default()));
+        // An hour that comes twice when the clocks go back could not be typed back.
+        if zone.to_ambiguous_timestamp(own).is_ambiguous() {
+            return self.to_the_second().to_string();
+        }
+        own.strftime(if own.date() == today.date() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M:%S" }).to_string()
+    }
+
+    /// For text that is stored, and so may be read in another time zone.
     pub fn to_the_second(self) -> Self {
         Self(self.0 / 1000 * 1000)
     }
 
     /// Reads an RFC 3339 time, a local date or time, or a duration, which means that long ago.
     pub fn parse(text: &str, now: Time) -> Result<Self> {
+        Self::parse_in(text, now, jiff::tz::TimeZone::system)
+    }
+
+    fn parse_in(text: &str, now: Time, zone: fn() -> jiff::tz::TimeZone) -> Result<Self> {
         // That many seconds are over 115 days, and the number may as well be a date or a Unix time.
         if text.trim().parse::<u64>().is_ok_and(|number| number >= 10_000_000) {
             let hint = format!("Write a date as 2026-03-01, or seconds ago as {}s.", text.trim());
             return Err(Error::invalid(format!("{} could be a date or a number of seconds", quote(text)), hint));
         }
-        if let Ok(ago) = parse_duration(text) {
+        if let Ok(ago) = parse_duration(text.trim().strip_suffix(" ago").unwrap_or(text)) {
             return Ok(now - ago);
         }
-        let local = || {
-            let civil: jiff::civil::DateTime = text.parse().ok()?;
-            jiff::tz::TimeZone::system().to_timestamp(civil).ok()
+        if let Ok(stamp) = text.parse::<jiff::Timestamp>() {
+            return Ok(Self(stamp.as_millisecond()));
+        }
+        let zone = zone();
+        let today = zone.to_datetime(jiff::Timestamp::from_millisecond(now.0).unwrap_or_default()).date();
+        let time_of_day = || {
+            format!("{:0>5}", text.trim())
+                .parse::<jiff::civil::Time>()
+                .ok()
+                .filter(|_| text.contains(':') && text.trim().len() <= 8)
         };
-        let stamp = text.parse::<jiff::Timestamp>().ok().or_else(local).ok_or_else(|| {
-            let hint = "Write how long ago, such as 2h, or a time such as 2026-03-01T14:30:00Z.";
-            Error::invalid(format!("{} is not a time", quote(text)), hint)
+        let civil = text
+            .trim()
+            .parse::<jiff::civil::DateTime>()
+            .ok()
+            .or_else(|| Some(today.to_datetime(time_of_day()?)))
+            .ok_or_else(|| {
+                Error::invalid(
+                    format!("{} is not a time", quote(text)),
+                    "Write how long ago, such as 2h, or a time such as 14:30 or 2026-03-01 14:30.",
+                )
+            })?;
+        let stamp = zone.to_ambiguous_timestamp(civil).unambiguous().map_err(|_| {
+            Error::invalid(
+                format!("{} comes twice or never, since the clocks change then", quote(text)),
+                "Add the offset, as in 2026-10-25T02:30+02:00.",
+            )
         })?;
         Ok(Self(stamp.as_millisecond()))
     }
@@ -213,5 +262,28 @@ mod tests {
                 Err(error) => assert!(error.message.contains("is not a time")),
             }
         }
+    }
+
+    #[test]
+    fn a_local_time_can_be_typed_back_unless_it_comes_twice() {
+        let zone = || jiff::tz::TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+        let at = |text: &str| Time::parse(text, Time(0)).unwrap();
+        let now = at("2026-12-30T15:00:00Z");
+        for (time, shown) in [
+            ("2026-12-30T13:05:09Z", "14:05:09"),
+            ("2026-07-01T13:05:09Z", "2026-07-01 15:05:09"),
+            ("2026-10-25T00:30:00Z", "2026-10-25T00:30:00Z"),
+        ] {
+            assert_eq!(at(time).in_zone(&zone(), now), shown);
+            assert_eq!(Time::parse_in(shown, now, zone).unwrap(), at(time));
+        }
+        for (typed, time) in [
+            ("9:05", "2026-12-30T08:05:00Z"),
+            ("2026-12-29 14:05", "2026-12-29T13:05:00Z"),
+            ("2h ago", "2026-12-30T13:00:00Z"),
+        ] {
+            assert_eq!(Time::parse_in(typed, now, zone).unwrap(), at(time));
+        }
+        assert!(Time::parse_in("2026-10-25 02:30", now, zone).is_err());
     }
 }

@@ -5,7 +5,10 @@ use std::{process::ExitCode, time::Duration};
 use super::{Paging, Terminal, duration, moment, watch};
 use crate::{
     base::{AgentName, Result, Time},
+    context::Environment,
+    coord::activity,
     ops::{Join, Leave, Log, WhoAmI, status::Status},
+    setup::wiring,
 };
 
 #[derive(clap::Subcommand)]
@@ -28,14 +31,14 @@ pub enum Command {
     Leave,
     /// Print the agent that tagout takes you for
     Whoami,
-    /// Show the agents, what they hold and wait for, and their uncommitted lines
+    /// Show what needs you, and what each agent is doing
     Status {
         #[command(flatten)]
         paging: Paging,
     },
     /// Show the status, live. With --json, one object for each change
     Watch,
-    /// Show what happened, newest first
+    /// Show what happened, newest first: prompts, commits, denials, reverts, losses and landings
     Log {
         /// Only what this agent did
         #[arg(value_name = "AGENT")]
@@ -43,6 +46,9 @@ pub enum Command {
         /// A time, or how long ago
         #[arg(long, value_name = "TIME", value_parser = moment)]
         since: Option<Time>,
+        /// Only these kinds, such as prompt,commit,denied,wiped. all adds the reservations, as --json does
+        #[arg(long, value_name = "KIND", value_delimiter = ',')]
+        kind: Vec<String>,
         #[command(flatten)]
         paging: Paging,
     },
@@ -56,13 +62,22 @@ impl Command {
             }
             Command::Leave => terminal.perform(Leave),
             Command::Whoami => terminal.perform(WhoAmI),
-            Command::Status { paging } => terminal.perform(Status { page: paging.or_everything() }),
+            Command::Status { paging } => {
+                wiring::keep_up(&terminal.origin.folder, &Environment::of_process());
+                terminal.perform(Status { page: paging.or_everything() })
+            }
             Command::Watch => watch::run(terminal),
-            Command::Log { of, since, paging } => terminal.perform(Log {
-                agent: of.map(|name| name.parse()).transpose()?,
-                since,
-                page: paging.or_one_page(),
-            }),
+            Command::Log { of, since, kind, paging } => {
+                let is_all = kind.iter().any(|kind| kind == "all");
+                let filter = activity::Filter {
+                    agent: of.map(|name| name.parse()).transpose()?,
+                    since,
+                    only_story: !is_all && !terminal.json,
+                    kinds: if is_all { Vec::new() } else { kind },
+                    search: String::new(),
+                };
+                terminal.perform(Log { filter, page: paging.or_one_page() })
+            }
         }
     }
 }

@@ -257,7 +257,7 @@ impl Task {
                 terminal.perform(Finish { token, outcome, result: None, error: read(error)? })
             }
             Task::List { id, queue, status, paging } => {
-                terminal.perform(ListTasks { id, queue, status, page: paging.or_everything() })
+                terminal.perform(ListTasks { id, queue, status, search: String::new(), page: paging.or_everything() })
             }
             Task::Retry { id } => terminal.perform(RetryTask { id }),
             Task::Cancel { id } => terminal.perform(CancelTask { id }),

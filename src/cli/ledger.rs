@@ -6,6 +6,7 @@ use std::{
     ffi::OsString,
     io,
     io::IsTerminal,
+    ops::RangeInclusive,
     path::{Path, PathBuf},
     process::ExitCode,
     time::Duration,
@@ -16,7 +17,7 @@ use crate::{
     base::{Result, Time, page::Page, text},
     ledger::UndoId,
     ops::{
-        Blame, Contributions, Diff, Export, Gc, ListTurns, Record, Restorable, Restore, Salvage, SavedChoice,
+        Blame, Contributions, Diff, Dismiss, Export, Gc, ListTurns, Record, Restorable, Restore, Salvage, SavedChoice,
         TurnChoice, commit::Commit,
     },
     runner,
@@ -41,6 +42,9 @@ pub enum Command {
     Blame {
         /// A file. In the output, - is nobody and ? marks an uncertain author
         path: OsString,
+        /// Only these lines: 10,20 or 10,+5 or 10, as in git
+        #[arg(short = 'L', value_name = "FROM,TO", value_parser = line_range)]
+        lines: Option<RangeInclusive<usize>>,
     },
     /// Show each agent's work, that of ended agents too
     Contributions {
@@ -129,6 +133,9 @@ pub enum Command {
         /// Write the saved files into this new folder, and leave the worktree alone
         #[arg(long, value_name = "DIR")]
         into: Option<PathBuf>,
+        /// The loss was meant: change nothing, and take it out of `status`
+        #[arg(long, requires = "id", conflicts_with_all = ["dry_run", "force", "into"])]
+        dismiss: bool,
     },
     /// Print who wrote a commit's lines, in an open format
     Export {
@@ -173,8 +180,8 @@ impl Command {
         let name = |name: Option<String>| name.map(|name| name.parse()).transpose();
         match self {
             Command::Record { paths, before, reason } => terminal.perform(Record { paths, before, reason }),
-            Command::Blame { path } => {
-                terminal.perform(Blame { path, with_text: !terminal.json, page: Page::everything() })
+            Command::Blame { path, lines } => {
+                terminal.perform(Blame { path, with_text: !terminal.json, lines, page: Page::everything() })
             }
             Command::Contributions { author, since, grep, paging } => terminal.perform(Contributions {
                 author: name(author)?,
@@ -207,6 +214,9 @@ impl Command {
             Command::Restore { id, paths, into: Some(into), .. } => {
                 terminal.perform(Salvage { choice: saved_choice(id, paths)?, into })
             }
+            Command::Restore { id, paths, dismiss: true, .. } => {
+                terminal.perform(Dismiss { choice: saved_choice(id, paths)? })
+            }
             Command::Restore { id, paths, dry_run, force, .. } => {
                 terminal.perform(Restore { choice: saved_choice(id, paths)?, dry_run, force })
             }
@@ -214,6 +224,24 @@ impl Command {
             Command::Gc { older_than } => terminal.perform(Gc { older_than }),
         }
     }
+}
+
+fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let number = |text: &str| {
+        text.parse::<usize>()
+            .ok()
+            .filter(|number| *number > 0)
+            .ok_or("Write line numbers from 1, as in 10,20 or 10,+5.")
+    };
+    let (from, to) = text.split_once(',').unwrap_or((text, ""));
+    let from = if from.is_empty() { 1 } else { number(from)? };
+    let to = match (to.strip_prefix('+'), to.strip_prefix('-')) {
+        _ if to.is_empty() => usize::MAX,
+        (Some(count), _) => from.saturating_add(number(count)? - 1),
+        (_, Some(count)) => from.saturating_sub(number(count)? - 1).max(1),
+        _ => number(to)?,
+    };
+    Ok(from.min(to)..=from.max(to))
 }
 
 /// A pipe gets the patch to the byte, so that it applies. A terminal gets it made harmless.

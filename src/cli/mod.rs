@@ -2,6 +2,7 @@
 
 mod agents;
 mod board;
+mod help;
 mod hook;
 mod leases;
 mod ledger;
@@ -93,7 +94,7 @@ pub fn main() -> ExitCode {
     {
         return exit;
     }
-    let cli = match Cli::try_parse_from(&words) {
+    let cli = match parse(&words) {
         Ok(cli) => cli,
         Err(usage) => {
             return report_usage(
@@ -102,6 +103,11 @@ pub fn main() -> ExitCode {
             );
         }
     };
+    if std::io::IsTerminal::is_terminal(&std::io::stdout())
+        && !matches!(cli.command, Command::Serve(_) | Command::Mcp { .. })
+    {
+        time::show_local_times();
+    }
     let mut terminal = Terminal {
         origin: Origin { folder: cli.folder.unwrap_or(".".into()), name: None, transport: Transport::Shell },
         json: cli.json,
@@ -111,6 +117,12 @@ pub fn main() -> ExitCode {
         run(cli.command, &terminal)
     });
     outcome.unwrap_or_else(|error| terminal::fail(&error, terminal.json))
+}
+
+fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
+    // Only a call that ends in help or an error pays for laying the help out.
+    Cli::try_parse_from(words)
+        .map_err(|usage| help::grouped(Cli::command()).try_get_matches_from(words).err().unwrap_or(usage))
 }
 
 fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
@@ -152,7 +164,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
 /// An error quotes what was typed, so it is made again from words with their control characters spelled out.
 fn harmless_usage(usage: clap::Error, words: &[OsString]) -> clap::Error {
     let escaped = words.iter().map(|word| word.to_str().map_or(word.clone(), |word| text::one_line(word).into()));
-    Cli::try_parse_from(escaped).err().unwrap_or(usage)
+    parse(&Vec::from_iter(escaped)).err().unwrap_or(usage)
 }
 
 fn report_usage(usage: &clap::Error, json: bool) -> ExitCode {

@@ -27,6 +27,7 @@ impl Client for ClaudeCode {
 
     fn properties(&self) -> Properties {
         Properties {
+            resume_command: Some("claude --resume"),
             session_variable: Some("CLAUDE_CODE_SESSION_ID"),
             pid_variable: Some("CLAUDE_PID"),
             process_ends_with_sessions: true,

@@ -23,6 +23,7 @@ impl Client for Codex {
 
     fn properties(&self) -> Properties {
         Properties {
+            resume_command: Some("codex resume"),
             session_variable: Some("CODEX_THREAD_ID"),
             hides_ancestors: true,
             // Its hooks run in a daemon that terminals share.

@@ -24,6 +24,7 @@ impl Client for Gemini {
 
     fn properties(&self) -> Properties {
         Properties {
+            resume_command: Some("gemini --resume"),
             marker_variable: Some("GEMINI_CLI"),
             process_ends_with_sessions: true,
             disables_git_hooks: true,

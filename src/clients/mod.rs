@@ -122,6 +122,8 @@ pub struct Properties {
     pub disables_git_hooks: bool,
     /// An argument that it adds to every tool, and passes on to the server.
     pub added_argument: Option<&'static str>,
+    /// With a session's id after it, it takes that session up again.
+    pub resume_command: Option<&'static str>,
 }
 
 /// What a hook process was given.

@@ -27,6 +27,7 @@ impl Client for OpenCode {
 
     fn properties(&self) -> Properties {
         Properties {
+            resume_command: Some("opencode --session"),
             session_variable: Some("TAGOUT_OPENCODE_SESSION"),
             process_ends_with_sessions: true,
             ..Properties::default()

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::ClientRef;
-use crate::base::id::digest;
+use crate::base::{id::digest, text};
 
 /// A conversation, or a sub-agent in one.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,12 +11,21 @@ pub struct Session {
     pub client: ClientRef,
     key: String,
     parent: Option<String>,
+    /// As the client knows it. A sub-agent cannot be resumed, and has none.
+    id: Option<String>,
 }
 
 impl Session {
     pub fn new(client: ClientRef, id: &str, parent_id: Option<&str>) -> Self {
         let key = |id| format!("{}:{}", client.name(), digest(id));
-        Self { client, key: key(id), parent: parent_id.filter(|parent| *parent != id).map(key) }
+        let parent = parent_id.filter(|parent| *parent != id).map(key);
+        Self { client, key: key(id), id: parent.is_none().then(|| id.to_owned()), parent }
+    }
+
+    pub fn resume_command(&self) -> Option<String> {
+        let id =
+            self.id.as_ref().filter(|id| id.len() <= 200 && !id.starts_with('-') && !id.contains(char::is_control))?;
+        Some(format!("{} {}", self.client.properties().resume_command?, text::shell_word(id)))
     }
 
     pub fn key(&self) -> &str {
@@ -29,7 +38,7 @@ impl Session {
     }
 
     pub fn parent(&self) -> Option<Session> {
-        self.parent.clone().map(|key| Session { client: self.client, key, parent: None })
+        self.parent.clone().map(|key| Session { client: self.client, key, parent: None, id: None })
     }
 }
 

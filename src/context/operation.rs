@@ -40,7 +40,7 @@ pub trait Operation: Send + 'static {
 }
 
 /// `Display` is what a person or a model reads. Some clients show nothing else, so it has every
-/// id and token that the next step needs.
+/// id and token that the next step needs. Its alternate form, `{:#}`, is for a tool's caller.
 pub trait Reply: Serialize + JsonSchema + Display + Send + 'static {
     /// Exit code 3, and HTTP status 409.
     fn is_refusal(&self) -> bool {

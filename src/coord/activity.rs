@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    base::{AgentName, Result, Time, text},
-    store::{Tx, args, table},
+    base::{AgentName, Error, Result, Time, text},
+    store::{ToValue, Tx, args, has_words, table},
 };
 
 const KEPT: i64 = 20_000;
@@ -13,6 +13,7 @@ const KEPT: i64 = 20_000;
 /// `what` continues a sentence that starts with the agent's name. Whatever is worth logging may
 /// be what someone waits for, so this notifies waiters.
 pub fn log(tx: &Tx, agent: &AgentName, kind: &str, what: &str) -> Result<()> {
+    debug_assert!(check_kind(kind).is_ok(), "{kind} is missing from the kinds");
     let sql = "INSERT INTO activity (at, agent, kind, text) VALUES (?1, ?2, ?3, ?4) RETURNING id";
     let id: i64 = tx.one(sql, args![tx.now, agent, kind, text::one_line(what)])?;
     if id % 256 == 0 {
@@ -33,8 +34,44 @@ pub struct LogEntry {
 
 table!(LogEntry in "activity" { id, at, agent, kind, text });
 
+const STORY: &str = "prompt commit denied blocked wiped reverted restored landed not_landed switched mail asked deferred \
+    escalated taken died renamed pushed completed failed requeued retried cancelled";
+/// What every lease and every call leaves behind. The story is told without these.
+const ROUTINE: &str = "reserved released granted waiting expired stopped committed lapsed yielded joined left signaled";
+
+fn check_kind(kind: &str) -> Result<()> {
+    if STORY.split(' ').chain(ROUTINE.split(' ')).any(|known| known == kind) {
+        return Ok(());
+    }
+    let known = format!("{STORY} {ROUTINE}").replace(' ', ", ");
+    Err(Error::invalid(format!("the log has no kind {}", text::quote(kind)), format!("Choose from {known}.")))
+}
+
+#[derive(Clone, Default)]
+pub struct Filter {
+    pub agent: Option<AgentName>,
+    pub since: Option<Time>,
+    /// Only these, unless there are none.
+    pub kinds: Vec<String>,
+    pub only_story: bool,
+    /// Words that an entry has to have.
+    pub search: String,
+}
+
 /// Newest first, from the entry ahead of `before`.
-pub fn latest(tx: &Tx, agent: Option<&AgentName>, since: Time, before: i64, limit: usize) -> Result<Vec<LogEntry>> {
-    let rest = "id < ?1 AND at >= ?2 AND agent = COALESCE(?3, agent) ORDER BY id DESC LIMIT ?4";
-    tx.select(rest, args![before, since, agent, limit])
+pub fn latest(tx: &Tx, filter: &Filter, before: i64, limit: usize) -> Result<Vec<LogEntry>> {
+    let mut args = args![before, filter.since.unwrap_or_default(), filter.agent, limit].to_vec();
+    let mut kinds = Vec::new();
+    for kind in &filter.kinds {
+        check_kind(kind)?;
+        args.push(kind.to_value());
+        kinds.push(format!("?{}", args.len()));
+    }
+    let of_kind = match (kinds.is_empty(), filter.only_story) {
+        (false, _) => format!("kind IN ({})", kinds.join(", ")),
+        (true, true) => format!("kind NOT IN ('{}')", ROUTINE.replace(' ', "', '")),
+        (true, false) => "TRUE".to_owned(),
+    };
+    let has_words = has_words(&["agent", "kind", "text"], &filter.search, &mut args);
+    tx.select(&format!("id < ?1 AND at >= ?2 AND agent = COALESCE(?3, agent) AND {of_kind} AND {has_words} ORDER BY id DESC LIMIT ?4"), &args)
 }

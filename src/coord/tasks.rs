@@ -278,7 +278,7 @@ impl fmt::Display for Task {
             write!(f, ", runs after {}", text::list(&self.after))?;
         }
         if let Some(at) = self.not_before.filter(|_| self.status == TaskStatus::Pending) {
-            write!(f, ", not before {}", at.to_the_second())?;
+            write!(f, ", not before {}", at.shown())?;
         }
         if self.priority == 0 { Ok(()) } else { write!(f, ", priority {}", self.priority) }
     }

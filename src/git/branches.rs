@@ -7,7 +7,10 @@ use bstr::ByteSlice;
 use super::{ObjectId, Repo, command::fields};
 use crate::base::{IoContext, RepoPath, Result};
 
-/// Why a rebase stopped.
+/// What tells a landing's rebase or merge from the user's own.
+const MARK: &str = "tagout land";
+
+/// Why a rebase or a merge stopped.
 pub struct Stopped {
     pub conflicts: Vec<RepoPath>,
     pub said: String,
@@ -38,9 +41,39 @@ impl Repo {
         // The commits were checked when they were made, and the guard lets the human's pass.
         let output = git
             .args(["rebase", "--quiet", "--no-fork-point", onto])
+            .env("GIT_REFLOG_ACTION", MARK)
             .env("TAGOUT_AGENT", "human")
             .holding(lock)
             .output()?;
+        self.stopped(&output)
+    }
+
+    /// As [`Repo::rebase`], with a merge commit.
+    pub fn merge_in(&self, commit: &str, name: &str, lock: fs::File) -> Result<Option<Stopped>> {
+        let git = self.git().args([
+            "-c",
+            "rerere.enabled=false",
+            "merge",
+            "--quiet",
+            "--no-ff",
+            "--commit",
+            "--no-squash",
+            "--no-autostash",
+            "--no-verify",
+        ]);
+        self.stopped(
+            &git.args(["-m", &format!("Merge {name}\n\nMade by {MARK}."), commit])
+                .env("TAGOUT_AGENT", "human")
+                .holding(lock)
+                .output()?,
+        )
+    }
+
+    pub fn has_merges(&self, tip: &str, other: &str) -> Result<bool> {
+        Ok(!self.git().args(["rev-list", "--merges", "-1", tip, "--not", other, "--"]).line()?.is_empty())
+    }
+
+    fn stopped(&self, output: &std::process::Output) -> Result<Option<Stopped>> {
         if output.status.success() {
             return Ok(None);
         }
@@ -59,8 +92,27 @@ impl Repo {
         name.trim_end().strip_prefix("refs/heads/").map(str::to_owned)
     }
 
-    pub fn abort_rebase(&self) -> Result<()> {
-        if self.is_rebasing() { self.git().args(["rebase", "--abort"]).run().map(drop) } else { Ok(()) }
+    pub fn abort_rebase_or_merge(&self) -> Result<()> {
+        match self.in_progress()? {
+            Some(operation @ ("rebase" | "merge")) => self.git().args([operation, "--abort"]).run().map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether a rebase or merge is under way that one of the functions here began, and no file has changed since it stopped.
+    pub fn has_untouched_landing(&self) -> Result<bool> {
+        let message = self.git_dir.join("MERGE_MSG");
+        let said = if self.is_rebasing() {
+            self.git().args(["log", "-g", "-1", "--no-show-signature", "--format=%gs"]).run()?
+        } else {
+            fs::read(&message).unwrap_or_default()
+        };
+        let written = |file: &std::path::Path| file.symlink_metadata().map_or(0, |file| super::changed_at(&file));
+        let stopped_at = written(&message).max(self.head_moved_at());
+        let is_later = |path: &RepoPath| written(&self.absolute(path)) > stopped_at;
+        Ok(self.in_progress()?.is_some()
+            && said.contains_str(MARK)
+            && !self.own_dirty_paths(&[RepoPath::default()])?.iter().any(is_later))
     }
 
     /// One commit on `parent` with the files of `tip`, and the messages of the commits in between.

@@ -10,9 +10,25 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{Git, Repo, command::fields};
-use crate::base::{Result, env::Variables};
+use crate::base::{
+    Result,
+    env::Variables,
+    file::{IfExists, write_atomically},
+};
 
 impl Repo {
+    /// What was wrong with tagout's hooks when they were last looked at.
+    pub fn wiring_fault(&self) -> Option<String> {
+        std::fs::read_to_string(self.git_dir.join("tagout-fault")).ok().filter(|fault| !fault.is_empty())
+    }
+
+    pub fn note_wiring_fault(&self, fault: Option<&str>) -> Result<()> {
+        if self.wiring_fault().as_deref() == fault {
+            return Ok(());
+        }
+        write_atomically(&self.git_dir.join("tagout-fault"), fault.unwrap_or_default().as_bytes(), IfExists::Replace)
+    }
+
     /// The roots of the repository's worktrees, whether or not they are still on disk.
     pub fn worktree_roots(&self) -> Result<Vec<PathBuf>> {
         let listing = self.git().args(["worktree", "list", "--porcelain"]).run()?;

@@ -20,9 +20,11 @@ use super::{
 };
 use crate::{
     base::{AgentName, Error, Result, text::quote},
+    context::Environment,
     mcp::Remote,
     runner,
     runner::{Answer, Job},
+    setup::wiring,
     tools::{Object, Tool},
 };
 
@@ -55,6 +57,12 @@ async fn respond(
         }
         Method::Post => from_body(body)?,
     };
+    if route.path == "/status" {
+        let root = app.root.clone();
+        tokio::task::spawn_blocking(move || wiring::keep_up(&root, &Environment::of_process()))
+            .await
+            .map_err(Error::internal)?;
+    }
     let (named, job) = route.tool.request(arguments)?;
     let name = named.or(name);
     // Handing mail over marks it as read, which a monitor or a nameless script must not do.

@@ -16,6 +16,8 @@ pub const COOKIE: &str = "tagout-";
 
 const PAGE: &str = include_str!("dashboard/index.html");
 
+pub const NO_TOKEN: &str = include_str!("dashboard/no-token.html");
+
 macro_rules! files {
     ($($name:literal),* $(,)?) => {
         &[$((concat!("/dashboard/", $name), include_str!(concat!("dashboard/", $name)))),*]
@@ -37,14 +39,20 @@ const FILES: &[(&str, &str)] = files![
     "dialogs/message.js",
     "dialogs/plan.js",
     "dialogs/release.js",
+    "dialogs/restore.js",
     "dialogs/revert.js",
+    "dialogs/settle.js",
+    "dialogs/turn.js",
+    "views/attention.js",
     "views/board.js",
     "views/files.js",
     "views/mail.js",
     "views/overview.js",
     "views/reservations.js",
     "views/timeline.js",
+    "views/turns.js",
     "views/work.js",
+    "views/worktrees.js",
 ];
 
 pub fn has(path: &str) -> bool {

@@ -71,7 +71,7 @@ fn signals(project: &Project) -> Result<Vec<(Arc<ChangeSignal>, u64)>> {
 }
 
 async fn page(app: &App, limit: usize, cursor: Option<String>) -> Result<Value, Failure> {
-    let log = Log { agent: None, since: None, page: Page { limit: Some(limit), cursor } };
+    let log = Log { filter: Default::default(), page: Page { limit: Some(limit), cursor } };
     Ok(api::perform(app, None, Job::from(log).only_reading().without_mail()).await?.json)
 }
 

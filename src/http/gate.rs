@@ -74,8 +74,16 @@ impl Hosts {
 
 pub async fn admit(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let (method, path) = (request.method().clone(), request.uri().path().to_owned());
+    let wants_page = text(request.headers(), header::ACCEPT).is_some_and(|types| types.contains("text/html"));
     let mut response = match check(&app, request).await {
         Ok(request) => next.run(request).await,
+        // A person who has lost the link gets a page. It has nothing of the request or the repository in it.
+        Err(Failure(StatusCode::UNAUTHORIZED, _)) if path == "/" && wants_page => (
+            StatusCode::UNAUTHORIZED,
+            [(header::WWW_AUTHENTICATE, "Bearer")],
+            axum::response::Html(dashboard::NO_TOKEN),
+        )
+            .into_response(),
         Err(failure) => failure.into_response(),
     };
     response.headers_mut().extend(ON_EVERY_RESPONSE.map(|(name, value)| (name, HeaderValue::from_static(value))));

@@ -8,7 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{LeaseId, Result, page::Page},
     context::{Project, Reply},
-    ops::{Blame, Diff, Inspect, LeaseSelection, ListTurns, Log, Release, Restorable, mail::MailLog, status::Status},
+    coord::activity,
+    ops::{
+        Blame, Diff, Inspect, LeaseSelection, ListTurns, Log, Release, Restorable, Settle, mail::MailLog,
+        status::Status,
+    },
     tools,
     tools::{Effect, Listing, Nothing, Set::Core, Tool, optional},
 };
@@ -54,6 +58,13 @@ pub fn all() -> &'static [Route] {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Activity {
+    /// Only these kinds, separated by commas
+    kind: Option<String>,
+    /// Leave out the routine of reservations
+    #[serde(default)]
+    story: bool,
+    /// Words that an entry has to have
+    grep: Option<String>,
     /// Only what this agent did
     author: Option<String>,
     /// How long ago, such as 2h, or a time
@@ -104,6 +115,25 @@ struct DiffOf {
     include_uncertain: bool,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct MessagesWith {
+    /// Words that a message has to have
+    grep: Option<String>,
+    limit: Option<usize>,
+    cursor: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SettleFile {
+    path: String,
+    /// The agent that wrote the lines. Without one they are hand edits
+    author: Option<String>,
+    /// Only edits up to this time, such as the latest `at` that `blame` showed
+    until: Option<String>,
+}
+
 /// For a list that is whole unless the caller limits it.
 fn whole(page: Page) -> Page {
     Page { limit: page.limit.or(Page::everything().limit), ..page }
@@ -120,9 +150,16 @@ fn own() -> Vec<Tool> {
             |args: Listing| Ok(Status { page: whole(args.into()) }),
         ),
         Tool::new("activity", Core, Effect::Reads, "What happened, newest first.", |args: Activity| {
+            let kinds = args.kind.iter().flat_map(|kinds| kinds.split_terminator(',')).map(str::to_owned).collect();
+            let (only_story, search) = (args.story, args.grep.unwrap_or_default());
             Ok(Log {
-                agent: optional(args.author)?,
-                since: tools::moment(args.since)?,
+                filter: activity::Filter {
+                    agent: optional(args.author)?,
+                    since: tools::moment(args.since)?,
+                    kinds,
+                    only_story,
+                    search,
+                },
                 page: Page { limit: args.limit, cursor: args.cursor },
             })
         }),
@@ -131,11 +168,16 @@ fn own() -> Vec<Tool> {
             Core,
             Effect::Reads,
             "Everyone's mail, newest first. Listing it marks nothing as read.",
-            |args: Listing| Ok(MailLog { page: args.into() }),
+            |args: MessagesWith| {
+                Ok(MailLog {
+                    search: args.grep.unwrap_or_default(),
+                    page: Page { limit: args.limit, cursor: args.cursor },
+                })
+            },
         ),
         Tool::new("blame", Core, Effect::Reads, "A file's text, in hunks by author.", |args: BlameFile| {
             let page = whole(Page { limit: args.limit, cursor: args.cursor });
-            Ok(Blame { path: args.path.into(), with_text: true, page })
+            Ok(Blame { path: args.path.into(), with_text: true, lines: None, page })
         }),
         Tool::new(
             "turns",
@@ -165,6 +207,15 @@ fn own() -> Vec<Tool> {
         Tool::new("repository", Core, Effect::Reads, "Which repository this server works in.", |_: Nothing| {
             Ok(Inspect(locate))
         }),
+        Tool::new(
+            "settle",
+            Core,
+            Effect::Sets,
+            "Say whose a file's uncertain lines are. Only the human may.",
+            |args: SettleFile| {
+                Ok(Settle { path: args.path.into(), author: optional(args.author)?, until: tools::moment(args.until)? })
+            },
+        ),
         Tool::new(
             "force-unlock",
             Core,

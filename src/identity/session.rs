@@ -85,6 +85,10 @@ pub fn note_task(tx: &Tx, key: &str) -> Result<bool> {
     Ok(tx.execute("UPDATE sessions SET has_task = 1 WHERE key = ?1 AND has_task = 0", args![key])? > 0)
 }
 
+pub fn resume_command(tx: &Tx, agent: &AgentName) -> Result<Option<String>> {
+    tx.value("SELECT resume FROM sessions WHERE agent = ?1 AND resume IS NOT NULL", args![agent])
+}
+
 /// Whether a live session goes by this name.
 pub fn is_in_use(tx: &Tx, name: &AgentName) -> Result<bool> {
     Ok(of_agent(tx, name)?.is_some() && agents::is_live(tx, name)?)
@@ -136,8 +140,9 @@ pub fn register(project: &Project, tx: &Tx, session: &Session, hook_info: Option
         None => enrol(project, tx, session, hook_info)?,
     };
     if let Some(HookInfo { process, inherited, folder }) = hook_info {
-        let sql = "UPDATE sessions SET process = ?2, inherited = ?3, folder = ?4, seen_at = ?5 WHERE key = ?1";
-        tx.execute(sql, args![session.key(), process, inherited, folder, tx.now])?;
+        let sql =
+            "UPDATE sessions SET process = ?2, inherited = ?3, folder = ?4, seen_at = ?5, resume = ?6 WHERE key = ?1";
+        tx.execute(sql, args![session.key(), process, inherited, folder, tx.now, session.resume_command()])?;
         let owner_process =
             if session.client.properties().process_ends_with_sessions { process.as_ref() } else { None };
         tx.execute("UPDATE agents SET hooked = 1, process = ?2 WHERE name = ?1", args![name, owner_process])?;

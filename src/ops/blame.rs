@@ -1,6 +1,6 @@
 //! `blame`: who wrote each line of a file.
 
-use std::{ffi::OsString, fmt, path::Path};
+use std::{ffi::OsString, fmt, ops::RangeInclusive, path::Path};
 
 use bstr::ByteSlice;
 use schemars::JsonSchema;
@@ -23,6 +23,8 @@ use crate::{
 pub struct Blame {
     pub path: OsString,
     pub with_text: bool,
+    /// Only these, counted from 1.
+    pub lines: Option<RangeInclusive<usize>>,
     pub page: Page,
 }
 
@@ -120,14 +122,35 @@ impl Operation for Blame {
             let head = ledger.head(&path)?.filter(|head| head.version.is_some());
             head.map(|head| hunks(&mut Credits::new(ledger)?, &ledger.weave(head.edit)?, self.with_text)).transpose()
         })?;
-        let (hunks, cut) = self.page.of(hunks.ok_or_else(|| {
+        let hunks = hunks.ok_or_else(|| {
             missing(
                 "is not a file that git would track",
                 "tagout never stores ignored files, so it has no credit for them.",
             )
-        })?)?;
+        })?;
+        let (hunks, cut) = self.page.of(match &self.lines {
+            Some(lines) => within(hunks, lines)?,
+            None => hunks,
+        })?;
         Ok(Blamed { path, hunks, cut })
     }
+}
+
+fn within(mut hunks: Vec<Hunk>, lines: &RangeInclusive<usize>) -> Result<Vec<Hunk>> {
+    let length = hunks.last().map_or(0, |last| last.start + last.lines - 1);
+    if *lines.start() > length {
+        return Err(Error::invalid(
+            format!("the file has only {}", text::count(length, "line")),
+            "Give a line that it has.",
+        ));
+    }
+    hunks.retain(|hunk| hunk.start <= *lines.end() && hunk.start + hunk.lines > *lines.start());
+    for hunk in &mut hunks {
+        let (first, last) = (hunk.start.max(*lines.start()), (hunk.start + hunk.lines - 1).min(*lines.end()));
+        hunk.text = hunk.text.take().map(|text| text[first - hunk.start..=last - hunk.start].to_vec());
+        (hunk.start, hunk.lines) = (first, last + 1 - first);
+    }
+    Ok(hunks)
 }
 
 impl Reply for Blamed {}

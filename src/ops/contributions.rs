@@ -215,7 +215,9 @@ impl Operation for Contributions {
 
     fn run(&mut self, call: &mut Call) -> Result<Work> {
         if let Some(path) = self.path.clone() {
-            return Ok(Work(Listing::File(Blame { path, with_text: false, page: self.page.clone() }.run(call)?)));
+            return Ok(Work(Listing::File(
+                Blame { path, with_text: false, lines: None, page: self.page.clone() }.run(call)?,
+            )));
         }
         history::scan_open_windows(&call.project)?;
         let repo = call.project.repo()?;
@@ -283,8 +285,8 @@ impl fmt::Display for Work {
                 "  {}{}, from {} to {}",
                 text::count(work.edits, "edit"),
                 uncertain(work.uncertain_edits),
-                work.first_at.to_the_second(),
-                work.last_at.to_the_second()
+                work.first_at.shown(),
+                work.last_at.shown()
             )?;
             for reason in work.reasons.iter().filter(|reason| Some(*reason) != work.task.as_ref()) {
                 writeln!(f, "  for {}", text::quote(reason))?;

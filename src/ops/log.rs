@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     base::{
-        AgentName, Result, Time,
+        Result,
         page::{Cut, Page},
     },
     context::{Call, Operation, Reply},
@@ -15,8 +15,7 @@ use crate::{
 };
 
 pub struct Log {
-    pub agent: Option<AgentName>,
-    pub since: Option<Time>,
+    pub filter: activity::Filter,
     pub page: Page,
 }
 
@@ -36,10 +35,10 @@ impl Operation for Log {
         let limit = self.page.limit()?;
         let before = self.page.position()?.unwrap_or(i64::MAX);
         let mut entries = call.with_leases(|tx| {
-            if let Some(name) = &self.agent {
+            if let Some(name) = &self.filter.agent {
                 agents::get(tx, name)?;
             }
-            activity::latest(tx, self.agent.as_ref(), self.since.unwrap_or_default(), before, limit + 1)
+            activity::latest(tx, &self.filter, before, limit + 1)
         })?;
         let cut = Cut::at((entries.len() > limit).then(|| entries[limit - 1].id));
         entries.truncate(limit);
@@ -52,10 +51,13 @@ impl Reply for Entries {}
 impl fmt::Display for Entries {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.entries.is_empty() {
-            return writeln!(f, "Nothing has happened yet.");
+            return writeln!(
+                f,
+                "Nothing like that has happened yet. `tagout log --kind all` has the reservations too."
+            );
         }
         for entry in &self.entries {
-            writeln!(f, "{}  {} {}", Time(entry.at.0 / 1000 * 1000), entry.agent, entry.text)?;
+            writeln!(f, "{}  {} {}", entry.at.shown(), entry.agent, entry.text)?;
         }
         self.cut.fmt(f)
     }

@@ -158,7 +158,7 @@ impl fmt::Display for TurnView {
         if !self.title.is_empty() {
             write!(f, " {}", text::quote(&self.title))?;
         }
-        write!(f, ", {}", self.started_at.to_the_second())?;
+        write!(f, ", {}", self.started_at.shown())?;
         if self.is_elsewhere {
             write!(f, ", on {}", self.place)?;
         }

@@ -20,9 +20,17 @@ pub struct Answer {
 
 impl Answer {
     pub fn of(reply: &impl Reply) -> Result<Answer> {
+        Answer::with_text(reply, &reply.to_string())
+    }
+
+    fn with_text(reply: &impl Reply, text: &str) -> Result<Answer> {
         let json = serde_json::to_value(reply).map_err(Error::internal)?;
-        let text = text::harmless(&reply.to_string());
+        let text = text::harmless(text);
         Ok(Answer { json, text, refused: reply.is_refusal(), mail: Delivery::default(), warnings: Vec::new() })
+    }
+
+    pub fn for_tool(reply: &impl Reply) -> Result<Answer> {
+        Answer::with_text(reply, &format!("{reply:#}"))
     }
 
     /// The reply's fields, and beside them the mail that rides along.

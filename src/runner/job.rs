@@ -3,7 +3,7 @@
 use super::Answer;
 use crate::{
     base::Result,
-    context::{Call, Operation, Wait},
+    context::{Call, Operation, Transport, Wait},
 };
 
 /// An operation of any type, with its latest reply.
@@ -57,7 +57,7 @@ impl Needs {
 pub(super) trait Steps: Send {
     fn needs(&self) -> Needs;
     fn step(&mut self, call: &mut Call) -> Result<Option<Wait>>;
-    fn answer(&self) -> Result<Answer>;
+    fn answer(&self, call: &Call) -> Result<Answer>;
     fn abandon(&mut self, call: &Call) -> Result<()>;
 }
 
@@ -76,8 +76,9 @@ impl<O: Operation> Steps for OperationSteps<O> {
         self.operation.wait(call, reply)
     }
 
-    fn answer(&self) -> Result<Answer> {
-        Answer::of(self.reply.as_ref().expect("a job is answered after a step"))
+    fn answer(&self, call: &Call) -> Result<Answer> {
+        let reply = self.reply.as_ref().expect("a job is answered after a step");
+        if matches!(call.origin.transport, Transport::Shell) { Answer::of(reply) } else { Answer::for_tool(reply) }
     }
 
     fn abandon(&mut self, call: &Call) -> Result<()> {

@@ -87,7 +87,7 @@ fn other_worktree(project: &Project, folder: &Path) -> Option<Project> {
 }
 
 fn conclude(call: &Call, job: &Job) -> Result<Answer> {
-    let mut answer = job.steps.answer()?;
+    let mut answer = job.steps.answer(call)?;
     answer.warnings = call.project.settings.warnings.clone();
     // The operation is done, and must not be reported as failed because its mail was.
     match collect_mail(call, job) {

@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Answer, Job, conclude, open_call};
 use crate::{
-    base::{Error, Result},
+    base::{Error, Result, hint},
     context::{Call, Origin, Sleep, Transport, WaitLoop},
     coord::{Topic, notices},
 };
@@ -47,7 +47,7 @@ impl AsyncJob {
             }
             // It has taken effect, so a caller that is still there is told. Its mail stays where it is.
             None if cancel.is_cancelled() => {
-                let answer = job.steps.answer()?;
+                let answer = job.steps.answer(call)?;
                 if job.is_slow && !answer.refused {
                     tell_late(call, &answer)?;
                 }
@@ -69,6 +69,10 @@ fn tell_late(call: &Call, answer: &Answer) -> Result<()> {
 
 /// Once `cancel` fires, it gives no answer if nothing has taken effect. Poll it to its end even then: that is when it cleans up.
 pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) -> Result<Option<Answer>> {
+    run_to_its_end(origin, job, cancel).await.map_err(|error| Error { hint: hint::for_tools(&error.hint), ..error })
+}
+
+async fn run_to_its_end(origin: Origin, job: Job, cancel: CancellationToken) -> Result<Option<Answer>> {
     let token = cancel.clone();
     let (lane, lane_when_woken) = if job.is_slow {
         (&SLOW, &SLOW)

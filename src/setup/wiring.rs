@@ -237,6 +237,7 @@ pub(super) fn note(worktrees: &[SetupWorktree], failure: Option<Error>) -> Resul
             fs::copy(&path, kept_copy(top, &path)).context("copy", &path)?;
         }
     }
+    top.note_wiring_fault(record.fault.as_deref())?;
     write_atomically(&record_file(top), &postcard::to_stdvec(&record).map_err(Error::internal)?, IfExists::Replace)?;
     Ok(record.fault)
 }

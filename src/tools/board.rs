@@ -160,6 +160,8 @@ struct ListArguments {
     status: Option<TaskStatus>,
     /// Such as task-3
     id: Option<String>,
+    /// Words in its name, queue or worker
+    grep: Option<String>,
     limit: Option<usize>,
     cursor: Option<String>,
 }
@@ -303,8 +305,14 @@ fn tasks() -> Vec<Tool> {
             Board,
             Effect::Reads,
             "Tasks and their outcomes. With an id, that one in full.",
-            |ListArguments { queue, status, id, limit, cursor }| {
-                Ok(ListTasks { id: optional(id)?, queue: named(queue), status, page: Page { limit, cursor } })
+            |ListArguments { queue, status, id, grep, limit, cursor }| {
+                Ok(ListTasks {
+                    id: optional(id)?,
+                    queue: named(queue),
+                    status,
+                    search: grep.unwrap_or_default(),
+                    page: Page { limit, cursor },
+                })
             },
         ),
     ]

@@ -6,7 +6,7 @@ use super::{HookRun, briefing, report::Report};
 use crate::{
     base::text,
     context::{Call, Operation},
-    coord::{EndReason, LeaseTx, agents, leases},
+    coord::{EndReason, LeaseTx, activity, agents, denials, leases},
     credit::{calls, calls::CallKey, reservations, turns},
     identity::{session, session_cache, tool_calls},
     ops,
@@ -34,6 +34,14 @@ pub fn prompt(hook: &mut HookRun, prompt: &str) {
     hook.report.warn_on_error(calls::abandon(&session.call.project, &CallKey::of_session(&hook.session)));
     let title = if session.call.project.settings.record_prompts { line } else { String::new() };
     hook.report.warn_on_error(turns::begin_prompt(&session.call, &title));
+    session.try_store(|call| {
+        call.project.store()?.write(|tx| {
+            denials::forget_latest(tx, &call.agent.name)?;
+            let asked =
+                if title.is_empty() { "got a prompt".to_owned() } else { format!("was asked {}", text::quote(&title)) };
+            activity::log(tx, &call.agent.name, "prompt", &asked)
+        })
+    });
     if !has_substance(&title) {
         return;
     }

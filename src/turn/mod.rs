@@ -21,10 +21,14 @@ pub use worktrees::is_installed;
 
 use self::{report::Report, worktrees::Worktrees};
 use crate::{
-    base::{Error, Result, file::real},
+    base::{Error, Result, file::real, text},
     clients::{Decision, Event, Moment, Session, ToolCall, ToolUse},
     context::Environment,
-    coord::{Topic, notices},
+    coord::{
+        Topic, activity,
+        denials::{self, Denial},
+        notices,
+    },
     credit::{calls, calls::End, sharing, sharing::FileRead},
     identity::tool_calls,
     ops::{locks, mail},
@@ -93,6 +97,11 @@ impl HookRun {
         if let Some(replaced) = &call.replaces {
             command::abandon(self, replaced);
         }
+        let file = if let ToolUse::Edit(edits) = &call.tool {
+            edits.first().map(|edit| self.folder.join(&edit.path))
+        } else {
+            None
+        };
         match call.tool {
             ToolUse::Edit(edits) => edit::before(self, &call.id, edits),
             ToolUse::Command { text, folder } => command::before(self, &call.id, &text, folder),
@@ -103,7 +112,30 @@ impl HookRun {
             for session in self.worktrees.entered() {
                 admit::release_unused(session);
             }
+            self.note_denial(file);
         }
+    }
+
+    /// For the log, and for `status` if the agent then gives up.
+    fn note_denial(&mut self, file: Option<PathBuf>) {
+        let path = file.and_then(|file| self.worktrees.locate(&real(&file, true))).map(|(_, path)| path.to_string());
+        let said = self.report.denial.as_deref().unwrap_or_default().trim_start_matches("tagout denied this. ");
+        // Its first lines give the reason, and the rest is advice.
+        let reason =
+            said.lines().enumerate().take_while(|(index, line)| *index == 0 || *index < 2 && line.starts_with(' '));
+        let why = text::shorten(&reason.map(|(_, line)| line.trim()).collect::<Vec<_>>().join(" "), 200);
+        let Some(session) = self.worktrees.entered().next() else { return };
+        session.try_store(|call| {
+            call.project.store()?.write(|tx| {
+                let what = path.as_ref().map_or("a command".to_owned(), |path| format!("an edit of {path}"));
+                activity::log(tx, &call.agent.name, "denied", &format!("was denied {what}: {why}"))?;
+                denials::keep_latest(
+                    tx,
+                    &call.agent.name,
+                    &Denial { at: tx.now.0, path: path.clone(), why: why.clone() },
+                )
+            })
+        });
     }
 
     fn after(&mut self, call: ToolCall, has_succeeded: bool) {

@@ -21,7 +21,7 @@ function withPage(name, body, options) {
     const { page, faults } = await openDashboard(browser, server, options);
     world.defer(() => page.context().close());
     const button = (label) => page.getByRole("button", { name: label, exact: true });
-    const go = (view) => page.getByRole("navigation").getByRole("link", { name: view }).click();
+    const go = (view) => page.getByRole("navigation").getByRole("link", { name: new RegExp(`^${view}\\b`) }).click();
     await body({ world, server, page, button, go, dialog: page.getByRole("dialog") });
     assert.deepEqual(faults, []);
   });
@@ -73,6 +73,7 @@ withPage("a revert is previewed, applied and restored", async ({ world, page, bu
   assert.equal(world.read("a.txt"), `${BASE}eight\n`);
 
   await page.getByRole("button", { name: /^Restore / }).click();
+  await dialog.locator(".added").getByText("+TWO BY ALICE").waitFor();
   await button("Restore").click();
   await dialog.waitFor({ state: "hidden" });
   assert.equal(world.read("a.txt"), `${alices}eight\n`);
@@ -93,9 +94,10 @@ withPage("a conflict is shown, and the mode decides what is reverted", async ({ 
   assert.throws(() => world.read("new.txt"), { code: "ENOENT" });
 });
 
-withPage("a held file stops a revert until it is released", async ({ world, button, dialog }) => {
+withPage("a held file stops a revert until it is released, and the revert goes ahead of its queue", async ({ world, button, dialog }) => {
   world.edit("alice", "a.txt", `${BASE}eight\n`);
   world.tagout("bob", "reserve", "a.txt");
+  world.tagout("carol", "negotiate", "a.txt");
   await button("Revert alice").click();
   await dialog.getByText("bob holds a.txt").waitFor();
   assert.equal(await button("Apply the revert").isDisabled(), true);
@@ -103,6 +105,7 @@ withPage("a held file stops a revert until it is released", async ({ world, butt
   await button("Apply the revert").click();
   await dialog.waitFor({ state: "hidden" });
   assert.equal(world.read("a.txt"), BASE);
+  await eventually("carol gets the file", () => world.tagout("human", "status").agents.some((one) => one.name === "carol" && one.holds.length === 1));
 });
 
 withPage("a revert that changed since its preview is shown again, not applied", async ({ world, button, dialog }) => {
@@ -164,7 +167,10 @@ withPage("what agents write stays text in every view", async ({ world, server, p
     await place.getByText(text).first().waitFor();
     assert.equal(await place.locator("img, b").count(), 0);
   };
-  for (const view of ["Reservations", "Overview", "Mail", "Locks and tasks", "Timeline", "Work", "Files"]) {
+  world.tagout("alice", "task", "claim");
+  world.must("human", "git", "worktree", "add", "-q", "../other");
+  world.write(`../other/${file}`, `other ${text}\n`);
+  for (const view of ["Reservations", "Overview", "Mail", "Locks and tasks", "Timeline", "Turns", "Worktrees", "Work", "Files"]) {
     await go(view);
     await page.getByRole("heading", { name: view, level: 1 }).waitFor();
     await assertPlain(page.getByRole("main"));
@@ -195,7 +201,7 @@ withPage("the token leaves the address bar, and the page outlasts a restart of t
   assert.equal(page.url(), `${server.url}/`);
   await server.stop();
   await page.getByText("Offline").waitFor();
-  await page.getByRole("alert").getByText("The server does not answer").waitFor();
+  await page.getByRole("alert").getByText("another port").waitFor();
   world.tagout("alice", "reserve", "meanwhile.rs");
   await world.serve(new URL(server.url).port);
   await page.getByText("Live", { exact: true }).waitFor();
@@ -214,3 +220,151 @@ withPage("the theme follows the system until it is switched", async ({ page, but
   await button("Dark theme").waitFor();
   assert.ok((await brightness()) > 200);
 }, { colorScheme: "dark" });
+
+withPage("the overview opens on what needs you, and each item is dealt with from there", async ({ world, page, button, dialog }) => {
+  const needs = page.getByRole("region", { name: "Needs you" });
+  await needs.getByText("Nothing needs you.").waitFor();
+  world.edit("alice", "a.txt", `${BASE}eight\n`);
+  world.write("a.txt", BASE);
+  world.must("bob", "sh", "-ec", "tagout task push build; tagout task push ship --after task-1; tagout task claim; tagout task fail lease-1");
+  await button("Restore: undo-1").click();
+  await dialog.getByText("+eight").waitFor();
+  await button("Restore").click();
+  await button("Retry: task-1").click();
+  await needs.getByText("Nothing needs you.").waitFor();
+  assert.equal(world.read("a.txt"), `${BASE}eight\n`);
+  await page.keyboard.press("6");
+  await page.getByRole("row", { name: /ship.*pending.*task-1/ }).waitFor();
+});
+
+withPage("one turn is shown and reverted, and the other stays", async ({ world, page, button, dialog }) => {
+  for (const [reason, text] of [["first", `zero\n${BASE}`], ["second", `zero\n${BASE}eight\n`]]) {
+    world.tagout("alice", "reserve", "a.txt", "--reason", reason);
+    world.write("a.txt", text);
+    world.tagout("alice", "release", "--all");
+  }
+  await button("Turns of alice").click();
+  await page.getByRole("listitem").filter({ hasText: "first" }).getByRole("button", { name: /^Diff/ }).click();
+  assert.equal((await dialog.locator(".added").innerText()).trim(), "+zero");
+  await button("Close").click();
+  await button("Revert turn-1").click();
+  await button("Apply the revert").click();
+  await dialog.waitFor({ state: "hidden" });
+  assert.equal(world.read("a.txt"), `${BASE}eight\n`);
+});
+
+withPage("the grid shows who would conflict with whom", async ({ world, page, go }) => {
+  for (const [branch, line] of [["left", "two"], ["right", "two"], ["apart", "six"]]) {
+    world.must("human", "git", "worktree", "add", "-q", `../${branch}`);
+    world.write(`../${branch}/a.txt`, BASE.replace(line, `by ${branch}`));
+  }
+  await go("Worktrees");
+  await page.getByRole("cell", { name: "left and right: 1 conflict" }).waitFor();
+  await page.getByRole("cell", { name: "apart and left: 0 conflicts" }).waitFor();
+  assert.match(await page.getByRole("region", { name: "Conflict in a.txt" }).innerText(), /by left.*by right/s);
+});
+
+withPage("uncertain lines are marked, and settled", async ({ world, page, button, dialog }) => {
+  world.tagout("alice", "reserve", "a.txt", "--ttl", "1m");
+  world.setClock(120);
+  world.write("a.txt", `${BASE}eight\n`);
+  await button("See the lines: a.txt").click();
+  await page.locator(".hunk.uncertain").getByText("eight").waitFor();
+  await button("Settle uncertain lines…").click();
+  await dialog.getByRole("radio", { name: "alice" }).check();
+  await button("Settle").click();
+  await page.locator(".hunk.uncertain").waitFor({ state: "detached" });
+  assert.equal(world.tagout("human", "blame", "a.txt").hunks[1].certain, true);
+});
+
+withPage("a filter searches every row, and the count of mail is true", async ({ server, page, go }) => {
+  for (let number = 0; number < 110; number++) {
+    const name = `n${number}%`;
+    await server.call("push_task", { agent: "alice", name });
+    await server.call("send_message", { agent: "alice", to: number < 25 ? "human" : "alice", body: `about ${name}` });
+  }
+  await page.getByRole("navigation").getByText("25 new").waitFor();
+  for (const [view, filter, found] of [["Timeline", "N0% pushed", "n0%"], ["Locks and tasks", "n109%", "n109%"], ["Mail", "n22%", "about n22%"]]) {
+    await go(view);
+    await page.getByRole("heading", { name: view, level: 1 }).waitFor();
+    await page.getByRole("searchbox").fill(filter);
+    await page.getByRole("main").getByText(found).waitFor();
+    await page.getByText("Show more").waitFor({ state: "detached" });
+  }
+});
+
+withPage("a lease that has ended, a deferral that has passed and an agent that has left are said to be so", async ({ world, page, button, go }) => {
+  world.tagout("alice", "reserve", "a.txt");
+  await button("Release a.txt").click();
+  world.tagout("alice", "release", "--all");
+  await button("Release").click();
+  await page.getByText("alice no longer held a.txt").waitFor();
+
+  world.must("alice", "sh", "-ec", "tagout reserve a.txt; tagout --agent bob negotiate a.txt; tagout respond thread-1 defer --eta 1m");
+  world.must("carol", "sh", "-ec", "tagout send human goodbye; tagout leave");
+  world.setClock(90);
+  await go("Mail");
+  await page.getByText("Past its promised time").waitFor();
+  await page.getByText("carol has left").waitFor();
+  assert.equal(await button("Reply to carol").count(), 0);
+});
+
+withPage("a server that is suspended is not live, and a browser with no token gets a page", async ({ server, page }) => {
+  process.kill(server.pid, "SIGSTOP");
+  try {
+    await page.getByText("Offline").waitFor();
+    await page.getByRole("alert").getByText("Resume tagout serve").waitFor();
+  } finally {
+    process.kill(server.pid, "SIGCONT");
+  }
+  await page.getByText("Live", { exact: true }).waitFor();
+  const stranger = await browser.newPage();
+  await stranger.goto(server.url);
+  await stranger.getByRole("heading", { name: "This address needs its token" }).waitFor();
+  await stranger.close();
+});
+
+withPage("Enter opens the exact path, and a long path keeps its end", async ({ world, page, go }) => {
+  const long = `lib/${"deep/".repeat(30)}a.txt`;
+  world.edit("alice", long, "inner\n");
+  await go("Files");
+  const link = page.getByRole("link", { name: long });
+  const isEndShown = await link.locator("bdi").evaluate((text) => {
+    const [inner, outer] = [text, text.parentElement].map((node) => node.getBoundingClientRect());
+    return inner.left < outer.left && inner.right <= outer.right + 1;
+  });
+  assert.ok(isEndShown);
+  await page.getByRole("searchbox").fill("a.txt");
+  await page.keyboard.press("Enter");
+  await page.locator(".code").getByText("seven").waitFor();
+});
+
+withPage("a conflict is explained, a dialog has no advice for the command line, and Escape keeps a draft", async ({ world, page, button, dialog }) => {
+  const [kept, body] = ["the first long line that was deleted\n", "the second long line that was deleted\n"];
+  world.write("a.txt", `${kept}${body}${BASE}`);
+  world.must("human", "git", "commit", "-qam", "more");
+  world.edit("alice", "a.txt", BASE);
+  world.edit("bob", "a.txt", `${kept}${BASE}`);
+  await button("Revert alice").click();
+  const conflict = await dialog.getByRole("region", { name: /^Conflict/ }).innerText();
+  assert.match(conflict, /would be there twice.*alice deleted.*bob wrote again/s);
+  assert.doesNotMatch(await dialog.innerText(), /tagout |--[a-z]|partial/);
+  await page.keyboard.press("Escape");
+
+  await button("Message alice").click();
+  await page.keyboard.type("half a thought");
+  await page.keyboard.press("Escape");
+  await button("Message alice").click();
+  assert.equal(await dialog.getByRole("textbox").inputValue(), "half a thought");
+});
+
+withPage("no view is wider than a phone", async ({ world, page, go }) => {
+  world.edit("alice", `${"long-folder/".repeat(12)}a.txt`, `${"wide ".repeat(80)}\n`);
+  world.must("alice", "sh", "-ec", `tagout reserve 'src/**' --reason '${"why ".repeat(40)}'; tagout send human ${"x".repeat(200)}; tagout task push t; tagout lock l`);
+  await page.getByRole("navigation").getByText("1 new").waitFor();
+  for (const view of ["Reservations", "Files", "Work", "Mail", "Locks and tasks", "Timeline", "Turns", "Worktrees", "Overview"]) {
+    await go(view);
+    await page.getByRole("heading", { name: view, level: 1 }).waitFor();
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), view);
+  }
+}, { viewport: { width: 375, height: 700 } });

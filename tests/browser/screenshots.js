@@ -1,5 +1,5 @@
-// Stages a busy repository and photographs every view, in light and dark: node screenshots.js FOLDER
-// docs/dashboard.png is its overview-light.png.
+// Photographs every view with no agent and with ten, in light, dark and at phone width: node screenshots.js FOLDER
+// docs/dashboard.png is its busy-light-overview.png.
 
 import path from "node:path";
 
@@ -44,6 +44,10 @@ async function stage(world, { call }) {
     "sunny-wren": "Document the public API",
     "bold-marten": "Cover the payment retries with tests",
     "tidy-finch": "Upgrade the date library",
+    "swift-ibis": "Count quantities in whole packs",
+    "merry-vole": "Limit the items in a cart",
+    "noble-crane": "Speed up the product search",
+    "quiet-moose": "Translate the order emails",
   };
   for (const [name, task] of Object.entries(tasks)) await call("register_agent", { name, task });
 
@@ -59,6 +63,15 @@ async function stage(world, { call }) {
   world.edit("sunny-wren", "docs/api.md", lines(142, (n) => `Route ${n}.`));
   world.edit("bold-marten", "tests/retry.test.ts", lines(58, (n) => `test("retry ${n}");`));
 
+  for (const [agent, branch, line] of [["swift-ibis", "packs", "  packs: number;"], ["merry-vole", "cart-limit", "  quantity: UpToTen;"]]) {
+    world.must("human", "git", "worktree", "add", "-q", `../${branch}`);
+    world.tagout(agent, "-C", `../${branch}`, "record", "--before", "src/checkout/cart.ts");
+    world.write(`../${branch}/src/checkout/cart.ts`, CART.replace("  sku: string;", `  sku: string;\n${line}`));
+    world.tagout(agent, "-C", `../${branch}`, "record", "src/checkout/cart.ts");
+  }
+  world.edit("noble-crane", "src/search/index.ts", lines(24, (n) => `export const shard${n} = ${n};`));
+  world.must("human", "rm", "src/search/index.ts");
+
   await reserve("sunny-wren", "docs/**", "write the API reference");
   await reserve("keen-lynx", "src/auth/**", "replace the session store", { ttl_minutes: 30 });
   await reserve("bold-marten", "tests/retry.test.ts", "cover the back-off", { ttl_minutes: 12 });
@@ -70,10 +83,33 @@ async function stage(world, { call }) {
   await call("send_message", { agent: "brisk-otter", to: "calm-heron", body: "total() takes a coupon now. Tax goes on top of the discounted sum." });
   await call("lock_resource", { agent: "bold-marten", name: "test-database", reason: "run the retry tests" });
   for (const name of ["Translate the error pages", "Remove the old feature flags", "Profile the search"]) await call("push_task", { agent: "keen-lynx", name });
+  await call("push_task", { agent: "keen-lynx", name: "Release the new checkout", after: ["task-1", "task-2"] });
   await call("claim_next_task", { agent: "sunny-wren", lease_seconds: 900 });
   world.setClock(0);
   await call("negotiate_release", { agent: "tidy-finch", file: "src/auth/expiry.ts", reason: "one import to rename" });
   await call("reserve_files", { agent: "calm-heron", patterns: ["src/pricing/round.ts"], reason: "round after tax", wait_seconds: 0.01 });
+}
+
+async function photograph(server, scene) {
+  const looks = { light: { colorScheme: "light" }, dark: { colorScheme: "dark" }, phone: { viewport: { width: 390, height: 844 } } };
+  for (const [look, options] of Object.entries(looks)) {
+    const { page } = await openDashboard(browser, server, { deviceScaleFactor: 1.5, ...options });
+    const shoot = async (name) => {
+      await page.waitForTimeout(200);
+      await page.getByText(/Loading…|Working out/).waitFor({ state: "detached" });
+      await page.screenshot({ path: path.join(folder, `${scene}-${look}-${name}.png`) });
+    };
+    for (const view of ["overview", "reservations", "files/src%2Fcheckout%2Fcart.ts", "mail", "board", "timeline", "turns", "worktrees", "work"]) {
+      await page.evaluate((hash) => (location.hash = hash), view);
+      await shoot(view.split("/")[0]);
+    }
+    for (const [name, button] of scene === "busy" ? [["revert", "Revert brisk-otter"], ["restore", "Restore undo-1"]] : []) {
+      await page.getByRole("button", { name: button }).click();
+      await shoot(name);
+      await page.keyboard.press("Escape");
+    }
+    await page.context().close();
+  }
 }
 
 const folder = process.argv[2] ?? ".";
@@ -81,24 +117,9 @@ const world = new World({ "src/checkout/cart.ts": CART, "src/auth/session.ts": l
 const browser = await launch();
 try {
   const server = await world.serve();
+  await photograph(server, "empty");
   await stage(world, server);
-  for (const colorScheme of ["light", "dark"]) {
-    const { page } = await openDashboard(browser, server, { colorScheme, deviceScaleFactor: 1.5 });
-    const shoot = async (name) => {
-      await page.waitForTimeout(1200);
-      await page.screenshot({ path: path.join(folder, `${name}-${colorScheme}.png`) });
-    };
-    for (const view of ["overview", "reservations", "files/src%2Fcheckout%2Fcart.ts", "mail", "board", "timeline", "work"]) {
-      await page.evaluate((hash) => (location.hash = hash), view);
-      await shoot(view.split("/")[0]);
-    }
-    await page.getByRole("button", { name: "Revert brisk-otter" }).click();
-    await shoot("revert");
-    await page.keyboard.press("Escape");
-    await page.setViewportSize({ width: 420, height: 900 });
-    await page.keyboard.press("1");
-    await shoot("narrow");
-  }
+  await photograph(server, "busy");
 } finally {
   await browser.close();
   await world.close();

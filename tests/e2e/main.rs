@@ -13,6 +13,7 @@ mod ledger;
 mod limits;
 mod locks;
 mod mail;
+mod person;
 mod postgres;
 mod repositories;
 mod setup;

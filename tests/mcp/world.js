@@ -85,7 +85,7 @@ export class World {
       assert.ok(!reply.error?.code, JSON.stringify(reply));
       return reply;
     };
-    return { ...serving, headers, call, stop };
+    return { ...serving, headers, call, stop, pid: child.pid };
   }
 
   defer(cleanup) {

@@ -33,13 +33,15 @@ impl Notice {
     }
 }
 
+pub const STASHED_BY_USER: &str = "was put in git's stash by the user";
+
 /// The end of a sentence about some work.
 pub(super) fn what_happened(taker: &Taker) -> String {
     let agents = text::list(&taker.agents);
     match taker.way {
         Way::WorktreeRemoved if taker.agents.is_empty() => "went with a worktree that was removed".to_owned(),
         Way::WorktreeRemoved => format!("went with a worktree that was removed during a call of {agents}"),
-        Way::Stashed if taker.agents.is_empty() => "was put in git's stash by the user".to_owned(),
+        Way::Stashed if taker.agents.is_empty() => STASHED_BY_USER.to_owned(),
         Way::Stashed => format!("was put in git's stash during a call of {agents}"),
         Way::Reworded => "was reworded, or gave way to like lines".to_owned(),
         Way::Reset => "went with a commit that was reset away".to_owned(),

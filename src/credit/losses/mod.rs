@@ -8,7 +8,7 @@ mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use alarms::{Alarm, Notice, tell};
+pub use alarms::{Alarm, Notice, STASHED_BY_USER, tell};
 pub use returns::{Returned, mark_back, merge_saved};
 pub use worktrees::is_removed;
 

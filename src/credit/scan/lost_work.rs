@@ -64,6 +64,13 @@ impl Recorder<'_> {
         {
             return Ok(());
         }
+        // A renamed file may start from another worktree's version, whose lines were never here.
+        if let Some(rename) =
+            ledger.edit(edit_before)?.filter(|edit| edit.detail.moved_from.is_some() && edit.at == ledger.tx.now)
+            && ledger.parent_of(&rename)?.is_some_and(|old| old.worktree != ledger.worktree)
+        {
+            return Ok(());
+        }
         let credits = Credits::new(ledger)?;
         let (suspects, is_guess) = suspects(change, &credits);
         let mut judge = Judge { change, credits, weave: ledger.weave(edit_before)?, suspects, is_guess };

@@ -1,6 +1,6 @@
 // Talking to the server. The token is kept for this tab alone, and taken out of the address bar.
 
-import { sentence } from "./format.js";
+import { sentence, withoutCommands } from "./format.js";
 
 const linked = new URLSearchParams(location.search).get("token");
 if (linked) {
@@ -10,6 +10,9 @@ if (linked) {
 const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}` };
 
 const RECONNECT_MS = 1500;
+/** A server that is suspended keeps its connections open, and only never answers. */
+const HEALTH_MS = 4000;
+const NO_ANSWER = "Resume tagout serve, or start it again. This page reconnects by itself, unless the server has another port now: then open the link that it printed.";
 
 /** An error as the server words it, with what to do next. */
 export class Problem extends Error {
@@ -36,11 +39,11 @@ export class Problem extends Error {
  */
 async function send(path, request) {
   const response = await fetch(path, { ...request, headers }).catch(() => {
-    throw new Problem("The server does not answer", "Start tagout serve again. This page reconnects by itself.");
+    throw new Problem("The server does not answer", NO_ANSWER);
   });
   if (response.status === 401) throw new Problem("This tab has no valid token", "Open the link that tagout serve printed.");
   const reply = await response.json();
-  if (reply.error?.code) throw new Problem(reply.error.message, reply.error.hint);
+  if (reply.error?.code) throw new Problem(reply.error.message, withoutCommands(reply.error.hint));
   return reply;
 }
 
@@ -58,6 +61,11 @@ export function get(path, query = {}) {
  */
 export function post(path, body = {}) {
   return send(path, { method: "POST", body: JSON.stringify(body) });
+}
+
+/** Nothing while the server answers. */
+export function silence() {
+  return fetch("/health", { signal: AbortSignal.timeout(HEALTH_MS) }).then(() => null, () => new Problem("The server does not answer", NO_ANSWER));
 }
 
 /**

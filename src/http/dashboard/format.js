@@ -22,6 +22,14 @@ export function sentence(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/**
+ * Leaves out the sentences that are advice for the command line.
+ * @param {string} text
+ */
+export function withoutCommands(text) {
+  return text.split(/(?<=\.) (?=[A-Z`-])/).filter((part) => !/`tagout (?!-C)|\(MCP: |(^| )--[a-z]/.test(part)).join(" ");
+}
+
 /** `1,000`. */
 export const grouped = new Intl.NumberFormat("en").format;
 

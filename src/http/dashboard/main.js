@@ -1,6 +1,6 @@
 // The frame of the page: navigation, the theme, the keyboard, and what makes it refresh.
 
-import { get, listen } from "./api.js";
+import { get, listen, silence } from "./api.js";
 import { h, patch } from "./dom.js";
 import { banner, empty } from "./parts.js";
 import { onRedraw, open, redraw, refresh, state } from "./state.js";
@@ -10,11 +10,13 @@ import { mail } from "./views/mail.js";
 import { overview } from "./views/overview.js";
 import { reservations } from "./views/reservations.js";
 import { timeline } from "./views/timeline.js";
+import { turns } from "./views/turns.js";
 import { work } from "./views/work.js";
+import { worktrees } from "./views/worktrees.js";
 
 /** @import { View } from "./state.js" */
 
-const VIEWS = [overview, reservations, files, work, mail, board, timeline];
+const VIEWS = [overview, reservations, files, work, mail, board, timeline, turns, worktrees];
 /** An edit to a file raises no event. */
 const POLL_MS = 5000;
 
@@ -23,6 +25,8 @@ const darkByDefault = matchMedia("(prefers-color-scheme: dark)");
 let root = "";
 /** @type {boolean | null} */
 let connected = null;
+/** @type {import("./api.js").Problem | null} */
+let unanswered = null;
 
 function isDark() {
   const chosen = localStorage.getItem("tagout-theme");
@@ -47,7 +51,7 @@ function link(view) {
 
 /** @param {string} repository */
 function sidebar(repository) {
-  const [tone, word] = connected === null ? ["soft", "Connecting"] : connected ? ["good", "Live"] : ["bad", "Offline"];
+  const [tone, word] = connected === null ? ["soft", "Connecting"] : connected && !unanswered ? ["good", "Live"] : ["bad", "Offline"];
   return h("aside.sidebar", {},
     h("div.brand", {},
       h("img", { src: "/dashboard/icon.svg", alt: "", width: 34, height: 34 }),
@@ -65,7 +69,8 @@ function sidebar(repository) {
 }
 
 function paint() {
-  const { view, status, problem } = state;
+  const { view, status } = state;
+  const problem = unanswered ?? state.problem;
   const repository = root.split("/").at(-1) ?? "";
   document.documentElement.dataset.theme = isDark() ? "dark" : "light";
   document.title = [view?.title, repository, "tagout"].filter(Boolean).join(" · ");
@@ -102,6 +107,7 @@ function onKey(event) {
 async function onNews(isOpen) {
   const isBack = isOpen && !connected;
   connected = isOpen;
+  if (isOpen) unanswered = null;
   void refresh();
   if (isBack) root = (await get("/repository").catch(() => ({ root }))).root;
   redraw();
@@ -113,5 +119,9 @@ addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", refresh);
 setInterval(() => document.hidden || redraw(), 1000);
 setInterval(refresh, POLL_MS);
+setInterval(async () => {
+  unanswered = await silence();
+  redraw();
+}, POLL_MS);
 navigate();
 void listen(onNews);

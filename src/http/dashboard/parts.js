@@ -2,7 +2,7 @@
 
 import { h, valueOf } from "./dom.js";
 import { age, span, tint, visible } from "./format.js";
-import { now, redraw, showMore, state } from "./state.js";
+import { now, redraw, refresh, showMore, state } from "./state.js";
 
 /** @import { Problem } from "./api.js" */
 /** @import { Content } from "./dom.js" */
@@ -35,6 +35,14 @@ export function badge(text, tone = "soft") {
 /** @param {string} text */
 export function code(text) {
   return h("code", { title: text }, visible(text));
+}
+
+/**
+ * A path that is cut at its start, since paths differ most at their ends.
+ * @param {string} text
+ */
+export function path(text) {
+  return h("code.tail", { title: text }, h("bdi", { dir: "ltr" }, visible(text)));
 }
 
 /** @param {{ added: number, removed: number }} lines */
@@ -99,6 +107,8 @@ export function filterBox(label) {
   const oninput = (event) => {
     state.filter = valueOf(event);
     redraw();
+    // Long lists are searched by the server.
+    void refresh();
   };
   return h("input", { type: "search", placeholder: label, "aria-label": label, value: state.filter, oninput });
 }

@@ -5,9 +5,68 @@ export interface Status {
   agents: Agent[];
   threads: Thread[];
   human_mail: Message[];
+  human_unread: number;
+  attention: Attention[];
+  attention_omitted: number;
+  worktrees: Worktree[];
 }
 
-export interface Agent {
+export interface Attention {
+  kind: "wiring" | "lost" | "hand_edits" | "mail" | "gave_up" | "waiting" | "failed_task" | "conflict" | "uncertain";
+  text: string;
+  command: string;
+  subject: string | null;
+}
+
+export interface Place {
+  worktree: string | null;
+  branch: string | null;
+}
+
+export interface Worktree extends Place {
+  agents: string[];
+  uncommitted: { files: number; added: number; removed: number };
+  unmerged_commits: number;
+}
+
+export interface Side extends Place {
+  agent: string | null;
+  task: string | null;
+  lines: string[];
+}
+
+export interface Foretold {
+  path: string;
+  line: number;
+  kind: "lines" | "deleted" | "added" | "name";
+  name?: string;
+  sides: Side[];
+}
+
+export interface Turn extends Place {
+  id: string;
+  agent: string;
+  title: string;
+  task: string | null;
+  failed: boolean;
+  started_at: string;
+  ended_at: string | null;
+  files: string[];
+  file_count: number;
+  commits: string[];
+}
+
+export interface Restored {
+  files: string[];
+  changes: FileChange[];
+  conflicts: Conflict[];
+  overwritten: string[];
+}
+
+export interface Agent extends Place {
+  state: "working" | "waiting" | "idle";
+  title: string | null;
+  resume: string | null;
   name: string;
   parent: string | null;
   client: string | null;
@@ -76,7 +135,8 @@ export interface Task {
   id: string;
   queue: string;
   name: string;
-  status: "pending" | "claimed" | "completed" | "failed";
+  status: "pending" | "claimed" | "completed" | "failed" | "cancelled" | "blocked";
+  after: string[];
   pushed_at: string;
   worker: string | null;
   error: string | null;
@@ -101,6 +161,7 @@ export interface Hunk {
   certain: boolean;
   candidates?: string[];
   reason: string | null;
+  at: string | null;
   text?: string[];
 }
 

@@ -17,7 +17,7 @@ use crate::{
         activity, tasks,
         tasks::{Payloads, Task, TaskId, TaskStatus},
     },
-    store::{Tx, args},
+    store::{Tx, args, has_words},
 };
 
 const DEFAULT_ATTEMPTS: i64 = 5;
@@ -110,6 +110,8 @@ pub struct ListTasks {
     /// All queues without one.
     pub queue: Option<String>,
     pub status: Option<TaskStatus>,
+    /// Words that a task has to have.
+    pub search: String,
     pub page: Page,
 }
 
@@ -133,10 +135,12 @@ impl Operation for ListTasks {
         aftermath::settle(call)?;
         aftermath::look_again(call)?;
         let mut tasks = call.project.store()?.read(|tx| {
-            let rest = "id > ?1 AND queue = COALESCE(?2, queue) AND status = COALESCE(?3, status) ORDER BY id LIMIT ?4";
+            let mut args = args![after, queue, self.status, limit + 1].to_vec();
+let has_words = has_words(&["name", "queue", "worker", "status", "'task-' || id"], &self.search, &mut args);
+let rest = format!("id > ?1 AND queue = COALESCE(?2, queue) AND status = COALESCE(?3, status) AND {has_words} ORDER BY id LIMIT ?4");
             match self.id {
                 Some(id) => Ok(vec![tasks::get(tx, Payloads::Whole, id)?]),
-                None => tasks::select(tx, Payloads::Previews, rest, args![after, queue, self.status, limit + 1]),
+                None => tasks::select(tx, Payloads::Previews, &rest, &args),
             }
         })?;
         let cut = Cut::at((tasks.len() > limit).then(|| tasks[limit - 1].id.0));

@@ -307,7 +307,9 @@ impl Finish {
             TaskStatus::Failed => "failed",
             _ => "requeued",
         };
-        activity::log(tx, &call.agent.name, verb, &format!("{verb} {id}"))?;
+        let task = tasks::get(tx, Payloads::Previews, id)?;
+        let why = task.error.map(|error| format!(": {}", text::quote(&text::shorten(&error, 120)))).unwrap_or_default();
+        activity::log(tx, &call.agent.name, verb, &format!("{verb} {id} {}{why}", text::quote(&task.name)))?;
         tx.end(&[lease], &EndReason::Released).map(|()| id)
     }
 }

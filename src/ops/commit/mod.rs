@@ -138,7 +138,7 @@ impl Operation for Commit {
             let selection = select::select(call, repo, &wanted, repo.head()?)?;
             let mut reply = uncommitted(&selection);
             if !self.include_uncertain && !self.leave_uncertain && !selection.own_uncertain.is_empty() {
-                reply.warnings.push("The commit itself needs --include-uncertain or --leave-uncertain.".into());
+                reply.warnings.push("The commit itself needs --include-uncertain or --leave-uncertain (MCP: include_uncertain, leave_uncertain).".into());
             }
             return Ok(reply);
         };
@@ -261,7 +261,7 @@ fn announce(call: &Call, selection: &Selection, commit: &str, is_amended: bool) 
                 &format!("{me} committed lines of yours along with its own, in {short}: {}.", text::list(&paths)),
             )?;
         }
-        activity::log(tx, me, "committed", &format!("committed {} in {short}", text::list(&paths)))
+        activity::log(tx, me, "commit", &format!("committed {} in {short}", text::list(&paths)))
     })?;
     release_committed(call, || Ok(paths.clone()))
 }

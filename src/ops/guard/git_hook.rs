@@ -9,6 +9,7 @@ use crate::{
     base::{Code, Error, IoContext, Result, Time, env::Variables},
     clients,
     context::{Call, Environment, Origin, Project},
+    coord::{activity, agents},
     credit::{calls, commit_hooks, makers, reservations},
     git::Repo,
     ops::commit,
@@ -93,6 +94,11 @@ fn ask_guard(hook: GitHook, call: &Call, repo: &Repo) -> Result<Verdict> {
                 .head()?
                 .ok_or_else(|| Error::new(Code::Git, "there is no commit", "Git runs this hook after a commit."))?;
             makers::note_commit(call, &head)?;
+            let shown = repo.commits(&["--no-walk", &head])?.pop().map_or(head.clone(), |commit| commit.shown());
+            call.project.store()?.write(|tx| {
+                agents::enrol_absent(tx, &call.agent.name)?;
+                activity::log(tx, &call.agent.name, "commit", &format!("committed {shown}"))
+            })?;
             let committed = || {
                 Ok(repo
                     .between(repo.parent_of(&head)?.as_deref(), &head)?

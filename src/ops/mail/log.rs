@@ -12,10 +12,12 @@ use crate::{
     },
     context::{Call, Operation, Reply},
     coord::{Message, messages},
-    store::args,
+    store::{args, has_words},
 };
 
 pub struct MailLog {
+    /// Words that a message has to have.
+    pub search: String,
     pub page: Page,
 }
 
@@ -33,10 +35,11 @@ impl Operation for MailLog {
     fn run(&mut self, call: &mut Call) -> Result<AllMail> {
         let limit = self.page.limit()?.min(1000);
         let before = self.page.position()?.unwrap_or(i64::MAX);
-        let rest = "(sender IS NOT NULL OR recipient = ?1) AND id < ?2 ORDER BY id DESC LIMIT ?3";
-        let human = AgentName::human();
-        let mut messages =
-            call.project.store()?.read(|tx| messages::select(tx, rest, args![human, before, limit + 1]))?;
+        let mut args = args![AgentName::human(), before, limit + 1].to_vec();
+        let has_words = has_words(&["sender", "recipient", "body", "'thread-' || thread"], &self.search, &mut args);
+        let rest =
+            format!("(sender IS NOT NULL OR recipient = ?1) AND id < ?2 AND {has_words} ORDER BY id DESC LIMIT ?3");
+        let mut messages = call.project.store()?.read(|tx| messages::select(tx, &rest, &args))?;
         let cut = Cut::at((messages.len() > limit).then(|| messages[limit - 1].id));
         messages.truncate(limit);
         Ok(AllMail { messages, cut })

@@ -255,7 +255,7 @@ fn request_text(ask: &Ask) -> String {
     let why = if ask.reason.is_empty() { String::new() } else { format!(", saying {}", text::quote(&ask.reason)) };
     format!(
         "{requester}{urgently} asks you to release {pattern}{why}. Answer now: `tagout respond {thread} release` or `tagout respond {thread} defer --eta 10m` (MCP: respond_to_release). You keep all else that you hold. Unanswered, {requester} may take it at {}.",
-        Time(ask.escalates_at.0 / 1000 * 1000)
+        ask.escalates_at.to_the_second()
     )
 }
 

@@ -109,7 +109,7 @@ impl Respond {
         let text = format!(
             "{holder} needs {pattern} for {} more ({thread}){words}. You are told when it comes free. Escalation opens at {}.",
             time::span(eta),
-            Time(escalates_at.0 / 1000 * 1000)
+            escalates_at.to_the_second()
         );
         notices::notify(tx, requester, Topic::Negotiation(*thread), &text)?;
         notices::withdraw(tx, holder, Topic::Negotiation(*thread))?;
@@ -187,7 +187,7 @@ impl fmt::Display for Responded {
             Some(at) => writeln!(
                 f,
                 "Deferred. Release {pattern} when you are done: {requester} may take it at {}.",
-                Time(at.0 / 1000 * 1000)
+                at.to_the_second()
             )?,
             None => writeln!(f, "Released {pattern} for {requester}. Do not edit it any more.")?,
         }

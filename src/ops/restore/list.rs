@@ -102,7 +102,7 @@ impl fmt::Display for Saves {
             let by = by.as_ref().map(|by| format!(" by {by}")).unwrap_or_default();
             let changed =
                 if changed.is_empty() { String::new() } else { format!(" (changed since: {})", text::list(changed)) };
-            writeln!(f, "{id}  {}  {summary}{by}: {}{changed}", at.to_the_second(), text::list(files))?;
+            writeln!(f, "{id}  {}  {summary}{by}: {}{changed}", at.shown(), text::list(files))?;
         }
         self.cut.fmt(f)
     }

@@ -1,11 +1,13 @@
 //! `restore`: undo a revert, or bring back work that something else wiped, beside what was written since.
 
+mod dismiss;
 mod list;
 pub(super) mod plan;
 mod salvage;
 
 use std::{collections::BTreeSet, ffi::OsString, fmt};
 
+pub use dismiss::Dismiss;
 pub use list::Restorable;
 use plan::FilePlan;
 pub use salvage::Salvage;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{RevertConflict, RevertMode, plan::FilePlan};
 use crate::{
-    base::{AgentName, RepoPath, text},
+    base::{AgentName, RepoPath, hint, text},
     context::Reply,
     coord::ConflictView,
     ledger::{TurnId, UndoId},
@@ -127,24 +127,25 @@ impl fmt::Display for Reverted {
             .iter()
             .filter(|choice| !self.applied && choice.mode != self.mode && choice.mode != RevertMode::Abort);
         for choice in options {
-            writeln!(f, "--mode {}: {}", word(choice.mode), choice.effect)?;
+            hint::write(f, &format!("--mode {}: {}", word(choice.mode), choice.effect))?;
         }
         for warning in self.warnings.iter().take(SHOWN) {
             writeln!(f, "Warning: {warning}")?;
         }
         if !self.uncertain.is_empty() {
-            writeln!(
-                f,
-                "Edits in {} may be {author}'s, and were left. --include-uncertain takes them too.",
-                text::list(&self.uncertain)
-            )?;
+            write!(f, "Edits in {} may be {author}'s, and were left. ", text::list(&self.uncertain))?;
+            hint::write(f, "--include-uncertain takes them too.")?;
         }
         match self.revert_id {
-            Some(id) => writeln!(f, "{}\nTo undo this: `tagout restore {id}` (MCP: restore_files).", self.verify),
-            None if self.dry_run && !self.files.is_empty() && self.held.is_empty() => writeln!(
+            Some(id) => {
+                hint::write(f, &format!("{}\nTo undo this: `tagout restore {id}` (MCP: restore_files).", self.verify))
+            }
+            None if self.dry_run && !self.files.is_empty() && self.held.is_empty() => hint::write(
                 f,
-                "To apply exactly this, run it again with `--expect {}` in place of `--dry-run`.",
-                self.plan_id
+                &format!(
+                    "To apply exactly this, run it again with `--expect {}` in place of `--dry-run`.",
+                    self.plan_id
+                ),
             ),
             None => Ok(()),
         }

@@ -1,23 +1,34 @@
 //! `status`: who is here, what they hold and wait for, and what they have not committed.
 
+mod attention;
 mod render;
+mod work;
 
 use std::collections::{BTreeMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::{
+    attention::{Attention, Doubts},
+    work::Work,
+};
 use crate::{
     base::{
-        AgentName, Result, Time,
+        AgentName, RepoPath, Result, Time,
         page::{Cut, Page},
         time,
     },
     context::{Call, Operation, Reply},
-    coord::{Agent, LeaseTx, LeaseView, Message, ThreadId, agents, asks, messages, waiters},
-    credit::{uncommitted, uncommitted::Share},
+    coord::{Agent, LeaseTx, LeaseView, Message, ThreadId, Topic, agents, asks, messages, waiters},
+    credit::{turns, uncommitted, uncommitted::Share},
     git::Repo,
-    ops::worktrees::{Place, places},
+    identity::session,
+    ledger,
+    ops::{
+        board::aftermath,
+        worktrees::{Place, places},
+    },
     pattern::Pattern,
 };
 
@@ -32,6 +43,10 @@ pub struct Status {
 pub struct Overview {
     pub you: AgentName,
     pub now: Time,
+    /// What needs the person, the most pressing first.
+    pub attention: Vec<Attention>,
+    /// The items past the first five of their kind.
+    pub attention_omitted: usize,
     /// The live ones, and those that ended and still hold a lease or have uncommitted lines.
     pub agents: Vec<AgentView>,
     /// The main checkout first.
@@ -55,6 +70,14 @@ pub struct AgentView {
     #[serde(flatten)]
     pub place: Place,
     pub live: bool,
+    pub state: AgentState,
+    /// The task that it has claimed, or else its own.
+    pub title: Option<String>,
+    /// The latest ten that it has changed.
+    pub files: Vec<RepoPath>,
+    pub file_count: usize,
+    /// Its client's command that takes its session up again.
+    pub resume: Option<String>,
     pub last_active_at: Time,
     pub idle_seconds: u64,
     pub holds: Vec<LeaseView>,
@@ -62,6 +85,14 @@ pub struct AgentView {
     pub unread_mail: usize,
     /// In all worktrees. The human's are all that no agent is credited with.
     pub uncommitted: Uncommitted,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentState {
+    Working,
+    Waiting,
+    Idle,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -120,8 +151,10 @@ impl Operation for Status {
     fn run(&mut self, call: &mut Call) -> Result<Overview> {
         let mut work: BTreeMap<AgentName, Uncommitted> = BTreeMap::new();
         let worktrees = places::all(&call.project)?;
-        let mut views = Vec::new();
-        for worktree in &worktrees {
+        aftermath::settle(call)?;
+        turns::end_lost_tasks(&call.project)?;
+        let (mut views, mut doubts) = (Vec::new(), Doubts::new());
+        for (index, worktree) in worktrees.iter().enumerate() {
             let shares = match uncommitted::shares(&worktree.project, &[Pattern::everything()]) {
                 Err(error) if worktree.repo().root != call.project.repo()?.root => {
                     tracing::warn!("{} cannot be read: {}", worktree.place, error.message);
@@ -129,6 +162,9 @@ impl Operation for Status {
                 }
                 shares => shares?,
             };
+            for share in shares.iter().filter(|share| share.is_uncertain && !share.agent.is_human()) {
+                doubts.entry((index, share.path.clone())).or_default().insert(share.agent.clone());
+            }
             views.push(WorktreeView {
                 place: worktree.place.clone(),
                 agents: Vec::from_iter(worktree.present.clone()),
@@ -144,14 +180,15 @@ impl Operation for Status {
                     .find(|it| it.agents.contains(&agent.name))
                     .map(|it| it.place.clone())
                     .unwrap_or_default();
+                agent.resume = session::resume_command(tx, &agent.name)?;
             }
             let human = AgentName::human();
             let mut human_mail = messages::unread(tx, &human, HUMAN_MAIL)?;
             let human_unread = messages::count_unread(tx, &human)?;
             if call.agent.is_human() {
                 // The overview shows this mail, so it need not be attached to the reply as well.
-                let new =
-                    human_mail.iter_mut().filter(|message| message.from.is_some() && message.delivered_at.is_none());
+                let is_shown = |message: &Message| message.from.is_some() || message.kind == Topic::Lines.name();
+                let new = human_mail.iter_mut().filter(|message| is_shown(message) && message.delivered_at.is_none());
                 for message in new {
                     messages::mark_delivered(tx, message, true)?;
                 }
@@ -161,6 +198,8 @@ impl Operation for Status {
                 now: tx.now,
                 agents,
                 worktrees: Vec::new(),
+                attention: Vec::new(),
+                attention_omitted: 0,
                 threads: threads(tx)?,
                 human_mail,
                 human_unread,
@@ -168,7 +207,37 @@ impl Operation for Status {
             })
         })?;
         overview.worktrees = views;
+        for agent in overview.agents.iter_mut().filter(|agent| !agent.name.is_human()) {
+            let work = ledger::read(call.project.repo()?, |tx| Work::of(tx, &agent.name))?.unwrap_or_default();
+            agent.add(work);
+        }
+        (overview.attention, overview.attention_omitted) = attention::gather(call, &overview, &worktrees, doubts)?;
         Ok(overview)
+    }
+}
+
+impl AgentView {
+    fn add(&mut self, work: Work) {
+        /// With no turn to go by, an agent that holds nothing is at work for this long after a call.
+        const RECENT_SECONDS: u64 = 60;
+        let holds_files = self.holds.iter().any(|lease| lease.pattern.is_some());
+        let is_busy = match work.is_in_turn {
+            // A client's agent may keep a lock or a reservation beyond its turn.
+            Some(is_in_turn) => is_in_turn || holds_files && self.client.is_none(),
+            None => {
+                !self.holds.is_empty()
+                    || self.parent.is_some() && self.client.is_some()
+                    || self.client.is_none() && self.idle_seconds < RECENT_SECONDS
+            }
+        };
+        self.state = match (self.live, self.waits_for.is_empty()) {
+            (true, false) => AgentState::Waiting,
+            (true, true) if is_busy => AgentState::Working,
+            _ => AgentState::Idle,
+        };
+        let reason = self.holds.iter().map(|lease| lease.reason.clone()).rfind(|reason| !reason.is_empty());
+        self.title = work.task_title.or(self.task.clone()).or(reason).or(work.latest_title);
+        (self.files, self.file_count) = (work.files, work.file_count);
     }
 }
 
@@ -212,6 +281,7 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
             None => agents::get(tx, &waiter.agent)?,
         };
         let conflicts = tx.end_stale_and_find_conflicts(&agent, &waiter.request)?;
+
         let mut on: Vec<AgentName> =
             conflicts.into_iter().filter(|conflict| conflict.binds).map(|conflict| conflict.lease.agent).collect();
         on.sort();
@@ -231,6 +301,11 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
     let view = |agent: Agent| AgentView {
         live: agent.is_live(tx.now),
         place: Place::default(),
+        state: AgentState::Idle,
+        title: None,
+        files: Vec::new(),
+        file_count: 0,
+        resume: None,
         idle_seconds: time::whole_seconds(tx.now.since(agent.seen_at)),
         holds: holds.remove(&agent.name).unwrap_or_default(),
         waits_for: waits.remove(&agent.name).unwrap_or_default(),

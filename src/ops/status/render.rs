@@ -2,13 +2,24 @@
 
 use std::{fmt, time::Duration};
 
-use super::{AgentView, Overview, ThreadView, WorktreeView};
+use super::{AgentState, AgentView, Overview, ThreadView, WorktreeView};
 use crate::base::{Time, text, time};
 
-const LEASES_SHOWN: usize = 10;
+const LEASES_SHOWN: usize = 3;
+const FILES_SHOWN: usize = 3;
 
 impl fmt::Display for Overview {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.attention.is_empty() {
+            writeln!(f, "Needs you:")?;
+            for item in &self.attention {
+                writeln!(f, "  {}\n    $ {}", item.text, text::one_line(&item.command))?;
+            }
+            if self.attention_omitted > 0 {
+                writeln!(f, "  And {} more, which show as these go.", self.attention_omitted)?;
+            }
+            writeln!(f)?;
+        }
         if self.agents.is_empty() {
             writeln!(f, "No agent is at work here.")?;
         }
@@ -28,21 +39,11 @@ impl fmt::Display for Overview {
                 write_thread(f, thread, self.now)?;
             }
         }
-        if !self.human_mail.is_empty() {
-            writeln!(f, "\nUnread mail for the human, who reads it with `tagout inbox`:")?;
+        if self.human_unread > 0 {
+            let who = if self.you.is_human() { "You have" } else { "The human has" };
+            writeln!(f, "\n{who} {}: `tagout inbox`.", text::count(self.human_unread, "unread message"))?;
         }
-        for message in &self.human_mail {
-            writeln!(
-                f,
-                "  {}: {}",
-                message.from.as_ref().map_or("tagout", |from| from.as_str()),
-                text::quote(&message.body)
-            )?;
-        }
-        match self.human_unread.saturating_sub(self.human_mail.len()) {
-            0 => Ok(()),
-            more => writeln!(f, "  and {more} more"),
-        }
+        Ok(())
     }
 }
 
@@ -57,23 +58,33 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool, with
         facts.push(format!("on {}", agent.place.name()));
     }
     if !agent.name.is_human() {
-        facts.push(if agent.live {
-            format!("active {} ago", time::span(Duration::from_secs(agent.idle_seconds)))
-        } else {
-            "ended".into()
-        });
+        facts.insert(
+            0,
+            match agent.state {
+                _ if !agent.live => "ended".into(),
+                AgentState::Working => "working".into(),
+                AgentState::Waiting => "waiting".into(),
+                AgentState::Idle => format!("idle for {}", time::span(Duration::from_secs(agent.idle_seconds))),
+            },
+        );
     }
     if agent.unread_mail > 0 {
         facts.push(format!("{} unread", agent.unread_mail));
     }
     let facts = if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
-    let task = agent.task.as_deref().map(|task| format!(": {}", text::quote(task))).unwrap_or_default();
+    let task = agent
+        .title
+        .as_deref()
+        .map(|title| format!(": {}", text::quote(&text::shorten(title, 100))))
+        .unwrap_or_default();
     writeln!(f, "{}{facts}{task}", agent.name)?;
-    for lease in agent.holds.iter().take(LEASES_SHOWN) {
+    // The files that it is editing are among those that it has changed.
+    let holds: Vec<_> = agent.holds.iter().filter(|lease| !lease.automatic).collect();
+    for lease in holds.iter().take(LEASES_SHOWN) {
         writeln!(f, "  holds {lease}")?;
     }
-    if agent.holds.len() > LEASES_SHOWN {
-        writeln!(f, "  and {} more", agent.holds.len() - LEASES_SHOWN)?;
+    if holds.len() > LEASES_SHOWN {
+        writeln!(f, "  and {} more", holds.len() - LEASES_SHOWN)?;
     }
     for wait in &agent.waits_for {
         let on = if wait.on.is_empty() {
@@ -83,15 +94,26 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool, with
         };
         writeln!(f, "  waits for {}, {on}", text::list(&wait.targets))?;
     }
-    let work = agent.uncommitted;
+    let (work, mut parts) = (agent.uncommitted, Vec::new());
+    if agent.file_count > 0 {
+        let more = if agent.file_count > FILES_SHOWN {
+            format!(" and {} more", agent.file_count - FILES_SHOWN)
+        } else {
+            String::new()
+        };
+        parts.push(format!("changed {}{more}", text::list(agent.files.iter().take(FILES_SHOWN))));
+    }
     if work.files > 0 {
-        writeln!(f, "  uncommitted: +{} -{} in {}", work.added, work.removed, text::count(work.files, "file"))?;
+        parts.push(format!("uncommitted: +{} -{} in {}", work.added, work.removed, text::count(work.files, "file")));
     }
     if work.uncertain > 0 {
         let whose = if agent.name.is_human() { "of those may be an agent's" } else { "more may be its own" };
-        writeln!(f, "  uncertain: {} {whose}", text::count(work.uncertain, "changed line"))?;
+        parts.push(format!("uncertain: {} {whose}", text::count(work.uncertain, "changed line")));
     }
-    Ok(())
+    parts.extend(
+        agent.resume.as_ref().filter(|_| agent.state == AgentState::Idle).map(|command| format!("resume: {command}")),
+    );
+    if parts.is_empty() { Ok(()) } else { writeln!(f, "  {}", parts.join("; ")) }
 }
 
 fn write_worktree(f: &mut fmt::Formatter<'_>, worktree: &WorktreeView) -> fmt::Result {

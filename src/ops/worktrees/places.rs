@@ -75,7 +75,9 @@ pub fn all(project: &Project) -> Result<Vec<Worktree>> {
         let (id, place) = (project.repo()?.worktree_id()?, Place::of(project.repo()?)?);
         worktrees.push(Worktree { project, id, place, agents: BTreeSet::new(), present: BTreeSet::new() });
     }
-    let LedgerFacts { latest, roots } = ledger::read(project.repo()?, LedgerFacts::read)?.unwrap_or_default();
+    let LedgerFacts { latest, mut roots } = ledger::read(project.repo()?, LedgerFacts::read)?.unwrap_or_default();
+    // A worktree that git still lists has moved, and its agents go on.
+    roots.retain(|(id, root)| !root.exists() && !worktrees.iter().any(|worktree| worktree.id == *id));
     let whereabouts = project.store()?.read(|tx| {
         let mut found = BTreeMap::new();
         for agent in agents::live(tx)?.into_iter().filter(|agent| !agent.is_human()) {
@@ -92,8 +94,7 @@ pub fn all(project: &Project) -> Result<Vec<Worktree>> {
     for (name, (folder, reserved_in)) in whereabouts {
         let reserved_in = reserved_in.and_then(|id| id.strip_prefix(&clone).map(str::to_owned));
         let is_gone = |(id, root): &(String, PathBuf)| {
-            !root.exists()
-                && folder.as_ref().map_or(reserved_in.as_ref() == Some(id), |folder| folder.starts_with(root))
+            folder.as_ref().map_or(reserved_in.as_ref() == Some(id), |folder| folder.starts_with(root))
         };
         if roots.iter().any(is_gone) {
             stranded.push(name);

@@ -1,5 +1,9 @@
 -- A prompt has given the session's agent its task.
 ALTER TABLE sessions ADD COLUMN has_task BIGINT NOT NULL DEFAULT 0;
+-- The client's command that takes the session up again.
+ALTER TABLE sessions ADD COLUMN resume TEXT;
+-- The latest call that was denied since its last prompt, as JSON.
+ALTER TABLE agents ADD COLUMN denial TEXT;
 -- It may hold a task, whose lease each of its calls renews.
 ALTER TABLE agents ADD COLUMN is_worker BIGINT NOT NULL DEFAULT 0;
 -- For a connection: the client that started it.

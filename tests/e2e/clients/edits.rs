@@ -168,7 +168,7 @@ fn cursor_running_claudes_hooks_as_well_changes_nothing() {
     assert_eq!(world.held_by("alice"), ["c.txt"]);
     twice(&alice.payload(["", "", "", "", "stop"]));
     assert_eq!(authors(&world, "c.txt"), "alice alice");
-    assert_eq!(world.human(&["log"]).ok().stdout.matches("joined").count(), 1);
+    assert_eq!(world.human(&["log", "--kind", "all"]).ok().stdout.matches("joined").count(), 1);
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn every_captured_payload_is_understood() {
             let answer = Seat::new(&world, client, "").send(&payload);
             assert!(answer.denial.is_none() && answer.warning.is_empty(), "{payload}\n{answer:#?}");
         }
-        world.human(&["log"]).says("joined");
+        world.human(&["log", "--kind", "all"]).says("joined");
     }
 }
 

@@ -169,7 +169,7 @@ fn a_clients_death_frees_its_files_unless_its_process_is_shared() {
         let mut client_process = world.command("find");
         client_process.args([".", "-maxdepth", "0", "-exec", "sh", "-c", &format!("tagout hook {client}; true"), ";"]);
         Answer::of(client, feed(&mut client_process, before.to_string().as_bytes()).finish()).silent();
-        world.human(&["log"]).says("took a.txt");
+        world.human(&["log", "--kind", "all"]).says("took a.txt");
         assert_eq!(world.run("bob", &["check", "a.txt"]).code == 0, is_freed, "{client}");
     }
 }

@@ -47,7 +47,7 @@ fn the_plugin_carries_denials_context_and_identity() {
         assert!(seen["second"].as_str().unwrap().contains("Fix auth"), "{seen}");
         assert_eq!([&seen["arguments"]["agent"], &seen["env"]["TAGOUT_OPENCODE_SESSION"]], ["alice.1", "sub"]);
         assert_eq!(authors(&world, "a.txt"), "alice");
-        world.human(&["log"]).says("alice left").says("alice.1 left");
+        world.human(&["log", "--kind", "all"]).says("alice left").says("alice.1 left");
     }
 }
 

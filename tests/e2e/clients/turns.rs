@@ -34,7 +34,7 @@ fn the_briefing_names_the_others_and_comes_again_after_compaction() {
         ["SubagentStop.compaction", "SessionStart.compact"].map(|name| alice.payload([name; 5]));
     alice.send(&summariser).silent();
     alice.send(&compacted).tells("You are alice.").tells("You hold a.txt.").tells("> hello");
-    world.human(&["log"]).never_says("alice.1");
+    world.human(&["log", "--kind", "all"]).never_says("alice.1");
     bob.send(&bob.payload(["PostCompact"; 5])).silent();
     bob.sh("ls").tells("You are bob.").tells("You hold b.txt.");
 }

@@ -15,7 +15,9 @@ fn every_tool_has_schemas_and_honest_annotations() {
     for tool in &tools {
         assert_eq!(tool["inputSchema"]["properties"]["agent"]["type"], "string", "{tool}");
         assert_eq!(tool["outputSchema"]["type"], "object", "{tool}");
-        assert_eq!(tool["annotations"]["openWorldHint"], tool["name"] == "commit_my_changes", "{tool}");
+        // These two run the user's hooks or check, which may do anything.
+        let is_open = tool["name"] == "commit_my_changes" || tool["name"] == "land_branch";
+        assert_eq!(tool["annotations"]["openWorldHint"], is_open, "{tool}");
         assert!(!tool.to_string().contains("$ref"), "{tool}");
     }
     // Read-only, destructive, idempotent.

@@ -24,7 +24,7 @@ fn status_shows_tasks_holds_waits_and_threads() {
         "1 unread): \"split the parser\"\n  holds src/*.go (lease-1",
         "  waits for src/a.go, held by ann\n",
         "  thread-1: bob asks ann for src/a.go (not seen yet, escalation in ",
-        "  bob: \"may I drop v1?\"",
+        "  bob wrote to you: \"may I drop v1?\"",
     ] {
         assert!(text(&listed).contains(line) && by_command.contains(line), "no {line:?} in {by_command}");
     }
@@ -34,14 +34,14 @@ fn status_shows_tasks_holds_waits_and_threads() {
 fn only_the_inbox_marks_the_humans_mail_as_read() {
     let world = with_agents(&[]);
     world.run("ann", &["send", "human", "first"]).ok();
-    assert_eq!(world.human(&["status"]).ok().says("ann: \"first\"").stderr, "");
+    assert_eq!(world.human(&["status"]).ok().says("ann wrote to you: \"first\"").stderr, "");
     assert_eq!(world.json("ann", &["inbox"])["sent"][0]["delivered"], true);
     world.run("ann", &["send", "human", "second"]).ok();
     world.human(&["whoami"]).says("> second").never_says("first");
     world.human(&["whoami"]).never_says("second");
     assert_eq!(each(&world.json("human", &["status"])["human_mail"], "body"), ["first", "second"]);
     world.human(&["inbox"]).says("> first").says("> second");
-    world.human(&["status"]).never_says("Unread");
+    world.human(&["status"]).never_says("unread");
 }
 
 #[test]

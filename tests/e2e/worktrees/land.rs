@@ -198,3 +198,74 @@ fn after_a_kill_at_any_step_the_next_call_leaves_the_old_state_or_the_new() {
         world.git(&["commit", "-qam", "five"]);
     }
 }
+
+#[test]
+fn what_a_merge_commit_changes_lands_and_so_does_a_net_change() {
+    let world = world();
+    let (_alice, _bob) = (committed(&world, "alice", "1"), committed(&world, "bob", "4"));
+    world.sh("human", "perl -pi -e s/4/four/ a.txt; git commit -qam four").ok();
+    world.sh("human", "cd ../alice; git merge -q --no-commit main; touch fix; git add fix; git commit -qm merge").ok();
+    world.sh("human", "cd ../bob; git checkout -q HEAD~ a.txt; touch b; git add b; git commit -qm back; cd -; touch c; git add c; git commit -qm c").ok();
+    world.human(&["land", "alice", "bob"]).refused().says("by-bob did not land");
+    world.human(&["land", "bob", "--squash"]).ok();
+    assert_eq!(world.git(&["ls-files"]).replace('\n', " "), "a.txt b c c.py fix u.py ");
+}
+
+#[test]
+fn what_git_does_not_list_is_neither_overwritten_nor_removed() {
+    let world = world();
+    committed(&world, "alice", "1").end();
+    let hide =
+        "printf '.env\\ninner\\n' >> .git/info/exclude; echo own > ../alice/.env; git worktree add -q ../alice/inner";
+    world.sh("human", &format!("{hide}; echo shared > .env; git add -f .env; git commit -qm env")).ok();
+    world.human(&["land", "alice"]).refused().says("now tracks .env");
+    world.sh("human", "git rm -q .env; git commit -qm gone; tagout land alice --remove").ok().says("is inside it");
+    world
+        .sh(
+            "human",
+            "git worktree remove ../alice/inner; cd ../alice; git update-index --skip-worktree u.py; echo mine >> u.py",
+        )
+        .ok();
+    world.human(&["land", "by-alice", "--remove"]).ok().says("Removed").says(".env, u.py");
+    world.sh("human", "cat .git/tagout/removed/*/.env .git/tagout/removed/*/u.py").ok().says("own").says("mine");
+}
+
+#[test]
+fn staged_lines_new_attributes_and_another_branchs_rename_are_all_followed() {
+    let world = world();
+    let _alice = committed(&world, "alice", "1");
+    let bob = seat(&world, "bob");
+    bob.edit("u.py", "str(v)\n", "str(v)\n# by bob\n").allowed();
+    bob.sh("echo '*.r filter=rot' > .gitattributes; echo hello > x.r").allowed();
+    world.sh("human", "git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z n-za-m'").ok();
+    bob.sh("git add -A; git commit -qm bob").allowed();
+    bob.stop();
+    world.sh("human", "git mv u.py v.py; git commit -qm moved; echo staged >> a.txt; git add a.txt").ok();
+    world.human(&["land", "alice", "bob"]).ok();
+    assert_eq!(
+        [authors(&world, "v.py"), world.read("x.r"), world.git(&["status", "--porcelain"])],
+        ["- - bob", "hello\n", "M  a.txt\n"]
+    );
+    assert!(world.git(&["diff", "--cached", "--numstat"]).starts_with("1\t0\t"));
+}
+
+#[test]
+fn what_the_person_does_during_or_after_a_landing_stands() {
+    let world = world();
+    let (_alice, _bob) = (committed(&world, "alice", "1"), committed(&world, "bob", "9"));
+    world
+        .human(&["land", "alice", "--check", "git -C ../repo switch -qc other"])
+        .refused()
+        .says("switched to another branch");
+    world.sh("human", "git switch -q main; perl -pi -e s/9/nine/ a.txt; git commit -qam nine").ok();
+    let kill = |name: &str, step: &str| {
+        world.tagout("human", &["land", name]).env("TAGOUT_TEST_CRASH", step).output().unwrap()
+    };
+    kill("bob", "land-rebased");
+    world.sh("human", "sleep 0.1; echo resolved > ../bob/a.txt; tagout status").ok();
+    assert_eq!(world.read("../bob/a.txt"), "resolved\n");
+    kill("alice", "land-written");
+    world.replace("a.txt", "2\n", "two\n");
+    world.human(&["status"]).ok();
+    assert!(subjects(&world).starts_with("alice") && world.git(&["diff", "--numstat"]).starts_with("1\t1\t"));
+}

@@ -43,3 +43,14 @@ fn a_removed_worktrees_agents_end() {
     assert_eq!(world.json("human", &["status"])["agents"], json!([]));
     world.run("bob", &["reserve", "u.py"]).ok();
 }
+
+#[test]
+fn a_rename_here_wipes_nothing_that_is_only_in_another_worktree() {
+    let world = world();
+    let _alice = committed(&world, "alice", "1");
+    world
+        .sh("human", "git mv a.txt z.txt; echo more >> z.txt; tagout blame z.txt; tagout restore --list")
+        .ok()
+        .says("nothing to restore")
+        .never_says("alice");
+}

@@ -11,8 +11,9 @@ import { onRedraw, redraw, refresh, toast } from "../state.js";
  * @typedef {object} Form
  * @property {string} title
  * @property {() => Content} body
- * @property {string} action what the button says
- * @property {() => Promise<string>} submit resolves to a sentence that says what was done
+ * @property {string} [action] what the button says. Without one there is only something to read
+ * @property {() => Promise<string>} [submit] resolves to a sentence that says what was done
+ * @property {() => void} [onClose]
  * @property {() => boolean} [isReady]
  * @property {boolean} [destroys]
  * @property {boolean} [wide]
@@ -25,6 +26,7 @@ let current = null;
 
 /** @param {Form} form */
 export function ask(form) {
+  current?.form.onClose?.();
   current = { form, busy: false, problem: null };
   patch(element, []);
   redraw();
@@ -35,7 +37,7 @@ export function ask(form) {
 async function onsubmit(event) {
   event.preventDefault();
   const shown = current;
-  if (!shown || shown.busy || shown.form.isReady?.() === false) return;
+  if (!shown?.form.submit || shown.busy || shown.form.isReady?.() === false) return;
   Object.assign(shown, { busy: true, problem: null });
   redraw();
   try {
@@ -57,8 +59,8 @@ onRedraw(() => {
     h("h2", { id: "dialog-title" }, form.title),
     h("div.body.stack", {}, banner(problem), form.body()),
     h("footer.row", {},
-      h("button", { type: "button", onclick: () => element.close() }, "Cancel"),
-      h(form.destroys ? "button.danger" : "button.primary", { disabled: form.isReady?.() === false }, form.action),
+      h("button", { type: "button", onclick: () => element.close() }, form.action ? "Cancel" : "Close"),
+      form.action && h(form.destroys ? "button.danger" : "button.primary", { disabled: form.isReady?.() === false }, form.action),
     ),
   ));
 });
@@ -66,6 +68,7 @@ onRedraw(() => {
 element.addEventListener("close", () => {
   // The event comes late, and by then the next dialog may be open.
   if (element.open) return;
+  current?.form.onClose?.();
   current = null;
   patch(element, []);
 });

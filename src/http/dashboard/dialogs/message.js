@@ -5,6 +5,9 @@ import { h, valueOf } from "../dom.js";
 import { redraw, state } from "../state.js";
 import { ask } from "./dialog.js";
 
+/** @type {Map<string, { to: string, body: string, thread_id: string | null }>} what was typed and not sent, so that closing the dialog loses nothing */
+const drafts = new Map();
+
 /** @param {KeyboardEvent} event */
 function sendOnControlEnter(event) {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
@@ -17,9 +20,11 @@ function sendOnControlEnter(event) {
  * @param {string | null} thread
  */
 export function writeMessage(to, thread = null) {
-  const draft = { to, body: "", thread_id: thread };
+  const key = `${to} ${thread}`;
+  const draft = drafts.get(key) ?? { to, body: "", thread_id: thread };
+  drafts.set(key, draft);
   const live = state.status?.agents.filter((agent) => agent.live && agent.name !== "human") ?? [];
-  const names = [...new Set(["all", to, ...live.map((agent) => agent.name)])];
+  const names = [...new Set(["all", to, draft.to, ...live.map((agent) => agent.name)])];
   /** @param {"to" | "body"} field */
   const edit = (field) => (/** @type {Event} */ event) => {
     draft[field] = valueOf(event);
@@ -33,13 +38,14 @@ export function writeMessage(to, thread = null) {
       h("label.row", {}, "To", h("select", { value: draft.to, onchange: edit("to") },
         names.map((name) => h("option", { value: name }, name === "all" ? "Every live agent" : name)),
       )),
-      h("textarea", { rows: 5, autofocus: true, "aria-label": "Message", oninput: edit("body"), onkeydown: sendOnControlEnter }),
+      h("textarea", { rows: 5, autofocus: true, "aria-label": "Message", value: draft.body, oninput: edit("body"), onkeydown: sendOnControlEnter }),
       h("p.soft.small", {}, "An agent sees it with its next reply from tagout. ", h("kbd", {}, "Ctrl"), " ", h("kbd", {}, "Enter"), " sends."),
     ],
     async submit() {
       /** @type {{ recipients: { agent: string }[] }} */
       const { recipients } = await post("/api/send_message", draft);
       if (recipients.length === 0) throw new Problem("No agent is live", "Nobody got the message.");
+      drafts.delete(key);
       return `Sent to ${recipients.map((recipient) => recipient.agent).join(", ")}.`;
     },
   });

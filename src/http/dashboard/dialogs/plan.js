@@ -1,10 +1,22 @@
 // A revert's plan, for a person to judge: who is in its way, its conflicts, and its diff.
 
 import { h } from "../dom.js";
-import { count, visible } from "../format.js";
-import { agent, badge, change, code, empty } from "../parts.js";
+import { count, visible, withoutCommands } from "../format.js";
+import { agent, badge, change, code, empty, path } from "../parts.js";
 
 /** @import { Conflict, FileChange, Lease, Plan } from "../replies.js" */
+
+/** @type {Record<string, { title: string, about: string, own: string, other: string }>} each kind of conflict, and what its two sides did */
+const KINDS = {
+  embedded: { title: "built on", about: "A later line contains this one, so taking it out would break that line.", own: "wrote", other: "made it" },
+  rewritten: { title: "rewritten", about: "Part of this change was rewritten, and the rest cannot go back around it.", own: "wrote", other: "wrote" },
+  nested: { title: "lines inside", about: "Other lines are now inside a block that would go.", own: "wrote", other: "added inside it" },
+  duplicate: { title: "back already", about: "Some of what would come back has been written again, and would be there twice.", own: "deleted", other: "wrote again" },
+  orphaned: { title: "no place", about: "The place where these lines belong is gone.", own: "had changed", other: "left" },
+  changed: { title: "changed since", about: "This file can only go back whole, and it has changed since.", own: "changed", other: "changed" },
+  path_taken: { title: "path taken", about: "Something else is where this file would return.", own: "deleted or moved", other: "put there" },
+  syntax: { title: "breaks the file", about: "The file would no longer parse.", own: "would leave", other: "" },
+};
 
 /**
  * @param {Lease[]} held
@@ -30,9 +42,9 @@ export function describe(author, { files, skipped, conflicts, warnings, uncertai
   const note = (text, paths) => paths.length > 0 && h("p.soft.small", {}, text, code(paths.join(", ")));
   return [
     clean && h("p.banner.bad", {}, `${count(conflicts.length, "conflict")} with others' work, so this mode changes nothing. Choose another to go on.`),
-    warnings.map((warning) => h("p.banner.warn", {}, warning)),
+    warnings.map((warning) => h("p.banner.warn", {}, withoutCommands(warning))),
     conflicts.map((one) => conflict(author, one)),
-    clean ? clean.length > 0 && h("p.soft.small", {}, "The clean hunks, which partial2 would revert:") : note("Left as they are: ", skipped),
+    clean ? clean.length > 0 && h("p.soft.small", {}, "The clean hunks, which “Clean hunks” would revert:") : note("Left as they are: ", skipped),
     note(`Left, since they are only probably ${author}'s: `, uncertain),
     !clean && files.length === 0 && empty("There is nothing to revert."),
     (clean ?? files).map(fileChange),
@@ -40,10 +52,10 @@ export function describe(author, { files, skipped, conflicts, warnings, uncertai
 }
 
 /** @param {FileChange} file */
-function fileChange(file) {
+export function fileChange(file) {
   return h("section.card.panel", {},
     h("header", {},
-      h("h3.clip", {}, code(file.renamed_to ? `${file.path} → ${file.renamed_to}` : file.path)),
+      h("h3.clip", {}, path(file.renamed_to ? `${file.path} → ${file.renamed_to}` : file.path)),
       file.action !== "modify" && badge(file.action),
       h("span.push", {}, change(file)),
     ),
@@ -56,11 +68,16 @@ function fileChange(file) {
  * @param {Conflict} one
  */
 function conflict(author, one) {
-  /** @type {(name: string | null, text: string) => import("../dom.js").Tag} */
-  const side = (name, text) => h("div", {}, h("p.small", {}, name ? agent(name) : h("strong", {}, "A hand edit"), name && h("span.soft", {}, " wrote")), h("pre", {}, visible(text)));
+  const { title, about, own, other } = KINDS[one.kind] ?? { title: one.kind, about: "", own: "wrote", other: "wrote" };
+  /** @type {(name: string | null, did: string, text: string) => import("../dom.js").Tag} */
+  const side = (name, did, text) => h("div", {},
+    did && h("p.small", {}, name ? agent(name) : h("strong", {}, "A hand edit"), h("span.soft", {}, ` ${did}`)),
+    h("pre", {}, visible(text)),
+  );
   return h("section.card.panel", { "aria-label": `Conflict in ${one.path}` },
-    h("header", {}, badge(`conflict: ${one.kind}`, "bad"), h("h3.clip", {}, code(`${one.path}:${one.line}`))),
-    h("div.sides", {}, side(author, one.reverted_text), side(one.agent, one.other_text)),
+    h("header", {}, badge(`conflict: ${title}`, "bad"), h("h3.clip", {}, path(`${one.path}:${one.line}`))),
+    h("p.about.soft.small", {}, about),
+    h("div.sides", {}, side(author, own, one.reverted_text), side(one.agent, other, one.other_text)),
   );
 }
 

@@ -19,9 +19,10 @@ export function releaseLease(lease) {
       h("p.soft", {}, "It goes to the next in line, and the holder is told. No file changes."),
     ],
     async submit() {
-      if (lease.pattern) await post("/force-unlock", { reservation_ids: [lease.id] });
-      else await post("/api/unlock_resource", { name: lease.name, lock_token: lease.id, force: true });
-      return `Released ${target}.`;
+      /** @type {{ released: Lease[] }} */
+      const { released } = lease.pattern ? await post("/force-unlock", { reservation_ids: [lease.id] })
+        : await post("/api/unlock_resource", { name: lease.name, lock_token: lease.id, force: true });
+      return released.length > 0 ? `Released ${target}.` : `${lease.agent} no longer held ${target}, so nothing was released.`;
     },
   });
 }

@@ -2,14 +2,14 @@
 
 import { post, Problem } from "../api.js";
 import { h } from "../dom.js";
-import { count, sentence } from "../format.js";
-import { banner, code, empty } from "../parts.js";
+import { count } from "../format.js";
+import { banner, empty } from "../parts.js";
 import { redraw, toast } from "../state.js";
 import { ask } from "./dialog.js";
 import { describe, holders } from "./plan.js";
 
 /** @import { Content } from "../dom.js" */
-/** @import { Lease, Plan, Restorable } from "../replies.js" */
+/** @import { Lease, Plan } from "../replies.js" */
 
 const MODES = [
   { id: "abort", title: "All or nothing", about: "Change nothing if there is a conflict." },
@@ -18,9 +18,17 @@ const MODES = [
   { id: "force", title: "Force", about: "Also remove others' lines in a conflict." },
 ];
 
-/** @param {string} author */
-export function previewRevert(author) {
-  const request = { author, mode: "abort", include_uncertain: false };
+/** How long the files stay taken for a revert, if the tab is closed with the dialog open. */
+const TAKEN_SECONDS = 120;
+
+/**
+ * @param {string} author
+ * @param {string | null} turn only this one
+ */
+export function previewRevert(author, turn = null) {
+  const request = { author, turn, mode: "abort", include_uncertain: false };
+  /** @type {string[]} the files that were taken from their holders, as names of locks */
+  const taken = [];
   /** @type {Plan | null} nothing while the next one is being worked out */
   let plan = null;
   /** @type {Content} */
@@ -46,15 +54,31 @@ export function previewRevert(author) {
     redraw();
   }
 
-  /** @param {Lease[]} leases */
+  /**
+   * The files are taken, and not only released, or the next in their queue would get them ahead of the revert.
+   * @param {Lease[]} leases
+   */
   async function release(leases) {
-    const ids = leases.map((lease) => lease.id);
-    await post("/force-unlock", { reservation_ids: ids }).catch((thrown) => toast(Problem.of(thrown).message));
+    const files = [...plan?.files.flatMap((file) => [file.path, file.renamed_to ?? file.path]) ?? [], ...plan?.skipped ?? []];
+    try {
+      const edits = leases.filter((lease) => lease.automatic).map((lease) => lease.id);
+      for (const name of new Set(files.map((file) => `file:${file}`))) {
+        taken.push(name);
+        // oxlint-disable-next-line no-await-in-loop -- the store has one writer at a time
+        await post("/api/lock_resource", { name, force: true, reason: `to revert ${author}`, ttl_seconds: TAKEN_SECONDS });
+      }
+      if (edits.length > 0) await post("/force-unlock", { reservation_ids: edits });
+    } catch (thrown) {
+      toast(Problem.of(thrown).message);
+    }
     await replan();
   }
 
   ask({
-    title: `Revert ${author}`,
+    title: turn ? `Revert ${turn} of ${author}` : `Revert ${author}`,
+    onClose() {
+      for (const name of taken.splice(0)) post("/api/unlock_resource", { name }).catch((thrown) => toast(Problem.of(thrown).message));
+    },
     action: "Apply the revert",
     wide: true,
     destroys: true,
@@ -65,7 +89,6 @@ export function previewRevert(author) {
           h("span.row", {},
             h("input", { type: "radio", name: "mode", checked: id === request.mode, autofocus: id === "abort", onchange: () => replan({ mode: id }) }),
             h("strong", {}, title),
-            h("code.soft.push", {}, id),
           ),
           h("span.soft", {}, about),
         ),
@@ -89,24 +112,4 @@ export function previewRevert(author) {
     },
   });
   void replan();
-}
-
-/** @param {Restorable} entry */
-export function confirmRestore({ id, summary, files }) {
-  ask({
-    title: `Restore ${id}?`,
-    action: "Restore",
-    body: () => [
-      h("p", {}, `${sentence(summary)}:`),
-      h("ul.capped", {}, files.map((path) => h("li", {}, code(path)))),
-      h("p.soft", {}, "What was lost comes back, and what was written since stays. On a conflict, or if a file is held, nothing is done."),
-    ],
-    async submit() {
-      const { conflicts } = await post("/restore", { id });
-      if (conflicts.length > 0) {
-        throw new Problem(`Nothing was restored: ${conflicts[0].path}:${conflicts[0].line} has changed since`, `Run tagout restore ${id} to see each conflict.`);
-      }
-      return `Restored ${count(files.length, "file")}.`;
-    },
-  });
 }

@@ -1,16 +1,16 @@
 // Named locks, host resources, and the task queues.
 
-import { post } from "../api.js";
+import { post, Problem } from "../api.js";
 import { releaseLease } from "../dialogs/release.js";
 import { h } from "../dom.js";
 import { matches, span } from "../format.js";
 import { agent, agents, ago, badge, code, empty, filterBox, heading, more, panel, table } from "../parts.js";
-import { now, state } from "../state.js";
+import { now, refresh, state, toast } from "../state.js";
 
 /** @import { Lock, Task } from "../replies.js" */
 
 /** Work in progress first: a long history of finished tasks must not push it off the page. */
-const STATUSES = /** @type {const} */ ({ claimed: "good", pending: "warn", failed: "bad", completed: "soft" });
+const STATUSES = /** @type {const} */ ({ claimed: "good", pending: "warn", failed: "bad", blocked: "bad", completed: "soft", cancelled: "soft" });
 
 /** @type {{ locks: Lock[], truncated: boolean }} */
 let locks = { locks: [], truncated: false };
@@ -25,11 +25,11 @@ export const board = {
   async load() {
     const limit = state.shown;
     locks = await post("/api/list_locks", { limit });
-    queues = await Promise.all(Object.keys(STATUSES).map((status) => post("/api/list_tasks", { status, limit })));
+    queues = await Promise.all(Object.keys(STATUSES).map((status) => post("/api/list_tasks", { status, limit, grep: state.filter })));
   },
   render() {
     const shownLocks = locks.locks.filter((lock) => matches(state.filter, lock.name, lock.owner, lock.reason));
-    const tasks = queues.flatMap((page) => page.tasks).filter((task) => matches(state.filter, task.name, task.queue, task.worker, task.status));
+    const tasks = queues.flatMap((page) => page.tasks);
     return [
       heading("Locks and tasks", "What agents hold apart from files, and the work that they hand each other.", filterBox("Filter locks and tasks")),
       panel("Locks", null,
@@ -39,7 +39,7 @@ export const board = {
       ),
       panel("Tasks", null,
         tasks.length === 0 ? empty("No tasks.")
-          : table(["Task", "Status.narrow", "Queue.narrow", "Worker.narrow", "Outcome", "Added.narrow"], tasks.map(taskRow)),
+          : table(["Task", "Status.narrow", "Runs after.narrow", "Queue.narrow", "Worker.narrow", "Outcome", "Added.narrow", "Retry.action"], tasks.map(taskRow)),
         more(queues.some((page) => page.truncated)),
       ),
     ];
@@ -65,9 +65,17 @@ function taskRow(task) {
   return h("tr", { key: `${task.id} ${task.status}` },
     h("td", { title: task.input }, task.name, " ", h("span.soft.small", {}, task.id)),
     h("td", {}, badge(task.status, STATUSES[task.status])),
+    h("td.soft", { title: task.after.join(", ") }, task.after.join(", ")),
     h("td.soft", {}, task.queue),
     h("td", {}, task.worker && task.status !== "pending" && agent(task.worker)),
     h(task.error ? "td.bad" : "td.soft", { title: outcome }, outcome),
     h("td.soft", {}, ago(task.pushed_at)),
+    h("td", {}, ["failed", "cancelled"].includes(task.status) && h("button.quiet", { onclick: () => retry(task.id), "aria-label": `Retry ${task.id}` }, "Retry")),
   );
+}
+
+/** @param {string} id */
+export async function retry(id) {
+  toast(await post("/api/retry_task", { task_id: id }).then(({ task }) => `${id} is ${task.status} now.`, (thrown) => Problem.of(thrown).message));
+  await refresh();
 }

@@ -1,9 +1,10 @@
 // A file, with each line in its author's colour.
 
 import { get, Problem } from "../api.js";
+import { settleLines } from "../dialogs/settle.js";
 import { h, valueOf } from "../dom.js";
 import { count, matches, tint, visible } from "../format.js";
-import { agent, agents, banner, code, dot, empty, heading, more } from "../parts.js";
+import { agent, agents, banner, dot, empty, heading, more, path as tail } from "../parts.js";
 import { redraw, state } from "../state.js";
 
 /** @import { Contribution, Hunk } from "../replies.js" */
@@ -65,16 +66,26 @@ function pathBox(found) {
   };
   /** @param {KeyboardEvent} event */
   const onkeydown = (event) => {
-    if (event.key === "Enter") location.hash = fileAddress((found.length === 1 && found[0]) || state.filter.trim());
+    if (event.key === "Enter") void openTyped(state.filter.trim(), found);
   };
   return h("input", { type: "search", placeholder: label, "aria-label": label, value: state.filter, oninput, onkeydown });
+}
+
+/**
+ * A file with exactly this path comes before one whose path only has it.
+ * @param {string} typed
+ * @param {string[]} found
+ */
+async function openTyped(typed, found) {
+  const exists = found.length !== 1 || await get("/blame", { path: typed, limit: "1" }).then(() => true, () => false);
+  location.hash = fileAddress((!exists && found[0]) || typed);
 }
 
 /** @param {string} path */
 function pathLink(path) {
   return h("li", { key: path },
     h("a", { href: fileAddress(path), title: path, "aria-current": path === state.detail && "true" },
-      h("code.clip", {}, visible(path)),
+      tail(path),
       authors.get(path)?.slice(0, 5).map(dot),
     ),
   );
@@ -87,12 +98,15 @@ function content() {
   /** @type {Map<string, number>} */
   const shares = new Map();
   for (const hunk of hunks) if (hunk.agent && hunk.certain) shares.set(hunk.agent, (shares.get(hunk.agent) ?? 0) + hunk.lines);
+  const candidates = [...new Set(hunks.flatMap((hunk) => hunk.candidates ?? []))];
+  const latestDoubt = hunks.flatMap((hunk) => (hunk.certain ? [] : hunk.at ?? [])).toSorted().at(-1);
   const last = state.shown * LINES_PER_ROW;
   const shown = hunks.filter((hunk) => hunk.start <= last && hunk.text?.length);
   return [
     h("header.wrap", {},
-      h("h2.clip", {}, code(path)),
+      h("h2.clip", {}, tail(path)),
       h("span.push", {}),
+      candidates.length > 0 && h("button", { onclick: () => settleLines(path, candidates, latestDoubt) }, "Settle uncertain lines…"),
       [...shares].map(([name, lines]) => h("span.small", {}, agent(name), h("span.soft", {}, ` ${count(lines, "line")}`))),
     ),
     problem ? banner(problem) : shown.length === 0 ? empty("This file has no lines of text to show.")

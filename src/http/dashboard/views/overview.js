@@ -7,6 +7,7 @@ import { h } from "../dom.js";
 import { count, grouped, matches, tint } from "../format.js";
 import { agent, agents as names, ago, badge, change, code, empty, filterBox, heading, panel } from "../parts.js";
 import { state } from "../state.js";
+import { attention } from "./attention.js";
 import { negotiations } from "./mail.js";
 import { reservationsOf, reservationTable } from "./reservations.js";
 import { entryList } from "./timeline.js";
@@ -16,6 +17,7 @@ import { entryList } from "./timeline.js";
 
 const ROWS = 8;
 const ENTRIES = 6;
+const TONES = /** @type {const} */ ({ working: "good", waiting: "warn", idle: "soft" });
 
 /** @type {Entry[]} */
 let recent = [];
@@ -25,17 +27,19 @@ export const overview = {
   id: "overview",
   title: "Overview",
   icon: "M2.5 2.5h4.5v4.5h-4.5zM9 2.5h4.5v4.5H9zM2.5 9h4.5v4.5h-4.5zM9 9h4.5v4.5H9z",
+  badge: (status) => status.attention.length > 0 && badge(String(status.attention.length), "warn"),
   async load() {
-    recent = (await get("/activity", { limit: String(ENTRIES) })).entries;
+    recent = (await get("/activity", { limit: String(ENTRIES), story: "true" })).entries;
   },
   render(status) {
     const agents = status.agents.filter((one) => one.name !== "human" && matches(state.filter, one.name, one.task, one.client));
     const held = reservationsOf(state.filter ? agents : status.agents);
     return [
-      heading("Overview", "Who is at work in this repository, and who is in whose way.",
+      heading("Overview", "What needs you, who is at work, and who is in whose way.",
         filterBox("Filter agents"),
         h("button.primary", { onclick: () => writeMessage("all") }, "Message all"),
       ),
+      attention(status.attention, status.attention_omitted),
       figures(status),
       h("div.columns", {},
         h("div.stack", {},
@@ -83,24 +87,28 @@ function figures({ agents }) {
 
 /** @param {Agent} one */
 function card(one) {
-  const standing = !one.live ? badge("ended") : one.waits_for.length > 0 ? badge("waiting", "warn")
-    : one.holds.length > 0 ? badge(`holds ${one.holds.length}`, "good") : badge("idle");
-  const task = one.task || one.holds[0]?.reason || one.waits_for[0]?.reason;
+  const standing = one.live ? badge(one.state, TONES[one.state]) : badge("ended");
+  const task = one.title || one.waits_for[0]?.reason;
+  const branch = (state.status?.worktrees.length ?? 0) > 1 && one.branch && `${one.branch} · `;
   const { files, uncertain = 0 } = one.uncommitted;
   return h("li.card.agent-card", { key: one.name, "aria-label": one.name },
     h("div.row", {},
       h("span.avatar", { ...tint(one.name), "aria-hidden": "true" }, Array.from(one.name)[0]),
       h("div.clip", {},
         h("h3.clip", { title: one.name }, agent(one.name)),
-        h("p.soft.small.clip", {}, one.parent ? `under ${one.parent} · ` : one.client && `${one.client} · `, ago(one.last_active_at)),
+        h("p.soft.small.clip", {}, branch, one.parent ? `under ${one.parent} · ` : one.client && `${one.client} · `, ago(one.last_active_at)),
       ),
       h("span.push", {}, standing),
     ),
-    h("p.task.small", { title: task, class: !task && "soft" }, task || "No task given."),
+    h("div", {},
+      h("p.task.small", { title: task, class: !task && "soft" }, task || "No task given."),
+      one.resume && one.state === "idle" && h("p.soft.small.clip", {}, code(one.resume)),
+    ),
     h("footer.row", {},
       h("span.clip", { title: `Uncommitted, in ${count(files, "file")}` }, files > 0 && change(one.uncommitted)),
       uncertain > 0 && h("span.soft.small", { title: `${count(uncertain, "changed line")} of uncertain author` }, `${grouped(uncertain)}?`),
-      h("button.quiet.push", { onclick: () => writeMessage(one.name), "aria-label": `Message ${one.name}` }, "Message"),
+      h("span.push", {}, one.live && h("button.quiet", { onclick: () => writeMessage(one.name), "aria-label": `Message ${one.name}` }, "Message")),
+      h("button.quiet", { onclick: () => (location.hash = `turns/${encodeURIComponent(one.name)}`), "aria-label": `Turns of ${one.name}` }, "Turns"),
       h("button.quiet", { onclick: () => previewRevert(one.name), "aria-label": `Revert ${one.name}` }, "Revert…"),
     ),
   );

@@ -3,7 +3,7 @@
 import { releaseLease } from "../dialogs/release.js";
 import { h } from "../dom.js";
 import { grouped, matches } from "../format.js";
-import { agent, badge, code, countdown, empty, filterBox, heading, more, table } from "../parts.js";
+import { agent, badge, countdown, empty, filterBox, heading, more, path, table } from "../parts.js";
 import { state } from "../state.js";
 
 /** @import { Agent, Lease } from "../replies.js" */
@@ -48,7 +48,7 @@ function leaseRow(lease) {
   const except = lease.except ? ` except ${lease.except.join(", ")}` : "";
   return h("tr", { key: lease.id },
     h("td", {}, h("span.row", {},
-      h("span.clip", {}, code(target + except)),
+      path(target + except),
       lease.automatic ? badge("auto") : !lease.exclusive && badge("shared"),
     )),
     h("td", { title: lease.agent }, agent(lease.agent)),

@@ -2,14 +2,20 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { matches } from "../format.js";
 import { agent, ago, dot, empty, filterBox, heading, more } from "../parts.js";
-import { state } from "../state.js";
+import { refresh, state } from "../state.js";
 
 /** @import { Entry } from "../replies.js" */
 
 /** @type {{ entries: Entry[], truncated: boolean }} */
 let log = { entries: [], truncated: false };
+
+let withRoutine = false;
+
+function switchRoutine() {
+  withRoutine = !withRoutine;
+  void refresh();
+}
 
 /** @type {import("../state.js").View} */
 export const timeline = {
@@ -17,12 +23,14 @@ export const timeline = {
   title: "Timeline",
   icon: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 4.8V8l2.2 1.4",
   async load() {
-    log = await get("/activity", { limit: String(state.shown) });
+    log = await get("/activity", { limit: String(state.shown), grep: state.filter, story: String(!withRoutine) });
   },
   render: () => [
-    heading("Timeline", "What each agent did, newest first.", filterBox("Filter these entries")),
+    heading("Timeline", "What each agent did, newest first.", filterBox("Filter all entries"),
+      h("label.row.small", {}, h("input", { type: "checkbox", checked: withRoutine, onchange: switchRoutine }), "With reservations"),
+    ),
     h("section.card.panel", {},
-      entryList(log.entries.filter((entry) => matches(state.filter, entry.agent, entry.kind, entry.text)), "full"),
+      entryList(log.entries, "full"),
       more(log.truncated),
     ),
   ],

@@ -1,10 +1,11 @@
 // What each agent has written, and what can be brought back.
 
 import { get } from "../api.js";
-import { confirmRestore, previewRevert } from "../dialogs/revert.js";
+import { previewRestore } from "../dialogs/restore.js";
+import { previewRevert } from "../dialogs/revert.js";
 import { h } from "../dom.js";
 import { count, matches, sentence } from "../format.js";
-import { agent, ago, badge, code, empty, filterBox, heading, more, panel } from "../parts.js";
+import { agent, ago, badge, empty, filterBox, heading, more, panel, path } from "../parts.js";
 import { state } from "../state.js";
 import { fileAddress } from "./files.js";
 
@@ -48,7 +49,7 @@ export const work = {
 function contribution(one) {
   const task = one.task ?? one.reasons[0];
   return h("li.stack.tight", { key: one.agent },
-    h("div.row", {},
+    h("div.row.wrap", {},
       agent(one.agent),
       !one.live && badge("ended"),
       h("span.clip", { title: task }, task),
@@ -57,7 +58,7 @@ function contribution(one) {
     ),
     one.files.slice(0, FILES_SHOWN).map((file) =>
       h("p.row", {},
-        h("a.path.clip", { href: fileAddress(file.path) }, code(file.path)),
+        h("a.path.clip", { href: fileAddress(file.path) }, path(file.path)),
         h("span.soft.small.whole", {}, `${count(file.edits, "edit")} · ${count(file.lines, "line")} now`,
           file.uncertain_lines > 0 && ` (${file.uncertain_lines} uncertain)`),
       ),
@@ -74,6 +75,6 @@ function entry(one) {
       h("p.soft", {}, `${one.id} · ${count(one.files.length, "file")} · `, ago(one.at)),
       one.changed.length > 0 && h("p.soft", {}, `${count(one.changed.length, "file")} changed since. A restore keeps those changes.`),
     ),
-    h("button.push", { onclick: () => confirmRestore(one), "aria-label": `Restore ${one.id}` }, "Restore…"),
+    h("button.push", { onclick: () => previewRestore(one.id), "aria-label": `Restore ${one.id}` }, "Restore…"),
   );
 }

@@ -145,14 +145,20 @@ fn between(trial: &Trial, sides: [&Side; 2], changes: [&Changes; 2]) -> Result<V
 }
 
 /// What git would stop at if the worktree's commits were merged into a branch.
-pub(super) fn against_branch(project: &Project, branch: &str, tip: &str) -> Result<Vec<Foretold>> {
+pub(super) fn against_branch(
+    project: &Project,
+    branch: &str,
+    tip: &str,
+    with_uncommitted: bool,
+) -> Result<Vec<Foretold>> {
     let trial = Trial::of(project.repo()?)?;
     let Some(own) = Side::of_worktree(project, Vec::new())? else { return Ok(Vec::new()) };
     let there = project
         .worktrees()?
         .into_iter()
         .find(|it| it.repo().and_then(Repo::current_branch).is_ok_and(|name| name.as_deref() == Some(branch)));
-    let target = Side { project: there, ..Side::of_branch(branch, tip.to_owned()) };
+    let checkout = there.as_ref().filter(|_| with_uncommitted).map(whole).transpose()?.and_then(Result::ok);
+    let target = checkout.unwrap_or(Side { project: there, ..Side::of_branch(branch, tip.to_owned()) });
     conflict::in_merge(&trial, [&own, &target])?.into_iter().map(|found| found.explained([&own, &target])).collect()
 }
 

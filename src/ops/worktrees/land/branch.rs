@@ -8,7 +8,8 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{
-    Land, Landing, LandingStatus, checkout,
+    Land, Landing, LandingStatus,
+    checkout::Checkout,
     note::{self, Step},
 };
 use crate::{
@@ -123,7 +124,7 @@ impl Lander<'_> {
             return Ok(Ok(()));
         }
         if self.land.dry_run {
-            landing.conflicts = forecast::against_branch(&self.source.project, into, &from)?;
+            landing.conflicts = forecast::against_branch(&self.source.project, into, &from, true)?;
             landing.status = LandingStatus::WouldLand;
             return Ok(if landing.conflicts.is_empty() {
                 Ok(())
@@ -131,6 +132,8 @@ impl Lander<'_> {
                 Err(Stop(LandingStatus::Conflict, format!("it would conflict with {into}")))
             });
         }
+        let before_rebase = self.changed_files(&base, &tip)?;
+        self.record_files(before_rebase.clone())?;
         if base != from {
             if let Err(stop) = self.rebase(&base, &from, &tip, landing)? {
                 return Ok(Err(stop));
@@ -138,10 +141,11 @@ impl Lander<'_> {
             tip = repo.head()?.unwrap_or(tip);
             landing.commits = repo.commits_ahead(&tip, &from)?;
         }
-        self.record_files(&from, &tip)?;
+        // With their earlier names, in case the target has renamed them.
+        self.record_files([before_rebase, self.changed_files(&from, &tip)?].concat())?;
         // Known now, this spares a long check.
         if let Some(target) = self.target.filter(|_| self.land.check.is_some())
-            && let Err(obstacle) = checkout::plan(&target.project, &from, &tip)?
+            && let Err(obstacle) = self.checkout(target, &from, &tip).plan(false)?
         {
             return Ok(Err(Stop(LandingStatus::Conflict, obstacle)));
         }
@@ -157,7 +161,7 @@ impl Lander<'_> {
         self.say(&format!("moving {into}"));
         match self.target {
             Some(target) => {
-                if let Err(obstacle) = checkout::forward(&target.project, &from, &landed)? {
+                if let Err(obstacle) = self.checkout(target, &from, &landed).forward()? {
                     return Ok(Err(Stop(LandingStatus::Conflict, obstacle)));
                 }
             }
@@ -171,25 +175,49 @@ impl Lander<'_> {
         Ok(Ok(()))
     }
 
+    fn checkout<'c>(&'c self, target: &'c Worktree, from: &'c str, to: &'c str) -> Checkout<'c> {
+        Checkout { project: &target.project, source: self.source.repo(), branch: self.into, from, to }
+    }
+
     /// Brings the ledger up to date with the branch's files, from which the target takes their credit.
-    fn record_files(&self, from: &str, tip: &str) -> Result<()> {
-        let changes = self
-            .source
-            .repo()
-            .between(Some(from), tip)?
-            .into_iter()
-            .filter(|change| change.before.is_some() || change.after.is_some());
-        ScanScope::of_files(changes.map(|change| change.path)).only_known().scan(&self.source.project, |_| Ok(()))
+    fn record_files(&self, paths: Vec<RepoPath>) -> Result<()> {
+        ScanScope::of_files(paths).scan(&self.source.project, |_| Ok(()))
+    }
+
+    fn changed_files(&self, from: &str, to: &str) -> Result<Vec<RepoPath>> {
+        let changes = self.source.repo().between(Some(from), to)?.into_iter();
+        Ok(changes
+            .filter(|change| change.before.is_some() || change.after.is_some())
+            .map(|change| change.path)
+            .collect())
     }
 
     fn rebase(&self, base: &str, onto: &str, tip: &str, landing: &mut Landing) -> Result<Result<(), Stop>> {
         let (repo, into) = (self.source.repo(), self.into);
-        self.say(&format!("rebasing onto {into}"));
-        self.record_files(base, tip)?;
+        // Git overwrites an ignored file without a word.
+        let added = repo
+            .between(Some(base), onto)?
+            .into_iter()
+            .filter(|change| change.before.is_none())
+            .map(|change| change.path);
+        let mut in_the_way: Vec<RepoPath> =
+            added.filter(|path| repo.absolute(path).symlink_metadata().is_ok_and(|it| !it.is_dir())).collect();
+        let tracked = repo.entries_in_commit(Some(tip), &in_the_way)?;
+        in_the_way.retain(|path| !tracked.contains_key(path));
+        if !in_the_way.is_empty() {
+            return refused(format!(
+                "{into} now tracks {}, which would overwrite what is ignored there. Move that aside",
+                text::list(in_the_way)
+            ));
+        }
+        // A rebase would drop what a merge commit changes itself. For one commit only the net change counts.
+        let merges = self.land.squash || repo.has_merges(tip, onto)?;
+        self.say(&if merges { format!("merging {into} into it") } else { format!("rebasing onto {into}") });
         Step::Rebasing { worktree: self.source.id.clone() }.begin(repo)?;
-        let stopped = repo.rebase(onto, self.lock.share().context("share the lock of", &repo.state_dir())?)?;
+        let lock = self.lock.share().context("share the lock of", &repo.state_dir())?;
+        let stopped = if merges { repo.merge_in(onto, into, lock)? } else { repo.rebase(onto, lock)? };
         env::crash_point("land-rebased");
-        repo.abort_rebase()?;
+        repo.abort_rebase_or_merge()?;
         note::clear(repo)?;
         match stopped {
             None => Ok(Ok(())),
@@ -198,8 +226,14 @@ impl Lander<'_> {
             }
             Some(stopped) => {
                 // An older git cannot show the lines, and the files are named all the same.
-                landing.conflicts = forecast::against_branch(&self.source.project, into, onto).unwrap_or_default();
-                let advice = format!("Run `git rebase {}` there, resolve that, and land again", text::shell_word(into));
+                let found = forecast::against_branch(&self.source.project, into, onto, false);
+                let verb = if merges { "merge" } else { "rebase" };
+                let mut advice =
+                    format!("Run `git {verb} {}` there, resolve that, and land again", text::shell_word(into));
+                if found.as_ref().is_ok_and(Vec::is_empty) {
+                    advice += ". Only a commit on the way conflicts, so it also lands squashed";
+                }
+                landing.conflicts = found.unwrap_or_default();
                 Ok(Err(Stop(
                     LandingStatus::Conflict,
                     format!("it conflicts with {into} in {}. {advice}", text::list(stopped.conflicts)),

@@ -1,15 +1,13 @@
 //! Bringing the target's checkout up to the commit that has landed, with its uncommitted work kept.
 
-use std::collections::HashMap;
-
 use super::note::{self, Step};
 use crate::{
     base::{Code, Error, RepoPath, Result, env, id, text},
     context::Project,
     credit::{calls::CallKey, scan::ScanScope, sharing::turns},
-    git::{Blob, Entry, Repo, ScratchIndex, Staged},
+    git::{Entry, Repo, ScratchIndex, Staged},
     ledger::{
-        Content, Detail,
+        Content, Detail, Version,
         disk::{self, Stat},
         journal::{self, FileWrite, WritePlan},
     },
@@ -19,126 +17,187 @@ use crate::{
 /// Why the work cannot go into the checkout.
 pub type Obstacle = String;
 
-/// It keeps commits out, and with them any change of the index.
-pub fn lock(repo: &Repo) -> Result<CommitLock<'_>> {
-    Waiting::default().until_locked(repo)
+pub struct Checkout<'a> {
+    pub project: &'a Project,
+    /// It has the new files checked out, and so the attributes by which they are converted.
+    pub source: &'a Repo,
+    pub branch: &'a str,
+    pub from: &'a str,
+    pub to: &'a str,
 }
 
-/// Moves the branch that is checked out, and then the files and the index.
-pub fn forward(project: &Project, from: &str, to: &str) -> Result<Result<(), Obstacle>> {
-    let repo = project.repo()?;
-    let lock = lock(repo)?;
-    if repo.head()?.as_deref() != Some(from) {
-        return Err(Error::new(Code::Changed, "the target has moved", "Try again."));
-    }
-    if let Err(obstacle) = plan(project, from, to)? {
-        return Ok(Err(obstacle));
-    }
-    Step::Forwarding { worktree: repo.worktree_id()?, from: from.to_owned(), to: to.to_owned() }.begin(repo)?;
-    env::crash_point("land-noted");
-    repo.move_head(from, to, "tagout land")?;
-    env::crash_point("land-moved");
-    let outcome = follow(project, from, to, &lock)?;
-    env::crash_point("land-followed");
-    note::clear(repo).map(|()| outcome)
+/// One file, as it is and as it is to be.
+type Change = (RepoPath, Option<Content>, Option<Content>);
+
+fn version(content: &Option<Content>) -> Option<Version> {
+    content.as_ref().map(|content| content.version)
 }
 
-/// `HEAD` is at `to` already. If the files cannot follow, it goes back. Doing this twice changes nothing more.
-pub fn follow(project: &Project, from: &str, to: &str, lock: &CommitLock) -> Result<Result<(), Obstacle>> {
-    let repo = project.repo()?;
-    let paths: Vec<RepoPath> = repo.between(Some(from), to)?.into_iter().map(|change| change.path).collect();
-    let key = CallKey::of_run(&id::random());
-    let write = || {
-        turns::take(repo, &key, &paths, turns::Holder::Edit)?;
-        match plan(project, from, to)? {
-            Ok((index, files)) => journal::apply(repo, &files).map(|_| Ok(index)),
-            Err(obstacle) => Ok(Err(obstacle)),
+impl<'a> Checkout<'a> {
+    /// Moves the branch, and then the files and the index.
+    pub fn forward(&self) -> Result<Result<(), Obstacle>> {
+        let repo = self.project.repo()?;
+        // The lock keeps commits and checkouts out.
+        let lock = Waiting::default().until_locked(repo)?;
+        if repo.current_branch()?.as_deref() != Some(self.branch) {
+            return Ok(Err(format!("{} has switched to another branch meanwhile. Land again", repo.root.display())));
         }
-    };
-    let written: Result<Result<ScratchIndex, Obstacle>> = write();
-    turns::give_back(repo, &key, &paths);
-    match written {
-        Ok(Ok(index)) => {
-            env::crash_point("land-written");
-            index.replace_shared(lock.index_lock()).map(Ok)
+        if repo.head()?.as_deref() != Some(self.from) {
+            return Err(Error::new(Code::Changed, "the target has moved", "Try again."));
         }
-        // Some files are written, and the next call writes the rest.
-        Err(error) if journal::is_pending(repo) => Err(error),
-        Ok(Err(obstacle)) | Err(Error { message: obstacle, .. }) => {
-            repo.move_head(to, from, "tagout land: undone").map(|()| Err(obstacle))
+        if let Err(obstacle) = self.plan(false)? {
+            return Ok(Err(obstacle));
         }
+        self.note(false)?;
+        env::crash_point("land-noted");
+        repo.move_head(self.from, self.to, "tagout land")?;
+        env::crash_point("land-moved");
+        let outcome = self.follow(&lock, false)?;
+        env::crash_point("land-followed");
+        note::clear(repo).map(|()| outcome)
     }
-}
 
-/// The next index, and the files to write. It changes neither.
-pub fn plan<'p>(project: &'p Project, from: &str, to: &str) -> Result<Result<(ScratchIndex<'p>, WritePlan), Obstacle>> {
-    let repo = project.repo()?;
-    let index = ScratchIndex::copy_of_shared(repo, "tagout-landing-index")?;
-    if let Err(error) = index.carry_over(from, to) {
-        return Ok(Err(format!("it changes a file that is staged in {}: {}", repo.root.display(), error.message)));
+    /// Finishes a [`Checkout::forward`] that was killed, if it got as far as moving the branch.
+    pub fn resume(&self, is_writing: bool) -> Result<Result<(), Obstacle>> {
+        let repo = self.project.repo()?;
+        if repo.head()?.as_deref() != Some(self.to) || repo.current_branch()?.as_deref() != Some(self.branch) {
+            return Ok(Ok(()));
+        }
+        self.follow(&Waiting::default().until_locked(repo)?, is_writing)
     }
-    let mut changes = repo.between(Some(from), to)?;
-    let missing: Vec<RepoPath> =
-        changes.iter().map(|change| change.path.clone()).filter(|path| !repo.absolute(path).exists()).collect();
-    let outside = repo.left_out(&missing)?;
-    changes.retain(|change| (change.before.is_some() || change.after.is_some()) && !outside.contains(&change.path));
-    let blobs = |side: fn(&Staged) -> &Option<Entry>| {
-        repo.blobs(changes.iter().filter_map(|change| Some((change.path.clone(), side(change).clone()?))))
-    };
-    let (old, new) = (blobs(|change| &change.before)?, blobs(|change| &change.after)?);
-    let content = |blobs: &HashMap<RepoPath, Blob>, path: &RepoPath| blobs.get(path).map(Content::of_blob);
-    let version = |content: &Option<Content>| content.as_ref().map(|content| content.version);
 
-    let (mut files, mut clashes) = (Vec::new(), Vec::new());
-    for Staged { path, .. } in &changes {
-        let (old, new, present) =
-            (content(&old, path), content(&new, path), disk::read(repo, path, &Stat::of(repo, path)?)?);
-        if version(&present) == version(&old) {
-            files.push((path, present, new));
-        } else if version(&present) != version(&new) {
-            match merged(repo, &old, &present, &new)? {
-                Some(merged) => files.push((path, present, Some(merged))),
-                None => clashes.push(path),
+    fn note(&self, is_writing: bool) -> Result<()> {
+        let repo = self.project.repo()?;
+        let [branch, from, to] = [self.branch, self.from, self.to].map(str::to_owned);
+        Step::Forwarding {
+            worktree: repo.worktree_id()?,
+            source: self.source.worktree_id()?,
+            branch,
+            from,
+            to,
+            is_writing,
+        }
+        .begin(repo)
+    }
+
+    /// The branch has moved already. If the files cannot follow, it goes back. Doing this twice changes nothing more.
+    fn follow(&self, lock: &CommitLock, is_writing: bool) -> Result<Result<(), Obstacle>> {
+        let repo = self.project.repo()?;
+        let paths: Vec<RepoPath> =
+            repo.between(Some(self.from), self.to)?.into_iter().map(|change| change.path).collect();
+        let key = CallKey::of_run(&id::random());
+        let write = || {
+            turns::take(repo, &key, &paths, turns::Holder::Edit)?;
+            match self.plan(is_writing)? {
+                Ok((index, files)) => self.note(true).and_then(|()| journal::apply(repo, &files)).map(|_| Ok(index)),
+                Err(obstacle) => Ok(Err(obstacle)),
+            }
+        };
+        let written: Result<Result<ScratchIndex, Obstacle>> = write();
+        turns::give_back(repo, &key, &paths);
+        match written {
+            Ok(Ok(index)) => {
+                env::crash_point("land-written");
+                index.replace_shared(lock.index_lock()).map(Ok)
+            }
+            // Some files are written, and the next call writes the rest.
+            Err(error) if journal::is_pending(repo) => Err(error),
+            Ok(Err(obstacle)) | Err(Error { message: obstacle, .. }) => {
+                repo.move_head(self.to, self.from, "tagout land: undone").map(|()| Err(obstacle))
             }
         }
     }
-    if !clashes.is_empty() {
-        return Ok(Err(format!(
-            "it conflicts with uncommitted work in {}: {}",
-            repo.root.display(),
-            text::list(clashes)
-        )));
-    }
-    let mut plan = WritePlan {
-        kind: journal::LANDING,
-        author: None,
-        summary: "landing".into(),
-        undoes: None,
-        files: Vec::new(),
-        contents: Vec::new(),
-    };
-    ScanScope::of_files(files.iter().map(|(path, ..)| (*path).clone())).scan(project, |ledger| {
-        for (path, present, next) in files.into_iter().filter(|(_, present, next)| version(present) != version(next)) {
-            let head = ledger.head(path)?.map(|head| head.edit);
-            // The lines keep their authors from the worktrees in which they were written.
-            let states = ledger.left_states(path, i64::MAX, true)?;
-            let detail = Detail {
-                sources: states.iter().map(|state| state.id).filter(|id| Some(*id) != head).collect(),
-                ..Detail::default()
-            };
-            plan.files.push(FileWrite {
-                path: path.clone(),
-                edit_before: head,
-                before: version(&present),
-                after: version(&next),
-                parent: head,
-                detail,
-            });
-            plan.contents.extend(present.into_iter().chain(next));
+
+    /// The next index, and the files to write. It changes neither. With `is_written`, a file that
+    /// conflicts was edited after it got the change, and is left.
+    pub fn plan(&self, is_written: bool) -> Result<Result<(ScratchIndex<'a>, WritePlan), Obstacle>> {
+        let repo = self.project.repo()?;
+        let mut changes = repo.between(Some(self.from), self.to)?;
+        changes.retain(|change| change.before.is_some() || change.after.is_some());
+        let paths: Vec<RepoPath> = changes.iter().map(|change| change.path.clone()).collect();
+        let outside =
+            repo.left_out(&Vec::from_iter(paths.iter().filter(|path| !repo.absolute(path).exists()).cloned()))?;
+        let entries = |side: fn(&Staged) -> &Option<Entry>| {
+            Vec::from_iter(changes.iter().filter_map(|change| Some((change.path.clone(), side(change).clone()?))))
+        };
+        let (old, new) =
+            (repo.blobs(entries(|change| &change.before))?, self.source.blobs(entries(|change| &change.after))?);
+        let in_index = repo.entries_in_index(&repo.index_file(), &paths)?;
+
+        let (mut files, mut staged, mut clashes): (Vec<Change>, Vec<_>, Vec<_>) = Default::default();
+        for Staged { path, before, after } in changes.iter().filter(|change| !outside.contains(&change.path)) {
+            let (old, new) = (old.get(path).map(Content::of_blob), new.get(path).map(Content::of_blob));
+            let present = disk::read(repo, path, &Stat::of(repo, path)?)?;
+            if [&old, &new, &present].into_iter().flatten().any(|content| !content.version.is_stored()) {
+                return Ok(Err(format!(
+                    "{path} is over 128 MiB, or git's filter cannot supply it. Merge this branch with git"
+                )));
+            }
+            if let Some(entry) = in_index.get(path).filter(|entry| ![before, after].contains(&&Some((*entry).clone())))
+            {
+                let own = repo.blobs([(path.clone(), entry.clone())])?.get(path).map(Content::of_blob);
+                match merged(repo, &old, &own, &new)? {
+                    Some(both) => staged.push((path, after, repo.store_blob(path, &both.bytes, both.version.mode)?)),
+                    None => clashes.push(path),
+                }
+            }
+            if version(&present) == version(&old) {
+                files.push((path.clone(), present, new));
+            } else if version(&present) != version(&new) {
+                match merged(repo, &old, &present, &new)? {
+                    Some(both) => files.push((path.clone(), present, Some(both))),
+                    None if is_written => {}
+                    None => clashes.push(path),
+                }
+            }
         }
-        Ok(())
-    })?;
-    Ok(Ok((index, plan)))
+        clashes.dedup();
+        let index = ScratchIndex::copy_of_shared(repo, "tagout-landing-index")?;
+        index.set(staged.iter().map(|(path, after, _)| (*path, after.as_ref())))?;
+        if !clashes.is_empty() || index.carry_over(self.from, self.to).is_err() {
+            let what = if clashes.is_empty() { "what is staged".to_owned() } else { text::list(clashes) };
+            return Ok(Err(format!(
+                "it conflicts with uncommitted work in {}: {what}. Commit that first",
+                repo.root.display()
+            )));
+        }
+        index.set(staged.iter().map(|(path, _, both)| (*path, Some(both))))?;
+        Ok(Ok((index, self.writes(files)?)))
+    }
+
+    fn writes(&self, mut files: Vec<Change>) -> Result<WritePlan> {
+        files.retain(|(_, present, next)| version(present) != version(next));
+        let mut plan = WritePlan {
+            kind: journal::LANDING,
+            author: None,
+            summary: "landing".into(),
+            undoes: None,
+            files: Vec::new(),
+            contents: Vec::new(),
+        };
+        ScanScope::of_files(files.iter().map(|(path, ..)| path.clone())).scan(self.project, |ledger| {
+            for (path, present, next) in files {
+                let head = ledger.head(&path)?.map(|head| head.edit);
+                // The lines keep their authors from the worktrees in which they were written.
+                let states = ledger.left_states(&path, i64::MAX, true)?;
+                let detail = Detail {
+                    sources: states.iter().map(|state| state.id).filter(|id| Some(*id) != head).collect(),
+                    ..Detail::default()
+                };
+                plan.files.push(FileWrite {
+                    path,
+                    edit_before: head,
+                    before: version(&present),
+                    after: version(&next),
+                    parent: head,
+                    detail,
+                });
+                plan.contents.extend(present.into_iter().chain(next));
+            }
+            Ok(())
+        })?;
+        Ok(plan)
+    }
 }
 
 fn merged(

@@ -3,6 +3,7 @@
 mod branch;
 mod checkout;
 mod note;
+mod remove;
 
 use std::{fmt, time::Duration};
 
@@ -17,7 +18,7 @@ use super::{
     places::{self, Worktree},
 };
 use crate::{
-    base::{Code, Error, RepoPath, Result, text},
+    base::{Code, Error, Result, text},
     context::{Call, Operation, Reply, Wait},
     coord::{activity, agents, messages},
     git::Repo,
@@ -137,9 +138,13 @@ impl Operation for Land {
                 landing.notes.extend(announce(call, source, &into, &landing).err().map(|error| error.message));
             }
             if self.remove && !self.dry_run && landing.reason.is_none() {
-                let kept = remove(call, source, &worktrees[0], &into).unwrap_or_else(|error| Some(error.message));
-                landing.removed = kept.is_none();
-                landing.notes.extend(kept.map(|why| format!("Its worktree stays: {why}.")));
+                match remove::if_unused(call, source, &worktrees, &into).unwrap_or_else(|error| Err(error.message)) {
+                    Ok(note) => {
+                        landing.removed = true;
+                        landing.notes.extend(note);
+                    }
+                    Err(why) => landing.notes.push(format!("Its worktree stays: {why}.")),
+                }
             }
             landings.push(landing);
         }
@@ -225,29 +230,6 @@ fn announce(call: &Call, source: &Worktree, into: &str, landing: &Landing) -> Re
         }
         activity::log(tx, me, kind, text.lines().next().unwrap_or_default())
     })
-}
-
-/// Returns why the worktree has to stay, if it does.
-fn remove(call: &Call, source: &Worktree, main: &Worktree, into: &str) -> Result<Option<String>> {
-    let repo = source.repo();
-    let Some((branch, tip)) = source.place.branch.as_ref().zip(repo.head()?) else {
-        return Ok(Some("it has no branch".into()));
-    };
-    // An agent may have come while the check ran.
-    let now = places::all(&call.project)?.into_iter().find(|worktree| worktree.id == source.id);
-    let present = now.map(|worktree| worktree.present).unwrap_or_default();
-    if !present.is_empty() {
-        return Ok(Some(format!("it is in use by {}", text::list(present))));
-    }
-    if repo.root == call.project.repo()?.root || source.id == main.id {
-        return Ok(Some("it is the main checkout, or the one that this runs in".into()));
-    }
-    if !repo.dirty_paths(&[RepoPath::default()])?.is_empty()
-        || repo.commits_ahead(&tip, &format!("refs/heads/{into}"))? > 0
-    {
-        return Ok(Some("it has work that has not landed".into()));
-    }
-    call.project.repo()?.remove_worktree(repo, branch, &tip).map(|()| None)
 }
 
 impl Reply for Landed {

@@ -4,16 +4,14 @@ use std::{fs, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::checkout;
+use super::checkout::Checkout;
 use crate::{
     base::{
         Error, IoContext, Result,
         file::{IfExists, write_atomically},
     },
     context::Project,
-    credit::scan,
     git::{ObjectId, Repo},
-    pattern::Pattern,
     store::FileLock,
 };
 
@@ -22,7 +20,15 @@ pub enum Step {
     /// Of the worktree with this id.
     Rebasing { worktree: String },
     /// The target's checkout has to follow if the branch got to `to`.
-    Forwarding { worktree: String, from: ObjectId, to: ObjectId },
+    Forwarding {
+        worktree: String,
+        source: String,
+        branch: String,
+        from: ObjectId,
+        to: ObjectId,
+        /// Files may have been written, so there is no way back.
+        is_writing: bool,
+    },
 }
 
 fn file(repo: &Repo) -> PathBuf {
@@ -61,22 +67,21 @@ pub fn recover(project: &Project) -> Result<()> {
     let Ok(note) = fs::read(file(repo)) else { return Ok(()) };
     let step: Step = serde_json::from_slice(&note).map_err(Error::internal)?;
     let (Step::Rebasing { worktree } | Step::Forwarding { worktree, .. }) = &step;
-    for there in project.worktrees()? {
+    let worktrees = project.worktrees()?;
+    for there in &worktrees {
         if there.repo()?.worktree_id()? != *worktree {
             continue;
         }
         match &step {
-            Step::Rebasing { .. } if there.repo()?.is_rebasing() => {
-                // Whatever was typed there since is saved first.
-                scan::scan(&there, &[Pattern::everything()], |_| Ok(()))?;
-                there.repo()?.abort_rebase()?;
-            }
-            Step::Forwarding { from, to, .. } if there.repo()?.head()?.as_ref() == Some(to) => {
-                if let Err(why) = checkout::follow(&there, from, to, &checkout::lock(there.repo()?)?)? {
+            Step::Rebasing { .. } if there.repo()?.has_untouched_landing()? => there.repo()?.abort_rebase_or_merge()?,
+            Step::Forwarding { source, branch, from, to, is_writing, .. } => {
+                let is_source = |it: &&Project| it.repo().and_then(Repo::worktree_id).is_ok_and(|id| id == *source);
+                let source = worktrees.iter().find(is_source).unwrap_or(there).repo()?;
+                if let Err(why) = (Checkout { project: there, source, branch, from, to }).resume(*is_writing)? {
                     tracing::warn!("an interrupted landing was undone: {why}");
                 }
             }
-            _ => {}
+            Step::Rebasing { .. } => {}
         }
     }
     clear(repo)

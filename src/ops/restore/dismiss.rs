@@ -1,0 +1,47 @@
+//! `restore --dismiss`: a loss was meant, so `status` stops asking about it. It can still be restored.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::SavedChoice;
+use crate::{
+    base::{RepoPath, Result, text},
+    context::{Call, Operation, Reply},
+    ledger::LedgerTx,
+    store::args,
+};
+
+pub struct Dismiss {
+    pub choice: SavedChoice,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Dismissed {
+    pub files: Vec<RepoPath>,
+}
+
+impl Operation for Dismiss {
+    type Reply = Dismissed;
+    const IS_LOCAL: bool = true;
+
+    fn run(&mut self, call: &mut Call) -> Result<Dismissed> {
+        let (_, saved) = self.choice.find(call)?;
+        LedgerTx::open(call.project.repo()?, |ledger| {
+            let sql = "UPDATE rewritten SET told = '[]' WHERE rewrite = ?1 AND path = ?2 AND told IS NOT NULL";
+            for file in &saved {
+                ledger.tx.execute(sql, args![file.entry, file.path])?;
+            }
+            Ok(Dismissed { files: saved.into_iter().map(|file| file.path).collect() })
+        })
+    }
+}
+
+impl Reply for Dismissed {}
+
+impl fmt::Display for Dismissed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Left {} as it is. What was saved can still be restored.", text::list(&self.files))
+    }
+}

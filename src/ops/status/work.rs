@@ -1,0 +1,40 @@
+//! What the ledger knows of an agent's present work.
+
+use crate::{
+    base::{AgentName, RepoPath, Result},
+    ledger::{TurnKind, turns},
+    store::{Tx, args},
+};
+
+const FILES_LISTED: usize = 10;
+
+#[derive(Default)]
+pub struct Work {
+    /// It is answering a prompt or working on a task. Nothing if it has never had either.
+    pub is_in_turn: Option<bool>,
+    /// Of the task that it works on, or else of its latest turn.
+    pub task_title: Option<String>,
+    pub latest_title: Option<String>,
+    /// The latest first.
+    pub files: Vec<RepoPath>,
+    pub file_count: usize,
+}
+
+impl Work {
+    pub fn of(tx: &Tx, agent: &AgentName) -> Result<Work> {
+        let own = "author IN (SELECT id FROM authors WHERE name = ?1)";
+        let turns = turns::select(tx, &format!("{own} ORDER BY id DESC LIMIT 20"), args![agent])?;
+        let bounded = || turns.iter().filter(|turn| matches!(turn.kind, TurnKind::Prompt | TurnKind::Task));
+        let files: Vec<RepoPath> = tx
+            .column(&format!("SELECT path FROM edits WHERE {own} GROUP BY path ORDER BY MAX(id) DESC"), args![agent])?;
+        Ok(Work {
+            is_in_turn: bounded().next().map(|_| bounded().any(|turn| turn.ended_at.is_none())),
+            task_title: bounded()
+                .find(|turn| turn.claim.is_some() && turn.ended_at.is_none())
+                .map(|turn| turn.title.clone()),
+            latest_title: turns.iter().map(|turn| turn.title.clone()).find(|title| !title.is_empty()),
+            file_count: files.len(),
+            files: files.into_iter().take(FILES_LISTED).collect(),
+        })
+    }
+}
