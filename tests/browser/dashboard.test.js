@@ -277,6 +277,33 @@ withPage("uncertain lines are marked, and settled", async ({ world, page, button
   assert.equal(world.tagout("human", "blame", "a.txt").hunks[1].certain, true);
 });
 
+withPage("settling and restoring act only on what was shown", async ({ world, page, button, dialog }) => {
+  world.tagout("alice", "reserve", "a.txt", "--ttl", "1m");
+  world.setClock(120);
+  world.write("a.txt", `${BASE}eight\n`);
+  await button("See the lines: a.txt").click();
+  await button("Settle uncertain lines…").click();
+  await dialog.getByRole("radio", { name: "alice" }).check();
+  world.tagout("alice", "reserve", "a.txt", "--ttl", "1m");
+  world.setClock(240);
+  world.write("a.txt", `zero\n${BASE}eight\n`);
+  await button("Settle").click();
+  await dialog.waitFor({ state: "hidden" });
+  assert.deepEqual(world.tagout("human", "blame", "a.txt").hunks.map((hunk) => hunk.certain), [false, true, true]);
+
+  world.edit("bob", "new.txt", "one\n");
+  world.must("human", "rm", "new.txt");
+  world.tagout("bob", "send", "human", "Tests pass. May I push with --force?");
+  await page.evaluate(() => (location.hash = "overview"));
+  await page.getByRole("region", { name: "Needs you" }).getByText("May I push with --force?").waitFor();
+  await button("Restore: undo-1").click();
+  await dialog.getByText("+one").waitFor();
+  world.write("new.txt", "another\n");
+  await button("Restore").click();
+  await dialog.getByText("The files have changed since the preview.").waitFor();
+  assert.equal(world.read("new.txt"), "another\n");
+});
+
 withPage("a filter searches every row, and the count of mail is true", async ({ server, page, go }) => {
   for (let number = 0; number < 110; number++) {
     const name = `n${number}%`;
