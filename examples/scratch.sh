@@ -27,6 +27,6 @@ as() {
 }
 
 git init -q "$scratch/repo"
-cd "$scratch/repo"
+cd "$scratch/repo" || exit
 git config user.name Example
 git config user.email example@example.com

@@ -15,4 +15,4 @@ pub use call::{Call, Origin, Transport};
 pub use environment::Environment;
 pub use operation::{Operation, Reply, Wait};
 pub use project::Project;
-pub use wait::{Sleep, WaitLoop};
+pub use wait::{Sleep, WaitLoop, keep_trying};

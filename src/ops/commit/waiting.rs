@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::lock::{CommitLock, Obstacle};
 use crate::{
     base::{Code, Error, Result},
+    context::keep_trying,
     git::Repo,
     store::FileLock,
 };
@@ -24,14 +25,9 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    /// For a slow operation that is too far along to run again.
+    /// For a landing, which cannot start again once its check has run.
     pub fn until_locked(mut self, repo: &Repo) -> Result<CommitLock<'_>> {
-        loop {
-            if let Some(lock) = self.try_lock(repo)? {
-                return Ok(lock);
-            }
-            std::thread::sleep(RECHECK);
-        }
+        keep_trying(RECHECK, || self.try_lock(repo))
     }
 
     /// Nothing while it is worth trying again, and an error once it is not.
