@@ -94,6 +94,15 @@ impl LedgerTx<'_> {
         self.tx.execute(sql, args![entry]).map(drop)
     }
 
+    /// Nobody waits for these files any more. They can still be restored.
+    pub fn dismiss(&self, files: &[SavedFile]) -> Result<()> {
+        let sql = "UPDATE rewritten SET told = '[]' WHERE rewrite = ?1 AND path = ?2 AND told IS NOT NULL";
+        for file in files {
+            self.tx.execute(sql, args![file.entry, file.path])?;
+        }
+        Ok(())
+    }
+
     /// These files of an entry are missing again, because their restore has been undone.
     pub fn reopen<'p>(&self, entry: UndoId, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
         for path in paths {

@@ -10,7 +10,6 @@ use crate::{
     base::{RepoPath, Result, text},
     context::{Call, Operation, Reply},
     ledger::LedgerTx,
-    store::args,
 };
 
 pub struct Dismiss {
@@ -29,10 +28,7 @@ impl Operation for Dismiss {
     fn run(&mut self, call: &mut Call) -> Result<Dismissed> {
         let (_, saved) = self.choice.find(call)?;
         LedgerTx::open(call.project.repo()?, |ledger| {
-            let sql = "UPDATE rewritten SET told = '[]' WHERE rewrite = ?1 AND path = ?2 AND told IS NOT NULL";
-            for file in &saved {
-                ledger.tx.execute(sql, args![file.entry, file.path])?;
-            }
+            ledger.dismiss(&saved)?;
             Ok(Dismissed { files: saved.into_iter().map(|file| file.path).collect() })
         })
     }

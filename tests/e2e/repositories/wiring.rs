@@ -85,7 +85,7 @@ fn where_it_cannot_heal_everyone_is_told_once_and_an_agents_commit_is_still_chec
 fn healing_leaves_what_the_user_is_writing_and_what_other_repositories_share() {
     for (setup, hook) in [
         ("mkdir .githooks; git config core.hooksPath .githooks", ".githooks/pre-commit"),
-        ("mkdir ../shared; git config --global core.hooksPath $PWD/../shared", "../shared/pre-commit"),
+        ("mkdir ../all-hooks; git config --global core.hooksPath $PWD/../all-hooks", "../all-hooks/pre-commit"),
     ] {
         let world = World::guarded(FILES);
         world.sh("human", setup).ok();
