@@ -1,4 +1,4 @@
-//! Claude Code's hooks. Codex's have the same shape, with other tools.
+//! Claude Code's hooks. Those of Codex, Copilot CLI and Qwen Code have the same shape, with other tools.
 
 use std::{path::Path, time::Duration};
 
@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{
     Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolCall,
-    ToolUse, config,
-    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions},
-    inspect,
+    ToolUse,
+    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
+    guess, inspect,
     inspect::{ClientFault, Inspection, Setting, Sign},
     payload,
     payload::{Names, required, text},
@@ -83,17 +83,13 @@ impl Client for ClaudeCode {
     }
 
     fn diagnose(&self, inspection: &Inspection) -> Vec<ClientFault> {
-        match inspection.setting(&[LOCAL_SETTINGS, SHARED_SETTINGS], SHARED_SETTINGS, "/disableAllHooks") {
-            Some(Setting { value: Value::Bool(true), file }) => {
-                vec![ClientFault::HooksTurnedOff { key: "disableAllHooks", file }]
-            }
-            _ => Vec::new(),
-        }
+        inspection.hooks_turned_off(&[LOCAL_SETTINGS, SHARED_SETTINGS], SHARED_SETTINGS)
     }
 }
 
 pub const OWN_TOOLS: &str = "mcp__tagout__";
-const NAMES: Names = Names { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" };
+pub const NAMES: Names =
+    Names { path: "file_path", old: "old_string", new: "new_string", all: "replace_all", content: "content" };
 
 fn tool(name: &str, input: &Value) -> Result<ToolUse> {
     match name {
@@ -113,7 +109,7 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
         let id = payload::call_id(text(payload, "tool_use_id"), name, input);
         Ok(ToolCall {
             id,
-            tool: tool(name, input)?,
+            tool: guess::fill_in(tool(name, input), name, input)?,
             replaces: text(payload, "parent_tool_use_id").map(str::to_owned),
             duration: payload["duration_ms"].as_u64().map(Duration::from_millis),
             // The user can also send a running command to the background.
@@ -125,7 +121,7 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
                 .or_else(|| payload::likely_failure(text(payload, "tool_response"))),
         })
     };
-    Ok(Some(match required(payload, "hook_event_name")? {
+    Ok(Some(match required_in_either_case(payload, "hook_event_name", "hookEventName")? {
         "SessionStart" | "SubagentStart" => (Moment::Start, true),
 
         "UserPromptSubmit" => (Moment::Prompt(text(payload, "prompt").unwrap_or_default().to_owned()), true),
@@ -140,14 +136,19 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
     }))
 }
 
+/// VS Code runs these hooks too, and spells two of the fields its own way.
+fn required_in_either_case<'a>(payload: &'a Value, snake: &str, camel: &str) -> Result<&'a str> {
+    text(payload, camel).map_or_else(|| required(payload, snake), Ok)
+}
+
 pub fn event(client: ClientRef, hook: &HookInput, moment: Moment, shows_context: bool) -> Result<Event> {
-    let root = required(hook.payload, "session_id")?;
+    let root = required_in_either_case(hook.payload, "session_id", "sessionId")?;
     let session = Session::new(client, text(hook.payload, "agent_id").unwrap_or(root), Some(root));
     Ok(Event { session, folder: payload::folder(hook.payload, "cwd", hook.folder), home: None, moment, shows_context })
 }
 
 pub fn answer(payload: &Value, decision: &Decision) -> Value {
-    let (mut answer, event) = (Value::Null, &payload["hook_event_name"]);
+    let (mut answer, event) = (Value::Null, required_in_either_case(payload, "hook_event_name", "hookEventName").ok());
     if let Some(reason) = &decision.denial {
         answer["hookSpecificOutput"] =
             json!({ "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason });
@@ -162,10 +163,8 @@ pub fn answer(payload: &Value, decision: &Decision) -> Value {
 
 const SHARED_SETTINGS: &str = ".claude/settings.json";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
-const HOOKED_TOOLS: &str = "^(Edit|MultiEdit|Write|NotebookEdit|Bash|mcp__tagout__.*)$";
-/// A read needs no hook before it.
-const HOOKED_AFTERWARDS: &str = "^(Edit|MultiEdit|Write|NotebookEdit|Bash|Read|mcp__tagout__.*)$";
-const HOOKED_EVENTS: &[&str] = &[
+const HOOKED_TOOLS: HookedTools = HookedTools { writing: "Bash|mcp__tagout__.*", reading: "Read" };
+pub const HOOKED_EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
@@ -178,7 +177,7 @@ const HOOKED_EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
-fn server_file(launch: &LaunchOptions) -> ConfigFile {
+pub fn server_file(launch: &LaunchOptions) -> ConfigFile {
     let entries = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
     let workaround = format!(
         "To give Claude Code the MCP tools without changing .mcp.json, run `claude mcp add tagout -- {} mcp`.",
@@ -188,15 +187,7 @@ fn server_file(launch: &LaunchOptions) -> ConfigFile {
 }
 
 fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
-    let command = CLIENT.hook_command(launch.binary);
-    let mut entries = JsonEntries::default();
-    for &event in HOOKED_EVENTS {
-        let tools = if event == "PostToolUse" { HOOKED_AFTERWARDS } else { HOOKED_TOOLS };
-        entries.hooks.push((event, config::hook_group(event, tools, &command, HOOK_TIMEOUT_SECONDS)));
-    }
-    if launch.binary.is_some() {
-        ConfigFile { superseded_by: Some(SHARED_SETTINGS), ..ConfigFile::json(LOCAL_SETTINGS, "hooks", entries) }
-    } else {
-        ConfigFile::json(SHARED_SETTINGS, "hooks", entries)
-    }
+    let hooks = HOOKED_TOOLS.groups(HOOKED_EVENTS, &CLIENT.hook_command(launch.binary), HOOK_TIMEOUT_SECONDS);
+    let entries = JsonEntries { hooks, ..JsonEntries::default() };
+    ConfigFile::local_or_shared_hooks(launch, [LOCAL_SETTINGS, SHARED_SETTINGS], entries)
 }

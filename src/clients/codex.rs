@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::{
     Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolUse, claude,
     config::{
-        self, ConfigContent, ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions, ServerEntry,
+        self, ConfigContent, ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions,
+        ServerEntry,
     },
     inspect::{ClientFault, Inspection, Sandbox},
     payload, prompts,
@@ -123,7 +124,7 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
 }
 
 const HOOKS_FILE: &str = ".codex/hooks.json";
-const HOOKED_TOOLS: &str = "^(apply_patch|Bash|mcp__tagout__.*)$";
+const HOOKED_TOOLS: HookedTools = HookedTools { writing: "Bash|mcp__tagout__.*", reading: "" };
 const HOOKED_EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",
@@ -148,7 +149,7 @@ fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
     let mut entries = JsonEntries::default();
     for &event in HOOKED_EVENTS {
         let timeout = if event == "SessionEnd" { SESSION_END_TIMEOUT_SECONDS } else { HOOK_TIMEOUT_SECONDS };
-        entries.hooks.push((event, config::hook_group(event, HOOKED_TOOLS, &command, timeout)));
+        entries.hooks.extend(HOOKED_TOOLS.groups(&[event], &command, timeout));
     }
     ConfigFile::json(HOOKS_FILE, "hooks", entries)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::guess::NAMES_LIKE_AN_EDIT;
 use crate::{base::text::shell_word, settings};
 
 /// Every hook command of tagout's has these words, and one that a user wrote does not.
@@ -63,6 +64,19 @@ impl ConfigFile {
         Self::new(path, what, ConfigContent::Json(entries))
     }
 
+    /// For a client that reads one file of settings that is meant to be committed, and one that is not.
+    pub(super) fn local_or_shared_hooks(
+        launch: &LaunchOptions,
+        [local, shared]: [&'static str; 2],
+        entries: JsonEntries,
+    ) -> Self {
+        if launch.binary.is_some() {
+            ConfigFile { superseded_by: Some(shared), ..ConfigFile::json(local, "hooks", entries) }
+        } else {
+            ConfigFile::json(shared, "hooks", entries)
+        }
+    }
+
     /// The first of its paths that exists, else the first.
     pub fn path(&self, root: &Path) -> PathBuf {
         let mut paths = self.paths.iter().map(|path| root.join(path));
@@ -104,6 +118,8 @@ impl ConfigContent {
 pub struct JsonEntries {
     /// Top-level keys that the format asks for, added if they are missing.
     pub required: Vec<(&'static str, Value)>,
+    /// Top-level keys that only a new file gets, because they would change how the user's own are read.
+    pub initial: Vec<(&'static str, Value)>,
     pub server: Option<ServerEntry>,
     /// Each event, with the item for its list.
     pub hooks: Vec<(&'static str, Value)>,
@@ -139,11 +155,32 @@ pub(super) fn in_posix_shell(script: &str) -> String {
     format!("exec sh -c {}", shell_word(script))
 }
 
-/// An event's item in the form that most clients read. `tools` is a regular expression that limits
-/// the events about tools. The unit of `timeout` is the client's own.
-pub(super) fn hook_group(event: &str, tools: &str, command: &str, timeout: u64) -> Value {
-    let handlers = json!([{ "type": "command", "command": command, "timeout": timeout }]);
-    if event.contains("Tool") { json!({ "matcher": tools, "hooks": handlers }) } else { json!({ "hooks": handlers }) }
+/// The tools for which a client is to run the hooks, as alternatives of a regular expression. Those
+/// with a name like an edit's need not be listed.
+pub(super) struct HookedTools {
+    pub writing: &'static str,
+    /// A read needs no hook before it.
+    pub reading: &'static str,
+}
+
+impl HookedTools {
+    /// Each event's item, in the form that most clients read. The unit of `timeout` is the client's own.
+    pub fn groups(&self, events: &[&'static str], command: &str, timeout: u64) -> Vec<(&'static str, Value)> {
+        let handlers = json!([{ "type": "command", "command": command, "timeout": timeout }]);
+        let mut groups = Vec::new();
+        for &event in events {
+            let mut tools = format!("{NAMES_LIKE_AN_EDIT}|{}", self.writing);
+            if matches!(event, "PostToolUse" | "AfterTool") && !self.reading.is_empty() {
+                tools = format!("{tools}|{}", self.reading);
+            }
+            if event.contains("Tool") {
+                groups.push((event, json!({ "matcher": format!("^({tools})$"), "hooks": handlers })));
+            } else {
+                groups.push((event, json!({ "hooks": handlers })));
+            }
+        }
+        groups
+    }
 }
 
 /// What the MCP server needs of the user's environment: to find its settings and its store, and to sign commits.

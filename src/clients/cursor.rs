@@ -9,7 +9,7 @@ use super::{
     Client, ClientRef, Decision, EditStep, Event, FileEdit, HookInput, McpCaller, McpRequest, Moment, Properties,
     Session, ToolCall, ToolUse, config,
     config::{ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, LaunchOptions},
-    inspect,
+    guess, inspect,
     inspect::Sign,
     payload,
     payload::{Names, required, text},
@@ -83,7 +83,7 @@ impl Client for Cursor {
     }
 
     /// Cursor also runs the hooks in Claude Code's settings.
-    fn has_sent(&self, payload: &Value) -> bool {
+    fn has_sent(&self, _: ClientRef, payload: &Value) -> bool {
         payload["cursor_version"].is_string()
     }
 
@@ -120,22 +120,23 @@ impl Client for Cursor {
     }
 }
 
-const NAMES: Names = Names { path: "file_path", old: "old_string", new: "new_string", all: "replace_all" };
+const NAMES: Names =
+    Names { path: "file_path", old: "old_string", new: "new_string", all: "replace_all", content: "content" };
 
 fn call(hook: &HookInput) -> Result<ToolCall> {
     let payload = hook.payload;
     let (name, input) = (required(payload, "tool_name")?, &payload["tool_input"]);
-    let tool = match name {
-        "Write" | "Edit" => payload::edit(input, &NAMES)?,
-        "Delete" => {
-            ToolUse::Edit(vec![FileEdit { path: required(input, NAMES.path)?.into(), change: EditStep::Delete }])
-        }
-        "Read" => payload::file_read(input, NAMES.path, None, None),
-        "Shell" | "Bash" => payload::command(input, "working_directory")?,
+    let known = match name {
+        "Write" | "Edit" => payload::edit(input, &NAMES),
+        "Delete" => required(input, NAMES.path)
+            .map(|path| ToolUse::Edit(vec![FileEdit { path: path.into(), change: EditStep::Delete }])),
+        "Read" => Ok(payload::file_read(input, NAMES.path, None, None)),
+        "Shell" | "Bash" => payload::command(input, "working_directory"),
         // It does not say which server a tool is from.
-        _ if name.strip_prefix("MCP:").is_some_and(hook.is_tagout_tool) => ToolUse::Tagout,
-        _ => ToolUse::Other,
+        _ if name.strip_prefix("MCP:").is_some_and(hook.is_tagout_tool) => Ok(ToolUse::Tagout),
+        _ => Ok(ToolUse::Other),
     };
+    let tool = guess::fill_in(known, name, input)?;
     let failure = payload::likely_failure(text(payload, "tool_output"));
     Ok(ToolCall { failure, ..ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool) })
 }
@@ -161,6 +162,6 @@ const COMMAND_FORMAT: CommandFormat = CommandFormat {
 fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
     let item = json!({ "command": CLIENT.hook_command(launch.binary), "timeout": HOOK_TIMEOUT_SECONDS });
     let hooks = HOOKED_EVENTS.iter().map(|&event| (event, item.clone())).collect();
-    let entries = JsonEntries { required: vec![("version", 1.into())], server: None, hooks };
+    let entries = JsonEntries { required: vec![("version", 1.into())], hooks, ..JsonEntries::default() };
     ConfigFile::json(".cursor/hooks.json", "hooks", entries)
 }

@@ -62,6 +62,11 @@ pub enum ToolUse {
         path: PathBuf,
         lines: RangeInclusive<usize>,
     },
+    /// It looks like an edit, and its arguments are not understood. `paths` are those that it seems to name.
+    UnknownEdit {
+        name: String,
+        paths: Vec<PathBuf>,
+    },
     /// One of tagout's own MCP tools.
     Tagout,
     Other,

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{
     Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, ToolCall, ToolUse, config,
-    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, JsonExtension, LaunchOptions},
+    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
+    guess,
     inspect::{ClientFault, Inspection, Setting},
     payload,
     payload::{Names, required, text},
@@ -102,22 +103,24 @@ impl Client for Gemini {
     }
 }
 
-const NAMES: Names = Names { path: "file_path", old: "old_string", new: "new_string", all: "allow_multiple" };
+const NAMES: Names =
+    Names { path: "file_path", old: "old_string", new: "new_string", all: "allow_multiple", content: "content" };
 
 fn call(payload: &Value) -> Result<ToolCall> {
     let (name, input) = (required(payload, "tool_name")?, &payload["tool_input"]);
     let (tool, subject) = match name {
-        "replace" | "write_file" => (payload::edit(input, &NAMES)?, &input[NAMES.path]),
-        "run_shell_command" => (payload::command(input, "dir_path")?, &input["command"]),
+        "replace" | "write_file" => (payload::edit(input, &NAMES), &input[NAMES.path]),
+        "run_shell_command" => (payload::command(input, "dir_path"), &input["command"]),
         "read_file" => {
             let first = input["start_line"].as_u64();
             let count =
                 input["end_line"].as_u64().map(|last| last.saturating_add(1).saturating_sub(first.unwrap_or(1)));
-            (payload::file_read(input, NAMES.path, first, count), input)
+            (Ok(payload::file_read(input, NAMES.path, first, count)), input)
         }
-        _ if name.starts_with("mcp_tagout_") => (ToolUse::Tagout, input),
-        _ => (ToolUse::Other, &Value::Null),
+        _ if name.starts_with("mcp_tagout_") => (Ok(ToolUse::Tagout), input),
+        _ => (Ok(ToolUse::Other), input),
     };
+    let tool = guess::fill_in(tool, name, input)?;
 
     let failure = text(&payload["tool_response"], "llmContent")
         .filter(|output| output.contains("\nExit Code: "))
@@ -131,9 +134,7 @@ fn call(payload: &Value) -> Result<ToolCall> {
 }
 
 const SETTINGS: &str = ".gemini/settings.json";
-const HOOKED_TOOLS: &str = "^(replace|write_file|run_shell_command|mcp_tagout_.*)$";
-/// A read needs no hook before it.
-const HOOKED_AFTERWARDS: &str = "^(replace|write_file|run_shell_command|read_file|mcp_tagout_.*)$";
+const HOOKED_TOOLS: HookedTools = HookedTools { writing: "run_shell_command|mcp_tagout_.*", reading: "read_file" };
 const HOOKED_EVENTS: &[&str] = &["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
 const COMMAND_FORMAT: CommandFormat = CommandFormat {
     extension: "toml",
@@ -154,10 +155,7 @@ fn settings_file(launch: &LaunchOptions) -> ConfigFile {
         // It fills these in when it reads its settings. The file never holds a value.
         server.fields["env"][&name] = json!(format!("${{{name}:-}}"));
     }
-    let mut entries = JsonEntries { server: Some(server), ..JsonEntries::default() };
-    for &event in HOOKED_EVENTS {
-        let tools = if event == "AfterTool" { HOOKED_AFTERWARDS } else { HOOKED_TOOLS };
-        entries.hooks.push((event, config::hook_group(event, tools, &command, timeout_milliseconds)));
-    }
+    let hooks = HOOKED_TOOLS.groups(HOOKED_EVENTS, &command, timeout_milliseconds);
+    let entries = JsonEntries { server: Some(server), hooks, ..JsonEntries::default() };
     ConfigFile::json(SETTINGS, "MCP server and hooks", entries)
 }

@@ -41,6 +41,16 @@ pub struct Setting {
 }
 
 impl Inspection<'_> {
+    /// The fault of a client whose settings, looked up as in [`Self::setting`], have `disableAllHooks`.
+    pub(super) fn hooks_turned_off(&self, files: &[&str], user_file: &str) -> Vec<ClientFault> {
+        match self.setting(files, user_file, "/disableAllHooks") {
+            Some(Setting { value: Value::Bool(true), file }) => {
+                vec![ClientFault::HooksTurnedOff { key: "disableAllHooks", file }]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The first value at a JSON pointer: in `files` of the worktree, then in `user_file` of the user's home.
     pub(super) fn setting(&self, files: &[&str], user_file: &str, pointer: &str) -> Option<Setting> {
         let root = &self.repo.root;

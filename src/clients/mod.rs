@@ -6,13 +6,18 @@
 mod claude;
 mod codex;
 pub mod config;
+mod copilot;
 mod cursor;
 mod event;
 mod gemini;
+mod guess;
 pub mod inspect;
 mod opencode;
 pub mod payload;
+mod pi;
+mod plugin;
 mod prompts;
+mod qwen;
 mod session;
 #[cfg(test)]
 mod tests;
@@ -30,7 +35,16 @@ use self::{
 use crate::base::{Result, env::Variables};
 
 /// In the order in which `init` and `doctor` list them.
-pub const ALL: [ClientRef; 5] = [claude::CLIENT, codex::CLIENT, gemini::CLIENT, opencode::CLIENT, cursor::CLIENT];
+pub const ALL: [ClientRef; 8] = [
+    claude::CLIENT,
+    codex::CLIENT,
+    gemini::CLIENT,
+    opencode::CLIENT,
+    cursor::CLIENT,
+    copilot::CLIENT,
+    qwen::CLIENT,
+    pi::CLIENT,
+];
 
 /// What agents are told about working here: the MCP instructions, the skill, and the section in AGENTS.md.
 pub const PROTOCOL: &str = include_str!("../../hooks/protocol.md");
@@ -47,9 +61,14 @@ pub trait Client: Sync {
     /// It never approves a call, which would skip the prompt that the user's settings ask for.
     fn answer(&self, payload: &Value, decision: &Decision) -> Value;
 
-    /// Whether this client sent the payload, for one that also runs another client's hooks.
-    fn has_sent(&self, _payload: &Value) -> bool {
+    /// Whether this client sent the payload to a hook of `configured`, for one that also runs another client's hooks.
+    fn has_sent(&self, _configured: ClientRef, _payload: &Value) -> bool {
         false
+    }
+
+    /// For such a client: what the payloads have in common that one event sends to each of those hooks.
+    fn event_key(&self, _payload: &Value) -> Option<String> {
+        None
     }
 
     /// Which session makes an MCP call, if the call is recognisably from this client.
@@ -106,7 +125,7 @@ pub trait Client: Sync {
 pub struct Properties {
     /// The variable in which its shell commands get the session's id.
     pub session_variable: Option<&'static str>,
-    /// A variable that only marks its shell commands, for a client that gives them no id.
+    /// A variable that only marks its shell commands, for those that get no id that its hooks know.
     pub marker_variable: Option<&'static str>,
     /// The variable in which it states its own pid.
     pub pid_variable: Option<&'static str>,
@@ -146,7 +165,7 @@ pub fn named(name: &str) -> Option<ClientRef> {
 
 /// The client that sent a payload to the hook that is configured for `configured`.
 pub fn sender(configured: ClientRef, payload: &Value) -> ClientRef {
-    ALL.into_iter().find(|client| client.has_sent(payload)).unwrap_or(configured)
+    ALL.into_iter().find(|client| client.has_sent(configured, payload)).unwrap_or(configured)
 }
 
 pub fn mcp_caller(request: &McpRequest) -> McpCaller {

@@ -1,4 +1,4 @@
-//! The events that `hooks/opencode.js` passes on: a handler's name and arguments, with `cwd`
+//! The events that `hooks/plugins/opencode.js` passes on: a handler's name and arguments, with `cwd`
 //! and the session's `parentID` beside them.
 
 use std::path::Path;
@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::{
     Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, ToolCall, ToolUse,
-    config::{ConfigContent, ConfigFile, JsonEntries, LaunchOptions, ServerEntry},
-    inspect,
+    config::{ConfigFile, JsonEntries, LaunchOptions, ServerEntry},
+    guess, inspect,
     inspect::Sign,
     payload,
     payload::{Names, required, text},
-    prompts,
+    plugin, prompts,
 };
 use crate::base::{Result, env::Variables};
 
@@ -62,14 +62,7 @@ impl Client for OpenCode {
     }
 
     fn answer(&self, _: &Value, decision: &Decision) -> Value {
-        let Decision { denial, context, warning, caller } = decision;
-        let fields = [
-            ("deny", json!(denial)),
-            ("context", json!(context)),
-            ("warning", json!(warning)),
-            ("agent", json!(caller)),
-        ];
-        fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+        plugin::answer(decision)
     }
 
     fn title(&self) -> &'static str {
@@ -86,7 +79,8 @@ impl Client for OpenCode {
     }
 
     fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile> {
-        let mut files = vec![server_file(launch), plugin_file(launch)];
+        let source = include_str!("../../hooks/plugins/opencode.js");
+        let mut files = vec![server_file(launch), plugin::file(".opencode/plugins/tagout.js", source, launch)];
         files.extend(prompts::commands(".opencode/commands", &prompts::MARKDOWN_WITH_FRONT_MATTER));
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
         files
@@ -97,19 +91,26 @@ impl Client for OpenCode {
     }
 }
 
-const NAMES: Names = Names { path: "filePath", old: "oldString", new: "newString", all: "replaceAll" };
+const NAMES: Names =
+    Names { path: "filePath", old: "oldString", new: "newString", all: "replaceAll", content: "content" };
 
 fn call(input: &Value, arguments: &Value) -> Result<ToolCall> {
     let name = required(input, "tool")?;
-    let tool = match name {
+    Ok(ToolCall::new(
+        payload::call_id(text(input, "callID"), name, arguments),
+        guess::fill_in(tool(name, arguments), name, arguments)?,
+    ))
+}
+
+fn tool(name: &str, arguments: &Value) -> Result<ToolUse> {
+    Ok(match name {
         "edit" | "multiedit" | "write" => payload::edit(arguments, &NAMES)?,
         "apply_patch" | "patch" => payload::patch(required(arguments, "patchText")?),
         "bash" => payload::command(arguments, "workdir")?,
         "read" => payload::file_read(arguments, NAMES.path, arguments["offset"].as_u64(), arguments["limit"].as_u64()),
         _ if name.starts_with("tagout_") => ToolUse::Tagout,
         _ => ToolUse::Other,
-    };
-    Ok(ToolCall::new(payload::call_id(text(input, "callID"), name, arguments), tool))
+    })
 }
 
 const SETTINGS: [&str; 2] = ["opencode.json", "opencode.jsonc"];
@@ -120,17 +121,11 @@ fn server_file(launch: &LaunchOptions) -> ConfigFile {
         // OpenCode would add this key itself, and so change a file that is tagout's.
         required: vec![("$schema", "https://opencode.ai/config.json".into())],
         server: Some(ServerEntry { key: "mcp", fields: json!({ "type": "local", "command": command }) }),
-        hooks: Vec::new(),
+        ..JsonEntries::default()
     };
     ConfigFile {
         paths: SETTINGS.map(String::from).into(),
         spare: Some(".opencode/opencode.json"),
         ..ConfigFile::json(SETTINGS[0], "MCP server", entries)
     }
-}
-
-fn plugin_file(launch: &LaunchOptions) -> ConfigFile {
-    let program = json!(launch.program()).to_string();
-    let plugin = include_str!("../../hooks/opencode.js").replace("\"@TAGOUT_BIN@\"", &program);
-    ConfigFile::new(".opencode/plugins/tagout.js", "hooks", ConfigContent::Plugin(plugin))
 }

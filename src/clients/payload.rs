@@ -78,20 +78,21 @@ pub struct Names {
     pub old: &'static str,
     pub new: &'static str,
     pub all: &'static str,
+    pub content: &'static str,
 }
 
 /// A tool that replaces text in one file, writes it whole, or does something else to it.
 pub fn edit(input: &Value, names: &Names) -> Result<ToolUse> {
     let path = PathBuf::from(required(input, names.path)?);
-    let change = |input: &Value| match (input[names.old].as_str(), input[names.new].as_str(), input["content"].as_str())
-    {
-        // With no old text, an edit tool creates the file.
-        (Some(""), Some(content), _) | (None, _, Some(content)) => EditStep::Write(content.into()),
-        (Some(old), Some(new), _) => {
-            EditStep::Replace { old: old.into(), new: new.into(), all: input[names.all] == true }
-        }
-        _ => EditStep::Unknown,
-    };
+    let change =
+        |input: &Value| match (input[names.old].as_str(), input[names.new].as_str(), input[names.content].as_str()) {
+            // With no old text, an edit tool creates the file.
+            (Some(""), Some(content), _) | (None, _, Some(content)) => EditStep::Write(content.into()),
+            (Some(old), Some(new), _) => {
+                EditStep::Replace { old: old.into(), new: new.into(), all: input[names.all] == true }
+            }
+            _ => EditStep::Unknown,
+        };
     let steps = input["edits"].as_array().filter(|steps| !steps.is_empty());
     let steps = steps.map_or(std::slice::from_ref(input), Vec::as_slice);
     Ok(ToolUse::Edit(steps.iter().map(|step| FileEdit { path: path.clone(), change: change(step) }).collect()))

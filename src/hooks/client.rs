@@ -5,12 +5,13 @@ use std::{io, io::Write, panic, panic::AssertUnwindSafe, path::Path, process::Ex
 use serde_json::Value;
 
 use crate::{
-    base::{Error, env},
+    base::{Error, Result, env},
     clients,
-    clients::{ClientRef, Decision, HookInput, payload},
+    clients::{ClientRef, Decision, Event, HookInput, payload},
     context::Environment,
     setup::wiring,
     tools, turn,
+    turn::repeats,
 };
 
 pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
@@ -22,18 +23,13 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
         let is_tagout_tool = |name: &str| tools::all().iter().any(|tool| tool.name == name);
         let environment = Environment::of_process();
         let hook = HookInput { payload: &payload, folder: &folder, variables: &environment.variables, is_tagout_tool };
-        match clients::sender(client, &payload).parse(&hook)? {
-            Some(event) => {
-                let wiring = wiring::keep_up(&event.folder, &environment);
-                let mut decision = turn::handle(event, &environment, wiring.is_unguarded)?;
-                if let Some(warning) = wiring.warning {
-                    decision.warning = Some(
-                        format!("tagout: {warning}\n{}", decision.warning.unwrap_or_default()).trim_end().to_owned(),
-                    );
-                }
-                Ok(decision)
+        let sender = clients::sender(client, &payload);
+        let Some(event) = sender.parse(&hook)? else { return Ok(Decision::default()) };
+        match sender.event_key(&payload) {
+            Some(key) => {
+                repeats::unless_repeated(event, (client, key), &environment, |event| handle(event, &environment))
             }
-            None => Ok(Decision::default()),
+            None => handle(event, &environment),
         }
     });
     let outcome = panic::catch_unwind(decide).unwrap_or_else(|cause| {
@@ -49,4 +45,14 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
         writeln!(io::stdout(), "{answer}").ok();
     }
     ExitCode::SUCCESS
+}
+
+fn handle(event: Event, environment: &Environment) -> Result<Decision> {
+    let wiring = wiring::keep_up(&event.folder, environment);
+    let mut decision = turn::handle(event, environment, wiring.is_unguarded)?;
+    if let Some(warning) = wiring.warning {
+        decision.warning =
+            Some(format!("tagout: {warning}\n{}", decision.warning.unwrap_or_default()).trim_end().to_owned());
+    }
+    Ok(decision)
 }

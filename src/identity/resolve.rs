@@ -164,10 +164,11 @@ fn shell_session(environment: &Environment, tx: &Tx) -> Result<Option<SessionRec
     let mut found = Vec::new();
     for client in clients::ALL {
         let Properties { session_variable, marker_variable, .. } = client.properties();
-        if let Some(id) = session_variable.and_then(|name| environment.variables.text(name)) {
-            found.extend(session::find(tx, Session::new(client, &id, None).key())?);
-        }
-        if marker_variable.and_then(|name| environment.variables.text(name)).is_some() {
+        if let Some(id) = session_variable.and_then(|name| environment.variables.text(name))
+            && let Some(record) = session::find(tx, Session::new(client, &id, None).key())?
+        {
+            found.push(record);
+        } else if marker_variable.and_then(|name| environment.variables.text(name)).is_some() {
             for ancestor in environment.ancestors() {
                 found.extend(session::latest_of(tx, &ancestor.process)?.filter(|record| record.client == Some(client)));
             }
@@ -227,7 +228,11 @@ fn connection_session(environment: &Environment, tx: &Tx, caller: &McpCaller) ->
     let mut record = match caller {
         McpCaller::Session(session) => return known_or_new(session.clone()),
         McpCaller::ToolCall { id, .. } => tool_calls::maker(tx, id)?,
-        McpCaller::LatestOf(client) => tool_calls::latest_mcp_caller(tx, *client)?,
+        McpCaller::LatestOf(client) => {
+            let is_own_process = client.properties().process_ends_with_sessions;
+            let process = if is_own_process { session::client_process(environment) } else { None };
+            tool_calls::latest_mcp_caller(tx, *client, process.as_ref())?
+        }
         McpCaller::Unknown => None,
     };
     if record.is_none()

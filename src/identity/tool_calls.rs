@@ -7,6 +7,7 @@ use super::{session, session::SessionRecord};
 use crate::{
     base::{Result, id::digest},
     clients::{ClientRef, Session},
+    process::Process,
     store::{Tx, args},
 };
 
@@ -56,11 +57,13 @@ pub fn maker(tx: &Tx, id: &str) -> Result<Option<SessionRecord>> {
     Ok(session::select(tx, "key = (SELECT session FROM tool_calls WHERE key = ?1)", args![digest(id)])?.pop())
 }
 
-/// For a client that sends no id with an MCP call.
-pub fn latest_mcp_caller(tx: &Tx, client: ClientRef) -> Result<Option<SessionRecord>> {
+/// For a client that sends no id with an MCP call. With `process`, only that process's sessions count.
+pub fn latest_mcp_caller(tx: &Tx, client: ClientRef, process: Option<&Process>) -> Result<Option<SessionRecord>> {
     let rest = "key = (SELECT c.session FROM tool_calls c JOIN sessions s ON s.key = c.session
-                WHERE c.kind = ?1 AND s.client = ?2 AND c.started_at > ?3 ORDER BY c.started_at DESC LIMIT 1)";
-    Ok(session::select(tx, rest, args![CallKind::Mcp.name(), client.name(), tx.now - PROMPTLY])?.pop())
+                WHERE c.kind = ?1 AND s.client = ?2 AND c.started_at > ?3 AND (?4 = '' OR s.process = ?4)
+                ORDER BY c.started_at DESC LIMIT 1)";
+    let process = process.map(Process::to_string).unwrap_or_default();
+    Ok(session::select(tx, rest, args![CallKind::Mcp.name(), client.name(), tx.now - PROMPTLY, process])?.pop())
 }
 
 /// The one member of a family whose shell command this process can be part of. Nothing where

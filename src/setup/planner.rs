@@ -173,6 +173,11 @@ impl<'a> InitPlanner<'a> {
         for (wanted, named) in wanted.into_iter().zip(named) {
             let path = resolve_links(&named);
             if !self.seen.insert(path.clone()) {
+                // Two clients read this file, and each has something of its own to say about it.
+                self.note_if_unreadable(&path, &wanted, &plan::read(&path)?.unwrap_or_default());
+                if self.if_shared.changes.iter().any(|change| change.path == path) {
+                    self.workarounds.extend(wanted.file.workaround);
+                }
                 continue;
             }
             // A link that came with a clone must not decide which of the user's files gets written.
@@ -214,11 +219,7 @@ impl<'a> InitPlanner<'a> {
             self.note(path, "has changes of yours, and was left alone. Delete it to get tagout's version.");
             return Ok(());
         };
-        if let Some(client) = wanted.client
-            && let Some(objection) = config::why_unreadable(client, content, &new)
-        {
-            self.note(path, &format!("{objection}. tagout's entries in it do nothing until you remove that."));
-        }
+        self.note_if_unreadable(path, wanted, &new);
         if !record.owns_server {
             self.note(path, "has a server named \"tagout\" of your own, which was left as it is.");
         }
@@ -291,6 +292,14 @@ impl<'a> InitPlanner<'a> {
             self.plan.replace(&path, old, Some(new), PLAIN, "keeps tagout's files out of `git status`");
         }
         Ok(())
+    }
+
+    fn note_if_unreadable(&mut self, path: &Path, wanted: &WantedFile, bytes: &[u8]) {
+        if let Some(client) = wanted.client
+            && let Some(objection) = config::why_unreadable(client, &wanted.file.content, bytes)
+        {
+            self.note(path, &format!("{objection}. tagout's entries in it do nothing until you remove that."));
+        }
     }
 
     fn note(&mut self, path: &Path, text: &str) {

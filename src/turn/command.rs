@@ -34,7 +34,7 @@ fn reads(effects: &Effects) -> impl Iterator<Item = (PathBuf, Option<RangeInclus
     files.take(MOST_READS)
 }
 
-fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
+pub fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
     let folder = real(&hook.folder.join(folder.unwrap_or_default()), true);
     let top = folder.ancestors().find(|folder| folder.join(".git").exists());
     shell::read(text, Start { folder: &folder, home: hook.user_home.as_deref(), top, alias: git::alias })
@@ -46,8 +46,7 @@ fn needs_tracing(hook: &HookRun, effects: &Effects) -> bool {
     hook.session.client.properties().sub_agents_share_id && (effects.reaches_tagout || !effects.opaque.is_empty())
 }
 
-pub fn before(hook: &mut HookRun, id: &str, text: &str, folder: Option<PathBuf>) {
-    let effects = read(hook, text, folder);
+pub fn before(hook: &mut HookRun, id: &str, text: &str, effects: Effects) {
     let mut written = targets::written(&mut hook.worktrees, text, &effects.writes);
     check_git(hook, &effects);
     removal::protect_worktrees(hook, &effects);
@@ -155,12 +154,11 @@ pub fn after(
     hook: &mut HookRun,
     id: &str,
     text: &str,
-    folder: Option<PathBuf>,
+    effects: Effects,
     end: End,
     has_succeeded: bool,
     failure: Option<String>,
 ) {
-    let effects = read(hook, text, folder);
     let mut touched: BTreeSet<usize> = hook.homes.iter().copied().collect();
     let folders = effects.opaque.iter().map(PathBuf::as_path);
     let places = effects.writes.iter().flat_map(|write| [Some(write.place.path.as_path()), write.place.path.parent()]);

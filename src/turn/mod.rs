@@ -10,9 +10,11 @@ mod edit;
 mod history;
 mod lifecycle;
 mod removal;
+pub mod repeats;
 mod report;
 mod targets;
 mod uncommitted;
+pub mod unknown_edits;
 mod worktrees;
 
 use std::{collections::BTreeMap, ops::RangeInclusive, path::PathBuf};
@@ -104,7 +106,13 @@ impl HookRun {
         };
         match call.tool {
             ToolUse::Edit(edits) => edit::before(self, &call.id, edits),
-            ToolUse::Command { text, folder } => command::before(self, &call.id, &text, folder),
+            ToolUse::Command { text, folder } => {
+                command::before(self, &call.id, &text, command::read(self, &text, folder))
+            }
+            ToolUse::UnknownEdit { name, paths } => {
+                let effects = unknown_edits::note(self, &name, &paths);
+                command::before(self, &call.id, "", effects);
+            }
             ToolUse::Tagout => self.announce_caller(&call.id),
             ToolUse::Read { .. } | ToolUse::Other => {}
         }
@@ -144,7 +152,12 @@ impl HookRun {
             ToolUse::Edit(edits) => edit::after(self, &call.id, edits, End { has_run: has_succeeded, ..end }),
             // A command that fails has run all the same.
             ToolUse::Command { text, folder } => {
-                command::after(self, &call.id, &text, folder, end, has_succeeded, call.failure)
+                let effects = command::read(self, &text, folder);
+                command::after(self, &call.id, &text, effects, end, has_succeeded, call.failure);
+            }
+            ToolUse::UnknownEdit { name, paths } => {
+                let effects = unknown_edits::note(self, &name, &paths);
+                command::after(self, &call.id, "", effects, end, has_succeeded, None);
             }
             ToolUse::Read { path, lines } if has_succeeded => {
                 // Agents read far more often than they write, so this hook does the least that it can.

@@ -120,10 +120,24 @@ export const gemini = {
   mcp: (tool, args) => ({ name: `mcp_tagout_${tool}`, args }),
 };
 
+/** The wire format of OpenAI's chat completions, which four of the clients speak. */
+const chatCompletions = {
+  route: /^\/v1\/chat\/completions$/,
+  frames({ id, name, input, text }) {
+    const call = { index: 0, id, type: "function", function: { name, arguments: JSON.stringify(input) } };
+    return [
+      data({ id, choices: [{ index: 0, delta: name ? { tool_calls: [call] } : { content: text } }] }),
+      data({ id, choices: [{ index: 0, delta: {}, finish_reason: name ? "tool_calls" : "stop" }] }),
+      "data: [DONE]\n\n",
+    ];
+  },
+  latest: (body) => after(body.messages, (message) => message.role === "assistant"),
+};
+
 export const opencode = {
+  ...chatCompletions,
   name: "opencode",
   program: `${modules}/opencode-${platform}/bin/opencode`,
-  route: /^\/v1\/chat\/completions$/,
   launch(world, url, prompt) {
     const scripted = {
       npm: "@ai-sdk/openai-compatible",
@@ -143,17 +157,65 @@ export const opencode = {
       },
     };
   },
-  frames({ id, name, input, text }) {
-    const call = { index: 0, id, type: "function", function: { name, arguments: JSON.stringify(input) } };
-    return [
-      data({ id, choices: [{ index: 0, delta: name ? { tool_calls: [call] } : { content: text } }] }),
-      data({ id, choices: [{ index: 0, delta: {}, finish_reason: name ? "tool_calls" : "stop" }] }),
-      "data: [DONE]\n\n",
-    ];
-  },
-  latest: (body) => after(body.messages, (message) => message.role === "assistant"),
   read: (filePath) => ({ name: "read", input: { filePath } }),
   edit: (filePath, oldString, newString) => ({ name: "edit", input: { filePath, oldString, newString } }),
   shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
   mcp: (tool, input) => ({ name: `tagout_${tool}`, input }),
+};
+
+export const copilot = {
+  ...chatCompletions,
+  name: "copilot",
+  program: `${modules}/@github/copilot-${platform}/copilot`,
+  launch: (_world, url, prompt, { model = "m" }) => ({
+    command: ["copilot", "-p", prompt, "--allow-all-tools", "--no-auto-update"],
+    env: {
+      COPILOT_OFFLINE: "true",
+      COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+      COPILOT_MODEL: model,
+      // It unpacks itself on its first start, and once is enough for all stories.
+      XDG_CACHE_HOME: `${process.env.TMPDIR}/copilot-cache`,
+      GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS: "true",
+      GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP: "true",
+    },
+  }),
+  read: (path) => ({ name: "view", input: { path } }),
+  edit: (path, old_str, new_str) => ({ name: "edit", input: { path, old_str, new_str } }),
+  shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
+  mcp: (tool, input) => ({ name: `tagout-${tool}`, input }),
+  delegate: (prompt) => ({ name: "task", input: { prompt, agent_type: "general-purpose", name: "helper", description: "Help", mode: "sync" } }),
+};
+
+export const qwen = {
+  ...chatCompletions,
+  name: "qwen",
+  program: `${modules}/.bin/qwen`,
+  launch(world, url, prompt) {
+    const settings = { general: { enableAutoUpdate: false }, privacy: { usageStatisticsEnabled: false } };
+    world.write("../home/.qwen/settings.json", JSON.stringify(settings));
+    return {
+      command: ["qwen", "--auth-type", "openai", "--yolo", "-p", prompt],
+      env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: "dummy", OPENAI_MODEL: "m" },
+    };
+  },
+  read: (file_path) => ({ name: "read_file", input: { file_path } }),
+  edit: (file_path, old_string, new_string) => ({ name: "edit", input: { file_path, old_string, new_string } }),
+  shell: (command) => ({ name: "run_shell_command", input: { command, description: "Run it" } }),
+  mcp: (tool, input) => ({ name: `mcp__tagout__${tool}`, input }),
+  delegate: (prompt) => ({ name: "agent", input: { prompt, subagent_type: "general-purpose", description: "Help", run_in_background: false } }),
+};
+
+export const pi = {
+  ...chatCompletions,
+  name: "pi",
+  program: `${modules}/.bin/pi`,
+  launch(world, url, prompt) {
+    const scripted = { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: "dummy", models: [{ id: "m" }] };
+    world.write("../home/.pi/agent/models.json", JSON.stringify({ providers: { scripted } }));
+    return { command: ["pi", "--approve", "--provider", "scripted", "--model", "m", "-p", prompt], env: { PI_OFFLINE: "1" } };
+  },
+  read: (path) => ({ name: "read", input: { path } }),
+  edit: (path, oldText, newText) => ({ name: "edit", input: { path, edits: [{ oldText, newText }] } }),
+  shell: (command) => ({ name: "bash", input: { command } }),
+  mcp: (tool, input) => ({ name: `mcp__tagout__${tool}`, input }),
 };

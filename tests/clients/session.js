@@ -92,7 +92,9 @@ export class Session {
   async edit(file, before, after) {
     const path = `${this.world.repo}/${file}`;
     if (this.client.read) await this.use(this.client.read(path));
-    return this.use(this.client.edit(path, before, after));
+    const shown = await this.use(this.client.edit(path, before, after));
+    // Qwen Code refuses any edit of a file that has changed since the read, and a model then reads it again.
+    return shown.includes("modified since you last read it") ? this.edit(file, before, after) : shown;
   }
 
   shell(command) {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 
-import { claude, codex, gemini, opencode } from "./clients.js";
+import { claude, codex, copilot, gemini, opencode, pi, qwen } from "./clients.js";
 import { Session } from "./session.js";
 import { World } from "./world.js";
 
@@ -13,6 +13,7 @@ function has(text, part) {
   assert.ok(text.includes(part), `no ${JSON.stringify(part)} in:\n${text.slice(0, 3000)}`);
 }
 
+const ALL = [claude, codex, gemini, opencode, copilot, qwen, pi];
 const stories = [];
 
 function story(title, clients, play) {
@@ -76,10 +77,14 @@ story("Gemini CLI holds, and OpenCode is kept out", [gemini, opencode], (world) 
 
 story("OpenCode holds, and Gemini CLI is kept out", [gemini, opencode], (world) => holdAndDeny(world, opencode, gemini));
 
-story("each client has the MCP tools in a new worktree, beside tracked config", [claude, codex, gemini, opencode], async (world) => {
+for (const [first, second] of [[copilot, qwen], [qwen, pi], [pi, copilot]]) {
+  story(`${first.name} holds, and ${second.name} is kept out`, [first, second], (world) => holdAndDeny(world, first, second));
+}
+
+story("each client has the MCP tools in a new worktree, beside tracked config", ALL, async (world) => {
   world.write("opencode.json", '{"$schema": "https://opencode.ai/config.json"}\n');
   world.run("sh", "-ec", "git add -f opencode.json; git commit -qm config; tagout init; git worktree add -q ../linked");
-  for (const client of [claude, codex, gemini, opencode]) {
+  for (const client of ALL) {
     const session = await Session.start(world, client, "Add a file", { cwd: `${world.repo}/../linked` });
     await session.tool("reserve_files", { patterns: [`${client.name}.txt`], reason: "new" });
     const [holder] = world.holders(`${client.name}.txt`);
@@ -90,17 +95,19 @@ story("each client has the MCP tools in a new worktree, beside tracked config", 
   assert.equal(world.run("git", "-C", "../linked", "status", "--porcelain", "--", ":!*.txt"), "");
 });
 
-story("a teammate with the shared config and no tagout is not blocked", [claude, codex, gemini, opencode], async (world) => {
+story("a teammate with the shared config and no tagout is not blocked", ALL, async (world) => {
   world.run("sh", "-ec", "tagout init --shared; git add -A; git commit -qm wiring; rm -r .git/tagout");
   // The folder that has tagout also has node.
   world.run("sh", "-ec", 'ln -s "$(command -v node)" ../bin/node');
   world.env.PATH = world.env.PATH.replace(":/mnt/bin", "");
-  for (const [client, line] of [[claude, "two"], [codex, "three"], [gemini, "four"], [opencode, "five"]]) {
+  let line = "start";
+  for (const client of ALL) {
     const session = await Session.start(world, client, "Change a line");
-    await session.edit("auth.txt", line, session.client.name);
+    await session.edit("notes.txt", line, client.name);
     await session.finish();
+    assert.equal(world.read("notes.txt"), `${client.name}\n`);
+    line = client.name;
   }
-  assert.equal(world.read("auth.txt"), "one\nclaude\ncodex\ngemini\nopencode\n");
 });
 
 async function shareAndCommitApart(world, first, second) {
@@ -120,11 +127,44 @@ async function shareAndCommitApart(world, first, second) {
   await sessions[0].tool("commit_my_changes", { message: "checked" });
   await Promise.all(sessions.map((session) => session.finish()));
   assert.equal(world.run("git", "status", "--porcelain"), "");
+
+  world.run("tagout", "revert", world.authors("auth.txt")[4]);
+  assert.equal(world.read("auth.txt"), "one, checked\ntwo\nthree\nfour, checked\nfive\n");
 }
 
-for (const [first, second] of [[claude, codex], [codex, claude], [gemini, opencode], [opencode, gemini]]) {
+// Beside Claude Code, Copilot runs the hooks of both.
+const PAIRS = [[claude, codex], [codex, claude], [gemini, opencode], [opencode, gemini], [claude, copilot], [pi, qwen], [copilot, pi]];
+for (const [first, second] of PAIRS) {
   story(`${first.name} and ${second.name} edit one file at once`, [first, second], (world) => shareAndCommitApart(world, first, second));
 }
+
+story("Copilot is covered by Claude Code's settings alone, with its patch tool too", [claude, copilot], async (world) => {
+  world.run("sh", "-ec", "tagout uninstall; tagout init --client claude; tagout --agent ann reserve notes.txt --reason Mine");
+  const session = await Session.start(world, copilot, "Change a line", { model: "gpt-5.5" });
+  const patch = (...change) => session.use({ name: "apply_patch", input: { input: codex.edit(...change).input } });
+  has(await patch("notes.txt", "start", "taken"), "Mine");
+  await patch("auth.txt", "two", "2");
+  const [, author] = world.authors("auth.txt");
+  has(await session.tool("my_reservations"), `You are ${author}`);
+  await session.finish();
+  assert.equal(world.read("notes.txt"), "start\n");
+});
+
+story("a sub-agent is one agent in its edits, its shell and its MCP calls", [copilot, qwen], async (world) => {
+  for (const [client, line] of [[copilot, "one"], [qwen, "five"]]) {
+    const session = await Session.start(world, client, "Hand it on");
+    await session.use(client.delegate("Change the line"));
+    await session.edit("auth.txt", line, client.name);
+    const child = world.authors("auth.txt").findLast(Boolean);
+    assert.match(child, /\.1$/);
+    has(await session.shell("echo I am $(tagout whoami)"), `I am ${child}`);
+    has(await session.tool("my_reservations"), child);
+    await session.use({ text: "Changed." });
+    assert.deepEqual(world.holders("auth.txt"), []);
+    has(await session.tool("my_reservations"), `You are ${child.slice(0, -2)} `);
+    await session.finish();
+  }
+});
 
 story("a stale edit is stopped before a client matches it loosely", [gemini, opencode], async (world) => {
   const old = "def f():\n    a = 1\n    limit = 10\n    b = 2\n    c = 3\n    return a";
@@ -170,9 +210,9 @@ story("a hand edit after a failed edit, or beside a dev server, is nobody's", [c
   }
 });
 
-story("a server that gets only part of the environment still commits as the user", [codex, gemini], async (world) => {
+story("a server that gets only part of the environment still commits as the user", [codex, gemini, copilot, qwen, pi], async (world) => {
   Object.assign(world.env, { GIT_AUTHOR_NAME: "From The Shell", TAGOUT_COMMIT_TRAILER: "false" });
-  for (const client of [codex, gemini]) {
+  for (const client of [codex, gemini, copilot, qwen, pi]) {
     const session = await Session.start(world, client, "Add a note");
     await session.shell(`echo ${client.name} >> notes.txt`);
     has(await session.tool("commit_my_changes", { message: client.name }), "notes.txt");

@@ -74,6 +74,11 @@ pub fn merge(path: &Path, text: &str, entries: &JsonEntries, with_server: bool) 
         parent.object_value_or_create(key).ok_or_else(|| wrong(&format!("a \"{key}\""), "an object"))
     };
 
+    if top.properties().is_empty() {
+        for (key, value) in &entries.initial {
+            top.append(key, input(value));
+        }
+    }
     for (key, value) in entries.required.iter().filter(|(key, _)| top.get(key).is_none()) {
         top.insert(0, key, input(value));
     }

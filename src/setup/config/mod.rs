@@ -115,8 +115,8 @@ impl FileKind {
         let Ok(Value::Object(keys)) = serde_json::from_str(&text) else { return false };
         let requires_these_keys = |content: ConfigContent| match content {
             ConfigContent::Json(entries) => {
-                entries.required.len() == keys.len()
-                    && entries.required.iter().all(|(key, value)| keys.get(*key) == Some(value))
+                let given = [entries.required, entries.initial].concat();
+                given.len() == keys.len() && given.iter().all(|(key, value)| keys.get(*key) == Some(value))
             }
             _ => false,
         };

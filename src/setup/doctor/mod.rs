@@ -17,6 +17,7 @@ use crate::{
     git::Repo,
     ops::locks,
     settings::Mode,
+    turn::unknown_edits,
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -138,6 +139,9 @@ fn check_setup(repo: &Repo, variables: &Variables, checks: &mut Vec<CheckResult>
     for client in manifest.known_clients() {
         DoctorFindings::of(client.title(), checks)
             .run(|findings| clients::check(client, &SetupWorktree::of(repo), &manifest, variables, findings));
+    }
+    for finding in unknown_edits::recent(repo) {
+        DoctorFindings::of("edit tools", checks).warning(finding, unknown_edits::REMEDY);
     }
     for name in manifest.unknown_clients() {
         DoctorFindings::of(name, checks)

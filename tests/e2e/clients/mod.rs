@@ -1,5 +1,6 @@
 //! The coding clients' hooks, driven with the payloads that those clients really send.
 
+mod borrowed;
 mod commands;
 mod credit;
 mod crowd;

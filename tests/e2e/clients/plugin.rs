@@ -30,9 +30,10 @@ console.log(JSON.stringify(seen));
 "#;
 
 fn run_session(world: &World, program: &str, path: &str) -> Value {
-    let plugin = include_str!("../../../hooks/opencode.js");
-    assert_eq!(plugin.matches("\"@TAGOUT_BIN@\"").count(), 1);
-    world.write("../plugin.mjs", plugin.replace("@TAGOUT_BIN@", program));
+    world.human(&["init", "--client", "opencode"]).ok();
+    let plugin = std::fs::read_to_string(world.repo.join(".opencode/plugins/tagout.js")).unwrap();
+    let recorded = plugin.split_once("process.env.TAGOUT_BIN, \"").unwrap().1.split_once('"').unwrap().0;
+    world.write("../plugin.mjs", plugin.replace(recorded, program));
     world.write("../session.mjs", format!("process.env.PATH = {path};{SESSION}"));
     world.command("node").arg("../session.mjs").env("TAGOUT_AGENT", "alice").run().ok().json()
 }

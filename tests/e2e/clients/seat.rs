@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::support::{BIN, Mcp, Output, Run, Started, World};
 
-pub const CLIENTS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "cursor"];
+pub const CLIENTS: [&str; 8] = ["claude", "codex", "gemini", "opencode", "cursor", "copilot", "qwen", "pi"];
 
 /// Hooks do not wait for a held file here, unless a test sets that again.
 pub fn world(files: &[(&str, &str)]) -> World {
@@ -56,7 +56,7 @@ impl Answer {
             "cursor" => {
                 (&json["permission"], &json["agent_message"], &json["additional_context"], &json["user_message"])
             }
-            "opencode" => {
+            "opencode" | "pi" => {
                 (&json!(json["deny"].as_str().map(|_| "deny")), &json["deny"], &json["context"], &json["warning"])
             }
             _ => (
@@ -148,10 +148,14 @@ impl<'w> Seat<'w> {
         Seat { id: id.into(), parent: Some(self.id.clone()), ..self.clone() }
     }
 
-    /// The fixture of this client, out of one name for each of [`CLIENTS`], made this session's.
+    /// The fixture of this client, made this session's. There is a name for each of the first five of
+    /// [`CLIENTS`], and those of the others follow from Claude Code's.
     pub fn payload(&self, names: [&str; 5]) -> Value {
-        let name = names[CLIENTS.iter().position(|client| *client == self.client).unwrap()];
-        let mut payload = fixture(self.world, self.client, name);
+        let name = match names.get(CLIENTS.iter().position(|client| *client == self.client).unwrap()) {
+            Some(name) => name.to_string(),
+            None => names[0].split('.').map(|word| own_word(self.client, word)).collect::<Vec<_>>().join("."),
+        };
+        let mut payload = fixture(self.world, self.client, &name);
         payload["cwd"] = json!(self.cwd);
         match (self.client, &self.parent) {
             ("opencode", parent) => {
@@ -164,6 +168,7 @@ impl<'w> Seat<'w> {
                 (payload["conversation_id"], payload["parent_conversation_id"]) = (json!(self.id), json!(parent));
                 payload["subagent_id"] = json!(parent.as_ref().map(|_| &self.id));
             }
+            ("pi", _) => payload["sessionId"] = json!(self.id),
             (_, Some(parent)) => (payload["session_id"], payload["agent_id"]) = (json!(parent), json!(self.id)),
             (_, None) => payload["session_id"] = json!(self.id),
         }
@@ -194,6 +199,7 @@ impl<'w> Seat<'w> {
             self.payload(["UserPromptSubmit", "UserPromptSubmit", "BeforeAgent", "chat.message", "beforeSubmitPrompt"]);
         match self.client {
             "opencode" => payload["output"] = json!({ "parts": [{ "type": "text", "text": text }] }),
+            "qwen" => (payload["prompt"], payload["submitted_prompt"]) = (json!(text), json!(text)),
             _ => payload["prompt"] = json!(text),
         }
         self.send(&payload)
@@ -208,7 +214,18 @@ impl<'w> Seat<'w> {
     }
 
     pub fn end(&self) {
-        self.send(&self.payload(["SessionEnd", "SessionEnd", "SessionEnd", "dispose", "sessionEnd"])).silent();
+        // Qwen Code was not seen to report the end of a headless session, so there is no capture of that.
+        let mut payload = self.payload([
+            if self.client == "qwen" { "Stop" } else { "SessionEnd" },
+            "SessionEnd",
+            "SessionEnd",
+            "dispose",
+            "sessionEnd",
+        ]);
+        if self.client == "qwen" {
+            payload["hook_event_name"] = json!("SessionEnd");
+        }
+        self.send(&payload).silent();
     }
 
     /// The payloads before and after a tool call, with these arguments laid over the captured ones.
@@ -224,12 +241,14 @@ impl<'w> Seat<'w> {
             let mut payload = self.payload(names.each_ref().map(String::as_str));
             match self.client {
                 "opencode" => payload["input"]["callID"] = id.clone(),
-                "gemini" => {}
+                "pi" => payload["toolCallId"] = id.clone(),
+                "gemini" | "copilot" => {}
                 _ => payload["tool_use_id"] = id.clone(),
             }
             let input = match self.client {
                 "opencode" if payload["input"]["args"].is_object() => &mut payload["input"]["args"],
                 "opencode" => &mut payload["output"]["args"],
+                "pi" => &mut payload["input"],
                 _ => &mut payload["tool_input"],
             };
             input.as_object_mut().unwrap().extend(arguments.as_object().unwrap().clone());
@@ -257,6 +276,8 @@ impl<'w> Seat<'w> {
             "codex" => patch(&format!("*** Add File: {path}\n{}", marked('+', content))),
             "opencode" => json!({ "filePath": self.cwd.join(path), "content": content }),
             "gemini" => json!({ "file_path": path, "content": content }),
+            "copilot" => json!({ "path": self.cwd.join(path), "file_text": content }),
+            "pi" => json!({ "path": format!("@{path}"), "content": content }),
             _ => json!({ "file_path": self.cwd.join(path), "content": content }),
         };
         self.call(["Write", "apply_patch", "write_file", "write", "Write"], arguments)
@@ -282,6 +303,8 @@ impl<'w> Seat<'w> {
             "codex" => patch(&format!("*** Update File: {path}\n@@\n{}{}", marked('-', old), marked('+', new))),
             "opencode" => json!({ "filePath": self.cwd.join(path), "oldString": old, "newString": new }),
             "cursor" => json!({ "file_path": self.cwd.join(path), "content": edited }),
+            "copilot" => json!({ "path": self.cwd.join(path), "old_str": old, "new_str": new }),
+            "pi" => json!({ "path": path, "edits": [{ "oldText": old, "newText": new }] }),
             _ => json!({ "file_path": self.cwd.join(path), "old_string": old, "new_string": new }),
         };
         self.call(["Edit", "apply_patch", "replace", "edit", "Write"], arguments)
@@ -300,6 +323,8 @@ impl<'w> Seat<'w> {
         match self.client {
             "codex" => return self.output(&format!("sed -n '1,200p' {path}")).stdout,
             "opencode" => payload["input"]["args"]["filePath"] = json!(full),
+            "copilot" => payload["tool_input"] = json!({ "path": full, "view_range": [1, -1] }),
+            "pi" => payload["input"]["path"] = json!(path),
             _ => payload["tool_input"]["file_path"] = json!(full),
         }
         self.send(&payload).allowed();
@@ -324,6 +349,9 @@ impl<'w> Seat<'w> {
             "codex" => shell.env("CODEX_THREAD_ID", &self.id),
             "opencode" => shell.env("TAGOUT_OPENCODE_SESSION", &self.id),
             "cursor" => shell.env("CURSOR_CONVERSATION_ID", &self.id),
+            "copilot" => shell.env("COPILOT_AGENT_SESSION_ID", &self.id),
+            "qwen" => shell.env("QWEN_CODE_SESSION_ID", &self.id),
+            "pi" => shell.env("PI_SESSION_ID", &self.id),
             _ => shell.envs([
                 ("GEMINI_CLI", "1"),
                 ("GIT_CONFIG_COUNT", "1"),
@@ -378,6 +406,26 @@ impl<'w> Seat<'w> {
         (request["name"], request["arguments"]) = (json!(name), arguments);
         let id = server.send("tools/call", request);
         server.finish(id)
+    }
+}
+
+/// What a client calls an event or a tool of Claude Code's.
+fn own_word<'a>(client: &str, word: &'a str) -> &'a str {
+    match (client, word) {
+        ("qwen" | "pi", "Edit") => "edit",
+        ("qwen", "Write") => "write_file",
+        ("qwen", "Read") => "read_file",
+        ("qwen", "Bash") => "run_shell_command",
+        ("pi", "Write") => "write",
+        ("pi", "Read") => "read",
+        ("pi", "Bash") => "bash",
+        ("pi", "SessionStart") => "session_start",
+        ("pi", "UserPromptSubmit") => "before_agent_start",
+        ("pi", "PreToolUse") => "tool_call",
+        ("pi", "PostToolUse") => "tool_result",
+        ("pi", "Stop") => "agent_settled",
+        ("pi", "SessionEnd") => "session_shutdown",
+        _ => word,
     }
 }
 

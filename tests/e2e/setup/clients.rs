@@ -240,10 +240,10 @@ fn init_updates_the_like_skills_of_two_clients() {
 fn an_installation_without_the_read_hook_gains_it() {
     let world = world();
     world.human(&["init", "--client", "claude", "--client", "gemini"]).ok();
-    let files = [(".claude/settings.local.json", "|Read|"), (".gemini/settings.json", "|read_file|")];
+    let files = [(".claude/settings.local.json", "|Read)"), (".gemini/settings.json", "|read_file)")];
     let new = files.map(|(file, _)| json_file(&world.repo.join(file)));
     for (file, read) in files {
-        world.replace(file, read, "|");
+        world.replace(file, read, ")");
     }
     world.human(&["doctor"]).says("reads or edits may go unseen").says("tagout init");
     world.human(&["init"]).ok();

@@ -15,7 +15,7 @@ use std::{
 
 use crate::support::{BIN, World};
 
-const ALL_CLIENTS: [&str; 3] = ["init", "--client", "claude,codex,gemini,opencode,cursor"];
+const ALL_CLIENTS: [&str; 3] = ["init", "--client", "claude,codex,gemini,opencode,cursor,copilot,qwen,pi"];
 const GIT_ONLY: [&str; 2] = ["init", "--no-clients"];
 
 /// Every file, folder and link of the world, but for what git and the stores rewrite as they work.

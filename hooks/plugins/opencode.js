@@ -1,59 +1,9 @@
 // tagout's plugin for OpenCode. `tagout init` writes it and `tagout uninstall` removes it.
 // It decides nothing: each event goes to `tagout hook opencode`, and the answer is applied here.
 
-import { spawn } from "node:child_process";
-import process from "node:process";
-import { clearTimeout, setTimeout } from "node:timers";
+import { ask, WRITING_TOOLS } from "./ask.js";
 
-/** @typedef {{ deny?: string, context?: string, warning?: string, agent?: string }} Answer */
-
-const PROGRAMS = [process.env.TAGOUT_BIN, "@TAGOUT_BIN@", "tagout"];
-const WRITING_TOOLS = new Set(["edit", "multiedit", "write", "apply_patch", "patch", "bash"]);
 const OWN_TOOLS = "tagout_";
-const TIMEOUT_MS = 90_000;
-
-/**
- * What the program printed, or null if it is not installed.
- * @param {string} program
- * @param {string} cwd
- * @param {string} input
- * @returns {Promise<string | null>}
- */
-function run(program, cwd, input) {
-  return new Promise((resolve) => {
-    const child = spawn(program, ["hook", "opencode"], { cwd, stdio: ["pipe", "pipe", "ignore"] });
-    const timer = setTimeout(() => child.kill(), TIMEOUT_MS).unref();
-    let printed = "";
-    child.on("error", () => resolve(null));
-    child.on("close", () => {
-      clearTimeout(timer);
-      resolve(child.pid === undefined ? null : printed);
-    });
-    child.stdout.setEncoding("utf8").on("data", (chunk) => (printed += chunk));
-    // A program that does not read its input has still answered.
-    child.stdin.on("error", () => {});
-    child.stdin.end(input);
-  });
-}
-
-/**
- * Never throws, because OpenCode would take that as a denial.
- * @param {string} cwd
- * @param {object} event
- * @returns {Promise<Answer>}
- */
-async function ask(cwd, event) {
-  for (const program of PROGRAMS) {
-    const printed = program ? await run(program, cwd, JSON.stringify({ ...event, cwd })).catch(() => null) : null;
-    if (printed === null) continue;
-    try {
-      return JSON.parse(printed || "{}") ?? {};
-    } catch {
-      return { warning: `tagout: ${program} gave an answer that is not JSON. Run \`tagout doctor\`.` };
-    }
-  }
-  return {};
-}
 
 /** @type {import("@opencode-ai/plugin").Plugin} */
 export const Tagout = async ({ client, directory }) => {
@@ -64,12 +14,11 @@ export const Tagout = async ({ client, directory }) => {
    * @param {string} hook
    * @param {{ sessionID: string, [field: string]: unknown }} input
    * @param {object} [output]
-   * @returns {Promise<Answer>}
    */
   async function tell(hook, input, output) {
     const parentID = sessions.get(input.sessionID);
     sessions.set(input.sessionID, parentID);
-    const answer = await ask(directory, { hook, input, output, parentID });
+    const answer = await ask("opencode", directory, { hook, input, output, parentID });
     if (answer.warning) {
       const body = { message: answer.warning, variant: /** @type {const} */ ("warning") };
       // Without a terminal interface there is nothing to show it, and the tool's result has it too.
@@ -103,7 +52,7 @@ export const Tagout = async ({ client, directory }) => {
     },
 
     async "tool.execute.before"(input, output) {
-      if (!WRITING_TOOLS.has(input.tool) && !input.tool.startsWith(OWN_TOOLS)) return;
+      if (!WRITING_TOOLS.test(input.tool) && !input.tool.startsWith(OWN_TOOLS)) return;
       const answer = await tell("tool.execute.before", input, output);
       if (answer.deny) throw new Error(answer.deny);
       // All sessions share one MCP server, and a call says nothing else about which one made it.

@@ -1,0 +1,62 @@
+//! A tool call that looks like an edit and is not understood counts as a command that may write
+//! anywhere. The user is warned once for each such tool, and `doctor` lists it while it is in use.
+
+use std::{collections::BTreeSet, fs, path::PathBuf, time::Duration};
+
+use super::HookRun;
+use crate::{
+    base::{
+        Error, Result,
+        file::{IfExists, real, write_atomically},
+        id::digest,
+        text,
+    },
+    git::Repo,
+    shell::Effects,
+};
+
+/// A tool that has not been called for this long is gone, or is understood by now.
+const REMEMBERED: Duration = Duration::from_hours(7 * 24);
+
+pub const REMEDY: &str = "Files are saved before each call and compared after it, but the call cannot be denied, \
+    and its lines are uncertain. Have the agent use its client's usual edit tool, or upgrade tagout.";
+
+fn folder(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("unknown-edits")
+}
+
+/// Warns of the tool if it is new, and returns what its call may do.
+pub(super) fn note(hook: &mut HookRun, name: &str, paths: &[PathBuf]) -> Effects {
+    let mut folders = BTreeSet::from([real(&hook.folder, true)]);
+    for path in paths {
+        folders.extend(real(&hook.folder.join(path), true).parent().map(PathBuf::from));
+    }
+    let (name, client) = (text::quote(name), hook.session.client.title());
+    let finding = format!("the tool {name}, seen by the hooks for {client}, looks like an edit and is not understood");
+    if let Some(index) = folders.iter().find_map(|folder| hook.worktrees.around(folder))
+        && hook.report.warn_on_error(remember(hook.worktrees.repo(index), &finding)) == Some(true)
+    {
+        hook.report.warn(Error::invalid(finding, REMEDY));
+    }
+    Effects { opaque: Vec::from_iter(folders), has_unread_part: true, ..Effects::default() }
+}
+
+/// Returns whether the finding is new.
+fn remember(repo: &Repo, finding: &str) -> Result<bool> {
+    let file = folder(repo).join(digest(finding));
+    let is_new = !file.exists();
+    write_atomically(&file, finding.as_bytes(), IfExists::Replace)?;
+    Ok(is_new)
+}
+
+/// A sentence about each such tool that has been called lately.
+pub fn recent(repo: &Repo) -> BTreeSet<String> {
+    let mut findings = BTreeSet::new();
+    for entry in fs::read_dir(folder(repo)).into_iter().flatten().flatten() {
+        let called_at = entry.metadata().and_then(|file| file.modified());
+        if called_at.is_ok_and(|at| at.elapsed().unwrap_or_default() < REMEMBERED) {
+            findings.extend(fs::read_to_string(entry.path()));
+        }
+    }
+    findings
+}
