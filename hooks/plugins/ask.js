@@ -6,7 +6,7 @@ import { clearTimeout, setTimeout } from "node:timers";
 
 const PROGRAMS = [process.env.TAGOUT_BIN, "@TAGOUT_BIN@", "tagout"];
 /** The names of the tools that tagout has to see before they run. */
-export const WRITING_TOOLS = /bash|edit|write|replace|patch|insert/i;
+export const WRITING_TOOLS = /@LIKELY_NAMES@/;
 const TIMEOUT_MS = 90_000;
 
 /**

@@ -5,8 +5,8 @@ use std::{path::Path, time::Duration};
 use serde_json::{Value, json};
 
 use super::{
-    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolCall,
-    ToolUse,
+    Client, ClientRef, Decision, EditStep, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session,
+    ToolCall, ToolUse,
     config::{ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
     guess, inspect,
     inspect::{ClientFault, Inspection, Setting, Sign},
@@ -94,7 +94,7 @@ pub const NAMES: Names =
 fn tool(name: &str, input: &Value) -> Result<ToolUse> {
     match name {
         "Edit" | "MultiEdit" | "Write" => payload::edit(input, &NAMES),
-        "NotebookEdit" => payload::edit(input, &Names { path: "notebook_path", ..NAMES }),
+        "NotebookEdit" => payload::change(input, "notebook_path", EditStep::Unknown),
         "Bash" => payload::command(input, "workdir"),
         "Read" => Ok(payload::file_read(input, "file_path", input["offset"].as_u64(), input["limit"].as_u64())),
         _ if name.starts_with(OWN_TOOLS) => Ok(ToolUse::Tagout),
@@ -109,7 +109,7 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
         let id = payload::call_id(text(payload, "tool_use_id"), name, input);
         Ok(ToolCall {
             id,
-            tool: guess::fill_in(tool(name, input), name, input)?,
+            tool: guess::unless_known(tool(name, input), name, input)?,
             replaces: text(payload, "parent_tool_use_id").map(str::to_owned),
             duration: payload["duration_ms"].as_u64().map(Duration::from_millis),
             // The user can also send a running command to the background.
@@ -163,7 +163,8 @@ pub fn answer(payload: &Value, decision: &Decision) -> Value {
 
 const SHARED_SETTINGS: &str = ".claude/settings.json";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
-const HOOKED_TOOLS: HookedTools = HookedTools { writing: "Bash|mcp__tagout__.*", reading: "Read" };
+/// `tagout-` starts the names that Copilot CLI gives the MCP tools.
+const HOOKED_TOOLS: HookedTools = HookedTools { writing: "mcp__tagout__.*|tagout-.*", reading: "Read" };
 pub const HOOKED_EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",

@@ -124,7 +124,7 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
 }
 
 const HOOKS_FILE: &str = ".codex/hooks.json";
-const HOOKED_TOOLS: HookedTools = HookedTools { writing: "Bash|mcp__tagout__.*", reading: "" };
+const HOOKED_TOOLS: HookedTools = HookedTools { writing: "mcp__tagout__.*", reading: "" };
 const HOOKED_EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",

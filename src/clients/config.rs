@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::guess::NAMES_LIKE_AN_EDIT;
+use super::guess;
 use crate::{base::text::shell_word, settings};
 
 /// Every hook command of tagout's has these words, and one that a user wrote does not.
@@ -156,7 +156,7 @@ pub(super) fn in_posix_shell(script: &str) -> String {
 }
 
 /// The tools for which a client is to run the hooks, as alternatives of a regular expression. Those
-/// with a name like an edit's need not be listed.
+/// with a name like an edit's or a shell's need not be listed.
 pub(super) struct HookedTools {
     pub writing: &'static str,
     /// A read needs no hook before it.
@@ -169,7 +169,7 @@ impl HookedTools {
         let handlers = json!([{ "type": "command", "command": command, "timeout": timeout }]);
         let mut groups = Vec::new();
         for &event in events {
-            let mut tools = format!("{NAMES_LIKE_AN_EDIT}|{}", self.writing);
+            let mut tools = format!(".*({}).*|{}", guess::likely_names(), self.writing);
             if matches!(event, "PostToolUse" | "AfterTool") && !self.reading.is_empty() {
                 tools = format!("{tools}|{}", self.reading);
             }

@@ -6,7 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{
-    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolUse, claude,
+    Client, ClientRef, Decision, EditStep, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session,
+    ToolUse, claude,
     config::{ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
     inspect,
     inspect::{ClientFault, Inspection, Setting, Sign},
@@ -158,10 +159,12 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
     match (name, text(input, "command")) {
         ("Edit", _) if let Some(patch) = input.as_str().or(text(input, "input")) => Ok(payload::patch(patch)),
         ("Read", _) | ("Edit", Some("view")) => {
-            let range = &input["view_range"];
-            let first = range[0].as_u64();
-            let count = range[1].as_u64().map(|last| last.saturating_add(1).saturating_sub(first.unwrap_or(1)));
-            Ok(payload::file_read(input, NAMES.path, first, count))
+            Ok(payload::range_read(input, NAMES.path, &input["view_range"][0], &input["view_range"][1]))
+        }
+        ("Edit", Some("insert")) => payload::change(input, NAMES.path, EditStep::Unknown),
+        // The new text may be left out.
+        ("Edit", _) if let Some(old) = text(input, NAMES.old).filter(|_| input[NAMES.new].is_null()) => {
+            payload::change(input, NAMES.path, EditStep::Replace { old: old.into(), new: String::new(), all: false })
         }
         ("Edit" | "Write", _) => payload::edit(input, &NAMES),
         ("Bash", _) => payload::command(input, "cwd"),
@@ -171,7 +174,7 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
 }
 
 const SETTINGS: [&str; 2] = [".github/copilot/settings.local.json", ".github/copilot/settings.json"];
-const HOOKED_TOOLS: HookedTools = HookedTools { writing: "Bash|tagout-.*", reading: "Read" };
+const HOOKED_TOOLS: HookedTools = HookedTools { writing: "tagout-.*", reading: "Read" };
 const HOOKED_EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",

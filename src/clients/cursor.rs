@@ -6,13 +6,15 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{
-    Client, ClientRef, Decision, EditStep, Event, FileEdit, HookInput, McpCaller, McpRequest, Moment, Properties,
-    Session, ToolCall, ToolUse, config,
+    Client, ClientRef, Decision, EditStep, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session,
+    ToolCall, ToolUse,
+    claude::NAMES,
+    config,
     config::{ConfigFile, HOOK_TIMEOUT_SECONDS, JsonEntries, LaunchOptions},
     guess, inspect,
     inspect::Sign,
     payload,
-    payload::{Names, required, text},
+    payload::{required, text},
     prompts,
     prompts::CommandFormat,
 };
@@ -120,23 +122,19 @@ impl Client for Cursor {
     }
 }
 
-const NAMES: Names =
-    Names { path: "file_path", old: "old_string", new: "new_string", all: "replace_all", content: "content" };
-
 fn call(hook: &HookInput) -> Result<ToolCall> {
     let payload = hook.payload;
     let (name, input) = (required(payload, "tool_name")?, &payload["tool_input"]);
     let known = match name {
         "Write" | "Edit" => payload::edit(input, &NAMES),
-        "Delete" => required(input, NAMES.path)
-            .map(|path| ToolUse::Edit(vec![FileEdit { path: path.into(), change: EditStep::Delete }])),
+        "Delete" => payload::change(input, NAMES.path, EditStep::Delete),
         "Read" => Ok(payload::file_read(input, NAMES.path, None, None)),
         "Shell" | "Bash" => payload::command(input, "working_directory"),
         // It does not say which server a tool is from.
         _ if name.strip_prefix("MCP:").is_some_and(hook.is_tagout_tool) => Ok(ToolUse::Tagout),
         _ => Ok(ToolUse::Other),
     };
-    let tool = guess::fill_in(known, name, input)?;
+    let tool = guess::unless_known(known, name, input)?;
     let failure = payload::likely_failure(text(payload, "tool_output"));
     Ok(ToolCall { failure, ..ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool) })
 }

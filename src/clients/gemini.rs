@@ -111,16 +111,11 @@ fn call(payload: &Value) -> Result<ToolCall> {
     let (tool, subject) = match name {
         "replace" | "write_file" => (payload::edit(input, &NAMES), &input[NAMES.path]),
         "run_shell_command" => (payload::command(input, "dir_path"), &input["command"]),
-        "read_file" => {
-            let first = input["start_line"].as_u64();
-            let count =
-                input["end_line"].as_u64().map(|last| last.saturating_add(1).saturating_sub(first.unwrap_or(1)));
-            (Ok(payload::file_read(input, NAMES.path, first, count)), input)
-        }
+        "read_file" => (Ok(payload::range_read(input, NAMES.path, &input["start_line"], &input["end_line"])), input),
         _ if name.starts_with("mcp_tagout_") => (Ok(ToolUse::Tagout), input),
         _ => (Ok(ToolUse::Other), input),
     };
-    let tool = guess::fill_in(tool, name, input)?;
+    let tool = guess::unless_known(tool, name, input)?;
 
     let failure = text(&payload["tool_response"], "llmContent")
         .filter(|output| output.contains("\nExit Code: "))
@@ -134,7 +129,7 @@ fn call(payload: &Value) -> Result<ToolCall> {
 }
 
 const SETTINGS: &str = ".gemini/settings.json";
-const HOOKED_TOOLS: HookedTools = HookedTools { writing: "run_shell_command|mcp_tagout_.*", reading: "read_file" };
+const HOOKED_TOOLS: HookedTools = HookedTools { writing: "mcp_tagout_.*", reading: "read_file" };
 const HOOKED_EVENTS: &[&str] = &["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
 const COMMAND_FORMAT: CommandFormat = CommandFormat {
     extension: "toml",

@@ -8,33 +8,49 @@ use serde_json::Value;
 use super::{ToolUse, payload};
 use crate::{base::Result, shell::patch};
 
-/// For a hook's matcher, so that it runs for such tools too.
-pub const NAMES_LIKE_AN_EDIT: &str = ".*([Ee]dit|[Ww]rite|[Rr]eplace|[Pp]atch|[Ii]nsert).*";
-
 const EDIT_WORDS: [&str; 9] = ["edit", "write", "replace", "patch", "insert", "create", "delete", "rename", "move"];
-const SHELL_WORDS: [&str; 3] = ["terminal", "shell", "bash"];
-/// A tool with one of these arguments works on a server, though it names a file.
-const REMOTE_ARGUMENTS: [&str; 4] = ["owner", "url", "project_id", "bucket"];
+const SHELL_WORDS: [&str; 4] = ["terminal", "shell", "powershell", "bash"];
+/// With one of these in its name, a tool only looks.
+const READ_WORDS: [&str; 4] = ["get", "list", "read", "preview"];
+/// With one of these arguments, a tool works on another machine.
+const REMOTE_ARGUMENTS: [&str; 4] = ["host", "owner", "project_id", "bucket"];
 
-/// `known` is what the client's table made of the call.
-pub fn fill_in(known: Result<ToolUse>, name: &str, input: &Value) -> Result<ToolUse> {
-    let lower = name.to_lowercase();
-    let has_word = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+/// A regular expression that finds each name which may be such a tool's, so that the hooks run for it.
+pub fn likely_names() -> String {
+    let words = EDIT_WORDS.iter().chain(&SHELL_WORDS);
+    words
+        .map(|word| format!("[{}{}]{}", word[..1].to_uppercase(), &word[..1], &word[1..]))
+        .collect::<Vec<_>>()
+        .join("|")
+}
+
+/// `known` is what the client's table made of the call. Where that is nothing or an error, this goes
+/// by the tool's name and arguments.
+pub fn unless_known(known: Result<ToolUse>, name: &str, input: &Value) -> Result<ToolUse> {
+    let words = words_of(name);
+    let has_word = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
     let unknown = |paths| Ok(ToolUse::UnknownEdit { name: name.to_owned(), paths });
+    let is_remote = REMOTE_ARGUMENTS.iter().any(|argument| !input[argument].is_null());
     match known {
+        Ok(ToolUse::Other) if is_remote || has_word(&READ_WORDS) => Ok(ToolUse::Other),
         Ok(ToolUse::Other) if has_word(&SHELL_WORDS) && payload::text(input, "command").is_some() => {
             payload::command(input, "cwd")
         }
-        Ok(ToolUse::Other) if has_word(&EDIT_WORDS) && !lower.contains("directory") => {
+        Ok(ToolUse::Other) if has_word(&EDIT_WORDS) => {
             let paths = paths_in("", input);
-            let is_remote = REMOTE_ARGUMENTS.iter().any(|argument| !input[argument].is_null());
-            if paths.is_empty() || is_remote { Ok(ToolUse::Other) } else { unknown(paths) }
+            let makes_a_folder = has_word(&["create"]) && has_word(&["directory", "folder"]);
+            if makes_a_folder || paths.is_empty() && !has_word(&["file"]) { Ok(ToolUse::Other) } else { unknown(paths) }
         }
-        // A known tool with arguments of another shape. With none at all, it cannot write anything.
-        Err(_) if has_text(input) => unknown(paths_in("", input)),
-        Ok(ToolUse::Edit(edits)) if edits.is_empty() => unknown(paths_in("", input)),
+        // A known tool with arguments of another shape. With empty ones, it cannot write anything.
+        Err(_) if has_text(input) && input["command"] != "" => unknown(paths_in("", input)),
         known => known,
     }
+}
+
+/// In lower case, from `snake_case` or `camelCase`.
+fn words_of(name: &str) -> Vec<String> {
+    let spaced: String = name.chars().flat_map(|c| [c.is_uppercase().then_some(' '), Some(c)]).flatten().collect();
+    spaced.to_lowercase().split(|c: char| !c.is_alphanumeric()).map(str::to_owned).collect()
 }
 
 fn has_text(value: &Value) -> bool {
@@ -55,10 +71,13 @@ fn paths_in(key: &str, value: &Value) -> Vec<PathBuf> {
             paths
         }
         Value::String(text) => {
-            let key = key.to_lowercase();
-            let endings = ["path", "file", "filename", "uri"];
-            let names_a_file = endings.iter().any(|ending| key.trim_end_matches('s').ends_with(ending));
-            if names_a_file { vec![text.trim_start_matches("file://").into()] } else { Vec::new() }
+            let last_word = words_of(key).pop().unwrap_or_default();
+            let names_a_file = matches!(
+                last_word.trim_end_matches('s'),
+                "path" | "file" | "filepath" | "filename" | "uri" | "source" | "destination"
+            );
+            let path = text.trim_start_matches("file://");
+            if names_a_file && !path.contains("://") { vec![path.into()] } else { Vec::new() }
         }
         Value::Array(items) => items.iter().flat_map(|item| paths_in(key, item)).collect(),
         Value::Object(fields) => fields.iter().flat_map(|(key, value)| paths_in(key, value)).collect(),
@@ -88,13 +107,21 @@ mod tests {
             ("ApplyPatch", json!("--- a\n+++ a\n@@\n"), "edit a"),
             ("mcp__files__write_file", json!({ "path": "a", "content": "x" }), "edit a"),
             ("run_in_terminal", json!({ "command": "ls" }), "command ls"),
+            ("powershell", json!({ "command": "ls" }), "command ls"),
+            ("delete_directory", json!({ "path": "a" }), "edit a"),
+            ("edit_file", json!({ "target": "a" }), "edit"),
+            ("mcp__ci__dispatch_workflow", json!({ "path": "a" }), "other"),
+            ("mcp__cloud__create_job", json!({ "profile": "a" }), "other"),
+            ("mcp__wiki__get_edit_history", json!({ "path": "a" }), "other"),
+            ("mcp__drive__edit", json!({ "uri": "https://example.com/a" }), "other"),
+            ("mcp__ssh__remote_shell", json!({ "host": "h", "command": "rm a" }), "other"),
             ("TodoWrite", json!({ "todos": [{ "content": "write the file" }] }), "other"),
             ("write_bash", json!({ "shellId": "1", "input": "y" }), "other"),
             ("create_directory", json!({ "dirPath": "a" }), "other"),
             ("read_file", json!({ "filePath": "a" }), "other"),
             ("mcp__forge__create_or_update_file", json!({ "owner": "o", "path": "a", "content": "x" }), "other"),
         ] {
-            let seen = match fill_in(Ok(ToolUse::Other), name, &input).unwrap() {
+            let seen = match unless_known(Ok(ToolUse::Other), name, &input).unwrap() {
                 ToolUse::UnknownEdit { paths, .. } => {
                     paths.iter().fold("edit".to_owned(), |all, path| format!("{all} {}", path.display()))
                 }

@@ -66,7 +66,7 @@ pub trait Client: Sync {
         false
     }
 
-    /// For such a client: what the payloads have in common that one event sends to each of those hooks.
+    /// For such a client: a key that is the same whichever hook the event is sent to.
     fn event_key(&self, _payload: &Value) -> Option<String> {
         None
     }

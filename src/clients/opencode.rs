@@ -98,7 +98,7 @@ fn call(input: &Value, arguments: &Value) -> Result<ToolCall> {
     let name = required(input, "tool")?;
     Ok(ToolCall::new(
         payload::call_id(text(input, "callID"), name, arguments),
-        guess::fill_in(tool(name, arguments), name, arguments)?,
+        guess::unless_known(tool(name, arguments), name, arguments)?,
     ))
 }
 

@@ -81,21 +81,28 @@ pub struct Names {
     pub content: &'static str,
 }
 
-/// A tool that replaces text in one file, writes it whole, or does something else to it.
+/// A tool that replaces text in one file, or writes it whole.
 pub fn edit(input: &Value, names: &Names) -> Result<ToolUse> {
     let path = PathBuf::from(required(input, names.path)?);
-    let change =
-        |input: &Value| match (input[names.old].as_str(), input[names.new].as_str(), input[names.content].as_str()) {
+    let steps = input["edits"].as_array().filter(|steps| !steps.is_empty());
+    let mut edits = Vec::new();
+    for step in steps.map_or(std::slice::from_ref(input), Vec::as_slice) {
+        let change = match (step[names.old].as_str(), step[names.new].as_str(), step[names.content].as_str()) {
             // With no old text, an edit tool creates the file.
             (Some(""), Some(content), _) | (None, _, Some(content)) => EditStep::Write(content.into()),
             (Some(old), Some(new), _) => {
-                EditStep::Replace { old: old.into(), new: new.into(), all: input[names.all] == true }
+                EditStep::Replace { old: old.into(), new: new.into(), all: step[names.all] == true }
             }
-            _ => EditStep::Unknown,
+            _ => return Err(Error::invalid("the hook's input has an edit with no text", HINT)),
         };
-    let steps = input["edits"].as_array().filter(|steps| !steps.is_empty());
-    let steps = steps.map_or(std::slice::from_ref(input), Vec::as_slice);
-    Ok(ToolUse::Edit(steps.iter().map(|step| FileEdit { path: path.clone(), change: change(step) }).collect()))
+        edits.push(FileEdit { path: path.clone(), change });
+    }
+    Ok(ToolUse::Edit(edits))
+}
+
+/// A tool that changes the one file which the argument `path` names, in this way.
+pub fn change(input: &Value, path: &str, change: EditStep) -> Result<ToolUse> {
+    Ok(ToolUse::Edit(vec![FileEdit { path: required(input, path)?.into(), change }]))
 }
 
 pub fn patch(text: &str) -> ToolUse {
@@ -132,6 +139,12 @@ pub fn file_read(input: &Value, path: &str, first: Option<u64>, count: Option<u6
     let first = first.unwrap_or(1).max(1);
     let last = first.saturating_add(count.unwrap_or(USUAL_COUNT)) - 1;
     ToolUse::Read { path: path.into(), lines: first as usize..=last as usize }
+}
+
+/// The same for a tool that names its first and last line.
+pub fn range_read(input: &Value, path: &str, first: &Value, last: &Value) -> ToolUse {
+    let count = last.as_u64().map(|last| last.saturating_add(1).saturating_sub(first.as_u64().unwrap_or(1)));
+    file_read(input, path, first.as_u64(), count)
 }
 
 /// For a client that does not report a command's exit code: its output, if that reads like a failure.

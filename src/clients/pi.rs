@@ -103,7 +103,7 @@ fn call(hook: &HookInput) -> Result<ToolCall> {
     };
     let id = payload::call_id(text(hook.payload, "toolCallId"), name, &input);
     let failure = text(hook.payload, "error").map(str::to_owned);
-    Ok(ToolCall { failure, ..ToolCall::new(id, guess::fill_in(known, name, &input)?) })
+    Ok(ToolCall { failure, ..ToolCall::new(id, guess::unless_known(known, name, &input)?) })
 }
 
 /// Its tools drop the `@` with which a prompt mentions a file, and know `~` and file URLs.

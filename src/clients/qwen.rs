@@ -3,11 +3,12 @@
 use serde_json::Value;
 
 use super::{
-    Client, ClientRef, Decision, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session, ToolUse, claude,
+    Client, ClientRef, Decision, EditStep, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session,
+    ToolUse, claude,
     config::{ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
     inspect::{ClientFault, Inspection},
     payload,
-    payload::{Names, required, text},
+    payload::{required, text},
     prompts,
     prompts::CommandFormat,
 };
@@ -103,7 +104,7 @@ impl Client for QwenCode {
 fn tool(name: &str, input: &Value) -> Result<ToolUse> {
     match name {
         "edit" | "write_file" => payload::edit(input, &claude::NAMES),
-        "notebook_edit" => payload::edit(input, &Names { path: "notebook_path", ..claude::NAMES }),
+        "notebook_edit" => payload::change(input, "notebook_path", EditStep::Unknown),
         "run_shell_command" | "monitor" => payload::command(input, "directory"),
         "read_file" => {
             let first = input["offset"].as_u64().map(|skipped| skipped.saturating_add(1));
@@ -115,5 +116,4 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
 }
 
 const SETTINGS: &str = ".qwen/settings.json";
-const HOOKED_TOOLS: HookedTools =
-    HookedTools { writing: "run_shell_command|monitor|mcp__tagout__.*", reading: "read_file" };
+const HOOKED_TOOLS: HookedTools = HookedTools { writing: "monitor|mcp__tagout__.*", reading: "read_file" };

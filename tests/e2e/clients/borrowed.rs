@@ -61,6 +61,7 @@ fn an_edit_that_is_not_understood_warns_once_shows_in_doctor_and_loses_nothing()
         ("replace_string_in_file", json!({ "filePath": "a.txt", "oldString": "x", "newString": "y" })),
         ("create_file", json!({ "filePath": "a.txt", "content": "y" })),
         ("Edit", json!({ "target": "a.txt", "text": "y" })),
+        ("Edit", json!({ "file_path": "a.txt", "before": "x", "after": "y" })),
     ] {
         let world = world(&[("a.txt", "one\n")]);
         Seat::named(&world, "codex", "ann").write("a.txt", "one\nann's line\n").allowed();
@@ -72,6 +73,7 @@ fn an_edit_that_is_not_understood_warns_once_shows_in_doctor_and_loses_nothing()
             })
         };
         editor.begin(call("read_file", &json!({ "filePath": "a.txt" }))).finish(|| {}).allowed();
+        editor.begin(call("mcp__vault__write_secret", &json!({ "path": "secret/db" }))).finish(|| {}).allowed();
         assert!(!world.human(&["doctor"]).ok().stdout.contains("not understood"));
 
         let answer = editor.begin(call(tool, &input)).finish(|| world.write("a.txt", "one\n"));
@@ -83,5 +85,17 @@ fn an_edit_that_is_not_understood_warns_once_shows_in_doctor_and_loses_nothing()
         assert_eq!(world.read("a.txt"), "one\nann's line\n");
 
         editor.begin(call("run_in_terminal", &json!({ "command": "rm a.txt" }))).answer.denied("ann");
+        world.sh("carol", "tagout reserve c.txt && touch c.txt").ok();
+        editor.begin(call("delete_file", &json!({ "filePath": "c.txt" }))).answer.denied("carol");
     }
+}
+
+#[test]
+fn an_edit_of_copilots_with_no_new_text_is_a_deletion() {
+    let world = world(&[("a.txt", "one\n")]);
+    Seat::named(&world, "codex", "ann").edit("a.txt", "one", "ann was here").allowed();
+    let bob = Seat::named(&world, "copilot", "bob");
+    let [mut before, _] = bob.editing("a.txt", "ann was here", "");
+    before["tool_input"].as_object_mut().unwrap().remove("new_str");
+    bob.send(&before).denied("ann");
 }
