@@ -26,6 +26,19 @@ as() {
     [ "$code" -eq "$2" ] || { echo "That should have exited with $2, not $code." && exit 1; }
 }
 
+# edit AGENT FILE OLD NEW: Claude Code's two hooks, and between them the edit unless the first denies it.
+edit() {
+    local call="\"session_id\":\"$1\",\"tool_name\":\"Edit\",\"tool_input\":{\"file_path\":\"$2\",\"old_string\":\"$3\",\"new_string\":\"$4\"}"
+    local answer
+    printf '%s> Edit %s: %s -> %s\n' "$1" "$2" "$3" "$4"
+    answer=$(echo "{$call,\"hook_event_name\":\"PreToolUse\"}" | TAGOUT_AGENT=$1 tagout hook claude)
+    if [[ $answer != *'"deny"'* ]]; then
+        sed "s/$3/$4/" "$2" >../edited && cp ../edited "$2"
+        answer=$(echo "{$call,\"hook_event_name\":\"PostToolUse\"}" | TAGOUT_AGENT=$1 tagout hook claude)
+    fi
+    [ -z "$answer" ] || printf '%b\n' "$(echo "$answer" | sed -E 's/.*"(tagout[ :]([^"\\]|\\.)*)".*/\1/')"
+}
+
 git init -q "$scratch/repo"
 cd "$scratch/repo" || exit
 git config user.name Example

@@ -60,24 +60,12 @@ as human 0 'cmp ../both src/retry.rs'
 
 say "With a client's hooks nobody has to reserve. Carol and Dan edit one file, and commit apart."
 as human 0 'git commit -qam "Retry for longer"'
-# edit AGENT OLD NEW: Claude Code's two hooks, and between them the edit unless the first denies it.
-edit() {
-    local call="\"session_id\":\"$1\",\"tool_name\":\"Edit\",\"tool_input\":{\"file_path\":\"src/retry.rs\",\"old_string\":\"$2\",\"new_string\":\"$3\"}"
-    local answer
-    printf '%s> Edit: %s -> %s\n' "$1" "$2" "$3"
-    answer=$(echo "{$call,\"hook_event_name\":\"PreToolUse\"}" | TAGOUT_AGENT=$1 tagout hook claude)
-    if [[ $answer != *'"deny"'* ]]; then
-        sed "s/$2/$3/" src/retry.rs >../edited && cp ../edited src/retry.rs
-        answer=$(echo "{$call,\"hook_event_name\":\"PostToolUse\"}" | TAGOUT_AGENT=$1 tagout hook claude)
-    fi
-    [ -z "$answer" ] || printf '%b\n' "$(echo "$answer" | sed -E 's/.*"(tagout[ :]([^"\\]|\\.)*)".*/\1/')"
-}
-edit carol '= 10' '= 20'
-edit dan '1 << attempt' '2 << attempt'
+edit carol src/retry.rs '= 10' '= 20'
+edit dan src/retry.rs '1 << attempt' '2 << attempt'
 
 say 'Only a real clash stops Dan. Carol hears what changed under her.'
-edit dan '= 20' '= 5'
-edit carol 'gives_up' 'is_exhausted'
+edit dan src/retry.rs '= 20' '= 5'
+edit carol src/retry.rs 'gives_up' 'is_exhausted'
 grep -q '= 20' src/retry.rs
 as dan 0 "tagout commit -m 'Back off faster'"
 as carol 0 "tagout commit -m 'Try harder'"

@@ -33,23 +33,41 @@ need() {
     command -v "$1" >/dev/null || install_packages "$2" "$3"
 }
 
-# Installs the Python programs that the steps run, in $tools/python/bin.
-need_python_tools() {
-    local packages=(pre-commit==4.7.0 prek==0.6.2 ruff==0.17.8 mypy==2.5.0)
-    if [ "$(cat "$tools/python/installed" 2>/dev/null)" != "${packages[*]}" ]; then
+# need_pypi NAME PACKAGE... installs those programs in $tools/NAME/bin.
+need_pypi() {
+    local folder=$tools/$1
+    shift
+    if [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ]; then
         python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv python
-        python3 -m venv --clear "$tools/python"
-        "$tools/python/bin/pip" install --quiet --disable-pip-version-check "${packages[@]}"
-        echo "${packages[*]}" >"$tools/python/installed"
+        python3 -m venv --clear "$folder"
+        "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+        echo "$*" >"$folder/installed"
     fi
 }
 
-# need_git NAME VERSION installs that git from conda-forge, in $tools/git-NAME/bin.
-need_git() {
-    if [ "$(cat "$tools/git-$1/installed" 2>/dev/null)" != "$2" ]; then
-        rm -rf "$tools/git-$1"
-        micromamba create --quiet --yes --prefix "$tools/git-$1" --override-channels --channel conda-forge "git$2"
-        echo "$2" >"$tools/git-$1/installed"
+need_python_tools() {
+    need_pypi python pre-commit==4.7.0 prek==0.6.2 ruff==0.17.8 mypy==2.5.0
+}
+
+# Puts the programs that make and install the packages on PATH.
+need_build_tools() {
+    need_pypi build maturin==1.17.2 cargo-zigbuild==0.24.1 ziglang==0.17.1 uv==0.13.15
+    PATH="$tools/build/bin:$PATH"
+}
+
+# need_conda NAME PACKAGE... installs those from conda-forge, in $tools/NAME/bin.
+need_conda() {
+    local folder=$tools/$1
+    shift
+    if ! command -v micromamba >/dev/null; then
+        done_installing
+        echo "This step needs $* from conda-forge. Install micromamba, and run again." >&2
+        exit "$cannot_run"
+    fi
+    if [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ]; then
+        rm -rf "$folder"
+        micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@"
+        echo "$*" >"$folder/installed"
     fi
 }
 

@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
+import { homedir } from "node:os";
 import process from "node:process";
 import { clearTimeout, setTimeout } from "node:timers";
 
 /** @typedef {{ deny?: string, context?: string, warning?: string, agent?: string }} Answer */
 
-const PROGRAMS = [process.env.TAGOUT_BIN, "@TAGOUT_BIN@", "tagout"];
+const PROGRAMS = [process.env.TAGOUT_BIN, "@TAGOUT_BIN@", "tagout", `${homedir()}/@KEPT_COPY@`];
 /** The names of the tools that tagout has to see before they run. */
 export const WRITING_TOOLS = /@LIKELY_NAMES@/;
 const TIMEOUT_MS = 90_000;

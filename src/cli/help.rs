@@ -18,7 +18,9 @@ pub fn grouped(command: clap::Command) -> clap::Command {
         let mut members: Vec<&clap::Command> =
             names.split(' ').filter_map(|name| command.find_subcommand(name)).collect();
         if names.is_empty() {
-            members.extend(command.get_subcommands().filter(|member| !is_grouped(member.get_name())));
+            members.extend(
+                command.get_subcommands().filter(|member| !member.is_hide_set() && !is_grouped(member.get_name())),
+            );
         }
         list += &format!("{heading}:\n");
         for member in members {

@@ -20,7 +20,7 @@ pub struct Arguments {
 fn names_help() -> String {
     format!(
         "stop (release your reservations, for any launcher); \
-         a git hook: pre-commit, prepare-commit-msg, post-commit, pre-applypatch; \
+         a git hook: pre-commit, prepare-commit-msg, post-commit, pre-applypatch; pre-commit-framework, for pre-commit and prek; \
          or a client, with its event on standard input: {}",
         clients::ALL.map(|client| client.name()).join(", ")
     )

@@ -20,10 +20,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
 use crate::{
-    base::{AgentName, Code, Error, Result, Time, env, page::Page, text, time},
+    base::{AgentName, Code, Error, IoContext, Result, Time, env, env::Variables, page::Page, text, time},
     context::{Environment, Origin, Transport},
     hooks, mcp,
-    setup::wiring,
+    setup::{binary, wiring},
     tools::Set,
 };
 
@@ -80,6 +80,9 @@ enum Command {
     Hook(hook::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -107,6 +110,9 @@ pub fn main() -> ExitCode {
         && !matches!(cli.command, Command::Serve(_) | Command::Mcp { .. })
     {
         time::show_local_times();
+    }
+    if let Err(error) = binary::upgrade_kept_copy(&Variables::of_process()) {
+        tracing::debug!("the kept copy was not upgraded: {}", error.message);
     }
     let mut terminal = Terminal {
         origin: Origin { folder: cli.folder.unwrap_or(".".into()), name: None, transport: Transport::Shell },
@@ -147,6 +153,9 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         Command::Hook(arguments) => arguments.run(terminal),
         Command::Mcp { tools } => {
             mcp::serve_stdio(&terminal.origin.folder, terminal.origin.name.clone(), tools).map(|()| ExitCode::SUCCESS)
+        }
+        Command::ManPages { folder } => {
+            clap_mangen::generate_to(Cli::command(), &folder).context("write in", &folder).map(|()| ExitCode::SUCCESS)
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

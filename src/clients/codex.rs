@@ -27,6 +27,7 @@ impl Client for Codex {
             resume_command: Some("codex resume"),
             session_variable: Some("CODEX_THREAD_ID"),
             hides_ancestors: true,
+            approves_hook_text: true,
             // Its hooks run in a daemon that terminals share.
             process_ends_with_sessions: false,
             ..Properties::default()

@@ -11,6 +11,10 @@ use crate::{base::text::shell_word, settings};
 /// Every hook command of tagout's has these words, and one that a user wrote does not.
 pub const HOOK_MARK: &str = "for tagout in ";
 
+/// Where `init` keeps a binary that it ran from a cache, from the user's home. Shared config names
+/// it too, so it does not follow any variable.
+pub const KEPT_COPY: &str = ".local/share/tagout/bin/tagout";
+
 /// A before-hook may queue for a held file, and for another agent's commit.
 pub(super) const HOOK_TIMEOUT_SECONDS: u64 = 60;
 
@@ -146,7 +150,8 @@ pub(super) fn hook_script(client: &str, binary: Option<&str>, otherwise: &str) -
     let recorded = binary.map(|path| format!(" {}", shell_word(path))).unwrap_or_default();
     format!(
         "{HOOK_MARK}\"$TAGOUT_BIN\"{recorded}; do [ -x \"$tagout\" ] && exec \"$tagout\" hook {client}; done; \
-         command -v tagout >/dev/null && exec tagout hook {client}; {otherwise}"
+         command -v tagout >/dev/null && exec tagout hook {client}; \
+         [ -x ~/{KEPT_COPY} ] && exec ~/{KEPT_COPY} hook {client}; {otherwise}"
     )
 }
 

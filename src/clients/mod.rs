@@ -139,6 +139,8 @@ pub struct Properties {
     pub hooks_trace_mcp_calls: bool,
     /// It turns git's hooks off for every command.
     pub disables_git_hooks: bool,
+    /// It skips a hook whose command has changed since the user approved it.
+    pub approves_hook_text: bool,
     /// An argument that it adds to every tool, and passes on to the server.
     pub added_argument: Option<&'static str>,
     /// With a session's id after it, it takes that session up again.

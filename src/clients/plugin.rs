@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     Decision,
-    config::{ConfigContent, ConfigFile, LaunchOptions},
+    config::{ConfigContent, ConfigFile, KEPT_COPY, LaunchOptions},
     guess,
 };
 
@@ -16,7 +16,7 @@ const IMPORT: &str = "import { ask, WRITING_TOOLS } from \"./ask.js\";\n";
 pub fn file(path: &str, source: &str, launch: &LaunchOptions) -> ConfigFile {
     let shared = include_str!("../../hooks/plugins/ask.js").replace("\nexport ", "\n");
     let shared = shared.replace("\"@TAGOUT_BIN@\"", &json!(launch.program()).to_string());
-    let shared = shared.replace("@LIKELY_NAMES@", &guess::likely_names());
+    let shared = shared.replace("@LIKELY_NAMES@", &guess::likely_names()).replace("@KEPT_COPY@", KEPT_COPY);
     ConfigFile::new(path, "hooks", ConfigContent::Plugin(source.replace(IMPORT, &shared)))
 }
 

@@ -67,3 +67,12 @@ pub fn hidden_files(repo: &Repo, paths: &[RepoPath]) -> Result<HashMap<RepoPath,
 pub fn are_running(repo: &Repo) -> bool {
     running(repo).is_some_and(|(git, _)| process::ancestors().all(|ancestor| ancestor.process != git))
 }
+
+/// [`begin`], from a hook that runs when the work is hidden already. Says no if tagout's own hook has
+/// seen this commit, or if no commit is being made.
+pub fn begin_late(repo: &Repo, index: &Path) -> Result<bool> {
+    match committing_git() {
+        Some(git) if running(repo).is_none_or(|(seen, _)| seen != git) => begin(repo, &git, index).map(|()| true),
+        _ => Ok(false),
+    }
+}

@@ -20,6 +20,7 @@ pub fn named(name: &str) -> Option<GitHook> {
         "post-commit" => Some(GitHook::PostCommit),
         "pre-applypatch" => Some(GitHook::PreApplypatch),
         "pre-configured-hooks" => Some(GitHook::PreConfigured),
+        "pre-commit-framework" => Some(GitHook::InFramework),
         _ => None,
     }
 }

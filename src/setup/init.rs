@@ -15,10 +15,10 @@ use super::{
     worktree::{SetupWorktree, resolve_links},
 };
 use crate::{
-    base::{Error, Result, env::Variables},
+    base::{Error, Result, env::Variables, text},
     clients::{
         self, ClientRef, PROTOCOL,
-        config::{ConfigContent, ConfigFile, LaunchOptions},
+        config::{ConfigContent, ConfigFile, KEPT_COPY, LaunchOptions},
         inspect::Sign,
     },
     context::{Project, Reply},
@@ -63,7 +63,7 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     let variables = &project.environment.variables;
     repo.check_git_version()?;
     let worktrees = SetupWorktree::all(repo)?;
-    let own_path = binary::own_path()?;
+    let own_path = binary::lasting_path(variables)?;
     let binary = own_path.to_str().ok_or_else(|| {
         Error::invalid(format!("{} is not a UTF-8 path", own_path.display()), "Install tagout in another folder.")
     })?;
@@ -77,7 +77,9 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     if !request.dry_run {
         if !request.new_worktree {
             project.store()?.read(|_| Ok(()))?;
+            binary::keep(variables)?;
             binary::record(repo, &own_path)?;
+            planner.manifest.home = variables.path("HOME");
         }
         planner.save_manifest()?;
         planner.plan.apply()?;
@@ -98,8 +100,10 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
                 .into(),
         );
     }
-    if manifest.shared && binary::on_path("tagout").is_none() {
-        notes.push("Shared config starts `tagout` from PATH, where it is missing. Add its folder to PATH.".into());
+    if !binary::is_on_path_for_good(variables) && (manifest.shared || own_path.ends_with(KEPT_COPY)) {
+        let folder = text::shell_word(&own_path.parent().unwrap_or(&own_path).to_string_lossy());
+        let who = if manifest.shared { "Shared config starts" } else { "Agents' commands start" };
+        notes.push(format!("{who} `tagout` from PATH, where it is missing or may not stay. The hooks run the one in {folder}: add that folder to PATH."));
     }
     Ok(Initialized {
         dry_run: request.dry_run,

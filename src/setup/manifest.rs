@@ -29,6 +29,8 @@ pub struct Manifest {
     clients: Vec<String>,
     /// The MCP tool sets beside core.
     pub tools: Vec<String>,
+    /// The home folder of whoever ran `init`. Under another, as in a container, the binary is elsewhere without having moved.
+    pub home: Option<PathBuf>,
     pub files: Vec<InstalledFile>,
     /// Kept because `core.hooksPath` may point elsewhere by the time of `uninstall`.
     pub hook_folders: BTreeSet<PortablePath>,

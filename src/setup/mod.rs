@@ -4,7 +4,7 @@
 //! `init` and `uninstall` first work out every change as a [`plan::SetupPlan`], so that a file they
 //! cannot read stops them before anything is written, and `--dry-run` shows what a real run does.
 
-mod binary;
+pub mod binary;
 mod block;
 mod config;
 mod configured_hook;

@@ -21,6 +21,7 @@ use super::{
 use crate::{
     base::{
         AgentName, Error, IoContext, Result,
+        env::Variables,
         file::{IfExists, write_atomically},
         id::digest,
         text,
@@ -48,6 +49,9 @@ struct Record {
     root: PathBuf,
     files: Vec<(PathBuf, Mark)>,
     fault: Option<String>,
+    /// As in the manifest, and in the record of the binary.
+    home: Option<PathBuf>,
+    binary: Option<PathBuf>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -87,13 +91,15 @@ fn load(repo: &Repo) -> Option<Record> {
 pub fn keep_up(folder: &Path, environment: &Environment) -> Wiring {
     let Ok(Some(repo)) = Repo::discover(folder) else { return Wiring::default() };
     let known = load(&repo);
-    if let Some(known) = known.as_ref().filter(|known| known.files.iter().all(|(path, mark)| mark.fits(path))) {
+    if let Some(known) = known.as_ref().filter(|known| known.files.iter().all(|(path, mark)| mark.fits(path)))
+        && !binary::has_moved(known.binary.as_deref(), known.home.as_deref(), &environment.variables)
+    {
         return Wiring { is_unguarded: known.fault.is_some(), warning: None };
     }
     if !repo.is_installed() {
         return Wiring::default();
     }
-    let fault = match mend(&repo) {
+    let fault = match mend(&repo, &environment.variables) {
         Ok(fault) => fault,
         // A sandbox may forbid all writing here. A process outside it will see to this.
         Err(error) => {
@@ -127,13 +133,43 @@ fn tell_everyone(project: &Project, text: &str) -> Result<()> {
 }
 
 /// Returns what is still wrong.
-fn mend(repo: &Repo) -> Result<Option<String>> {
+fn mend(repo: &Repo, variables: &Variables) -> Result<Option<String>> {
     let _lock = manifest::lock(repo)?;
     // An `uninstall` may have had the lock first.
     let Some(manifest) = Manifest::load(repo)? else { return Ok(None) };
     let worktrees = SetupWorktree::all(repo)?;
-    let failure = put_back(&worktrees, manifest).err();
+    let has_moved = binary::has_moved(binary::recorded(repo).as_deref(), manifest.home.as_deref(), variables);
+    let followed = if has_moved { follow_binary(&worktrees, variables) } else { Ok(()) };
+    let failure = followed.and_then(|()| put_back(&worktrees, Manifest::load(repo)?.unwrap_or(manifest))).err();
     note(&worktrees, failure)
+}
+
+/// An upgrade has moved the binary, so the wiring of every worktree is pointed at this one.
+fn follow_binary(worktrees: &[SetupWorktree], variables: &Variables) -> Result<()> {
+    let (repo, binary) = (&worktrees[0].repo, binary::lasting_path(variables)?);
+    binary::keep(variables)?;
+    let manifest = Manifest::load(repo)?.unwrap_or_default();
+    let (clients, tools) =
+        (if manifest.shared { Vec::new() } else { manifest.known_clients() }, manifest.tools.clone());
+    let launch = LaunchOptions { binary: binary.to_str(), tools: &tools };
+    let mut planner = InitPlanner::new(worktrees, manifest);
+    for worktree in worktrees {
+        let mut wanted = Vec::new();
+        for &client in &clients {
+            for file in client.config_files(&launch) {
+                // Hooks that were approved by their text would stop running. As they are, they look on PATH.
+                let may_change = file.content.has_hooks() && !client.properties().approves_hook_text;
+                if may_change || file.content.server().is_some() {
+                    wanted.push(WantedFile { file, client: Some(client), may_show: false });
+                }
+            }
+        }
+        planner.files(worktree, wanted)?;
+    }
+    planner.exclude()?;
+    planner.save_manifest()?;
+    planner.plan.apply()?;
+    binary::record(repo, &binary)
 }
 
 /// Unlike `init`, it changes no client's file that is there, and no hook that runs the guard.
@@ -189,6 +225,8 @@ pub(super) fn note(worktrees: &[SetupWorktree], failure: Option<Error>) -> Resul
     let mut record = Record {
         root: top.root.clone(),
         files: Vec::new(),
+        home: None,
+        binary: binary::recorded(top),
         fault: failure.map(|error| format!("{}. {}", error.message, error.hint)),
     };
     // Each is marked before it is read, so that a change in between is seen the next time.
@@ -227,7 +265,9 @@ pub(super) fn note(worktrees: &[SetupWorktree], failure: Option<Error>) -> Resul
         checkouts.into_iter().map(|path| (path.clone(), if exists(&path) { Mark::Present } else { Mark::Missing })),
     );
     record.fault = record.fault.or(faults.into_iter().next());
-    for file in Manifest::load(top)?.unwrap_or_default().files.iter().filter(|file| !file.shared) {
+    let manifest = Manifest::load(top)?.unwrap_or_default();
+    record.home = manifest.home;
+    for file in manifest.files.iter().filter(|file| !file.shared) {
         let own = file
             .place
             .find(worktrees)

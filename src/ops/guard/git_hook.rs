@@ -26,6 +26,8 @@ pub enum GitHook {
     PreApplypatch,
     /// Runs ahead of the pre-commit hooks that git's config names, which git runs before the hook file.
     PreConfigured,
+    /// Run by the pre-commit framework or prek, which have hidden all unstaged work by then.
+    InFramework,
 }
 
 /// Never fails: where the commit cannot be checked, the verdict says what follows from that.
@@ -48,11 +50,16 @@ type OpenCall = fn(Project, PathBuf, Origin) -> Result<Call>;
 
 fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: OpenCall) -> Result<Verdict> {
     let folder = origin.folder.canonicalize().context("enter", &origin.folder)?;
-    let Some(outermost) = Repo::discover(&folder)?.filter(Repo::is_installed) else {
+    // Whoever lists the guard in a framework's config has asked for it, with or without `init`.
+    let is_wanted = |repo: &Repo| repo.is_installed() || hook == GitHook::InFramework && repo.state_dir().exists();
+    let Some(outermost) = Repo::discover(&folder)?.filter(is_wanted) else {
         return Ok(Verdict::Pass);
     };
     let repo = outermost.holder_of_folder(&folder)?;
     let index = repo.index_being_committed();
+    if hook == GitHook::InFramework && !commit_hooks::begin_late(&outermost, &index)? {
+        return Ok(Verdict::Pass);
+    }
     let have_hooks_run = hook == GitHook::PrepareCommitMsg && commit_hooks::end(&outermost);
     // `tagout commit` has checked the reservations, and tidies up by itself.
     let is_ours = commit::is_ours(&index);
@@ -115,7 +122,9 @@ fn ask_guard(hook: GitHook, call: &Call, repo: &Repo) -> Result<Verdict> {
             Verdict::Warn(_) => Verdict::Pass,
             verdict => verdict,
         }),
-        GitHook::PreCommit | GitHook::PreApplypatch => super::check(call, repo, &repo.index_being_committed()),
+        GitHook::PreCommit | GitHook::PreApplypatch | GitHook::InFramework => {
+            super::check(call, repo, &repo.index_being_committed())
+        }
     }
 }
 

@@ -65,6 +65,33 @@ fn the_guard_runs_and_doctor_is_content_after_the_install_of_pre_commit_or_prek(
 }
 
 #[test]
+#[ignore = "needs pre-commit and prek"]
+fn pre_commit_and_prek_run_the_guard_from_tagouts_repository_and_lose_no_hidden_work() {
+    for (manager, init) in [("pre-commit", ":"), ("prek", ":"), ("pre-commit", "tagout init"), ("prek", "tagout init")]
+    {
+        let world = with_tools("python/bin", &[]);
+        let source = format!("'{}'", env!("CARGO_MANIFEST_DIR"));
+        let publish = format!(
+            "git init -q ../source; cp -R {source}/.pre-commit-hooks.yaml {source}/hooks ../source; cd ../source
+             git add -A; git commit -qm hooks; git tag v1"
+        );
+        world.sh("human", &publish).ok();
+        let config = format!("repos:\n- {{repo: {}/source, rev: v1, hooks: [{{id: tagout}}]}}\n", world.top.display());
+        world.write(".pre-commit-config.yaml", config);
+        world.sh("human", &format!("git add -A; git commit -qm config; {init}; {manager} install -t pre-commit")).ok();
+
+        world.sh("alice", "tagout reserve a.txt; echo alice >> a.txt; tagout record a.txt").ok();
+        world.sh("bob", "git commit -am sweep").exits(1).says("alice");
+        world.sh("bob", "echo bob > new.txt; git add new.txt; git commit -m mine").ok();
+        world.sh("bob", "tagout reserve new.txt; echo more >> new.txt; tagout commit -m more").ok();
+        world.sh("human", &format!("{manager} run --all-files")).ok();
+        world.human(&["restore", "--list"]).ok().says("nothing to restore");
+        world.sh("human", "tagout release --force --all; tagout revert alice").ok();
+        assert_eq!(world.read("a.txt"), FILES[0].1, "{manager} after {init}");
+    }
+}
+
+#[test]
 #[ignore = "needs git-lfs"]
 fn git_lfs_installs_before_or_after_init() {
     for steps in ["git lfs install; tagout init", "tagout init; git lfs install"] {

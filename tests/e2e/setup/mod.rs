@@ -1,5 +1,6 @@
 //! `init`, `uninstall` and `doctor`.
 
+mod binary;
 mod clients;
 mod config;
 mod doctor;
@@ -71,7 +72,7 @@ fn bare_path(world: &World, program: &str) -> Command {
 /// A copy of the binary that a test can remove.
 fn second_binary(world: &World, folder: &str) -> String {
     let copy = world.top.join(folder).join("tagout");
-    fs::create_dir(copy.parent().unwrap()).unwrap();
+    fs::create_dir_all(copy.parent().unwrap()).unwrap();
     // Another process writes it, so that no other test's child inherits an open handle on it.
     assert!(Command::new("cp").arg(BIN).arg(&copy).status().unwrap().success());
     copy.to_str().unwrap().to_owned()
