@@ -3,7 +3,7 @@
 const GROUPS: [(&str, &str); 7] = [
     ("Every day", "status log turns diff blame revert restore commit serve"),
     ("Worktrees", "forecast land"),
-    ("Setting up", "init doctor uninstall completions"),
+    ("Setting up", "init doctor uninstall completions man-pages"),
     ("Reserving files", "reserve release renew check negotiate respond escalate"),
     ("Agents and mail", "join leave whoami send inbox record contributions watch"),
     ("Locks and the board", "lock unlock locks run reap kill task note counter event"),
@@ -18,9 +18,7 @@ pub fn grouped(command: clap::Command) -> clap::Command {
         let mut members: Vec<&clap::Command> =
             names.split(' ').filter_map(|name| command.find_subcommand(name)).collect();
         if names.is_empty() {
-            members.extend(
-                command.get_subcommands().filter(|member| !member.is_hide_set() && !is_grouped(member.get_name())),
-            );
+            members.extend(command.get_subcommands().filter(|member| !is_grouped(member.get_name())));
         }
         list += &format!("{heading}:\n");
         for member in members {

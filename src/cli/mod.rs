@@ -81,7 +81,6 @@ enum Command {
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages into a folder
-    #[command(hide = true)]
     ManPages { folder: PathBuf },
 }
 

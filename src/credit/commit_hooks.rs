@@ -68,11 +68,14 @@ pub fn are_running(repo: &Repo) -> bool {
     running(repo).is_some_and(|(git, _)| process::ancestors().all(|ancestor| ancestor.process != git))
 }
 
-/// [`begin`], from a hook that runs when the work is hidden already. Says no if tagout's own hook has
-/// seen this commit, or if no commit is being made.
+/// [`begin`], from a hook that a framework runs when it has hidden the work already. That lasts as long
+/// as the framework does. Says no if tagout's own hook has seen this commit, or if none is being made.
 pub fn begin_late(repo: &Repo, index: &Path) -> Result<bool> {
-    match committing_git() {
-        Some(git) if running(repo).is_none_or(|(seen, _)| seen != git) => begin(repo, &git, index).map(|()| true),
+    let framework = process::ancestors().find(|ancestor| !ancestor.is_shell());
+    match committing_git().zip(framework) {
+        Some((git, framework)) if running(repo).is_none_or(|(seen, _)| seen != git) => {
+            begin(repo, &framework.process, index).map(|()| true)
+        }
         _ => Ok(false),
     }
 }

@@ -47,7 +47,7 @@ pub fn recorded(repo: &Repo) -> Option<PathBuf> {
 /// The path that the wiring is to name: this binary's own, or that of a kept copy if it may not last.
 pub fn lasting_path(variables: &Variables) -> Result<PathBuf> {
     let own = own_path()?;
-    Ok(kept_copy(variables).filter(|_| is_passing(&own, variables)).unwrap_or(own))
+    Ok(kept_copy(variables).filter(|_| is_temporary(&own, variables)).unwrap_or(own))
 }
 
 /// Whether the binary that `init` recorded has gone, and this one can take its place. `home` is the one
@@ -58,16 +58,17 @@ pub fn has_moved(recorded: Option<&Path>, home: Option<&Path>, variables: &Varia
 
 /// Whether `tagout` on PATH is one that will still be there for an agent's shell.
 pub fn is_on_path_for_good(variables: &Variables) -> bool {
-    on_path("tagout").is_some_and(|path| !is_passing(&path, variables))
+    on_path("tagout").is_some_and(|path| !is_temporary(&path, variables))
 }
 
 /// Whether it lies in a cache, as with `npx` and `uvx`, or in a project's environment. Those are
 /// deleted and made anew without a thought for the hooks.
-fn is_passing(path: &Path, variables: &Variables) -> bool {
-    // Global npm packages are in lib/node_modules.
+fn is_temporary(path: &Path, variables: &Variables) -> bool {
+    // Global npm packages are in lib/node_modules, with no package.json beside it.
     let outermost_modules = path.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
     let is_in_cache = |cache: Option<PathBuf>| cache.is_some_and(|cache| path.starts_with(real(&cache, true)));
-    outermost_modules.is_some_and(|folder| !folder.ends_with("lib/node_modules"))
+    outermost_modules
+        .is_some_and(|folder| !folder.ends_with("lib/node_modules") || folder.with_file_name("package.json").exists())
         || path.ancestors().nth(2).is_some_and(|environment| environment.join("pyvenv.cfg").exists())
         || is_in_cache(variables.xdg("XDG_CACHE_HOME", ".cache"))
         || is_in_cache(variables.path("HOME").map(|home| home.join("Library/Caches")))
@@ -125,7 +126,7 @@ mod tests {
             ("/nowhere/.cargo/bin/tagout", false),
             ("/nowhere/.local/bin/tagout", false),
         ] {
-            assert_eq!(is_passing(Path::new(path), &variables), expected, "{path}");
+            assert_eq!(is_temporary(Path::new(path), &variables), expected, "{path}");
         }
     }
 }

@@ -63,9 +63,9 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
     let variables = &project.environment.variables;
     repo.check_git_version()?;
     let worktrees = SetupWorktree::all(repo)?;
-    let own_path = binary::lasting_path(variables)?;
-    let binary = own_path.to_str().ok_or_else(|| {
-        Error::invalid(format!("{} is not a UTF-8 path", own_path.display()), "Install tagout in another folder.")
+    let binary_path = binary::lasting_path(variables)?;
+    let binary = binary_path.to_str().ok_or_else(|| {
+        Error::invalid(format!("{} is not a UTF-8 path", binary_path.display()), "Install tagout in another folder.")
     })?;
     if !request.dry_run && !repo.state_dir().exists() {
         // Taking the lock makes a folder. Plan once without it, so that a refusal leaves nothing behind.
@@ -78,8 +78,9 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
         if !request.new_worktree {
             project.store()?.read(|_| Ok(()))?;
             binary::keep(variables)?;
-            binary::record(repo, &own_path)?;
+            binary::record(repo, &binary_path)?;
             planner.manifest.home = variables.path("HOME");
+            planner.manifest.binary_of_init = None;
         }
         planner.save_manifest()?;
         planner.plan.apply()?;
@@ -100,10 +101,10 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
                 .into(),
         );
     }
-    if !binary::is_on_path_for_good(variables) && (manifest.shared || own_path.ends_with(KEPT_COPY)) {
-        let folder = text::shell_word(&own_path.parent().unwrap_or(&own_path).to_string_lossy());
+    if !binary::is_on_path_for_good(variables) && (manifest.shared || binary_path.ends_with(KEPT_COPY)) {
+        let folder = text::shell_word(&binary_path.parent().unwrap_or(&binary_path).to_string_lossy());
         let who = if manifest.shared { "Shared config starts" } else { "Agents' commands start" };
-        notes.push(format!("{who} `tagout` from PATH, where it is missing or may not stay. The hooks run the one in {folder}: add that folder to PATH."));
+        notes.push(format!("{who} `tagout` from PATH. The hooks run the one in {folder}, so add that folder to PATH."));
     }
     Ok(Initialized {
         dry_run: request.dry_run,

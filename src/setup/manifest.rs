@@ -31,6 +31,8 @@ pub struct Manifest {
     pub tools: Vec<String>,
     /// The home folder of whoever ran `init`. Under another, as in a container, the binary is elsewhere without having moved.
     pub home: Option<PathBuf>,
+    /// Where the binary was at the latest `init`, if it has moved since. Hooks that may not change still name that.
+    pub binary_of_init: Option<PathBuf>,
     pub files: Vec<InstalledFile>,
     /// Kept because `core.hooksPath` may point elsewhere by the time of `uninstall`.
     pub hook_folders: BTreeSet<PortablePath>,

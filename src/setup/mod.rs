@@ -13,6 +13,7 @@ mod git_hooks;
 mod init;
 mod installed_file;
 mod manifest;
+mod moved_binary;
 mod plan;
 mod planner;
 mod uninstall;

@@ -14,6 +14,7 @@ use super::{
     binary,
     git_hooks::{self, Hook},
     manifest::{self, Manifest, PortablePath},
+    moved_binary,
     plan::display_path,
     planner::{InitPlanner, WantedFile},
     worktree::{SetupWorktree, exists, resolve_links},
@@ -138,38 +139,14 @@ fn mend(repo: &Repo, variables: &Variables) -> Result<Option<String>> {
     // An `uninstall` may have had the lock first.
     let Some(manifest) = Manifest::load(repo)? else { return Ok(None) };
     let worktrees = SetupWorktree::all(repo)?;
-    let has_moved = binary::has_moved(binary::recorded(repo).as_deref(), manifest.home.as_deref(), variables);
-    let followed = if has_moved { follow_binary(&worktrees, variables) } else { Ok(()) };
-    let failure = followed.and_then(|()| put_back(&worktrees, Manifest::load(repo)?.unwrap_or(manifest))).err();
+    let recorded = binary::recorded(repo);
+    let failure = match recorded.filter(|old| binary::has_moved(Some(old), manifest.home.as_deref(), variables)) {
+        Some(old) => moved_binary::follow(&worktrees, manifest, &old, variables)
+            .and_then(|manifest| put_back(&worktrees, manifest)),
+        None => put_back(&worktrees, manifest),
+    };
+    let failure = failure.err();
     note(&worktrees, failure)
-}
-
-/// An upgrade has moved the binary, so the wiring of every worktree is pointed at this one.
-fn follow_binary(worktrees: &[SetupWorktree], variables: &Variables) -> Result<()> {
-    let (repo, binary) = (&worktrees[0].repo, binary::lasting_path(variables)?);
-    binary::keep(variables)?;
-    let manifest = Manifest::load(repo)?.unwrap_or_default();
-    let (clients, tools) =
-        (if manifest.shared { Vec::new() } else { manifest.known_clients() }, manifest.tools.clone());
-    let launch = LaunchOptions { binary: binary.to_str(), tools: &tools };
-    let mut planner = InitPlanner::new(worktrees, manifest);
-    for worktree in worktrees {
-        let mut wanted = Vec::new();
-        for &client in &clients {
-            for file in client.config_files(&launch) {
-                // Hooks that were approved by their text would stop running. As they are, they look on PATH.
-                let may_change = file.content.has_hooks() && !client.properties().approves_hook_text;
-                if may_change || file.content.server().is_some() {
-                    wanted.push(WantedFile { file, client: Some(client), may_show: false });
-                }
-            }
-        }
-        planner.files(worktree, wanted)?;
-    }
-    planner.exclude()?;
-    planner.save_manifest()?;
-    planner.plan.apply()?;
-    binary::record(repo, &binary)
 }
 
 /// Unlike `init`, it changes no client's file that is there, and no hook that runs the guard.

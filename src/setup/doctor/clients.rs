@@ -49,13 +49,17 @@ pub fn check(
     if manifest.shared {
         binaries.reverse();
     }
-    let [first, second] = binaries.map(|binary| {
+    let files = |binary| {
         client
             .config_files(&LaunchOptions { binary, tools: &manifest.tools })
             .into_iter()
             .map(move |file| FileVariant { binary, file })
-    });
-    for variants in first.zip(second).map(<[FileVariant; 2]>::from) {
+    };
+    let approved =
+        manifest.binary_of_init.as_deref().and_then(Path::to_str).filter(|_| client.properties().approves_hook_text);
+    for ((first, second), as_approved) in files(binaries[0]).zip(files(binaries[1])).zip(files(approved)) {
+        let is_as_approved = approved.is_some() && first.file.content.has_hooks();
+        let variants = [if is_as_approved { as_approved } else { first }, second];
         let path = variants[0].file.path(root);
         let remedy = if !manifest.shared && worktree.tracks(&resolve_links(&path))? {
             "Git tracks that file: run `tagout init --shared`, and commit the change."

@@ -13,10 +13,12 @@ use serde::Serialize;
 use super::{manifest::Manifest, worktree::SetupWorktree};
 use crate::{
     base::{Error, Result, env::Variables, text::count},
+    clients::config::KEPT_COPY,
     context::{Project, Reply},
     git::Repo,
     ops::locks,
     settings::Mode,
+    setup::binary,
     turn::unknown_edits,
 };
 
@@ -132,13 +134,20 @@ fn check_setup(repo: &Repo, variables: &Variables, checks: &mut Vec<CheckResult>
     let mut setup = DoctorFindings::of("setup", checks);
     let manifest = match Manifest::load(repo) {
         Ok(Some(manifest)) => manifest,
-        Ok(None) => return setup.problem("tagout is not set up in this repository, so nothing is guarded", RUN_INIT),
+        Ok(None) => return setup.problem(
+            "tagout is not set up in this repository, so no edit is guarded, nor any commit but by a hook of your own",
+            RUN_INIT,
+        ),
         Err(error) => return setup.problem(error.message, &error.hint),
     };
     DoctorFindings::of("git hooks", checks).run(|findings| git::check(&SetupWorktree::all(repo)?, findings));
     for client in manifest.known_clients() {
         DoctorFindings::of(client.title(), checks)
             .run(|findings| clients::check(client, &SetupWorktree::of(repo), &manifest, variables, findings));
+    }
+    if binary::recorded(repo).is_some_and(|path| path.ends_with(KEPT_COPY)) && !binary::is_on_path_for_good(variables) {
+        let detail = "agents are told to run `tagout`, which is not installed on PATH";
+        DoctorFindings::of("setup", checks).warning(detail, "Add ~/.local/share/tagout/bin to PATH.");
     }
     for finding in unknown_edits::recent(repo) {
         DoctorFindings::of("edit tools", checks).warning(finding, unknown_edits::REMEDY);

@@ -61,6 +61,8 @@ fn the_wiring_of_every_worktree_follows_a_binary_that_has_moved() {
     bare_path(&world, &old).args(INIT).run().ok();
     world.git(&["worktree", "add", "-q", "../linked"]);
     let approved = world.read(".codex/hooks.json");
+    world.write(".pi/mcp.json", format!("{{ broken {old}"));
+    fs::remove_file(world.repo.join(".git/hooks/pre-commit")).unwrap();
     fs::rename(world.top.join("v1"), world.top.join("v2")).unwrap();
     let new = old.replace("/v1/", "/v2/");
 
@@ -76,4 +78,6 @@ fn the_wiring_of_every_worktree_follows_a_binary_that_has_moved() {
     }
     assert_eq!(world.read(".codex/hooks.json"), approved);
     assert_eq!(super::status(&world), "");
+    assert!(world.exists(".git/hooks/pre-commit"));
+    world.human(&["doctor"]).says(".codex/hooks.json reach tagout").says("1 problem found");
 }

@@ -252,7 +252,7 @@ fn the_binary_is_found_by_variable_then_record_then_path_or_not_needed() {
 
     fs::remove_file(copy).unwrap();
     world.sh("bob", "git commit -qam b").exits(1).says("alice");
-    assert_eq!(commit(".").run().ok().stderr, "");
+    commit(".").run().ok().says("not guarded");
 }
 
 #[test]
