@@ -22,7 +22,7 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 pub fn run(terminal: &Terminal) -> Result<ExitCode> {
     let mut call = runner::open_call(terminal.origin.clone(), Needs { lasting_stores: true, ..Needs::of::<Status>() })?;
-    let signal = call.project.store()?.signal();
+    let signal = call.project.store()?.signal(None);
     let is_screen = io::stdout().is_terminal() && !terminal.json;
     let mut shown = None;
     loop {

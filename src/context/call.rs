@@ -1,12 +1,12 @@
 //! A call: who asks, from where, and in which project.
 
-use std::path::PathBuf;
+use std::{cell::Cell, path::PathBuf};
 
 use super::Project;
 use crate::{
     base::{AgentName, Result, id::digest},
     clients::{McpCaller, Session},
-    coord::{Agent, LeaseTx, denials},
+    coord::{Agent, LeaseTx, Outlook, agents, denials},
     git::Repo,
     process::Process,
 };
@@ -20,12 +20,26 @@ pub struct Call {
     /// The process whose death ends the leases that this call takes.
     pub process: Option<Process>,
     pub origin: Origin,
+    /// It goes along with the call's first lease transaction, and so needs none of its own.
+    pub owes_heartbeat: Cell<bool>,
 }
 
 impl Call {
     /// One write transaction in which expired leases are gone and freed ones are handed over.
     pub fn with_leases<T>(&self, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
-        self.project.with_leases(work)
+        self.with_leases_likely(Outlook::default(), work)
+    }
+
+    pub fn with_leases_likely<T>(&self, outlook: Outlook, mut work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
+        let outcome = LeaseTx::open(&self.project.store()?, self.project.rules(), outlook, |tx| {
+            let outcome = work(tx)?;
+            if self.owes_heartbeat.get() {
+                agents::note_seen(tx, self.agent.lineage())?;
+            }
+            Ok(outcome)
+        })?;
+        self.owes_heartbeat.set(false);
+        Ok(outcome)
     }
 
     /// The repository or submodule in which git would commit for this caller.

@@ -22,6 +22,8 @@ pub trait Operation: Send + 'static {
     /// It needs only the ledger, and so works while a shared store is out of reach.
     const IS_LOCAL: bool = false;
 
+    /// It always opens a lease transaction, which can carry the heartbeat.
+    const TAKES_LEASE_LOCK: bool = false;
     /// `abandon` undoes all that it did.
     const CAN_BE_TAKEN_BACK: bool = false;
 
@@ -51,6 +53,8 @@ pub trait Reply: Serialize + JsonSchema + Display + Send + 'static {
 pub struct Wait {
     /// The store whose change signal to listen for.
     pub store: Store,
+    /// What wakes it. With none, any change does.
+    pub topic: Option<String>,
     /// How long the caller is willing to wait, from the start of the call.
     pub timeout: Duration,
     /// When to look again even though nothing was signalled: the next expiry, say.

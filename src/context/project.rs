@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::{Environment, outage, shared_store::Shared};
 use crate::{
     base::{AgentName, Code, Error, IoContext, Result},
-    coord::{LeaseTx, Rules},
+    coord::{LeaseTx, Outlook, Rules},
     git::Repo,
     ledger,
     ledger::{Authors, LedgerTx},
@@ -159,6 +159,6 @@ impl Project {
     }
 
     pub fn with_leases<T>(&self, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
-        LeaseTx::open(&self.store()?, self.rules(), work)
+        LeaseTx::open(&self.store()?, self.rules(), Outlook::default(), work)
     }
 }

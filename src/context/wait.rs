@@ -1,9 +1,6 @@
 //! Running an operation again until its wait is over. The sleep is outside every transaction.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::{Call, Operation, Wait};
 use crate::{base::Result, store::ChangeSignal};
@@ -14,11 +11,11 @@ const SHORTEST_SLEEP: Duration = Duration::from_millis(5);
 pub struct WaitLoop {
     started: Instant,
     /// With its mark from before the latest step.
-    signal: Option<(Arc<ChangeSignal>, u64)>,
+    signal: Option<(ChangeSignal, u64)>,
 }
 
 pub struct Sleep {
-    pub signal: Arc<ChangeSignal>,
+    pub signal: ChangeSignal,
     pub mark: u64,
     pub most: Duration,
 }
@@ -47,7 +44,7 @@ impl WaitLoop {
                 }
                 // Only a call that waits pays for listening. It then looks once more, in case
                 // the signal came before the listening began.
-                None => self.signal = Some((wait.store.signal(), 0)),
+                None => self.signal = Some((wait.store.signal(wait.topic.as_deref()), 0)),
             }
         }
     }

@@ -55,5 +55,5 @@ pub fn exists(tx: &Tx, name: &str) -> Result<bool> {
 }
 
 pub fn clear(tx: &Tx) -> Result<()> {
-    tx.execute("DELETE FROM remains", &[]).map(drop)
+    tx.execute("DELETE FROM remains", &[])
 }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::tasks;
 use crate::{
     base::{AgentName, Error, Result, Time, text},
     store::{ToValue, Tx, args, has_words, table},
@@ -14,10 +15,13 @@ const KEPT: i64 = 20_000;
 /// be what someone waits for, so this notifies waiters.
 pub fn log(tx: &Tx, agent: &AgentName, kind: &str, what: &str) -> Result<()> {
     debug_assert!(check_kind(kind).is_ok(), "{kind} is missing from the kinds");
-    let sql = "INSERT INTO activity (at, agent, kind, text) VALUES (?1, ?2, ?3, ?4) RETURNING id";
-    let id: i64 = tx.one(sql, args![tx.now, agent, kind, text::one_line(what)])?;
-    if id % 256 == 0 {
-        tx.execute("DELETE FROM activity WHERE id < ?1", args![id - KEPT])?;
+    let sql = "INSERT INTO activity (at, agent, kind, text) VALUES (?1, ?2, ?3, ?4)";
+    tx.execute(sql, args![tx.now, agent, kind, text::one_line(what)])?;
+    if fastrand::u8(..) == 0 {
+        tx.execute("DELETE FROM activity WHERE id < (SELECT MAX(id) FROM activity) - ?1", args![KEPT])?;
+    }
+    if ABOUT_TASKS.split(' ').any(|known| known == kind) {
+        tx.wake(tasks::TOPIC);
     }
     tx.notify();
     Ok(())
@@ -38,6 +42,8 @@ const STORY: &str = "prompt commit denied blocked wiped reverted restored landed
     escalated taken died renamed pushed completed failed requeued retried cancelled";
 /// What every lease and every call leaves behind. The story is told without these.
 const ROUTINE: &str = "reserved released granted waiting expired stopped committed lapsed yielded joined left signaled";
+
+const ABOUT_TASKS: &str = "pushed completed failed requeued retried cancelled";
 
 fn check_kind(kind: &str) -> Result<()> {
     if STORY.split(' ').chain(ROUTINE.split(' ')).any(|known| known == kind) {

@@ -141,7 +141,7 @@ pub fn lapsed(tx: &Tx) -> Result<Vec<AgentName>> {
 /// Adds the agent unless it is there.
 pub fn enrol(tx: &Tx, name: &AgentName, parent: Option<&AgentName>, generated: bool) -> Result<()> {
     let sql = "INSERT INTO agents (name, parent, generated, joined_at, seen_at) VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO NOTHING";
-    if tx.execute(sql, args![name, parent, generated, tx.now])? > 0 && !name.is_human() {
+    if tx.count_changes(sql, args![name, parent, generated, tx.now])? > 0 && !name.is_human() {
         activity::log(tx, name, "joined", "joined")?;
     }
     Ok(())
@@ -154,34 +154,44 @@ pub fn touch(tx: &Tx, name: &AgentName, process: Option<&Process>) -> Result<Age
     let process = process.or(agent.process.as_ref().filter(|process| !process.is_dead()));
     let sql = "UPDATE agents SET seen_at = ?2, lapses_at = ttl + ?2, process = ?3, stopping = 0, ended_at = NULL WHERE name = ?1";
     tx.execute(sql, args![name, tx.now, process])?;
-    for ancestor in &agent.ancestors {
+    note_seen(tx, &agent.ancestors)?;
+    Ok(Agent { seen_at: tx.now, process: process.cloned(), stopping: false, ended_at: None, ..agent })
+}
+
+/// The heartbeat of those among them that have not ended.
+pub fn note_seen<'n>(tx: &Tx, names: impl IntoIterator<Item = &'n AgentName>) -> Result<()> {
+    for name in names {
         tx.execute(
             "UPDATE agents SET seen_at = ?2, lapses_at = ttl + ?2 WHERE name = ?1 AND ended_at IS NULL",
-            args![ancestor, tx.now],
+            args![name, tx.now],
         )?;
     }
-    Ok(Agent { seen_at: tx.now, process: process.cloned(), stopping: false, ended_at: None, ..agent })
+    Ok(())
+}
+
+/// Those who are in the queue.
+pub(super) fn waiting(tx: &Tx) -> Result<Vec<Agent>> {
+    select(tx, "name IN (SELECT agent FROM waiters)", &[])
 }
 
 pub fn set_task(tx: &Tx, name: &AgentName, task: &str) -> Result<()> {
     tx.notify();
-    tx.execute("UPDATE agents SET task = ?2 WHERE name = ?1", args![name, task]).map(drop)
+    tx.execute("UPDATE agents SET task = ?2 WHERE name = ?1", args![name, task])
 }
 
 pub fn set_stopping(tx: &Tx, name: &AgentName, stopping: bool) -> Result<()> {
-    tx.execute("UPDATE agents SET stopping = ?2 WHERE name = ?1", args![name, stopping]).map(drop)
+    tx.execute("UPDATE agents SET stopping = ?2 WHERE name = ?1", args![name, stopping])
 }
 
 /// Only sets `ended_at`. [`crate::coord::LeaseTx::end_agent`] also ends what it holds.
 pub fn mark_ended(tx: &Tx, name: &AgentName) -> Result<()> {
     tx.execute("UPDATE agents SET ended_at = ?2, lapses_at = NULL, stopping = 0 WHERE name = ?1", args![name, tx.now])
-        .map(drop)
 }
 
 /// Adds an agent that is known only from its edits, as one that has ended.
 pub fn enrol_absent(tx: &Tx, name: &AgentName) -> Result<()> {
     let sql = "INSERT INTO agents (name, joined_at, seen_at, ended_at) VALUES (?1, ?2, ?2, ?3) ON CONFLICT DO NOTHING";
-    tx.execute(sql, args![name, tx.now, (!name.is_human()).then_some(tx.now)]).map(drop)
+    tx.execute(sql, args![name, tx.now, (!name.is_human()).then_some(tx.now)])
 }
 
 stored_as!(Process, Text, Process::to_string, |text: String| text.parse().ok());

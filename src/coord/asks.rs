@@ -74,7 +74,7 @@ pub fn save(tx: &Tx, ask: &Ask) -> Result<()> {
 
 /// Settles the asks on a lease that has ended, or of which only `rest` is left.
 pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, ending: &EndReason) -> Result<()> {
-    for ask in select(tx, "lease = ?1 AND outcome IS NULL", args![lease])? {
+    for ask in open(tx)?.into_iter().filter(|ask| ask.lease == lease) {
         let is_still_held = |rest: &Lease| {
             rest.target.pattern()?.overlap(&ask.pattern, &rest.exceptions.iter().collect::<Vec<_>>(), rules.case)
         };

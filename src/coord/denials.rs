@@ -15,7 +15,7 @@ const KEPT: Duration = Duration::from_secs(3600);
 pub fn note(tx: &Tx, agent: &AgentName, subject: &str) -> Result<bool> {
     tx.execute("DELETE FROM cautions WHERE given_at < ?1", args![tx.now - KEPT])?;
     let sql = "INSERT INTO cautions (agent, subject, given_at) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
-    Ok(tx.execute(sql, args![agent, subject, tx.now])? > 0)
+    Ok(tx.count_changes(sql, args![agent, subject, tx.now])? > 0)
 }
 
 /// A call that a hook turned away.
@@ -31,11 +31,11 @@ pub struct Denial {
 stored_as_json!(Denial);
 
 pub fn keep_latest(tx: &Tx, agent: &AgentName, denial: &Denial) -> Result<()> {
-    tx.execute("UPDATE agents SET denial = ?2 WHERE name = ?1", args![agent, denial]).map(drop)
+    tx.execute("UPDATE agents SET denial = ?2 WHERE name = ?1", args![agent, denial])
 }
 
 pub fn forget_latest(tx: &Tx, agent: &AgentName) -> Result<()> {
-    tx.execute("UPDATE agents SET denial = NULL WHERE name = ?1 AND denial IS NOT NULL", args![agent]).map(drop)
+    tx.execute("UPDATE agents SET denial = NULL WHERE name = ?1 AND denial IS NOT NULL", args![agent])
 }
 
 /// Of each agent that has had no prompt since.

@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{Lease, Rules, Topic, notices};
+use super::{Lease, Rules, Target, Topic, notices};
 use crate::{
     base::{AgentName, RepoPath, Result, text},
-    store::{Tx, args},
+    pattern::Kind,
+    store::{ToValue, Tx, args, places},
 };
 
 const KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -29,15 +30,27 @@ pub fn pass_on_for(tx: &Tx, rules: &Rules, agent: &AgentName, leases: &[Lease]) 
     if leases.is_empty() {
         return Ok(());
     }
-    pass_on(tx, agent, |path| leases.iter().any(|lease| lease.covers(path, rules)))
+    let targets: Vec<Target> = leases.iter().map(|lease| lease.target.clone()).collect();
+    pass_on(tx, agent, &targets, |path| leases.iter().any(|lease| lease.covers(path, rules)))
+}
+
+/// The notes of others that may lie under these targets. A large revert leaves thousands, and an edit
+/// must not read them all.
+pub fn near(tx: &Tx, agent: &AgentName, targets: &[Target]) -> Result<Vec<(RepoPath, String)>> {
+    let mut args = vec![agent.to_value()];
+    let files = targets.iter().map(|target| target.pattern().filter(|pattern| pattern.kind() == Kind::File));
+    let mut sql = "SELECT path, text FROM heads_ups WHERE agent <> ?1".to_owned();
+    if let Some(files) = files.collect::<Option<Vec<_>>>().filter(|files| (1..=100).contains(&files.len())) {
+        args.extend(files.iter().map(|file| key(&file.folder()).to_value()));
+        sql += &format!(" AND key IN ({})", places(args.len()).trim_start_matches("?1, "));
+    }
+    tx.all(&sql, &args, |row| Ok((row.take()?, row.take()?)))
 }
 
 /// Gives `agent` the notes left on the files that it now reserves or edits.
-pub fn pass_on(tx: &Tx, agent: &AgentName, is_reached: impl Fn(&RepoPath) -> bool) -> Result<()> {
+pub fn pass_on(tx: &Tx, agent: &AgentName, targets: &[Target], is_reached: impl Fn(&RepoPath) -> bool) -> Result<()> {
     let mut by_text: BTreeMap<String, Vec<RepoPath>> = BTreeMap::new();
-    for (path, what) in tx
-        .all("SELECT path, text FROM heads_ups WHERE agent <> ?1", args![agent], |row| Ok((row.take()?, row.take()?)))?
-    {
+    for (path, what) in near(tx, agent, targets)? {
         if is_reached(&path) {
             tx.execute("DELETE FROM heads_ups WHERE key = ?1", args![key(&path)])?;
             by_text.entry(what).or_default().push(path);

@@ -199,6 +199,11 @@ impl Rules<'_> {
         }
     }
 
+    /// Whether a lease on `held` could be in the way of the request, on any terms.
+    pub(super) fn reaches(&self, request: &LeaseRequest, held: &Target) -> bool {
+        request.targets.iter().any(|target| self.overlap(held, target, &[]).is_some())
+    }
+
     /// Whether granting `earlier` would put a lease in the way of `later`.
     pub(super) fn compete(&self, earlier: &LeaseRequest, later: &LeaseRequest) -> bool {
         !may_share((earlier.exclusive, earlier.automatic), later)

@@ -1,13 +1,13 @@
 //! The table of leases.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Lease, LockName, Rules, Target};
+use super::{Lease, LockName, Rules, Target, tasks};
 use crate::{
     base::{AgentName, LeaseId, RepoPath, Result},
     pattern::Pattern,
     process::Process,
-    store::{Tx, Value, args, stored_as_json, table},
+    store::{ToValue, Tx, Value, args, places, stored_as_json, table},
 };
 
 table!(Lease in "leases" {
@@ -55,6 +55,7 @@ pub fn expired(tx: &Tx) -> Result<Vec<Lease>> {
 
 /// Gives the lease its id.
 pub(super) fn insert(tx: &Tx, lease: &mut Lease) -> Result<()> {
+    wake_workers(tx, lease);
     lease.id = tx.insert(lease).with("anchor", lease.target.anchor()).run_for_id()?;
     Ok(())
 }
@@ -77,25 +78,50 @@ pub(super) fn update(tx: &Tx, lease: &Lease) -> Result<()> {
         lease.touched_at,
         lease.expires_at
     ];
-    tx.execute(sql, values).map(drop)
+    tx.execute(sql, values)
 }
 
 pub(super) fn retarget(tx: &Tx, lease: &mut Lease, target: &Target) -> Result<()> {
     lease.target = target.clone();
     tx.execute("UPDATE leases SET target = ?2, anchor = ?3 WHERE id = ?1", args![lease.id, target, target.anchor()])
-        .map(drop)
 }
 
-pub(super) fn delete(tx: &Tx, id: LeaseId) -> Result<bool> {
-    Ok(tx.execute("DELETE FROM leases WHERE id = ?1", args![id])? > 0)
+/// Returns those that were still there.
+pub(super) fn delete<'l>(tx: &Tx, leases: &'l [Lease]) -> Result<Vec<&'l Lease>> {
+    let mut present = stored_among(tx, leases)?;
+    let deleted: Vec<&Lease> = leases.iter().filter(|lease| present.remove(&lease.id)).collect();
+    for lease in &deleted {
+        wake_workers(tx, lease);
+        tx.execute("DELETE FROM leases WHERE id = ?1", args![lease.id])?;
+    }
+    Ok(deleted)
+}
+
+pub(super) fn stored_among(tx: &Tx, leases: &[Lease]) -> Result<HashSet<LeaseId>> {
+    let mut present = HashSet::new();
+    for some in leases.chunks(500) {
+        let ids: Vec<Value> = some.iter().map(|lease| lease.id.to_value()).collect();
+        present
+            .extend(tx.column::<LeaseId>(&format!("SELECT id FROM leases WHERE id IN ({})", places(ids.len())), &ids)?);
+    }
+    Ok(present)
+}
+
+/// An idle worker sleeps until the next task's lease runs out.
+fn wake_workers(tx: &Tx, lease: &Lease) {
+    if matches!(lease.target, Target::Task(_)) {
+        tx.wake(tasks::TOPIC);
+    }
 }
 
 /// Looks up the few leases that a target could overlap, by their anchors. Each range of anchors is read
 /// once and cached, so later changes to the table are not seen.
 pub struct LeaseIndex<'a> {
     tx: &'a Tx<'a>,
-    read: HashMap<(Vec<u8>, AnchorRange), Vec<Lease>>,
-    whole: Option<BTreeMap<(Vec<u8>, LeaseId), Lease>>,
+    read: HashMap<Key, Vec<Lease>>,
+    /// What the latest query found. The last of all reads the whole table.
+    latest: BTreeMap<(Vec<u8>, LeaseId), Lease>,
+    queries: usize,
 }
 
 /// Past this many queries, reading the whole table once is cheaper, above all over a network.
@@ -107,9 +133,20 @@ enum AnchorRange {
     Below,
 }
 
+type Key = (Vec<u8>, AnchorRange);
+
+fn range((anchor, kind): &Key) -> (Vec<u8>, Vec<u8>) {
+    match kind {
+        AnchorRange::At => (anchor.clone(), [anchor, &b"\0"[..]].concat()),
+        // No anchor is as long as this upper bound.
+        AnchorRange::Below if anchor.is_empty() => (vec![1], vec![0xff; 1024]),
+        AnchorRange::Below => ([anchor, &b"/"[..]].concat(), [anchor, &b"0"[..]].concat()),
+    }
+}
+
 impl<'a> LeaseIndex<'a> {
     pub fn new(tx: &'a Tx<'a>) -> Self {
-        Self { tx, read: HashMap::new(), whole: None }
+        Self { tx, read: HashMap::new(), latest: BTreeMap::new(), queries: 0 }
     }
 
     pub fn to(&mut self, target: &Target) -> Result<impl Iterator<Item = &Lease> + use<'_, 'a>> {
@@ -123,35 +160,37 @@ impl<'a> LeaseIndex<'a> {
             }
             keys.push((anchor, AnchorRange::Below));
         }
-        for key in &keys {
-            if !self.read.contains_key(key) {
-                let leases = self.fetch(&key.0, key.1)?;
-                self.read.insert(key.clone(), leases);
-            }
+        let missing: Vec<Key> = keys.iter().filter(|key| !self.read.contains_key(key)).cloned().collect();
+        if !missing.is_empty() {
+            self.fetch(missing)?;
         }
         let read = &self.read;
         Ok(keys.into_iter().flat_map(move |key| &read[&key]))
     }
 
-    fn fetch(&mut self, anchor: &[u8], range_kind: AnchorRange) -> Result<Vec<Lease>> {
-        let (from, to) = match range_kind {
-            AnchorRange::At => (anchor.to_vec(), [anchor, b"\0"].concat()),
-            // No anchor is as long as this upper bound.
-            AnchorRange::Below if anchor.is_empty() => (vec![1], vec![0xff; 1024]),
-            AnchorRange::Below => ([anchor, b"/"].concat(), [anchor, b"0"].concat()),
-        };
-        if self.read.len() < MOST_QUERIES {
-            return select(self.tx, "anchor >= ?1 AND anchor < ?2", args![from, to]);
+    fn fetch(&mut self, keys: Vec<Key>) -> Result<()> {
+        let ranges: Vec<(Vec<u8>, Vec<u8>)> = keys.iter().map(range).collect();
+        if self.queries <= MOST_QUERIES {
+            let (mut filters, mut bounds) = (Vec::new(), Vec::new());
+            if self.queries == MOST_QUERIES {
+                filters.push("TRUE".to_owned());
+            } else {
+                for (from, to) in &ranges {
+                    bounds.extend([from.to_value(), to.to_value()]);
+                    filters.push(format!("anchor >= ?{} AND anchor < ?{}", bounds.len() - 1, bounds.len()));
+                }
+            }
+            let leases = select(self.tx, &filters.join(" OR "), &bounds)?;
+            self.latest = leases.into_iter().map(|lease| ((lease.target.anchor(), lease.id), lease)).collect();
+            self.queries += 1;
         }
-        if self.whole.is_none() {
-            let by_anchor = all(self.tx)?.into_iter().map(|lease| ((lease.target.anchor(), lease.id), lease));
-            self.whole = Some(by_anchor.collect());
+        for (key, (from, to)) in keys.into_iter().zip(ranges) {
+            let found = self.latest.range((from, LeaseId(i64::MIN))..(to, LeaseId(i64::MIN)));
+            let mut leases: Vec<Lease> = found.map(|(_, lease)| lease.clone()).collect();
+            leases.sort_by_key(|lease| lease.id);
+            self.read.insert(key, leases);
         }
-        let range = (from, LeaseId(i64::MIN))..(to, LeaseId(i64::MIN));
-        let mut leases: Vec<Lease> =
-            self.whole.iter().flat_map(|whole| whole.range(range.clone())).map(|(_, lease)| lease.clone()).collect();
-        leases.sort_by_key(|lease| lease.id);
-        Ok(leases)
+        Ok(())
     }
 
     /// The leases in force on one path. It skips expired leases and those of dead holders without
@@ -165,5 +204,5 @@ impl<'a> LeaseIndex<'a> {
 
 /// Makes what one process holds last as long as another.
 pub fn pass_to(tx: &Tx, from: &Process, to: &Process) -> Result<()> {
-    tx.execute("UPDATE leases SET process = ?2 WHERE process = ?1", args![from, to]).map(drop)
+    tx.execute("UPDATE leases SET process = ?2 WHERE process = ?1", args![from, to])
 }

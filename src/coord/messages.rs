@@ -65,7 +65,7 @@ pub fn insert(
     topic: &str,
     body: &str,
 ) -> Result<i64> {
-    tx.notify();
+    tx.wake(to.as_str());
     let sql = "INSERT INTO messages (sender, recipient, thread, topic, body, sent_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id";
     tx.one(sql, args![from, to, thread, topic, body, tx.now])
 }
@@ -74,7 +74,7 @@ pub fn insert(
 pub fn mark_delivered(tx: &Tx, message: &mut Message, glimpsed: bool) -> Result<()> {
     let at = *message.delivered_at.get_or_insert(tx.now);
     let sql = "UPDATE messages SET delivered_at = ?2, read_at = COALESCE(read_at, ?3) WHERE id = ?1";
-    tx.execute(sql, args![message.id, at, (!glimpsed).then_some(tx.now)]).map(drop)
+    tx.execute(sql, args![message.id, at, (!glimpsed).then_some(tx.now)])
 }
 
 pub fn open_thread(tx: &Tx) -> Result<ThreadId> {

@@ -28,7 +28,7 @@ pub mod tasks;
 
 pub use agents::Agent;
 pub use lease::{Conflict, EndReason, Lease, LeaseRequest, Rules, Target};
-pub use lease_tx::{Blocked, LeaseTx, Outcome, PULSE, Queueing};
+pub use lease_tx::{Blocked, LeaseTx, Outcome, Outlook, PULSE, Queueing};
 pub use lease_view::{ConflictView, LeaseView, Refusal};
 pub use leases::LeaseIndex;
 pub use lock_name::LockName;

@@ -8,7 +8,7 @@ use crate::{
 /// Removes what was over by `before`: read mail, settled negotiations, and the threads that this
 /// leaves empty. Unread mail stays, however old. Returns how many messages went.
 pub fn prune(tx: &Tx, before: Time) -> Result<u64> {
-    let messages = tx.execute("DELETE FROM messages WHERE read_at < ?1", args![before])?;
+    let messages = tx.count_changes("DELETE FROM messages WHERE read_at < ?1", args![before])?;
     tx.execute(
         "DELETE FROM asks WHERE opened_at < ?1 AND thread NOT IN (SELECT thread FROM asks WHERE outcome IS NULL)",
         args![before],

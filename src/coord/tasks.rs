@@ -17,6 +17,9 @@ use crate::{
     store::{Tx, Value, args, stored_as, table},
 };
 
+/// What idle workers wait on. No agent has this name.
+pub const TOPIC: &str = "the tasks";
+
 numbered_id!(TaskId, "task");
 stored_as!(TaskId, Int, |id| id.0, |n| Some(TaskId(n)));
 
@@ -179,8 +182,8 @@ pub fn end_attempt(tx: &Tx, task: &Task, error: Option<&str>, again_after: Optio
         }
         news += &format!(" `tagout task retry {}` (MCP: retry_task) gives it another go.", task.id);
     }
-    tx.notify();
-    tx.execute("UPDATE tasks SET news = ?2 WHERE id = ?1", args![task.id, news]).map(drop)
+    tx.wake(TOPIC);
+    tx.execute("UPDATE tasks SET news = ?2 WHERE id = ?1", args![task.id, news])
 }
 
 /// Makes a task pending and keeps its error, unless one that it needs has failed meanwhile. Returns whether it is pending.
@@ -214,6 +217,7 @@ pub fn judge_needs(tx: &Tx, id: TaskId) -> Result<TaskStatus> {
         };
         format!("it runs after {needed}, which {state}")
     });
+    tx.wake(TOPIC);
     let status = if why.is_some() { TaskStatus::Blocked } else { TaskStatus::Pending };
     tx.execute("UPDATE tasks SET status = ?2, error = ?3 WHERE id = ?1", args![id, status, why])?;
     Ok(status)

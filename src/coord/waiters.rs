@@ -59,14 +59,13 @@ pub(super) fn insert(tx: &Tx, waiter: &Waiter) -> Result<()> {
 pub(super) fn update(tx: &Tx, waiter: &Waiter) -> Result<()> {
     let sql = "UPDATE waiters SET claim = ?2, process = ?3, first = ?4, grace = ?5, deadline = ?6 WHERE id = ?1";
     let Waiter { id, request, first, grace, deadline, .. } = waiter;
-    tx.execute(sql, args![id, Json(request), request.process, first, grace, deadline]).map(drop)
+    tx.execute(sql, args![id, Json(request), request.process, first, grace, deadline])
 }
 
 pub(super) fn delete(tx: &Tx, id: i64) -> Result<()> {
-    tx.execute("DELETE FROM waiters WHERE id = ?1", args![id]).map(drop)
+    tx.execute("DELETE FROM waiters WHERE id = ?1", args![id])
 }
 
-/// Returns whether there were any.
-pub(super) fn delete_overdue(tx: &Tx) -> Result<bool> {
-    Ok(tx.execute("DELETE FROM waiters WHERE deadline <= ?1", args![tx.now])? > 0)
+pub(super) fn delete_overdue(tx: &Tx) -> Result<()> {
+    tx.execute("DELETE FROM waiters WHERE deadline <= ?1", args![tx.now])
 }

@@ -32,7 +32,7 @@ const LATER_PAGES: usize = 1000;
 struct Feed {
     app: Arc<App>,
     /// Each with its mark from before the latest read.
-    signals: Vec<(Arc<ChangeSignal>, u64)>,
+    signals: Vec<(ChangeSignal, u64)>,
     /// The newest entry that was queued.
     seen: i64,
     queued: VecDeque<Event>,
@@ -64,9 +64,9 @@ fn position(id: &str) -> Result<i64> {
 }
 
 /// The project's, and that of the host-wide locks where there can be any.
-fn signals(project: &Project) -> Result<Vec<(Arc<ChangeSignal>, u64)>> {
+fn signals(project: &Project) -> Result<Vec<(ChangeSignal, u64)>> {
     let host = project.host_store().and_then(|store| store.read(|_| Ok(())).map(|()| store));
-    let signals = [project.store()?].into_iter().chain(host).map(|store| store.signal());
+    let signals = [project.store()?].into_iter().chain(host).map(|store| store.signal(None));
     Ok(signals.map(|signal| (signal.clone(), signal.mark())).collect())
 }
 

@@ -31,7 +31,7 @@ fn find(tx: &Tx, kind: &str, process: &Process) -> Result<Option<AgentName>> {
 pub fn bind(tx: &Tx, key: &str, agent: &AgentName) -> Result<()> {
     let sql = "INSERT INTO bindings (key, agent, bound_at) VALUES (?1, ?2, ?3)
                ON CONFLICT (key) DO UPDATE SET agent = ?2, bound_at = ?3";
-    tx.execute(sql, args![key, agent, tx.now]).map(drop)
+    tx.execute(sql, args![key, agent, tx.now])
 }
 
 /// The nearest ancestor process that ran `tagout join`. Only a shell's death says that its agent
@@ -50,7 +50,7 @@ pub fn joined_shell(environment: &Environment, tx: &Tx) -> Result<Option<(AgentN
 /// Notes which client an agent with no hooks calls from, so that the client's shells can be told.
 pub fn note_client(tx: &Tx, server: &Process, client: Option<&Process>, agent: &AgentName) -> Result<()> {
     let sql = "INSERT INTO bindings (key, agent, bound_at, client) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING";
-    tx.execute(sql, args![format!("client:{server} {agent}"), agent, tx.now, client]).map(drop)
+    tx.execute(sql, args![format!("client:{server} {agent}"), agent, tx.now, client])
 }
 
 /// The agent whose client runs this command. It has to be the only live agent of that client, and the
@@ -93,7 +93,7 @@ fn is_shell_command(running: &Running) -> bool {
 
 /// The shells that stood for `agent` stand for the human again.
 pub fn free_shells(tx: &Tx, agent: &AgentName) -> Result<()> {
-    tx.execute("DELETE FROM bindings WHERE agent = ?1 AND key LIKE 'shell:%'", args![agent]).map(drop)
+    tx.execute("DELETE FROM bindings WHERE agent = ?1 AND key LIKE 'shell:%'", args![agent])
 }
 
 /// Forgets all that stands for an agent and has not been used since `before`.

@@ -12,7 +12,7 @@ use crate::{
     clients,
     clients::{McpCaller, Properties, Session},
     context::{Call, Environment, Origin, Project, Transport},
-    coord::{Agent, agents, tasks},
+    coord::{Agent, LeaseTx, Outlook, agents, tasks},
     process::Process,
     store::Tx,
 };
@@ -20,12 +20,15 @@ use crate::{
 /// Calls closer together than this share one heartbeat, and so need no write.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
+const SURELY_LIVE: Duration = Duration::from_mins(30);
+
 pub struct Resolved {
     pub agent: Agent,
     /// The process whose death ends the leases that it takes.
     pub process: Option<Process>,
     /// Where it works, if the entry point cannot tell.
     pub folder: Option<PathBuf>,
+    pub owes_heartbeat: bool,
 }
 
 enum Caller {
@@ -41,13 +44,14 @@ enum Caller {
 
 /// Who calls, and the process whose death ends the leases that it takes. The first call joins.
 pub fn resolve(project: &Project, origin: &Origin) -> Result<(Agent, Option<Process>)> {
-    resolve_fully(project, origin).map(|resolved| (resolved.agent, resolved.process))
+    resolve_fully(project, origin, false).map(|resolved| (resolved.agent, resolved.process))
 }
 
-pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
+/// A caller that `takes_lease_lock` anyway is left to store a plain heartbeat then.
+pub fn resolve_fully(project: &Project, origin: &Origin, takes_lease_lock: bool) -> Result<Resolved> {
     let hook_info =
         matches!(origin.transport, Transport::Hook(_)).then(|| HookInfo::now(&origin.folder, &project.environment));
-    let known = project.store()?.read(|tx| {
+    let known = project.store()?.read_at_once(|tx| {
         let (name, process, folder) = match trace(project, tx, origin, hook_info.as_ref())? {
             Caller::Chosen(name) => match shared_names::known_name(project, tx, &name)? {
                 Some(name) => (name, None, None),
@@ -65,15 +69,17 @@ pub fn resolve_fully(project: &Project, origin: &Origin) -> Result<Resolved> {
             && agent.ttl.is_none()
             && !agent.is_worker
             && agent.seen_at <= tx.now
-            && tx.now.since(agent.seen_at) < HEARTBEAT
+            && tx.now.since(agent.seen_at) < if takes_lease_lock { SURELY_LIVE } else { HEARTBEAT }
             && if owner_process.is_some() { owner_process == agent.process } else { agent.is_live(tx.now) };
-        Ok(is_fresh.then_some(resolved))
+        let owes_heartbeat = tx.now.since(agent.seen_at) >= HEARTBEAT;
+        Ok(is_fresh.then_some(Resolved { owes_heartbeat, ..resolved }))
     })?;
     if let Some(known) = known {
         return Ok(known);
     }
     // In a lease transaction, so that an agent which lapsed loses its leases before it is brought back.
-    project.with_leases(|tx| {
+    let reads = |tx: &Tx| trace(project, tx, origin, None).map(drop);
+    LeaseTx::open(&project.store()?, project.rules(), Outlook::reading(&reads), |tx| {
         let of_session = |record: SessionRecord| (record.agent.clone(), record.owner_process(), record.folder);
         let (name, process, folder) = match trace(project, tx, origin, None)? {
             Caller::Chosen(name) => (shared_names::claim_name(project, tx, &name)?, None, None),
@@ -103,11 +109,11 @@ fn settle(
     folder: Option<PathBuf>,
 ) -> (Resolved, Option<Process>) {
     if !matches!(origin.transport, Transport::Mcp { .. }) {
-        return (Resolved { agent, process: process.clone(), folder: None }, process);
+        return (Resolved { agent, process: process.clone(), folder: None, owes_heartbeat: false }, process);
     }
     let server = Process::current();
     let owner_process = if agent.hooked { None } else { server.clone() };
-    (Resolved { agent, process: server, folder }, owner_process)
+    (Resolved { agent, process: server, folder, owes_heartbeat: false }, owner_process)
 }
 
 /// Whether the caller is a client's session, so that a new name is a new name for that session.

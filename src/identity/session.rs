@@ -82,7 +82,7 @@ pub fn of_agent(tx: &Tx, agent: &AgentName) -> Result<Option<SessionRecord>> {
 
 /// Notes that a prompt has given the session a task, and returns whether it is the first to.
 pub fn note_task(tx: &Tx, key: &str) -> Result<bool> {
-    Ok(tx.execute("UPDATE sessions SET has_task = 1 WHERE key = ?1 AND has_task = 0", args![key])? > 0)
+    Ok(tx.count_changes("UPDATE sessions SET has_task = 1 WHERE key = ?1 AND has_task = 0", args![key])? > 0)
 }
 
 pub fn resume_command(tx: &Tx, agent: &AgentName) -> Result<Option<String>> {
@@ -96,7 +96,7 @@ pub fn is_in_use(tx: &Tx, name: &AgentName) -> Result<bool> {
 
 /// The name passes to another session. The earlier one gets a new name if it is ever resumed.
 pub fn unbind(tx: &Tx, name: &AgentName) -> Result<()> {
-    tx.execute("DELETE FROM sessions WHERE agent = ?1", args![name]).map(drop)
+    tx.execute("DELETE FROM sessions WHERE agent = ?1", args![name])
 }
 
 /// The client that started this hook or MCP server.

@@ -55,7 +55,7 @@ pub fn place(project: &Project) -> Result<String> {
 pub fn note_home(project: &Project, tx: &Tx, name: &AgentName) -> Result<()> {
     let Some(clone) = project.clone_id()? else { return Ok(()) };
     let sql = "INSERT INTO homes (agent, clone, chosen, place) VALUES (?1, ?2, ?1, ?3) ON CONFLICT DO NOTHING";
-    tx.execute(sql, args![name, clone, place(project)?]).map(drop)
+    tx.execute(sql, args![name, clone, place(project)?])
 }
 
 /// Where the agent works, if that is another clone.

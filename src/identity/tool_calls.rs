@@ -42,15 +42,15 @@ pub fn begin(tx: &Tx, session: &Session, id: &str, kind: CallKind, worktree: &st
     tx.execute(sql, args![tx.now - KEPT, session.key(), KEPT_PER_SESSION - 1])?;
     let sql = "INSERT INTO tool_calls (key, session, kind, worktree, started_at) VALUES (?1, ?2, ?3, ?4, ?5)
                ON CONFLICT (key) DO UPDATE SET session = ?2, kind = ?3, worktree = ?4, started_at = ?5";
-    tx.execute(sql, args![digest(id), session.key(), kind.name(), worktree, tx.now]).map(drop)
+    tx.execute(sql, args![digest(id), session.key(), kind.name(), worktree, tx.now])
 }
 
 pub fn end(tx: &Tx, id: &str) -> Result<()> {
-    tx.execute("DELETE FROM tool_calls WHERE key = ?1", args![digest(id)]).map(drop)
+    tx.execute("DELETE FROM tool_calls WHERE key = ?1", args![digest(id)])
 }
 
 pub fn end_all(tx: &Tx, session: &Session) -> Result<()> {
-    tx.execute("DELETE FROM tool_calls WHERE session = ?1", args![session.key()]).map(drop)
+    tx.execute("DELETE FROM tool_calls WHERE session = ?1", args![session.key()])
 }
 
 pub fn maker(tx: &Tx, id: &str) -> Result<Option<SessionRecord>> {

@@ -65,14 +65,14 @@ impl Authors {
             above = next;
         }
 
-        if tx.execute("UPDATE authors SET parent = ?2 WHERE name = ?1", args![child, parent])? == 0 {
+        if tx.count_changes("UPDATE authors SET parent = ?2 WHERE name = ?1", args![child, parent])? == 0 {
             Authors::enrol(tx, lineage)?;
         }
         Ok(())
     }
 
     pub fn rename(tx: &Tx, from: &AgentName, to: &AgentName) -> Result<()> {
-        tx.execute("UPDATE authors SET name = ?2 WHERE name = ?1", args![from, to]).map(drop)
+        tx.execute("UPDATE authors SET name = ?2 WHERE name = ?1", args![from, to])
     }
 
     pub fn get(&self, id: AuthorId) -> Option<&Author> {

@@ -66,8 +66,7 @@ impl LedgerTx<'_> {
         let Some(parent) = self.parent_of(edit)? else {
             return self
                 .tx
-                .execute("DELETE FROM heads WHERE worktree = ?1 AND path = ?2", args![self.worktree, edit.path])
-                .map(drop);
+                .execute("DELETE FROM heads WHERE worktree = ?1 AND path = ?2", args![self.worktree, edit.path]);
         };
         let commit = edit.detail.commit_before.clone().or(self.holder_of(&edit.path)?.1.map(str::to_owned));
         let head = Head {

@@ -111,7 +111,7 @@ pub(super) fn insert(ledger: &LedgerTx, worktree: &str, plan: &WritePlan, state:
 }
 
 fn forget(tx: &Tx, id: UndoId) -> Result<()> {
-    tx.execute("DELETE FROM rewrites WHERE id = ?1", args![id]).map(drop)
+    tx.execute("DELETE FROM rewrites WHERE id = ?1", args![id])
 }
 
 /// Replaces all the files or none. It refuses if any is not at its `before`.
@@ -254,7 +254,7 @@ fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
     if rewrite.kind == LANDING {
         return forget(ledger.tx, id);
     }
-    ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id]).map(drop)
+    ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id])
 }
 
 /// Finishes what a killed process left. It touches only files that are still at their old version.

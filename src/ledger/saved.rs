@@ -91,7 +91,7 @@ impl LedgerTx<'_> {
         }
         let sql = "UPDATE rewrites SET state = 'undone'
              WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = ?1 AND is_back = 0)";
-        self.tx.execute(sql, args![entry]).map(drop)
+        self.tx.execute(sql, args![entry])
     }
 
     /// Nobody waits for these files any more. They can still be restored.
@@ -108,7 +108,7 @@ impl LedgerTx<'_> {
         for path in paths {
             self.tx.execute("UPDATE rewritten SET is_back = 0 WHERE rewrite = ?1 AND path = ?2", args![entry, path])?;
         }
-        self.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1 AND kind = 'wipe'", args![entry]).map(drop)
+        self.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1 AND kind = 'wipe'", args![entry])
     }
 
     /// Where a file is now, after any renames.
@@ -130,8 +130,8 @@ impl LedgerTx<'_> {
                 self.tx.execute("INSERT OR REPLACE INTO private_files VALUES (?1, ?2)", args![path, i64::from(bits)])?
             }
             Some(_) => self.tx.execute("DELETE FROM private_files WHERE path = ?1", args![path])?,
-            None => 0,
-        };
+            None => {}
+        }
         Ok(())
     }
 

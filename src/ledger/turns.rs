@@ -116,22 +116,20 @@ impl LedgerTx<'_> {
     pub fn end_prompt_turn(&self, agent: &AgentName) -> Result<()> {
         let sql = "UPDATE turns SET ended_at = ?2 WHERE ended_at IS NULL AND kind IN ('prompt', 'edits')
             AND author IN (SELECT id FROM authors WHERE name = ?1)";
-        self.tx.execute(sql, args![agent, self.tx.now]).map(drop)
+        self.tx.execute(sql, args![agent, self.tx.now])
     }
 
     /// Its worker may not have heard yet, so it goes on taking that worker's edits.
     pub fn fail_task_turn(&self, id: TurnId) -> Result<()> {
-        self.tx
-            .execute(
-                "UPDATE turns SET ended_at = COALESCE(ended_at, ?2), is_failed = 1 WHERE id = ?1",
-                args![id, self.tx.now],
-            )
-            .map(drop)
+        self.tx.execute(
+            "UPDATE turns SET ended_at = COALESCE(ended_at, ?2), is_failed = 1 WHERE id = ?1",
+            args![id, self.tx.now],
+        )
     }
 
     pub fn end_task_turn(&self, id: TurnId, is_failed: bool) -> Result<()> {
         let sql = "UPDATE turns SET ended_at = COALESCE(ended_at, ?2), until_edit = ?3, is_failed = ?4 WHERE id = ?1";
-        self.tx.execute(sql, args![id, self.tx.now, self.last_edit()?, is_failed]).map(drop)
+        self.tx.execute(sql, args![id, self.tx.now, self.last_edit()?, is_failed])
     }
 
     /// The task or else the prompt that the author, or the nearest of its ancestors, worked on at this edit.
@@ -201,10 +199,10 @@ impl LedgerTx<'_> {
 
     pub fn note_turn_commit(&self, turn: TurnId, commit: &str) -> Result<()> {
         let sql = "INSERT INTO turn_commits (turn, object) VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-        self.tx.execute(sql, args![turn, commit]).map(drop)
+        self.tx.execute(sql, args![turn, commit])
     }
 
     pub fn note_amended(&self, old: &str, new: &str) -> Result<()> {
-        self.tx.execute("UPDATE OR REPLACE turn_commits SET object = ?2 WHERE object = ?1", args![old, new]).map(drop)
+        self.tx.execute("UPDATE OR REPLACE turn_commits SET object = ?2 WHERE object = ?1", args![old, new])
     }
 }

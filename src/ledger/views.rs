@@ -69,7 +69,7 @@ impl LedgerTx<'_> {
 
     pub fn stop_watching(&self, agent: &AgentName) -> Result<()> {
         let sql = "UPDATE views SET in_turn = 0, own = '[]' WHERE in_turn = 1 AND author IN (SELECT id FROM authors WHERE name = ?1)";
-        self.tx.execute(sql, args![agent]).map(drop)
+        self.tx.execute(sql, args![agent])
     }
 }
 

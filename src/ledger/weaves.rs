@@ -106,9 +106,7 @@ impl LedgerTx<'_> {
     }
 
     fn cache(&self, edit: EditId, weave: &Weave) -> Result<()> {
-        self.tx
-            .execute("INSERT OR REPLACE INTO weaves (edit, data) VALUES (?1, ?2)", args![edit, weave.pack()])
-            .map(drop)
+        self.tx.execute("INSERT OR REPLACE INTO weaves (edit, data) VALUES (?1, ?2)", args![edit, weave.pack()])
     }
 
     fn build(&self, edit: &Edit, base: Option<Weave>, mut sources: &[&Weave]) -> Result<Weave> {

@@ -129,7 +129,7 @@ impl LedgerTx<'_> {
     }
 
     pub fn close_window(&self, key: &str) -> Result<()> {
-        self.tx.execute("DELETE FROM windows WHERE key = ?1", args![key]).map(drop)
+        self.tx.execute("DELETE FROM windows WHERE key = ?1", args![key])
     }
 
     /// The windows of this worktree whose scope starts at exactly this path.

@@ -1,6 +1,6 @@
 //! The automatic reservation that an edit hook takes, or else the reason why not.
 
-use std::{fmt, time::Duration};
+use std::{collections::HashSet, fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,11 +9,12 @@ use crate::{
     base::{RepoPath, Result, text},
     context::{Call, Operation, Reply, Wait},
     coord::{
-        Blocked, Conflict, ConflictView, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Queueing, Refusal, Target,
-        heads_up,
+        Blocked, Conflict, ConflictView, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Outlook, Queueing, Refusal,
+        Target, heads_up,
     },
     pattern::Pattern,
     settings::Mode,
+    store::Tx,
 };
 
 /// An idle automatic reservation yields much sooner to an agent that needs the file.
@@ -48,7 +49,12 @@ impl Operation for AutoReserve {
         let settings = &call.project.settings;
         let worktree = call.project.worktree()?;
         let queueing = (settings.mode == Mode::Enforce).then(|| Queueing::attended(None));
-        call.with_leases(|tx| {
+        let targets: Vec<Target> = self.paths.iter().map(|path| Target::Files(Pattern::file(path))).collect();
+        let reads = |tx: &Tx| {
+            heads_up::near(tx, &call.agent.name, &targets)?;
+            LeaseTx::expect_to_acquire(tx, &targets)
+        };
+        call.with_leases_likely(Outlook::reading(&reads), |tx| {
             let request = LeaseRequest {
                 targets: Vec::new(),
                 exclusive: self.exclusive,
@@ -81,7 +87,8 @@ impl Operation for AutoReserve {
                     Outcome::Granted { .. } => {}
                 }
             }
-            heads_up::pass_on(tx, &call.agent.name, |path| self.paths.contains(path))?;
+            let paths: HashSet<&RepoPath> = self.paths.iter().collect();
+            heads_up::pass_on(tx, &call.agent.name, &targets, |path| paths.contains(path))?;
             Ok(reply)
         })
     }
@@ -90,7 +97,12 @@ impl Operation for AutoReserve {
         let settings = &call.project.settings;
         let waits = reply.objection.is_some() && settings.mode == Mode::Enforce;
         let timeout = settings.wait.min(LONGEST_WAIT);
-        Ok(waits.then_some(Wait { store: call.project.store()?, timeout, recheck: reply.recheck }))
+        Ok(waits.then_some(Wait {
+            store: call.project.store()?,
+            topic: Some(call.agent.name.to_string()),
+            timeout,
+            recheck: reply.recheck,
+        }))
     }
 }
 

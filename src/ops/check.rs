@@ -11,7 +11,7 @@ use crate::{
         page::{Cut, Page},
     },
     context::{Call, Operation, Reply, patterns},
-    coord::{ConflictView, LeaseRequest, LeaseView, Outcome, Refusal, Target, leases},
+    coord::{ConflictView, LeaseRequest, LeaseView, Outcome, Outlook, Refusal, Target, leases},
     ops::{
         locks::{self, Scope},
         worktrees,
@@ -53,7 +53,8 @@ impl Operation for Check {
             worktree: call.project.worktree()?,
             process: None,
         };
-        let (outcome, now) = call.with_leases(|tx| Ok((tx.preview(&call.agent, &request)?, tx.now)))?;
+        let (outcome, now) =
+            call.with_leases_likely(Outlook::LOOKING, |tx| Ok((tx.preview(&call.agent, &request)?, tx.now)))?;
         let (free, refusal) =
             match outcome {
                 Outcome::Blocked(blocked) => (false, Refusal::of(&blocked, now)),
@@ -110,7 +111,8 @@ impl Operation for MyReservations {
 
     fn run(&mut self, call: &mut Call) -> Result<Held> {
         let agent = call.agent.name.clone();
-        let in_project = call.with_leases(|tx| Ok(tx.views(&leases::of_agent(tx, &agent)?)))?;
+        let in_project =
+            call.with_leases_likely(Outlook::LOOKING, |tx| Ok(tx.views(&leases::of_agent(tx, &agent)?)))?;
         let mut own: Vec<OwnLease> =
             in_project.into_iter().map(|lease| OwnLease { lease, scope: Scope::Project }).collect();
         own.extend(locks::host_locks(call)?.into_iter().map(|lease| OwnLease { lease, scope: Scope::Host }));

@@ -174,10 +174,10 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
             (*count, *until) = (*count + 1, edit.at.max(*until));
         }
         if !roots.contains(&edit.id) {
-            pruned.edits += tx.execute("DELETE FROM edits WHERE id = ?1", args![edit.id])? as usize;
+            pruned.edits += tx.count_changes("DELETE FROM edits WHERE id = ?1", args![edit.id])? as usize;
         } else if edit.parent.is_some() || !edit.credit.is_nobodys() {
             let sql = "UPDATE edits SET parent = NULL, author = NULL, evidence = 'none', candidates = '[]', reason = '', task = '', turn = NULL, detail = '{}' WHERE id = ?1";
-            pruned.edits += tx.execute(sql, args![edit.id])? as usize;
+            pruned.edits += tx.count_changes(sql, args![edit.id])? as usize;
         } else {
             continue;
         }
@@ -200,7 +200,7 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
     let used =
         "SELECT version FROM edits UNION SELECT version_before FROM rewritten UNION SELECT version_after FROM rewritten
          UNION SELECT version_base FROM rewritten";
-    pruned.contents += tx.execute(
+    pruned.contents += tx.count_changes(
         &format!(
             "DELETE FROM contents WHERE hash NOT IN (SELECT substr(version, 2) FROM ({used}) WHERE version IS NOT NULL)"
         ),

@@ -117,6 +117,8 @@ impl Join {
         }
         let is_free = agents::find(tx, &name)?.is_none();
         if is_free {
+            // A call that waits under the old name has to hear of this.
+            tx.wake(current.name.as_str());
             tx.execute("UPDATE agents SET name = ?2, generated = 0 WHERE name = ?1", args![current.name, name])?;
         }
         let name = shared_names::claim_name(&call.project, tx, &name)?;
@@ -146,7 +148,7 @@ fn adopt(call: &Call, tx: &Tx, name: &AgentName, parent: &AgentName) -> Result<(
             "Choose another name.",
         ));
     }
-    tx.execute("UPDATE agents SET parent = ?2 WHERE name = ?1", args![name, parent.name]).map(drop)
+    tx.execute("UPDATE agents SET parent = ?2 WHERE name = ?1", args![name, parent.name])
 }
 
 /// A variable outranks a shell's name, and would silently undo the join.

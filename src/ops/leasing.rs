@@ -10,9 +10,10 @@ use super::{gc, other_clones};
 use crate::{
     base::{LeaseId, Result},
     context::{Call, Project},
-    coord::{EndReason, Lease, LeaseTx, Outcome, leases},
+    coord::{EndReason, Lease, LeaseTx, Outcome, Outlook, leases},
     credit::reservations,
     process::Process,
+    store::Tx,
 };
 
 /// The leases that a transaction has told the caller it holds.
@@ -44,8 +45,8 @@ impl Acquired {
 }
 
 /// Runs `work`, and then starts crediting the caller under what it acquired.
-pub fn acquire<T>(call: &Call, work: impl FnMut(&LeaseTx) -> Result<(T, Acquired)>) -> Result<T> {
-    let (reply, acquired) = call.with_leases(work)?;
+pub fn acquire<T>(call: &Call, outlook: Outlook, work: impl FnMut(&LeaseTx) -> Result<(T, Acquired)>) -> Result<T> {
+    let (reply, acquired) = call.with_leases_likely(outlook, work)?;
     match acquired {
         Acquired::Asked { held, new } => {
             // A reservation that could not become evidence would let the work go uncredited.
@@ -76,7 +77,8 @@ pub fn release<T>(
 ) -> Result<T> {
     reservations::close(&call.project, ending)?;
     reservations::catch_up(&call.project, affected)?;
-    let (reply, ended) = call.with_leases(|tx| {
+    let reads = |tx: &Tx| LeaseTx::expect_to_end(tx, ending);
+    let (reply, ended) = call.with_leases_likely(Outlook::reading(&reads), |tx| {
         let reply = work(tx)?;
         let mut ended = Vec::new();
         for lease in affected.iter().filter(|lease| lease.is_reservation()) {

@@ -11,7 +11,7 @@ use crate::{
         page::{Cut, Page},
     },
     context::{Call, Operation, Reply},
-    coord::{activity, activity::LogEntry, agents},
+    coord::{Outlook, activity, activity::LogEntry, agents},
 };
 
 pub struct Log {
@@ -34,7 +34,7 @@ impl Operation for Log {
     fn run(&mut self, call: &mut Call) -> Result<Entries> {
         let limit = self.page.limit()?;
         let before = self.page.position()?.unwrap_or(i64::MAX);
-        let mut entries = call.with_leases(|tx| {
+        let mut entries = call.with_leases_likely(Outlook::LOOKING, |tx| {
             if let Some(name) = &self.filter.agent {
                 agents::get(tx, name)?;
             }

@@ -63,8 +63,10 @@ pub fn tell_of_missing_commits(call: &Call, leases: &[Lease]) {
 fn tell(call: &Call, leases: &[Lease]) -> Result<()> {
     let Some(clone) = call.project.clone_id()? else { return Ok(()) };
     let (store, rules) = (call.project.store()?, call.project.rules());
-    let mut files: Vec<CommittedFile> =
-        store.read(|tx| tx.select("clone <> ?1 AND at > ?2", args![clone, tx.now - KEPT]))?;
+    let mut files: Vec<CommittedFile> = store.read_at_once(|tx| {
+        // The caller has just been seen. Asking for the time first would cost a round trip.
+        tx.select("clone <> ?1 AND at > ?2", args![clone, call.agent.seen_at - KEPT])
+    })?;
     files.retain(|file| leases.iter().any(|lease| lease.covers(&file.path, &rules)));
     if files.is_empty() {
         return Ok(());

@@ -169,6 +169,7 @@ fn not_yours(lease: &Lease) -> Error {
 
 impl Operation for Release {
     type Reply = Released;
+    const TAKES_LEASE_LOCK: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Released> {
         let patterns = match &self.selection {
@@ -181,7 +182,7 @@ impl Operation for Release {
             LeaseSelection::Some { patterns, .. } => patterns::resolve_all(call, patterns)?,
             LeaseSelection::All => Vec::new(),
         };
-        let chosen = call.project.store()?.read(|tx| self.choose(call, tx, &patterns))?;
+        let chosen = call.project.store()?.read_at_once(|tx| self.choose(call, tx, &patterns))?;
         let narrowing: Vec<Lease> = chosen.parts.iter().map(|(lease, _)| lease.clone()).collect();
         let me = &call.agent.name;
         let ending = |lease: &Lease| {

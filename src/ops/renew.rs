@@ -9,7 +9,7 @@ use super::{LeaseSelection, leasing, leasing::Acquired};
 use crate::{
     base::{Code, Error, Result, limits},
     context::{Call, Operation, Reply, patterns},
-    coord::{Lease, LeaseView, Target, leases, waiters},
+    coord::{Lease, LeaseView, Outlook, Target, leases, waiters},
 };
 
 pub struct Renew {
@@ -36,7 +36,7 @@ impl Operation for Renew {
             LeaseSelection::Some { ids, patterns } => (&ids[..], patterns::resolve_all(call, patterns)?),
             LeaseSelection::All => (&[][..], Vec::new()),
         };
-        leasing::acquire(call, |tx| {
+        leasing::acquire(call, Outlook::default(), |tx| {
             let mut leases = leases::of_agent(tx, &call.agent.name)?;
             let is_under = |lease: &Lease, pattern| {
                 lease.target.is_same(&Target::Files(Clone::clone(pattern)))

@@ -9,7 +9,11 @@ use super::{leasing, leasing::Acquired};
 use crate::{
     base::{Result, limits, text},
     context::{Call, Operation, Reply, Wait, patterns},
-    coord::{ConflictView, EndReason, Lease, LeaseRequest, LeaseView, Outcome, Queueing, Refusal, Target, heads_up},
+    coord::{
+        ConflictView, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Outlook, Queueing, Refusal, Target,
+        heads_up,
+    },
+    store::Tx,
 };
 
 #[derive(Default)]
@@ -55,8 +59,11 @@ impl Reserve {
 impl Operation for Reserve {
     type Reply = Reserved;
     const CAN_BE_TAKEN_BACK: bool = true;
+    const TAKES_LEASE_LOCK: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Reserved> {
+        // A waiter that looks again mostly finds all as it was.
+        let seldom_writes = self.request.is_some();
         let request = match self.request.take() {
             Some(request) => request,
             None => self.request(call)?,
@@ -64,10 +71,14 @@ impl Operation for Reserve {
         let request = &*self.request.insert(request);
         let queueing =
             (!self.wait.is_zero() || self.wake_token.is_some()).then(|| Queueing::attended(self.wake_token.clone()));
-        let (outcome, now, heartbeat) = leasing::acquire(call, |tx| {
+        let reads = |tx: &Tx| {
+            heads_up::near(tx, &call.agent.name, &request.targets)?;
+            LeaseTx::expect_to_acquire(tx, &request.targets)
+        };
+        let (outcome, now, heartbeat) = leasing::acquire(call, Outlook { seldom_writes, reads: Some(&reads) }, |tx| {
             let outcome = tx.acquire(&call.agent, request, queueing.as_ref())?;
             if let Outcome::Granted { leases, .. } = &outcome {
-                heads_up::pass_on(tx, &call.agent.name, |path| {
+                heads_up::pass_on(tx, &call.agent.name, &request.targets, |path| {
                     leases.iter().any(|lease| lease.covers(path, &tx.rules))
                 })?;
             }
@@ -109,6 +120,7 @@ impl Operation for Reserve {
     fn wait(&self, call: &Call, reply: &Reserved) -> Result<Option<Wait>> {
         Ok((!reply.granted).then_some(Wait {
             store: call.project.store()?,
+            topic: Some(call.agent.name.to_string()),
             timeout: self.wait,
             recheck: reply.recheck,
         }))

@@ -46,11 +46,17 @@ pub struct Needs {
     /// Stores that outlast it.
     pub lasting_stores: bool,
     pub coordination: bool,
+    pub lease_lock: bool,
 }
 
 impl Needs {
     pub fn of<O: Operation>() -> Self {
-        Self { repository: O::NEEDS_REPOSITORY, lasting_stores: !O::ONLY_READS, coordination: !O::IS_LOCAL }
+        Self {
+            repository: O::NEEDS_REPOSITORY,
+            lasting_stores: !O::ONLY_READS,
+            coordination: !O::IS_LOCAL,
+            lease_lock: O::TAKES_LEASE_LOCK,
+        }
     }
 }
 

@@ -45,7 +45,7 @@ pub fn open_call(origin: Origin, needs: Needs) -> Result<Call> {
         project = project.leaving_no_trace()?;
     }
     if needs.coordination {
-        return open_call_in(project, folder, origin);
+        return identify(project, folder, origin, needs.lease_lock);
     }
     let started = Instant::now();
     match open_call_in(project.clone().minding_outages(), folder.clone(), origin.clone()) {
@@ -57,15 +57,27 @@ pub fn open_call(origin: Origin, needs: Needs) -> Result<Call> {
                 .or(identity::named_by_variable(&project.environment)?)
                 .unwrap_or_else(AgentName::human);
             let agent = Agent::unstored(name, project.environment.clock.now());
-            Ok(Call { project: project.without_store(error), agent, folder, process: None, origin })
+            Ok(Call {
+                project: project.without_store(error),
+                agent,
+                folder,
+                process: None,
+                origin,
+                owes_heartbeat: false.into(),
+            })
         }
         outcome => outcome,
     }
 }
 
-pub fn open_call_in(mut project: Project, folder: PathBuf, origin: Origin) -> Result<Call> {
+pub fn open_call_in(project: Project, folder: PathBuf, origin: Origin) -> Result<Call> {
+    identify(project, folder, origin, false)
+}
+
+fn identify(mut project: Project, folder: PathBuf, origin: Origin, takes_lease_lock: bool) -> Result<Call> {
     ops::finish_interrupted(&project)?;
-    let identity::Resolved { agent, process, folder: works_in } = identity::resolve_fully(&project, &origin)?;
+    let identity::Resolved { agent, process, folder: works_in, owes_heartbeat } =
+        identity::resolve_fully(&project, &origin, takes_lease_lock)?;
     if let Some(other) = works_in.and_then(|folder| other_worktree(&project, &folder)) {
         project = other;
         ops::finish_interrupted(&project)?;
@@ -74,7 +86,7 @@ pub fn open_call_in(mut project: Project, folder: PathBuf, origin: Origin) -> Re
         Ok(repo) if !origin.reads_paths_from_folder() => repo.root.clone(),
         _ => folder,
     };
-    let call = Call { project, agent, folder, process, origin };
+    let call = Call { project, agent, folder, process, origin, owes_heartbeat: owes_heartbeat.into() };
     recording::note_call(&call);
     Ok(call)
 }
@@ -98,6 +110,11 @@ fn conclude(call: &Call, job: &Job) -> Result<Answer> {
 }
 
 fn collect_mail(call: &Call, job: &Job) -> Result<Delivery> {
-    locks::sync_host_locks(call)?;
-    if job.carries_mail { mail::deliver(call) } else { Ok(Delivery::default()) }
+    let (has_host_locks, has_mail) = call.project.store()?.read_at_once(|tx| {
+        Ok((locks::has_host_business(call, tx)?, job.carries_mail && mail::may_have_any(call, tx)?))
+    })?;
+    if has_host_locks {
+        locks::sync_host_locks(call)?;
+    }
+    if job.carries_mail && (has_mail || has_host_locks) { mail::deliver(call) } else { Ok(Delivery::default()) }
 }

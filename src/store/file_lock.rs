@@ -3,7 +3,7 @@
 use std::{
     fs::{File, TryLockError},
     io,
-    path::Path,
+    path::{Path, PathBuf},
     sync::mpsc,
     time::Duration,
 };
@@ -31,5 +31,32 @@ impl FileLock {
     /// A handle for a child process, which then keeps the lock held even if this one dies.
     pub fn share(&self) -> io::Result<File> {
         self.file.try_clone()
+    }
+}
+
+/// A [`FileLock`] that a long job can hand to those who wait. Merely releasing it and taking it again
+/// would not do, because the kernel takes longer to wake a waiter. So waiters share a second lock.
+pub(super) struct QueuedLock(pub PathBuf);
+
+impl QueuedLock {
+    /// After this, a steady stream of writers no longer keeps the long job out.
+    const LONGEST_COURTESY: Duration = Duration::from_millis(200);
+
+    fn queue(&self) -> PathBuf {
+        self.0.with_extension("queue")
+    }
+
+    pub fn acquire(&self, timeout: Duration) -> io::Result<Option<FileLock>> {
+        if let Some(lock) = FileLock::acquire(&self.0, Duration::ZERO)? {
+            return Ok(Some(lock));
+        }
+        let place = File::options().create(true).truncate(false).read(true).write(true).open(self.queue())?;
+        place.try_lock_shared().ok();
+        FileLock::acquire(&self.0, timeout)
+    }
+
+    /// For one who does not hold the lock. Returns once nobody waits for it.
+    pub fn let_waiters_in(&self) {
+        FileLock::acquire(&self.queue(), Self::LONGEST_COURTESY).ok();
     }
 }

@@ -7,6 +7,7 @@
 mod change_signal;
 mod file_lock;
 mod lock_order;
+mod only_reading;
 mod postgres;
 mod schema;
 mod search;
@@ -23,13 +24,15 @@ use std::{
 };
 
 pub use change_signal::ChangeSignal;
+use change_signal::{Bell, BellKind, Wakeups};
 pub use file_lock::FileLock;
 pub use lock_order::LedgerHeld;
+use only_reading::OnlyReading;
 pub use schema::{COORDINATION, LEDGER};
 pub use search::has_words;
 pub use sqlite::{Durability, Sqlite};
 pub(crate) use table::table;
-pub use table::{Columns, Table};
+pub use table::{Columns, Table, places};
 pub use value::{FromValue, Json, Row, ToValue, Value};
 pub(crate) use value::{args, stored_as, stored_as_json};
 
@@ -39,12 +42,36 @@ use crate::base::{Clock, Error, Result, Time};
 trait Session {
     fn execute(&self, sql: &str, args: &[Value]) -> Result<u64>;
     fn query(&self, sql: &str, args: &[Value]) -> Result<Vec<Row>>;
+
+    /// The statement may run as late as the commit, though before any query that it could affect.
+    fn execute_in_time(&self, sql: &str, args: &[Value]) -> Result<()> {
+        self.execute(sql, args).map(drop)
+    }
+
+    /// Returns the new row's id. `columns` and `places` are the two lists of an `INSERT`.
+    fn insert_numbered(&self, table: &str, columns: &str, places: &str, args: &[Value]) -> Result<i64> {
+        let rows = self.query(&format!("INSERT INTO {table} ({columns}) VALUES ({places}) RETURNING id"), args)?;
+        rows.into_iter().next().ok_or_else(|| Error::internal("an insert gave no id"))?.take()
+    }
+
+    fn expect(&self, _reads: Reads) -> Result<()> {
+        Ok(())
+    }
+
+    fn expect_insert(&self, _table: &str) {}
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Access {
-    Read,
-    Write,
+/// Makes the queries that a transaction is about to make, so that a store across a network can fetch
+/// them all in one round trip. Each of them finds nothing, and the outcome is thrown away. SQLite does
+/// not run it. A query that it misses, or that depends on the time, only costs a round trip of its own.
+pub type Reads<'a> = &'a dyn Fn(&Tx) -> Result<()>;
+
+#[derive(Clone, Copy)]
+enum Access<'a> {
+    Read(Reads<'a>),
+    /// For work that may be tried on incomplete answers, to learn what it asks.
+    ReadAtOnce,
+    Write(Reads<'a>),
 }
 
 trait Backend: Send + Sync {
@@ -53,24 +80,41 @@ trait Backend: Send + Sync {
     fn transact(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<()>;
 
     /// Starts listening, the first time.
-    fn signal(&self) -> Arc<ChangeSignal>;
+    fn bell(&self, kind: BellKind) -> Arc<Bell>;
+
+    /// Lets in the writers that are waiting, where they would not be next anyway.
+    fn give_way(&self) {}
 }
 
 pub struct Tx<'a> {
     session: &'a dyn Session,
     /// The store's time, fixed for the transaction.
     pub now: Time,
-    has_notified: Cell<bool>,
+    wakeups: Cell<Wakeups>,
 }
 
 impl<'a> Tx<'a> {
     fn new(session: &'a dyn Session, now: Time) -> Self {
-        Self { session, now, has_notified: Cell::new(false) }
+        Self { session, now, wakeups: Cell::default() }
     }
 
-    /// Returns how many rows changed.
-    pub fn execute(&self, sql: &str, args: &[Value]) -> Result<u64> {
+    /// Its error may come from a later statement, or from the commit.
+    pub fn execute(&self, sql: &str, args: &[Value]) -> Result<()> {
+        self.session.execute_in_time(sql, args)
+    }
+
+    /// Executes it at once, and returns how many rows changed.
+    pub fn count_changes(&self, sql: &str, args: &[Value]) -> Result<u64> {
         self.session.execute(sql, args)
+    }
+
+    pub fn expect(&self, reads: Reads) -> Result<()> {
+        self.session.expect(reads)
+    }
+
+    /// For [`Reads`]: the transaction will need the id of a new row of this table.
+    pub fn expect_insert(&self, table: &str) {
+        self.session.expect_insert(table);
     }
 
     pub fn all<T>(&self, sql: &str, args: &[Value], read: impl FnMut(&mut Row) -> Result<T>) -> Result<Vec<T>> {
@@ -100,9 +144,14 @@ impl<'a> Tx<'a> {
         Ok(!self.session.query(sql, args)?.is_empty())
     }
 
-    /// Wakes everyone who waits on this store, once the transaction has committed.
+    /// Wakes those who watch for any change, once the transaction has committed.
     pub fn notify(&self) {
-        self.has_notified.set(true);
+        self.wakeups.set(Wakeups { is_any_change: true, ..self.wakeups.get() });
+    }
+
+    /// Wakes those who wait on this topic too.
+    pub fn wake(&self, topic: &str) {
+        self.wakeups.set(self.wakeups.get().with(topic));
     }
 }
 
@@ -128,17 +177,43 @@ impl Store {
     }
 
     pub fn read<T>(&self, work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
-        self.transact(Access::Read, work)
+        self.transact(Access::Read(&|_| Ok(())), work)
+    }
+
+    /// A read that takes a round trip for each level of queries that depend on others' answers. `work` is
+    /// first run with some queries finding nothing, so it must have no effect but its result.
+    pub fn read_at_once<T>(&self, work: impl Fn(&Tx) -> Result<T>) -> Result<T> {
+        self.transact(Access::ReadAtOnce, work)
     }
 
     /// Nothing else writes to the store while `work` runs. An error undoes all that it did.
     pub fn write<T>(&self, work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
-        lock_order::before_coordination_write();
-        self.transact(Access::Write, work)
+        self.write_expecting(&|_| Ok(()), work)
     }
 
-    pub fn signal(&self) -> Arc<ChangeSignal> {
-        self.backend.signal()
+    pub fn write_expecting<T>(&self, reads: Reads, work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
+        lock_order::before_coordination_write();
+        self.transact(Access::Write(reads), work)
+    }
+
+    /// For work that seldom writes. It runs without the writers' lock, and again with it if it does write.
+    pub fn write_if_needed<T>(&self, reads: Reads, mut work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
+        let outcome = self.transact(Access::Read(reads), |tx| {
+            let session = OnlyReading::on(tx.session);
+            let outcome = work(&Tx::new(&session, tx.now));
+            if session.was_asked_to_write() { Ok(None) } else { outcome.map(Some) }
+        })?;
+        outcome.map_or_else(|| self.write_expecting(reads, work), Ok)
+    }
+
+    /// Between the transactions of a long job.
+    pub fn give_way(&self) {
+        self.backend.give_way();
+    }
+
+    /// With no topic, the signal is for every change.
+    pub fn signal(&self, topic: Option<&str>) -> ChangeSignal {
+        ChangeSignal::of(self.backend.bell(if topic.is_some() { BellKind::Topics } else { BellKind::AnyChange }), topic)
     }
 
     fn transact<T>(&self, access: Access, mut work: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
@@ -146,7 +221,7 @@ impl Store {
         self.backend.transact(access, &mut |real| {
             let tx = Tx::new(real.session, self.clock.in_place_of(real.now));
             outcome = Some(work(&tx)?);
-            real.has_notified.set(tx.has_notified.get());
+            real.wakeups.set(tx.wakeups.get());
             Ok(())
         })?;
         Ok(outcome.expect("a transaction that commits has run its work"))

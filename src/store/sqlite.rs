@@ -15,7 +15,10 @@ use rusqlite::{
 };
 
 use super::{
-    Access, Backend, ChangeSignal, FileLock, Registry, Row, Session, Tx, Value, change_signal, schema::Schema,
+    Access, Backend, FileLock, Registry, Row, Session, Tx, Value, change_signal,
+    change_signal::{Bell, BellKind, Wakeups},
+    file_lock::QueuedLock,
+    schema::Schema,
     shared_folder,
 };
 use crate::base::{Code, Error, Result, Time};
@@ -41,7 +44,7 @@ pub struct Sqlite {
     file: PathBuf,
     schema: &'static Schema,
     idle: Mutex<Vec<OpenConnection>>,
-    signal: OnceLock<Arc<ChangeSignal>>,
+    bells: [OnceLock<Arc<Bell>>; 2],
 }
 
 struct OpenConnection {
@@ -61,7 +64,7 @@ impl Sqlite {
     pub fn at(folder: &Path, schema: &'static Schema) -> Arc<Sqlite> {
         static OPEN: Registry<PathBuf, Sqlite> = Registry::new();
         let file = folder.join(schema.name).with_extension("db");
-        OPEN.get(file.clone(), || Sqlite { file, schema, idle: Mutex::default(), signal: OnceLock::new() })
+        OPEN.get(file.clone(), || Sqlite { file, schema, idle: Mutex::default(), bells: Default::default() })
     }
 
     /// Whether it has been made. Using one that has gone since is an error.
@@ -101,9 +104,12 @@ impl Sqlite {
         Ok(Writer { store: self, _lock: self.lock()? })
     }
 
+    fn lock_file(&self) -> QueuedLock {
+        QueuedLock(self.file.with_extension("lock"))
+    }
+
     fn lock(&self) -> Result<FileLock> {
-        let lock = FileLock::acquire(&self.file.with_extension("lock"), BUSY_TIMEOUT)
-            .map_err(|cause| self.io_error(&cause))?;
+        let lock = self.lock_file().acquire(BUSY_TIMEOUT).map_err(|cause| self.io_error(&cause))?;
         lock.ok_or_else(|| self.busy())
     }
 
@@ -130,7 +136,7 @@ impl Sqlite {
     /// The file is renamed into place once it is complete, so one without a format version is damaged.
     fn create(&self) -> Result<fs::Metadata> {
         let io = |cause| self.io_error(&cause);
-        let folder = self.file.parent().expect("the file was joined onto a folder");
+        let folder = self.folder();
         fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(io)?;
         let _lock = self.lock()?;
         if !self.file.exists() {
@@ -230,14 +236,25 @@ impl Sqlite {
         let outcome = self.version(&open.connection).and_then(|_| work(&tx));
         let outcome = outcome.and_then(|value| session.execute("COMMIT", &[]).map(|_| value));
         match &outcome {
-            Ok(_) if tx.has_notified.get() => change_signal::notify_file(&self.file.with_file_name("bell")),
-            Ok(_) => {}
+            Ok(_) => self.ring(tx.wakeups.get()),
             // SQLite rolls back by itself after some errors, and then this one has nothing to do.
             Err(_) => {
                 session.execute("ROLLBACK", &[]).ok();
             }
         }
         outcome
+    }
+
+    fn folder(&self) -> &Path {
+        self.file.parent().expect("the file was joined onto a folder")
+    }
+
+    fn ring(&self, wakeups: Wakeups) {
+        for (kind, slots) in [(BellKind::Topics, wakeups.topics), (BellKind::AnyChange, wakeups.is_any_change.into())] {
+            if slots != 0 {
+                change_signal::ring_file(&kind.file(self.folder()), slots);
+            }
+        }
     }
 
     fn shorten_log(&self, open: &OpenConnection) {
@@ -309,13 +326,17 @@ impl Writer<'_> {
 impl Backend for Sqlite {
     fn transact(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<()> {
         match access {
-            Access::Read => self.read(work),
-            Access::Write => self.writer()?.write(Durability::Process, work),
+            Access::Read(_) | Access::ReadAtOnce => self.read(work),
+            Access::Write(_) => self.writer()?.write(Durability::Process, work),
         }
     }
 
-    fn signal(&self) -> Arc<ChangeSignal> {
-        self.signal.get_or_init(|| ChangeSignal::on_file(&self.file.with_file_name("bell"))).clone()
+    fn bell(&self, kind: BellKind) -> Arc<Bell> {
+        self.bells[kind as usize].get_or_init(|| Bell::on_file(&kind.file(self.folder()))).clone()
+    }
+
+    fn give_way(&self) {
+        self.lock_file().let_waiters_in();
     }
 }
 

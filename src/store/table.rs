@@ -129,33 +129,43 @@ impl Insert<'_> {
     }
 
     pub fn run(self) -> Result<()> {
-        self.tx.execute(&self.sql("INSERT", ""), &self.values).map(drop)
+        self.tx.execute(&self.sql("INSERT", ""), &self.values)
     }
 
     /// Runs it, and returns the new row's `id`.
     pub fn run_for_id<Id: FromValue>(self) -> Result<Id> {
-        self.tx.one(&self.sql("INSERT", "RETURNING id"), &self.values)
+        let id = self.tx.session.insert_numbered(
+            self.table,
+            &self.names.join(", "),
+            &places(self.values.len()),
+            &self.values,
+        )?;
+        Row::new(vec![Value::Int(id)]).take()
     }
 
     /// Runs it with an `ON CONFLICT` clause, in which `excluded` is the new row.
     pub fn run_with(self, on_conflict: &str) -> Result<()> {
-        self.tx.execute(&self.sql("INSERT", on_conflict), &self.values).map(drop)
+        self.tx.execute(&self.sql("INSERT", on_conflict), &self.values)
     }
 
     /// Runs it, replacing any row with the same key. Only SQLite can, so it is for the ledger.
     pub fn replace(self) -> Result<()> {
-        self.tx.execute(&self.sql("INSERT OR REPLACE", ""), &self.values).map(drop)
+        self.tx.execute(&self.sql("INSERT OR REPLACE", ""), &self.values)
     }
 
     fn sql(&self, verb: &str, end: &str) -> String {
-        let mut sql = String::with_capacity(512);
-        sql.extend([verb, " INTO ", self.table, " (", &self.names.join(", "), ") VALUES (?1"]);
-        for number in 2..=self.values.len() {
-            write!(sql, ", ?{number}").expect("writing to a string cannot fail");
-        }
-        sql.extend([") ", end]);
-        sql
+        [verb, " INTO ", self.table, " (", &self.names.join(", "), ") VALUES (", &places(self.values.len()), ") ", end]
+            .concat()
     }
+}
+
+/// `?1, ?2` and so on, for that many values.
+pub fn places(count: usize) -> String {
+    let mut places = String::from("?1");
+    for number in 2..=count {
+        write!(places, ", ?{number}").expect("writing to a string cannot fail");
+    }
+    places
 }
 
 #[cfg(test)]

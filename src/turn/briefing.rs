@@ -3,7 +3,7 @@
 use crate::{
     base::{Result, text},
     context::Call,
-    coord::{LeaseView, agents},
+    coord::{LeaseView, Outlook, agents},
     credit::calls::notebook,
     ops::worktrees::places,
 };
@@ -38,7 +38,8 @@ pub fn company(call: &Call) -> Result<Option<String>> {
 pub fn write(call: &Call) -> Result<String> {
     let me = &call.agent;
     let (repo, worktrees) = (call.project.repo()?, places::all(&call.project)?);
-    let (agents, leases) = call.with_leases(|tx| Ok((agents::live(tx)?, tx.views(&tx.end_dead_and_list_all()?))))?;
+    let (agents, leases) = call
+        .with_leases_likely(Outlook::LOOKING, |tx| Ok((agents::live(tx)?, tx.views(&tx.end_dead_and_list_all()?))))?;
     let held_by = |name| leases.iter().filter(move |lease| lease.agent == name);
     let family = me.ancestors.first().map(|parent| format!(", a sub-agent of {parent}")).unwrap_or_default();
     let mut lines = vec![format!(

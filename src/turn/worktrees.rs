@@ -182,6 +182,7 @@ impl Worktrees {
             folder: self.repo(index).root.clone(),
             process,
             origin: self.origin.clone(),
+            owes_heartbeat: false.into(),
         };
         WorktreeSession { call, is_offline, new_leases: Vec::new(), session: self.session.clone(), faults }
     }

@@ -127,8 +127,12 @@ impl LeaseTx<'_> {
         let wanted = self.not_yet_held(agent, picked.as_ref().unwrap_or(request))?;
         let (conflicts, warnings): (Vec<_>, Vec<_>) =
             self.end_stale_and_find_conflicts(agent, &wanted)?.into_iter().partition(|conflict| conflict.binds);
-        // A waiter that is still blocked is the common case in a long queue, and needs no graph.
-        let is_settled = place.is_some() && !conflicts.is_empty() || wanted.targets.is_empty();
+        // Who waits on whom matters only for joining the queue, and for passing a rival in it.
+        let is_settled = if conflicts.is_empty() {
+            !earlier.iter().any(|waiter| self.rules.compete(&waiter.request, &wanted))
+        } else {
+            place.is_some()
+        };
         let queue = self.end_stale_and_read_queue(if is_settled { Vec::new() } else { waiting.clone() })?;
         if self.freed.get() {
             return Ok(None);
@@ -161,7 +165,11 @@ impl LeaseTx<'_> {
     pub fn preview(&self, agent: &Agent, request: &LeaseRequest) -> Result<Outcome> {
         let (conflicts, warnings): (Vec<_>, Vec<_>) =
             self.conflicts_after_handover(agent, request)?.into_iter().partition(|conflict| conflict.binds);
-        let queue = self.end_stale_and_read_queue(waiters::all(self.tx)?)?;
+        let mut waiting = waiters::all(self.tx)?;
+        if !waiting.iter().any(|waiter| self.rules.compete(&waiter.request, request)) {
+            waiting.clear();
+        }
+        let queue = self.end_stale_and_read_queue(waiting)?;
         let place = queue
             .waiters
             .iter()
@@ -314,6 +322,10 @@ impl LeaseTx<'_> {
             created.push(target);
             leases.push(lease);
         }
+        // What they have to watch, such as the next expiry, has changed.
+        for waiter in waiting.iter().filter(|waiter| self.rules.compete(request, &waiter.request)) {
+            self.tx.wake(waiter.agent.as_str());
+        }
         if was_unclaimed {
             self.withdraw_grant_notice(&agent.name)?;
         }
@@ -366,8 +378,14 @@ impl LeaseTx<'_> {
             worktree: lease.worktree.clone(),
             process: None,
         };
-        let is_wanted =
-            waiting.iter().any(|waiter| waiter.agent != lease.agent && self.rules.compete(&held, &waiter.request));
+        let is_rival = |waiter: &&Waiter| waiter.agent != lease.agent && self.rules.compete(&held, &waiter.request);
+        let rivals: Vec<&Waiter> = waiting.iter().filter(is_rival).collect();
+        let is_wanted = !rivals.is_empty();
+        if now + lease.ttl < lease.expires_at {
+            for rival in rivals {
+                self.tx.wake(rival.agent.as_str());
+            }
+        }
         let latest = if is_wanted && !lease.unclaimed && lease.target.run().is_none() {
             lease.expires_at.max(lease.granted_at + self.rules.max_hold)
         } else {

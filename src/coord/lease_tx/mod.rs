@@ -19,16 +19,17 @@ use super::{
     Agent, EndReason, Lease, LeaseView, Rules, Topic, abandoned_locks, activity, agents, asks, leases, notices, waiters,
 };
 use crate::{
-    base::{AgentName, Result, text},
+    base::{AgentName, Result, Time, text},
+    coord::{Target, leases::LeaseIndex},
     pattern::Pattern,
     process::Process,
-    store::{Store, Tx},
+    store::{Reads, Store, Tx},
 };
 
 pub struct LeaseTx<'a> {
     tx: &'a Tx<'a>,
     pub rules: Rules<'a>,
-    /// Something ended since the queue was last served.
+    /// Something that a waiter may want has come free since the queue was last served.
     pub(super) freed: Cell<bool>,
 }
 
@@ -40,10 +41,75 @@ impl<'a> Deref for LeaseTx<'a> {
     }
 }
 
+/// What a lease transaction is likely to do. Its outcome never depends on this.
+#[derive(Clone, Copy, Default)]
+pub struct Outlook<'a> {
+    pub seldom_writes: bool,
+    pub reads: Option<Reads<'a>>,
+}
+
+impl<'a> Outlook<'a> {
+    pub const LOOKING: Self = Self { seldom_writes: true, reads: None };
+
+    pub fn reading(reads: Reads<'a>) -> Self {
+        Self { seldom_writes: false, reads: Some(reads) }
+    }
+}
+
+/// When the next place in the queue, the next lease and the next agent's presence run out.
+fn next_ends(tx: &Tx) -> Result<[Option<Time>; 3]> {
+    let sql = "SELECT (SELECT MIN(deadline) FROM waiters), (SELECT MIN(expires_at) FROM leases),
+        (SELECT MIN(lapses_at) FROM agents WHERE lapses_at IS NOT NULL)";
+    Ok(tx.first(sql, &[], |row| Ok([row.take()?, row.take()?, row.take()?]))?.unwrap_or_default())
+}
+
 impl LeaseTx<'_> {
-    pub fn open<T>(store: &Store, rules: Rules, mut work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
-        store.write(|tx| {
-            let lease_tx = LeaseTx { tx, rules, freed: Cell::new(waiters::delete_overdue(tx)?) };
+    /// The reads of acquiring these.
+    pub fn expect_to_acquire(tx: &Tx, targets: &[Target]) -> Result<()> {
+        tx.expect_insert("leases");
+        let mut index = LeaseIndex::new(tx);
+        for target in targets {
+            index.to(target).map(drop)?;
+        }
+        Ok(())
+    }
+
+    /// The reads of ending these.
+    pub fn expect_to_end(tx: &Tx, leases: &[Lease]) -> Result<()> {
+        leases::stored_among(tx, leases)?;
+        asks::open(tx).map(drop)
+    }
+
+    pub fn open<T>(
+        store: &Store,
+        rules: Rules,
+        outlook: Outlook,
+        mut work: impl FnMut(&LeaseTx) -> Result<T>,
+    ) -> Result<T> {
+        let reads = |tx: &Tx| {
+            next_ends(tx)?;
+            waiters::all(tx)?;
+            outlook.reads.map_or(Ok(()), |reads| reads(tx))
+        };
+        let run = |tx: &Tx| {
+            let lease_tx = LeaseTx { tx, rules, freed: Cell::new(false) };
+            lease_tx.end_what_has_run_out()?;
+            lease_tx.serve_queue()?;
+            let outcome = work(&lease_tx)?;
+            lease_tx.serve_queue()?;
+            Ok(outcome)
+        };
+        if outlook.seldom_writes { store.write_if_needed(&reads, run) } else { store.write_expecting(&reads, run) }
+    }
+
+    fn end_what_has_run_out(&self) -> Result<()> {
+        let tx = self.tx;
+        let [has_overdue, has_expired, has_lapsed] = next_ends(tx)?.map(|end| end.is_some_and(|end| end <= tx.now));
+        if has_overdue {
+            waiters::delete_overdue(tx)?;
+            self.freed.set(true);
+        }
+        if has_expired {
             // A command whose `tagout run` was killed has nobody left to renew its locks.
             let (in_use, expired): (Vec<Lease>, Vec<Lease>) = leases::expired(tx)?
                 .into_iter()
@@ -51,15 +117,14 @@ impl LeaseTx<'_> {
             for lease in in_use {
                 leases::update(tx, &Lease { expires_at: tx.now + lease.ttl, ..lease })?;
             }
-            lease_tx.end(&expired, &EndReason::Expired)?;
+            self.end(&expired, &EndReason::Expired)?;
+        }
+        if has_lapsed {
             for name in agents::lapsed(tx)? {
-                lease_tx.end_agent(&name, &EndReason::Lapsed)?;
+                self.end_agent(&name, &EndReason::Lapsed)?;
             }
-            lease_tx.serve_queue()?;
-            let outcome = work(&lease_tx)?;
-            lease_tx.serve_queue()?;
-            Ok(outcome)
-        })
+        }
+        Ok(())
     }
 
     pub fn views(&self, leases: &[Lease]) -> Vec<LeaseView> {
@@ -68,12 +133,10 @@ impl LeaseTx<'_> {
 
     pub fn end(&self, leases: &[Lease], ending: &EndReason) -> Result<()> {
         let mut ended = Vec::new();
-        for lease in leases {
-            if leases::delete(self.tx, lease.id)? {
-                asks::settle(self.tx, &self.rules, lease.id, None, ending)?;
-                abandoned_locks::record(self.tx, lease, ending)?;
-                ended.push((lease, lease.target.to_string()));
-            }
+        for lease in leases::delete(self.tx, leases)? {
+            asks::settle(self.tx, &self.rules, lease.id, None, ending)?;
+            abandoned_locks::record(self.tx, lease, ending)?;
+            ended.push((lease, lease.target.to_string()));
         }
         self.announce(ended, ending)
     }
@@ -95,8 +158,11 @@ impl LeaseTx<'_> {
     /// One log entry and at most one notice for each holder, however many leases it lost.
     fn announce(&self, ended: Vec<(&Lease, String)>, ending: &EndReason) -> Result<()> {
         let mut by_holder: BTreeMap<&AgentName, Vec<(&Lease, String)>> = BTreeMap::new();
+        let waiting = if ended.is_empty() { Vec::new() } else { waiters::all(self.tx)? };
         for (lease, what) in ended {
-            self.freed.set(true);
+            if !self.freed.get() && waiting.iter().any(|waiter| self.rules.reaches(&waiter.request, &lease.target)) {
+                self.freed.set(true);
+            }
             by_holder.entry(&lease.agent).or_default().push((lease, what));
         }
         let (kind, why) = ending.describe();
@@ -167,11 +233,12 @@ impl LeaseTx<'_> {
         let leases = select(self.tx)?;
         let processes: std::collections::HashSet<&Process> =
             leases.iter().filter_map(|lease| lease.process.as_ref()).collect();
-        for process in processes.into_iter().filter(|process| process.is_dead()) {
-            self.end_for_dead_process(process)?;
-        }
-        if !self.freed.get() {
+        let dead: Vec<&Process> = processes.into_iter().filter(|process| process.is_dead()).collect();
+        if dead.is_empty() && !self.freed.get() {
             return Ok(leases);
+        }
+        for process in dead {
+            self.end_for_dead_process(process)?;
         }
         self.serve_queue()?;
         select(self.tx)
@@ -189,7 +256,7 @@ impl LeaseTx<'_> {
         for waiter in waiters::all(self.tx)?.iter().filter(|waiter| leaves(waiter)) {
             waiters::delete(self.tx, waiter.id)?;
             self.freed.set(true);
-            self.tx.notify();
+            self.tx.wake(waiter.agent.as_str());
         }
         Ok(())
     }

@@ -65,12 +65,19 @@ impl LeaseTx<'_> {
 
     pub(super) fn end_stale_and_read_queue(&self, waiting: Vec<Waiter>) -> Result<Queue> {
         let mut index = LeaseIndex::new(self.tx);
+        if waiting.is_empty() {
+            return Ok(Queue { waiters: Vec::new() });
+        }
+        let targets: Vec<Target> = waiting.iter().flat_map(|waiter| waiter.request.targets.clone()).collect();
+        self.tx.expect(&|tx| agents::waiting(tx).and_then(|_| Self::expect_to_acquire(tx, &targets)))?;
+        let agents: HashMap<AgentName, Agent> =
+            agents::waiting(self.tx)?.into_iter().map(|agent| (agent.name.clone(), agent)).collect();
         let mut waiters: Vec<(Waiter, Agent, Vec<Conflict>)> = Vec::new();
         for mut waiter in waiting {
             if let Some(process) = waiter.request.process.as_ref().filter(|process| process.is_dead()) {
                 self.end_for_dead_process(process)?;
             }
-            let agent = agents::get(self.tx, &waiter.agent)?;
+            let agent = agents.get(&waiter.agent).cloned().map_or_else(|| agents::get(self.tx, &waiter.agent), Ok)?;
             if let Some(picked) = self.pick(&agent, &waiter.request, waiters.iter().map(|(earlier, ..)| earlier))? {
                 waiter.request = picked;
             }

@@ -17,10 +17,12 @@ fn play(story: &str) -> Result<String> {
     for step in story.split("; ") {
         match step.strip_prefix('+') {
             Some(span) => clock.advance(time::parse_duration(span)?),
-            None => LeaseTx::open(&store, rules, |tx| act(tx, &step.split(' ').collect::<Vec<_>>()))?,
+            None => {
+                LeaseTx::open(&store, rules, Outlook::default(), |tx| act(tx, &step.split(' ').collect::<Vec<_>>()))?
+            }
         }
     }
-    LeaseTx::open(&store, rules, |tx| {
+    LeaseTx::open(&store, rules, Outlook::default(), |tx| {
         let mut words = Vec::new();
         for lease in leases::all(tx)? {
             words.push(format!("{}:{}{}", lease.agent, lease.target, if lease.unclaimed { "?" } else { "" }));

@@ -26,13 +26,14 @@ use crate::{
     base::{RepoPath, Result, Time},
     clients::EditStep,
     context::{Call, Project},
+    coord::{LeaseTx, Outlook, Target},
     credit::makers,
     git::Repo,
     ledger,
     ledger::{Authors, Cause, LedgerTx, Window, disk},
     pattern::Pattern,
     process::Process,
-    store::args,
+    store::{Tx, args},
 };
 
 /// How a call ended.
@@ -163,8 +164,10 @@ pub fn end_edit(call: &Call, key: &CallKey, files: &BTreeMap<RepoPath, Vec<EditS
 /// Editing a reserved file extends its lease. Returns the reason of one that was asked for.
 /// The edit is recorded whether or not the coordination store answers.
 pub fn extend_leases(call: &Call, paths: &[RepoPath]) -> Option<String> {
+    let targets: Vec<Target> = paths.iter().map(|path| Target::Files(Pattern::file(path))).collect();
+    let reads = |tx: &Tx| LeaseTx::expect_to_acquire(tx, &targets);
     let leases = call
-        .with_leases(|tx| tx.extend_for_edit(&call.agent, paths))
+        .with_leases_likely(Outlook::reading(&reads), |tx| tx.extend_for_edit(&call.agent, paths))
         .inspect_err(|error| tracing::debug!("{}", error.message))
         .ok()?;
     leases.into_iter().find(|lease| !lease.automatic && !lease.reason.is_empty()).map(|lease| lease.reason)

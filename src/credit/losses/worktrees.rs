@@ -35,10 +35,7 @@ pub(super) fn changes(ledger: &LedgerTx) -> Result<(Vec<String>, Vec<UndoId>)> {
 }
 
 pub(super) fn note_removal(ledger: &LedgerTx, worktree: &str, entry: Option<UndoId>) -> Result<()> {
-    ledger
-        .tx
-        .execute("UPDATE worktrees SET is_removed = 1, removal = ?2 WHERE id = ?1", args![worktree, entry])
-        .map(drop)
+    ledger.tx.execute("UPDATE worktrees SET is_removed = 1, removal = ?2 WHERE id = ?1", args![worktree, entry])
 }
 
 pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<LostWork>> {

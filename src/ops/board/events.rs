@@ -52,7 +52,8 @@ impl Operation for SignalEvent {
             let sql = "INSERT INTO events (name, generation, is_set, agent, signaled_at) VALUES (?1, 1, 1, ?2, ?3)
                        ON CONFLICT (name) DO UPDATE SET generation = events.generation + 1, is_set = 1, agent = ?2, signaled_at = ?3";
             tx.execute(sql, args![name, call.agent.name, tx.now])?;
-            activity::log(tx, &call.agent.name, "signaled", &format!("signaled {name}"))?;
+            tx.wake(&format!("event {name}"));
+activity::log(tx, &call.agent.name, "signaled", &format!("signaled {name}"))?;
             find(tx, name)
         })
     }
@@ -115,6 +116,7 @@ impl Operation for WaitForEvent {
     fn wait(&self, call: &Call, reply: &Awaited) -> Result<Option<Wait>> {
         Ok((!reply.signaled).then_some(Wait {
             store: call.project.store()?,
+            topic: Some(format!("event {}", checked_name("event name", &self.name)?)),
             timeout: self.wait,
             recheck: reply.recheck,
         }))

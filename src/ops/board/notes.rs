@@ -138,7 +138,7 @@ impl Operation for DeleteNote {
     fn run(&mut self, call: &mut Call) -> Result<NoteDeleted> {
         let key = checked_name("note key", &self.key)?;
         let sql = "DELETE FROM notes WHERE key = ?1 AND (expires_at IS NULL OR expires_at > ?2)";
-        let deleted = call.project.store()?.write(|tx| tx.execute(sql, args![key, tx.now]))? > 0;
+        let deleted = call.project.store()?.write(|tx| tx.count_changes(sql, args![key, tx.now]))? > 0;
         Ok(NoteDeleted { key: key.to_owned(), deleted })
     }
 }

@@ -195,7 +195,7 @@ impl Operation for PruneTasks {
         let prune = |tx: &Tx| {
             let mut deleted = 0;
             loop {
-                match tx.execute(sql, args![queue])? {
+                match tx.count_changes(sql, args![queue])? {
                     0 => return Ok(deleted),
                     more => deleted += more,
                 }

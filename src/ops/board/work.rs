@@ -72,6 +72,7 @@ impl Operation for ClaimNext {
     fn wait(&self, call: &Call, reply: &Claimed) -> Result<Option<Wait>> {
         Ok((!reply.claimed).then_some(Wait {
             store: call.project.store()?,
+            topic: Some(tasks::TOPIC.into()),
             timeout: self.wait,
             recheck: reply.recheck,
         }))

@@ -197,7 +197,7 @@ impl Operation for Commit {
             return Ok(None);
         }
         // `Waiting` ends the wait with an error when it has lasted too long.
-        Ok(Some(Wait { store: call.project.store()?, timeout: Duration::MAX, recheck: waiting::RECHECK }))
+        Ok(Some(Wait { store: call.project.store()?, topic: None, timeout: Duration::MAX, recheck: waiting::RECHECK }))
     }
 }
 

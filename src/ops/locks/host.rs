@@ -14,7 +14,7 @@ use crate::{
         id,
     },
     context::{Call, Project},
-    coord::{Agent, EndReason, Lease, LeaseTx, LeaseView, Topic, agents, leases, messages, notices, waiters},
+    coord::{Agent, EndReason, Lease, LeaseTx, LeaseView, Outlook, Topic, agents, leases, messages, notices, waiters},
     git::Repo,
     ops::{leasing, leasing::Acquired},
     store::{Store, Tx, args},
@@ -30,7 +30,12 @@ impl Scope {
 
     /// For work that needs no caller.
     pub fn with_leases<T>(self, project: &Project, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
-        LeaseTx::open(&self.store(project)?, project.rules(), work)
+        LeaseTx::open(&self.store(project)?, project.rules(), Outlook::default(), work)
+    }
+
+    /// The same, for work that seldom writes.
+    pub fn look<T>(self, project: &Project, work: impl FnMut(&LeaseTx) -> Result<T>) -> Result<T> {
+        LeaseTx::open(&self.store(project)?, project.rules(), Outlook::LOOKING, work)
     }
 
     /// `work` gets the caller as this scope's store knows it.
@@ -47,7 +52,7 @@ impl Scope {
     /// As [`Scope::as_caller`], for work that takes locks. Only a project's can be on files.
     pub fn acquire<T>(self, call: &Call, mut work: impl FnMut(&LeaseTx, &Agent) -> Result<(T, Acquired)>) -> Result<T> {
         match self {
-            Scope::Project => leasing::acquire(call, |tx| work(tx, &call.agent)),
+            Scope::Project => leasing::acquire(call, Outlook::default(), |tx| work(tx, &call.agent)),
             Scope::Host => self.as_caller(call, work).map(|(reply, _)| reply),
         }
     }
@@ -136,23 +141,21 @@ impl RepoLabel {
     fn list(&self, tx: &Tx, agent: &AgentName) -> Result<()> {
         let sql = "INSERT INTO visitors (alias, agent, site, visits) VALUES (?1, ?2, ?3, 1)
                    ON CONFLICT (alias) DO UPDATE SET visits = visitors.visits + 1";
-        tx.execute(sql, args![self.alias(agent), agent, self.0]).map(drop)
+        tx.execute(sql, args![self.alias(agent), agent, self.0])
     }
 
     /// The caller, its ancestors, and any that have ended.
-    fn host_agents(&self, call: &Call) -> Result<Vec<HostAgent>> {
+    fn host_agents(&self, call: &Call, tx: &Tx) -> Result<Vec<HostAgent>> {
         let sql = "SELECT alias, agent, visits, ended_at, seen_at + ttl FROM visitors JOIN agents ON name = agent WHERE site = ?1";
-        let mut host_agents = call.project.store()?.read(|tx| {
-            tx.all(sql, args![self.0], |row| {
-                let alias = row.take()?;
-                let agent = row.take()?;
-                let visits = row.take()?;
-                // An agent that lapsed here lapses in the host's store by itself. It stays listed, so
-                // that it gets the notice.
-                let (ended_at, lapses_at): (Option<Time>, Option<Time>) = (row.take()?, row.take()?);
-                let has_ended = ended_at.is_some_and(|ended| lapses_at.is_none_or(|lapse| ended < lapse));
-                Ok(HostAgent { alias, agent, visits, has_ended })
-            })
+        let mut host_agents = tx.all(sql, args![self.0], |row| {
+            let alias = row.take()?;
+            let agent = row.take()?;
+            let visits = row.take()?;
+            // An agent that lapsed here lapses in the host's store by itself. It stays listed, so
+            // that it gets the notice.
+            let (ended_at, lapses_at): (Option<Time>, Option<Time>) = (row.take()?, row.take()?);
+            let has_ended = ended_at.is_some_and(|ended| lapses_at.is_none_or(|lapse| ended < lapse));
+            Ok(HostAgent { alias, agent, visits, has_ended })
         })?;
         host_agents.retain(|listed| listed.has_ended || call.agent.acts_for(&listed.agent));
         Ok(host_agents)
@@ -163,11 +166,16 @@ fn label_of(call: &Call) -> Result<Option<RepoLabel>> {
     call.project.repo().map_or(Ok(None), RepoLabel::find)
 }
 
+/// Whether [`sync_host_locks`] has anything to do.
+pub fn has_host_business(call: &Call, tx: &Tx) -> Result<bool> {
+    label_of(call)?.map_or(Ok(false), |label| Ok(!label.host_agents(call, tx)?.is_empty()))
+}
+
 /// Runs after every operation, before the caller's mail is delivered. It takes the caller's
 /// heartbeat to the host's store, brings its notices back, and ends the locks of agents that ended.
 pub fn sync_host_locks(call: &Call) -> Result<()> {
     let Some(label) = label_of(call)? else { return Ok(()) };
-    let host_agents = label.host_agents(call)?;
+    let host_agents = call.project.store()?.read_at_once(|tx| label.host_agents(call, tx))?;
     if host_agents.is_empty() {
         return Ok(());
     }
@@ -220,7 +228,7 @@ fn take_notices(tx: &LeaseTx, alias: &AgentName) -> Result<Vec<(Topic, String)>>
 /// What the caller holds in the host's store.
 pub fn host_locks(call: &Call) -> Result<Vec<LeaseView>> {
     let Some(label) = label_of(call)? else { return Ok(Vec::new()) };
-    if label.host_agents(call)?.is_empty() {
+    if call.project.store()?.read_at_once(|tx| label.host_agents(call, tx))?.is_empty() {
         return Ok(Vec::new());
     }
     Scope::Host.with_leases(&call.project, |tx| Ok(tx.views(&leases::of_agent(tx, &label.alias(&call.agent.name))?)))
@@ -229,7 +237,7 @@ pub fn host_locks(call: &Call) -> Result<Vec<LeaseView>> {
 /// The caller is leaving: ends what it and its sub-agents hold in the host's store.
 pub fn leave_host(call: &Call) -> Result<Vec<LeaseView>> {
     let Some(label) = label_of(call)? else { return Ok(Vec::new()) };
-    let host_agents = label.host_agents(call)?;
+    let host_agents = call.project.store()?.read_at_once(|tx| label.host_agents(call, tx))?;
     if host_agents.is_empty() {
         return Ok(Vec::new());
     }

@@ -33,6 +33,6 @@ impl Launch {
 
     pub fn forget(&self, store: &Store) -> Result<()> {
         let sql = "DELETE FROM launches WHERE resource = ?1 AND run = ?2";
-        store.write(|tx| tx.execute(sql, args![self.resource, self.run]).map(drop))
+        store.write(|tx| tx.execute(sql, args![self.resource, self.run]))
     }
 }

@@ -141,7 +141,7 @@ fn in_detail(call: &Call, resources: &Resources, name: &str) -> Result<Vec<LockS
         let hint = "See who holds it with `tagout check PATH` (MCP: check_conflicts).";
         return Err(Error::invalid(format!("{} is a file reservation", text::quote(name)), hint));
     };
-    let mut locks = scope.with_leases(&call.project, |tx| states(tx, scope, resources))?;
+    let mut locks = scope.look(&call.project, |tx| states(tx, scope, resources))?;
     locks.retain(|state| lock.overlaps(&LockName::plain(&state.name)));
     if locks.is_empty() {
         locks.push(LockState::free(&lock.name, scope, resources));
@@ -168,7 +168,7 @@ impl Operation for ListLocks {
             Some(name) => locks = in_detail(call, &resources, name)?,
             None => {
                 for scope in Scope::in_use(&call.project) {
-                    locks.extend(scope.with_leases(&call.project, |tx| states(tx, scope, &resources))?);
+                    locks.extend(scope.look(&call.project, |tx| states(tx, scope, &resources))?);
                 }
             }
         }

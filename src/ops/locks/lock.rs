@@ -184,7 +184,7 @@ impl Operation for Lock {
                 Outcome::Granted { leases, new, .. } => (leases, new),
             };
             if leases.iter().any(Lease::is_reservation) {
-                heads_up::pass_on(tx, &agent.name, |path| leases.iter().any(|lease| lease.covers(path, &tx.rules)))?;
+                heads_up::pass_on_for(tx, &tx.rules, &agent.name, &leases)?;
             }
             let new = leases.iter().filter(|lease| new.contains(&lease.id)).cloned().collect();
             Ok((Locked { new, ..Locked::granted(tx, *scope, resources, leases)? }, acquired))
@@ -201,7 +201,9 @@ impl Operation for Lock {
 
     fn wait(&self, call: &Call, reply: &Locked) -> Result<Option<Wait>> {
         let store = reply.scope.store(&call.project)?;
-        Ok((!reply.granted).then_some(Wait { store, timeout: self.wait, recheck: reply.recheck }))
+        // The host's store knows the agent under another name.
+        let topic = (reply.scope == Scope::Project).then(|| call.agent.name.to_string());
+        Ok((!reply.granted).then_some(Wait { store, topic, timeout: self.wait, recheck: reply.recheck }))
     }
 
     fn abandon(&mut self, call: &Call, reply: &Locked) -> Result<()> {

@@ -16,7 +16,7 @@ mod resources;
 pub mod processes;
 mod unlock;
 
-pub use host::{host_locks, leave_host, sync_host_locks};
+pub use host::{has_host_business, host_locks, leave_host, sync_host_locks};
 pub use kill::{Kill, KillScope, Safety};
 pub use list::ListLocks;
 pub use lock::Lock;

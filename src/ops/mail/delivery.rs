@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::follow_up;
 use crate::{
-    base::{AgentName, Result, text},
+    base::{AgentName, Result, Time, text},
     context::Call,
-    coord::{Lease, LeaseTx, Message, Topic, heads_up, messages},
+    coord::{Lease, LeaseTx, Message, Outlook, Topic, heads_up, messages},
     credit::{scan, turns},
     ops::{board::aftermath, leasing, leasing::Acquired},
-    store::args,
+    store::{Tx, args},
 };
 
 /// Bytes of mail on one reply. Most readers are models, with little room to spare.
@@ -34,22 +34,26 @@ pub struct Delivery {
     pub more_mail: Option<usize>,
 }
 
-/// Takes the caller's new mail out of the store. Call it only where the agent will see it.
-pub fn deliver(call: &Call) -> Result<Delivery> {
-    let name = &call.agent.name;
-    // An expired lease makes a notice too, and so may a holder's death if the caller waits. Only a
-    // lease transaction finds either.
+/// An expired lease makes a notice too, and so may a holder's death if the caller waits. Only a lease
+/// transaction finds either.
+pub fn may_have_any(call: &Call, tx: &Tx) -> Result<bool> {
     let sql = format!(
-        "SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL SELECT 1 FROM leases WHERE expires_at <= ?2
-         UNION ALL {} UNION ALL {} LIMIT 1",
+        "SELECT EXISTS (SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL {} UNION ALL {}), (SELECT MIN(expires_at) FROM leases)",
         follow_up::IS_WAITING,
         aftermath::IS_EXPECTING
     );
-    if !call.project.store()?.read(|tx| tx.exists(&sql, args![name, tx.now]))? {
+    let found = tx.first(&sql, args![call.agent.name], |row| Ok((row.take::<bool>()?, row.take::<Option<Time>>()?)))?;
+    Ok(found.is_some_and(|(has_any, next_expiry)| has_any || next_expiry.is_some_and(|at| at <= tx.now)))
+}
+
+/// Takes the caller's new mail out of the store. Call it only where the agent will see it.
+pub fn deliver(call: &Call) -> Result<Delivery> {
+    let name = &call.agent.name;
+    if !call.project.store()?.read_at_once(|tx| may_have_any(call, tx))? {
         return Ok(Delivery::default());
     }
     bring_up_to_date(call)?;
-    leasing::acquire(call, |tx| {
+    leasing::acquire(call, Outlook::LOOKING, |tx| {
         follow_up::catch_up(call, tx)?;
         tx.merge_handover_notices(&call.agent.name)?;
         // Notices go first: a flood of mail must not hide a lost lease.

@@ -4,7 +4,7 @@ use super::{negotiate, negotiate::Negotiation};
 use crate::{
     base::{Code, Error, Result, limits, time},
     context::{Call, Operation},
-    coord::{EndReason, ThreadId, Topic, activity, asks, asks::Ask, heads_up, notices},
+    coord::{EndReason, Outlook, ThreadId, Topic, activity, asks, asks::Ask, heads_up, notices},
     credit::reservations,
     ops::{leasing, leasing::Acquired},
     store::Tx,
@@ -54,7 +54,7 @@ impl Operation for Escalate {
         let held = call.with_leases(|tx| asks::leases_of(tx, &self.due_asks(call, tx)?.1))?;
         reservations::catch_up(&call.project, &held)?;
         let me = &call.agent;
-        leasing::acquire(call, |tx| {
+        leasing::acquire(call, Outlook::default(), |tx| {
             let (first, open) = self.due_asks(call, tx)?;
             let request = negotiate::request_for(call, &first.pattern, &first.reason, call.project.worktree()?);
             let ending = EndReason::Taken {

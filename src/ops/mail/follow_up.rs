@@ -46,5 +46,5 @@ fn remind(call: &Call, tx: &Tx) -> Result<()> {
 }
 
 pub(super) fn mark_reminded(tx: &Tx, thread: ThreadId) -> Result<()> {
-    tx.execute("UPDATE asks SET reminded = 1 WHERE thread = ?1 AND reminded = 0", args![thread]).map(drop)
+    tx.execute("UPDATE asks SET reminded = 1 WHERE thread = ?1 AND reminded = 0", args![thread])
 }

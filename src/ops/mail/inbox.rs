@@ -13,7 +13,7 @@ use crate::{
         text,
     },
     context::{Call, Operation, Reply, Wait},
-    coord::{Message, ThreadId, messages},
+    coord::{Message, Outlook, ThreadId, messages},
     ops::{leasing, leasing::Acquired},
     store::{Tx, args},
 };
@@ -69,7 +69,7 @@ impl Operation for Inbox {
         let limit = self.page.limit()?.min(1000);
         let after = self.page.position()?;
         delivery::bring_up_to_date(call)?;
-        leasing::acquire(call, |tx| {
+        leasing::acquire(call, Outlook::LOOKING, |tx| {
             follow_up::catch_up(call, tx)?;
             tx.merge_handover_notices(&call.agent.name)?;
             let mut messages = match (self.thread, after) {
@@ -109,7 +109,12 @@ impl Operation for Inbox {
     }
 
     fn wait(&self, call: &Call, reply: &Messages) -> Result<Option<Wait>> {
-        Ok(reply.waited_in_vain.then_some(Wait { store: call.project.store()?, timeout: self.wait, recheck: RECHECK }))
+        Ok(reply.waited_in_vain.then_some(Wait {
+            store: call.project.store()?,
+            topic: Some(call.agent.name.to_string()),
+            timeout: self.wait,
+            recheck: RECHECK,
+        }))
     }
 
     fn abandon(&mut self, call: &Call, reply: &Messages) -> Result<()> {

@@ -9,7 +9,7 @@ mod negotiate;
 mod respond;
 mod send;
 
-pub use delivery::{Delivery, deliver};
+pub use delivery::{Delivery, deliver, may_have_any};
 pub use escalate::Escalate;
 pub use inbox::Inbox;
 pub use log::MailLog;

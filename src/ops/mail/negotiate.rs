@@ -10,8 +10,8 @@ use crate::{
     base::{AgentName, Code, Error, Result, Time, limits, text, time},
     context::{Call, Operation, Reply, Wait, patterns},
     coord::{
-        Conflict, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Queueing, Refusal, Target, ThreadId, Topic,
-        activity, agents, asks, asks::Ask, heads_up, leases, messages, notices,
+        Conflict, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Outlook, Queueing, Refusal, Target, ThreadId,
+        Topic, activity, agents, asks, asks::Ask, heads_up, leases, messages, notices,
     },
     ops::{leasing, leasing::Acquired, locks::Scope},
     pattern::Pattern,
@@ -273,7 +273,7 @@ impl Operation for Negotiate {
         if self.begun.is_none() {
             self.check_is_anothers_file(call, &request, &pattern)?;
         }
-        let mut reply = leasing::acquire(call, |tx| {
+        let mut reply = leasing::acquire(call, Outlook::default(), |tx| {
             let outcome = if self.only_ask {
                 tx.preview(me, &request)?
             } else {
@@ -313,7 +313,12 @@ impl Operation for Negotiate {
     fn wait(&self, call: &Call, reply: &Negotiation) -> Result<Option<Wait>> {
         let is_news = reply.status == NegotiationStatus::Released
             || self.begun.as_ref().is_some_and(|begun| begun.eta_at != reply.eta_at && reply.eta_at.is_some());
-        Ok((!is_news).then_some(Wait { store: call.project.store()?, timeout: self.wait, recheck: reply.recheck }))
+        Ok((!is_news).then_some(Wait {
+            store: call.project.store()?,
+            topic: None,
+            timeout: self.wait,
+            recheck: reply.recheck,
+        }))
     }
 }
 

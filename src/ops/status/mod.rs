@@ -20,7 +20,7 @@ use crate::{
         time,
     },
     context::{Call, Operation, Reply},
-    coord::{Agent, LeaseTx, LeaseView, Message, ThreadId, Topic, agents, asks, messages, waiters},
+    coord::{Agent, LeaseTx, LeaseView, Message, Outlook, ThreadId, Topic, agents, asks, messages, waiters},
     credit::{turns, uncommitted, uncommitted::Share},
     git::Repo,
     identity::session,
@@ -172,7 +172,7 @@ impl Operation for Status {
                 unmerged_commits: unmerged_commits(worktree.repo(), worktrees[0].repo())?,
             });
         }
-        let mut overview = call.with_leases(|tx| {
+        let mut overview = call.with_leases_likely(Outlook::LOOKING, |tx| {
             let (mut agents, cut) = self.page.of(agents(tx, &work)?)?;
             for agent in &mut agents {
                 agent.place = worktrees

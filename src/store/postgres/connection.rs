@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures_util::{StreamExt, future::try_join, stream::BoxStream};
+use futures_util::{FutureExt, StreamExt, future::maybe_done, stream::BoxStream};
 use tokio::runtime::Runtime;
 use tokio_postgres::{
     AsyncMessage, Client, SimpleQueryMessage,
@@ -21,7 +21,7 @@ use tokio_postgres::{
 use super::{address::Address, statement};
 use crate::{
     base::{Code, Error, Result, text, time},
-    store::{Row, Session, Value},
+    store::{Row, Value, change_signal::Slots},
 };
 
 /// A server that is silent for this long counts as unreachable.
@@ -32,13 +32,34 @@ const RETRY_DELAY: Duration = Duration::from_millis(50);
 
 type PostgresError = tokio_postgres::Error;
 
+/// A statement in the shared dialect, with its arguments.
+pub type Statement = (String, Vec<Value>);
+
+pub enum Request {
+    /// Statements without parameters.
+    Batch(String),
+    /// The same, where they wait for a lock.
+    Queued(String),
+    Execute(Statement),
+    Query(Statement),
+}
+
+/// Each kind of request fills one of these.
+#[derive(Default)]
+pub struct Reply {
+    pub last_texts: Vec<String>,
+    pub changed: u64,
+    pub rows: Vec<Row>,
+}
+
 pub struct Connection {
     pub address: Arc<Address>,
     client: Client,
     /// Polling it is what moves bytes.
     messages: RefCell<BoxStream<'static, Result<AsyncMessage, PostgresError>>>,
     broken: Cell<bool>,
-    notified: Cell<bool>,
+    /// What the notifications have said that nobody has asked for yet.
+    notified: Cell<Slots>,
     runtime: DetachingRuntime,
 }
 
@@ -85,7 +106,7 @@ impl Connection {
             client,
             messages,
             broken: Cell::new(false),
-            notified: Cell::new(false),
+            notified: Cell::new(0),
             runtime,
         })
     }
@@ -97,22 +118,52 @@ impl Connection {
 
     /// Statements without parameters, in one round trip. Returns the last row, as text.
     pub fn batch(&self, sql: &str) -> Result<Vec<String>> {
-        self.request(REPLY_TIMEOUT, self.client.simple_query(sql)).map(last_row)
+        Ok(self.send(&[Request::Batch(sql.to_owned())])?.remove(0).last_texts)
     }
 
-    /// As [`Connection::batch`], for a `queued` part that waits for a lock. Both parts are sent at
-    /// once, and the reply to the first tells a long queue from a server that is gone.
-    pub fn batch_in_queue(&self, first: &str, queued: &str) -> Result<Vec<String>> {
-        let first =
-            async { tokio::time::timeout(REPLY_TIMEOUT, self.client.batch_execute(first)).await.map_err(|_| None) };
-        let both = try_join(async { first.await?.map_err(Some) }, async {
-            self.client.simple_query(queued).await.map_err(Some)
-        });
-        match self.drive(LOCK_TIMEOUT + REPLY_TIMEOUT, both)? {
-            Some(Ok(((), messages))) => Ok(last_row(messages)),
-            Some(Err(Some(cause))) => Err(self.error(&cause)),
-            Some(Err(None)) | None => Err(self.give_up()),
+    /// Sends them all at once, for the server to run in order. The first that fails gives the error.
+    pub fn send(&self, requests: &[Request]) -> Result<Vec<Reply>> {
+        let mut pending = Vec::new();
+        for request in requests {
+            let mut reply = Box::pin(maybe_done(self.ask(request)));
+            // The first poll is what queues a request.
+            reply.as_mut().now_or_never();
+            pending.push(reply);
         }
+        let mut replies = Vec::new();
+        for (request, mut reply) in requests.iter().zip(pending) {
+            // The replies before a queued request tell a long queue from a server that is gone.
+            let most = if matches!(request, Request::Queued(_)) { LOCK_TIMEOUT + REPLY_TIMEOUT } else { REPLY_TIMEOUT };
+            self.drive(most, reply.as_mut())?;
+            replies.push(reply.as_mut().take_output().ok_or_else(|| self.give_up())??);
+        }
+        Ok(replies)
+    }
+
+    async fn ask(&self, request: &Request) -> Result<Reply> {
+        let failed = |cause| self.error(&cause);
+        let mut reply = Reply::default();
+        match request {
+            Request::Batch(sql) | Request::Queued(sql) => {
+                reply.last_texts = last_row(self.client.simple_query(sql).await.map_err(failed)?)
+            }
+            Request::Execute((sql, args)) => {
+                reply.changed = self
+                    .client
+                    .execute_typed(&statement::translate(sql, args), &statement::parameters(args))
+                    .await
+                    .map_err(failed)?;
+            }
+            Request::Query((sql, args)) => {
+                let rows = self
+                    .client
+                    .query_typed(&statement::translate(sql, args), &statement::parameters(args))
+                    .await
+                    .map_err(failed)?;
+                reply.rows = rows.iter().map(statement::read).collect::<Result<_>>()?;
+            }
+        }
+        Ok(reply)
     }
 
     /// If the rollback fails, the connection is marked as broken.
@@ -122,15 +173,15 @@ impl Connection {
         }
     }
 
-    /// Whether a notification came within this time.
-    pub fn wait_for_notification(&self, most: Duration) -> Result<bool> {
-        let notified = poll_fn(|_| if self.notified.take() { Poll::Ready(()) } else { Poll::Pending });
-        Ok(self.drive(most, notified)?.is_some())
-    }
-
-    fn request<T>(&self, most: Duration, reply: impl Future<Output = Result<T, PostgresError>>) -> Result<T> {
-        let Some(reply) = self.drive(most, reply)? else { return Err(self.give_up()) };
-        reply.map_err(|cause| self.error(&cause))
+    /// The slots that are notified within this time, if any are.
+    pub fn wait_for_notification(&self, most: Duration) -> Result<Option<Slots>> {
+        self.drive(
+            most,
+            poll_fn(|_| match self.notified.take() {
+                0 => Poll::Pending,
+                slots => Poll::Ready(slots),
+            }),
+        )
     }
 
     /// Moves bytes until `work` is done. Nothing if the time ran out.
@@ -144,7 +195,9 @@ impl Connection {
         let step = poll_fn(|cx| {
             let ended = loop {
                 match messages.poll_next_unpin(cx) {
-                    Poll::Ready(Some(Ok(AsyncMessage::Notification(_)))) => self.notified.set(true),
+                    Poll::Ready(Some(Ok(AsyncMessage::Notification(said)))) => {
+                        self.notified.set(self.notified.get() | said.payload().parse().unwrap_or(Slots::MAX));
+                    }
                     Poll::Ready(Some(Ok(_))) => {}
                     Poll::Ready(Some(Err(cause))) => break Some(unreachable(&self.address, &reason(&cause))),
                     Poll::Ready(None) => break Some(closed()),
@@ -175,20 +228,6 @@ impl Connection {
                 unreachable(&self.address, &reason(cause))
             }
         }
-    }
-}
-
-impl Session for Connection {
-    fn execute(&self, sql: &str, args: &[Value]) -> Result<u64> {
-        let sql = statement::translate(sql, args);
-        let parameters = statement::parameters(args);
-        self.request(REPLY_TIMEOUT, self.client.execute_typed(&sql, &parameters))
-    }
-
-    fn query(&self, sql: &str, args: &[Value]) -> Result<Vec<Row>> {
-        let sql = statement::translate(sql, args);
-        let parameters = statement::parameters(args);
-        self.request(REPLY_TIMEOUT, self.client.query_typed(&sql, &parameters))?.iter().map(statement::read).collect()
     }
 }
 

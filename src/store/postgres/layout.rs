@@ -1,9 +1,15 @@
 //! A project's place in the database, and how a transaction enters and leaves it.
 
-use super::connection::{Connection, LOCK_TIMEOUT};
+use super::{
+    connection::{Connection, LOCK_TIMEOUT, Request, Statement},
+    session::Answers,
+};
 use crate::{
     base::{Code, Error, Result, Time, time},
-    store::{Access, COORDINATION, Session, args},
+    store::{
+        COORDINATION, args,
+        change_signal::{BellKind, Wakeups},
+    },
 };
 
 pub const REPAIR: &str =
@@ -17,6 +23,14 @@ const CLOCK: &str = "CAST(floor(extract(epoch FROM clock_timestamp()) * 1000) AS
 const OWN_TABLES: &str = "CREATE TABLE store (project TEXT NOT NULL, format BIGINT NOT NULL);
     CREATE TABLE receipts (token TEXT NOT NULL, at TIMESTAMPTZ NOT NULL DEFAULT now());
     CREATE INDEX receipts_age ON receipts (at);";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Opening {
+    Read,
+    /// A read that is over once its first queries are answered.
+    Snapshot,
+    Write,
+}
 
 pub struct Layout {
     project: String,
@@ -35,15 +49,21 @@ impl Layout {
         Layout { project: project.to_owned(), schema, lock }
     }
 
-    /// Opens a transaction on the current format, and returns the database's time.
-    pub fn begin(&self, connection: &Connection, access: Access) -> Result<Time> {
-        let look = format!("SELECT format, {CLOCK} FROM store");
-        let enter = || match access {
-            Access::Read => connection.batch(&format!("{}; {look}", self.opening("REPEATABLE READ READ ONLY"))),
-            Access::Write => self.lock(connection, &look),
+    /// Opens a transaction on the current format. Returns the database's time, and the answers to `queries`.
+    pub fn begin(&self, connection: &Connection, opening: Opening, queries: &[Statement]) -> Result<(Time, Answers)> {
+        let enter = || {
+            let look = format!("SELECT format, {CLOCK} FROM store");
+            let mut requests = match opening {
+                Opening::Write => self.lock(&look),
+                _ => vec![Request::Batch(format!("{}; {look}", self.opening("REPEATABLE READ READ ONLY")))],
+            };
+            let opened = requests.len();
+            requests.extend(queries.iter().cloned().map(Request::Query));
+            requests.extend((opening == Opening::Snapshot).then(|| Request::Batch("COMMIT".into())));
+            Ok::<_, Error>(connection.send(&requests)?.split_off(opened - 1))
         };
-        let row = match enter() {
-            Ok(row) if self.format(connection, &row)? == COORDINATION.version() => row,
+        let mut replies = match enter() {
+            Ok(replies) if self.format(connection, &replies[0].last_texts)? == COORDINATION.version() => replies,
             Err(error) if error.code != Code::StoreDamaged => return Err(error),
             _ => {
                 connection.roll_back();
@@ -51,8 +71,9 @@ impl Layout {
                 enter()?
             }
         };
-        let now = row.get(1).and_then(|now| now.parse::<i64>().ok());
-        Ok(Time(now.ok_or_else(|| self.damaged(connection, "it has no format version"))? + time::test_offset()))
+        let now = replies.remove(0).last_texts.get(1).and_then(|now| now.parse::<i64>().ok());
+        let now = Time(now.ok_or_else(|| self.damaged(connection, "it has no format version"))? + time::test_offset());
+        Ok((now, queries.iter().cloned().zip(replies.into_iter().map(|reply| reply.rows)).collect()))
     }
 
     fn opening(&self, isolation: &str) -> String {
@@ -65,14 +86,14 @@ impl Layout {
     }
 
     /// `then` runs with the lock held, and sees all that the last holder wrote.
-    fn lock(&self, connection: &Connection, then: &str) -> Result<Vec<String>> {
+    fn lock(&self, then: &str) -> Vec<Request> {
         // A server that answers before the commit is on disk could forget a lease that it granted.
         let durably =
             "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
-        connection.batch_in_queue(
-            &format!("{}; {durably}", self.opening("READ COMMITTED")),
-            &format!("SELECT pg_advisory_xact_lock({}); {then}", self.lock),
-        )
+        vec![
+            Request::Batch(format!("{}; {durably}", self.opening("READ COMMITTED"))),
+            Request::Queued(format!("SELECT pg_advisory_xact_lock({}); {then}", self.lock)),
+        ]
     }
 
     fn format(&self, connection: &Connection, row: &[String]) -> Result<usize> {
@@ -94,13 +115,13 @@ impl Layout {
     /// Of many that start at once, the first does the work and the others find it done.
     fn migrate(&self, connection: &Connection) -> Result<()> {
         let schema = &self.schema;
-        let found = self.lock(
-            connection,
-            &format!(
+        let found = connection
+            .send(&self.lock(&format!(
                 "SELECT COUNT(n.oid), COUNT(c.oid), COUNT(c.oid) FILTER (WHERE c.relname = 'store')
                  FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid WHERE n.nspname = '{schema}'"
-            ),
-        )?;
+            )))?
+            .remove(1)
+            .last_texts;
         let has = |column: usize| found.get(column).is_some_and(|count| count != "0");
         let from = match (has(0), has(1), has(2)) {
             // Named in full, so that a role which may not use the schema is told so.
@@ -113,30 +134,63 @@ impl Layout {
                     connection.batch(&format!("CREATE SCHEMA {schema}"))?;
                 }
                 connection.batch(OWN_TABLES)?;
-                connection.execute("INSERT INTO store (project, format) VALUES (?1, 0)", args![self.project])?;
+                connection.send(&[Request::Execute((
+                    "INSERT INTO store (project, format) VALUES (?1, 0)".into(),
+                    args![self.project].to_vec(),
+                ))])?;
                 0
             }
         };
         // Operations search by ranges of keys, which needs text in the order of its bytes.
         let steps = COORDINATION.upgrade(from, SERIAL).replace(" TEXT", " TEXT COLLATE \"C\"");
         let sql = format!("{steps}\nUPDATE store SET format = {0} WHERE format <> {0}; COMMIT", COORDINATION.version());
-        connection.batch_in_queue("", &sql).map(drop)
+        connection.send(&[Request::Queued(sql)]).map(drop)
     }
 
     /// A transaction that changed nothing leaves no receipt: running it again does no harm.
-    pub fn commit(&self, connection: &Connection, receipt: &str, notify: bool) -> Result<()> {
-        let sweep = "DELETE FROM receipts WHERE at < now() - interval '1 hour';";
-        let sweep = if notify && fastrand::u8(..) < 4 { sweep } else { "" };
-        let notify = if notify { format!("NOTIFY {};", self.schema) } else { String::new() };
-        let sql = format!(
-            "INSERT INTO receipts (token) SELECT '{receipt}' WHERE pg_current_xact_id_if_assigned() IS NOT NULL;
-             {sweep} {notify} COMMIT"
+    pub fn commit(&self, receipt: &str, wakeups: Wakeups) -> Request {
+        let mut sql = format!(
+            "INSERT INTO receipts (token) SELECT '{receipt}' WHERE pg_current_xact_id_if_assigned() IS NOT NULL;"
         );
-        connection.batch(&sql).map(drop)
+        if wakeups.is_any_change && fastrand::u8(..) < 4 {
+            sql += "DELETE FROM receipts WHERE at < now() - interval '1 hour';";
+        }
+        if wakeups.topics != 0 {
+            sql += &format!("NOTIFY {}, '{}';", self.channel(BellKind::Topics), wakeups.topics);
+        }
+        // The server wakes all of its listeners for any notification, so none is sent unless someone watches.
+        if wakeups.is_any_change {
+            let channel = self.channel(BellKind::AnyChange);
+            sql += &format!(
+                "SELECT pg_notify('{channel}', '1') WHERE NOT pg_try_advisory_xact_lock({});",
+                self.watchers_lock()
+            );
+        }
+        Request::Batch(sql + "COMMIT")
+    }
+
+    fn channel(&self, kind: BellKind) -> String {
+        if kind == BellKind::Topics { format!("{}_topics", self.schema) } else { self.schema.clone() }
+    }
+
+    /// Those who watch for any change share it.
+    fn watchers_lock(&self) -> i64 {
+        -1 - self.lock
+    }
+
+    /// What makes a connection hear a bell for as long as it lasts.
+    pub fn listen(&self, kind: BellKind) -> String {
+        let listen = format!("LISTEN {}", self.channel(kind));
+        if kind == BellKind::Topics {
+            listen
+        } else {
+            format!("{listen}; SELECT pg_advisory_lock_shared({})", self.watchers_lock())
+        }
     }
 
     pub fn has_receipt(&self, connection: &Connection, receipt: &str) -> Result<bool> {
-        Ok(!connection.query("SELECT 1 FROM receipts WHERE token = ?1", args![receipt])?.is_empty())
+        let query = ("SELECT 1 FROM receipts WHERE token = ?1".to_owned(), args![receipt].to_vec());
+        Ok(self.begin(connection, Opening::Write, &[query])?.1.values().any(|rows| !rows.is_empty()))
     }
 
     fn damaged(&self, connection: &Connection, why: &str) -> Error {

@@ -1,6 +1,6 @@
 //! A project's coordination store in PostgreSQL: one schema, and one advisory lock for its writers.
 //!
-//! Nothing is set for a session and no statement is named, so a connection carries no state from
+//! Only a listener sets anything for its session, and no statement is named, so a connection carries no state from
 //! one transaction to the next.
 
 mod address;
@@ -19,22 +19,32 @@ use std::{
 };
 
 use self::{
-    address::Address, connection::Connection, layout::Layout, listener::Listener, pool::Pool, session::CachingSession,
+    address::Address,
+    connection::{Connection, Statement},
+    layout::{Layout, Opening},
+    listener::Listener,
+    pool::Pool,
+    session::{BatchingSession, Rehearsal},
 };
-use super::{Access, Backend, ChangeSignal, Registry, Tx};
-use crate::base::{Code, Error, Result, id};
+use super::{
+    Access, Backend, Registry, Tx,
+    change_signal::{Bell, BellKind},
+};
+use crate::base::{Code, Error, Result, Time, id};
 
 /// How many connections a transaction may lose before it gives up.
 const ATTEMPTS: usize = 3;
 /// How long to keep asking what became of a commit whose reply was lost.
 const COMMIT_CHECK_TIMEOUT: Duration = Duration::from_secs(10);
+const MOST_SNAPSHOTS: usize = 5;
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Postgres {
     address: Arc<Address>,
     layout: Layout,
     pool: Pool,
-    listener: Listener,
+    /// One for each kind of bell.
+    listeners: [Listener; 2],
 }
 
 enum Attempt {
@@ -52,7 +62,7 @@ impl Postgres {
         Ok(OPEN.get((url.to_owned(), project.to_owned()), || Postgres {
             layout: Layout::of(project),
             pool: Pool::new(address.clone()),
-            listener: Listener::default(),
+            listeners: Default::default(),
             address,
         }))
     }
@@ -65,15 +75,25 @@ impl Postgres {
     fn attempt(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<Attempt> {
         let connection = self.pool.take()?;
         let mut receipt = None;
-        let outcome = self.layout.begin(&connection, access).and_then(|now| {
-            let session = CachingSession::on(&connection);
+        let mut run = |opening: Opening, queries: &[Statement], work: &mut dyn FnMut(&Tx) -> Result<()>| {
+            let (now, answers) = self.layout.begin(&connection, opening, queries)?;
+            let session = BatchingSession::on(&connection, answers);
             let tx = Tx::new(&session, now);
             work(&tx)?;
-            if access == Access::Read || connection.is_broken() {
+            if opening == Opening::Read || connection.is_broken() {
                 return connection.batch("COMMIT").map(drop);
             }
-            self.layout.commit(&connection, receipt.insert(id::random()), tx.has_notified.get())
-        });
+            session.send([self.layout.commit(receipt.insert(id::random()), tx.wakeups.get())]).map(drop)
+        };
+        let outcome = match access {
+            Access::Write(reads) => run(Opening::Write, &Rehearsal::of(reads), work),
+            Access::Read(reads) => run(Opening::Read, &Rehearsal::of(reads), work),
+            Access::ReadAtOnce => match self.read_from_snapshots(&connection, work) {
+                Ok(Some(outcome)) => return Ok(Attempt::Over(outcome)),
+                Ok(None) => run(Opening::Read, &[], work),
+                Err(error) => Err(error),
+            },
+        };
         Ok(match (outcome, receipt) {
             (Ok(()), _) => Attempt::Over(Ok(())),
             (Err(_), Some(receipt)) if connection.is_broken() => Attempt::InDoubt(receipt),
@@ -85,12 +105,35 @@ impl Postgres {
         })
     }
 
+    /// Runs `work` on a snapshot of all that it has asked so far, until it asks nothing more. Nothing if it
+    /// goes on asking.
+    fn read_from_snapshots(
+        &self,
+        connection: &Connection,
+        work: &mut dyn FnMut(&Tx) -> Result<()>,
+    ) -> Result<Option<Result<()>>> {
+        let (mut now, mut rehearsal, mut queries) = (Time(0), Rehearsal::default(), Vec::new());
+        for round in 0..=MOST_SNAPSHOTS {
+            if round > 0 {
+                let (time, answers) = self.layout.begin(connection, Opening::Snapshot, &queries)?;
+                // The time stays the first one, or a query that depends on it would be new in every round.
+                (now, rehearsal.answers) = (if round == 1 { time } else { now }, answers);
+            }
+            let outcome = work(&Tx::new(&rehearsal, now));
+            let missed = std::mem::take(&mut rehearsal).into_missed();
+            if missed.is_empty() && round > 0 {
+                return Ok(Some(outcome));
+            }
+            queries.extend(missed);
+        }
+        Ok(None)
+    }
+
     /// Whether the commit went through. Its transaction held the project's lock, so whoever gets
     /// that lock next sees its end. A transaction id would not do: a crash can reuse one.
     fn did_commit(&self, receipt: &str) -> Result<bool> {
         let look = |connection: &Connection| {
-            let found =
-                self.layout.begin(connection, Access::Write).and_then(|_| self.layout.has_receipt(connection, receipt));
+            let found = self.layout.has_receipt(connection, receipt);
             connection.roll_back();
             found
         };
@@ -114,8 +157,8 @@ impl Postgres {
 impl Backend for Postgres {
     fn transact(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<()> {
         let _permit = match access {
-            Access::Write => Some(self.pool.write_permit()?),
-            Access::Read => None,
+            Access::Write(_) => Some(self.pool.write_permit()?),
+            _ => None,
         };
         let mut last = None;
         for _ in 0..ATTEMPTS {
@@ -129,7 +172,7 @@ impl Backend for Postgres {
         Err(last.unwrap_or_else(|| connection::unreachable(&self.address, "the connection keeps breaking")))
     }
 
-    fn signal(&self) -> Arc<ChangeSignal> {
-        self.listener.signal(&self.address, &self.layout.schema)
+    fn bell(&self, kind: BellKind) -> Arc<Bell> {
+        self.listeners[kind as usize].bell(&self.address, self.layout.listen(kind))
     }
 }

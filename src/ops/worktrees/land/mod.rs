@@ -152,7 +152,12 @@ impl Operation for Land {
     }
 
     fn wait(&self, call: &Call, reply: &Landed) -> Result<Option<Wait>> {
-        Ok(reply.is_waiting.then_some(Wait { store: call.project.store()?, timeout: Duration::MAX, recheck: RECHECK }))
+        Ok(reply.is_waiting.then_some(Wait {
+            store: call.project.store()?,
+            topic: None,
+            timeout: Duration::MAX,
+            recheck: RECHECK,
+        }))
     }
 }
 
