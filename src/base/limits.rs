@@ -15,6 +15,8 @@ pub const TTL: Duration = Duration::from_secs(24 * 3600);
 pub const REASON: usize = 4 * KIB;
 pub const MESSAGE: usize = 64 * KIB;
 pub const FILE_BY_LINE: usize = 16 * MIB;
+/// Tracking a line takes a few hundred bytes, however short it is.
+pub const LINES: usize = 300_000;
 pub const FILE_WHOLE: usize = 128 * MIB;
 pub const REQUEST: usize = 8 * MIB;
 /// The longest that one MCP or HTTP call waits. Clients give up on a call after a minute.

@@ -76,7 +76,7 @@ impl Command {
                     kinds: if is_all { Vec::new() } else { kind },
                     search: String::new(),
                 };
-                terminal.perform(Log { filter, page: paging.or_one_page() })
+                terminal.perform(Log { filter, after: None, page: paging.or_one_page() })
             }
         }
     }

@@ -1,12 +1,13 @@
 //! Reading what a client sends to its hook.
 
 use std::{
+    collections::BTreeMap,
     io,
     io::Read,
     path::{Path, PathBuf},
 };
 
-use serde_json::Value;
+use serde_json::{Map, Value, value::RawValue};
 
 use super::{EditStep, FileEdit, ToolUse};
 use crate::{
@@ -15,6 +16,10 @@ use crate::{
 };
 
 const LIMIT: usize = 64 << 20;
+const MOST_VALUES: usize = 200_000;
+const MOST_FIELDS: usize = 100;
+/// No field that tagout reads lies deeper.
+const DEEPEST_KEPT: usize = 3;
 const HINT: &str = "Run `tagout doctor`. If the client is newer than tagout, upgrade tagout.";
 
 pub fn read(mut from: impl Read) -> Result<Value> {
@@ -33,11 +38,54 @@ pub fn read(mut from: impl Read) -> Result<Value> {
         ));
     }
     let text = String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
-    match serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&text))) {
+    match parse(&text, DEEPEST_KEPT).or_else(|_| parse(&without_lone_surrogates(&text), DEEPEST_KEPT)) {
         Ok(payload @ Value::Object(_)) => Ok(payload),
         Ok(_) => Err(unreadable("is not a JSON object".into())),
         Err(cause) => Err(unreadable(format!("is not JSON: {cause}"))),
     }
+}
+
+/// A value takes many times the room of its text. So a list of very many, as in a tool's output, is
+/// left out, and so is an object that is made of them.
+fn parse(text: &str, depth: usize) -> serde_json::Result<Value> {
+    let (in_all, at_the_top) = count_values(text);
+    if in_all <= MOST_VALUES {
+        return serde_json::from_str(text);
+    }
+    if depth == 0 || at_the_top > MOST_FIELDS || !text.trim_start().starts_with('{') {
+        return Ok(Value::Null);
+    }
+    let mut fields = Map::new();
+    let mut left = MOST_VALUES;
+    for (name, value) in serde_json::from_str::<BTreeMap<String, &RawValue>>(text)? {
+        // Small fields always stay. The others share one allowance.
+        let count = count_values(value.get()).0;
+        if count <= MOST_FIELDS || left > 0 {
+            fields.insert(name, parse(value.get(), depth - 1)?);
+        }
+        if (MOST_FIELDS..=MOST_VALUES).contains(&count) {
+            left = left.saturating_sub(count);
+        }
+    }
+    Ok(Value::Object(fields))
+}
+
+/// About how many values a JSON text has, in all and in its outermost list or object.
+fn count_values(text: &str) -> (usize, usize) {
+    let (mut in_all, mut at_the_top, mut depth) = (0, 0, 0_i64);
+    let (mut bytes, mut is_in_string) = (text.bytes(), false);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => drop(bytes.next()),
+            _ if is_in_string => {}
+            b'[' | b'{' => (depth, in_all) = (depth + 1, in_all + 1),
+            b']' | b'}' => depth -= 1,
+            b',' => (in_all, at_the_top) = (in_all + 1, at_the_top + usize::from(depth == 1)),
+            _ => {}
+        }
+    }
+    (in_all, at_the_top)
 }
 
 /// JavaScript leaves half a character behind where it cuts a tool's output short.

@@ -11,6 +11,9 @@ use crate::{
     process::Process,
 };
 
+/// As many files as one transaction deals with in a few milliseconds.
+pub const BATCH: usize = 200;
+
 /// One agent at work in one project.
 pub struct Call {
     pub project: Project,
@@ -40,6 +43,17 @@ impl Call {
         })?;
         self.owes_heartbeat.set(false);
         Ok(outcome)
+    }
+
+    /// Runs `work` on a few items at a time, and lets other writers to the coordination store in between.
+    pub fn in_batches<T>(&self, items: &[T], mut work: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+        for (index, some) in items.chunks(BATCH).enumerate() {
+            if index > 0 {
+                self.project.store()?.give_way();
+            }
+            work(some)?;
+        }
+        Ok(())
     }
 
     /// The repository or submodule in which git would commit for this caller.

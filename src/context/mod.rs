@@ -11,7 +11,7 @@ mod project;
 mod shared_store;
 mod wait;
 
-pub use call::{Call, Origin, Transport};
+pub use call::{BATCH, Call, Origin, Transport};
 pub use environment::Environment;
 pub use operation::{Operation, Reply, Wait};
 pub use project::Project;

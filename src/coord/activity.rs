@@ -81,3 +81,8 @@ pub fn latest(tx: &Tx, filter: &Filter, before: i64, limit: usize) -> Result<Vec
     let has_words = has_words(&["agent", "kind", "text"], &filter.search, &mut args);
     tx.select(&format!("id < ?1 AND at >= ?2 AND agent = COALESCE(?3, agent) AND {of_kind} AND {has_words} ORDER BY id DESC LIMIT ?4"), &args)
 }
+
+/// Oldest first.
+pub fn following(tx: &Tx, after: i64, limit: usize) -> Result<Vec<LogEntry>> {
+    tx.select("id > ?1 ORDER BY id LIMIT ?2", args![after, limit])
+}

@@ -40,10 +40,10 @@ pub fn scan_files_of(project: &Project, edits: &[Edit]) -> Result<BTreeSet<RepoP
         && !missing.is_empty()
     {
         let since = first.stamp_time().min(Time(first.stamp / 1_000_000)) - Duration::from_secs(60);
-        let mut new_names = Vec::new();
+        let mut new_names = BTreeSet::new();
         for (from, to) in repo.renames_since(since)?.into_iter().rev() {
             if missing.contains(&from) || new_names.contains(&from) {
-                new_names.push(to);
+                new_names.insert(to);
             }
         }
         new_names.retain(|path| Stat::of(repo, path).is_ok_and(|stat| stat.exists()));
@@ -56,13 +56,14 @@ pub fn scan_files_of(project: &Project, edits: &[Edit]) -> Result<BTreeSet<RepoP
 }
 
 /// A file that was here, or was never looked for here, may be under another name now.
-fn missing_among(ledger: &LedgerTx, paths: &BTreeSet<RepoPath>) -> Result<Vec<RepoPath>> {
-    let mut missing = Vec::new();
+fn missing_among(ledger: &LedgerTx, paths: &BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
+    let mut missing = BTreeSet::new();
     for path in paths {
+        ledger.give_way()?;
         if !Stat::of(ledger.repo, path)?.exists()
             && ledger.head_edit(path)?.is_none_or(|last| last.detail.moved_to.is_none())
         {
-            missing.push(path.clone());
+            missing.insert(path.clone());
         }
     }
     Ok(missing)
@@ -71,6 +72,7 @@ fn missing_among(ledger: &LedgerTx, paths: &BTreeSet<RepoPath>) -> Result<Vec<Re
 fn with_later_names(ledger: &LedgerTx, mut paths: BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
     let mut pending: Vec<RepoPath> = paths.iter().cloned().collect();
     while let Some(path) = pending.pop() {
+        ledger.give_way()?;
         for departure in ledger.edits("path = ?1 AND version IS NULL", args![path])? {
             pending
                 .extend(departure.detail.moved_to.as_ref().map(RepoPath::from).filter(|to| paths.insert(to.clone())));

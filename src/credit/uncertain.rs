@@ -83,10 +83,10 @@ pub fn drop_unproven(ledger: &LedgerTx, window: &Window) -> Result<()> {
 /// It says what the claim finally rests on, if on anything.
 pub fn review(ledger: &LedgerTx, window: &Window, judge: impl Fn(Ground, i64) -> Option<Ground>) -> Result<()> {
     let is_open = |claimant: &Claimant| claimant.window == window.key && !claimant.is_firm;
-    for mut edit in ledger.uncertain_edits(&window.worktree, window.state.last_edit)? {
-        if !edit.detail.claimants.iter().any(is_open) {
-            continue;
-        }
+    let is_claimed = |edit: &Edit| edit.detail.claimants.iter().any(is_open);
+    for edit in ledger.uncertain_edits(&window.worktree, window.state.last_edit)?.into_iter().filter(is_claimed) {
+        ledger.give_way()?;
+        let Some(mut edit) = ledger.edit(edit.id)?.filter(is_claimed) else { continue };
         let mut claimants = Vec::new();
         for claimant in std::mem::take(&mut edit.detail.claimants) {
             if !is_open(&claimant) {
@@ -135,6 +135,7 @@ pub fn disown(ledger: &LedgerTx, edit: &mut Edit, authors: &BTreeSet<AuthorId>) 
 pub fn question(ledger: &LedgerTx, window: &Window) -> Result<Option<String>> {
     let mut edits = Vec::new();
     for edit in ledger.uncertain_edits(&window.worktree, window.state.last_edit)? {
+        ledger.give_way()?;
         // A temporary file that is gone again leaves nothing to ask about.
         let is_left = edit.version.is_none() && edit.parent.is_some()
             || ledger.head(&edit.path)?.is_some_and(|head| head.version.is_some());

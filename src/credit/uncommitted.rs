@@ -54,6 +54,7 @@ fn shares_in(project: &Project, files: &ScanScope, with_gits: bool) -> Result<Ve
     files.scan(project, |ledger| {
         let (mut credits, mut shares) = (Credits::new(ledger)?, Vec::new());
         for path in &paths {
+            ledger.give_way()?;
             let Some(head) = ledger.head(path)? else { continue };
             let merged = if is_merging { ledger.merged_version(path, ledger.head_commit()?)? } else { None };
             let committed = merged.or(committed.get(path).map(Content::of_blob)).map(|content| content.woven());

@@ -7,11 +7,14 @@ use std::{
 };
 
 use crate::{
-    base::{RepoPath, file::real, limits},
+    base::{RepoPath, file::real},
     pattern,
     pattern::{Case, Kind, Pattern},
     shell::{How, Place, Write},
 };
+
+/// About as many as fit on a command line.
+const MOST_MATCHES: usize = 100_000;
 
 pub struct WrittenPath {
     /// Absolute, and with no link among its folders.
@@ -79,7 +82,7 @@ pub fn expand(place: &Place) -> Vec<PathBuf> {
             }
             _ => vec![folder.join(part)],
         };
-        paths = paths.iter().flat_map(step).take(limits::PATTERNS_PER_REQUEST).collect();
+        paths = paths.iter().flat_map(step).take(MOST_MATCHES).collect();
     }
     paths.retain(|path| path.symlink_metadata().is_ok());
     // With no match the shell passes the word on, as for a new `app/[id]/page.tsx`.

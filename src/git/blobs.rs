@@ -1,6 +1,6 @@
 //! Files as commits and indexes have them.
 
-use std::{collections::HashMap, ffi::OsString, path::Path};
+use std::{cell::OnceCell, collections::HashMap, ffi::OsString, path::Path, rc::Rc};
 
 use bstr::ByteSlice;
 use bytes::Bytes;
@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ObjectId, Repo,
-    command::{Git, PATHS_PER_COMMAND, fields},
+    command::{PATHS_PER_COMMAND, fields},
+    conversion::Conversion,
+    objects::Objects,
 };
 use crate::base::{FileMode, RepoPath, Result, limits};
 
@@ -18,13 +20,65 @@ pub struct Entry {
     pub mode: FileMode,
 }
 
+/// A file in git. Its content is read only when it is asked for, so a list of them costs little memory.
 #[derive(Clone)]
 pub struct Blob {
     pub entry: Entry,
-    /// As a checkout would write it. Nothing if that would take a download, or a filter fails.
-    pub content: Option<Bytes>,
     /// As it would count on disk.
     pub mode: FileMode,
+    path: RepoPath,
+    conversion: Conversion,
+    source: Rc<Source>,
+}
+
+/// What the blobs of one repository share.
+struct Source {
+    objects: Objects,
+    checks_out_crlf: OnceCell<bool>,
+}
+
+impl Blob {
+    /// As a checkout would write it. Nothing if it is over the limit, that would take a download, or a filter fails.
+    pub fn content(&self) -> Option<Bytes> {
+        self.read().inspect_err(|error| tracing::debug!("{}", error.message)).ok()?
+    }
+
+    fn read(&self) -> Result<Option<Bytes>> {
+        let repo = &self.source.objects.repo;
+        let Some(stored) = self.source.objects.blob(&self.entry.id)? else { return Ok(None) };
+        let on_disk = || {
+            let file = repo.absolute(&self.path);
+            file.metadata().ok().filter(|file| file.is_file() && file.len() <= limits::FILE_WHOLE as u64)?;
+            std::fs::read(file).ok()
+        };
+        let is_converted = match self.conversion {
+            _ if self.entry.mode == FileMode::Symlink => false,
+            Conversion::Lfs if stored.starts_with(b"version https://") => {
+                // A checkout without the object leaves the pointer in the file.
+                return Ok(if on_disk().is_some_and(|now| now == stored) {
+                    Some(stored)
+                } else {
+                    repo.lfs_object(&stored)
+                });
+            }
+            Conversion::Lfs | Conversion::Filter => true,
+            // Git may have turned its LF into CRLF, unless the file shows that it does not.
+            _ if stored.contains(&b'\r') || on_disk().is_some_and(|now| !now.contains(&b'\r')) => false,
+            Conversion::ToCrLf => true,
+            Conversion::None => *self.source.checks_out_crlf.get_or_init(|| repo.checks_out_crlf().unwrap_or(true)),
+        };
+        if !is_converted {
+            return Ok(Some(stored));
+        }
+        Ok(Some(
+            repo.git()
+                .args(["cat-file", "--filters"])
+                .arg(repo.path_option(&self.path))
+                .arg(&self.entry.id)
+                .run()?
+                .into(),
+        ))
+    }
 }
 
 impl Entry {
@@ -46,12 +100,12 @@ impl Entry {
     }
 }
 
-/// Reads `ls-tree` or `ls-files --stage`, which differ in the column that has the id.
-fn entries<'a>(repo: &'a Repo, output: &'a [u8], id_column: usize) -> impl Iterator<Item = (RepoPath, Entry)> + 'a {
+/// Reads `ls-files --stage`.
+fn entries<'a>(repo: &'a Repo, output: &'a [u8]) -> impl Iterator<Item = (RepoPath, Entry)> + 'a {
     fields(output).filter_map(move |record| {
         let (facts, path) = record.split_once_str("\t")?;
         let facts: Vec<&[u8]> = facts.fields().collect();
-        Some((repo.prefix.join(path), Entry::parse(facts.first()?, facts.get(id_column)?)?))
+        Some((repo.prefix.join(path), Entry::parse(facts.first()?, facts.get(1)?)?))
     })
 }
 
@@ -65,14 +119,13 @@ impl Repo {
                 commit => commit.map(str::to_owned),
             };
             let Some(commit) = commit else { continue };
-            // A submodule itself is no file.
-            let paths: Vec<RepoPath> = paths.into_iter().filter(|path| *path != repo.prefix).collect();
-            for paths in paths.chunks(PATHS_PER_COMMAND) {
-                match repo.git().args(["ls-tree", "-z", "--full-tree", &commit]).paths(paths).run() {
-                    Ok(output) => found.extend(entries(&repo, &output, 2)),
-                    // A commit that was rewritten and then collected by git has no files to list.
-                    Err(_) if repo.resolve_commit(&commit)?.is_none() => break,
-                    Err(error) => return Err(error),
+            let is_id = commit.len() >= 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let Some(commit) = (if is_id { Some(commit) } else { repo.resolve_commit(&commit)? }) else { continue };
+            let objects = Objects::open(&repo, &commit)?;
+            let Some(root) = objects.root_of(&commit)? else { continue };
+            for path in paths {
+                if let Some(entry) = objects.entry(root, &path.below(&repo.prefix))? {
+                    found.insert(path, entry);
                 }
             }
         }
@@ -88,7 +141,7 @@ impl Repo {
             for paths in paths.chunks(PATHS_PER_COMMAND) {
                 let listing =
                     repo.git().env("GIT_INDEX_FILE", &index).args(["ls-files", "-z", "--stage"]).paths(paths).run()?;
-                found.extend(entries(&repo, &listing, 1));
+                found.extend(entries(&repo, &listing));
             }
         }
         Ok(found)
@@ -98,7 +151,6 @@ impl Repo {
         self.blobs(self.entries_in_commit(commit, paths)?)
     }
 
-    /// One git process reads them all. Only a file that a checkout would convert costs another.
     pub fn blobs(&self, entries: impl IntoIterator<Item = (RepoPath, Entry)>) -> Result<HashMap<RepoPath, Blob>> {
         let mut blobs = HashMap::new();
         for (repo, entries) in self.split(entries, |(path, _)| path)? {
@@ -107,49 +159,18 @@ impl Repo {
         Ok(blobs)
     }
 
-    /// Callers hold the ledger's lock, so nothing is downloaded.
+    /// Of this repository alone.
     fn own_blobs(&self, entries: Vec<(RepoPath, Entry)>) -> Result<Vec<(RepoPath, Blob)>> {
-        let ids: String = entries.iter().map(|(_, entry)| format!("{}\n", entry.id)).collect();
-        let query =
-            self.attributes(entries.iter().map(|(path, _)| path), &["filter", "ident", "working-tree-encoding"]);
-        let read = self.git().env("GIT_NO_LAZY_FETCH", "1").args(["cat-file", "--batch"]).input(ids);
-        let (batch, attributes) = read.run_beside(query)?;
-        let mut batch = Bytes::from(batch);
-        let attributes: Vec<&[u8]> = fields(&attributes).skip(2).step_by(3).collect();
-
+        let Some((_, first)) = entries.first() else { return Ok(Vec::new()) };
+        let source = Rc::new(Source { objects: Objects::open(self, &first.id)?, checks_out_crlf: OnceCell::new() });
+        let conversions = self.conversions(&entries.iter().map(|(path, _)| path).collect::<Vec<_>>())?;
         let mut blobs = Vec::new();
-        for ((path, entry), attributes) in entries.into_iter().zip(attributes.chunks(3)) {
-            let on_disk =
-                || Some(self.absolute(&path)).filter(|file| file.is_file()).and_then(|file| std::fs::read(file).ok());
-            let is_filtered = attributes.iter().any(|value| !matches!(*value, b"unspecified" | b"unset"));
-            let content = match next_object(&mut batch) {
-                None => None,
-                Some(stored) if entry.mode == FileMode::Symlink => Some(stored),
-                Some(pointer) if attributes[0] == b"lfs" && pointer.starts_with(b"version https://") => {
-                    // A checkout without the object leaves the pointer in the file.
-                    if on_disk().is_some_and(|now| now == pointer) { Some(pointer) } else { self.lfs_object(&pointer) }
-                }
-                // Git may have turned its LF into CRLF, unless the file shows that it does not.
-                Some(stored)
-                    if is_filtered || !stored.contains(&b'\r') && on_disk().is_none_or(|now| now.contains(&b'\r')) =>
-                {
-                    let convert =
-                        self.git().args(["cat-file", "--filters"]).arg(self.path_option(&path)).arg(&entry.id);
-                    convert.run().inspect_err(|error| tracing::debug!("{}", error.message)).ok().map(Bytes::from)
-                }
-                stored => stored,
-            };
+        for ((path, entry), conversion) in entries.into_iter().zip(conversions) {
             let mode =
                 if entry.mode == FileMode::Executable && !self.trusts_modes { FileMode::Regular } else { entry.mode };
-            blobs.push((path, Blob { entry, content, mode }));
+            blobs.push((path.clone(), Blob { entry, mode, path, conversion, source: source.clone() }));
         }
         Ok(blobs)
-    }
-
-    fn attributes<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>, names: &[&str]) -> Git {
-        // The index is slow to read in a large repository, and the worktree has the same attributes.
-        let query = self.git().env("GIT_INDEX_FILE", self.git_dir.join("tagout-no-index"));
-        query.args(["check-attr", "-z", "--stdin"]).args(names).input(self.as_input(paths))
     }
 
     fn path_option(&self, path: &RepoPath) -> OsString {
@@ -189,11 +210,4 @@ impl Repo {
         let filters = self.attributes([path], &["filter", "working-tree-encoding"]).run()?;
         Ok(fields(&filters).skip(2).step_by(3).all(|value| matches!(value, b"unspecified" | b"unset")))
     }
-}
-
-/// Nothing for one that git reports as missing.
-fn next_object(batch: &mut Bytes) -> Option<Bytes> {
-    let header = batch.split_to(batch.find_byte(b'\n')? + 1);
-    let size: usize = header.fields().nth(2)?.to_str().ok()?.parse().ok().filter(|size| *size < batch.len())?;
-    Some(batch.split_to(size + 1).slice(..size))
 }

@@ -26,8 +26,8 @@ use crate::{
 const RECHECK: Duration = Duration::from_secs(2);
 /// A burst of changes is read once.
 const PAUSE: Duration = Duration::from_millis(50);
-const FIRST_PAGE: usize = 16;
-const LATER_PAGES: usize = 1000;
+/// A stream that is far behind holds no more entries than this at a time.
+const PAGE: usize = 200;
 
 struct Feed {
     app: Arc<App>,
@@ -36,6 +36,8 @@ struct Feed {
     /// The newest entry that was queued.
     seen: i64,
     queued: VecDeque<Event>,
+    /// The latest read filled its page.
+    is_behind: bool,
 }
 
 pub async fn stream(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Response, Failure> {
@@ -45,10 +47,13 @@ pub async fn stream(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<R
     let signals = tokio::task::spawn_blocking(move || signals(&Project::open(&root, &Environment::of_process())?))
         .await
         .map_err(Error::internal)??;
-    let newest = page(&app, 1, None).await?["entries"][0]["id"].as_i64().unwrap_or(0);
+    let newest = entries(&app, Log { page: Page { limit: Some(1), cursor: None }, ..Log::default() })
+        .await?
+        .first()
+        .map_or(0, |(id, _)| *id);
     // An id from the future belongs to a store that has since been replaced.
     let seen = resume.map_or(newest, |resume| resume.min(newest));
-    let mut feed = Feed { app: app.clone(), signals, seen, queued: VecDeque::new() };
+    let mut feed = Feed { app: app.clone(), signals, seen, queued: VecDeque::new(), is_behind: false };
     feed.queued.push_back(Event::default().event("ready").id(seen.to_string()).data("{}"));
     feed.poll().await?;
     // After a failure the stream ends, and the client is given the error when it reconnects.
@@ -70,9 +75,11 @@ fn signals(project: &Project) -> Result<Vec<(ChangeSignal, u64)>> {
     Ok(signals.map(|signal| (signal.clone(), signal.mark())).collect())
 }
 
-async fn page(app: &App, limit: usize, cursor: Option<String>) -> Result<Value, Failure> {
-    let log = Log { filter: Default::default(), page: Page { limit: Some(limit), cursor } };
-    Ok(api::perform(app, None, Job::from(log).only_reading().without_mail()).await?.json)
+/// With their ids.
+async fn entries(app: &App, log: Log) -> Result<Vec<(i64, Value)>, Failure> {
+    let mut reply = api::perform(app, None, Job::from(log).only_reading().without_mail()).await?.json;
+    let Value::Array(entries) = reply["entries"].take() else { return Ok(Vec::new()) };
+    Ok(entries.into_iter().filter_map(|entry| Some((entry["id"].as_i64()?, entry))).collect())
 }
 
 impl Feed {
@@ -81,8 +88,10 @@ impl Feed {
             if let Some(event) = self.queued.pop_front() {
                 return Ok(event);
             }
-            tokio::time::sleep(PAUSE).await;
-            select_all(self.signals.iter().map(|(signal, mark)| Box::pin(signal.changed(*mark, RECHECK)))).await;
+            if !self.is_behind {
+                tokio::time::sleep(PAUSE).await;
+                select_all(self.signals.iter().map(|(signal, mark)| Box::pin(signal.changed(*mark, RECHECK)))).await;
+            }
             self.poll().await?;
         }
     }
@@ -93,30 +102,16 @@ impl Feed {
             let now = signal.mark();
             has_changed |= std::mem::replace(mark, now) != now;
         }
-        let entries = self.unseen().await?;
-        for (id, entry) in entries.iter().rev() {
+        let log = Log { page: Page { limit: Some(PAGE), cursor: None }, after: Some(self.seen), ..Log::default() };
+        let entries = entries(&self.app, log).await?;
+        let was_behind = std::mem::replace(&mut self.is_behind, entries.len() == PAGE);
+        for (id, entry) in &entries {
             self.queued.push_back(Event::default().event("activity").id(id.to_string()).data(entry.to_string()));
             self.seen = *id;
         }
-        if has_changed || !entries.is_empty() {
+        if !self.is_behind && (has_changed || was_behind || !entries.is_empty()) {
             self.queued.push_back(Event::default().event("change").data("{}"));
         }
         Ok(())
-    }
-
-    /// Newest first, with their ids.
-    async fn unseen(&self) -> Result<Vec<(i64, Value)>, Failure> {
-        let mut unseen = Vec::new();
-        let mut reply = page(&self.app, FIRST_PAGE, None).await?;
-        loop {
-            for entry in reply["entries"].as_array().into_iter().flatten() {
-                match entry["id"].as_i64() {
-                    Some(id) if id > self.seen => unseen.push((id, entry.clone())),
-                    _ => return Ok(unseen),
-                }
-            }
-            let Some(cursor) = reply["next_cursor"].as_str() else { return Ok(unseen) };
-            reply = page(&self.app, LATER_PAGES, Some(cursor.to_owned())).await?;
-        }
     }
 }

@@ -160,6 +160,7 @@ fn own() -> Vec<Tool> {
                     only_story,
                     search,
                 },
+                after: None,
                 page: Page { limit: args.limit, cursor: args.cursor },
             })
         }),

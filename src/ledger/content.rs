@@ -6,7 +6,7 @@ use super::LedgerTx;
 use crate::{
     base::{Code, Error, FileMode, Result, limits},
     git::Blob,
-    store::{args, stored_as},
+    store::{Tx, args, stored_as},
     weave::OPAQUE,
 };
 
@@ -22,7 +22,7 @@ enum Form {
 const FORMS: [Form; 3] = [Form::Text, Form::Whole, Form::Unstored];
 const MODES: [FileMode; 3] = [FileMode::Regular, FileMode::Executable, FileMode::Symlink];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub struct Version {
     hash: [u8; 32],
     form: Form,
@@ -35,6 +35,13 @@ stored_as!(Version, Bytes, |version| version.to_bytes(), |bytes: Vec<u8>| Versio
 pub struct Content {
     pub version: Version,
     pub bytes: Bytes,
+}
+
+/// The form does not count, so that a stored file is still the same after a limit has changed.
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        (self.hash, self.mode) == (other.hash, other.mode)
+    }
 }
 
 impl Version {
@@ -59,6 +66,10 @@ impl Version {
         self.form != Form::Unstored
     }
 
+    pub fn hash(self) -> [u8; 32] {
+        self.hash
+    }
+
     pub fn has_same_bytes(self, other: Version) -> bool {
         self.hash == other.hash
     }
@@ -74,7 +85,8 @@ impl Content {
     pub fn new(bytes: Bytes, mode: FileMode) -> Self {
         let is_text = mode != FileMode::Symlink
             && bytes.len() <= limits::FILE_BY_LINE
-            && bstr::ByteSlice::find_byte(&bytes[..], OPAQUE).is_none();
+            && bstr::ByteSlice::find_byte(&bytes[..], OPAQUE).is_none()
+            && (bytes.len() <= limits::LINES || bytes.iter().filter(|byte| **byte == b'\n').count() <= limits::LINES);
         Self {
             version: Version {
                 hash: blake3::hash(&bytes).into(),
@@ -83,6 +95,26 @@ impl Content {
             },
             bytes,
         }
+    }
+
+    /// Checked against its hash, because it may be written over a user's file.
+    pub(super) fn load(tx: &Tx, version: Version) -> Result<Content> {
+        if !version.is_stored() {
+            return Ok(Content { version, bytes: Bytes::new() });
+        }
+        let data: Option<Vec<u8>> = tx.value("SELECT data FROM contents WHERE hash = ?1", args![&version.hash[..]])?;
+        let inflate = |data: Vec<u8>| {
+            zstd::bulk::decompress(&data, usize::try_from(zstd::zstd_safe::get_frame_content_size(&data).ok()??).ok()?)
+                .ok()
+        };
+        let bytes = data.and_then(inflate).filter(|bytes| blake3::hash(bytes) == version.hash).ok_or_else(|| {
+            Error::new(
+                Code::StoreDamaged,
+                "the ledger is damaged: a file's content is missing or altered",
+                "Run `tagout doctor --repair` to set it aside and start a new one.",
+            )
+        })?;
+        Ok(Content { version, bytes: bytes.into() })
     }
 
     /// `sign` changes whenever the file does.
@@ -98,10 +130,15 @@ impl Content {
     }
 
     pub fn of_blob_with_mode(blob: &Blob, mode: FileMode) -> Self {
-        match &blob.content {
-            Some(bytes) => Self::new(bytes.clone(), mode),
+        match blob.content() {
+            Some(bytes) => Self::new(bytes, mode),
             None => Self::unstored(&blob.entry.id, mode),
         }
+    }
+
+    /// Whether a plan has to keep its bytes. Those of any other are of no use in a diff, and are in the ledger.
+    pub fn is_shown(&self) -> bool {
+        self.version.is_text() || self.version.mode == FileMode::Symlink
     }
 
     /// What a weave has for it.
@@ -120,25 +157,8 @@ impl LedgerTx<'_> {
         Ok(content.version)
     }
 
-    /// Checked against its hash, because it may be written over a user's file.
     pub fn load(&self, version: Version) -> Result<Content> {
-        if !version.is_stored() {
-            return Ok(Content { version, bytes: Bytes::new() });
-        }
-        let data: Option<Vec<u8>> =
-            self.tx.value("SELECT data FROM contents WHERE hash = ?1", args![&version.hash[..]])?;
-        let inflate = |data: Vec<u8>| {
-            zstd::bulk::decompress(&data, usize::try_from(zstd::zstd_safe::get_frame_content_size(&data).ok()??).ok()?)
-                .ok()
-        };
-        let bytes = data.and_then(inflate).filter(|bytes| blake3::hash(bytes) == version.hash).ok_or_else(|| {
-            Error::new(
-                Code::StoreDamaged,
-                "the ledger is damaged: a file's content is missing or altered",
-                "Run `tagout doctor --repair` to set it aside and start a new one.",
-            )
-        })?;
-        Ok(Content { version, bytes: bytes.into() })
+        Content::load(self.tx, version)
     }
 
     pub fn load_woven(&self, version: Option<Version>) -> Result<Option<Bytes>> {

@@ -135,6 +135,13 @@ impl Draft {
         format!(".tagout-{tag}-{}", &blake3::hash(path.as_bytes()).to_hex()[..12])
     }
 
+    /// A scan may come by while drafts are being written.
+    pub fn is_at(path: &RepoPath) -> bool {
+        let name = path.as_path().file_name().and_then(OsStr::to_str).and_then(|name| name.strip_prefix(".tagout-"));
+        name.and_then(|name| name.split_once('-'))
+            .is_some_and(|(tag, hash)| tag.parse::<i64>().is_ok() && hash.len() == 12)
+    }
+
     pub fn discard_leftover(repo: &Repo, path: &RepoPath, tag: i64) {
         for place in path.as_path().ancestors().filter(|place| path.is_safe() && *place != Path::new("")) {
             fs::remove_file(repo.root.join(place).with_file_name(Self::name(path, tag))).ok();

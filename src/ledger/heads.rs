@@ -84,8 +84,8 @@ impl LedgerTx<'_> {
     pub fn confirm(&self, head: &Head, signature: Option<String>) -> Result<()> {
         let (_, commit) = self.holder_of(&head.path)?;
         if head.signature != signature || head.commit.as_deref() != commit {
-            let sql = "UPDATE heads SET stat = ?3, head_commit = ?4 WHERE worktree = ?1 AND path = ?2";
-            self.tx.execute(sql, args![self.worktree, head.path, signature, commit])?;
+            let sql = "UPDATE heads SET stat = ?3, head_commit = ?4 WHERE worktree = ?1 AND path = ?2 AND edit = ?5";
+            self.tx.execute(sql, args![self.worktree, head.path, signature, commit, head.edit])?;
         }
         Ok(())
     }

@@ -6,9 +6,11 @@
 use std::{
     collections::{HashMap, HashSet},
     fs,
-    fs::File,
+    fs::{File, TryLockError},
+    io,
     io::Write,
     path::PathBuf,
+    time::Duration,
 };
 
 use super::{
@@ -19,7 +21,7 @@ use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
     git::Repo,
     ledger,
-    store::{Durability, LedgerHeld, Tx, Value, args, stored_as, table},
+    store::{Durability, FileLock, Tx, Value, args, stored_as, table},
     weave::EditId,
 };
 
@@ -32,8 +34,9 @@ stored_as!(UndoId, Int, |id| id.0, |n| Some(UndoId(n)));
 
 /// The kind of a write that brings a checkout up to its branch. It is git's work, and is not listed to be undone.
 pub const LANDING: &str = "landing";
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-/// Its row is `pending`, `done` or `undone`.
+/// Its row is `draft` until all of it is stored, and then `pending`, `done` or `undone`.
 pub struct Rewrite {
     pub id: UndoId,
     pub worktree: String,
@@ -69,6 +72,7 @@ pub struct WritePlan {
     pub summary: String,
     pub undoes: Option<UndoId>,
     pub files: Vec<FileWrite>,
+    /// Those of the new versions that the ledger may not have yet.
     pub contents: Vec<Content>,
 }
 
@@ -76,6 +80,7 @@ pub struct WritePlan {
 type Locked<'a> = &'a dyn Fn(&mut dyn FnMut(&Tx) -> Result<()>) -> Result<()>;
 
 /// It exists while a rewrite may be pending, which spares every other call opening the ledger.
+/// The process that is at work on the rewrite keeps it locked.
 /// Emptying it calls the rewrite off, and can be done on a disk too full to say so in the ledger.
 fn marker(repo: &Repo) -> PathBuf {
     repo.state_dir().join("rewriting")
@@ -105,12 +110,13 @@ pub(super) fn insert(ledger: &LedgerTx, worktree: &str, plan: &WritePlan, state:
     };
     let id = ledger.tx.insert(&rewrite).with("state", state).run_for_id()?;
     for file in &plan.files {
+        ledger.give_way()?;
         ledger.tx.insert(file).with("rewrite", id).run()?;
     }
     Ok(id)
 }
 
-fn forget(tx: &Tx, id: UndoId) -> Result<()> {
+pub fn forget(tx: &Tx, id: UndoId) -> Result<()> {
     tx.execute("DELETE FROM rewrites WHERE id = ?1", args![id])
 }
 
@@ -122,56 +128,68 @@ pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<UndoId> {
         let hint = "`tagout restore ID --into DIR` writes the saved files elsewhere.";
         return Err(Error::new(Code::LimitExceeded, message, hint));
     }
-    let store = ledger::store(repo);
-    let writer = store.writer()?;
-    let _held = LedgerHeld::mark();
-    let locked: Locked = &|work| writer.write(Durability::Process, work);
-    finish_pending(repo, locked)?;
-    let mut marked = File::create(marker(repo)).context("write", &marker(repo))?;
-    marked.write_all(b"pending\n").and_then(|()| marked.sync_data()).context("write", &marker(repo))?;
-    let outcome = journal_and_replace(repo, plan, &marked, &|work| writer.write(Durability::Power, work), locked);
-    if outcome.is_ok() || !store.read(|tx| tx.exists("SELECT 1 FROM rewrites WHERE state = 'pending'", &[]))? {
+    let turn = repo.state_dir().join("rewrite.lock");
+    let _turn = FileLock::acquire(&turn, LONGEST_WAIT).context("lock", &turn)?.ok_or_else(|| {
+        Error::new(
+            Code::StoreBusy,
+            "another revert, restore or landing is still writing files",
+            "Try again when it has ended.",
+        )
+    })?;
+    // Opening the ledger finishes what a killed process left, and nobody else looks at the marker meanwhile.
+    let marked = LedgerTx::open(repo, |_| {
+        let mut marked = File::create(marker(repo)).context("write", &marker(repo))?;
+        marked.lock().and_then(|()| marked.write_all(b"pending\n")).context("write", &marker(repo))?;
+        Ok(marked)
+    })?;
+    marked.sync_data().context("write", &marker(repo))?;
+    let outcome = journal_and_replace(repo, plan, &marked);
+    let unfinished = "SELECT 1 FROM rewrites WHERE state IN ('draft', 'pending')";
+    if outcome.is_ok() || !ledger::store(repo).read(|tx| tx.exists(unfinished, &[]))? {
         fs::remove_file(marker(repo)).ok();
     }
     outcome
 }
 
-/// `durably` is like `locked`, but its transaction survives a loss of power.
-fn journal_and_replace(
-    repo: &Repo,
-    plan: &WritePlan,
-    marked: &File,
-    durably: Locked,
-    locked: Locked,
-) -> Result<UndoId> {
-    let mut id = UndoId(0);
-    let mut permissions = Vec::new();
-    durably(&mut |tx| {
-        let ledger = LedgerTx::new(tx, repo)?;
+/// The drafts are written without the ledger's lock, since syncing each one takes most of the time.
+fn journal_and_replace(repo: &Repo, plan: &WritePlan, marked: &File) -> Result<UndoId> {
+    let (id, permissions) = LedgerTx::open(repo, |ledger| {
+        let id = insert(ledger, &ledger.worktree, plan, "draft")?;
         for content in &plan.contents {
+            ledger.give_way()?;
             ledger.save(content)?;
         }
-        id = insert(&ledger, &ledger.worktree, plan, "pending")?;
-        permissions = plan.files.iter().map(|file| ledger.permissions_for(file)).collect::<Result<_>>()?;
-        Ok(())
+        let permissions = |file| ledger.give_way().and_then(|()| ledger.permissions_for(file));
+        Ok((id, plan.files.iter().map(permissions).collect::<Result<Vec<_>>>()?))
     })?;
+    // This commit brings all earlier ones to the disk too.
+    let store = ledger::store(repo);
+    store
+        .writer()?
+        .write(Durability::Power, |tx| tx.execute("UPDATE rewrites SET state = 'pending' WHERE id = ?1", args![id]))?;
     env::crash_point("rewrite-journalled");
     match draft_and_check(repo, id, plan, &permissions) {
-        Ok(drafts) => replace(repo, id, drafts, &plan.files, locked).map(|()| id),
+        Ok(drafts) => replace(repo, id, drafts).map(|()| id),
         Err(error) => {
             marked.set_len(0).ok();
-            locked(&mut |tx| forget(tx, id)).ok();
+            LedgerTx::open(repo, |ledger| forget(ledger.tx, id)).ok();
             Err(error)
         }
     }
 }
 
 /// Writes the drafts, and then checks that no target has changed meanwhile.
-fn draft_and_check(repo: &Repo, id: UndoId, plan: &WritePlan, permissions: &[Option<u32>]) -> Result<Vec<Draft>> {
-    let contents: HashMap<Version, &Content> = plan.contents.iter().map(|content| (content.version, content)).collect();
-    let content = |version: Version| {
-        let found = contents.get(&version).copied();
-        found.cloned().ok_or_else(|| Error::internal("a rewrite lacks one of its contents"))
+fn draft_and_check<'p>(
+    repo: &Repo,
+    id: UndoId,
+    plan: &'p WritePlan,
+    permissions: &[Option<u32>],
+) -> Result<Vec<(&'p FileWrite, Draft)>> {
+    let given: HashMap<[u8; 32], &Content> =
+        plan.contents.iter().map(|content| (content.version.hash(), content)).collect();
+    let content = |version: Version| match given.get(&version.hash()) {
+        Some(content) => Ok(Content { version, bytes: content.bytes.clone() }),
+        None => ledger::store(repo).read(|tx| Content::load(tx, version)),
     };
     let (deleted, written): (Vec<_>, Vec<_>) =
         plan.files.iter().zip(permissions).partition(|(file, _)| file.after.is_none());
@@ -180,18 +198,22 @@ fn draft_and_check(repo: &Repo, id: UndoId, plan: &WritePlan, permissions: &[Opt
     // The draft of a deletion would itself be in the way of a file that is to replace its folder.
     for (file, permissions) in written.into_iter().chain(deleted) {
         let content = file.after.map(content).transpose()?;
-        drafts.push(draft(repo, id, file, content, *permissions, &going)?);
+        drafts.push((file, draft(repo, id, file, content, *permissions, &going)?));
     }
     // Deletions are carried out first, because one may clear the way for a file or its folder.
     drafts.rotate_right(going.len());
     env::crash_point("rewrite-drafted");
-    let has_changed = |file: &&FileWrite| !current(repo, &file.path).is_ok_and(|now| now == file.before);
-    let changed: Vec<&RepoPath> = plan.files.iter().filter(has_changed).map(|file| &file.path).collect();
+    let changed: Vec<&RepoPath> =
+        plan.files.iter().filter(|file| has_changed(repo, file)).map(|file| &file.path).collect();
     if !changed.is_empty() {
         let message = format!("{} changed just now, so nothing was written", text::list(changed));
         return Err(Error::new(Code::Changed, message, "Run it again."));
     }
     Ok(drafts)
+}
+
+fn has_changed(repo: &Repo, file: &FileWrite) -> bool {
+    !current(repo, &file.path).is_ok_and(|now| now == file.before)
 }
 
 pub fn current(repo: &Repo, path: &RepoPath) -> Result<Option<Version>> {
@@ -210,39 +232,60 @@ fn draft(
     Draft::write(repo, &file.path, content, permissions, going, id.0)
 }
 
+/// Each file is replaced and recorded under the ledger's lock, so no scan takes it for anyone's edit.
 /// A rename that fails after all that preparation leaves the rest as a crash would.
-fn replace(repo: &Repo, id: UndoId, drafts: Vec<Draft>, files: &[FileWrite], locked: Locked) -> Result<()> {
-    for (index, draft) in drafts.into_iter().enumerate() {
-        draft.put_in_place(repo)?;
-        env::crash_point(&format!("rewrite-replaced-{index}"));
-    }
-    locked(&mut |tx| conclude(&LedgerTx::new(tx, repo)?, id, files))?;
+fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<()> {
+    let mut left = Vec::new();
+    LedgerTx::open(repo, |ledger| {
+        let rewrite =
+            select(ledger.tx, "id = ?1", args![id])?.pop().ok_or_else(|| Error::internal("a rewrite has gone"))?;
+        let mut done = Vec::new();
+        for (index, (file, draft)) in drafts.into_iter().enumerate() {
+            ledger.give_way()?;
+            // Thousands of files take long enough for a person to save one of them.
+            if has_changed(repo, file) {
+                left.push(&file.path);
+                continue;
+            }
+            draft.put_in_place(repo)?;
+            env::crash_point(&format!("rewrite-replaced-{index}"));
+            record(ledger, &rewrite, file)?;
+            done.push(&file.path);
+        }
+        conclude(ledger, &rewrite, &done)
+    })?;
     env::crash_point("rewrite-recorded");
-    Ok(())
+    if left.is_empty() {
+        return Ok(());
+    }
+    let message = format!("{} changed just now, and was left as it is. The other files were written", text::list(left));
+    Err(Error::new(Code::Changed, message, "Run it again to finish."))
 }
 
-/// Records the files that were replaced as edits.
-fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
-    let Some(rewrite) = select(ledger.tx, "id = ?1", args![id])?.pop() else { return Ok(()) };
+/// Records a file that was replaced as an edit.
+fn record(ledger: &LedgerTx, rewrite: &Rewrite, file: &FileWrite) -> Result<()> {
     let credit = if rewrite.kind == LANDING {
         Credit::of_git()
     } else {
-        Credit { author: rewrite.author, evidence: Evidence::Rewrite, reason: rewrite.summary, ..Credit::default() }
+        Credit {
+            author: rewrite.author,
+            evidence: Evidence::Rewrite,
+            reason: rewrite.summary.clone(),
+            ..Credit::default()
+        }
     };
-    for file in files {
-        let edit = ledger.draft_edit(
-            &file.path,
-            file.parent,
-            file.after,
-            credit.clone(),
-            Stat::of(ledger.repo, &file.path)?.stamp(),
-        );
-        ledger.append(&mut Edit { detail: file.detail.clone(), ..edit }, None)?;
-    }
+    let edit =
+        ledger.draft_edit(&file.path, file.parent, file.after, credit, Stat::of(ledger.repo, &file.path)?.stamp());
+    ledger.append(&mut Edit { detail: file.detail.clone(), ..edit }, None).map(drop)
+}
+
+/// `written` are the files that were replaced.
+fn conclude(ledger: &LedgerTx, rewrite: &Rewrite, written: &[&RepoPath]) -> Result<()> {
+    let id = rewrite.id;
     if let Some(undone) =
         rewrite.undoes.map(|id| select(ledger.tx, "id = ?1", args![id])).transpose()?.into_iter().flatten().next()
     {
-        let paths = || files.iter().map(|file| &file.path);
+        let paths = || written.iter().copied();
         // A wipe is closed by whoever can also withdraw its alarm.
         if undone.kind != "wipe" {
             ledger.mark_back(undone.id, paths())?;
@@ -259,10 +302,13 @@ fn conclude(ledger: &LedgerTx, id: UndoId, files: &[FileWrite]) -> Result<()> {
 
 /// Finishes what a killed process left. It touches only files that are still at their old version.
 pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
-    if !is_pending(near) {
+    // A marker that cannot be locked is that of a process which is still at work.
+    let Ok(marked) = File::open(marker(near)) else { return Ok(()) };
+    if matches!(marked.try_lock(), Err(TryLockError::WouldBlock)) {
         return Ok(());
     }
     locked(&mut |tx| {
+        tx.execute("DELETE FROM rewrites WHERE state = 'draft'", &[])?;
         for rewrite in select(tx, "state = 'pending'", &[])? {
             match ledger::find_worktree(tx, near, &rewrite.worktree)? {
                 Some(repo) => finish(&LedgerTx::new(tx, &repo)?, &rewrite)?,
@@ -271,7 +317,11 @@ pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
         }
         Ok(())
     })?;
-    fs::remove_file(marker(near)).context("remove", &marker(near))
+    match fs::remove_file(marker(near)) {
+        // Its own process was just removing it.
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome.context("remove", &marker(near)),
+    }
 }
 
 fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
@@ -280,15 +330,22 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
     let mut done = Vec::new();
     let mut due = Vec::new();
     let mut left = Vec::new();
+    let mut recorded = Vec::new();
     for file in files(ledger.tx, id)? {
         Draft::discard_leftover(repo, &file.path, id.0);
+        // A long rewrite records its files as it goes.
+        let is_this = |edit: Edit| edit.at >= rewrite.at && edit.version == file.after && edit.parent == file.parent;
+        if ledger.head_edit(&file.path)?.is_some_and(is_this) {
+            recorded.push(file);
+            continue;
+        }
         match current(repo, &file.path)? {
             now if now == file.after => done.push(file),
             now if now == file.before => due.push(file),
             _ => left.push(file),
         }
     }
-    if done.is_empty() && fs::metadata(marker(repo)).is_ok_and(|marker| marker.len() == 0) {
+    if done.is_empty() && recorded.is_empty() && fs::metadata(marker(repo)).is_ok_and(|marker| marker.len() == 0) {
         return forget(ledger.tx, id);
     }
     due.sort_by_key(|file| file.after.is_some());
@@ -309,5 +366,8 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
     for file in &left {
         tracing::warn!("{} has changed since, or cannot be written, and was left as it is", file.path);
     }
-    conclude(ledger, id, &done)
+    for file in &done {
+        record(ledger, rewrite, file)?;
+    }
+    conclude(ledger, rewrite, &recorded.iter().chain(&done).map(|file| &file.path).collect::<Vec<_>>())
 }

@@ -1,19 +1,31 @@
 //! Opening the ledger.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    path::PathBuf,
+    sync::Arc,
+};
 
-use super::journal;
+use super::{Window, journal};
 use crate::{
     base::{RepoPath, Result},
     git::{ObjectId, Repo},
-    store::{Durability, LEDGER, LedgerHeld, Sqlite, Tx, args},
+    store::{Durability, LEDGER, LedgerHeld, Sqlite, Tx, Writer, args},
 };
+
+/// A job with no more steps than this is one transaction.
+const STEPS_AT_ONCE: usize = 32;
 
 /// The ledger, open for writing, as one worktree sees it.
 pub struct LedgerTx<'a> {
     pub tx: &'a Tx<'a>,
     pub repo: &'a Repo,
     pub worktree: String,
+    writer: Option<&'a Writer<'a>>,
+    steps: Cell<usize>,
+    /// By their folder, for as long as nobody has changed one.
+    pub(super) windows: RefCell<HashMap<RepoPath, Vec<Window>>>,
     head_commit: std::cell::OnceCell<Option<ObjectId>>,
     submodules: std::cell::OnceCell<Vec<(Repo, Option<ObjectId>)>>,
 }
@@ -49,7 +61,23 @@ impl<'a> LedgerTx<'a> {
         let writer = store.writer()?;
         let _held = LedgerHeld::mark();
         journal::finish_pending(repo, &|work| writer.write(Durability::Process, work))?;
-        writer.write(Durability::Process, |tx| work(&LedgerTx::new(tx, repo)?))
+        writer.write(Durability::Process, |tx| work(&LedgerTx { writer: Some(&writer), ..LedgerTx::new(tx, repo)? }))
+    }
+
+    /// Marks a point between two steps of a job that may be long. Once it has taken many, what it has done may
+    /// be committed here, and other processes may write before it goes on.
+    pub fn give_way(&self) -> Result<()> {
+        self.give_way_after(|| Ok(()))
+    }
+
+    /// The same, for a job that has something to store before a commit.
+    pub fn give_way_after(&self, prepare: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.steps.set(self.steps.get() + 1);
+        let is_long = self.steps.get() > STEPS_AT_ONCE && self.steps.get().is_multiple_of(4);
+        let Some(writer) = self.writer.filter(|writer| is_long && writer.should_give_way()) else { return Ok(()) };
+        prepare()?;
+        self.windows.take();
+        writer.give_way(self.tx, || journal::finish_pending(self.repo, &|work| writer.write(Durability::Process, work)))
     }
 
     pub(super) fn new(tx: &'a Tx<'a>, repo: &'a Repo) -> Result<Self> {
@@ -58,7 +86,16 @@ impl<'a> LedgerTx<'a> {
             "INSERT INTO worktrees (id, root) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET root = ?2, is_removed = 0
              WHERE root <> ?2 OR is_removed = 1";
         tx.execute(sql, args![worktree, repo.root])?;
-        Ok(LedgerTx { tx, repo, worktree, head_commit: Default::default(), submodules: Default::default() })
+        Ok(LedgerTx {
+            tx,
+            repo,
+            worktree,
+            writer: None,
+            steps: Cell::new(0),
+            windows: Default::default(),
+            head_commit: Default::default(),
+            submodules: Default::default(),
+        })
     }
 
     /// The repository or submodule that has this file, and what is checked out there.

@@ -1,6 +1,6 @@
 //! Windows: spans of time in which an agent could have changed some files.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,7 @@ pub struct WindowState {
     /// The call has returned, and what it started goes on.
     pub is_background: bool,
     /// The files in which a scan has found the call's work.
-    pub found_in: BTreeSet<String>,
+    pub found_in: Arc<BTreeSet<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -121,6 +121,7 @@ impl LedgerTx<'_> {
     }
 
     pub fn save_window(&self, window: &Window) -> Result<()> {
+        self.windows.take();
         self.tx.insert(window).with("folder", folded(&window.cause.scope().folder())).replace()
     }
 
@@ -129,12 +130,18 @@ impl LedgerTx<'_> {
     }
 
     pub fn close_window(&self, key: &str) -> Result<()> {
+        self.windows.take();
         self.tx.execute("DELETE FROM windows WHERE key = ?1", args![key])
     }
 
     /// The windows of this worktree whose scope starts at exactly this path.
     pub fn windows_at(&self, folder: &RepoPath) -> Result<Vec<Window>> {
-        Window::select(self.tx, "folder = ?1 AND worktree = ?2", args![folded(folder), self.worktree])
+        if let Some(known) = self.windows.borrow().get(folder) {
+            return Ok(known.clone());
+        }
+        let windows = Window::select(self.tx, "folder = ?1 AND worktree = ?2", args![folded(folder), self.worktree])?;
+        self.windows.borrow_mut().insert(folder.clone(), windows.clone());
+        Ok(windows)
     }
 
     fn windows_above(&self, folder: &RepoPath) -> Result<Vec<Window>> {

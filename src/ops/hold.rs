@@ -1,14 +1,15 @@
 //! Holding files while tagout rewrites them.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use crate::{
     base::{RepoPath, Result, id},
     context::Call,
-    coord::{ConflictView, EndReason, Lease, LeaseIndex, LeaseRequest, Outcome, Queueing, Target},
+    coord::{ConflictView, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Outlook, Queueing, Target},
     credit::{calls::CallKey, sharing::turns},
     pattern::Pattern,
     process::Process,
+    store::Tx,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,15 +36,20 @@ fn request(call: &Call, paths: &[RepoPath], reason: &str, purpose: Purpose) -> R
 /// The other agents' leases on these files. An automatic one in this worktree counts for the
 /// human too, because its holder may be in the middle of an edit.
 pub fn in_the_way(call: &Call, paths: &[RepoPath], purpose: Purpose) -> Result<Vec<ConflictView>> {
-    let request = request(call, paths, "", purpose)?;
-    call.with_leases(|tx| {
-        let conflicts = tx.end_stale_and_find_conflicts(&call.agent, &request)?;
-        Ok(conflicts
-            .iter()
-            .filter(|conflict| conflict.binds || conflict.lease.worktree == request.worktree)
-            .map(|conflict| ConflictView::of(conflict, tx.now))
-            .collect())
-    })
+    let mut held: Vec<ConflictView> = Vec::new();
+    let mut seen = HashSet::new();
+    call.in_batches(paths, |paths| {
+        let request = request(call, paths, "", purpose)?;
+        let (conflicts, now) = call.with_leases_likely(Outlook::LOOKING, |tx| {
+            Ok((tx.end_stale_and_find_conflicts(&call.agent, &request)?, tx.now))
+        })?;
+        let binding = conflicts.iter().filter(|conflict| conflict.binds || conflict.lease.worktree == request.worktree);
+        held.extend(
+            binding.filter(|conflict| seen.insert(conflict.lease.id)).map(|conflict| ConflictView::of(conflict, now)),
+        );
+        Ok(())
+    })?;
+    Ok(held)
 }
 
 /// Runs `work` with the files reserved for the caller, or returns who is in the way.
@@ -58,7 +64,38 @@ pub fn during<T>(
     if !held.is_empty() {
         return Ok(Err(held));
     }
-    let taken: Result<Vec<Lease>, Vec<ConflictView>> = call.with_leases(|tx| {
+    let (mut leases, mut held) = (Vec::new(), None);
+    let outcome = call.in_batches(paths, |paths| {
+        if held.is_none() {
+            match take(call, paths, reason, purpose)? {
+                Ok(taken) => leases.extend(taken),
+                Err(in_the_way) => held = Some(in_the_way),
+            }
+        }
+        Ok(())
+    });
+    let outcome = outcome.and_then(|()| held.map_or_else(|| in_turn(call, paths, work).map(Ok), |held| Ok(Err(held))));
+    // They end with this process or their TTL anyway, and the work must not look as if it failed.
+    call.in_batches(&leases, |leases| call.with_leases(|tx| tx.end(leases, &EndReason::Released))).ok();
+    outcome
+}
+
+fn in_turn<T>(call: &Call, paths: &[RepoPath], work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (key, repo) = (CallKey::of_run(&id::random()), call.project.repo()?);
+    let outcome = turns::take(repo, &key, paths, turns::Holder::Edit).and_then(|()| work());
+    turns::give_back(repo, &key, paths);
+    outcome
+}
+
+fn take(
+    call: &Call,
+    paths: &[RepoPath],
+    reason: &str,
+    purpose: Purpose,
+) -> Result<Result<Vec<Lease>, Vec<ConflictView>>> {
+    let targets = request(call, paths, reason, purpose)?.targets;
+    let reads = |tx: &Tx| LeaseTx::expect_to_acquire(tx, &targets);
+    call.with_leases_likely(Outlook::reading(&reads), |tx| {
         // Asking for what it holds already would change that lease's terms, and then release it.
         let mut index = LeaseIndex::new(tx);
         let mut free = Vec::new();
@@ -77,16 +114,5 @@ pub fn during<T>(
                 Ok(Err(blocked.conflicts.iter().map(|conflict| ConflictView::of(conflict, tx.now)).collect()))
             }
         }
-    })?;
-    let leases = match taken {
-        Ok(leases) => leases,
-        Err(held) => return Ok(Err(held)),
-    };
-    let key = CallKey::of_run(&id::random());
-    let repo = call.project.repo()?;
-    let outcome = turns::take(repo, &key, paths, turns::Holder::Edit).and_then(|()| work());
-    turns::give_back(repo, &key, paths);
-    // They end with this process or their TTL anyway, and the work must not look as if it failed.
-    call.with_leases(|tx| tx.end(&leases, &EndReason::Released)).ok();
-    outcome.map(Ok)
+    })
 }

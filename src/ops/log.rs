@@ -14,9 +14,12 @@ use crate::{
     coord::{Outlook, activity, activity::LogEntry, agents},
 };
 
+#[derive(Default)]
 pub struct Log {
     pub filter: activity::Filter,
     pub page: Page,
+    /// In place of the filter: all entries after the one with this id, oldest first.
+    pub after: Option<i64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -38,7 +41,10 @@ impl Operation for Log {
             if let Some(name) = &self.filter.agent {
                 agents::get(tx, name)?;
             }
-            activity::latest(tx, &self.filter, before, limit + 1)
+            match self.after {
+                Some(after) => activity::following(tx, after, limit),
+                None => activity::latest(tx, &self.filter, before, limit + 1),
+            }
         })?;
         let cut = Cut::at((entries.len() > limit).then(|| entries[limit - 1].id));
         entries.truncate(limit);

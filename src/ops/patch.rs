@@ -53,7 +53,11 @@ pub fn of_file(
     };
     let old = before.map_or(&[][..], |content| &content.bytes);
     let new = after.map_or(&[][..], |content| &content.bytes);
-    if old == new {
+    let has_same_bytes = match (before, after) {
+        (Some(old), Some(new)) => old.version.has_same_bytes(new.version),
+        _ => before.or(after).is_none_or(|only| only.version.is_text() && only.bytes.is_empty()),
+    };
+    if has_same_bytes {
         return (patch, 0, 0);
     }
     if before

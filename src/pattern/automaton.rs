@@ -29,6 +29,9 @@ pub struct Automaton {
     start: StateId,
     /// Characters that every match has in a row. Most paths are turned away on this alone.
     required: Vec<u8>,
+    /// How the last name of every match starts, and how every match ends, backwards.
+    name_start: Vec<Unit>,
+    end: Vec<Unit>,
 }
 
 impl Test {
@@ -52,9 +55,24 @@ impl Automaton {
         let longest = parts.split(|part| literal(part).is_none()).skip(1).max_by_key(|run| run.len());
         let required = if case == Case::Sensitive { longest.unwrap_or_default() } else { &[] };
         let required = glob::encode(required.iter().filter_map(literal));
-        let mut automaton = Self { states: vec![State::Accept], start: 0, required };
+        let folded =
+            |part: &Part| literal(part).map(|unit| if case == Case::Insensitive { glob::lower(unit) } else { unit });
+        let end = parts.iter().rev().map_while(folded).collect();
+        let mut automaton = Self {
+            states: vec![State::Accept],
+            start: 0,
+            required,
+            name_start: last_name(parts).iter().map_while(folded).collect(),
+            end,
+        };
         automaton.start = automaton.sequence(parts, 0, case);
         automaton
+    }
+
+    /// Tells most globs apart, such as `**/a*.rs` from `**/b*.rs` and from `**/a*.ts`, without a search.
+    pub fn plainly_differs_from(&self, other: &Automaton) -> bool {
+        let differ = |a: &[Unit], b: &[Unit]| a.iter().zip(b).any(|(a, b)| a != b);
+        differ(&self.end, &other.end) || differ(&self.name_start, &other.name_start)
     }
 
     pub fn len(&self) -> usize {
@@ -152,4 +170,18 @@ impl Automaton {
 /// The accepting state is the first that was made.
 pub fn is_accepting(sorted_states: &[StateId]) -> bool {
     sorted_states.first() == Some(&0)
+}
+
+/// The parts that match a path's last name. None where that cannot be told.
+fn last_name(parts: &[Part]) -> &[Part] {
+    let name = parts.rsplit(|part| matches!(part, Part::Literal(SLASH) | Part::Folders)).next().unwrap_or_default();
+    if name.iter().all(stays_in_a_name) { name } else { &[] }
+}
+
+fn stays_in_a_name(part: &Part) -> bool {
+    match part {
+        Part::Literal(SLASH) | Part::Folders | Part::Rest => false,
+        Part::Either(choices) => choices.iter().flatten().all(stays_in_a_name),
+        _ => true,
+    }
 }

@@ -142,6 +142,9 @@ impl Pattern {
                 }
             }
         }
+        if self.automaton(case).plainly_differs_from(other.automaton(case)) {
+            return None;
+        }
         let except: Vec<Automaton> = except.iter().map(|pattern| pattern.build(case, true)).collect();
         overlap::common_path(self.automaton(case), other.automaton(case), &except, case).map(RepoPath::new)
     }
@@ -149,6 +152,7 @@ impl Pattern {
     /// Whether this pattern covers every path that `other` does.
     pub fn covers(&self, other: &Pattern, case: Case) -> bool {
         self.is_everything()
+            || self == other
             || self.kind == Kind::Tree && other.folder().is_within(&self.folder())
             || other.overlap(other, &[self], case).is_none()
     }

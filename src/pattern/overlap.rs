@@ -12,6 +12,8 @@ use super::{
 /// Exceptions have to be followed as sets of states, and crafted ones make very many sets.
 /// Past this many the search drops the exceptions, which errs towards a conflict.
 const MOST_EXCEPTION_SETS: usize = 2048;
+/// Or past this many steps, which long patterns reach first.
+const MOST_STEPS_WITH_EXCEPTIONS: usize = 50_000;
 
 /// How the current part of the path stands: git has no empty, `.` or `..` part.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -78,7 +80,8 @@ pub fn common_path(a: &Automaton, b: &Automaton, except: &[Automaton], case: Cas
     let mut trail: Vec<(Unit, Option<usize>)> = Vec::new();
     let mut queue = VecDeque::from([(start, None)]);
     while let Some((node, last)) = queue.pop_front() {
-        if exceptions.sets.len() > MOST_EXCEPTION_SETS {
+        if exceptions.sets.len() > MOST_EXCEPTION_SETS || !except.is_empty() && seen.len() > MOST_STEPS_WITH_EXCEPTIONS
+        {
             return common_path(a, b, &[], case);
         }
         if !seen.insert(node) {

@@ -1,6 +1,7 @@
 //! Words as the shell hands them to a program, as far as that can be known without running it.
 
 use std::{
+    cell::Cell,
     collections::HashMap,
     path::{Path, PathBuf},
     rc::Rc,
@@ -12,6 +13,8 @@ use super::Place;
 
 const MOST_ALTERNATIVES: usize = 256;
 const LONGEST: usize = 1 << 20;
+/// How many characters variables and braces may add to one command, in all.
+const MOST_EXPANDED: usize = 4 << 20;
 /// Stands for text that only running the command would tell. No real argument has one.
 const UNKNOWN: char = '\0';
 
@@ -55,6 +58,8 @@ pub struct Scope {
     /// The git aliases that are being read, and the settings that their commands inherit.
     pub git_aliases: Vec<String>,
     pub git_settings: Vec<String>,
+    /// How many they have added. All scopes of a command share it.
+    pub expanded: Rc<Cell<usize>>,
 }
 
 /// A character, and whether quotes keep it from having a meaning.
@@ -74,7 +79,11 @@ impl Scope {
     /// One node may give several words: `{a,b}.rs`, or a variable with spaces and no quotes.
     pub fn words(&self, node: Node, source: &str) -> Vec<Word> {
         if let (Some(words), "$@" | "\"$@\"") = (&self.positional, text_of(node, source)) {
-            return words.clone();
+            return if self.may_add(words.iter().map(|word| word.text.len() + 1).sum()) {
+                words.clone()
+            } else {
+                vec![Word::unknown()]
+            };
         }
         let mut letters = Vec::new();
         self.expand(node, source, false, &mut letters);
@@ -82,7 +91,7 @@ impl Scope {
             return vec![Word::default()];
         }
         let fields = letters.split(|&(c, quoted)| !quoted && c.is_ascii_whitespace()).filter(|field| !field.is_empty());
-        fields.flat_map(braces).map(|letters| self.finish(&letters)).collect()
+        fields.flat_map(|field| self.braces(field)).map(|letters| self.finish(&letters)).collect()
     }
 
     /// The value of an assignment, which is never split.
@@ -90,6 +99,30 @@ impl Scope {
         let mut letters = Vec::new();
         self.expand(node, source, false, &mut letters);
         Word { is_glob: false, ..self.finish(&letters) }
+    }
+
+    fn may_add(&self, length: usize) -> bool {
+        self.expanded.set(self.expanded.get().saturating_add(length));
+        self.expanded.get() <= MOST_EXPANDED
+    }
+
+    /// Expands `{a,b}`, innermost first.
+    fn braces(&self, letters: &[Letter]) -> Vec<Vec<Letter>> {
+        let mut done = Vec::new();
+        let mut pending = vec![letters.to_vec()];
+        while let Some(word) = pending.pop() {
+            let Some((open, close)) = innermost_group(&word) else {
+                done.push(word);
+                continue;
+            };
+            for choice in word[open + 1..close].rsplit(|letter| *letter == (',', false)) {
+                if done.len() + pending.len() >= MOST_ALTERNATIVES || !self.may_add(word.len()) {
+                    return vec![vec![(UNKNOWN, true)]];
+                }
+                pending.push([&word[..open], choice, &word[close + 1..]].concat());
+            }
+        }
+        done
     }
 
     fn finish(&self, letters: &[Letter]) -> Word {
@@ -115,7 +148,11 @@ impl Scope {
     fn expand(&self, node: Node, source: &str, quoted: bool, out: &mut Vec<Letter>) {
         let text = text_of(node, source);
         let mut insert = |word: Word| {
-            let word = if out.len() + word.text.len() > LONGEST { Word::unknown() } else { word };
+            let word = if out.len() + word.text.len() > LONGEST || !self.may_add(word.text.len()) {
+                Word::unknown()
+            } else {
+                word
+            };
             out.extend(word.text.chars().map(|c| (c, quoted && !word.is_glob || "{~".contains(c))));
         };
         match node.kind() {
@@ -202,23 +239,4 @@ fn innermost_group(word: &[Letter]) -> Option<(usize, usize)> {
         }
     }
     None
-}
-
-/// Expands `{a,b}`, innermost first.
-fn braces(letters: &[Letter]) -> Vec<Vec<Letter>> {
-    let mut done = Vec::new();
-    let mut pending = vec![letters.to_vec()];
-    while let Some(word) = pending.pop() {
-        let Some((open, close)) = innermost_group(&word) else {
-            done.push(word);
-            continue;
-        };
-        for choice in word[open + 1..close].rsplit(|letter| *letter == (',', false)) {
-            if done.len() + pending.len() >= MOST_ALTERNATIVES {
-                return vec![vec![(UNKNOWN, true)]];
-            }
-            pending.push([&word[..open], choice, &word[close + 1..]].concat());
-        }
-    }
-    done
 }

@@ -51,8 +51,18 @@ impl QueuedLock {
             return Ok(Some(lock));
         }
         let place = File::options().create(true).truncate(false).read(true).write(true).open(self.queue())?;
-        place.try_lock_shared().ok();
+        // It is only ever locked alone for an instant, unless that process is suspended.
+        for _ in 0..100 {
+            if place.try_lock_shared().is_ok() {
+                break;
+            }
+            std::thread::yield_now();
+        }
         FileLock::acquire(&self.0, timeout)
+    }
+
+    pub fn has_waiters(&self) -> bool {
+        matches!(FileLock::acquire(&self.queue(), Duration::ZERO), Ok(None))
     }
 
     /// For one who does not hold the lock. Returns once nobody waits for it.

@@ -30,7 +30,7 @@ pub use lock_order::LedgerHeld;
 use only_reading::OnlyReading;
 pub use schema::{COORDINATION, LEDGER};
 pub use search::has_words;
-pub use sqlite::{Durability, Sqlite};
+pub use sqlite::{Durability, Sqlite, Writer};
 pub(crate) use table::table;
 pub use table::{Columns, Table, places};
 pub use value::{FromValue, Json, Row, ToValue, Value};

@@ -1,11 +1,12 @@
 //! A store in an SQLite file.
 
 use std::{
+    cell::{Cell, RefCell},
     fs, io,
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use rusqlite::{
@@ -28,6 +29,10 @@ const SERIAL: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
 const PAGE_SIZE: u64 = 4096;
 /// How long a writer queues before it reports the store as busy.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+/// A long job holds the lock for this long while another process waits. That is about one hook's time.
+const FAIR_HOLD: Duration = Duration::from_millis(8);
+/// And for this long otherwise, so that a process which comes then does not wait for a large commit.
+const LONGEST_HOLD: Duration = Duration::from_millis(50);
 /// The first process to open a store reads its whole log, so one that runs for a moment keeps
 /// the log this short. A server's open connection spares everyone that read.
 const SHORT_LOG: u64 = 512 * 1024;
@@ -57,7 +62,8 @@ struct OpenConnection {
 /// The right to write, held across several transactions.
 pub struct Writer<'a> {
     store: &'a Sqlite,
-    _lock: FileLock,
+    lock: RefCell<Option<FileLock>>,
+    taken_at: Cell<Instant>,
 }
 
 impl Sqlite {
@@ -101,7 +107,7 @@ impl Sqlite {
     pub fn writer(&self) -> Result<Writer<'_>> {
         // Opening may create or migrate the store, which takes the lock itself.
         self.with_connection(|_| Ok(()))?;
-        Ok(Writer { store: self, _lock: self.lock()? })
+        Ok(Writer { store: self, lock: RefCell::new(Some(self.lock()?)), taken_at: Cell::new(Instant::now()) })
     }
 
     fn lock_file(&self) -> QueuedLock {
@@ -309,6 +315,24 @@ impl Sqlite {
 }
 
 impl Writer<'_> {
+    /// Whether it has held the lock for as long as others should have to wait.
+    pub fn should_give_way(&self) -> bool {
+        let held = self.taken_at.get().elapsed();
+        held > LONGEST_HOLD || held > FAIR_HOLD && self.store.lock_file().has_waiters()
+    }
+
+    /// Commits what `tx` has done, lets in the writers that wait, and goes on in a new transaction.
+    /// `first` runs before that, with the lock held again.
+    pub fn give_way(&self, tx: &Tx, first: impl FnOnce() -> Result<()>) -> Result<()> {
+        tx.execute("COMMIT", &[])?;
+        self.lock.take();
+        self.store.give_way();
+        self.lock.replace(Some(self.store.lock()?));
+        self.taken_at.set(Instant::now());
+        first()?;
+        tx.execute("BEGIN IMMEDIATE", &[])
+    }
+
     pub fn write<T>(&self, durability: Durability, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let store = self.store;
         store.with_connection(|open| {

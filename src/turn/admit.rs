@@ -1,11 +1,14 @@
 //! Letting a write go ahead: its reservation, its turn, and the objections to what it would do.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use super::{report::Report, worktrees::WorktreeSession};
 use crate::{
     base::{Code, RepoPath, Result},
-    context::Call,
+    context::{BATCH, Call},
     coord::EndReason,
     credit::{
         calls::{CallKey, OnObjection},
@@ -27,12 +30,20 @@ pub fn reserve(session: &mut WorktreeSession, report: &mut Report, paths: &[Repo
     let whole = report
         .warn_on_error(sharing::not_tracked_by_line(&session.call.project, paths))
         .unwrap_or_else(|| paths.to_vec());
+    let whole: HashSet<RepoPath> = whole.into_iter().collect();
     let (whole, by_line): (Vec<RepoPath>, Vec<RepoPath>) = paths.iter().cloned().partition(|path| whole.contains(path));
-    for (paths, exclusive) in [(whole, true), (by_line, false)] {
-        if paths.is_empty() || report.is_denied() {
-            continue;
+    let batches =
+        whole.chunks(BATCH).map(|paths| (paths, true)).chain(by_line.chunks(BATCH).map(|paths| (paths, false)));
+    for (index, (paths, exclusive)) in batches.enumerate() {
+        if report.is_denied() {
+            break;
         }
-        let mut reserve = AutoReserve { paths, exclusive };
+        if index > 0
+            && let Ok(store) = session.call.project.store()
+        {
+            store.give_way();
+        }
+        let mut reserve = AutoReserve { paths: paths.to_vec(), exclusive };
         let reply = session.try_store(|call| match call.run(&mut reserve) {
             Err(cycle) if cycle.code == Code::Deadlock => {
                 let objection = format!("A file is held, and {}. {}", cycle.message, cycle.hint);

@@ -164,12 +164,14 @@ pub fn end_edit(call: &Call, key: &CallKey, files: &BTreeMap<RepoPath, Vec<EditS
 /// Editing a reserved file extends its lease. Returns the reason of one that was asked for.
 /// The edit is recorded whether or not the coordination store answers.
 pub fn extend_leases(call: &Call, paths: &[RepoPath]) -> Option<String> {
-    let targets: Vec<Target> = paths.iter().map(|path| Target::Files(Pattern::file(path))).collect();
-    let reads = |tx: &Tx| LeaseTx::expect_to_acquire(tx, &targets);
-    let leases = call
-        .with_leases_likely(Outlook::reading(&reads), |tx| tx.extend_for_edit(&call.agent, paths))
-        .inspect_err(|error| tracing::debug!("{}", error.message))
-        .ok()?;
+    let mut leases = Vec::new();
+    let outcome = call.in_batches(paths, |paths| {
+        let targets: Vec<Target> = paths.iter().map(|path| Target::Files(Pattern::file(path))).collect();
+        let reads = |tx: &Tx| LeaseTx::expect_to_acquire(tx, &targets);
+        leases.extend(call.with_leases_likely(Outlook::reading(&reads), |tx| tx.extend_for_edit(&call.agent, paths))?);
+        Ok(())
+    });
+    outcome.inspect_err(|error| tracing::debug!("{}", error.message)).ok()?;
     leases.into_iter().find(|lease| !lease.automatic && !lease.reason.is_empty()).map(|lease| lease.reason)
 }
 

@@ -14,11 +14,12 @@ pub use worktrees::is_removed;
 
 use crate::{
     base::{AgentName, RepoPath, Result, text},
-    ledger::{AuthorId, Detail, LedgerTx, SavedFile, Told, UndoId, Version},
+    ledger::{AuthorId, Detail, LedgerTx, SavedFile, Told, UndoId, Version, journal},
     weave::EditId,
 };
 
 /// What one change took from one file.
+#[derive(Clone)]
 pub struct LostWork {
     pub path: RepoPath,
     pub edit_before: EditId,
@@ -86,17 +87,47 @@ impl LostWork {
     }
 }
 
-/// Ends a scan that changed `changed`: closes the earlier losses that are back, and saves the new ones.
-pub(super) fn settle(ledger: &LedgerTx, lost: Vec<LostWork>, changed: &[RepoPath]) -> Result<LossNews> {
-    let mut finder = returns::Finder::new(ledger);
-    let returned = finder.close_those_back_in(changed)?;
-    let mut still_lost = Vec::new();
-    for work in lost {
-        if !finder.is_back(&work.as_saved())? {
-            still_lost.push(work);
-        }
+/// What a scan has found lost so far.
+#[derive(Default)]
+pub(super) struct Losses {
+    found: Vec<LostWork>,
+    /// How many of them are in `interim`.
+    saved: usize,
+    /// Entries that stand in for the real ones, in case the scan is killed after a commit.
+    interim: Vec<UndoId>,
+}
+
+impl Losses {
+    pub fn push(&mut self, work: LostWork) {
+        self.found.push(work);
     }
-    Ok(LossNews { alarms: save(ledger, &ledger.worktree, still_lost)?, returned })
+
+    pub fn save_for_now(&mut self, ledger: &LedgerTx) -> Result<()> {
+        let alarms = save(ledger, &ledger.worktree, self.found[self.saved..].to_vec())?;
+        self.interim.extend(alarms.iter().map(|alarm| alarm.id));
+        self.saved = self.found.len();
+        Ok(())
+    }
+
+    /// Ends a scan that changed `changed`: closes the earlier losses that are back, and saves the new ones.
+    pub fn settle(mut self, ledger: &LedgerTx, changed: &[RepoPath]) -> Result<LossNews> {
+        let mut finder = returns::Finder::new(ledger);
+        let mut still_lost = Vec::new();
+        for index in 0..self.found.len() {
+            ledger.give_way_after(|| self.save_for_now(ledger))?;
+            let work = &self.found[index];
+            // A file that looked deleted may have turned out to be renamed.
+            let is_renamed = ledger.head_edit(&work.path)?.is_some_and(|edit| edit.detail.moved_to.is_some());
+            if !is_renamed && !finder.is_back(&work.as_saved())? {
+                still_lost.push(work.clone());
+            }
+        }
+        for id in self.interim {
+            journal::forget(ledger.tx, id)?;
+        }
+        let returned = finder.close_those_back_in(changed)?;
+        Ok(LossNews { alarms: save(ledger, &ledger.worktree, still_lost)?, returned })
+    }
 }
 
 /// Saves the uncommitted work of the worktrees that have gone since the last time. One that was only moved comes back.
@@ -115,7 +146,7 @@ pub(super) fn in_removed_worktrees(ledger: &LedgerTx, news: &mut LossNews) -> Re
 
 /// Closes the losses in these files that are back, whether or not a scan saw them return.
 pub(super) fn recheck(ledger: &LedgerTx, paths: &[RepoPath]) -> Result<LossNews> {
-    let mut news = settle(ledger, Vec::new(), paths)?;
+    let mut news = Losses::default().settle(ledger, paths)?;
     in_removed_worktrees(ledger, &mut news)?;
     Ok(news)
 }

@@ -76,6 +76,9 @@ impl<'a> Finder<'a> {
         let ledger = self.ledger;
         let mut open: BTreeMap<(UndoId, RepoPath), SavedFile> = BTreeMap::new();
         let mut files = ledger.missing_work(None, ledger.tx.now - MOVE_TIME, MOST_LOSSES)?;
+        // Mostly nothing is missing, and then no file has to be asked about.
+        let changed =
+            if changed.len() > 1 && ledger.missing_work(None, Time(0), 1)?.is_empty() { &[] } else { changed };
         for path in changed {
             files.extend(ledger.missing_work(Some(path), Time(0), MOST_LOSSES)?);
         }

@@ -8,7 +8,7 @@ use std::{
 
 use bstr::ByteSlice;
 
-use super::{ChangedFile, EndingCall, facts, facts::Fact, windows};
+use super::{ChangedFile, EndingCall, deed_index::DeedIndex, facts, facts::Fact, windows};
 use crate::{
     base::{LeaseId, RepoPath, Result},
     clients::EditStep,
@@ -20,13 +20,13 @@ use crate::{
         uncertain,
     },
     ledger::{Cause, Credit, Credits, LedgerTx, Window},
-    pattern::Pattern,
     store::args,
 };
 
 /// A call's text, read once for a whole scan.
 struct ReadCall {
     text: Rc<CallText>,
+    deeds: DeedIndex,
     script: OnceCell<Option<ScriptText>>,
 }
 
@@ -96,13 +96,9 @@ impl<'a> Gatherer<'a> {
                 Cause::GitHooks => testimony.facts.push(Fact::GitHooks(self.uncommitted_lines(file, window)?)),
                 Cause::Edit { .. } | Cause::Command { .. } => {
                     let call = self.call(window, ending);
-                    testimony.facts = facts::of_call(self.ledger.repo, &call.text, file, old_name);
-                    let is_here = |pattern: &Pattern| pattern.matches(&file.path, self.ledger.repo.case);
-                    is_copy |= call
-                        .text
-                        .deeds
-                        .iter()
-                        .any(|(patterns, deed)| matches!(deed, Deed::Copy(_)) && patterns.iter().any(is_here));
+                    testimony.facts = facts::of_call(self.ledger.repo, &call.text, &call.deeds, file, old_name);
+                    is_copy |=
+                        call.deeds.on(&call.text, [&file.path]).iter().any(|(_, deed)| matches!(deed, Deed::Copy(_)));
                     testimony.has_script = self.has_script(&call, file);
                     testimony.call = Some(call);
                     // What is left running can go on appending, and has made its other writes.
@@ -129,7 +125,7 @@ impl<'a> Gatherer<'a> {
             let text = ending
                 .and_then(|ending| ending.text.clone())
                 .unwrap_or_else(|| Rc::new(CallText::load(self.ledger.repo, key)));
-            Rc::new(ReadCall { text, script: OnceCell::new() })
+            Rc::new(ReadCall { deeds: DeedIndex::of(&text, self.ledger.repo.case), text, script: OnceCell::new() })
         };
         self.calls.entry(key.to_owned()).or_insert_with(read).clone()
     }
@@ -166,7 +162,7 @@ impl<'a> Gatherer<'a> {
             for blob in
                 self.ledger.repo.files_in_commit(window.commit.as_deref(), std::slice::from_ref(&file.path))?.values()
             {
-                for line in blob.content.iter().flat_map(|content| content.lines()) {
+                for line in blob.content().unwrap_or_default().lines() {
                     lines.remove(line);
                 }
             }
@@ -227,9 +223,10 @@ impl FileEvidence {
 
     /// A file that existed before a window, as an ignored one does, is not that window's creation.
     pub fn doubt_creation(&mut self, file: &ChangedFile) {
-        let own = Pattern::file(&file.path);
         for testimony in &mut self.testimonies {
-            if file.head.is_none() && testimony.call.as_ref().is_some_and(|call| call.text.existing.contains(&own)) {
+            if file.head.is_none()
+                && testimony.call.as_ref().is_some_and(|call| call.deeds.existing.contains(&file.path))
+            {
                 testimony.facts = vec![Fact::MayWrite];
             } else if testimony.window.is_later_than(file.stat.born()) {
                 for fact in &mut testimony.facts {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, fs};
 
-use super::ChangedFile;
+use super::{ChangedFile, deed_index::DeedIndex};
 use crate::{
     base::{RepoPath, limits},
     clients::EditStep,
@@ -52,13 +52,16 @@ impl Fact {
     }
 }
 
-pub fn of_call(repo: &Repo, text: &CallText, file: &ChangedFile, old_name: Option<&RepoPath>) -> Vec<Fact> {
+pub fn of_call(
+    repo: &Repo,
+    text: &CallText,
+    deeds: &DeedIndex,
+    file: &ChangedFile,
+    old_name: Option<&RepoPath>,
+) -> Vec<Fact> {
     let mut facts = Vec::new();
     let mut rewrite: Option<Expression> = None;
-    for (patterns, deed) in &text.deeds {
-        let is_match =
-            |pattern: &&Pattern| [&file.path].into_iter().chain(old_name).any(|path| pattern.matches(path, repo.case));
-        let Some(pattern) = patterns.iter().find(is_match) else { continue };
+    for (pattern, deed) in deeds.on(text, [&file.path].into_iter().chain(old_name)) {
         match deed {
             // The move itself is recorded already.
             Deed::Copy(_) | Deed::Shell(How::Remove) if old_name.is_some() => {}
@@ -66,7 +69,9 @@ pub fn of_call(repo: &Repo, text: &CallText, file: &ChangedFile, old_name: Optio
             Deed::Edit(steps) => facts.push(Fact::Edit(steps.clone())),
             // A file that was there is moved, and yet no rename was recognised. Its lines are not the mover's.
             Deed::Copy(source)
-                if file.head.is_none() && is_moved(repo, text, &source.into()) && !text.existing.contains(pattern) =>
+                if file.head.is_none()
+                    && is_moved(repo, text, deeds, &source.into())
+                    && !deeds.existing.contains(&pattern.folder()) =>
             {
                 facts.push(Fact::MayWrite)
             }
@@ -105,15 +110,12 @@ pub fn of_call(repo: &Repo, text: &CallText, file: &ChangedFile, old_name: Optio
     facts
 }
 
-fn is_moved(repo: &Repo, text: &CallText, source: &RepoPath) -> bool {
-    let Ok(source) = repo.locate(&repo.root, source.as_path()).map(|path| Pattern::file(&path)) else {
-        return false;
+fn is_moved(repo: &Repo, text: &CallText, deeds: &DeedIndex, source: &RepoPath) -> bool {
+    let Ok(source) = repo.locate(&repo.root, source.as_path()) else { return false };
+    let removes_it = |(pattern, deed): &(&Pattern, &Deed)| {
+        matches!(deed, Deed::Shell(How::Remove)) && **pattern == Pattern::file(&source)
     };
-    text.existing.contains(&source)
-        && text
-            .deeds
-            .iter()
-            .any(|(patterns, deed)| matches!(deed, Deed::Shell(How::Remove)) && patterns.contains(&source))
+    deeds.existing.contains(&source) && deeds.on(text, [&source]).iter().any(removes_it)
 }
 
 /// A source that is still as it was shows what the copy was given.

@@ -1,4 +1,4 @@
-//! What git has, or may have, done to the changed files. It is asked about all of them at once,
+//! What git has, or may have, done to the changed files. It is asked about many of them at once,
 //! and only when an answer is needed.
 
 use std::{
@@ -51,10 +51,10 @@ fn once<T>(cell: &OnceCell<T>, ask: impl FnOnce() -> Result<T>) -> Result<&T> {
 }
 
 impl<'a> GitLookup<'a> {
-    pub fn new(ledger: &'a LedgerTx<'a>, paths: Vec<RepoPath>) -> Self {
+    pub fn new(ledger: &'a LedgerTx<'a>) -> Self {
         Self {
             ledger,
-            paths,
+            paths: Vec::new(),
             files: HashMap::new(),
             moves: HashMap::new(),
             branch_left: OnceCell::new(),
@@ -64,6 +64,13 @@ impl<'a> GitLookup<'a> {
             stashes: OnceCell::new(),
             staged: OnceCell::new(),
         }
+    }
+
+    /// The next questions are about these files.
+    pub fn turn_to(&mut self, paths: &[RepoPath]) {
+        self.paths = paths.to_vec();
+        self.files.clear();
+        self.staged.take();
     }
 
     pub fn file(&mut self, commit: Option<&str>, path: &RepoPath) -> Result<Option<Content>> {

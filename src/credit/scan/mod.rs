@@ -3,9 +3,11 @@
 //! Every command that needs credit scans first. It does not matter who notices a change: the credit
 //! follows from the content, from the open windows and from what git has done.
 
+mod deed_index;
 mod evidence;
 mod facts;
 mod git_lookup;
+mod gone_files;
 mod half_written;
 mod lost_work;
 mod record_file;
@@ -86,10 +88,8 @@ impl ScanScope {
     ) -> Result<T> {
         let (findings, outcome) = LedgerTx::open(project.repo()?, |ledger| {
             let endings = endings(ledger)?;
-            let stashed =
-                record_file::record_all(ledger, project, with_git::stashed_files(ledger, &endings)?, &endings)?;
-            let mut findings =
-                record_file::record_all(ledger, project, self.changed_files(ledger, &endings)?, &endings)?;
+            let stashed = with_git::record_stashed(ledger, project, &endings)?;
+            let mut findings = self.record_changes(ledger, project, &endings)?;
             findings.losses.alarms.extend(stashed.losses.alarms);
             findings.losses.returned.extend(stashed.losses.returned);
             if self.is_wide() {
@@ -105,81 +105,84 @@ impl ScanScope {
         Ok(outcome)
     }
 
-    fn changed_files(&self, ledger: &LedgerTx, endings: &[EndingCall]) -> Result<Vec<ChangedFile>> {
-        let mut files = Vec::new();
-        for (path, head) in self.paths(ledger)? {
-            match self.compare(ledger, path, head, endings) {
-                Ok(file) => files.extend(file),
-                // One file that cannot be read must not keep the rest from being recorded.
-                Err(error) if error.code == Code::Io && self.is_wide() => tracing::debug!("{}", error.message),
-                Err(error) => return Err(error),
-            }
-        }
-        if files.is_empty() {
-            return Ok(files);
-        }
-
-        // Ignored files are never stored. Git has vouched for those that it listed or checked out.
-        let is_new = |file: &&ChangedFile| {
-            file.content.is_some()
-                && file.head.as_ref().is_none_or(|head| head.version.is_none())
-                && !self.dirty.contains(&file.path)
-        };
-        let foreign =
-            ledger.repo.foreign(&files.iter().filter(is_new).map(|file| file.path.clone()).collect::<Vec<_>>())?;
-        files.retain(|file| !foreign.contains(&file.path));
-
-        let missing: Vec<RepoPath> =
-            files.iter().filter(|file| file.content.is_none()).map(|file| file.path.clone()).collect();
-        let left_out = ledger.repo.left_out(&missing)?;
-        files.retain(|file| !left_out.contains(&file.path));
+    /// Only one file is in memory at a time, and it is read right before it is recorded.
+    fn record_changes(&self, ledger: &LedgerTx, project: &Project, endings: &[EndingCall]) -> Result<Findings> {
+        let paths = self.touched_paths(ledger)?;
         // Hooks such as lint-staged hide unstaged work while they run, and then put it back.
-        if endings.iter().all(|ending| matches!(ending.window.cause, Cause::Command { .. })) {
-            let hidden = commit_hooks::hidden_files(
-                ledger.repo,
-                &files.iter().map(|file| file.path.clone()).collect::<Vec<_>>(),
-            )?;
-            let is_hidden = |file: &ChangedFile| {
-                hidden
+        let may_be_hidden =
+            !paths.is_empty() && endings.iter().all(|ending| matches!(ending.window.cause, Cause::Command { .. }));
+        let hidden = if may_be_hidden { commit_hooks::hidden_files(ledger.repo, &paths)? } else { HashMap::new() };
+        let is_hidden = |file: &ChangedFile| {
+            file.head.is_some()
+                && hidden
                     .get(&file.path)
                     .is_some_and(|blob| Some(Content::of_blob(blob).version) == version(&file.content))
-            };
-            files.retain(|file| file.head.is_none() || !is_hidden(file));
-        }
-        Ok(files)
+        };
+        record_file::record_all(ledger, project, &paths, endings, |path| {
+            Ok(self.unless_unreadable(compare(ledger, path, endings))?.flatten().filter(|file| !is_hidden(file)))
+        })
     }
 
-    fn compare(
-        &self,
-        ledger: &LedgerTx,
-        path: RepoPath,
-        head: Option<Head>,
-        endings: &[EndingCall],
-    ) -> Result<Option<ChangedFile>> {
-        let stat = Stat::of(ledger.repo, &path)?;
-        if let Some(head) = &head
-            && head.signature == Some(stat.signature())
-        {
-            ledger.confirm(head, head.signature.clone())?;
-            return Ok(None);
+    /// One file that cannot be read must not keep the rest from being recorded.
+    fn unless_unreadable<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(error) if error.code == Code::Io && self.is_wide() => {
+                tracing::debug!("{}", error.message);
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
         }
-        // A file that no agent has touched or could have is none of the guard's business.
-        if head.is_none() && !self.records_unknown && ledger.windows_on(&path)?.is_empty() {
-            return Ok(None);
-        }
-        let content = disk::read(ledger.repo, &path, &stat)?;
-        ledger.note_permissions(&path, &stat)?;
-        if let Some(head) = &head
-            && head.version == version(&content)
-        {
-            ledger.confirm(head, stat.trusted_signature())?;
-            return Ok(None);
-        }
-        let mut windows = windows::on(ledger, &path, endings)?;
-        // A file that was there all along, and ignored until now, is no window's work.
-        if head.as_ref().is_none_or(|head| head.version.is_none()) {
-            windows.retain(|window| !window.is_later_than(stat.stamp()));
-        }
-        Ok(Some(ChangedFile { path, stat, content, is_on_disk: true, head, windows }))
     }
+
+    /// The files whose metadata is not as the ledger has it. Those that are gone come first, so that a
+    /// new file can be recognised as one of them renamed.
+    fn touched_paths(&self, ledger: &LedgerTx) -> Result<Vec<RepoPath>> {
+        let (mut gone, mut present, mut new) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, head) in self.paths(ledger)? {
+            ledger.give_way()?;
+            let Some(stat) = self.unless_unreadable(Stat::of(ledger.repo, &path))? else { continue };
+            let was_there = head.as_ref().is_some_and(|head| head.version.is_some());
+            match &head {
+                Some(head) if head.signature == Some(stat.signature()) || !was_there && !stat.exists() => {
+                    ledger.confirm(head, Some(stat.signature()))?;
+                }
+                // A file that no agent has touched or could have is none of the guard's business.
+                None if !self.records_unknown && ledger.windows_on(&path)?.is_empty() => {}
+                _ if !stat.exists() || disk::obstacle(ledger.repo, &path).is_some() => gone.push(path),
+                _ => {
+                    // Ignored files are never stored. Git has vouched for those that it listed or checked out.
+                    if !was_there && !self.dirty.contains(&path) {
+                        new.push(path.clone());
+                    }
+                    present.push(path);
+                }
+            }
+        }
+        let (foreign, left_out) = (ledger.repo.foreign(&new)?, ledger.repo.left_out(&gone)?);
+        gone.retain(|path| !left_out.contains(path));
+        present.retain(|path| !foreign.contains(path));
+        Ok([gone, present].concat())
+    }
+}
+
+fn compare(ledger: &LedgerTx, path: &RepoPath, endings: &[EndingCall]) -> Result<Option<ChangedFile>> {
+    let (head, stat) = (ledger.head(path)?, Stat::of(ledger.repo, path)?);
+    // Another scan may have come in between.
+    if head.as_ref().is_some_and(|head| head.signature == Some(stat.signature())) {
+        return Ok(None);
+    }
+    let content = disk::read(ledger.repo, path, &stat)?;
+    ledger.note_permissions(path, &stat)?;
+    if let Some(head) = &head
+        && head.version == version(&content)
+    {
+        ledger.confirm(head, stat.trusted_signature())?;
+        return Ok(None);
+    }
+    let mut windows = windows::on(ledger, path, endings)?;
+    // A file that was there all along, and ignored until now, is no window's work.
+    if head.as_ref().is_none_or(|head| head.version.is_none()) {
+        windows.retain(|window| !window.is_later_than(stat.stamp()));
+    }
+    Ok(Some(ChangedFile { path: path.clone(), stat, content, is_on_disk: true, head, windows }))
 }

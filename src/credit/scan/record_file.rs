@@ -10,12 +10,12 @@ use super::{
     version,
 };
 use crate::{
-    base::Result,
+    base::{RepoPath, Result},
     context::Project,
     credit::{
         attribute,
         attribute::{Claim, Judgement, Step, Versions, decide},
-        losses::{self, LostWork},
+        losses::Losses,
         sharing,
         sharing::Owners,
         uncertain,
@@ -24,6 +24,8 @@ use crate::{
     ledger::{AuthorId, Cause, Claimant, Content, Credit, Edit, Evidence, Ground, LedgerTx, Version, Window},
     weave::EditId,
 };
+
+const FILES_PER_LOOKUP: usize = 200;
 
 /// Where a file's history stands while it is being recorded.
 #[derive(Clone, Default)]
@@ -47,36 +49,50 @@ pub(super) struct Recorder<'a> {
     gatherer: Gatherer<'a>,
     pub git: GitLookup<'a>,
     pub vanished: Vanished,
-    pub lost: Vec<LostWork>,
+    pub lost: Losses,
     pub owners: Owners<'a>,
     pub findings: Findings,
 }
 
+/// `read` gives the file at a path, if it has changed.
 pub(super) fn record_all(
     ledger: &LedgerTx,
     project: &Project,
-    mut files: Vec<ChangedFile>,
+    paths: &[RepoPath],
     endings: &[EndingCall],
+    read: impl Fn(&RepoPath) -> Result<Option<ChangedFile>>,
 ) -> Result<Findings> {
-    if files.is_empty() {
+    if paths.is_empty() {
         return Ok(Findings::default());
     }
-    // Deletions go first, so that a new file can be recognised as one of them renamed.
-    files.sort_by_key(|file| file.content.is_some());
     let mut recorder = Recorder {
         ledger,
         project,
         gatherer: Gatherer::new(ledger, project, endings),
-        git: GitLookup::new(ledger, files.iter().map(|file| file.path.clone()).collect()),
+        git: GitLookup::new(ledger),
         vanished: Vanished::new(ledger.last_edit()?),
-        lost: Vec::new(),
+        lost: Losses::default(),
         owners: Owners::new(ledger, project),
         findings: Findings::default(),
     };
-    for file in files {
-        recorder.record_file(file)?;
+    let mut has_recorded = false;
+    for some in paths.chunks(FILES_PER_LOOKUP) {
+        recorder.git.turn_to(some);
+        for path in some {
+            ledger.give_way_after(|| {
+                recorder.owners.forget_credits();
+                recorder.lost.save_for_now(ledger)
+            })?;
+            if let Some(file) = read(path)? {
+                recorder.record_file(file)?;
+                has_recorded = true;
+            }
+        }
     }
-    Ok(Findings { losses: losses::settle(ledger, recorder.lost, &recorder.findings.changed)?, ..recorder.findings })
+    if has_recorded {
+        recorder.findings.losses = recorder.lost.settle(ledger, &recorder.findings.changed)?;
+    }
+    Ok(recorder.findings)
 }
 
 pub(super) fn steps_between(old: &Option<Content>, new: &Option<Content>, claims: &[Claim]) -> Vec<Step> {

@@ -2,14 +2,15 @@
 //!
 //! The old one must have vanished in the same change. Otherwise the new file is a copy at most.
 
-use std::collections::{HashMap, HashSet, hash_map::Entry};
+use std::collections::HashSet;
 
-use bytes::Bytes;
+use bstr::ByteSlice;
 
 use super::{
     ChangedFile,
     evidence::FileEvidence,
     git_lookup::GitLookup,
+    gone_files::GoneFiles,
     record_file::{Recorder, State, steps_between},
     version,
 };
@@ -19,12 +20,8 @@ use crate::{
     git::ObjectId,
     ledger::{Cause, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk::Stat},
     store::args,
-    weave,
     weave::EditId,
 };
-
-/// Bounds the search for a file that was both renamed and changed. Past it, only files with one name are compared.
-const MOST_COMPARISONS: usize = 20_000;
 
 pub(super) struct Gone {
     /// Its last state.
@@ -39,24 +36,21 @@ pub(super) struct Gone {
 pub(super) struct Vanished {
     /// The ledger's last edit before this scan.
     last_edit: EditId,
-    gone: Option<Vec<Gone>>,
-    contents: HashMap<EditId, Bytes>,
-    comparisons: usize,
+    gone: Option<GoneFiles>,
 }
 
 impl Vanished {
     pub fn new(last_edit: EditId) -> Self {
-        Self { last_edit, gone: None, contents: HashMap::new(), comparisons: 0 }
+        Self { last_edit, gone: None }
     }
 
-    /// All that this scan found deleted, and those among the files that changed last before it.
-    fn find(&self, ledger: &LedgerTx) -> Result<Vec<Gone>> {
-        let heads = "id IN (SELECT edit FROM heads WHERE edit > ?2
-            UNION SELECT * FROM (SELECT edit FROM heads WHERE edit <= ?2 ORDER BY edit DESC LIMIT 500))
+    /// All that any scan has found deleted since `stamp`, and those among the files that changed last before this one.
+    fn find(&self, ledger: &LedgerTx, stamp: i64) -> Result<Vec<Gone>> {
+        let heads = "id IN (SELECT edit FROM heads WHERE version IS NULL AND (edit > ?2 OR stamp >= ?3) UNION SELECT * FROM (SELECT edit FROM heads WHERE edit <= ?2 ORDER BY edit DESC LIMIT 500))
             ORDER BY worktree <> ?1, id DESC";
         let mut gone = Vec::new();
         let mut paths = HashSet::new();
-        for head in ledger.edits(heads, args![ledger.worktree, self.last_edit])? {
+        for head in ledger.edits(heads, args![ledger.worktree, self.last_edit, stamp])? {
             let exists = Stat::of(ledger.repo, &head.path).is_ok_and(|stat| stat.exists());
             if !paths.insert(head.path.clone()) || exists || head.detail.moved_to.is_some() {
                 continue;
@@ -85,35 +79,17 @@ impl Vanished {
         let Some(content) = file.content.as_ref().filter(|content| !content.bytes.is_empty()) else { return Ok(None) };
         let mut gone = match self.gone.take() {
             Some(gone) => gone,
-            None => self.find(ledger)?,
+            None => GoneFiles::of(self.find(ledger, file.stat.stamp())?),
         };
-        let has_same_name = |gone: &Gone| gone.last.path.as_path().file_name() == file.path.as_path().file_name();
-        let is_exact = |gone: &Gone| gone.last.version.is_some_and(|version| version.has_same_bytes(content.version));
-        let mut ranked: Vec<(usize, f64)> =
-            (0..gone.len()).filter(|&index| is_exact(&gone[index])).map(|index| (index, 2.0)).collect();
-        if ranked.is_empty() && content.version.is_text() {
-            for (index, gone) in gone.iter().enumerate() {
-                if !gone.last.version.is_some_and(Version::is_text)
-                    || self.comparisons > MOST_COMPARISONS && !has_same_name(gone)
-                {
-                    continue;
-                }
-                self.comparisons += 1;
-                if let Entry::Vacant(unread) = self.contents.entry(gone.last.id) {
-                    unread.insert(ledger.load_woven(gone.last.version)?.unwrap_or_default());
-                }
-                let likeness = weave::similarity(&self.contents[&gone.last.id], &content.bytes);
-                // In another worktree a missing file may simply not have been merged.
-                if likeness >= if gone.last.worktree == ledger.worktree { 0.5 } else { 0.8 } {
-                    ranked.push((index, likeness));
-                }
-            }
-        }
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(has_same_name(&gone[b.0]).cmp(&has_same_name(&gone[a.0]))));
         let mut source = None;
-        for (index, _) in ranked {
-            if self.is_one_change(ledger, git, &gone[index], file, evidence)? {
-                source = Some(gone.swap_remove(index));
+        for index in gone.candidates(ledger, &file.path, content)? {
+            let Some(candidate) = &gone.all[index] else { continue };
+            // Another scan may have found where it went.
+            let is_taken = ledger
+                .head_edit(&candidate.last.path)?
+                .is_some_and(|edit| edit.detail.moved_to.is_some() && edit.id > self.last_edit);
+            if !is_taken && self.is_one_change(ledger, git, candidate, file, evidence)? {
+                source = gone.all[index].take();
                 break;
             }
         }
@@ -230,7 +206,7 @@ impl Recorder<'_> {
         edit.detail = Detail { moved_from: Some((&from).into()), claimants, ..Detail::default() };
         let signature = self.signature(file, &edit);
         ledger.append(&mut edit, signature)?;
-        self.lost.retain(|work| work.path != from);
+
         Ok(Some((state.after(&edit), from)))
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     base::{RepoPath, Result},
     context::Project,
     git::Repo,
-    ledger::{Head, LedgerTx, Window},
+    ledger::{Head, LedgerTx, Window, disk::Draft},
     pattern::{Case, Kind, Pattern},
 };
 
@@ -41,7 +41,7 @@ impl ScanScope {
         let folders: Vec<RepoPath> =
             wide.iter().map(|pattern| pattern.folder()).collect::<BTreeSet<_>>().into_iter().collect();
         let mut dirty = if folders.is_empty() { Vec::new() } else { ask(repo, &folders)? };
-        dirty.retain(|path| wide.iter().any(|pattern| pattern.matches(path, repo.case)));
+        dirty.retain(|path| !Draft::is_at(path) && wide.iter().any(|pattern| pattern.matches(path, repo.case)));
         let mut skipped = if folders.is_empty() { Vec::new() } else { repo.skipped_files()?.all() };
         skipped.retain(|path| wide.iter().any(|pattern| pattern.matches(path, repo.case)));
         Ok(ScanScope {

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     rc::Rc,
+    sync::Arc,
 };
 
 use super::{Findings, ScanScope};
@@ -90,7 +91,7 @@ pub(super) fn lapsed<'w>(project: &Project, windows: &[&'w Window]) -> Vec<&'w W
 pub(super) fn note_found(ledger: &LedgerTx, findings: &Findings) -> Result<()> {
     for (key, paths) in &findings.found {
         if let Some(mut window) = ledger.window(key)? {
-            window.state.found_in.extend(paths.iter().cloned());
+            Arc::make_mut(&mut window.state.found_in).extend(paths.iter().cloned());
             ledger.save_window(&window)?;
         }
     }

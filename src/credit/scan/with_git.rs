@@ -1,14 +1,15 @@
 //! Keeping what git did to a file apart from what an agent did, and finding who wrote what it brought.
 
 use super::{
-    ChangedFile, EndingCall,
+    ChangedFile, EndingCall, Findings,
     evidence::FileEvidence,
     git_lookup::GitChange,
-    record_file::{Recorder, State, steps_between, weakest_ground, whole},
+    record_file::{Recorder, State, record_all, steps_between, weakest_ground, whole},
     version, windows,
 };
 use crate::{
     base::Result,
+    context::Project,
     credit::attribute::{Judgement, Odds, Step, decide},
     ledger::{Cause, Claimant, Content, Credit, Edit, Ground, LedgerTx, disk::Stat},
     weave::EditId,
@@ -22,32 +23,33 @@ fn by_git() -> Vec<Claimant> {
 }
 
 /// What a command wrote and then stashed is no longer on the disk, and has to be credited before it is popped.
-pub(super) fn stashed_files(ledger: &LedgerTx, endings: &[EndingCall]) -> Result<Vec<ChangedFile>> {
+pub(super) fn record_stashed(ledger: &LedgerTx, project: &Project, endings: &[EndingCall]) -> Result<Findings> {
     let repo = ledger.repo;
     let with_git = |ending: &&EndingCall| {
         matches!(ending.window.cause, Cause::Command { runs_git: true }) && ending.window.worktree == ledger.worktree
     };
-    let Some(EndingCall { window, .. }) = endings.iter().find(with_git) else { return Ok(Vec::new()) };
+    let Some(EndingCall { window, .. }) = endings.iter().find(with_git) else { return Ok(Findings::default()) };
     let Some(stash) = repo.stashes()?.into_iter().next().filter(|stash| !window.state.stashes.contains(stash)) else {
-        return Ok(Vec::new());
+        return Ok(Findings::default());
     };
     // All worktrees share the stashes, and another's would start from another commit.
     let parent = repo.parent_of(&stash)?;
     if parent != window.commit {
-        return Ok(Vec::new());
+        return Ok(Findings::default());
     }
     let entries =
         repo.between(parent.as_deref(), &stash)?.into_iter().filter_map(|change| Some((change.path, change.after?)));
-    let mut files = Vec::new();
-    for (path, blob) in repo.blobs(entries)? {
-        let (content, stat) = (Content::of_blob(&blob), Stat::of(repo, &path)?);
-        let is_seen = ledger.same_content(&path, Some(content.version), stat.stamp())?.is_some();
-        if !is_seen && !window.is_later_than(stat.stamp()) {
-            let (head, windows) = (ledger.head(&path)?, windows::on(ledger, &path, endings)?);
-            files.push(ChangedFile { path, stat, content: Some(content), is_on_disk: false, head, windows });
+    let blobs = repo.blobs(entries)?;
+    record_all(ledger, project, &Vec::from_iter(blobs.keys().cloned()), endings, |path| {
+        let (content, stat) = (Content::of_blob(&blobs[path]), Stat::of(repo, path)?);
+        if ledger.same_content(path, Some(content.version), stat.stamp())?.is_some()
+            || window.is_later_than(stat.stamp())
+        {
+            return Ok(None);
         }
-    }
-    Ok(files)
+        let (head, windows) = (ledger.head(path)?, windows::on(ledger, path, endings)?);
+        Ok(Some(ChangedFile { path: path.clone(), stat, content: Some(content), is_on_disk: false, head, windows }))
+    })
 }
 
 impl Recorder<'_> {

@@ -82,6 +82,10 @@ pub(super) fn objections(
     let mut owners = Owners::new(ledger, &call.project);
     let mut objections = Vec::new();
     for (path, plan) in plans {
+        ledger.give_way_after(|| {
+            owners.forget_credits();
+            Ok(())
+        })?;
         let head = ledger.head(path)?.filter(|head| head.version.is_some_and(Version::is_text));
         match (plan, head) {
             (Plan::Delete | Plan::MoveAway, _) => {
@@ -130,6 +134,7 @@ pub(super) fn objections(
 pub(super) fn note_plans(ledger: &LedgerTx, author: AuthorId, plans: &Plans) -> Result<()> {
     let now = ledger.last_edit()?;
     for (path, plan) in plans {
+        ledger.give_way()?;
         ledger.note_seen(author, path, now, matches!(plan, Plan::Whole(_)))?;
     }
     Ok(())

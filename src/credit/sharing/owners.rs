@@ -60,6 +60,11 @@ impl<'a> Owners<'a> {
         Ok(self.credits.insert(credits))
     }
 
+    /// Other processes are about to write to the ledger.
+    pub fn forget_credits(&mut self) {
+        self.credits = None;
+    }
+
     fn is_live(&mut self, name: &AgentName) -> bool {
         if !self.is_live.contains_key(name) && !self.is_offline {
             match self.project.store().and_then(|store| store.read(|tx| agents::is_live(tx, name))) {

@@ -136,7 +136,7 @@ pub fn against_edit(
         if edit.parent.is_none() {
             // It was changed before the ledger first met it.
             let committed = ledger.repo.files_in_commit(ledger.head_commit()?, std::slice::from_ref(&head.path))?;
-            before = committed.into_values().next().and_then(|blob| blob.content).unwrap_or_default();
+            before = committed.into_values().next().and_then(|blob| blob.content()).unwrap_or_default();
         }
         let Some(place) = broken_place(&missing, wanted.lines().count(), &before, &after) else { continue };
 

@@ -63,8 +63,9 @@ fn against_undoing(call: &Call, repo: &Repo, staged: &[Staged]) -> Result<Option
             let mut undone = Vec::new();
             for Staged { path, .. } in &brought {
                 let [old, new, next] = [&old, &new, &next].map(|files| {
-                    files.get(path).map(|blob| blob.content.as_deref().unwrap_or(blob.entry.id.as_bytes()))
+                    files.get(path).map(|blob| blob.content().unwrap_or_else(|| blob.entry.id.clone().into()))
                 });
+                let [old, new, next] = [&old, &new, &next].map(Option::as_deref);
                 if undoes(old, new, next) && !has_had_it(ledger, path, (old, new), &head, repo.head_moved_at())? {
                     undone.push(path);
                 }

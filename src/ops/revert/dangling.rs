@@ -1,6 +1,6 @@
 //! Warnings about names that a revert leaves without their definition.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use bytes::Bytes;
 
@@ -52,11 +52,8 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
     }
 
     let names: Vec<&str> = lost.keys().map(String::as_str).collect();
-    let others: Vec<RepoPath> = repo
-        .files_with_words(&names)?
-        .into_iter()
-        .filter(|path| files.iter().all(|file| file.path() != path))
-        .collect();
+    let own: HashSet<&RepoPath> = files.iter().map(|file| file.path()).collect();
+    let others: Vec<RepoPath> = repo.files_with_words(&names)?.into_iter().filter(|path| !own.contains(path)).collect();
     let read = |path: &RepoPath| {
         let text = std::fs::read(Some(repo.absolute(path)).filter(|file| file.is_file())?)
             .ok()

@@ -26,7 +26,7 @@ use crate::{
     coord::{Topic, activity, agents, heads_up, notices},
     identity::shared_names,
     ledger::{
-        Authors, LedgerTx, journal,
+        Authors, Content, LedgerTx, journal,
         journal::{UndoId, WritePlan},
     },
     ops::revert::turn_choice::TurnChoice,
@@ -216,7 +216,7 @@ impl Revert {
 fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<UndoId> {
     let repo = call.project.repo()?;
     let author = LedgerTx::open(repo, |ledger| Authors::enrol(ledger.tx, &call.agent.lineage()))?;
-    let contents = files.iter().filter_map(|file| file.after.clone()).collect();
+    let contents = files.iter().filter_map(|file| file.after.clone()).filter(Content::is_shown).collect();
     journal::apply(
         repo,
         &WritePlan {
@@ -233,6 +233,9 @@ fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<UndoId> {
 fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], files: &[&FilePlan]) -> Result<()> {
     let me = &call.agent.name;
     let author = &subject.agent;
+    let heads_up =
+        format!("{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits.");
+    call.in_batches(written, |some| call.project.store()?.write(|tx| heads_up::leave(tx, me, some, &heads_up)))?;
     call.project.store()?.write(|tx| {
             let tell = |agent: &AgentName, text: String| {
                 if agent == me {
@@ -246,7 +249,7 @@ fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], fi
                 let lost_in = text::list(files.iter().filter(|file| file.losers.contains(loser)).map(|file| file.path()));
                 tell(loser, format!("{me} forced a revert of {author}, which also removed lines of yours in {lost_in}. `tagout restore {id}` undoes it."))?;
             }
-            heads_up::leave(tx, me, written, &format!("{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits."))?;
+
             activity::log(tx, me, "reverted", &format!("reverted {} in {} ({id})", subject.label(), text::list(written)))
         })
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use bytes::Bytes;
+
 use super::{RevertConflict, subject::Subject};
 use crate::{
     base::{AgentName, Error, RepoPath, Result, text},
@@ -24,6 +26,7 @@ pub struct FilePlan {
     head: Head,
     /// Where the file goes, if a rename is undone.
     pub moves_to: Option<(RepoPath, Option<EditId>)>,
+    /// Both are without their bytes unless those are [shown](Content::is_shown).
     pub before: Option<Content>,
     pub after: Option<Content>,
     undoing: Undoing,
@@ -76,6 +79,8 @@ struct Planner<'a> {
     chosen: BTreeSet<EditId>,
     strategy: Strategy,
     warnings: Vec<String>,
+    /// Where the files that are planned so far will be.
+    filled: HashSet<RepoPath>,
 }
 
 /// `paths` come from [`Subject::scan`]. Planning itself appends no edit and sends no mail.
@@ -107,8 +112,14 @@ pub fn make(
                 )
             })
             .collect();
-        let mut planner =
-            Planner { ledger, credits, chosen: chosen.iter().map(|edit| edit.id).collect(), strategy, warnings };
+        let mut planner = Planner {
+            ledger,
+            credits,
+            chosen: chosen.iter().map(|edit| edit.id).collect(),
+            strategy,
+            warnings,
+            filled: HashSet::new(),
+        };
         let (mut files, mut uncertain) = (Vec::new(), Vec::new());
         let missing: Vec<RepoPath> = paths.iter().filter(|path| !repo.absolute(path).exists()).cloned().collect();
         let outside = repo.left_out(&missing)?;
@@ -116,17 +127,20 @@ pub fn make(
             let outside = text::list(paths.extract_if(.., |path| outside.contains(path)).collect::<Vec<_>>());
             planner.warnings.push(format!("The sparse checkout leaves out {outside}, so any work there stays. `git sparse-checkout add` brings it in."));
         }
+        let left_out: HashSet<EditId> = left_out.iter().map(|edit| edit.id).collect();
         for path in paths {
+            ledger.give_way()?;
             let Some(head) = ledger.head(&path)? else { continue };
             let weave = ledger.weave(head.edit)?;
             let marks = weave.edits();
-            if left_out.iter().any(|edit| marks.contains(&edit.id)) {
+            if marks.iter().any(|edit| left_out.contains(edit)) {
                 uncertain.push(path);
             }
             let edits: Vec<EditId> = marks.intersection(&planner.chosen).copied().collect();
             if !edits.is_empty() {
-                let file = planner.file(head, &weave, edits, &files)?;
+                let file = planner.file(head, &weave, edits)?;
                 if file.changes_something() || !file.conflicts.is_empty() {
+                    planner.filled.extend(file.after.as_ref().map(|_| file.final_path().clone()));
                     files.push(file);
                 }
             }
@@ -156,7 +170,7 @@ fn keep_out_of_taken_places(repo: &Repo, files: &mut [FilePlan]) -> Result<()> {
 }
 
 impl Planner<'_> {
-    fn file(&mut self, head: Head, weave: &weave::Weave, edits: Vec<EditId>, earlier: &[FilePlan]) -> Result<FilePlan> {
+    fn file(&mut self, head: Head, weave: &weave::Weave, edits: Vec<EditId>) -> Result<FilePlan> {
         let ledger = self.ledger;
         let path = head.path.clone();
         let chosen = |edit: EditId| edits.binary_search(&edit).is_ok();
@@ -196,7 +210,7 @@ impl Planner<'_> {
             Ok::<_, Error>(
                 Stat::of(ledger.repo, at)?.exists()
                     || disk::obstacle(ledger.repo, at).is_some()
-                    || earlier.iter().any(|file| file.after.is_some() && file.final_path() == at),
+                    || self.filled.contains(at),
             )
         };
         let mut moves_to = None;
@@ -215,18 +229,17 @@ impl Planner<'_> {
         } else if before.is_some() && after.is_none() && ledger.repo.has_other_spelling(&path)? {
             conflicts.push(whole_file(ConflictKind::PathTaken, "git has this file under another letter case"));
             after = before.clone();
-        } else if before.is_none()
-            && after.is_some()
-            && earlier.iter().any(|file| file.after.is_some() && *file.final_path() == path)
-        {
+        } else if before.is_none() && after.is_some() && self.filled.contains(&path) {
             conflicts.push(whole_file(ConflictKind::PathTaken, IN_ITS_PLACE));
             after = None;
         }
+        let light =
+            |content: Content| if content.is_shown() { content } else { Content { bytes: Bytes::new(), ..content } };
         Ok(FilePlan {
             head,
             moves_to,
-            before,
-            after,
+            before: before.map(light),
+            after: after.map(light),
             undoing: Undoing { edits, strategy: self.strategy },
             conflicts,
             losers,

@@ -1,5 +1,7 @@
 //! Undoing a reformat or a move, and fitting returned lines to one that stays.
 
+use std::collections::HashMap;
+
 use super::{
     ConflictKind, UndoConflict,
     buffer::{BufferRow, UndoBuffer},
@@ -55,7 +57,7 @@ impl UndoBuffer<'_> {
             ));
         }
         // The dead lines that came along go back too. Each row gets the place that it sorts by.
-        let mut places: Vec<(usize, bool)> = (0..self.rows.len()).map(|row| (row, true)).collect();
+        let mut goes_back: HashMap<usize, usize> = HashMap::new();
         for (index, &(piece, from, to)) in pairs.iter().enumerate() {
             let came_along = |row: &usize| {
                 self.line(*row).removed.is_some_and(|remover| {
@@ -63,13 +65,17 @@ impl UndoBuffer<'_> {
                 })
             };
             for row in (0..to).rev().take_while(came_along) {
-                places[row] = (from, false);
+                goes_back.insert(row, from);
             }
             self.revive(&[from]);
             self.drop_rows(&[to], piece);
         }
-        let mut rows: Vec<((usize, bool), BufferRow)> =
-            places.into_iter().zip(std::mem::take(&mut self.rows)).collect();
+        // A sorted file is thousands of moves, and none of them may cost as much as the whole file.
+        if goes_back.is_empty() {
+            return Ok(());
+        }
+        let places = (0..self.rows.len()).map(|row| goes_back.get(&row).map_or((row, true), |&from| (from, false)));
+        let mut rows: Vec<((usize, bool), BufferRow)> = places.zip(std::mem::take(&mut self.rows)).collect();
         rows.sort_by_key(|(place, _)| *place);
         self.rows = rows.into_iter().map(|(_, row)| row).collect();
         self.index();

@@ -124,7 +124,7 @@ impl Side {
         };
         let mut defined = BTreeSet::new();
         for path in &code {
-            let text = |blob: Option<&Blob>| blob.and_then(|blob| blob.content.as_deref()).map(<[u8]>::to_vec);
+            let text = |blob: Option<&Blob>| blob.and_then(Blob::content).map(Vec::from);
             let new = if clean.contains(path) { text(after.get(path)) } else { text_on_disk(worktree, path) };
             changes.note_names(
                 path,
