@@ -46,7 +46,7 @@ need_pypi() {
 }
 
 need_python_tools() {
-    need_pypi python pre-commit==4.7.0 prek==0.6.2 ruff==0.17.8 mypy==2.5.0
+    need_pypi python pre-commit==4.7.0 prek==0.6.2 ruff==0.17.8
 }
 
 # Puts the programs that make and install the packages on PATH.

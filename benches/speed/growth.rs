@@ -23,7 +23,7 @@ fn tool(world: &World, name: &str, arguments: Value) -> (f64, f64) {
     cost(world, |server, _| timed(|| server.call(name, arguments.clone())))
 }
 
-fn compare(work: &str, size: usize, measure: impl Fn(usize) -> (f64, f64)) {
+pub fn compare(work: &str, size: usize, measure: impl Fn(usize) -> (f64, f64)) {
     let ((time, memory), (more_time, more_memory)) = (measure(size), measure(size * 10));
     println!(
         "| {work} | {size} | {time:.1} | {more_time:.1} | {:.1} | {memory:.0} | {more_memory:.0} |",

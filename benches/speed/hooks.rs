@@ -10,12 +10,16 @@ use crate::{
     trees,
 };
 
-fn hook(world: &World, session: &str, event: &str, name: &str, input: &Value, call: usize) -> Duration {
+pub fn payload(world: &World, session: &str, event: &str, name: &str, input: &Value, call: usize) -> String {
     let payload = json!({
         "session_id": session, "cwd": world.repo, "hook_event_name": event,
         "tool_name": name, "tool_input": input, "tool_use_id": format!("{name}-{call}"),
     });
-    process(world.command(BIN).args(["hook", "claude"]), payload.to_string().as_bytes())
+    payload.to_string()
+}
+
+pub fn hook(world: &World, session: &str, event: &str, name: &str, input: &Value, call: usize) -> Duration {
+    process(world.command(BIN).args(["hook", "claude"]), payload(world, session, event, name, input, call).as_bytes())
 }
 
 /// Claude Code's two hooks around `tool`, which is itself not timed.
@@ -39,7 +43,7 @@ fn edit_by(world: &World, session: &str, path: &str, round: usize) -> Duration {
 pub fn edit(world: &World, files: usize) {
     let (times, base) = in_turns(200, |round| (one_edit(world, "long.rs", round), git(world, &["rev-parse", "HEAD"])));
     let work = format!("An edit's two hooks, 2,000 lines, {},000 files", files / 1000);
-    row(&work, &times, "`git rev-parse HEAD`", base.median(), 8.0);
+    row(&work, &times, "`git rev-parse HEAD`", base.median(), 5.0);
     let blame = world.json("human", &["blame", "long.rs"]);
     assert!(blame["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["agent"].is_string()).count() > 200);
 }
@@ -87,6 +91,11 @@ pub fn shell(world: &World) {
     measure("A shell command's two hooks, 100,000 files, 10 changed, while `tagout mcp` runs", 0.15);
     drop(server);
     measure("The same, with no server", 2.5);
+    let (times, base) = in_turns(20, |round| {
+        let time = around(world, "bench", "Bash", &json!({ "command": "cargo test" }), 1000 + round, || ());
+        (time, git(world, &["--no-optional-locks", "status"]))
+    });
+    row("A test run's two hooks, with no server", &times, "`git status`", base.median(), 1.1);
 }
 
 pub fn guard(world: &World, files: usize) {
@@ -98,11 +107,17 @@ pub fn guard(world: &World, files: usize) {
         world.git(&["add", &path]);
     }
     let hook = |name: &str| process(world.command(BIN).args(["hook", name]).env("TAGOUT_AGENT", "committer"), b"");
-    let (times, base) = in_turns(100, |_| {
-        (hook("pre-commit") + hook("prepare-commit-msg"), git(world, &["diff", "--cached", "--name-only"]))
-    });
-    let work = format!("The guard's two runs, 10 staged, 1,000 globs, {},000 files", files / 1000);
-    row(&work, &times, "`git diff --cached --name-only`", base.median(), 5.0);
+    let measure = |work: &str| {
+        let (times, base) = in_turns(100, |_| {
+            (hook("pre-commit") + hook("prepare-commit-msg"), git(world, &["diff", "--cached", "--name-only"]))
+        });
+        row(work, &times, "`git diff --cached --name-only`", base.median(), 5.0);
+    };
+    measure(&format!("The guard's two runs, 10 staged, 1,000 globs, {},000 files", files / 1000));
+    for path in (0..10).map(|index| trees::path(index * 401 + 7)) {
+        world.edit_bytes("neighbour", &path, format!("// theirs\n{}", world.read(&path)).as_bytes());
+    }
+    measure("The same, when each also has another's lines");
     world.run("other", &["reserve", &trees::path(7)]).ok();
     world.sh("committer", "tagout hook pre-commit").exits(1);
 }

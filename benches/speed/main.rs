@@ -4,7 +4,15 @@
 
 mod growth;
 mod hooks;
+mod large_jobs;
+mod postgres;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/e2e/postgres/proxy.rs"]
+mod proxy;
 mod revert;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/e2e/postgres/server.rs"]
+mod scratch_postgres;
 mod server;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/support/mod.rs"]
@@ -12,6 +20,8 @@ mod support;
 mod table;
 mod trees;
 mod worktrees;
+
+use scratch_postgres::Server;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -40,6 +50,9 @@ fn main() {
     if is_wanted("revert") {
         revert::beside_git();
     }
+    if is_wanted("large") {
+        large_jobs::beside_an_edit();
+    }
     if is_wanted("forecast") {
         worktrees::forecast();
     }
@@ -48,5 +61,9 @@ fn main() {
     }
     if is_wanted("growth") {
         growth::all();
+        large_jobs::growth();
+    }
+    if is_wanted("postgres") {
+        postgres::all();
     }
 }

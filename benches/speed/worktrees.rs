@@ -31,5 +31,5 @@ pub fn forecast() {
 
     let (times, base) =
         in_turns(200, |round| (crate::hooks::one_edit(&world, "long.rs", round), git(&world, &["rev-parse", "HEAD"])));
-    row("An edit's two hooks beside those worktrees", &times, "`git rev-parse HEAD`", base.median(), 8.0);
+    row("An edit's two hooks beside those worktrees", &times, "`git rev-parse HEAD`", base.median(), 5.0);
 }

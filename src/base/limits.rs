@@ -17,6 +17,8 @@ pub const MESSAGE: usize = 64 * KIB;
 pub const FILE_BY_LINE: usize = 16 * MIB;
 /// Tracking a line takes a few hundred bytes, however short it is.
 pub const LINES: usize = 300_000;
+/// A syntax tree takes about eighty times the size of its source.
+pub const PARSED: usize = 2 * MIB;
 pub const FILE_WHOLE: usize = 128 * MIB;
 pub const REQUEST: usize = 8 * MIB;
 /// The longest that one MCP or HTTP call waits. Clients give up on a call after a minute.

@@ -21,9 +21,13 @@ pub fn of(tx: &Tx, lease: &Lease) -> Result<i64> {
     Ok(fence)
 }
 
+pub fn highest(tx: &Tx) -> Result<i64> {
+    tx.one("SELECT highest FROM fences", &[])
+}
+
 /// Never behind the clock, so that the numbers go on growing in a store that replaces this one.
 fn next(tx: &Tx) -> Result<i64> {
-    let next = (tx.one::<i64>("SELECT highest FROM fences", &[])? + 1).max(tx.now.0);
+    let next = (highest(tx)? + 1).max(tx.now.0);
     tx.execute("UPDATE fences SET highest = ?1", args![next])?;
     Ok(next)
 }

@@ -66,8 +66,11 @@ pub fn insert(
     body: &str,
 ) -> Result<i64> {
     tx.wake(to.as_str());
-    let sql = "INSERT INTO messages (sender, recipient, thread, topic, body, sent_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id";
-    tx.one(sql, args![from, to, thread, topic, body, tx.now])
+    tx.insert_numbered(
+        "messages",
+        "sender, recipient, thread, topic, body, sent_at",
+        args![from, to, thread, topic, body, tx.now],
+    )
 }
 
 /// A message that was only `glimpsed`, such as one cut short, counts as delivered and stays unread.
@@ -78,7 +81,7 @@ pub fn mark_delivered(tx: &Tx, message: &mut Message, glimpsed: bool) -> Result<
 }
 
 pub fn open_thread(tx: &Tx) -> Result<ThreadId> {
-    tx.one("INSERT INTO threads (opened_at) VALUES (?1) RETURNING id", args![tx.now])
+    tx.insert_numbered("threads", "opened_at", args![tx.now])
 }
 
 /// Every line of an agent's words is marked as a quotation, so none can pass for tagout's own.

@@ -69,7 +69,7 @@ pub fn end_lost_tasks(project: &Project) -> Result<()> {
         return Ok(());
     }
     let read = |tx: &Tx| Ok(leases::named(tx)?.into_iter().filter(|lease| lease.is_in_force(tx.now)).collect());
-    let in_force: Vec<Lease> = match project.store().and_then(|store| store.read(read)) {
+    let in_force: Vec<Lease> = match project.store().and_then(|store| store.read_at_once(read)) {
         Err(error) if error.code == Code::StoreUnreachable => return Ok(()),
         outcome => outcome?,
     };

@@ -142,14 +142,6 @@ impl Git {
         Error::new(Code::Git, message, "Fix what git reports, then try again.")
     }
 
-    /// Runs both at once. Most of what a short command costs is starting it.
-    pub fn run_beside(self, other: Git) -> Result<(Vec<u8>, Vec<u8>)> {
-        std::thread::scope(|scope| {
-            let beside = scope.spawn(|| other.run());
-            Ok((self.run()?, beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
-        })
-    }
-
     /// Its one line of output.
     pub fn line(self) -> Result<String> {
         Ok(self.run()?.trim_end().to_str_lossy().into_owned())

@@ -1,5 +1,7 @@
 //! Looking at leases without taking any: `check` and the caller's own list.
 
+use crate::coord::LeaseTx;
+use crate::store::Tx;
 use std::{ffi::OsString, fmt};
 
 use schemars::JsonSchema;
@@ -53,8 +55,9 @@ impl Operation for Check {
             worktree: call.project.worktree()?,
             process: None,
         };
-        let (outcome, now) =
-            call.with_leases_likely(Outlook::LOOKING, |tx| Ok((tx.preview(&call.agent, &request)?, tx.now)))?;
+        let reads = |tx: &Tx| LeaseTx::expect_to_acquire(tx, &request.targets);
+        let (outcome, now) = call
+            .with_leases_likely(Outlook::looking_at(&reads), |tx| Ok((tx.preview(&call.agent, &request)?, tx.now)))?;
         let (free, refusal) =
             match outcome {
                 Outcome::Blocked(blocked) => (false, Refusal::of(&blocked, now)),

@@ -129,7 +129,7 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
     let was_no_loss = "NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = rewrites.id AND told IS NOT '[]')";
     let has_come_back = "NOT EXISTS (SELECT 1 FROM rewritten WHERE rewrite = rewrites.id AND version_before IS NOT NULL
                          AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.path = rewritten.path AND version = version_before AND id > edit_before))";
-    tx.execute(&format!("DELETE FROM rewrites WHERE at < ?1 AND state <> 'pending' AND (kind <> 'wipe' OR state = 'undone' OR author IS NOT NULL OR {was_no_loss} OR {has_come_back})"), args![before])?;
+    tx.execute(&format!("DELETE FROM rewrites WHERE at < ?1 AND state NOT IN ('draft', 'pending') AND (kind <> 'wipe' OR state = 'undone' OR author IS NOT NULL OR {was_no_loss} OR {has_come_back})"), args![before])?;
     tx.execute(
         "DELETE FROM windows WHERE opened_at < ?1 AND worktree <> ?2",
         args![before.min(tx.now - 7 * 24 * HOUR), ledger.worktree],

@@ -35,7 +35,7 @@ impl Operation for Leave {
 
     fn run(&mut self, call: &mut Call) -> Result<Left> {
         let name = &call.agent.name;
-        let held = call.project.store()?.read(|tx| leases::of_agent(tx, name))?;
+        let held = call.project.store()?.read_at_once(|tx| leases::of_agent(tx, name))?;
         let mut released = leasing::release(call, &held, &[], |tx| {
             bindings::free_shells(tx, name)?;
             Ok(tx.views(&tx.end_agent(name, &EndReason::Released)?))

@@ -28,7 +28,7 @@ impl Operation for Stop {
     fn run(&mut self, call: &mut Call) -> Result<Stopped> {
         let agent = &call.agent;
         let keep_requested = call.project.settings.keep_on_stop;
-        let held = call.project.store()?.read(|tx| leases::of_agent(tx, &agent.name))?;
+        let held = call.project.store()?.read_at_once(|tx| leases::of_agent(tx, &agent.name))?;
         let reply = leasing::release(call, &[], &held, |tx| {
             let released = tx.stop(agent, keep_requested)?;
             Ok(Stopped { released: tx.views(released.as_deref().unwrap_or_default()), deferred: released.is_none() })

@@ -16,6 +16,7 @@ mod sqlite;
 mod table;
 mod value;
 
+use std::panic::Location;
 use std::{
     cell::Cell,
     collections::BTreeMap,
@@ -69,8 +70,8 @@ pub type Reads<'a> = &'a dyn Fn(&Tx) -> Result<()>;
 #[derive(Clone, Copy)]
 enum Access<'a> {
     Read(Reads<'a>),
-    /// For work that may be tried on incomplete answers, to learn what it asks.
-    ReadAtOnce,
+    /// For work that may be tried on incomplete answers, to learn what it asks. With the place in the code that it comes from.
+    ReadAtOnce(&'static Location<'static>),
     Write(Reads<'a>),
 }
 
@@ -110,6 +111,12 @@ impl<'a> Tx<'a> {
 
     pub fn expect(&self, reads: Reads) -> Result<()> {
         self.session.expect(reads)
+    }
+
+    /// Returns the new row's id. `columns` is the list of an `INSERT`.
+    pub fn insert_numbered<Id: FromValue>(&self, table: &str, columns: &str, args: &[Value]) -> Result<Id> {
+        let id = self.session.insert_numbered(table, columns, &places(args.len()), args)?;
+        Row::new(vec![Value::Int(id)]).take()
     }
 
     /// For [`Reads`]: the transaction will need the id of a new row of this table.
@@ -182,8 +189,9 @@ impl Store {
 
     /// A read that takes a round trip for each level of queries that depend on others' answers. `work` is
     /// first run with some queries finding nothing, so it must have no effect but its result.
+    #[track_caller]
     pub fn read_at_once<T>(&self, work: impl Fn(&Tx) -> Result<T>) -> Result<T> {
-        self.transact(Access::ReadAtOnce, work)
+        self.transact(Access::ReadAtOnce(Location::caller()), work)
     }
 
     /// Nothing else writes to the store while `work` runs. An error undoes all that it did.

@@ -350,7 +350,7 @@ impl Writer<'_> {
 impl Backend for Sqlite {
     fn transact(&self, access: Access, work: &mut dyn FnMut(&Tx) -> Result<()>) -> Result<()> {
         match access {
-            Access::Read(_) | Access::ReadAtOnce => self.read(work),
+            Access::Read(_) | Access::ReadAtOnce(_) => self.read(work),
             Access::Write(_) => self.writer()?.write(Durability::Process, work),
         }
     }

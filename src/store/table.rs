@@ -134,13 +134,7 @@ impl Insert<'_> {
 
     /// Runs it, and returns the new row's `id`.
     pub fn run_for_id<Id: FromValue>(self) -> Result<Id> {
-        let id = self.tx.session.insert_numbered(
-            self.table,
-            &self.names.join(", "),
-            &places(self.values.len()),
-            &self.values,
-        )?;
-        Row::new(vec![Value::Int(id)]).take()
+        self.tx.insert_numbered(self.table, &self.names.join(", "), &self.values)
     }
 
     /// Runs it with an `ON CONFLICT` clause, in which `excluded` is the new row.

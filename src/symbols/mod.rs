@@ -9,7 +9,7 @@ mod languages;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use bstr::ByteSlice;
 pub use excerpt::differing_items;
@@ -17,7 +17,7 @@ use languages::Role;
 pub use languages::is_code;
 use tree_sitter::{Node, Parser};
 
-use crate::base::RepoPath;
+use crate::base::{RepoPath, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
@@ -39,8 +39,11 @@ pub struct Outline {
     pub first_error: Option<usize>,
 }
 
-/// Nothing for a language that tagout has no grammar for.
+/// Nothing for a language that tagout has no grammar for, or a source that is too long.
 pub fn outline(path: &RepoPath, source: &[u8]) -> Option<Outline> {
+    if source.len() > limits::PARSED {
+        return None;
+    }
     if let Some(first_error) = data::first_error(path, source) {
         return Some(Outline { first_error, ..Outline::default() });
     }
@@ -103,26 +106,36 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_')
 }
 
-/// Whether the text has one of `names`, which are sorted, as a whole word.
-pub fn has_any(text: &[u8], names: &[&str]) -> bool {
-    // JavaScript's names can have a sign that is no part of a word.
-    names.iter().any(|name| words(name.as_bytes()).count() > 1 && text.contains_str(name))
-        || words(text).any(|word| names.binary_search_by(|name| name.as_bytes().cmp(word)).is_ok())
+/// Names to look for in many texts.
+pub struct Names<'a> {
+    words: HashSet<&'a [u8]>,
+    /// JavaScript's names can have a sign that is no part of a word.
+    with_sign: Vec<&'a str>,
 }
 
-/// For any other text: where it has one of `names` as a whole word. A name that is also a plain
-/// word, such as `parse`, is not looked for.
-pub fn mentions(text: &[u8], names: &[&str]) -> Outline {
-    let names: BTreeSet<&[u8]> = names
-        .iter()
-        .map(|name| name.as_bytes())
-        .filter(|name| !name.iter().skip(1).all(u8::is_ascii_lowercase))
-        .collect();
-    let mut outline = Outline::default();
-    for (number, line) in (1..).zip(text.lines()) {
-        for word in words(line).filter(|word| names.contains(word)) {
-            outline.uses.entry(word.to_str_lossy().into_owned()).or_insert(number);
-        }
+impl<'a> Names<'a> {
+    pub fn new(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let (with_sign, plain): (Vec<&str>, Vec<&str>) =
+            names.into_iter().partition(|name| words(name.as_bytes()).count() > 1);
+        Names { words: plain.into_iter().map(str::as_bytes).collect(), with_sign }
     }
-    outline
+
+    /// Whether the text has one of them as a whole word.
+    pub fn any_in(&self, text: &[u8]) -> bool {
+        self.with_sign.iter().any(|name| text.contains_str(name))
+            || !self.words.is_empty() && words(text).any(|word| self.words.contains(word))
+    }
+
+    /// Where a text that is not code has one of them. A name that is also a plain word, such as `parse`, is
+    /// not looked for.
+    pub fn mentions_in(&self, text: &[u8]) -> Outline {
+        let is_sought = |word: &&[u8]| self.words.contains(word) && !word.iter().skip(1).all(u8::is_ascii_lowercase);
+        let mut outline = Outline::default();
+        for (number, line) in (1..).zip(text.lines()) {
+            for word in words(line).filter(is_sought) {
+                outline.uses.entry(word.to_str_lossy().into_owned()).or_insert(number);
+            }
+        }
+        outline
+    }
 }

@@ -56,6 +56,6 @@ fn go() {
 #[test]
 fn errors_and_other_text() {
     assert_eq!(outline(&RepoPath::new("a.rs"), b"fn a() {}\n}\n").unwrap().first_error, Some(2));
-    let found = mentions(b"run parse\nrun parse_all, not parse_allx\n", &["parse", "parse_all"]);
+    let found = Names::new(["parse", "parse_all"]).mentions_in(b"run parse\nrun parse_all, not parse_allx\n");
     assert_eq!(found.uses.into_iter().collect::<Vec<_>>(), [("parse_all".to_owned(), 2)]);
 }

@@ -23,7 +23,7 @@ pub fn company(call: &Call) -> Result<Option<String>> {
     if notebook::read(repo, &alone(call)).is_none() {
         return Ok(None);
     }
-    let mut others = call.project.store()?.read(agents::live)?;
+    let mut others = call.project.store()?.read_at_once(agents::live)?;
     others.retain(|other| !other.is_human() && !me.acts_for(&other.name) && !other.acts_for(&me.name));
     if others.is_empty() {
         return Ok(None);

@@ -87,7 +87,7 @@ fn present(hook: &mut HookRun) -> Vec<usize> {
     homes.retain(|&home| {
         let project = hook.worktrees.project(home);
         let is_present = project.store().and_then(|store| {
-            store.read(|tx| match session::find(tx, hook.session.key())? {
+            store.read_at_once(|tx| match session::find(tx, hook.session.key())? {
                 Some(record) => Ok(agents::get(tx, &record.agent)?.ended_at.is_none()),
                 None => Ok(false),
             })
@@ -143,7 +143,7 @@ pub fn end(hook: &mut HookRun) {
         let Some(session) = hook.worktrees.enter(home) else { continue };
         session.try_store(|call| {
             let name = &call.agent.name;
-            let held = call.project.store()?.read(|tx| leases::of_agent(tx, name))?;
+            let held = call.project.store()?.read_at_once(|tx| leases::of_agent(tx, name))?;
             let end = |tx: &LeaseTx| {
                 tool_calls::end_all(tx, &hook.session)?;
                 tx.end_agent(name, &EndReason::Stopped)

@@ -119,7 +119,7 @@ fn copied(source: &Path, writes: &[Write]) -> Option<Vec<u8>> {
 pub fn held_within(call: &Call, folder: &RepoPath) -> Result<Vec<RepoPath>> {
     let repo = call.project.repo()?;
     let rules = call.project.rules();
-    let mut leases: Vec<_> = call.project.store()?.read(|tx| {
+    let mut leases: Vec<_> = call.project.store()?.read_at_once(|tx| {
         let mut index = LeaseIndex::new(tx);
         let leases = index.to(&Target::Files(Pattern::tree(folder)))?;
         Ok(leases

@@ -4,7 +4,10 @@ use std::{fs::File, io::Write, process::Stdio};
 
 use serde_json::json;
 
-use crate::support::{Mcp, Run, World};
+use crate::{
+    clients::seat::feed,
+    support::{Mcp, Run, World},
+};
 
 const MIB: usize = 1024 * 1024;
 
@@ -67,4 +70,45 @@ fn a_file_larger_than_memory_is_listed_as_not_revertible() {
     capped(&world, 64, "revert a").run().says("128 MiB");
     capped(&world, 64, "status").run().ok();
     assert!(world.exists("huge"));
+}
+
+#[test]
+fn a_file_of_too_many_lines_is_tracked_whole_in_little_memory() {
+    let rows = "0\n".repeat(2_000_000);
+    let world = World::guarded(&[("f", &rows)]);
+    capped(&world, 96, "record --before f").run().ok();
+    world.append("f", "1");
+    capped(&world, 96, "record f").run().ok();
+    capped(&world, 96, "revert a").run().ok();
+    assert!(world.read("f") == rows);
+
+    // A later edit makes it a conflict, since no line can be told from another's.
+    world.run("a", &["restore"]).ok();
+    world.append("f", "by hand");
+    assert_ne!(capped(&world, 96, "revert a").run().code, 0);
+    assert!(world.read("f").ends_with("0\n1\nby hand\n"));
+}
+
+#[test]
+fn a_source_too_long_to_parse_is_reverted_without_a_false_warning() {
+    let line = format!("function used(){{}}{}", "used(1,2);".repeat(3 * MIB / 10));
+    let world = World::guarded(&[("f.js", &line), ("user.js", "used();\n")]);
+    world.edit_bytes("a", "f.js", b"function used(){}\n");
+    capped(&world, 128, "revert a").run().ok().never_says("only definition");
+    assert!(world.read("f.js") == line);
+}
+
+#[test]
+fn a_hook_skips_a_great_many_values_and_still_judges_the_call() {
+    let world = World::guarded(&[("f", "1\n")]);
+    world.run("b", &["reserve", "f"]).ok();
+    let endless = format!("a=xxxxxxxx; {}echo $a{} > f", "a=$a$a; ".repeat(16), "{a,b}".repeat(7));
+    for (command, zeros) in [("echo 2 > f", 8 * MIB), (&endless, 0)] {
+        let payload = json!({
+            "session_id": "s", "cwd": world.repo, "hook_event_name": "PreToolUse", "tool_use_id": "t",
+            "tool_name": "Bash", "tool_input": { "command": command, "more": ["ZEROS"] },
+        });
+        let payload = payload.to_string().replace("\"ZEROS\"", &("0,".repeat(zeros) + "0"));
+        feed(&mut capped(&world, 128, "hook claude"), payload.as_bytes()).finish().ok().says("deny").says("b holds f");
+    }
 }

@@ -288,8 +288,10 @@ impl LeaseTx<'_> {
         let mut new = Vec::new();
         let mut created = Vec::new();
         let mut was_unclaimed = false;
-        for target in &request.targets {
-            if let Some(mut lease) = own_lease(&mut index, &agent.name, request, target)? {
+        // Reading between the writes would take a round trip for each target.
+        let own = request.targets.iter().map(|target| own_lease(&mut index, &agent.name, request, target));
+        for (target, own) in request.targets.iter().zip(own.collect::<Result<Vec<_>>>()?) {
+            if let Some(mut lease) = own {
                 if lease.unclaimed {
                     was_unclaimed = true;
                     new.push(lease.id);

@@ -51,6 +51,10 @@ pub struct Outlook<'a> {
 impl<'a> Outlook<'a> {
     pub const LOOKING: Self = Self { seldom_writes: true, reads: None };
 
+    pub fn looking_at(reads: Reads<'a>) -> Self {
+        Self { seldom_writes: true, reads: Some(reads) }
+    }
+
     pub fn reading(reads: Reads<'a>) -> Self {
         Self { seldom_writes: false, reads: Some(reads) }
     }

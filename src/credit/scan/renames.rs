@@ -4,8 +4,6 @@
 
 use std::collections::HashSet;
 
-use bstr::ByteSlice;
-
 use super::{
     ChangedFile,
     evidence::FileEvidence,

@@ -64,7 +64,7 @@ pub(super) fn on(ledger: &LedgerTx, path: &RepoPath, endings: &[EndingCall]) -> 
 /// still be recorded, and then none can vouch for anything.
 pub(super) fn holders(project: &Project, path: &RepoPath) -> Vec<Lease> {
     let holding =
-        project.store().and_then(|store| store.read(|tx| LeaseIndex::new(tx).holding(path, &project.rules())));
+        project.store().and_then(|store| store.read_at_once(|tx| LeaseIndex::new(tx).holding(path, &project.rules())));
     holding.unwrap_or_default().into_iter().filter(|lease| lease.exclusive).collect()
 }
 
@@ -85,7 +85,7 @@ pub(super) fn lapsed<'w>(project: &Project, windows: &[&'w Window]) -> Vec<&'w W
     if windows.is_empty() {
         return Vec::new();
     }
-    project.store().and_then(|store| store.read(find)).unwrap_or_default()
+    project.store().and_then(|store| store.read_at_once(find)).unwrap_or_default()
 }
 
 pub(super) fn note_found(ledger: &LedgerTx, findings: &Findings) -> Result<()> {

@@ -67,7 +67,7 @@ impl<'a> Owners<'a> {
 
     fn is_live(&mut self, name: &AgentName) -> bool {
         if !self.is_live.contains_key(name) && !self.is_offline {
-            match self.project.store().and_then(|store| store.read(|tx| agents::is_live(tx, name))) {
+            match self.project.store().and_then(|store| store.read_at_once(|tx| agents::is_live(tx, name))) {
                 Ok(is_live) => {
                     self.is_live.insert(name.clone(), is_live);
                 }

@@ -24,7 +24,7 @@ pub fn settle(call: &Call) -> Result<()> {
             .count();
         Ok(in_force != tx.one::<usize>("SELECT COUNT(*) FROM tasks WHERE status = 'claimed'", &[])?)
     };
-    if call.project.store()?.read(is_due)? {
+    if call.project.store()?.read_at_once(is_due)? {
         call.with_leases(tasks::settle)?;
     }
     report(call)
@@ -33,7 +33,7 @@ pub fn settle(call: &Call) -> Result<()> {
 /// What was left behind may have been reverted or committed since.
 pub(super) fn look_again(call: &Call) -> Result<()> {
     let sql = "SELECT id FROM tasks WHERE left_by <> '[]' ORDER BY id DESC LIMIT 20";
-    for id in call.project.store()?.read(|tx| tx.column(sql, &[]))? {
+    for id in call.project.store()?.read_at_once(|tx| tx.column(sql, &[]))? {
         look_for_leftovers(call, id)?;
     }
     Ok(())
@@ -42,7 +42,9 @@ pub(super) fn look_again(call: &Call) -> Result<()> {
 /// The store cannot look at files, so it only marks a task that has news.
 pub(super) fn report(call: &Call) -> Result<()> {
     let store = call.project.store()?;
-    for id in store.read(|tx| tx.column::<TaskId>("SELECT id FROM tasks WHERE news IS NOT NULL ORDER BY id", &[]))? {
+    for id in
+        store.read_at_once(|tx| tx.column::<TaskId>("SELECT id FROM tasks WHERE news IS NOT NULL ORDER BY id", &[]))?
+    {
         look_for_leftovers(call, id)?;
         store.write(|tx| {
             let Some(news) = tx.value::<Option<String>>("SELECT news FROM tasks WHERE id = ?1", args![id])?.flatten()

@@ -97,7 +97,7 @@ impl Operation for WaitForEvent {
 
     fn run(&mut self, call: &mut Call) -> Result<Awaited> {
         let name = checked_name("event name", &self.name)?;
-        let event = call.project.store()?.read(|tx| find(tx, name))?;
+        let event = call.project.store()?.read_at_once(|tx| find(tx, name))?;
         let seen = *self.last_seen.get_or_insert(event.generation - i64::from(event.set));
         if !(0..=event.generation).contains(&seen) {
             let message = format!("the event {name} is at generation {}, so {seen} was never seen", event.generation);

@@ -23,10 +23,6 @@ use crate::{
 const DEFAULT_ATTEMPTS: i64 = 5;
 const MOST_NEEDS: usize = 1000;
 
-const INSERT: &str =
-    "INSERT INTO tasks (queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, input, not_before)
-    VALUES (?1, ?2, ?3, 'pending', 0, ?4, ?5, ?6, ?7, ?8) RETURNING id";
-
 pub struct Push {
     pub name: String,
     pub input: Option<String>,
@@ -70,13 +66,20 @@ impl Operation for Push {
             ));
         }
         let me = &call.agent.name;
-        call.project.store()?.write(|tx| {
+        let reads = |tx: &Tx| {
+            tx.expect_insert("tasks");
+            Ok(())
+        };
+        call.project.store()?.write_expecting(&reads, |tx| {
             for &needed in &after {
                 tasks::get(tx, Payloads::Previews, needed)?;
             }
             let not_before = self.delay.map(|delay| tx.now + delay);
-            let id: TaskId =
-                tx.one(INSERT, args![queue, name, self.priority, attempts, me, tx.now, self.input, not_before])?;
+            let columns =
+                "queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at, input, not_before";
+            let values =
+                args![queue, name, self.priority, "pending", 0_i64, attempts, me, tx.now, self.input, not_before];
+            let id: TaskId = tx.insert_numbered("tasks", columns, values)?;
             for needed in &after {
                 tx.execute("INSERT INTO task_needs (task, needs) VALUES (?1, ?2)", args![id, needed])?;
             }

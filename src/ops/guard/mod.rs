@@ -56,7 +56,7 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
     if call.project.settings.mode == Mode::Off {
         return Ok(Verdict::Pass);
     }
-    let is_anything_held = call.project.store()?.read(|tx| tx.exists("SELECT 1 FROM leases LIMIT 1", &[]))?;
+    let is_anything_held = call.project.store()?.read_at_once(|tx| tx.exists("SELECT 1 FROM leases LIMIT 1", &[]))?;
     if !is_anything_held && !uncommitted::is_any_recorded(repo)? {
         return Ok(Verdict::Pass);
     }

@@ -13,7 +13,7 @@ const SHOWN: usize = 10;
 pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
     let rules = call.project.rules();
     let me = &call.agent;
-    let (mut held, now) = call.project.store()?.read(|tx| {
+    let (mut held, now) = call.project.store()?.read_at_once(|tx| {
         let mut index = LeaseIndex::new(tx);
         let mut held: Vec<(&RepoPath, Lease)> = Vec::new();
         for Staged { path, .. } in staged {
@@ -51,7 +51,7 @@ pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections)
     }
     objections.paths.extend(binding.iter().map(|(path, _)| (*path).clone()));
     let path = text::path_word(path);
-    if me.is_human() && !call.project.store()?.read(|tx| agents::get(tx, &lease.agent))?.hooked {
+    if me.is_human() && !call.project.store()?.read_at_once(|tx| agents::get(tx, &lease.agent))?.hooked {
         objections.blocks.push(format!("If you are {holder}, commit with the tool commit_my_changes, or name this shell: `TAGOUT_AGENT={holder} git commit`.", holder = lease.agent));
     }
     objections.blocks.push(format!("Ask for it: `tagout negotiate {path} --reason WHY` (MCP: negotiate_release)."));

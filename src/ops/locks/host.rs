@@ -4,6 +4,7 @@
 //! two repositories have the same label after the `@`. The project's store lists the aliases in use, so
 //! that only their agents pay for carrying heartbeats there and notices back.
 
+use crate::store::Reads;
 use std::{fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use super::names::Scope;
@@ -50,9 +51,14 @@ impl Scope {
     }
 
     /// As [`Scope::as_caller`], for work that takes locks. Only a project's can be on files.
-    pub fn acquire<T>(self, call: &Call, mut work: impl FnMut(&LeaseTx, &Agent) -> Result<(T, Acquired)>) -> Result<T> {
+    pub fn acquire<T>(
+        self,
+        call: &Call,
+        reads: Reads,
+        mut work: impl FnMut(&LeaseTx, &Agent) -> Result<(T, Acquired)>,
+    ) -> Result<T> {
         match self {
-            Scope::Project => leasing::acquire(call, Outlook::default(), |tx| work(tx, &call.agent)),
+            Scope::Project => leasing::acquire(call, Outlook::reading(reads), |tx| work(tx, &call.agent)),
             Scope::Host => self.as_caller(call, work).map(|(reply, _)| reply),
         }
     }

@@ -1,5 +1,6 @@
 //! `lock`: take named locks, all or nothing, now or after a wait.
 
+use crate::store::Tx;
 use std::{fmt, path::Path, time::Duration};
 
 use schemars::JsonSchema;
@@ -175,7 +176,11 @@ impl Operation for Lock {
         let ResolvedLocks { scope, request, resources } = resolved;
         let queueing =
             (!self.wait.is_zero() || self.wake_token.is_some()).then(|| Queueing::attended(self.wake_token.clone()));
-        let mut reply = scope.acquire(call, |tx, agent| {
+        let reads = |tx: &Tx| {
+            fence::highest(tx).ok();
+            LeaseTx::expect_to_acquire(tx, &request.targets)
+        };
+        let mut reply = scope.acquire(call, &reads, |tx, agent| {
             let outcome =
                 if self.force { seize(tx, agent, request)? } else { tx.acquire(agent, request, queueing.as_ref())? };
             let acquired = Acquired::of(&outcome);

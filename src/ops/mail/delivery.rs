@@ -77,22 +77,27 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
 
 /// A worker may have died, and lines that were lost may have come back, while nothing looked.
 pub(super) fn bring_up_to_date(call: &Call) -> Result<()> {
+    let (has_lost, is_expecting, misses_lines) = call.project.store()?.read_at_once(|tx| {
+        let name = &call.agent.name;
+        let lost = format!("SELECT 1 FROM messages WHERE {UNDELIVERED} AND topic = ?2");
+        let next_expiry: Option<Option<Time>> =
+            tx.value("SELECT MIN(expires_at) FROM leases WHERE agent = ?1", args![name])?;
+        let lines =
+            "SELECT 1 FROM messages WHERE recipient = ?1 AND read_at IS NULL AND topic = ?2 AND body LIKE '%(undo-%'";
+        Ok((
+            tx.exists(&lost, args![name, Topic::Lost.name()])? || next_expiry.flatten().is_some_and(|at| at <= tx.now),
+            tx.exists(aftermath::IS_EXPECTING, args![name])?,
+            tx.exists(lines, args![name, Topic::Lines.name()])?,
+        ))
+    })?;
     // It is about to hear that it has lost a lease, which may be a task's.
-    let sql = format!(
-        "SELECT 1 FROM messages WHERE {UNDELIVERED} AND topic = ?2 UNION ALL SELECT 1 FROM leases WHERE agent = ?1 AND expires_at <= ?3"
-    );
-    if call.project.store()?.read(|tx| tx.exists(&sql, args![call.agent.name, Topic::Lost.name(), tx.now]))?
-        && let Err(error) = turns::move_on(call)
-    {
+    if has_lost && let Err(error) = turns::move_on(call) {
         tracing::debug!("{}", error.message);
     }
-    if call.project.store()?.read(|tx| tx.exists(aftermath::IS_EXPECTING, args![call.agent.name]))? {
+    if is_expecting {
         aftermath::settle(call)?;
     }
-    let sql = "SELECT 1 FROM messages WHERE recipient = ?1 AND read_at IS NULL AND topic = ?2 AND body LIKE '%(undo-%'";
-    if call.project.store()?.read(|tx| tx.exists(sql, args![call.agent.name, Topic::Lines.name()]))?
-        && let Err(error) = scan::look_for_lost_work(&call.project)
-    {
+    if misses_lines && let Err(error) = scan::look_for_lost_work(&call.project) {
         tracing::debug!("{}", error.message);
     }
     Ok(())

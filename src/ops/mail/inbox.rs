@@ -13,7 +13,7 @@ use crate::{
         text,
     },
     context::{Call, Operation, Reply, Wait},
-    coord::{Message, Outlook, ThreadId, messages},
+    coord::{Message, Outlook, ThreadId, leases, messages},
     ops::{leasing, leasing::Acquired},
     store::{Tx, args},
 };
@@ -69,7 +69,13 @@ impl Operation for Inbox {
         let limit = self.page.limit()?.min(1000);
         let after = self.page.position()?;
         delivery::bring_up_to_date(call)?;
-        leasing::acquire(call, Outlook::LOOKING, |tx| {
+        let reads = |tx: &Tx| {
+            tx.exists(follow_up::IS_WAITING, args![name])?;
+            leases::of_agent(tx, name)?;
+            messages::unread(tx, name, limit + 1)?;
+            receipts(tx, name).map(drop)
+        };
+        leasing::acquire(call, Outlook::looking_at(&reads), |tx| {
             follow_up::catch_up(call, tx)?;
             tx.merge_handover_notices(&call.agent.name)?;
             let mut messages = match (self.thread, after) {
@@ -96,7 +102,10 @@ impl Operation for Inbox {
             let cut = Cut::at((messages.len() > shown).then(|| messages[shown - 1].id));
             messages.truncate(shown);
             let sql = "SELECT id FROM messages WHERE recipient = ?1 AND read_at IS NULL AND id <= ?2";
-            let mut fresh: Vec<i64> = tx.column(sql, args![name, messages.last().map_or(0, |last| last.id)])?;
+            let mut fresh: Vec<i64> = match messages.last() {
+                Some(last) => tx.column(sql, args![name, last.id])?,
+                None => Vec::new(),
+            };
             fresh.retain(|id| messages.binary_search_by_key(id, |message| message.id).is_ok());
             let claimed = delivery::hand_over(tx, name, &mut messages, |_| false)?;
             // A thread has its old messages to show, and a wait on it is for a new one.

@@ -77,7 +77,12 @@ impl Operation for SendMail {
             return Err(Error::invalid("the message is empty", "Say what you need, and from whom."));
         }
         let sender = &call.agent.name;
-        call.project.store()?.write(|tx| {
+        let reads = |tx: &Tx| {
+            tx.expect_insert("threads");
+            tx.expect_insert("messages");
+            self.recipients(tx, sender).map(drop)
+        };
+        call.project.store()?.write_expecting(&reads, |tx| {
             let thread_id = self.thread.map_or_else(|| messages::open_thread(tx), |thread| check_thread(tx, thread))?;
             let mut recipients = Vec::new();
             for agent in self.recipients(tx, sender)? {

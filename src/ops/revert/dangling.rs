@@ -1,6 +1,6 @@
 //! Warnings about names that a revert leaves without their definition.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use bytes::Bytes;
 
@@ -10,7 +10,7 @@ use crate::{
     git::Repo,
     ledger::Content,
     symbols,
-    symbols::{Outline, Reach},
+    symbols::{Names, Outline, Reach},
 };
 
 const MOST_WARNINGS: usize = 50;
@@ -54,15 +54,16 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
     let names: Vec<&str> = lost.keys().map(String::as_str).collect();
     let own: HashSet<&RepoPath> = files.iter().map(|file| file.path()).collect();
     let others: Vec<RepoPath> = repo.files_with_words(&names)?.into_iter().filter(|path| !own.contains(path)).collect();
+    let names = Names::new(names);
     let read = |path: &RepoPath| {
         let text = std::fs::read(Some(repo.absolute(path)).filter(|file| file.is_file())?)
             .ok()
             .filter(|text| text.len() <= limits::FILE_BY_LINE)
             .map(Bytes::from)?;
-        if symbols::is_code(path) { symbols::outline(path, &text) } else { Some(symbols::mentions(&text, &names)) }
+        if symbols::is_code(path) { symbols::outline(path, &text) } else { Some(names.mentions_in(&text)) }
     };
     let reverted = |file: &&FilePlan| {
-        let text = text(&file.after).filter(|text| symbols::has_any(text, &names))?;
+        let text = text(&file.after).filter(|text| names.any_in(text))?;
         symbols::outline(file.final_path(), text)
     };
     let mut outlines: BTreeMap<&RepoPath, Option<Outline>> =
@@ -76,12 +77,17 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
         .filter(|(_, (_, reach))| *reach == Reach::Project)
         .map(|(name, _)| name)
         .collect();
+    let mut users: HashMap<&String, Vec<(&RepoPath, usize)>> = HashMap::new();
+    for (user, outline) in &outlines {
+        for (name, used) in
+            outline.uses.iter().filter(|(name, _)| lost.contains_key(*name) && !outline.locals.contains(*name))
+        {
+            users.entry(name).or_default().push((user, *used));
+        }
+    }
     for (name, (path, line)) in lost.iter().filter(|(name, _)| !defined.contains(name)) {
-        let users = outlines
-            .iter()
-            .filter(|(_, outline)| !outline.locals.contains(name))
-            .filter_map(|(user, outline)| Some((user, outline.uses.get(name)?)));
-        warnings.extend(users.take(3).map(|(user, used)| dangling(name, user, *used, path, *line)));
+        let users = users.get(name).into_iter().flatten().take(3);
+        warnings.extend(users.map(|(user, used)| dangling(name, user, *used, path, *line)));
     }
     warnings.truncate(MOST_WARNINGS);
     Ok(warnings)

@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 
 use super::{RevertConflict, dangling::text, plan::FilePlan};
 use crate::{
-    base::{RepoPath, in_parallel},
-    symbols::{self, Outline},
+    base::{RepoPath, in_parallel, limits},
+    symbols::{self, Names, Outline},
     weave::{self},
 };
 
@@ -56,13 +56,19 @@ fn outlines(file: &FilePlan) -> Outlines {
         symbols::outline(path, &symbols::differing_items(text.filter(|_| symbols::is_code(path))?, other?))
             .filter(|outline| outline.first_error.is_none())
     };
+    // A file that is too long to parse must not look as if it had lost all its names.
+    let can_parse = after.is_none_or(|after| after.len() <= limits::PARSED);
     let Some((old, new)) = excerpt(file.path(), before, after).zip(excerpt(file.final_path(), after, before)) else {
-        return (whole(file.path(), before), whole(file.final_path(), after));
+        return (whole(file.path(), before.filter(|_| can_parse)), whole(file.final_path(), after));
     };
-    let mut lost = old.definitions.keys().filter(|name| !new.definitions.contains_key(*name));
-    if lost.any(|name| after.is_some_and(|after| after.contains_str(name))) {
+    let lost =
+        Names::new(old.definitions.keys().filter(|name| !new.definitions.contains_key(*name)).map(String::as_str));
+    if after.is_some_and(|after| lost.any_in(after)) {
         // An error outside the excerpt was there before.
-        return (Some(old), whole(file.final_path(), after).map(|new| Outline { first_error: None, ..new }));
+        return (
+            can_parse.then_some(old),
+            whole(file.final_path(), after).map(|new| Outline { first_error: None, ..new }),
+        );
     }
     (Some(old), Some(new))
 }

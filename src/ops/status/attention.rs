@@ -147,7 +147,7 @@ impl Gatherer<'_> {
     }
 
     fn mail(&mut self) -> Result<()> {
-        let unread = self.call.project.store()?.read(|tx| messages::unread(tx, &AgentName::human(), 100))?;
+        let unread = self.call.project.store()?.read_at_once(|tx| messages::unread(tx, &AgentName::human(), 100))?;
         for message in unread.iter().filter(|message| message.from.is_none() && message.kind == Topic::Lines.name()) {
             // Losses and the wiring have items of their own.
             for line in message.body.lines().filter(|line| {
@@ -171,7 +171,7 @@ impl Gatherer<'_> {
     /// An agent gave up if its turn is over, and it never made the edit that it was denied.
     fn denials(&mut self) -> Result<()> {
         let store = self.call.project.store()?;
-        for (name, denial) in store.read(denials::latest)? {
+        for (name, denial) in store.read_at_once(denials::latest)? {
             let at = Time(denial.at);
             if self.overview.now.since(at) > DENIAL_KEPT || self.is_working(&name) {
                 continue;
@@ -184,11 +184,11 @@ impl Gatherer<'_> {
                 ledger::read(self.call.project.repo()?, |tx| tx.exists(edited, args![name, at, path]))? == Some(true);
             let is_answered = "SELECT 1 FROM messages WHERE recipient = ?1 AND sender = 'human' AND sent_at >= ?2
                 UNION ALL SELECT 1 FROM activity WHERE agent = ?1 AND kind = 'commit' AND at >= ?2 AND ?3 = 1";
-            if has_edited || store.read(|tx| tx.exists(is_answered, args![name, at, path.is_none()]))? {
+            if has_edited || store.read_at_once(|tx| tx.exists(is_answered, args![name, at, path.is_none()]))? {
                 continue;
             }
             let what = denial.path.map_or("a command".to_owned(), |path| format!("its edit of {path}"));
-            let resume = store.read(|tx| crate::identity::session::resume_command(tx, &name))?;
+            let resume = store.read_at_once(|tx| crate::identity::session::resume_command(tx, &name))?;
             let command = resume.unwrap_or_else(|| format!("tagout send {name} TEXT"));
             self.add(
                 AttentionKind::GaveUp,
@@ -210,7 +210,8 @@ impl Gatherer<'_> {
             let sql =
                 "SELECT at FROM activity WHERE agent = ?1 AND kind = 'waiting' AND text = ?2 ORDER BY id DESC LIMIT 1";
             let entry = text::one_line(&format!("waits for {}", text::list(&wait.targets)));
-            let since: Option<Time> = self.call.project.store()?.read(|tx| tx.value(sql, args![agent.name, entry]))?;
+            let since: Option<Time> =
+                self.call.project.store()?.read_at_once(|tx| tx.value(sql, args![agent.name, entry]))?;
             let waited = overview.now.since(since.unwrap_or(overview.now));
             if waited >= LONG_WAIT && !wait.on.is_empty() {
                 let text = format!(
@@ -242,7 +243,7 @@ impl Gatherer<'_> {
     fn failed_tasks(&mut self) -> Result<()> {
         let read =
             |tx: &Tx| tasks::select(tx, Payloads::Previews, "status = 'failed' ORDER BY id DESC LIMIT 1000", &[]);
-        for task in self.call.project.store()?.read(read)? {
+        for task in self.call.project.store()?.read_at_once(read)? {
             let why = task.error.as_ref().map(|error| format!(": {}", text::quote(error))).unwrap_or_default();
             let text = format!("{} {} has failed{why}", task.id, text::quote(&task.name));
             self.add(

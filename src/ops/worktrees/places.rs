@@ -78,7 +78,7 @@ pub fn all(project: &Project) -> Result<Vec<Worktree>> {
     let LedgerFacts { latest, mut roots } = ledger::read(project.repo()?, LedgerFacts::read)?.unwrap_or_default();
     // A worktree that git still lists has moved, and its agents go on.
     roots.retain(|(id, root)| !root.exists() && !worktrees.iter().any(|worktree| worktree.id == *id));
-    let whereabouts = project.store()?.read(|tx| {
+    let whereabouts = project.store()?.read_at_once(|tx| {
         let mut found = BTreeMap::new();
         for agent in agents::live(tx)?.into_iter().filter(|agent| !agent.is_human()) {
             let folder = session::of_agent(tx, &agent.name)?.and_then(|session| session.folder);

@@ -14,7 +14,9 @@ mod statement;
 mod tls;
 
 use std::{
-    sync::Arc,
+    collections::HashMap,
+    panic::Location,
+    sync::{Arc, Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -24,7 +26,7 @@ use self::{
     layout::{Layout, Opening},
     listener::Listener,
     pool::Pool,
-    session::{BatchingSession, Rehearsal},
+    session::{Answers, BatchingSession, Rehearsal, without_repeats},
 };
 use super::{
     Access, Backend, Registry, Tx,
@@ -37,6 +39,7 @@ const ATTEMPTS: usize = 3;
 /// How long to keep asking what became of a commit whose reply was lost.
 const COMMIT_CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_SNAPSHOTS: usize = 5;
+const LONGEST_HABIT: usize = 12;
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Postgres {
@@ -45,6 +48,9 @@ pub struct Postgres {
     pool: Pool,
     /// One for each kind of bell.
     listeners: [Listener; 2],
+    /// What each place in the code asked the last time. A server traces its caller with the same queries
+    /// on every call, and so can send them all at once.
+    habits: Mutex<HashMap<&'static Location<'static>, Vec<Statement>>>,
 }
 
 enum Attempt {
@@ -63,6 +69,7 @@ impl Postgres {
             layout: Layout::of(project),
             pool: Pool::new(address.clone()),
             listeners: Default::default(),
+            habits: Mutex::default(),
             address,
         }))
     }
@@ -88,7 +95,7 @@ impl Postgres {
         let outcome = match access {
             Access::Write(reads) => run(Opening::Write, &Rehearsal::of(reads), work),
             Access::Read(reads) => run(Opening::Read, &Rehearsal::of(reads), work),
-            Access::ReadAtOnce => match self.read_from_snapshots(&connection, work) {
+            Access::ReadAtOnce(place) => match self.read_from_snapshots(&connection, place, work) {
                 Ok(Some(outcome)) => return Ok(Attempt::Over(outcome)),
                 Ok(None) => run(Opening::Read, &[], work),
                 Err(error) => Err(error),
@@ -110,21 +117,27 @@ impl Postgres {
     fn read_from_snapshots(
         &self,
         connection: &Connection,
+        place: &'static Location<'static>,
         work: &mut dyn FnMut(&Tx) -> Result<()>,
     ) -> Result<Option<Result<()>>> {
-        let (mut now, mut rehearsal, mut queries) = (Time(0), Rehearsal::default(), Vec::new());
+        let habits = || self.habits.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queries = habits().remove(place).unwrap_or_default();
+        let (mut now, mut answers) = (Time(0), Answers::new());
         for round in 0..=MOST_SNAPSHOTS {
             if round > 0 {
-                let (time, answers) = self.layout.begin(connection, Opening::Snapshot, &queries)?;
+                let time;
+                (time, answers) = self.layout.begin(connection, Opening::Snapshot, &queries)?;
                 // The time stays the first one, or a query that depends on it would be new in every round.
-                (now, rehearsal.answers) = (if round == 1 { time } else { now }, answers);
+                now = if round == 1 { time } else { now };
             }
+            let rehearsal = Rehearsal::knowing(&answers);
             let outcome = work(&Tx::new(&rehearsal, now));
-            let missed = std::mem::take(&mut rehearsal).into_missed();
-            if missed.is_empty() && round > 0 {
+            let asked = rehearsal.into_asked();
+            if round > 0 && asked.iter().all(|query| answers.contains_key(query)) {
+                habits().insert(place, asked.into_iter().take(LONGEST_HABIT).collect());
                 return Ok(Some(outcome));
             }
-            queries.extend(missed);
+            queries = without_repeats([queries, asked].concat());
         }
         Ok(None)
     }

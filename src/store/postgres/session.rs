@@ -20,42 +20,48 @@ const REFERRED_TO: [&str; 3] = ["agents", "sessions", "tasks"];
 
 pub type Answers = HashMap<Statement, Vec<Row>>;
 
-/// Answers the queries that it can, and notes the others, which then find nothing.
-#[derive(Default)]
-pub struct Rehearsal {
-    pub answers: Answers,
-    missed: RefCell<Vec<Statement>>,
+pub fn without_repeats(queries: Vec<Statement>) -> Vec<Statement> {
+    let mut seen = HashSet::new();
+    queries.into_iter().filter(|query| seen.insert(query.clone())).collect()
 }
 
-impl Rehearsal {
+/// Notes the queries, and answers those that it can. The others find nothing.
+pub struct Rehearsal<'a> {
+    answers: &'a Answers,
+    asked: RefCell<Vec<Statement>>,
+}
+
+impl<'a> Rehearsal<'a> {
+    pub fn knowing(answers: &'a Answers) -> Self {
+        Self { answers, asked: RefCell::default() }
+    }
+
     pub fn of(reads: Reads) -> Vec<Statement> {
-        let rehearsal = Rehearsal::default();
+        let none = Answers::new();
+        let rehearsal = Rehearsal::knowing(&none);
         reads(&Tx::new(&rehearsal, Time(0))).ok();
-        rehearsal.into_missed()
+        rehearsal.into_asked()
     }
 
-    /// Without repeats.
-    pub fn into_missed(self) -> Vec<Statement> {
-        let mut seen = HashSet::new();
-        self.missed.into_inner().into_iter().filter(|query| seen.insert(query.clone())).collect()
+    pub fn into_asked(self) -> Vec<Statement> {
+        without_repeats(self.asked.into_inner())
     }
 }
 
-impl Session for Rehearsal {
+impl Session for Rehearsal<'_> {
     fn execute(&self, _: &str, _: &[Value]) -> Result<u64> {
         Err(Error::internal("a read tried to write"))
     }
 
     fn query(&self, sql: &str, args: &[Value]) -> Result<Vec<Row>> {
         let query = (sql.to_owned(), args.to_vec());
-        Ok(self.answers.get(&query).cloned().unwrap_or_else(|| {
-            self.missed.borrow_mut().push(query);
-            Vec::new()
-        }))
+        let rows = self.answers.get(&query).cloned().unwrap_or_default();
+        self.asked.borrow_mut().push(query);
+        Ok(rows)
     }
 
     fn expect_insert(&self, table: &str) {
-        self.missed.borrow_mut().push(next_id(table));
+        self.asked.borrow_mut().push(next_id(table));
     }
 }
 

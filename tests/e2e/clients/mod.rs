@@ -8,6 +8,7 @@ mod edits;
 mod faults;
 mod history;
 mod identity;
+mod large_jobs;
 mod losses;
 mod plugin;
 pub mod seat;

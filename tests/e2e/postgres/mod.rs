@@ -8,6 +8,7 @@ mod names;
 mod outage;
 mod projects;
 mod proxy;
+mod round_trips;
 mod security;
 mod server;
 
