@@ -59,7 +59,7 @@ pub fn beside_an_edit() {
         hooks::hook(&world, "generator", "PostToolUse", "Bash", &sed(), 0);
     });
     let generator = generator(&world);
-    beside("reverted", &|| drop(world.human(&["revert", &generator, "--force"]).ok()));
+    beside("reverted", &|| drop(world.human(&["revert", &generator, "--include-uncertain"]).ok()));
     assert_eq!(world.git(&["status", "--porcelain", "packages"]), "");
 }
 
@@ -92,7 +92,7 @@ pub fn growth() {
     compare("Reverting it", 1000, |files| {
         let world = after_sed(files);
         end_of_command(&world, &sed());
-        cost(&world, &["revert", &generator(&world), "--force"], "")
+        cost(&world, &["revert", &generator(&world), "--include-uncertain"], "")
     });
     for lines in [25_000, 700_000] {
         compare("Recording a line added to N", lines, |lines| {

@@ -1,11 +1,16 @@
 //! What differs between the worktree, the index and commits.
 
-use std::{collections::HashSet, io::Write, os::unix::fs::FileExt, path::Path};
+use std::{
+    collections::{BTreeSet, HashSet},
+    io::Write,
+    os::unix::fs::FileExt,
+    path::Path,
+};
 
 use bstr::ByteSlice;
 
 use super::{
-    Entry, Repo,
+    Entry, Git, Repo,
     command::{PATHS_PER_COMMAND, fields},
 };
 use crate::{
@@ -71,7 +76,12 @@ impl Repo {
         let is_narrow = folders.len() <= PATHS_PER_COMMAND
             && !folders.iter().any(|folder| self.prefix.is_within(folder))
             && self.case == Case::Sensitive;
-        let status = self.git().args([
+        self.status(self.git(), if is_narrow { folders } else { &[] })
+    }
+
+    /// With no folders, of the whole tree.
+    pub(super) fn status(&self, git: Git, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
+        let status = git.args([
             "status",
             "--porcelain",
             "-z",
@@ -79,7 +89,7 @@ impl Repo {
             "--no-renames",
             "--ignore-submodules=all",
         ]);
-        let output = status.paths(if is_narrow { folders } else { &[] }).run()?;
+        let output = status.paths(folders).run()?;
         // A nested repository is listed as a folder.
         let paths = fields(&output).filter_map(|record| record.get(3..)).filter(|path| !path.ends_with(b"/"));
         Ok(paths.map(|path| self.prefix.join(path)).collect())
@@ -209,10 +219,9 @@ impl Repo {
         index.find_iter(&ending).any(|at| has_mode(&index[..at]))
     }
 
-    /// The files, tracked or not, that have one of these words.
-    pub fn files_with_words(&self, words: &[&str]) -> Result<Vec<RepoPath>> {
-        let search =
-            ["grep", "-z", "-l", "-w", "-F", "-I", "--untracked", "--no-recurse-submodules", "--no-color", "-f", "-"];
-        self.in_each(|repo| Ok(repo.listed(&repo.git().args(search).input(words.join("\n")).search()?)))
+    /// Every file that git tracks or would take. Some may be missing from the worktree.
+    pub fn all_paths(&self) -> Result<BTreeSet<RepoPath>> {
+        let list = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"];
+        Ok(self.in_each(|repo| Ok(repo.listed(&repo.git().args(list).run()?)))?.into_iter().collect())
     }
 }

@@ -1,7 +1,7 @@
 //! The only code that knows git.
 //!
-//! Finding a repository and reading `HEAD` happen in this process, because every call needs them.
-//! Everything else asks the `git` program, which is right about every index format, object format
+//! Finding a repository, and reading `HEAD` and objects, happen in this process, because hooks need
+//! them on every call. Everything else asks the `git` program, which is right about every index format
 //! and filter that the user's git supports.
 
 mod blobs;
@@ -19,7 +19,9 @@ mod paths;
 mod repo;
 mod setup;
 mod skipped;
+mod status_cache;
 mod submodules;
+mod tree_size;
 mod trial;
 mod watch;
 mod worktrees;

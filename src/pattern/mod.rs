@@ -151,10 +151,11 @@ impl Pattern {
 
     /// Whether this pattern covers every path that `other` does.
     pub fn covers(&self, other: &Pattern, case: Case) -> bool {
+        let is_apart = || self.kind == Kind::Glob && self.automaton(case).plainly_differs_from(other.automaton(case));
         self.is_everything()
             || self == other
             || self.kind == Kind::Tree && other.folder().is_within(&self.folder())
-            || other.overlap(other, &[self], case).is_none()
+            || !is_apart() && other.overlap(other, &[self], case).is_none()
     }
 
     fn automaton(&self, case: Case) -> &Automaton {

@@ -11,6 +11,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 pub use excerpt::differing_items;
 use languages::Role;
@@ -102,28 +103,30 @@ impl Outline {
     }
 }
 
-fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_')
+fn is_between_words(byte: &u8) -> bool {
+    byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'_'
 }
 
 /// Names to look for in many texts.
 pub struct Names<'a> {
     words: HashSet<&'a [u8]>,
-    /// JavaScript's names can have a sign that is no part of a word.
-    with_sign: Vec<&'a str>,
+    /// Nothing if there are too many names to build it. Any text may have one then.
+    search: Option<AhoCorasick>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(names: impl IntoIterator<Item = &'a str>) -> Self {
-        let (with_sign, plain): (Vec<&str>, Vec<&str>) =
-            names.into_iter().partition(|name| words(name.as_bytes()).count() > 1);
-        Names { words: plain.into_iter().map(str::as_bytes).collect(), with_sign }
+        let words: HashSet<&[u8]> = names.into_iter().map(str::as_bytes).collect();
+        Names { search: AhoCorasick::new(&words).ok(), words }
     }
 
     /// Whether the text has one of them as a whole word.
     pub fn any_in(&self, text: &[u8]) -> bool {
-        self.with_sign.iter().any(|name| text.contains_str(name))
-            || !self.words.is_empty() && words(text).any(|word| self.words.contains(word))
+        let Some(search) = &self.search else { return true };
+        search.find_overlapping_iter(text).any(|found| {
+            text[..found.start()].last().is_none_or(is_between_words)
+                && text[found.end()..].first().is_none_or(is_between_words)
+        })
     }
 
     /// Where a text that is not code has one of them. A name that is also a plain word, such as `parse`, is
@@ -132,7 +135,7 @@ impl<'a> Names<'a> {
         let is_sought = |word: &&[u8]| self.words.contains(word) && !word.iter().skip(1).all(u8::is_ascii_lowercase);
         let mut outline = Outline::default();
         for (number, line) in (1..).zip(text.lines()) {
-            for word in words(line).filter(is_sought) {
+            for word in line.split(is_between_words).filter(is_sought) {
                 outline.uses.entry(word.to_str_lossy().into_owned()).or_insert(number);
             }
         }

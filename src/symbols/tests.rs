@@ -59,3 +59,19 @@ fn errors_and_other_text() {
     let found = Names::new(["parse", "parse_all"]).mentions_in(b"run parse\nrun parse_all, not parse_allx\n");
     assert_eq!(found.uses.into_iter().collect::<Vec<_>>(), [("parse_all".to_owned(), 2)]);
 }
+
+#[test]
+fn names_are_found_only_as_whole_words() {
+    let names = Names::new(["x1", "x12", "$el"]);
+    for (text, is_found) in [
+        ("x1", true),
+        ("(x12)", true),
+        ("a.$el", true),
+        ("x123", false),
+        ("_x1", false),
+        ("éx1", false),
+        ("$else", false),
+    ] {
+        assert_eq!(names.any_in(text.as_bytes()), is_found, "{text}");
+    }
+}

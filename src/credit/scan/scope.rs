@@ -92,10 +92,15 @@ impl ScanScope {
     pub fn paths(&self, ledger: &LedgerTx) -> Result<BTreeMap<RepoPath, Option<Head>>> {
         let (repo, mut paths) = (ledger.repo, BTreeMap::new());
         let mut commits = BTreeSet::new();
+        let mut by_folder: BTreeMap<RepoPath, Vec<&Pattern>> = BTreeMap::new();
         for pattern in &self.wide {
             let folder = if repo.case == Case::Sensitive { pattern.folder() } else { RepoPath::default() };
+            by_folder.entry(folder).or_default().push(pattern);
+        }
+        for (folder, patterns) in by_folder {
             // A file that git calls clean may have been dirty when the ledger last saw it.
-            let heads = ledger.heads_within(&folder)?.into_iter().filter(|head| pattern.matches(&head.path, repo.case));
+            let is_in_scope = |head: &Head| patterns.iter().any(|pattern| pattern.matches(&head.path, repo.case));
+            let heads = ledger.heads_within(&folder)?.into_iter().filter(is_in_scope);
             paths.extend(heads.map(|head| (head.path.clone(), Some(head))));
             commits.extend(
                 ledger

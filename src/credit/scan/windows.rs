@@ -1,7 +1,7 @@
 //! Which windows count in a scan, and closing those that are finished.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     rc::Rc,
     sync::Arc,
 };
@@ -14,7 +14,7 @@ use crate::{
     credit::{calls, calls::CallText, uncertain},
     ledger,
     ledger::{Cause, LedgerTx, Window},
-    pattern::Kind,
+    pattern::{Kind, Pattern},
     process::Process,
     store::Tx,
 };
@@ -109,53 +109,62 @@ pub(super) fn close_finished(
     if patterns.is_empty() {
         return Ok(());
     }
-    // Each window, and whether the scan covered it.
-    let mut near: HashMap<String, (Window, bool)> = HashMap::new();
+    let near = windows_near(ledger, &patterns)?;
+    // Whether one glob covers another takes a search, so it is asked last, and only of finished windows.
+    let scanned: HashSet<(Kind, &[u8])> = patterns.iter().map(|pattern| (pattern.kind(), pattern.as_bytes())).collect();
+    let is_covered = |window: &Window| {
+        let own = window.cause.scope();
+        scanned.contains(&(own.kind(), own.as_bytes()))
+            || patterns.iter().any(|pattern| pattern.covers(&own, ledger.repo.case))
+    };
+    let (reservations, mut others): (Vec<Window>, Vec<Window>) =
+        near.into_iter().partition(|window| matches!(window.cause, Cause::Reservation { .. }));
+    // A command may have touched any file, so its window counts in every scan.
     for window in ledger.windows_at(&RepoPath::default())? {
-        near.insert(window.key.clone(), (window, false));
-    }
-    for pattern in &patterns {
-        let windows = if pattern.kind() == Kind::File {
-            ledger.windows_at(&pattern.folder())?
-        } else {
-            ledger.windows_near(&pattern.folder())?
-        };
-        for window in windows {
-            let is_covered = pattern.covers(&window.cause.scope(), ledger.repo.case);
-            near.entry(window.key.clone()).or_insert((window, false)).1 |= is_covered;
+        if !matches!(window.cause, Cause::Reservation { .. }) && others.iter().all(|other| other.key != window.key) {
+            others.push(window);
         }
     }
-    let mut reservations = Vec::new();
-    for (window, is_covered) in near.values() {
-        if matches!(window.cause, Cause::Reservation { .. }) {
-            if *is_covered {
-                reservations.push(window);
-            }
-        } else if endings.iter().all(|ending| ending.window.key != window.key)
+    for window in &others {
+        if endings.iter().all(|ending| ending.window.key != window.key)
             && is_over(window, ledger.tx.now)
-            && !is_awaited(ledger, window, &near)
+            && !is_awaited(ledger, window, &others)
         {
             uncertain::drop_unproven(ledger, window)?;
-            if *is_covered {
+            if is_covered(window) {
                 calls::close(ledger, window)?;
             }
         }
     }
-    for window in lapsed(project, &reservations) {
-        ledger.close_window(&window.key)?;
+    for window in lapsed(project, &reservations.iter().collect::<Vec<_>>()) {
+        if is_covered(window) {
+            ledger.close_window(&window.key)?;
+        }
     }
     Ok(())
 }
 
+/// The windows that these patterns may cover, each once.
+fn windows_near(ledger: &LedgerTx, patterns: &[Pattern]) -> Result<Vec<Window>> {
+    let places: BTreeSet<(RepoPath, bool)> =
+        patterns.iter().map(|pattern| (pattern.folder(), pattern.kind() == Kind::File)).collect();
+    let mut near = BTreeMap::new();
+    for (place, is_file) in places {
+        let windows = if is_file { ledger.windows_at(&place)? } else { ledger.windows_near(&place)? };
+        near.extend(windows.into_iter().map(|window| (window.key.clone(), window)));
+    }
+    Ok(near.into_values().collect())
+}
+
 /// Git's hooks that have stopped a commit are ended by the committer a moment later.
-fn is_awaited(ledger: &LedgerTx, window: &Window, near: &HashMap<String, (Window, bool)>) -> bool {
+fn is_awaited(ledger: &LedgerTx, window: &Window, near: &[Window]) -> bool {
     let is_around = |other: &Window| {
         matches!(other.cause, Cause::Command { .. })
             && other.author == window.author
             && other.opened_at <= window.opened_at
             && !is_over(other, ledger.tx.now)
     };
-    matches!(window.cause, Cause::GitHooks) && near.values().any(|(other, _)| is_around(other))
+    matches!(window.cause, Cause::GitHooks) && near.iter().any(is_around)
 }
 
 /// Groups windows by their worktree's project, which is nothing where that has been removed.

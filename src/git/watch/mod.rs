@@ -115,11 +115,11 @@ impl Repo {
     fn watched_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
         let files = WatchFiles::of(self);
         if !files.is_watched() {
-            return self.own_dirty_paths(folders);
+            return self.cached_dirty_paths(folders);
         }
         let last_scan = files.load_last_scan();
         let Some(TouchedSince { mark, touched }) = files.ask(last_scan.mark) else {
-            return self.own_dirty_paths(folders);
+            return self.cached_dirty_paths(folders);
         };
         let dirty = match touched {
             Some(touched) => {
@@ -129,7 +129,7 @@ impl Repo {
                 dirty.extend(last_scan.dirty.into_iter().map(RepoPath::new));
                 dirty
             }
-            None if folders.iter().any(RepoPath::is_root) => self.own_dirty_paths(folders)?,
+            None if folders.iter().any(RepoPath::is_root) => self.cached_dirty_paths(folders)?,
             None => return self.own_dirty_paths(folders),
         };
         if mark != last_scan.mark {

@@ -21,15 +21,13 @@ use crate::{
     pattern::Case,
 };
 
-/// With a smaller index, of about 1,500 files, a scan takes a few milliseconds.
-const SMALLEST_INDEX: u64 = 128 * 1024;
 /// Past this many unread events the rest are dropped, and the watcher starts over.
 const BACKLOG: usize = 16_384;
 
 /// The tree itself is watched only from the first question on.
 pub fn watch_in_background(repo: &Repo) {
-    let is_large = fs::metadata(repo.index_file()).is_ok_and(|index| index.len() >= SMALLEST_INDEX);
-    if is_large && repo.is_installed() && repo.case == Case::Sensitive && tells_every_change(&repo.root) {
+    // Only inotify keeps events in order across folders, which is the proof of having caught up.
+    if cfg!(target_os = "linux") && repo.is_large_and_local() && repo.case == Case::Sensitive {
         let repo = repo.clone();
         let watch = move || {
             if let Err(error) = serve(repo) {
@@ -38,26 +36,6 @@ pub fn watch_in_background(repo: &Repo) {
         };
         std::thread::Builder::new().spawn(watch).ok();
     }
-}
-
-/// A network or shared folder can change with no event here.
-#[cfg(target_os = "linux")]
-fn tells_every_change(root: &Path) -> bool {
-    const EXT: u32 = 0xef53;
-    const XFS: u32 = 0x5846_5342;
-    const BTRFS: u32 = 0x9123_683e;
-    const ZFS: u32 = 0x2fc1_2fc1;
-    const F2FS: u32 = 0xf2f5_2010;
-    const TMPFS: u32 = 0x0102_1994;
-    const OVERLAY: u32 = 0x794c_7630;
-    rustix::fs::statfs(root)
-        .is_ok_and(|system| [EXT, XFS, BTRFS, ZFS, F2FS, TMPFS, OVERLAY].contains(&(system.f_type as u32)))
-}
-
-/// Only inotify keeps events in order across folders, which is the proof of having caught up.
-#[cfg(not(target_os = "linux"))]
-fn tells_every_change(_: &Path) -> bool {
-    false
 }
 
 fn serve(repo: Repo) -> Result<()> {

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use bytes::Bytes;
-
 use super::{plan::FilePlan, syntax::Outlines};
 use crate::{
     base::{RepoPath, Result, in_parallel, limits},
@@ -51,15 +49,14 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
         return Ok(warnings);
     }
 
-    let names: Vec<&str> = lost.keys().map(String::as_str).collect();
+    let names = Names::new(lost.keys().map(String::as_str));
     let own: HashSet<&RepoPath> = files.iter().map(|file| file.path()).collect();
-    let others: Vec<RepoPath> = repo.files_with_words(&names)?.into_iter().filter(|path| !own.contains(path)).collect();
-    let names = Names::new(names);
+    // `git grep` would try each name on each line, which takes minutes for thousands of names.
+    let others: Vec<RepoPath> = repo.all_paths()?.into_iter().filter(|path| !own.contains(path)).collect();
     let read = |path: &RepoPath| {
-        let text = std::fs::read(Some(repo.absolute(path)).filter(|file| file.is_file())?)
-            .ok()
-            .filter(|text| text.len() <= limits::FILE_BY_LINE)
-            .map(Bytes::from)?;
+        let file = repo.absolute(path);
+        file.symlink_metadata().ok().filter(|found| found.is_file() && found.len() <= limits::FILE_BY_LINE as u64)?;
+        let text = std::fs::read(file).ok().filter(|text| names.any_in(text) && !text.contains(&0))?;
         if symbols::is_code(path) { symbols::outline(path, &text) } else { Some(names.mentions_in(&text)) }
     };
     let reverted = |file: &&FilePlan| {
@@ -68,7 +65,7 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
     };
     let mut outlines: BTreeMap<&RepoPath, Option<Outline>> =
         files.iter().map(|file| file.final_path()).zip(in_parallel(files, reverted)).collect();
-    outlines.extend(others.iter().zip(in_parallel(&others, read)));
+    outlines.extend(others.iter().zip(in_parallel(&others, read)).filter(|(_, outline)| outline.is_some()));
     let outlines: Vec<(&RepoPath, Outline)> =
         outlines.into_iter().filter_map(|(path, outline)| Some((path, outline?))).collect();
     let defined: BTreeSet<&String> = outlines

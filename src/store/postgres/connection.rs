@@ -63,6 +63,14 @@ pub struct Connection {
     runtime: DetachingRuntime,
 }
 
+impl Request {
+    fn sql(&self) -> &str {
+        match self {
+            Request::Batch(sql) | Request::Queued(sql) | Request::Execute((sql, _)) | Request::Query((sql, _)) => sql,
+        }
+    }
+}
+
 /// A runtime that does not wait, when it ends, for a name lookup that hangs.
 struct DetachingRuntime(Option<Runtime>);
 
@@ -123,6 +131,7 @@ impl Connection {
 
     /// Sends them all at once, for the server to run in order. The first that fails gives the error.
     pub fn send(&self, requests: &[Request]) -> Result<Vec<Reply>> {
+        tracing::trace!(statements = ?Vec::from_iter(requests.iter().map(Request::sql)), "round trip");
         let mut pending = Vec::new();
         for request in requests {
             let mut reply = Box::pin(maybe_done(self.ask(request)));

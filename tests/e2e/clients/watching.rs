@@ -102,3 +102,50 @@ fn a_suspended_or_killed_watcher_loses_nothing_and_another_takes_over() {
     assert_eq!(world.blame("src/part0/file1.txt"), "-?");
     eventually("the second server watches", || !scans(&alice, ":"));
 }
+
+/// Git trusts what it knows of a folder only once that is older than the index.
+fn age_the_folders(world: &World) {
+    world.sh("human", "find . -name .git -prune -o -type d -exec touch -t 202001010000 {} +").ok();
+}
+
+fn kept_copies(world: &World) -> usize {
+    fs::read_dir(world.repo.join(".git/tagout/status")).unwrap().count()
+}
+
+#[test]
+fn with_no_watcher_a_cached_scan_finds_every_change_and_leaves_the_index_alone() {
+    let world = large_world();
+    let alice = Seat::named(&world, "claude", "alice");
+    for (script, file) in [
+        ("echo x > src/part1/new.txt", "src/part1/new.txt"),
+        ("mkdir -p src/part2/a/b; echo x > src/part2/a/b/new.txt", "src/part2/a/b/new.txt"),
+        ("echo x >> src/part3/file300.txt", "src/part3/file300.txt"),
+        ("echo x > src/part4/run.log; echo build/ > .gitignore", "src/part4/run.log"),
+        (
+            "rm src/part5/file500.txt; mkdir src/part5/file500.txt; echo x > src/part5/file500.txt/a",
+            "src/part5/file500.txt/a",
+        ),
+    ] {
+        age_the_folders(&world);
+        let index = fs::read(world.repo.join(".git/index")).unwrap();
+        scans(&alice, script);
+        assert!(changed_by(&world, "alice").contains(file), "{script}");
+        assert_eq!(fs::read(world.repo.join(".git/index")).unwrap(), index);
+    }
+    scans(&alice, "mkdir build; echo x > build/kept; git add -f build/kept");
+    scans(&alice, "echo y >> build/kept");
+    assert!(world.blame("build/kept").ends_with('?'));
+    assert_eq!(kept_copies(&world), 1);
+}
+
+#[test]
+fn a_damaged_or_unwanted_scan_cache_costs_only_time() {
+    let world = large_world();
+    let alice = Seat::named(&world, "claude", "alice");
+    scans(&alice, "echo x >> src/part0/file0.txt; for copy in .git/tagout/status/*; do echo junk > $copy; done");
+    assert_eq!(world.blame("src/part0/file0.txt"), "-?");
+    world.git(&["config", "core.untrackedCache", "false"]);
+    scans(&alice, "echo x >> src/part0/file1.txt");
+    assert_eq!(world.blame("src/part0/file1.txt"), "-?");
+    assert_eq!(kept_copies(&world), 0);
+}
