@@ -6,7 +6,7 @@ use super::Project;
 use crate::{
     base::{AgentName, Result, id::digest},
     clients::{McpCaller, Session},
-    coord::{Agent, LeaseTx, Outlook, agents, denials},
+    coord::{Agent, LeaseTx, Outlook, agents, denials, tasks},
     git::Repo,
     process::Process,
 };
@@ -38,11 +38,17 @@ impl Call {
             let outcome = work(tx)?;
             if self.owes_heartbeat.get() {
                 agents::note_seen(tx, self.agent.lineage())?;
+                tasks::renew_for(tx, &self.agent)?;
             }
             Ok(outcome)
         })?;
         self.owes_heartbeat.set(false);
         Ok(outcome)
+    }
+
+    /// For a call that has failed before its lease transaction could commit.
+    pub fn pay_heartbeat(&self) -> Result<()> {
+        if self.owes_heartbeat.get() { self.with_leases(|_| Ok(())) } else { Ok(()) }
     }
 
     /// Runs `work` on a few items at a time, and lets other writers to the coordination store in between.

@@ -102,10 +102,10 @@ pub fn select(tx: &Tx, payloads: Payloads, rest: &str, args: &[Value]) -> Result
         Payloads::Previews => tx.select_shortened(&["error", "result", "input"], PREVIEW + 1, rest, args)?,
     };
     let ids = || tasks.iter().map(|task| task.id);
-    let sql = "SELECT task, needs FROM task_needs WHERE task >= ?1 AND task <= ?2 ORDER BY needs";
+
     let mut needs: HashMap<TaskId, Vec<TaskId>> = HashMap::new();
     if let Some((first, last)) = ids().min().zip(ids().max()) {
-        for (task, needed) in tx.all(sql, args![first, last], |row| Ok((row.take()?, row.take()?)))? {
+        for (task, needed) in needs_between(tx, first, last)? {
             needs.entry(task).or_default().push(needed);
         }
     }
@@ -121,6 +121,17 @@ pub fn select(tx: &Tx, payloads: Payloads, rest: &str, args: &[Value]) -> Result
     Ok(tasks)
 }
 
+fn needs_between(tx: &Tx, first: TaskId, last: TaskId) -> Result<Vec<(TaskId, TaskId)>> {
+    let sql = "SELECT task, needs FROM task_needs WHERE task >= ?1 AND task <= ?2 ORDER BY needs";
+    tx.all(sql, args![first, last], |row| Ok((row.take()?, row.take()?)))
+}
+
+/// The reads of [`get`].
+pub fn expect_to_get(tx: &Tx, payloads: Payloads, id: TaskId) -> Result<()> {
+    select(tx, payloads, "id = ?1", args![id])?;
+    needs_between(tx, id, id).map(drop)
+}
+
 pub fn get(tx: &Tx, payloads: Payloads, id: TaskId) -> Result<Task> {
     select(tx, payloads, "id = ?1", args![id])?.pop().ok_or_else(|| {
         Error::new(
@@ -131,12 +142,19 @@ pub fn get(tx: &Tx, payloads: Payloads, id: TaskId) -> Result<Task> {
     })
 }
 
+const DROPPED: &str = "status = 'claimed' AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.id = tasks.lease)";
+
+/// The reads of [`settle`].
+pub fn expect_to_settle(tx: &Tx) -> Result<()> {
+    leases::named(tx)?;
+    select(tx, Payloads::Previews, DROPPED, &[]).map(drop)
+}
+
 /// Puts back the tasks whose lease has ended, however it did. Returns the leases on the others.
 pub fn settle(tx: &LeaseTx) -> Result<Vec<Lease>> {
     let mut leases = tx.end_dead_and_select(leases::named)?;
     leases.retain(|lease| matches!(lease.target, Target::Task(_)));
-    let dropped = "status = 'claimed' AND NOT EXISTS (SELECT 1 FROM leases WHERE leases.id = tasks.lease)";
-    for task in select(tx, Payloads::Previews, dropped, &[])? {
+    for task in select(tx, Payloads::Previews, DROPPED, &[])? {
         let has_died = task.worker.as_ref().map(|worker| agents::is_live(tx, worker)).transpose()? == Some(false);
         let why = if has_died {
             "its worker ended before it was completed"
@@ -250,17 +268,23 @@ fn unblock_dependents(tx: &Tx, id: TaskId) -> Result<()> {
 }
 
 /// A worker that calls tagout at all is still at work, and so is one whose sub-agent does.
+/// It reads nothing, so that on PostgreSQL it goes out with the commit. Nobody queues for a task's lease,
+/// so the maximum hold does not apply.
 pub fn renew_for(tx: &LeaseTx, agent: &Agent) -> Result<()> {
+    const OF_A_TASK: &str = "agent = ?1 AND id IN (SELECT lease FROM tasks WHERE status = 'claimed')";
     if !agent.is_worker && agent.ancestors.is_empty() {
         return Ok(());
     }
-    let mut held = leases::named(tx)?;
-    held.retain(|lease| matches!(lease.target, Target::Task(_)) && agent.acts_for(&lease.agent));
-    for lease in &mut held {
-        tx.renew(lease, None)?;
+    for name in agent.lineage() {
+        let sql = format!("UPDATE leases SET touched_at = ?2, expires_at = ttl + ?2 WHERE {OF_A_TASK}");
+        tx.execute(&sql, args![name, tx.now])?;
     }
-    if agent.is_worker && held.is_empty() {
-        tx.execute("UPDATE agents SET is_worker = 0 WHERE name = ?1", args![agent.name])?;
+    if agent.is_worker {
+        let sql = format!(
+            "UPDATE agents SET is_worker = 0 WHERE name = ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE {OF_A_TASK})"
+        );
+        tx.execute(&sql, args![agent.name])?;
+        tx.notify();
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use super::{
     shared_names, tool_calls,
 };
 use crate::{
-    base::{AgentName, Result},
+    base::{AgentName, Result, Time},
     clients,
     clients::{McpCaller, Properties, Session},
     context::{Call, Environment, Origin, Project, Transport},
@@ -61,24 +61,26 @@ pub fn resolve_fully(project: &Project, origin: &Origin, takes_lease_lock: bool)
             Caller::Session(record) => (record.agent.clone(), record.owner_process(), record.folder),
             Caller::NewSession(_) | Caller::NewConnection => return Ok(None),
         };
-        let Some(agent) = agents::find(tx, &name)? else { return Ok(None) };
-        let (resolved, owner_process) = settle(origin, agent, process, folder);
-        let agent = &resolved.agent;
-        let is_fresh = agent.ended_at.is_none()
-            && !agent.stopping
-            && agent.ttl.is_none()
-            && !agent.is_worker
-            && agent.seen_at <= tx.now
-            && tx.now.since(agent.seen_at) < if takes_lease_lock { SURELY_LIVE } else { HEARTBEAT }
-            && if owner_process.is_some() { owner_process == agent.process } else { agent.is_live(tx.now) };
-        let owes_heartbeat = tx.now.since(agent.seen_at) >= HEARTBEAT;
-        Ok(is_fresh.then_some(Resolved { owes_heartbeat, ..resolved }))
+        Ok(agents::find(tx, &name)?.map(|agent| (settle(origin, agent, process, folder), tx.now)))
     })?;
-    if let Some(known) = known {
-        return Ok(known);
+    let mut likely_name = None;
+    if let Some(((resolved, owner_process), now)) = known {
+        match heartbeat(&resolved.agent, owner_process, now) {
+            Heartbeat::Shared => return Ok(resolved),
+            Heartbeat::Plain if takes_lease_lock => return Ok(Resolved { owes_heartbeat: true, ..resolved }),
+            _ => likely_name = Some(resolved.agent.name),
+        }
     }
     // In a lease transaction, so that an agent which lapsed loses its leases before it is brought back.
-    let reads = |tx: &Tx| trace(project, tx, origin, None).map(drop);
+    let reads = |tx: &Tx| {
+        if let Some(name) = &likely_name {
+            agents::find(tx, name)?;
+        }
+        match trace(project, tx, origin, None)? {
+            Caller::Chosen(name) => shared_names::known_name(project, tx, &name).map(drop),
+            _ => Ok(()),
+        }
+    };
     LeaseTx::open(&project.store()?, project.rules(), Outlook::reading(&reads), |tx| {
         let of_session = |record: SessionRecord| (record.agent.clone(), record.owner_process(), record.folder);
         let (name, process, folder) = match trace(project, tx, origin, None)? {
@@ -88,16 +90,45 @@ pub fn resolve_fully(project: &Project, origin: &Origin, takes_lease_lock: bool)
             Caller::NewSession(new) => of_session(session::register(project, tx, &new, hook_info.as_ref())?),
             Caller::NewConnection => (name_connection(project, tx)?, None, None),
         };
-        agents::enrol(tx, &name, None, false)?;
+        if agents::find(tx, &name)?.is_none() {
+            agents::enrol(tx, &name, None, false)?;
+        }
         let (resolved, owner_process) = settle(origin, agents::get(tx, &name)?, process, folder);
-        tasks::renew_for(tx, &resolved.agent)?;
         if let (Transport::Mcp { .. }, Some(server), false) =
             (&origin.transport, &resolved.process, resolved.agent.hooked)
         {
             bindings::note_client(tx, server, session::client_process(&project.environment).as_ref(), &name)?;
         }
-        Ok(Resolved { agent: agents::touch(tx, &name, owner_process.as_ref())?, ..resolved })
+        let agent = agents::touch(tx, &name, owner_process.as_ref())?;
+        tasks::renew_for(tx, &agent)?;
+        Ok(Resolved { agent, ..resolved })
     })
+}
+
+/// What a call has to store about its agent.
+enum Heartbeat {
+    /// Nothing: the last call was only a moment ago.
+    Shared,
+    /// That it was seen. That can wait for the call's own transaction.
+    Plain,
+    /// That it is back, or has another process.
+    Revival,
+}
+
+fn heartbeat(agent: &Agent, owner_process: Option<Process>, now: Time) -> Heartbeat {
+    let silence = now.since(agent.seen_at);
+    let is_as_stored = agent.ended_at.is_none()
+        && !agent.stopping
+        && agent.seen_at <= now
+        && if owner_process.is_some() { owner_process == agent.process } else { agent.is_live(now) };
+    // One that is near its end could lapse before the call's transaction begins.
+    if !is_as_stored || silence >= agent.ttl.map_or(SURELY_LIVE, |ttl| ttl / 2) {
+        Heartbeat::Revival
+    } else if silence < HEARTBEAT && agent.ttl.is_none() && !agent.is_worker {
+        Heartbeat::Shared
+    } else {
+        Heartbeat::Plain
+    }
 }
 
 /// Also gives the process whose death ends the agent. An MCP server's leases go with the server,

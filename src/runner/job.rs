@@ -78,7 +78,12 @@ impl<O: Operation> Steps for OperationSteps<O> {
     }
 
     fn step(&mut self, call: &mut Call) -> Result<Option<Wait>> {
-        let reply = self.reply.insert(self.operation.run(call)?);
+        let outcome = self.operation.run(call);
+        // Asking a store that has just failed would only double the wait.
+        if outcome.as_ref().is_err_and(|error| !error.retryable) {
+            call.pay_heartbeat()?;
+        }
+        let reply = self.reply.insert(outcome?);
         self.operation.wait(call, reply)
     }
 

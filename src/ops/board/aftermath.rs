@@ -17,17 +17,18 @@ pub const IS_EXPECTING: &str = "SELECT 1 FROM tasks WHERE status = 'claimed' AND
 
 /// Puts back the tasks of workers that are gone, and reports them.
 pub fn settle(call: &Call) -> Result<()> {
-    let is_due = |tx: &Tx| {
+    let is_due = |tx: &Tx| -> Result<bool> {
         let in_force = leases::named(tx)?
             .iter()
             .filter(|lease| matches!(lease.target, Target::Task(_)) && lease.is_in_force(tx.now))
             .count();
         Ok(in_force != tx.one::<usize>("SELECT COUNT(*) FROM tasks WHERE status = 'claimed'", &[])?)
     };
-    if call.project.store()?.read_at_once(is_due)? {
-        call.with_leases(tasks::settle)?;
+    let (is_due, mut news) = call.project.store()?.read_at_once(|tx| Ok((is_due(tx)?, with_news(tx)?)))?;
+    if is_due {
+        news = call.with_leases(|tx| tasks::settle(tx).and_then(|_| with_news(tx)))?;
     }
-    report(call)
+    report(call, &news)
 }
 
 /// What was left behind may have been reverted or committed since.
@@ -40,11 +41,13 @@ pub(super) fn look_again(call: &Call) -> Result<()> {
 }
 
 /// The store cannot look at files, so it only marks a task that has news.
-pub(super) fn report(call: &Call) -> Result<()> {
+pub(super) fn with_news(tx: &Tx) -> Result<Vec<TaskId>> {
+    tx.column("SELECT id FROM tasks WHERE news IS NOT NULL ORDER BY id", &[])
+}
+
+pub(super) fn report(call: &Call, with_news: &[TaskId]) -> Result<()> {
     let store = call.project.store()?;
-    for id in
-        store.read_at_once(|tx| tx.column::<TaskId>("SELECT id FROM tasks WHERE news IS NOT NULL ORDER BY id", &[]))?
-    {
+    for &id in with_news {
         look_for_leftovers(call, id)?;
         store.write(|tx| {
             let Some(news) = tx.value::<Option<String>>("SELECT news FROM tasks WHERE id = ?1", args![id])?.flatten()

@@ -81,7 +81,7 @@ impl Operation for CancelTask {
             }
             activity::log(tx, me, "cancelled", &format!("cancelled {id}"))
         })?;
-        aftermath::report(call)?;
+        aftermath::report(call, &call.project.store()?.read_at_once(aftermath::with_news)?)?;
         Ok(TaskChanged { task: call.project.store()?.read(|tx| tasks::get(tx, Payloads::Previews, id))? })
     }
 }

@@ -10,12 +10,13 @@ use crate::{
     base::{Code, Error, LeaseId, Result, Time, limits, text, time},
     context::{Call, Operation, Reply, Wait},
     coord::{
-        Agent, EndReason, Lease, LeaseRequest, LeaseTx, Outcome, PULSE, Target, activity, agents, leases, tasks,
+        Agent, EndReason, Lease, LeaseRequest, LeaseTx, Outcome, Outlook, PULSE, Target, activity, agents, leases,
+        tasks,
         tasks::{Payloads, Task, TaskId, TaskStatus},
     },
     credit::turns,
     ledger::TaskClaim,
-    store::args,
+    store::{Tx, args},
 };
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(120);
@@ -45,6 +46,9 @@ pub struct Claimed {
     pub waiting: usize,
     #[serde(skip)]
     recheck: Duration,
+    /// The tasks whose pushers have yet to be told something.
+    #[serde(skip)]
+    with_news: Vec<TaskId>,
 }
 
 impl TaskLease {
@@ -57,11 +61,19 @@ impl TaskLease {
 impl Operation for ClaimNext {
     type Reply = Claimed;
     const CAN_BE_TAKEN_BACK: bool = true;
+    const TAKES_LEASE_LOCK: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Claimed> {
         let queue = queue_name(self.queue.as_deref())?;
         let ttl = limits::check_ttl(self.lease.unwrap_or(DEFAULT_LEASE))?;
-        let mut reply = call.with_leases(|tx| claim(call, tx, queue, ttl))?;
+        let reads = |tx: &Tx| {
+            tasks::expect_to_settle(tx)?;
+            tx.expect_insert("leases");
+            aftermath::with_news(tx)?;
+            count(tx, queue, TaskStatus::Pending)?;
+            count(tx, queue, TaskStatus::Claimed).map(drop)
+        };
+        let mut reply = call.with_leases_likely(Outlook::reading(&reads), |tx| claim(call, tx, queue, ttl))?;
         // The task is the caller's by now, and nothing after that may make it look as if it were not.
         if let Err(error) = begin_work(call, &mut reply) {
             tracing::warn!("the task's edits may not be told apart: {}", error.message);
@@ -91,36 +103,49 @@ impl Operation for ClaimNext {
     }
 }
 
-const NEXT_READY: &str = "SELECT id, name FROM tasks
+const NEXT_READY: &str = "SELECT id FROM tasks
     WHERE status = 'pending' AND queue = ?1 AND (not_before IS NULL OR not_before <= ?2)
         AND NOT EXISTS (SELECT 1 FROM task_needs JOIN tasks AS needed ON needed.id = needs
             WHERE task = tasks.id AND needed.status <> 'completed')
     ORDER BY priority DESC, id LIMIT 1";
 
+fn count(tx: &Tx, queue: &str, status: TaskStatus) -> Result<usize> {
+    tx.one("SELECT COUNT(*) FROM tasks WHERE status = ?1 AND queue = ?2", args![status, queue])
+}
+
+/// The task to hand out now, and when the next delayed one is due.
+fn next_in(tx: &Tx, queue: &str) -> Result<(Option<TaskId>, Option<Time>)> {
+    let sql = format!(
+        "SELECT ({NEXT_READY}), (SELECT MIN(not_before) FROM tasks WHERE status = 'pending' AND queue = ?1 AND not_before > ?2)"
+    );
+    Ok(tx.first(&sql, args![queue, tx.now], |row| Ok((row.take()?, row.take()?)))?.unwrap_or_default())
+}
+
 fn claim(call: &Call, tx: &LeaseTx, queue: &str, ttl: Duration) -> Result<Claimed> {
     let others = tasks::settle(tx)?;
-    let count = |status: TaskStatus| {
-        tx.one("SELECT COUNT(*) FROM tasks WHERE status = ?1 AND queue = ?2", args![status, queue])
-    };
-    let in_progress = count(TaskStatus::Claimed)?;
-    let next: Option<(TaskId, String)> =
-        tx.first(NEXT_READY, args![queue, tx.now], |row| Ok((row.take()?, row.take()?)))?;
-    let Some((id, name)) = next else {
+    let with_news = aftermath::with_news(tx)?;
+    let in_progress = count(tx, queue, TaskStatus::Claimed)?;
+    let (next, next_due) = next_in(tx, queue)?;
+    let Some(id) = next else {
+        let waiting = count(tx, queue, TaskStatus::Pending)?;
         // Neither an expiry, a worker's death nor the end of a delay sends a signal.
-        let sql = "SELECT MIN(not_before) FROM tasks WHERE status = 'pending' AND queue = ?1 AND not_before > ?2";
-        let next_due = tx.one::<Option<Time>>(sql, args![queue, tx.now])?.map(|at| at.since(tx.now));
+        let next_due = next_due.map(|at| at.since(tx.now));
         let next_change =
             |lease: &Lease| lease.expires_at.since(tx.now).min(lease.process.as_ref().map_or(RECHECK, |_| PULSE));
         let longest = RECHECK.min(tx.keep_present(&call.agent)?);
         let recheck = others.iter().map(next_change).chain(next_due).fold(longest, Duration::min);
-        let waiting = count(TaskStatus::Pending)?;
-        return Ok(Claimed { claimed: false, task: None, lease: None, in_progress, waiting, recheck });
+        return Ok(Claimed { claimed: false, task: None, lease: None, in_progress, waiting, recheck, with_news });
     };
+    tx.expect(&|tx| {
+        LeaseTx::expect_to_acquire(tx, &[Target::Task(id.0)])?;
+        tasks::expect_to_get(tx, Payloads::Whole, id)
+    })?;
+    let task = tasks::get(tx, Payloads::Whole, id)?;
     let request = LeaseRequest {
         targets: vec![Target::Task(id.0)],
         exclusive: true,
         automatic: false,
-        reason: name,
+        reason: task.name.clone(),
         ttl,
         worktree: String::new(),
         process: call.process.clone(),
@@ -131,13 +156,15 @@ fn claim(call: &Call, tx: &LeaseTx, queue: &str, ttl: Duration) -> Result<Claime
     let sql = "UPDATE tasks SET status = 'claimed', attempts = attempts + 1, worker = ?2, lease = ?3 WHERE id = ?1";
     tx.execute(sql, args![id, call.agent.name, leases[0].id])?;
     tx.execute("UPDATE agents SET is_worker = 1 WHERE name = ?1", args![call.agent.name])?;
-    let (task, lease) = (tasks::get(tx, Payloads::Whole, id)?, TaskLease::of(&leases[0], tx.now));
-    Ok(Claimed { claimed: true, task: Some(task), lease: Some(lease), in_progress, waiting: 0, recheck: RECHECK })
+    let worker = Some(call.agent.name.clone());
+    let task = Some(Task { status: TaskStatus::Claimed, attempts: task.attempts + 1, worker, ..task });
+    let lease = Some(TaskLease::of(&leases[0], tx.now));
+    Ok(Claimed { claimed: true, task, lease, in_progress, waiting: 0, recheck: RECHECK, with_news })
 }
 
 /// Begins the task's turn, and brings up to date what earlier attempts have left.
 fn begin_work(call: &Call, reply: &mut Claimed) -> Result<()> {
-    aftermath::report(call)?;
+    aftermath::report(call, &reply.with_news)?;
     let Some((task, lease)) = reply.task.as_mut().zip(reply.lease.as_ref()) else { return Ok(()) };
     if task.attempts > 1 || !task.left_behind.is_empty() {
         aftermath::look_for_leftovers(call, task.id)?;
@@ -195,6 +222,16 @@ impl fmt::Display for TaskLease {
     }
 }
 
+/// The reads of [`held`].
+fn expect_held(tx: &Tx, token: LeaseId) -> Result<()> {
+    tasks::expect_to_settle(tx)?;
+    task_of(tx, token).map(drop)
+}
+
+fn task_of(tx: &Tx, token: LeaseId) -> Result<Option<TaskId>> {
+    tx.value("SELECT id FROM tasks WHERE lease = ?1", args![token])
+}
+
 /// The lease behind a token, with its task, if it is in force and the caller may use it.
 fn held(tx: &LeaseTx, me: &Agent, token: LeaseId) -> Result<(Lease, TaskId)> {
     let Some(lease) = tasks::settle(tx)?.into_iter().find(|lease| lease.id == token) else {
@@ -207,7 +244,7 @@ fn held(tx: &LeaseTx, me: &Agent, token: LeaseId) -> Result<(Lease, TaskId)> {
         let message = format!("{token} is {}'s lease on {}, not yours", lease.agent, lease.target);
         return Err(Error::new(Code::NotYours, message, "Pass the token that your own claim returned."));
     }
-    Ok((lease, tx.one("SELECT id FROM tasks WHERE lease = ?1", args![token])?))
+    Ok((lease, task_of(tx, token)?.ok_or_else(|| Error::internal(format!("{token} has no task")))?))
 }
 
 pub struct RenewTask {
@@ -218,6 +255,7 @@ pub struct RenewTask {
 
 impl Operation for RenewTask {
     type Reply = TaskLease;
+    const TAKES_LEASE_LOCK: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<TaskLease> {
         if let Some(ttl) = self.lease {
@@ -226,7 +264,7 @@ impl Operation for RenewTask {
         if let Err(error) = turns::checkpoint(call) {
             tracing::debug!("{}", error.message);
         }
-        call.with_leases(|tx| {
+        call.with_leases_likely(Outlook::reading(&|tx| expect_held(tx, self.token)), |tx| {
             let (mut lease, _) = held(tx, &call.agent, self.token)?;
             tx.renew(&mut lease, self.lease)?;
             Ok(TaskLease::of(&lease, tx.now))
@@ -267,30 +305,41 @@ impl Operation for Finish {
                 tracing::warn!("the task's edits may not be told apart: {}", error.message);
             }
         };
-        if let Err(stale) = call.with_leases(|tx| held(tx, &call.agent, self.token)) {
-            turns::move_on(call)?;
-            return Err(stale);
-        }
+        let reads = |tx: &Tx| expect_held(tx, self.token);
+        let (lease, id) =
+            match call.with_leases_likely(Outlook::looking_at(&reads), |tx| held(tx, &call.agent, self.token)) {
+                Ok(found) => found,
+                Err(stale) => return turns::move_on(call).and(Err(stale)),
+            };
         end_turn(is_failed);
+        let reads = |tx: &Tx| {
+            expect_held(tx, self.token)?;
+            LeaseTx::expect_to_end(tx, std::slice::from_ref(&lease))
+        };
         // The task may have been cancelled in between.
-        let id = call.with_leases(|tx| self.store_outcome(call, tx, is_failed)).inspect_err(|error| {
+        let stored = call.with_leases_likely(Outlook::reading(&reads), |tx| self.store_outcome(call, tx, is_failed));
+        let (task, with_news) = stored.inspect_err(|error| {
             if error.code == Code::NotYours {
                 end_turn(true)
             }
         })?;
-        let store = call.project.store()?;
-        if !is_failed && !store.read(|tx| tasks::get(tx, Payloads::Previews, id))?.left_by.is_empty() {
+        let had_leftovers = !is_failed && !task.left_by.is_empty();
+        if !had_leftovers && with_news.is_empty() {
+            return Ok(TaskChanged { task });
+        }
+        if had_leftovers {
             aftermath::look_for_leftovers(call, id)?;
         }
-        if let Err(error) = aftermath::report(call) {
+        if let Err(error) = aftermath::report(call, &with_news) {
             tracing::warn!("the task's pusher is told later: {}", error.message);
         }
-        Ok(TaskChanged { task: store.read(|tx| tasks::get(tx, Payloads::Previews, id))? })
+        Ok(TaskChanged { task: call.project.store()?.read(|tx| tasks::get(tx, Payloads::Previews, id))? })
     }
 }
 
 impl Finish {
-    fn store_outcome(&self, call: &Call, tx: &LeaseTx, is_failed: bool) -> Result<TaskId> {
+    /// Returns the task as it is then, and those that have news for their pushers.
+    fn store_outcome(&self, call: &Call, tx: &LeaseTx, is_failed: bool) -> Result<(Task, Vec<TaskId>)> {
         let (lease, id) = held(tx, &call.agent, self.token)?;
         if is_failed {
             let task = tasks::get(tx, Payloads::Previews, id)?;
@@ -302,15 +351,23 @@ impl Finish {
                 args![id, tx.now],
             )?;
         }
-        let status = tx.one("UPDATE tasks SET result = ?2 WHERE id = ?1 RETURNING status", args![id, self.result])?;
-        let verb = match status {
+        tx.execute("UPDATE tasks SET result = ?2 WHERE id = ?1", args![id, self.result])?;
+        tx.expect(&|tx| {
+            aftermath::with_news(tx)?;
+            tasks::expect_to_get(tx, Payloads::Previews, id)
+        })?;
+        let (task, with_news) = (tasks::get(tx, Payloads::Previews, id)?, aftermath::with_news(tx)?);
+        let verb = match task.status {
             TaskStatus::Completed => "completed",
             TaskStatus::Failed => "failed",
             _ => "requeued",
         };
-        let task = tasks::get(tx, Payloads::Previews, id)?;
-        let why = task.error.map(|error| format!(": {}", text::quote(&text::shorten(&error, 120)))).unwrap_or_default();
+        let why = task
+            .error
+            .as_ref()
+            .map(|error| format!(": {}", text::quote(&text::shorten(error, 120))))
+            .unwrap_or_default();
         activity::log(tx, &call.agent.name, verb, &format!("{verb} {id} {}{why}", text::quote(&task.name)))?;
-        tx.end(&[lease], &EndReason::Released).map(|()| id)
+        tx.end(&[lease], &EndReason::Released).map(|()| (task, with_news))
     }
 }

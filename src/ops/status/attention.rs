@@ -12,7 +12,12 @@ use super::{AgentState, Overview};
 use crate::{
     base::{AgentName, RepoPath, Result, Time, text, time},
     context::{Call, Operation},
-    coord::{Topic, denials, messages, tasks, tasks::Payloads},
+    coord::{
+        Message, Topic, denials,
+        denials::Denial,
+        messages, tasks,
+        tasks::{Payloads, Task},
+    },
     credit::{losses, scan},
     ledger::{self, UndoId},
     ops::worktrees::{Forecast, places::Worktree},
@@ -79,10 +84,14 @@ pub fn gather(
         gatherer.add(AttentionKind::Wiring, fault, "tagout doctor".into(), None);
     }
     gatherer.losses()?;
-    gatherer.mail()?;
-    gatherer.denials()?;
+    let (unread, denied, failed) = call.project.store()?.read_at_once(|tx| {
+        let failed = tasks::select(tx, Payloads::Previews, "status = 'failed' ORDER BY id DESC LIMIT 1000", &[])?;
+        Ok((messages::unread(tx, &AgentName::human(), 100)?, denials::latest(tx)?, failed))
+    })?;
+    gatherer.mail(&unread);
+    gatherer.denials(denied)?;
     gatherer.long_waits()?;
-    gatherer.failed_tasks()?;
+    gatherer.failed_tasks(failed);
     for conflict in &forecast.conflicts {
         gatherer.add(
             AttentionKind::Conflict,
@@ -146,8 +155,7 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    fn mail(&mut self) -> Result<()> {
-        let unread = self.call.project.store()?.read_at_once(|tx| messages::unread(tx, &AgentName::human(), 100))?;
+    fn mail(&mut self, unread: &[Message]) {
         for message in unread.iter().filter(|message| message.from.is_none() && message.kind == Topic::Lines.name()) {
             // Losses and the wiring have items of their own.
             for line in message.body.lines().filter(|line| {
@@ -156,7 +164,7 @@ impl Gatherer<'_> {
                 self.add(AttentionKind::HandEdits, text::shorten(line, 200), "tagout inbox".into(), None);
             }
         }
-        for message in &unread {
+        for message in unread {
             if let Some(from) = &message.from {
                 let text = format!(
                     "{from} wrote to you: {}",
@@ -165,13 +173,12 @@ impl Gatherer<'_> {
                 self.add(AttentionKind::Mail, text, "tagout inbox".into(), Some(from.to_string()));
             }
         }
-        Ok(())
     }
 
     /// An agent gave up if its turn is over, and it never made the edit that it was denied.
-    fn denials(&mut self) -> Result<()> {
+    fn denials(&mut self, latest: Vec<(AgentName, Denial)>) -> Result<()> {
         let store = self.call.project.store()?;
-        for (name, denial) in store.read_at_once(denials::latest)? {
+        for (name, denial) in latest {
             let at = Time(denial.at);
             if self.overview.now.since(at) > DENIAL_KEPT || self.is_working(&name) {
                 continue;
@@ -240,10 +247,8 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    fn failed_tasks(&mut self) -> Result<()> {
-        let read =
-            |tx: &Tx| tasks::select(tx, Payloads::Previews, "status = 'failed' ORDER BY id DESC LIMIT 1000", &[]);
-        for task in self.call.project.store()?.read_at_once(read)? {
+    fn failed_tasks(&mut self, failed: Vec<Task>) {
+        for task in failed {
             let why = task.error.as_ref().map(|error| format!(": {}", text::quote(error))).unwrap_or_default();
             let text = format!("{} {} has failed{why}", task.id, text::quote(&task.name));
             self.add(
@@ -253,7 +258,6 @@ impl Gatherer<'_> {
                 Some(task.id.to_string()),
             );
         }
-        Ok(())
     }
 
     /// An agent that is still at work is asked itself.

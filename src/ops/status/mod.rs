@@ -20,7 +20,7 @@ use crate::{
         time,
     },
     context::{Call, Operation, Reply},
-    coord::{Agent, LeaseTx, LeaseView, Message, Outlook, ThreadId, Topic, agents, asks, messages, waiters},
+    coord::{Agent, LeaseTx, LeaseView, Message, Outlook, ThreadId, Topic, agents, asks, leases, messages, waiters},
     credit::{turns, uncommitted, uncommitted::Share},
     git::Repo,
     identity::session,
@@ -30,6 +30,7 @@ use crate::{
         worktrees::{Place, places},
     },
     pattern::Pattern,
+    store::Tx,
 };
 
 const HUMAN_MAIL: usize = 20;
@@ -172,8 +173,17 @@ impl Operation for Status {
                 unmerged_commits: unmerged_commits(worktree.repo(), worktrees[0].repo())?,
             });
         }
-        let mut overview = call.with_leases_likely(Outlook::LOOKING, |tx| {
+        let human = AgentName::human();
+        let reads = |tx: &Tx| {
+            leases::all(tx)?;
+            asks::open(tx)?;
+            messages::unread_counts(tx)?;
+            messages::count_unread(tx, &human)?;
+            messages::unread(tx, &human, HUMAN_MAIL).map(drop)
+        };
+        let mut overview = call.with_leases_likely(Outlook::looking_at(&reads), |tx| {
             let (mut agents, cut) = self.page.of(agents(tx, &work)?)?;
+            tx.expect(&|tx| agents.iter().try_for_each(|agent| session::resume_command(tx, &agent.name).map(drop)))?;
             for agent in &mut agents {
                 agent.place = worktrees
                     .iter()
@@ -182,7 +192,6 @@ impl Operation for Status {
                     .unwrap_or_default();
                 agent.resume = session::resume_command(tx, &agent.name)?;
             }
-            let human = AgentName::human();
             let mut human_mail = messages::unread(tx, &human, HUMAN_MAIL)?;
             let human_unread = messages::count_unread(tx, &human)?;
             if call.agent.is_human() {
@@ -275,7 +284,9 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
     }
     let mut listed: Vec<Agent> = agents::live(tx)?;
     let mut waits: BTreeMap<AgentName, Vec<WaitView>> = BTreeMap::new();
-    for waiter in waiters::all(tx)? {
+    let waiting = waiters::all(tx)?;
+    tx.expect(&|tx| waiting.iter().try_for_each(|waiter| LeaseTx::expect_to_acquire(tx, &waiter.request.targets)))?;
+    for waiter in waiting {
         let agent = match listed.iter().find(|agent| agent.name == waiter.agent) {
             Some(live) => live.clone(),
             None => agents::get(tx, &waiter.agent)?,
@@ -293,7 +304,9 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
     for name in holds.keys().chain(waits.keys()).chain(work.keys()) {
         if listed.iter().all(|agent| agent.name != *name) {
             // The ledger may name an agent that a new store never met.
-            agents::enrol_absent(tx, name)?;
+            if agents::find(tx, name)?.is_none() {
+                agents::enrol_absent(tx, name)?;
+            }
             listed.push(agents::get(tx, name)?);
         }
     }

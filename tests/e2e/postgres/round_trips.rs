@@ -43,6 +43,42 @@ fn a_call_takes_few_round_trips_and_a_read_takes_no_lock() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn the_calls_of_a_worker_and_the_overview_take_no_more_round_trips_in_a_larger_fleet() {
+    let server = Server::start();
+    let proxy = Proxy::to(&server);
+    proxy.set_delay(std::time::Duration::from_millis(2));
+    let world = machine(&server.url);
+    for index in 0..12 {
+        world.run(&format!("agent-{index}"), &["reserve", &format!("f{index}")]).ok();
+        world.run("bob", &["task", "push", "lint"]).ok();
+    }
+    world.run("bob", &["task", "claim"]).ok();
+    let mut ann = crate::support::Mcp::start(world.tagout("ann", &["mcp"]).env("TAGOUT_STORE", &proxy.url));
+    let mut counts = Vec::new();
+    // The first round teaches the server what these calls ask.
+    for _ in 0..3 {
+        counts.clear();
+        let mut count = |tool: &'static str, arguments: serde_json::Value| {
+            let mut reply = json!(null);
+            let trips = proxy.round_trips(|| reply = ann.call(tool, arguments.clone()));
+            counts.push((tool, trips.all, trips.under_lock));
+            reply
+        };
+        let token = count("claim_next_task", json!({}))["lease_token"].clone();
+        count("reserve_files", json!({ "patterns": ["src/a.rs"], "reason": "" }));
+        count("release_files", json!({ "patterns": ["src/a.rs"] }));
+        count("get_note", json!({ "key": "k" }));
+        count("renew_task_lease", json!({ "lease_token": token }));
+        count("complete_task", json!({ "lease_token": token }));
+        count("list_agents", json!({}));
+    }
+    for ((tool, all, under_lock), most) in counts.iter().zip([0]) {
+        assert!(*all <= most && *under_lock <= 4, "{tool}: {counts:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_waiter_is_woken_only_by_what_concerns_it() {
     let server = Server::start();
     let proxy = Proxy::to(&server);
