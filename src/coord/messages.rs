@@ -48,7 +48,7 @@ pub fn unread(tx: &Tx, agent: &AgentName, limit: usize) -> Result<Vec<Message>> 
 }
 
 pub fn count_unread(tx: &Tx, agent: &AgentName) -> Result<usize> {
-    tx.one("SELECT COUNT(*) FROM messages WHERE recipient = ?1 AND read_at IS NULL", args![agent])
+    tx.count("SELECT COUNT(*) FROM messages WHERE recipient = ?1 AND read_at IS NULL", args![agent])
 }
 
 /// How many unread messages each agent has. Agents with none are left out.

@@ -142,7 +142,12 @@ impl<'a> Tx<'a> {
         self.first(sql, args, Row::take)
     }
 
-    /// The value of a statement that always has one: a count, or an insert's `RETURNING id`.
+    /// The value of a `SELECT COUNT`. Unlike [`Tx::one`] it lets [`Reads`] go on, where it finds no row.
+    pub fn count(&self, sql: &str, args: &[Value]) -> Result<usize> {
+        Ok(self.value(sql, args)?.unwrap_or(0))
+    }
+
+    /// The value of a statement that always has one.
     pub fn one<T: FromValue>(&self, sql: &str, args: &[Value]) -> Result<T> {
         self.value(sql, args)?.ok_or_else(|| Error::internal(format!("no row came back from: {sql}")))
     }

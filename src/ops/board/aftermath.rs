@@ -22,7 +22,7 @@ pub fn settle(call: &Call) -> Result<()> {
             .iter()
             .filter(|lease| matches!(lease.target, Target::Task(_)) && lease.is_in_force(tx.now))
             .count();
-        Ok(in_force != tx.one::<usize>("SELECT COUNT(*) FROM tasks WHERE status = 'claimed'", &[])?)
+        Ok(in_force != tx.count("SELECT COUNT(*) FROM tasks WHERE status = 'claimed'", &[])?)
     };
     let (is_due, mut news) = call.project.store()?.read_at_once(|tx| Ok((is_due(tx)?, with_news(tx)?)))?;
     if is_due {

@@ -110,7 +110,7 @@ const NEXT_READY: &str = "SELECT id FROM tasks
     ORDER BY priority DESC, id LIMIT 1";
 
 fn count(tx: &Tx, queue: &str, status: TaskStatus) -> Result<usize> {
-    tx.one("SELECT COUNT(*) FROM tasks WHERE status = ?1 AND queue = ?2", args![status, queue])
+    tx.count("SELECT COUNT(*) FROM tasks WHERE status = ?1 AND queue = ?2", args![status, queue])
 }
 
 /// The task to hand out now, and when the next delayed one is due.
@@ -290,6 +290,7 @@ pub struct Finish {
 
 impl Operation for Finish {
     type Reply = TaskChanged;
+    const TAKES_LEASE_LOCK: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<TaskChanged> {
         let error = self.error.as_ref().filter(|error| !error.is_empty());
@@ -307,7 +308,7 @@ impl Operation for Finish {
         };
         let reads = |tx: &Tx| expect_held(tx, self.token);
         let (lease, id) =
-            match call.with_leases_likely(Outlook::looking_at(&reads), |tx| held(tx, &call.agent, self.token)) {
+            match call.with_leases_likely(Outlook::reading(&reads), |tx| held(tx, &call.agent, self.token)) {
                 Ok(found) => found,
                 Err(stale) => return turns::move_on(call).and(Err(stale)),
             };
@@ -368,6 +369,9 @@ impl Finish {
             .map(|error| format!(": {}", text::quote(&text::shorten(error, 120))))
             .unwrap_or_default();
         activity::log(tx, &call.agent.name, verb, &format!("{verb} {id} {}{why}", text::quote(&task.name)))?;
-        tx.end(&[lease], &EndReason::Released).map(|()| (task, with_news))
+        tx.end(&[lease], &EndReason::Released)?;
+        // With no task left, the agent's calls need no write of their own any more.
+        tasks::renew_for(tx, &call.agent)?;
+        Ok((task, with_news))
     }
 }

@@ -69,7 +69,7 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
         };
         let claimed = hand_over(tx, name, &mut taken, is_glimpse)?;
         let (notices, mail) = taken.into_iter().partition(|message| message.from.is_none());
-        let more_mail = Some(tx.one(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
+        let more_mail = Some(tx.count(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
             .filter(|&more| more > 0);
         Ok((Delivery { notices, mail, more_mail }, Acquired::HandedOver(claimed)))
     })

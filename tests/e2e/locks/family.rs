@@ -42,6 +42,21 @@ fn a_sub_agent_uses_its_parents_lock_and_conflicts_with_its_sibling() {
 }
 
 #[test]
+fn a_call_of_a_worker_or_its_sub_agent_renews_the_task_even_if_it_fails() {
+    let (world, [parent, one, _]) = family();
+    world.human(&["task", "push", "long"]).ok();
+    let token = world.json(&parent, &["task", "claim"])["lease_token"].as_str().unwrap().to_owned();
+    for agent in [&parent, &one] {
+        for (call, code) in [(["reserve", "a"], 0), (["release", "a"], 0), (["reserve", "../outside"], 2)] {
+            world.advance(100);
+            world.run(agent, &call).exits(code);
+        }
+    }
+    world.advance(100);
+    world.run(&parent, &["task", "complete", &token]).ok();
+}
+
+#[test]
 fn a_pool_lends_the_parents_member_first() {
     let (world, [parent, one, two]) = family();
     world.run(&parent, &["lock", "db-2"]).ok();

@@ -43,7 +43,7 @@ fn a_call_takes_few_round_trips_and_a_read_takes_no_lock() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn the_calls_of_a_worker_and_the_overview_take_no_more_round_trips_in_a_larger_fleet() {
+fn the_calls_of_a_worker_and_the_overview_take_few_round_trips_in_a_larger_fleet() {
     let server = Server::start();
     let proxy = Proxy::to(&server);
     proxy.set_delay(std::time::Duration::from_millis(2));
@@ -53,7 +53,8 @@ fn the_calls_of_a_worker_and_the_overview_take_no_more_round_trips_in_a_larger_f
         world.run("bob", &["task", "push", "lint"]).ok();
     }
     world.run("bob", &["task", "claim"]).ok();
-    let mut ann = crate::support::Mcp::start(world.tagout("ann", &["mcp"]).env("TAGOUT_STORE", &proxy.url));
+    let mut ann =
+        crate::support::Mcp::start(world.tagout("ann", &["mcp", "--tools", "all"]).env("TAGOUT_STORE", &proxy.url));
     let mut counts = Vec::new();
     // The first round teaches the server what these calls ask.
     for _ in 0..3 {
@@ -72,7 +73,7 @@ fn the_calls_of_a_worker_and_the_overview_take_no_more_round_trips_in_a_larger_f
         count("complete_task", json!({ "lease_token": token }));
         count("list_agents", json!({}));
     }
-    for ((tool, all, under_lock), most) in counts.iter().zip([0]) {
+    for ((tool, all, under_lock), most) in counts.iter().zip([7, 6, 6, 7, 6, 7, 14]) {
         assert!(*all <= most && *under_lock <= 4, "{tool}: {counts:?}");
     }
 }
