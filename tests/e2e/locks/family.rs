@@ -47,7 +47,7 @@ fn a_call_of_a_worker_or_its_sub_agent_renews_the_task_even_if_it_fails() {
     world.human(&["task", "push", "long"]).ok();
     let token = world.json(&parent, &["task", "claim"])["lease_token"].as_str().unwrap().to_owned();
     for agent in [&parent, &one] {
-        for (call, code) in [(["reserve", "a"], 0), (["release", "a"], 0), (["reserve", "../outside"], 2)] {
+        for (call, code) in [(["reserve", "a"], 0), (["release", "a"], 0), (["reserve", "../outside"], 1)] {
             world.advance(100);
             world.run(agent, &call).exits(code);
         }

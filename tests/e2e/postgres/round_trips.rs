@@ -73,8 +73,10 @@ fn the_calls_of_a_worker_and_the_overview_take_few_round_trips_in_a_larger_fleet
         count("complete_task", json!({ "lease_token": token }));
         count("list_agents", json!({}));
     }
-    for ((tool, all, under_lock), most) in counts.iter().zip([7, 6, 6, 7, 6, 7, 14]) {
-        assert!(*all <= most && *under_lock <= 4, "{tool}: {counts:?}");
+    // Completing a task takes the lock twice, and looks at the worker's files in between.
+    let most = [(7, 4), (6, 4), (6, 4), (7, 2), (6, 4), (7, 5), (14, 0)];
+    for ((tool, all, under_lock), most) in counts.iter().zip(most) {
+        assert!(*all <= most.0 && *under_lock <= most.1, "{tool}: {counts:?}");
     }
 }
 
