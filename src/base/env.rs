@@ -55,8 +55,13 @@ pub fn test_control(name: &str) -> Option<String> {
     if cfg!(debug_assertions) { text(name) } else { None }
 }
 
-/// Lets a test end the process between two steps that a crash could separate.
+/// Lets a test end the process between two steps that a crash could separate, or run a script there.
 pub fn crash_point(name: &str) {
+    if let Some((point, script)) = test_control("TAGOUT_TEST_MEANWHILE").as_ref().and_then(|it| it.split_once(' '))
+        && point == name
+    {
+        std::process::Command::new("sh").args(["-c", script]).status().ok();
+    }
     if test_control("TAGOUT_TEST_CRASH").is_some_and(|wanted| wanted == name) {
         std::process::exit(99);
     }

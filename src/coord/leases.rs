@@ -108,7 +108,7 @@ pub(super) fn stored_among(tx: &Tx, leases: &[Lease]) -> Result<HashSet<LeaseId>
 }
 
 /// An idle worker sleeps until the next task's lease runs out.
-fn wake_workers(tx: &Tx, lease: &Lease) {
+pub(super) fn wake_workers(tx: &Tx, lease: &Lease) {
     if matches!(lease.target, Target::Task(_)) {
         tx.wake(tasks::TOPIC);
     }

@@ -102,7 +102,6 @@ pub fn select(tx: &Tx, payloads: Payloads, rest: &str, args: &[Value]) -> Result
         Payloads::Previews => tx.select_shortened(&["error", "result", "input"], PREVIEW + 1, rest, args)?,
     };
     let ids = || tasks.iter().map(|task| task.id);
-
     let mut needs: HashMap<TaskId, Vec<TaskId>> = HashMap::new();
     if let Some((first, last)) = ids().min().zip(ids().max()) {
         for (task, needed) in needs_between(tx, first, last)? {
@@ -124,6 +123,11 @@ pub fn select(tx: &Tx, payloads: Payloads, rest: &str, args: &[Value]) -> Result
 fn needs_between(tx: &Tx, first: TaskId, last: TaskId) -> Result<Vec<(TaskId, TaskId)>> {
     let sql = "SELECT task, needs FROM task_needs WHERE task >= ?1 AND task <= ?2 ORDER BY needs";
     tx.all(sql, args![first, last], |row| Ok((row.take()?, row.take()?)))
+}
+
+/// Who pushed the task, if it is still being worked on.
+pub fn waiting_pusher(tx: &Tx, id: TaskId) -> Result<Option<AgentName>> {
+    tx.value("SELECT pushed_by FROM tasks WHERE id = ?1 AND status = 'claimed'", args![id])
 }
 
 /// The reads of [`get`].

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::attribute::{Judgement, decide};
 use crate::{
     base::{RepoPath, Result, text},
-    ledger::{AuthorId, Cause, Claimant, Credit, Edit, Evidence, Ground, LedgerTx, Version, Window},
+    ledger::{AuthorId, Cause, Claimant, Credit, Edit, Evidence, Ground, LedgerTx, Version, Window, disk},
     weave,
     weave::words,
 };
@@ -19,9 +19,20 @@ const SURELY_EARLIER: i64 = 1_000_000_000;
 const FILES_SHOWN: usize = 10;
 const LINES_SHOWN: usize = 3;
 
-/// Whether a file with this stamp seems to have changed before the call started to run.
-pub fn is_before_start(stamp: i64, started: Option<i64>) -> bool {
-    started.is_some_and(|started| stamp < started - CLOCK_SLACK)
+/// When a call really ran, in files' stamps, as far as that is known.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub started: Option<i64>,
+    pub ended: Option<i64>,
+}
+
+impl Span {
+    /// Whether a file with this stamp seems to have changed before the call began to run, or after its end.
+    pub fn leaves_out(self, stamp: i64) -> bool {
+        // A time in the future is from a file server whose clock is ahead, and shows nothing.
+        let is_late = |ended: i64| stamp > ended + CLOCK_SLACK && stamp <= disk::stamp_now();
+        self.started.is_some_and(|started| stamp < started - CLOCK_SLACK) || self.ended.is_some_and(is_late)
+    }
 }
 
 /// The credit that these claims come to. `window` finds the reason and the task behind a claim.
@@ -65,11 +76,13 @@ pub fn still_open(claimants: Vec<Claimant>, credit: &Credit) -> Vec<Claimant> {
     if credit.is_uncertain() { claimants } else { Vec::new() }
 }
 
-/// The call has run, from `started` on if that is known.
-pub fn confirm(ledger: &LedgerTx, window: &Window, started: Option<i64>) -> Result<()> {
-    review(ledger, window, |ground, stamp| match started {
-        Some(started) if stamp < started - SURELY_EARLIER => None,
-        _ if is_before_start(stamp, started) => Some(Ground::Possible),
+/// The call has run.
+pub fn confirm(ledger: &LedgerTx, window: &Window, span: Span) -> Result<()> {
+    review(ledger, window, |ground, edit| match span.started {
+        Some(started) if edit.stamp < started - SURELY_EARLIER => None,
+        // A deletion has the time at which it was noticed, which may be long after the call's end.
+        _ if edit.version.is_none() && !Span { ended: None, ..span }.leaves_out(edit.stamp) => Some(ground),
+        _ if span.leaves_out(edit.stamp) => Some(Ground::Possible),
         _ => Some(ground),
     })
 }
@@ -79,9 +92,9 @@ pub fn drop_unproven(ledger: &LedgerTx, window: &Window) -> Result<()> {
     review(ledger, window, |_, _| None)
 }
 
-/// `judge` gets the ground and the file's stamp of each claim of the window that is not firm yet.
+/// `judge` gets the ground and the edit of each claim of the window that is not firm yet.
 /// It says what the claim finally rests on, if on anything.
-pub fn review(ledger: &LedgerTx, window: &Window, judge: impl Fn(Ground, i64) -> Option<Ground>) -> Result<()> {
+pub fn review(ledger: &LedgerTx, window: &Window, judge: impl Fn(Ground, &Edit) -> Option<Ground>) -> Result<()> {
     let is_open = |claimant: &Claimant| claimant.window == window.key && !claimant.is_firm;
     let is_claimed = |edit: &Edit| edit.detail.claimants.iter().any(is_open);
     for edit in ledger.uncertain_edits(&window.worktree, window.state.last_edit)?.into_iter().filter(is_claimed) {
@@ -91,7 +104,7 @@ pub fn review(ledger: &LedgerTx, window: &Window, judge: impl Fn(Ground, i64) ->
         for claimant in std::mem::take(&mut edit.detail.claimants) {
             if !is_open(&claimant) {
                 claimants.push(claimant);
-            } else if let Some(ground) = judge(claimant.ground, edit.stamp) {
+            } else if let Some(ground) = judge(claimant.ground, &edit) {
                 claimants.push(Claimant { ground, is_firm: true, ..claimant });
             }
         }

@@ -65,6 +65,10 @@ impl Objects {
             return Ok(tree.clone());
         }
         let (mut buffer, mut tree) = (Vec::new(), Tree::new());
+        // Git knows the empty tree without storing it.
+        if id.is_empty_tree() {
+            return Ok(Rc::default());
+        }
         if self.database.try_header(&id).map_err(unreadable)?.is_none() {
             // A clone without trees has git fetch them.
             self.repo.git().args(["cat-file", "-t", &id.to_string()]).run()?;

@@ -16,7 +16,10 @@ use std::{
 use super::Repo;
 use crate::base::{RepoPath, Result};
 
-const SETTINGS: [&str; 5] = [
+const SETTINGS: [&str; 7] = [
+    // `tar` and `rsync` put back a folder's time of modification, so only its other times show a new file.
+    "core.trustctime=true",
+    "core.checkStat=default",
     "core.untrackedCache=true",
     "status.showUntrackedFiles=all",
     "core.splitIndex=false",
@@ -33,7 +36,11 @@ impl Repo {
     /// As [`Repo::own_dirty_paths`].
     pub(super) fn cached_dirty_paths(&self, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
         // Git uses the cache only for the whole tree.
-        if folders.iter().any(RepoPath::is_root) && self.is_large_and_local() {
+        // People switch it off where a folder's time does not follow its files.
+        if folders.iter().any(RepoPath::is_root)
+            && self.is_large_and_local()
+            && matches!(self.is_switched_on("core.untrackedCache", &[]), Ok(None | Some(true)))
+        {
             match self.status_on_copy() {
                 Ok(dirty) => return Ok(dirty),
                 Err(error) => tracing::debug!("scanning without the cache: {error}"),
@@ -67,6 +74,7 @@ impl Repo {
     }
 
     /// Puts the copy of the user's present index at `own`, and returns where it is kept between runs.
+    #[expect(clippy::disallowed_methods, reason = "the cache is used only on local disks")]
     fn take_copy(&self, folder: &Path, own: &Path) -> io::Result<PathBuf> {
         let mut index = File::open(self.index_file())?;
         let found = index.metadata()?;
@@ -76,10 +84,7 @@ impl Repo {
             return Ok(kept);
         }
         remove_outdated(folder)?;
-        // People switch the cache off where a folder's time does not follow its files.
-        if !matches!(self.is_switched_on("core.untrackedCache", &[]), Ok(None | Some(true))) {
-            return Err(io::Error::other("core.untrackedCache is off"));
-        }
+
         let mut copy = File::create_new(own)?;
         io::copy(&mut index, &mut copy)?;
         copy.set_modified(found.modified()?)?;

@@ -136,7 +136,7 @@ impl Content {
         }
     }
 
-    /// Whether a plan has to keep its bytes. Those of any other are of no use in a diff, and are in the ledger.
+    /// Whether a diff has use for its bytes.
     pub fn is_shown(&self) -> bool {
         self.version.is_text() || self.version.mode == FileMode::Symlink
     }
@@ -148,9 +148,13 @@ impl Content {
 }
 
 impl LedgerTx<'_> {
+    pub fn has_content(&self, version: Version) -> Result<bool> {
+        self.tx.exists("SELECT 1 FROM contents WHERE hash = ?1", args![&version.hash[..]])
+    }
+
     pub fn save(&self, content: &Content) -> Result<Version> {
         let hash = &content.version.hash[..];
-        if content.version.is_stored() && !self.tx.exists("SELECT 1 FROM contents WHERE hash = ?1", args![hash])? {
+        if content.version.is_stored() && !self.has_content(content.version)? {
             let data = zstd::bulk::compress(&content.bytes, 1).map_err(Error::internal)?;
             self.tx.execute("INSERT INTO contents (hash, data) VALUES (?1, ?2)", args![hash, data])?;
         }

@@ -120,8 +120,27 @@ pub fn forget(tx: &Tx, id: UndoId) -> Result<()> {
     tx.execute("DELETE FROM rewrites WHERE id = ?1", args![id])
 }
 
-/// Replaces all the files or none. It refuses if any is not at its `before`.
-pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<UndoId> {
+#[must_use]
+pub struct Applied {
+    pub id: UndoId,
+    /// The files that someone saved while the others were being replaced. They stay as saved.
+    pub left: Vec<RepoPath>,
+}
+
+impl Applied {
+    /// An error if any file was left. It is for after the others have been announced.
+    pub fn check_whole(&self) -> Result<()> {
+        if self.left.is_empty() {
+            return Ok(());
+        }
+        let message = format!("every file was written but for {}, which changed just then", text::list(&self.left));
+        let hint = format!("Run it again to finish, or undo it with `tagout restore {}`.", self.id);
+        Err(Error::new(Code::Changed, message, hint))
+    }
+}
+
+/// It refuses if any file is not at its `before`. After an error no file has changed, unless [`is_pending`].
+pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<Applied> {
     let is_unstored = |file: &&FileWrite| file.before.iter().chain(&file.after).any(|version| !version.is_stored());
     if let Some(file) = plan.files.iter().find(is_unstored) {
         let message = format!("{} is over 128 MiB, which tagout cannot save, so nothing was written", file.path);
@@ -152,14 +171,14 @@ pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<UndoId> {
 }
 
 /// The drafts are written without the ledger's lock, since syncing each one takes most of the time.
-fn journal_and_replace(repo: &Repo, plan: &WritePlan, marked: &File) -> Result<UndoId> {
+fn journal_and_replace(repo: &Repo, plan: &WritePlan, marked: &File) -> Result<Applied> {
     let (id, permissions) = LedgerTx::open(repo, |ledger| {
         let id = insert(ledger, &ledger.worktree, plan, "draft")?;
         for content in &plan.contents {
             ledger.give_way()?;
             ledger.save(content)?;
         }
-        let permissions = |file| ledger.give_way().and_then(|()| ledger.permissions_for(file));
+        let permissions = |file| ledger.give_way().and_then(|_| ledger.permissions_for(file));
         Ok((id, plan.files.iter().map(permissions).collect::<Result<Vec<_>>>()?))
     })?;
     // This commit brings all earlier ones to the disk too.
@@ -169,7 +188,7 @@ fn journal_and_replace(repo: &Repo, plan: &WritePlan, marked: &File) -> Result<U
         .write(Durability::Power, |tx| tx.execute("UPDATE rewrites SET state = 'pending' WHERE id = ?1", args![id]))?;
     env::crash_point("rewrite-journalled");
     match draft_and_check(repo, id, plan, &permissions) {
-        Ok(drafts) => replace(repo, id, drafts).map(|()| id),
+        Ok(drafts) => replace(repo, id, drafts),
         Err(error) => {
             marked.set_len(0).ok();
             LedgerTx::open(repo, |ledger| forget(ledger.tx, id)).ok();
@@ -205,11 +224,12 @@ fn draft_and_check<'p>(
     env::crash_point("rewrite-drafted");
     let changed: Vec<&RepoPath> =
         plan.files.iter().filter(|file| has_changed(repo, file)).map(|file| &file.path).collect();
-    if !changed.is_empty() {
-        let message = format!("{} changed just now, so nothing was written", text::list(changed));
-        return Err(Error::new(Code::Changed, message, "Run it again."));
-    }
-    Ok(drafts)
+    if changed.is_empty() { Ok(drafts) } else { Err(nothing_written(changed)) }
+}
+
+fn nothing_written<'p>(changed: impl IntoIterator<Item = &'p RepoPath>) -> Error {
+    let message = format!("{} changed just now, so nothing was written", text::list(changed));
+    Error::new(Code::Changed, message, "Run it again.")
 }
 
 fn has_changed(repo: &Repo, file: &FileWrite) -> bool {
@@ -234,8 +254,8 @@ fn draft(
 
 /// Each file is replaced and recorded under the ledger's lock, so no scan takes it for anyone's edit.
 /// A rename that fails after all that preparation leaves the rest as a crash would.
-fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<()> {
-    let mut left = Vec::new();
+fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<Applied> {
+    let (mut left, count) = (Vec::new(), drafts.len());
     LedgerTx::open(repo, |ledger| {
         let rewrite =
             select(ledger.tx, "id = ?1", args![id])?.pop().ok_or_else(|| Error::internal("a rewrite has gone"))?;
@@ -244,7 +264,8 @@ fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<
             ledger.give_way()?;
             // Thousands of files take long enough for a person to save one of them.
             if has_changed(repo, file) {
-                left.push(&file.path);
+                left.push(file.path.clone());
+                ledger.tx.execute("DELETE FROM rewritten WHERE rewrite = ?1 AND path = ?2", args![id, file.path])?;
                 continue;
             }
             draft.put_in_place(repo)?;
@@ -252,14 +273,10 @@ fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<
             record(ledger, &rewrite, file)?;
             done.push(&file.path);
         }
-        conclude(ledger, &rewrite, &done)
+        if done.is_empty() { forget(ledger.tx, id) } else { conclude(ledger, &rewrite, &done) }
     })?;
     env::crash_point("rewrite-recorded");
-    if left.is_empty() {
-        return Ok(());
-    }
-    let message = format!("{} changed just now, and was left as it is. The other files were written", text::list(left));
-    Err(Error::new(Code::Changed, message, "Run it again to finish."))
+    if count > 0 && left.len() == count { Err(nothing_written(&left)) } else { Ok(Applied { id, left }) }
 }
 
 /// Records a file that was replaced as an edit.

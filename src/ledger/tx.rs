@@ -65,19 +65,17 @@ impl<'a> LedgerTx<'a> {
     }
 
     /// Marks a point between two steps of a job that may be long. Once it has taken many, what it has done may
-    /// be committed here, and other processes may write before it goes on.
-    pub fn give_way(&self) -> Result<()> {
-        self.give_way_after(|| Ok(()))
-    }
-
-    /// The same, for a job that has something to store before a commit.
-    pub fn give_way_after(&self, prepare: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// be committed here, and other processes may write before it goes on. Returns whether that has happened:
+    /// what the job has read from the ledger may be out of date then.
+    pub fn give_way(&self) -> Result<bool> {
         self.steps.set(self.steps.get() + 1);
         let is_long = self.steps.get() > STEPS_AT_ONCE && self.steps.get().is_multiple_of(4);
-        let Some(writer) = self.writer.filter(|writer| is_long && writer.should_give_way()) else { return Ok(()) };
-        prepare()?;
+        let Some(writer) = self.writer.filter(|writer| is_long && writer.should_give_way()) else { return Ok(false) };
         self.windows.take();
-        writer.give_way(self.tx, || journal::finish_pending(self.repo, &|work| writer.write(Durability::Process, work)))
+        writer.give_way(self.tx, || {
+            journal::finish_pending(self.repo, &|work| writer.write(Durability::Process, work))
+        })?;
+        Ok(true)
     }
 
     pub(super) fn new(tx: &'a Tx<'a>, repo: &'a Repo) -> Result<Self> {

@@ -199,7 +199,8 @@ fn prune(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>, pruned: &mut 
     tx.execute("DELETE FROM heads WHERE edit NOT IN (SELECT id FROM edits)", &[])?;
     let used =
         "SELECT version FROM edits UNION SELECT version_before FROM rewritten UNION SELECT version_after FROM rewritten
-         UNION SELECT version_base FROM rewritten";
+         UNION SELECT version_base FROM rewritten UNION SELECT version_before FROM unsettled_losses
+         UNION SELECT version_base FROM unsettled_losses";
     pruned.contents += tx.count_changes(
         &format!(
             "DELETE FROM contents WHERE hash NOT IN (SELECT substr(version, 2) FROM ({used}) WHERE version IS NOT NULL)"

@@ -174,7 +174,7 @@ impl Run {
             }
         };
         if is_credited {
-            match calls::end_command(call, &CallKey::of_run(run), End::RAN) {
+            match calls::end_command(call, &CallKey::of_run(run), End::now()) {
                 Ok((notes, _)) => {
                     for note in &notes {
                         say(note);

@@ -55,7 +55,7 @@ trait Session {
         rows.into_iter().next().ok_or_else(|| Error::internal("an insert gave no id"))?.take()
     }
 
-    fn expect(&self, _reads: Reads) -> Result<()> {
+    fn prefetch(&self, _reads: Reads) -> Result<()> {
         Ok(())
     }
 
@@ -109,8 +109,8 @@ impl<'a> Tx<'a> {
         self.session.execute(sql, args)
     }
 
-    pub fn expect(&self, reads: Reads) -> Result<()> {
-        self.session.expect(reads)
+    pub fn prefetch(&self, reads: Reads) -> Result<()> {
+        self.session.prefetch(reads)
     }
 
     /// Returns the new row's id. `columns` is the list of an `INSERT`.

@@ -34,7 +34,7 @@ impl Session for OnlyReading<'_> {
         if sql.starts_with("SELECT ") { self.inner.query(sql, args) } else { self.refuse() }
     }
 
-    fn expect(&self, reads: Reads) -> Result<()> {
-        self.inner.expect(reads)
+    fn prefetch(&self, reads: Reads) -> Result<()> {
+        self.inner.prefetch(reads)
     }
 }

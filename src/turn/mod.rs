@@ -147,7 +147,7 @@ impl HookRun {
     }
 
     fn after(&mut self, call: ToolCall, has_succeeded: bool) {
-        let end = End { has_run: true, duration: call.duration, is_background: call.is_background };
+        let end = End { duration: call.duration, is_background: call.is_background, ..End::now() };
         match call.tool {
             ToolUse::Edit(edits) => edit::after(self, &call.id, edits, End { has_run: has_succeeded, ..end }),
             // A command that fails has run all the same.

@@ -112,3 +112,13 @@ fn a_hook_skips_a_great_many_values_and_still_judges_the_call() {
         feed(&mut capped(&world, 128, "hook claude"), payload.as_bytes()).finish().ok().says("deny").says("b holds f");
     }
 }
+
+#[test]
+fn a_revert_may_take_a_file_past_the_limit_on_lines() {
+    let rows = |range: std::ops::Range<usize>| range.map(|n| format!("{n}\n")).collect::<String>();
+    let world = World::guarded(&[("f.csv", &rows(0..299_000))]);
+    world.edit_bytes("alice", "f.csv", rows(2000..299_000).as_bytes());
+    world.write("f.csv", rows(2000..301_000));
+    world.human(&["revert", "alice"]).ok();
+    assert!(world.read("f.csv") == rows(0..301_000));
+}

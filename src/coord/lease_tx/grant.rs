@@ -228,7 +228,7 @@ impl LeaseTx<'_> {
         let first = queueing.first;
         if let Some(old) = own {
             let request = if request.automatic { old.request.clone() } else { request.clone() };
-            // Every signal brings each waiter here, and a write would cost them all a disk sync.
+            // A waiter comes here each time that it looks, and a write would cost the lock and a disk sync.
             let is_as_kept = request == old.request && (old.first || !first) && grace <= old.grace;
             if is_as_kept && deadline.since(old.deadline) < DEADLINE_STEP {
                 return Ok(old.token);
@@ -384,6 +384,7 @@ impl LeaseTx<'_> {
         let rivals: Vec<&Waiter> = waiting.iter().filter(is_rival).collect();
         let is_wanted = !rivals.is_empty();
         if now + lease.ttl < lease.expires_at {
+            leases::wake_workers(self.tx, lease);
             for rival in rivals {
                 self.tx.wake(rival.agent.as_str());
             }

@@ -16,7 +16,8 @@ use std::{cell::Cell, collections::BTreeMap, ops::Deref, time::Duration};
 pub use grant::{Blocked, Outcome, PULSE, Queueing};
 
 use super::{
-    Agent, EndReason, Lease, LeaseView, Rules, Topic, abandoned_locks, activity, agents, asks, leases, notices, waiters,
+    Agent, EndReason, Lease, LeaseView, Rules, Topic, abandoned_locks, activity, agents, asks, leases, notices, tasks,
+    waiters,
 };
 use crate::{
     base::{AgentName, Result, Time, text},
@@ -140,6 +141,11 @@ impl LeaseTx<'_> {
         for lease in leases::delete(self.tx, leases)? {
             asks::settle(self.tx, &self.rules, lease.id, None, ending)?;
             abandoned_locks::record(self.tx, lease, ending)?;
+            if let Target::Task(task) = lease.target
+                && let Some(pusher) = tasks::waiting_pusher(self.tx, tasks::TaskId(task))?
+            {
+                self.tx.wake(pusher.as_str());
+            }
             ended.push((lease, lease.target.to_string()));
         }
         self.announce(ended, ending)

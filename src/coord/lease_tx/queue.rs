@@ -69,7 +69,7 @@ impl LeaseTx<'_> {
             return Ok(Queue { waiters: Vec::new() });
         }
         let targets: Vec<Target> = waiting.iter().flat_map(|waiter| waiter.request.targets.clone()).collect();
-        self.tx.expect(&|tx| agents::waiting(tx).and_then(|_| Self::expect_to_acquire(tx, &targets)))?;
+        self.tx.prefetch(&|tx| agents::waiting(tx).and_then(|_| Self::expect_to_acquire(tx, &targets)))?;
         let agents: HashMap<AgentName, Agent> =
             agents::waiting(self.tx)?.into_iter().map(|agent| (agent.name.clone(), agent)).collect();
         let mut waiters: Vec<(Waiter, Agent, Vec<Conflict>)> = Vec::new();

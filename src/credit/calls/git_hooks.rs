@@ -30,7 +30,7 @@ pub fn end_git_hooks(project: &Project, since: Time) -> Result<()> {
         return Ok(());
     }
     let endings = |ledger: &LedgerTx| {
-        Ok(Window::with_prefix(ledger.tx, &key.0)?.into_iter().map(|window| ending(window, End::RAN)).collect())
+        Ok(Window::with_prefix(ledger.tx, &key.0)?.into_iter().map(|window| ending(window, End::now())).collect())
     };
     ScanScope::quick(repo, &[Pattern::everything()])?.scan_for(project, endings, conclude)
 }

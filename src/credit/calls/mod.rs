@@ -21,6 +21,7 @@ use super::{
     sharing,
     sharing::{Objection, Plan, Plans},
     uncertain,
+    uncertain::Span,
 };
 use crate::{
     base::{RepoPath, Result, Time},
@@ -42,6 +43,8 @@ pub struct End {
     /// False for one that was declined, was interrupted or has failed to apply, or that never reported.
     pub has_run: bool,
     pub duration: Option<Duration>,
+    /// When its end became known, as a file's stamp. Recording its work may take long after that.
+    pub at: Option<i64>,
     pub is_background: bool,
 }
 
@@ -206,8 +209,7 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<(Notes, V
     }
     let text = Rc::new(CallText::load(repo, &key.0));
     end.is_background |= text.detaches;
-    // The clock is read before the scan asks git, which can take a while.
-    let started = end.started();
+
     let endings = |ledger: &LedgerTx| {
         let own = Window::with_prefix(ledger.tx, &key.0)?;
         // A commit that the user's hooks stopped never gets as far as tagout's last hook.
@@ -216,8 +218,8 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<(Notes, V
             scan::is_over(hooks, ledger.tx.now)
                 && own.iter().any(|own| own.author == hooks.author && own.opened_at <= hooks.opened_at)
         });
-        let own = own.into_iter().map(|window| EndingCall { text: Some(text.clone()), started, ..ending(window, end) });
-        Ok(own.chain(hooks.into_iter().map(|window| ending(window, End::RAN))).collect())
+        let own = own.into_iter().map(|window| EndingCall { text: Some(text.clone()), ..ending(window, end) });
+        Ok(own.chain(hooks.into_iter().map(|window| ending(window, End::now()))).collect())
     };
     let (notes, changed) = ScanScope::quick(repo, &[Pattern::everything()])?.scan_for(
         &call.project,
@@ -282,10 +284,14 @@ pub fn end_turn(call: &Call) -> Result<()> {
 }
 
 impl End {
-    pub const RAN: End = End { has_run: true, duration: None, is_background: false };
+    /// A call that has run, and has ended just now.
+    pub fn now() -> End {
+        End { has_run: true, duration: None, at: Some(disk::stamp_now()), is_background: false }
+    }
 
-    fn started(&self) -> Option<i64> {
-        Some(disk::stamp_now().saturating_sub(self.duration?.as_nanos().try_into().ok()?))
+    fn span(&self) -> Span {
+        let started = || Some(self.at?.saturating_sub(self.duration?.as_nanos().try_into().ok()?));
+        Span { started: started(), ended: self.at.filter(|_| !self.is_background) }
     }
 }
 
@@ -295,16 +301,16 @@ fn windows(repo: &Repo, key: &CallKey) -> Result<Vec<Window>> {
 
 fn ending(mut window: Window, end: End) -> EndingCall {
     window.state.has_run |= end.has_run;
-    EndingCall { started: end.started(), stays_open: end.is_background && end.has_run, ..EndingCall::of(window) }
+    EndingCall { span: end.span(), stays_open: end.is_background && end.has_run, ..EndingCall::of(window) }
 }
 
 /// Settles what other scans saw while these calls were open, and closes their windows.
 fn conclude(ledger: &LedgerTx, endings: &[EndingCall], findings: &Findings) -> Result<()> {
-    for EndingCall { window, started, stays_open, .. } in endings {
+    for EndingCall { window, span, stays_open, .. } in endings {
         // An edit is made once. If it has only now been found, what looked like it earlier was not it.
         let is_found_now = matches!(window.cause, Cause::Edit { .. }) && findings.found.contains_key(&window.key);
         if window.state.has_run && !is_found_now {
-            uncertain::confirm(ledger, window, *started)?;
+            uncertain::confirm(ledger, window, *span)?;
         } else {
             uncertain::drop_unproven(ledger, window)?;
         }

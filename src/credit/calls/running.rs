@@ -29,6 +29,6 @@ pub fn note_running(call: &Call) -> Result<()> {
         let Some(mut window) = ledger.window(&String::from_utf8_lossy(&key))? else { return Ok(()) };
         window.state.has_run = true;
         ledger.save_window(&window)?;
-        uncertain::confirm(ledger, &window, None)
+        uncertain::confirm(ledger, &window, uncertain::Span::default())
     })
 }

@@ -4,17 +4,20 @@
 
 mod alarms;
 mod returns;
+mod unsettled;
 mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use alarms::{Alarm, Notice, STASHED_BY_USER, tell};
 pub use returns::{Returned, mark_back, merge_saved};
+use serde::{Deserialize, Serialize};
+pub(super) use unsettled::{note, settle};
 pub use worktrees::is_removed;
 
 use crate::{
     base::{AgentName, RepoPath, Result, text},
-    ledger::{AuthorId, Detail, LedgerTx, SavedFile, Told, UndoId, Version, journal},
+    ledger::{AuthorId, Detail, LedgerTx, SavedFile, Told, UndoId, Version},
     weave::EditId,
 };
 
@@ -36,7 +39,7 @@ pub struct LostWork {
 }
 
 /// Who took the work away, and how.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Taker {
     pub way: Way,
     /// Nobody, if it happened outside any agent's call.
@@ -45,7 +48,7 @@ pub struct Taker {
     pub routine_for: Option<AuthorId>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Way {
     /// With an edit that named the lines, so its agent has seen them.
     Replaced,
@@ -87,49 +90,6 @@ impl LostWork {
     }
 }
 
-/// What a scan has found lost so far.
-#[derive(Default)]
-pub(super) struct Losses {
-    found: Vec<LostWork>,
-    /// How many of them are in `interim`.
-    saved: usize,
-    /// Entries that stand in for the real ones, in case the scan is killed after a commit.
-    interim: Vec<UndoId>,
-}
-
-impl Losses {
-    pub fn push(&mut self, work: LostWork) {
-        self.found.push(work);
-    }
-
-    pub fn save_for_now(&mut self, ledger: &LedgerTx) -> Result<()> {
-        let alarms = save(ledger, &ledger.worktree, self.found[self.saved..].to_vec())?;
-        self.interim.extend(alarms.iter().map(|alarm| alarm.id));
-        self.saved = self.found.len();
-        Ok(())
-    }
-
-    /// Ends a scan that changed `changed`: closes the earlier losses that are back, and saves the new ones.
-    pub fn settle(mut self, ledger: &LedgerTx, changed: &[RepoPath]) -> Result<LossNews> {
-        let mut finder = returns::Finder::new(ledger);
-        let mut still_lost = Vec::new();
-        for index in 0..self.found.len() {
-            ledger.give_way_after(|| self.save_for_now(ledger))?;
-            let work = &self.found[index];
-            // A file that looked deleted may have turned out to be renamed.
-            let is_renamed = ledger.head_edit(&work.path)?.is_some_and(|edit| edit.detail.moved_to.is_some());
-            if !is_renamed && !finder.is_back(&work.as_saved())? {
-                still_lost.push(work.clone());
-            }
-        }
-        for id in self.interim {
-            journal::forget(ledger.tx, id)?;
-        }
-        let returned = finder.close_those_back_in(changed)?;
-        Ok(LossNews { alarms: save(ledger, &ledger.worktree, still_lost)?, returned })
-    }
-}
-
 /// Saves the uncommitted work of the worktrees that have gone since the last time. One that was only moved comes back.
 pub(super) fn in_removed_worktrees(ledger: &LedgerTx, news: &mut LossNews) -> Result<()> {
     let (gone, back) = worktrees::changes(ledger)?;
@@ -146,7 +106,7 @@ pub(super) fn in_removed_worktrees(ledger: &LedgerTx, news: &mut LossNews) -> Re
 
 /// Closes the losses in these files that are back, whether or not a scan saw them return.
 pub(super) fn recheck(ledger: &LedgerTx, paths: &[RepoPath]) -> Result<LossNews> {
-    let mut news = Losses::default().settle(ledger, paths)?;
+    let mut news = settle(ledger, paths)?;
     in_removed_worktrees(ledger, &mut news)?;
     Ok(news)
 }

@@ -17,7 +17,6 @@ use crate::{
         attribute::{Claim, ScriptText, Sign},
         calls,
         calls::{CallText, Deed},
-        uncertain,
     },
     ledger::{Cause, Credit, Credits, LedgerTx, Window},
     store::args,
@@ -76,10 +75,12 @@ impl<'a> Gatherer<'a> {
                     .is_over
                     .entry(window.key.clone())
                     .or_insert_with(|| windows::is_over(window, self.ledger.tx.now));
-            let is_early = uncertain::is_before_start(file.stat.stamp(), ending.and_then(|ending| ending.started));
+            // A file that is gone has no time of its own.
+            let is_outside =
+                file.stat.exists() && ending.is_some_and(|ending| ending.span.leaves_out(file.stat.stamp()));
             let mut testimony = Testimony {
                 window: window.clone(),
-                has_run: window.state.has_run && !is_over && !is_early,
+                has_run: window.state.has_run && !is_over && !is_outside,
                 is_pending: ending.is_none() && !is_over && !window.state.has_run,
                 is_ending: ending.is_some_and(|ending| !ending.stays_open),
                 facts: Vec::new(),

@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{
     base::{AgentName, RepoPath, Result, text},
-    credit::losses::{LostWork, Notice, Taker, Way},
+    credit::losses,
     ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence},
+    losses::{LostWork, Notice, Taker, Way},
     weave::{self, BASE, EditId, Weave},
 };
 
@@ -113,17 +114,19 @@ impl Recorder<'_> {
             Way::Unknown
         };
         let routine_for = edit.credit.likely().filter(|_| change.is_deliberate);
-        self.lost.push(LostWork {
-            path: edit.path.clone(),
-            edit_before,
-            before: Some(saved),
-            after: edit.version,
-            base: self.save(&missing.base)?,
-            authors,
-            victims,
-            taker: Taker { way, agents: judge.suspects, routine_for },
-        });
-        Ok(())
+        losses::note(
+            self.ledger,
+            LostWork {
+                path: edit.path.clone(),
+                edit_before,
+                before: Some(saved),
+                after: edit.version,
+                base: self.save(&missing.base)?,
+                authors,
+                victims,
+                taker: Taker { way, agents: judge.suspects, routine_for },
+            },
+        )
     }
 
     /// Beside the commit that was checked out, the versions of the file that git has or can make again.

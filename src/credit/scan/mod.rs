@@ -58,7 +58,7 @@ fn version(content: &Option<Content>) -> Option<Version> {
     content.as_ref().map(|content| content.version)
 }
 
-/// Scans `scope`, and runs `then` in the same transaction.
+/// Scans `scope`, and runs `then` before anyone else writes, unless the scan was long enough to give way.
 pub fn scan<T>(project: &Project, scope: &[Pattern], then: impl FnOnce(&LedgerTx) -> Result<T>) -> Result<T> {
     ScanScope::quick(project.repo()?, scope)?.scan(project, then)
 }
@@ -74,7 +74,7 @@ pub fn look_for_lost_work(project: &Project) -> Result<()> {
 }
 
 impl ScanScope {
-    /// Runs `then` in the same transaction, and afterwards tells those whose work was overwritten.
+    /// As [`scan`], and afterwards tells those whose work was overwritten.
     pub fn scan<T>(&self, project: &Project, then: impl FnOnce(&LedgerTx) -> Result<T>) -> Result<T> {
         self.scan_for(project, |_| Ok(Vec::new()), |ledger, _, _| then(ledger))
     }
@@ -93,6 +93,8 @@ impl ScanScope {
             findings.losses.alarms.extend(stashed.losses.alarms);
             findings.losses.returned.extend(stashed.losses.returned);
             if self.is_wide() {
+                // A scan that was killed may have left no changed file, and yet losses.
+                findings.losses.alarms.extend(losses::settle(ledger, &[])?.alarms);
                 losses::in_removed_worktrees(ledger, &mut findings.losses)?;
             }
             windows::note_found(ledger, &findings)?;
@@ -107,6 +109,7 @@ impl ScanScope {
 
     /// Only one file is in memory at a time, and it is read right before it is recorded.
     fn record_changes(&self, ledger: &LedgerTx, project: &Project, endings: &[EndingCall]) -> Result<Findings> {
+        let began = disk::stamp_now();
         let paths = self.touched_paths(ledger)?;
         // Hooks such as lint-staged hide unstaged work while they run, and then put it back.
         let may_be_hidden =
@@ -119,7 +122,12 @@ impl ScanScope {
                     .is_some_and(|blob| Some(Content::of_blob(blob).version) == version(&file.content))
         };
         record_file::record_all(ledger, project, &paths, endings, |path| {
-            Ok(self.unless_unreadable(compare(ledger, path, endings))?.flatten().filter(|file| !is_hidden(file)))
+            let Some(file) = self.unless_unreadable(compare(ledger, path, endings))?.flatten() else { return Ok(None) };
+            // This scan knows git as it was at the start, so what git may have written since is left to the next.
+            let may_be_gits = file.stat.stamp() > began
+                && (ledger.repo.may_have_merged_at() > began
+                    || ledger.repo.head()?.as_deref() != ledger.head_commit()?);
+            Ok((!may_be_gits && !is_hidden(&file)).then_some(file))
         })
     }
 

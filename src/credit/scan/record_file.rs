@@ -10,13 +10,12 @@ use super::{
     version,
 };
 use crate::{
-    base::{RepoPath, Result},
+    base::{RepoPath, Result, env},
     context::Project,
     credit::{
         attribute,
         attribute::{Claim, Judgement, Step, Versions, decide},
-        losses::Losses,
-        sharing,
+        losses, sharing,
         sharing::Owners,
         uncertain,
     },
@@ -49,7 +48,7 @@ pub(super) struct Recorder<'a> {
     gatherer: Gatherer<'a>,
     pub git: GitLookup<'a>,
     pub vanished: Vanished,
-    pub lost: Losses,
+
     pub owners: Owners<'a>,
     pub findings: Findings,
 }
@@ -71,7 +70,7 @@ pub(super) fn record_all(
         gatherer: Gatherer::new(ledger, project, endings),
         git: GitLookup::new(ledger),
         vanished: Vanished::new(ledger.last_edit()?),
-        lost: Losses::default(),
+
         owners: Owners::new(ledger, project),
         findings: Findings::default(),
     };
@@ -79,18 +78,19 @@ pub(super) fn record_all(
     for some in paths.chunks(FILES_PER_LOOKUP) {
         recorder.git.turn_to(some);
         for path in some {
-            ledger.give_way_after(|| {
+            env::crash_point(&format!("scan-before-{path}"));
+            if ledger.give_way()? {
                 recorder.owners.forget_credits();
-                recorder.lost.save_for_now(ledger)
-            })?;
+            }
             if let Some(file) = read(path)? {
                 recorder.record_file(file)?;
                 has_recorded = true;
             }
         }
     }
+    env::crash_point("scan-recorded");
     if has_recorded {
-        recorder.findings.losses = recorder.lost.settle(ledger, &recorder.findings.changed)?;
+        recorder.findings.losses = losses::settle(ledger, &recorder.findings.changed)?;
     }
     Ok(recorder.findings)
 }

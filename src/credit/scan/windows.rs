@@ -11,7 +11,7 @@ use crate::{
     base::{RepoPath, Result, Time},
     context::Project,
     coord::{Lease, LeaseIndex, leases},
-    credit::{calls, calls::CallText, uncertain},
+    credit::{calls, calls::CallText, uncertain, uncertain::Span},
     ledger,
     ledger::{Cause, LedgerTx, Window},
     pattern::{Kind, Pattern},
@@ -24,8 +24,7 @@ pub struct EndingCall {
     pub window: Window,
     /// Read from its file if it is not given.
     pub text: Option<Rc<CallText>>,
-    /// When the call really began to run, as a file's stamp.
-    pub started: Option<i64>,
+    pub span: Span,
     /// The call goes on in the background.
     pub stays_open: bool,
     /// Files in the window's scope that it does not claim.
@@ -34,7 +33,7 @@ pub struct EndingCall {
 
 impl EndingCall {
     pub fn of(window: Window) -> Self {
-        Self { window, text: None, started: None, stays_open: false, except: Rc::default() }
+        Self { window, text: None, span: Span::default(), stays_open: false, except: Rc::default() }
     }
 }
 

@@ -82,10 +82,9 @@ pub(super) fn objections(
     let mut owners = Owners::new(ledger, &call.project);
     let mut objections = Vec::new();
     for (path, plan) in plans {
-        ledger.give_way_after(|| {
+        if ledger.give_way()? {
             owners.forget_credits();
-            Ok(())
-        })?;
+        }
         let head = ledger.head(path)?.filter(|head| head.version.is_some_and(Version::is_text));
         match (plan, head) {
             (Plan::Delete | Plan::MoveAway, _) => {

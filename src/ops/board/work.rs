@@ -136,7 +136,7 @@ fn claim(call: &Call, tx: &LeaseTx, queue: &str, ttl: Duration) -> Result<Claime
         let recheck = others.iter().map(next_change).chain(next_due).fold(longest, Duration::min);
         return Ok(Claimed { claimed: false, task: None, lease: None, in_progress, waiting, recheck, with_news });
     };
-    tx.expect(&|tx| {
+    tx.prefetch(&|tx| {
         LeaseTx::expect_to_acquire(tx, &[Target::Task(id.0)])?;
         tasks::expect_to_get(tx, Payloads::Whole, id)
     })?;
@@ -353,8 +353,9 @@ impl Finish {
             )?;
         }
         tx.execute("UPDATE tasks SET result = ?2 WHERE id = ?1", args![id, self.result])?;
-        tx.expect(&|tx| {
+        tx.prefetch(&|tx| {
             aftermath::with_news(tx)?;
+            tasks::waiting_pusher(tx, id)?;
             tasks::expect_to_get(tx, Payloads::Previews, id)
         })?;
         let (task, with_news) = (tasks::get(tx, Payloads::Previews, id)?, aftermath::with_news(tx)?);

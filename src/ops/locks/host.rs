@@ -4,7 +4,6 @@
 //! two repositories have the same label after the `@`. The project's store lists the aliases in use, so
 //! that only their agents pay for carrying heartbeats there and notices back.
 
-use crate::store::Reads;
 use std::{fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use super::names::Scope;
@@ -18,7 +17,7 @@ use crate::{
     coord::{Agent, EndReason, Lease, LeaseTx, LeaseView, Outlook, Topic, agents, leases, messages, notices, waiters},
     git::Repo,
     ops::{leasing, leasing::Acquired},
-    store::{Store, Tx, args},
+    store::{Reads, Store, Tx, args},
 };
 
 impl Scope {

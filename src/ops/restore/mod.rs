@@ -62,6 +62,9 @@ pub struct Restored {
     pub overwritten: Vec<AgentName>,
     /// Undoes this restore in turn. Null if nothing was written.
     pub undo_id: Option<UndoId>,
+    /// An error if some files were left.
+    #[serde(skip)]
+    pub(super) outcome: Result<()>,
 }
 
 impl SavedChoice {
@@ -94,7 +97,7 @@ impl SavedChoice {
 fn find_entry(ledger: &LedgerTx, call: &Call, id: Option<UndoId>) -> Result<Rewrite> {
     let hint = "`tagout restore --list` shows what can be restored.";
     if let Some(id) = id {
-        let found = journal::select(ledger.tx, "id = ?1", args![id])?.pop();
+        let found = journal::select(ledger.tx, "id = ?1 AND state NOT IN ('draft', 'pending')", args![id])?.pop();
         return found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no {id}"), hint));
     }
     let own = Authors::load(ledger.tx)?.named(&call.agent.name);
@@ -114,7 +117,7 @@ impl Operation for Restore {
         {
             tracing::warn!("the other agents could not be told: {}", error.message);
         }
-        Ok(reply)
+        reply.outcome.clone().map(|()| reply)
     }
 }
 
@@ -122,7 +125,7 @@ impl Restore {
     /// Restores, and tells only those who had an alarm about the work.
     pub(super) fn apply(&self, call: &Call) -> Result<(Restored, Vec<FilePlan>)> {
         let repo = call.project.repo()?;
-        let (entry, saved) = self.choice.find(call)?;
+        let (entry, mut saved) = self.choice.find(call)?;
         let id = entry.id;
         // A file may have been renamed since, and a worktree removed.
         if entry.worktree != repo.worktree_id()? || saved.iter().any(|file| !repo.absolute(&file.path).exists()) {
@@ -135,7 +138,7 @@ impl Restore {
             }
             saved.iter().map(|file| ledger.present_name(&file.path)).collect::<Result<Vec<_>>>()
         })?;
-        let scope = ScanScope::of_files(saved.iter().map(|file| file.path.clone()).chain(names));
+        let scope = ScanScope::of_files(saved.iter().map(|file| file.path.clone()).chain(names.clone()));
         let mut files = scope.scan(&call.project, |ledger| plan::make(ledger, &entry, &saved, self.force))?;
 
         let conflicts: Vec<RevertConflict> = files.iter().flat_map(|file| file.conflicts.clone()).collect();
@@ -160,19 +163,25 @@ impl Restore {
                 .into_iter()
                 .collect(),
             undo_id: None,
+            outcome: Ok(()),
         };
         if self.dry_run || is_refused {
             return Ok((reply, files));
         }
         if !files.is_empty() {
-            (reply.applied, reply.undo_id) = (true, Some(self.write(call, id, &files)?));
+            let applied = self.write(call, id, &files)?;
+            let named = saved.into_iter().zip(&names);
+            saved = named.filter(|(_, name)| !applied.left.contains(name)).map(|(file, _)| file).collect();
+            files.retain(|file| !applied.left.contains(&file.path));
+            reply.files.retain(|path| !applied.left.contains(path));
+            (reply.applied, reply.undo_id, reply.outcome) = (true, Some(applied.id), applied.check_whole());
         }
         let returned = LedgerTx::open(repo, |ledger| losses::mark_back(ledger, id, &saved, Some(&call.agent.name)))?;
         losses::tell(&call.project, &LossNews { alarms: Vec::new(), returned: vec![returned] }, &[]);
         Ok((reply, files))
     }
 
-    fn write(&self, call: &Call, id: UndoId, files: &[FilePlan]) -> Result<UndoId> {
+    fn write(&self, call: &Call, id: UndoId, files: &[FilePlan]) -> Result<journal::Applied> {
         let repo = call.project.repo()?;
         let plan = WritePlan {
             kind: "restore",

@@ -40,7 +40,7 @@ impl CheckedRevert {
         }
         let undo = Restore { choice: SavedChoice { id: Some(id), paths: Vec::new() }, ..Restore::default() };
         let error = match undo.apply(call) {
-            Ok((restored, _)) if restored.conflicts.is_empty() => {
+            Ok((restored, _)) if restored.conflicts.is_empty() && restored.outcome.is_ok() => {
                 (reply.applied, reply.revert_id) = (false, None);
                 return Ok(());
             }

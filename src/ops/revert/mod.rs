@@ -187,7 +187,7 @@ impl Revert {
             reply.held = hold::in_the_way(call, &paths(&mut plan.files.iter()), purpose)?;
             return Ok(reply);
         }
-        let written = paths(&mut files.iter().copied());
+        let mut written = paths(&mut files.iter().copied());
         let summary = format!("revert of {}", subject.label());
         // A held file refuses the whole revert, even one that this mode would leave.
         reply.held = hold::in_the_way(call, &paths(&mut skipped.iter().copied()), purpose)?;
@@ -197,7 +197,9 @@ impl Revert {
             Err(reply.held.clone())
         };
         match outcome {
-            Ok(id) => {
+            Ok(applied) => {
+                let id = applied.id;
+                written.retain(|path| !applied.left.contains(path));
                 (reply.applied, reply.revert_id) = (true, Some(id));
                 let checked = check(call, &mut reply);
                 if reply.applied
@@ -206,6 +208,9 @@ impl Revert {
                     reply.warnings.push(format!("The other agents could not be told: {}", error.message));
                 }
                 checked?;
+                if reply.applied {
+                    applied.check_whole()?;
+                }
             }
             Err(held) => reply.held = held,
         }
@@ -213,10 +218,11 @@ impl Revert {
     }
 }
 
-fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<UndoId> {
+fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<journal::Applied> {
     let repo = call.project.repo()?;
     let author = LedgerTx::open(repo, |ledger| Authors::enrol(ledger.tx, &call.agent.lineage()))?;
-    let contents = files.iter().filter_map(|file| file.after.clone()).filter(Content::is_shown).collect();
+    let has_bytes = |content: &Content| content.is_shown() || !content.bytes.is_empty();
+    let contents = files.iter().filter_map(|file| file.after.clone()).filter(has_bytes).collect();
     journal::apply(
         repo,
         &WritePlan {

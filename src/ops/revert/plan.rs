@@ -26,7 +26,7 @@ pub struct FilePlan {
     head: Head,
     /// Where the file goes, if a rename is undone.
     pub moves_to: Option<(RepoPath, Option<EditId>)>,
-    /// Both are without their bytes unless those are [shown](Content::is_shown).
+    /// Both are without their bytes if the ledger has those, and they are not [shown](Content::is_shown).
     pub before: Option<Content>,
     pub after: Option<Content>,
     undoing: Undoing,
@@ -233,13 +233,16 @@ impl Planner<'_> {
             conflicts.push(whole_file(ConflictKind::PathTaken, IN_ITS_PLACE));
             after = None;
         }
-        let light =
-            |content: Content| if content.is_shown() { content } else { Content { bytes: Bytes::new(), ..content } };
+        // A plan for many large files could not hold them all.
+        let light = |content: Content| {
+            let is_needed = content.is_shown() || !ledger.has_content(content.version)?;
+            Ok::<_, Error>(if is_needed { content } else { Content { bytes: Bytes::new(), ..content } })
+        };
         Ok(FilePlan {
             head,
             moves_to,
-            before: before.map(light),
-            after: after.map(light),
+            before: before.map(light).transpose()?,
+            after: after.map(light).transpose()?,
             undoing: Undoing { edits, strategy: self.strategy },
             conflicts,
             losers,

@@ -183,7 +183,7 @@ impl Operation for Status {
         };
         let mut overview = call.with_leases_likely(Outlook::looking_at(&reads), |tx| {
             let (mut agents, cut) = self.page.of(agents(tx, &work)?)?;
-            tx.expect(&|tx| agents.iter().try_for_each(|agent| session::resume_command(tx, &agent.name).map(drop)))?;
+            tx.prefetch(&|tx| agents.iter().try_for_each(|agent| session::resume_command(tx, &agent.name).map(drop)))?;
             for agent in &mut agents {
                 agent.place = worktrees
                     .iter()
@@ -285,7 +285,7 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
     let mut listed: Vec<Agent> = agents::live(tx)?;
     let mut waits: BTreeMap<AgentName, Vec<WaitView>> = BTreeMap::new();
     let waiting = waiters::all(tx)?;
-    tx.expect(&|tx| waiting.iter().try_for_each(|waiter| LeaseTx::expect_to_acquire(tx, &waiter.request.targets)))?;
+    tx.prefetch(&|tx| waiting.iter().try_for_each(|waiter| LeaseTx::expect_to_acquire(tx, &waiter.request.targets)))?;
     for waiter in waiting {
         let agent = match listed.iter().find(|agent| agent.name == waiter.agent) {
             Some(live) => live.clone(),

@@ -92,7 +92,9 @@ impl<'a> BatchingSession<'a> {
     fn forget_for(&self, write: &str) {
         let mut answers = self.answers.borrow_mut();
         let verbs = ["INSERT INTO ", "UPDATE ", "DELETE FROM "];
-        let table = verbs.iter().find_map(|verb| write.strip_prefix(verb)?.split_whitespace().next());
+        let table = verbs
+            .iter()
+            .find_map(|verb| write.strip_prefix(verb)?.split(|c: char| !c.is_alphanumeric() && c != '_').next());
         let cascades =
             |table: &&str| REFERRED_TO.contains(table) && (write.starts_with("DELETE") || write.contains("SET name"));
         match table.filter(|table| !cascades(table)) {
@@ -151,7 +153,7 @@ impl Session for BatchingSession<'_> {
         Ok(id)
     }
 
-    fn expect(&self, reads: Reads) -> Result<()> {
+    fn prefetch(&self, reads: Reads) -> Result<()> {
         let mut queries = Rehearsal::of(reads);
         queries.retain(|query| !self.answers.borrow().contains_key(query));
         if !queries.is_empty() {

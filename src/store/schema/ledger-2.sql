@@ -27,6 +27,22 @@ ALTER TABLE rewritten ADD COLUMN told TEXT;
 ALTER TABLE rewritten ADD COLUMN is_back BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX rewritten_missed ON rewritten (path, rewrite) WHERE told IS NOT NULL AND is_back = 0;
 
+-- Losses that a scan, the process `finder`, has found and not yet listed in `rewrites`.
+CREATE TABLE unsettled_losses (
+    id SERIAL_KEY,
+    worktree TEXT NOT NULL,
+    finder TEXT,
+    at BIGINT NOT NULL,
+    path BYTEA NOT NULL,
+    edit_before BIGINT NOT NULL,
+    version_before BYTEA,
+    version_after BYTEA,
+    version_base BYTEA,
+    authors TEXT NOT NULL,
+    victims TEXT NOT NULL,
+    taker TEXT NOT NULL
+);
+
 -- The worktree has gone, and its uncommitted work has been listed under `removal`, if it had any.
 ALTER TABLE worktrees ADD COLUMN is_removed BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE worktrees ADD COLUMN removal BIGINT;

@@ -46,6 +46,13 @@ fn changed(world: &World) -> usize {
     world.git(&["status", "--porcelain", "-uno", "m"]).lines().count()
 }
 
+fn only_entry(world: &World) -> String {
+    let listed = world.human(&["restore", "--list"]).ok().stdout;
+    let entries: Vec<&str> = listed.split_whitespace().filter(|word| word.starts_with("undo-")).collect();
+    assert_eq!(entries.len(), 1, "{listed}");
+    entries[0].to_owned()
+}
+
 #[test]
 fn a_change_of_many_files_is_credited_reverted_and_restored_whole_while_another_agent_edits() {
     let world = many_files();
@@ -68,10 +75,7 @@ fn a_wipe_of_many_files_is_one_loss_and_comes_back_whole() {
     append_to_all(&alice);
     alice.stop();
     world.git(&["-c", "core.hooksPath=/dev/null", "checkout", "m"]);
-    let listed = world.human(&["restore", "--list"]).ok().stdout;
-    let entries: Vec<&str> = listed.split_whitespace().filter(|word| word.starts_with("undo-")).collect();
-    assert_eq!(entries.len(), 1, "{listed}");
-    world.human(&["restore", entries[0]]).ok();
+    world.human(&["restore", &only_entry(&world)]).ok();
     assert_eq!((changed(&world), authors(&world, "m/f599.txt").as_str()), (FILES, "- alice"));
 }
 
@@ -87,4 +91,75 @@ fn a_long_revert_that_is_killed_after_some_commits_is_finished_once() {
     assert_eq!(world.git(&["status", "--porcelain"]), "");
     world.human(&["restore"]).ok();
     assert_eq!((changed(&world), authors(&world, "m/f0.txt").as_str()), (FILES, "- alice"));
+}
+
+fn few_files() -> World {
+    world(&[("a.txt", "a\n"), ("b.txt", "b\n"), ("c.txt", "c\n")])
+}
+
+#[test]
+fn what_a_person_saves_while_a_command_is_being_recorded_is_not_reverted() {
+    let mut world = few_files();
+    world.env.push(("TAGOUT_TEST_MEANWHILE".into(), "scan-before-b.txt sleep 0.2; echo typed >> c.txt".into()));
+    Seat::named(&world, "claude", "alice").sh("for f in *.txt; do date >> $f; done").allowed();
+    world.env.pop();
+    world.human(&["revert", "alice"]).ok().says("c.txt may be alice's");
+    assert_eq!([world.text("a.txt"), world.text("b.txt")], ["a", "b"]);
+    assert!(world.read("c.txt").ends_with("typed\n"));
+}
+
+#[test]
+fn what_git_brings_during_a_scan_is_not_the_holders() {
+    let world = few_files();
+    world.sh("human", "git checkout -qb other; echo theirs >> c.txt; git commit -qam theirs; git checkout -q -").ok();
+    world.run("alice", &["reserve", "*.txt"]).ok();
+    world.sh("human", "echo mine >> a.txt; echo mine >> b.txt; echo mine >> c.txt").ok();
+    let merge = "scan-before-b.txt sleep 0.05; git -c core.hooksPath=/dev/null checkout -q c.txt; git -c core.hooksPath=/dev/null merge -q other";
+    world.tagout("human", &["contributions"]).env("TAGOUT_TEST_MEANWHILE", merge).run().ok();
+    assert_eq!([authors(&world, "b.txt"), authors(&world, "c.txt")], ["- alice", "- -"]);
+}
+
+#[test]
+fn a_file_that_is_saved_during_a_revert_or_restore_stays_and_the_rest_is_announced() {
+    let world = few_files();
+    let alice = Seat::named(&world, "claude", "alice");
+    alice.sh("for f in *.txt; do echo added >> $f; done").allowed();
+    alice.stop();
+    let with_save = |args: &[&str], line: &str| {
+        let save = format!("rewrite-replaced-0 (echo {line}; cat c.txt) > new; mv new c.txt");
+        world
+            .tagout("human", args)
+            .env("TAGOUT_TEST_MEANWHILE", save)
+            .run()
+            .exits(1)
+            .says("but for c.txt")
+            .says("restore undo-");
+    };
+    with_save(&["revert", "alice"], "one");
+    assert_eq!([world.text("b.txt"), world.text("c.txt")], ["b", "one|c|added"]);
+    alice.prompt("Go on").tells("reverted your work in a.txt, b.txt (");
+    alice.stop();
+    world.human(&["restore"]).ok();
+    world.human(&["revert", "alice"]).ok();
+    with_save(&["restore"], "two");
+    assert_eq!([world.text("b.txt"), world.text("c.txt")], ["b|added", "two|one|c"]);
+    world.human(&["restore"]).ok();
+    assert_eq!([world.text("b.txt"), world.text("c.txt")], ["b|added", "two|one|c|added"]);
+}
+
+#[test]
+fn a_wipe_whose_scan_is_killed_is_still_one_loss_and_is_told() {
+    for point in ["scan-before-m/f500.txt", "scan-recorded"] {
+        let world = many_files();
+        let alice = Seat::named(&world, "claude", "alice");
+        append_to_all(&alice);
+        alice.stop();
+        world.git(&["-c", "core.hooksPath=/dev/null", "checkout", "m"]);
+        world.tagout("human", &["restore", "--list"]).env("TAGOUT_TEST_CRASH", point).run().exits(99);
+        let entry = only_entry(&world);
+        alice.prompt("Go on").tells(&entry);
+        alice.stop();
+        world.human(&["restore", &entry]).ok();
+        assert_eq!(changed(&world), FILES);
+    }
 }

@@ -145,7 +145,19 @@ fn a_damaged_or_unwanted_scan_cache_costs_only_time() {
     scans(&alice, "echo x >> src/part0/file0.txt; for copy in .git/tagout/status/*; do echo junk > $copy; done");
     assert_eq!(world.blame("src/part0/file0.txt"), "-?");
     world.git(&["config", "core.untrackedCache", "false"]);
+    fs::remove_dir_all(world.repo.join(".git/tagout/status")).unwrap();
     scans(&alice, "echo x >> src/part0/file1.txt");
     assert_eq!(world.blame("src/part0/file1.txt"), "-?");
-    assert_eq!(kept_copies(&world), 0);
+    assert!(!world.exists(".git/tagout/status"));
+}
+
+#[test]
+fn a_cached_scan_finds_a_file_whose_folder_got_its_old_time_back() {
+    let world = large_world();
+    world.git(&["config", "core.trustctime", "false"]);
+    age_the_folders(&world);
+    let alice = Seat::named(&world, "claude", "alice");
+    // Git may compare whole seconds.
+    scans(&alice, "sleep 1.1; echo x > src/part1/new.txt; touch -t 202001010000 src/part1");
+    assert!(changed_by(&world, "alice").contains("src/part1/new.txt"));
 }

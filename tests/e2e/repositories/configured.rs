@@ -172,3 +172,12 @@ fn doctor_starts_a_server_with_only_what_its_client_passes_on() {
         world.sh("human", "tagout init; tagout doctor").ok();
     }
 }
+
+#[test]
+fn a_first_commit_of_the_empty_tree_that_git_never_stored_is_read() {
+    let world = World::guarded(&[]);
+    world.sh("human", "git update-ref HEAD $(git commit-tree -m empty $(git hash-object -t tree /dev/null))").ok();
+    world.sh("human", "id=$(git rev-parse HEAD^{tree}); rm -f .git/objects/$(echo $id | sed 's|..|&/|')").ok();
+    world.edit_bytes("alice", "new.txt", b"one\n");
+    assert_eq!(world.blame("new.txt"), "a");
+}

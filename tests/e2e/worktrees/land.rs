@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{LINES, committed, seat, world};
 use crate::{
     clients::seat::authors,
-    support::{World, at_once},
+    support::{Run, World, at_once},
 };
 
 fn subjects(world: &World) -> String {
@@ -268,4 +268,16 @@ fn what_the_person_does_during_or_after_a_landing_stands() {
     world.replace("a.txt", "2\n", "two\n");
     world.human(&["status"]).ok();
     assert!(subjects(&world).starts_with("alice") && world.git(&["diff", "--numstat"]).starts_with("1\t1\t"));
+}
+
+#[test]
+fn a_file_that_is_saved_while_the_checkout_follows_keeps_that_and_gets_the_change() {
+    let world = world();
+    let alice = committed(&world, "alice", "1");
+    alice.sh("echo '# by alice' >> c.py; git commit -qam more").allowed();
+    let save = "rewrite-replaced-0 grep -q typed c.py || perl -pi -e 'print qq(# typed\\n) if $. == 1' c.py";
+    world.tagout("human", &["land", "alice"]).env("TAGOUT_TEST_MEANWHILE", save).run().ok();
+    assert!(subjects(&world).starts_with("more alice"));
+    assert!(world.read("c.py").starts_with("# typed\n") && world.read("c.py").ends_with("# by alice\n"));
+    assert_eq!(world.git(&["diff", "HEAD", "--numstat"]), "1\t0\tc.py\n");
 }

@@ -86,11 +86,20 @@ impl<'a> Checkout<'a> {
         let paths: Vec<RepoPath> =
             repo.between(Some(self.from), self.to)?.into_iter().map(|change| change.path).collect();
         let key = CallKey::of_run(&id::random());
-        let write = || {
+        let mut has_written = false;
+        let mut write = || {
             turns::take(repo, &key, &paths, turns::Holder::Edit)?;
-            match self.plan(is_writing)? {
-                Ok((index, files)) => self.note(true).and_then(|()| journal::apply(repo, &files)).map(|_| Ok(index)),
-                Err(obstacle) => Ok(Err(obstacle)),
+            // A file that someone saves meanwhile is left out of one round, and merged in the next.
+            loop {
+                let (index, files) = match self.plan(is_writing || has_written)? {
+                    Ok(plan) => plan,
+                    Err(obstacle) => return Ok(Err(obstacle)),
+                };
+                self.note(true)?;
+                if journal::apply(repo, &files)?.left.is_empty() {
+                    return Ok(Ok(index));
+                }
+                has_written = true;
             }
         };
         let written: Result<Result<ScratchIndex, Obstacle>> = write();
@@ -101,7 +110,7 @@ impl<'a> Checkout<'a> {
                 index.replace_shared(lock.index_lock()).map(Ok)
             }
             // Some files are written, and the next call writes the rest.
-            Err(error) if journal::is_pending(repo) => Err(error),
+            Err(error) if has_written || journal::is_pending(repo) => Err(error),
             Ok(Err(obstacle)) | Err(Error { message: obstacle, .. }) => {
                 repo.move_head(self.to, self.from, "tagout land: undone").map(|()| Err(obstacle))
             }
