@@ -165,6 +165,12 @@ impl<'a> Tx<'a> {
     pub fn wake(&self, topic: &str) {
         self.wakeups.set(self.wakeups.get().with(topic));
     }
+
+    #[cfg(test)]
+    pub fn wakes(&self, topic: &str) -> bool {
+        let wakeups = self.wakeups.get();
+        wakeups.with(topic).topics == wakeups.topics
+    }
 }
 
 /// A coordination store: agents, leases, mail and the board.

@@ -107,3 +107,43 @@ fn a_wait_that_would_close_a_cycle_is_refused() {
         assert_eq!(play(story).unwrap_err().code, Code::Deadlock, "{story}");
     }
 }
+
+#[test]
+fn a_change_wakes_those_whom_it_concerns_and_no_others() {
+    let task = |tx: &LeaseTx| leases::named(tx).map(|mut leases| leases.remove(0));
+    let shorten = |tx: &LeaseTx| tx.renew(&mut task(tx)?, Some(Duration::from_secs(1)));
+    let renew = |tx: &LeaseTx| tx.renew(&mut task(tx)?, None);
+    type Change<'a> = &'a dyn Fn(&LeaseTx) -> Result<()>;
+    let changes: [(Change, &[&str]); 6] = [
+        (&|tx| act(tx, &["cat", "takes", "b"]), &[]),
+        (&|tx| act(tx, &["ann", "releases"]), &["bob"]),
+        (&|tx| act(tx, &["ann", "takes", "a", "for", "1s"]), &["bob"]),
+        (&renew, &[]),
+        (&shorten, &[tasks::TOPIC]),
+        (&|tx| act(tx, &["worker", "leaves"]), &["boss", tasks::TOPIC]),
+    ];
+    for (index, (change, woken)) in changes.into_iter().enumerate() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::in_folder(folder.path(), &Clock::stopped());
+        let rules = Rules { case: Case::Sensitive, exempt: &[], max_hold: Duration::from_secs(1800) };
+        let open = |work: Change| LeaseTx::open(&store, rules, Outlook::default(), work).unwrap();
+        open(&|tx| {
+            for step in ["boss takes z", "ann takes a", "bob waits a", "worker takes t"] {
+                act(tx, &step.split(' ').collect::<Vec<_>>())?;
+            }
+            let mut lease = leases::of_agent(tx, &"worker".parse()?)?.remove(0);
+            leases::retarget(tx, &mut lease, &Target::Task(1))?;
+            let sql = "INSERT INTO tasks (queue, name, priority, status, attempts, max_attempts, pushed_by, pushed_at)
+                VALUES ('q', 't', 0, 'claimed', 1, 1, 'boss', 0)";
+            tx.execute(sql, &[])
+        });
+        open(&|tx| {
+            change(tx)?;
+            tx.serve_queue()?;
+            let found =
+                Vec::from_iter(["ann", "bob", "boss", tasks::TOPIC].into_iter().filter(|topic| tx.wakes(topic)));
+            assert_eq!(found, woken, "change {index}");
+            Ok(())
+        });
+    }
+}

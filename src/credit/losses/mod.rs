@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use alarms::{Alarm, Notice, STASHED_BY_USER, tell};
 pub use returns::{Returned, mark_back, merge_saved};
 use serde::{Deserialize, Serialize};
-pub(super) use unsettled::{note, settle};
+pub(super) use unsettled::{adopt, note, settle};
 pub use worktrees::is_removed;
 
 use crate::{

@@ -1,7 +1,7 @@
 //! Losses that a scan has found, and not yet made an entry of.
 //!
 //! A long scan commits as it goes, and may be killed. What it has found by then waits in the ledger, so
-//! that the next scan lists it with the rest as one loss, and tells its authors.
+//! that the next wide scan lists it with the rest as one loss, and tells its authors.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -40,7 +40,8 @@ pub fn note(ledger: &LedgerTx, work: LostWork) -> Result<()> {
 pub fn settle(ledger: &LedgerTx, changed: &[RepoPath]) -> Result<LossNews> {
     let mut finder = returns::Finder::new(ledger);
     let mut judged = Vec::new();
-    for row in own_and_abandoned(ledger)? {
+    let own = "worktree = ?1 AND finder IS ?2 ORDER BY id";
+    for row in ledger.tx.select::<Unsettled>(own, args![ledger.worktree, Process::current()])? {
         ledger.give_way()?;
         // A file that looked deleted may have turned out to be renamed.
         let is_renamed = ledger.head_edit(&row.work.path)?.is_some_and(|edit| edit.detail.moved_to.is_some());
@@ -58,15 +59,18 @@ pub fn settle(ledger: &LedgerTx, changed: &[RepoPath]) -> Result<LossNews> {
     Ok(LossNews { alarms: save(ledger, &ledger.worktree, still_lost)?, returned })
 }
 
-fn own_and_abandoned(ledger: &LedgerTx) -> Result<Vec<Unsettled>> {
-    let mut rows: Vec<Unsettled> = ledger.tx.select("worktree = ?1 ORDER BY id", args![ledger.worktree])?;
-    if rows.is_empty() {
-        return Ok(rows);
+/// Takes over what killed scans have left, and returns whether there was any.
+pub fn adopt(ledger: &LedgerTx) -> Result<bool> {
+    let sql = "SELECT finder, MAX(at) FROM unsettled_losses WHERE worktree = ?1 GROUP BY finder";
+    let finders: Vec<(Option<Process>, Time)> =
+        ledger.tx.all(sql, args![ledger.worktree], |row| Ok((row.take()?, row.take()?)))?;
+    let mut has_adopted = false;
+    for (finder, at) in finders {
+        if finder.as_ref().is_none_or(Process::is_dead) || ledger.tx.now.since(at) > LONGEST_SCAN {
+            let sql = "UPDATE unsettled_losses SET finder = ?3, at = ?4 WHERE worktree = ?1 AND finder IS ?2";
+            ledger.tx.execute(sql, args![ledger.worktree, finder, Process::current(), ledger.tx.now])?;
+            has_adopted = true;
+        }
     }
-    let mut at_work: Vec<Process> = rows.iter().filter_map(|row| row.finder.clone()).collect();
-    at_work.dedup();
-    at_work.retain(|finder| Some(finder) != Process::current().as_ref() && !finder.is_dead());
-    let is_anothers = |row: &Unsettled| row.finder.as_ref().is_some_and(|finder| at_work.contains(finder));
-    rows.retain(|row| !is_anothers(row) || ledger.tx.now.since(row.at) > LONGEST_SCAN);
-    Ok(rows)
+    Ok(has_adopted)
 }

@@ -9,9 +9,8 @@ use super::{
 };
 use crate::{
     base::{AgentName, RepoPath, Result, text},
-    credit::losses,
+    credit::losses::{self, LostWork, Notice, Taker, Way},
     ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence},
-    losses::{LostWork, Notice, Taker, Way},
     weave::{self, BASE, EditId, Weave},
 };
 

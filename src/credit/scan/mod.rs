@@ -89,12 +89,15 @@ impl ScanScope {
         let (findings, outcome) = LedgerTx::open(project.repo()?, |ledger| {
             let endings = endings(ledger)?;
             let stashed = with_git::record_stashed(ledger, project, &endings)?;
+            let has_adopted = self.is_wide() && losses::adopt(ledger)?;
             let mut findings = self.record_changes(ledger, project, &endings)?;
+            // A scan that was killed may have left losses, and yet no changed file.
+            if has_adopted {
+                findings.losses.alarms.extend(losses::settle(ledger, &[])?.alarms);
+            }
             findings.losses.alarms.extend(stashed.losses.alarms);
             findings.losses.returned.extend(stashed.losses.returned);
             if self.is_wide() {
-                // A scan that was killed may have left no changed file, and yet losses.
-                findings.losses.alarms.extend(losses::settle(ledger, &[])?.alarms);
                 losses::in_removed_worktrees(ledger, &mut findings.losses)?;
             }
             windows::note_found(ledger, &findings)?;

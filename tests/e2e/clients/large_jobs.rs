@@ -101,7 +101,9 @@ fn few_files() -> World {
 fn what_a_person_saves_while_a_command_is_being_recorded_is_not_reverted() {
     let mut world = few_files();
     world.env.push(("TAGOUT_TEST_MEANWHILE".into(), "scan-before-b.txt sleep 0.2; echo typed >> c.txt".into()));
-    Seat::named(&world, "claude", "alice").sh("for f in *.txt; do date >> $f; done").allowed();
+    let alice = Seat::named(&world, "claude", "alice");
+    alice.sh("for f in *.txt; do date >> $f; done").allowed();
+    alice.stop();
     world.env.pop();
     world.human(&["revert", "alice"]).ok().says("c.txt may be alice's");
     assert_eq!([world.text("a.txt"), world.text("b.txt")], ["a", "b"]);
@@ -131,7 +133,7 @@ fn a_file_that_is_saved_during_a_revert_or_restore_stays_and_the_rest_is_announc
             .tagout("human", args)
             .env("TAGOUT_TEST_MEANWHILE", save)
             .run()
-            .exits(1)
+            .exits(3)
             .says("but for c.txt")
             .says("restore undo-");
     };
