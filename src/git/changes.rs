@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
-    io::Write,
     os::unix::fs::FileExt,
     path::Path,
 };
@@ -115,39 +114,19 @@ impl Repo {
         Ok(self.in_each(untracked)?.into_iter().collect())
     }
 
-    /// What committing `index` would change. A commit's hooks ask twice, so the answer is kept.
+    /// What committing `index` would change.
     pub fn staged(&self, index: &Path) -> Result<Vec<Staged>> {
-        let kept = self.state_dir().join("staged");
-        let key = self.staging_key(index)?;
-        // A kept answer is used once, and only by the process that removes it.
-        let known = match std::fs::read(&kept) {
-            Ok(known) if std::fs::remove_file(&kept).is_ok() => known,
-            _ => Vec::new(),
-        };
-        // The key is at both ends, so that a file which was cut short does not match.
-        if let Some(output) = key.as_ref().and_then(|key| known.strip_prefix(&key[..])?.strip_suffix(&key[..])) {
-            return Ok(raw_diff(&self.prefix, output));
-        }
         let output =
             self.git().env("GIT_INDEX_FILE", index).args(["diff", "--cached", "--no-relative"]).args(RAW).run()?;
-        if let Some(key) = key
-            && self.staging_key(index)?.as_ref() == Some(&key)
-        {
-            let keep = std::fs::File::create_new(&kept);
-            keep.and_then(|mut file| file.write_all(&[&key[..], &output, &key].concat())).ok();
-        }
         Ok(raw_diff(&self.prefix, &output))
     }
 
     /// `HEAD`, and the checksum that ends the index. Nothing where git is set to leave that out.
-    fn staging_key(&self, index: &Path) -> Result<Option<Vec<u8>>> {
+    pub fn staging_key(&self, index: &Path) -> Result<Option<String>> {
         let mut checksum = [0; 20];
         let read = |file: std::fs::File| file.read_exact_at(&mut checksum, file.metadata()?.len().saturating_sub(20));
         let is_known = std::fs::File::open(index).and_then(read).is_ok() && checksum != [0; 20];
-        match self.head()? {
-            Some(head) if is_known => Ok(Some([head.as_bytes(), &checksum].concat())),
-            _ => Ok(None),
-        }
+        Ok(self.head()?.filter(|_| is_known).map(|head| format!("{head} {checksum:x?}")))
     }
 
     /// With no `from`, all that `to` has.

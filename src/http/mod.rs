@@ -143,7 +143,8 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
 }
 
 fn router(app: &Arc<App>, sets: Vec<Set>) -> Router {
-    let server = mcp::Server { folder: app.root.clone(), sets, transport: Arc::new(|_| Ok(Transport::Http)) };
+    let server =
+        mcp::Server { folder: app.root.clone(), repo: None, sets, transport: Arc::new(|_| Ok(Transport::Http)) };
     // The gate checks Host and Origin, for this route as for the others.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

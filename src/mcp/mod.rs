@@ -24,6 +24,7 @@ use crate::{
     base::{AgentName, Error, Result, text},
     clients,
     context::{Environment, Origin, Transport},
+    git::Repo,
     runner,
     runner::Answer,
     setup::wiring,
@@ -44,6 +45,8 @@ type TransportOf = dyn Fn(&RequestContext<RoleServer>) -> Result<Transport> + Se
 #[derive(Clone)]
 pub struct Server {
     pub folder: PathBuf,
+    /// As it was when the server started.
+    pub repo: Option<Repo>,
     pub sets: Vec<Set>,
     /// Says how a call arrived. Identity is resolved from it for each call.
     pub transport: Arc<TransportOf>,
@@ -75,8 +78,9 @@ impl Server {
             }
         }
         // `doctor` reports the wiring as it finds it.
-        if tool.name != "doctor" {
-            wiring::keep_up(&self.folder, &Environment::of_process());
+        let environment = Environment::of_process();
+        if tool.name != "doctor" && !self.repo.as_ref().is_some_and(|repo| wiring::is_as_recorded(repo, &environment)) {
+            wiring::keep_up(&self.folder, &environment);
         }
         let origin = Origin { folder: self.folder.clone(), name, transport: (self.transport)(&context)? };
         let cancel = remote.map_or_else(CancellationToken::new, |remote| remote.stopping.child_token());

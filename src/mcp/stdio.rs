@@ -31,7 +31,8 @@ use crate::{
 
 /// It starts even where every call would fail, so that the model is told why.
 pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<Set>) -> Result<()> {
-    if let Ok(project) = Project::open(folder, &Environment::of_process()) {
+    let project = Project::open(folder, &Environment::of_process()).ok();
+    if let Some(project) = &project {
         if project.settings.resources.is_some() {
             sets.push(Set::Locks);
         }
@@ -42,6 +43,7 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     }
     let server = Server {
         folder: folder.to_owned(),
+        repo: project.and_then(|project| project.repo().ok().cloned()),
         sets,
         transport: Arc::new(move |context| {
             Ok(Transport::Mcp { server_name: server_name.clone(), caller: caller(context) })

@@ -88,13 +88,23 @@ fn load(repo: &Repo) -> Option<Record> {
     postcard::from_bytes(&fs::read(record_file(repo)).ok()?).ok().filter(|record: &Record| record.root == repo.root)
 }
 
+impl Record {
+    fn fits(&self, variables: &Variables) -> bool {
+        self.files.iter().all(|(path, mark)| mark.fits(path))
+            && !binary::has_moved(self.binary.as_deref(), self.home.as_deref(), variables)
+    }
+}
+
+/// Whether [`keep_up`] would do nothing. This spares a server finding its repository again.
+pub fn is_as_recorded(repo: &Repo, environment: &Environment) -> bool {
+    load(repo).is_some_and(|known| known.fits(&environment.variables))
+}
+
 /// Puts back what has been removed from the wiring of the worktree around `folder`. It never fails its caller.
 pub fn keep_up(folder: &Path, environment: &Environment) -> Wiring {
     let Ok(Some(repo)) = Repo::discover(folder) else { return Wiring::default() };
     let known = load(&repo);
-    if let Some(known) = known.as_ref().filter(|known| known.files.iter().all(|(path, mark)| mark.fits(path)))
-        && !binary::has_moved(known.binary.as_deref(), known.home.as_deref(), &environment.variables)
-    {
+    if let Some(known) = known.as_ref().filter(|known| known.fits(&environment.variables)) {
         return Wiring { is_unguarded: known.fault.is_some(), warning: None };
     }
     if !repo.is_installed() {

@@ -4,13 +4,13 @@ use std::{fs, path::PathBuf};
 
 use bstr::ByteSlice;
 
-use super::Verdict;
+use super::{Verdict, recent_pass};
 use crate::{
     base::{Code, Error, IoContext, Result, Time, env::Variables},
     clients,
     context::{Call, Environment, Origin, Project},
     coord::{activity, agents},
-    credit::{calls, commit_hooks, makers, reservations},
+    credit::{self, calls, commit_hooks, makers, reservations},
     git::Repo,
     ops::commit,
     settings::Mode,
@@ -86,6 +86,15 @@ fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: O
         GitHook::PrepareCommitMsg if is_ours => commit::verify(&project, &repo, &index)?
             .map_or(Verdict::Pass, |why| Verdict::Block(format!("the commit is blocked: {why}"))),
         _ if is_ours => Verdict::Pass,
+        GitHook::PreCommit if !runs_other_hooks => {
+            let call = credit::opening_ledger_beside(&project, open_call)?;
+            let key = recent_pass::key(&call, &repo)?;
+            let verdict = ask_guard(hook, &call, &repo)?;
+            if let Some(key) = key.filter(|_| !matches!(verdict, Verdict::Block(_)) && !call.agent.is_human()) {
+                recent_pass::note(&repo, &key);
+            }
+            verdict
+        }
         _ => ask_guard(hook, &open_call()?, &repo)?,
     };
     if runs_other_hooks && !matches!(verdict, Verdict::Block(_)) {
@@ -117,6 +126,9 @@ fn ask_guard(hook: GitHook, call: &Call, repo: &Repo) -> Result<Verdict> {
         }
         GitHook::PreConfigured => Ok(Verdict::Pass),
         GitHook::PrepareCommitMsg if call.agent.is_human() => Ok(Verdict::Pass),
+        GitHook::PrepareCommitMsg if recent_pass::key(call, repo)?.is_some_and(|key| recent_pass::take(repo, &key)) => {
+            Ok(Verdict::Pass)
+        }
         // Pre-commit has given the warnings, or was told not to run.
         GitHook::PrepareCommitMsg => Ok(match super::check(call, repo, &repo.index_being_committed())? {
             Verdict::Warn(_) => Verdict::Pass,

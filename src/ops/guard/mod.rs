@@ -5,6 +5,7 @@ mod command;
 mod git_hook;
 mod history;
 mod lines;
+mod recent_pass;
 mod reservations;
 
 use std::{collections::BTreeSet, path::Path};
