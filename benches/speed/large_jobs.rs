@@ -15,9 +15,13 @@ use crate::{
 /// A world in which `generator` has begun a command that has added a line to each of these files.
 fn after_sed(files: usize) -> World {
     let world = trees::of_size(files);
-    hooks::hook(&world, "generator", "PreToolUse", "Bash", &sed(), 0);
-    (0..files).for_each(|index| trees::append(&world, &trees::path(index), "// generated"));
+    run_sed(&world, files);
     world
+}
+
+fn run_sed(world: &World, files: usize) {
+    hooks::hook(world, "generator", "PreToolUse", "Bash", &sed(), 0);
+    (0..files).for_each(|index| trees::append(world, &trees::path(index), "// generated"));
 }
 
 fn sed() -> serde_json::Value {
@@ -30,7 +34,7 @@ fn generator(world: &World) -> String {
 }
 
 pub fn beside_an_edit() {
-    let world = after_sed(10_000);
+    let world = trees::of_size(10_000);
     let mut round = 0;
     // Each file has 400 lines to change, so the edits move on to a fresh copy.
     let mut edit = || {
@@ -42,6 +46,7 @@ pub fn beside_an_edit() {
         one_edit(&world, &path, round % 400)
     };
     let lone = in_turns(100, |_| (edit(), Duration::ZERO)).0.median();
+    run_sed(&world, 10_000);
     let mut beside = |work: &str, job: &(dyn Fn() + Sync)| {
         let mut times = Times::default();
         thread::scope(|scope| {

@@ -164,13 +164,12 @@ fn looking_never_takes_the_index_lock() {
 
 #[test]
 fn the_first_hooks_pass_serves_only_the_same_commit_of_the_same_agent() {
-    let world = World::guarded(&[("a.rs", "a\n"), ("b.rs", "b\n")]);
-    world.run("alice", &["reserve", "a.rs"]).ok();
-    world.run("bob", &["reserve", "b.rs"]).ok();
-    world.sh("alice", "echo x >> a.rs; git add a.rs").ok();
     for (meanwhile, second, code) in
         [("true", "alice", 0), ("true", "bob", 1), ("echo x >> b.rs; git add b.rs", "alice", 1)]
     {
+        let world = held();
+        world.run("bob", &["reserve", "b.rs"]).ok();
+        world.sh("alice", "echo x >> a.rs; git add a.rs").ok();
         let script = format!(
             "tagout hook pre-commit || exit 9; {meanwhile}; TAGOUT_AGENT={second} tagout hook prepare-commit-msg"
         );
