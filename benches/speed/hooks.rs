@@ -44,6 +44,13 @@ pub fn edit(world: &World, files: usize) {
     let (times, base) = in_turns(200, |round| (one_edit(world, "long.rs", round), git(world, &["rev-parse", "HEAD"])));
     let work = format!("An edit's two hooks, 2,000 lines, {},000 files", files / 1000);
     row(&work, &times, "`git rev-parse HEAD`", base.median(), 5.0);
+    if files < 100_000 {
+        let (idle, base) = in_turns(200, |round| {
+            let nothing = || hook(world, "bench", "Notification", "", &json!({}), round);
+            (nothing() + nothing(), git(world, &["rev-parse", "HEAD"]))
+        });
+        row("Two hooks that have nothing to do", &idle, "`git rev-parse HEAD`", base.median(), 5.0);
+    }
     let blame = world.json("human", &["blame", "long.rs"]);
     assert!(blame["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["agent"].is_string()).count() > 200);
 }

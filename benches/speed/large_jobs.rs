@@ -28,7 +28,9 @@ fn sed() -> serde_json::Value {
     json!({ "command": "sed -i '$a // generated' packages/*/src/*/*.rs" })
 }
 
-fn generator(world: &World) -> String {
+/// Ends its turn, and so its hold on the files. Returns its name.
+fn stop_generator(world: &World) -> String {
+    hooks::hook(world, "generator", "Stop", "", &json!({}), 0);
     let blame = world.json("human", &["blame", &trees::path(0)]);
     blame["hunks"].as_array().unwrap().last().unwrap()["agent"].as_str().unwrap().to_owned()
 }
@@ -63,7 +65,7 @@ pub fn beside_an_edit() {
     beside("recorded", &|| {
         hooks::hook(&world, "generator", "PostToolUse", "Bash", &sed(), 0);
     });
-    let generator = generator(&world);
+    let generator = stop_generator(&world);
     beside("reverted", &|| drop(world.human(&["revert", &generator, "--include-uncertain"]).ok()));
     assert_eq!(world.git(&["status", "--porcelain", "packages"]), "");
 }
@@ -97,7 +99,7 @@ pub fn growth() {
     compare("Reverting it", 1000, |files| {
         let world = after_sed(files);
         end_of_command(&world, &sed());
-        cost(&world, &["revert", &generator(&world), "--include-uncertain"], "")
+        cost(&world, &["revert", &stop_generator(&world), "--include-uncertain"], "")
     });
     for lines in [25_000, 700_000] {
         compare("Recording a line added to N", lines, |lines| {

@@ -15,6 +15,7 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(60);
 /// A waiter's deadline is moved only once it would move by this much.
 const DEADLINE_STEP: Duration = Duration::from_secs(2);
+const JUST_NOW: Duration = Duration::from_secs(1);
 /// A holder's death sends no signal, so its waiters check this often.
 pub const PULSE: Duration = Duration::from_secs(1);
 
@@ -415,7 +416,10 @@ impl LeaseTx<'_> {
         for path in paths {
             for mut lease in index.holding(path, &self.rules)? {
                 if agent.acts_for(&lease.agent) && !lease.unclaimed && extended.iter().all(|done| done.id != lease.id) {
-                    self.extend(&mut lease, &waiting)?;
+                    // An edit's first hook has mostly just done it, and the second then needs no write.
+                    if self.tx.now.since(lease.touched_at) >= JUST_NOW {
+                        self.extend(&mut lease, &waiting)?;
+                    }
                     extended.push(lease);
                 }
             }

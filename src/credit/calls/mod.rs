@@ -171,7 +171,8 @@ pub fn extend_leases(call: &Call, paths: &[RepoPath]) -> Option<String> {
     let outcome = call.in_batches(paths, |paths| {
         let targets: Vec<Target> = paths.iter().map(|path| Target::Files(Pattern::file(path))).collect();
         let reads = |tx: &Tx| LeaseTx::expect_to_acquire(tx, &targets);
-        leases.extend(call.with_leases_likely(Outlook::reading(&reads), |tx| tx.extend_for_edit(&call.agent, paths))?);
+        leases
+            .extend(call.with_leases_likely(Outlook::looking_at(&reads), |tx| tx.extend_for_edit(&call.agent, paths))?);
         Ok(())
     });
     outcome.inspect_err(|error| tracing::debug!("{}", error.message)).ok()?;
