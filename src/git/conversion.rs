@@ -48,9 +48,7 @@ impl Repo {
         let mut configs = vec![self.common_dir.join("config"), self.git_dir.join("config.worktree")];
         let mut files = vec![self.common_dir.join("info/attributes")];
         for source in [Source::System, Source::Git, Source::User] {
-            configs.extend(
-                source.storage_location(&mut |name| env::path(name).map(PathBuf::into_os_string)).map(PathBuf::from),
-            );
+            configs.extend(source.storage_location(&mut |name| env::path(name).map(PathBuf::into_os_string)));
         }
         for folder in ["/etc", "/usr/local/etc", "/opt/homebrew/etc"].map(PathBuf::from) {
             configs.push(folder.join("gitconfig"));

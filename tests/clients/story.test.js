@@ -151,7 +151,7 @@ story("Copilot is covered by Claude Code's settings alone, with its patch tool t
 });
 
 story("a sub-agent is one agent in its edits, its shell and its MCP calls", [copilot, qwen], async (world) => {
-  for (const [client, line] of [[copilot, "one"], [qwen, "five"]]) {
+  for (const { client, line } of [{ client: copilot, line: "one" }, { client: qwen, line: "five" }]) {
     const session = await Session.start(world, client, "Hand it on");
     await session.use(client.delegate("Change the line"));
     await session.edit("auth.txt", line, client.name);
