@@ -117,7 +117,7 @@ impl Recorder<'_> {
             Some(head) => {
                 State { edit: Some(head.edit), version: head.version, stamp: head.stamp, commit: head.commit.clone() }
             }
-            None if evidence.is_empty() => State::default(),
+            None if evidence.is_empty() || self.came_with_submodule(&file, &evidence)? => State::default(),
             None => self.start_from_git(&file)?,
         };
         let mut old = self.load(&state, &evidence)?;

@@ -30,6 +30,20 @@ pub(super) struct Gone {
     commit: Option<ObjectId>,
 }
 
+impl Gone {
+    /// Whether it was the file at `path` before the submodule that has it moved.
+    fn went_with_submodule(&self, ledger: &LedgerTx, path: &RepoPath) -> Result<bool> {
+        let (holder, _) = ledger.holder_of(path)?;
+        let has_same_name_inside = !holder.prefix.is_root()
+            && !self.last.path.is_within(&holder.prefix)
+            && self.last.path.as_path().ends_with(path.below(&holder.prefix).as_path());
+        match &self.commit {
+            Some(commit) if has_same_name_inside => Ok(holder.resolve_commit(commit)?.is_some()),
+            _ => Ok(false),
+        }
+    }
+}
+
 /// The files that have gone from this worktree, found when they are first asked for.
 pub(super) struct Vanished {
     /// The ledger's last edit before this scan.
@@ -74,6 +88,16 @@ impl Vanished {
         file: &ChangedFile,
         evidence: &FileEvidence,
     ) -> Result<Option<Gone>> {
+        Ok(self.place_of_source(ledger, git, file, evidence)?.and_then(Option::take))
+    }
+
+    fn place_of_source(
+        &mut self,
+        ledger: &LedgerTx,
+        git: &mut GitLookup,
+        file: &ChangedFile,
+        evidence: &FileEvidence,
+    ) -> Result<Option<&mut Option<Gone>>> {
         let Some(content) = file.content.as_ref().filter(|content| !content.bytes.is_empty()) else { return Ok(None) };
         let mut gone = match self.gone.take() {
             Some(gone) => gone,
@@ -87,12 +111,12 @@ impl Vanished {
                 .head_edit(&candidate.last.path)?
                 .is_some_and(|edit| edit.detail.moved_to.is_some() && edit.id > self.last_edit);
             if !is_taken && self.is_one_change(ledger, git, candidate, file, evidence)? {
-                source = gone.all[index].take();
+                source = Some(index);
                 break;
             }
         }
-        self.gone = Some(gone);
-        Ok(source)
+        let gone = self.gone.insert(gone);
+        Ok(source.map(|index| &mut gone.all[index]))
     }
 
     fn is_one_change(
@@ -107,13 +131,11 @@ impl Vanished {
         if gone.last.path == file.path || gone.last.stamp > file.stat.stamp() && gone.last.parent.is_some() {
             return Ok(false);
         }
-        // A submodule that moves has the same commit, and so the same files, under their new names.
-        let holder = &ledger.holder_of(&file.path)?.0.prefix;
-        let has_moved_along = !holder.is_root()
-            && !gone.last.path.is_within(holder)
-            && gone.last.path.as_path().ends_with(file.path.below(holder).as_path());
         // The ledger is meeting this file for the first time, and it may have been there all along.
-        if file.head.is_none() && !has_moved_along && git.file(gone.commit.as_deref(), &file.path)?.is_some() {
+        if file.head.is_none()
+            && !gone.went_with_submodule(ledger, &file.path)?
+            && git.file(gone.commit.as_deref(), &file.path)?.is_some()
+        {
             return Ok(false);
         }
         let is_in_this_scan = gone.deletion.as_ref().is_some_and(|deletion| deletion.id > self.last_edit);
@@ -151,6 +173,17 @@ impl Vanished {
 }
 
 impl Recorder<'_> {
+    /// Git has a moved submodule's files under their new names too, but only the old names have their history.
+    pub(super) fn came_with_submodule(&mut self, file: &ChangedFile, evidence: &FileEvidence) -> Result<bool> {
+        if self.ledger.holder_of(&file.path)?.0.prefix.is_root() {
+            return Ok(false);
+        }
+        match self.vanished.place_of_source(self.ledger, &mut self.git, file, evidence)? {
+            Some(Some(gone)) => gone.went_with_submodule(self.ledger, &file.path),
+            _ => Ok(false),
+        }
+    }
+
     /// Returns the state after the bare rename, and the old name.
     pub(super) fn record_rename(
         &mut self,

@@ -166,6 +166,26 @@ fn a_submodule_stays_covered_when_it_moves_or_is_unlisted_for_a_while() {
 }
 
 #[test]
+fn a_file_keeps_its_history_when_the_command_that_moves_its_submodule_also_changes_it() {
+    let world = with_submodules();
+    let [alice, bob] = pair(&world);
+    alice.sh("echo alice >> dep/lib.txt").allowed();
+    alice.stop();
+    bob.sh("git mv dep lib && echo bob >> lib/lib.txt").allowed();
+    assert_eq!(authors(&world, "lib/lib.txt"), "- - alice bob");
+    assert!(!alice.news().contains("wiped"));
+}
+
+#[test]
+fn a_deleted_file_of_the_parent_is_not_taken_for_its_namesake_in_a_submodule() {
+    let world = with_submodules();
+    let [_, bob] = pair(&world);
+    bob.sh("printf 'one\\ntwo\\n' > lib.txt").allowed();
+    bob.sh("rm lib.txt; echo bob >> dep/lib.txt").allowed();
+    assert_eq!(authors(&world, "dep/lib.txt"), "- - bob");
+}
+
+#[test]
 fn removing_a_worktree_after_work_in_its_submodule_breaks_nothing() {
     let world = with_submodules();
     world.sh("human", &format!("git worktree add -q ../f; cd ../f; {ADD} update --init")).ok();
