@@ -14,7 +14,7 @@ use crate::{
     },
     context::{Call, Operation, Reply},
     credit::scan,
-    ledger::{Credits, TurnId},
+    ledger::{Credits, TurnId, Version},
     pattern::Pattern,
     weave,
     weave::EditId,
@@ -120,17 +120,19 @@ impl Operation for Blame {
         }
         let hunks = scan::scan(&call.project, &[Pattern::file(&path)], |ledger| {
             let head = ledger.head(&path)?.filter(|head| head.version.is_some());
-            head.map(|head| hunks(&mut Credits::new(ledger)?, &ledger.weave(head.edit)?, self.with_text)).transpose()
+            let Some(head) = head else { return Ok(None) };
+            let hunks = hunks(&mut Credits::new(ledger)?, &ledger.weave(head.edit)?, self.with_text)?;
+            Ok(Some((hunks, head.version.is_some_and(Version::is_text))))
         })?;
-        let hunks = hunks.ok_or_else(|| {
+        let (hunks, is_by_line) = hunks.ok_or_else(|| {
             missing(
                 "is not a file that git would track",
                 "tagout never stores ignored files, so it has no credit for them.",
             )
         })?;
         let (hunks, cut) = self.page.of(match &self.lines {
-            Some(lines) => within(hunks, lines)?,
-            None => hunks,
+            Some(lines) if is_by_line => within(hunks, lines)?,
+            _ => hunks,
         })?;
         Ok(Blamed { path, hunks, cut })
     }

@@ -88,6 +88,9 @@ pub struct FileChange {
     /// A unified diff, in a dry run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// Its lines were not counted.
+    #[serde(skip)]
+    pub is_whole: bool,
 }
 
 impl FileChange {
@@ -112,14 +115,16 @@ impl FileChange {
             added,
             removed,
             diff: with_diff.then(|| diff.to_str_lossy().into_owned()),
+            is_whole: before.iter().chain(&after).any(|content| !content.is_shown()),
         }
     }
 
     /// One line for each file, then their diffs.
     pub fn write_all(f: &mut fmt::Formatter<'_>, files: &[FileChange]) -> fmt::Result {
-        for FileChange { path, action, renamed_to, added, removed, .. } in files.iter().take(SHOWN) {
+        for FileChange { path, action, renamed_to, added, removed, is_whole, .. } in files.iter().take(SHOWN) {
             let to = renamed_to.as_ref().map(|to| format!(" to {to}")).unwrap_or_default();
-            writeln!(f, "  {action} {path}{to} (+{added} -{removed})")?;
+            let size = if *is_whole { "the whole file".to_owned() } else { format!("+{added} -{removed}") };
+            writeln!(f, "  {action} {path}{to} ({size})")?;
         }
         if files.len() > SHOWN {
             writeln!(f, "  and {} more", files.len() - SHOWN)?;

@@ -33,7 +33,7 @@ use line::{Line, LineEnding};
 pub use merge::{Merged, Return, merge};
 pub use moves::MIN_MOVED_WEIGHT;
 pub use pending::RestsOn;
-pub use survival::{drops_lines, removes_lines};
+pub use survival::{drops_lines, keeps_uncommitted_lines, removes_lines};
 pub use undo::{ConflictKind, Strategy};
 pub use words::is_conflict_marker;
 

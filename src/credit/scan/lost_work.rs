@@ -8,7 +8,7 @@ use super::{
     version, windows,
 };
 use crate::{
-    base::{AgentName, RepoPath, Result, text},
+    base::{AgentName, RepoPath, Result, limits, text},
     credit::losses::{self, LostWork, Notice, Taker, Way},
     ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence},
     weave::{self, BASE, EditId, Weave},
@@ -88,6 +88,16 @@ impl Recorder<'_> {
             && ledger.repo.some_submodule_has(commit, &edit.path, &ledger.load(saved)?.bytes)?
         {
             return Ok(());
+        }
+        // To the weave, any change replaces all of a file that is not tracked by line.
+        if let Some(new) = content.as_ref().filter(|new| !(saved.is_text() && new.version.is_text()))
+            && !is_discarded
+            && new.version.is_stored()
+        {
+            let committed = committed.as_ref().map_or(&[][..], |content| &content.bytes);
+            if weave::keeps_uncommitted_lines(committed, &ledger.load(saved)?.bytes, &new.bytes, limits::LINES) {
+                return Ok(());
+            }
         }
         let mut missing = judge.missing(committed, is_discarded)?;
         if missing.is_some() {
@@ -243,12 +253,10 @@ impl Judge<'_> {
             }
         }
         if let Some((loss, new)) = loss.zip(new).filter(|_| !missing.edits.is_empty()) {
-            missing.base = Some(match self.change.before.version {
-                Some(old) if old.is_text() && new.version.is_text() => {
-                    Content::new(loss.base(&missing.edits).into(), old.mode)
-                }
-                _ => new.clone(),
-            });
+            // Otherwise the two cannot be merged. With the committed file as its base, a restore says so.
+            if let Some(old) = self.change.before.version.filter(|old| old.is_text() && new.version.is_text()) {
+                missing.base = Some(Content::new(loss.base(&missing.edits).into(), old.mode));
+            }
             for edit in loss.remaining_edits() {
                 missing.leaves_hand_edits |= self.credits.credit(edit)?.author.is_none();
             }

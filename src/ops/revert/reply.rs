@@ -98,6 +98,8 @@ impl fmt::Display for Reverted {
                 "Nothing was changed: reverting {work} has {}.",
                 text::count(self.conflicts.len(), "conflict")
             )?,
+            // There may be work all the same, and a warning then says why it stays.
+            None if self.files.is_empty() && !self.warnings.is_empty() => writeln!(f, "Nothing to revert.")?,
             None if self.files.is_empty() && !self.turns.is_empty() => {
                 writeln!(f, "Nothing to revert: this worktree has no such lines of {work}.")?
             }

@@ -206,7 +206,7 @@ impl Pending<'_> {
         if self.committed.is_none() && !lines.is_empty() && !chosen(creator) {
             rests.push(RestsOn { line: 1, edit: creator });
         }
-        if lines.len() > 1 && lines.iter().any(|(text, _)| text.first() == Some(&super::OPAQUE)) {
+        if rests.is_empty() && lines.len() > 1 && lines.iter().any(|(text, _)| text.first() == Some(&super::OPAQUE)) {
             rests.push(RestsOn { line: 1, edit: BASE });
         }
         if !rests.is_empty() {

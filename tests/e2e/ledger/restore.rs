@@ -210,7 +210,8 @@ fn a_file_too_large_to_save_is_never_overwritten() {
     world.edit("bob", "f", "1|bob");
     std::fs::File::create(world.repo.join("f")).unwrap().set_len(129 << 20).unwrap();
     world.human(&["restore", "--list"]).ok().says("undo-1");
-    world.human(&["restore", "undo-1"]).exits(1).says("128 MiB");
+    world.human(&["restore", "undo-1"]).refused().says("it has changed since");
+    world.human(&["restore", "undo-1", "--force"]).exits(1).says("128 MiB");
     world.human(&["restore", "undo-1", "--into", "../out"]).ok();
     assert_eq!((world.repo.join("f").metadata().unwrap().len(), world.text("../out/f")), (129 << 20, "1|bob".into()));
 }
