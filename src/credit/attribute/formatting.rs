@@ -60,7 +60,8 @@ pub fn marks(hunks: &Hunks, fixes: bool) -> Vec<Mark> {
     marks
 }
 
-pub fn fixed_by_hooks(hunks: &Hunks, own_lines: &HashSet<Vec<u8>>) -> Vec<Line> {
+/// The changes, line by line where as many lines came as went.
+fn pieces(hunks: &Hunks) -> Vec<Span> {
     let mut pieces: Vec<Span> = Vec::new();
     for span in &hunks.spans {
         if span.old.len() == span.new.len() {
@@ -71,20 +72,48 @@ pub fn fixed_by_hooks(hunks: &Hunks, own_lines: &HashSet<Vec<u8>>) -> Vec<Line> 
             pieces.push(span.clone());
         }
     }
+    pieces
+}
+
+/// The lines of a piece, if it looks like a fix of its old lines.
+fn fix_in(hunks: &Hunks, piece: &Span) -> Vec<Line> {
+    // A line that shares no word with those it follows is more likely typed meanwhile.
+    let old_words: HashSet<Vec<u8>> = hunks.old[piece.old.clone()]
+        .iter()
+        .flat_map(|text| words::words(text))
+        .map(<[u8]>::to_ascii_lowercase)
+        .collect();
+    let is_related = |text: &[u8]| {
+        words::is_trivial(text) || words::words(text).any(|word| old_words.contains(&word.to_ascii_lowercase()))
+    };
+    if piece.new.is_empty() || hunks.new[piece.new.clone()].iter().any(|text| is_related(text)) {
+        lines_of(piece).filter(|line| is_related(hunks.text(*line))).collect()
+    } else {
+        Vec::new()
+    }
+}
+
+pub fn fixed_by_hooks(hunks: &Hunks, own_lines: &HashSet<Vec<u8>>) -> Vec<Line> {
     let mut lines = Vec::new();
-    for piece in pieces {
+    for piece in pieces(hunks) {
         let old = &hunks.old[piece.old.clone()];
-        if old.is_empty() || !old.iter().all(|text| own_lines.contains(*text)) {
-            continue;
+        if !old.is_empty() && old.iter().all(|text| own_lines.contains(*text)) {
+            lines.extend(fix_in(hunks, &piece));
         }
-        // A line that shares no word with those it follows is more likely typed meanwhile.
-        let old_words: HashSet<Vec<u8>> =
-            old.iter().flat_map(|text| words::words(text)).map(<[u8]>::to_ascii_lowercase).collect();
-        let is_related = |text: &[u8]| {
-            words::is_trivial(text) || words::words(text).any(|word| old_words.contains(&word.to_ascii_lowercase()))
-        };
-        if piece.new.is_empty() || hunks.new[piece.new.clone()].iter().any(|text| is_related(text)) {
-            lines.extend(lines_of(&piece).filter(|line| is_related(hunks.text(*line))));
+    }
+    lines
+}
+
+/// The fixes in which some of these lines live on. A change of layout is left out, since it moves no credit.
+pub fn reworded(hunks: &Hunks, own_lines: &HashSet<Vec<u8>>) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for piece in pieces(hunks) {
+        let (old, new) = (&hunks.old[piece.old.clone()], &hunks.new[piece.new.clone()]);
+        let is_layout =
+            old.iter().flat_map(|text| words::substance(text)).eq(new.iter().flat_map(|text| words::substance(text)));
+        let has_own = old.iter().any(|text| !words::is_trivial(text) && own_lines.contains(*text));
+        if has_own && !new.is_empty() && !is_layout {
+            lines.extend(fix_in(hunks, &piece));
         }
     }
     lines

@@ -62,6 +62,7 @@ pub fn of(hunks: &Hunks, claim: &Claim, is_new_file: bool) -> Vec<Mark> {
         Sign::Generator => everything(Ground::Generated),
         Sign::Formatter { fixes } => formatting::marks(hunks, fixes),
         Sign::GitHooks { own_lines } => mark(formatting::fixed_by_hooks(hunks, own_lines), Ground::Generated, false),
+        Sign::AnothersGitHooks { own_lines } => mark(formatting::reworded(hunks, own_lines), Ground::Possible, true),
         Sign::Reservation { contested } => {
             let is_taken_back = |line: &Line| matches!(line, Line::Removed(_)) && contested.contains(hunks.text(*line));
             mark(hunks.changed().filter(|line| !is_taken_back(line)).collect(), Ground::Reserved, false)

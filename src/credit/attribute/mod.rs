@@ -81,6 +81,10 @@ pub enum Sign<'a> {
     GitHooks {
         own_lines: &'a HashSet<Vec<u8>>,
     },
+    /// They are running for someone else, and this claim's author wrote these lines.
+    AnothersGitHooks {
+        own_lines: &'a HashSet<Vec<u8>>,
+    },
     /// `contested` are lines that another agent may have written, and may be taking out again.
     Reservation {
         contested: &'a HashSet<Vec<u8>>,

@@ -5,10 +5,12 @@ use crate::{
     base::{Result, Time},
     context::{Call, Project},
     credit::{scan::ScanScope, uncertain},
-    ledger::{Cause, LedgerTx, Window},
+    ledger::{AuthorId, Cause, Edit, LedgerTx, Window},
     pattern::Pattern,
     process::Process,
 };
+
+const BYSTANDERS: &str = "bystanders";
 
 /// `git` is the committing process.
 pub fn begin_git_hooks(ledger: &LedgerTx, call: &Call, git: &Process) -> Result<()> {
@@ -33,4 +35,15 @@ pub fn end_git_hooks(project: &Project, since: Time) -> Result<()> {
         Ok(Window::with_prefix(ledger.tx, &key.0)?.into_iter().map(|window| ending(window, End::now())).collect())
     };
     ScanScope::quick(repo, &[Pattern::everything()])?.scan_for(project, endings, conclude)
+}
+
+/// The name under which agents other than the committer claim what the hooks did to their lines.
+pub fn bystanders_key(hooks: &Window) -> String {
+    format!("{}{BYSTANDERS}", hooks.key)
+}
+
+/// The agents whose uncommitted lines a hook has reworded in this edit.
+pub fn bystanders_of(edit: &Edit) -> impl Iterator<Item = AuthorId> {
+    let claimants = edit.detail.claimants.iter();
+    claimants.filter(|claimant| claimant.window.ends_with(BYSTANDERS)).filter_map(|claimant| claimant.author)
 }

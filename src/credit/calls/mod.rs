@@ -10,7 +10,7 @@ mod text;
 
 use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
-pub use git_hooks::{begin_git_hooks, end_git_hooks};
+pub use git_hooks::{begin_git_hooks, bystanders_key, bystanders_of, end_git_hooks};
 pub use key::{CallKey, call_of};
 pub use running::{expect_tagout, note_running};
 pub use text::{CallText, Deed, looks_like_script, note_script};

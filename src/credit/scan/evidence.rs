@@ -2,7 +2,7 @@
 
 use std::{
     cell::OnceCell,
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     rc::Rc,
 };
 
@@ -18,7 +18,8 @@ use crate::{
         calls,
         calls::{CallText, Deed},
     },
-    ledger::{Cause, Credit, Credits, LedgerTx, Window},
+    git::Blob,
+    ledger::{AuthorId, Cause, Credit, Credits, LedgerTx, Window},
     store::args,
 };
 
@@ -94,7 +95,13 @@ impl<'a> Gatherer<'a> {
                     testimony.facts.extend(self.reservation(file, window, *lease, git_ran)?);
                 }
                 Cause::Announced { .. } => testimony.facts = vec![Fact::Overwrite, Fact::Remove],
-                Cause::GitHooks => testimony.facts.push(Fact::GitHooks(self.uncommitted_lines(file, window)?)),
+                Cause::GitHooks => {
+                    let mut lines = self.uncommitted_lines(file, window)?;
+                    testimony.facts.push(Fact::GitHooks(lines.remove(&window.author).unwrap_or_default()));
+                    testimonies.extend(
+                        lines.into_iter().map(|(author, lines)| Testimony::of_bystander(window, author, lines)),
+                    );
+                }
                 Cause::Edit { .. } | Cause::Command { .. } => {
                     let call = self.call(window, ending);
                     testimony.facts = facts::of_call(self.ledger.repo, &call.text, &call.deeds, file, old_name);
@@ -157,17 +164,24 @@ impl<'a> Gatherer<'a> {
         Ok(windows::lapsed(self.project, &[window]).first().map(|_| Fact::MayWrite))
     }
 
-    fn uncommitted_lines(&self, file: &ChangedFile, window: &Window) -> Result<HashSet<Vec<u8>>> {
-        let mut lines = self.lines(file, |credit| credit.author == Some(window.author))?;
-        if !lines.is_empty() {
-            for blob in
-                self.ledger.repo.files_in_commit(window.commit.as_deref(), std::slice::from_ref(&file.path))?.values()
-            {
-                for line in blob.content().unwrap_or_default().lines() {
-                    lines.remove(line);
-                }
+    fn uncommitted_lines(&self, file: &ChangedFile, window: &Window) -> Result<BTreeMap<AuthorId, HashSet<Vec<u8>>>> {
+        let mut credits = Credits::new(self.ledger)?;
+        let mut lines: BTreeMap<AuthorId, HashSet<Vec<u8>>> = BTreeMap::new();
+        for (edit, text) in self.ledger.weave_of(&file.path)?.blame() {
+            if let Some(author) = credits.edit(edit)?.and_then(|edit| edit.credit.author) {
+                lines.entry(author).or_default().insert(text.to_vec());
             }
         }
+        if !lines.is_empty() {
+            let committed =
+                self.ledger.repo.files_in_commit(window.commit.as_deref(), std::slice::from_ref(&file.path))?;
+            let committed = committed.get(&file.path).and_then(Blob::content).unwrap_or_default();
+            let committed: HashSet<&[u8]> = committed.lines().collect();
+            for own in lines.values_mut() {
+                own.retain(|line| !committed.contains(&line[..]));
+            }
+        }
+        lines.retain(|_, own| !own.is_empty());
         Ok(lines)
     }
 
@@ -278,9 +292,31 @@ impl FileEvidence {
 }
 
 impl Testimony {
+    /// What the hooks of another's commit make of an agent's uncommitted lines may still be that agent's work.
+    fn of_bystander(hooks: &Window, author: AuthorId, lines: HashSet<Vec<u8>>) -> Self {
+        let key = calls::bystanders_key(hooks);
+        Testimony {
+            window: Window { key, author, reason: String::new(), task: String::new(), ..hooks.clone() },
+            has_run: true,
+            is_pending: false,
+            is_ending: false,
+            facts: vec![Fact::AnothersGitHooks(lines)],
+            call: None,
+            has_script: false,
+        }
+    }
+
     fn writes(&self) -> bool {
         self.facts.iter().any(|fact| {
-            !matches!(fact, Fact::MayWrite | Fact::MayCreate | Fact::Touch | Fact::Remove | Fact::GitHooks(_))
+            !matches!(
+                fact,
+                Fact::MayWrite
+                    | Fact::MayCreate
+                    | Fact::Touch
+                    | Fact::Remove
+                    | Fact::GitHooks(_)
+                    | Fact::AnothersGitHooks(_)
+            )
         })
     }
 }

@@ -9,7 +9,7 @@ use super::lock::PlannedCommit;
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Project,
-    credit::scan::ScanScope,
+    credit::{calls, scan::ScanScope},
     git::{Entry, Repo, Staged},
     ledger::{Content, Credits, LedgerTx},
     store::args,
@@ -52,13 +52,20 @@ fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit)
             let woven = |blobs: &HashMap<_, _>| blobs.get(path).map(|blob| Content::of_blob(blob).woven());
             let was_known = !ledger.edits("path = ?1 AND id <= ?2 LIMIT 1", args![path, plan.last_edit])?.is_empty();
             for edit in ledger.weave_of(path)?.against(woven(&committed).as_ref()).carried_by(woven(&staged).as_ref()) {
-                let author = credits.edit(edit)?.and_then(|edit| edit.credit.author);
-                let is_anothers =
-                    author.and_then(|it| credits.authors.name(it)).is_some_and(|it| !committers.contains(&it));
+                if plan.edits.contains(&edit) {
+                    continue;
+                }
+                let found = credits.edit(edit)?.cloned();
+                let authors =
+                    found.iter().flat_map(|edit| edit.credit.author.into_iter().chain(calls::bystanders_of(edit)));
+                let mut owners: Vec<AgentName> = authors.filter_map(|author| credits.authors.name(author)).collect();
+                owners.retain(|owner| !committers.contains(owner));
                 // What changed while the hooks ran is their work, unless it is known to be an agent's.
-                let is_the_hooks = (edit > plan.last_edit || !was_known) && !is_anothers;
-                if !is_the_hooks && !plan.edits.contains(&edit) {
-                    others.insert(credits.likely(edit)?.unwrap_or_else(AgentName::human));
+                if owners.is_empty() && was_known && edit <= plan.last_edit {
+                    owners.push(credits.likely(edit)?.unwrap_or_else(AgentName::human));
+                }
+                if !owners.is_empty() {
+                    others.extend(owners);
                     paths.insert(path);
                 }
             }
@@ -68,7 +75,7 @@ fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit)
         let paths = text::list(&paths);
         let flags = flags.join(" ");
         Ok((!flags.is_empty()).then(|| {
-            let way = format!("Commit them too with `{flags}`, or wait until they are committed.");
+            let way = format!("Commit them too with `{flags}`, wait until they are committed, or make the hook check rather than stage.");
             format!("a hook staged uncommitted lines of {others} in {paths}.\n{way}")
         }))
     };

@@ -38,6 +38,22 @@ fn a_hook_that_formats_and_stages_may_not_pull_in_anothers_lines() {
 }
 
 #[test]
+fn anothers_line_that_a_hook_rewords_and_stages_is_still_not_committed() {
+    for commit in ["tagout commit -m x", "git add a; git commit -qm x"] {
+        let world = with_hook("sed -i.bak s/^let/const/ b; rm b.bak; git add b");
+        world.edit("bob", "b", "1|let half = 1;");
+        // The second try finds the line fixed already.
+        for _ in 0..2 {
+            let output = world.sh("alice", commit).says("uncommitted lines of bob");
+            assert_eq!(world.committed("HEAD", "b"), "1", "{}", output.stderr);
+        }
+        assert_eq!((world.text("b"), world.blame("b")), ("1|const half = 1;".into(), "-?".into()));
+        world.human(&["revert", "bob", "--include-uncertain"]).ok();
+        assert_eq!(world.text("b"), "1");
+    }
+}
+
+#[test]
 fn a_commit_that_lands_meanwhile_is_never_undone() {
     // The stand-in for git lands a commit just before the real one starts to.
     let land = "export GIT_INDEX_FILE=../index; git read-tree HEAD; echo bob >> b; git add b; git update-ref HEAD $(git commit-tree -p HEAD -m bob $(git write-tree))";
