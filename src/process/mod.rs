@@ -12,10 +12,12 @@ mod system;
 mod portable;
 
 pub mod child;
+mod interruption;
 mod signal;
 
 use std::{fmt, path::PathBuf, str::FromStr, sync::OnceLock};
 
+pub use interruption::Interruption;
 pub use signal::end_all;
 
 /// One process for all time: a pid is reused, but not with the same start time.

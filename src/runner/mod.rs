@@ -11,7 +11,7 @@ mod server;
 
 use std::{
     path::{Path, PathBuf},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 pub use answer::Answer;
@@ -20,18 +20,39 @@ pub use run_command::{Ran, Run};
 pub use server::perform_async;
 
 use crate::{
-    base::{AgentName, Code, IoContext, Result},
+    base::{AgentName, Code, Error, IoContext, Result},
     context::{Call, Environment, Origin, Project, WaitLoop, outage},
     coord::Agent,
     credit::recording,
     identity, ops,
     ops::{locks, mail, mail::Delivery},
+    process::Interruption,
 };
 
 pub fn perform(origin: Origin, mut job: Job) -> Result<Answer> {
     let mut call = open_call(origin, job.steps.needs())?;
-    WaitLoop::run(|| job.steps.step(&mut call))?;
+    if job.can_be_taken_back {
+        wait_unless_interrupted(&mut call, &mut job)?;
+    } else {
+        WaitLoop::run(|| job.steps.step(&mut call))?;
+    }
     conclude(&call, &job)
+}
+
+/// A command that is stopped while it waits leaves its queue, or those behind it would wait for nobody.
+fn wait_unless_interrupted(call: &mut Call, job: &mut Job) -> Result<()> {
+    const GLANCE: Duration = Duration::from_millis(100);
+    let interruption = Interruption::put_off().map_err(Error::internal)?;
+    let mut wait_loop = WaitLoop::new();
+    while !interruption.has_come()
+        && let Some(sleep) = wait_loop.step_until_asleep(|| job.steps.step(call))?
+    {
+        let until = Instant::now() + sleep.most;
+        while !interruption.has_come() && sleep.signal.mark() == sleep.mark && Instant::now() < until {
+            sleep.signal.wait(sleep.mark, GLANCE.min(until.saturating_duration_since(Instant::now())));
+        }
+    }
+    if interruption.has_come() { job.steps.abandon(call) } else { Ok(()) }
 }
 
 pub fn open_call(origin: Origin, needs: Needs) -> Result<Call> {

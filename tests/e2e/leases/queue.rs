@@ -142,3 +142,17 @@ fn a_waiter_whose_server_was_killed_holds_nobody_up() {
     drop(b);
     world.run("c", &["reserve", "src/b.rs"]).ok();
 }
+
+#[test]
+fn a_waiting_command_that_is_stopped_leaves_the_queue() {
+    for (signal, request) in [("-INT", ["reserve", "src"]), ("-TERM", ["reserve", "src"]), ("-INT", ["lock", "db"])] {
+        let world = world();
+        world.run("a", &request).ok();
+        let mut waiter = world.tagout("b", &[&request[..], &["--wait", "5m"]].concat()).start();
+        world.until_waiting("b");
+        world.command("kill").args([signal, &waiter.child().id().to_string()]).run().ok();
+        assert_eq!(waiter.child().wait().unwrap().code(), None);
+        world.run("a", &["leave"]).ok();
+        world.run("c", &request).ok();
+    }
+}
