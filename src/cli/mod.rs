@@ -190,11 +190,16 @@ fn report_usage(usage: &clap::Error, json: bool) -> ExitCode {
 fn start_logging() {
     use tracing_subscriber::{filter::Targets, prelude::*};
     let filter = env::text("TAGOUT_LOG").and_then(|filter| filter.parse().ok());
-    let filter = filter.unwrap_or_else(|| Targets::new().with_target("tagout", tracing::Level::WARN));
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
-        .with(filter)
-        .init();
+    let lines = || tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    let log = tracing_subscriber::registry();
+    match filter {
+        Some(filter) => log.with(lines()).with::<Targets>(filter).init(),
+        // These few are read by users, who have no use for a time and a module.
+        None => {
+            let warnings = Targets::new().with_target("tagout", tracing::Level::WARN);
+            log.with(lines().without_time().with_target(false)).with(warnings).init();
+        }
+    }
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

@@ -10,7 +10,7 @@ use std::{
     io,
     io::Write,
     path::PathBuf,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use super::{
@@ -21,7 +21,7 @@ use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
     git::Repo,
     ledger,
-    store::{Durability, FileLock, Tx, Value, args, stored_as, table},
+    store::{Durability, FileLock, Tx, Value, Writer, args, stored_as, table},
     weave::EditId,
 };
 
@@ -75,9 +75,6 @@ pub struct WritePlan {
     /// Those of the new versions that the ledger may not have yet.
     pub contents: Vec<Content>,
 }
-
-/// Runs its argument in a transaction of a ledger that is already locked.
-type Locked<'a> = &'a dyn Fn(&mut dyn FnMut(&Tx) -> Result<()>) -> Result<()>;
 
 /// It exists while a rewrite may be pending, which spares every other call opening the ledger.
 /// The process that is at work on the rewrite keeps it locked.
@@ -148,19 +145,8 @@ pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<Applied> {
         return Err(Error::new(Code::LimitExceeded, message, hint));
     }
     let turn = repo.state_dir().join("rewrite.lock");
-    let _turn = FileLock::acquire(&turn, LONGEST_WAIT).context("lock", &turn)?.ok_or_else(|| {
-        Error::new(
-            Code::StoreBusy,
-            "another revert, restore or landing is still writing files",
-            "Try again when it has ended.",
-        )
-    })?;
-    // Opening the ledger finishes what a killed process left, and nobody else looks at the marker meanwhile.
-    let marked = LedgerTx::open(repo, |_| {
-        let mut marked = File::create(marker(repo)).context("write", &marker(repo))?;
-        marked.lock().and_then(|()| marked.write_all(b"pending\n")).context("write", &marker(repo))?;
-        Ok(marked)
-    })?;
+    let _turn = FileLock::acquire(&turn, LONGEST_WAIT).context("lock", &turn)?.ok_or_else(still_writing)?;
+    let marked = mark(repo)?;
     marked.sync_data().context("write", &marker(repo))?;
     let outcome = journal_and_replace(repo, plan, &marked);
     let unfinished = "SELECT 1 FROM rewrites WHERE state IN ('draft', 'pending')";
@@ -168,6 +154,32 @@ pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<Applied> {
         fs::remove_file(marker(repo)).ok();
     }
     outcome
+}
+
+fn still_writing() -> Error {
+    let message = "another revert, restore or landing is still writing files";
+    Error::new(Code::StoreBusy, message, "Try again when it has ended.")
+}
+
+/// Makes and locks the marker, inside the ledger's lock so that nobody looks at it in between.
+fn mark(repo: &Repo) -> Result<File> {
+    let (marker, started) = (marker(repo), Instant::now());
+    while started.elapsed() < LONGEST_WAIT {
+        let marked = LedgerTx::open(repo, |_| {
+            // Opening the ledger finishes what a killed process left, unless another process is doing that.
+            if is_pending(repo) {
+                return Ok(None);
+            }
+            let mut marked = File::create(&marker).context("write", &marker)?;
+            marked.lock().and_then(|()| marked.write_all(b"pending\n")).context("write", &marker)?;
+            Ok(Some(marked))
+        })?;
+        match marked {
+            Some(marked) => return Ok(marked),
+            None => std::thread::sleep(Duration::from_millis(50)),
+        }
+    }
+    Err(still_writing())
 }
 
 /// The drafts are written without the ledger's lock, since syncing each one takes most of the time.
@@ -318,17 +330,17 @@ fn conclude(ledger: &LedgerTx, rewrite: &Rewrite, written: &[&RepoPath]) -> Resu
 }
 
 /// Finishes what a killed process left. It touches only files that are still at their old version.
-pub fn finish_pending(near: &Repo, locked: Locked) -> Result<()> {
+pub(super) fn finish_pending(near: &Repo, writer: &Writer) -> Result<()> {
     // A marker that cannot be locked is that of a process which is still at work.
     let Ok(marked) = File::open(marker(near)) else { return Ok(()) };
     if matches!(marked.try_lock(), Err(TryLockError::WouldBlock)) {
         return Ok(());
     }
-    locked(&mut |tx| {
+    writer.write(Durability::Process, |tx| {
         tx.execute("DELETE FROM rewrites WHERE state = 'draft'", &[])?;
         for rewrite in select(tx, "state = 'pending'", &[])? {
             match ledger::find_worktree(tx, near, &rewrite.worktree)? {
-                Some(repo) => finish(&LedgerTx::new(tx, &repo)?, &rewrite)?,
+                Some(repo) => finish(&LedgerTx::new(tx, &repo, writer)?, &rewrite)?,
                 None => forget(tx, rewrite.id)?,
             }
         }
@@ -365,15 +377,28 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
     if done.is_empty() && recorded.is_empty() && fs::metadata(marker(repo)).is_ok_and(|marker| marker.len() == 0) {
         return forget(ledger.tx, id);
     }
+    // These are recorded before anyone else is let in, who would take them for hand edits.
+    for file in &done {
+        record(ledger, rewrite, file)?;
+    }
     due.sort_by_key(|file| file.after.is_some());
     for file in due {
+        ledger.give_way()?;
+        if has_changed(repo, &file) {
+            left.push(file);
+            continue;
+        }
         // One file that cannot be written must not make every later call fail.
         let write = || -> Result<()> {
             let content = file.after.map(|version| ledger.load(version)).transpose()?;
             draft(repo, id, &file, content, ledger.permissions_for(&file)?, &HashSet::new())?.put_in_place(repo)
         };
+        env::crash_point(&format!("finish-before-{}", file.path));
         match write() {
-            Ok(()) => done.push(file),
+            Ok(()) => {
+                record(ledger, rewrite, &file)?;
+                done.push(file);
+            }
             // A full disk may have room later, so the rewrite stays pending.
             Err(error) if error.is_out_of_room() => return Err(error),
             Err(_) => left.push(file),
@@ -382,9 +407,6 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
     tracing::warn!("finished the interrupted {} ({id}). `tagout restore {id}` undoes it", rewrite.summary);
     for file in &left {
         tracing::warn!("{} has changed since, or cannot be written, and was left as it is", file.path);
-    }
-    for file in &done {
-        record(ledger, rewrite, file)?;
     }
     conclude(ledger, rewrite, &recorded.iter().chain(&done).map(|file| &file.path).collect::<Vec<_>>())
 }

@@ -22,7 +22,7 @@ pub struct LedgerTx<'a> {
     pub tx: &'a Tx<'a>,
     pub repo: &'a Repo,
     pub worktree: String,
-    writer: Option<&'a Writer<'a>>,
+    writer: &'a Writer<'a>,
     steps: Cell<usize>,
     /// By their folder, for as long as nobody has changed one.
     pub(super) windows: RefCell<HashMap<RepoPath, Vec<Window>>>,
@@ -60,8 +60,8 @@ impl<'a> LedgerTx<'a> {
         let store = store(repo);
         let writer = store.writer()?;
         let _held = LedgerHeld::mark();
-        journal::finish_pending(repo, &|work| writer.write(Durability::Process, work))?;
-        writer.write(Durability::Process, |tx| work(&LedgerTx { writer: Some(&writer), ..LedgerTx::new(tx, repo)? }))
+        journal::finish_pending(repo, &writer)?;
+        writer.write(Durability::Process, |tx| work(&LedgerTx::new(tx, repo, &writer)?))
     }
 
     /// Marks a point between two steps of a job that may be long. Once it has taken many, what it has done may
@@ -70,15 +70,15 @@ impl<'a> LedgerTx<'a> {
     pub fn give_way(&self) -> Result<bool> {
         self.steps.set(self.steps.get() + 1);
         let is_long = self.steps.get() > STEPS_AT_ONCE && self.steps.get().is_multiple_of(4);
-        let Some(writer) = self.writer.filter(|writer| is_long && writer.should_give_way()) else { return Ok(false) };
+        if !is_long || !self.writer.should_give_way() {
+            return Ok(false);
+        }
         self.windows.take();
-        writer.give_way(self.tx, || {
-            journal::finish_pending(self.repo, &|work| writer.write(Durability::Process, work))
-        })?;
+        self.writer.give_way(self.tx, || journal::finish_pending(self.repo, self.writer))?;
         Ok(true)
     }
 
-    pub(super) fn new(tx: &'a Tx<'a>, repo: &'a Repo) -> Result<Self> {
+    pub(super) fn new(tx: &'a Tx<'a>, repo: &'a Repo, writer: &'a Writer<'a>) -> Result<Self> {
         let worktree = repo.worktree_id()?;
         let sql =
             "INSERT INTO worktrees (id, root) VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET root = ?2, is_removed = 0
@@ -88,7 +88,7 @@ impl<'a> LedgerTx<'a> {
             tx,
             repo,
             worktree,
-            writer: None,
+            writer,
             steps: Cell::new(0),
             windows: Default::default(),
             head_commit: Default::default(),

@@ -93,6 +93,48 @@ fn a_long_revert_that_is_killed_after_some_commits_is_finished_once() {
     assert_eq!((changed(&world), authors(&world, "m/f0.txt").as_str()), (FILES, "- alice"));
 }
 
+#[test]
+fn others_are_let_in_while_a_killed_revert_is_being_finished() {
+    let world = many_files();
+    let alice = Seat::named(&world, "claude", "alice");
+    append_to_all(&alice);
+    alice.stop();
+    world.tagout("human", &["revert", "alice"]).env("TAGOUT_TEST_CRASH", "rewrite-replaced-3").run().exits(99);
+    // The finishing call dies half way too. What it had written is kept only if it gave way before.
+    let mut finishing = world.tagout("human", &["whoami"]);
+    finishing.env("TAGOUT_TEST_MEANWHILE", "finish-before-m/f2.txt sleep 1; echo typed >> m/f99.txt");
+    finishing.env("TAGOUT_TEST_CRASH", "finish-before-m/f500.txt").run().exits(99);
+    let recorded = "SELECT COUNT(*) FROM edits WHERE evidence = 'rewrite'";
+    let ledger = rusqlite::Connection::open(world.repo.join(".git/tagout/ledger.db")).unwrap();
+    assert!(ledger.query_row(recorded, [], |row| row.get::<_, i64>(0)).unwrap() > 100);
+
+    beside_edits(&world, || drop(world.human(&["whoami"]).ok()));
+    assert_eq!((changed(&world), authors(&world, "m/f99.txt").as_str()), (1, "- alice -"));
+    world.human(&["restore"]).ok();
+    assert_eq!((changed(&world), authors(&world, "m/f0.txt").as_str()), (FILES, "- alice"));
+}
+
+#[test]
+fn edits_to_a_file_that_is_too_long_to_track_by_line_raise_an_alarm_only_for_a_loss() {
+    let rows: String = (0..300_000).map(|n| format!("r{n}.\n")).collect();
+    let world = world(&[("f.txt", &format!("top\n{rows}end\n"))]);
+    let [alice, bob] = ["alice", "bob"].map(|name| Seat::named(&world, "claude", name));
+    bob.sh("echo bob >> f.txt").allowed();
+    bob.stop();
+    alice.edit("f.txt", "top", "alice").allowed();
+    alice.stop();
+    world.human(&["restore", "--list"]).ok().never_says("undo-");
+    world.human(&["blame", "f.txt", "-L", "7,11"]).ok().says("not tracked by line");
+
+    bob.sh("sed -i.bak s/alice/robert/ f.txt; rm f.txt.bak").allowed();
+    bob.stop();
+    let entry = only_entry(&world);
+    world.human(&["restore", &entry]).refused().says("it has changed since");
+    assert!(world.read("f.txt").starts_with("robert\n"));
+    world.human(&["restore", &entry, "--force"]).ok().says("the whole file").says("bob");
+    assert!(world.read("f.txt").starts_with("alice\n"));
+}
+
 fn few_files() -> World {
     world(&[("a.txt", "a\n"), ("b.txt", "b\n"), ("c.txt", "c\n")])
 }
