@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    hooks, revert,
+    hooks, http, revert,
     server::{self, usage},
-    support::World,
+    support::{World, at_once},
     table::{in_turns, timed},
     trees,
 };
@@ -16,7 +16,7 @@ use crate::{
 fn cost(world: &World, mut call: impl FnMut(&mut crate::support::Mcp, usize) -> Duration) -> (f64, f64) {
     let mut server = world.mcp("reader");
     let (times, _) = in_turns(15, |round| (call(&mut server, round), Duration::ZERO));
-    (times.median(), usage(&mut server).0)
+    (times.median(), usage(&mut server.server).0)
 }
 
 fn tool(world: &World, name: &str, arguments: Value) -> (f64, f64) {
@@ -51,6 +51,23 @@ fn long_file(lines: usize) -> World {
     World::guarded(&[("long.rs", &trees::source("long", lines))])
 }
 
+fn replayed_to_twenty(entries: usize) -> (f64, f64) {
+    let world = server::world();
+    world.run("reader", &["whoami"]).ok();
+    let store = rusqlite::Connection::open(world.repo.join(".git/tagout/coordination.db")).unwrap();
+    let fill = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?1)
+        INSERT INTO activity (at, agent, kind, text) SELECT unixepoch() * 1000, 'reader', 'reserved', 'took ' || i FROM n";
+    store.execute(fill, [entries as i64]).unwrap();
+    let mut server = http::Server::of(&world);
+    let time = timed(|| {
+        at_once(20, |_| {
+            let mut stream = server.begin("GET", "/events", "Last-Event-ID: 0\r\n", "");
+            while stream.next_event("activity").1["text"] != format!("took {entries}") {}
+        })
+    });
+    (time.as_secs_f64() * 1000.0, usage(&mut server.process).0)
+}
+
 pub fn all() {
     println!("\n| Work | N | ms at N | ms at 10 N | Ratio | MiB at N | MiB at 10 N |");
     println!("|---|--:|--:|--:|--:|--:|--:|");
@@ -59,6 +76,7 @@ pub fn all() {
         tool(&leases(count), "check_conflicts", json!({ "patterns": ["**/*.ts"] }))
     });
     compare("`fetch_inbox`, N unread", 2000, |count| tool(&mail(count), "fetch_inbox", json!({})));
+    compare("Twenty `/events` streams replay N entries", 2000, replayed_to_twenty);
     compare("Planning a revert in 100 files, N edits", 1000, |edits| {
         tool(&revert::history(edits / 100).0, "revert_agent", json!({ "author": "alice", "dry_run": true }))
     });

@@ -101,8 +101,10 @@ pub fn growth() {
         end_of_command(&world, &sed());
         cost(&world, &["revert", &stop_generator(&world), "--include-uncertain"], "")
     });
-    for lines in [25_000, 700_000] {
-        compare("Recording a line added to N", lines, |lines| {
+    for (work, lines) in
+        [("Recording a line added to N", 25_000), ("The same, in a file that is tracked whole", 700_000)]
+    {
+        compare(work, lines, |lines| {
             let rows: String = (0..lines).map(|index| format!("{}\n", index % 10)).collect();
             command(&[("f.csv", &rows)], "echo 0 >> f.csv", |world| world.append("f.csv", "0"))
         });
@@ -112,10 +114,17 @@ pub fn growth() {
             || std::iter::repeat_with(|| fastrand::u64(..).to_le_bytes()).take(20 << 17).flatten().collect::<Vec<u8>>();
         command(&[], "./download", |world| (0..files).for_each(|index| world.write(&format!("lib{index}.so"), noise())))
     });
-    compare("A revert in one line of N KiB", 1500, |size| {
-        let line = "let a=b(1,2);".repeat(size * 1024 / 13);
-        let world = World::guarded(&[("f.js", &line)]);
-        world.edit_bytes("alice", "f.js", format!("{line}c();").as_bytes());
-        cost(&world, &["revert", "alice"], "")
+    for (work, path, size) in [("text", "f.txt", 1500), ("JavaScript", "f.js", 150)] {
+        compare(&format!("A revert in one line of N KiB of {work}"), size, |size| {
+            let line = "let a=b(1,2);".repeat(size * 1024 / 13);
+            let world = World::guarded(&[(path, &line)]);
+            world.edit_bytes("alice", path, format!("{line}c();").as_bytes());
+            cost(&world, &["revert", "alice"], "")
+        });
+    }
+    compare("A hook's payload of N MiB of small values", 6, |size| {
+        let (world, values) = (World::guarded(&[]), "0,".repeat(size << 19));
+        let payload = hooks::payload(&world, "reader", "PostToolUse", "Bash", &json!({ "command": "ls" }), 0);
+        cost(&world, &["hook", "claude"], &format!("{{\"tool_response\":[{values}0],{}", &payload[1..]))
     });
 }

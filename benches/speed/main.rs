@@ -4,6 +4,9 @@
 
 mod growth;
 mod hooks;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/e2e/http/server.rs"]
+mod http;
 mod large_jobs;
 mod postgres;
 #[allow(dead_code, reason = "the tests use the rest")]

@@ -6,7 +6,7 @@ use serde_json::json;
 use sysinfo::{Pid, ProcessesToUpdate, System};
 
 use crate::{
-    support::{Mcp, World, at_once},
+    support::{Mcp, Started, World, at_once},
     table::{Times, git, in_turns, row, row_with_ratio, timed},
 };
 
@@ -28,8 +28,8 @@ pub fn hold(world: &World, leases: usize) {
 }
 
 /// Resident memory in MiB, and processor time in milliseconds.
-pub fn usage(server: &mut Mcp) -> (f64, u64) {
-    let (mut system, pid) = (System::new().unwrap(), Pid::from_u32(server.server.child().id()));
+pub fn usage(server: &mut Started) -> (f64, u64) {
+    let (mut system, pid) = (System::new().unwrap(), Pid::from_u32(server.child().id()));
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
         false,
@@ -65,7 +65,10 @@ pub fn all() {
         (ready, git(&world, &["rev-parse", "HEAD"]))
     });
     row("From starting `tagout mcp` to its reply to `initialize`", &times, "`git rev-parse HEAD`", base.median(), 5.0);
-    println!("\nAfter those calls the server has {:.1} MiB resident. The target is under 20.", usage(&mut alice).0);
+    println!(
+        "\nAfter those calls the server has {:.1} MiB resident. The target is under 20.",
+        usage(&mut alice.server).0
+    );
     println!("A waiter used {idle} ms of processor time in 10 s.");
 }
 
@@ -88,9 +91,9 @@ fn hand_over(world: &World, alice: &mut Mcp, pair: f64) -> u64 {
         let waiting = bob.begin("reserve_files", request.clone());
         world.until_waiting("bob");
         if round == 0 {
-            let before = usage(&mut bob).1;
+            let before = usage(&mut bob.server).1;
             std::thread::sleep(Duration::from_secs(10));
-            idle = usage(&mut bob).1 - before;
+            idle = usage(&mut bob.server).1 - before;
         }
         let started = Instant::now();
         let releasing = alice.begin("release_all", json!({}));

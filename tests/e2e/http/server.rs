@@ -18,7 +18,7 @@ use crate::support::{BIN, Output, Run, Started, World};
 const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Server {
-    process: Started,
+    pub process: Started,
     /// What it printed when it started.
     pub serving: Value,
     pub address: String,
