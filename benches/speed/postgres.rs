@@ -41,7 +41,7 @@ fn load(world: &World, binary: &str, agents: usize) -> (f64, Times) {
     let times = at_once(agents, |index| {
         let (mut server, mut times) = (servers[index].lock().unwrap(), Vec::new());
         while started.elapsed() < SPAN {
-            times.push(timed(|| reserve(&mut server, &format!("own{index}"))));
+            times.push(timed(|| reserve(&mut server, &format!("own{index}.rs"))));
             times.push(timed(|| server.call("release_all", json!({}))));
         }
         times

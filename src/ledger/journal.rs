@@ -161,25 +161,27 @@ fn still_writing() -> Error {
     Error::new(Code::StoreBusy, message, "Try again when it has ended.")
 }
 
-/// Makes and locks the marker, inside the ledger's lock so that nobody looks at it in between.
-fn mark(repo: &Repo) -> Result<File> {
-    let (marker, started) = (marker(repo), Instant::now());
+/// Opens the ledger once no rewrite is under way, for work that must not find one half done.
+pub fn when_idle<T>(repo: &Repo, work: impl Fn(&LedgerTx) -> Result<T>) -> Result<T> {
+    let started = Instant::now();
     while started.elapsed() < LONGEST_WAIT {
-        let marked = LedgerTx::open(repo, |_| {
-            // Opening the ledger finishes what a killed process left, unless another process is doing that.
-            if is_pending(repo) {
-                return Ok(None);
-            }
-            let mut marked = File::create(&marker).context("write", &marker)?;
-            marked.lock().and_then(|()| marked.write_all(b"pending\n")).context("write", &marker)?;
-            Ok(Some(marked))
-        })?;
-        match marked {
-            Some(marked) => return Ok(marked),
+        // Opening the ledger finishes what a killed process left, unless another process is doing that.
+        match LedgerTx::open(repo, |ledger| if is_pending(repo) { Ok(None) } else { work(ledger).map(Some) })? {
+            Some(outcome) => return Ok(outcome),
             None => std::thread::sleep(Duration::from_millis(50)),
         }
     }
     Err(still_writing())
+}
+
+/// Makes and locks the marker, inside the ledger's lock so that nobody looks at it in between.
+fn mark(repo: &Repo) -> Result<File> {
+    let marker = marker(repo);
+    when_idle(repo, |_| {
+        let mut marked = File::create(&marker).context("write", &marker)?;
+        marked.lock().and_then(|()| marked.write_all(b"pending\n")).context("write", &marker)?;
+        Ok(marked)
+    })
 }
 
 /// The drafts are written without the ledger's lock, since syncing each one takes most of the time.
@@ -384,24 +386,22 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
     due.sort_by_key(|file| file.after.is_some());
     for file in due {
         ledger.give_way()?;
-        if has_changed(repo, &file) {
-            left.push(file);
-            continue;
-        }
-        // One file that cannot be written must not make every later call fail.
-        let write = || -> Result<()> {
+        let write = || -> Result<bool> {
             let content = file.after.map(|version| ledger.load(version)).transpose()?;
-            draft(repo, id, &file, content, ledger.permissions_for(&file)?, &HashSet::new())?.put_in_place(repo)
+            let draft = draft(repo, id, &file, content, ledger.permissions_for(&file)?, &HashSet::new())?;
+            env::crash_point(&format!("finish-before-{}", file.path));
+            // Syncing the draft takes long enough for a person to save the file.
+            if has_changed(repo, &file) { Ok(false) } else { draft.put_in_place(repo).map(|()| true) }
         };
-        env::crash_point(&format!("finish-before-{}", file.path));
         match write() {
-            Ok(()) => {
+            Ok(true) => {
                 record(ledger, rewrite, &file)?;
                 done.push(file);
             }
             // A full disk may have room later, so the rewrite stays pending.
             Err(error) if error.is_out_of_room() => return Err(error),
-            Err(_) => left.push(file),
+            // One file that cannot be written must not make every later call fail.
+            Ok(false) | Err(_) => left.push(file),
         }
     }
     tracing::warn!("finished the interrupted {} ({id}). `tagout restore {id}` undoes it", rewrite.summary);

@@ -23,11 +23,11 @@ impl Interruption {
     pub fn put_off() -> io::Result<Self> {
         let this = Self { signal: Arc::default(), ends_at_once: Arc::default() };
         for signal in [SIGINT, SIGTERM] {
-            // These run in this order, so a second signal does not wait for a store that is slow to answer.
             flag::register_conditional_default(signal, this.ends_at_once.clone())?;
-            flag::register(signal, this.ends_at_once.clone())?;
             flag::register_usize(signal, this.signal.clone(), signal as usize)?;
         }
+        // A second Ctrl-C does not wait for a slow store. A second TERM does, since `timeout` sends two at once.
+        flag::register(SIGINT, this.ends_at_once.clone())?;
         Ok(this)
     }
 

@@ -41,8 +41,14 @@ pub fn perform(origin: Origin, mut job: Job) -> Result<Answer> {
 
 /// A command that is stopped while it waits leaves its queue, or those behind it would wait for nobody.
 fn wait_unless_interrupted(call: &mut Call, job: &mut Job) -> Result<()> {
-    const GLANCE: Duration = Duration::from_millis(100);
     let interruption = Interruption::put_off().map_err(Error::internal)?;
+    let outcome = wait_until(&interruption, call, job);
+    // The same Ctrl-C may have ended a git process, and so failed the step.
+    if interruption.has_come() { job.steps.abandon(call) } else { outcome }
+}
+
+fn wait_until(interruption: &Interruption, call: &mut Call, job: &mut Job) -> Result<()> {
+    const GLANCE: Duration = Duration::from_millis(100);
     let mut wait_loop = WaitLoop::new();
     while !interruption.has_come()
         && let Some(sleep) = wait_loop.step_until_asleep(|| job.steps.step(call))?
@@ -52,7 +58,7 @@ fn wait_unless_interrupted(call: &mut Call, job: &mut Job) -> Result<()> {
             sleep.signal.wait(sleep.mark, GLANCE.min(until.saturating_duration_since(Instant::now())));
         }
     }
-    if interruption.has_come() { job.steps.abandon(call) } else { Ok(()) }
+    Ok(())
 }
 
 pub fn open_call(origin: Origin, needs: Needs) -> Result<Call> {

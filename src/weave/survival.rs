@@ -150,33 +150,3 @@ pub fn removes_lines(old: &[u8], new: &[u8]) -> bool {
     let mut new = new.lines();
     !old.lines().all(|line| new.any(|other| other == line))
 }
-
-/// For a file that is too long to weave: whether `new` has every line that `old` added to the committed
-/// file, and none that it removed. It says no rather than compare more than `most` changed lines.
-pub fn keeps_uncommitted_lines(committed: &[u8], old: &[u8], new: &[u8], most: usize) -> bool {
-    let same = |(a, b): &(&[u8], &[u8])| a == b;
-    let start: usize =
-        old.lines_with_terminator().zip(new.lines_with_terminator()).take_while(same).map(|(line, _)| line.len()).sum();
-    let (old_rest, new_rest) = (&old[start..], &new[start..]);
-    let ends = old_rest.lines_with_terminator().rev().zip(new_rest.lines_with_terminator().rev());
-    let end: usize = ends.take_while(same).map(|(line, _)| line.len()).sum();
-
-    // For each line, how many more of it the new version has than the old, and the old than the committed.
-    let mut gains: HashMap<&[u8], (isize, isize)> = HashMap::new();
-    for (text, step) in [(old_rest, -1), (new_rest, 1)] {
-        for line in text[..text.len() - end].lines() {
-            gains.entry(line).or_default().0 += step;
-            if gains.len() > most {
-                return false;
-            }
-        }
-    }
-    for (text, step) in [(committed, -1), (old, 1)] {
-        for line in text.lines() {
-            if let Some((_, uncommitted)) = gains.get_mut(line) {
-                *uncommitted += step;
-            }
-        }
-    }
-    gains.values().all(|(now, uncommitted)| now.signum() * uncommitted.signum() >= 0)
-}

@@ -168,7 +168,9 @@ impl<'a> Gatherer<'a> {
         let mut credits = Credits::new(self.ledger)?;
         let mut lines: BTreeMap<AuthorId, HashSet<Vec<u8>>> = BTreeMap::new();
         for (edit, text) in self.ledger.weave_of(&file.path)?.blame() {
-            if let Some(author) = credits.edit(edit)?.and_then(|edit| edit.credit.author) {
+            let Some(edit) = credits.edit(edit)? else { continue };
+            // A hook may reword again what it reworded at an earlier try.
+            for author in edit.credit.author.into_iter().chain(calls::bystanders_of(edit)) {
                 lines.entry(author).or_default().insert(text.to_vec());
             }
         }

@@ -1,16 +1,16 @@
 //! What one edit has done to uncommitted work that is not its maker's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     ChangedFile,
     record_file::{Recorder, State},
-    version, windows,
+    version, whole_file, windows,
 };
 use crate::{
-    base::{AgentName, RepoPath, Result, limits, text},
+    base::{AgentName, RepoPath, Result, text},
     credit::losses::{self, LostWork, Notice, Taker, Way},
-    ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence},
+    ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence, LedgerTx},
     weave::{self, BASE, EditId, Weave},
 };
 
@@ -42,7 +42,10 @@ struct Missing {
 }
 
 struct Judge<'a> {
+    ledger: &'a LedgerTx<'a>,
     change: &'a Overwrite<'a>,
+    edit_before: EditId,
+    old: Content,
     credits: Credits<'a>,
     weave: Weave,
     /// The agents that made the change, or may have.
@@ -57,10 +60,11 @@ impl Recorder<'_> {
         let Some((edit_before, saved)) = before.edit.zip(before.version.filter(|version| version.is_stored())) else {
             return Ok(());
         };
+        let old = ledger.load(saved)?;
         // An edit tool's hook is in a hurry, and most edits only add to lines or reword them.
         if change.is_deliberate
             && let Some(new) = content.as_ref().filter(|new| saved.is_text() && new.version.is_text())
-            && !weave::drops_lines(&ledger.load(saved)?.bytes, &new.bytes)
+            && !weave::drops_lines(&old.bytes, &new.bytes)
         {
             return Ok(());
         }
@@ -73,11 +77,12 @@ impl Recorder<'_> {
         }
         let credits = Credits::new(ledger)?;
         let (suspects, is_guess) = suspects(change, &credits);
-        let mut judge = Judge { change, credits, weave: ledger.weave(edit_before)?, suspects, is_guess };
+        let weave = ledger.weave(edit_before)?;
+        let mut judge = Judge { ledger, change, edit_before, old, credits, weave, suspects, is_guess };
 
         let may_be_git = edit.credit.is_nobodys() && ledger.holder_of(&edit.path)?.0.index_written_at() >= edit.stamp;
         let is_discarded = content.is_none() || may_be_git && version(&self.git.committed(&edit.path)?) == edit.version;
-        if !is_discarded && !judge.needs_git(&ledger.load(saved)?)? {
+        if !is_discarded && !judge.needs_git()? {
             return Ok(());
         }
         let committed = self.git.file(before.commit.as_deref(), &edit.path)?;
@@ -85,19 +90,9 @@ impl Recorder<'_> {
         if content.is_none()
             && committed.is_none()
             && let Some(commit) = &before.commit
-            && ledger.repo.some_submodule_has(commit, &edit.path, &ledger.load(saved)?.bytes)?
+            && ledger.repo.some_submodule_has(commit, &edit.path, &judge.old.bytes)?
         {
             return Ok(());
-        }
-        // To the weave, any change replaces all of a file that is not tracked by line.
-        if let Some(new) = content.as_ref().filter(|new| !(saved.is_text() && new.version.is_text()))
-            && !is_discarded
-            && new.version.is_stored()
-        {
-            let committed = committed.as_ref().map_or(&[][..], |content| &content.bytes);
-            if weave::keeps_uncommitted_lines(committed, &ledger.load(saved)?.bytes, &new.bytes, limits::LINES) {
-                return Ok(());
-            }
         }
         let mut missing = judge.missing(committed, is_discarded)?;
         if missing.is_some() {
@@ -216,9 +211,14 @@ impl Judge<'_> {
         Ok(if self.change.is_deliberate { !is_kin } else { own.first() != theirs.first() })
     }
 
+    fn is_by_line(&self) -> bool {
+        self.old.version.is_text() && self.change.content.as_ref().is_none_or(|new| new.version.is_text())
+    }
+
     /// Whether anything can be lost, whatever is committed. Asking git is most of what this costs.
-    fn needs_git(&mut self, old: &Content) -> Result<bool> {
-        let Some(new) = self.change.content else { return Ok(true) };
+    fn needs_git(&mut self) -> Result<bool> {
+        let old = &self.old;
+        let Some(new) = self.change.content.as_ref().filter(|_| self.is_by_line()) else { return Ok(true) };
         // Only the commit shows that a hand edit from before the first scan was taken back.
         if !self.suspects.is_empty() && weave::removes_lines(&old.woven(), &new.woven()) {
             return Ok(true);
@@ -239,12 +239,23 @@ impl Judge<'_> {
         let pending = weave.against(committed.as_ref().map(Content::woven).as_ref());
         let new = self.change.content.as_ref().filter(|_| !is_discarded);
         let loss = new.map(|new| pending.lost_to(&new.woven(), self.change.may_be_stale));
+        let certain = loss.as_ref().map(|loss| loss.certain_edits());
+        let mut lost = BTreeMap::new();
+        for edit in loss.as_ref().map_or_else(|| pending.counts().into_keys().collect(), |loss| loss.edits()) {
+            lost.insert(edit, certain.as_ref().is_none_or(|certain| certain.contains(&edit)));
+        }
+        let after = self.change.content.as_ref();
+        if !self.is_by_line() && after.is_none_or(|after| after.version.is_stored()) {
+            // A change of mode is lost only when all is discarded, and only the weave knows of it.
+            lost.retain(|_, _| is_discarded);
+            let after = after.or(committed.as_ref()).map_or(&[][..], |after| &after.bytes);
+            let undone = whole_file::undone_edits(self.ledger, self.edit_before, committed.as_ref(), &self.old, after)?;
+            lost.extend(undone.into_iter().map(|edit| (edit, true)));
+        }
         let mut missing =
             Missing { edits: BTreeSet::new(), certain: BTreeSet::new(), base: committed, leaves_hand_edits: false };
-        let certain = loss.as_ref().map(|loss| loss.certain_edits());
-        for edit in loss.as_ref().map_or_else(|| pending.counts().into_keys().collect(), |loss| loss.edits()) {
-            let is_certain =
-                certain.as_ref().is_none_or(|certain| certain.contains(&edit)) && (edit != BASE || is_base_known);
+        for (edit, is_certain) in lost {
+            let is_certain = is_certain && (edit != BASE || is_base_known);
             // A person who rewords their own line while some agent's tests run has lost nothing.
             let is_between_strangers = self.credits.credit(edit)?.author.or(self.change.edit.credit.author).is_some();
             if self.counts(edit)? && (is_certain || is_between_strangers) {
@@ -252,10 +263,10 @@ impl Judge<'_> {
                 missing.certain.extend(is_certain.then_some(edit));
             }
         }
-        if let Some((loss, new)) = loss.zip(new).filter(|_| !missing.edits.is_empty()) {
+        if let Some(loss) = loss.filter(|_| !missing.edits.is_empty()) {
             // Otherwise the two cannot be merged. With the committed file as its base, a restore says so.
-            if let Some(old) = self.change.before.version.filter(|old| old.is_text() && new.version.is_text()) {
-                missing.base = Some(Content::new(loss.base(&missing.edits).into(), old.mode));
+            if self.is_by_line() {
+                missing.base = Some(Content::new(loss.base(&missing.edits).into(), self.old.version.mode));
             }
             for edit in loss.remaining_edits() {
                 missing.leaves_hand_edits |= self.credits.credit(edit)?.author.is_none();

@@ -13,6 +13,7 @@ mod lost_work;
 mod record_file;
 mod renames;
 mod scope;
+mod whole_file;
 mod windows;
 mod with_git;
 

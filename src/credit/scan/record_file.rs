@@ -15,7 +15,7 @@ use crate::{
     credit::{
         attribute,
         attribute::{Claim, Judgement, Step, Versions, decide},
-        losses, sharing,
+        calls, losses, sharing,
         sharing::Owners,
         uncertain,
     },
@@ -266,7 +266,7 @@ impl Recorder<'_> {
         let mut edit = ledger.draft_edit(&file.path, state.edit, self.save(content)?, credit, stamp);
         edit.detail.untouched = step.untouched;
         edit.detail.commit_before = state.commit.clone();
-        let suspected = edit.credit.clone();
+        let mut suspected = edit.credit.clone();
         let is_edit_call = |claimant: &Claimant| {
             claimant.ground == Ground::Described
                 && evidence.window(&claimant.window).is_some_and(|window| matches!(window.cause, Cause::Edit { .. }))
@@ -320,6 +320,12 @@ impl Recorder<'_> {
         let signature = self.signature(file, &edit);
         ledger.append(&mut edit, signature)?;
 
+        // A hook's change may be a bystander's work, but the bystander did nothing to make it.
+        let bystanders: Vec<_> = calls::bystanders_of(&edit).collect();
+        suspected.candidates.retain(|candidate| !bystanders.contains(candidate));
+        if suspected.is_uncertain() && suspected.candidates.is_empty() {
+            suspected = Credit::default();
+        }
         if !is_deliberate {
             self.note_trespass(&file.path, &suspected)?;
         }

@@ -34,9 +34,12 @@ impl Gone {
     /// Whether it was the file at `path` before the submodule that has it moved.
     fn went_with_submodule(&self, ledger: &LedgerTx, path: &RepoPath) -> Result<bool> {
         let (holder, _) = ledger.holder_of(path)?;
+        let (inside, before) = (path.below(&holder.prefix), &self.last.path);
+        // A submodule that is still there has not moved, though another may be a copy of it.
         let has_same_name_inside = !holder.prefix.is_root()
-            && !self.last.path.is_within(&holder.prefix)
-            && self.last.path.as_path().ends_with(path.below(&holder.prefix).as_path());
+            && !before.is_within(&holder.prefix)
+            && before.as_path().ends_with(inside.as_path())
+            && before.below(&ledger.holder_of(before)?.0.prefix) != inside;
         match &self.commit {
             Some(commit) if has_same_name_inside => Ok(holder.resolve_commit(commit)?.is_some()),
             _ => Ok(false),

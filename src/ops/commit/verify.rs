@@ -56,12 +56,12 @@ fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit)
                     continue;
                 }
                 let found = credits.edit(edit)?.cloned();
-                let authors =
-                    found.iter().flat_map(|edit| edit.credit.author.into_iter().chain(calls::bystanders_of(edit)));
+                let bystanders: Vec<_> = found.iter().flat_map(calls::bystanders_of).collect();
+                let authors = found.iter().flat_map(|edit| edit.credit.author).chain(bystanders.iter().copied());
                 let mut owners: Vec<AgentName> = authors.filter_map(|author| credits.authors.name(author)).collect();
                 owners.retain(|owner| !committers.contains(owner));
                 // What changed while the hooks ran is their work, unless it is known to be an agent's.
-                if owners.is_empty() && was_known && edit <= plan.last_edit {
+                if owners.is_empty() && bystanders.is_empty() && was_known && edit <= plan.last_edit {
                     owners.push(credits.likely(edit)?.unwrap_or_else(AgentName::human));
                 }
                 if !owners.is_empty() {

@@ -71,7 +71,8 @@ impl SavedChoice {
     fn find(&self, call: &Call) -> Result<(Rewrite, Vec<SavedFile>)> {
         let repo = call.project.repo()?;
         let scope = patterns::resolve_all(call, &self.paths)?;
-        LedgerTx::open(repo, |ledger| {
+        // A revert that is still being written is not listed yet, and the one before it would be taken for it.
+        journal::when_idle(repo, |ledger| {
             let entry = find_entry(ledger, call, self.id)?;
             let all = ledger.saved_files(entry.id)?;
             let mut chosen = Vec::new();

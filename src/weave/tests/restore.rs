@@ -266,23 +266,3 @@ fn restored_lines_bring_along_what_they_had_replaced() {
         assert_eq!(undo(&weave, 2), "a|v = 2|b|old|c|later");
     }
 }
-
-#[test]
-fn a_file_that_is_not_woven_has_lost_work_only_if_an_uncommitted_change_is_undone() {
-    let text = |lines: &str| lines.replace(' ', "\n") + "\n";
-    for (committed, old, new, keeps) in [
-        ("a b c", "a x b c", "a x b c y", true),
-        ("a b c", "a x b c", "y a x b z", true),
-        ("a b c", "a x b c", "a b c x", true),
-        ("a b c", "a x b c", "a b c y", false),
-        ("a b c", "a x b c", "a y b c", false),
-        ("a b c", "a b c a", "a b c y", false),
-        ("a b c", "a c", "a b c y", false),
-        ("a b c", "a c", "a c y", true),
-        ("a", "a x", "a x 1 2 3 4 5 6 7", false),
-    ] {
-        let [committed, old, new] = [committed, old, new].map(text);
-        let found = crate::weave::keeps_uncommitted_lines(committed.as_bytes(), old.as_bytes(), new.as_bytes(), 6);
-        assert_eq!(found, keeps, "{old:?} to {new:?}");
-    }
-}

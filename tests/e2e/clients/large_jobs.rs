@@ -135,6 +135,61 @@ fn edits_to_a_file_that_is_too_long_to_track_by_line_raise_an_alarm_only_for_a_l
     assert!(world.read("f.txt").starts_with("alice\n"));
 }
 
+#[test]
+fn a_line_of_a_long_file_is_still_its_authors_to_lose_after_anothers_edit() {
+    let rows: String = (0..300_000).map(|n| format!("r{n}.\n")).collect();
+    for (loss, is_committed) in [
+        ("sed -i.bak /^bob/d f.txt; rm f.txt.bak", true),
+        ("cp ../old f.txt", true),
+        ("rm f.txt", true),
+        ("rm f.txt", false),
+    ] {
+        let text = format!("top\n{rows}end\n");
+        let world = world(&[(if is_committed { "f.txt" } else { "other" }, &text)]);
+        world.write("f.txt", &text);
+        world.write("../old", &text);
+        let [alice, bob] = ["alice", "bob"].map(|name| Seat::named(&world, "claude", name));
+        bob.sh("echo bob >> f.txt").allowed();
+        bob.stop();
+        alice.sh("echo alice >> f.txt").allowed();
+        alice.sh("sed -i.bak s/^alice/ALICE/ f.txt; rm f.txt.bak").allowed();
+        world.human(&["restore", "--list"]).ok().never_says("undo-");
+        world.write_script("../lose", &format!("#!/bin/sh\n{loss}\n"));
+        alice.sh("../lose").allowed();
+        let entry = only_entry(&world);
+        bob.prompt("Go on").tells(&entry);
+    }
+}
+
+#[test]
+fn a_restore_waits_for_the_killed_revert_that_another_call_is_finishing() {
+    let world = few_files();
+    let alice = Seat::named(&world, "claude", "alice");
+    alice.sh("for f in *.txt; do echo added >> $f; done").allowed();
+    alice.stop();
+    world.tagout("human", &["revert", "alice"]).env("TAGOUT_TEST_CRASH", "rewrite-replaced-0").run().exits(99);
+    // The lock on the marker is all that shows of a process which is finishing it.
+    let marker = std::fs::File::open(world.repo.join(".git/tagout/rewriting")).unwrap();
+    marker.lock().unwrap();
+    let restore = world.tagout("human", &["restore"]).start();
+    world.human(&["blame", "b.txt"]).ok();
+    drop(marker);
+    restore.finish().ok();
+    assert_eq!([world.text("a.txt"), world.text("c.txt")], ["a|added", "c|added"]);
+}
+
+#[test]
+fn a_file_that_is_saved_while_a_killed_revert_is_being_finished_stays() {
+    let world = few_files();
+    let alice = Seat::named(&world, "claude", "alice");
+    alice.sh("for f in *.txt; do echo added >> $f; done").allowed();
+    alice.stop();
+    world.tagout("human", &["revert", "alice"]).env("TAGOUT_TEST_CRASH", "rewrite-replaced-0").run().exits(99);
+    let save = "finish-before-c.txt echo typed >> c.txt";
+    world.tagout("human", &["whoami"]).env("TAGOUT_TEST_MEANWHILE", save).run().ok().says("c.txt has changed since");
+    assert_eq!([world.text("b.txt"), world.text("c.txt")], ["b", "c|added|typed"]);
+}
+
 fn few_files() -> World {
     world(&[("a.txt", "a\n"), ("b.txt", "b\n"), ("c.txt", "c\n")])
 }

@@ -54,6 +54,19 @@ fn anothers_line_that_a_hook_rewords_and_stages_is_still_not_committed() {
 }
 
 #[test]
+fn anothers_line_that_a_hook_rewords_can_be_committed_with_theirs_and_is_no_loss() {
+    // Each try rewords it once more.
+    let world = with_hook("sed -i.bak 's/= 1/= 1 + 0/' b; rm b.bak; git add b");
+    world.edit("bob", "b", "1|let half = 1;");
+    for _ in 0..2 {
+        world.run("alice", &["commit", "-m", "x"]).refused().says("uncommitted lines of bob in b.");
+    }
+    world.run("bob", &["whoami"]).ok().never_says("during your call");
+    world.run("alice", &["commit", "-m", "x", "--with", "bob"]).ok();
+    assert_eq!(world.committed("HEAD", "b"), "1|let half = 1 + 0 + 0 + 0;");
+}
+
+#[test]
 fn a_commit_that_lands_meanwhile_is_never_undone() {
     // The stand-in for git lands a commit just before the real one starts to.
     let land = "export GIT_INDEX_FILE=../index; git read-tree HEAD; echo bob >> b; git add b; git update-ref HEAD $(git commit-tree -p HEAD -m bob $(git write-tree))";

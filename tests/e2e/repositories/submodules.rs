@@ -186,6 +186,19 @@ fn a_deleted_file_of_the_parent_is_not_taken_for_its_namesake_in_a_submodule() {
 }
 
 #[test]
+fn a_deleted_file_of_one_submodule_is_not_taken_for_its_namesake_in_a_second_copy() {
+    let world = with_submodules();
+    world.sh("human", &format!("{ADD} add ../dep twin; git commit -qm twin")).ok();
+    let [alice, bob] = pair(&world);
+    alice.sh("echo alice >> dep/lib.txt").allowed();
+    alice.stop();
+    world.sh("human", "rm dep/lib.txt; echo typed >> twin/lib.txt; tagout status").ok();
+    bob.sh("echo bob >> twin/lib.txt").allowed();
+    assert_eq!(authors(&world, "twin/lib.txt"), "- - - bob");
+    world.human(&["restore", "--list"]).ok().says("dep/lib.txt");
+}
+
+#[test]
 fn removing_a_worktree_after_work_in_its_submodule_breaks_nothing() {
     let world = with_submodules();
     world.sh("human", &format!("git worktree add -q ../f; cd ../f; {ADD} update --init")).ok();

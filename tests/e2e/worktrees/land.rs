@@ -200,6 +200,22 @@ fn after_a_kill_at_any_step_the_next_call_leaves_the_old_state_or_the_new() {
 }
 
 #[test]
+fn a_killed_landing_is_not_taken_up_while_another_call_is_finishing_its_files() {
+    let world = world();
+    let alice = committed(&world, "alice", "1");
+    alice.sh("echo '# by alice' >> c.py; git commit -qam more").allowed();
+    world.tagout("human", &["land", "alice"]).env("TAGOUT_TEST_CRASH", "rewrite-replaced-0").run().exits(99);
+    // The lock on the marker is all that shows of such a call.
+    let marker = std::fs::File::open(world.repo.join(".git/tagout/rewriting")).unwrap();
+    marker.lock().unwrap();
+    world.human(&["whoami"]).ok().never_says("undone");
+    drop(marker);
+    world.human(&["whoami"]).ok().never_says("undone");
+    assert!(subjects(&world).starts_with("more alice") && world.read("c.py").ends_with("# by alice\n"));
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
 fn what_a_merge_commit_changes_lands_and_so_does_a_net_change() {
     let world = world();
     let (_alice, _bob) = (committed(&world, "alice", "1"), committed(&world, "bob", "4"));

@@ -12,6 +12,7 @@ use crate::{
     },
     context::Project,
     git::{ObjectId, Repo},
+    ledger::journal,
     store::FileLock,
 };
 
@@ -53,7 +54,8 @@ pub fn clear(repo: &Repo) -> Result<()> {
 
 pub fn finish_interrupted(project: &Project) -> Result<()> {
     let repo = project.repo()?;
-    if !file(repo).exists() {
+    // While another process finishes writing the files, this call has no reason to wait for it.
+    if !file(repo).exists() || journal::is_pending(repo) {
         return Ok(());
     }
     // A sandbox may keep this process from writing here. One that can will do it.
@@ -65,6 +67,7 @@ pub fn finish_interrupted(project: &Project) -> Result<()> {
 pub fn recover(project: &Project) -> Result<()> {
     let repo = project.repo()?;
     let Ok(note) = fs::read(file(repo)) else { return Ok(()) };
+    journal::when_idle(repo, |_| Ok(()))?;
     let step: Step = serde_json::from_slice(&note).map_err(Error::internal)?;
     let (Step::Rebasing { worktree } | Step::Forwarding { worktree, .. }) = &step;
     let worktrees = project.worktrees()?;
