@@ -24,7 +24,13 @@ fn tool(world: &World, name: &str, arguments: Value) -> (f64, f64) {
 }
 
 pub fn compare(work: &str, size: usize, measure: impl Fn(usize) -> (f64, f64)) {
-    let ((time, memory), (more_time, more_memory)) = (measure(size), measure(size * 10));
+    // One slow run on a shared machine would be taken for growth.
+    let middle = |size: usize| {
+        let mut runs = [measure(size), measure(size), measure(size)];
+        runs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        runs[1]
+    };
+    let ((time, memory), (more_time, more_memory)) = (middle(size), middle(size * 10));
     println!(
         "| {work} | {size} | {time:.1} | {more_time:.1} | {:.1} | {memory:.0} | {more_memory:.0} |",
         more_time / time
