@@ -1,4 +1,4 @@
-//! Line diffs: histogram, with git's indent heuristic.
+//! Line diffs, with git's indent heuristic.
 
 use std::ops::Range;
 
@@ -17,6 +17,7 @@ pub struct Span {
 pub fn spans(old: &[&[u8]], new: &[&[u8]]) -> Vec<Span> {
     // Most edits touch a few lines of a long file. The margin leaves the heuristic room to slide.
     const MARGIN: usize = 100;
+    const MOST_FOR_HISTOGRAM: usize = 5000;
     let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     if start == old.len() && start == new.len() {
         return Vec::new();
@@ -26,7 +27,9 @@ pub fn spans(old: &[&[u8]], new: &[&[u8]]) -> Vec<Span> {
     let mut input = InternedInput::default();
     input.update_before(old[start..old.len() - end].iter().copied());
     input.update_after(new[start..new.len() - end].iter().copied());
-    let mut diff = Diff::compute(Algorithm::Histogram, &input);
+    // Histogram's time is the lines times the hunks. Myers, which git uses by default, stays near linear.
+    let is_long = input.before.len().min(input.after.len()) > MOST_FOR_HISTOGRAM;
+    let mut diff = Diff::compute(if is_long { Algorithm::Myers } else { Algorithm::Histogram }, &input);
     diff.postprocess_lines(&input);
     let shift = |range: Range<u32>| range.start as usize + start..range.end as usize + start;
     diff.hunks().map(|hunk| Span { old: shift(hunk.before), new: shift(hunk.after) }).collect()

@@ -1,7 +1,7 @@
 //! What a change has undone in a file that is too long to weave, found by comparing its versions.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     hash::{DefaultHasher, Hasher},
     ops::Range,
 };
@@ -85,8 +85,14 @@ impl Trace {
                 let start = first.span.old.start - first.span.new.start.saturating_sub(place.start);
                 wider = start..last.span.old.end + place.end.saturating_sub(last.span.new.end);
             }
-            if returned.len() < lines.len() {
-                rest.added.push(Added { place: wider, lines: lines - &returned });
+            match rest.added.last_mut() {
+                _ if returned.len() == lines.len() => {}
+                // Places that overlapped would each be compared with the same hunks at the next step.
+                Some(last) if wider.start < last.place.end => {
+                    last.place.end = wider.end;
+                    last.lines.extend(lines.difference(&returned));
+                }
+                _ => rest.added.push(Added { place: wider, lines: lines - &returned }),
             }
             if !returned.is_empty() {
                 undoing.added.push(Added { place: place.clone(), lines: returned });
@@ -94,6 +100,27 @@ impl Trace {
         }
         Some((undoing, rest))
     }
+}
+
+/// For a change that is too large to trace: whether it has fewer of a line than before where the step had
+/// more, or the other way round. Each is a pair of versions, the earlier first.
+pub fn undoes_by_count(change: [&[u8]; 2], step: [&[u8]; 2], most: usize) -> bool {
+    let lines: Vec<u64> = match hunks(step[0], step[1], most) {
+        Some(hunks) => hunks.into_iter().flat_map(|hunk| [hunk.removed, hunk.added]).flatten().collect(),
+        // A step that is too large as well shows in a sample.
+        None => step.iter().flat_map(|text| text.lines().step_by(1 + text.lines().count() / most).map(hash)).collect(),
+    };
+    let mut gains: HashMap<u64, [isize; 2]> = lines.into_iter().map(|line| (line, [0, 0])).collect();
+    for (side, [before, after]) in [change, step].into_iter().enumerate() {
+        for (text, sign) in [(before, -1), (after, 1)] {
+            for line in text.lines() {
+                if let Some(gain) = gains.get_mut(&hash(line)) {
+                    gain[side] += sign;
+                }
+            }
+        }
+    }
+    gains.values().any(|[by_change, by_step]| by_change.signum() * by_step.signum() < 0)
 }
 
 fn hash(line: &[u8]) -> u64 {
@@ -204,6 +231,29 @@ mod tests {
             lines.retain(|line| *line != format!("step {step}\n"));
             versions.push(lines.concat().into_bytes());
             assert_eq!(undone(&versions), format!("{}x{}", "-".repeat(step), "-".repeat(4 - step)), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_change_that_is_too_large_to_trace_undoes_only_what_was_still_there() {
+        let text = |names: &str| {
+            let rows = |name: &str| {
+                (0..if name == "bob" { 1 } else { 500 }).map(|n| format!("{name} {n}\n")).collect::<String>()
+            };
+            names.split(' ').map(rows).collect::<String>().into_bytes()
+        };
+        for (step, change, expected) in [
+            (["r", "r bob"], ["r bob", "a"], true),
+            (["r", "r bob"], ["a bob", "b"], true),
+            (["r", "r bob"], ["r bob", "a bob"], false),
+            (["r", "r bob"], ["r bob", "r bob a"], false),
+            (["r", "r bob"], ["a", "b"], false),
+            (["r bob", "r"], ["r", "a bob"], true),
+            (["r", "a"], ["a", "b"], true),
+            (["r", "a"], ["b", "c"], false),
+        ] {
+            let ([earlier, later], [old, new]) = (step.map(text), change.map(text));
+            assert_eq!(undoes_by_count([&old, &new], [&earlier, &later], 200), expected, "{step:?} {change:?}");
         }
     }
 

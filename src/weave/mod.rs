@@ -31,7 +31,7 @@ pub use diff::{similarity, unified};
 use history::History;
 pub use line::{BASE, EditId};
 use line::{Line, LineEnding};
-pub use long_file::Trace;
+pub use long_file::{Trace, undoes_by_count};
 pub use merge::{Merged, Return, merge};
 pub use moves::MIN_MOVED_WEIGHT;
 pub use pending::RestsOn;

@@ -85,7 +85,13 @@ impl Recorder<'_> {
         if !is_discarded && !judge.needs_git()? {
             return Ok(());
         }
-        let committed = self.git.file(before.commit.as_deref(), &edit.path)?;
+        let mut committed = self.git.file(before.commit.as_deref(), &edit.path)?;
+        // The committed lines of a file that has been renamed since are nobody's to lose.
+        let names: Vec<RepoPath> = judge.weave.renames().map(|(_, name)| name.clone()).collect();
+        if committed.is_none() && !names.is_empty() {
+            let files = ledger.repo.files_in_commit(before.commit.as_deref(), &names)?;
+            committed = names.iter().find_map(|name| files.get(name)).map(Content::of_blob);
+        }
         // A submodule that is moved or put away takes its committed files along.
         if content.is_none()
             && committed.is_none()

@@ -4,17 +4,17 @@
 
 use std::collections::BTreeSet;
 
-use bstr::ByteSlice;
 use bytes::Bytes;
 
 use crate::{
     base::{Result, limits},
-    ledger::{Content, Edit, LedgerTx},
-    weave::{BASE, EditId, Trace},
+    ledger::{Content, Edit, Evidence, LedgerTx},
+    store::args,
+    weave::{self, BASE, EditId, Trace},
 };
 
-/// Each comparison reads a version of up to 128 MiB while the ledger is locked.
-const MOST_COMPARISONS: usize = 8;
+/// Earlier versions are read while the ledger is locked, so only about this much of them.
+const MOST_BYTES: usize = 256 << 20;
 const MOST_EDITS: usize = 1000;
 
 /// Edits in a row by one author, which are compared as one step.
@@ -34,25 +34,20 @@ pub(super) fn undone_edits(
     new: &[u8],
 ) -> Result<BTreeSet<EditId>> {
     let base = committed.map(|content| content.bytes.clone()).unwrap_or_default();
-    let mut runs = runs(ledger, head, committed)?;
-    // A binary file has no lines, so nothing of an earlier version is known to live on in it.
-    if old.bytes.find_byte(0).is_some() {
-        runs.truncate(1);
-    }
-    let Some(mut trace) = Trace::of(&old.bytes, new, limits::LINES) else {
-        return Ok(runs.iter().filter(|_| !new.starts_with(&old.bytes)).map(|run| run.last).collect());
-    };
+    let mut trace = Trace::of(&old.bytes, new, limits::LINES);
     // Only what undoes something uncommitted is followed, which for most changes is nothing.
-    if let Some((undoing, _)) = trace.split(&base, &old.bytes, limits::LINES) {
-        trace = undoing;
-    }
-    let (mut undone, mut later) = (BTreeSet::new(), old.bytes.clone());
-    for (index, run) in runs.iter().enumerate() {
-        if trace.is_empty() {
+    let narrowed = trace.as_ref().and_then(|trace| trace.split(&base, &old.bytes, limits::LINES));
+    let is_narrowed = narrowed.is_some();
+    trace = narrowed.map(|(undoing, _)| undoing).or(trace);
+
+    let (mut undone, mut later, mut bytes_read) = (BTreeSet::new(), old.bytes.clone(), 0);
+    for run in runs(ledger, head, committed)? {
+        if trace.as_ref().is_some_and(Trace::is_empty) {
             break;
         }
-        if index >= MOST_COMPARISONS {
-            undone.extend(trace.removes_lines().then_some(run.last));
+        if bytes_read > MOST_BYTES {
+            let only_adds = trace.as_ref().map_or_else(|| new.starts_with(&old.bytes), |trace| !trace.removes_lines());
+            undone.extend((is_narrowed || !only_adds).then_some(run.last));
             continue;
         }
         let earlier = match &run.before {
@@ -60,12 +55,14 @@ pub(super) fn undone_edits(
             Some(Edit { version: None, .. }) => Bytes::new(),
             Some(Edit { version: Some(version), .. }) => ledger.load(*version)?.bytes,
         };
-        let Some((undoing, rest)) = trace.split(&earlier, &later, limits::LINES) else {
-            undone.extend(trace.removes_lines().then_some(run.last));
-            break;
+        bytes_read += earlier.len() + later.len();
+        let parts = trace.and_then(|trace| trace.split(&earlier, &later, limits::LINES));
+        let is_undone = match &parts {
+            Some((undoing, _)) => !undoing.is_empty(),
+            None => weave::undoes_by_count([&old.bytes, new], [&earlier, &later], limits::LINES),
         };
-        undone.extend((!undoing.is_empty()).then_some(run.last));
-        (trace, later) = (rest, earlier);
+        undone.extend(is_undone.then_some(run.last));
+        (trace, later) = (parts.map(|(_, rest)| rest), earlier);
     }
     Ok(undone)
 }
@@ -81,21 +78,33 @@ fn runs(ledger: &LedgerTx, head: EditId, committed: Option<&Content>) -> Result<
         if committed.is_some_and(|committed| committed.has_same_bytes(version)) {
             break;
         }
-        let source = edit.detail.same_as.or(edit.parent);
-        next = source.map(|id| ledger.edit(id)).transpose()?.flatten();
         // A version that came back has the authors that it had.
-        if edit.detail.same_as.is_some() {
+        if let Some(first) = brought_back_by(ledger, &edit)? {
+            next = Some(first);
             continue;
         }
+        next = edit.parent.map(|id| ledger.edit(id)).transpose()?.flatten();
         let author = edit.credit.author;
         match runs.last_mut() {
             Some(run) if author.is_some() && author == later_author => run.before = next.clone(),
             _ => {
-                let is_first_sight = source.is_none() && edit.credit.is_nobodys();
+                let is_first_sight = edit.parent.is_none() && edit.credit.is_nobodys();
                 runs.push(Run { last: if is_first_sight { BASE } else { edit.id }, before: next.clone() });
             }
         }
         later_author = author;
     }
     Ok(runs)
+}
+
+/// The earlier edit whose version git, a revert or a restore has put back in this one.
+fn brought_back_by(ledger: &LedgerTx, edit: &Edit) -> Result<Option<Edit>> {
+    if let Some(same) = edit.detail.same_as {
+        return ledger.edit(same);
+    }
+    if edit.credit.evidence != Evidence::Rewrite {
+        return Ok(None);
+    }
+    let earlier = "path = ?1 AND version = ?2 AND id < ?3 ORDER BY id DESC LIMIT 1";
+    Ok(ledger.edits(earlier, args![edit.path, edit.version, edit.id])?.pop())
 }

@@ -24,6 +24,7 @@ use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     context::{Call, Operation, patterns},
     coord::{Topic, activity, agents, heads_up, notices},
+    credit::scan,
     identity::shared_names,
     ledger::{
         Authors, Content, LedgerTx, journal,
@@ -237,6 +238,8 @@ fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<journal::App
 }
 
 fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], files: &[&FilePlan]) -> Result<()> {
+    // Lines that the reverted work had wiped are back, so their authors' alarms are withdrawn.
+    scan::look_for_lost_work(&call.project)?;
     let me = &call.agent.name;
     let author = &subject.agent;
     let heads_up =

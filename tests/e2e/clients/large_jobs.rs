@@ -162,6 +162,42 @@ fn a_line_of_a_long_file_is_still_its_authors_to_lose_after_anothers_edit() {
 }
 
 #[test]
+fn a_loss_is_its_authors_alone_whatever_came_in_between() {
+    for (between, loss) in [
+        ("chmod +x f.bin", "printf 'A\\0carol' > f.bin"),
+        ("git mv f.bin g.bin", "printf 'A\\0carol' > g.bin"),
+        ("echo alice >> f.bin", "perl -ni -e 'print unless /^bob/' f.bin"),
+    ] {
+        for base in ["A\0base\n", "the first line\n"] {
+            let world = world(&[("f.bin", base)]);
+            let [alice, bob, carol] = ["alice", "bob", "carol"].map(|name| Seat::named(&world, "claude", name));
+            world.write_script("../lose", &format!("#!/bin/sh\n{loss}\n"));
+            for (seat, command) in [(&bob, "echo bob >> f.bin"), (&alice, between), (&carol, "../lose")] {
+                seat.sh(command).allowed();
+                seat.stop();
+            }
+            only_entry(&world);
+            world.human(&["restore", "--list"]).ok().says("work of bob was wiped");
+        }
+    }
+}
+
+#[test]
+fn a_binary_file_that_a_revert_puts_back_is_its_authors_again() {
+    let world = world(&[("f.bin", "A\0base\n")]);
+    let [alice, bob] = ["alice", "bob"].map(|name| Seat::named(&world, "claude", name));
+    let write = |seat: &Seat, text: &str| {
+        seat.sh(&format!("printf 'A\\0{text}' > f.bin")).allowed();
+        seat.stop();
+    };
+    write(&bob, "bob");
+    write(&alice, "alice");
+    world.human(&["revert", "alice"]).ok();
+    write(&bob, "bob again");
+    world.human(&["restore", "--list"]).ok().never_says("wiped");
+}
+
+#[test]
 fn a_restore_waits_for_the_killed_revert_that_another_call_is_finishing() {
     let world = few_files();
     let alice = Seat::named(&world, "claude", "alice");
