@@ -109,10 +109,17 @@ pub fn growth() {
             command(&[("f.csv", &rows)], "echo 0 >> f.csv", |world| world.append("f.csv", "0"))
         });
     }
-    compare("Recording a change to every other line of N", 25_000, |lines| {
-        let rows = |mark: &str| (0..lines / 2).map(|index| format!("{index},a\n{index},b{mark}\n")).collect::<String>();
-        command(&[("f.csv", &rows(""))], "sed -i 's/b$/b,1/' f.csv", |world| world.write("f.csv", rows(",1")))
-    });
+    for (work, script, row) in [("a change to", "s/b$/b,1/", "b,1"), ("the deletion of", "/b$/d", "")] {
+        compare(&format!("Recording {work} every other line of N"), 25_000, |lines| {
+            let pair = |index: usize, row: &str| match row {
+                "" => format!("{index},a\n"),
+                _ => format!("{index},a\n{index},{row}\n"),
+            };
+            let rows = |row: &str| (0..lines / 2).map(|index| pair(index, row)).collect::<String>();
+            let sed = format!("sed -i '{script}' f.csv");
+            command(&[("f.csv", &rows("b"))], &sed, |world| world.write("f.csv", rows(row)))
+        });
+    }
     compare("Recording N new files of 20 MiB", 2, |files| {
         let noise =
             || std::iter::repeat_with(|| fastrand::u64(..).to_le_bytes()).take(20 << 17).flatten().collect::<Vec<u8>>();

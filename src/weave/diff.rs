@@ -18,6 +18,7 @@ pub fn spans(old: &[&[u8]], new: &[&[u8]]) -> Vec<Span> {
     // Most edits touch a few lines of a long file. The margin leaves the heuristic room to slide.
     const MARGIN: usize = 100;
     const MOST_FOR_HISTOGRAM: usize = 5000;
+    const MOST_TO_SLIDE: usize = 50_000_000;
     let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     if start == old.len() && start == new.len() {
         return Vec::new();
@@ -30,7 +31,10 @@ pub fn spans(old: &[&[u8]], new: &[&[u8]]) -> Vec<Span> {
     // Histogram's time is the lines times the hunks. Myers, which git uses by default, stays near linear.
     let is_long = input.before.len().min(input.after.len()) > MOST_FOR_HISTOGRAM;
     let mut diff = Diff::compute(if is_long { Algorithm::Myers } else { Algorithm::Histogram }, &input);
-    diff.postprocess_lines(&input);
+    // Sliding hunks to where a person would put them can also take the lines times the hunks.
+    if diff.hunks().count() * input.before.len().max(input.after.len()) <= MOST_TO_SLIDE {
+        diff.postprocess_lines(&input);
+    }
     let shift = |range: Range<u32>| range.start as usize + start..range.end as usize + start;
     diff.hunks().map(|hunk| Span { old: shift(hunk.before), new: shift(hunk.after) }).collect()
 }

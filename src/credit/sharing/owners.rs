@@ -259,6 +259,7 @@ fn is_comment(line: &[u8]) -> bool {
 /// `owned` are the lines that the change removes, in order, each with who wrote it.
 fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>, writers_words: &HashSet<Vec<u8>>) -> Vec<Touch> {
     let mut touches: Vec<Touch> = Vec::new();
+    let mut replaced: HashMap<usize, Bag> = HashMap::new();
     for span in &change.spans {
         let (old, new) = (&change.old[span.old.clone()], &change.new[span.new.clone()]);
         if old.iter().flat_map(|line| words::substance(line)).eq(new.iter().flat_map(|line| words::substance(line))) {
@@ -268,7 +269,7 @@ fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>, writers_wo
         let was_code = !old.iter().any(|line| is_comment(line));
         let mut remaining =
             Bag::of(new.iter().filter(|line| !(was_code && is_comment(line))).flat_map(|line| words::substance(line)));
-        let mut replaced: HashMap<usize, Bag> = HashMap::new();
+
         let mut told: Vec<&AgentName> = Vec::new();
         let first = owned.partition_point(|(index, _)| *index < span.old.start);
         for (index, owner) in owned[first..].iter().take_while(|(index, _)| *index < span.old.end) {
