@@ -120,6 +120,16 @@ pub fn growth() {
             command(&[("f.csv", &rows("b"))], &sed, |world| world.write("f.csv", rows(row)))
         });
     }
+    compare("Reverting a sort of N lines, half of them another's", 4000, |lines| {
+        let rows = |mark: &str| -> Vec<String> {
+            (0..lines).map(|index| format!("row number {index}{}\n", if index % 2 == 0 { mark } else { "" })).collect()
+        };
+        let (world, mut changed) = (World::guarded(&[("f.txt", &rows("").concat())]), rows(" changed"));
+        world.edit_bytes("alice", "f.txt", changed.concat().as_bytes());
+        changed.reverse();
+        world.edit_bytes("bob", "f.txt", changed.concat().as_bytes());
+        cost(&world, &["revert", "bob"], "")
+    });
     compare("Recording N new files of 20 MiB", 2, |files| {
         let noise =
             || std::iter::repeat_with(|| fastrand::u64(..).to_le_bytes()).take(20 << 17).flatten().collect::<Vec<u8>>();

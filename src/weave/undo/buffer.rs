@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bytes::Bytes;
 
-use super::{ConflictKind, UndoConflict};
+use super::{ConflictKind, UndoConflict, carried::Rearrangement, overwritten::comparisons_for};
 use crate::weave::{
     EditId, Weave,
     line::{Line, Piece, PieceKind},
@@ -38,6 +38,12 @@ pub struct UndoBuffer<'a> {
     texts: Option<HashMap<Bytes, Vec<usize>>>,
     pub revert: EditId,
     pub superseded: Vec<(usize, EditId)>,
+    /// The file is now tracked whole.
+    pub is_opaque: bool,
+    /// Moving one row costs as much as moving all, so this waits until a whole edit has been undone.
+    pub rearrangement: Rearrangement,
+    /// How many more pairs of lines may be compared.
+    pub comparisons: usize,
 }
 
 impl<'a> UndoBuffer<'a> {
@@ -62,6 +68,9 @@ impl<'a> UndoBuffer<'a> {
             texts: None,
             revert,
             superseded: Vec::new(),
+            is_opaque: original.live().next().is_some_and(Line::is_opaque),
+            rearrangement: Rearrangement::default(),
+            comparisons: comparisons_for(original.lines.len()),
         };
         buffer.index();
         buffer
@@ -116,16 +125,24 @@ impl<'a> UndoBuffer<'a> {
     }
 
     /// A piece's lines in their last form: live, or removed by a real edit.
-    pub fn latest(&self, piece: Piece) -> Vec<usize> {
-        self.marked(piece, |marks| &marks.owned)
-            .filter(|&row| !self.line(row).removed.is_some_and(Piece::carries))
-            .collect()
+    pub fn latest(&self, piece: Piece) -> impl Iterator<Item = usize> {
+        self.marked(piece, |marks| &marks.owned).filter(|&row| !self.line(row).removed.is_some_and(Piece::carries))
     }
 
-    /// The pieces of the same hunk, this one among them.
+    /// The other pieces of the same hunk, as far as they are near this one.
     pub fn siblings(&self, piece: Piece) -> Vec<Piece> {
-        let first = Piece { part: 0, kind: PieceKind::Edit, ..piece };
-        self.marks.range(first..).map(|(piece, _)| *piece).take_while(|other| other.hunk() == piece.hunk()).collect()
+        const NEAR: usize = 32;
+        let is_sibling = |other: &&Piece| other.hunk() == piece.hunk();
+        let before = self.marks.range(..piece).map(|(other, _)| other).rev().take_while(is_sibling).take(NEAR);
+        let after = self.marks.range(piece..).map(|(other, _)| other).take_while(is_sibling).take(NEAR);
+        let mut siblings: Vec<Piece> = before.chain(after).copied().filter(|other| *other != piece).collect();
+        siblings.sort_unstable();
+        siblings
+    }
+
+    pub fn removed_one_row(&self, piece: Piece) -> bool {
+        let mut rows = self.marked(piece, |marks| &marks.removed).filter(|&row| self.line(row).removed == Some(piece));
+        rows.next().is_some_and(|first| rows.all(|row| row == first))
     }
 
     /// The live rows that say the same as `row`.
@@ -185,7 +202,7 @@ impl<'a> UndoBuffer<'a> {
         let line = self.line(other);
         let (by, other_text) = match line.removed {
             Some(remover) => {
-                (remover.edit, self.latest(remover).first().map(|&row| self.line(row).text.clone()).unwrap_or_default())
+                (remover.edit, self.latest(remover).next().map(|row| self.line(row).text.clone()).unwrap_or_default())
             }
             None => (line.owner.edit, line.text.clone()),
         };
@@ -203,10 +220,11 @@ impl<'a> UndoBuffer<'a> {
     pub fn undo_all(&mut self, is_undone: &dyn Fn(Piece) -> bool, forced: &HashSet<Piece>) -> Vec<UndoConflict> {
         let pieces: Vec<Piece> = self.marks.keys().rev().copied().filter(|piece| is_undone(*piece)).collect();
         let mut conflicts = Vec::new();
-        for hunk in pieces.chunk_by(|a, b| a.hunk() == b.hunk()) {
-            if let Err(conflict) = self.undo_hunk(hunk, forced) {
-                conflicts.push(conflict);
+        for edit in pieces.chunk_by(|a, b| a.edit == b.edit) {
+            for hunk in edit.chunk_by(|a, b| a.hunk() == b.hunk()) {
+                conflicts.extend(self.undo_hunk(hunk, forced).err());
             }
+            self.rearrange();
         }
         conflicts.extend(self.orphans());
         conflicts

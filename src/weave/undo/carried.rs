@@ -19,6 +19,14 @@ pub struct Reindentation {
     to: Vec<u8>,
 }
 
+/// Rows that are yet to be moved or added.
+#[derive(Default)]
+pub struct Rearrangement {
+    /// Each row that goes back with a moved line, and the row before which it goes.
+    goes_back: HashMap<usize, usize>,
+    pub shifts: Vec<Reindentation>,
+}
+
 impl UndoBuffer<'_> {
     /// Where the lines were changed or formatted again since, the later form stands.
     pub fn undo_reformat(&mut self, piece: Piece) {
@@ -56,29 +64,18 @@ impl UndoBuffer<'_> {
                 (first..=last).filter_map(touched).collect(),
             ));
         }
-        // The dead lines that came along go back too. Each row gets the place that it sorts by.
-        let mut goes_back: HashMap<usize, usize> = HashMap::new();
+        // The dead lines that came along go back too.
         for (index, &(piece, from, to)) in pairs.iter().enumerate() {
             let came_along = |row: &usize| {
                 self.line(*row).removed.is_some_and(|remover| {
                     index > 0 && *row > pairs[index - 1].2 || index == 0 && remover == self.line(to).owner
                 })
             };
-            for row in (0..to).rev().take_while(came_along) {
-                goes_back.insert(row, from);
-            }
+            let rows: Vec<usize> = (0..to).rev().take_while(came_along).collect();
+            self.rearrangement.goes_back.extend(rows.into_iter().map(|row| (row, from)));
             self.revive(&[from]);
             self.drop_rows(&[to], piece);
         }
-        // A sorted file is thousands of moves, and none of them may cost as much as the whole file.
-        if goes_back.is_empty() {
-            return Ok(());
-        }
-        let places = (0..self.rows.len()).map(|row| goes_back.get(&row).map_or((row, true), |&from| (from, false)));
-        let mut rows: Vec<((usize, bool), BufferRow)> = places.zip(std::mem::take(&mut self.rows)).collect();
-        rows.sort_by_key(|(place, _)| *place);
-        self.rows = rows.into_iter().map(|(_, row)| row).collect();
-        self.index();
         Ok(())
     }
 
@@ -110,42 +107,40 @@ impl UndoBuffer<'_> {
             .collect()
     }
 
-    /// As if the reformat had covered these rows too, so that undoing it gives their first form.
-    pub fn reindent(&mut self, mut shifts: Vec<Reindentation>) {
-        if shifts.is_empty() {
+    pub fn rearrange(&mut self) {
+        let Rearrangement { goes_back, shifts } = std::mem::take(&mut self.rearrangement);
+        if goes_back.is_empty() && shifts.is_empty() {
             return;
         }
-        shifts.sort_by_key(|shift| std::cmp::Reverse(shift.row));
+        let mut shifted = self.reindent(shifts);
+        let mut rows = Vec::with_capacity(self.rows.len() + shifted.len());
+        for (index, row) in std::mem::take(&mut self.rows).into_iter().enumerate() {
+            let place = goes_back.get(&index).map_or((index, true), |&from| (from, false));
+            rows.push((place, row));
+            rows.extend(shifted.remove(&index).map(|row| (place, row)));
+        }
+        rows.sort_by_key(|(place, _)| *place);
+        self.rows = rows.into_iter().map(|(_, row)| row).collect();
+        self.index();
+    }
+
+    /// As if the reformat had covered these rows too, so that undoing it gives their first form.
+    /// Returns the new form of each row.
+    fn reindent(&mut self, shifts: Vec<Reindentation>) -> HashMap<usize, BufferRow> {
+        let mut part = self.rows.iter().map(|row| row.line.added.part).max().unwrap_or(0).max(1 << 30);
+        let mut shifted = HashMap::new();
         for Reindentation { row, by, from, to } in shifts {
-            let part = self
-                .rows
-                .iter()
-                .filter(|row| row.line.added.edit == by.edit)
-                .map(|row| row.line.added.part)
-                .max()
-                .unwrap_or(0)
-                .max(1 << 30)
-                + 1;
+            part += 1;
             // A move's hunk holds nothing but its moved lines.
-            let piece = Piece {
-                hunk: if by.kind == PieceKind::Move { u32::MAX } else { by.hunk },
-                part,
-                kind: PieceKind::Reformat,
-                ..by
-            };
+            let hunk = if by.kind == PieceKind::Move { u32::MAX } else { by.hunk };
+            let piece = Piece { hunk, part, kind: PieceKind::Reformat, ..by };
             let old = &mut self.rows[row];
-            let line = Line {
-                text: [&to[..], &old.line.text[from.len()..]].concat().into(),
-                added: piece,
-                ..old.line.clone()
-            };
+            let text = [&to[..], &old.line.text[from.len()..]].concat().into();
+            let line = Line { text, added: piece, ..old.line.clone() };
             old.line.removed = Some(piece);
             let number = old.number;
-            self.rows.insert(
-                row + 1,
-                BufferRow { line, number, was_live: false, dropped_with: None, is_unformatted: false },
-            );
+            shifted.insert(row, BufferRow { line, number, was_live: false, dropped_with: None, is_unformatted: false });
         }
-        self.index();
+        shifted
     }
 }

@@ -32,7 +32,7 @@ pub enum Strategy {
     Force,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ConflictKind {
     /// Another's line contains the reverted one, or most of it.
@@ -83,13 +83,15 @@ impl Weave {
         let mut skipped: HashSet<Hunk> = HashSet::new();
         let mut forced: HashSet<Piece> = HashSet::new();
         let mut conflicts: Vec<UndoConflict> = Vec::new();
+        let mut reported = HashSet::new();
         loop {
             let is_undone =
                 |piece: Piece| (chosen(piece.edit) || forced.contains(&piece)) && !skipped.contains(&piece.hunk());
             let mut buffer = UndoBuffer::new(self, revert);
             let found = buffer.undo_all(&is_undone, &forced);
             if found.is_empty() {
-                let is_whole = |edit: EditId| chosen(edit) && !skipped.iter().any(|(skipped, _)| *skipped == edit);
+                let partial: HashSet<EditId> = skipped.iter().map(|(edit, _)| *edit).collect();
+                let is_whole = |edit: EditId| chosen(edit) && !partial.contains(&edit);
                 let (weave, superseded) = buffer.finish(&is_whole);
                 conflicts.sort_by_key(|conflict| conflict.line);
                 let forced = forced
@@ -111,9 +113,7 @@ impl Weave {
             for conflict in found {
                 // Two chosen edits conflict only because the later one was skipped, which is already reported.
                 let is_repeat = !chosen(conflict.hunk.0) || chosen(conflict.by) && !conflicts.is_empty();
-                if !is_repeat
-                    && conflicts.iter().all(|known| (known.line, known.kind) != (conflict.line, conflict.kind))
-                {
+                if !is_repeat && reported.insert((conflict.line, conflict.kind)) {
                     conflicts.push(conflict);
                 }
             }

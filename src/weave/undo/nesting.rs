@@ -1,6 +1,6 @@
 //! Later lines that would be left without the block they were written into.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{
     ConflictKind, UndoConflict,
@@ -39,17 +39,15 @@ impl UndoBuffer<'_> {
                 }
             }
         }
+        // The attempt has dropped the pieces' lines, so ask the weave as it was.
+        let lines = self.original.lines.iter().filter(|_| !orphans.is_empty());
+        let rewritten: HashSet<_> = lines.filter_map(|line| Some((line.owner.hunk(), line.removed?))).collect();
         let conflict = |((piece, parent), rows): ((Piece, usize), Vec<usize>)| {
             let first = rows.iter().copied().min().expect("an entry is made for a row");
             let writer = |row: usize| {
                 if self.line(row).owner.edit > piece.edit { self.line(row).owner } else { self.line(row).added }
             };
-            // The attempt has dropped the piece's lines, so ask the weave as it was.
-            let rewrote = self
-                .original
-                .lines
-                .iter()
-                .any(|line| line.owner.hunk() == piece.hunk() && line.removed == Some(writer(first)));
+            let rewrote = rewritten.contains(&(piece.hunk(), writer(first)));
             let kind = if rewrote { ConflictKind::Rewritten } else { ConflictKind::Nested };
             UndoConflict {
                 by: writer(first).edit,

@@ -11,8 +11,11 @@ use crate::weave::{
 
 /// A line may have been split over this many.
 const SPLIT: usize = 5;
-/// After this many comparisons for one piece, a line is assumed to live on. That reports a conflict, which is safe.
-const MOST_COMPARISONS: usize = 200_000;
+
+/// After this many comparisons in one file, a line is assumed to live on. That reports a conflict, which is safe.
+pub fn comparisons_for(rows: usize) -> usize {
+    2_000_000 + 40 * rows
+}
 
 /// A line, and the words in it that were not in what it replaced.
 struct WrittenLine<'a> {
@@ -46,14 +49,19 @@ impl<'a> WrittenLine<'a> {
 impl UndoBuffer<'_> {
     /// `gone` are the piece's lines that were removed, and `replaced` those that it had removed.
     pub fn embedding(&mut self, piece: Piece, gone: &[usize], replaced: &[usize]) -> Option<UndoConflict> {
-        let mut budget = MOST_COMPARISONS;
         for &row in gone {
             let remover = self.line(row).removed?;
             // A line that was removed here and written again elsewhere was probably moved.
             let copy = self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit >= remover.edit);
             let found = match copy {
                 Some(copy) => Some((copy, vec![remover, self.line(copy).owner])),
-                None => self.descendant(row, replaced, &mut budget),
+                None if self.comparisons == 0 => Some((row, vec![remover])),
+                None => {
+                    let mut budget = self.comparisons;
+                    let found = self.descendant(row, replaced, &mut budget);
+                    self.comparisons = budget;
+                    found
+                }
             };
             if let Some((other, chain)) = found {
                 return Some(self.conflict(ConflictKind::Embedded, piece, row, other, chain));
@@ -74,9 +82,10 @@ impl UndoBuffer<'_> {
         while let Some((from, is_unbroken, mut chain)) = pending.pop() {
             let remover = self.line(from).removed?;
             chain.push(remover);
-            let own = self.latest(remover);
+            let own: Vec<usize> = self.latest(remover).collect();
+            *budget = budget.saturating_sub(own.len() / 16);
             let is_trivial = words::is_trivial(self.text(from));
-            if is_trivial && (own.len() != 1 || self.removed(remover).len() != 1) {
+            if is_trivial && (own.len() != 1 || !self.removed_one_row(remover)) {
                 continue;
             }
             let link = WrittenLine::new(self.text(from), std::iter::empty());
@@ -85,10 +94,10 @@ impl UndoBuffer<'_> {
                 && keeps(&texts(&own))
                 && !own.iter().any(|&next| keeps(&[self.text(next)]));
             let siblings = if is_trivial { Vec::new() } else { self.siblings(remover) };
-            let siblings = siblings.into_iter().filter(|other| *other != remover && other.kind == PieceKind::Edit);
+            let siblings = siblings.into_iter().filter(|other| other.kind == PieceKind::Edit);
             // A neighbouring piece with a line of its own to replace did not replace this one.
             let beside = siblings
-                .filter(|other| self.removed(*other).len() != 1 || own.len() != 1)
+                .filter(|other| !self.removed_one_row(*other) || own.len() != 1)
                 .flat_map(|other| self.latest(other));
             for next in own.iter().copied().chain(beside) {
                 *budget = budget.saturating_sub(1);

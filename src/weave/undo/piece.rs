@@ -35,7 +35,7 @@ impl UndoBuffer<'_> {
         for &piece in pieces.iter().filter(|piece| piece.kind == PieceKind::Reformat) {
             self.undo_reformat(piece);
         }
-        let mut returned = Vec::new();
+
         for PiecePlan { piece, gone, removed, restore, .. } in plans {
             if let Some(&row) = gone.iter().find(|&&row| !words::is_blank(self.text(row)))
                 && let Some(remover) = self.line(row).removed
@@ -44,21 +44,21 @@ impl UndoBuffer<'_> {
             }
             match restore {
                 Restore::Now => {
-                    returned.extend(self.reindentation(piece, &removed));
+                    let shifts = self.reindentation(piece, &removed);
+                    self.rearrangement.shifts.extend(shifts);
                     self.revive(&removed);
                 }
                 Restore::WithUndoOf(later) => self.defer_restore(&removed, later),
             }
             self.drop_rows(&self.owned(piece), piece);
         }
-        self.reindent(returned);
+
         Ok(())
     }
 
     /// A forced piece must be undone completely, so it conflicts with any edit that has rewritten it.
     fn plan(&mut self, piece: Piece, is_forced: bool) -> Result<PiecePlan, UndoConflict> {
-        let (live, gone): (Vec<usize>, Vec<usize>) =
-            self.latest(piece).into_iter().partition(|&row| self.line(row).is_live());
+        let (live, gone): (Vec<usize>, Vec<usize>) = self.latest(piece).partition(|&row| self.line(row).is_live());
         let removed = self.removed(piece);
         let removers = |buffer: &Self| gone.iter().filter_map(|&row| buffer.line(row).removed).collect::<Vec<Piece>>();
         if let Some(&row) = gone.first() {

@@ -9,6 +9,8 @@ use crate::weave::{
 
 /// How many later lines on each side of the gap count as put back in its place.
 const NEAR: usize = 200;
+/// How many rows, live or dead, are searched on each side of it. A file may have a gap at every other line.
+const FAR: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Restore {
@@ -29,7 +31,7 @@ impl UndoBuffer<'_> {
         let is_whole_file =
             self.original.exists.before(piece.edit) == Some(true) || rows.iter().any(|&row| self.line(row).is_opaque());
         let mut in_the_way: Vec<usize> = Vec::new();
-        if is_whole_file || self.original.live().next().is_some_and(|line| line.is_opaque()) {
+        if is_whole_file || self.is_opaque {
             for row in 0..self.rows.len() {
                 let line = self.line(row);
                 if line.is_live() && line.owner.edit > piece.edit && (is_whole_file || line.is_opaque()) {
@@ -53,7 +55,9 @@ impl UndoBuffer<'_> {
 
     fn put_back(&self, piece: Piece, rows: &[usize]) -> Result<Option<Restore>, UndoConflict> {
         let later = |range: &mut dyn Iterator<Item = usize>| {
-            let live = range.filter(|&row| self.line(row).is_live() && self.line(row).owner != piece);
+            let live = range
+                .take(FAR + 2 * rows.len() + rows[rows.len() - 1] - rows[0])
+                .filter(|&row| self.line(row).is_live() && self.line(row).owner != piece);
             live.take_while(|&row| self.line(row).owner.edit > piece.edit)
                 .take(NEAR + rows.len())
                 .collect::<Vec<usize>>()
@@ -74,7 +78,7 @@ impl UndoBuffer<'_> {
         // Unless one piece has just these lines back, it is not clear that they are the same.
         if copies.len() == distinctive.len()
             && owners.iter().all(|owner| *owner == owners[0])
-            && self.latest(owners[0]).len() >= rows.len()
+            && self.latest(owners[0]).nth(rows.len() - 1).is_some()
         {
             return Ok(Some(Restore::WithUndoOf(owners[0])));
         }
@@ -134,11 +138,11 @@ impl UndoBuffer<'_> {
         }
         let depth = rows.iter().map(|&row| self.text(row)).find(|text| !words::is_blank(text)).map_or(0, words::depth);
         let parent = if depth > 0 {
-            (0..rows[0]).rev().filter(stood).find(|&row| words::depth(self.text(row)) < depth)
+            (0..rows[0]).rev().take(FAR).filter(stood).find(|&row| words::depth(self.text(row)) < depth)
         } else {
             None
         };
-        let is_replaced = |remover: Piece| self.latest(remover).into_iter().any(|row| self.line(row).is_live());
+        let is_replaced = |remover: Piece| self.latest(remover).any(|row| self.line(row).is_live());
         let deleted = |row: Option<usize>| row.and_then(|row| self.deleter(row));
         let orphaned = |row: Option<usize>, blockers: Vec<Piece>| {
             Err(self.conflict(ConflictKind::Orphaned, piece, rows[0], row.unwrap_or(rows[0]), blockers))
