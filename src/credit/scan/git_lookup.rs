@@ -198,7 +198,11 @@ impl<'a> GitLookup<'a> {
             let is_old = old.as_ref().is_some_and(|old| entry.holds(&old.bytes));
             if !is_committed && !is_old && repo.has_committed(path, &entry.id)? {
                 let to = repo.blobs([(path.clone(), entry)])?.get(path).map(Content::of_blob);
-                changes.push(GitChange { from: old.clone(), to, odds: Odds::Possible });
+                // While a merge has stopped, the index has the other side's file without its ever being checked out.
+                let runs_git = |window: &Window| matches!(window.cause, Cause::Command { runs_git: true });
+                if version(&to) == version(&file.content) || file.windows.iter().any(runs_git) || !self.is_merging()? {
+                    changes.push(GitChange { from: old.clone(), to, odds: Odds::Possible });
+                }
             }
         }
         changes.retain(|change| version(&change.from) != version(&change.to) && version(&change.to) != version(old));

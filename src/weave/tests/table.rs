@@ -132,6 +132,18 @@ fn what_returns_into_an_indented_block_is_indented() {
 }
 
 #[test]
+fn every_hunk_of_a_long_file_goes_back() {
+    let text = |row: &dyn Fn(usize) -> String| (0..6000).map(row).collect::<Vec<_>>().join("|");
+    let base = text(&|n| format!("row number {n}"));
+    let changed =
+        |n: usize| if n.is_multiple_of(2) { format!("entry {n} of alice") } else { format!("row number {n}") };
+    let alice = text(&changed);
+    assert_eq!(undo(&woven(&[&base, &alice, &text(&|n| changed(5999 - n))]), 2), alice);
+    let indented = |lines: &str| format!("if ready:|    {}", lines.replace('|', "|    "));
+    assert_eq!(undo(&woven(&[&base, &alice, &indented(&alice)]), 1), indented(&base));
+}
+
+#[test]
 fn line_endings_move_no_credit_and_go_back_exactly() {
     for (base, edited, credit) in [
         ("a\nb\n", "a\r\nnew\r\nb\r\n", "010"),

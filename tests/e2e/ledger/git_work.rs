@@ -159,7 +159,8 @@ fn both_sides_of_a_conflict_keep_their_authors() {
     world.edit("bob", "f", "1|import sys|2");
     world.sh("bob", "tagout commit -m b; git merge side").exits(1);
     assert_eq!(world.blame("f"), "--b-a--");
-    world.edit("carol", "f", "1|import sys|import json|2");
+    // An editor's `git status` may write the index at any time.
+    world.sh("carol", "tagout record --before f; touch .git/index; printf '1\\nimport sys\\nimport json\\n2\\n' > f; tagout record f").ok();
     world.sh("carol", "git commit -qam merged").ok();
     assert_eq!(world.blame("f"), "-ba-");
     world.human(&["revert", "carol", "--dry-run"]).says("conflict markers");
