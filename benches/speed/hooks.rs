@@ -66,7 +66,7 @@ pub fn shared_edit(world: &World) {
         }
         (edit_by(world, "sharer", "shared.rs", round), edit_by(world, "loner", "lone.rs", round))
     });
-    row("The same, in a file that three others are editing", &times, "a lone edit", lone.median(), 1.3);
+    row("An edit in a file that three others are editing", &times, "a lone edit", lone.median(), 1.3);
     assert_eq!(world.read("shared.rs").matches(" * 2;").count(), 4 * world.read("lone.rs").matches(" * 2;").count());
 }
 
