@@ -127,10 +127,9 @@ impl UndoBuffer<'_> {
     /// As if the reformat had covered these rows too, so that undoing it gives their first form.
     /// Returns the new form of each row.
     fn reindent(&mut self, shifts: Vec<Reindentation>) -> HashMap<usize, BufferRow> {
-        let mut part = self.rows.iter().map(|row| row.line.added.part).max().unwrap_or(0).max(1 << 30);
+        let last_part = self.rows.iter().map(|row| row.line.added.part).max().unwrap_or(0).max(1 << 30);
         let mut shifted = HashMap::new();
-        for Reindentation { row, by, from, to } in shifts {
-            part += 1;
+        for (part, Reindentation { row, by, from, to }) in (last_part + 1..).zip(shifts) {
             // A move's hunk holds nothing but its moved lines.
             let hunk = if by.kind == PieceKind::Move { u32::MAX } else { by.hunk };
             let piece = Piece { hunk, part, kind: PieceKind::Reformat, ..by };
