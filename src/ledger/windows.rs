@@ -99,6 +99,10 @@ impl Window {
         Time::of_stamp(stamp) + Duration::from_millis(tick) < self.opened_at
     }
 
+    pub fn runs_git(&self) -> bool {
+        matches!(self.cause, Cause::Command { runs_git: true })
+    }
+
     pub fn is_stale(&self, now: Time) -> bool {
         !matches!(self.cause, Cause::Reservation { .. }) && now.since(self.opened_at) > LONGEST_CALL
     }

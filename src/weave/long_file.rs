@@ -14,14 +14,13 @@ use super::diff::{self, Span};
 const BLOCK: u64 = 64;
 
 /// The lines that a change removed and added, by their places in one version of the file.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Trace {
     /// In order.
     removed: Vec<usize>,
     added: Vec<Added>,
 }
 
-#[derive(Clone)]
 struct Added {
     /// The lines that they replaced, which may be none.
     place: Range<usize>,

@@ -126,6 +126,11 @@ impl Weave {
         self.renames.iter().rev()
     }
 
+    /// The file's name, which is `path`, and then its earlier ones.
+    pub fn names(&self, path: &RepoPath) -> Vec<RepoPath> {
+        [path].into_iter().chain(self.renames().map(|(_, from)| from)).cloned().collect()
+    }
+
     /// Takes back the latest renames while they are chosen. Returns the path that this leads to.
     pub fn undo_renames(&mut self, chosen: &dyn Fn(EditId) -> bool) -> Option<RepoPath> {
         let mut path = None;

@@ -82,9 +82,9 @@ pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<
         }
         let weave = ledger.weave(head.edit)?;
         let pending = |base: &Option<Content>| weave.against(base.as_ref().map(Content::woven).as_ref()).counts();
-        let names = || [&head.path].into_iter().chain(weave.renames().map(|(_, from)| from));
+        let names = weave.names(&head.path);
         let bases = commits_of(&head)
-            .map(|commit| names().find_map(|name| Some((file_in(&commit, name)?, name == &head.path))));
+            .map(|commit| names.iter().find_map(|name| Some((file_in(&commit, name)?, name == &head.path))));
         let size = |base: &Option<(Content, bool)>| {
             pending(&base.clone().map(|(base, _)| base)).values().map(|(added, removed)| added + removed).sum::<usize>()
         };

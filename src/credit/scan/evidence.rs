@@ -66,7 +66,7 @@ impl<'a> Gatherer<'a> {
 
     /// `old_name` is for what changed in the file besides its rename.
     pub fn gather(&mut self, file: &ChangedFile, old_name: Option<&RepoPath>) -> Result<FileEvidence> {
-        let git_ran = file.windows.iter().any(|window| matches!(window.cause, Cause::Command { runs_git: true }));
+        let git_ran = file.windows.iter().any(Window::runs_git);
         let mut testimonies = Vec::new();
         let mut is_copy = false;
         for window in &file.windows {

@@ -199,8 +199,8 @@ impl<'a> GitLookup<'a> {
             if !is_committed && !is_old && repo.has_committed(path, &entry.id)? {
                 let to = repo.blobs([(path.clone(), entry)])?.get(path).map(Content::of_blob);
                 // While a merge has stopped, the index has the other side's file without its ever being checked out.
-                let runs_git = |window: &Window| matches!(window.cause, Cause::Command { runs_git: true });
-                if version(&to) == version(&file.content) || file.windows.iter().any(runs_git) || !self.is_merging()? {
+                let git_ran = file.windows.iter().any(Window::runs_git);
+                if version(&to) == version(&file.content) || git_ran || !self.is_merging()? {
                     changes.push(GitChange { from: old.clone(), to, odds: Odds::Possible });
                 }
             }

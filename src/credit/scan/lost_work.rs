@@ -87,8 +87,8 @@ impl Recorder<'_> {
         }
         let mut committed = self.git.file(before.commit.as_deref(), &edit.path)?;
         // The committed lines of a file that has been renamed since are nobody's to lose.
-        let names: Vec<RepoPath> = judge.weave.renames().map(|(_, name)| name.clone()).collect();
-        if committed.is_none() && !names.is_empty() {
+        let names = judge.weave.names(&edit.path);
+        if committed.is_none() && names.len() > 1 {
             let files = ledger.repo.files_in_commit(before.commit.as_deref(), &names)?;
             committed = names.iter().find_map(|name| files.get(name)).map(Content::of_blob);
         }

@@ -303,8 +303,7 @@ impl Recorder<'_> {
             _ => false,
         };
         if edit.credit.evidence == Evidence::Git {
-            let with_git =
-                file.windows.iter().filter(|window| matches!(window.cause, Cause::Command { runs_git: true }));
+            let with_git = file.windows.iter().filter(|window| window.runs_git());
             edit.detail.told = with_git.map(|window| window.author).collect();
         }
         if edit.credit.is_nobodys() && stamp <= ledger.repo.carrying_since() && self.git.is_merging()? {

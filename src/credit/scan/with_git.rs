@@ -25,9 +25,7 @@ fn by_git() -> Vec<Claimant> {
 /// What a command wrote and then stashed is no longer on the disk, and has to be credited before it is popped.
 pub(super) fn record_stashed(ledger: &LedgerTx, project: &Project, endings: &[EndingCall]) -> Result<Findings> {
     let repo = ledger.repo;
-    let with_git = |ending: &&EndingCall| {
-        matches!(ending.window.cause, Cause::Command { runs_git: true }) && ending.window.worktree == ledger.worktree
-    };
+    let with_git = |ending: &&EndingCall| ending.window.runs_git() && ending.window.worktree == ledger.worktree;
     let Some(EndingCall { window, .. }) = endings.iter().find(with_git) else { return Ok(Findings::default()) };
     let Some(stash) = repo.stashes()?.into_iter().next().filter(|stash| !window.state.stashes.contains(stash)) else {
         return Ok(Findings::default());

@@ -113,7 +113,7 @@ impl<'a> Owners<'a> {
 
     /// The file as `HEAD` has it, under this name or an earlier one.
     fn committed(&self, path: &RepoPath, weave: &Weave) -> Result<Option<Bytes>> {
-        let files = self.ledger.repo.files_in_commit(self.ledger.head_commit()?, &names(path, weave))?;
+        let files = self.ledger.repo.files_in_commit(self.ledger.head_commit()?, &weave.names(path))?;
         Ok(first_of(&files, path, weave))
     }
 
@@ -157,7 +157,7 @@ impl<'a> Owners<'a> {
                 weaves.push((head, weave, edits));
             }
         }
-        let names = weaves.iter().flat_map(|(head, weave, _)| names(&head.path, weave));
+        let names = weaves.iter().flat_map(|(head, weave, _)| weave.names(&head.path));
         let committed = ledger.repo.files_in_commit(ledger.head_commit()?, &names.collect::<Vec<_>>())?;
         let mut paths = Vec::new();
         for (head, weave, edits) in &weaves {
@@ -242,13 +242,8 @@ impl<'a> Owners<'a> {
     }
 }
 
-/// A file's name, and then its earlier ones.
-fn names(path: &RepoPath, weave: &Weave) -> Vec<RepoPath> {
-    [path].into_iter().chain(weave.renames().map(|(_, from)| from)).cloned().collect()
-}
-
 fn first_of(files: &HashMap<RepoPath, Blob>, path: &RepoPath, weave: &Weave) -> Option<Bytes> {
-    names(path, weave).iter().find_map(|name| files.get(name)).map(|blob| Content::of_blob(blob).woven())
+    weave.names(path).iter().find_map(|name| files.get(name)).map(|blob| Content::of_blob(blob).woven())
 }
 
 fn is_comment(line: &[u8]) -> bool {
@@ -269,7 +264,6 @@ fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>, writers_wo
         let was_code = !old.iter().any(|line| is_comment(line));
         let mut remaining =
             Bag::of(new.iter().filter(|line| !(was_code && is_comment(line))).flat_map(|line| words::substance(line)));
-
         let mut told: Vec<&AgentName> = Vec::new();
         let first = owned.partition_point(|(index, _)| *index < span.old.start);
         for (index, owner) in owned[first..].iter().take_while(|(index, _)| *index < span.old.end) {

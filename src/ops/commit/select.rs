@@ -113,11 +113,7 @@ pub fn select(call: &Call, repo: &Repo, wanted: &Wanted, parent: Option<ObjectId
                 weaves.insert(path.clone(), ledger.weave(head.edit)?);
             }
         }
-        let paths: Vec<RepoPath> = weaves
-            .iter()
-            .flat_map(|(path, weave)| weave.renames().map(|(_, from)| from).chain([path]))
-            .cloned()
-            .collect();
+        let paths: Vec<RepoPath> = weaves.iter().flat_map(|(path, weave)| weave.names(path)).collect();
         let committed = repo.files_in_commit(parent.as_deref(), &paths)?;
         let mut in_index = repo.entries_in_index(&repo.index_file(), &paths)?;
         // `git rm --cached` is a decision that a commit of the file's lines would take back.

@@ -35,7 +35,6 @@ impl UndoBuffer<'_> {
         for &piece in pieces.iter().filter(|piece| piece.kind == PieceKind::Reformat) {
             self.undo_reformat(piece);
         }
-
         for PiecePlan { piece, gone, removed, restore, .. } in plans {
             if let Some(&row) = gone.iter().find(|&&row| !words::is_blank(self.text(row)))
                 && let Some(remover) = self.line(row).removed
@@ -52,7 +51,6 @@ impl UndoBuffer<'_> {
             }
             self.drop_rows(&self.owned(piece), piece);
         }
-
         Ok(())
     }
 

@@ -197,13 +197,19 @@ fn a_binary_file_that_a_revert_puts_back_is_its_authors_again() {
     world.human(&["restore", "--list"]).ok().never_says("wiped");
 }
 
-#[test]
-fn a_restore_waits_for_the_killed_revert_that_another_call_is_finishing() {
+/// Of its three files, the revert has replaced the first.
+fn with_killed_revert() -> World {
     let world = few_files();
     let alice = Seat::named(&world, "claude", "alice");
     alice.sh("for f in *.txt; do echo added >> $f; done").allowed();
     alice.stop();
     world.tagout("human", &["revert", "alice"]).env("TAGOUT_TEST_CRASH", "rewrite-replaced-0").run().exits(99);
+    world
+}
+
+#[test]
+fn a_restore_waits_for_the_killed_revert_that_another_call_is_finishing() {
+    let world = with_killed_revert();
     // The lock on the marker is all that shows of a process which is finishing it.
     let marker = std::fs::File::open(world.repo.join(".git/tagout/rewriting")).unwrap();
     marker.lock().unwrap();
@@ -216,11 +222,7 @@ fn a_restore_waits_for_the_killed_revert_that_another_call_is_finishing() {
 
 #[test]
 fn a_file_that_is_saved_while_a_killed_revert_is_being_finished_stays() {
-    let world = few_files();
-    let alice = Seat::named(&world, "claude", "alice");
-    alice.sh("for f in *.txt; do echo added >> $f; done").allowed();
-    alice.stop();
-    world.tagout("human", &["revert", "alice"]).env("TAGOUT_TEST_CRASH", "rewrite-replaced-0").run().exits(99);
+    let world = with_killed_revert();
     let save = "finish-before-c.txt echo typed >> c.txt";
     world.tagout("human", &["whoami"]).env("TAGOUT_TEST_MEANWHILE", save).run().ok().says("c.txt has changed since");
     assert_eq!([world.text("b.txt"), world.text("c.txt")], ["b", "c|added|typed"]);
