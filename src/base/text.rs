@@ -31,6 +31,11 @@ pub fn quote(text: &str) -> String {
     format!("\"{}\"", one_line(&shorten(text, 200)).replace('"', "\\\""))
 }
 
+/// The word that stands for a variant of an enum in JSON.
+pub fn word(value: impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}
+
 pub fn shorten(text: &str, bytes: usize) -> String {
     if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }

@@ -3,6 +3,7 @@
 //! `calls`, `recording` and `reservations` open a window while an agent may be writing. `scan` compares
 //! the files with the ledger, and `attribute` decides each changed line from those windows' evidence.
 //! `sharing` reads the result, to keep agents that edit one file out of each other's lines.
+//! `work` says what of it is uncommitted, and which files result from taking or leaving some of that.
 //! `losses` keeps what is overwritten all the same.
 //!
 //! This layer reads leases and never changes who holds one. It knows no
@@ -22,6 +23,7 @@ pub mod sharing;
 pub mod turns;
 pub mod uncertain;
 pub mod uncommitted;
+pub mod work;
 pub mod written_paths;
 
 use crate::context::Project;

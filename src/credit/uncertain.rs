@@ -27,6 +27,12 @@ pub struct Span {
 }
 
 impl Span {
+    /// The start is worked out from when the call's report came, and a busy machine makes that late. An edit tool
+    /// that reports success has made the change that it spelled out, so that change needs no such proof.
+    pub fn without_start(self) -> Span {
+        Span { started: None, ..self }
+    }
+
     /// Whether a file with this stamp seems to have changed before the call began to run, or after its end.
     pub fn leaves_out(self, stamp: i64) -> bool {
         // A time in the future is from a file server whose clock is ahead, and shows nothing.
@@ -78,10 +84,12 @@ pub fn still_open(claimants: Vec<Claimant>, credit: &Credit) -> Vec<Claimant> {
 
 /// The call has run.
 pub fn confirm(ledger: &LedgerTx, window: &Window, span: Span) -> Result<()> {
+    let is_edit = matches!(window.cause, Cause::Edit { .. });
     review(ledger, window, |ground, edit| match span.started {
         Some(started) if edit.stamp < started - SURELY_EARLIER => None,
         // A deletion has the time at which it was noticed, which may be long after the call's end.
         _ if edit.version.is_none() && !Span { ended: None, ..span }.leaves_out(edit.stamp) => Some(ground),
+        _ if is_edit && ground == Ground::Described && !span.without_start().leaves_out(edit.stamp) => Some(ground),
         _ if span.leaves_out(edit.stamp) => Some(Ground::Possible),
         _ => Some(ground),
     })

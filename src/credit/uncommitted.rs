@@ -1,27 +1,42 @@
-//! Whose lines a worktree has that `HEAD` does not.
+//! Whose lines a worktree has that `HEAD` does not, and whose a commit would take. Each scans first.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{calls, reservations, scan::ScanScope};
+use super::{calls, reservations, scan::ScanScope, turns, work::Baseline};
 use crate::{
     base::{AgentName, RepoPath, Result},
     context::{Call, Project},
     git::{Blob, Entry, ObjectId, Repo, Staged},
-    ledger,
-    ledger::{AuthorId, Content, Credits, Edit, Evidence, LedgerTx},
+    ledger::{self, AuthorId, Authors, Credit, Credits, Edit, Evidence, LedgerTx, Turn},
     pattern::{Kind, Pattern},
-    weave::EditId,
+    store::Tx,
+    weave::{BASE, Count, EditId},
 };
 
 /// One author's uncommitted lines in one file.
 pub struct Share {
-    /// The human stands for hand edits.
-    pub agent: AgentName,
+    /// The author, and then its ancestors. The human stands for hand edits.
+    pub lineage: Vec<AgentName>,
     /// Uncertain lines have a share for each candidate, and one for the human.
     pub is_uncertain: bool,
     pub path: RepoPath,
-    pub added: usize,
-    pub removed: usize,
+    pub count: Count,
+}
+
+impl Share {
+    pub fn agent(&self) -> &AgentName {
+        &self.lineage[0]
+    }
+}
+
+/// An edit whose uncommitted work a commit has.
+pub struct Carried {
+    pub path: RepoPath,
+    pub edit: EditId,
+    /// Each who made it or may have, with its ancestors after it. Also the human, if it may be a hand edit.
+    pub lineages: Vec<Vec<AgentName>>,
+    /// The failed attempt at a task that left it behind, if that was the committer's.
+    pub left_by: Option<Turn>,
 }
 
 /// Only git knows whether a single file is dirty, so each is asked for as a folder would be.
@@ -38,7 +53,7 @@ pub fn shares(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
 }
 
 /// The same, with the changes that git has been told to overlook, and overwrites all the same.
-/// What a merge has brought is left out, since git can bring it again.
+/// What git has checked out is left out, since git can bring it again.
 pub fn shares_at_risk(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
     let (repo, mut files) = (project.repo()?, dirty_files(project, scope)?);
     let overlooked = repo.skipped_files()?.assumed_unchanged().into_iter();
@@ -47,56 +62,51 @@ pub fn shares_at_risk(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>
 }
 
 fn shares_in(project: &Project, files: &ScanScope, with_gits: bool) -> Result<Vec<Share>> {
-    let repo = project.repo()?;
     let paths: Vec<RepoPath> = files.dirty.iter().cloned().collect();
-    let is_merging = !with_gits && repo.in_progress()?.is_some();
-    let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
     files.scan(project, |ledger| {
-        let (mut credits, mut shares) = (Credits::new(ledger)?, Vec::new());
-        for path in &paths {
-            ledger.give_way()?;
-            let Some(head) = ledger.head(path)? else { continue };
-            let merged = if is_merging { ledger.merged_version(path, ledger.head_commit()?)? } else { None };
-            let committed = merged.or(committed.get(path).map(Content::of_blob)).map(|content| content.woven());
-            let mut sums: BTreeMap<(AgentName, bool), (usize, usize)> = BTreeMap::new();
-            let departure = ledger.edit(head.edit)?.filter(|edit| edit.detail.moved_to.is_some()).map(|edit| edit.id);
-            for (edit, (added, removed)) in ledger.weave(head.edit)?.against(committed.as_ref()).counts() {
-                let credit = credits.credit(departure.unwrap_or(edit))?;
+        let mut credits = Credits::new(ledger)?;
+        let mut sums: BTreeMap<(RepoPath, Vec<AgentName>, bool), Count> = BTreeMap::new();
+        Baseline::head(ledger, &paths)?.for_each_work(&paths, |_, work| {
+            let lines = work.by_edit().into_iter().map(|(edit, count)| (&work.path, edit, count));
+            // Putting the old name back undoes half of a rename.
+            let departures = work.renames().filter_map(|edit| Some((work.old_name()?, edit, Count::default())));
+            for (path, edit, count) in lines.chain(departures).filter(|(path, ..)| files.dirty.contains(*path)) {
+                let credit = credits.credit(edit)?;
                 if credit.evidence == Evidence::Git && !with_gits {
                     continue;
                 }
-                for agent in credits.authors.protectors(&credit) {
-                    let sum = sums.entry((agent, credit.is_uncertain())).or_default();
-                    *sum = (sum.0 + added, sum.1 + removed);
+                for lineage in protectors(&credits.authors, &credit) {
+                    let sum = sums.entry((path.clone(), lineage, credit.is_uncertain())).or_default();
+                    sum.added += count.added;
+                    sum.removed += count.removed;
                 }
             }
-            shares.extend(sums.into_iter().map(|((agent, is_uncertain), (added, removed))| Share {
-                agent,
-                is_uncertain,
-                path: path.clone(),
-                added,
-                removed,
-            }));
-        }
-        Ok(shares)
+            Ok(())
+        })?;
+        let share = |((path, lineage, is_uncertain), count)| Share { lineage, is_uncertain, path, count };
+        Ok(sums.into_iter().map(share).collect())
     })
+}
+
+/// What is uncertain has the protection of a hand edit, and of each candidate's work.
+fn protectors(authors: &Authors, credit: &Credit) -> Vec<Vec<AgentName>> {
+    let mut lineages = authors.lineages(credit);
+    lineages.retain(|lineage| !lineage.is_empty());
+    lineages.extend(credit.is_uncertain().then(|| vec![AgentName::human()]));
+    lineages
 }
 
 pub fn is_any_recorded(repo: &Repo) -> Result<bool> {
     Ok(ledger::read(repo, |tx| tx.exists("SELECT 1 FROM authors LIMIT 1", &[]))?.unwrap_or(false))
 }
 
-/// Records the files that the caller is about to commit, and says whose uncommitted lines other than
-/// its own the commit has. The human stands for hand edits, and is itself free to commit anything.
-/// Edits to files that last changed before `since` are left out.
-pub fn carried_by_commit(
-    call: &Call,
-    staged: &[Staged],
-    since: Option<i64>,
-) -> Result<BTreeMap<AgentName, BTreeSet<RepoPath>>> {
+/// Records the files that the caller is about to commit, and says what uncommitted work the commit has. That may
+/// leave out the caller's own, and is nothing for the human, who is free to commit anything.
+/// Edits to files that last changed before `since` are left out, and so is what git wrote.
+pub fn carried_by_commit(call: &Call, staged: &[Staged], since: Option<i64>) -> Result<Vec<Carried>> {
     let repo = call.project.repo()?;
     if !is_any_recorded(repo)? {
-        return Ok(BTreeMap::new());
+        return Ok(Vec::new());
     }
     // A submodule's pointer is a file on neither side.
     let staged: Vec<&Staged> =
@@ -105,77 +115,87 @@ pub fn carried_by_commit(
     // An added file may be a deleted one renamed, and is then worth a first scan.
     let files = if staged.iter().any(|change| change.after.is_none()) { files } else { files.only_known() };
     calls::note_running(call)?;
+    let has_tasks = |tx: &Tx| tx.exists("SELECT 1 FROM turns WHERE claim IS NOT NULL LIMIT 1", &[]);
+    let has_tasks = !call.agent.is_human() && ledger::read(repo, has_tasks)? == Some(true);
+    if has_tasks {
+        turns::end_lost_tasks(&call.project)?;
+    }
     files.scan(&call.project, |ledger| {
-        let mut carried: BTreeMap<AgentName, BTreeSet<RepoPath>> = BTreeMap::new();
         if call.agent.is_human() {
-            return Ok(carried);
+            return Ok(Vec::new());
         }
-        let deleted: HashSet<&ObjectId> = staged
-            .iter()
-            .filter(|change| change.after.is_none())
-            .filter_map(|change| Some(&change.before.as_ref()?.id))
-            .collect();
         let mut credits = Credits::new(ledger)?;
-        let (own, mut known) = (credits.authors.named(&call.agent.name), Vec::new());
-        for &change in &staged {
-            let head = ledger.head(&change.path)?.map(|head| ledger.edit(head.edit)).transpose()?.flatten();
-            let is_only_seen = |head: &Edit| {
-                head.parent.is_none()
-                    && head.credit.is_nobodys()
-                    && head.detail.sources.is_empty()
-                    && head.detail.same_as.is_none()
-            };
-            if head.as_ref().is_none_or(is_only_seen) {
-                // No agent is known to have made this new file, and it is no old one under a new name.
-                if change.before.is_none()
-                    && since.is_none()
-                    && !change.after.as_ref().is_some_and(|entry| deleted.contains(&entry.id))
-                {
-                    carried.entry(AgentName::human()).or_default().insert(change.path.clone());
-                }
+        let failed =
+            if has_tasks { ledger.turns_left_behind(&credits.authors.family(&call.agent.name))? } else { Vec::new() };
+        let own = if failed.is_empty() { credits.authors.named(&call.agent.name) } else { BTreeSet::new() };
+        let mut carried = Vec::new();
+        for (path, id) in staged_edits(ledger, &staged, &own, call.agent.hooked)? {
+            let Some(edit) = credits.edit(id)?.cloned() else {
+                let lineages = vec![vec![AgentName::human()]];
+                carried.extend(since.is_none().then_some(Carried { path, edit: id, lineages, left_by: None }));
                 continue;
-            }
-            let Some(head) = head.filter(|head| head.detail.moved_to.is_none()) else { continue };
-            if !is_plainly_own(ledger, &own, change, &head)? {
-                known.push((change, ledger.weave(head.id)?));
-            }
-        }
-        let committed =
-            repo.blobs(known.iter().filter_map(|(change, _)| Some((change.path.clone(), change.before.clone()?))))?;
-        let in_index =
-            repo.blobs(known.iter().filter_map(|(change, _)| Some((change.path.clone(), change.after.clone()?))))?;
-        for (Staged { path, .. }, weave) in known {
-            // A renamed file is compared with what it was under its old name.
-            let deleted = |from: &RepoPath| staged.iter().find(|change| change.path == *from && change.after.is_none());
-            let old_name = if committed.contains_key(path) {
-                None
-            } else {
-                weave.renames().find_map(|(edit, from)| Some((*edit, deleted(from)?)))
             };
-            let renamed = repo
-                .blobs(old_name.and_then(|(_, change)| Some((change.path.clone(), change.before.clone()?))))?
-                .into_values()
-                .next();
-            let woven = |blob: Option<&Blob>| blob.map(|blob| Content::of_blob(blob).woven());
-            for id in weave
-                .against(woven(committed.get(path).or(renamed.as_ref())).as_ref())
-                .carried_by(woven(in_index.get(path)).as_ref())
-                .into_iter()
-                .chain(old_name.map(|(rename, _)| rename))
-            {
-                if since.is_some() && credits.edit(id)?.map(|edit| edit.stamp) <= since {
-                    continue;
-                }
-                if let Some(edit) = credits.edit(id)? {
-                    reservations::contest(ledger, call, edit.clone())?;
-                }
-                for maker in other_makers(&mut credits, id, &call.agent.name)? {
-                    carried.entry(maker).or_default().insert(path.clone());
-                }
+            if edit.credit.evidence != Evidence::Git && since.is_none_or(|since| edit.stamp > since) {
+                reservations::contest(ledger, call, edit.clone())?;
+                let left_by = failed.iter().find(|turn| edit.turn == Some(turn.id)).cloned();
+                carried.push(Carried { path, edit: id, lineages: protectors(&credits.authors, &edit.credit), left_by });
             }
         }
         Ok(carried)
     })
+}
+
+/// The edits whose work is staged, each with its file. Files that only `own` have changed are left out.
+/// Unless all of the committer's edits are reported, a change that was never seen being made may well be its own.
+fn staged_edits(
+    ledger: &LedgerTx,
+    staged: &[&Staged],
+    own: &BTreeSet<AuthorId>,
+    are_edits_reported: bool,
+) -> Result<Vec<(RepoPath, EditId)>> {
+    let deletions = staged.iter().filter(|change| change.after.is_none());
+    let deleted: HashSet<&ObjectId> = deletions.filter_map(|change| Some(&change.before.as_ref()?.id)).collect();
+    let is_only_seen = |head: &Edit| {
+        head.parent.is_none()
+            && head.credit.is_nobodys()
+            && head.detail.sources.is_empty()
+            && head.detail.same_as.is_none()
+    };
+    let (mut found, mut paths) = (Vec::new(), Vec::new());
+    for change in staged {
+        match ledger.head_edit(&change.path)?.filter(|head| are_edits_reported || !is_only_seen(head)) {
+            Some(head) if is_plainly_own(ledger, own, change, &head)? => {}
+            Some(_) => paths.push(change.path.clone()),
+            // No agent is known to have made this new file, and it is no old one under a new name.
+            None if change.before.is_none() && change.after.as_ref().is_some_and(|new| !deleted.contains(&new.id)) => {
+                found.push((change.path.clone(), BASE))
+            }
+            None => {}
+        }
+    }
+    if paths.is_empty() {
+        return Ok(found);
+    }
+    let in_index = staged_files(ledger.repo, staged.iter().copied())?;
+    Baseline::head(ledger, &paths)?.for_each_work(&paths, |_, work| {
+        let names = work.weave.names(&work.path);
+        let names: Vec<&RepoPath> = names.iter().filter(|name| in_index.contains_key(*name)).collect();
+        for edit in work.carried_by(&in_index) {
+            found.extend(names.iter().map(|name| ((*name).clone(), edit)));
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+/// What the index has for these files, with nothing for one that it deletes.
+pub fn staged_files<'s>(
+    repo: &Repo,
+    staged: impl Iterator<Item = &'s Staged> + Clone,
+) -> Result<HashMap<RepoPath, Option<Blob>>> {
+    let mut blobs =
+        repo.blobs(staged.clone().filter_map(|change| Some((change.path.clone(), change.after.clone()?))))?;
+    Ok(staged.map(|change| (change.path.clone(), blobs.remove(&change.path))).collect())
 }
 
 /// Whether only the committer's own edits lead from what is committed to what is staged. That is the
@@ -209,12 +229,4 @@ fn is_plainly_own(ledger: &LedgerTx, own: &BTreeSet<AuthorId>, change: &Staged, 
         }
     }
     Ok(false)
-}
-
-/// Git's work is no hand edit.
-fn other_makers(credits: &mut Credits, id: EditId, committer: &AgentName) -> Result<Vec<AgentName>> {
-    let credit = credits.credit(id)?;
-    let mut makers = credits.authors.protectors(&credit);
-    makers.retain(|maker| maker != committer && credit.evidence != Evidence::Git);
-    Ok(makers)
 }

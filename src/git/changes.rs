@@ -25,21 +25,23 @@ pub struct Staged {
     pub after: Option<Entry>,
 }
 
-pub(super) fn raw_diff(prefix: &RepoPath, output: &[u8]) -> Vec<Staged> {
-    let records: Vec<&[u8]> = fields(output).collect();
-    let staged = |record: &[&[u8]]| {
-        let [old_mode, new_mode, old_id, new_id, _] =
-            record.first()?.strip_prefix(b":")?.fields().collect::<Vec<_>>()[..]
-        else {
+impl Staged {
+    /// Reads the two fields that git prints for a change with [`RAW`].
+    pub(super) fn parse(prefix: &RepoPath, facts: &[u8], path: &[u8]) -> Option<Staged> {
+        let [old_mode, new_mode, old_id, new_id, _] = facts.strip_prefix(b":")?.fields().collect::<Vec<_>>()[..] else {
             return None;
         };
         Some(Staged {
-            path: prefix.join(record.get(1)?),
+            path: prefix.join(path),
             before: Entry::parse(old_mode, old_id),
             after: Entry::parse(new_mode, new_id),
         })
-    };
-    records.chunks(2).filter_map(staged).collect()
+    }
+}
+
+pub(super) fn raw_diff(prefix: &RepoPath, output: &[u8]) -> Vec<Staged> {
+    let records: Vec<&[u8]> = fields(output).collect();
+    records.as_chunks().0.iter().filter_map(|[facts, path]| Staged::parse(prefix, facts, path)).collect()
 }
 
 pub(super) const RAW: [&str; 5] = ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"];

@@ -9,7 +9,7 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{
-    Entry, ObjectId, Repo,
+    Entry, ObjectId, Repo, Staged,
     changes::{RAW, raw_diff},
     command::{PATHS_PER_COMMAND, fields},
 };
@@ -24,6 +24,13 @@ pub struct CommitFacts {
     pub agents: Vec<String>,
     /// And of its `Task:` trailers.
     pub tasks: Vec<String>,
+}
+
+/// What a commit changed since its first parent.
+pub struct CommitChanges {
+    pub id: ObjectId,
+    pub authored_at: Time,
+    pub changes: HashMap<RepoPath, Staged>,
 }
 
 impl CommitFacts {
@@ -55,6 +62,28 @@ impl Repo {
 
     pub fn merge_base(&self, a: &str, b: &str) -> Result<Option<ObjectId>> {
         self.git().args(["merge-base", a, b]).answer()
+    }
+
+    /// The commits that the branch has gained since then, newest first. A merge counts as one.
+    pub fn changes_since(&self, since: Time) -> Result<Vec<CommitChanges>> {
+        let since = format!("--since=@{} +0000", since.0.max(0) / 1000);
+        let log =
+            ["log", "--first-parent", "-m", "--root", "--no-show-signature", "--format=%H %at", "-n", "5000", &since];
+        let output = self.git().args(log).args(["--no-relative"]).args(RAW).args(["HEAD", "--"]).run()?;
+        let mut commits: Vec<CommitChanges> = Vec::new();
+        let mut records = fields(&output);
+        while let Some(record) = records.next().map(<[u8]>::trim_ascii_start) {
+            if record.starts_with(b":") {
+                let change = records.next().and_then(|path| Staged::parse(&self.prefix, record, path));
+                if let Some((commit, change)) = commits.last_mut().zip(change) {
+                    commit.changes.insert(change.path.clone(), change);
+                }
+            } else if let Some((id, seconds)) = record.to_str_lossy().split_once(' ') {
+                let authored_at = Time(seconds.parse::<i64>().unwrap_or(0).saturating_mul(1000));
+                commits.push(CommitChanges { id: id.to_owned(), authored_at, changes: HashMap::new() });
+            }
+        }
+        Ok(commits)
     }
 
     /// What these files have held in any commit or stash that was made since then.

@@ -18,7 +18,7 @@ pub struct Move {
     pub is_reset: bool,
 }
 
-/// What a merge, rebase or cherry-pick brings to a path.
+/// What a merge, rebase, cherry-pick or revert brings to a path.
 pub enum Carried {
     /// Exactly this.
     Version(Option<Entry>),
@@ -181,6 +181,17 @@ impl Repo {
         message.lines().find_map(|line| line.strip_prefix("commit ")?.split(' ').next()).map(str::to_owned)
     }
 
+    /// The commit that `git revert` is taking back. Where that needs no help, only its message says so.
+    fn reverted(&self) -> Result<Option<ObjectId>> {
+        let message = fs::read_to_string(self.git_dir.join("MERGE_MSG")).unwrap_or_default();
+        let named =
+            message.lines().find_map(|line| line.strip_prefix("This reverts commit ")?.split(['.', ',', ' ']).next());
+        match named.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+            Some(id) => self.resolve_commit(id),
+            None => Ok(self.marked("REVERT_HEAD")?.pop()),
+        }
+    }
+
     /// The commits that a file such as `MERGE_HEAD` names. A reftable keeps some of them itself.
     fn marked(&self, name: &str) -> Result<Vec<ObjectId>> {
         match fs::read_to_string(self.git_dir.join(name)) {
@@ -200,7 +211,9 @@ impl Repo {
     pub fn may_be_carrying(&self) -> bool {
         self.is_rebasing()
             || self.common_dir.join("reftable").exists()
-            || ["MERGE_HEAD", "CHERRY_PICK_HEAD", "SQUASH_MSG"].iter().any(|name| self.git_dir.join(name).exists())
+            || ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "SQUASH_MSG", "MERGE_MSG"]
+                .iter()
+                .any(|name| self.git_dir.join(name).exists())
     }
 
     /// The tip of what was checked out before this branch.
@@ -263,6 +276,12 @@ impl Repo {
         }
         for tip in self.marked("CHERRY_PICK_HEAD")? {
             incoming.push((self.parent_of(&tip)?, tip));
+        }
+        if incoming.is_empty()
+            && !self.is_rebasing()
+            && let Some(reverted) = self.reverted()?
+        {
+            incoming.extend(self.parent_of(&reverted)?.map(|parent| (Some(reverted), parent)));
         }
         for (base, tip) in incoming {
             let changes = self.between(base.as_deref(), &tip)?;

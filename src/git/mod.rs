@@ -29,7 +29,7 @@ mod worktrees;
 pub use blobs::{Blob, Entry};
 pub use changes::Staged;
 use command::Git;
-pub use commits::CommitFacts;
+pub use commits::{CommitChanges, CommitFacts};
 pub use config::alias;
 pub use history::{Carried, Move, changed_at};
 pub use index::{CommitMessage, IndexLock, ScratchIndex};

@@ -102,6 +102,18 @@ impl Authors {
         names
     }
 
+    /// The same, each with its ancestors after it.
+    pub fn lineages(&self, credit: &super::Credit) -> Vec<Vec<AgentName>> {
+        if credit.is_nobodys() {
+            return vec![vec![AgentName::human()]];
+        }
+        credit.author.iter().chain(&credit.candidates).map(|&maker| self.lineage(maker)).collect()
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = AuthorId> {
+        self.0.keys().copied()
+    }
+
     /// Whose protection an edit has. What is uncertain has that of a hand edit, and of each candidate's work.
     pub fn protectors(&self, credit: &super::Credit) -> Vec<AgentName> {
         let mut names = self.makers(credit);

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::LedgerTx;
 use crate::{
     base::{Code, Error, FileMode, Result, limits},
-    git::Blob,
+    git::{Blob, Repo},
     store::{Tx, args, stored_as},
     weave::OPAQUE,
 };
@@ -126,14 +126,14 @@ impl Content {
     }
 
     pub fn of_blob(blob: &Blob) -> Self {
-        Self::of_blob_with_mode(blob, blob.mode)
+        match blob.content() {
+            Some(bytes) => Self::new(bytes, blob.mode),
+            None => Self::unstored(&blob.entry.id, blob.mode),
+        }
     }
 
-    pub fn of_blob_with_mode(blob: &Blob, mode: FileMode) -> Self {
-        match blob.content() {
-            Some(bytes) => Self::new(bytes, mode),
-            None => Self::unstored(&blob.entry.id, mode),
-        }
+    pub fn with_mode(self, mode: FileMode) -> Self {
+        Self { version: Version { mode, ..self.version }, ..self }
     }
 
     /// Whether a diff has use for its bytes.
@@ -147,9 +147,27 @@ impl Content {
     }
 }
 
+/// Those of these versions that the ledger has. It takes no lock.
+pub fn read_contents(repo: &Repo, versions: &[Version]) -> Result<Vec<Content>> {
+    let read = |tx: &Tx| {
+        let mut contents = Vec::new();
+        for &version in versions {
+            if is_saved(tx, version)? {
+                contents.push(Content::load(tx, version)?);
+            }
+        }
+        Ok(contents)
+    };
+    Ok(super::read(repo, read)?.unwrap_or_default())
+}
+
+fn is_saved(tx: &Tx, version: Version) -> Result<bool> {
+    tx.exists("SELECT 1 FROM contents WHERE hash = ?1", args![&version.hash[..]])
+}
+
 impl LedgerTx<'_> {
     pub fn has_content(&self, version: Version) -> Result<bool> {
-        self.tx.exists("SELECT 1 FROM contents WHERE hash = ?1", args![&version.hash[..]])
+        is_saved(self.tx, version)
     }
 
     pub fn save(&self, content: &Content) -> Result<Version> {

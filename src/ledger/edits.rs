@@ -9,7 +9,7 @@ use crate::{
     git::ObjectId,
     ledger::{Content, TurnId},
     store::{Value, args, stored_as, stored_as_json, table},
-    weave::{EditId, Return, Strategy},
+    weave::{EditId, Return, Rules, Strategy},
 };
 
 /// How many earlier states of a file are searched for lines that git may have brought.
@@ -32,12 +32,10 @@ pub enum Evidence {
     Rewrite,
 }
 
-stored_as!(
-    Evidence,
-    Text,
-    |evidence| serde_json::json!(evidence).as_str().unwrap_or_default().to_owned(),
-    |text: String| serde_json::from_value(text.into()).ok()
-);
+stored_as!(Evidence, Text, |evidence| crate::base::text::word(evidence), |text: String| serde_json::from_value(
+    text.into()
+)
+.ok());
 
 #[derive(Clone, Debug, Default)]
 pub struct Credit {
@@ -96,6 +94,9 @@ pub struct Detail {
     /// A restore merged lines of an earlier state into the file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub returns: Option<Returning>,
+    /// It brings back work of these edits, which had been reverted, or committed and then taken back. That is this edit's to commit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<EditId>,
     /// The calls that may have made an uncertain edit.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub claimants: Vec<Claimant>,
@@ -115,6 +116,9 @@ pub struct Undoing {
     /// Sorted.
     pub edits: Vec<EditId>,
     pub strategy: Strategy,
+    /// The edits whose lines it brings back, and that were never committed. The other lines are the revert's to commit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resumes: Vec<EditId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -138,11 +142,15 @@ pub struct Edit {
     /// When the file changed, by the file system's clock.
     pub stamp: i64,
     pub detail: Detail,
+    pub rules: Rules,
 }
 
-table!(Edit in "edits" { id, worktree, path, parent, version, turn, at, stamp, detail } nested { credit: Credit });
+table!(Edit in "edits" { id, worktree, path, parent, version, turn, at, stamp, detail, rules } nested { credit: Credit });
 table!(Credit { author, evidence, candidates, reason, task });
 stored_as_json!(Detail);
+stored_as!(Rules, Int, |rules| *rules as i64, |n| [Rules::Format2, Rules::Format3]
+    .into_iter()
+    .find(|it| *it as i64 == n));
 
 impl LedgerTx<'_> {
     /// `rest` is the statement from its condition on.
@@ -178,6 +186,7 @@ impl LedgerTx<'_> {
             at: self.tx.now,
             stamp,
             detail: Detail::default(),
+            rules: Rules::LATEST,
         }
     }
 
@@ -211,6 +220,29 @@ impl LedgerTx<'_> {
         let Credit { author, evidence, candidates, reason, task } = &edit.credit;
         self.tx.execute(sql, args![edit.id, author, evidence, candidates, reason, task, edit.detail, edit.turn])?;
         Ok(())
+    }
+
+    /// Stores [`Detail::repeats`] for the latest edit of a file.
+    pub fn set_repeats(&self, edit: &mut Edit, repeats: Vec<EditId>) -> Result<()> {
+        edit.detail.repeats = repeats;
+        self.tx.execute("DELETE FROM weaves WHERE edit = ?1", args![edit.id])?;
+        self.tx.execute("UPDATE edits SET detail = ?2 WHERE id = ?1", args![edit.id, edit.detail])
+    }
+
+    /// Whether a revert has taken this edit out of the file here, and nothing was restored there since.
+    pub fn stands_reverted(&self, path: &RepoPath, edit: EditId) -> Result<bool> {
+        let rest = "path = ?1 AND worktree = ?2 AND id > ?3 AND evidence = 'rewrite' ORDER BY id DESC";
+        let rewrites = self.edits(rest, args![path, self.worktree, edit])?;
+        Ok(rewrites.into_iter().map_while(|rewrite| rewrite.detail.undoes).any(|undoing| undoing.edits.contains(&edit)))
+    }
+
+    /// The latest rename of a file that had this name here, and where it went.
+    pub fn last_move_from(&self, path: &RepoPath) -> Result<Option<(EditId, RepoPath)>> {
+        let rest = "path = ?1 AND worktree = ?2 AND version IS NULL AND detail ->> 'moved_to' IS NOT NULL ORDER BY id DESC LIMIT 1";
+        Ok(self
+            .edits(rest, args![path, self.worktree])?
+            .pop()
+            .and_then(|edit| Some((edit.id, edit.detail.moved_to.as_ref()?.into()))))
     }
 
     /// The file's latest edits in this worktree that are later than `after`, oldest first.

@@ -20,7 +20,7 @@ mod windows;
 
 pub use authors::{AuthorId, Authors, Credits};
 pub use claimants::{Claimant, Ground};
-pub use content::{Content, Version};
+pub use content::{Content, Version, read_contents};
 pub use edits::{Credit, Detail, Edit, Evidence, Returning, Undoing};
 pub use heads::{Head, version_of};
 pub use journal::UndoId;

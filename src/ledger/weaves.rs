@@ -8,7 +8,7 @@ use super::{Edit, Evidence, LedgerTx};
 use crate::{
     base::{RepoPath, Result},
     store::args,
-    weave::{Change, EditId, Weave},
+    weave::{Change, EditId, Rules, Weave},
 };
 
 impl Edit {
@@ -117,12 +117,18 @@ impl LedgerTx<'_> {
         match (&detail.undoes, &detail.moved_from) {
             (Some(undoing), moved_from) => {
                 let chosen = |id: EditId| undoing.edits.binary_search(&id).is_ok();
-                weave = weave.undo(&chosen, undoing.strategy, edit.id).weave;
+                weave = weave.undo_by(edit.rules, &chosen, undoing.strategy, edit.id).weave;
+                weave.note_resumed(&undoing.resumes, edit.id);
                 if moved_from.is_some() {
                     weave.undo_renames(&chosen);
                 }
             }
-            (None, Some(from)) if detail.same_as.is_none() => weave.rename(edit.id, from.into()),
+            (None, Some(from)) if detail.same_as.is_none() => {
+                // A rename that a restore brings back is its first maker's.
+                let saved = sources.first().filter(|_| detail.returns.is_some() && edit.rules != Rules::Format2);
+                let known = saved.and_then(|saved| saved.renames().last()).filter(|(_, old)| *old == from.into());
+                weave.rename(known.map_or(edit.id, |(by, _)| *by), from.into());
+            }
             (None, _) => {}
         }
         if let (Some(returning), [saved]) = (&detail.returns, sources) {
@@ -144,7 +150,9 @@ impl LedgerTx<'_> {
             is_authored: !edit.credit.is_nobodys() && !is_replay,
             untouched,
             sources,
+            rules: edit.rules,
         });
+        weave.note_repeats(&detail.repeats, edit.id);
         Ok(weave)
     }
 }

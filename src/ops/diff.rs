@@ -6,16 +6,13 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    patch,
-    patch::FileChange,
-    revert::{plan, subject::Subject},
-};
+use super::{patch, patch::FileChange, revert::subject::Subject};
 use crate::{
     base::{AgentName, Result, Time},
     context::{Call, Operation, Reply},
+    credit::work::Selection,
     ops::{TurnChoice, worktrees::Place},
-    weave::Strategy,
+    weave::{ConflictKind, Strategy},
 };
 
 pub struct Diff {
@@ -49,17 +46,14 @@ impl Operation for Diff {
     fn run(&mut self, call: &mut Call) -> Result<Patch> {
         let is_named_turn = matches!(self.turn, Some(TurnChoice::Turn(_) | TurnChoice::Task(_)));
         let caller = Some(call.agent.name.clone()).filter(|name| !name.is_human() && !is_named_turn);
-        let subject = Subject {
-            since: self.since,
-            until: self.until,
-            include_uncertain: self.include_uncertain,
-            ..Subject::of(call, self.agent.clone().or(caller), self.turn)?
-        };
+        let mut subject = Subject::of(call, self.agent.clone().or(caller), self.turn)?;
+        let Self { since, until, include_uncertain, .. } = *self;
+        subject.selection = Selection { since, until, include_uncertain, ..subject.selection };
         let agent = subject.agent.clone();
-        let here = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &[], Strategy::Skip)?;
+        let here = subject.plan(call, Strategy::Skip)?;
         let mut others = subject.plans_elsewhere(call)?;
         let mut warnings = Vec::new();
-        let (place, plan) = if here.files.is_empty() && !others.is_empty() {
+        let (place, plan) = if here.change.files.is_empty() && !others.is_empty() {
             warnings.push(format!("This is against the files of the worktree {}.", others[0].0));
             others.remove(0)
         } else {
@@ -69,20 +63,14 @@ impl Operation for Diff {
             warnings.push(format!("The worktree {other} has such work too: `{}`.", subject.command_in(other, "diff")));
         }
         let (mut files, mut bytes) = (Vec::new(), Vec::new());
-        for file in plan.files.iter().filter(|file| file.changes_something()) {
-            bytes.extend(patch::of_file(file.final_path(), file.path(), file.after.as_ref(), file.before.as_ref()).0);
-            files.push(FileChange::of(
-                file.final_path(),
-                file.path(),
-                file.after.as_ref(),
-                file.before.as_ref(),
-                false,
-            ));
+        for file in plan.change.files.iter().filter(|file| file.changes_something()) {
+            bytes.extend(patch::of_file(file.final_path(), &file.path, file.after.as_ref(), file.before.as_ref()).0);
+            files.push(FileChange::of(file.final_path(), &file.path, file.after.as_ref(), file.before.as_ref(), false));
         }
-        let entangled =
-            plan.files.iter().flat_map(|file| &file.conflicts).map(|conflict| {
-                format!("{}:{} is left out: another's work is built on it.", conflict.path, conflict.line)
-            });
+        let entangled = plan.change.files.iter().flat_map(|file| &file.conflicts).map(|conflict| match conflict.kind {
+            ConflictKind::TooLarge => format!("{} is left out: {}.", conflict.path, conflict.other_text),
+            _ => format!("{}:{} is left out: another's work is built on it.", conflict.path, conflict.line),
+        });
         let uncertain = plan
             .uncertain
             .iter()

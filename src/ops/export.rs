@@ -12,7 +12,7 @@ use crate::{
     context::{Call, Operation, Reply},
     credit::history,
     ledger::{Content, Credits, LedgerTx},
-    weave::{Change, EditId, Weave},
+    weave::{Change, EditId, Rules, Weave},
 };
 
 const SPECIFICATION: &str = "0.1.0";
@@ -43,6 +43,7 @@ fn weave_for(ledger: &LedgerTx, path: &RepoPath, content: &Content) -> Result<We
         is_authored: false,
         untouched: (0, 0),
         sources: &sources,
+        rules: Rules::LATEST,
     });
     Ok(weave)
 }

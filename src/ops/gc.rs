@@ -13,11 +13,11 @@ use crate::{
     base::{RepoPath, Result, Time, text},
     context::{Call, Operation, Project, Reply},
     coord::old_mail,
-    credit::{calls::notebook, scan, scan::ScanScope},
+    credit::{calls::notebook, scan, scan::ScanScope, work::Baseline},
     git::{Repo, Trial},
     identity::bindings,
     ledger,
-    ledger::{Content, LedgerTx},
+    ledger::LedgerTx,
     pattern::Pattern,
     store::{Json, Tx, args},
     weave::{BASE, EditId},
@@ -101,25 +101,20 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
 
 /// The edits whose work a worktree has and its `HEAD` does not.
 fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
-    let repo = project.repo()?;
     let files = ScanScope::of(project.repo()?, &[Pattern::everything()])?.only_known();
     let paths: Vec<RepoPath> = files.dirty.iter().cloned().collect();
-    let committed = repo.files_in_commit(repo.head()?.as_deref(), &paths)?;
     files.scan(project, |ledger| {
         let mut edits = BTreeSet::new();
-        for head in paths.iter().filter_map(|path| ledger.head(path).transpose()) {
-            let head = head?;
-            let weave = ledger.weave(head.edit)?;
-            let committed = committed.get(&head.path).map(|blob| Content::of_blob(blob).woven());
-            edits.extend(
-                weave
-                    .against(committed.as_ref())
-                    .unlanded_edits()
-                    .into_iter()
-                    .chain([head.edit])
-                    .filter(|edit| *edit != BASE),
-            );
+        for path in &paths {
+            edits.extend(ledger.head(path)?.map(|head| head.edit));
         }
+        Baseline::head(ledger, &paths)?.for_each_work(&paths, |_, work| {
+            edits.extend(work.edits());
+            // A line that has come back is another edit's to commit, and keeps its author.
+            edits.extend(work.authors_of_added_lines());
+            Ok(())
+        })?;
+        edits.remove(&BASE);
         Ok(edits)
     })
 }

@@ -37,6 +37,7 @@ mod hold;
 pub mod leasing;
 mod other_clones;
 mod patch;
+mod rewrite;
 
 pub use auto_reserve::{AutoReserve, AutoReserved};
 pub use blame::Blame;

@@ -4,8 +4,8 @@
 use crate::{
     base::{AgentName, Result, text},
     context::Call,
-    coord::{Topic, agents, notices},
-    credit::{makers, sharing::Objection},
+    coord::{Topic, notices},
+    credit::{makers, sharing::Objection, work::Carers},
     git::{CommitFacts, Repo},
 };
 
@@ -16,16 +16,14 @@ pub fn is_callers(call: &Call, lineage: &[AgentName]) -> bool {
     lineage.contains(&call.agent.name) || lineage.first().is_some_and(|maker| call.agent.acts_for(maker))
 }
 
-/// Those that another live agent answers for. The work of a sub-agent that has stopped is in its parent's care.
+/// Those that another live agent answers for.
 fn of_others(call: &Call, commits: Vec<CommitFacts>) -> Result<Vec<(CommitFacts, AgentName)>> {
     let makers = makers::of(&call.project, &commits)?;
-    let live = call.project.store()?.read(agents::live)?;
+    let mut carers = Carers::new(&call.project);
     let mut found = Vec::new();
     for (commit, lineage) in commits.into_iter().zip(makers).filter(|(_, lineage)| !is_callers(call, lineage)) {
-        let carer = lineage.into_iter().find(|name| live.iter().any(|agent| agent.name == *name));
-        found.extend(
-            carer.filter(|carer| !carer.is_human() && !call.agent.acts_for(carer)).map(|carer| (commit, carer)),
-        );
+        let carer = carers.of(&lineage, &[])?.filter(|carer| !call.agent.acts_for(carer));
+        found.extend(carer.map(|carer| (commit, carer)));
     }
     Ok(found)
 }

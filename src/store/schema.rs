@@ -26,7 +26,11 @@ pub const COORDINATION: Schema = Schema {
 pub const LEDGER: Schema = Schema {
     name: "ledger",
     is_irreplaceable: true,
-    migrations: &[include_str!("schema/ledger-1.sql"), include_str!("schema/ledger-2.sql")],
+    migrations: &[
+        include_str!("schema/ledger-1.sql"),
+        include_str!("schema/ledger-2.sql"),
+        include_str!("schema/ledger-3.sql"),
+    ],
 };
 
 impl Schema {

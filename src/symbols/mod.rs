@@ -1,8 +1,10 @@
-//! The names that a source file defines and uses. Pure.
+//! The names that a source file defines and uses, and whether it is broken. Pure.
 //!
 //! The grammars' own tag queries miss many uses, so definitions are read from the tree and every
 //! other identifier counts as a use.
 
+mod brackets;
+mod damage;
 mod data;
 mod excerpt;
 mod languages;
@@ -13,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
+pub use damage::damage;
 pub use excerpt::differing_items;
 use languages::Role;
 pub use languages::is_code;
@@ -37,16 +40,14 @@ pub struct Outline {
     pub imports: BTreeSet<String>,
     /// The first use of each name.
     pub uses: BTreeMap<String, usize>,
-    pub first_error: Option<usize>,
+    /// The lines on which a parse error starts.
+    pub errors: Vec<usize>,
 }
 
 /// Nothing for a language that tagout has no grammar for, or a source that is too long.
 pub fn outline(path: &RepoPath, source: &[u8]) -> Option<Outline> {
     if source.len() > limits::PARSED {
         return None;
-    }
-    if let Some(first_error) = data::first_error(path, source) {
-        return Some(Outline { first_error, ..Outline::default() });
     }
     let mut parser = Parser::new();
     parser.set_language(&languages::of(path)?).ok()?;
@@ -76,8 +77,9 @@ impl Outline {
     fn note(&mut self, node: Node, trail: &[(&str, Option<&str>)], source: &[u8]) {
         let line = node.start_position().row + 1;
         // Python's grammar takes a block with no statement in it, and Python does not.
-        if node.is_error() || node.is_missing() || node.kind() == "block" && node.child_count() == 0 {
-            self.first_error.get_or_insert(line);
+        let is_error = node.is_error() || node.is_missing() || node.kind() == "block" && node.child_count() == 0;
+        if is_error && self.errors.last() != Some(&line) {
+            self.errors.push(line);
         }
         if !node.kind().contains("identifier") || node.child_count() > 0 {
             return;

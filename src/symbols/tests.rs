@@ -13,8 +13,8 @@ fn check(path: &str, source: &str, project: &str, file: &str, uses: &str) {
             .join(" ")
     };
     assert_eq!(
-        (defined(Reach::Project).as_str(), defined(Reach::File).as_str(), outline.first_error),
-        (project, file, None)
+        (defined(Reach::Project).as_str(), defined(Reach::File).as_str(), outline.errors.len()),
+        (project, file, 0)
     );
     for name in uses.split(' ') {
         assert!(outline.uses.contains_key(name), "{name} is not among {:?}", outline.uses);
@@ -55,7 +55,7 @@ fn go() {
 
 #[test]
 fn errors_and_other_text() {
-    assert_eq!(outline(&RepoPath::new("a.rs"), b"fn a() {}\n}\n").unwrap().first_error, Some(2));
+    assert_eq!(outline(&RepoPath::new("a.rs"), b"fn a() {}\n}\n").unwrap().errors, [2]);
     let found = Names::new(["parse", "parse_all"]).mentions_in(b"run parse\nrun parse_all, not parse_allx\n");
     assert_eq!(found.uses.into_iter().collect::<Vec<_>>(), [("parse_all".to_owned(), 2)]);
 }

@@ -6,13 +6,11 @@ use super::{admit, report::Report, targets, worktrees::WorktreeSession};
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Call,
-    coord::agents,
-    credit::{uncommitted, uncommitted::Share},
+    credit::{uncommitted, uncommitted::Share, work::Carers},
     git::Repo,
     pattern::Pattern,
     settings::Mode,
     shell::{Files, Git, GitAction, Pathspec},
-    store::Tx,
 };
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -104,7 +102,7 @@ fn at_stake(call: &Call, git: &Git) -> Result<(BTreeMap<Owner, BTreeSet<RepoPath
     } else if shares.iter().any(is_inner) && !recurses(&here, git)? {
         shares.retain(|share| !is_inner(share));
     }
-    let mut found = call.project.store()?.read(|tx| owners(tx, call, &shares))?;
+    let mut found = owners(call, shares)?;
     let (listed, is_reached): (HashSet<RepoPath>, bool) = match files {
         _ if found.is_empty() => return Ok((found, is_lost)),
         Files::All | Files::InSubmodules => return Ok((found, is_lost)),
@@ -145,27 +143,17 @@ fn recurses(repo: &Repo, git: &Git) -> Result<bool> {
     })
 }
 
-/// The work of a sub-agent that has stopped is in the care of its nearest live ancestor.
-fn owners(tx: &Tx, call: &Call, shares: &[Share]) -> Result<BTreeMap<Owner, BTreeSet<RepoPath>>> {
-    let mut by_author: BTreeMap<Option<&AgentName>, Vec<&RepoPath>> = BTreeMap::new();
-    for share in shares {
-        by_author.entry(Some(&share.agent).filter(|name| !name.is_human())).or_default().push(&share.path);
-    }
+fn owners(call: &Call, shares: Vec<Share>) -> Result<BTreeMap<Owner, BTreeSet<RepoPath>>> {
+    let (me, mut carers) = (&call.agent.name, Carers::new(&call.project));
     let mut found: BTreeMap<Owner, BTreeSet<RepoPath>> = BTreeMap::new();
-    for (author, paths) in by_author {
-        let mut owner = author.cloned().map_or(Owner::Human, Owner::Ended);
-        if let Some(author) = author
-            && let Some(agent) = agents::find(tx, author)?
-        {
-            for name in [agent.name].into_iter().chain(agent.ancestors).rev() {
-                if agents::is_live(tx, &name)? {
-                    owner = Owner::Live(name);
-                }
-            }
-        }
-        if owner != Owner::Live(call.agent.name.clone()) {
-            found.entry(owner).or_default().extend(paths.into_iter().cloned());
-        }
+    for share in shares {
+        let owner = match carers.of(&share.lineage, std::slice::from_ref(me))? {
+            Some(carer) if carer == *me => continue,
+            Some(carer) => Owner::Live(carer),
+            None if share.agent().is_human() => Owner::Human,
+            None => Owner::Ended(share.agent().clone()),
+        };
+        found.entry(owner).or_default().insert(share.path);
     }
     Ok(found)
 }

@@ -5,12 +5,13 @@ use std::collections::{HashMap, HashSet};
 use bytes::Bytes;
 
 use super::{
-    BASE, EditId, History, Weave, diff,
+    BASE, EditId, History, Rules, Weave,
     graft::NewText,
     line,
     line::{Line, LineEnding, Piece, PieceKind},
-    script,
-    script::{Context, Script},
+    place,
+    script::{self, Context, Script},
+    separators, words,
 };
 use crate::base::FileMode;
 
@@ -24,6 +25,7 @@ pub struct Change<'a> {
     /// The edit tool said that this many lines at the start, and at the end, were not touched.
     pub untouched: (usize, usize),
     pub sources: Sources<'a>,
+    pub rules: Rules,
 }
 
 /// Other weaves of the file, from which git may have brought lines.
@@ -42,7 +44,7 @@ impl Weave {
         let mut new_text = NewText::new(texts);
         if change.content.is_some() {
             for source in change.sources {
-                let took_lines = new_text.take_from(source, self, is_first_version, change.is_authored);
+                let took_lines = new_text.take_from(source, self, is_first_version, change);
                 if took_lines && !existed && self.exists.last_edit() == BASE {
                     self.exists = source.exists.clone();
                     self.mode = source.mode.clone();
@@ -52,17 +54,22 @@ impl Weave {
         }
         let visible = new_text.visible();
         if !change.is_authored && change.content.is_some() {
-            self.withdraw(&visible);
+            self.withdraw(&visible, change.rules);
         }
         let old: Vec<&Line> = self.live().collect();
         let writers: Vec<EditId> = old.iter().map(|line| line.owner.edit).collect();
-        let context = Context { edit, untouched: change.untouched, writers: &writers, is_authored: change.is_authored };
+        let Change { untouched, is_authored, rules, .. } = *change;
+        let context =
+            Context { edit, untouched, writers: &writers, seams: &place::seams(&self.lines), is_authored, rules };
         let script = script::read(
             &old.iter().map(|line| &line.text[..]).collect::<Vec<_>>(),
             &visible.iter().map(|text| &text[..]).collect::<Vec<_>>(),
             &context,
         );
-        self.lay_out(&script, &visible);
+        if rules == Rules::Format3 {
+            separators::free_for_deletions(&mut self.lines, &script.steps);
+        }
+        self.lay_out(&script, &visible, rules);
         let usual = endings.iter().copied().find(|ending| *ending != LineEnding::None);
         let grafted = new_text.finish(&mut self.lines);
         self.set_endings(edit, &endings, usual, &grafted);
@@ -90,7 +97,7 @@ impl Weave {
         endings.all(|ending| ending == first).then_some(first)
     }
 
-    fn lay_out(&mut self, script: &Script, new: &[Bytes]) {
+    fn lay_out(&mut self, script: &Script, new: &[Bytes], rules: Rules) {
         // Each live line with the dead ones right before it, which go along if it is moved.
         let mut old: Vec<(Vec<Line>, Line)> = Vec::with_capacity(script.removed.len());
         let mut dead = Vec::new();
@@ -108,13 +115,18 @@ impl Weave {
             }
         }
         let mut joined: HashMap<Piece, Piece> = HashMap::new();
-        let mut old = old.into_iter();
+        let mut old = old.into_iter().peekable();
         let mut at = 0;
         for step in &script.steps {
             self.lines.extend(
                 old.by_ref().take(step.old.end - at).flat_map(|(before, line)| before.into_iter().chain([line])),
             );
             at = step.old.end;
+            if step.old.is_empty() && rules == Rules::Format3 {
+                let (following, next) = old.peek_mut().map_or((&mut dead, None), |(dead, next)| (dead, Some(&*next)));
+                let count = rest_of_block_above(following, next, &new[step.new.clone()]);
+                self.lines.extend(following.drain(..count));
+            }
             for index in step.new.clone() {
                 let added = script.added[index].expect("a step's new lines are marked");
                 let from = script.keeps_owner_of[index];
@@ -192,10 +204,10 @@ impl Weave {
 
     /// Where the new text simply lacks what a piece did, as after `git checkout -p` or a stash,
     /// the piece is taken out, and what it had removed comes back with its owners.
-    fn withdraw(&mut self, new: &[Bytes]) {
+    fn withdraw(&mut self, new: &[Bytes], rules: Rules) {
         let places: Vec<usize> = (0..self.lines.len()).filter(|&index| self.lines[index].is_live()).collect();
         let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
-        let spans = diff::spans(&places.iter().map(|&index| &self.lines[index].text[..]).collect::<Vec<_>>(), &new);
+        let spans = rules.spans(&self.lines, &new);
         let mut sizes: HashMap<Piece, usize> = HashMap::new();
         for line in self.lines.iter().filter(|line| !line.is_undone()) {
             *sizes.entry(line.added).or_default() += 1;
@@ -239,4 +251,18 @@ impl Weave {
             is_kept
         });
     }
+}
+
+/// How many of the `dead` lines at a place were the end of the block above it. A new block has to go after those, or
+/// they would be in it wherever their deletion is left out. `next` is the live line that follows them.
+fn rest_of_block_above(dead: &[Line], next: Option<&Line>, inserted: &[Bytes]) -> usize {
+    let Some(depth) = inserted.iter().find(|text| !words::is_blank(text)).map(|text| words::depth(text)) else {
+        return 0;
+    };
+    let is_deeper = |run: &&[Line]| {
+        let is_replaced_by_next = next.is_some_and(|next| run[0].removed == Some(next.added));
+        let first = run.iter().find(|line| !words::is_blank(&line.text));
+        !is_replaced_by_next && first.is_some_and(|line| words::depth(&line.text) > depth)
+    };
+    dead.chunk_by(|a, b| a.removed == b.removed).take_while(is_deeper).map(<[Line]>::len).sum()
 }

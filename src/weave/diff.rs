@@ -14,6 +14,14 @@ pub struct Span {
     pub new: Range<usize>,
 }
 
+impl Span {
+    /// A span between parts of two texts, placed in the whole.
+    pub fn shifted(&self, parts: &Span) -> Span {
+        let shift = |range: &Range<usize>, by: usize| range.start + by..range.end + by;
+        Span { old: shift(&self.old, parts.old.start), new: shift(&self.new, parts.new.start) }
+    }
+}
+
 pub fn spans(old: &[&[u8]], new: &[&[u8]]) -> Vec<Span> {
     // Most edits touch a few lines of a long file. The margin leaves the heuristic room to slide.
     const MARGIN: usize = 100;
@@ -41,9 +49,7 @@ pub fn spans(old: &[&[u8]], new: &[&[u8]]) -> Vec<Span> {
 
 /// The spans between parts of two texts, placed in the whole.
 pub fn spans_within(old: &[&[u8]], new: &[&[u8]], within: &Span) -> Vec<Span> {
-    let shift = |range: Range<usize>, by: usize| range.start + by..range.end + by;
-    let inner = spans(&old[within.old.clone()], &new[within.new.clone()]).into_iter();
-    inner.map(|span| Span { old: shift(span.old, within.old.start), new: shift(span.new, within.new.start) }).collect()
+    spans(&old[within.old.clone()], &new[within.new.clone()]).iter().map(|span| span.shifted(within)).collect()
 }
 
 /// For each old line, the new line that it is.

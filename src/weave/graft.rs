@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use bytes::Bytes;
 
 use super::{
-    BASE, Weave, diff,
+    BASE, Change, Rules, Weave, diff,
     line::{Hunk, Line, Piece, PieceKind},
     words,
     words::Bag,
@@ -50,6 +50,8 @@ struct Comparison<'a> {
     /// The owner and text of each line that the file has.
     present: HashSet<(Piece, &'a [u8])>,
     is_first_version: bool,
+    /// Whether a line is no sign that its piece has arrived.
+    says_nothing: fn(&[u8]) -> bool,
 }
 
 impl NewText {
@@ -67,11 +69,11 @@ impl NewText {
 
     /// Sets aside what came from `source` into the file that `own` weaves. Says whether anything did.
     /// An agent may well write a line that someone else once wrote, so from its edit only whole pieces count.
-    pub fn take_from(&mut self, source: &Weave, own: &Weave, is_first_version: bool, whole_only: bool) -> bool {
+    pub fn take_from(&mut self, source: &Weave, own: &Weave, is_first_version: bool, change: &Change) -> bool {
         let visible = self.visible();
-        let comparison = Comparison::new(source, own, &visible, is_first_version);
+        let comparison = Comparison::new(source, own, &visible, is_first_version, change.rules);
         let regions = comparison.regions(visible.len());
-        let taken = comparison.arrived(&regions, whole_only);
+        let taken = comparison.arrived(&regions, change.is_authored);
         if taken.is_empty() {
             return false;
         }
@@ -196,17 +198,17 @@ fn realign_hunk_edges(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]
 }
 
 impl<'a> Comparison<'a> {
-    fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_version: bool) -> Self {
+    fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_version: bool, rules: Rules) -> Self {
         let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
         let texts = |weave: &'a Weave| weave.live().map(|line| &line.text[..]).collect::<Vec<_>>();
         let (had, offered) = (texts(own), texts(source));
-        let mut matches = diff::matches(&diff::spans(&offered, &new), offered.len()).into_iter();
+        let mut matches = diff::matches(&rules.spans(&source.lines, &new), offered.len()).into_iter();
         let mut places: Vec<_> =
             source.lines.iter().map(|line| if line.is_live() { matches.next().flatten() } else { None }).collect();
         realign_hunk_edges(source, &mut places, &new);
         let mut is_new = vec![false; new.len()];
         let mut gone = Vec::new();
-        for span in diff::spans(&had, &new) {
+        for span in rules.spans(&own.lines, &new) {
             is_new[span.new.clone()].fill(true);
             gone.push((span.new, had[span.old].to_vec()));
         }
@@ -218,6 +220,7 @@ impl<'a> Comparison<'a> {
             gone,
             present: own.live().map(|line| (line.owner, &line.text[..])).collect(),
             is_first_version,
+            says_nothing: if rules == Rules::Format2 { words::is_trivial } else { words::is_stock },
         }
     }
 
@@ -266,7 +269,7 @@ impl<'a> Comparison<'a> {
                 region.lines.clone().filter_map(|index| Some((&lines[index], self.places[index]?))).collect();
             let is_exact = found.len() == region.texts.len();
             let is_distinctive =
-                |(line, place): &&(&Line, usize)| self.is_new[*place] && !words::is_trivial(&line.text);
+                |(line, place): &&(&Line, usize)| self.is_new[*place] && !(self.says_nothing)(&line.text);
             let touches = found.first().is_some_and(|(_, place)| *place == region.texts.start)
                 || found.last().is_some_and(|(_, place)| place + 1 == region.texts.end);
             let is_side = found.iter().any(|(_, place)| self.markers.contains(&(place + 1)));

@@ -79,6 +79,16 @@ impl Line {
         self.text.first() == Some(&OPAQUE)
     }
 
+    /// The edit that wrote it, or the revert that has brought it back since.
+    pub fn arrival(&self) -> EditId {
+        self.owner.edit.max(self.returned)
+    }
+
+    /// Whether the two lines came into the file together.
+    pub fn came_with(&self, other: &Line) -> bool {
+        (self.owner.hunk(), self.returned) == (other.owner.hunk(), other.returned)
+    }
+
     pub fn has_same_marks(&self, other: &Line) -> bool {
         (self.added, self.owner, self.removed, self.returned)
             == (other.added, other.owner, other.removed, other.returned)

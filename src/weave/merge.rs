@@ -13,8 +13,9 @@ use super::{
     ConflictKind,
     diff::{self, Span},
     line::{self, LineEnding},
+    misplaced,
     moves::MIN_MOVED_WEIGHT,
-    placement,
+    place,
     survival::{self, essence},
     words,
 };
@@ -86,7 +87,7 @@ pub fn merge(base: &Bytes, saved: &Bytes, present: &Bytes) -> Merged {
         }
     }
     merged.returns.sort_by_key(|back| back.present.start);
-    merged.conflicts.extend(placement::misplaced(&merger.saved.lines, &merger.present.lines, &merged.returns));
+    merged.conflicts.extend(misplaced::misplaced(&merger.saved.lines, &merger.present.lines, &merged.returns));
     if present.starts_with(words::BOM) {
         merged.content.extend(words::BOM);
     }
@@ -121,7 +122,7 @@ impl<'a> Side<'a> {
     /// A line that was only reworded gets a span of its own, so that the other side can insert beside it.
     fn new(base: &[&[u8]], lines: Vec<&'a [u8]>) -> Self {
         let mut spans = Vec::new();
-        for span in diff::spans(base, &lines) {
+        for span in place::spans(base, &lines) {
             let successors = survival::successors(&base[span.old.clone()], &lines[span.new.clone()]);
             let (mut old_at, mut new_at) = (span.old.start, span.new.start);
             for (old, successor) in span.old.clone().zip(successors) {

@@ -11,19 +11,21 @@ mod history;
 mod line;
 mod long_file;
 mod merge;
+mod misplaced;
 mod moves;
 mod pack;
 mod pending;
-mod placement;
+pub mod place;
 mod reformat;
 mod script;
+mod separators;
 mod survival;
 #[cfg(test)]
 mod tests;
 mod undo;
 pub mod words;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use apply::Change;
 use bytes::Bytes;
@@ -34,7 +36,7 @@ use line::{Line, LineEnding};
 pub use long_file::{Trace, undoes_by_count};
 pub use merge::{Merged, Return, merge};
 pub use moves::MIN_MOVED_WEIGHT;
-pub use pending::RestsOn;
+pub use pending::{Count, Loss, Pending, RestsOn};
 pub use survival::{drops_lines, removes_lines};
 pub use undo::{ConflictKind, Strategy};
 pub use words::is_conflict_marker;
@@ -45,6 +47,30 @@ use crate::base::{FileMode, RepoPath};
 /// names its content.
 pub const OPAQUE: u8 = 0;
 
+/// How an edit is woven in. A weave is rebuilt from the log, and a stored revert has to come out as it did when it
+/// was made. So each edit keeps the rules of the ledger format that first stored it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rules {
+    /// Of format 1 too.
+    Format2 = 2,
+    Format3 = 3,
+}
+
+impl Rules {
+    pub const LATEST: Rules = Rules::Format3;
+
+    /// What changes from the live ones of `lines` to `new`.
+    fn spans(self, lines: &[Line], new: &[&[u8]]) -> Vec<diff::Span> {
+        match self {
+            Rules::Format2 => diff::spans(
+                &lines.iter().filter(|line| line.is_live()).map(|line| &line.text[..]).collect::<Vec<_>>(),
+                new,
+            ),
+            Rules::Format3 => place::spans_in(lines, new),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Weave {
     lines: Vec<Line>,
@@ -53,11 +79,31 @@ pub struct Weave {
     mode: History<FileMode>,
     /// Each rename, with the path that the file had before it.
     renames: Vec<(EditId, RepoPath)>,
+    /// Edits that were taken back for good, each with the edit that has done their work again since.
+    repeated: BTreeMap<EditId, EditId>,
     /// False until the first change.
     seen: bool,
 }
 
 impl Weave {
+    /// Of a file that had this content when it was first seen, and that `edit` has deleted.
+    pub fn deleted(content: Option<Bytes>, edit: EditId) -> Weave {
+        let mut weave = Weave::default();
+        for (edit, content) in [(BASE, content), (edit, None)] {
+            let (mode, is_authored) = (FileMode::Regular, edit != BASE);
+            weave.apply(&Change {
+                edit,
+                content,
+                mode,
+                is_authored,
+                untouched: (0, 0),
+                sources: &[],
+                rules: Rules::LATEST,
+            });
+        }
+        weave
+    }
+
     fn live(&self) -> impl DoubleEndedIterator<Item = &Line> {
         self.lines.iter().filter(|line| line.is_live())
     }
@@ -74,6 +120,10 @@ impl Weave {
 
     pub fn mode(&self) -> FileMode {
         self.mode.current
+    }
+
+    pub fn mode_set_by(&self) -> EditId {
+        self.mode.last_edit()
     }
 
     /// The file's bytes, or nothing if it does not exist.
@@ -100,6 +150,7 @@ impl Weave {
             );
         }
         edits.extend(self.exists.edits().chain(self.mode.edits()).chain(self.renames.iter().map(|(edit, _)| *edit)));
+        edits.extend(self.repeated.values());
         edits.remove(&BASE);
         edits
     }
@@ -115,6 +166,34 @@ impl Weave {
         lines.retain(|(_, (_, text))| !kept.take(text.trim_ascii()));
         lines.sort();
         lines.into_iter().map(|(_, line)| line).collect()
+    }
+
+    /// The lines of these edits keep their author, but it is `by` that has them to commit.
+    pub fn note_repeats(&mut self, edits: &[EditId], by: EditId) {
+        self.repeated.extend(edits.iter().map(|edit| (*edit, by)));
+    }
+
+    /// What `revert` has brought back of these edits was never committed, so it is their uncommitted work again.
+    pub fn note_resumed(&mut self, edits: &[EditId], revert: EditId) {
+        for line in &mut self.lines {
+            if line.returned == revert && edits.contains(&line.owner.edit) {
+                line.returned = BASE;
+            }
+        }
+    }
+
+    /// The edits that wrote the lines which `revert` has brought back.
+    pub fn returned_by(&self, revert: EditId) -> BTreeSet<EditId> {
+        self.live().filter(|line| line.returned == revert).map(|line| line.owner.edit).collect()
+    }
+
+    /// Whether most of the lines that tell this text from others are in the weave, live or dead.
+    pub fn has_had(&self, text: &Bytes) -> bool {
+        let mut own = words::Bag::of(self.lines.iter().map(|line| &line.text[..]));
+        let lines = line::split(text);
+        let telling: Vec<&[u8]> =
+            lines.iter().map(|(text, _)| &text[..]).filter(|text| !words::is_stock(text)).collect();
+        2 * telling.iter().filter(|text| own.take(text)).count() >= telling.len()
     }
 
     pub fn rename(&mut self, edit: EditId, from: RepoPath) {

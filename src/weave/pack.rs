@@ -1,5 +1,7 @@
 //! A weave as bytes, for the cache. The live text is left out: the ledger has it.
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +12,7 @@ use super::{
 use crate::base::{FileMode, RepoPath};
 
 /// Raise this with any change to how weaves are built or packed. Cached ones are then rebuilt.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Packed<'a> {
@@ -20,6 +22,7 @@ struct Packed<'a> {
     exists: History<bool>,
     mode: History<FileMode>,
     renames: Vec<(EditId, &'a [u8])>,
+    repeated: BTreeMap<EditId, EditId>,
 }
 
 /// Neighbouring lines with the same marks.
@@ -57,6 +60,7 @@ impl Weave {
             exists: self.exists.clone(),
             mode: self.mode.clone(),
             renames,
+            repeated: self.repeated.clone(),
         };
         postcard::to_stdvec(&packed).expect("writing to a vector cannot fail")
     }
@@ -83,7 +87,8 @@ impl Weave {
             }
         }
         let renames = packed.renames.into_iter().map(|(edit, path)| (edit, RepoPath::new(path))).collect();
-        let weave = Weave { lines, exists: packed.exists, mode: packed.mode, renames, seen: true };
+        let weave =
+            Weave { lines, exists: packed.exists, mode: packed.mode, renames, repeated: packed.repeated, seen: true };
         (weave.exists() == content.is_some() && weave.endings() == endings).then_some(weave)
     }
 }

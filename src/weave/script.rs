@@ -1,10 +1,12 @@
 //! Reading an edit out of two versions of a file: which piece removed or added each line.
 
 use super::{
-    diff,
+    Rules, diff,
     diff::Span,
     line::{EditId, Piece, PieceKind},
-    moves, reformat, words,
+    moves,
+    place::{self, Seam},
+    reformat, words,
 };
 
 pub struct Script {
@@ -25,7 +27,9 @@ pub struct Context<'a> {
     pub untouched: (usize, usize),
     /// The edit that wrote each old line.
     pub writers: &'a [EditId],
+    pub seams: &'a [Seam],
     pub is_authored: bool,
+    pub rules: Rules,
 }
 
 struct HunkPart {
@@ -41,8 +45,10 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
         && old[old.len() - tail..] == new[new.len() - tail..];
     let (head, tail) = if holds { (head, tail) } else { (0, 0) };
     let changes = diff::spans_within(old, new, &Span { old: head..old.len() - tail, new: head..new.len() - tail });
-    let mut changes = keep_closers(&old[..old.len() - tail], &new[..new.len() - tail], changes);
-    slide_to_edit_boundaries(old, new, &mut changes, head, context.writers);
+    let changes = match context.rules {
+        Rules::Format2 => place::format2::improve(old, new, changes, (head, tail), context.writers),
+        Rules::Format3 => place::improve(old, new, changes, context.seams),
+    };
     // A diff matches stray braces and blanks in the middle of what was one change.
     let hunks: Vec<&[Span]> =
         changes.chunk_by(|a, b| old[a.old.end..b.old.start].iter().all(|line| words::is_trivial(line))).collect();
@@ -117,60 +123,6 @@ impl Script {
                 self.keeps_owner_of[index] = owner;
             }
         }
-    }
-}
-
-/// When an edit changes the end of a block and adds another, a diff takes the new block's closing
-/// line for the old one's. This gives the old block its own back.
-fn keep_closers(old: &[&[u8]], new: &[&[u8]], changes: Vec<Span>) -> Vec<Span> {
-    let balance = |lines: &[&[u8]]| lines.iter().map(|line| words::balance(line)).sum::<i64>();
-    let mut kept: Vec<Span> = Vec::new();
-    for mut change in changes {
-        if let Some(last) = kept.pop_if(|last| last.old.end == change.old.start) {
-            change = Span { old: last.old.start..change.old.end, new: last.new.start..change.new.end };
-        }
-        let closer = old.get(change.old.end).filter(|line| words::is_trivial(line) && words::balance(line) < 0);
-        let mut depth = -balance(&old[change.old.clone()]);
-        let mut own = None;
-        for index in change.new.clone() {
-            if depth == 0 && Some(&new[index]) == closer {
-                own = Some(index);
-                break;
-            }
-            depth += words::balance(new[index]);
-        }
-        match own {
-            Some(own) if !change.old.is_empty() && balance(&new[own + 1..=change.new.end]) == 0 => {
-                let after = change.old.end + 1;
-                kept.push(Span { old: change.old, new: change.new.start..own });
-                kept.push(Span { old: after..after, new: own + 1..change.new.end + 1 });
-            }
-            _ => kept.push(change),
-        }
-    }
-    kept
-}
-
-/// A diff puts an inserted block's blank line at its end, even where that parts another edit from
-/// the blank line that it starts with. This moves the insertion up, to where the two edits meet.
-fn slide_to_edit_boundaries(old: &[&[u8]], new: &[&[u8]], changes: &mut [Span], mut floor: usize, writers: &[EditId]) {
-    for change in changes {
-        let at = change.old.start;
-        let last = change.new.end.saturating_sub(1);
-        let can_slide = |by: usize| {
-            at >= floor + by
-                && change.new.len() > by
-                && words::is_blank(old[at - by])
-                && old[at - by] == new[last + 1 - by]
-        };
-        let is_boundary = |at: usize| at.checked_sub(1).map(|before| writers[before]) != writers.get(at).copied();
-        if change.old.is_empty()
-            && !is_boundary(at)
-            && let Some(by) = (1..).take_while(|&by| can_slide(by)).find(|&by| at > by && is_boundary(at - by))
-        {
-            *change = Span { old: at - by..at - by, new: change.new.start - by..change.new.end - by };
-        }
-        floor = change.old.end + 1;
     }
 }
 

@@ -36,6 +36,25 @@ pub fn is_trivial(line: &[u8]) -> bool {
     !line.iter().copied().any(is_word_byte) || line.trim_ascii() == b"end"
 }
 
+/// A trivial line, or one that any function may have, such as `return err`. It says nothing of who wrote it.
+pub fn is_stock(line: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const STOCK: [&[u8]; 32] = [
+        b"if", b"else", b"try", b"catch", b"except", b"finally", b"default", b"do", b"done", b"end", b"fi", b"esac",
+        b"return", b"break", b"continue", b"pass", b"raise", b"throw",
+        b"err", b"error", b"e", b"nil", b"null", b"None", b"true", b"false", b"True", b"False", b"Ok", b"self", b"this", b"0",
+    ];
+    words(line).all(|word| STOCK.contains(&word))
+}
+
+/// Whether the line ends the block above it, as `}` and `} else {` do.
+pub fn closes_block(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    line.first().is_some_and(|byte| bracket(*byte) < 0)
+        || line.starts_with(b"</")
+        || matches!(line, b"end" | b"fi" | b"done")
+}
+
 /// One of the lines that git puts around the sides of a conflict.
 pub fn is_conflict_marker(line: &[u8]) -> bool {
     line == b"=======" || [b"<<<<<<< ", b"||||||| ", b">>>>>>> "].iter().any(|start| line.starts_with(*start))

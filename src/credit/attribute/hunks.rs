@@ -7,7 +7,7 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::weave::{diff, diff::Span, words, words::Bag};
+use crate::weave::{diff::Span, place, words, words::Bag};
 
 pub struct Hunks<'a> {
     /// Without their endings, as the weave compares them.
@@ -33,7 +33,7 @@ impl<'a> Hunks<'a> {
     pub fn new(old_content: &'a [u8], new_content: &'a [u8]) -> Self {
         let old: Vec<&[u8]> = old_content.lines().collect();
         let new: Vec<&[u8]> = new_content.lines().collect();
-        Self { spans: diff::spans(&old, &new), old, new, contents: [old_content, new_content] }
+        Self { spans: place::spans(&old, &new), old, new, contents: [old_content, new_content] }
     }
 
     pub fn changed(&self) -> impl Iterator<Item = Line> {

@@ -134,6 +134,10 @@ impl ScriptText {
         })
     }
 
+    pub fn quotes(&self, line: &[u8]) -> bool {
+        self.has_line(&squeezed(line))
+    }
+
     /// Whether a squeezed line is a whole line of the text. A literal's quotes start and end a line too.
     fn has_line(&self, line: &[u8]) -> bool {
         line.split_str("\n").filter(|part| !part.is_empty()).all(|part| {
@@ -183,7 +187,7 @@ impl ScriptText {
 
         let runs: Vec<Vec<Run>> = hunks.spans.iter().map(|span| self.runs(hunks, span, &had)).collect();
         let has_written = runs.iter().flatten().map(|run| run.fresh).sum::<usize>() >= TELLING;
-        let is_in_text = |text: &[u8]| !words::is_trivial(text) && self.has_line(&squeezed(text));
+        let is_in_text = |text: &[u8]| !words::is_trivial(text) && self.quotes(text);
 
         let mut marks = Vec::new();
         for (span, runs) in hunks.spans.iter().zip(runs) {

@@ -63,6 +63,12 @@ impl CallText {
         Self { deeds: deeds.collect(), ..Self::default() }
     }
 
+    /// Whether it is an edit tool's call that shows all that it changes.
+    pub fn spells_out_edits(&self) -> bool {
+        let is_spelled_out = |deed: &Deed| matches!(deed, Deed::Edit(steps) if !steps.contains(&EditStep::Unknown));
+        !self.deeds.is_empty() && self.deeds.iter().all(|(_, deed)| is_spelled_out(deed))
+    }
+
     pub fn of_command(call: &Call, command: &str, effects: &Effects) -> Result<Self> {
         let repo = call.project.repo()?;
         let changes_files = |action: &GitAction| !matches!(action, GitAction::Stage(_) | GitAction::Commit { .. });

@@ -1,12 +1,16 @@
 //! The uncommitted work of a worktree that has been removed. The ledger still has its files as last seen.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    rc::Rc,
+};
 
 use super::{LostWork, Taker, Way};
 use crate::{
     base::{AgentName, RepoPath, Result, Time},
-    git::{Blob, Entry, ObjectId},
-    ledger::{Cause, Content, Credits, Evidence, Head, LedgerTx, UndoId, Version, Window},
+    credit::work::{Baseline, Work},
+    git::{Entry, ObjectId},
+    ledger::{Cause, Credits, Evidence, Head, LedgerTx, UndoId, Version, Window},
     store::args,
     weave::EditId,
 };
@@ -39,22 +43,24 @@ pub(super) fn note_removal(ledger: &LedgerTx, worktree: &str, entry: Option<Undo
 }
 
 pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<LostWork>> {
-    let mut heads: Vec<Head> = ledger.tx.select("worktree = ?1", args![worktree])?;
+    let heads: Vec<Head> = ledger.tx.select("worktree = ?1", args![worktree])?;
     // A commit is usually the last thing that happens there, and no scan follows it.
     let last_commit = ledger.commits_made(Some(worktree), 1)?.pop().map(|made| made.object);
-    let mut commits: BTreeSet<Option<ObjectId>> = heads.iter().map(|head| head.commit.clone()).collect();
-    commits.extend(last_commit.clone().map(Some));
     let commits_of = |head: &Head| [head.commit.clone(), last_commit.clone().or(head.commit.clone())];
     let paths: Vec<RepoPath> = heads.iter().map(|head| head.path.clone()).collect();
-    let mut committed: HashMap<Option<ObjectId>, HashMap<RepoPath, Blob>> = HashMap::new();
-    for commit in commits {
-        let files = ledger.repo.files_in_commit(commit.as_deref(), &paths)?;
-        committed.insert(commit, files);
+    let mut baselines: HashMap<Option<ObjectId>, Baseline> = HashMap::new();
+    for commit in heads.iter().flat_map(commits_of).collect::<BTreeSet<_>>() {
+        baselines.insert(commit.clone(), Baseline::of_commit(ledger, commit.as_deref(), &paths)?);
     }
-    let file_in = |commit: &Option<ObjectId>, path: &RepoPath| committed[commit].get(path).map(Content::of_blob);
-    heads.retain(|head| {
-        commits_of(head).iter().all(|commit| file_in(commit, &head.path).map(|it| it.version) != head.version)
-    });
+    let mut changed = Vec::new();
+    for head in heads {
+        let mut is_committed = false;
+        for (_, baseline) in baselines.iter_mut().filter(|(commit, _)| commits_of(&head).contains(commit)) {
+            is_committed |= baseline.file(&head.path)?.map(|file| file.version) == head.version;
+        }
+        changed.extend((!is_committed).then_some(head));
+    }
+    let heads = changed;
     let Some(since) = heads.iter().map(|head| head.stamp).min() else { return Ok(Vec::new()) };
     let paths: Vec<RepoPath> = heads.iter().map(|head| head.path.clone()).collect();
     let elsewhere = ledger.repo.versions_committed_since(Time(since / 1_000_000), &paths)?;
@@ -80,17 +86,15 @@ pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<
         if elsewhere.get(&head.path).is_some_and(|entries| entries.iter().any(is_this)) {
             continue;
         }
-        let weave = ledger.weave(head.edit)?;
-        let pending = |base: &Option<Content>| weave.against(base.as_ref().map(Content::woven).as_ref()).counts();
-        let names = weave.names(&head.path);
-        let bases = commits_of(&head)
-            .map(|commit| names.iter().find_map(|name| Some((file_in(&commit, name)?, name == &head.path))));
-        let size = |base: &Option<(Content, bool)>| {
-            pending(&base.clone().map(|(base, _)| base)).values().map(|(added, removed)| added + removed).sum::<usize>()
-        };
-        let (base, has_same_name) = bases.into_iter().min_by_key(size).flatten().unzip();
-        let mut edits: Vec<EditId> = if bytes.is_some() { pending(&base).into_keys().collect() } else { vec![last.id] };
-        edits.extend(weave.renames().map(|(edit, _)| *edit).filter(|_| has_same_name == Some(false)));
+        let weave = Rc::new(ledger.weave(head.edit)?);
+        let mut works = Vec::new();
+        for commit in commits_of(&head) {
+            let baseline = baselines.get_mut(&commit).expect("each head's commits were looked up");
+            works.push(baseline.work_of(&head.path, weave.clone())?);
+        }
+        let size = |work: &Work| work.by_line().values().map(|count| count.added + count.removed).sum::<usize>();
+        let Some(work) = works.into_iter().min_by_key(size) else { continue };
+        let edits: Vec<EditId> = if bytes.is_some() { work.by_edit().into_keys().collect() } else { vec![last.id] };
         let mut authors = BTreeSet::new();
         for edit in edits {
             let credit = credits.credit(edit)?;
@@ -99,9 +103,9 @@ pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<
             }
         }
         if !authors.is_empty() {
-            let base = base.as_ref().map(|base| ledger.save(base)).transpose()?;
+            let base = work.base.as_ref().map(|base| ledger.save(base)).transpose()?;
             // No other worktree has a renamed file under its new name.
-            let after = base.filter(|_| has_same_name == Some(true));
+            let after = base.filter(|_| work.renames().next().is_none());
             let victims = &authors - &taker.agents;
             lost.push(LostWork {
                 path: head.path,

@@ -76,9 +76,12 @@ impl<'a> Gatherer<'a> {
                     .is_over
                     .entry(window.key.clone())
                     .or_insert_with(|| windows::is_over(window, self.ledger.tx.now));
+            let span = ending.map(|ending| match &ending.text {
+                Some(text) if text.spells_out_edits() => ending.span.without_start(),
+                _ => ending.span,
+            });
             // A file that is gone has no time of its own.
-            let is_outside =
-                file.stat.exists() && ending.is_some_and(|ending| ending.span.leaves_out(file.stat.stamp()));
+            let is_outside = file.stat.exists() && span.is_some_and(|span| span.leaves_out(file.stat.stamp()));
             let mut testimony = Testimony {
                 window: window.clone(),
                 has_run: window.state.has_run && !is_over && !is_outside,
@@ -211,6 +214,12 @@ impl FileEvidence {
 
     pub fn window(&self, key: &str) -> Option<Window> {
         self.windows().find(|window| window.key == key).cloned()
+    }
+
+    /// Whether a script that names the file has this line in its text.
+    pub fn is_quoted(&self, line: &[u8]) -> bool {
+        let calls = self.testimonies.iter().filter(|it| it.has_script).filter_map(|it| it.call.as_ref());
+        calls.filter_map(|call| call.script.get()?.as_ref()).any(|script| script.quotes(line))
     }
 
     pub fn claims(&self) -> Vec<Claim<'_>> {

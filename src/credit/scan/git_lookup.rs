@@ -3,21 +3,25 @@
 
 use std::{
     cell::OnceCell,
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, hash_map},
 };
 
 use super::{ChangedFile, record_file::State, version};
 use crate::{
     base::{RepoPath, Result},
-    credit::attribute::{Claim, Odds, Sign},
-    git::{Blob, Entry, Move, ObjectId},
+    credit::{
+        attribute::{Claim, Odds, Sign},
+        work::{Baseline, Work},
+    },
+    git::{Entry, Move, ObjectId},
     ledger::{Cause, Content, LedgerTx, Version, Window},
+    weave::EditId,
 };
 
 pub(super) struct GitLookup<'a> {
     ledger: &'a LedgerTx<'a>,
     paths: Vec<RepoPath>,
-    files: HashMap<ObjectId, HashMap<RepoPath, Blob>>,
+    baselines: HashMap<Option<ObjectId>, Baseline<'a>>,
     /// By the repository or submodule, and the commit that they start from.
     moves: HashMap<(RepoPath, Option<ObjectId>), Vec<Move>>,
     branch_left: OnceCell<Option<ObjectId>>,
@@ -55,7 +59,7 @@ impl<'a> GitLookup<'a> {
         Self {
             ledger,
             paths: Vec::new(),
-            files: HashMap::new(),
+            baselines: HashMap::new(),
             moves: HashMap::new(),
             branch_left: OnceCell::new(),
             previous_head: OnceCell::new(),
@@ -69,16 +73,24 @@ impl<'a> GitLookup<'a> {
     /// The next questions are about these files.
     pub fn turn_to(&mut self, paths: &[RepoPath]) {
         self.paths = paths.to_vec();
-        self.files.clear();
+        self.baselines.clear();
         self.staged.take();
     }
 
+    pub fn baseline(&mut self, commit: Option<&str>) -> Result<&mut Baseline<'a>> {
+        Ok(match self.baselines.entry(commit.map(str::to_owned)) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(place) => place.insert(Baseline::of_commit(self.ledger, commit, &self.paths)?),
+        })
+    }
+
     pub fn file(&mut self, commit: Option<&str>, path: &RepoPath) -> Result<Option<Content>> {
-        let Some(commit) = commit else { return Ok(None) };
-        if !self.files.contains_key(commit) {
-            self.files.insert(commit.to_owned(), self.ledger.repo.files_in_commit(Some(commit), &self.paths)?);
-        }
-        Ok(self.files[commit].get(path).map(Content::of_blob))
+        self.baseline(commit)?.file(path)
+    }
+
+    /// The work in the file as `edit` left it, against `HEAD`.
+    pub fn work(&mut self, path: &RepoPath, edit: EditId) -> Result<Work> {
+        self.baseline(self.ledger.head_commit()?)?.work_at(path, edit)
     }
 
     /// The file as `HEAD` has it.
@@ -194,7 +206,10 @@ impl<'a> GitLookup<'a> {
         // `git add` stores an object, and a checkout only reads one.
         if let Some(entry) = staged.filter(|entry| !repo.has_stored_since(&entry.id, since.max(1))) {
             self.committed(path)?;
-            let is_committed = self.files.values().any(|files| files.get(path).is_some_and(|blob| blob.entry == entry));
+            let mut is_committed = false;
+            for baseline in self.baselines.values_mut() {
+                is_committed |= baseline.blob(path)?.is_some_and(|blob| blob.entry == entry);
+            }
             let is_old = old.as_ref().is_some_and(|old| entry.holds(&old.bytes));
             if !is_committed && !is_old && repo.has_committed(path, &entry.id)? {
                 let to = repo.blobs([(path.clone(), entry)])?.get(path).map(Content::of_blob);

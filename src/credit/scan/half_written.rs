@@ -94,9 +94,13 @@ pub(super) fn passing_states(
     if lost.iter().filter(|line| returned.take(line)).count() * 2 <= lost.len() {
         return Ok(None);
     }
-    // Once the loss is committed, whoever brings the lines back is their author.
-    if ledger.repo.head_moved_at() >= latest.stamp && super::version(&git.committed(&file.path)?) == latest.version {
-        return Ok(None);
+    // Once the loss is committed, whoever brings the lines back is their author. Or git has checked them out.
+    if ledger.repo.head_moved_at() >= latest.stamp {
+        let committed = super::version(&git.committed(&file.path)?);
+        let then = file.head.as_ref().and_then(|head| head.commit.as_deref());
+        if committed == latest.version || committed == Some(new.version) && then != ledger.head_commit()? {
+            return Ok(None);
+        }
     }
     Ok(Some((passing.into_iter().map(|(edit, _)| edit).collect(), whole)))
 }
@@ -121,10 +125,8 @@ pub(super) fn restored_state(
             {
                 return Ok(Some(edit.id));
             }
-            let weave = ledger.weave(head)?;
-            let pending =
-                weave.against(git.committed(&file.path)?.map(|content| content.woven()).as_ref()).unlanded_edits();
-            let marked = weave.edits();
+            let work = git.work(&file.path, head)?;
+            let (marked, pending) = (work.weave.edits(), work.edits());
             let has_landed = |id: &EditId| marked.contains(id) && !pending.contains(id);
             return Ok(if undone.iter().any(has_landed) { None } else { Some(edit.id) });
         }

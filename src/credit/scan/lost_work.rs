@@ -1,15 +1,22 @@
 //! What one edit has done to uncommitted work that is not its maker's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
 use super::{
     ChangedFile,
+    evidence::FileEvidence,
     record_file::{Recorder, State},
     version, whole_file, windows,
 };
 use crate::{
     base::{AgentName, RepoPath, Result, text},
-    credit::losses::{self, LostWork, Notice, Taker, Way},
+    credit::{
+        losses::{self, LostWork, Notice, Taker, Way},
+        work::Work,
+    },
     ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence, LedgerTx},
     weave::{self, BASE, EditId, Weave},
 };
@@ -23,6 +30,7 @@ pub(super) struct Overwrite<'a> {
     pub before: &'a State,
     pub content: &'a Option<Content>,
     pub edit: &'a Edit,
+    pub evidence: &'a FileEvidence,
     /// Its agent named what it replaces, and so has seen that.
     pub is_deliberate: bool,
     /// It may come from a copy that never had the latest lines.
@@ -47,7 +55,7 @@ struct Judge<'a> {
     edit_before: EditId,
     old: Content,
     credits: Credits<'a>,
-    weave: Weave,
+    weave: Rc<Weave>,
     /// The agents that made the change, or may have.
     suspects: BTreeSet<AgentName>,
     is_guess: bool,
@@ -77,7 +85,7 @@ impl Recorder<'_> {
         }
         let credits = Credits::new(ledger)?;
         let (suspects, is_guess) = suspects(change, &credits);
-        let weave = ledger.weave(edit_before)?;
+        let weave = Rc::new(ledger.weave(edit_before)?);
         let mut judge = Judge { ledger, change, edit_before, old, credits, weave, suspects, is_guess };
 
         let may_be_git = edit.credit.is_nobodys() && ledger.holder_of(&edit.path)?.0.index_written_at() >= edit.stamp;
@@ -85,25 +93,19 @@ impl Recorder<'_> {
         if !is_discarded && !judge.needs_git()? {
             return Ok(());
         }
-        let mut committed = self.git.file(before.commit.as_deref(), &edit.path)?;
-        // The committed lines of a file that has been renamed since are nobody's to lose.
-        let names = judge.weave.names(&edit.path);
-        if committed.is_none() && names.len() > 1 {
-            let files = ledger.repo.files_in_commit(before.commit.as_deref(), &names)?;
-            committed = names.iter().find_map(|name| files.get(name)).map(Content::of_blob);
-        }
+        let work = self.git.baseline(before.commit.as_deref())?.work_of(&edit.path, judge.weave.clone())?;
         // A submodule that is moved or put away takes its committed files along.
         if content.is_none()
-            && committed.is_none()
+            && work.base.is_none()
             && let Some(commit) = &before.commit
             && ledger.repo.some_submodule_has(commit, &edit.path, &judge.old.bytes)?
         {
             return Ok(());
         }
-        let mut missing = judge.missing(committed, is_discarded)?;
+        let mut missing = judge.missing(&work, is_discarded)?;
         if missing.is_some() {
-            for safe in self.safe_versions(change)? {
-                let by_then = judge.missing(safe, is_discarded)?;
+            for safe in self.against_safe_versions(change, &judge.weave)? {
+                let by_then = judge.missing(&safe, is_discarded)?;
                 missing = missing.zip(by_then).map(|(a, b)| if b.edits.len() < a.edits.len() { b } else { a });
             }
         }
@@ -139,18 +141,19 @@ impl Recorder<'_> {
         )
     }
 
-    /// Beside the commit that was checked out, the versions of the file that git has or can make again.
-    fn safe_versions(&mut self, change: &Overwrite) -> Result<Vec<Option<Content>>> {
+    /// The work against each version of the file that git has or can make again, beside the one that was checked out.
+    fn against_safe_versions(&mut self, change: &Overwrite, weave: &Rc<Weave>) -> Result<Vec<Work>> {
         let (path, before) = (&change.edit.path, change.before);
         let later = self.git.moves_since(path, &before.commit)?.into_iter().rev().filter(|step| step.is_commit);
         // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
         let left = if change.is_deliberate { None } else { self.git.branch_left()? };
-        let mut versions = Vec::new();
+        let mut works = Vec::new();
         for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(left) {
-            versions.push(self.git.file(Some(&commit), path)?);
+            works.push(self.git.baseline(Some(&commit))?.work_of(path, weave.clone())?);
         }
-        versions.extend(self.ledger.merged_version(path, before.commit.as_deref())?.map(Some));
-        Ok(versions)
+        let merged = self.ledger.merged_version(path, before.commit.as_deref())?;
+        works.extend(merged.map(|merged| Work::new(path, weave.clone(), Some(merged))));
+        Ok(works)
     }
 
     /// A script can write a file that another agent has reserved, since no hook sees that coming.
@@ -214,7 +217,15 @@ impl Judge<'_> {
         let (own, theirs) = (self.credits.authors.lineage(maker), self.credits.authors.lineage(author));
         let is_kin = own.first().is_some_and(|name| theirs.contains(name))
             || theirs.first().is_some_and(|name| own.contains(name));
-        Ok(if self.change.is_deliberate { !is_kin } else { own.first() != theirs.first() })
+        Ok(own.first() != theirs.first() && !(is_kin && (self.change.is_deliberate || self.is_quoted(edit))))
+    }
+
+    /// Whether a script names each line of this edit that goes, as an edit tool's call does.
+    fn is_quoted(&self, edit: EditId) -> bool {
+        let Some(new) = self.change.content.as_ref() else { return false };
+        let mut dropped = self.weave.dropped_by(&new.woven());
+        dropped.retain(|(by, line)| *by == edit && !weave::words::is_trivial(line));
+        !dropped.is_empty() && dropped.iter().all(|(_, line)| self.change.evidence.is_quoted(line))
     }
 
     fn is_by_line(&self) -> bool {
@@ -229,7 +240,8 @@ impl Judge<'_> {
         if !self.suspects.is_empty() && weave::removes_lines(&old.woven(), &new.woven()) {
             return Ok(true);
         }
-        for edit in self.weave.against(None).lost_to(&new.woven(), self.change.may_be_stale).edits() {
+        let all_of_it = Work::new(&self.change.edit.path, self.weave.clone(), None);
+        for edit in all_of_it.lost_to(&new.woven(), self.change.may_be_stale).edits() {
             if self.counts(edit)? {
                 return Ok(true);
             }
@@ -238,16 +250,15 @@ impl Judge<'_> {
     }
 
     /// A file that is gone, or back to what is committed, has lost all that was uncommitted.
-    fn missing(&mut self, committed: Option<Content>, is_discarded: bool) -> Result<Option<Missing>> {
+    fn missing(&mut self, work: &Work, is_discarded: bool) -> Result<Option<Missing>> {
+        let committed = work.base.clone();
         // Where git cannot supply the committed file, what was first seen may well be that.
         let is_base_known = committed.as_ref().is_none_or(|content| content.version.is_stored());
-        let weave = std::mem::take(&mut self.weave);
-        let pending = weave.against(committed.as_ref().map(Content::woven).as_ref());
         let new = self.change.content.as_ref().filter(|_| !is_discarded);
-        let loss = new.map(|new| pending.lost_to(&new.woven(), self.change.may_be_stale));
+        let loss = new.map(|new| work.lost_to(&new.woven(), self.change.may_be_stale));
         let certain = loss.as_ref().map(|loss| loss.certain_edits());
         let mut lost = BTreeMap::new();
-        for edit in loss.as_ref().map_or_else(|| pending.counts().into_keys().collect(), |loss| loss.edits()) {
+        for edit in loss.as_ref().map_or_else(|| work.by_line().into_keys().collect(), |loss| loss.edits()) {
             lost.insert(edit, certain.as_ref().is_none_or(|certain| certain.contains(&edit)));
         }
         let after = self.change.content.as_ref();
@@ -278,7 +289,6 @@ impl Judge<'_> {
                 missing.leaves_hand_edits |= self.credits.credit(edit)?.author.is_none();
             }
         }
-        self.weave = weave;
         Ok(Some(missing).filter(|missing| !missing.edits.is_empty()))
     }
 

@@ -18,6 +18,7 @@ use crate::{
         calls, losses, sharing,
         sharing::Owners,
         uncertain,
+        work::Landings,
     },
     git::ObjectId,
     ledger::{AuthorId, Cause, Claimant, Content, Credit, Edit, Evidence, Ground, LedgerTx, Version, Window},
@@ -48,7 +49,7 @@ pub(super) struct Recorder<'a> {
     gatherer: Gatherer<'a>,
     pub git: GitLookup<'a>,
     pub vanished: Vanished,
-
+    pub landings: Landings<'a>,
     pub owners: Owners<'a>,
     pub findings: Findings,
 }
@@ -70,7 +71,7 @@ pub(super) fn record_all(
         gatherer: Gatherer::new(ledger, project, endings),
         git: GitLookup::new(ledger),
         vanished: Vanished::new(ledger.last_edit()?),
-
+        landings: Landings::new(ledger),
         owners: Owners::new(ledger, project),
         findings: Findings::default(),
     };
@@ -318,6 +319,7 @@ impl Recorder<'_> {
         }
         let signature = self.signature(file, &edit);
         ledger.append(&mut edit, signature)?;
+        self.note_repeats(&mut edit)?;
 
         // A hook's change may be a bystander's work, but the bystander did nothing to make it.
         let bystanders: Vec<_> = calls::bystanders_of(&edit).collect();
@@ -336,6 +338,7 @@ impl Recorder<'_> {
             before: state,
             content,
             edit: suspected,
+            evidence,
             is_deliberate,
             may_be_stale,
             is_guess,

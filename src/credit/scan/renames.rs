@@ -196,10 +196,8 @@ impl Recorder<'_> {
     ) -> Result<Option<(State, RepoPath)>> {
         let (ledger, stamp) = (self.ledger, file.stat.stamp());
         let is_known = || Ok::<_, Error>(ledger.same_content(&file.path, version(&file.content), stamp)?.is_some());
-        let is_back =
-            file.head.is_some() && ledger.head_edit(&file.path)?.is_some_and(|edit| edit.detail.moved_to.is_some());
-        // A file that git brings back has its own history, unless it had left under another name.
-        if (evidence.is_empty() || evidence.git_ran) && !is_back && is_known()? {
+        // A file that git brings back has its own history. So a stash of a rename, and its pop, change no credit.
+        if (evidence.is_empty() || evidence.git_ran) && is_known()? {
             return Ok(None);
         }
         let Some(Gone { last, deletion, .. }) = self.vanished.source_of(ledger, &mut self.git, file, evidence)? else {

@@ -18,6 +18,9 @@ use crate::{
 /// A file's time can be this much earlier than the clock said when it was written, in nanoseconds.
 const TICK: i64 = 10_000_000;
 
+/// How many edits of a file may lie between its deletion and that deletion coming back.
+const MOST_SINCE: usize = 8;
+
 fn by_git() -> Vec<Claimant> {
     vec![Claimant { window: "git".into(), author: None, ground: Ground::Git, is_firm: true }]
 }
@@ -142,6 +145,21 @@ impl Recorder<'_> {
         Ok(())
     }
 
+    /// An edit that only looks like an agent's work coming back may do again what was committed long ago.
+    pub(super) fn note_repeats(&mut self, edit: &mut Edit) -> Result<()> {
+        let (ledger, path) = (self.ledger, &edit.path);
+        let may_bring_back = edit.credit.is_nobodys() || !edit.detail.sources.is_empty();
+        let Some(parent) = edit.parent.filter(|_| may_bring_back) else { return Ok(()) };
+        if ledger.editors(path, None)?.is_empty() && edit.detail.same_as.is_none() && edit.detail.sources.is_empty()
+            || version(&self.git.committed(path)?) == edit.version
+        {
+            return Ok(());
+        }
+        let after = self.git.work(path, edit.id)?;
+        let repeats = self.landings.repeated(edit.id, || self.git.work(path, parent), &after)?;
+        if repeats.is_empty() { Ok(()) } else { ledger.set_repeats(edit, repeats) }
+    }
+
     pub(super) fn sources(&self, edit: &Edit) -> Result<Vec<EditId>> {
         // An agent that writes reverted lines again is their author now.
         let with_reverted = edit.credit.is_nobodys();
@@ -155,10 +173,13 @@ impl Recorder<'_> {
         if edit.version.is_some() {
             return Ok(Some(same.id));
         }
-        // One missing file is like another. It is the same deletion only if it deleted the same.
+        // One missing file is like another. It is the same deletion only if it deleted the same, or if the file has
+        // only been brought back since, as by a stash.
         let deleted = self.ledger.parent_of(&same)?.and_then(|parent| parent.version);
         let is_same = if state.edit.is_some() {
-            deleted.is_none() || deleted == state.version
+            let since = self.ledger.edits_since(&edit.path, same.id, MOST_SINCE)?;
+            let is_only_back = since.len() < MOST_SINCE && since.iter().all(|edit| edit.credit.is_nobodys());
+            deleted.is_none() || deleted == state.version || is_only_back && same.worktree == edit.worktree
         } else {
             deleted.is_some() && self.ledger.repo.has_deleted(&edit.path)?
         };

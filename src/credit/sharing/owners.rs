@@ -8,12 +8,13 @@ use bytes::Bytes;
 use crate::{
     base::{AgentName, RepoPath, Result},
     context::Project,
-    coord::agents,
-    credit::attribute::Hunks,
-    git::Blob,
+    credit::{
+        attribute::Hunks,
+        work::{Baseline, Carers, Work},
+    },
     ledger::{AuthorId, Content, Credit, Credits, Evidence, Head, LedgerTx},
     store::args,
-    weave::{EditId, Weave, words, words::Bag},
+    weave::{EditId, words, words::Bag},
 };
 
 /// A live agent that answers for some lines. The work of a sub-agent that has stopped is in its parent's care.
@@ -39,17 +40,14 @@ pub struct Touch {
 
 pub struct Owners<'a> {
     pub ledger: &'a LedgerTx<'a>,
-    project: &'a Project,
     /// Loaded once some other agent has edited a file.
     credits: Option<Credits<'a>>,
-    is_live: HashMap<AgentName, bool>,
-    /// Each try to reach the coordination store may take seconds.
-    is_offline: bool,
+    carers: Carers<'a>,
 }
 
 impl<'a> Owners<'a> {
     pub fn new(ledger: &'a LedgerTx<'a>, project: &'a Project) -> Self {
-        Self { ledger, project, credits: None, is_live: HashMap::new(), is_offline: false }
+        Self { ledger, credits: None, carers: Carers::new(project) }
     }
 
     pub fn credits(&mut self) -> Result<&mut Credits<'a>> {
@@ -65,23 +63,12 @@ impl<'a> Owners<'a> {
         self.credits = None;
     }
 
-    fn is_live(&mut self, name: &AgentName) -> bool {
-        if !self.is_live.contains_key(name) && !self.is_offline {
-            match self.project.store().and_then(|store| store.read_at_once(|tx| agents::is_live(tx, name))) {
-                Ok(is_live) => {
-                    self.is_live.insert(name.clone(), is_live);
-                }
-                Err(_) => self.is_offline = true,
-            }
-        }
-        self.is_live.get(name) == Some(&true)
-    }
-
     /// Who answers for this author's lines, unless that is the writer or an agent that it works for.
     fn carer(&mut self, writer: AuthorId, author: AuthorId) -> Result<Option<AgentName>> {
         let authors = &self.credits()?.authors;
         let (own, lineage) = (authors.lineage(writer), authors.lineage(author));
-        Ok(lineage.into_iter().find(|name| own.contains(name) || self.is_live(name)).filter(|name| !own.contains(name)))
+        // Edits go on while the coordination store is out of reach, and nobody is known to be at work then.
+        Ok(self.carers.of(&lineage, &own).unwrap_or(None).filter(|carer| !own.contains(carer)))
     }
 
     fn owner_of(&mut self, writer: AuthorId, edit: EditId) -> Result<Option<Owner>> {
@@ -111,10 +98,9 @@ impl<'a> Owners<'a> {
         Ok(first)
     }
 
-    /// The file as `HEAD` has it, under this name or an earlier one.
-    fn committed(&self, path: &RepoPath, weave: &Weave) -> Result<Option<Bytes>> {
-        let files = self.ledger.repo.files_in_commit(self.ledger.head_commit()?, &weave.names(path))?;
-        Ok(first_of(&files, path, weave))
+    /// The work in the file as it was after edit `head`.
+    fn work(&self, path: &RepoPath, head: EditId) -> Result<Work> {
+        Baseline::head(self.ledger, std::slice::from_ref(path))?.work_at(path, head)
     }
 
     /// The other live agents with uncommitted work in the file, as it was after edit `head`.
@@ -122,13 +108,13 @@ impl<'a> Owners<'a> {
         if self.first_edit_of_others(writer, path)?.is_none() {
             return Ok(Vec::new());
         }
-        let weave = self.ledger.weave(head)?;
+        let work = self.work(path, head)?;
         let mut owners: Vec<Owner> = Vec::new();
         let mut places: HashMap<EditId, Vec<usize>> = HashMap::new();
-        for (index, (edit, _)) in weave.blame().enumerate() {
+        for (index, edit) in work.added_lines() {
             places.entry(edit).or_default().push(index + 1);
         }
-        for edit in weave.against(self.committed(path, &weave)?.as_ref()).counts().into_keys().rev() {
+        for edit in work.by_line().into_keys().rev() {
             let Some(owner) = self.owner_of(writer, edit)? else { continue };
             let lines = places.remove(&edit).unwrap_or_default();
             match owners.iter_mut().find(|known| known.name == owner.name) {
@@ -144,26 +130,17 @@ impl<'a> Owners<'a> {
         let ledger = self.ledger;
         let is_by_hand =
             |credit: Credit| credit.author.is_none() && credit.evidence != Evidence::Git && !credit.may_be_by(writer);
-        let mut weaves = Vec::new();
+        let mut baseline = Baseline::head(ledger, &heads.iter().map(|head| head.path.clone()).collect::<Vec<_>>())?;
+        let mut paths = Vec::new();
         for head in heads {
-            let weave = ledger.weave(head.edit)?;
-            let mut edits = BTreeSet::new();
-            for edit in weave.blame().map(|(edit, _)| edit).collect::<BTreeSet<_>>() {
+            let work = baseline.work_at(&head.path, head.edit)?;
+            let mut by_hand = BTreeSet::new();
+            for edit in work.added_lines().map(|(_, edit)| edit).collect::<BTreeSet<_>>() {
                 if is_by_hand(self.credits()?.credit(edit)?) {
-                    edits.insert(edit);
+                    by_hand.insert(edit);
                 }
             }
-            if !edits.is_empty() {
-                weaves.push((head, weave, edits));
-            }
-        }
-        let names = weaves.iter().flat_map(|(head, weave, _)| weave.names(&head.path));
-        let committed = ledger.repo.files_in_commit(ledger.head_commit()?, &names.collect::<Vec<_>>())?;
-        let mut paths = Vec::new();
-        for (head, weave, edits) in &weaves {
-            let merged = ledger.merged_version(&head.path, ledger.head_commit()?)?.map(|content| content.woven());
-            let pending = weave.against(merged.or(first_of(&committed, &head.path, weave)).as_ref());
-            if !pending.lost_to(&Bytes::copy_from_slice(new), false).edits().is_disjoint(edits) {
+            if !by_hand.is_empty() && !work.lost_to(&Bytes::copy_from_slice(new), false).edits().is_disjoint(&by_hand) {
                 paths.push(head.path.clone());
             }
         }
@@ -203,7 +180,11 @@ impl<'a> Owners<'a> {
         if owned.is_empty() {
             return Ok(Vec::new());
         }
-        let committed = self.committed(path, &weave)?.unwrap_or_default();
+        // A line that has been committed is no longer its author's concern, even if someone has brought it back since.
+        let work = self.work(path, head)?;
+        let added: HashMap<usize, EditId> = work.added_lines().collect();
+        owned.retain(|(index, _)| added.get(index) == blame.get(*index));
+        let committed = work.base.as_ref().map(Content::woven).unwrap_or_default();
         Ok(judge(&Hunks::new(&committed, old), &hunks, owned, &self.words_built_on(writer, path, &hunks.old)?))
     }
 
@@ -240,10 +221,6 @@ impl<'a> Owners<'a> {
         let mut had = Bag::of(before.lines().filter(|line| texts.contains(line)));
         Ok(hunks.old.iter().filter(|line| texts.contains(*line)).all(|line| had.take(line)))
     }
-}
-
-fn first_of(files: &HashMap<RepoPath, Blob>, path: &RepoPath, weave: &Weave) -> Option<Bytes> {
-    weave.names(path).iter().find_map(|name| files.get(name)).map(|blob| Content::of_blob(blob).woven())
 }
 
 fn is_comment(line: &[u8]) -> bool {

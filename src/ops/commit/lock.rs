@@ -13,7 +13,7 @@ use std::{
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::select::Selection;
+use super::select::Draft;
 use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, env, path::StoredPath, text},
     context::Call,
@@ -132,14 +132,9 @@ impl<'a> CommitLock<'a> {
     }
 
     /// The new commit and what the hooks printed, or nothing if another commit landed first.
-    pub fn commit(
-        &self,
-        call: &Call,
-        selection: &Selection,
-        message: &CommitMessage,
-    ) -> Result<Option<(ObjectId, Vec<u8>)>> {
+    pub fn commit(&self, call: &Call, draft: &Draft, message: &CommitMessage) -> Result<Option<(ObjectId, Vec<u8>)>> {
         let repo = self.repo;
-        let plan = self.write_plan(selection, message.amends)?;
+        let plan = self.write_plan(draft, message.amends)?;
         let index = ScratchIndex::copy_of_shared(repo, PRIVATE_INDEX)?;
         index.reset_to(plan.parent.as_deref())?;
         let entries: Vec<(RepoPath, Option<&Entry>)> =
@@ -170,20 +165,20 @@ impl<'a> CommitLock<'a> {
         outcome
     }
 
-    fn write_plan(&self, selection: &Selection, amends: bool) -> Result<PlannedCommit> {
+    fn write_plan(&self, draft: &Draft, amends: bool) -> Result<PlannedCommit> {
         let store = |path: &RepoPath, content: Option<&Content>| {
             content.map(|content| self.repo.store_blob(path, &content.bytes, content.version.mode)).transpose()
         };
         let mut plan = PlannedCommit {
-            parent: selection.parent.clone(),
+            parent: draft.parent.clone(),
             amends,
             entries: Vec::new(),
-            edits: selection.edits.clone(),
-            last_edit: selection.last_edit,
+            edits: draft.edits.clone(),
+            last_edit: draft.last_edit,
             is_blocked: false,
             staged: Vec::new(),
         };
-        for file in &selection.files {
+        for file in &draft.files {
             plan.entries.push(((&file.path).into(), store(&file.path, file.after.as_ref())?));
             plan.staged.extend(store(&file.path, file.staged.as_ref())?.map(|entry| ((&file.path).into(), entry)));
         }

@@ -5,6 +5,7 @@
 
 mod amend;
 mod lock;
+mod refusals;
 mod release;
 mod select;
 mod uncertain;
@@ -21,7 +22,7 @@ use serde::Serialize;
 pub use verify::verify;
 pub use waiting::Waiting;
 
-use self::select::{Selection, Wanted};
+use self::select::Draft;
 use super::patch::FileChange;
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, limits, text},
@@ -123,10 +124,10 @@ impl Operation for Commit {
         }
         calls::note_running(call)?;
         turns::end_lost_tasks(&call.project)?;
-        let wanted = Wanted::new(call, self, scope.clone())?;
-        let uncommitted = |selection: &Selection| {
-            let mut reply = Committed::of(selection, None, true);
-            if selection.files.is_empty() {
+        let wanted = select::wanted(call, self, scope.clone())?;
+        let uncommitted = |draft: &Draft| {
+            let mut reply = Committed::of(draft, None, true);
+            if draft.files.is_empty() {
                 reply.warnings.extend(patterns::missing(call.project.repo().unwrap_or(repo), &scope));
             }
             reply
@@ -135,9 +136,9 @@ impl Operation for Commit {
             if self.amend {
                 amend::own_latest(call, repo, repo.head()?.as_deref())?;
             }
-            let selection = select::select(call, repo, &wanted, repo.head()?)?;
-            let mut reply = uncommitted(&selection);
-            if !self.include_uncertain && !self.leave_uncertain && !selection.own_uncertain.is_empty() {
+            let draft = select::draft(call, repo, &wanted, repo.head()?)?;
+            let mut reply = uncommitted(&draft);
+            if !self.include_uncertain && !self.leave_uncertain && !draft.own_uncertain.is_empty() {
                 reply.warnings.push("The commit itself needs --include-uncertain or --leave-uncertain (MCP: include_uncertain, leave_uncertain).".into());
             }
             return Ok(reply);
@@ -151,23 +152,23 @@ impl Operation for Commit {
             }
             let head = repo.head()?;
             let amended = self.amend.then(|| amend::own_latest(call, repo, head.as_deref())).transpose()?;
-            let mut selection = select::select(call, repo, &wanted, head)?;
+            let mut draft = select::draft(call, repo, &wanted, head)?;
             if self.amend && repo.commits(&["HEAD", "--not", "--remotes"])?.is_empty() {
-                selection
+                draft
                     .warnings
                     .push("The commit that this amends has been pushed, so the next push has to be forced.".into());
             }
             if !self.include_uncertain && !self.leave_uncertain {
-                uncertain::refuse_any(call, &selection)?;
+                uncertain::refuse_any(call, &draft)?;
             }
-            if selection.files.is_empty() && (!self.amend || self.message.trim().is_empty()) {
-                uncertain::settle(call, &selection, self.include_uncertain)?;
-                return Ok(uncommitted(&selection));
+            if draft.files.is_empty() && (!self.amend || self.message.trim().is_empty()) {
+                uncertain::settle(call, &draft, self.include_uncertain)?;
+                return Ok(uncommitted(&draft));
             }
-            let trailers = trailers(call, &selection, amended.as_ref(), self.message.trim().is_empty());
+            let trailers = trailers(call, &draft, amended.as_ref(), self.message.trim().is_empty());
             let message = CommitMessage { text: &self.message, trailers, amends: self.amend };
             let started = Time::of_stamp(disk::stamp_now());
-            let outcome = commit_lock.commit(call, &selection, &message);
+            let outcome = commit_lock.commit(call, &draft, &message);
             // A hook that fixes a line and then stops the commit has still fixed it.
             if outcome.is_err() {
                 repo.check_git_version()?;
@@ -175,17 +176,16 @@ impl Operation for Commit {
             }
             if let Some((commit, said)) = outcome? {
                 drop(commit_lock);
-                let mut reply =
-                    Committed { amended: self.amend, ..Committed::of(&selection, Some(commit.clone()), false) };
+                let mut reply = Committed { amended: self.amend, ..Committed::of(&draft, Some(commit.clone()), false) };
                 let said = anstream::adapter::strip_str(&said.to_str_lossy()).to_string();
                 if !said.trim().is_empty() {
                     reply.warnings.push(format!("Git's hooks said: {}", text::shorten(said.trim(), 2000)));
                 }
                 // The commit is made, and nothing after it may make it look as if it failed.
-                reply.warnings.extend(
-                    uncertain::settle(call, &selection, self.include_uncertain).err().map(|error| error.message),
-                );
-                reply.warnings.extend(announce(call, &selection, &commit, self.amend).err().map(|error| error.message));
+                reply
+                    .warnings
+                    .extend(uncertain::settle(call, &draft, self.include_uncertain).err().map(|error| error.message));
+                reply.warnings.extend(announce(call, &draft, &commit, self.amend).err().map(|error| error.message));
                 return Ok(reply);
             }
         }
@@ -202,15 +202,15 @@ impl Operation for Commit {
 }
 
 /// They name the agents and the tasks whose lines the commit has.
-fn trailers(call: &Call, selection: &Selection, amended: Option<&CommitFacts>, keeps_message: bool) -> Vec<String> {
+fn trailers(call: &Call, draft: &Draft, amended: Option<&CommitFacts>, keeps_message: bool) -> Vec<String> {
     let mut own = BTreeSet::new();
     if call.project.settings.commit_trailer {
-        own.extend(selection.authors.iter().filter(|author| !author.is_human()).map(|agent| format!("Agent: {agent}")));
+        own.extend(draft.authors.iter().filter(|author| !author.is_human()).map(|agent| format!("Agent: {agent}")));
         own.extend(
-            selection
+            draft
                 .turns
                 .values()
-                .filter(|turn| !turn.is_failed || selection.turns.len() == 1)
+                .filter(|turn| !turn.is_failed || draft.turns.len() == 1)
                 .filter_map(|turn| turn.claim)
                 .map(|claim| format!("Task: {}", TaskId(claim.task))),
         );
@@ -235,23 +235,23 @@ fn target(call: &Call, scope: &[Pattern]) -> Result<Repo> {
     }
 }
 
-fn announce(call: &Call, selection: &Selection, commit: &str, is_amended: bool) -> Result<()> {
+fn announce(call: &Call, draft: &Draft, commit: &str, is_amended: bool) -> Result<()> {
     let me = &call.agent.name;
     makers::note_commit(call, commit)?;
     LedgerTx::open(call.project.repo()?, |ledger| {
-        if let (true, Some(old)) = (is_amended, &selection.parent) {
+        if let (true, Some(old)) = (is_amended, &draft.parent) {
             ledger.note_amended(old, commit)?;
         }
-        for &turn in selection.turns.keys() {
+        for &turn in draft.turns.keys() {
             ledger.note_turn_commit(turn, commit)?;
         }
         Ok(())
     })?;
     let short = &commit[..commit.len().min(10)];
-    let paths: Vec<RepoPath> = selection.files.iter().map(|file| file.path.clone()).collect();
+    let paths: Vec<RepoPath> = draft.files.iter().map(|file| file.path.clone()).collect();
     call.project.store()?.write(|tx| {
         let others: BTreeSet<&AgentName> =
-            selection.authors.iter().filter(|author| *author != me && !selection.family.contains(*author)).collect();
+            draft.authors.iter().filter(|author| *author != me && !draft.family.contains(*author)).collect();
         for other in others {
             agents::enrol_absent(tx, other)?;
             notices::notify(
@@ -267,12 +267,12 @@ fn announce(call: &Call, selection: &Selection, commit: &str, is_amended: bool) 
 }
 
 impl Committed {
-    fn of(selection: &Selection, commit: Option<String>, with_diffs: bool) -> Self {
-        let files = selection
+    fn of(draft: &Draft, commit: Option<String>, with_diffs: bool) -> Self {
+        let files = draft
             .files
             .iter()
             .map(|file| FileChange::of(&file.path, &file.path, file.before.as_ref(), file.after.as_ref(), with_diffs));
-        let left_behind = selection.left_behind.iter().map(|(task, paths)| {
+        let left_behind = draft.left_behind.iter().map(|(task, paths)| {
             format!(
                 "The lines that {task} left unfinished in {} are left out. `--turn {task}` commits them (MCP: turn).",
                 text::list(paths)
@@ -281,11 +281,11 @@ impl Committed {
         Self {
             committed: commit.is_some(),
             commit,
-            authors: selection.authors.iter().cloned().collect(),
+            authors: draft.authors.iter().cloned().collect(),
             files: files.collect(),
-            uncertain: selection.uncertain.clone(),
-            submodules: selection.submodules.iter().cloned().collect(),
-            warnings: selection.warnings.iter().cloned().chain(left_behind).collect(),
+            uncertain: draft.uncertain.iter().cloned().collect(),
+            submodules: draft.submodules.iter().cloned().collect(),
+            warnings: draft.warnings.iter().cloned().chain(left_behind).collect(),
             ..Self::default()
         }
     }

@@ -1,6 +1,6 @@
 //! A commit by an agent that may have written more lines than are certainly its own.
 
-use super::select::Selection;
+use super::select::Draft;
 use crate::{
     base::{Code, Error, Result},
     context::Call,
@@ -10,11 +10,11 @@ use crate::{
 };
 
 /// To leave such lines out in silence could commit half of a feature.
-pub fn refuse_any(call: &Call, selection: &Selection) -> Result<()> {
-    if selection.own_uncertain.is_empty() {
+pub fn refuse_any(call: &Call, draft: &Draft) -> Result<()> {
+    if draft.own_uncertain.is_empty() {
         return Ok(());
     }
-    let lines = LedgerTx::open(call.project.repo()?, |ledger| uncertain::describe(ledger, &edits(ledger, selection)?))?;
+    let lines = LedgerTx::open(call.project.repo()?, |ledger| uncertain::describe(ledger, &edits(ledger, draft)?))?;
     Err(Error::new(
         Code::Conflict,
         format!("nothing was committed: these changes may be yours, or may be the user's own:\n{}", lines.trim_end()),
@@ -24,13 +24,13 @@ pub fn refuse_any(call: &Call, selection: &Selection) -> Result<()> {
 }
 
 /// The caller has said whether they are its own, and is not asked again.
-pub fn settle(call: &Call, selection: &Selection, are_own: bool) -> Result<()> {
-    if selection.own_uncertain.is_empty() {
+pub fn settle(call: &Call, draft: &Draft, are_own: bool) -> Result<()> {
+    if draft.own_uncertain.is_empty() {
         return Ok(());
     }
     LedgerTx::open(call.project.repo()?, |ledger| {
         let family = Authors::load(ledger.tx)?.family(&call.agent.name);
-        for mut edit in edits(ledger, selection)? {
+        for mut edit in edits(ledger, draft)? {
             let author = family.iter().copied().find(|member| edit.credit.may_be_by(*member));
             if are_own && author.is_some() {
                 uncertain::settle(ledger, &mut edit, author, "")?;
@@ -42,9 +42,9 @@ pub fn settle(call: &Call, selection: &Selection, are_own: bool) -> Result<()> {
     })
 }
 
-fn edits(ledger: &LedgerTx, selection: &Selection) -> Result<Vec<Edit>> {
+fn edits(ledger: &LedgerTx, draft: &Draft) -> Result<Vec<Edit>> {
     ledger.edits(
         "id IN (SELECT value FROM json_each(?1)) AND evidence = 'uncertain' ORDER BY id",
-        args![Json(&selection.own_uncertain)],
+        args![Json(&draft.own_uncertain)],
     )
 }

@@ -9,9 +9,9 @@ use super::lock::PlannedCommit;
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Project,
-    credit::{calls, scan::ScanScope},
-    git::{Entry, Repo, Staged},
-    ledger::{Content, Credits, LedgerTx},
+    credit::{calls, scan::ScanScope, uncommitted, work::Baseline},
+    git::{Entry, Repo},
+    ledger::{Credits, LedgerTx},
     store::args,
 };
 
@@ -35,11 +35,8 @@ fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit)
         plan.entries.iter().map(|(path, entry)| (path.into(), entry.clone())).collect();
     let mut added = repo.staged(index)?;
     added.retain(|change| planned.get(&change.path) != Some(&change.after));
-    let blobs = |side: fn(&Staged) -> &Option<Entry>| {
-        repo.blobs(added.iter().filter_map(|change| Some((change.path.clone(), side(change).clone()?))))
-    };
-    let committed = blobs(|change| &change.before)?;
-    let staged = blobs(|change| &change.after)?;
+    let staged = uncommitted::staged_files(repo, added.iter())?;
+    let added: Vec<RepoPath> = added.iter().map(|change| change.path.clone()).collect();
     let judge = |ledger: &LedgerTx| {
         let mut credits = Credits::new(ledger)?;
         let mut others = BTreeSet::new();
@@ -48,10 +45,10 @@ fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit)
         for &edit in &plan.edits {
             committers.extend(credits.likely(edit)?);
         }
-        for path in added.iter().map(|change| &change.path) {
-            let woven = |blobs: &HashMap<_, _>| blobs.get(path).map(|blob| Content::of_blob(blob).woven());
+        Baseline::head(ledger, &added)?.for_each_work(&added, |_, work| {
+            let path = &work.path;
             let was_known = !ledger.edits("path = ?1 AND id <= ?2 LIMIT 1", args![path, plan.last_edit])?.is_empty();
-            for edit in ledger.weave_of(path)?.against(woven(&committed).as_ref()).carried_by(woven(&staged).as_ref()) {
+            for edit in work.carried_by(&staged) {
                 if plan.edits.contains(&edit) {
                     continue;
                 }
@@ -66,10 +63,11 @@ fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit)
                 }
                 if !owners.is_empty() {
                     others.extend(owners);
-                    paths.insert(path);
+                    paths.insert(path.clone());
                 }
             }
-        }
+            Ok(())
+        })?;
         let flags: Vec<String> = others.iter().map(|other| format!("--with {other}")).collect();
         let others = text::list(&others);
         let paths = text::list(&paths);
@@ -79,5 +77,5 @@ fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit)
             format!("a hook staged uncommitted lines of {others} in {paths}.\n{way}")
         }))
     };
-    ScanScope::of_files(added.iter().map(|change| change.path.clone())).scan(project, judge)
+    ScanScope::of_files(added.iter().cloned()).scan(project, judge)
 }

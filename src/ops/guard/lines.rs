@@ -1,4 +1,4 @@
-//! The second rule: no agent commits another live agent's uncommitted lines.
+//! The second rule: no agent commits uncommitted lines that are another's to commit.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,52 +6,61 @@ use super::{Objections, family};
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Call,
-    coord::{agents, tasks::TaskId},
-    credit::{leftovers, uncommitted},
+    coord::tasks::TaskId,
+    credit::{uncommitted, work::Carers},
     git::Staged,
 };
 
+type Paths = BTreeSet<RepoPath>;
+
 /// `merged_at` limits it to what was written since git merged these files.
 pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, objections: &mut Objections) -> Result<()> {
-    let mut carried: BTreeMap<AgentName, BTreeSet<RepoPath>> = uncommitted::carried_by_commit(call, staged, merged_at)?;
-    // A conflict that was resolved by hand needs no warning.
-    carried.retain(|agent, _| merged_at.is_none() || !agent.is_human());
-    if carried.is_empty() {
-        return Ok(());
-    }
-    let live: BTreeSet<AgentName> = call.project.store()?.read(|tx| {
-        let family = family(call, tx)?;
-        carried.retain(|agent, _| !family.contains(agent));
-        let mut live = BTreeSet::new();
-        for agent in carried.keys() {
-            if !agent.is_human() && agents::is_live(tx, agent)? {
-                live.insert(agent.clone());
+    let me = &call.agent.name;
+    let mut carers = Carers::new(&call.project);
+    let (mut live, mut ended): (BTreeMap<AgentName, Paths>, BTreeMap<AgentName, Paths>) = Default::default();
+    let mut left_behind: BTreeMap<TaskId, Paths> = BTreeMap::new();
+    for carried in uncommitted::carried_by_commit(call, staged, merged_at)? {
+        let path = &carried.path;
+        if let Some(claim) = carried.left_by.and_then(|turn| turn.claim) {
+            left_behind.entry(TaskId(claim.task)).or_default().insert(path.clone());
+        }
+        let may_be_own = carried.lineages.iter().any(|lineage| lineage.contains(me));
+        for lineage in
+            carried.lineages.iter().filter(|lineage| !lineage.contains(me) && !call.agent.acts_for(&lineage[0]))
+        {
+            if !lineage[0].is_human() {
+                match carers.of(lineage, std::slice::from_ref(me))? {
+                    Some(carer) => live.entry(carer).or_default().insert(path.clone()),
+                    None => ended.entry(lineage[0].clone()).or_default().insert(path.clone()),
+                };
+            // A conflict that was resolved by hand is part of the merge.
+            } else if merged_at.is_none() {
+                objections.hand_edits.insert(path.clone());
+                if call.agent.hooked && !may_be_own {
+                    objections.surely_by_hand.entry(path.clone()).or_default().insert(carried.edit);
+                }
             }
         }
-        Ok(live)
-    })?;
+    }
+    if !live.is_empty() || !ended.is_empty() {
+        let family = call.project.store()?.read(|tx| family(call, tx))?;
+        live.retain(|agent, _| !family.contains(agent));
+        ended.retain(|agent, _| !family.contains(agent));
+    }
+
     let is_first_objection = objections.blocks.is_empty();
-    for (agent, paths) in &carried {
-        if live.contains(agent) && merged_at.is_none() {
+    for (agent, paths) in &live {
+        if merged_at.is_none() {
             objections.paths.extend(paths.iter().cloned());
         }
-        if agent.is_human() {
-            objections.hand_edits.extend(paths.iter().cloned());
-        }
         let paths = text::list(paths);
-        if live.contains(agent) {
-            objections
-                .blocks
-                .insert(0, format!("  {paths}: it has uncommitted lines of {agent}, who is still at work"));
-        } else if agent.is_human() {
-            objections.warnings.push(format!(
-                "this commit also takes hand edits, or other lines that are credited to nobody, in {paths}."
-            ));
-        } else {
-            objections.warnings.push(format!(
-                "this commit also takes lines that {agent}, who has ended, left uncommitted in {paths}."
-            ));
-        }
+        objections.blocks.insert(0, format!("  {paths}: it has uncommitted lines of {agent}, who is still at work"));
+    }
+    for (agent, paths) in &ended {
+        let paths = text::list(paths);
+        objections
+            .warnings
+            .push(format!("this commit also takes lines that {agent}, who has ended, left uncommitted in {paths}."));
     }
     if !live.is_empty() && merged_at.is_some() {
         let way = "Leave those lines out with `git restore --staged --patch`, or ask their author or the human to conclude this.";
@@ -59,17 +68,28 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
     } else if !live.is_empty() && is_first_objection {
         objections.blocks.push("Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). It leaves what others have staged as it is, and asks about lines that may be yours.".into());
     }
-    Ok(())
-}
-
-/// Nor does it commit what a task that failed has left unfinished.
-pub(super) fn check_failed_tasks(call: &Call, staged: &[Staged], objections: &mut Objections) -> Result<()> {
-    for (task, paths) in leftovers::in_commit(call, staged)? {
-        let (task, shown) = (TaskId(task), text::list(&paths));
+    for (task, paths) in left_behind {
         objections.blocks.push(format!(
-            "  {shown}: it has lines that {task} left unfinished. `tagout commit -m TEXT` leaves them out, and with `--turn {task}` commits them (MCP: commit_my_changes)."
+            "  {}: it has lines that {task} left unfinished. `tagout commit -m TEXT` leaves them out, and with `--turn {task}` commits them (MCP: commit_my_changes).",
+            text::list(&paths)
         ));
         objections.paths.extend(paths);
     }
+    Ok(())
+}
+
+/// An agent whose every edit is reported did not write the person's lines, so it is stopped once.
+pub(super) fn check_hand_edits(call: &Call, objections: &mut Objections) -> Result<()> {
+    let by_hand = &objections.surely_by_hand;
+    if by_hand.is_empty() || !call.is_first_time(&format!("commit of hand edits {by_hand:?}"))? {
+        return Ok(());
+    }
+    objections.blocks.push(format!(
+        "  {}: it has uncommitted lines that no agent is known to have written, probably the user's own\n\
+         Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). \
+         If the user wants theirs committed too, run the same command again.",
+        text::list(by_hand.keys())
+    ));
+    objections.paths.extend(by_hand.keys().cloned());
     Ok(())
 }

@@ -1,5 +1,5 @@
 //! The commit guard. It blocks a path that another agent holds, and it blocks an agent from
-//! committing another live agent's uncommitted lines, or undoing another's commit unawares.
+//! committing uncommitted lines that are not its own, or undoing another's commit unawares.
 
 mod command;
 mod git_hook;
@@ -8,7 +8,10 @@ mod lines;
 mod recent_pass;
 mod reservations;
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 pub use command::check_command;
 pub use git_hook::{GitHook, run_hook};
@@ -21,6 +24,7 @@ use crate::{
     git::{Carried, Repo, Staged},
     settings::Mode,
     store::Tx,
+    weave::EditId,
 };
 
 /// Already follows the `mode` setting.
@@ -39,6 +43,8 @@ struct Objections {
     paths: BTreeSet<RepoPath>,
     /// Those with lines that may be the human's.
     hand_edits: BTreeSet<RepoPath>,
+    /// Those of them that cannot be the committer's, with the edits.
+    surely_by_hand: BTreeMap<RepoPath, BTreeSet<EditId>>,
 }
 
 /// Where a commit cannot be traced to one member of a family, the family counts as one.
@@ -64,7 +70,7 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
     let mut staged = repo.staged(index)?;
     let mut mixed = Vec::new();
     if repo.may_be_carrying() {
-        // What a merge or a rebase only brings along is nobody's change.
+        // What a merge, a rebase or a revert only brings along is nobody's change.
         let carried = repo.carried(&staged.iter().map(|change| (&change.path, &change.before)).collect())?;
         let is_mixed = |change: &&Staged| matches!(carried.get(&change.path), Some(Carried::Mixture));
         mixed.extend(staged.iter().filter(is_mixed).cloned());
@@ -78,20 +84,26 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
     let mut objections = Objections::default();
     reservations::check(call, &staged, &mut objections)?;
     lines::check(call, &staged, None, &mut objections)?;
-    lines::check_failed_tasks(call, &staged, &mut objections)?;
     if !mixed.is_empty() {
         // But what was written into those files since is someone's.
         lines::check(call, &mixed, Some(repo.carrying_since()), &mut objections)?;
     }
     // An objection that is made once must not be spent on a commit that is blocked anyway.
     if objections.blocks.is_empty() {
+        lines::check_hand_edits(call, &mut objections)?;
         history::check(call, repo, &staged, &mut objections)?;
     }
-    let Objections { mut blocks, warnings, paths, hand_edits } = objections;
+    let Objections { mut blocks, mut warnings, paths, hand_edits, .. } = objections;
+    if !hand_edits.is_empty() {
+        let paths = text::list(&hand_edits);
+        warnings.push(format!(
+            "this commit also takes hand edits, or other lines that are credited to nobody, in {paths}."
+        ));
+    }
     if !paths.is_empty() {
         blocks.push(unstaging_advice(repo, &paths));
     }
-    if blocks.is_empty() && !hand_edits.is_empty() {
+    if (blocks.is_empty() || call.project.settings.mode != Mode::Enforce) && !hand_edits.is_empty() {
         let notice = format!(
             "{} is committing hand edits, or other lines that are credited to nobody, in {}.",
             call.agent.name,

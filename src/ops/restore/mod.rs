@@ -2,33 +2,37 @@
 
 mod dismiss;
 mod list;
-pub(super) mod plan;
+mod plan;
 mod salvage;
 
-use std::{collections::BTreeSet, ffi::OsString, fmt};
+use std::{ffi::OsString, fmt};
 
 pub use dismiss::Dismiss;
 pub use list::Restorable;
-use plan::FilePlan;
 pub use salvage::Salvage;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{hold, patch::FileChange, revert::RevertConflict};
+use super::{
+    hold::Purpose,
+    patch::FileChange,
+    rewrite::{self, Announcement},
+};
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, text},
     context::{Call, Operation, Reply, patterns},
-    coord::{Topic, activity, agents, heads_up, notices},
     credit::{
         losses::{self, LossNews},
         scan::{self, ScanScope},
+        work::{FilePlan, RevertConflict, Rewriting, TreeChange},
     },
     ledger::{
         Authors, LedgerTx, SavedFile, UndoId,
-        journal::{self, Rewrite, WritePlan},
+        journal::{self, Rewrite},
     },
     pattern::Pattern,
-    store::{Tx, args},
+    store::args,
+    weave::ConflictKind,
 };
 
 /// Some of what was saved.
@@ -112,9 +116,9 @@ impl Operation for Restore {
     type Reply = Restored;
 
     fn run(&mut self, call: &mut Call) -> Result<Restored> {
-        let (reply, files) = self.apply(call)?;
+        let (reply, change) = self.apply(call)?;
         if let Some(undo) = reply.undo_id
-            && let Err(error) = announce(call, &reply, undo, &files)
+            && let Err(error) = announce(call, &reply, undo, &change)
         {
             tracing::warn!("the other agents could not be told: {}", error.message);
         }
@@ -124,7 +128,7 @@ impl Operation for Restore {
 
 impl Restore {
     /// Restores, and tells only those who had an alarm about the work.
-    pub(super) fn apply(&self, call: &Call) -> Result<(Restored, Vec<FilePlan>)> {
+    pub(super) fn apply(&self, call: &Call) -> Result<(Restored, TreeChange)> {
         let repo = call.project.repo()?;
         let (entry, mut saved) = self.choice.find(call)?;
         let id = entry.id;
@@ -140,82 +144,85 @@ impl Restore {
             saved.iter().map(|file| ledger.present_name(&file.path)).collect::<Result<Vec<_>>>()
         })?;
         let scope = ScanScope::of_files(saved.iter().map(|file| file.path.clone()).chain(names.clone()));
-        let mut files = scope.scan(&call.project, |ledger| plan::make(ledger, &entry, &saved, self.force))?;
-
-        let conflicts: Vec<RevertConflict> = files.iter().flat_map(|file| file.conflicts.clone()).collect();
-        let is_refused = files.iter().any(|file| file.write.is_none());
-        if is_refused {
-            files.clear();
+        let mut change = scope.scan(&call.project, |ledger| plan::make(ledger, &entry, &saved, &[]))?;
+        // Two insertions that each parse may not together, as with two last items of a JSON list.
+        change.check_syntax(repo)?;
+        let broken: Vec<_> = change.conflicts().into_iter().filter(|it| it.kind == ConflictKind::Syntax).collect();
+        if self.force && !broken.is_empty() {
+            change = LedgerTx::open(repo, |ledger| plan::make(ledger, &entry, &saved, &broken))?;
         }
-        let change = |file: &FilePlan| {
-            FileChange::of(&file.path, &file.path, file.before.as_ref(), file.after.as_ref(), self.dry_run)
-        };
+
+        let conflicts = change.conflicts();
+        let is_refused = conflicts.iter().any(|conflict| !self.force || conflict.kind == ConflictKind::PathTaken);
+        if is_refused {
+            change.files.clear();
+        }
         let mut reply = Restored {
             restored: id,
             applied: false,
             dry_run: self.dry_run,
-            files: files.iter().map(|file| file.path.clone()).collect(),
-            changes: files.iter().map(change).collect(),
+            files: change.paths(),
+            changes: change.files.iter().flat_map(|file| shown(file, self.dry_run)).collect(),
             conflicts,
-            overwritten: files
-                .iter()
-                .flat_map(|file| file.losers.clone())
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .collect(),
+            overwritten: change.losers().into_iter().cloned().collect(),
             undo_id: None,
             outcome: Ok(()),
         };
         if self.dry_run || is_refused {
-            return Ok((reply, files));
+            return Ok((reply, change));
         }
-        if !files.is_empty() {
-            let applied = self.write(call, id, &files)?;
+        if !change.files.is_empty() {
+            let applied = write(call, id, &change)?;
             let named = saved.into_iter().zip(&names);
             saved = named.filter(|(_, name)| !applied.left.contains(name)).map(|(file, _)| file).collect();
-            files.retain(|file| !applied.left.contains(&file.path));
+            change.files.retain(|file| !applied.left.contains(&file.path));
             reply.files.retain(|path| !applied.left.contains(path));
             (reply.applied, reply.undo_id, reply.outcome) = (true, Some(applied.id), applied.check_whole());
         }
         let returned = LedgerTx::open(repo, |ledger| losses::mark_back(ledger, id, &saved, Some(&call.agent.name)))?;
         losses::tell(&call.project, &LossNews { alarms: Vec::new(), returned: vec![returned] }, &[]);
-        Ok((reply, files))
-    }
-
-    fn write(&self, call: &Call, id: UndoId, files: &[FilePlan]) -> Result<journal::Applied> {
-        let repo = call.project.repo()?;
-        let plan = WritePlan {
-            kind: "restore",
-            author: LedgerTx::open(repo, |ledger| Authors::enrol(ledger.tx, &call.agent.lineage()))?,
-            summary: format!("restore of {id}"),
-            undoes: Some(id),
-            files: files.iter().filter_map(|file| file.write.clone()).collect(),
-            contents: files.iter().filter_map(|file| file.after.clone()).collect(),
-        };
-        let paths: Vec<RepoPath> = files.iter().map(|file| file.path.clone()).collect();
-        let purpose =
-            if files.iter().all(FilePlan::is_an_edit) { hold::Purpose::Sharing } else { hold::Purpose::Anything };
-        hold::during(call, &paths, &plan.summary, purpose, || journal::apply(repo, &plan))?.map_err(|held| {
-            let hint = "The holder can restore it. Or ask for the files with `tagout negotiate`, or wait.";
-            Error::new(Code::Held, format!("nothing was restored: {}", text::list(&held)), hint)
-        })
+        Ok((reply, change))
     }
 }
 
-fn announce(call: &Call, reply: &Restored, undo: UndoId, files: &[FilePlan]) -> Result<()> {
-    let (me, id) = (&call.agent.name, reply.restored);
-    call.project.store()?.write(|tx: &Tx| {
-        for loser in reply.overwritten.iter().filter(|loser| *loser != me) {
-            let paths = text::list(files.iter().filter(|file| file.losers.contains(loser)).map(|file| &file.path));
-            let text = format!(
-                "{me} restored {id}, which removed lines of yours in {paths}. `tagout restore {undo}` undoes it."
-            );
-            agents::enrol_absent(tx, loser)?;
-            notices::notify(tx, loser, Topic::Lines, &text)?;
-        }
-        heads_up::leave(tx, me, &reply.files, &format!("{me} restored {id} there. Read it again before you edit."))?;
-        activity::log(tx, me, "restored", &format!("restored {id} in {}", text::list(&reply.files)))
+/// A rename is shown as two files.
+fn shown(file: &FilePlan, with_diff: bool) -> Vec<FileChange> {
+    let (before, after) = (file.before.as_ref(), file.after.as_ref());
+    let change = |path: &RepoPath, before, after| FileChange::of(path, path, before, after, with_diff);
+    match &file.moves_to {
+        Some((to, _)) => vec![change(to, None, after), change(&file.path, before, None)],
+        None => vec![change(&file.path, before, after)],
+    }
+}
+
+fn write(call: &Call, id: UndoId, change: &TreeChange) -> Result<journal::Applied> {
+    // A change only to lines that nobody has touched since can share the file with others' edits.
+    let is_an_edit = |file: &FilePlan| {
+        let (before, after) = file.texts();
+        file.conflicts.is_empty()
+            && file.moves_to.is_none()
+            && after.is_some()
+            && before.is_some() == file.before.is_some()
+    };
+    let purpose = if change.files.iter().all(is_an_edit) { Purpose::Sharing } else { Purpose::Anything };
+    let rewriting = Rewriting { kind: "restore", summary: format!("restore of {id}"), undoes: Some(id) };
+    rewrite::apply(call, change, &rewriting, purpose)?.map_err(|held| {
+        let hint = "The holder can restore it. Or ask for the files with `tagout negotiate`, or wait.";
+        Error::new(Code::Held, format!("nothing was restored: {}", text::list(&held)), hint)
     })
+}
+
+fn announce(call: &Call, reply: &Restored, undo: UndoId, change: &TreeChange) -> Result<()> {
+    let (me, id) = (&call.agent.name, reply.restored);
+    let news = Announcement {
+        id: undo,
+        written: &reply.files,
+        heads_up: format!("{me} restored {id} there. Read it again before you edit."),
+        deed: format!("{me} restored {id}, which"),
+        notice: None,
+        log: ("restored", format!("restored {id} in {}", text::list(&reply.files))),
+    };
+    rewrite::announce(call, change, news)
 }
 
 impl Reply for Restored {

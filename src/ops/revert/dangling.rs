@@ -2,29 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{plan::FilePlan, syntax::Outlines};
+use super::outlines;
 use crate::{
     base::{RepoPath, Result, in_parallel, limits},
+    credit::work::FilePlan,
     git::Repo,
-    ledger::Content,
     symbols,
     symbols::{Names, Outline, Reach},
 };
 
 const MOST_WARNINGS: usize = 50;
 
-pub(super) fn text(content: &Option<Content>) -> Option<&[u8]> {
-    Some(&content.as_ref().filter(|content| content.version.is_text())?.bytes)
-}
-
-pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Result<Vec<String>> {
+pub fn warnings(repo: &Repo, files: &[FilePlan]) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     let dangling = |name: &str, user: &RepoPath, used: usize, path: &RepoPath, defined: usize| {
         format!("{user}:{used} uses `{name}`, and this removes its only definition, at {path}:{defined}.")
     };
     // The names that other files could use, with where each was defined.
     let mut lost: BTreeMap<String, (&RepoPath, usize)> = BTreeMap::new();
-    for (file, (before, after)) in files.iter().zip(outlines) {
+    for (file, (before, after)) in files.iter().zip(in_parallel(files, outlines::of)) {
         // A local of the same name stands in for a lost local, and not for what other files use.
         let is_kept = |name: &str, reach: Reach| {
             after.as_ref().and_then(|after| after.definitions.get(name)).is_some_and(|(_, now)| *now >= reach)
@@ -35,11 +31,11 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
         {
             match reach {
                 Reach::Project => {
-                    lost.insert(name.clone(), (file.path(), *line));
+                    lost.insert(name.clone(), (&file.path, *line));
                 }
                 Reach::File => {
                     if let Some(used) = after.as_ref().and_then(|after| after.uses.get(name)) {
-                        warnings.push(dangling(name, file.final_path(), *used, file.path(), *line));
+                        warnings.push(dangling(name, file.final_path(), *used, &file.path, *line));
                     }
                 }
             }
@@ -50,7 +46,7 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
     }
 
     let names = Names::new(lost.keys().map(String::as_str));
-    let own: HashSet<&RepoPath> = files.iter().map(|file| file.path()).collect();
+    let own: HashSet<&RepoPath> = files.iter().map(|file| &file.path).collect();
     // `git grep` would try each name on each line, which takes minutes for thousands of names.
     let others: Vec<RepoPath> = repo.all_paths()?.into_iter().filter(|path| !own.contains(path)).collect();
     let read = |path: &RepoPath| {
@@ -59,8 +55,8 @@ pub fn warnings(repo: &Repo, files: &[&FilePlan], outlines: &[&Outlines]) -> Res
         let text = std::fs::read(file).ok().filter(|text| names.any_in(text) && !text.contains(&0))?;
         if symbols::is_code(path) { symbols::outline(path, &text) } else { Some(names.mentions_in(&text)) }
     };
-    let reverted = |file: &&FilePlan| {
-        let text = text(&file.after).filter(|text| names.any_in(text))?;
+    let reverted = |file: &FilePlan| {
+        let text = file.texts().1.filter(|text| names.any_in(text))?;
         symbols::outline(file.final_path(), text)
     };
     let mut outlines: BTreeMap<&RepoPath, Option<Outline>> =

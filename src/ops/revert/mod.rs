@@ -1,36 +1,34 @@
 //! `revert`: take one agent's work out, and put back what it replaced.
 
 mod checked;
-mod conflict;
 mod dangling;
-mod syntax;
-
-pub mod plan;
+mod outlines;
 mod reply;
 pub mod subject;
 pub mod turn_choice;
 
-use std::{collections::BTreeSet, ffi::OsString};
+use std::ffi::OsString;
 
 pub use checked::CheckedRevert;
-pub use conflict::RevertConflict;
 pub use reply::Reverted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::{plan::FilePlan, subject::Subject};
-use super::{hold, hold::Purpose, patch::FileChange};
+use self::{subject::Subject, turn_choice::TurnChoice};
+use super::{
+    hold::{self, Purpose},
+    patch::FileChange,
+    rewrite::{self, Announcement},
+};
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     context::{Call, Operation, patterns},
-    coord::{Topic, activity, agents, heads_up, notices},
-    credit::scan,
-    identity::shared_names,
-    ledger::{
-        Authors, Content, LedgerTx, journal,
-        journal::{UndoId, WritePlan},
+    credit::{
+        scan,
+        work::{Agents, FilePlan, Removal, Rewriting, Selection, TreeChange},
     },
-    ops::revert::turn_choice::TurnChoice,
+    identity::shared_names,
+    ledger::UndoId,
     weave::{ConflictKind, Strategy},
 };
 
@@ -72,7 +70,7 @@ impl RevertMode {
 }
 
 /// The same files, changed in the same way, give the same id.
-fn plan_id(files: &[&FilePlan]) -> String {
+fn plan_id(files: &[FilePlan]) -> String {
     let mut hasher = blake3::Hasher::new();
     for write in files.iter().flat_map(|file| file.writes()) {
         for part in [
@@ -95,33 +93,49 @@ impl Operation for Revert {
 }
 
 impl Revert {
-    /// `check` runs once the files are written, and before anyone is told. It may undo the revert.
-    fn run_checked(&self, call: &mut Call, check: impl FnOnce(&Call, &mut Reverted) -> Result<()>) -> Result<Reverted> {
-        let subject = Subject {
-            only: self.only,
+    fn subject(&self, call: &Call) -> Result<Subject> {
+        let mut subject = Subject::of(call, self.author.clone(), self.turn)?;
+        subject.selection = Selection {
             since: self.since,
             until: self.until,
+            paths: patterns::resolve_all(call, &self.paths)?,
             include_uncertain: self.include_uncertain,
-            ..Subject::of(call, self.author.clone(), self.turn)?
+            ..subject.selection
         };
-        let scope = patterns::resolve_all(call, &self.paths)?;
+        if self.only {
+            subject.selection.agents = Agents::Only(subject.agent.clone());
+        }
+        Ok(subject)
+    }
+
+    /// `check` runs once the files are written, and before anyone is told. It may undo the revert.
+    fn run_checked(&self, call: &mut Call, check: impl FnOnce(&Call, &mut Reverted) -> Result<()>) -> Result<Reverted> {
+        let (repo, subject) = (call.project.repo()?, self.subject(call)?);
         let strategy = if self.mode == RevertMode::Force { Strategy::Force } else { Strategy::Skip };
-        let mut plan = plan::make(call.project.repo()?, &subject, subject.scan(call)?, &scope, strategy)?;
-        let outlines = syntax::check(&mut plan.files);
-        let conflicts: Vec<RevertConflict> = plan.files.iter().flat_map(|file| file.conflicts.clone()).collect();
-        let (files, skipped): (Vec<&FilePlan>, Vec<&FilePlan>) =
-            plan.files.iter().partition(|file| self.mode.takes(file, !conflicts.is_empty()));
-        let taken = plan.files.iter().zip(&outlines).filter(|(file, _)| self.mode.takes(file, !conflicts.is_empty()));
-        let outlines: Vec<_> = taken.map(|(_, outlines)| outlines).collect();
-        let plan_id = plan_id(&files);
+        let Removal { change: mut all, mut warnings, uncertain } = subject.plan(call, strategy)?;
+        all.check_syntax(repo)?;
+        let (conflicts, all_paths) = (all.conflicts(), all.paths());
+        let options = if conflicts.is_empty() || self.mode == RevertMode::Force {
+            Vec::new()
+        } else {
+            reply::options(&all.files)
+        };
+        let (taken, skipped) = all.files.into_iter().partition(|file| self.mode.takes(file, !conflicts.is_empty()));
+        let (change, skipped) = (TreeChange { files: taken }, TreeChange { files: skipped });
+        let plan_id = plan_id(&change.files);
         if let Some(expected) = self.expect.as_ref().filter(|expected| **expected != plan_id) {
             let message = format!("the plan is now {plan_id}, not {}, so nothing was changed", text::quote(expected));
-            return Err(Error::new(
-                Code::Changed,
-                message,
-                "The files or the arguments differ from the dry run's. Do the dry run again.",
-            ));
+            let hint = "The files or the arguments differ from the dry run's. Do the dry run again.";
+            return Err(Error::new(Code::Changed, message, hint));
         }
+        warnings.extend(dangling::warnings(repo, &change.files)?);
+        warnings.extend(work_elsewhere(call, &subject, all_paths.is_empty())?);
+        if !change.losers().is_empty() {
+            warnings.push(format!("Forcing also removes lines of {}, who will be told.", text::list(change.losers())));
+        }
+        let shown = |file: &FilePlan| {
+            FileChange::of(&file.path, file.final_path(), file.before.as_ref(), file.after.as_ref(), self.dry_run)
+        };
         let mut reply = Reverted {
             applied: false,
             dry_run: self.dry_run,
@@ -131,134 +145,77 @@ impl Revert {
             mode: self.mode,
             plan_id,
             revert_id: None,
-            files: files
-                .iter()
-                .map(|file| {
-                    FileChange::of(
-                        file.path(),
-                        file.final_path(),
-                        file.before.as_ref(),
-                        file.after.as_ref(),
-                        self.dry_run,
-                    )
-                })
-                .collect(),
-            skipped: skipped.iter().map(|file| file.path().clone()).collect(),
-            options: if conflicts.is_empty() || self.mode == RevertMode::Force {
-                Vec::new()
-            } else {
-                reply::options(&plan.files)
-            },
+            files: change.files.iter().map(shown).collect(),
+            skipped: skipped.files.iter().map(|file| file.path.clone()).collect(),
+            options,
             conflicts,
             held: Vec::new(),
-            warnings: plan
-                .warnings
-                .iter()
-                .cloned()
-                .chain(dangling::warnings(call.project.repo()?, &files, &outlines)?)
-                .collect(),
-            uncertain: plan.uncertain.clone(),
+            warnings,
+            uncertain,
             verify: reply::VERIFY,
             check_passed: None,
         };
-        if plan.files.is_empty()
-            && let Some(clone) =
-                call.project.store()?.read(|tx| shared_names::other_clone(&call.project, tx, &subject.agent))?
-        {
-            reply.warnings.push(format!(
-                "{} works in another clone, {clone}, whose ledger has its edits. Run the revert there.",
-                subject.agent
-            ));
-        }
-        for (place, _) in subject.plans_elsewhere(call)? {
-            reply.warnings.push(format!(
-                "The worktree {place} has such lines, which this leaves. To take them out: `{}`.",
-                subject.command_in(&place, "revert")
-            ));
-        }
-        let losers: BTreeSet<&AgentName> = files.iter().flat_map(|file| &file.losers).collect();
-        if !losers.is_empty() {
-            reply.warnings.push(format!("Forcing also removes lines of {}, who will be told.", text::list(&losers)));
-        }
-        let paths = |files: &mut dyn Iterator<Item = &FilePlan>| {
-            files.flat_map(|file| file.writes()).map(|write| write.path).collect::<Vec<RepoPath>>()
-        };
         let purpose = if subject.agent == call.agent.name { Purpose::Sharing } else { Purpose::Anything };
-        if self.dry_run || files.is_empty() {
-            reply.held = hold::in_the_way(call, &paths(&mut plan.files.iter()), purpose)?;
+        // A held file refuses the whole revert, even one that this mode would leave.
+        let only_looks = self.dry_run || change.files.is_empty();
+        reply.held = hold::in_the_way(call, &if only_looks { all_paths } else { skipped.paths() }, purpose)?;
+        if only_looks || !reply.held.is_empty() {
             return Ok(reply);
         }
-        let mut written = paths(&mut files.iter().copied());
-        let summary = format!("revert of {}", subject.label());
-        // A held file refuses the whole revert, even one that this mode would leave.
-        reply.held = hold::in_the_way(call, &paths(&mut skipped.iter().copied()), purpose)?;
-        let outcome = if reply.held.is_empty() {
-            hold::during(call, &written, &summary, purpose, || apply(call, &summary, &files))?
-        } else {
-            Err(reply.held.clone())
+        let rewriting = Rewriting { kind: "revert", summary: format!("revert of {}", subject.label()), undoes: None };
+        let applied = match rewrite::apply(call, &change, &rewriting, purpose)? {
+            Ok(applied) => applied,
+            Err(held) => return Ok(Reverted { held, ..reply }),
         };
-        match outcome {
-            Ok(applied) => {
-                let id = applied.id;
-                written.retain(|path| !applied.left.contains(path));
-                (reply.applied, reply.revert_id) = (true, Some(id));
-                let checked = check(call, &mut reply);
-                if reply.applied
-                    && let Err(error) = announce(call, &subject, id, &written, &files)
-                {
-                    reply.warnings.push(format!("The other agents could not be told: {}", error.message));
-                }
-                checked?;
-                if reply.applied {
-                    applied.check_whole()?;
-                }
+        (reply.applied, reply.revert_id) = (true, Some(applied.id));
+        let checked = check(call, &mut reply);
+        if reply.applied {
+            let mut written = change.paths();
+            written.retain(|path| !applied.left.contains(path));
+            if let Err(error) = announce(call, &subject, applied.id, &written, &change) {
+                reply.warnings.push(format!("The other agents could not be told: {}", error.message));
             }
-            Err(held) => reply.held = held,
+            checked?;
+            applied.check_whole()?;
         }
         Ok(reply)
     }
 }
 
-fn apply(call: &Call, summary: &str, files: &[&FilePlan]) -> Result<journal::Applied> {
-    let repo = call.project.repo()?;
-    let author = LedgerTx::open(repo, |ledger| Authors::enrol(ledger.tx, &call.agent.lineage()))?;
-    let has_bytes = |content: &Content| content.is_shown() || !content.bytes.is_empty();
-    let contents = files.iter().filter_map(|file| file.after.clone()).filter(has_bytes).collect();
-    journal::apply(
-        repo,
-        &WritePlan {
-            kind: "revert",
-            author,
-            summary: summary.to_owned(),
-            undoes: None,
-            files: files.iter().flat_map(|file| file.writes()).collect(),
-            contents,
-        },
-    )
+/// Warnings about the subject's work in other worktrees, and in another clone if it has none here.
+fn work_elsewhere(call: &Call, subject: &Subject, has_none_here: bool) -> Result<Vec<String>> {
+    let (mut warnings, agent) = (Vec::new(), &subject.agent);
+    if has_none_here
+        && let Some(clone) = call.project.store()?.read(|tx| shared_names::other_clone(&call.project, tx, agent))?
+    {
+        warnings.push(format!(
+            "{agent} works in another clone, {clone}, whose ledger has its edits. Run the revert there."
+        ));
+    }
+    for (place, _) in subject.plans_elsewhere(call)? {
+        let command = subject.command_in(&place, "revert");
+        warnings
+            .push(format!("The worktree {place} has such lines, which this leaves. To take them out: `{command}`."));
+    }
+    Ok(warnings)
 }
 
-fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], files: &[&FilePlan]) -> Result<()> {
+fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], change: &TreeChange) -> Result<()> {
     // Lines that the reverted work had wiped are back, so their authors' alarms are withdrawn.
     scan::look_for_lost_work(&call.project)?;
-    let me = &call.agent.name;
-    let author = &subject.agent;
-    let heads_up =
-        format!("{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits.");
-    call.in_batches(written, |some| call.project.store()?.write(|tx| heads_up::leave(tx, me, some, &heads_up)))?;
-    call.project.store()?.write(|tx| {
-            let tell = |agent: &AgentName, text: String| {
-                if agent == me {
-                    return Ok(());
-                }
-                agents::enrol_absent(tx, agent)?;
-                notices::notify(tx, agent, Topic::Lines, &text)
-            };
-            tell(author, format!("{me} reverted your work in {} ({id}). Read those files again before you edit.", text::list(written)))?;
-            for loser in files.iter().flat_map(|file| &file.losers).collect::<BTreeSet<_>>() {
-                let lost_in = text::list(files.iter().filter(|file| file.losers.contains(loser)).map(|file| file.path()));
-                tell(loser, format!("{me} forced a revert of {author}, which also removed lines of yours in {lost_in}. `tagout restore {id}` undoes it."))?;
-            }
-
-            activity::log(tx, me, "reverted", &format!("reverted {} in {} ({id})", subject.label(), text::list(written)))
-        })
+    let (me, author, paths) = (&call.agent.name, &subject.agent, text::list(written));
+    let news = Announcement {
+        id,
+        written,
+        heads_up: format!(
+            "{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits."
+        ),
+        deed: format!("{me} forced a revert of {author}, which also"),
+        notice: Some((
+            author,
+            format!("{me} reverted your work in {paths} ({id}). Read those files again before you edit."),
+        )),
+        log: ("reverted", format!("reverted {} in {paths} ({id})", subject.label())),
+    };
+    rewrite::announce(call, change, news)
 }

@@ -5,17 +5,18 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{RevertConflict, RevertMode, plan::FilePlan};
+use super::RevertMode;
 use crate::{
     base::{AgentName, RepoPath, hint, text},
     context::Reply,
     coord::ConflictView,
+    credit::work::{FilePlan, RevertConflict},
     ledger::{TurnId, UndoId},
     ops::patch::FileChange,
 };
 
 pub const VERIFY: &str = "Build and run the tests: lines that remain may rely on what was taken out.";
-pub(super) const SHOWN: usize = 30;
+const SHOWN: usize = 30;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Reverted {
@@ -76,10 +77,6 @@ impl Reply for Reverted {
     }
 }
 
-pub(super) fn word(value: impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
-}
-
 impl fmt::Display for Reverted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (author, work) = (&self.author, &self.label);
@@ -129,7 +126,7 @@ impl fmt::Display for Reverted {
             .iter()
             .filter(|choice| !self.applied && choice.mode != self.mode && choice.mode != RevertMode::Abort);
         for choice in options {
-            hint::write(f, &format!("--mode {}: {}", word(choice.mode), choice.effect))?;
+            hint::write(f, &format!("--mode {}: {}", text::word(choice.mode), choice.effect))?;
         }
         for warning in self.warnings.iter().take(SHOWN) {
             writeln!(f, "Warning: {warning}")?;

@@ -2,46 +2,40 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    plan::{self, Plan},
-    turn_choice::{self, TurnChoice},
-};
+use super::turn_choice::{self, TurnChoice};
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
-    context::Call,
+    base::{AgentName, Code, Error, RepoPath, Result, text},
+    context::{Call, Project, patterns},
     coord::agents,
-    credit::{calls, history},
-    ledger::{AuthorId, Authors, Edit, Evidence, LedgerTx, Turn},
+    credit::{
+        calls, history,
+        work::{self, Agents, Removal, Selection},
+    },
+    ledger::{Authors, LedgerTx, Turn},
     ops::worktrees::{Place, places},
-    store::{Json, args},
+    store::args,
     weave::Strategy,
 };
 
-#[derive(Clone)]
+/// A selection of one agent's work, with what a reply needs to name it.
 pub struct Subject {
     pub agent: AgentName,
-    /// Leave its sub-agents out.
-    pub only: bool,
-    pub since: Option<Time>,
-    pub until: Option<Time>,
-    pub include_uncertain: bool,
-    /// Only the edits of these turns, unless there are none.
+    pub selection: Selection,
+    /// Those of the selection, oldest first.
     pub turns: Vec<Turn>,
     /// No agent was named, so it is all the work of those turns.
-    pub is_whole_turn: bool,
+    is_whole_turn: bool,
 }
 
 impl Subject {
     pub fn all_of(agent: AgentName) -> Self {
-        Self {
-            agent,
-            only: false,
-            since: None,
-            until: None,
-            include_uncertain: false,
-            turns: Vec::new(),
-            is_whole_turn: false,
-        }
+        let selection = Selection { agents: Agents::Families([agent.clone()].into()), ..Selection::default() };
+        Self { agent, selection, turns: Vec::new(), is_whole_turn: false }
+    }
+
+    fn in_turns(mut self, turns: Vec<Turn>) -> Self {
+        self.selection.turns = turns.iter().map(|turn| turn.id).collect();
+        Self { turns, ..self }
     }
 
     /// One agent's work, or one turn's, or that agent's part of the turn.
@@ -73,13 +67,16 @@ impl Subject {
                     .or(turns.last())
                     .and_then(|turn| authors.name(turn.author))
                     .unwrap_or_else(AgentName::human);
-                return Ok(Self { turns, is_whole_turn: true, ..Self::all_of(agent) });
+                let mut subject = Self { is_whole_turn: true, ..Self::all_of(agent) };
+                subject.selection.agents =
+                    Agents::Families(turns.iter().filter_map(|turn| authors.name(turn.author)).collect());
+                return Ok(subject.in_turns(turns));
             };
             let subject = Self::all_of(agent);
             subject.check_known(call, &authors)?;
-            let edits = subject.edits(ledger)?;
+            let edits = subject.selection.history(ledger)?;
             let turns = choice.turns(ledger, &edits)?;
-            let family = subject.authors(&authors);
+            let family = subject.selection.agents.authors(&authors);
             let has_part =
                 |turn: &Turn| family.contains(&turn.author) || edits.iter().any(|edit| edit.turn == Some(turn.id));
             if !turns.iter().any(has_part) {
@@ -92,7 +89,7 @@ impl Subject {
                 );
                 return Err(Error::invalid(message, "Leave the agent's name out."));
             }
-            Ok(Self { turns, ..subject })
+            Ok(subject.in_turns(turns))
         })
     }
 
@@ -104,58 +101,47 @@ impl Subject {
         }
     }
 
-    pub fn authors(&self, authors: &Authors) -> BTreeSet<AuthorId> {
-        if self.is_whole_turn && !self.only {
-            let workers = self.turns.iter().filter_map(|turn| authors.name(turn.author));
-            return workers.flat_map(|worker| authors.family(&worker)).collect();
-        }
-
-        if self.only { authors.named(&self.agent) } else { authors.family(&self.agent) }
-    }
-
-    /// Its edits in any worktree, and those that it may have made.
-    pub fn edits(&self, ledger: &LedgerTx) -> Result<Vec<Edit>> {
-        let authors = self.authors(&Authors::load(ledger.tx)?);
-        let rest =
-            "author IN (SELECT value FROM json_each(?1)) OR author IS NULL AND evidence = 'uncertain' ORDER BY id";
-        let mut edits = ledger.edits(rest, args![Json(&authors)])?;
-        edits.retain(|edit| {
-            let is_theirs =
-                edit.credit.author.iter().chain(&edit.credit.candidates).any(|author| authors.contains(author));
-            is_theirs
-                && edit.credit.evidence != Evidence::Rewrite
-                && (self.turns.is_empty() || self.turns.iter().any(|turn| edit.turn == Some(turn.id)))
-                && self.since.is_none_or(|since| edit.stamp_time() >= since)
-                && self.until.is_none_or(|until| edit.stamp_time() <= until)
-        });
-        Ok(edits)
-    }
-
-    /// Brings the ledger up to date with the files that it worked on, and returns those.
-    pub fn scan(&self, call: &Call) -> Result<BTreeSet<RepoPath>> {
-        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
+    /// Scans the files that it worked on in this worktree, and plans how they would be without that work.
+    pub fn plan(&self, call: &Call, strategy: Strategy) -> Result<Removal> {
+        let Selection { since, until, paths, .. } = &self.selection;
+        if since.zip(*until).is_some_and(|(since, until)| since > until) {
             return Err(Error::invalid(
                 "since is later than until",
                 "Swap them: `since 2h, until 1h` is the hour before last.",
             ));
         }
-
+        let repo = call.project.repo()?;
         calls::note_running(call)?;
         history::scan_open_windows(&call.project)?;
-        let edits = LedgerTx::open(call.project.repo()?, |ledger| {
-            self.check_known(call, &Authors::load(ledger.tx)?)?;
-            self.edits(ledger)
+        let (authors, edits) = LedgerTx::open(repo, |ledger| {
+            let authors = Authors::load(ledger.tx)?;
+            self.check_known(call, &authors)?;
+            Ok((authors, self.selection.history(ledger)?))
         })?;
-        history::scan_files_of(&call.project, &edits)
+        let mut removal =
+            plan_in(&call.project, &self.selection, &history::scan_files_of(&call.project, &edits)?, strategy)?;
+
+        let pruned =
+            self.selection.agents.authors(&authors).into_iter().filter_map(|author| authors.get(author)?.pruned);
+        let incomplete = pruned.filter(|(_, until)| since.is_none_or(|since| since <= *until)).map(|(count, until)| {
+            let edits = text::count(count, "edit");
+            format!("This is incomplete: gc has dropped {edits} of {} up to {until}, whose lines stay.", self.agent)
+        });
+        removal.warnings.splice(0..0, incomplete);
+        if removal.change.files.is_empty() {
+            removal.warnings.extend(patterns::missing(repo, paths));
+        }
+        Ok(removal)
     }
 
-    /// The plans of its revert in the other worktrees where it has work that is still there, the latest first.
-    pub fn plans_elsewhere(&self, call: &Call) -> Result<Vec<(Place, Plan)>> {
-        let edits = LedgerTx::open(call.project.repo()?, |ledger| self.edits(ledger))?;
+    /// The same for all files of the other worktrees where it has work that is still there, the latest first.
+    pub fn plans_elsewhere(&self, call: &Call) -> Result<Vec<(Place, Removal)>> {
+        let selection = Selection { paths: Vec::new(), ..self.selection.clone() };
+        let edits = LedgerTx::open(call.project.repo()?, |ledger| selection.history(ledger))?;
         let mut plans = Vec::new();
         for there in places::others_of(&call.project, &edits)? {
-            let plan = plan::make(there.repo()?, self, history::scan_files_of(&there, &edits)?, &[], Strategy::Skip)?;
-            if !plan.files.is_empty() {
+            let plan = plan_in(&there, &selection, &history::scan_files_of(&there, &edits)?, Strategy::Skip)?;
+            if !plan.change.files.is_empty() {
                 plans.push((Place::of(there.repo()?)?, plan));
             }
         }
@@ -168,9 +154,9 @@ impl Subject {
         words.extend((!self.is_whole_turn).then(|| self.agent.to_string()));
         let id = |turn: &Turn| if self.turns.len() == 1 { turn.id.to_string() } else { turn_choice::id(turn) };
         words.extend(self.turns.last().map(|turn| format!("--turn {}", id(turn))));
-        words.extend(self.since.map(|since| format!("--since {since}")));
-        words.extend(self.until.map(|until| format!("--until {until}")));
-        words.extend(self.only.then(|| "--only".to_owned()));
+        words.extend(self.selection.since.map(|since| format!("--since {since}")));
+        words.extend(self.selection.until.map(|until| format!("--until {until}")));
+        words.extend(matches!(self.selection.agents, Agents::Only(_)).then(|| "--only".to_owned()));
         words.join(" ")
     }
 
@@ -194,4 +180,13 @@ impl Subject {
         };
         Err(Error::new(Code::UnknownAgent, format!("there is no agent named {}", self.agent), hint))
     }
+}
+
+fn plan_in(
+    project: &Project,
+    selection: &Selection,
+    paths: &BTreeSet<RepoPath>,
+    strategy: Strategy,
+) -> Result<Removal> {
+    LedgerTx::open(project.repo()?, |ledger| work::without(ledger, selection, paths, strategy))
 }

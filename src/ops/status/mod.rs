@@ -163,8 +163,8 @@ impl Operation for Status {
                 }
                 shares => shares?,
             };
-            for share in shares.iter().filter(|share| share.is_uncertain && !share.agent.is_human()) {
-                doubts.entry((index, share.path.clone())).or_default().insert(share.agent.clone());
+            for share in shares.iter().filter(|share| share.is_uncertain && !share.agent().is_human()) {
+                doubts.entry((index, share.path.clone())).or_default().insert(share.agent().clone());
             }
             views.push(WorktreeView {
                 place: worktree.place.clone(),
@@ -254,17 +254,17 @@ impl AgentView {
 fn add_up(shares: Vec<Share>, work: &mut BTreeMap<AgentName, Uncommitted>) -> Uncommitted {
     let (mut total, mut files, mut paths) = (Uncommitted::default(), HashSet::new(), HashSet::new());
     for share in shares {
-        let sum = work.entry(share.agent.clone()).or_default();
+        let sum = work.entry(share.agent().clone()).or_default();
         if share.is_uncertain {
-            sum.uncertain += share.added + share.removed;
+            sum.uncertain += share.count.added + share.count.removed;
         }
-        if !share.is_uncertain || share.agent.is_human() {
-            sum.added += share.added;
-            sum.removed += share.removed;
-            total.added += share.added;
-            total.removed += share.removed;
+        if !share.is_uncertain || share.agent().is_human() {
+            sum.added += share.count.added;
+            sum.removed += share.count.removed;
+            total.added += share.count.added;
+            total.removed += share.count.removed;
             total.files += usize::from(paths.insert(share.path.clone()));
-            sum.files += usize::from(files.insert((share.agent, share.path)));
+            sum.files += usize::from(files.insert((share.agent().clone(), share.path)));
         }
     }
     total

@@ -10,27 +10,26 @@ use std::{
 
 use bytes::Bytes;
 
-use super::Pending;
+use super::{Pending, State};
 use crate::weave::{
     BASE, EditId,
     bring_back::rows_around,
-    diff::{self, Span},
+    diff::Span,
     line::{self, LineEnding, Piece, PieceKind},
     moves::MIN_MOVED_WEIGHT,
+    place,
     survival::{self, Fate, essence},
     words::{self, Bag},
 };
 
-/// Stands for the hand edits that a file had when it was first seen.
-const UNKNOWN: Piece = Piece { edit: BASE, hunk: 0, part: 0, kind: PieceKind::Edit };
-
-/// A line of the weave, or a committed one that the weave never had.
 struct Row<'a> {
     text: &'a [u8],
     ending: LineEnding,
     is_live: bool,
     /// What wrote a live line, or removed a dead one.
     piece: Piece,
+    /// The edit that has that to commit.
+    edit: EditId,
     /// That writing or removing is not committed.
     is_pending: bool,
     /// A live line lives on in the new version, or a dead one is back in it.
@@ -51,46 +50,20 @@ pub struct Loss<'a> {
     gaps: Vec<Gap>,
 }
 
-impl Pending<'_> {
+impl Pending {
     fn rows(&self) -> Vec<Row<'_>> {
-        let committed = self.committed.as_deref().unwrap_or_default();
-        let unknown_row = |place: usize| Row {
-            text: &committed[place].0,
-            ending: committed[place].1,
-            is_live: false,
-            piece: UNKNOWN,
-            is_pending: true,
-            is_in_new: false,
-            is_doubtful: false,
-        };
-        let mut unknown = self.unknown().into_iter().peekable();
-        let in_place: HashSet<usize> = self
-            .weave
-            .lines
-            .iter()
-            .zip(&self.places)
-            .filter(|(line, _)| line.is_live())
-            .filter_map(|(_, place)| *place)
-            .collect();
-        let displaced: HashSet<Vec<u8>> = (0..committed.len())
-            .filter(|place| !in_place.contains(place))
-            .map(|place| essence(&committed[place].0))
-            .collect();
+        let removed = (0..self.lines.len()).filter(|&row| self.state(row) == State::Removed);
+        let displaced: HashSet<Vec<u8>> = removed.map(|row| essence(&self.lines[row].text)).collect();
         let mut rows = Vec::new();
-        for (line, place) in self.weave.lines.iter().zip(&self.places) {
-            while let Some(earlier) = unknown.next_if(|earlier| Some(*earlier) < *place) {
-                rows.push(unknown_row(earlier));
-            }
+        for (row, line) in self.lines.iter().enumerate() {
+            let state = self.state(row);
             let is_pending = match line.removed {
-                Some(remover) => {
-                    let is_uncommitted = self.unlanded.contains(&remover) && !self.landed.contains(&remover);
-                    remover.kind == PieceKind::Edit && (place.is_some() || is_uncommitted || self.committed.is_none())
-                }
+                Some(remover) => remover.kind == PieceKind::Edit && (state != State::Gone || !self.is_file_committed),
                 // A committed line that was only moved or respaced is safe in git.
                 None => {
                     let is_relaid =
                         line.added.carries() && line.owner.edit != BASE && self.landed.contains(&line.owner);
-                    place.is_none()
+                    state == State::Added
                         && !is_relaid
                         && (words::is_trivial(&line.text) || !displaced.contains(&essence(&line.text)))
                 }
@@ -100,13 +73,13 @@ impl Pending<'_> {
                 text: &line.text,
                 ending: line.ending.current,
                 is_live: line.is_live(),
-                piece: if piece.edit == BASE { UNKNOWN } else { piece },
+                piece: if piece.edit == BASE { super::UNKNOWN } else { piece },
+                edit: self.repeater_of(if line.is_live() { line.arrival() } else { piece.edit }),
                 is_pending,
                 is_in_new: false,
                 is_doubtful: false,
             });
         }
-        rows.extend(unknown.map(unknown_row));
         rows
     }
 
@@ -117,25 +90,26 @@ impl Pending<'_> {
         let old: Vec<&[u8]> = live.iter().map(|&row| rows[row].text).collect();
         let new = line::split(new);
         let new: Vec<&[u8]> = new.iter().map(|(text, _)| &text[..]).collect();
-        let spans = diff::spans(&old, &new);
+        let spans = place::spans_in(&self.lines, &new);
 
         let removed: HashSet<&[u8]> = spans.iter().flat_map(|span| &old[span.old.clone()]).copied().collect();
         let writers: HashSet<Piece> = rows.iter().filter(|row| row.is_live).map(|row| row.piece).collect();
+        let counts = Bag::of(new.iter().copied());
         let mut revived = HashSet::new();
         let mut gaps = Vec::new();
         for span in &spans {
             let near = rows_around(&with_trivial_neighbours(span, &old), &live, rows.len());
             let mut added = Bag::of(new[span.new.clone()].iter().copied());
-            let mut back: HashSet<&[u8]> = HashSet::new();
-            for row in rows[near].iter_mut().filter(|row| !row.is_live && row.is_pending) {
+            let near = &mut rows[near];
+            for row in near.iter_mut().filter(|row| !row.is_live && row.is_pending) {
                 // An old line that comes back beside its replacement takes nothing from anyone.
                 let undoes = !span.old.is_empty() || !writers.contains(&row.piece);
                 let is_moved = removed.contains(row.text) && !words::is_trivial(row.text);
-                if undoes && !is_moved && added.take(row.text) {
-                    row.is_in_new = true;
-                    back.insert(row.text);
-                }
+                row.is_in_new |= undoes && !is_moved && added.take(row.text);
             }
+            forget_chance_returns(near, &counts);
+            let back: HashSet<&[u8]> =
+                near.iter().filter(|row| !row.is_live && row.is_in_new).map(|row| row.text).collect();
             let known = revived.len();
             revived.extend(span.new.clone().filter(|&index| back.contains(new[index])));
             let new_lines = span.new.len() - (revived.len() - known);
@@ -161,6 +135,22 @@ impl Pending<'_> {
     }
 }
 
+/// New code in the place of deleted code shares a `return err` with it by chance. Lines that are common in the
+/// new version show that a deletion is undone only if it deleted no others.
+fn forget_chance_returns(rows: &mut [Row], in_new: &Bag) {
+    let (mut missing, mut back) = (HashSet::new(), HashSet::new());
+    for row in rows.iter().filter(|row| !row.is_live && !words::is_stock(row.text) && in_new.count(row.text) <= 1) {
+        if row.is_in_new {
+            back.insert(row.piece)
+        } else {
+            missing.insert(row.piece)
+        };
+    }
+    for row in rows.iter_mut().filter(|row| !row.is_live) {
+        row.is_in_new &= back.contains(&row.piece) || !missing.contains(&row.piece);
+    }
+}
+
 /// A diff may slide a change past a blank or a brace.
 fn with_trivial_neighbours(span: &Span, old: &[&[u8]]) -> Range<usize> {
     let before = old[..span.old.start].iter().rev().take(3).take_while(|line| words::is_trivial(line)).count();
@@ -182,25 +172,25 @@ impl Row<'_> {
 impl Loss<'_> {
     /// The edits that have lost something.
     pub fn edits(&self) -> BTreeSet<EditId> {
-        self.rows.iter().filter(|row| row.is_lost()).map(|row| row.piece.edit).collect()
+        self.rows.iter().filter(|row| row.is_lost()).map(|row| row.edit).collect()
     }
 
     /// Those of which some line has no likeness left.
     pub fn certain_edits(&self) -> BTreeSet<EditId> {
-        self.rows.iter().filter(|row| row.is_lost() && !row.is_doubtful).map(|row| row.piece.edit).collect()
+        self.rows.iter().filter(|row| row.is_lost() && !row.is_doubtful).map(|row| row.edit).collect()
     }
 
     /// The edits that still have an uncommitted line.
     pub fn remaining_edits(&self) -> BTreeSet<EditId> {
         let remaining = self.rows.iter().filter(|row| row.is_pending && row.is_live && row.is_in_new);
-        remaining.filter(|row| !words::is_trivial(row.text)).map(|row| row.piece.edit).collect()
+        remaining.filter(|row| !words::is_trivial(row.text)).map(|row| row.edit).collect()
     }
 
     /// The old file without what these edits have lost.
     pub fn base(&self, edits: &BTreeSet<EditId>) -> Vec<u8> {
         let rows = &self.rows;
         let pieces: HashSet<Piece> =
-            rows.iter().filter(|row| row.is_lost() && edits.contains(&row.piece.edit)).map(|row| row.piece).collect();
+            rows.iter().filter(|row| row.is_lost() && edits.contains(&row.edit)).map(|row| row.piece).collect();
         // A marked live row is left out, and a marked dead row is put back.
         let mut marked: Vec<bool> = rows.iter().map(|row| row.is_undone() && pieces.contains(&row.piece)).collect();
         let parents = words::parents(rows.iter().map(|row| row.text).enumerate().filter(|(row, _)| rows[*row].is_live));

@@ -1,273 +1,279 @@
-//! What a weave has that a commit lacks, by edit, and the file with only some of that added.
+//! What a weave has that a commit lacks, and which edit has each part of that to commit.
 
 mod align;
+mod compose;
 mod loss;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use bytes::Bytes;
+pub use compose::RestsOn;
+pub use loss::Loss;
 
 use super::{
-    BASE, EditId, Weave, line,
-    line::{Line, LineEnding, Piece, PieceKind},
+    BASE, EditId, History, Weave,
+    line::{self, Line, LineEnding, Piece, PieceKind},
     words,
 };
-use crate::base::FileMode;
 
-pub struct Pending<'a> {
-    weave: &'a Weave,
-    /// Nothing if the commit has no such file.
-    committed: Option<Vec<(Bytes, LineEnding)>>,
-    /// For each of the weave's lines, the committed line that it is.
-    places: Vec<Option<usize>>,
+/// Stands for the hand edits that a file had when it was first seen.
+const UNKNOWN: Piece = Piece { edit: BASE, hunk: 0, part: 0, kind: PieceKind::Edit };
+
+pub struct Pending {
+    /// The weave's lines, and as dead ones the committed lines that it never had.
+    lines: Vec<Line>,
+    /// For each of those, its ending in the commit. Nothing if the commit lacks the line.
+    committed: Vec<Option<LineEnding>>,
+    is_file_committed: bool,
+    exists: bool,
+    /// The edit that last made or deleted the file.
+    creator: EditId,
     /// Pieces of which the commit has a line.
     landed: HashSet<Piece>,
     /// Pieces that wrote something which is still to be committed.
     unlanded: HashSet<Piece>,
+    /// Pieces that removed a line which the commit still has.
+    removing: HashSet<Piece>,
     /// For each reformat or move of uncommitted lines, the edit that wrote them. The two are committed together.
     layout_owners: HashMap<Piece, EditId>,
-    /// Reverts that took out only what was never committed.
-    idle_reverts: HashSet<EditId>,
+    repeated: BTreeMap<EditId, EditId>,
 }
 
-/// A chosen line that makes no sense without an edit that was not chosen.
-#[derive(Debug, PartialEq)]
-pub struct RestsOn {
-    pub line: usize,
-    pub edit: EditId,
+/// What is still to be committed about one line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// Both the file and the commit have it.
+    Kept,
+    Added,
+    Removed,
+    /// Neither has it: one uncommitted edit wrote it, and another has replaced it. A commit of the first alone has it.
+    Replaced,
+    /// Neither has it, and no commit will.
+    Gone,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Count {
+    pub added: usize,
+    pub removed: usize,
 }
 
 impl Weave {
-    pub fn against(&self, committed: Option<&Bytes>) -> Pending<'_> {
-        let committed = committed.map(line::split);
-        let places =
-            align::align(&self.lines, &committed.iter().flatten().map(|(text, _)| &text[..]).collect::<Vec<_>>());
-        let lines = || self.lines.iter().zip(&places);
-        let landed: HashSet<Piece> =
-            lines().filter(|(_, place)| place.is_some()).flat_map(|(line, _)| [line.added, line.owner]).collect();
-        let mut unlanded: HashSet<Piece> =
-            lines().filter(|(line, place)| line.is_live() && place.is_none()).map(|(line, _)| line.added).collect();
-        // What a pending piece replaced was never committed either, unless the commit has it.
-        let mut replaced: Vec<(Piece, Piece)> = lines()
-            .filter(|(_, place)| place.is_none())
-            .filter_map(|(line, _)| Some((line.removed?, line.added)))
-            .collect();
-        replaced.sort_unstable_by(|a, b| b.cmp(a));
-        for (remover, adder) in replaced {
-            if unlanded.contains(&remover) && !landed.contains(&remover) {
-                unlanded.insert(adder);
-            }
-        }
-        let is_uncommitted_layout =
-            |line: &&Line| line.added.carries() && line.owner.edit != BASE && !landed.contains(&line.owner);
-        let layout_owners =
-            self.lines.iter().filter(is_uncommitted_layout).map(|line| (line.added, line.owner.edit)).collect();
-        let reverts = |is_committed: bool| {
-            lines()
-                .filter(move |(line, place)| line.is_undone() && place.is_some() == is_committed)
-                .filter_map(|(line, _)| Some(line.removed?.edit))
+    /// `committed` is nothing if the commit has no such file.
+    pub fn against(&self, committed: Option<&Bytes>) -> Pending {
+        let (lines, in_commit) = self.with_unknown_lines(&committed.map(line::split).unwrap_or_default());
+        let mut pending = Pending {
+            lines,
+            committed: in_commit,
+            is_file_committed: committed.is_some(),
+            exists: self.exists(),
+            creator: BASE,
+            landed: HashSet::new(),
+            unlanded: HashSet::new(),
+            removing: HashSet::new(),
+            layout_owners: HashMap::new(),
+            repeated: self.repeated.clone(),
         };
-        let idle_reverts = &reverts(false).collect::<HashSet<_>>() - &reverts(true).collect();
-        Pending { weave: self, committed, landed, unlanded, layout_owners, idle_reverts, places }
+        pending.sort_pieces();
+        pending.creator = pending.find_creator(self.exists.last_edit());
+        pending
+    }
+
+    fn with_unknown_lines(&self, committed: &[(Bytes, LineEnding)]) -> (Vec<Line>, Vec<Option<LineEnding>>) {
+        let places = align::align(&self.lines, &committed.iter().map(|(text, _)| &text[..]).collect::<Vec<_>>());
+        let unknown_line = |(text, ending): &(Bytes, LineEnding)| Line {
+            text: text.clone(),
+            ending: History::new(*ending),
+            added: UNKNOWN,
+            owner: UNKNOWN,
+            removed: Some(UNKNOWN),
+            returned: BASE,
+        };
+        let (mut lines, mut endings) = (Vec::with_capacity(self.lines.len()), Vec::with_capacity(self.lines.len()));
+        let known = places.iter().enumerate().filter_map(|(row, place)| Some((row, (*place)?)));
+        let mut from = (0, 0);
+        for (row, place) in known.chain([(self.lines.len(), committed.len())]) {
+            let (between, unknown) = (&self.lines[from.0..row], &committed[from.1..place]);
+            let (above, below) = between.split_at(self.place_of_unknown(unknown, between));
+            lines.extend(above.iter().cloned().chain(unknown.iter().map(unknown_line)).chain(below.iter().cloned()));
+            endings.resize(endings.len() + above.len(), None);
+            endings.extend(unknown.iter().map(|(_, ending)| Some(*ending)));
+            endings.resize(lines.len(), None);
+            if let Some(line) = self.lines.get(row) {
+                lines.push(line.clone());
+                endings.push(Some(committed[place].1));
+            }
+            from = (row + 1, place + 1);
+        }
+        (lines, endings)
+    }
+
+    /// Where committed lines that the weave never had stood among the uncommitted ones at their place: before the
+    /// hand edit that replaced them, and before a new block if they end the one above.
+    fn place_of_unknown(&self, unknown: &[(Bytes, LineEnding)], between: &[Line]) -> usize {
+        let Some((first, _)) = unknown.iter().find(|(text, _)| !words::is_blank(text)) else { return between.len() };
+        let is_by_hand = |line: &Line| line.added.edit == BASE || self.repeated.contains_key(&line.added.edit);
+        let starts_outer_block = |run: &[Line]| {
+            let start = run.iter().find(|line| !words::is_blank(&line.text));
+            start.is_some_and(|line| words::depth(&line.text) < words::depth(first))
+        };
+        let runs = between.chunk_by(Line::came_with);
+        runs.take_while(|run| !(run.iter().any(Line::is_live) && (is_by_hand(&run[0]) || starts_outer_block(run))))
+            .map(<[Line]>::len)
+            .sum()
     }
 }
 
-impl Pending<'_> {
+impl Pending {
+    fn sort_pieces(&mut self) {
+        let mut replaced: Vec<(Piece, Piece)> = Vec::new();
+        for (line, committed) in self.lines.iter().zip(&self.committed) {
+            if committed.is_some() {
+                self.landed.extend([line.added, line.owner]);
+                self.removing.extend(line.removed);
+            // The piece that first wrote a line which has come back was committed long ago, with all that it replaced.
+            } else if line.returned == BASE && !self.repeated.contains_key(&line.added.edit) {
+                match line.removed {
+                    Some(remover) => replaced.push((remover, line.added)),
+                    None => drop(self.unlanded.insert(line.added)),
+                }
+            }
+        }
+        // What an uncommitted piece replaced was never committed either, unless the commit has it.
+        replaced.sort_unstable_by(|a, b| b.cmp(a));
+        for (remover, adder) in replaced {
+            if self.is_uncommitted(remover) {
+                self.unlanded.insert(adder);
+            }
+        }
+        for line in &self.lines {
+            if line.added.carries() && line.owner.edit != BASE && !self.landed.contains(&line.owner) {
+                self.layout_owners.insert(line.added, line.owner.edit);
+            }
+        }
+    }
+
+    /// A revert takes the edit that it undoes out of the file's history of existing, and shows only in the lines.
+    fn find_creator(&self, last_known: EditId) -> EditId {
+        let lines = self.lines.iter().zip(&self.committed);
+        let revert = match (self.exists, self.is_file_committed) {
+            (false, true) => lines
+                .filter(|(line, committed)| line.is_undone() && committed.is_some())
+                .filter_map(|(line, _)| Some(line.removed?.edit))
+                .max(),
+            (true, false) => lines.filter(|(line, _)| line.is_live()).map(|(line, _)| line.returned).min(),
+            _ => None,
+        };
+        self.repeater_of(last_known).max(revert.unwrap_or(BASE))
+    }
+
+    fn is_uncommitted(&self, piece: Piece) -> bool {
+        self.unlanded.contains(&piece) && !self.landed.contains(&piece)
+    }
+
+    fn state(&self, row: usize) -> State {
+        let line = &self.lines[row];
+        match (line.removed, self.committed[row]) {
+            (None, Some(_)) => State::Kept,
+            (None, None) => State::Added,
+            (Some(_), Some(_)) => State::Removed,
+            (Some(remover), None) if self.is_uncommitted(remover) => State::Replaced,
+            // It went with the committed item beside it, and sets a new item apart from that one.
+            (Some(remover), None)
+                if words::is_blank(&line.text)
+                    && self.removing.contains(&remover)
+                    && self.is_uncommitted(line.added) =>
+            {
+                State::Replaced
+            }
+            (Some(_), None) => State::Gone,
+        }
+    }
+
+    /// The line ends the file without a newline, and has one in the commit only because more lines follow it there.
+    fn had_ending_supplied(&self, row: usize) -> bool {
+        self.state(row) == State::Kept
+            && self.lines[row].ending.current == LineEnding::None
+            && self.committed[row + 1..].iter().any(Option::is_some)
+    }
+
+    fn repeater_of(&self, mut edit: EditId) -> EditId {
+        while let Some(&later) = self.repeated.get(&edit).filter(|later| **later > edit) {
+            edit = later;
+        }
+        edit
+    }
+
     fn edit_of(&self, piece: Piece) -> EditId {
-        self.layout_owners.get(&piece).copied().unwrap_or(piece.edit)
+        self.repeater_of(self.layout_owners.get(&piece).copied().unwrap_or(piece.edit))
     }
 
     /// The edit that put the line in the file: the one that added it, or the revert that brought it back.
     fn adder(&self, line: &Line) -> EditId {
-        if line.returned != BASE && !self.idle_reverts.contains(&line.returned) {
-            line.returned
-        } else {
-            self.edit_of(line.added)
-        }
+        if line.returned == BASE { self.edit_of(line.added) } else { self.repeater_of(line.returned) }
     }
 
-    /// The edit that last made or deleted the file. A revert takes the edit that it undoes out of that history,
-    /// and shows only in the lines.
-    fn creator(&self) -> EditId {
-        let lines = self.weave.lines.iter().zip(&self.places);
-        let revert = match (self.weave.exists(), self.committed.is_some()) {
-            (false, true) => lines
-                .filter(|(line, place)| line.is_undone() && place.is_some())
-                .filter_map(|(line, _)| Some(line.removed?.edit))
-                .max(),
-            (true, false) => self.weave.live().map(|line| line.returned).min(),
-            _ => None,
-        };
-        self.weave.exists.last_edit().max(revert.unwrap_or(BASE))
-    }
-
-    /// The committed lines that are not in the weave, so that nobody is known to have removed them.
-    fn unknown(&self) -> BTreeSet<usize> {
-        let known: HashSet<usize> = self.places.iter().flatten().copied().collect();
-        (0..self.committed.as_ref().map_or(0, Vec::len)).filter(|place| !known.contains(place)).collect()
+    fn remover(&self, line: &Line) -> Option<EditId> {
+        line.removed.map(|piece| self.edit_of(piece))
     }
 
     /// How many lines each edit has added and removed. [`BASE`] has what no edit accounts for.
-    pub fn counts(&self) -> BTreeMap<EditId, (usize, usize)> {
-        let mut counts: BTreeMap<EditId, (usize, usize)> = BTreeMap::new();
-        for (line, place) in self.weave.lines.iter().zip(&self.places) {
-            match (line.removed, place) {
-                (None, None) => counts.entry(self.adder(line)).or_default().0 += 1,
-                (Some(remover), Some(_)) => counts.entry(self.edit_of(remover)).or_default().1 += 1,
+    pub fn counts(&self) -> BTreeMap<EditId, Count> {
+        let mut counts: BTreeMap<EditId, Count> = BTreeMap::new();
+        for (line, committed) in self.lines.iter().zip(&self.committed) {
+            match (self.remover(line), committed) {
+                (None, None) => counts.entry(self.adder(line)).or_default().added += 1,
+                (Some(remover), Some(_)) => counts.entry(remover).or_default().removed += 1,
                 _ => {}
             }
         }
-        let unknown = self.unknown().len();
-        if unknown > 0 {
-            counts.entry(BASE).or_default().1 += unknown;
-        }
-        if self.weave.exists() != self.committed.is_some() {
-            counts.entry(self.creator()).or_default();
+        if self.exists != self.is_file_committed {
+            counts.entry(self.creator).or_default();
         }
         counts
     }
 
-    /// Every edit that the pending work is made of, those that later ones rewrote too.
-    pub fn unlanded_edits(&self) -> BTreeSet<EditId> {
-        let owners = self
-            .weave
-            .lines
-            .iter()
-            .filter(|line| self.unlanded.contains(&line.added) && !self.landed.contains(&line.owner))
-            .map(|line| line.owner.edit);
-        self.counts().into_keys().chain(self.unlanded.iter().map(|piece| piece.edit)).chain(owners).collect()
+    /// Every edit that has a say in what a commit gets: also those that later ones rewrote, and those that only
+    /// changed how lines end or are laid out.
+    pub fn edits(&self) -> BTreeSet<EditId> {
+        let mut edits: BTreeSet<EditId> = self.counts().into_keys().collect();
+        edits.extend(self.unlanded.iter().map(|piece| piece.edit));
+        for (row, line) in self.lines.iter().enumerate() {
+            match self.state(row) {
+                State::Replaced => edits.extend([self.adder(line)].into_iter().chain(self.remover(line))),
+                State::Kept if self.committed[row] != Some(line.ending.current) && !self.had_ending_supplied(row) => {
+                    edits.insert(line.ending.last_edit());
+                }
+                _ => {}
+            }
+        }
+        edits
+    }
+
+    /// The uncommitted lines of the file, from 0, each with the edit that has it to commit.
+    pub fn added_lines(&self) -> impl Iterator<Item = (usize, EditId)> {
+        let live = self.lines.iter().zip(&self.committed).filter(|(line, _)| line.is_live()).enumerate();
+        live.filter(|(_, (_, committed))| committed.is_none()).map(|(number, (line, _))| (number, self.adder(line)))
+    }
+
+    /// The edits that wrote a line which `revert` has brought back, and which the commit lacks.
+    pub fn lacking_returns_of(&self, revert: EditId) -> BTreeSet<EditId> {
+        let lacking = (0..self.lines.len()).filter(|&row| self.state(row) == State::Added).map(|row| &self.lines[row]);
+        lacking.filter(|line| line.returned == revert).map(|line| line.owner.edit).collect()
     }
 
     /// The edits whose pending work `staged` has. Blanks and braces are not counted.
     pub fn carried_by(&self, staged: Option<&Bytes>) -> BTreeSet<EditId> {
         let staged = staged.map(line::split).unwrap_or_default();
-        let in_staged = align::align(&self.weave.lines, &staged.iter().map(|(text, _)| &text[..]).collect::<Vec<_>>());
-        let lines = self
-            .weave
-            .lines
-            .iter()
-            .zip(self.places.iter().zip(in_staged))
-            .filter(|(line, _)| !words::is_trivial(&line.text));
-        let carried = lines.filter_map(|(line, places)| match places {
-            (None, Some(_)) => Some(self.adder(line)),
-            (Some(_), None) => line.removed.map(|remover| self.edit_of(remover)),
-            _ => None,
-        });
-        carried.collect()
-    }
-
-    /// The mode to commit, given the one that is committed.
-    pub fn mode(&self, committed: Option<FileMode>, chosen: &dyn Fn(EditId) -> bool) -> FileMode {
-        match committed {
-            Some(mode) if !chosen(self.weave.mode.last_edit()) => mode,
-            _ => self.weave.mode(),
-        }
-    }
-
-    /// The committed file with the chosen edits' pending work, or nothing if they delete it.
-    pub fn compose(&self, chosen: &dyn Fn(EditId) -> bool) -> Result<Option<Vec<u8>>, Vec<RestsOn>> {
-        let weave = self.weave;
-        let committed = self.committed.as_deref().unwrap_or_default();
-        let is_shown = |(line, place): (&Line, &Option<usize>)| match (line.removed, place) {
-            (Some(remover), _) if chosen(self.edit_of(remover)) => false,
-            (_, Some(_)) => true,
-            (None, None) => chosen(self.adder(line)),
-            // The chosen edit's version of a line that another has since rewritten.
-            (Some(remover), None) => {
-                chosen(self.adder(line)) && self.unlanded.contains(&remover) && !self.landed.contains(&remover)
+        let in_staged = align::align(&self.lines, &staged.iter().map(|(text, _)| &text[..]).collect::<Vec<_>>());
+        let mut carried = BTreeSet::new();
+        for (row, line) in self.lines.iter().enumerate().filter(|(_, line)| !words::is_trivial(&line.text)) {
+            match (self.committed[row], in_staged[row]) {
+                (None, Some(_)) => drop(carried.insert(self.adder(line))),
+                (Some(_), None) => carried.extend(self.remover(line)),
+                _ => {}
             }
-        };
-        let shown: Vec<bool> = weave.lines.iter().zip(&self.places).map(is_shown).collect();
-        let mut unknown = if chosen(BASE) { BTreeSet::new() } else { self.unknown() };
-        let mut lines: Vec<(&[u8], LineEnding)> = Vec::new();
-        let mut keep_unknown = |lines: &mut Vec<_>, before: usize| {
-            while let Some(place) = unknown.first().copied().filter(|place| *place < before) {
-                unknown.remove(&place);
-                lines.push((&committed[place].0[..], committed[place].1));
-            }
-        };
-        for ((line, &place), &is_shown) in weave.lines.iter().zip(&self.places).zip(&shown) {
-            if let Some(place) = place {
-                keep_unknown(&mut lines, place);
-            }
-            if !is_shown {
-                continue;
-            }
-            let ending = match place {
-                Some(place) if !chosen(line.ending.last_edit()) => committed[place].1,
-                _ => line.ending.current,
-            };
-            lines.push((&line.text[..], ending));
         }
-        keep_unknown(&mut lines, usize::MAX);
-
-        let mut rests = self.rests(chosen, &shown);
-        let creator = self.creator();
-        if self.committed.is_none() && !lines.is_empty() && !chosen(creator) {
-            rests.push(RestsOn { line: 1, edit: creator });
-        }
-        if rests.is_empty() && lines.len() > 1 && lines.iter().any(|(text, _)| text.first() == Some(&super::OPAQUE)) {
-            rests.push(RestsOn { line: 1, edit: BASE });
-        }
-        if !rests.is_empty() {
-            return Err(rests);
-        }
-        let exists_if_empty = if chosen(creator) { weave.exists() } else { self.committed.is_some() };
-        if lines.is_empty() && !exists_if_empty {
-            return Ok(None);
-        }
-        Ok(Some(line::join(&lines)))
-    }
-
-    fn rests(&self, chosen: &dyn Fn(EditId) -> bool, shown: &[bool]) -> Vec<RestsOn> {
-        let lines = &self.weave.lines;
-        let live = || lines.iter().enumerate().filter(|(_, line)| line.is_live());
-        let parents = words::parents(live().map(|(index, line)| (index, &line.text[..])));
-        let replacers: HashSet<Piece> =
-            lines.iter().zip(shown).filter(|(_, shown)| **shown).filter_map(|(line, _)| line.removed).collect();
-        // The blocks with a line to show, which may be the earlier version of one that another has rewritten.
-        let has_line = |index: usize| shown[index] || replacers.contains(&lines[index].added);
-        let filled: HashSet<usize> =
-            parents.iter().filter(|(child, _)| has_line(**child)).map(|(_, parent)| *parent).collect();
-        let mut rests = Vec::new();
-        let mut number = 1;
-        for (index, line) in lines.iter().enumerate() {
-            let is_uncommitted = self.places[index].is_none();
-            // A chosen piece has replaced a line that is itself waiting to be committed.
-            let is_built_on = |remover: Piece| {
-                remover.kind != PieceKind::Undo
-                    && chosen(self.edit_of(remover))
-                    && self.unlanded.contains(&remover)
-                    && !self.landed.contains(&remover)
-            };
-            if is_uncommitted
-                && line.removed.is_some_and(is_built_on)
-                && !chosen(self.adder(line))
-                && !words::is_blank(&line.text)
-            {
-                rests.push(RestsOn { line: number, edit: self.adder(line) });
-            }
-            // A chosen piece has put a block around nothing but lines that are waiting to be committed.
-            if let Some(&parent) = parents.get(&index)
-                && shown[parent]
-                && self.places[parent].is_none()
-                && !shown[index]
-                && !filled.contains(&parent)
-            {
-                rests.push(RestsOn { line: number, edit: self.adder(line) });
-            }
-            // A chosen piece has written into a block that is waiting to be committed.
-            if shown[index]
-                && is_uncommitted
-                && let Some(&parent) = parents.get(&index)
-                && !shown[parent]
-                && !replacers.contains(&lines[parent].added)
-            {
-                rests.push(RestsOn { line: number, edit: self.adder(&lines[parent]) });
-            }
-            number += usize::from(line.is_live());
-        }
-        rests.dedup_by_key(|rests| rests.edit);
-        rests
+        carried
     }
 }

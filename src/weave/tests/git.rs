@@ -72,7 +72,10 @@ fn a_commit_takes_one_edits_lines_from_a_shared_hunk() {
     assert_eq!(compose(&weave, "a|b|z", 1), "a|one|z");
     assert_eq!(compose(&weave, "a|b|z", 2), "a|b|two|z");
     assert_eq!(compose(&weave, "a|b|two|z", 1), "a|one|two|z");
-    assert_eq!(Vec::from_iter(weave.against(Some(&bytes("a|b|z"))).counts()), [(1, (1, 1)), (2, (1, 0))]);
+    assert_eq!(
+        Vec::from_iter(weave.against(Some(&bytes("a|b|z"))).counts()),
+        [(1, Count { added: 1, removed: 1 }), (2, Count { added: 1, removed: 0 })]
+    );
 }
 
 #[test]

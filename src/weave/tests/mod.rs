@@ -19,7 +19,15 @@ fn shown(weave: &Weave) -> String {
 }
 
 fn change(edit: EditId, content: Option<Bytes>, is_authored: bool) -> Change<'static> {
-    Change { edit, content, mode: FileMode::Regular, is_authored, untouched: (0, 0), sources: &[] }
+    Change {
+        edit,
+        content,
+        mode: FileMode::Regular,
+        is_authored,
+        untouched: (0, 0),
+        sources: &[],
+        rules: Rules::LATEST,
+    }
 }
 
 /// The first version is the base, and each later one an agent's edit.

@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use super::{ConflictKind, UndoConflict, carried::Rearrangement, overwritten::comparisons_for};
 use crate::weave::{
-    EditId, Weave,
-    line::{Line, Piece, PieceKind},
+    EditId, Rules, Weave,
+    line::{Hunk, Line, Piece, PieceKind},
     words,
 };
 
@@ -36,6 +36,11 @@ pub struct UndoBuffer<'a> {
     marks: BTreeMap<Piece, Marks>,
     /// The rows that have each distinctive text, less its indentation.
     texts: Option<HashMap<Bytes, Vec<usize>>>,
+    /// For each hunk, its pieces that did not replace exactly one line.
+    uneven: HashMap<Hunk, Vec<Piece>>,
+    /// For each edit, the rows that later ones deleted, as far as each is less indented than all before it.
+    pub outermost_deleted: HashMap<EditId, Vec<usize>>,
+    pub rules: Rules,
     pub revert: EditId,
     pub superseded: Vec<(usize, EditId)>,
     /// The file is now tracked whole.
@@ -47,7 +52,7 @@ pub struct UndoBuffer<'a> {
 }
 
 impl<'a> UndoBuffer<'a> {
-    pub fn new(original: &'a Weave, revert: EditId) -> Self {
+    pub fn new(original: &'a Weave, revert: EditId, rules: Rules) -> Self {
         let last = original.live().count().max(1);
         let mut next = 1;
         let row = |line: &Line| {
@@ -66,6 +71,9 @@ impl<'a> UndoBuffer<'a> {
             rows: original.lines.iter().map(row).collect(),
             marks: BTreeMap::new(),
             texts: None,
+            uneven: HashMap::new(),
+            outermost_deleted: HashMap::new(),
+            rules,
             revert,
             superseded: Vec::new(),
             is_opaque: original.live().next().is_some_and(Line::is_opaque),
@@ -80,6 +88,7 @@ impl<'a> UndoBuffer<'a> {
     pub fn index(&mut self) {
         self.marks.clear();
         self.texts = None;
+        self.outermost_deleted.clear();
         let mut start = 0;
         for run in self.rows.chunk_by(|a, b| a.line.has_same_marks(&b.line)) {
             let line = &run[0].line;
@@ -92,6 +101,10 @@ impl<'a> UndoBuffer<'a> {
                     self.marks.entry(piece).or_default().removed.extend(rows);
                 }
             }
+        }
+        self.uneven.clear();
+        for (piece, _) in self.marks.iter().filter(|(_, marks)| marks.removed.len() != 1) {
+            self.uneven.entry(piece.hunk()).or_default().push(*piece);
         }
     }
 
@@ -129,12 +142,22 @@ impl<'a> UndoBuffer<'a> {
         self.marked(piece, |marks| &marks.owned).filter(|&row| !self.line(row).removed.is_some_and(Piece::carries))
     }
 
-    /// The other pieces of the same hunk, as far as they are near this one.
-    pub fn siblings(&self, piece: Piece) -> Vec<Piece> {
-        const NEAR: usize = 32;
+    /// The other pieces of the same hunk. With `only_uneven`, those that replaced exactly one line may be left out.
+    pub fn siblings(&self, piece: Piece, only_uneven: bool) -> Vec<Piece> {
+        if only_uneven && self.rules == Rules::Format3 {
+            return self
+                .uneven
+                .get(&piece.hunk())
+                .into_iter()
+                .flatten()
+                .copied()
+                .filter(|other| *other != piece)
+                .collect();
+        }
+        let most = if self.rules == Rules::Format2 { 32 } else { usize::MAX };
         let is_sibling = |other: &&Piece| other.hunk() == piece.hunk();
-        let before = self.marks.range(..piece).map(|(other, _)| other).rev().take_while(is_sibling).take(NEAR);
-        let after = self.marks.range(piece..).map(|(other, _)| other).take_while(is_sibling).take(NEAR);
+        let before = self.marks.range(..piece).map(|(other, _)| other).rev().take_while(is_sibling).take(most);
+        let after = self.marks.range(piece..).map(|(other, _)| other).take_while(is_sibling).take(most);
         let mut siblings: Vec<Piece> = before.chain(after).copied().filter(|other| *other != piece).collect();
         siblings.sort_unstable();
         siblings
@@ -147,6 +170,10 @@ impl<'a> UndoBuffer<'a> {
 
     /// The live rows that say the same as `row`.
     pub fn copies(&mut self, row: usize) -> Vec<usize> {
+        self.live_copies(row).collect()
+    }
+
+    fn live_copies(&mut self, row: usize) -> impl Iterator<Item = usize> {
         let rows = &self.rows;
         let texts = self.texts.get_or_insert_with(|| {
             let mut texts: HashMap<Bytes, Vec<usize>> = HashMap::new();
@@ -163,7 +190,11 @@ impl<'a> UndoBuffer<'a> {
             .flatten()
             .copied()
             .filter(|&copy| rows[copy].line.is_live())
-            .collect()
+    }
+
+    /// Whether a line like this one is no sign of anything, since it is stock or the file has it several times.
+    pub fn is_common(&mut self, row: usize) -> bool {
+        self.rules == Rules::Format3 && (words::is_stock(self.text(row)) || self.live_copies(row).nth(1).is_some())
     }
 
     pub fn drop_rows(&mut self, rows: &[usize], piece: Piece) {
@@ -187,7 +218,11 @@ impl<'a> UndoBuffer<'a> {
         for &row in rows {
             self.rows[row].line.removed = Some(later);
         }
-        self.marks.entry(later).or_default().removed.extend(rows);
+        let removed = &mut self.marks.entry(later).or_default().removed;
+        if removed.len() == 1 {
+            self.uneven.entry(later.hunk()).or_default().push(later);
+        }
+        removed.extend(rows);
     }
 
     /// `own` is a row of the piece, and `other` the row that is in its way.
@@ -232,10 +267,16 @@ impl<'a> UndoBuffer<'a> {
 
     /// `is_whole` says of an edit that none of its hunks was left.
     pub fn finish(self, is_whole: &dyn Fn(EditId) -> bool) -> (Weave, Vec<(usize, EditId)>) {
-        let Weave { exists, mode, renames, .. } = self.original;
+        let Weave { exists, mode, renames, repeated, .. } = self.original;
         let lines = self.rows.into_iter().map(|row| row.line).collect();
-        let mut weave =
-            Weave { lines, exists: exists.clone(), mode: mode.clone(), renames: renames.clone(), seen: true };
+        let mut weave = Weave {
+            lines,
+            exists: exists.clone(),
+            mode: mode.clone(),
+            renames: renames.clone(),
+            repeated: repeated.clone(),
+            seen: true,
+        };
         for line in &mut weave.lines {
             line.ending.undo(is_whole);
         }

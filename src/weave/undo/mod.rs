@@ -18,7 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BASE, EditId, Weave,
+    BASE, EditId, Rules, Weave,
     line::{Hunk, Piece},
 };
 
@@ -51,6 +51,8 @@ pub enum ConflictKind {
     PathTaken,
     /// The file would no longer parse, or would get git's conflict markers back.
     Syntax,
+    /// A version of the file is too large to have been stored.
+    TooLarge,
 }
 
 #[derive(Clone, Debug)]
@@ -79,6 +81,11 @@ pub struct Undone {
 impl Weave {
     /// `revert` is the number of the edit that this undoing will be.
     pub fn undo(&self, chosen: &dyn Fn(EditId) -> bool, strategy: Strategy, revert: EditId) -> Undone {
+        self.undo_by(Rules::LATEST, chosen, strategy, revert)
+    }
+
+    /// The same, for a revert that was stored under these rules.
+    pub fn undo_by(&self, rules: Rules, chosen: &dyn Fn(EditId) -> bool, strategy: Strategy, revert: EditId) -> Undone {
         let chosen = |edit: EditId| edit != BASE && chosen(edit);
         let mut skipped: HashSet<Hunk> = HashSet::new();
         let mut forced: HashSet<Piece> = HashSet::new();
@@ -87,7 +94,7 @@ impl Weave {
         loop {
             let is_undone =
                 |piece: Piece| (chosen(piece.edit) || forced.contains(&piece)) && !skipped.contains(&piece.hunk());
-            let mut buffer = UndoBuffer::new(self, revert);
+            let mut buffer = UndoBuffer::new(self, revert, rules);
             let found = buffer.undo_all(&is_undone, &forced);
             if found.is_empty() {
                 let partial: HashSet<EditId> = skipped.iter().map(|(edit, _)| *edit).collect();

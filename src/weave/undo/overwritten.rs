@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{ConflictKind, UndoConflict, buffer::UndoBuffer};
 use crate::weave::{
+    Rules,
     line::{Piece, PieceKind},
     words,
     words::Bag,
@@ -49,10 +50,13 @@ impl<'a> WrittenLine<'a> {
 impl UndoBuffer<'_> {
     /// `gone` are the piece's lines that were removed, and `replaced` those that it had removed.
     pub fn embedding(&mut self, piece: Piece, gone: &[usize], replaced: &[usize]) -> Option<UndoConflict> {
-        for &row in gone {
+        // Where the piece has lost lines that tell it from others, its common ones add nothing.
+        let telling: Vec<usize> = gone.iter().copied().filter(|&row| !self.is_common(row)).collect();
+        for &row in if telling.is_empty() { gone } else { &telling } {
             let remover = self.line(row).removed?;
             // A line that was removed here and written again elsewhere was probably moved.
             let copy = self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit >= remover.edit);
+            let copy = copy.filter(|_| !telling.is_empty() || !words::is_stock(self.text(row)));
             let found = match copy {
                 Some(copy) => Some((copy, vec![remover, self.line(copy).owner])),
                 None if self.comparisons == 0 => Some((row, vec![remover])),
@@ -93,7 +97,10 @@ impl UndoBuffer<'_> {
             let is_split = (2..=SPLIT).contains(&own.len())
                 && keeps(&texts(&own))
                 && !own.iter().any(|&next| keeps(&[self.text(next)]));
-            let siblings = if is_trivial { Vec::new() } else { self.siblings(remover) };
+            let siblings = if is_trivial { Vec::new() } else { self.siblings(remover, own.len() == 1) };
+            if self.rules == Rules::Format3 {
+                *budget = budget.saturating_sub(siblings.len() / 16);
+            }
             let siblings = siblings.into_iter().filter(|other| other.kind == PieceKind::Edit);
             // A neighbouring piece with a line of its own to replace did not replace this one.
             let beside = siblings

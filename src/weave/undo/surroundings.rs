@@ -1,7 +1,10 @@
 //! Whether removed lines can return: never as a duplicate, and never as a stray line.
 
+use std::collections::HashSet;
+
 use super::{ConflictKind, UndoConflict, buffer::UndoBuffer};
 use crate::weave::{
+    Rules,
     line::{Piece, PieceKind},
     words,
     words::Bag,
@@ -10,6 +13,7 @@ use crate::weave::{
 /// How many later lines on each side of the gap count as put back in its place.
 const NEAR: usize = 200;
 /// How many rows, live or dead, are searched on each side of it. A file may have a gap at every other line.
+/// Past either bound, whatever could be in the way is taken to be.
 const FAR: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,18 +57,81 @@ impl UndoBuffer<'_> {
         self.neighbours(piece, rows)
     }
 
-    fn put_back(&self, piece: Piece, rows: &[usize]) -> Result<Option<Restore>, UndoConflict> {
-        let later = |range: &mut dyn Iterator<Item = usize>| {
-            let live = range
-                .take(FAR + 2 * rows.len() + rows[rows.len() - 1] - rows[0])
-                .filter(|&row| self.line(row).is_live() && self.line(row).owner != piece);
-            live.take_while(|&row| self.line(row).owner.edit > piece.edit)
-                .take(NEAR + rows.len())
-                .collect::<Vec<usize>>()
-        };
-        let mut before = later(&mut (0..rows[0]).rev());
+    /// The live rows that later edits wrote, from the gap outwards, and whether the search stopped short of their end.
+    fn written_beside(
+        &self,
+        piece: Piece,
+        rows: &[usize],
+        outwards: impl Iterator<Item = usize>,
+    ) -> (Vec<usize>, bool) {
+        let farthest = FAR + 2 * rows.len() + rows[rows.len() - 1] - rows[0];
+        let mut later = Vec::new();
+        for (distance, row) in outwards.enumerate() {
+            if distance == farthest || later.len() == NEAR + rows.len() {
+                return (later, true);
+            }
+            let line = self.line(row);
+            if line.is_live() && line.owner != piece {
+                if line.owner.edit <= piece.edit {
+                    break;
+                }
+                later.push(row);
+            }
+        }
+        (later, false)
+    }
+
+    fn put_back(&mut self, piece: Piece, rows: &[usize]) -> Result<Option<Restore>, UndoConflict> {
+        let (mut before, is_cut_above) = self.written_beside(piece, rows, (0..rows[0]).rev());
         before.reverse();
-        let after = later(&mut (rows[0]..self.rows.len()));
+        let (mut after, is_cut_below) = self.written_beside(piece, rows, rows[0]..self.rows.len());
+        if !before.is_empty() || !after.is_empty() {
+            self.forget_chance_copies(rows, [&mut before, &mut after]);
+        }
+        let near = self.put_back_among(piece, rows, before, after)?;
+        if near.is_none() && (is_cut_above || is_cut_below) && self.rules == Rules::Format3 {
+            for &row in rows {
+                if self.is_common(row) {
+                    continue;
+                }
+                if let Some(copy) = self.later_copy(row, piece) {
+                    return Err(self.conflict(ConflictKind::Duplicate, piece, row, copy, vec![self.line(copy).owner]));
+                }
+            }
+        }
+        Ok(near)
+    }
+
+    /// Another block beside a deleted one shares a `return err` with it by chance. So unless a line is back that tells
+    /// the deleted block from others, only those count that stood in the block around it.
+    fn forget_chance_copies(&mut self, rows: &[usize], sides: [&mut Vec<usize>; 2]) {
+        let telling: Vec<usize> = rows.iter().copied().filter(|&row| !self.is_common(row)).collect();
+        let telling: HashSet<&[u8]> = telling.into_iter().map(|row| self.text(row).trim_ascii()).collect();
+        let is_any_back =
+            sides.iter().flat_map(|side| side.iter()).any(|&row| telling.contains(self.text(row).trim_ascii()));
+        if telling.is_empty() || is_any_back || self.rules == Rules::Format2 {
+            return;
+        }
+        let texts = rows.iter().map(|&row| self.text(row)).filter(|text| !words::is_blank(text));
+        let outermost = texts.map(words::depth).min().filter(|_| !self.is_whole_item(rows));
+        let stands_alone = |text: &[u8]| Some(words::depth(text)) == outermost && words::balance(text) == 0;
+        for side in sides {
+            side.retain(|&row| stands_alone(self.text(row)));
+        }
+    }
+
+    /// A live row that says the same as `row`, and that an edit after the piece's wrote.
+    fn later_copy(&mut self, row: usize, piece: Piece) -> Option<usize> {
+        self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit > piece.edit)
+    }
+
+    fn put_back_among(
+        &self,
+        piece: Piece,
+        rows: &[usize],
+        before: Vec<usize>,
+        after: Vec<usize>,
+    ) -> Result<Option<Restore>, UndoConflict> {
         let text = |&row: &usize| self.text(row).trim_ascii();
         let distinctive: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
         if distinctive.is_empty() {
@@ -90,12 +157,16 @@ impl UndoBuffer<'_> {
     /// does not count, because many such lines are equal by chance.
     fn written_elsewhere(&mut self, piece: Piece, rows: &[usize]) -> Result<(), UndoConflict> {
         let distinctive: Vec<usize> = rows.iter().copied().filter(|&row| !words::is_trivial(self.text(row))).collect();
-        if distinctive.len() < 2 && distinctive.iter().all(|&row| words::depth(self.text(row)) > 0) {
+        if distinctive.len() < 2 && distinctive.iter().all(|&row| words::depth(self.text(row)) > 0)
+            || !distinctive.is_empty()
+                && distinctive.iter().all(|&row| words::is_stock(self.text(row)))
+                && self.rules == Rules::Format3
+        {
             return Ok(());
         }
         let mut copies = Vec::new();
         for &row in &distinctive {
-            match self.copies(row).into_iter().find(|&copy| self.line(copy).owner.edit > piece.edit) {
+            match self.later_copy(row, piece) {
                 Some(copy) => copies.push(copy),
                 None => return Ok(()),
             }
@@ -127,7 +198,47 @@ impl UndoBuffer<'_> {
         }
     }
 
-    fn neighbours(&self, piece: Piece, rows: &[usize]) -> Result<Restore, UndoConflict> {
+    /// The row that opened the block in which the piece deleted a line of this depth at `gap`. Where that is too far
+    /// up to look for, any that has been deleted since and could have been it.
+    fn opener(&mut self, piece: Piece, gap: usize, depth: usize) -> Option<usize> {
+        let stood = |buffer: &Self, row: usize| buffer.stood_after(row, piece) && !words::is_blank(buffer.text(row));
+        let near = (0..gap).rev().take(FAR).find(|&row| stood(self, row) && words::depth(self.text(row)) < depth);
+        if near.is_some() || gap <= FAR || self.rules == Rules::Format2 {
+            return near;
+        }
+        if !self.outermost_deleted.contains_key(&piece.edit) {
+            let mut rows: Vec<usize> = Vec::new();
+            for row in (0..self.rows.len()).filter(|&row| stood(self, row)) {
+                let is_outermost =
+                    rows.last().is_none_or(|&last| words::depth(self.text(row)) < words::depth(self.text(last)));
+                if is_outermost && self.deleter(row).is_some_and(|deleter| !self.is_replacement(deleter)) {
+                    rows.push(row);
+                }
+            }
+            self.outermost_deleted.insert(piece.edit, rows);
+        }
+        self.outermost_deleted[&piece.edit]
+            .iter()
+            .copied()
+            .find(|&row| row < gap && words::depth(self.text(row)) < depth)
+    }
+
+    /// Whether the file still has a line that this piece put in place of those that it removed.
+    fn is_replacement(&self, remover: Piece) -> bool {
+        self.latest(remover).any(|row| self.line(row).is_live())
+    }
+
+    /// Whether the rows are a block with lines inside it, and the blank lines that set it apart.
+    fn is_whole_item(&self, rows: &[usize]) -> bool {
+        let texts = || rows.iter().map(|&row| self.text(row));
+        let mut depths = texts().filter(|text| !words::is_blank(text)).map(words::depth);
+        let first = depths.next().unwrap_or(0);
+        texts().take(1).chain(texts().next_back()).any(words::is_blank)
+            && depths.any(|depth| depth > first)
+            && texts().map(words::balance).sum::<i64>() == 0
+    }
+
+    fn neighbours(&mut self, piece: Piece, rows: &[usize]) -> Result<Restore, UndoConflict> {
         let stood = |row: &usize| self.stood_after(*row, piece) && !words::is_blank(self.text(*row));
         let (above, below) = ((0..rows[0]).rev().find(stood), (rows[rows.len() - 1]..self.rows.len()).find(stood));
         let is_file_gone = !self.original.exists()
@@ -137,12 +248,8 @@ impl UndoBuffer<'_> {
             return Ok(Restore::WithUndoOf(later));
         }
         let depth = rows.iter().map(|&row| self.text(row)).find(|text| !words::is_blank(text)).map_or(0, words::depth);
-        let parent = if depth > 0 {
-            (0..rows[0]).rev().take(FAR).filter(stood).find(|&row| words::depth(self.text(row)) < depth)
-        } else {
-            None
-        };
-        let is_replaced = |remover: Piece| self.latest(remover).any(|row| self.line(row).is_live());
+        let parent = if depth > 0 { self.opener(piece, rows[0], depth) } else { None };
+        let is_replaced = |remover: Piece| self.is_replacement(remover);
         let deleted = |row: Option<usize>| row.and_then(|row| self.deleter(row));
         let orphaned = |row: Option<usize>, blockers: Vec<Piece>| {
             Err(self.conflict(ConflictKind::Orphaned, piece, rows[0], row.unwrap_or(rows[0]), blockers))
@@ -154,7 +261,10 @@ impl UndoBuffer<'_> {
         {
             return orphaned(above, vec![remover]);
         }
+        // A whole function needs no neighbour. It has its place for as long as the block around it is there.
+        let needs_none = self.rules == Rules::Format3 && self.is_whole_item(rows) && deleted(parent).is_none();
         match (deleted(above), deleted(below), deleted(parent)) {
+            (a, b, _) if needs_none && (a != b || a.is_none_or(|a| !is_replaced(a))) => Ok(Restore::Now),
             (Some(a), Some(b), _) | (Some(a), _, Some(b)) if a == b && !is_replaced(a) => Ok(Restore::WithUndoOf(a)),
             (Some(a), Some(b), _) if a == b || !is_replaced(a) && !is_replaced(b) => orphaned(above, vec![a, b]),
             (_, _, Some(remover)) if !is_replaced(remover) => orphaned(parent, vec![remover]),

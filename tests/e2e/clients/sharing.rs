@@ -244,12 +244,19 @@ fn a_blocked_sweep_names_one_command_that_clears_the_index() {
 }
 
 #[test]
-fn a_commit_that_takes_the_persons_new_files_is_told_to_both() {
+fn a_commit_that_takes_the_persons_work_is_blocked_once_and_then_told_to_both() {
     let world = world(FILES);
     let (alice, _) = pair(&world);
     world.write("notes.txt", "mine\n");
+    world.append("a.txt", "typed by hand");
+    alice.output("git add -A && git commit -qm all").exits(1).says("a.txt, notes.txt").says("the user's own");
     alice.output("git add -A && git commit -qm all").ok().says("hand edits").says("notes.txt");
     world.human(&["inbox"]).ok().says("alice is committing hand edits").says("notes.txt");
+
+    // The user's next lines are another matter. An agent with no hooks may have written them itself.
+    world.append("notes.txt", "more");
+    alice.output("git commit -qam more").exits(1).says("notes.txt");
+    world.sh("carol", "git commit -qam more").ok();
 }
 
 #[test]

@@ -134,7 +134,7 @@ fn binaries_links_and_modes_are_undone_whole_if_unchanged() {
 }
 
 #[test]
-fn a_long_file_is_tracked_whole_and_a_huge_one_is_listed() {
+fn a_long_file_is_tracked_whole_and_a_huge_one_is_a_conflict() {
     let world = World::guarded(&[]);
     let long = "a line of a very long file\n".repeat(700_000);
     world.write("long", &long);
@@ -142,7 +142,9 @@ fn a_long_file_is_tracked_whole_and_a_huge_one_is_listed() {
     assert_eq!(world.blame("long"), "a");
     fs::File::create(world.repo.join("huge")).unwrap().set_len(129 << 20).unwrap();
     world.run("alice", &["record", "huge"]).ok();
-    world.human(&["revert", "alice"]).ok().says("huge is not revertible");
+    world.human(&["revert", "alice"]).refused().says("(too_large) at huge");
+    world.human(&["revert", "alice", "huge", "--mode", "force"]).refused();
+    world.human(&["revert", "alice", "--mode", "partial1"]).ok().says("(too_large) at huge");
     assert!(world.read("long") == long && world.exists("huge"));
 }
 

@@ -174,12 +174,13 @@ fn it_warns_of_a_name_that_loses_its_only_definition() {
 }
 
 #[test]
-fn it_warns_of_a_lost_import_and_of_a_file_that_stops_parsing() {
+fn it_warns_of_a_lost_import_and_minds_no_error_that_was_there_before() {
     let world = World::guarded(&[("a.py", "x = 1\n"), ("b.rs", "const A: u8 = 1\n")]);
     world.edit("alice", "a.py", "import os|x = 1");
     world.edit("bob", "a.py", "import os|x = 1|print(os.name)");
     world.edit("alice", "b.rs", "const A: u8 = 1|    + 1;");
-    world.human(&["revert", "alice", "--mode", "partial1"]).ok().says("a.py:2 uses `os`").says("(syntax) at b.rs:1");
+    // Alice mended b.rs. That it is broken again is none of the revert's doing.
+    world.human(&["revert", "alice"]).ok().says("a.py:2 uses `os`").never_says("syntax");
 }
 
 #[test]

@@ -16,6 +16,7 @@ const KINDS = {
   changed: { title: "changed since", about: "This file can only go back whole, and it has changed since.", own: "changed", other: "changed" },
   path_taken: { title: "path taken", about: "Something else is where this file would return.", own: "deleted or moved", other: "put there" },
   syntax: { title: "breaks the file", about: "The file would no longer parse.", own: "would leave", other: "" },
+  too_large: { title: "too large", about: "A version of this file was too large to be stored.", own: "changed", other: "" },
 };
 
 /**

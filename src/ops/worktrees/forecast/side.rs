@@ -152,7 +152,7 @@ impl Changes {
     fn note_names(&mut self, path: &RepoPath, old: &[u8], new: &[u8], defined: &mut BTreeSet<String>) {
         let Some((before, after)) = symbols::outline(path, old).zip(symbols::outline(path, new)) else { return };
         // A half-written file seems to have lost what the parser cannot get to.
-        if after.first_error.is_some() && before.first_error.is_none() {
+        if !after.errors.is_empty() && before.errors.is_empty() {
             return;
         }
         let mention =

@@ -4,14 +4,20 @@ use super::note::{self, Step};
 use crate::{
     base::{Code, Error, RepoPath, Result, env, id, text},
     context::Project,
-    credit::{calls::CallKey, scan::ScanScope, sharing::turns},
+    credit::{
+        calls::CallKey,
+        scan::ScanScope,
+        sharing::turns,
+        work::{FilePlan, Rewriting, TreeChange},
+    },
     git::{Entry, Repo, ScratchIndex, Staged},
     ledger::{
-        Content, Detail, Version,
+        Content, Version,
         disk::{self, Stat},
-        journal::{self, FileWrite, WritePlan},
+        journal,
     },
     ops::commit::{CommitLock, Waiting},
+    symbols,
 };
 
 /// Why the work cannot go into the checkout.
@@ -25,9 +31,6 @@ pub struct Checkout<'a> {
     pub from: &'a str,
     pub to: &'a str,
 }
-
-/// One file, as it is and as it is to be.
-type Change = (RepoPath, Option<Content>, Option<Content>);
 
 fn version(content: &Option<Content>) -> Option<Version> {
     content.as_ref().map(|content| content.version)
@@ -86,6 +89,7 @@ impl<'a> Checkout<'a> {
         let paths: Vec<RepoPath> =
             repo.between(Some(self.from), self.to)?.into_iter().map(|change| change.path).collect();
         let key = CallKey::of_run(&id::random());
+        let landing = Rewriting { kind: journal::LANDING, summary: "landing".into(), undoes: None };
         let mut has_written = false;
         let mut write = || {
             turns::take(repo, &key, &paths, turns::Holder::Edit)?;
@@ -96,7 +100,7 @@ impl<'a> Checkout<'a> {
                     Err(obstacle) => return Ok(Err(obstacle)),
                 };
                 self.note(true)?;
-                if journal::apply(repo, &files)?.left.is_empty() {
+                if files.write(repo, None, &landing)?.left.is_empty() {
                     return Ok(Ok(index));
                 }
                 has_written = true;
@@ -119,7 +123,7 @@ impl<'a> Checkout<'a> {
 
     /// The next index, and the files to write. It changes neither. With `is_written`, a file that
     /// conflicts was edited after it got the change, and is left.
-    pub fn plan(&self, is_written: bool) -> Result<Result<(ScratchIndex<'a>, WritePlan), Obstacle>> {
+    pub fn plan(&self, is_written: bool) -> Result<Result<(ScratchIndex<'a>, TreeChange), Obstacle>> {
         let repo = self.project.repo()?;
         let mut changes = repo.between(Some(self.from), self.to)?;
         changes.retain(|change| change.before.is_some() || change.after.is_some());
@@ -133,7 +137,7 @@ impl<'a> Checkout<'a> {
             (repo.blobs(entries(|change| &change.before))?, self.source.blobs(entries(|change| &change.after))?);
         let in_index = repo.entries_in_index(&repo.index_file(), &paths)?;
 
-        let (mut files, mut staged, mut clashes): (Vec<Change>, Vec<_>, Vec<_>) = Default::default();
+        let (mut files, mut staged, mut clashes): (Vec<FilePlan>, Vec<_>, Vec<_>) = Default::default();
         for Staged { path, before, after } in changes.iter().filter(|change| !outside.contains(&change.path)) {
             let (old, new) = (old.get(path).map(Content::of_blob), new.get(path).map(Content::of_blob));
             let present = disk::read(repo, path, &Stat::of(repo, path)?)?;
@@ -145,16 +149,16 @@ impl<'a> Checkout<'a> {
             if let Some(entry) = in_index.get(path).filter(|entry| ![before, after].contains(&&Some((*entry).clone())))
             {
                 let own = repo.blobs([(path.clone(), entry.clone())])?.get(path).map(Content::of_blob);
-                match merged(repo, &old, &own, &new)? {
+                match merged(repo, path, &old, &own, &new)? {
                     Some(both) => staged.push((path, after, repo.store_blob(path, &both.bytes, both.version.mode)?)),
                     None => clashes.push(path),
                 }
             }
             if version(&present) == version(&old) {
-                files.push((path.clone(), present, new));
+                files.push(FilePlan::new(path, present, new));
             } else if version(&present) != version(&new) {
-                match merged(repo, &old, &present, &new)? {
-                    Some(both) => files.push((path.clone(), present, Some(both))),
+                match merged(repo, path, &old, &present, &new)? {
+                    Some(both) => files.push(FilePlan::new(path, present, Some(both))),
                     None if is_written => {}
                     None => clashes.push(path),
                 }
@@ -171,46 +175,29 @@ impl<'a> Checkout<'a> {
             )));
         }
         index.set(staged.iter().map(|(path, _, both)| (*path, Some(both))))?;
-        Ok(Ok((index, self.writes(files)?)))
+        Ok(Ok((index, self.with_history(files)?)))
     }
 
-    fn writes(&self, mut files: Vec<Change>) -> Result<WritePlan> {
-        files.retain(|(_, present, next)| version(present) != version(next));
-        let mut plan = WritePlan {
-            kind: journal::LANDING,
-            author: None,
-            summary: "landing".into(),
-            undoes: None,
-            files: Vec::new(),
-            contents: Vec::new(),
-        };
-        ScanScope::of_files(files.iter().map(|(path, ..)| path.clone())).scan(self.project, |ledger| {
-            for (path, present, next) in files {
-                let head = ledger.head(&path)?.map(|head| head.edit);
+    /// Adds what the ledger is to record with each file.
+    fn with_history(&self, mut files: Vec<FilePlan>) -> Result<TreeChange> {
+        files.retain(FilePlan::changes_something);
+        ScanScope::of_files(files.iter().map(|file| file.path.clone())).scan(self.project, |ledger| {
+            for file in &mut files {
+                file.head = ledger.head(&file.path)?.map(|head| head.edit);
                 // The lines keep their authors from the worktrees in which they were written.
-                let states = ledger.left_states(&path, i64::MAX, true)?;
-                let detail = Detail {
-                    sources: states.iter().map(|state| state.id).filter(|id| Some(*id) != head).collect(),
-                    ..Detail::default()
-                };
-                plan.files.push(FileWrite {
-                    path,
-                    edit_before: head,
-                    before: version(&present),
-                    after: version(&next),
-                    parent: head,
-                    detail,
-                });
-                plan.contents.extend(present.into_iter().chain(next));
+                let states = ledger.left_states(&file.path, i64::MAX, true)?;
+                file.detail.sources = states.iter().map(|state| state.id).filter(|id| Some(*id) != file.head).collect();
             }
             Ok(())
         })?;
-        Ok(plan)
+        Ok(TreeChange { files })
     }
 }
 
+/// Nothing if the two changes clash, or each is sound and the two together are not.
 fn merged(
     repo: &Repo,
+    path: &RepoPath,
     old: &Option<Content>,
     present: &Option<Content>,
     new: &Option<Content>,
@@ -220,5 +207,7 @@ fn merged(
         return Ok(None);
     }
     let mode = if new.version.mode == old.version.mode { present.version.mode } else { new.version.mode };
-    Ok(repo.merge_texts(&old.bytes, &present.bytes, &new.bytes)?.map(|bytes| Content::new(bytes.into(), mode)))
+    let both = repo.merge_texts(&old.bytes, &present.bytes, &new.bytes)?;
+    let both = both.filter(|both| symbols::damage(path, both, &[&present.bytes, &new.bytes]).is_none());
+    Ok(both.map(|bytes| Content::new(bytes.into(), mode)))
 }

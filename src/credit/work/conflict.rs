@@ -1,4 +1,4 @@
-//! A conflict, as a revert and a restore report it.
+//! A conflict, as a revert, a restore and a commit report it.
 
 use std::fmt;
 
@@ -6,12 +6,12 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::reply::{SHOWN, word};
 use crate::{
     base::{AgentName, RepoPath, text},
     weave::{self, ConflictKind},
 };
 
+const SHOWN: usize = 30;
 const WHOLE_FILE: &str = "(the whole file)";
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -53,12 +53,13 @@ impl RevertConflict {
     }
 
     /// `side` names whose text `reverted_text` is.
-    pub fn write_all(f: &mut fmt::Formatter<'_>, side: &str, conflicts: &[Self]) -> fmt::Result {
+    pub fn write_all(f: &mut impl fmt::Write, side: &str, conflicts: &[Self]) -> fmt::Result {
         for Self { path, line, kind, agent, reverted_text, other_text } in conflicts.iter().take(SHOWN) {
             let (own, others) = (text::one_line(reverted_text.trim()), text::one_line(other_text.trim()));
-            writeln!(f, "Conflict ({}) at {path}:{line}", word(kind))?;
+            writeln!(f, "Conflict ({}) at {path}:{line}", text::word(kind))?;
             match (kind, agent) {
                 (ConflictKind::Syntax, _) => writeln!(f, "  {others}: {own}")?,
+                (ConflictKind::TooLarge, _) => writeln!(f, "  {others}")?,
                 (_, Some(agent)) => writeln!(f, "  {side}: {own}\n  {agent}: {others}")?,
                 (_, None) => writeln!(f, "  {side}: {own}\n  hand edit: {others}")?,
             }

@@ -1,0 +1,209 @@
+//! The files without some edits' work, committed or not.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    rc::Rc,
+};
+
+use bstr::ByteSlice;
+use bytes::Bytes;
+
+use super::{FilePlan, Landings, RevertConflict, Selection, TreeChange, tree_change::IN_ITS_PLACE};
+use crate::{
+    base::{AgentName, Error, RepoPath, Result, text},
+    ledger::{
+        Content, Credits, LedgerTx, Undoing, Version,
+        disk::{self, Stat},
+    },
+    weave::{self, ConflictKind, EditId, Strategy, Weave},
+};
+
+/// The revert has no number until it is written.
+const REVERT: EditId = EditId::MAX;
+/// How many of the versions from before the chosen edits a result is compared with.
+const MOST_EARLIER: usize = 8;
+
+#[derive(Default)]
+pub struct Removal {
+    /// The files that change, or have a conflict.
+    pub change: TreeChange,
+    pub warnings: Vec<String>,
+    /// Files with edits that only may be meant, and were left.
+    pub uncertain: Vec<RepoPath>,
+}
+
+struct Planner<'a> {
+    ledger: &'a LedgerTx<'a>,
+    credits: Credits<'a>,
+    landings: Landings<'a>,
+    strategy: Strategy,
+    warnings: Vec<String>,
+    /// Where the files that are planned so far will be.
+    filled: HashSet<RepoPath>,
+}
+
+/// `paths` are the files that those edits changed, just scanned. It appends no edit and sends no mail.
+pub fn without(
+    ledger: &LedgerTx,
+    selection: &Selection,
+    paths: &BTreeSet<RepoPath>,
+    strategy: Strategy,
+) -> Result<Removal> {
+    let repo = ledger.repo;
+    let credits = Credits::new(ledger)?;
+    let (mut chosen, mut left_out) = (BTreeSet::new(), BTreeSet::new());
+    for edit in selection.history(ledger)? {
+        if selection.has(&credits.authors, Some(&edit)) {
+            chosen.insert(edit.id)
+        } else {
+            left_out.insert(edit.id)
+        };
+    }
+    let landings = Landings::new(ledger);
+    let mut planner = Planner { ledger, credits, landings, strategy, warnings: Vec::new(), filled: HashSet::new() };
+
+    let mut paths: Vec<&RepoPath> = paths.iter().filter(|path| selection.covers(path, repo.case)).collect();
+    let missing: Vec<RepoPath> = paths.iter().filter(|path| !repo.absolute(path).exists()).copied().cloned().collect();
+    let outside = repo.left_out(&missing)?;
+    if !outside.is_empty() {
+        let outside = text::list(paths.extract_if(.., |path| outside.contains(*path)).collect::<Vec<_>>());
+        planner.warnings.push(format!(
+            "The sparse checkout leaves out {outside}, so any work there stays. `git sparse-checkout add` brings it in."
+        ));
+    }
+    let mut removal = Removal::default();
+    for path in paths {
+        ledger.give_way()?;
+        let weave = ledger.weave_of(path)?;
+        let marks = weave.edits();
+        if !marks.is_disjoint(&left_out) {
+            removal.uncertain.push(path.clone());
+        }
+        let edits: Vec<EditId> = marks.intersection(&chosen).copied().collect();
+        if !edits.is_empty() {
+            let file = planner.file(path, &weave, edits)?;
+            if file.changes_something() || !file.conflicts.is_empty() {
+                planner.filled.extend(file.after.as_ref().map(|_| file.final_path().clone()));
+                removal.change.files.push(file);
+            }
+        }
+    }
+    removal.change.check_places(repo)?;
+    Ok(Removal { warnings: planner.warnings, ..removal })
+}
+
+impl Planner<'_> {
+    fn file(&mut self, path: &RepoPath, weave: &Weave, edits: Vec<EditId>) -> Result<FilePlan> {
+        let ledger = self.ledger;
+        let chosen = |edit: EditId| edits.binary_search(&edit).is_ok();
+        let mut undone = weave.undo(&chosen, self.strategy, REVERT);
+        let after = undone.weave.render().map(|woven| ledger.unweave(woven, undone.weave.mode(), None)).transpose()?;
+        let mut plan = FilePlan::of_head(ledger, path, after)?;
+        plan.made_from = self.versions_before(&edits)?;
+
+        for conflict in &undone.conflicts {
+            plan.conflicts.push(RevertConflict {
+                path: path.clone(),
+                line: conflict.line,
+                kind: conflict.kind,
+                agent: self.credits.likely(conflict.by)?,
+                reverted_text: RevertConflict::shown(&conflict.reverted_text),
+                other_text: RevertConflict::shown(&conflict.other_text),
+            });
+        }
+        for &(line, edit) in &undone.superseded {
+            let who = self.credits.likely(edit)?.map_or("a hand edit".to_owned(), |agent| agent.to_string());
+            self.warnings
+                .push(format!("{path}:{line}: {who} has rewritten or deleted part of this work, and that stands."));
+        }
+        for &edit in &undone.forced {
+            plan.losers.insert(self.credits.likely(edit)?.unwrap_or_else(AgentName::human));
+        }
+        if weave.exists()
+            && undone.weave.exists()
+            && weave.created_by().is_some_and(chosen)
+            && plan.conflicts.is_empty()
+        {
+            self.warnings.push(format!("{path} stays, because it has others' lines."));
+        }
+
+        let names = undone.weave.names(path);
+        let old_name = undone.weave.undo_renames(&chosen).filter(|to| to != path);
+        self.settle_place(&mut plan, old_name)?;
+        plan.conflicts.extend(returning_markers(&plan));
+        let resumes = match self.credits.edit(edits[0])? {
+            Some(first) => self.landings.resumed(REVERT, first, &names, &Rc::new(undone.weave))?,
+            None => Vec::new(),
+        };
+        plan.detail.undoes = Some(Undoing { edits, strategy: self.strategy, resumes });
+
+        // A plan for many large files could not hold them all.
+        for content in plan.before.iter_mut().chain(&mut plan.after) {
+            if !content.is_shown() && ledger.has_content(content.version)? {
+                *content = Content { version: content.version, bytes: Bytes::new() };
+            }
+        }
+        Ok(plan)
+    }
+
+    /// The file as it was before each run of these edits.
+    fn versions_before(&mut self, edits: &[EditId]) -> Result<Vec<Version>> {
+        let mut versions = Vec::new();
+        for &edit in edits {
+            let parent = self.credits.edit(edit)?.and_then(|edit| edit.parent);
+            if let Some(parent) = parent.filter(|parent| edits.binary_search(parent).is_err()) {
+                versions.extend(self.credits.edit(parent)?.and_then(|parent| parent.version));
+            }
+            if versions.len() == MOST_EARLIER {
+                break;
+            }
+        }
+        Ok(versions)
+    }
+
+    /// Moves the file back to its old name, and leaves it alone where it cannot be written or deleted.
+    fn settle_place(&self, plan: &mut FilePlan, old_name: Option<RepoPath>) -> Result<()> {
+        let (ledger, path) = (self.ledger, &plan.path.clone());
+        let conflict = |kind: ConflictKind, other: &str| RevertConflict::of_whole_file(path, kind, other);
+        let is_taken = |at: &RepoPath| {
+            Ok::<_, Error>(
+                Stat::of(ledger.repo, at)?.exists()
+                    || disk::obstacle(ledger.repo, at).is_some()
+                    || self.filled.contains(at),
+            )
+        };
+        match old_name.filter(|_| plan.after.is_some() && plan.before.is_some()) {
+            Some(to) if is_taken(&to)? => {
+                plan.conflicts.push(conflict(ConflictKind::PathTaken, &format!("{to} exists again")))
+            }
+            Some(to) => plan.moves_to = Some((to.clone(), ledger.head(&to)?.map(|head| head.edit))),
+            None => {}
+        }
+        let is_unstored = plan.before.iter().chain(&plan.after).any(|content| !content.version.is_stored());
+        let obstacle = if is_unstored && plan.changes_something() {
+            conflict(ConflictKind::TooLarge, "one of its versions is over 128 MiB, or could not be had from git")
+        } else if plan.before.is_some() && plan.after.is_none() && ledger.repo.has_other_spelling(path)? {
+            conflict(ConflictKind::PathTaken, "git has this file under another letter case")
+        } else if plan.before.is_none() && plan.after.is_some() && self.filled.contains(path) {
+            conflict(ConflictKind::PathTaken, IN_ITS_PLACE)
+        } else {
+            return Ok(());
+        };
+        plan.conflicts.push(obstacle);
+        (plan.after, plan.moves_to) = (plan.before.clone(), None);
+        Ok(())
+    }
+}
+
+/// Taking out the edit that settled a merge would bring its conflict back.
+fn returning_markers(plan: &FilePlan) -> Option<RevertConflict> {
+    fn markers(text: &[u8]) -> Vec<usize> {
+        let opens_conflict = |line: &[u8]| line.starts_with(b"<") && weave::is_conflict_marker(line);
+        (1..).zip(text.lines()).filter(|(_, line)| opens_conflict(line)).map(|(number, _)| number).collect()
+    }
+    let (before, after) = plan.texts();
+    let found = markers(after?);
+    let why = "git's conflict markers would return, since this work settled a merge";
+    (found.len() > markers(before.unwrap_or_default()).len())
+        .then(|| RevertConflict::of_syntax(plan.final_path(), after.unwrap_or_default(), found[0], why))
+}

@@ -1,0 +1,152 @@
+//! Why a commit is not made, and what to do about it.
+
+use std::collections::BTreeSet;
+
+use super::select::Draft;
+use crate::{
+    base::{AgentName, Code, Error, RepoPath, Result, text},
+    context::Call,
+    coord::{Lease, LeaseIndex, LeaseView},
+    credit::work::{Agents, Baseline, RevertConflict, Selection, TreeChange},
+    ledger::{Credits, LedgerTx},
+    ops::revert::turn_choice,
+    settings::Mode,
+    weave::RestsOn,
+};
+
+/// The chosen lines make no sense without these others.
+pub fn resting(
+    credits: &mut Credits,
+    selection: &Selection,
+    draft: &Draft,
+    path: &RepoPath,
+    rests: &[RestsOn],
+) -> Result<Error> {
+    let mut others = BTreeSet::new();
+    let mut may_be_own = false;
+    for rest in rests {
+        let (edit, credit) = (credits.edit(rest.edit)?.cloned(), credits.credit(rest.edit)?);
+        let wanted = selection.agents.among(&credits.authors, &credit);
+        if !wanted.is_empty()
+            && !selection.spans(edit.as_ref())
+            && let Some(turn) = credits.turn(rest.edit)?
+        {
+            let (id, label) = (turn_choice::id(&turn), turn_choice::label(&turn));
+            let message = format!(
+                "nothing was committed: your change at {path}:{} rests on uncommitted lines of {label}",
+                rest.line
+            );
+            let mut hint =
+                format!("Commit those first, with `--turn {id}` (MCP: turn), or name only your other paths.");
+            if turn.is_failed {
+                hint = format!(
+                    "Take the rest of that attempt out with `tagout revert --turn {}`, and commit again. If you want them: {hint}",
+                    turn.id
+                );
+            }
+            return Ok(Error::new(Code::Conflict, message, hint));
+        }
+        may_be_own |= !wanted.is_empty();
+        others.extend(credits.authors.makers(&credit).into_iter().filter(|maker| !wanted.contains(maker)));
+    }
+    // Those who were named already are still needed.
+    let named = match &selection.agents {
+        Agents::Families(names) => names - &draft.family,
+        _ => BTreeSet::new(),
+    };
+    let mut flags: Vec<String> = named.iter().chain(&others).map(|other| format!("--with {other}")).collect();
+    flags.extend(may_be_own.then(|| "--include-uncertain".to_owned()));
+    let whose = if others.is_empty() {
+        "edits that may be yours".to_owned()
+    } else {
+        format!("uncommitted lines of {}", text::list(&others))
+    };
+    let hint = format!(
+        "Commit both with `{}` (MCP: the arguments of those names), or name only your other paths. Or wait for those to be committed, unless they rest on yours.",
+        flags.join(" ")
+    );
+    let message = format!("nothing was committed: your change at {path}:{} rests on {whose}", rests[0].line);
+    Ok(Error::new(Code::Conflict, message, hint))
+}
+
+/// A file comes out broken without the others' lines in it.
+pub fn if_broken(call: &Call, change: &TreeChange) -> Result<()> {
+    let conflicts = change.conflicts();
+    if conflicts.is_empty() {
+        return Ok(());
+    }
+    let paths: Vec<RepoPath> = conflicts.iter().map(|conflict| conflict.path.clone()).collect();
+    let mut others: BTreeSet<AgentName> = BTreeSet::new();
+    LedgerTx::open(call.project.repo()?, |ledger| {
+        let mut credits = Credits::new(ledger)?;
+        Baseline::head(ledger, &paths)?.for_each_work(&paths, |_, work| {
+            for edit in work.by_edit().into_keys() {
+                let credit = credits.credit(edit)?;
+                others.extend(credits.authors.makers(&credit));
+            }
+            Ok(())
+        })
+    })?;
+    others.remove(&call.agent.name);
+    let mut message =
+        "nothing was committed: without the other uncommitted lines, the result would be broken.\n".to_owned();
+    RevertConflict::write_all(&mut message, "", &conflicts).map_err(Error::internal)?;
+    let flags: Vec<String> = others.iter().map(|other| format!("--with {other}")).collect();
+    let hint = if flags.is_empty() {
+        "Commit all of your lines in that file together, or name only your other paths.".to_owned()
+    } else {
+        format!(
+            "Commit those too with `{}` (MCP: with), wait until they are committed, or name only your other paths.",
+            flags.join(" ")
+        )
+    };
+    Err(Error::new(Code::Conflict, message.trim_end(), hint))
+}
+
+pub fn staged_clash(path: &RepoPath) -> Error {
+    let word = text::path_word(path);
+    Error::new(
+        Code::Conflict,
+        format!("nothing was committed: {path} has staged changes that clash with your lines"),
+        format!(
+            "`git diff --cached {word}` shows them. Commit them first, drop them with `git restore --staged {word}`, or name only your other paths."
+        ),
+    )
+}
+
+/// Lines that were written before another agent's reservation began may still be committed.
+pub fn if_reserved(call: &Call, draft: &Draft) -> Result<()> {
+    if call.project.settings.mode != Mode::Enforce {
+        return Ok(());
+    }
+    let rules = call.project.rules();
+    call.project.store()?.read(|tx| {
+        let mut index = LeaseIndex::new(tx);
+        for (path, written) in &draft.written_at {
+            let is_in_the_way = |lease: &&Lease| {
+                lease.exclusive
+                    && !lease.automatic
+                    && !call.agent.acts_for(&lease.agent)
+                    && !draft.family.contains(&lease.agent)
+                    && !draft.authors.contains(&lease.agent)
+                    && lease.granted_at < *written
+            };
+            if let Some(lease) = index.holding(path, &rules)?.iter().find(is_in_the_way) {
+                let hint = format!(
+                    "Ask for it with `tagout negotiate {}` (MCP: negotiate_release), or name only your other paths.",
+                    text::path_word(path)
+                );
+                return Err(Error::new(
+                    Code::Held,
+                    format!(
+                        "nothing was committed: you changed {path} while {} holds {}",
+                        lease.agent,
+                        LeaseView::of(lease, tx.now)
+                    ),
+                    hint,
+                ));
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,58 @@
+//! Writing a revert or a restore while its files are held, and telling the others.
+
+use super::hold::{self, Purpose};
+use crate::{
+    base::{AgentName, RepoPath, Result, text},
+    context::Call,
+    coord::{ConflictView, Topic, activity, agents, heads_up, notices},
+    credit::work::{Rewriting, TreeChange},
+    ledger::{Authors, LedgerTx, UndoId, journal::Applied},
+};
+
+/// Returns who is in the way, if it could not be written.
+pub fn apply(
+    call: &Call,
+    change: &TreeChange,
+    rewriting: &Rewriting,
+    purpose: Purpose,
+) -> Result<Result<Applied, Vec<ConflictView>>> {
+    let repo = call.project.repo()?;
+    hold::during(call, &change.paths(), &rewriting.summary, purpose, || {
+        let author = LedgerTx::open(repo, |ledger| Authors::enrol(ledger.tx, &call.agent.lineage()))?;
+        change.write(repo, author, rewriting)
+    })
+}
+
+/// What the others hear of a change that has been written.
+pub struct Announcement<'a> {
+    pub id: UndoId,
+    pub written: &'a [RepoPath],
+    /// For whoever edits one of the files next.
+    pub heads_up: String,
+    /// The start of the sentence for those who lose lines, as in `ann restored undo-7, which`.
+    pub deed: String,
+    /// For one more agent, who is told whether or not it loses lines.
+    pub notice: Option<(&'a AgentName, String)>,
+    /// The kind and the text of its entry in the log.
+    pub log: (&'static str, String),
+}
+
+pub fn announce(call: &Call, change: &TreeChange, news: Announcement) -> Result<()> {
+    let (me, store) = (&call.agent.name, call.project.store()?);
+    call.in_batches(news.written, |some| store.write(|tx| heads_up::leave(tx, me, some, &news.heads_up)))?;
+    let mut told = Vec::from_iter(news.notice);
+    for loser in change.losers() {
+        let paths = text::list(change.files.iter().filter(|file| file.losers.contains(loser)).map(|file| &file.path));
+        told.push((
+            loser,
+            format!("{} removed lines of yours in {paths}. `tagout restore {}` undoes it.", news.deed, news.id),
+        ));
+    }
+    store.write(|tx| {
+        for (agent, text) in told.iter().filter(|(agent, _)| *agent != me) {
+            agents::enrol_absent(tx, agent)?;
+            notices::notify(tx, agent, Topic::Lines, text)?;
+        }
+        activity::log(tx, me, news.log.0, &news.log.1)
+    })
+}

@@ -1,0 +1,141 @@
+//! The committed file with only some of the uncommitted work.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Pending, State};
+use crate::weave::{
+    BASE, EditId,
+    line::{self, Line, LineEnding, Piece},
+    words,
+};
+
+/// A chosen line that makes no sense without an edit that was not chosen.
+#[derive(Debug, PartialEq)]
+pub struct RestsOn {
+    pub line: usize,
+    pub edit: EditId,
+}
+
+impl Pending {
+    /// The committed file with the chosen edits' pending work, or nothing if they delete it.
+    pub fn compose(&self, chosen: &dyn Fn(EditId) -> bool) -> Result<Option<Vec<u8>>, Vec<RestsOn>> {
+        // What others had deleted from the file before goes along.
+        if !self.exists && self.is_file_committed && chosen(self.creator) {
+            return Ok(None);
+        }
+        let is_shown = |(row, line): (usize, &Line)| match self.state(row) {
+            State::Kept => true,
+            State::Added => chosen(self.adder(line)),
+            State::Removed => !self.remover(line).is_some_and(chosen),
+            State::Replaced => chosen(self.adder(line)) && !self.remover(line).is_some_and(chosen),
+            State::Gone => false,
+        };
+        let mut shown: Vec<bool> = self.lines.iter().enumerate().map(is_shown).collect();
+        self.hide_rest_of_deleted_blocks(&mut shown);
+
+        let mut lines = Vec::new();
+        for (row, line) in self.lines.iter().enumerate().filter(|(row, _)| shown[*row]) {
+            let ending = match self.committed[row] {
+                Some(ending)
+                    if ending == line.ending.current || !line.is_live() || !chosen(line.ending.last_edit()) =>
+                {
+                    ending
+                }
+                _ => line.ending.current,
+            };
+            lines.push((&line.text[..], ending));
+        }
+
+        if let Some((last, row)) = lines.last_mut().zip(shown.iter().rposition(|is_shown| *is_shown))
+            && self.had_ending_supplied(row)
+        {
+            last.1 = LineEnding::None;
+        }
+
+        let mut rests = self.rests(chosen, &shown);
+        if !self.is_file_committed && !lines.is_empty() && !chosen(self.creator) {
+            rests.push(RestsOn { line: 1, edit: self.creator });
+        }
+        if rests.is_empty()
+            && lines.len() > 1
+            && lines.iter().any(|(text, _)| text.first() == Some(&crate::weave::OPAQUE))
+        {
+            rests.push(RestsOn { line: 1, edit: BASE });
+        }
+        if !rests.is_empty() {
+            return Err(rests);
+        }
+        let exists_if_empty = self.is_file_committed || self.exists && chosen(self.creator);
+        Ok((exists_if_empty || !lines.is_empty()).then(|| line::join(&lines)))
+    }
+
+    /// One edit deletes a line, and a chosen one all the rest of its block. Nobody wants the line left there alone.
+    fn hide_rest_of_deleted_blocks(&self, shown: &mut [bool]) {
+        if (0..shown.len()).all(|row| self.state(row) != State::Removed || !shown[row]) {
+            return;
+        }
+        let committed: Vec<usize> = (0..shown.len()).filter(|&row| self.committed[row].is_some()).collect();
+        let writers: HashSet<Piece> = self.lines.iter().filter(|line| line.is_live()).map(|line| line.added).collect();
+        let mut next = 0;
+        while let Some(&opener) = committed.get(next) {
+            next += 1;
+            let line = &self.lines[opener];
+            if shown[opener]
+                || words::is_blank(&line.text)
+                || line.removed.is_some_and(|piece| writers.contains(&piece))
+            {
+                continue;
+            }
+            let is_inside = |row: &&usize| {
+                words::is_blank(&self.lines[**row].text)
+                    || words::depth(&self.lines[**row].text) > words::depth(&line.text)
+            };
+            let mut block: Vec<usize> = committed[next..].iter().take_while(is_inside).copied().collect();
+            while block.pop_if(|row| words::is_blank(&self.lines[*row].text)).is_some() {}
+            if block.last().is_some_and(|&last| !self.lines[opener..=last].iter().any(Line::is_live)) {
+                next += block.len();
+                for row in block {
+                    shown[row] = false;
+                }
+            }
+        }
+    }
+
+    fn rests(&self, chosen: &dyn Fn(EditId) -> bool, shown: &[bool]) -> Vec<RestsOn> {
+        let lines = &self.lines;
+        let live = lines.iter().enumerate().filter(|(_, line)| line.is_live());
+        let parents: HashMap<usize, usize> = words::parents(live.map(|(row, line)| (row, &line.text[..])));
+        let replacers: HashSet<Piece> =
+            lines.iter().zip(shown).filter(|(_, shown)| **shown).filter_map(|(line, _)| line.removed).collect();
+        // The line is shown, or the earlier version of it that another has rewritten.
+        let has_line = |row: usize| shown[row] || replacers.contains(&lines[row].added);
+        let filled: HashSet<usize> =
+            parents.iter().filter(|(child, _)| has_line(**child)).map(|(_, parent)| *parent).collect();
+        let is_new = |row: usize| shown[row] && self.committed[row].is_none();
+        let mut rests = Vec::new();
+        let mut number = 1;
+        for (row, line) in lines.iter().enumerate() {
+            // A chosen piece has replaced a line that is itself waiting to be committed.
+            if self.state(row) == State::Replaced
+                && self.remover(line).is_some_and(chosen)
+                && !chosen(self.adder(line))
+                && !words::is_blank(&line.text)
+            {
+                rests.push(RestsOn { line: number, edit: self.adder(line) });
+            }
+            if let Some(&parent) = parents.get(&row) {
+                // A chosen piece has put a block around nothing but lines that are waiting to be committed.
+                if is_new(parent) && !filled.contains(&parent) {
+                    rests.push(RestsOn { line: number, edit: self.adder(line) });
+                }
+                // A chosen piece has written into a block that is waiting to be committed.
+                if is_new(row) && !has_line(parent) {
+                    rests.push(RestsOn { line: number, edit: self.adder(&lines[parent]) });
+                }
+            }
+            number += usize::from(line.is_live());
+        }
+        rests.dedup_by_key(|rests| rests.edit);
+        rests
+    }
+}
