@@ -135,9 +135,10 @@ fn a_folder_imports_only_from_the_layers_below_it() {
 fn some_things_are_done_in_one_layer_only() {
     type IsAllowed = fn(&str) -> bool;
     let is_outside_the_middle: IsAllowed = |folder| row(folder) < row("clients") || row(folder) > row("turn");
-    let rules: [(&[&str], IsAllowed); 6] = [
+    let rules: [(&[&str], IsAllowed); 7] = [
         (&["impl Operation for", "> Operation for"], |folder| folder == "ops"),
         (&["Command::new(\"git\")", "Git::in_folder"], |folder| folder == "git"),
+        (&["weave.against("], |folder| folder == "credit"),
         (&["thread::sleep", "WaitLoop", "call.run("], |folder| folder != "ops"),
         (&["std::fs", "std::env", "env::text", "Time::now"], |folder| row(folder) != row("weave")),
         (&["env::text", "env::path", " Time::now", "(Time::now"], is_outside_the_middle),

@@ -51,6 +51,10 @@ impl Git {
         }
         // Looking must never take `index.lock`: another agent's `git add` would fail on it.
         command.env("GIT_OPTIONAL_LOCKS", "0");
+        // A test that runs in this process must not depend on the settings of whoever runs it.
+        if cfg!(test) {
+            command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        }
         command.stdin(Stdio::null());
         Self { command, input: None, prefix: RepoPath::default() }
     }

@@ -229,11 +229,21 @@ impl LedgerTx<'_> {
         self.tx.execute("UPDATE edits SET detail = ?2 WHERE id = ?1", args![edit.id, edit.detail])
     }
 
-    /// Whether a revert has taken this edit out of the file here, and nothing was restored there since.
+    /// Whether a revert has taken this edit out of the file here, and has not been undone.
     pub fn stands_reverted(&self, path: &RepoPath, edit: EditId) -> Result<bool> {
         let rest = "path = ?1 AND worktree = ?2 AND id > ?3 AND evidence = 'rewrite' ORDER BY id DESC";
-        let rewrites = self.edits(rest, args![path, self.worktree, edit])?;
-        Ok(rewrites.into_iter().map_while(|rewrite| rewrite.detail.undoes).any(|undoing| undoing.edits.contains(&edit)))
+        // The states that later restores went back to. What was written on top of each is undone.
+        let mut restored = Vec::new();
+        for Edit { parent, detail, .. } in self.edits(rest, args![path, self.worktree, edit])? {
+            if parent.is_some_and(|parent| restored.contains(&parent)) {
+                continue;
+            }
+            if detail.undoes.is_some_and(|undoing| undoing.edits.contains(&edit)) {
+                return Ok(true);
+            }
+            restored.extend(detail.same_as.or(detail.returns.map(|returning| returning.from)));
+        }
+        Ok(false)
     }
 
     /// The latest rename of a file that had this name here, and where it went.

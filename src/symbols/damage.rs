@@ -1,6 +1,6 @@
 //! Whether a file that was put together from other versions of it is broken in a way that none of those was.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use bstr::ByteSlice;
 
@@ -16,15 +16,15 @@ pub struct Damage {
 
 /// `sources` are the versions that `text` was made from, the one most like it first.
 pub fn damage(path: &RepoPath, text: &[u8], sources: &[&[u8]]) -> Option<Damage> {
-    let errors = |source: &[u8]| data::errors(path, source).or_else(|| Some(outline(path, source)?.errors));
-    if !differs_by_sound_items(path, text, sources.first().copied().unwrap_or_default())
-        && let Some(line) = new_flaw(text, sources, &errors)
-    {
-        return Some(Damage { line, why: "it would no longer parse" });
+    // The grammars are forgiving, and most languages have none here. This also names the line more exactly.
+    if let Some(line) = new_flaw(text, sources, &|source| Some(brackets::misplaced(source))) {
+        return Some(Damage { line, why: "a bracket would be unmatched, or closed at another indentation" });
     }
-    // The grammars are forgiving, and most languages have none here.
-    let line = new_flaw(text, sources, &|source| Some(brackets::misplaced(source)))?;
-    Some(Damage { line, why: "a bracket would be unmatched, or closed at another indentation" })
+    if differs_by_sound_items(path, text, sources.first().copied().unwrap_or_default()) {
+        return None;
+    }
+    let errors = |source: &[u8]| data::errors(path, source).or_else(|| Some(outline(path, source)?.errors));
+    Some(Damage { line: new_flaw(text, sources, &errors)?, why: "it would no longer parse" })
 }
 
 /// Whether the items that only one of the two has parse by themselves. The rest need not be parsed then.
@@ -45,7 +45,7 @@ fn new_flaw(text: &[u8], sources: &[&[u8]], flaws: &dyn Fn(&[u8]) -> Option<Vec<
     };
 
     // A flaw is known by its line's text, and counts as often as any one source has it.
-    let mut known: std::collections::HashMap<Vec<u8>, usize> = Default::default();
+    let mut known: HashMap<Vec<u8>, usize> = HashMap::new();
     for source in sources {
         let own_lines: Vec<&[u8]> = source.lines().map(<[u8]>::trim_ascii).collect();
         let mut own: Vec<Vec<u8>> = flaws(source)?.into_iter().map(|number| at(&own_lines, number)).collect();

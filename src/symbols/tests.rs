@@ -75,3 +75,29 @@ fn names_are_found_only_as_whole_words() {
         assert_eq!(names.any_in(text.as_bytes()), is_found, "{text}");
     }
 }
+
+/// The texts have `|` between their lines.
+#[test]
+fn damage_is_a_flaw_that_no_source_has() {
+    let table = [
+        ("a.go", "package p|func a() {|}|func b() {|}", "package p|func a() {|}", None),
+        ("a.go", "package p|func a() {|}|func b() {|}", "package p|func a() {|func b() {|}", Some(2)),
+        ("a.py", "if a:|    b()|c()", "if a:|c(", Some(2)),
+        ("a.json", "{|\"a\": 1,|\"b\": 2|}", "{|\"a\": 1|\"b\": 2|}", Some(3)),
+        ("a.toml", "a = 1", "a = 1|a = 2", Some(2)),
+        // Comments, and syntax that is newer than the grammar, are nobody's fault.
+        ("tsconfig.json", "{|// why|\"a\": 1,|}", "{|// why|\"a\": 1,|\"b\": 2,|}", None),
+        ("a.ts", "export type * from 'a';|f();", "export type * from 'a';|f();|g();", None),
+        ("a.ts", "export type * from 'a';|f();", "export type * from 'a';|f();|function g() {", Some(3)),
+        // There is no grammar for these.
+        ("a.zig", "fn a() void {|    b();|}", "fn a() void {|    b();|}|}", Some(4)),
+        ("a.zig", "fn a() void {|    if (b) {|    }|}", "fn a() void {|    if (b) {|}", Some(2)),
+        ("a.zig", "a();", "a();|print(\"{\"); // (|const c = '}';", None),
+        ("a.md", "Steps:|1) first", "Steps:|1) first|2) second (and last|:)", None),
+    ];
+    for (path, source, text, line) in table {
+        let [source, text] = [source, text].map(|text| text.replace('|', "\n") + "\n");
+        let found = damage(&RepoPath::new(path), text.as_bytes(), &[source.as_bytes()]);
+        assert_eq!(found.map(|damage| damage.line), line, "{path}: {text}");
+    }
+}

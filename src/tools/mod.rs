@@ -7,6 +7,8 @@ mod ledger;
 mod locks;
 mod mail;
 pub mod schema;
+#[cfg(test)]
+mod tests;
 mod worktrees;
 
 use std::{str::FromStr, sync::LazyLock, time::Duration};

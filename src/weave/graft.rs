@@ -50,8 +50,9 @@ struct Comparison<'a> {
     /// The owner and text of each line that the file has.
     present: HashSet<(Piece, &'a [u8])>,
     is_first_version: bool,
-    /// Whether a line is no sign that its piece has arrived.
-    says_nothing: fn(&[u8]) -> bool,
+    /// The lines of the new text.
+    counts: Bag<'a>,
+    rules: Rules,
 }
 
 impl NewText {
@@ -198,7 +199,7 @@ fn realign_hunk_edges(source: &Weave, places: &mut [Option<usize>], new: &[&[u8]
 }
 
 impl<'a> Comparison<'a> {
-    fn new(source: &'a Weave, own: &'a Weave, new: &[Bytes], is_first_version: bool, rules: Rules) -> Self {
+    fn new(source: &'a Weave, own: &'a Weave, new: &'a [Bytes], is_first_version: bool, rules: Rules) -> Self {
         let new: Vec<&[u8]> = new.iter().map(|text| &text[..]).collect();
         let texts = |weave: &'a Weave| weave.live().map(|line| &line.text[..]).collect::<Vec<_>>();
         let (had, offered) = (texts(own), texts(source));
@@ -220,7 +221,25 @@ impl<'a> Comparison<'a> {
             gone,
             present: own.live().map(|line| (line.owner, &line.text[..])).collect(),
             is_first_version,
-            says_nothing: if rules == Rules::Format2 { words::is_trivial } else { words::is_stock },
+            counts: Bag::of(new),
+            rules,
+        }
+    }
+
+    /// Whether a line is a sign that its hunk has arrived. Any new function starts with the `#[test]` that an old one had.
+    fn is_telling(&self, line: &[u8], is_hunk_complete: bool) -> bool {
+        match self.rules {
+            Rules::Format2 => !words::is_trivial(line),
+            Rules::Format3 => !words::is_stock(line) && (is_hunk_complete || self.counts.count(line) <= 1),
+        }
+    }
+
+    /// Whether the file has lost these deleted lines. New code in their place may have kept the common ones by chance.
+    fn has_lost(&self, lines: &[&Line], gone: &mut Bag) -> bool {
+        if self.rules == Rules::Format3 && lines.iter().any(|line| self.is_telling(&line.text, false)) {
+            lines.iter().all(|line| gone.take(&line.text) || !self.is_telling(&line.text, false))
+        } else {
+            lines.iter().all(|line| gone.take(&line.text))
         }
     }
 
@@ -268,8 +287,9 @@ impl<'a> Comparison<'a> {
             let found: Vec<(&Line, usize)> =
                 region.lines.clone().filter_map(|index| Some((&lines[index], self.places[index]?))).collect();
             let is_exact = found.len() == region.texts.len();
-            let is_distinctive =
-                |(line, place): &&(&Line, usize)| self.is_new[*place] && !(self.says_nothing)(&line.text);
+            let is_distinctive = |(line, place): &&(&Line, usize)| {
+                self.is_new[*place] && self.is_telling(&line.text, !incomplete.contains(&line.added.hunk()))
+            };
             let touches = found.first().is_some_and(|(_, place)| *place == region.texts.start)
                 || found.last().is_some_and(|(_, place)| place + 1 == region.texts.end);
             let is_side = found.iter().any(|(_, place)| self.markers.contains(&(place + 1)));
@@ -294,8 +314,7 @@ impl<'a> Comparison<'a> {
                 .collect();
             for lines in deleted.chunk_by(|a, b| a.removed == b.removed) {
                 let has_gap = is_exact && region.lines.len() < self.source.lines.len() || is_placed;
-                let has_arrived =
-                    if self.is_first_version { has_gap } else { lines.iter().all(|line| gone.take(&line.text)) };
+                let has_arrived = if self.is_first_version { has_gap } else { self.has_lost(lines, &mut gone) };
                 if has_arrived {
                     taken.extend(lines[0].removed);
                 }
@@ -333,9 +352,18 @@ impl<'a> Comparison<'a> {
         if self.is_first_version {
             return shared.into_iter().collect();
         }
-        let mut gone = self.gone_at(region);
-        let likely =
-            shared.into_iter().chain(foreign.into_iter().filter(|&index| !words::is_trivial(&lines[index].text)));
-        likely.filter(|&index| gone.take(&lines[index].text)).collect()
+        let (mut gone, mut gone_too) = (self.gone_at(region), self.gone_at(region));
+        let mut back = HashSet::new();
+        for run in shared.chunk_by(|&a, &b| lines[a].removed == lines[b].removed) {
+            let is_whole = self.rules == Rules::Format3
+                && self.has_lost(&Vec::from_iter(run.iter().map(|&index| &lines[index])), &mut gone_too);
+            back.extend(run.iter().filter(|&&index| gone.take(&lines[index].text) || is_whole));
+        }
+        back.extend(
+            foreign
+                .into_iter()
+                .filter(|&index| !words::is_trivial(&lines[index].text) && gone.take(&lines[index].text)),
+        );
+        back
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
+    rc::Rc,
     time::Duration,
 };
 
@@ -10,6 +11,7 @@ use bytes::Bytes;
 
 use crate::{
     base::{AgentName, RepoPath, Result, Time},
+    credit::work::Work,
     ledger::{Edit, Evidence, LedgerTx, SavedFile, UndoId, Version},
     store::args,
     weave::{self, Merged, words},
@@ -92,6 +94,15 @@ impl<'a> Finder<'a> {
         back.iter().map(|(id, files)| mark_back(ledger, *id, files, None)).collect()
     }
 
+    /// Work that has come back with new lines right beside it cannot be merged, and need not be.
+    fn has_every_line(&self, file: &SavedFile, now: Version) -> Result<bool> {
+        let Some(edit) = file.edit_before else { return Ok(false) };
+        let ledger = self.ledger;
+        let base = file.base.map(|base| ledger.load(base)).transpose()?;
+        let work = Work::new(&file.path, Rc::new(ledger.weave(edit)?), base);
+        Ok(work.lost_to(&ledger.load(now)?.bytes, true).edits().is_empty())
+    }
+
     pub fn is_back(&mut self, file: &SavedFile) -> Result<bool> {
         let ledger = self.ledger;
         let path = ledger.present_name(&file.path)?;
@@ -102,8 +113,11 @@ impl<'a> Finder<'a> {
             return Ok(true);
         }
         let Some(merged) = merge_saved(ledger, file.base, saved, now)? else { return Ok(false) };
-        if merged.returns.is_empty() || !merged.conflicts.is_empty() {
-            return Ok(merged.conflicts.is_empty());
+        if !merged.conflicts.is_empty() {
+            return self.has_every_line(file, now);
+        }
+        if merged.returns.is_empty() {
+            return Ok(true);
         }
         let saved = ledger.load(saved)?.bytes;
         let lines: Vec<&[u8]> = saved.lines().collect();

@@ -14,7 +14,7 @@ use crate::{
         work::{Baseline, Work},
     },
     git::{Entry, Move, ObjectId},
-    ledger::{Cause, Content, LedgerTx, Version, Window},
+    ledger::{Cause, Content, LedgerTx, Window},
     weave::EditId,
 };
 
@@ -176,13 +176,11 @@ impl<'a> GitLookup<'a> {
         once(&self.is_merging, || Ok(self.ledger.repo.in_progress()?.is_some())).copied()
     }
 
-    /// Whether the latest stash has this version of the file.
-    pub fn is_stashed(&mut self, path: &RepoPath, wanted: Version) -> Result<bool> {
-        let Some(stash) = once(&self.stashes, || self.ledger.repo.stashes())?.first().cloned() else {
-            return Ok(false);
-        };
-        let [_, stashed] = self.sides_of_stash(&stash, path)?;
-        Ok(version(&stashed) == Some(wanted))
+    /// The file as the latest stash has it, if that changes it.
+    pub fn stashed(&mut self, path: &RepoPath) -> Result<Option<Content>> {
+        let Some(stash) = once(&self.stashes, || self.ledger.repo.stashes())?.first().cloned() else { return Ok(None) };
+        let [base, stashed] = self.sides_of_stash(&stash, path)?;
+        Ok(stashed.filter(|stashed| Some(stashed.version) != version(&base)))
     }
 
     fn sides_of_stash(&mut self, stash: &str, path: &RepoPath) -> Result<[Option<Content>; 2]> {

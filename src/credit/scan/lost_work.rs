@@ -15,7 +15,7 @@ use crate::{
     base::{AgentName, RepoPath, Result, text},
     credit::{
         losses::{self, LostWork, Notice, Taker, Way},
-        work::Work,
+        work::{Carers, Work},
     },
     ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence, LedgerTx},
     weave::{self, BASE, EditId, Weave},
@@ -55,6 +55,7 @@ struct Judge<'a> {
     edit_before: EditId,
     old: Content,
     credits: Credits<'a>,
+    carers: Carers<'a>,
     weave: Rc<Weave>,
     /// The agents that made the change, or may have.
     suspects: BTreeSet<AgentName>,
@@ -86,7 +87,8 @@ impl Recorder<'_> {
         let credits = Credits::new(ledger)?;
         let (suspects, is_guess) = suspects(change, &credits);
         let weave = Rc::new(ledger.weave(edit_before)?);
-        let mut judge = Judge { ledger, change, edit_before, old, credits, weave, suspects, is_guess };
+        let carers = Carers::new(self.project);
+        let mut judge = Judge { ledger, change, edit_before, old, credits, carers, weave, suspects, is_guess };
 
         let may_be_git = edit.credit.is_nobodys() && ledger.holder_of(&edit.path)?.0.index_written_at() >= edit.stamp;
         let is_discarded = content.is_none() || may_be_git && version(&self.git.committed(&edit.path)?) == edit.version;
@@ -112,11 +114,17 @@ impl Recorder<'_> {
         let Some(missing) = missing else { return Ok(()) };
 
         let (authors, victims) = judge.authors_and_victims(&missing)?;
+        // The stash may have a hand edit too that no scan has seen.
+        let has_all = |stashed: Content| {
+            let is_by_line = saved.is_text() && stashed.version.is_text();
+            stashed.version == saved
+                || is_by_line && work.lost_to(&stashed.bytes, true).edits().is_disjoint(&missing.edits)
+        };
         let way = if change.is_deliberate {
             Way::Replaced
         } else if missing.certain.is_empty() {
             Way::Reworded
-        } else if is_discarded && self.git.is_stashed(&edit.path, saved)? {
+        } else if is_discarded && self.git.stashed(&edit.path)?.is_some_and(has_all) {
             Way::Stashed
         } else if is_discarded && version(&self.git.before_last_move(&edit.path)?) == Some(saved) {
             Way::Reset
@@ -217,7 +225,12 @@ impl Judge<'_> {
         let (own, theirs) = (self.credits.authors.lineage(maker), self.credits.authors.lineage(author));
         let is_kin = own.first().is_some_and(|name| theirs.contains(name))
             || theirs.first().is_some_and(|name| own.contains(name));
-        Ok(own.first() != theirs.first() && !(is_kin && (self.change.is_deliberate || self.is_quoted(edit))))
+        if !is_kin {
+            return Ok(true);
+        }
+        // A stopped sub-agent's lines are its parent's own.
+        let is_own = own == theirs || self.carers.of(&theirs, &own).is_ok_and(|carer| carer.as_ref() == own.first());
+        Ok(!(is_own || self.change.is_deliberate || self.is_quoted(edit)))
     }
 
     /// Whether a script names each line of this edit that goes, as an edit tool's call does.

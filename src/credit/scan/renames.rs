@@ -134,8 +134,12 @@ impl Vanished {
         if gone.last.path == file.path || gone.last.stamp > file.stat.stamp() && gone.last.parent.is_some() {
             return Ok(false);
         }
-        // The ledger is meeting this file for the first time, and it may have been there all along.
-        if file.head.is_none()
+        // The ledger is meeting this file for the first time, and it may have been there all along. Or git has put
+        // the committed file back, as a stash of a rename does.
+        let is_put_back = (evidence.is_empty() || evidence.git_ran)
+            && gone.last.version != version(&file.content)
+            && version(&git.committed(&file.path)?) == version(&file.content);
+        if (file.head.is_none() || is_put_back)
             && !gone.went_with_submodule(ledger, &file.path)?
             && git.file(gone.commit.as_deref(), &file.path)?.is_some()
         {

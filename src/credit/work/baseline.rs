@@ -92,10 +92,21 @@ impl<'a> Baseline<'a> {
         let Some(head) = self.ledger.head(path)? else { return Ok(None) };
         if head.version.is_none()
             && let Some(moved) = self.moved_from(path)?
+            && (moved.weave.exists() || self.first_reached(path)? < self.first_reached(&moved.path)?)
         {
             return Ok(Some(moved));
         }
         self.work_at(path, head.edit).map(Some)
+    }
+
+    /// The edit that first left the file as it is. A renamed file that has come back to its old name may be gone
+    /// from both, and then the later of these deleted it.
+    fn first_reached(&self, path: &RepoPath) -> Result<Option<EditId>> {
+        let Some(mut edit) = self.ledger.head(path)?.map(|head| head.edit) else { return Ok(None) };
+        while let Some(earlier) = self.ledger.edit(edit)?.and_then(|edit| edit.detail.same_as) {
+            edit = earlier;
+        }
+        Ok(Some(edit))
     }
 
     /// The work in a file as `edit` left it.

@@ -72,22 +72,28 @@ impl<'a> Landings<'a> {
         Ok(false)
     }
 
-    /// The edits whose lines `revert` brings back, and that no commit has had. `first` is the oldest edit that
-    /// it undoes, and `names` are the file's, the present one first.
+    /// The edits whose lines `revert` brings back, and that no commit has had. `undone` are its edits, oldest
+    /// first, and `names` are the file's, the present one first.
     pub fn resumed(
         &mut self,
         revert: EditId,
-        first: &Edit,
+        undone: &[Edit],
         names: &[RepoPath],
         weave: &Rc<Weave>,
     ) -> Result<Vec<EditId>> {
-        let path = &names[0];
         let mut resumed: BTreeSet<EditId> = weave.returned_by(revert);
-        if resumed.is_empty() {
-            return Ok(Vec::new());
+        let Some(first) = undone.first().filter(|_| !resumed.is_empty()) else { return Ok(Vec::new()) };
+        let mut versions = Vec::from_iter(self.commits_since(first, names)?.into_iter().map(|[before, _]| before));
+        // A squash leaves the commits that the edits were made on out of the branch.
+        let (repo, head) = self.ledger.holder_of(&names[0])?;
+        let bases = BTreeSet::from_iter(undone.iter().filter_map(|edit| edit.detail.commit_before.as_deref()));
+        for base in bases.into_iter().filter(|base| Some(*base) != head).take(MOST_COMMITS) {
+            let mut found = repo.entries_in_commit(Some(base), names)?;
+            versions.push(names.iter().find_map(|name| found.remove(name)));
         }
-        for [before, _] in self.commits_since(first, names)? {
-            let lacked = self.work_against(before, path, weave)?.pending.lacking_returns_of(revert);
+        versions.dedup();
+        for version in versions {
+            let lacked = self.work_against(version, &names[0], weave)?.pending.lacking_returns_of(revert);
             resumed.retain(|edit| lacked.contains(edit));
             if resumed.is_empty() {
                 break;

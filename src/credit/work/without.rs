@@ -131,10 +131,11 @@ impl Planner<'_> {
         let old_name = undone.weave.undo_renames(&chosen).filter(|to| to != path);
         self.settle_place(&mut plan, old_name)?;
         plan.conflicts.extend(returning_markers(&plan));
-        let resumes = match self.credits.edit(edits[0])? {
-            Some(first) => self.landings.resumed(REVERT, first, &names, &Rc::new(undone.weave))?,
-            None => Vec::new(),
-        };
+        let mut known = Vec::new();
+        for &edit in &edits {
+            known.extend(self.credits.edit(edit)?.cloned());
+        }
+        let resumes = self.landings.resumed(REVERT, &known, &names, &Rc::new(undone.weave))?;
         plan.detail.undoes = Some(Undoing { edits, strategy: self.strategy, resumes });
 
         // A plan for many large files could not hold them all.

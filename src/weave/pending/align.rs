@@ -86,11 +86,11 @@ impl Votes {
 fn chances(lines: &[Line], in_weave: &Bag, in_text: &Bag) -> Vec<Chance> {
     let mut runs: Vec<(&[Line], Votes)> = Vec::new();
     for run in lines.chunk_by(share_fate) {
-        let mut votes = Votes::default();
-        for line in run {
+        let mut votes = Votes { is_in: false, is_out: run.iter().any(|line| in_text.count(&line.text) == 0) };
+        for line in run.iter().filter(|line| !words::is_stock(&line.text)) {
             let count = in_text.count(&line.text);
-            votes.is_out |= count == 0;
-            votes.is_in |= count > 0 && count >= in_weave.count(&line.text) && !words::is_stock(&line.text);
+            // The text may have a repeated line as often as the weave does by chance.
+            votes.is_in |= count >= in_weave.count(&line.text) && (count == 1 || !votes.is_out);
         }
         runs.push((run, votes));
     }
@@ -185,8 +185,12 @@ impl Aligner<'_> {
         rows.iter().zip(matches).filter_map(|(&row, offset)| Some((row, places.start + offset?))).collect()
     }
 
-    fn fill(&mut self, rows: Range<usize>, places: Range<usize>) {
-        let mut rows: Vec<usize> = rows.filter(|&row| self.chances[row] != Chance::None).collect();
+    fn fill(&mut self, inner_rows: Range<usize>, inner_places: Range<usize>) {
+        // The unique lines on both sides come along, since the lines that share their fate belong beside them.
+        let widened = |range: &Range<usize>, len: usize| range.start.saturating_sub(1)..len.min(range.end + 1);
+        let places = widened(&inner_places, self.text.len());
+        let mut rows = Vec::from_iter(widened(&inner_rows, self.lines.len()));
+        rows.retain(|row| self.chances[*row] != Chance::None || !inner_rows.contains(row));
         let pairs = if rows.len() * places.len() <= MOST_CELLS {
             self.by_table(&rows, &places)
         } else {
@@ -194,7 +198,9 @@ impl Aligner<'_> {
             self.by_diff(&rows, &places)
         };
         for (row, place) in pairs {
-            self.places[row] = Some(place);
+            if inner_rows.contains(&row) && inner_places.contains(&place) {
+                self.places[row] = Some(place);
+            }
         }
     }
 
@@ -236,7 +242,7 @@ impl Aligner<'_> {
             [
                 if is_same { best[at + width + 1][1] + worths[down] - to_match } else { i64::MIN },
                 best[at + width][0] - to_skip,
-                if across < text.len() { best[at + 1][usize::from(is_above_matched)] } else { i64::MIN },
+                if across < text.len() { best[at + 1][0] - to_skip } else { i64::MIN },
             ]
         };
         for down in (0..rows.len()).rev() {
@@ -259,7 +265,7 @@ impl Aligner<'_> {
             } else if skipped == most {
                 (down, is_above_matched) = (down + 1, false);
             } else {
-                across += 1;
+                (across, is_above_matched) = (across + 1, false);
             }
         }
         pairs

@@ -1,5 +1,6 @@
 //! In these tests a file is written with `|` between its lines, and edits count from 1.
 
+mod code;
 mod git;
 mod properties;
 mod restore;

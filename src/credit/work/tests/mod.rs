@@ -174,6 +174,7 @@ fn play(seed: u64) {
 #[test]
 fn commits_and_reverts_of_real_code_are_exact() {
     let seeds = crate::base::env::text("TAGOUT_TEST_SEEDS").map_or(200, |count| count.parse().unwrap());
-    let failed: Vec<u64> = (0..seeds).filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()).collect();
-    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    for seed in 0..seeds {
+        play(seed);
+    }
 }
