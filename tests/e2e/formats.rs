@@ -59,8 +59,20 @@ fn format_2_opens_whole() {
 /// part of the format. The expected values are those of the version that made the fixture, with
 /// `fixtures/stores/make-reverts`. If they change, so does the credit in users' ledgers.
 #[test]
-fn format_1_reverts_are_rebuilt_as_they_were_made() {
-    let world = unpacked(1, "reverts");
+fn reverts_are_rebuilt_as_they_were_made() {
+    for format in [1, 2] {
+        assert_reverts_are_rebuilt(&unpacked(format, "reverts"));
+    }
+}
+
+#[test]
+fn format_2_edits_of_code_keep_the_lines_that_they_had() {
+    let world = unpacked(2, "code");
+    let stored: serde_json::Value = serde_json::from_str(&world.read(".git/blame")).unwrap();
+    assert_eq!(world.json("human", &["blame", "code.go"])["hunks"], stored["hunks"]);
+}
+
+fn assert_reverts_are_rebuilt(world: &World) {
     let ledger = rusqlite::Connection::open(world.repo.join(".git/tagout/ledger.db")).unwrap();
     let cached: i64 = ledger.query_row("SELECT COUNT(*) FROM weaves", [], |row| row.get(0)).unwrap();
     assert_eq!(cached, 0, "a cached weave would hide the rebuild");

@@ -18,4 +18,5 @@ mod postgres;
 mod repositories;
 mod setup;
 mod support;
+mod transcripts;
 mod worktrees;

@@ -1,27 +1,29 @@
-//! Agents and a person in two files, in a seeded order, with every line's true author known.
+//! Agents and a person in two files of code, in a seeded order, with every line's true author known.
 //!
 //! Calls overlap, are declined, lose their second hook or their client. Git runs, and `status` is polled.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::seat::{Seat, authors, script, world};
+use super::{
+    seat::{Seat, authors, script, world},
+    source::{Key, LANGUAGES, Source, as_edit},
+};
 use crate::support::{Started, World};
 
-const FILES: [&str; 2] = ["a.txt", "b.txt"];
 const AGENTS: [(&str, &str); 3] = [("claude", "ann"), ("codex", "ben"), ("opencode", "cy")];
-const ANCHORS: usize = 6;
 const STEPS: usize = 90;
 
-/// What a call does when it runs. It fails if the old text is not there.
+/// What a call does when it runs. It fails unless the file has the old text once.
 struct Effect {
-    path: &'static str,
+    path: String,
     old: String,
     new: String,
-    line: String,
-    /// Its own text has the line.
+    /// The statement or function that it adds.
+    keys: Vec<Key>,
+    /// Its own text has those lines.
     is_shown: bool,
 }
 
@@ -36,33 +38,47 @@ struct OpenCall {
 struct Crowd<'w> {
     world: &'w World,
     random: Rng,
-    truth: HashMap<String, &'static str>,
-    /// The lines that a call's text showed.
-    shown: Vec<String>,
+    source: Source,
+    files: [String; 2],
+    truth: HashMap<Key, &'static str>,
+    /// What a call's text showed.
+    shown: BTreeSet<Key>,
     story: Vec<String>,
 }
 
 impl Crowd<'_> {
-    fn new_line(&mut self) -> Effect {
-        let mut word = || -> String { (0..7).map(|_| self.random.lowercase()).collect() };
-        let line = format!("{} {}", word(), word());
-        let path = FILES[self.random.usize(..FILES.len())];
-        let old = format!("base {path} {};\n", self.random.usize(..ANCHORS));
-        Effect { path, new: format!("{old}{line}\n"), old, line, is_shown: true }
+    #[track_caller]
+    fn keys_in(&self, path: &str) -> Vec<Key> {
+        let text = self.world.read(path);
+        self.source.parse(&text).unwrap_or_else(|| panic!("{path} is garbled:\n{text}\n{}", self.story.join("\n")))
+    }
+
+    fn addition(&mut self) -> Effect {
+        let path = self.random.choice(&self.files).unwrap().clone();
+        let before = self.keys_in(&path);
+        let mut tries = std::iter::repeat_with(|| self.source.changed(&before, &BTreeSet::new()));
+        let after = tries.find(|after| after.len() > before.len()).unwrap();
+        let (above, below) = (self.random.usize(..6), self.random.usize(..6));
+        let (old, new) = as_edit(&self.source.render(&before), &self.source.render(&after), above, below);
+        Effect { path, old, new, keys: after.into_iter().filter(|key| !before.contains(key)).collect(), is_shown: true }
     }
 
     fn begin(&mut self, seat: &Seat) -> OpenCall {
-        let mut effect = self.new_line();
-        let Effect { path, old, new, line, .. } = &effect;
+        let mut effect = self.addition();
+        let Effect { path, old, new, .. } = &effect;
         let kind = self.random.usize(..8);
         let call = match kind {
-            0 | 1 => seat.editing(path, old.trim_end(), new.trim_end()),
-            2 => seat.running(&format!("sed -i '/^{}/a {line}' {path}", old.trim_end())),
+            0 | 1 => seat.editing(path, &old[..old.len() - 1], &new[..new.len() - 1]),
+            2 => seat.running(&format!(
+                "perl -0pi -e 's/\\Q{}\\E/{}/' {path}",
+                old.replace('\n', "\\n"),
+                new.replace('\n', "\\n")
+            )),
             3 => seat.running(&script(path, old, new)),
             4 => {
                 let whole = self.world.read(path);
                 (effect.new, effect.old) = (whole.replace(old, new), whole);
-                seat.writing(effect.path, &effect.new)
+                seat.writing(&effect.path, &effect.new)
             }
             5 => {
                 effect.is_shown = false;
@@ -71,7 +87,7 @@ impl Crowd<'_> {
             6 => seat.running("cargo test"),
             _ => seat.running("./ci.sh"),
         };
-        self.story.push(format!("{} begins a call of kind {kind}: {}", seat.inherited, effect.line));
+        self.story.push(format!("{} begins a call of kind {kind}: {:?}", seat.inherited, effect.keys));
         let mut client = None;
         if seat.client == "claude" && self.random.usize(..4) == 0 {
             client = Some(seat.begin_in_own_process(&call));
@@ -86,21 +102,22 @@ impl Crowd<'_> {
 
     /// Says whether the call succeeded.
     fn apply(&mut self, effect: &Effect, author: &'static str) -> bool {
-        let text = self.world.read(effect.path);
-        // Like the clients, the tool that writes a whole file refuses one that has changed.
-        if !text.contains(&effect.old) || effect.old.lines().count() > 1 && text != effect.old {
+        let text = self.world.read(&effect.path);
+        let changed = text.replacen(&effect.old, &effect.new, 1);
+        // Others may have written there since the call was made up.
+        if text.matches(&effect.old).count() != 1 || self.source.parse(&changed).is_none() {
             return false;
         }
         if self.random.usize(..6) == 0 {
             self.story.push("a status while the file is empty".into());
-            self.world.write(effect.path, "");
+            self.world.write(&effect.path, "");
             self.world.human(&["status"]).ok();
         }
-        self.world.write(effect.path, text.replacen(&effect.old, &effect.new, 1));
-        self.truth.insert(effect.line.clone(), author);
-        self.story.push(format!("{author} writes {}", effect.line));
+        self.world.write(&effect.path, changed);
+        self.truth.extend(effect.keys.iter().map(|key| (*key, author)));
+        self.story.push(format!("{author} writes {:?}", effect.keys));
         if effect.is_shown && author != "-" {
-            self.shown.push(effect.line.clone());
+            self.shown.extend(&effect.keys);
         }
         true
     }
@@ -148,12 +165,14 @@ impl Crowd<'_> {
     /// Returns how many of the shown lines are certain.
     fn check(&self) -> usize {
         let mut certain = 0;
-        for path in FILES {
-            for (line, credit) in self.world.read(path).lines().zip(authors(self.world, path).split(' ')) {
-                let author = self.truth.get(line).copied().unwrap_or("-");
+        for path in &self.files {
+            for (line, credit) in self.world.read(path).split_inclusive('\n').zip(authors(self.world, path).split(' '))
+            {
+                let Some(key) = self.source.key_of(line) else { continue };
+                let author = self.truth.get(&key).copied().unwrap_or("-");
                 let is_wrong = credit != "-" && !credit.ends_with('?') && credit != author;
                 assert!(!is_wrong, "{line:?} is by {author}, and is credited to {credit}:\n{}", self.story.join("\n"));
-                certain += usize::from(credit == author && self.shown.iter().any(|shown| shown == line));
+                certain += usize::from(credit == author && self.shown.contains(&key));
             }
         }
         certain
@@ -162,8 +181,10 @@ impl Crowd<'_> {
 
 /// Returns how many lines a call's text showed, and how many of those are certain.
 fn play(seed: u64) -> (usize, usize) {
-    let texts = FILES.map(|path| (0..ANCHORS).map(|n| format!("base {path} {n};\n")).collect::<String>());
-    let mut world = world(&[(FILES[0], &texts[0]), (FILES[1], &texts[1])]);
+    let mut source = Source::new(LANGUAGES[seed as usize % LANGUAGES.len()], seed);
+    let files = ["a", "b"].map(|stem| source.file_name(stem));
+    let texts = [source.file(4), source.file(4)].map(|keys| source.render(&keys));
+    let mut world = world(&[(&files[0], &texts[0]), (&files[1], &texts[1])]);
     // No reservation keeps them apart.
     world.env.push(("TAGOUT_MODE".into(), "off".into()));
     let seats = AGENTS.map(|(client, name)| Seat::named(&world, client, name));
@@ -171,15 +192,17 @@ fn play(seed: u64) -> (usize, usize) {
     let mut crowd = Crowd {
         world: &world,
         random: Rng::with_seed(seed),
+        source,
+        files,
         truth: HashMap::new(),
-        shown: Vec::new(),
+        shown: BTreeSet::new(),
         story: vec![format!("seed {seed}")],
     };
     for _ in 0..STEPS {
         let index = crowd.random.usize(..AGENTS.len());
         match crowd.random.usize(..20) {
             0..=2 => {
-                let effect = crowd.new_line();
+                let effect = crowd.addition();
                 crowd.apply(&effect, "-");
             }
             3 | 4 => {
@@ -196,13 +219,13 @@ fn play(seed: u64) -> (usize, usize) {
     }
     let certain = crowd.check();
 
-    let all_lines = || FILES.map(|path| world.read(path)).concat();
-    let mut left: Vec<String> = all_lines().lines().map(str::to_owned).collect();
+    // Each revert leaves whole code, and everyone else's.
+    let all_keys = || BTreeSet::from_iter(crowd.files.iter().flat_map(|path| crowd.keys_in(path)));
+    let mut left = all_keys();
     for (_, name) in AGENTS {
         world.human(&["revert", name, "--mode", "partial1"]);
-        left.retain(|line| crowd.truth.get(line) != Some(&name));
-        let now = all_lines();
-        let taken: Vec<&String> = left.iter().filter(|line| !now.contains(*line)).collect();
+        left.retain(|key| crowd.truth.get(key) != Some(&name));
+        let taken = &left - &all_keys();
         assert!(taken.is_empty(), "reverting {name} took {taken:?}:\n{}", crowd.story.join("\n"));
     }
     (crowd.shown.len(), certain)
@@ -210,7 +233,7 @@ fn play(seed: u64) -> (usize, usize) {
 
 #[test]
 fn no_line_is_ever_certainly_the_wrong_authors() {
-    let seeds: u64 = std::env::var("TAGOUT_TEST_SEEDS").map_or(3, |count| count.parse().unwrap());
+    let seeds: u64 = std::env::var("TAGOUT_TEST_SEEDS").map_or(4, |count| count.parse().unwrap());
     let (mut shown, mut certain) = (0, 0);
     for seed in 0..seeds {
         let counts = play(seed);

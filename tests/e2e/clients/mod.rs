@@ -4,7 +4,9 @@ mod borrowed;
 mod commands;
 mod credit;
 mod crowd;
+mod day;
 mod edits;
+mod exact;
 mod faults;
 mod history;
 mod identity;
@@ -13,6 +15,8 @@ mod losses;
 mod plugin;
 pub mod seat;
 mod sharing;
+#[path = "../../../src/credit/work/tests/source.rs"]
+mod source;
 mod stale;
 mod turns;
 mod uncertain;
