@@ -110,6 +110,10 @@ fn uncommitted_edits(project: &Project) -> Result<BTreeSet<EditId>> {
         }
         Baseline::head(ledger, &paths)?.for_each_work(&paths, |_, work| {
             edits.extend(work.edits());
+            // A rename is two edits, and the weave has only the arrival.
+            for name in work.old_name().map(|_| work.weave.names(&work.path)).unwrap_or_default() {
+                edits.extend(ledger.last_move_from(&name)?.map(|(departure, _)| departure));
+            }
             // A line that has come back is another edit's to commit, and keeps its author.
             edits.extend(work.authors_of_added_lines());
             Ok(())

@@ -24,7 +24,14 @@ pub fn damage(path: &RepoPath, text: &[u8], sources: &[&[u8]]) -> Option<Damage>
         return None;
     }
     let errors = |source: &[u8]| data::errors(path, source).or_else(|| Some(outline(path, source)?.errors));
-    Some(Damage { line: new_flaw(text, sources, &errors)?, why: "it would no longer parse" })
+    // A parser that gives up blames the file's first line.
+    let same =
+        text.lines().zip(sources.first().copied().unwrap_or_default().lines()).take_while(|(a, b)| a == b).count();
+    let line = new_flaw(text, sources, &errors)?;
+    Some(Damage {
+        line: if line == 1 { text.lines().count().min(same + 1) } else { line },
+        why: "it would no longer parse",
+    })
 }
 
 /// Whether the items that only one of the two has parse by themselves. The rest need not be parsed then.

@@ -93,6 +93,8 @@ fn damage_is_a_flaw_that_no_source_has() {
         ("a.zig", "fn a() void {|    b();|}", "fn a() void {|    b();|}|}", Some(4)),
         ("a.zig", "fn a() void {|    if (b) {|    }|}", "fn a() void {|    if (b) {|}", Some(2)),
         ("a.zig", "a();", "a();|print(\"{\"); // (|const c = '}';", None),
+        ("a.txt", "notes|a) retry it", "notes|it failed :(|and again", None),
+        ("a.lisp", "(a|  b|)", "(a|  b|)|list(|  c", Some(4)),
         ("a.md", "Steps:|1) first", "Steps:|1) first|2) second (and last|:)", None),
     ];
     for (path, source, text, line) in table {

@@ -306,12 +306,16 @@ impl<'a> Comparison<'a> {
             }
             // A deletion adds no line, so it is recognised by its gap and by the lines that the file lost there.
             let mut gone = self.gone_at(region);
-            let deleted: Vec<&Line> = lines[region.lines.clone()]
+            let mut deleted: Vec<&Line> = lines[region.lines.clone()]
                 .iter()
                 .filter(|line| {
                     line.removed.is_some_and(|piece| piece.kind == PieceKind::Edit && !adders.contains(&piece))
                 })
                 .collect();
+            // A deletion has arrived only as a whole, though lines that went earlier may lie in its midst.
+            if self.rules == Rules::Format3 {
+                deleted.sort_by_key(|line| line.removed);
+            }
             for lines in deleted.chunk_by(|a, b| a.removed == b.removed) {
                 let has_gap = is_exact && region.lines.len() < self.source.lines.len() || is_placed;
                 let has_arrived = if self.is_first_version { has_gap } else { self.has_lost(lines, &mut gone) };

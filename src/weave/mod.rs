@@ -3,6 +3,7 @@
 //!
 //! Pure. It knows edits only by number, and nothing of who made them.
 
+mod anchors;
 mod apply;
 mod bring_back;
 pub mod diff;

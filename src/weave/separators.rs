@@ -62,7 +62,9 @@ fn free(lines: &mut [Line], item: &[usize], count: usize) -> Option<Range<usize>
         };
         let below = start + count..lines.len().min(start + LONGEST_ITEM);
         let last = below.rev().find(|&row| is_of_same_edit(&lines[row]))?;
-        if words::is_blank(&lines[last].text) {
+        // A live blank line can pass only dead lines, or the text would change.
+        let is_in_the_way = !blank.is_live() && lines[start..=last].iter().any(Line::is_live);
+        if words::is_blank(&lines[last].text) || is_in_the_way {
             return None;
         }
         start = last + 1;

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use bytes::Bytes;
 
 use crate::{
-    base::{AgentName, RepoPath, Result, Time},
+    base::{AgentName, Error, RepoPath, Result, Time},
     credit::work::Work,
     ledger::{Edit, Evidence, LedgerTx, SavedFile, UndoId, Version},
     store::args,
@@ -105,10 +105,16 @@ impl<'a> Finder<'a> {
 
     pub fn is_back(&mut self, file: &SavedFile) -> Result<bool> {
         let ledger = self.ledger;
+        let version_at = |name: &RepoPath| Ok::<_, Error>(ledger.head(name)?.and_then(|head| head.version));
         let path = ledger.present_name(&file.path)?;
-        let Some((saved, now)) = file.before.zip(ledger.head(&path)?.and_then(|head| head.version)) else {
-            return Ok(false);
-        };
+        let mut now = version_at(&path)?;
+        // A switch of branches renames a file, and the switch back makes it anew under the name that it had.
+        if let Some(edit) = file.edit_before.filter(|_| now.is_none())
+            && let Some(from) = ledger.edit(edit)?.and_then(|edit| edit.detail.moved_from)
+        {
+            now = version_at(&(&from).into())?;
+        }
+        let Some((saved, now)) = file.before.zip(now) else { return Ok(false) };
         if now == saved {
             return Ok(true);
         }

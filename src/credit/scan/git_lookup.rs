@@ -176,11 +176,18 @@ impl<'a> GitLookup<'a> {
         once(&self.is_merging, || Ok(self.ledger.repo.in_progress()?.is_some())).copied()
     }
 
-    /// The file as the latest stash has it, if that changes it.
-    pub fn stashed(&mut self, path: &RepoPath) -> Result<Option<Content>> {
-        let Some(stash) = once(&self.stashes, || self.ledger.repo.stashes())?.first().cloned() else { return Ok(None) };
-        let [base, stashed] = self.sides_of_stash(&stash, path)?;
-        Ok(stashed.filter(|stashed| Some(stashed.version) != version(&base)))
+    /// The file as the latest stash has it under one of these names, if that changes it.
+    pub fn stashed(&mut self, names: &[RepoPath]) -> Result<Option<Content>> {
+        let Some(stash) = once(&self.stashes, || self.ledger.repo.stashes())?.first().cloned() else {
+            return Ok(None);
+        };
+        for name in names {
+            let [base, stashed] = self.sides_of_stash(&stash, name)?;
+            if stashed.is_some() && version(&stashed) != version(&base) {
+                return Ok(stashed);
+            }
+        }
+        Ok(None)
     }
 
     fn sides_of_stash(&mut self, stash: &str, path: &RepoPath) -> Result<[Option<Content>; 2]> {

@@ -60,6 +60,8 @@ struct Judge<'a> {
     /// The agents that made the change, or may have.
     suspects: BTreeSet<AgentName>,
     is_guess: bool,
+    /// What [`Judge::is_quoted`] has found.
+    quoted: Option<BTreeMap<EditId, bool>>,
 }
 
 impl Recorder<'_> {
@@ -88,7 +90,8 @@ impl Recorder<'_> {
         let (suspects, is_guess) = suspects(change, &credits);
         let weave = Rc::new(ledger.weave(edit_before)?);
         let carers = Carers::new(self.project);
-        let mut judge = Judge { ledger, change, edit_before, old, credits, carers, weave, suspects, is_guess };
+        let mut judge =
+            Judge { ledger, change, edit_before, old, credits, carers, weave, suspects, is_guess, quoted: None };
 
         let may_be_git = edit.credit.is_nobodys() && ledger.holder_of(&edit.path)?.0.index_written_at() >= edit.stamp;
         let is_discarded = content.is_none() || may_be_git && version(&self.git.committed(&edit.path)?) == edit.version;
@@ -124,7 +127,7 @@ impl Recorder<'_> {
             Way::Replaced
         } else if missing.certain.is_empty() {
             Way::Reworded
-        } else if is_discarded && self.git.stashed(&edit.path)?.is_some_and(has_all) {
+        } else if is_discarded && self.git.stashed(&judge.weave.names(&edit.path))?.is_some_and(has_all) {
             Way::Stashed
         } else if is_discarded && version(&self.git.before_last_move(&edit.path)?) == Some(saved) {
             Way::Reset
@@ -155,8 +158,9 @@ impl Recorder<'_> {
         let later = self.git.moves_since(path, &before.commit)?.into_iter().rev().filter(|step| step.is_commit);
         // After a commit and a checkout of its parent, `HEAD` looks as if it had not moved.
         let left = if change.is_deliberate { None } else { self.git.branch_left()? };
+        let head = self.ledger.head_commit()?.filter(|head| before.commit.as_deref() != Some(head)).map(str::to_owned);
         let mut works = Vec::new();
-        for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(left) {
+        for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(left).chain(head) {
             works.push(self.git.baseline(Some(&commit))?.work_of(path, weave.clone())?);
         }
         let merged = self.ledger.merged_version(path, before.commit.as_deref())?;
@@ -234,11 +238,16 @@ impl Judge<'_> {
     }
 
     /// Whether a script names each line of this edit that goes, as an edit tool's call does.
-    fn is_quoted(&self, edit: EditId) -> bool {
-        let Some(new) = self.change.content.as_ref() else { return false };
-        let mut dropped = self.weave.dropped_by(&new.woven());
-        dropped.retain(|(by, line)| *by == edit && !weave::words::is_trivial(line));
-        !dropped.is_empty() && dropped.iter().all(|(_, line)| self.change.evidence.is_quoted(line))
+    fn is_quoted(&mut self, edit: EditId) -> bool {
+        let quoted = self.quoted.get_or_insert_with(|| {
+            let mut quoted = BTreeMap::new();
+            let dropped = self.change.content.as_ref().map(|new| self.weave.dropped_by(&new.woven()));
+            for (by, line) in dropped.into_iter().flatten().filter(|(_, line)| !weave::words::is_trivial(line)) {
+                *quoted.entry(by).or_insert(true) &= self.change.evidence.is_quoted(line);
+            }
+            quoted
+        });
+        quoted.get(&edit) == Some(&true)
     }
 
     fn is_by_line(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Keeping what git did to a file apart from what an agent did, and finding who wrote what it brought.
 
+use std::collections::BTreeMap;
+
 use super::{
     ChangedFile, EndingCall, Findings,
     evidence::FileEvidence,
@@ -12,7 +14,7 @@ use crate::{
     context::Project,
     credit::attribute::{Judgement, Odds, Step, decide},
     ledger::{Cause, Claimant, Content, Credit, Edit, Ground, LedgerTx, disk::Stat},
-    weave::EditId,
+    weave::{BASE, Count, EditId},
 };
 
 /// A file's time can be this much earlier than the clock said when it was written, in nanoseconds.
@@ -137,12 +139,33 @@ impl Recorder<'_> {
     }
 
     /// For an edit that is no agent's: notes where its lines may have been written before.
-    pub(super) fn find_authors(&self, edit: &mut Edit, state: &State) -> Result<()> {
-        edit.detail.same_as = self.known(edit, state)?;
-        if edit.detail.same_as.is_none() && edit.version.is_some() {
+    pub(super) fn find_authors(&mut self, edit: &mut Edit, state: &State) -> Result<()> {
+        let known = self.known(edit, state)?;
+        if let Some(same) = known
+            && !self.is_alike_by_chance(edit, same)?
+        {
+            edit.detail.same_as = known;
+        } else if edit.version.is_some() {
             edit.detail.sources = self.sources(edit)?;
+            let unlisted = known.filter(|same| !edit.detail.sources.contains(same) && Some(*same) != edit.parent);
+            edit.detail.sources.extend(unlisted);
         }
         Ok(())
+    }
+
+    /// Deletions can make a file read as it did before the deleted lines were written and committed. Going back to
+    /// that state would forget who has deleted them.
+    fn is_alike_by_chance(&mut self, edit: &Edit, same: EditId) -> Result<bool> {
+        let Some(parent) = edit.parent.filter(|_| edit.version.is_some_and(|version| version.is_text())) else {
+            return Ok(false);
+        };
+        if version(&self.git.committed(&edit.path)?) == edit.version {
+            return Ok(false);
+        }
+        let now = self.git.work(&edit.path, parent)?.by_line();
+        let unexplained = |counts: &BTreeMap<EditId, Count>| counts.get(&BASE).map_or(0, |count| count.removed);
+        Ok(now.iter().any(|(by, count)| *by != BASE && count.removed > 0)
+            && unexplained(&self.git.work(&edit.path, same)?.by_line()) > unexplained(&now))
     }
 
     /// An edit that only looks like an agent's work coming back may do again what was committed long ago.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use crate::{
     base::{Code, Error, Result, text},
     coord::tasks::TaskId,
-    ledger::{Edit, LedgerTx, Turn, TurnId, turns},
+    ledger::{Authors, Edit, LedgerTx, Turn, TurnId, turns},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +42,19 @@ impl TurnChoice {
             Self::Turn(id) => (Vec::from_iter(ledger.turn(id)?), format!("there is no {id}")),
             Self::Task(id) => (turns::of_task(ledger.tx, id.0)?, format!("no agent in this clone has claimed {id}")),
             Self::Last => {
-                let last = edits.iter().rev().find_map(|edit| edit.turn).map(|id| ledger.turn(id)).transpose()?;
+                let latest = edits.iter().rfind(|edit| edit.turn.is_some());
+                if let Some(edit) = latest
+                    && let Some(author) = edit.credit.author
+                    && Authors::load(ledger.tx)?
+                        .get(author)
+                        .and_then(|it| it.pruned)
+                        .is_some_and(|(_, until)| until > edit.at)
+                {
+                    // An older turn would be taken for the last one.
+                    let hint = format!("Name the turn that you mean with --turn (MCP: turn). {LIST_THEM}");
+                    return Err(Error::new(Code::NotFound, "gc has dropped that agent's latest edits", hint));
+                }
+                let last = latest.and_then(|edit| edit.turn).map(|id| ledger.turn(id)).transpose()?;
                 (Vec::from_iter(last.flatten()), "that agent has no turn that changed anything".to_owned())
             }
         };

@@ -1,10 +1,11 @@
 //! The committed file with only some of the uncommitted work.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::{Pending, State};
 use crate::weave::{
     BASE, EditId,
+    anchors::anchors,
     line::{self, Line, LineEnding, Piece},
     words,
 };
@@ -53,7 +54,9 @@ impl Pending {
         }
 
         let mut rests = self.rests(chosen, &shown);
-        if !self.is_file_committed && !lines.is_empty() && !chosen(self.creator) {
+        // A file whose first lines were reverted is anyone's to create.
+        let has_first_lines = || self.added_lines().any(|(_, edit)| edit == self.creator);
+        if !self.is_file_committed && !lines.is_empty() && !chosen(self.creator) && has_first_lines() {
             rests.push(RestsOn { line: 1, edit: self.creator });
         }
         if rests.is_empty()
@@ -75,15 +78,21 @@ impl Pending {
             return;
         }
         let committed: Vec<usize> = (0..shown.len()).filter(|&row| self.committed[row].is_some()).collect();
-        let writers: HashSet<Piece> = self.lines.iter().filter(|line| line.is_live()).map(|line| line.added).collect();
+        // A line lives on if any piece has put another in its place, which may stand after the block's last line.
+        let mut writers: HashSet<Piece> = HashSet::new();
+        let mut by_age = Vec::from_iter(&self.lines);
+        by_age.sort_by_key(|line| std::cmp::Reverse(line.added.edit));
+        for line in by_age {
+            if line.removed.is_none_or(|remover| writers.contains(&remover)) {
+                writers.insert(line.added);
+            }
+        }
+        let is_deleted = |line: &Line| line.removed.is_some_and(|piece| !writers.contains(&piece));
         let mut next = 0;
         while let Some(&opener) = committed.get(next) {
             next += 1;
             let line = &self.lines[opener];
-            if shown[opener]
-                || words::is_blank(&line.text)
-                || line.removed.is_some_and(|piece| writers.contains(&piece))
-            {
+            if shown[opener] || words::is_blank(&line.text) || !is_deleted(line) {
                 continue;
             }
             let is_inside = |row: &&usize| {
@@ -92,7 +101,7 @@ impl Pending {
             };
             let mut block: Vec<usize> = committed[next..].iter().take_while(is_inside).copied().collect();
             while block.pop_if(|row| words::is_blank(&self.lines[*row].text)).is_some() {}
-            if block.last().is_some_and(|&last| !self.lines[opener..=last].iter().any(Line::is_live)) {
+            if block.last().is_some_and(|&last| self.lines[opener..=last].iter().all(is_deleted)) {
                 next += block.len();
                 for row in block {
                     shown[row] = false;
@@ -103,8 +112,9 @@ impl Pending {
 
     fn rests(&self, chosen: &dyn Fn(EditId) -> bool, shown: &[bool]) -> Vec<RestsOn> {
         let lines = &self.lines;
-        let live = lines.iter().enumerate().filter(|(_, line)| line.is_live());
-        let parents: HashMap<usize, usize> = words::parents(live.map(|(row, line)| (row, &line.text[..])));
+        let live =
+            || lines.iter().enumerate().filter(|(_, line)| line.is_live()).map(|(row, line)| (row, &line.text[..]));
+        let (parents, anchors) = (words::parents(live()), anchors(live()));
         let replacers: HashSet<Piece> =
             lines.iter().zip(shown).filter(|(_, shown)| **shown).filter_map(|(line, _)| line.removed).collect();
         // The line is shown, or the earlier version of it that another has rewritten.
@@ -123,14 +133,14 @@ impl Pending {
             {
                 rests.push(RestsOn { line: number, edit: self.adder(line) });
             }
-            if let Some(&parent) = parents.get(&row) {
-                // A chosen piece has put a block around nothing but lines that are waiting to be committed.
-                if is_new(parent) && !filled.contains(&parent) {
-                    rests.push(RestsOn { line: number, edit: self.adder(line) });
-                }
-                // A chosen piece has written into a block that is waiting to be committed.
-                if is_new(row) && !has_line(parent) {
-                    rests.push(RestsOn { line: number, edit: self.adder(&lines[parent]) });
+            // A chosen piece has put a block around nothing but lines that are waiting to be committed.
+            if parents.get(&row).is_some_and(|parent| is_new(*parent) && !filled.contains(parent)) {
+                rests.push(RestsOn { line: number, edit: self.adder(line) });
+            }
+            // A chosen piece has written into a block that is waiting to be committed.
+            for &needed in [&parents, &anchors].iter().filter(|_| is_new(row)).filter_map(|it| it.get(&row)) {
+                if !has_line(needed) {
+                    rests.push(RestsOn { line: number, edit: self.adder(&lines[needed]) });
                 }
             }
             number += usize::from(line.is_live());

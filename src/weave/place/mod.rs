@@ -16,7 +16,7 @@ use super::{
     words,
 };
 
-/// What is known about the place between two lines. Each number is 0 where there is nothing to know.
+/// What is known about the place between two lines. Each edit is [`BASE`] where there is nothing to know.
 #[derive(Clone, Copy, Default)]
 pub struct Seam {
     /// The edit that wrote the lines on both sides together. An insertion here would part them.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Seam, is_whole};
-use crate::weave::{EditId, diff::Span, words};
+use crate::weave::{BASE, EditId, diff::Span, words};
 
 /// How many lines a change is moved at most, each way. Further than that, the text only repeats itself.
 const REACH: usize = 40;
@@ -81,7 +81,7 @@ fn cuts(seams: &[Seam], in_old: Range<usize>) -> Vec<EditId> {
     } else {
         seams[in_old.start + 1..in_old.end].iter().map(|seam| seam.border_of).collect()
     };
-    edits.retain(|edit| *edit != 0);
+    edits.retain(|edit| *edit != BASE);
     edits.sort_unstable_by(|a, b| b.cmp(a));
     edits
 }

@@ -60,6 +60,98 @@ fn a_new_function_is_not_taken_for_a_committed_one_that_was_deleted_before_the_f
     assert!([["first", "old", "new"], ["first", "new", "old"]].iter().any(|names| bytes(&file(names)) == composed));
 }
 
+#[test]
+fn a_commit_of_a_blocks_first_line_takes_only_what_is_deleted() {
+    let base = "- fruit|- tools|  - hammer for nails|- cars";
+    // The other edit deletes the rest of the block, rewrites it, or rewrites it twice.
+    let table: [(&[&str], &str); 3] = [
+        (&["- fruit|- tools|- cars", "- fruit|- cars"], "- fruit|- cars"),
+        (&["- fruit|- tools|  - saw|- cars", "- fruit|  - saw|- cars"], "- fruit|  - hammer for nails|- cars"),
+        (
+            &["- fruit|- tools|  - saw|- cars", "- fruit|- tools|  - axe|- cars", "- fruit|  - axe|- cars"],
+            "- fruit|  - hammer for nails|- cars",
+        ),
+    ];
+    for (versions, expected) in table {
+        let pending = woven(&[&[base], versions].concat()).against(Some(&bytes(base)));
+        let composed = pending.compose(&|id| id == versions.len() as EditId);
+        assert_eq!(composed, Ok(Some(bytes(expected).to_vec())), "{versions:?}");
+    }
+}
+
+#[test]
+fn a_blank_line_keeps_its_place_beside_a_function_that_a_revert_brought_back() {
+    let mut weave = story(&["a x m y z", "a x y z", "a z"]).undo(&|id| id == 1, Strategy::Skip, 3).weave;
+    assert_eq!(shown(&weave), file("a m z"));
+    weave.apply(&change(4, Some(bytes(&file("m z"))), true));
+    assert_eq!(shown(&weave), file("m z"));
+    assert!(!weave.against(Some(&bytes(&file("a x m y z")))).counts().contains_key(&BASE));
+}
+
+#[test]
+fn a_line_is_never_parted_from_the_one_that_gives_it_its_meaning() {
+    // The base, one edit, a later one, and whether that needs the first.
+    let table = [
+        ("def b(): pass", "def n(): pass|def b(): pass", "@cache|def n(): pass|def b(): pass", true),
+        ("fn b() {}", "fn n() {}|fn b() {}", "#[cfg(test)]|fn n() {}|fn b() {}", true),
+        ("[package]|a = 1", "[package]|a = 1|[deps]|b = 2", "[package]|a = 1|[deps]|b = 2|c = 3", true),
+        ("steps:|- a", "steps:|- a|other:|- b", "steps:|- a|other:|- b|- c", true),
+        ("for i in y:|  a()", "for i in y:|  a()|if x:|  b()", "for i in y:|  a()|if x:|  b()|else:|  c()", true),
+        ("int a;", "int a;|#ifdef W|int b;|#endif", "int a;|#ifdef W|int b;|#else|int c;|#endif", true),
+        ("text", "text|```sh|make|```", "text|```sh|make|run|```", true),
+        ("<p>a</p>", "<p>a</p>|<ul>|<br>|</ul>", "<p>a</p>|<ul>|<br>|<li>c</li>|</ul>", true),
+        ("[deps]|a = 1", "[deps]|a = 1|b = 2", "[deps]|a = 1|b = 2|c = 3", false),
+        ("steps:|- a", "steps:|- a|- b", "steps:|- a|- b|- c", false),
+        ("all:|\ta", "all:|\ta|\tb", "all:|\ta|\t@echo c|\tb", false),
+        ("@a|def b(): pass", "@a|@c|def b(): pass", "@a|@d|@c|def b(): pass", false),
+        ("text", "text|```|make|```", "text|```|make|```|more words", false),
+        ("<head>|</head>", "<head>|<meta a>|</head>", "<head>|<meta a>|<link b>|</head>", false),
+    ];
+    for (base, first, second, is_needed) in table {
+        let weave = woven(&[base, first, second]);
+        assert_eq!(weave.against(Some(&bytes(base))).compose(&|id| id == 2).is_err(), is_needed, "{second}");
+        assert_eq!(undo(&weave, 1) == "Nested", is_needed, "{second}");
+    }
+}
+
+#[test]
+fn another_item_in_the_place_of_a_deleted_one_is_no_copy_of_it() {
+    for (start, end) in [("|[[bin]]", ""), ("<li>", "|</li>")] {
+        let [load, save, flush] = ["load", "save", "flush"].map(|name| format!("{start}|name = {name}{end}"));
+        let weave = woven(&[&format!("top|{load}|{save}"), &format!("top|{load}"), &format!("top|{load}|{flush}")]);
+        let either = [format!("top|{load}|{save}|{flush}"), format!("top|{load}|{flush}|{save}")];
+        assert!(either.contains(&undo(&weave, 1)), "{}", undo(&weave, 1));
+    }
+}
+
+#[test]
+fn a_new_file_whose_first_lines_were_reverted_is_committed_with_the_rest() {
+    let mut weave = Weave::default();
+    weave.apply(&change(1, Some(bytes("first()")), true));
+    weave.apply(&change(2, Some(bytes("first()|second()")), true));
+    assert!(weave.against(None).compose(&|id| id == 2).is_err());
+    let reverted = weave.undo(&|id| id == 1, Strategy::Skip, 3).weave;
+    assert_eq!(reverted.against(None).compose(&|id| id == 2), Ok(Some(b"second()\n".to_vec())));
+}
+
+#[test]
+fn a_deletion_of_a_part_of_what_another_state_lacks_is_its_own() {
+    let source = woven(&["top|first()|middle()|second()|end", "top|first()|second()|end", "top|end"]);
+    let mut weave = woven(&["top|first()|middle()|second()|end", "top|first()|second()|end"]);
+    weave.apply(&Change { sources: &[&source], ..change(3, Some(bytes("top|second()|end")), false) });
+    let counts = weave.against(Some(&bytes("top|first()|second()|end"))).counts();
+    assert_eq!(Vec::from_iter(counts), [(3, Count { added: 0, removed: 1 })]);
+}
+
+#[test]
+fn a_deletion_comes_back_from_a_stash_though_new_code_has_taken_its_place() {
+    let source = story(&["a m z", "a z"]);
+    let mut weave = story(&["a m z"]);
+    weave.apply(&Change { sources: &[&source], ..change(2, Some(bytes(&file("a n z"))), false) });
+    let composed = weave.against(Some(&bytes(&file("a m z")))).compose(&|id| id == 1);
+    assert_eq!(composed, Ok(Some(bytes(&file("a z")).to_vec())));
+}
+
 fn numbered(word: &str, count: usize) -> String {
     Vec::from_iter((0..count).map(|number| format!("{word}_{number}()"))).join("|")
 }
@@ -79,7 +171,7 @@ fn a_line_is_not_put_back_into_a_long_block_that_is_gone() {
 
 #[test]
 fn a_line_is_not_put_back_beside_its_copy_however_many_lines_came_with_that() {
-    for (length, is_conflict) in [(2, false), (100, true)] {
+    for (length, is_conflict) in [(2, false), (3000, true)] {
         let written = format!("top()|open_the_door()|{}|end()", numbered("step", length));
         let result = undo(&woven(&["top()|open_the_door()|end()", "top()|end()", &written]), 1);
         assert_eq!(result, if is_conflict { "Duplicate" } else { &written }, "{length}");

@@ -7,12 +7,14 @@ use super::{
     buffer::{BufferRow, UndoBuffer},
 };
 use crate::weave::{
+    Rules,
+    anchors::anchors,
     line::{Piece, PieceKind},
     words,
 };
 
 impl UndoBuffer<'_> {
-    /// Looks at the whole outcome: a block is known by indentation, and by brackets.
+    /// Looks at the whole outcome: a block is known by indentation, by brackets, and by its anchor.
     pub fn orphans(&self) -> Vec<UndoConflict> {
         if self.rows.iter().all(|row| row.dropped_with.is_none()) {
             return Vec::new();
@@ -23,9 +25,14 @@ impl UndoBuffer<'_> {
         let before: fn(&BufferRow) -> bool = |row| row.was_live;
         let after: fn(&BufferRow) -> bool = |row| row.line.is_live();
         let mut orphans: BTreeMap<(Piece, usize), Vec<usize>> = BTreeMap::new();
-        for (old, new) in
-            [(words::parents(view(before)), words::parents(view(after))), (openers(view(before)), openers(view(after)))]
-        {
+        let mut blocks = vec![
+            (words::parents(view(before)), words::parents(view(after))),
+            (openers(view(before)), openers(view(after))),
+        ];
+        if self.rules == Rules::Format3 {
+            blocks.push((anchors(view(before)), anchors(view(after))));
+        }
+        for (old, new) in blocks {
             for (&row, &parent) in &old {
                 let Some(piece) = self.rows[parent].dropped_with else { continue };
                 let line = self.line(row);

@@ -105,16 +105,23 @@ impl UndoBuffer<'_> {
     /// Another block beside a deleted one shares a `return err` with it by chance. So unless a line is back that tells
     /// the deleted block from others, only those count that stood in the block around it.
     fn forget_chance_copies(&mut self, rows: &[usize], sides: [&mut Vec<usize>; 2]) {
+        if self.rules == Rules::Format2 {
+            return;
+        }
         let telling: Vec<usize> = rows.iter().copied().filter(|&row| !self.is_common(row)).collect();
         let telling: HashSet<&[u8]> = telling.into_iter().map(|row| self.text(row).trim_ascii()).collect();
         let is_any_back =
             sides.iter().flat_map(|side| side.iter()).any(|&row| telling.contains(self.text(row).trim_ascii()));
-        if telling.is_empty() || is_any_back || self.rules == Rules::Format2 {
+        if telling.is_empty() || is_any_back {
             return;
         }
         let texts = rows.iter().map(|&row| self.text(row)).filter(|text| !words::is_blank(text));
-        let outermost = texts.map(words::depth).min().filter(|_| !self.is_whole_item(rows));
-        let stands_alone = |text: &[u8]| Some(words::depth(text)) == outermost && words::balance(text) == 0;
+        // A paragraph is an item of its own, as a table of TOML is.
+        let is_paragraph = [rows[0], rows[rows.len() - 1]].iter().any(|&row| words::is_blank(self.text(row)));
+        let outermost = texts.map(words::depth).min().filter(|_| !is_paragraph);
+        let stands_alone = |text: &[u8]| {
+            Some(words::depth(text)) == outermost && words::balance(text) == 0 && !text.trim_ascii().starts_with(b"<")
+        };
         for side in sides {
             side.retain(|&row| stands_alone(self.text(row)));
         }

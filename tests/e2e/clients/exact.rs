@@ -96,6 +96,7 @@ fn a_deletion_that_the_person_makes_again_is_the_persons() {
 fn a_rename_stays_its_agents() {
     let interruptions = [
         "git stash -qu; tagout status; git stash pop -q",
+        "git stash -qu; tagout status; git stash pop -q; tagout gc --older-than 0s",
         "tagout revert alice; tagout restore",
         "tagout revert alice; echo more >>a.txt; tagout commit -m more; tagout restore",
     ];
@@ -212,4 +213,47 @@ fn an_edit_is_its_agents_however_late_its_second_hook_comes() {
         .silent();
     let work = world.status_of("alice")["uncommitted"].clone();
     assert_eq!(work, serde_json::json!({ "files": 1, "added": 0, "removed": 1 }));
+}
+
+#[test]
+fn an_older_turn_is_not_reverted_in_place_of_a_last_one_that_gc_has_dropped() {
+    let world = world(FILES);
+    let [alice, _] = pair(&world);
+    for (path, old) in [("a.txt", "bravo"), ("b.txt", "two")] {
+        alice.prompt(&format!("Change {path}")).allowed();
+        alice.edit(path, old, "a line of alice's").allowed();
+        alice.stop();
+    }
+    world.sh("human", "git commit -qm second b.txt; tagout gc --older-than 0s").ok();
+    world.human(&["revert", "alice", "--last"]).says("gc has dropped").says("--turn");
+    assert_eq!(authors(&world, "a.txt"), "- alice - -");
+}
+
+#[test]
+fn a_visit_to_an_older_commit_beside_a_stash_wipes_nothing() {
+    for older in ["git mv a.txt old.txt", "git rm -q a.txt"] {
+        let world = world(FILES);
+        let [alice, _] = pair(&world);
+        world.sh("human", &format!("git switch -qc older; {older}; git commit -qm older; git switch -q main")).ok();
+        alice.edit("a.txt", "bravo", "a line of alice's").allowed();
+        alice.stop();
+        world.sh("human", "git stash -q; git switch -q older; tagout status; git switch -q -; git stash pop -q").ok();
+        assert_calm(&world);
+        assert_eq!(authors(&world, "a.txt"), "- alice - -", "{older}");
+    }
+}
+
+#[test]
+fn a_deletion_stays_its_agents_when_the_file_comes_to_read_as_it_once_did() {
+    let world = world(FILES);
+    let [alice, bob] = pair(&world);
+    world.write("b.txt", "one\ntwo\nnot yet committed\n");
+    alice.edit("b.txt", "one", "one\nfirst of alice's").allowed();
+    alice.edit("b.txt", "two", "two\nsecond of alice's").allowed();
+    commits(&alice);
+    alice.stop();
+    bob.edit("b.txt", "first of alice's\n", "").allowed();
+    world.replace("b.txt", "second of alice's\n", "");
+    commits(&bob);
+    assert_eq!(world.committed("HEAD", "b.txt"), "one|two|second of alice's");
 }

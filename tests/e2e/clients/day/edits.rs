@@ -32,7 +32,9 @@ impl Day<'_> {
         for &key in &BTreeSet::from_iter(&old) ^ &BTreeSet::from_iter(&keys) {
             let (place, function) = ((path.to_owned(), key), self.source.function_of(key));
             if !keys.contains(&key) {
-                if !turn.added.remove(&place) {
+                if turn.added.remove(&place) {
+                    turn.passing.insert(place.clone());
+                } else {
                     turn.removed.insert(place.clone(), self.head.get(path).is_some_and(|keys| keys.contains(&key)));
                 }
             } else if turn.removed.remove(&place).is_none() {

@@ -181,7 +181,7 @@ impl Day<'_> {
         assert!(!is_plain || &before ^ &after == changes, "a revert is incomplete");
         if is_plain && turn.removed.values().all(|was_committed| *was_committed) && self.random.bool() {
             self.follow(work);
-            self.by.extend(changes.into_iter().map(|place| (place, PERSON.into())));
+            self.by.extend(changes.into_iter().chain(turn.passing).map(|place| (place, PERSON.into())));
             self.last_turns.remove(who);
         } else if let Some(id) = reply["revert_id"].as_str() {
             self.must(PERSON, &format!("tagout restore {id}"));

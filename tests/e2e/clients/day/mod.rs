@@ -50,6 +50,8 @@ struct Turn {
     added: BTreeSet<Place>,
     /// With whether it was committed when it went.
     removed: BTreeMap<Place, bool>,
+    /// What it added and then removed again, which may have been committed in between.
+    passing: BTreeSet<Place>,
     /// The first keys of the functions that it changed.
     functions: BTreeSet<Key>,
     /// It made, renamed or deleted a file, or others changed its functions meanwhile. Its revert may conflict.
@@ -123,8 +125,8 @@ impl Day<'_> {
         }
     }
 
-    /// Nothing if a hook denies it.
-    fn try_run(&mut self, who: &str, command: &str) -> Result<Output, Answer> {
+    /// The error is a hook's denial.
+    fn try_run(&mut self, who: &str, command: &str) -> Result<Output, String> {
         self.story.push(format!("{who}$ {command}"));
         self.turn(who);
         match self.seats.get(who) {
@@ -163,20 +165,21 @@ impl Day<'_> {
 }
 
 impl Drop for Day<'_> {
+    #[expect(clippy::print_stdout, reason = "the test runner shows it with the failure")]
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{}", self.story.join("\n"));
+            println!("{}", self.story.join("\n"));
         }
     }
 }
 
-fn run(seat: &Seat, command: &str) -> Result<Output, Answer> {
+fn run(seat: &Seat, command: &str) -> Result<Output, String> {
     let mut call = seat.running(command);
     // A captured duration is not this call's.
     call[1].as_object_mut().unwrap().remove("duration_ms");
     let mut output = None;
     let answer = seat.begin(call).finish(|| output = Some(seat.execute(command)));
-    let Some(output) = output else { return Err(answer) };
+    let Some(output) = output else { return Err(answer.denial.unwrap()) };
     calm(answer);
     Ok(output)
 }
