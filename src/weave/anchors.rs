@@ -12,12 +12,18 @@ use super::words;
 /// How many regions that were never closed, such as a `<br>`, are searched past for the one that a line closes.
 const MOST_UNCLOSED: usize = 50;
 
+/// The latest line of some depth that later ones of that depth may continue: an `if`, or the key of a list.
+struct Head {
+    row: usize,
+    depth: usize,
+    is_key: bool,
+}
+
 /// For each line that has one, its anchor. The lines come with their numbers.
 pub fn anchors<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<usize, usize> {
     let lines = Vec::from_iter(lines);
     let mut anchors = in_regions(&lines);
-    // The latest line of each depth that is still open, and the key of the list that it is or is in.
-    let mut above: Vec<(usize, usize, Option<usize>)> = Vec::new();
+    let mut above: Vec<Head> = Vec::new();
     let mut attributes = Vec::new();
     let mut table = None;
     for (row, line) in lines {
@@ -37,16 +43,16 @@ pub fn anchors<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<us
             anchors.extend(table.map(|table| (row, table)));
         }
 
-        while above.pop_if(|(outer, ..)| *outer > depth).is_some() {}
-        let sibling = above.pop_if(|(outer, ..)| *outer == depth);
-        let mut list = text.ends_with(b":").then_some(row);
-        if text.starts_with(b"- ") {
-            list = sibling.and_then(|(.., list)| list);
-            anchors.extend(list.map(|key| (row, key)));
-        } else if is_branch(text) {
-            anchors.extend(sibling.map(|(_, sibling, _)| (row, sibling)));
+        while above.pop_if(|head| head.depth > depth).is_some() {}
+        match above.last().filter(|head| head.depth == depth) {
+            Some(head) if is_branch(text) || head.is_key && text.starts_with(b"- ") => {
+                drop(anchors.insert(row, head.row))
+            }
+            _ => {
+                above.pop_if(|head| head.depth == depth);
+                above.push(Head { row, depth, is_key: text.ends_with(b":") && !text.starts_with(b"- ") });
+            }
         }
-        above.push((depth, row, list));
     }
     anchors
 }

@@ -18,6 +18,7 @@ use crate::{
         work::{Carers, Work},
     },
     ledger::{AuthorId, Cause, Content, Credit, Credits, Edit, Evidence, LedgerTx},
+    store::args,
     weave::{self, BASE, EditId, Weave},
 };
 
@@ -79,11 +80,7 @@ impl Recorder<'_> {
         {
             return Ok(());
         }
-        // A renamed file may start from another worktree's version, whose lines were never here.
-        if let Some(rename) =
-            ledger.edit(edit_before)?.filter(|edit| edit.detail.moved_from.is_some() && edit.at == ledger.tx.now)
-            && ledger.parent_of(&rename)?.is_some_and(|old| old.worktree != ledger.worktree)
-        {
+        if starts_from_absent_lines(ledger, edit_before)? {
             return Ok(());
         }
         let credits = Credits::new(ledger)?;
@@ -194,6 +191,16 @@ impl Recorder<'_> {
         }
         Ok(())
     }
+}
+
+/// A renamed file may start from another worktree's version, whose lines were never here. Or it starts from a file
+/// that an earlier scan found deleted, and what that took was judged then.
+fn starts_from_absent_lines(ledger: &LedgerTx, edit_before: EditId) -> Result<bool> {
+    let is_new_rename = |edit: &Edit| edit.detail.moved_from.is_some() && edit.at == ledger.tx.now;
+    let Some(rename) = ledger.edit(edit_before)?.filter(is_new_rename) else { return Ok(false) };
+    let Some(old) = ledger.parent_of(&rename)? else { return Ok(false) };
+    let next = ledger.edits("path = ?1 AND parent = ?2", args![old.path, old.id])?;
+    Ok(old.worktree != ledger.worktree || next.iter().any(|edit| edit.version.is_none() && edit.at < ledger.tx.now))
 }
 
 /// The agents that made the change or may have, and whether only their calls' time points to them.

@@ -101,6 +101,7 @@ fn a_line_is_never_parted_from_the_one_that_gives_it_its_meaning() {
         ("text", "text|```sh|make|```", "text|```sh|make|run|```", true),
         ("<p>a</p>", "<p>a</p>|<ul>|<br>|</ul>", "<p>a</p>|<ul>|<br>|<li>c</li>|</ul>", true),
         ("[deps]|a = 1", "[deps]|a = 1|b = 2", "[deps]|a = 1|b = 2|c = 3", false),
+        ("if x:|  a()", "if x:|  a()|elif y:|  b()", "if x:|  a()|elif y:|  b()|else:|  c()", false),
         ("steps:|- a", "steps:|- a|- b", "steps:|- a|- b|- c", false),
         ("all:|\ta", "all:|\ta|\tb", "all:|\ta|\t@echo c|\tb", false),
         ("@a|def b(): pass", "@a|@c|def b(): pass", "@a|@d|@c|def b(): pass", false),

@@ -257,3 +257,19 @@ fn a_deletion_stays_its_agents_when_the_file_comes_to_read_as_it_once_did() {
     commits(&bob);
     assert_eq!(world.committed("HEAD", "b.txt"), "one|two|second of alice's");
 }
+
+#[test]
+fn a_switch_to_an_older_name_of_a_deleted_file_wipes_nothing() {
+    let world = world(FILES);
+    let [alice, bob] = pair(&world);
+    world.git(&["switch", "-qc", "topic"]);
+    alice.edit("a.txt", "bravo", "bravo\nby alice").allowed();
+    alice.sh("mv a.txt c.txt").allowed();
+    commits(&alice);
+    alice.stop();
+    bob.sh("rm c.txt").allowed();
+    world.sh("human", "git stash -q; tagout status; git stash pop -q; tagout status").ok();
+    commits(&bob);
+    world.git(&["switch", "-q", "main"]);
+    assert_calm(&world);
+}

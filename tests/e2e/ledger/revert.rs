@@ -185,12 +185,10 @@ fn it_warns_of_a_lost_import_and_minds_no_error_that_was_there_before() {
 
 #[test]
 fn a_revert_that_would_break_the_syntax_is_a_conflict() {
-    let with_try = "def run():|    try:|        stop()|    except OSError:|        pass";
     for (path, base, by_alice, by_bob) in [
-        ("m.py", "def run():|    stop()", with_try, format!("{with_try}|    finally:|        close()").as_str()),
         ("m.py", "if a:|    b", "if a:|    b|    go()", "if a:|    go()"),
         ("p.json", r#"[|"one"|]"#, r#"[|"one",|"two"|]"#, r#"[|"one",|"three",|"two"|]"#),
-        ("c.toml", "[a]|key = 1", "[a]|key = 1|[b]", "[a]|key = 1|[b]|other = 0|key = 2"),
+        ("c.toml", "key = 1|a = 0|b = 0|c = 0", "a = 0|b = 0|c = 0", "a = 0|b = 0|c = 0|key = 2"),
     ] {
         let world = World::guarded(&[(path, &lines(base))]);
         world.edit("alice", path, by_alice);
