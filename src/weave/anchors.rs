@@ -46,7 +46,7 @@ pub fn anchors<'a>(lines: impl Iterator<Item = (usize, &'a [u8])>) -> HashMap<us
         while above.pop_if(|head| head.depth > depth).is_some() {}
         match above.last().filter(|head| head.depth == depth) {
             Some(head) if is_branch(text) || head.is_key && text.starts_with(b"- ") => {
-                drop(anchors.insert(row, head.row))
+                anchors.insert(row, head.row);
             }
             _ => {
                 above.pop_if(|head| head.depth == depth);
