@@ -162,9 +162,9 @@ impl Vanished {
                         && window.state.last_edit < deletion.id
                         && deletion.credit.may_be_by(window.author)
                 });
-                Ok(was_there
-                    || is_in_one_window
-                    || deletion.credit.is_nobodys() && evidence.is_empty() && is_committed(git)?)
+                // A deletion that has only come back, as from a stash, is someone's work and no half of a checkout.
+                let may_be_gits = deletion.credit.is_nobodys() && deletion.detail.same_as.is_none();
+                Ok(was_there || is_in_one_window || may_be_gits && evidence.is_empty() && is_committed(git)?)
             }
             None if evidence.is_empty() => Ok(true),
             None if gone.last.worktree != ledger.worktree => is_committed(git),

@@ -269,7 +269,9 @@ fn a_switch_to_an_older_name_of_a_deleted_file_wipes_nothing() {
     alice.stop();
     bob.sh("rm c.txt").allowed();
     world.sh("human", "git stash -q; tagout status; git stash pop -q; tagout status").ok();
+    world.sh("human", "git stash -q; git switch -q main; tagout status; git switch -q -; git stash pop -q").ok();
     commits(&bob);
+    assert_all_committed(&world);
     world.git(&["switch", "-q", "main"]);
     assert_calm(&world);
 }
