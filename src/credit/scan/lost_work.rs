@@ -157,7 +157,10 @@ impl Recorder<'_> {
         let left = if change.is_deliberate { None } else { self.git.branch_left()? };
         let head = self.ledger.head_commit()?.filter(|head| before.commit.as_deref() != Some(head)).map(str::to_owned);
         let mut works = Vec::new();
-        for commit in later.take(RECENT_COMMITS).map(|step| step.to).chain(left).chain(head) {
+        // `HEAD` is mostly the latest of those commits too.
+        let mut seen = BTreeSet::new();
+        let commits = later.take(RECENT_COMMITS).map(|step| step.to).chain(left).chain(head);
+        for commit in commits.filter(|commit| seen.insert(commit.clone())) {
             works.push(self.git.baseline(Some(&commit))?.work_of(path, weave.clone())?);
         }
         let merged = self.ledger.merged_version(path, before.commit.as_deref())?;

@@ -61,7 +61,7 @@ impl Pending {
         }
         if rests.is_empty()
             && lines.len() > 1
-            && lines.iter().any(|(text, _)| text.first() == Some(&crate::weave::OPAQUE))
+            && self.lines.iter().zip(&shown).any(|(line, is_shown)| *is_shown && line.is_opaque())
         {
             rests.push(RestsOn { line: 1, edit: BASE });
         }
