@@ -82,7 +82,7 @@ impl NewText {
         let mut before: HashMap<usize, Vec<Slot>> = HashMap::new();
         for region in &regions {
             let put_back = comparison.put_back(region, &taken);
-            let mut waiting = Vec::new();
+            let (mut waiting, mut free_from) = (Vec::new(), region.texts.start);
             for index in region.lines.clone() {
                 let line = &source.lines[index];
                 match (line.removed, comparison.places[index]) {
@@ -93,11 +93,13 @@ impl NewText {
                     (None, Some(place)) if taken.contains(&line.added) => {
                         grafts.insert(place, line);
                         before.entry(place).or_default().append(&mut waiting);
+                        free_from = place + 1;
                     }
                     _ => {}
                 }
             }
-            before.entry(region.texts.end).or_default().append(&mut waiting);
+            let place = comparison.place_of_gone(&waiting, free_from..region.texts.end);
+            before.entry(place).or_default().append(&mut waiting);
         }
         let mut place = 0;
         for slot in std::mem::take(&mut self.slots) {
@@ -271,6 +273,18 @@ impl<'a> Comparison<'a> {
                 .take_while(|(place, _)| place.start <= region.texts.end + SLACK)
                 .flat_map(|(_, texts)| texts.iter().copied()),
         )
+    }
+
+    /// Where among lines that the source does not know its dead lines belong: where the file lost them, or last.
+    fn place_of_gone(&self, dead: &[Slot], unknown: std::ops::Range<usize>) -> usize {
+        let is_put_back = |slot: &&Slot| matches!(slot, Slot::Text(text, _) if self.is_telling(text, false));
+        let Some(slot) = dead.iter().find(is_put_back).filter(|_| self.rules == Rules::Format3) else {
+            return unknown.end;
+        };
+        let first = self.gone.partition_point(|(place, _)| place.end < unknown.start);
+        let mut here = self.gone[first..].iter().take_while(|(place, _)| place.end < unknown.end);
+        let deletion = here.find(|(place, texts)| place.is_empty() && texts.contains(&&slot.text()[..]));
+        deletion.map_or(unknown.end, |(place, _)| place.end)
     }
 
     /// The source's pieces whose work the new text has and the file did not.

@@ -84,7 +84,9 @@ pub fn read(old: &[&[u8]], new: &[&[u8]], context: &Context) -> Script {
         let is_line_for_line = kind == PieceKind::Edit
             && is_unmarked
             && span.old.len() == span.new.len()
-            && span.old.clone().zip(span.new.clone()).all(|(a, b)| words::are_alike(old[a], new[b]));
+            && span.old.clone().zip(span.new.clone()).all(|(a, b)| words::are_alike(old[a], new[b]))
+            // Placing has widened it past what changed, to keep it in one piece.
+            && (context.rules == Rules::Format2 || old[span.old.clone()].last() != new[span.new.clone()].last());
         let parts = if is_line_for_line {
             span.old.zip(span.new).map(|(a, b)| Span { old: a..a + 1, new: b..b + 1 }).collect()
         } else {

@@ -49,7 +49,13 @@ pub fn align(lines: &[Line], text: &[&[u8]]) -> Vec<Option<usize>> {
     let (in_weave, in_text) = (Bag::of(lines.iter().map(|line| &line.text[..])), Bag::of(text.iter().copied()));
     aligner.chances = chances(lines, &in_weave, &in_text);
     let is_unique = |line: &Line| in_weave.count(&line.text) == 1 && in_text.count(&line.text) == 1;
-    for (rows, places) in aligner.anchor(rows, places, &is_unique) {
+    // Live lines go first. If the text has a dead one in another order, a live line that gave way to it would be
+    // committed a second time.
+    let mut stretches = Vec::new();
+    for (rows, places) in aligner.anchor(rows, places, &|line| line.is_live() && is_unique(line)) {
+        stretches.extend(aligner.anchor(rows, places, &is_unique));
+    }
+    for (rows, places) in stretches {
         if rows.len() * places.len() <= MOST_CELLS {
             aligner.fill(rows, places);
             continue;

@@ -36,7 +36,26 @@ pub fn match_within_blocks(old: &[&[u8]], new: &[&[u8]], spans: Vec<Span>) -> Ve
             better.extend(rematch(old, new, &stretch, near, &is_common));
         }
     }
+    keep_checks_whole(old, new, &mut better);
     better
+}
+
+/// An `if err != nil { return err }` belongs to the call above it. When both are replaced by another block that ends
+/// alike, all of it goes, or a later insertion among the new lines would stand between the old call and its check.
+fn keep_checks_whole(old: &[&[u8]], new: &[&[u8]], spans: &mut [Span]) {
+    for index in 0..spans.len() {
+        let room = spans.get(index + 1).map_or(old.len(), |next| next.old.start) - spans[index].old.end;
+        let span = &mut spans[index];
+        let ([_, .., check], [_, .., opener]) = (&old[span.old.clone()], &new[span.new.clone()]) else { continue };
+        if !words::is_stock(check) || words::is_stock(opener) || words::balance(check) <= 0 {
+            continue;
+        }
+        let mut body = old[span.old.end..][..room].iter().take_while(|line| words::is_stock(line));
+        if let Some(last) = body.position(|line| words::depth(line) <= words::depth(check)) {
+            span.old.end += last + 1;
+            span.new.end += last + 1;
+        }
+    }
 }
 
 /// Most edits are one of these, and have nothing to gain.

@@ -178,3 +178,36 @@ fn a_line_is_not_put_back_beside_its_copy_however_many_lines_came_with_that() {
         assert_eq!(result, if is_conflict { "Duplicate" } else { &written }, "{length}");
     }
 }
+
+#[test]
+fn an_insertion_among_two_new_statements_does_not_part_the_old_call_from_its_check() {
+    let check = |opener: &str| format!("\t{opener} {{|\t\treturn err|\t}}");
+    let body = |statements: &[&str]| format!("func f() error {{|{}|\treturn nil|}}", statements.join("|"));
+    let (call, new_call) = ("\tuser, err := load()", "\tname := user.Name()");
+    let [old, new, inserted] =
+        ["if err != nil", "if err := save(name); err != nil", "if err := check(name); err != nil"].map(check);
+    let base = body(&[call, &old]);
+    let weave = woven(&[&base, &body(&[new_call, &new]), &body(&[new_call, &inserted, &new])]);
+    let composed = weave.against(Some(&bytes(&base))).compose(&|id| id == 2);
+    assert_eq!(composed, Ok(Some(bytes(&body(&[call, &old, &inserted])).to_vec())));
+}
+
+#[test]
+fn a_deletion_that_another_state_had_too_stays_above_the_new_function_below_it() {
+    let source = story(&["a m z", "a z"]);
+    let mut weave = story(&["a m z"]);
+    weave.apply(&change(2, Some(bytes(&file("a m n z"))), true));
+    weave.apply(&Change { sources: &[&source], ..change(3, Some(bytes(&file("a n z"))), false) });
+    let composed = weave.against(Some(&bytes(&file("a m z")))).compose(&|id| id == 2);
+    assert_eq!(composed, Ok(Some(bytes(&file("a m n z")).to_vec())));
+}
+
+#[test]
+fn a_function_is_committed_wherever_the_commit_has_it_among_deleted_ones() {
+    let long = "func m() error {|\tfirst()|\tsecond()|\tthird()|\treturn nil|}";
+    let [a, n, z] = ["a", "n", "z"].map(function);
+    let file = |functions: &[&str]| functions.join("||");
+    let weave = woven(&[&file(&[&a, long, &z]), &file(&[&a, long, &n, &z]), &file(&[&a, &n, &z])]);
+    let counts = weave.against(Some(&bytes(&file(&[&a, &n, long, &z])))).counts();
+    assert!(!counts.contains_key(&1), "{counts:?}");
+}
