@@ -11,6 +11,7 @@ pub mod limits;
 pub mod page;
 mod parallel;
 pub mod path;
+pub mod poll;
 pub mod text;
 pub mod time;
 

@@ -22,13 +22,14 @@ use super::{
     schema::Schema,
     shared_folder,
 };
-use crate::base::{Code, Error, Result, Time};
+use crate::base::{Code, Error, Result, Time, poll};
 
 pub(super) const REPAIR: &str = "Run `tagout doctor --repair` to set the damaged store aside and start a new one.";
 const SERIAL: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
 const PAGE_SIZE: u64 = 4096;
 /// How long a writer queues before it reports the store as busy.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const MODE_CHANGE_WAIT: Duration = Duration::from_secs(3);
 /// A long job holds the lock for this long while another process waits. That is about one hook's time.
 const FAIR_HOLD: Duration = Duration::from_millis(8);
 /// And for this long otherwise, so that a process which comes then does not wait for a large commit.
@@ -175,30 +176,45 @@ impl Sqlite {
         fs::metadata(&self.file).map_err(io)
     }
 
+    fn connect(&self) -> rusqlite::Result<Connection> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(&self.file, flags)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        // Otherwise a statement with `LIKE ?` or `LIMIT ?` is compiled again each time that it runs.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        Ok(connection)
+    }
+
+    /// The mode is stored in the file, so a machine to which the folder is local then keeps to it too.
+    fn connect_without_log(&self) -> Result<Connection> {
+        // Only a connection that is alone can change the mode, so processes that start together have to
+        // close theirs and come back at different times.
+        let pause = Duration::from_millis(fastrand::u64(5..50));
+        let connected = poll::find(MODE_CHANGE_WAIT, pause, || {
+            let connected = self.connect().and_then(|connection| {
+                connection.execute_batch("PRAGMA journal_mode = DELETE")?;
+                Ok(connection)
+            });
+            match connected {
+                Err(cause) if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => None,
+                connected => Some(connected.map_err(|cause| self.error(cause))),
+            }
+        });
+        connected.unwrap_or_else(|| {
+            let file = self.file.display();
+            Err(Error::new(
+                Code::StoreBusy,
+                format!("{file} is on a shared folder, and is open elsewhere in a mode that is not safe there"),
+                "Stop the agents and servers that use this repository, on every machine, and try again.",
+            ))
+        })
+    }
+
     fn open(&self) -> Result<Connection> {
         let sql = |cause| self.error(cause);
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(&self.file, flags).map_err(sql)?;
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(sql)?;
-        // Otherwise a statement with `LIKE ?` or `LIMIT ?` is compiled again each time that it runs.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(sql)?;
-        connection.busy_timeout(BUSY_TIMEOUT).map_err(sql)?;
-        // The mode is stored in the file, so a machine to which the folder is local then keeps to it too.
         let is_shared = shared_folder::is_shared(&self.file);
-        if is_shared && let Err(cause) = connection.execute_batch("PRAGMA journal_mode = DELETE") {
-            if cause.sqlite_error_code() != Some(rusqlite::ErrorCode::DatabaseBusy) {
-                return Err(sql(cause));
-            }
-            let message = format!(
-                "{} is on a shared folder, and is open elsewhere in a mode that is not safe there",
-                self.file.display()
-            );
-            return Err(Error::new(
-                Code::StoreBusy,
-                message,
-                "Stop the agents and servers that use this repository, on every machine, and try again.",
-            ));
-        }
+        let connection = if is_shared { self.connect_without_log()? } else { self.connect().map_err(sql)? };
         connection.set_prepared_statement_cache_capacity(128);
         if self.version(&connection)? < self.schema.version() {
             let _lock = self.lock()?;

@@ -1,13 +1,10 @@
 //! Letting a write go ahead: its reservation, its turn, and the objections to what it would do.
 
-use std::{
-    collections::HashSet,
-    time::{Duration, Instant},
-};
+use std::{collections::HashSet, time::Duration};
 
 use super::{report::Report, worktrees::WorktreeSession};
 use crate::{
-    base::{Code, RepoPath, Result},
+    base::{Code, RepoPath, Result, poll},
     context::{BATCH, Call},
     coord::EndReason,
     credit::{
@@ -61,10 +58,7 @@ pub fn reserve(session: &mut WorktreeSession, report: &mut Report, paths: &[Repo
         && let Ok(repo) = session.call.project.repo()
     {
         // The user's git hooks may have hidden unstaged work, and would lose an edit made meanwhile.
-        let started = Instant::now();
-        while commit_hooks::are_running(repo) && started.elapsed() < COMMIT_WAIT {
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        poll::until(COMMIT_WAIT, Duration::from_millis(20), || !commit_hooks::are_running(repo));
     }
 }
 

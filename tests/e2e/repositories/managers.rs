@@ -122,7 +122,7 @@ fn git_lfs_does_not_overwrite_commands_that_were_added_to_tagouts_hook() {
 
 #[test]
 #[ignore = "needs git-lfs"]
-fn an_lfs_object_that_is_not_here_is_not_fetched_and_stops_nothing() {
+fn an_lfs_object_that_is_not_here_is_not_fetched_and_stops_only_its_own_revert() {
     let world = World::with_files(FILES);
     world.sh("human", r"git lfs install; git lfs track '*.bin'; printf '\0one' > one.bin; printf '\0two' > two.bin; touch -t 202001010000 *.bin; git add -A; git commit -qm lfs; tagout init").ok();
     // Any download would run this.
@@ -133,7 +133,8 @@ fn an_lfs_object_that_is_not_here_is_not_fetched_and_stops_nothing() {
     alice.sh(r"tagout run --lock file:one.bin --lock file:two.bin -- sh -c 'for n in $(echo one two); do printf new > $n.bin; done'; echo alice >> a.txt").allowed();
     world.human(&["status"]).ok().says("a.txt");
     alice.stop();
-    world.human(&["revert", "alice"]).ok().says("two.bin is not revertible");
+    world.human(&["revert", "alice"]).exits(3).says("two.bin").says("could not be had from git");
+    world.human(&["revert", "alice", "--mode", "partial1"]).ok();
     assert_eq!(["one.bin", "two.bin", "a.txt"].map(|path| world.read(path)), ["\0one", "new", FILES[0].1]);
     assert!(!world.exists("../fetched"));
 }

@@ -60,6 +60,7 @@ struct Turn {
 
 struct Day<'w> {
     world: &'w World,
+    seed: u64,
     random: Rng,
     source: Source,
     number: usize,
@@ -168,7 +169,9 @@ impl Drop for Day<'_> {
     #[expect(clippy::print_stdout, reason = "the test runner shows it with the failure")]
     fn drop(&mut self) {
         if std::thread::panicking() {
-            println!("{}", self.story.join("\n"));
+            let kept = format!("{}/day-{}", env!("CARGO_TARGET_TMPDIR"), self.seed);
+            self.world.sh(PERSON, &format!("rm -rf '{kept}'; cp -a . '{kept}'"));
+            println!("{}\nThe repository is kept in {kept}.", self.story.join("\n"));
         }
     }
 }
@@ -202,6 +205,7 @@ fn play(seed: u64, steps: usize) -> BTreeMap<&'static str, usize> {
     let names = (0..3 + seed % 4).map(|number| format!("a{number}"));
     let mut day = Day {
         world: &world,
+        seed,
         random: Rng::with_seed(seed),
         source,
         number: 0,
