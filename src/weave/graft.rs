@@ -295,6 +295,10 @@ impl<'a> Comparison<'a> {
             .filter(|&index| lines[index].is_live() && self.places[index].is_none())
             .map(|index| lines[index].added.hunk())
             .collect();
+        // What is left of a hunk may be only lines that any new code has.
+        let cut_down: HashSet<Hunk> =
+            lines.iter().filter(|line| !line.is_live()).map(|line| line.added.hunk()).collect();
+        let is_whole = |hunk: Hunk| !incomplete.contains(&hunk) && !cut_down.contains(&hunk);
         let mut hunks: HashSet<Hunk> = HashSet::new();
         let mut taken: HashSet<Piece> = HashSet::new();
         for region in regions {
@@ -302,7 +306,7 @@ impl<'a> Comparison<'a> {
                 region.lines.clone().filter_map(|index| Some((&lines[index], self.places[index]?))).collect();
             let is_exact = found.len() == region.texts.len();
             let is_distinctive = |(line, place): &&(&Line, usize)| {
-                self.is_new[*place] && self.is_telling(&line.text, !incomplete.contains(&line.added.hunk()))
+                self.is_new[*place] && self.is_telling(&line.text, is_whole(line.added.hunk()))
             };
             let touches = found.first().is_some_and(|(_, place)| *place == region.texts.start)
                 || found.last().is_some_and(|(_, place)| place + 1 == region.texts.end);

@@ -211,3 +211,14 @@ fn a_function_is_committed_wherever_the_commit_has_it_among_deleted_ones() {
     let counts = weave.against(Some(&bytes(&file(&[&a, &n, long, &z])))).counts();
     assert!(!counts.contains_key(&1), "{counts:?}");
 }
+
+#[test]
+fn a_new_test_keeps_its_attribute_though_that_is_all_that_another_state_has_left_of_one() {
+    let test = |name: &str| format!("#[test]|fn {name}() {{|    check_{name}();|}}");
+    let [a, n, z] = ["a", "n", "z"].map(test);
+    let base = format!("{a}||{z}");
+    let source = woven(&[&base, &format!("{a}||{}||{z}", test("m")), &format!("{a}||#[test]||{z}")]);
+    let mut weave = woven(&[&base]);
+    weave.apply(&Change { sources: &[&source], ..change(3, Some(bytes(&format!("{a}||{n}||{z}"))), false) });
+    assert_eq!(Vec::from_iter(weave.against(Some(&bytes(&base))).counts().into_keys()), [3]);
+}

@@ -24,7 +24,8 @@ impl Day<'_> {
 
     /// The last commit of that checkout. Nothing if a file of it is garbled.
     pub fn tree_at(&self, folder: &str) -> Option<Tree> {
-        let listed = self.world.git(&["-C", folder, "grep", "-z", "", "HEAD"]);
+        // A commit with no file makes `git grep` exit 1.
+        let listed = self.world.sh(PERSON, &format!("git -C {folder} grep -z '' HEAD || [ $? = 1 ]")).ok().stdout;
         let mut texts: BTreeMap<&str, String> = BTreeMap::new();
         for (path, line) in listed.split_inclusive('\n').map(|row| row.split_once('\0').unwrap()) {
             *texts.entry(path.strip_prefix("HEAD:").unwrap()).or_default() += line;
