@@ -1,7 +1,7 @@
 //! Holds the source to the layers that `ARCHITECTURE.md` describes.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -21,7 +21,7 @@ const ROWS: &[&[&str]] = &[
     &["context"],
     &["credit", "identity"],
     &["ops"],
-    &["runner", "turn"],
+    &["runner", "hook_run"],
     &["setup"],
     &["tools"],
     &["hooks", "mcp"],
@@ -81,23 +81,42 @@ impl Source {
         tokens
     }
 
-    /// The folders that it names after `crate::`, alone or in braces.
-    fn imports(&self) -> BTreeSet<&str> {
+    /// Every path that it names after `crate` or `super`, with its braces multiplied out, from `src`.
+    fn paths(&self) -> Vec<Vec<&str>> {
         let tokens = self.tokens();
-        let mut folders = BTreeSet::new();
-        for start in (0..tokens.len()).filter(|&at| matches!(tokens[at..], ["crate" | "$crate", "::", ..])) {
-            let mut depth = 0;
-            for pair in tokens[start + 1..].windows(2) {
-                if depth == 0 && pair[1] != "{" || depth == 1 && matches!(pair[0], "{" | ",") && pair[1] != "}" {
-                    folders.insert(pair[1]);
-                }
-                depth += i32::from(pair[1] == "{") - i32::from(pair[1] == "}");
-                if depth == 0 {
-                    break;
+        let mut paths = Vec::new();
+        let starts = (1..tokens.len()).filter(|&at| matches!(tokens[at..], ["crate" | "$crate" | "super", "::", ..]));
+        for start in starts.filter(|&at| tokens[at - 1] != "::") {
+            let (mut path, mut stems) = (self.module(), Vec::new());
+            for pair in tokens[start - 1..].windows(2) {
+                match pair[1] {
+                    "crate" | "$crate" => path.clear(),
+                    "super" => drop(path.pop()),
+                    "::" => {}
+                    "{" if pair[0] == "::" => stems.push(path.len()),
+                    name if matches!(pair[0], "::" | "{" | ",") && name != "}" => path.push(name),
+                    end => {
+                        if !matches!(pair[0], "}" | ",") {
+                            paths.push(path.clone());
+                        }
+                        stems.truncate(stems.len().saturating_sub(usize::from(end == "}")));
+                        let Some(&stem) = stems.last() else { break };
+                        path.truncate(stem);
+                    }
                 }
             }
         }
-        folders
+        paths
+    }
+
+    fn module(&self) -> Vec<&str> {
+        let names = self.path.iter().map(|name| name.to_str().unwrap().trim_end_matches(".rs"));
+        names.filter(|name| *name != "mod").collect()
+    }
+
+    /// The folders of `src` that it names.
+    fn imports(&self) -> BTreeSet<&str> {
+        self.paths().into_iter().filter_map(|path| path.first().copied()).collect()
     }
 
     fn is_test(&self) -> bool {
@@ -123,10 +142,6 @@ fn a_folder_imports_only_from_the_layers_below_it() {
                 faults.push(format!("{} imports {import}", source.path.display()));
             }
         }
-        // From a folder's own root, `super` is another way to say `crate`.
-        if source.path == Path::new(&source.folder).join("mod.rs") && source.text.contains("\nuse super::") {
-            faults.push(format!("{} imports through super", source.path.display()));
-        }
     }
     assert_eq!(faults, [""; 0]);
 }
@@ -134,26 +149,53 @@ fn a_folder_imports_only_from_the_layers_below_it() {
 #[test]
 fn some_things_are_done_in_one_layer_only() {
     type IsAllowed = fn(&str) -> bool;
-    let is_outside_the_middle: IsAllowed = |folder| row(folder) < row("clients") || row(folder) > row("turn");
-    let rules: [(&[&str], IsAllowed); 7] = [
+    let is_outside_the_middle: IsAllowed = |folder| row(folder) < row("clients") || row(folder) > row("hook_run");
+    let rules: [(&[&str], IsAllowed); 8] = [
         (&["impl Operation for", "> Operation for"], |folder| folder == "ops"),
         (&["Command::new(\"git\")", "Git::in_folder"], |folder| folder == "git"),
+        (&["(MCP: "], |folder| folder == "base"),
         (&["weave.against("], |folder| folder == "credit"),
         (&["thread::sleep", "WaitLoop", "call.run("], |folder| folder != "ops"),
         (&["std::fs", "std::env", "env::text", "Time::now"], |folder| row(folder) != row("weave")),
         (&["env::text", "env::path", " Time::now", "(Time::now"], is_outside_the_middle),
         (&["::of_process()"], |folder| {
-            row(folder) < row("clients") || row(folder) > row("turn") || matches!(folder, "context" | "runner")
+            row(folder) < row("clients") || row(folder) > row("hook_run") || matches!(folder, "context" | "runner")
         }),
     ];
     let mut faults = Vec::new();
     for source in sources().iter().filter(|source| !source.is_test()) {
+        let has_tables = matches!(&source.folder[..], "store" | "coord" | "ledger" | "identity")
+            || source.path.starts_with("ops/board")
+            || source.text.contains("\ntable!(")
+            || source.path.ends_with("locks/host.rs");
+        if !has_tables && source.text.contains("args![") {
+            faults.push(format!("{} has SQL, and no table", source.path.display()));
+        }
         for (phrases, _) in rules.iter().filter(|(_, is_allowed)| !is_allowed(&source.folder)) {
             let found = phrases.iter().filter(|phrase| source.text.contains(**phrase));
             faults.extend(found.map(|phrase| format!("{} has {phrase}", source.path.display())));
         }
     }
     assert_eq!(faults, [""; 0]);
+}
+
+#[test]
+fn no_files_of_credit_import_one_another_in_a_circle() {
+    let sources = Vec::from_iter(sources().into_iter().filter(|source| source.folder == "credit" && !source.is_test()));
+    let modules = Vec::from_iter(sources.iter().map(Source::module));
+    let mut left = BTreeMap::new();
+    for (source, own) in sources.iter().zip(&modules) {
+        let home = |path: Vec<&str>| modules.iter().filter(|it| path.starts_with(it) && it.len() > 1).max();
+        // A `mod.rs` counts as importing all of its folder.
+        let children = modules.iter().filter(|it| it.split_last().is_some_and(|(_, parent)| parent == own));
+        left.insert(own, Vec::from_iter(source.paths().into_iter().filter_map(home).chain(children)));
+    }
+    while let Some(leaf) =
+        left.keys().copied().find(|own| left[own].iter().all(|it| it == own || !left.contains_key(it)))
+    {
+        left.remove(leaf);
+    }
+    assert!(left.is_empty(), "{:?}", left.keys());
 }
 
 #[test]

@@ -9,8 +9,8 @@ mod mcp;
 mod setup;
 mod tools;
 
+mod hook_run;
 mod runner;
-mod turn;
 
 mod ops;
 

@@ -5,6 +5,8 @@ use std::{fmt, io, path::Path};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{Reader, Wording};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kind of failure it was. Programs match on these, so a name never changes.
@@ -56,18 +58,19 @@ pub struct Error {
     pub message: String,
     /// The same request may succeed later.
     pub retryable: bool,
-    pub hint: String,
+    #[schemars(with = "String")]
+    pub hint: Wording,
     /// The kind of the system's error behind it, if there was one.
     #[serde(skip)]
     pub io_kind: Option<io::ErrorKind>,
 }
 
 impl Error {
-    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<Wording>) -> Self {
         Self { code, message: message.into(), retryable: code.is_retryable(), hint: hint.into(), io_kind: None }
     }
 
-    pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn invalid(message: impl Into<String>, hint: impl Into<Wording>) -> Self {
         Self::new(Code::InvalidArgument, message, hint)
     }
 
@@ -86,6 +89,11 @@ impl Error {
         };
         let message = format!("cannot {action} {}: {cause}", path.display());
         Self { io_kind: Some(cause.kind()), ..Self::new(Code::Io, message, hint) }
+    }
+
+    /// Without this an error prints as a shell gets it.
+    pub fn worded_for(self, reader: Reader) -> Self {
+        Self { hint: self.hint.to(reader).into(), ..self }
     }
 
     pub fn is_out_of_room(&self) -> bool {

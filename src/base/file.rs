@@ -23,7 +23,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8], if_exists: IfExists) -> Resul
     let mut draft = tempfile::NamedTempFile::new_in(folder).context("write in", folder)?;
     draft.write_all(bytes).context("write", path)?;
     // A rename that refuses to replace needs hard links on some file systems, and some have neither.
-    let _turn = match if_exists {
+    let _lock = match if_exists {
         IfExists::Keep => Some(lock_beside(path).context("lock", path)?),
         IfExists::Replace => None,
     };
@@ -34,7 +34,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8], if_exists: IfExists) -> Resul
 }
 
 fn lock_beside(path: &Path) -> io::Result<fs::File> {
-    let file = fs::File::create(path.with_added_extension("turn"))?;
+    let file = fs::File::create(path.with_added_extension("lock"))?;
     file.lock().map(|()| file)
 }
 

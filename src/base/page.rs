@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result, text::quote};
+use super::{Error, Reader, Result, text::quote};
 
 const DEFAULT_LIMIT: usize = 50;
 
@@ -58,12 +58,12 @@ impl Cut {
     pub fn at(position: Option<i64>) -> Self {
         Self { truncated: position.is_some(), next_cursor: position.map(|position| position.to_string()) }
     }
-}
 
-impl fmt::Display for Cut {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    pub fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.next_cursor {
-            Some(cursor) => super::hint::write(f, &format!("The list was cut. For the rest, pass --cursor {cursor}.")),
+            Some(cursor) => {
+                writeln!(f, "The list was cut. For the rest, pass {} {cursor}.", Reader::of(f).flag("cursor"))
+            }
             None => Ok(()),
         }
     }

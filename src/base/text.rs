@@ -63,12 +63,29 @@ pub fn count(n: usize, noun: &str) -> String {
 
 /// The first few of a list, and how many more there are.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    list_up_to(8, items)
+}
+
+pub fn list_up_to<T: Display>(most: usize, items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(8).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.to_string()).collect();
+    shown.join(", ") + &and_more(items.count())
+}
+
+/// The same, with each on an indented line.
+pub fn rows<T: Display>(most: usize, items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown: String = items.by_ref().take(most).map(|item| format!("  {item}\n")).collect();
+    shown + &last_row(items.count())
+}
+
+/// Ends a list of rows from which this many were left out.
+pub fn last_row(left_out: usize) -> String {
+    if left_out == 0 { String::new() } else { format!(" {}\n", and_more(left_out)) }
+}
+
+pub fn and_more(left_out: usize) -> String {
+    if left_out == 0 { String::new() } else { format!(" and {left_out} more") }
 }
 
 /// How much of a payload a list shows.

@@ -67,8 +67,8 @@ impl Time {
     }
 
     /// Reads an RFC 3339 time, a local date or time, or a duration, which means that long ago.
-    pub fn parse(text: &str, now: Time) -> Result<Self> {
-        Self::parse_in(text, now, jiff::tz::TimeZone::system)
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_in(text, Self::now(), jiff::tz::TimeZone::system)
     }
 
     fn parse_in(text: &str, now: Time, zone: fn() -> jiff::tz::TimeZone) -> Result<Self> {
@@ -175,9 +175,9 @@ fn parse_units(text: &str) -> Option<Duration> {
 }
 
 /// A count of some unit from a JSON argument, such as `from_number("ttl_minutes", 2.5, 60)`.
-pub fn from_number(name: &str, number: f64, unit_seconds: u32) -> Result<Duration> {
+pub fn from_number(number: f64, unit_seconds: u32) -> Result<Duration> {
     if number < 0.0 {
-        return Err(Error::invalid(format!("{name} is negative"), format!("Give {name} a positive number.")));
+        return Err(Error::invalid("it is negative", "Give a positive number."));
     }
     Ok(Duration::try_from_secs_f64(number * f64::from(unit_seconds)).unwrap_or(Duration::MAX))
 }
@@ -257,7 +257,7 @@ mod tests {
     proptest::proptest! {
         #[test]
         fn any_text_is_a_time_or_an_error(text in "[0-9smhdTZ:. é-]{0,24}") {
-            match Time::parse(&text, Time(1_000_000)) {
+            match Time::parse_in(&text, Time(1_000_000), jiff::tz::TimeZone::system) {
                 Ok(time) => assert!(!time.to_string().is_empty()),
                 Err(error) => assert!(error.message.contains("is not a time")),
             }
@@ -267,7 +267,7 @@ mod tests {
     #[test]
     fn a_local_time_can_be_typed_back_unless_it_comes_twice() {
         let zone = || jiff::tz::TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-        let at = |text: &str| Time::parse(text, Time(0)).unwrap();
+        let at = |text: &str| Time::parse(text).unwrap();
         let now = at("2026-12-30T15:00:00Z");
         for (time, shown) in [
             ("2026-12-30T13:05:09Z", "14:05:09"),

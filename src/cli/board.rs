@@ -225,8 +225,8 @@ impl Command {
             }
             Command::Note(Note::Delete { key }) => terminal.perform(DeleteNote { key }),
             Command::Note(Note::List(paging)) => terminal.perform(ListNotes { page: paging.or_everything() }),
-            Command::Counter(Counter::Increment { name, by }) => terminal.perform(Increment { name, by }),
-            Command::Counter(Counter::Get { name }) => terminal.perform(Increment { name, by: 0 }),
+            Command::Counter(Counter::Increment { name, by }) => terminal.perform(Increment { name, by: Some(by) }),
+            Command::Counter(Counter::Get { name }) => terminal.perform(Increment { name, by: Some(0) }),
             Command::Event(Event::Signal { name }) => terminal.perform(SignalEvent { name }),
             Command::Event(Event::Clear { name }) => terminal.perform(ClearEvent { name }),
             Command::Event(Event::Wait { name, after, wait }) => {

@@ -14,7 +14,7 @@ use std::{
 
 use super::{Paging, Terminal, duration, moment, parsed, terminal};
 use crate::{
-    base::{Result, Time, page::Page, text},
+    base::{Reader, Result, Time, page::Page, text},
     ledger::UndoId,
     ops::{
         Blame, Contributions, Diff, Dismiss, Export, Gc, ListTurns, Record, Restorable, Restore, Salvage, SavedChoice,
@@ -251,7 +251,7 @@ fn diff(mut diff: Diff, terminal: &Terminal) -> Result<ExitCode> {
     }
     let patch = runner::open_call(terminal.origin.clone(), Needs::of::<Diff>())?.run(&mut diff)?;
     if io::stdout().is_terminal() {
-        terminal::out(Answer::of(&patch)?.text)
+        terminal::out(Answer::of(&patch, Reader::Shell)?.text)
     } else {
         terminal::out(&patch.bytes)
     }

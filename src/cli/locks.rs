@@ -4,7 +4,7 @@ use std::{ffi::OsString, process::ExitCode, time::Duration};
 
 use super::{Paging, Terminal, duration, parsed, terminal};
 use crate::{
-    base::{LeaseId, Result, text},
+    base::{LeaseId, Reader, Result, text},
     ops::{
         locks::{Kill, KillScope, ListLocks, Lock, Reap, RenewLock, Safety, Unlock},
         mail,
@@ -160,9 +160,9 @@ fn run(run: Run, terminal: &Terminal) -> Result<ExitCode> {
         say(warning);
     }
     Ok(match ran {
-        Ran::Refused(locked) if terminal.json => terminal.show(Answer::of(&*locked)?),
+        Ran::Refused(locked) if terminal.json => terminal.show(Answer::of(&*locked, Reader::Shell)?),
         Ran::Refused(locked) => {
-            let answer = Answer::of(&*locked)?;
+            let answer = Answer::of(&*locked, Reader::Shell)?;
             terminal::err(&answer.text);
             terminal.show(Answer { text: String::new(), ..answer })
         }

@@ -8,7 +8,7 @@ use crate::{
     coord::ThreadId,
     ops::{
         mail,
-        mail::{Escalate, Inbox, Negotiate, Respond, Response},
+        mail::{Escalate, Inbox, Negotiate, Respond, Response, Urgency},
     },
 };
 
@@ -94,7 +94,7 @@ impl Command {
             Command::Negotiate { pattern, reason, urgent, wait } => terminal.perform(Negotiate {
                 pattern,
                 reason,
-                urgent,
+                urgency: urgent.then_some(Urgency::Urgent),
                 wait: wait.unwrap_or_default(),
                 ..Negotiate::default()
             }),

@@ -203,16 +203,16 @@ fn start_logging() {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    time::parse_duration(text).map_err(|error| error.hint)
+    time::parse_duration(text).map_err(|error| error.hint.for_shell)
 }
 
 fn moment(text: &str) -> Result<Time, String> {
-    Time::parse(text, Time::now()).map_err(|error| error.hint)
+    Time::parse(text).map_err(|error| error.hint.for_shell)
 }
 
 /// For ids and names.
 fn parsed<T: std::str::FromStr<Err = Error>>(text: &str) -> Result<T, String> {
-    text.parse().map_err(|error: Error| error.hint)
+    text.parse().map_err(|error: Error| error.hint.for_shell)
 }
 
 #[derive(clap::Args)]

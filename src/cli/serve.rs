@@ -7,7 +7,7 @@ use std::{
 
 use super::Terminal;
 use crate::{
-    base::{Error, Result},
+    base::{Error, Reader, Result},
     http,
     runner::Answer,
     tools::Set,
@@ -43,7 +43,7 @@ impl Command {
         }
         let options = http::Options { listen, allow_remote, hosts: allow_host, sets: tools };
         http::serve(&terminal.origin.folder, options, |serving| {
-            terminal.show(Answer::of(serving)?);
+            terminal.show(Answer::of(serving, Reader::Shell)?);
             Ok(())
         })?;
         Ok(ExitCode::SUCCESS)

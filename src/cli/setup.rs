@@ -6,7 +6,7 @@ use clap::{ValueEnum, builder::PossibleValue};
 
 use super::Terminal;
 use crate::{
-    base::{IoContext, Result},
+    base::{IoContext, Reader, Result},
     clients::{self, ClientRef},
     context::{Environment, Project},
     git::Repo,
@@ -80,19 +80,19 @@ impl Command {
                 let clients = if no_clients || !client.is_empty() { Some(client) } else { None };
                 let tools = if tools.is_empty() { None } else { Some(names_beside_core(&tools)) };
                 let reply = setup::init(&project, Init { clients, tools, shared, agents_md, dry_run, new_worktree })?;
-                Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply)? }))
+                Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply, Reader::Shell)? }))
             }
             Command::Uninstall { dry_run } => {
                 let repo = match Repo::discover(&folder)? {
                     Some(repo) => repo,
                     None => Project::open(&folder, &Environment::of_process())?.repo()?.clone(),
                 };
-                Ok(terminal.show(Answer::of(&setup::uninstall(&repo, dry_run)?)?))
+                Ok(terminal.show(Answer::of(&setup::uninstall(&repo, dry_run)?, Reader::Shell)?))
             }
             Command::Doctor { repair } => {
                 let project = Project::open(&folder, &Environment::of_process())?;
                 let diagnosis = if repair { setup::repair(&project)? } else { setup::diagnose(&project)? };
-                terminal.show(Answer::of(&diagnosis)?);
+                terminal.show(Answer::of(&diagnosis, Reader::Shell)?);
                 Ok(if diagnosis.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
             }
         }

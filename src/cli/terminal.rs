@@ -3,7 +3,7 @@
 use std::{io, io::Write, process::ExitCode};
 
 use crate::{
-    base::{Code, Error, Result, hint, text},
+    base::{Code, Error, Result, text},
     context::{Operation, Origin},
     runner,
     runner::Answer,
@@ -38,7 +38,6 @@ impl Terminal {
 }
 
 pub fn fail(error: &Error, json: bool) -> ExitCode {
-    let error = &Error { hint: hint::for_command_line(&error.hint), ..error.clone() };
     if json {
         out(format!("{}\n", error.to_json()))
     } else {

@@ -9,7 +9,7 @@ use std::{
 
 use super::Terminal;
 use crate::{
-    base::{Error, Result, page::Page, text},
+    base::{Error, Reader, Result, page::Page, text},
     ops::status::{Overview, Status},
     runner,
     runner::{Answer, Needs},
@@ -29,7 +29,7 @@ pub fn run(terminal: &Terminal) -> Result<ExitCode> {
         let mark = signal.mark();
         let started = Instant::now();
         let (answer, facts) = match call.run(&mut Status { page: Page::everything() }) {
-            Ok(overview) => (Answer::of(&overview)?, facts(&overview)),
+            Ok(overview) => (Answer::of(&overview, Reader::Shell)?, facts(&overview)),
             // A store that is busy or out of reach comes back, and the watching goes on.
             Err(error) if error.retryable => (outage(&error), serde_json::json!(error.code)),
             Err(error) => return Err(error),

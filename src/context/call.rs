@@ -4,7 +4,7 @@ use std::{cell::Cell, path::PathBuf};
 
 use super::Project;
 use crate::{
-    base::{AgentName, Result, id::digest},
+    base::{AgentName, Reader, Result, id::digest},
     clients::{McpCaller, Session},
     coord::{Agent, LeaseTx, Outlook, agents, denials, tasks},
     git::Repo,
@@ -62,6 +62,10 @@ impl Call {
         Ok(())
     }
 
+    pub fn reader(&self) -> Reader {
+        if matches!(self.origin.transport, Transport::Shell) { Reader::Shell } else { Reader::Tool }
+    }
+
     /// The repository or submodule in which git would commit for this caller.
     pub fn innermost_repo(&self) -> Result<Repo> {
         self.project.repo()?.holder_of_folder(&self.folder)
@@ -103,5 +107,21 @@ impl Origin {
     /// The CLI reads paths from the current folder, MCP and HTTP from the worktree's root.
     pub fn reads_paths_from_folder(&self) -> bool {
         matches!(self.transport, Transport::Shell)
+    }
+}
+
+#[cfg(test)]
+impl Call {
+    /// A call by a live agent with hooks, sealed from the variables and the ancestors of the test's process.
+    pub fn in_test(repo: &Repo, name: &str, transport: Transport) -> Call {
+        let home = repo.root.with_file_name("home").display().to_string();
+        let variables = crate::base::env::Variables::new([("HOME", home.as_str())]);
+        let environment = super::Environment { variables, clock: Default::default(), ancestors: Some(Vec::new()) };
+        let (project, name) = (Project::open(&repo.root, &environment).unwrap(), name.parse().unwrap());
+        let join =
+            |tx: &crate::store::Tx| agents::enrol(tx, &name, None, false).and_then(|_| agents::touch(tx, &name, None));
+        let agent = Agent { hooked: true, ..project.store().unwrap().write(join).unwrap() };
+        let origin = Origin { folder: repo.root.clone(), name: None, transport };
+        Call { project, agent, folder: repo.root.clone(), process: None, origin, owes_heartbeat: false.into() }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This layer knows no command, and does not know how a caller is traced to its agent.
 
+pub mod argument;
 mod call;
 mod environment;
 mod operation;
@@ -15,4 +16,4 @@ pub use call::{BATCH, Call, Origin, Transport};
 pub use environment::Environment;
 pub use operation::{Operation, Reply, Wait};
 pub use project::Project;
-pub use wait::{Sleep, WaitLoop, keep_trying};
+pub use wait::{Sleep, WaitLoop};

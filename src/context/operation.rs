@@ -1,6 +1,6 @@
 //! An operation is a request type that runs to a reply type. Every entry point shares both.
 
-use std::{fmt::Display, time::Duration};
+use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -41,9 +41,11 @@ pub trait Operation: Send + 'static {
     }
 }
 
-/// `Display` is what a person or a model reads. Some clients show nothing else, so it has every
-/// id and token that the next step needs. Its alternate form, `{:#}`, is for a tool's caller.
-pub trait Reply: Serialize + JsonSchema + Display + Send + 'static {
+pub trait Reply: Serialize + JsonSchema + Send + 'static {
+    /// What a person or a model reads, as `Reader::of(f)` says. Some clients show nothing else, so it has every id
+    /// and token that the next step needs.
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result;
+
     /// Exit code 3, and HTTP status 409.
     fn is_refusal(&self) -> bool {
         false
@@ -59,4 +61,17 @@ pub struct Wait {
     pub timeout: Duration,
     /// When to look again even though nothing was signalled: the next expiry, say.
     pub recheck: Duration,
+}
+
+impl Wait {
+    /// On the project's store, if there is anything to wait for.
+    pub fn when(
+        is_due: bool,
+        call: &Call,
+        topic: Option<&str>,
+        timeout: Duration,
+        recheck: Duration,
+    ) -> Result<Option<Wait>> {
+        Ok(is_due.then_some(Wait { store: call.project.store()?, topic: topic.map(str::to_owned), timeout, recheck }))
+    }
 }

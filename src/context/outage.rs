@@ -1,14 +1,10 @@
 //! Remembering that the shared store did not answer. Each hook is a process of its own, and would wait for it anew.
 
-use std::{
-    fs,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::Project;
 use crate::{
-    base::{Code, Error, Time},
+    base::{Code, Error, StateFile, Time},
     git::Repo,
 };
 
@@ -16,8 +12,9 @@ use crate::{
 const LONG_WAIT: Duration = Duration::from_secs(1);
 const PAUSE: Duration = Duration::from_secs(30);
 
-fn file(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("outage")
+/// The time of the failure, and its message.
+fn file(repo: &Repo) -> StateFile<(i64, String)> {
+    repo.state("outage")
 }
 
 /// `error` ended a wait that began at `started`.
@@ -27,14 +24,13 @@ pub fn note(project: &Project, error: &Error, started: Instant) {
         && started.elapsed() >= LONG_WAIT
         && current(project).is_none()
     {
-        fs::write(file(repo), format!("{} {}", project.environment.clock.now().0, error.message)).ok();
+        file(repo).write(&(project.environment.clock.now().0, error.message.clone())).ok();
     }
 }
 
 pub(super) fn current(project: &Project) -> Option<Error> {
-    let text = fs::read_to_string(file(project.repo().ok()?)).ok()?;
-    let (at, message) = text.split_once(' ')?;
-    let (at, now) = (Time(at.parse().ok()?), project.environment.clock.now());
+    let (at, message) = file(project.repo().ok()?).read()?;
+    let (at, now) = (Time(at), project.environment.clock.now());
     let hint = format!("It is asked again {} s after that failure.", PAUSE.as_secs());
     (at <= now && now.since(at) < PAUSE).then(|| Error::new(Code::StoreUnreachable, message, hint))
 }

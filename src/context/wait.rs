@@ -69,13 +69,3 @@ impl Call {
         Ok(last.expect("the loop takes at least one step"))
     }
 }
-
-/// For a slow operation that waits for another program, and is too far along to run again.
-pub fn keep_trying<T>(pause: Duration, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-    loop {
-        if let Some(outcome) = attempt()? {
-            return Ok(outcome);
-        }
-        std::thread::sleep(pause);
-    }
-}

@@ -1,26 +1,27 @@
 //! The record of what happened, behind `tagout log`.
 
+use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::Activity::*;
 use super::tasks;
 use crate::{
     base::{AgentName, Error, Result, Time, text},
-    store::{ToValue, Tx, args, has_words, table},
+    store::{Tx, args, has_words, table},
 };
 
 const KEPT: i64 = 20_000;
 
 /// `what` continues a sentence that starts with the agent's name. Whatever is worth logging may
 /// be what someone waits for, so this notifies waiters.
-pub fn log(tx: &Tx, agent: &AgentName, kind: &str, what: &str) -> Result<()> {
-    debug_assert!(check_kind(kind).is_ok(), "{kind} is missing from the kinds");
+pub fn log(tx: &Tx, agent: &AgentName, kind: Activity, what: &str) -> Result<()> {
     let sql = "INSERT INTO activity (at, agent, kind, text) VALUES (?1, ?2, ?3, ?4)";
-    tx.execute(sql, args![tx.now, agent, kind, text::one_line(what)])?;
+    tx.execute(sql, args![tx.now, agent, text::word(kind), text::one_line(what)])?;
     if fastrand::u8(..) == 0 {
         tx.execute("DELETE FROM activity WHERE id < (SELECT MAX(id) FROM activity) - ?1", args![KEPT])?;
     }
-    if ABOUT_TASKS.split(' ').any(|known| known == kind) {
+    if matches!(kind, Pushed | Completed | Failed | Requeued | Retried | Cancelled) {
         tx.wake(tasks::TOPIC);
     }
     tx.notify();
@@ -38,19 +39,22 @@ pub struct LogEntry {
 
 table!(LogEntry in "activity" { id, at, agent, kind, text });
 
-const STORY: &str = "prompt commit denied blocked wiped reverted restored landed not_landed switched mail asked deferred \
-    escalated taken died renamed pushed completed failed requeued retried cancelled";
-/// What every lease and every call leaves behind. The story is told without these.
-const ROUTINE: &str = "reserved released granted waiting expired stopped committed lapsed yielded joined left signaled";
+/// The kinds from `Reserved` on are what every lease and every call leaves behind. The story is told without those.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+#[rustfmt::skip]
+pub enum Activity {
+    Prompt, Commit, Denied, Blocked, Wiped, Reverted, Restored, Landed, NotLanded, Switched, Mail, Asked,
+    Deferred, Escalated, Taken, Died, Renamed, Pushed, Completed, Failed, Requeued, Retried, Cancelled,
+    Reserved, Released, Granted, Waiting, Expired, Stopped, Committed, Lapsed, Yielded, Joined, Left, Signaled,
+}
 
-const ABOUT_TASKS: &str = "pushed completed failed requeued retried cancelled";
-
-fn check_kind(kind: &str) -> Result<()> {
-    if STORY.split(' ').chain(ROUTINE.split(' ')).any(|known| known == kind) {
-        return Ok(());
-    }
-    let known = format!("{STORY} {ROUTINE}").replace(' ', ", ");
-    Err(Error::invalid(format!("the log has no kind {}", text::quote(kind)), format!("Choose from {known}.")))
+fn named(kind: &str) -> Result<Activity> {
+    Activity::from_str(kind, false).map_err(|_| {
+        let known = text::list_up_to(usize::MAX, Activity::value_variants().iter().map(text::word));
+        Error::invalid(format!("the log has no kind {}", text::quote(kind)), format!("Choose from {known}."))
+    })
 }
 
 #[derive(Clone, Default)]
@@ -67,17 +71,11 @@ pub struct Filter {
 /// Newest first, from the entry ahead of `before`.
 pub fn latest(tx: &Tx, filter: &Filter, before: i64, limit: usize) -> Result<Vec<LogEntry>> {
     let mut args = args![before, filter.since.unwrap_or_default(), filter.agent, limit].to_vec();
-    let mut kinds = Vec::new();
-    for kind in &filter.kinds {
-        check_kind(kind)?;
-        args.push(kind.to_value());
-        kinds.push(format!("?{}", args.len()));
+    let mut kinds = filter.kinds.iter().map(|kind| named(kind)).collect::<Result<Vec<_>>>()?;
+    if kinds.is_empty() {
+        kinds.extend(Activity::value_variants().iter().filter(|&&kind| !filter.only_story || kind < Reserved));
     }
-    let of_kind = match (kinds.is_empty(), filter.only_story) {
-        (false, _) => format!("kind IN ({})", kinds.join(", ")),
-        (true, true) => format!("kind NOT IN ('{}')", ROUTINE.replace(' ', "', '")),
-        (true, false) => "TRUE".to_owned(),
-    };
+    let of_kind = format!("kind IN ('{}')", kinds.iter().map(text::word).collect::<Vec<_>>().join("', '"));
     let has_words = has_words(&["agent", "kind", "text"], &filter.search, &mut args);
     tx.select(&format!("id < ?1 AND at >= ?2 AND agent = COALESCE(?3, agent) AND {of_kind} AND {has_words} ORDER BY id DESC LIMIT ?4"), &args)
 }
@@ -85,4 +83,8 @@ pub fn latest(tx: &Tx, filter: &Filter, before: i64, limit: usize) -> Result<Vec
 /// Oldest first.
 pub fn following(tx: &Tx, after: i64, limit: usize) -> Result<Vec<LogEntry>> {
     tx.select("id > ?1 ORDER BY id LIMIT ?2", args![after, limit])
+}
+
+pub fn has_committed(tx: &Tx, agent: &AgentName, since: Time) -> Result<bool> {
+    tx.exists("SELECT 1 FROM activity WHERE agent = ?1 AND kind = 'commit' AND at >= ?2", args![agent, since])
 }

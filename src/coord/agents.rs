@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::activity;
 use crate::{
     base::{AgentName, Code, Error, Result, Time, text},
+    coord::Activity,
     process::Process,
     store::{Tx, Value, args, stored_as, table},
 };
@@ -142,7 +143,7 @@ pub fn lapsed(tx: &Tx) -> Result<Vec<AgentName>> {
 pub fn enrol(tx: &Tx, name: &AgentName, parent: Option<&AgentName>, generated: bool) -> Result<()> {
     let sql = "INSERT INTO agents (name, parent, generated, joined_at, seen_at) VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO NOTHING";
     if tx.count_changes(sql, args![name, parent, generated, tx.now])? > 0 && !name.is_human() {
-        activity::log(tx, name, "joined", "joined")?;
+        activity::log(tx, name, Activity::Joined, "joined")?;
     }
     Ok(())
 }
@@ -177,6 +178,26 @@ pub(super) fn waiting(tx: &Tx) -> Result<Vec<Agent>> {
 pub fn set_task(tx: &Tx, name: &AgentName, task: &str) -> Result<()> {
     tx.notify();
     tx.execute("UPDATE agents SET task = ?2 WHERE name = ?1", args![name, task])
+}
+
+pub fn set_ttl(tx: &Tx, name: &AgentName, ttl: Option<Duration>) -> Result<()> {
+    tx.execute("UPDATE agents SET ttl = ?2 WHERE name = ?1", args![name, ttl])
+}
+
+pub fn set_parent(tx: &Tx, name: &AgentName, parent: &AgentName) -> Result<()> {
+    tx.execute("UPDATE agents SET parent = ?2 WHERE name = ?1", args![name, parent])
+}
+
+pub fn rename(tx: &Tx, from: &AgentName, to: &AgentName) -> Result<()> {
+    // A call that waits under the old name has to hear of this.
+    tx.wake(from.as_str());
+    tx.execute("UPDATE agents SET name = ?2, generated = 0 WHERE name = ?1", args![from, to])
+}
+
+pub fn take_session_of(tx: &Tx, name: &AgentName, other: &Agent) -> Result<()> {
+    let Agent { hooked, client, task, process, ancestors, .. } = other;
+    let sql = "UPDATE agents SET hooked = ?2, client = ?3, task = COALESCE(?4, task), process = ?5, parent = ?6 WHERE name = ?1";
+    tx.execute(sql, args![name, hooked, client, task, process, ancestors.first()])
 }
 
 pub fn set_stopping(tx: &Tx, name: &AgentName, stopping: bool) -> Result<()> {

@@ -1,8 +1,8 @@
 //! The table behind negotiation: one ask for each lease that a thread wants released.
 
-use super::{EndReason, Lease, Rules, Target, ThreadId, Topic, leases, notices, waiters};
+use super::{EndReason, Lease, Notice, Rules, Subject, Target, ThreadId, Topic, leases, messages, notices, waiters};
 use crate::{
-    base::{AgentName, Code, Error, LeaseId, Result, Time},
+    base::{AgentName, Code, Error, LeaseId, Result, Time, text},
     pattern::Pattern,
     store::{Tx, Value, args, table},
 };
@@ -82,14 +82,15 @@ pub fn settle(tx: &Tx, rules: &Rules, lease: LeaseId, rest: Option<&Lease>, endi
             continue;
         }
         let (outcome, why) = ending.describe();
-        close(tx, &ask, outcome)?;
+        close(tx, &ask, &text::word(outcome))?;
         let is_queued = waiters::all(tx)?.iter().any(|waiter| {
             waiter.agent == ask.requester
                 && waiter.request.targets.iter().any(|target| target.pattern() == Some(&ask.pattern))
         });
         let next = if is_queued { QUEUED } else { " Reserve it now if you still need it." };
-        let text = format!("{} no longer holds {} ({}): {why}.{next}", ask.holder, ask.pattern, ask.thread);
-        notices::notify(tx, &ask.requester, Topic::Negotiation(ask.thread), &text)?;
+        let answer = format!("{} no longer holds {} ({}): {why}.", ask.holder, ask.pattern, ask.thread);
+        let notice = Notice::new(&ask.requester, Topic::Negotiation(ask.thread), format!("{answer}{next}"));
+        notice.about(Subject::Answer(answer)).send(tx)?;
     }
     Ok(())
 }
@@ -103,9 +104,11 @@ pub fn take_answers(tx: &Tx, requester: &AgentName, targets: &[Target]) -> Resul
     let unread = "requester = ?1 AND outcome IS NOT NULL AND thread IN (SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL AND sender IS NULL)";
     for ask in select(tx, unread, args![requester])? {
         if targets.iter().any(|target| target.pattern() == Some(&ask.pattern)) {
-            for body in notices::take(tx, requester, Topic::Negotiation(ask.thread))? {
-                answers += &format!(" {}", body.trim_end_matches(QUEUED));
+            let thread = messages::after(tx, requester, Some(ask.thread), 0, usize::MAX)?;
+            if let Some(Subject::Answer(answer)) = thread.into_iter().rev().find_map(|message| message.subject) {
+                answers += &format!(" {answer}");
             }
+            notices::withdraw(tx, requester, Topic::Negotiation(ask.thread))?;
         }
     }
     Ok(answers)
@@ -139,4 +142,26 @@ pub fn is_delivered(tx: &Tx, ask: &Ask) -> Result<bool> {
 /// The leases that the open ones among these ask for.
 pub fn leases_of(tx: &Tx, asks: &[Ask]) -> Result<Vec<Lease>> {
     asks.iter().filter(|ask| ask.outcome.is_none()).filter_map(|ask| leases::find(tx, ask.lease).transpose()).collect()
+}
+
+pub fn mark_reminded(tx: &Tx, thread: ThreadId) -> Result<()> {
+    tx.execute("UPDATE asks SET reminded = 1 WHERE thread = ?1 AND reminded = 0", args![thread])
+}
+
+/// The requester's threads in which escalation has opened, and of which it has not been reminded.
+pub fn past_deadline(tx: &Tx, requester: &AgentName) -> Result<Vec<ThreadId>> {
+    let sql = "SELECT thread FROM asks WHERE requester = ?1 AND outcome IS NULL
+        GROUP BY thread HAVING MAX(escalates_at) <= ?2 AND MIN(reminded) = 0";
+    tx.column(sql, args![requester, tx.now])
+}
+
+pub fn was_made(tx: &Tx, requester: &AgentName, pattern: &Pattern) -> Result<bool> {
+    tx.exists("SELECT 1 FROM asks WHERE requester = ?1 AND pattern = ?2", args![requester, pattern])
+}
+
+/// A thread in which the requester asked for this, and has yet to read the answer.
+pub fn unread_thread(tx: &Tx, requester: &AgentName, pattern: &Pattern) -> Result<Option<ThreadId>> {
+    let sql = "SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL
+        AND thread IN (SELECT thread FROM asks WHERE requester = ?1 AND pattern = ?2)";
+    tx.value(sql, args![requester, pattern])
 }

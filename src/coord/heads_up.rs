@@ -44,7 +44,7 @@ pub fn near(tx: &Tx, agent: &AgentName, targets: &[Target]) -> Result<Vec<(RepoP
         args.extend(files.iter().map(|file| key(&file.folder()).to_value()));
         sql += &format!(" AND key IN ({})", places(args.len()).trim_start_matches("?1, "));
     }
-    tx.all(&sql, &args, |row| Ok((row.take()?, row.take()?)))
+    tx.pairs(&sql, &args)
 }
 
 /// Gives `agent` the notes left on the files that it now reserves or edits.
@@ -57,7 +57,7 @@ pub fn pass_on(tx: &Tx, agent: &AgentName, targets: &[Target], is_reached: impl 
         }
     }
     for (what, paths) in &by_text {
-        notices::notify(tx, agent, Topic::HeadsUp, &format!("Heads-up on {}: {what}", text::list(paths)))?;
+        notices::notify(tx, agent, Topic::HeadsUp, format!("Heads-up on {}: {what}", text::list(paths)))?;
     }
     Ok(())
 }

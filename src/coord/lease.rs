@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Agent, LockName};
 use crate::{
     base::{AgentName, LeaseId, RepoPath, Time, text},
+    coord::Activity,
     pattern,
     pattern::{Case, Kind, Pattern},
     process::Process,
@@ -250,17 +251,19 @@ pub enum EndReason {
 
 impl EndReason {
     /// The log's word for it, and a clause that gives the cause.
-    pub fn describe(&self) -> (&'static str, String) {
+    pub fn describe(&self) -> (Activity, String) {
         match self {
-            EndReason::Released => ("released", "it was released".into()),
-            EndReason::Expired => ("expired", "it expired".into()),
-            EndReason::Stopped => ("stopped", "the turn ended".into()),
-            EndReason::Committed => ("committed", "the work was committed".into()),
-            EndReason::Died => ("died", "the holder's process ended".into()),
-            EndReason::Lapsed => ("lapsed", "the holder was silent past its TTL".into()),
-            EndReason::Yielded => ("yielded", "it was left alone while another agent needed it".into()),
-            EndReason::Taken { by, reason } if reason.is_empty() => ("taken", format!("{by} took it away")),
-            EndReason::Taken { by, reason } => ("taken", format!("{by} took it away, saying {}", text::quote(reason))),
+            EndReason::Released => (Activity::Released, "it was released".into()),
+            EndReason::Expired => (Activity::Expired, "it expired".into()),
+            EndReason::Stopped => (Activity::Stopped, "the turn ended".into()),
+            EndReason::Committed => (Activity::Committed, "the work was committed".into()),
+            EndReason::Died => (Activity::Died, "the holder's process ended".into()),
+            EndReason::Lapsed => (Activity::Lapsed, "the holder was silent past its TTL".into()),
+            EndReason::Yielded => (Activity::Yielded, "it was left alone while another agent needed it".into()),
+            EndReason::Taken { by, reason } if reason.is_empty() => (Activity::Taken, format!("{by} took it away")),
+            EndReason::Taken { by, reason } => {
+                (Activity::Taken, format!("{by} took it away, saying {}", text::quote(reason)))
+            }
         }
     }
 

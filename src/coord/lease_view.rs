@@ -140,13 +140,7 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 10;
-        for conflict in self.conflicts.iter().take(SHOWN) {
-            writeln!(f, "  {conflict}")?;
-        }
-        if self.conflicts.len() > SHOWN {
-            writeln!(f, "  and {} more", self.conflicts.len() - SHOWN)?;
-        }
+        f.write_str(&text::rows(10, &self.conflicts))?;
         if !self.queued_ahead.is_empty() {
             let ahead = self
                 .queued_ahead

@@ -206,3 +206,7 @@ impl<'a> LeaseIndex<'a> {
 pub fn pass_to(tx: &Tx, from: &Process, to: &Process) -> Result<()> {
     tx.execute("UPDATE leases SET process = ?2 WHERE process = ?1", args![from, to])
 }
+
+pub fn exist(tx: &Tx) -> Result<bool> {
+    tx.exists("SELECT 1 FROM leases LIMIT 1", &[])
+}

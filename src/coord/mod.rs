@@ -9,6 +9,7 @@ pub mod agents;
 pub mod denials;
 
 pub mod messages;
+pub mod news;
 pub mod notices;
 
 pub mod abandoned_locks;
@@ -26,11 +27,13 @@ mod lease_tx;
 mod lease_view;
 pub mod tasks;
 
+pub use activity::Activity;
 pub use agents::Agent;
+pub use denials::Objection;
 pub use lease::{Conflict, EndReason, Lease, LeaseRequest, Rules, Target};
 pub use lease_tx::{Blocked, LeaseTx, Outcome, Outlook, PULSE, Queueing};
 pub use lease_view::{ConflictView, LeaseView, Refusal};
 pub use leases::LeaseIndex;
 pub use lock_name::LockName;
-pub use messages::{Message, ThreadId};
-pub use notices::Topic;
+pub use messages::{Message, Subject, ThreadId};
+pub use notices::{Notice, Topic};

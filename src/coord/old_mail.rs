@@ -40,9 +40,9 @@ mod tests {
             let human = AgentName::human();
             agents::enrol(tx, &human, None, false)?;
             let [read, unread, settled, open] = [(); 4].map(|()| messages::open_thread(tx).unwrap());
-            messages::insert(tx, Some(&human), &human, Some(read), messages::MAIL, "read")?;
+            messages::send(tx, &human, &human, Some(read), "read")?;
             messages::mark_delivered(tx, &mut messages::unread(tx, &human, 1)?[0], false)?;
-            messages::insert(tx, Some(&human), &human, Some(unread), messages::MAIL, "unread")?;
+            messages::send(tx, &human, &human, Some(unread), "unread")?;
             let ask = "INSERT INTO asks (thread, lease, requester, holder, pattern, reason, worktree, urgent, opened_at, escalates_at, outcome)
                        VALUES (?1, ?2, 'human', 'human', '', '', '', 0, ?3, ?3, ?4)";
             for (thread, lease, outcome) in

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Lease, LeaseTx, Target, leases};
 use crate::{
     base::{
-        AgentName, Code, Error, Result, Time,
+        AgentName, Code, Error, Reader, Result, Time, Wording,
         id::numbered_id,
         text,
         text::{PREVIEW, preview},
@@ -122,7 +122,7 @@ pub fn select(tx: &Tx, payloads: Payloads, rest: &str, args: &[Value]) -> Result
 
 fn needs_between(tx: &Tx, first: TaskId, last: TaskId) -> Result<Vec<(TaskId, TaskId)>> {
     let sql = "SELECT task, needs FROM task_needs WHERE task >= ?1 AND task <= ?2 ORDER BY needs";
-    tx.all(sql, args![first, last], |row| Ok((row.take()?, row.take()?)))
+    tx.pairs(sql, args![first, last])
 }
 
 /// Who pushed the task, if it is still being worked on.
@@ -141,7 +141,7 @@ pub fn get(tx: &Tx, payloads: Payloads, id: TaskId) -> Result<Task> {
         Error::new(
             Code::NotFound,
             format!("there is no {id}"),
-            "See the tasks with `tagout task list` (MCP: list_tasks).",
+            Wording::with_tool("See the tasks with `tagout task list`", "list_tasks"),
         )
     })
 }
@@ -202,7 +202,6 @@ pub fn end_attempt(tx: &Tx, task: &Task, error: Option<&str>, again_after: Optio
         if !blocked.is_empty() {
             news += &format!(" That blocks {}.", text::list(blocked));
         }
-        news += &format!(" `tagout task retry {}` (MCP: retry_task) gives it another go.", task.id);
     }
     tx.wake(TOPIC);
     tx.execute("UPDATE tasks SET news = ?2 WHERE id = ?1", args![task.id, news])
@@ -318,13 +317,14 @@ impl fmt::Display for Task {
 
 impl Task {
     /// What failed attempts have left in the files, and what can be done with it. Empty if nothing.
-    pub fn leftovers(&self) -> String {
+    pub fn leftovers(&self, to: Reader) -> String {
         let Some(latest) = self.left_by.last() else { return String::new() };
         let reverts = text::list(self.left_by.iter().map(|turn| format!("`tagout revert --turn {turn}`")));
         let mut text = format!(
-            "Unfinished work on {} is left uncommitted in {}, and stays out of other tasks' commits. To take it out: {reverts} (MCP: revert_agent).",
+            "Unfinished work on {} is left uncommitted in {}, and stays out of other tasks' commits. To take it out: {reverts}{}.",
             self.id,
-            text::list(&self.left_behind)
+            text::list(&self.left_behind),
+            to.tool("revert_agent")
         );
         if !self.left_uncertain.is_empty() {
             text += &format!(
@@ -339,6 +339,10 @@ impl Task {
         let all = [("input", &self.input), ("result", &self.result), ("error", &self.error)];
         all.into_iter().filter_map(|(label, payload)| Some((label, payload.as_ref()?)))
     }
+}
+
+pub fn latest_failed(tx: &Tx) -> Result<Vec<Task>> {
+    select(tx, Payloads::Previews, "status = 'failed' ORDER BY id DESC LIMIT 1000", &[])
 }
 
 #[cfg(test)]

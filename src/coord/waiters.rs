@@ -20,9 +20,11 @@ pub struct Waiter {
     pub grace: Duration,
     /// When it loses its place, unless it asks again.
     pub deadline: Time,
+    /// Nothing for one that joined the queue under an earlier format.
+    pub since: Option<Time>,
 }
 
-table!(Waiter in "waiters" { id, token, agent, first, grace, deadline } nested { request: LeaseRequest });
+table!(Waiter in "waiters" { id, token, agent, first, grace, deadline, since } nested { request: LeaseRequest });
 
 /// The request is JSON, but for its process, which has a column of its own.
 impl Columns for LeaseRequest {

@@ -6,17 +6,17 @@ use super::{scan, scan::ScanScope};
 use crate::{
     base::{RepoPath, Result, Time},
     context::Project,
+    credit::evidence::windows,
     ledger,
     ledger::{Edit, LedgerTx, Window, disk::Stat},
     pattern::Pattern,
-    store::args,
 };
 
 /// Records what agents have changed under their reservations and in commands that still run, in every worktree.
 pub fn scan_open_windows(project: &Project) -> Result<()> {
     const MOST_SCOPES: usize = 50;
-    let windows = ledger::read(project.repo()?, |tx| Window::select(tx, "TRUE", &[]))?.unwrap_or_default();
-    for (there, windows) in scan::by_worktree(project, windows)? {
+    let windows = ledger::read(project.repo()?, Window::all)?.unwrap_or_default();
+    for (there, windows) in windows::by_worktree(project, windows)? {
         let Some(there) = there else { continue };
         let mut scope: Vec<Pattern> = windows.iter().map(|window| window.cause.scope()).collect();
         if scope.len() > MOST_SCOPES {
@@ -73,7 +73,7 @@ fn with_later_names(ledger: &LedgerTx, mut paths: BTreeSet<RepoPath>) -> Result<
     let mut pending: Vec<RepoPath> = paths.iter().cloned().collect();
     while let Some(path) = pending.pop() {
         ledger.give_way()?;
-        for departure in ledger.edits("path = ?1 AND version IS NULL", args![path])? {
+        for departure in ledger.deletions_of(&path)? {
             pending
                 .extend(departure.detail.moved_to.as_ref().map(RepoPath::from).filter(|to| paths.insert(to.clone())));
         }

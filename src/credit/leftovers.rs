@@ -7,7 +7,6 @@ use crate::{
     base::{RepoPath, Result},
     context::Project,
     ledger::{self, Edit, LedgerTx, Turn, TurnId},
-    store::{Json, args},
 };
 
 #[derive(Default)]
@@ -32,11 +31,10 @@ pub fn of_task(project: &Project, task: i64) -> Result<Option<Leftovers>> {
             later.id > failed.id && later.author == failed.author && later.ended_at.is_some() && !later.is_failed
         })
     };
-    let failed: Vec<i64> =
-        attempts.iter().filter(|turn| turn.is_failed && !is_made_good(turn)).map(|turn| turn.id.0).collect();
-    let edits = LedgerTx::open(repo, |ledger| {
-        ledger.edits("turn IN (SELECT value FROM json_each(?1)) ORDER BY id", args![Json(&failed)])
-    })?;
+    let mut edits = Vec::new();
+    for turn in attempts.iter().filter(|turn| turn.is_failed && !is_made_good(turn)) {
+        edits.extend(LedgerTx::open(repo, |ledger| ledger.edits_of_turn(turn.id))?);
+    }
     let mut left = Leftovers::default();
     for there in project.worktrees()? {
         let id = there.repo()?.worktree_id()?;

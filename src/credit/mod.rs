@@ -1,10 +1,9 @@
 //! Scanning files, and deciding whose each change is.
 //!
-//! `calls`, `recording` and `reservations` open a window while an agent may be writing. `scan` compares
-//! the files with the ledger, and `attribute` decides each changed line from those windows' evidence.
-//! `sharing` reads the result, to keep agents that edit one file out of each other's lines.
-//! `work` says what of it is uncommitted, and which files result from taking or leaving some of that.
-//! `losses` keeps what is overwritten all the same.
+//! `calls`, `recording` and `reservations` open a window while an agent may be writing. `scan` finds the changed
+//! files, `evidence` gathers what the windows say of each, `attribute` decides each line, and `record` stores the
+//! edits and returns events. `losses` and `scan/notices.rs` listen to those. `sharing` keeps agents that edit one
+//! file out of each other's lines. `work` says what is uncommitted, and which files result from taking some of it.
 //!
 //! This layer reads leases and never changes who holds one. It knows no
 //! command, and not how a caller was identified.
@@ -12,10 +11,14 @@
 mod attribute;
 pub mod calls;
 pub mod commit_hooks;
+pub mod evidence;
 pub mod history;
 pub mod leftovers;
 pub mod losses;
 pub mod makers;
+mod owners;
+mod phrases;
+mod record;
 pub mod recording;
 pub mod reservations;
 pub mod scan;
@@ -24,7 +27,8 @@ pub mod turns;
 pub mod uncertain;
 pub mod uncommitted;
 pub mod work;
-pub mod written_paths;
+
+pub use attribute::Action;
 
 use crate::context::Project;
 

@@ -3,23 +3,16 @@
 use std::{
     cell::Cell,
     collections::{BTreeSet, HashMap, HashSet},
-    os::unix::fs::FileExt,
     rc::Rc,
 };
 
-use super::{
-    calls,
-    calls::notebook,
-    scan::{EndingCall, ScanScope},
-    uncertain,
-};
+use super::{calls, evidence::windows::EndingCall, scan::ScanScope, uncertain};
 use crate::{
-    base::{RepoPath, Result, Time},
+    base::{RepoPath, Result, StateFile, Time},
     context::Call,
     git::Repo,
-    ledger::{AuthorId, Authors, Cause, Credit, Edit, Evidence, Ground, Head, LedgerTx, Window, disk, disk::Stat},
+    ledger::{AuthorId, Authors, Cause, Credit, Edit, Evidence, Head, LedgerTx, Proof, Window, disk, disk::Stat},
     pattern::Pattern,
-    store::args,
 };
 
 #[derive(Default)]
@@ -40,19 +33,15 @@ pub fn note_call(call: &Call) {
     if call.agent.hooked || call.agent.is_human() {
         return;
     }
-    let Ok(file) = notebook::open(repo, &call_times(call)) else { return };
-    let mut last = [0; 8];
-    file.read_exact_at(&mut last, 8).ok();
-    file.write_all_at(&[last, Time::of_stamp(disk::stamp_now()).0.to_le_bytes()].concat(), 0).ok();
+    call_times(call, repo).update(|times| *times = [times[1], Time::of_stamp(disk::stamp_now()).0]).ok();
 }
 
-fn call_times(call: &Call) -> String {
-    format!("calls of {}", call.agent.name)
+fn call_times(call: &Call, repo: &Repo) -> StateFile<[i64; 2]> {
+    repo.passing_state(&format!("calls of {}", call.agent.name))
 }
 
 fn previous_call(call: &Call, repo: &Repo) -> Time {
-    let times = notebook::read(repo, &call_times(call)).unwrap_or_default();
-    Time(times.first_chunk().copied().map_or(0, i64::from_le_bytes))
+    Time(call_times(call, repo).update(|times| times[0]).unwrap_or(0))
 }
 
 fn key_prefix(ledger: &LedgerTx, author: AuthorId) -> String {
@@ -88,7 +77,7 @@ pub fn announce(call: &Call, scope: &[Pattern], files: &ScanScope) -> Result<Tak
 
 /// What changed under an announcement, and was not recorded, may still be the announcer's.
 fn leave_uncertain(ledger: &LedgerTx, window: &Window) -> Result<()> {
-    uncertain::review(ledger, window, |_, _| Some(Ground::Possible))
+    uncertain::review(ledger, window, |_, _| Some(Proof::Possible))
 }
 
 /// `record`. The human settles any uncertain edit, as a hand edit.
@@ -117,7 +106,7 @@ pub fn take(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> 
     files.scan_for(&call.project, endings, |ledger, endings, findings| {
         let author = Authors::enrol(ledger.tx, &call.agent.lineage())?;
         let own = Authors::load(ledger.tx)?.named(&call.agent.name);
-        let mut new = ledger.edits("id > ?1", args![last_edit.get()])?;
+        let mut new = ledger.edits_after(last_edit.get())?;
         if author.is_none() {
             // The human's word outweighs a reservation.
             for edit in new.iter_mut().filter(|edit| edit.credit.evidence == Evidence::Reservation) {
@@ -232,8 +221,7 @@ fn reopen(ledger: &LedgerTx, latest: Edit, author: AuthorId) -> Result<()> {
     let scanned = (latest.at, latest.stamp);
     let mut next = Some(latest);
     while let Some(mut edit) = next.filter(|edit| (edit.at, edit.stamp) == scanned) {
-        let by_time_alone =
-            edit.detail.claimants.iter().map(|claimant| claimant.ground).min() >= Some(Ground::Reserved);
+        let by_time_alone = edit.detail.claimants.iter().map(|claimant| claimant.proof).min() >= Some(Proof::Reserved);
         let is_guess = by_time_alone || matches!(edit.credit.evidence, Evidence::None | Evidence::Reservation);
         if !is_guess || edit.credit.author == Some(author) {
             break;

@@ -7,10 +7,11 @@ use crate::{
     base::Result,
     context::{Call, Project},
     coord::Lease,
+    credit::evidence::windows,
     ledger,
     ledger::{Authors, Cause, Credit, Edit, Evidence, LedgerTx, Window},
     pattern::Pattern,
-    store::{Tx, args},
+    store::Tx,
 };
 
 /// A replaced store numbers its leases anew, so the time of the grant is part of the key.
@@ -24,9 +25,7 @@ fn windows(project: &Project, leases: &[Lease]) -> Result<Vec<Window>> {
     if !leases.iter().any(Lease::is_reservation) {
         return Ok(Vec::new());
     }
-    let find = |tx: &Tx| {
-        leases.iter().map(|lease| Window::select(tx, "key = ?1", args![key(lease)])).collect::<Result<Vec<_>>>()
-    };
+    let find = |tx: &Tx| leases.iter().map(|lease| Window::with_key(tx, &key(lease))).collect::<Result<Vec<_>>>();
     Ok(ledger::read(repo, find)?.into_iter().flatten().flatten().collect())
 }
 
@@ -65,8 +64,7 @@ pub fn catch_up(project: &Project, leases: &[Lease]) -> Result<()> {
 /// look like the holder's work.
 pub fn note_merge(project: &Project, index: &Path) -> Result<()> {
     let repo = project.repo()?;
-    let has_windows = || ledger::read(repo, |tx| tx.exists("SELECT 1 FROM windows LIMIT 1", &[]));
-    if repo.merged_at() == 0 || has_windows()? != Some(true) {
+    if repo.merged_at() == 0 || ledger::read(repo, Window::all)?.is_none_or(|windows| windows.is_empty()) {
         return Ok(());
     }
     let files = ScanScope::of_files(repo.staged(index)?.into_iter().map(|change| change.path));
@@ -119,7 +117,7 @@ pub fn contest(ledger: &LedgerTx, call: &Call, mut edit: Edit) -> Result<()> {
 
 /// A lease may be ended from another worktree than the one that its holder works in.
 fn scan_under(project: &Project, leases: &[Lease], then: fn(&LedgerTx, &[Window]) -> Result<()>) -> Result<()> {
-    for (there, windows) in scan::by_worktree(project, windows(project, leases)?)? {
+    for (there, windows) in windows::by_worktree(project, windows(project, leases)?)? {
         ScanScope::of_windows(there.as_ref(), &windows)?
             .scan(there.as_ref().unwrap_or(project), |ledger| then(ledger, &windows))?;
     }

@@ -1,14 +1,14 @@
 //! Beginning and ending turns. Each boundary scans first, so that no edit lands on the wrong side of it.
 
-use super::{calls, scan};
+use super::calls;
 use crate::{
     base::{Code, LeaseId, Result},
     context::{Call, Project},
     coord::{Lease, Target, leases},
-    credit::scan::ScanScope,
+    credit::{evidence::windows, scan::ScanScope},
     ledger,
     ledger::{AuthorId, Authors, LedgerTx, TaskClaim, Turn, TurnKind, Window, turns},
-    store::{Json, Tx, args},
+    store::Tx,
 };
 
 /// A client's prompt has arrived. The title is empty where prompts are not recorded.
@@ -37,8 +37,7 @@ pub fn begin_task(call: &Call, title: &str, claim: TaskClaim) -> Result<()> {
 /// Call it while the lease is in force, or another process takes the task for lost.
 pub fn end_task(call: &Call, lease: LeaseId, is_failed: bool) -> Result<()> {
     calls::note_running(call)?;
-    let rest = "id = (SELECT MAX(id) FROM turns WHERE claim IS NOT NULL AND claim ->> 'lease' = ?1)";
-    for turn in ledger::read(call.project.repo()?, |tx| turns::select(tx, rest, args![lease.0]))?.unwrap_or_default() {
+    if let Some(turn) = ledger::read(call.project.repo()?, |tx| turns::of_lease(tx, lease))?.flatten() {
         end(&call.project, &turn, is_failed)?;
     }
     Ok(())
@@ -47,9 +46,8 @@ pub fn end_task(call: &Call, lease: LeaseId, is_failed: bool) -> Result<()> {
 /// The caller knows by now of any task that it has lost, so its next edits are other work.
 pub fn move_on(call: &Call) -> Result<()> {
     end_lost_tasks(&call.project)?;
-    let rest = "is_failed = 1 AND until_edit IS NULL AND author IN (SELECT id FROM authors WHERE name = ?1)";
     for turn in
-        ledger::read(call.project.repo()?, |tx| turns::select(tx, rest, args![call.agent.name]))?.unwrap_or_default()
+        ledger::read(call.project.repo()?, |tx| turns::failed_unawares(tx, &call.agent.name))?.unwrap_or_default()
     {
         end(&call.project, &turn, true)?;
     }
@@ -64,7 +62,7 @@ pub fn checkpoint(call: &Call) -> Result<()> {
 
 /// Ends the turns of tasks whose lease has ended some other way: by its time, a death or a cancel.
 pub fn end_lost_tasks(project: &Project) -> Result<()> {
-    let open = open_tasks(project)?;
+    let open = ledger::read(project.repo()?, turns::of_open_tasks)?.unwrap_or_default();
     if open.is_empty() {
         return Ok(());
     }
@@ -85,11 +83,6 @@ pub fn end_lost_tasks(project: &Project) -> Result<()> {
     Ok(())
 }
 
-fn open_tasks(project: &Project) -> Result<Vec<Turn>> {
-    let read = |tx: &Tx| turns::select(tx, "kind = 'task' AND ended_at IS NULL", &[]);
-    Ok(ledger::read(project.repo()?, read)?.unwrap_or_default())
-}
-
 fn end(project: &Project, turn: &Turn, is_failed: bool) -> Result<()> {
     catch_up(project, turn.author)?;
     LedgerTx::open(project.repo()?, |ledger| ledger.end_task_turn(turn.id, is_failed))
@@ -100,9 +93,9 @@ fn catch_up(project: &Project, author: AuthorId) -> Result<()> {
     let read = |tx: &Tx| {
         let authors = Authors::load(tx)?;
         let family = authors.name(author).map(|name| authors.family(&name)).unwrap_or_default();
-        Window::select(tx, "author IN (SELECT value FROM json_each(?1))", args![Json(&family)])
+        Ok(Vec::from_iter(Window::all(tx)?.into_iter().filter(|window| family.contains(&window.author))))
     };
-    for (there, windows) in scan::by_worktree(project, ledger::read(project.repo()?, read)?.unwrap_or_default())? {
+    for (there, windows) in windows::by_worktree(project, ledger::read(project.repo()?, read)?.unwrap_or_default())? {
         if let Some(there) = &there {
             ScanScope::of_windows(Some(there), &windows)?.scan(there, |_| Ok(()))?;
         }

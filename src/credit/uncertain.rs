@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
-use super::attribute::{Judgement, decide};
+use super::attribute::{in_the_running, winner};
 use crate::{
     base::{RepoPath, Result, text},
-    ledger::{AuthorId, Cause, Claimant, Credit, Edit, Evidence, Ground, LedgerTx, Version, Window, disk},
+    ledger::{AuthorId, Cause, Claimant, Credit, Edit, Evidence, LedgerTx, Proof, Version, Window, disk},
     weave,
     weave::words,
 };
@@ -61,11 +61,12 @@ pub fn credit_for(claimants: &[Claimant], window: impl Fn(&str) -> Option<Window
         }
         None => Credit { author: claimant.author, evidence: Evidence::Command, ..Credit::default() },
     };
-    match decide(claimants) {
-        Judgement::Nobody => Credit::default(),
-        Judgement::Certain(Claimant { author: None, .. }) => Credit::of_git(),
-        Judgement::Certain(claimant) => explained(claimant),
-        Judgement::Uncertain(candidates) => {
+    let candidates: Vec<AuthorId> = in_the_running(claimants).into_iter().flatten().collect();
+    match winner(claimants) {
+        Some(Claimant { author: None, .. }) => Credit::of_git(),
+        Some(claimant) => explained(claimant),
+        None if candidates.is_empty() => Credit::default(),
+        None => {
             let only = claimants.iter().find(|claimant| claimant.author.as_slice() == candidates);
             Credit {
                 author: None,
@@ -85,13 +86,13 @@ pub fn still_open(claimants: Vec<Claimant>, credit: &Credit) -> Vec<Claimant> {
 /// The call has run.
 pub fn confirm(ledger: &LedgerTx, window: &Window, span: Span) -> Result<()> {
     let is_edit = matches!(window.cause, Cause::Edit { .. });
-    review(ledger, window, |ground, edit| match span.started {
+    review(ledger, window, |proof, edit| match span.started {
         Some(started) if edit.stamp < started - SURELY_EARLIER => None,
         // A deletion has the time at which it was noticed, which may be long after the call's end.
-        _ if edit.version.is_none() && !Span { ended: None, ..span }.leaves_out(edit.stamp) => Some(ground),
-        _ if is_edit && ground == Ground::Described && !span.without_start().leaves_out(edit.stamp) => Some(ground),
-        _ if span.leaves_out(edit.stamp) => Some(Ground::Possible),
-        _ => Some(ground),
+        _ if edit.version.is_none() && !Span { ended: None, ..span }.leaves_out(edit.stamp) => Some(proof),
+        _ if is_edit && proof == Proof::Described && !span.without_start().leaves_out(edit.stamp) => Some(proof),
+        _ if span.leaves_out(edit.stamp) => Some(Proof::Possible),
+        _ => Some(proof),
     })
 }
 
@@ -100,9 +101,9 @@ pub fn drop_unproven(ledger: &LedgerTx, window: &Window) -> Result<()> {
     review(ledger, window, |_, _| None)
 }
 
-/// `judge` gets the ground and the edit of each claim of the window that is not firm yet.
+/// `judge` gets the proof and the edit of each claim of the window that is not firm yet.
 /// It says what the claim finally rests on, if on anything.
-pub fn review(ledger: &LedgerTx, window: &Window, judge: impl Fn(Ground, &Edit) -> Option<Ground>) -> Result<()> {
+pub fn review(ledger: &LedgerTx, window: &Window, judge: impl Fn(Proof, &Edit) -> Option<Proof>) -> Result<()> {
     let is_open = |claimant: &Claimant| claimant.window == window.key && !claimant.is_firm;
     let is_claimed = |edit: &Edit| edit.detail.claimants.iter().any(is_open);
     for edit in ledger.uncertain_edits(&window.worktree, window.state.last_edit)?.into_iter().filter(is_claimed) {
@@ -112,8 +113,8 @@ pub fn review(ledger: &LedgerTx, window: &Window, judge: impl Fn(Ground, &Edit) 
         for claimant in std::mem::take(&mut edit.detail.claimants) {
             if !is_open(&claimant) {
                 claimants.push(claimant);
-            } else if let Some(ground) = judge(claimant.ground, &edit) {
-                claimants.push(Claimant { ground, is_firm: true, ..claimant });
+            } else if let Some(proof) = judge(claimant.proof, &edit) {
+                claimants.push(Claimant { proof, is_firm: true, ..claimant });
             }
         }
         let mut credit = credit_for(&claimants, |key| {
@@ -207,8 +208,5 @@ pub fn describe(ledger: &LedgerTx, edits: &[Edit]) -> Result<String> {
             out += &format!("    {sign} {}\n", text::one_line(&text::shorten(line.to_str_lossy().trim(), 100)));
         }
     }
-    if by_path.len() > FILES_SHOWN {
-        out += &format!("  and {}\n", text::count(by_path.len() - FILES_SHOWN, "more file"));
-    }
-    Ok(out)
+    Ok(out + &text::last_row(by_path.len().saturating_sub(FILES_SHOWN)))
 }

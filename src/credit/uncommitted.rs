@@ -9,7 +9,6 @@ use crate::{
     git::{Blob, Entry, ObjectId, Repo, Staged},
     ledger::{self, AuthorId, Authors, Credit, Credits, Edit, Evidence, LedgerTx, Turn},
     pattern::{Kind, Pattern},
-    store::Tx,
     weave::{BASE, Count, EditId},
 };
 
@@ -97,7 +96,7 @@ fn protectors(authors: &Authors, credit: &Credit) -> Vec<Vec<AgentName>> {
 }
 
 pub fn is_any_recorded(repo: &Repo) -> Result<bool> {
-    Ok(ledger::read(repo, |tx| tx.exists("SELECT 1 FROM authors LIMIT 1", &[]))?.unwrap_or(false))
+    Ok(ledger::read(repo, ledger::Authors::exist)?.unwrap_or(false))
 }
 
 /// Records the files that the caller is about to commit, and says what uncommitted work the commit has. That may
@@ -115,8 +114,8 @@ pub fn carried_by_commit(call: &Call, staged: &[Staged], since: Option<i64>) -> 
     // An added file may be a deleted one renamed, and is then worth a first scan.
     let files = if staged.iter().any(|change| change.after.is_none()) { files } else { files.only_known() };
     calls::note_running(call)?;
-    let has_tasks = |tx: &Tx| tx.exists("SELECT 1 FROM turns WHERE claim IS NOT NULL LIMIT 1", &[]);
-    let has_tasks = !call.agent.is_human() && ledger::read(repo, has_tasks)? == Some(true);
+
+    let has_tasks = !call.agent.is_human() && ledger::read(repo, ledger::turns::has_tasks)? == Some(true);
     if has_tasks {
         turns::end_lost_tasks(&call.project)?;
     }

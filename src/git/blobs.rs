@@ -140,7 +140,7 @@ impl Repo {
             let paths: Vec<RepoPath> = paths.into_iter().filter(|path| *path != repo.prefix).collect();
             for paths in paths.chunks(PATHS_PER_COMMAND) {
                 let listing =
-                    repo.git().env("GIT_INDEX_FILE", &index).args(["ls-files", "-z", "--stage"]).paths(paths).run()?;
+                    repo.git().env("GIT_INDEX_FILE", &index).words("ls-files -z --stage").paths(paths).run()?;
                 found.extend(entries(&repo, &listing));
             }
         }
@@ -185,7 +185,7 @@ impl Repo {
         if id.len() != 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return None;
         }
-        let storage = self.git().args(["config", "--get", "lfs.storage"]).answer().ok()?.unwrap_or("lfs".into());
+        let storage = self.git().words("config --get lfs.storage").answer().ok()?.unwrap_or("lfs".into());
         let file = self.common_dir.join(storage).join("objects").join(&id[..2]).join(&id[2..4]).join(id);
         let is_small = file.metadata().is_ok_and(|file| file.len() <= limits::FILE_WHOLE as u64);
         std::fs::read(Some(file).filter(|_| is_small)?).ok().map(Bytes::from)
@@ -195,7 +195,7 @@ impl Repo {
     pub fn store_blob(&self, path: &RepoPath, content: &[u8], mode: FileMode) -> Result<Entry> {
         let is_literal = mode == FileMode::Symlink || content.contains_str("\r\n") && self.keeps_crlf(path)?;
         let how = if is_literal { "--no-filters".into() } else { self.path_option(path) };
-        Ok(Entry { id: self.git().args(["hash-object", "-w", "--stdin"]).arg(how).input(content).line()?, mode })
+        Ok(Entry { id: self.git().words("hash-object -w --stdin").arg(how).input(content).line()?, mode })
     }
 
     /// `git add` leaves the endings alone if the index has CRLF already and no attribute insists.

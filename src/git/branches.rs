@@ -50,17 +50,9 @@ impl Repo {
 
     /// As [`Repo::rebase`], with a merge commit.
     pub fn merge_in(&self, commit: &str, name: &str, lock: fs::File) -> Result<Option<Stopped>> {
-        let git = self.git().args([
-            "-c",
-            "rerere.enabled=false",
-            "merge",
-            "--quiet",
-            "--no-ff",
-            "--commit",
-            "--no-squash",
-            "--no-autostash",
-            "--no-verify",
-        ]);
+        let git = self
+            .git()
+            .words("-c rerere.enabled=false merge --quiet --no-ff --commit --no-squash --no-autostash --no-verify");
         self.stopped(
             &git.args(["-m", &format!("Merge {name}\n\nMade by {MARK}."), commit])
                 .env("TAGOUT_AGENT", "human")
@@ -77,7 +69,7 @@ impl Repo {
         if output.status.success() {
             return Ok(None);
         }
-        let unmerged = self.git().args(["diff", "--name-only", "-z", "--no-relative", "--diff-filter=U"]).run()?;
+        let unmerged = self.git().words("diff --name-only -z --no-relative --diff-filter=U").run()?;
         Ok(Some(Stopped {
             conflicts: fields(&unmerged).map(|path| self.prefix.join(path)).collect(),
             said: output.stderr.trim().to_str_lossy().into_owned(),
@@ -103,7 +95,7 @@ impl Repo {
     pub fn has_untouched_landing(&self) -> Result<bool> {
         let message = self.git_dir.join("MERGE_MSG");
         let said = if self.is_rebasing() {
-            self.git().args(["log", "-g", "-1", "--no-show-signature", "--format=%gs"]).run()?
+            self.git().words("log -g -1 --no-show-signature --format=%gs").run()?
         } else {
             fs::read(&message).unwrap_or_default()
         };
@@ -119,7 +111,8 @@ impl Repo {
     pub fn squash(&self, parent: &str, tip: &str) -> Result<ObjectId> {
         let log = self
             .git()
-            .args(["log", "--reverse", "--no-show-signature", "--format=%B", tip, "--not", parent, "--"])
+            .words("log --reverse --no-show-signature --format=%B")
+            .args([tip, "--not", parent, "--"])
             .run()?;
         let is_trailer = |line: &&[u8]| line.starts_with(b"Agent: ") || line.starts_with(b"Task: ");
         let (mut trailers, text): (Vec<&[u8]>, Vec<&[u8]>) = log.lines().partition(is_trailer);
@@ -138,7 +131,7 @@ impl Repo {
     /// Both sides' changes to `base`, or nothing if they conflict.
     pub fn merge_texts(&self, base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8>>> {
         let folder = tempfile::tempdir_in(self.state_dir()).context("write in", &self.state_dir())?;
-        let mut git = self.git().args(["merge-file", "--stdout", "--quiet"]);
+        let mut git = self.git().words("merge-file --stdout --quiet");
         for (name, text) in [("ours", ours), ("base", base), ("theirs", theirs)] {
             let file = folder.path().join(name);
             fs::write(&file, text).context("write", &file)?;

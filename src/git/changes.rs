@@ -82,14 +82,7 @@ impl Repo {
 
     /// With no folders, of the whole tree.
     pub(super) fn status(&self, git: Git, folders: &[RepoPath]) -> Result<Vec<RepoPath>> {
-        let status = git.args([
-            "status",
-            "--porcelain",
-            "-z",
-            "--untracked-files=all",
-            "--no-renames",
-            "--ignore-submodules=all",
-        ]);
+        let status = git.words("status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=all");
         let output = status.paths(folders).run()?;
         // A nested repository is listed as a folder.
         let paths = fields(&output).filter_map(|record| record.get(3..)).filter(|path| !path.ends_with(b"/"));
@@ -103,23 +96,19 @@ impl Repo {
 
     /// The files that are staged, or have a conflict.
     pub fn staged_paths(&self) -> Result<Vec<RepoPath>> {
-        Ok(self.listed(
-            &self.git().args(["diff", "--cached", "--no-relative", "--no-renames", "--name-only", "-z"]).run()?,
-        ))
+        Ok(self.listed(&self.git().words("diff --cached --no-relative --no-renames --name-only -z").run()?))
     }
 
     /// The files that git neither tracks nor ignores.
     pub fn untracked_paths(&self) -> Result<HashSet<RepoPath>> {
-        let untracked = |repo: &Repo| {
-            Ok(repo.listed(&repo.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).run()?))
-        };
+        let untracked =
+            |repo: &Repo| Ok(repo.listed(&repo.git().words("ls-files -z --others --exclude-standard").run()?));
         Ok(self.in_each(untracked)?.into_iter().collect())
     }
 
     /// What committing `index` would change.
     pub fn staged(&self, index: &Path) -> Result<Vec<Staged>> {
-        let output =
-            self.git().env("GIT_INDEX_FILE", index).args(["diff", "--cached", "--no-relative"]).args(RAW).run()?;
+        let output = self.git().env("GIT_INDEX_FILE", index).words("diff --cached --no-relative").args(RAW).run()?;
         Ok(raw_diff(&self.prefix, &output))
     }
 
@@ -133,10 +122,8 @@ impl Repo {
 
     /// With no `from`, all that `to` has.
     pub fn between(&self, from: Option<&str>, to: &str) -> Result<Vec<Staged>> {
-        let from = from.map_or_else(
-            || self.git().args(["hash-object", "-t", "tree", "--stdin"]).line(),
-            |from| Ok(from.to_owned()),
-        )?;
+        let from =
+            from.map_or_else(|| self.git().words("hash-object -t tree --stdin").line(), |from| Ok(from.to_owned()))?;
         Ok(raw_diff(&self.prefix, &self.git().args(["diff-tree", "-r"]).args(RAW).args([&from, to]).run()?))
     }
 
@@ -171,7 +158,7 @@ impl Repo {
         // The index is slow to read in a large repository, and matters only for a match.
         let rooted: Vec<u8> =
             own.iter().flat_map(|path| [b"./", path.below(&self.prefix).as_bytes(), b"\0"].concat()).collect();
-        let output = self.git().args(["check-ignore", "--no-index", "-z", "--stdin"]).input(rooted).search()?;
+        let output = self.git().words("check-ignore --no-index -z --stdin").input(rooted).search()?;
         let ignored: Vec<RepoPath> =
             fields(&output).map(|path| self.prefix.join(path.strip_prefix(b"./").unwrap_or(path))).collect();
         let tracked = self.entries_in_index(&self.index_file(), &ignored)?;

@@ -68,6 +68,11 @@ impl Git {
         self
     }
 
+    /// Fixed arguments, with spaces between.
+    pub fn words(self, words: &str) -> Self {
+        self.args(words.split(' '))
+    }
+
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self

@@ -45,7 +45,7 @@ impl Repo {
     pub fn commits(&self, revisions: &[&str]) -> Result<Vec<CommitFacts>> {
         const MOST: &str = "200";
         let format = "--format=%H%n%at%n%s%n%(trailers:key=Task,valueonly,unfold,separator=%x09)%n%(trailers:key=Agent,valueonly)";
-        let log = self.git().args(["log", "-z", "--no-show-signature", "--ignore-missing", "-n", MOST, format]);
+        let log = self.git().words("log -z --no-show-signature --ignore-missing -n").args([MOST, format]);
         let output = log.args(revisions).arg("--").run()?;
         let facts = |record: &[u8]| {
             let mut lines = record.lines().map(|line| line.to_str_lossy().into_owned());
@@ -96,8 +96,7 @@ impl Repo {
         let mut versions: HashMap<RepoPath, Vec<Option<Entry>>> = HashMap::new();
         for (repo, paths) in self.split(paths.iter().cloned(), |path| path)? {
             for paths in paths.chunks(PATHS_PER_COMMAND) {
-                let log =
-                    repo.git().args(["log", "--all", "--reflog", "-m", "--no-show-signature", "--format=", &since]);
+                let log = repo.git().words("log --all --reflog -m --no-show-signature --format=").arg(&since);
                 for change in raw_diff(&repo.prefix, &log.args(RAW).paths(paths).run()?) {
                     versions.entry(change.path).or_default().push(change.after);
                 }
@@ -119,13 +118,7 @@ impl Repo {
     fn latest_moves(&self) -> Result<Vec<(ObjectId, String)>> {
         const TAIL: u64 = 16 << 10;
         if self.common_dir.join("reftable").exists() {
-            let log = self.git().args([
-                "log",
-                "--walk-reflogs",
-                "--no-show-signature",
-                "--ignore-missing",
-                "-n",
-                "50",
+            let log = self.git().words("log --walk-reflogs --no-show-signature --ignore-missing -n 50").args([
                 "--format=%H %gs",
                 "HEAD",
                 "--",

@@ -77,6 +77,6 @@ impl Repo {
     pub(super) fn attributes<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>, names: &[&str]) -> Git {
         // The index is slow to read in a large repository, and the worktree has the same attributes.
         let query = self.git().env("GIT_INDEX_FILE", self.git_dir.join("tagout-no-index"));
-        query.args(["check-attr", "-z", "--stdin"]).args(names).input(self.as_input(paths))
+        query.words("check-attr -z --stdin").args(names).input(self.as_input(paths))
     }
 }

@@ -36,7 +36,8 @@ impl Repo {
     pub fn moves(&self, since: Option<&str>, head: &str) -> Result<Vec<Move>> {
         let log = self
             .git()
-            .args(["log", "--walk-reflogs", "--no-show-signature", "-n", "200", "--format=%H %gs", "HEAD", "--"])
+            .words("log --walk-reflogs --no-show-signature -n 200")
+            .args(["--format=%H %gs", "HEAD", "--"])
             .line()?;
         let entries: Vec<(&str, &str)> = log.lines().filter_map(|line| line.split_once(' ')).collect();
         let known = entries.iter().position(|(commit, _)| Some(*commit) == since);
@@ -64,8 +65,7 @@ impl Repo {
     fn moves_without_reflog(&self, since: Option<&str>, head: &str) -> Result<Vec<Move>> {
         let unknown =
             |to: &str| Move { from: since.map(str::to_owned), to: to.to_owned(), is_commit: false, is_reset: true };
-        let facts =
-            self.git().args(["log", "-n", "1", "--no-show-signature", "--format=%ct%n%P%n%B", head, "--"]).line()?;
+        let facts = self.git().words("log -n 1 --no-show-signature --format=%ct%n%P%n%B").args([head, "--"]).line()?;
         let mut facts = facts.lines();
         let made_at: i64 = facts.next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
         let parents: Vec<&str> = facts.next().unwrap_or_default().split_whitespace().collect();
@@ -98,15 +98,7 @@ impl Repo {
         if self.common_dir.join("reftable").exists() {
             let log = self
                 .git()
-                .args([
-                    "log",
-                    "--walk-reflogs",
-                    "--no-show-signature",
-                    "--ignore-missing",
-                    "--format=%H",
-                    "refs/stash",
-                    "--",
-                ])
+                .words("log --walk-reflogs --no-show-signature --ignore-missing --format=%H refs/stash --")
                 .run()?;
             return Ok(log.to_str_lossy().lines().take(MOST).map(str::to_owned).collect());
         }
@@ -123,15 +115,11 @@ impl Repo {
 
     /// Whether some commit has had this blob at this path.
     pub fn has_committed(&self, path: &RepoPath, blob: &str) -> Result<bool> {
-        let search = self.holder_of(path)?.git().args([
-            "log",
-            "--all",
-            "-n",
-            "1",
-            "--no-show-signature",
-            "--format=%H",
-            &format!("--find-object={blob}"),
-        ]);
+        let search = self
+            .holder_of(path)?
+            .git()
+            .words("log --all -n 1 --no-show-signature --format=%H")
+            .arg(&format!("--find-object={blob}"));
         Ok(!search.paths([path]).line()?.is_empty())
     }
 
@@ -260,7 +248,7 @@ impl Repo {
             let onto = self.marked(&format!("{state}/onto"))?;
             let paths = self
                 .git()
-                .args(["log", "-z", "-m", "--format=", "--name-only", "--no-renames", "--no-show-signature"])
+                .words("log -z -m --format= --name-only --no-renames --no-show-signature")
                 .args(&tips)
                 .arg("--not")
                 .args(&onto)
@@ -311,7 +299,7 @@ impl Repo {
     }
 
     fn renames(&self, command: &[&str]) -> Result<Vec<(RepoPath, RepoPath)>> {
-        let output = self.git().args(command).args(["-z", "-M", "--diff-filter=R", "--name-status", "--"]).run()?;
+        let output = self.git().args(command).words("-z -M --diff-filter=R --name-status --").run()?;
         let records: Vec<&[u8]> = fields(&output).collect();
         Ok(records.as_chunks().0.iter().map(|[_, from, to]| (self.prefix.join(from), self.prefix.join(to))).collect())
     }
@@ -326,16 +314,10 @@ impl Repo {
 
     /// Whether a commit on this branch deleted the file.
     pub fn has_deleted(&self, path: &RepoPath) -> Result<bool> {
-        let log = self.holder_of(path)?.git().args([
-            "log",
-            "-n",
-            "1",
-            "--format=%H",
-            "--no-renames",
-            "--diff-filter=D",
-            "--ignore-missing",
-            "HEAD",
-        ]);
+        let log = self
+            .holder_of(path)?
+            .git()
+            .words("log -n 1 --format=%H --no-renames --diff-filter=D --ignore-missing HEAD");
         Ok(!log.paths([path]).line()?.is_empty())
     }
 }

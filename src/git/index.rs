@@ -52,11 +52,7 @@ impl<'a> ScratchIndex<'a> {
 
     /// Stages these files as the worktree has them.
     pub fn add(&self, paths: &[RepoPath]) -> Result<()> {
-        self.git()
-            .args(["update-index", "-z", "--add", "--remove", "--stdin"])
-            .input(self.repo.as_input(paths))
-            .run()
-            .map(drop)
+        self.git().words("update-index -z --add --remove --stdin").input(self.repo.as_input(paths)).run().map(drop)
     }
 
     pub fn reset_to(&self, commit: Option<&str>) -> Result<()> {
@@ -76,7 +72,7 @@ impl<'a> ScratchIndex<'a> {
     pub fn set<'e>(&self, entries: impl Iterator<Item = (&'e RepoPath, Option<&'e Entry>)> + Clone) -> Result<()> {
         let removed = self.repo.as_input(entries.clone().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path));
         if !removed.is_empty() {
-            self.git().args(["update-index", "-z", "--force-remove", "--stdin"]).input(removed).run()?;
+            self.git().words("update-index -z --force-remove --stdin").input(removed).run()?;
         }
         let record = |(path, entry): (&RepoPath, Option<&Entry>)| {
             Some(
@@ -89,7 +85,7 @@ impl<'a> ScratchIndex<'a> {
             )
         };
         self.git()
-            .args(["update-index", "-z", "--index-info"])
+            .words("update-index -z --index-info")
             .input(entries.filter_map(record).flatten().collect::<Vec<u8>>())
             .run()
             .map(drop)
@@ -107,7 +103,7 @@ impl<'a> ScratchIndex<'a> {
     }
 
     pub fn replace_shared(self, _lock: &IndexLock) -> Result<()> {
-        self.git().args(["update-index", "-q", "--unmerged", "--refresh"]).output()?;
+        self.git().words("update-index -q --unmerged --refresh").output()?;
         fs::rename(&self.file, self.repo.index_file()).context("replace the index with", &self.file)
     }
 }

@@ -17,6 +17,8 @@ mod names;
 mod objects;
 mod paths;
 mod repo;
+#[cfg(test)]
+pub mod scratch;
 mod setup;
 mod skipped;
 mod status_cache;

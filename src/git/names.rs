@@ -10,7 +10,8 @@ impl Repo {
     pub fn resolve_commit(&self, revision: &str) -> Result<Option<ObjectId>> {
         let answer = self
             .git()
-            .args(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .words("rev-parse --quiet --verify --end-of-options")
+            .arg(&format!("{revision}^{{commit}}"))
             .answer();
         // An older git dies of `@{u}` on a branch with no upstream.
         if revision.contains("@{") { Ok(answer.unwrap_or_default()) } else { answer }
@@ -23,7 +24,7 @@ impl Repo {
         if let Some(branch) = head.trim_end().strip_prefix("ref: refs/heads/").filter(|branch| *branch != ".invalid") {
             return Ok(Some(branch.to_owned()));
         }
-        self.git().args(["symbolic-ref", "--quiet", "--short", "HEAD"]).answer()
+        self.git().words("symbolic-ref --quiet --short HEAD").answer()
     }
 
     /// The first commit of the project's main line.

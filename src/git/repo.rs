@@ -6,16 +6,18 @@ use std::{
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
+    time::Duration,
 };
 
 use bstr::ByteSlice;
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Git, ObjectId, changed_at, root_of};
 use crate::{
     base::{
-        IoContext, RepoPath, Result, env,
+        IoContext, RepoPath, Result, StateFile, env,
         file::{IfExists, write_atomically},
-        id,
+        id, state_file,
     },
     pattern::Case,
 };
@@ -132,27 +134,38 @@ impl Repo {
     }
 
     fn ask_git(folder: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
-        let output = match Git::in_folder(folder)
-            .env("LC_ALL", "C")
-            .args(["rev-parse", "--absolute-git-dir", "--show-toplevel"])
-            .run()
-        {
-            Ok(output) => output,
-            Err(error)
-                if ["not a git repository", "must be run in a work tree", "invalid gitfile"]
-                    .iter()
-                    .any(|why| error.message.contains(why)) =>
+        let output =
+            match Git::in_folder(folder).env("LC_ALL", "C").words("rev-parse --absolute-git-dir --show-toplevel").run()
             {
-                return Ok(None);
-            }
-            Err(error) => return Err(error),
-        };
+                Ok(output) => output,
+                Err(error)
+                    if ["not a git repository", "must be run in a work tree", "invalid gitfile"]
+                        .iter()
+                        .any(|why| error.message.contains(why)) =>
+                {
+                    return Ok(None);
+                }
+                Err(error) => return Err(error),
+            };
         let mut paths = output.lines().map(|line| PathBuf::from(OsStr::from_bytes(line)));
         Ok(paths.next().zip(paths.next()))
     }
 
     pub(super) fn git(&self) -> Git {
         Git::in_folder(&self.root).within(&self.prefix)
+    }
+
+    pub fn state<T: Serialize + DeserializeOwned>(&self, name: &str) -> StateFile<T> {
+        StateFile::at(self.state_dir.join(name))
+    }
+
+    /// State about a call or a session, under any name. `gc` removes what nobody has come back for.
+    pub fn passing_state<T: Serialize + DeserializeOwned>(&self, name: &str) -> StateFile<T> {
+        self.state(&format!("calls/{}", id::digest(name)))
+    }
+
+    pub fn sweep_passing_state(&self, age: Duration) {
+        state_file::sweep(&self.state_dir.join("calls"), age);
     }
 
     /// Where tagout keeps its stores.
@@ -204,7 +217,7 @@ impl Repo {
         };
         match from_files().filter(|id| is_id(id)) {
             Some(id) => Ok(Some(id)),
-            None => self.git().args(["rev-parse", "--quiet", "--verify", "HEAD"]).answer(),
+            None => self.git().words("rev-parse --quiet --verify HEAD").answer(),
         }
     }
 

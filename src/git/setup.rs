@@ -31,7 +31,7 @@ impl Repo {
 
     /// The roots of the repository's worktrees, whether or not they are still on disk.
     pub fn worktree_roots(&self) -> Result<Vec<PathBuf>> {
-        let listing = self.git().args(["worktree", "list", "--porcelain"]).run()?;
+        let listing = self.git().words("worktree list --porcelain").run()?;
         let roots = listing.lines().filter_map(|line| line.strip_prefix(b"worktree "));
         Ok(roots.map(|root| OsStr::from_bytes(root).into()).collect())
     }
@@ -48,13 +48,13 @@ impl Repo {
     }
 
     fn hooks_folder(&self, git: Git) -> Result<PathBuf> {
-        let path = git.args(["rev-parse", "--git-path", "hooks"]).run()?;
+        let path = git.words("rev-parse --git-path hooks").run()?;
         Ok(self.root.join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path))))
     }
 
     /// The files that git reads its settings from, and those that it would read if they were there.
     pub fn config_files(&self) -> Result<BTreeSet<PathBuf>> {
-        let listing = self.git().args(["config", "--list", "--show-origin", "--name-only", "-z"]).run()?;
+        let listing = self.git().words("config --list --show-origin --name-only -z").run()?;
         let origins = fields(&listing).step_by(2).filter_map(|origin| origin.strip_prefix(b"file:"));
         let mut files: BTreeSet<PathBuf> = origins.map(|file| self.root.join(OsStr::from_bytes(file))).collect();
         files.extend([self.common_dir.join("config"), self.git_dir.join("config.worktree")]);
@@ -70,7 +70,7 @@ impl Repo {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
-        let listing = self.git().args(["--literal-pathspecs", "ls-files", "-z", "--"]).args(paths).run()?;
+        let listing = self.git().words("--literal-pathspecs ls-files -z --").args(paths).run()?;
         Ok(fields(&listing).map(|name| self.root.join(OsStr::from_bytes(name))).collect())
     }
 
@@ -81,7 +81,7 @@ impl Repo {
         }
         let names: Vec<u8> =
             paths.iter().flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
-        let rules = self.git().args(["check-ignore", "--verbose", "-z", "--stdin"]).input(names).search()?;
+        let rules = self.git().words("check-ignore --verbose -z --stdin").input(names).search()?;
         let rules: Vec<&[u8]> = fields(&rules).collect();
         let mut unignored = Vec::new();
         for [source, _line, pattern, name] in rules.as_chunks().0 {

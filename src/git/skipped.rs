@@ -9,10 +9,7 @@ use super::{
     command::{PATHS_PER_COMMAND, fields},
     history::changed_at,
 };
-use crate::base::{
-    RepoPath, Result,
-    file::{IfExists, write_atomically},
-};
+use crate::base::{RepoPath, Result, StateFile};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct SkippedFiles {
@@ -50,7 +47,7 @@ impl Repo {
         for (repo, paths) in self.split(missing.iter().cloned(), |path| path)? {
             for paths in paths.chunks(PATHS_PER_COMMAND).filter(|_| repo.git_dir.join("info/sparse-checkout").exists())
             {
-                let listing = repo.git().args(["ls-files", "-z", "-t"]).paths(paths).run()?;
+                let listing = repo.git().words("ls-files -z -t").paths(paths).run()?;
                 found.extend(
                     fields(&listing).filter_map(|record| record.strip_prefix(b"S ")).map(|path| repo.prefix.join(path)),
                 );
@@ -63,13 +60,12 @@ impl Repo {
     fn own_skipped_files(&self) -> Result<SkippedFiles> {
         let Ok(index) = fs::metadata(self.index_file()) else { return Ok(SkippedFiles::default()) };
         let index = (changed_at(&index), index.len());
-        let kept = self.git_dir.join("tagout-skipped");
-        let known = fs::read(&kept).ok().and_then(|bytes| postcard::from_bytes::<SkippedFiles>(&bytes).ok());
-        if let Some(known) = known.filter(|known| known.index == index) {
+        let kept = StateFile::<SkippedFiles>::packed(self.git_dir.join("tagout-skipped"));
+        if let Some(known) = kept.read().filter(|known| known.index == index) {
             return Ok(known);
         }
         let mut found = SkippedFiles { index, ..SkippedFiles::default() };
-        for record in fields(&self.git().args(["ls-files", "-z", "-v"]).run()?) {
+        for record in fields(&self.git().words("ls-files -z -v").run()?) {
             let path = || self.prefix.join(&record[2..]);
             match record[0] {
                 b'h' => found.assumed.push(path().as_bytes().to_vec()),
@@ -78,10 +74,8 @@ impl Repo {
             }
         }
         // Without it the next call asks git again.
-        if self.is_installed()
-            && let Ok(bytes) = postcard::to_stdvec(&found)
-        {
-            write_atomically(&kept, &bytes, IfExists::Replace).ok();
+        if self.is_installed() {
+            kept.write(&found).ok();
         }
         Ok(found)
     }

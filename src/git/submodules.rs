@@ -75,7 +75,7 @@ impl Repo {
     pub fn pinned_commit(&self, submodule: &Repo) -> Result<Option<ObjectId>> {
         let mut link = std::ffi::OsString::from(":");
         link.push(submodule.prefix.below(&self.prefix).as_path());
-        self.git().args(["rev-parse", "--quiet", "--verify"]).arg(link).answer()
+        self.git().words("rev-parse --quiet --verify").arg(link).answer()
     }
 
     /// Whether `commit` is that of a submodule, which may have left this path, and has the file with this content.
@@ -192,6 +192,6 @@ impl Repo {
         }
         let mut link = std::ffi::OsString::from(format!("{commit}:"));
         link.push(submodule.prefix.below(&self.prefix).as_path());
-        Ok(self.git().args(["rev-parse", "--quiet", "--verify"]).arg(link).answer()?.or(head))
+        Ok(self.git().words("rev-parse --quiet --verify").arg(link).answer()?.or(head))
     }
 }

@@ -94,7 +94,7 @@ impl<'a> Trial<'a> {
         let add = ["-c", "core.safecrlf=false", "update-index", "-z", "--add", "--remove", "--replace", "--stdin"];
         git().args(add).input(worktree.as_input(paths)).run()?;
         let mut commit =
-            git().args(["commit-tree", "--no-gpg-sign", "-m", "trial", "-p", head, &git().arg("write-tree").line()?]);
+            git().words("commit-tree --no-gpg-sign -m trial -p").args([head, &git().arg("write-tree").line()?]);
         for role in ["AUTHOR", "COMMITTER"] {
             commit =
                 commit.env(&format!("GIT_{role}_NAME"), "tagout").env(&format!("GIT_{role}_EMAIL"), "tagout@localhost");

@@ -72,8 +72,7 @@ impl Repo {
 
     /// The ignored files that are not in an ignored folder.
     pub fn loose_ignored_files(&self) -> Result<Vec<RepoPath>> {
-        let listing =
-            self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).run()?;
+        let listing = self.git().words("ls-files -z --others --ignored --exclude-standard --directory").run()?;
         Ok(super::command::fields(&listing).filter(|name| !name.ends_with(b"/")).map(RepoPath::new).collect())
     }
 
@@ -81,7 +80,7 @@ impl Repo {
     pub fn remove_worktree(&self, worktree: &Repo, branch: &str, tip: &str) -> Result<()> {
         self.git().args(["worktree", "remove"]).arg(&worktree.root).run()?;
         if self.branch_tip(branch)?.as_deref() == Some(tip) {
-            self.git().args(["branch", "--quiet", "-D", "--", branch]).run()?;
+            self.git().words("branch --quiet -D --").arg(branch).run()?;
         }
         Ok(())
     }

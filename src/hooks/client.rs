@@ -9,9 +9,10 @@ use crate::{
     clients,
     clients::{ClientRef, Decision, Event, HookInput, payload},
     context::Environment,
+    hook_run,
+    hook_run::repeats,
     setup::wiring,
-    tools, turn,
-    turn::repeats,
+    tools,
 };
 
 pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
@@ -37,8 +38,9 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
         Err(Error::internal(format!("the hook failed: {}", message.unwrap_or("it panicked"))))
     });
     let decision = outcome.unwrap_or_else(|error| {
-        let is_installed = [payload::folder(&payload, "cwd", &folder), folder].iter().any(|it| turn::is_installed(it));
-        if is_installed { turn::failure(&error) } else { Decision::default() }
+        let is_installed =
+            [payload::folder(&payload, "cwd", &folder), folder].iter().any(|it| hook_run::is_installed(it));
+        if is_installed { hook_run::failure(&error) } else { Decision::default() }
     });
     let answer = clients::sender(client, &payload).answer(&payload, &decision);
     if !answer.is_null() {
@@ -49,7 +51,7 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
 
 fn handle(event: Event, environment: &Environment) -> Result<Decision> {
     let wiring = wiring::keep_up(&event.folder, environment);
-    let mut decision = turn::handle(event, environment, wiring.is_unguarded)?;
+    let mut decision = hook_run::handle(event, environment, wiring.is_unguarded)?;
     if let Some(warning) = wiring.warning {
         decision.warning =
             Some(format!("tagout: {warning}\n{}", decision.warning.unwrap_or_default()).trim_end().to_owned());

@@ -99,7 +99,7 @@ fn from_body(body: &[u8]) -> Result<Object> {
 fn from_query(tool: &Tool, uri: &Uri) -> Result<Object> {
     let Query(pairs) = Query::<Vec<(String, String)>>::try_from_uri(uri)
         .map_err(|cause| Error::invalid(cause.body_text(), "Write the query as name=value&name=value."))?;
-    let schema = (tool.input_schema)();
+    let schema = &tool.input_schema;
     let mut arguments = Object::new();
     for (name, text) in pairs {
         let is_text = schema["properties"][&name]["type"] == "string";

@@ -17,7 +17,7 @@ use super::{App, dashboard, failure::Failure};
 use crate::{
     base::{Code, Error, Result, limits, text::quote},
     mcp::Remote,
-    tools::optional,
+    tools::agent_named,
 };
 
 /// The one route that needs no token.
@@ -98,7 +98,7 @@ async fn check(app: &App, request: Request) -> Result<Request, Failure> {
         return Ok(Request::from_parts(parts, Body::empty()));
     }
     check_token(app, &parts)?;
-    let name = optional(text(&parts.headers, AGENT_HEADER))?;
+    let name = agent_named(text(&parts.headers, AGENT_HEADER))?;
     parts.extensions.insert(Remote { name, stopping: app.stopping.clone() });
     let Ok(body) = tokio::time::timeout(BODY_TIMEOUT, read_body(&parts.headers, body)).await else {
         let error = Error::invalid("the request's body did not arrive in 30s", "Send all of it, and check its length.");

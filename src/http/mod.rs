@@ -78,10 +78,8 @@ pub struct Serving {
     token_file: Option<String>,
 }
 
-impl Reply for Serving {}
-
-impl fmt::Display for Serving {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Serving {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Dashboard  {}", self.dashboard_url)?;
         writeln!(f, "API        {}/openapi.json", self.url)?;
         writeln!(f, "MCP        {}/mcp", self.url)?;

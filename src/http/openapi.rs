@@ -63,7 +63,7 @@ fn response(description: &str, schema: Value) -> Value {
 }
 
 fn operation(route: &Route) -> Value {
-    let mut input = (route.tool.input_schema)();
+    let mut input = route.tool.input_schema.clone();
     let reply = reference(&reply_name(route));
     let required = input.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
     let mut parameters = vec![json!({ "$ref": "#/components/parameters/Agent" })];

@@ -58,7 +58,7 @@ pub fn note_client(tx: &Tx, server: &Process, client: Option<&Process>, agent: &
 pub fn client_of_shell(environment: &Environment, tx: &Tx) -> Result<Option<AgentName>> {
     let sql = "SELECT bindings.client, agent FROM bindings JOIN agents ON name = agent
         WHERE bindings.client IS NOT NULL AND ended_at IS NULL";
-    let known: Vec<(Process, AgentName)> = tx.all(sql, &[], |row| Ok((row.take()?, row.take()?)))?;
+    let known: Vec<(Process, AgentName)> = tx.pairs(sql, &[])?;
     if known.is_empty() {
         return Ok(None);
     }

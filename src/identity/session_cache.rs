@@ -1,16 +1,10 @@
 //! Which agent each session is, in a file beside the ledger. With it, edits are still recorded
 //! while the coordination store cannot be reached, and a session keeps its name in a new store.
 
-use std::{fs, path::PathBuf, time::SystemTime};
-
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    base::{
-        AgentName, Error, Result, Time,
-        file::{IfExists, write_atomically},
-        id::digest,
-    },
+    base::{AgentName, Result, StateFile, Time, id::digest, state_file},
     clients::Session,
     context::Project,
     coord::Agent,
@@ -24,12 +18,8 @@ struct CachedAgent {
     task: Option<String>,
 }
 
-fn folder(project: &Project) -> Result<PathBuf> {
-    Ok(project.repo()?.state_dir().join("sessions"))
-}
-
-fn cached(project: &Project, session: &Session) -> Option<CachedAgent> {
-    serde_json::from_slice(&fs::read(folder(project).ok()?.join(digest(session.key()))).ok()?).ok()
+fn file(project: &Project, session: &Session) -> Result<StateFile<CachedAgent>> {
+    Ok(project.repo()?.state(&format!("sessions/{}", digest(session.key()))))
 }
 
 fn agent(CachedAgent { name, ancestors, task }: CachedAgent, session: &Session, now: Time) -> Agent {
@@ -43,18 +33,15 @@ fn agent(CachedAgent { name, ancestors, task }: CachedAgent, session: &Session, 
 }
 
 pub fn read(project: &Project, session: &Session) -> Option<Agent> {
-    cached(project, session).map(|cached| agent(cached, session, project.environment.clock.now()))
+    Some(agent(file(project, session).ok()?.read()?, session, project.environment.clock.now()))
 }
 
 /// Writes only when something has changed.
 pub fn keep(project: &Project, session: &Session, agent: &Agent) -> Result<()> {
     let current =
         CachedAgent { name: agent.name.clone(), ancestors: agent.ancestors.clone(), task: agent.task.clone() };
-    if cached(project, session).as_ref() == Some(&current) {
-        return Ok(());
-    }
-    let bytes = serde_json::to_vec(&current).map_err(Error::internal)?;
-    write_atomically(&folder(project)?.join(digest(session.key())), &bytes, IfExists::Replace)
+    let file = file(project, session)?;
+    if file.read().as_ref() == Some(&current) { Ok(()) } else { file.write(&current) }
 }
 
 /// The session's agent without the store. A new session is named here, and keeps that name later.
@@ -82,10 +69,7 @@ pub fn or_invent(project: &Project, session: &Session) -> Result<Agent> {
 
 /// Removes the cache files that have not changed within the `retention` setting.
 pub fn sweep(project: &Project) {
-    let is_old = |at: SystemTime| at.elapsed().is_ok_and(|age| age > project.settings.retention);
-    for entry in folder(project).into_iter().flat_map(fs::read_dir).flatten().flatten() {
-        if entry.metadata().and_then(|file| file.modified()).is_ok_and(is_old) {
-            fs::remove_file(entry.path()).ok();
-        }
+    if let Ok(repo) = project.repo() {
+        state_file::sweep(&repo.state_dir().join("sessions"), project.settings.retention);
     }
 }

@@ -71,6 +71,10 @@ impl Authors {
         Ok(())
     }
 
+    pub fn exist(tx: &Tx) -> Result<bool> {
+        tx.exists("SELECT 1 FROM authors LIMIT 1", &[])
+    }
+
     pub fn rename(tx: &Tx, from: &AgentName, to: &AgentName) -> Result<()> {
         tx.execute("UPDATE authors SET name = ?2 WHERE name = ?1", args![from, to])
     }

@@ -8,7 +8,7 @@ use super::AuthorId;
 /// What a claim rests on, strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ground {
+pub enum Proof {
     /// A pull, a checkout or a merge brought the lines.
     Git,
     /// The call spells out this very change.
@@ -34,7 +34,8 @@ pub struct Claimant {
     pub window: String,
     /// Nothing for git and for the human.
     pub author: Option<AuthorId>,
-    pub ground: Ground,
+    #[serde(rename = "ground")]
+    pub proof: Proof,
     /// The claim stands even if the call turns out never to have run.
     pub is_firm: bool,
 }

@@ -210,4 +210,8 @@ impl LedgerTx<'_> {
             None => self.load(version),
         }
     }
+
+    pub fn save_any(&self, content: &Option<Content>) -> Result<Option<Version>> {
+        content.as_ref().map(|content| self.save(content)).transpose()
+    }
 }

@@ -7,13 +7,10 @@ use super::{AuthorId, Claimant, LedgerTx, Version};
 use crate::{
     base::{Error, RepoPath, Result, Time, path::StoredPath},
     git::ObjectId,
-    ledger::{Content, TurnId},
-    store::{Value, args, stored_as, stored_as_json, table},
+    ledger::TurnId,
+    store::{Value, args, stored_as, stored_as_json, stored_as_word, table},
     weave::{EditId, Return, Rules, Strategy},
 };
-
-/// How many earlier states of a file are searched for lines that git may have brought.
-const MOST_SOURCES: usize = 12;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,10 +29,7 @@ pub enum Evidence {
     Rewrite,
 }
 
-stored_as!(Evidence, Text, |evidence| crate::base::text::word(evidence), |text: String| serde_json::from_value(
-    text.into()
-)
-.ok());
+stored_as_word!(Evidence);
 
 #[derive(Clone, Debug, Default)]
 pub struct Credit {
@@ -154,7 +148,7 @@ stored_as!(Rules, Int, |rules| *rules as i64, |n| [Rules::Format2, Rules::Format
 
 impl LedgerTx<'_> {
     /// `rest` is the statement from its condition on.
-    pub fn edits(&self, rest: &str, args: &[Value]) -> Result<Vec<Edit>> {
+    pub(super) fn edits(&self, rest: &str, args: &[Value]) -> Result<Vec<Edit>> {
         self.tx.select(rest, args)
     }
 
@@ -198,11 +192,6 @@ impl LedgerTx<'_> {
         Ok(edit.id)
     }
 
-    /// The uncertain edits of a worktree that are later than `after`, oldest first.
-    pub fn uncertain_edits(&self, worktree: &str, after: EditId) -> Result<Vec<Edit>> {
-        self.edits("evidence = 'uncertain' AND worktree = ?1 AND id > ?2 ORDER BY id", args![worktree, after])
-    }
-
     /// Gives a stored edit another credit, and stores its detail as it is now.
     pub fn set_credit(&self, edit: &mut Edit, credit: Credit) -> Result<()> {
         // The weave reads an agent's edit in another way than one that is nobody's.
@@ -226,61 +215,11 @@ impl LedgerTx<'_> {
     pub fn set_repeats(&self, edit: &mut Edit, repeats: Vec<EditId>) -> Result<()> {
         edit.detail.repeats = repeats;
         self.tx.execute("DELETE FROM weaves WHERE edit = ?1", args![edit.id])?;
+        self.store_detail(edit)
+    }
+
+    pub fn store_detail(&self, edit: &Edit) -> Result<()> {
         self.tx.execute("UPDATE edits SET detail = ?2 WHERE id = ?1", args![edit.id, edit.detail])
-    }
-
-    /// Whether a revert has taken this edit out of the file here, and has not been undone.
-    pub fn stands_reverted(&self, path: &RepoPath, edit: EditId) -> Result<bool> {
-        let rest = "path = ?1 AND worktree = ?2 AND id > ?3 AND evidence = 'rewrite' ORDER BY id DESC";
-        // The states that later restores went back to. What was written on top of each is undone.
-        let mut restored = Vec::new();
-        for Edit { parent, detail, .. } in self.edits(rest, args![path, self.worktree, edit])? {
-            if parent.is_some_and(|parent| restored.contains(&parent)) {
-                continue;
-            }
-            if detail.undoes.is_some_and(|undoing| undoing.edits.contains(&edit)) {
-                return Ok(true);
-            }
-            restored.extend(detail.same_as.or(detail.returns.map(|returning| returning.from)));
-        }
-        Ok(false)
-    }
-
-    /// The latest rename of a file that had this name here, and where it went.
-    pub fn last_move_from(&self, path: &RepoPath) -> Result<Option<(EditId, RepoPath)>> {
-        let rest = "path = ?1 AND worktree = ?2 AND version IS NULL AND detail ->> 'moved_to' IS NOT NULL ORDER BY id DESC LIMIT 1";
-        Ok(self
-            .edits(rest, args![path, self.worktree])?
-            .pop()
-            .and_then(|edit| Some((edit.id, edit.detail.moved_to.as_ref()?.into()))))
-    }
-
-    /// The file's latest edits in this worktree that are later than `after`, oldest first.
-    pub fn edits_since(&self, path: &RepoPath, after: EditId, most: usize) -> Result<Vec<Edit>> {
-        let mut edits = self.edits(
-            "path = ?1 AND worktree = ?2 AND id > ?3 ORDER BY id DESC LIMIT ?4",
-            args![path, self.worktree, after, most],
-        )?;
-        edits.reverse();
-        Ok(edits)
-    }
-
-    /// The file as git left it when it last stopped in a merge into `commit`.
-    pub fn merged_version(&self, path: &RepoPath, commit: Option<&str>) -> Result<Option<Content>> {
-        let rest = "path = ?1 AND worktree = ?2 AND detail ->> 'merged_onto' = ?3 ORDER BY id DESC LIMIT 1";
-        let version = self.edits(rest, args![path, self.worktree, commit])?.pop().and_then(|edit| edit.version);
-        version.map(|version| self.load(version)).transpose()
-    }
-
-    /// Each agent but `except` that has or may have edited the file, with the first such edit.
-    pub fn editors(&self, path: &RepoPath, except: Option<AuthorId>) -> Result<Vec<(AuthorId, EditId)>> {
-        let sql = "SELECT author, candidates, MIN(id) FROM edits WHERE path = ?1 AND (author IS NOT ?2 AND author IS NOT NULL OR evidence = 'uncertain') GROUP BY author, candidates";
-        let rows: Vec<(Option<AuthorId>, Vec<AuthorId>, EditId)> =
-            self.tx.all(sql, args![path, except], |row| Ok((row.take()?, row.take()?, row.take()?)))?;
-        let editors = rows.into_iter().flat_map(|(author, candidates, first)| {
-            author.into_iter().chain(candidates).map(move |editor| (editor, first))
-        });
-        Ok(editors.filter(|(editor, _)| Some(*editor) != except).collect())
     }
 
     /// The text of the file before and after a run of edits. It is empty where the file is missing or is no text.
@@ -296,28 +235,6 @@ impl LedgerTx<'_> {
             Some(parent) => self.edit(parent),
             None => Ok(None),
         }
-    }
-
-    /// The edit that last gave this file the same content, here or else in another worktree.
-    /// Content that was written later than `stamp` cannot be what a file of that time came from.
-    pub fn same_content(&self, path: &RepoPath, version: Option<Version>, stamp: i64) -> Result<Option<Edit>> {
-        let rest = "path = ?1 AND version IS ?2 AND (worktree = ?3 OR stamp <= ?4) ORDER BY id DESC LIMIT 64";
-        let mut same = self.edits(rest, args![path, version, self.worktree, stamp])?;
-        same.retain(|edit| edit.detail.moved_to.is_none());
-        Ok(same.iter().find(|edit| edit.worktree == self.worktree).or(same.first()).cloned())
-    }
-
-    /// The states at which work on this file was left: the latest in each other worktree, and
-    /// those that something other than an agent then changed. `reverted` includes a revert among those.
-    pub fn left_states(&self, path: &RepoPath, stamp: i64, reverted: bool) -> Result<Vec<Edit>> {
-        let rest = "id IN (SELECT edit FROM heads WHERE worktree IN (SELECT id FROM worktrees) AND path = ?1 AND worktree <> ?2
-                           UNION SELECT parent FROM edits WHERE path = ?1 AND (evidence IN ('none', 'git') OR evidence = 'rewrite' AND ?4))
-                    AND version IS NOT NULL AND (author IS NOT NULL OR parent IS NOT NULL OR evidence = 'uncertain') AND stamp <= ?3 ORDER BY id DESC LIMIT 200";
-        let mut states = self.edits(rest, args![path, self.worktree, stamp, reverted])?;
-        // The states that agents left come first, so that a run of hand edits cannot crowd them out.
-        states.sort_by_key(|edit| edit.credit.is_nobodys());
-        states.truncate(MOST_SOURCES);
-        Ok(states)
     }
 }
 

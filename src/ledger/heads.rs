@@ -38,9 +38,13 @@ impl LedgerTx<'_> {
         }
     }
 
+    pub fn heads_of(&self, worktree: &str) -> Result<Vec<Head>> {
+        self.heads("TRUE", args![worktree])
+    }
+
     pub fn heads_within(&self, folder: &RepoPath) -> Result<Vec<Head>> {
         if folder.is_root() {
-            return self.heads("TRUE", args![self.worktree]);
+            return self.heads_of(&self.worktree);
         }
         let mut heads =
             self.heads("path >= ?2 AND path < ?3", args![self.worktree, folder, [folder.as_bytes(), b"0"].concat()])?;

@@ -10,18 +10,20 @@ use std::{
     io,
     io::Write,
     path::PathBuf,
-    time::{Duration, Instant},
+    time::Duration,
 };
+
+use serde::{Deserialize, Serialize};
 
 use super::{
     AuthorId, Content, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk,
     disk::{Draft, Stat},
 };
 use crate::{
-    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, text},
+    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, poll, text},
     git::Repo,
     ledger,
-    store::{Durability, FileLock, Tx, Value, Writer, args, stored_as, table},
+    store::{Durability, FileLock, Tx, Writer, args, stored_as, stored_as_word, table},
     weave::EditId,
 };
 
@@ -32,16 +34,26 @@ numbered_id!(
 );
 stored_as!(UndoId, Int, |id| id.0, |n| Some(UndoId(n)));
 
-/// The kind of a write that brings a checkout up to its branch. It is git's work, and is not listed to be undone.
-pub const LANDING: &str = "landing";
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RewriteKind {
+    Revert,
+    Restore,
+    /// Something else overwrote the files.
+    Wipe,
+    /// It brings a checkout up to its branch. That is git's work, and is not listed to be undone.
+    Landing,
+}
+
+stored_as_word!(RewriteKind);
+
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// Its row is `draft` until all of it is stored, and then `pending`, `done` or `undone`.
 pub struct Rewrite {
     pub id: UndoId,
     pub worktree: String,
-    /// `revert`, `restore` or `wipe`.
-    pub kind: String,
+    pub kind: RewriteKind,
     pub author: Option<AuthorId>,
     pub summary: String,
     pub at: Time,
@@ -67,7 +79,7 @@ table!(FileWrite in "rewritten" {
 
 /// What is to be written, and how it is listed afterwards.
 pub struct WritePlan {
-    pub kind: &'static str,
+    pub kind: RewriteKind,
     pub author: Option<AuthorId>,
     pub summary: String,
     pub undoes: Option<UndoId>,
@@ -87,10 +99,6 @@ pub fn is_pending(repo: &Repo) -> bool {
     marker(repo).exists()
 }
 
-pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Rewrite>> {
-    tx.select(rest, args)
-}
-
 fn files(tx: &Tx, id: UndoId) -> Result<Vec<FileWrite>> {
     tx.select("rewrite = ?1 ORDER BY path", args![id])
 }
@@ -99,7 +107,7 @@ pub(super) fn insert(ledger: &LedgerTx, worktree: &str, plan: &WritePlan, state:
     let rewrite = Rewrite {
         id: UndoId(0),
         worktree: worktree.to_owned(),
-        kind: plan.kind.to_owned(),
+        kind: plan.kind,
         author: plan.author,
         summary: plan.summary.clone(),
         at: ledger.tx.now,
@@ -144,8 +152,8 @@ pub fn apply(repo: &Repo, plan: &WritePlan) -> Result<Applied> {
         let hint = "`tagout restore ID --into DIR` writes the saved files elsewhere.";
         return Err(Error::new(Code::LimitExceeded, message, hint));
     }
-    let turn = repo.state_dir().join("rewrite.lock");
-    let _turn = FileLock::acquire(&turn, LONGEST_WAIT).context("lock", &turn)?.ok_or_else(still_writing)?;
+    let lock = repo.state_dir().join("rewrite.lock");
+    let _lock = FileLock::acquire(&lock, LONGEST_WAIT).context("lock", &lock)?.ok_or_else(still_writing)?;
     let marked = mark(repo)?;
     marked.sync_data().context("write", &marker(repo))?;
     let outcome = journal_and_replace(repo, plan, &marked);
@@ -163,15 +171,10 @@ fn still_writing() -> Error {
 
 /// Opens the ledger once no rewrite is under way, for work that must not find one half done.
 pub fn when_idle<T>(repo: &Repo, work: impl Fn(&LedgerTx) -> Result<T>) -> Result<T> {
-    let started = Instant::now();
-    while started.elapsed() < LONGEST_WAIT {
-        // Opening the ledger finishes what a killed process left, unless another process is doing that.
-        match LedgerTx::open(repo, |ledger| if is_pending(repo) { Ok(None) } else { work(ledger).map(Some) })? {
-            Some(outcome) => return Ok(outcome),
-            None => std::thread::sleep(Duration::from_millis(50)),
-        }
-    }
-    Err(still_writing())
+    // Opening the ledger finishes what a killed process left, unless another process is doing that.
+    let attempt = || LedgerTx::open(repo, |ledger| if is_pending(repo) { Ok(None) } else { work(ledger).map(Some) });
+    poll::find(LONGEST_WAIT, Duration::from_millis(50), || attempt().transpose())
+        .unwrap_or_else(|| Err(still_writing()))
 }
 
 /// Makes and locks the marker, inside the ledger's lock so that nobody looks at it in between.
@@ -271,8 +274,11 @@ fn draft(
 fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<Applied> {
     let (mut left, count) = (Vec::new(), drafts.len());
     LedgerTx::open(repo, |ledger| {
-        let rewrite =
-            select(ledger.tx, "id = ?1", args![id])?.pop().ok_or_else(|| Error::internal("a rewrite has gone"))?;
+        let rewrite = ledger
+            .tx
+            .select::<Rewrite>("id = ?1", args![id])?
+            .pop()
+            .ok_or_else(|| Error::internal("a rewrite has gone"))?;
         let mut done = Vec::new();
         for (index, (file, draft)) in drafts.into_iter().enumerate() {
             ledger.give_way()?;
@@ -295,7 +301,7 @@ fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<
 
 /// Records a file that was replaced as an edit.
 fn record(ledger: &LedgerTx, rewrite: &Rewrite, file: &FileWrite) -> Result<()> {
-    let credit = if rewrite.kind == LANDING {
+    let credit = if rewrite.kind == RewriteKind::Landing {
         Credit::of_git()
     } else {
         Credit {
@@ -313,19 +319,24 @@ fn record(ledger: &LedgerTx, rewrite: &Rewrite, file: &FileWrite) -> Result<()> 
 /// `written` are the files that were replaced.
 fn conclude(ledger: &LedgerTx, rewrite: &Rewrite, written: &[&RepoPath]) -> Result<()> {
     let id = rewrite.id;
-    if let Some(undone) =
-        rewrite.undoes.map(|id| select(ledger.tx, "id = ?1", args![id])).transpose()?.into_iter().flatten().next()
+    if let Some(undone) = rewrite
+        .undoes
+        .map(|id| ledger.tx.select::<Rewrite>("id = ?1", args![id]))
+        .transpose()?
+        .into_iter()
+        .flatten()
+        .next()
     {
         let paths = || written.iter().copied();
         // A wipe is closed by whoever can also withdraw its alarm.
-        if undone.kind != "wipe" {
+        if undone.kind != RewriteKind::Wipe {
             ledger.mark_back(undone.id, paths())?;
         }
         if let Some(restored) = undone.undoes {
             ledger.reopen(restored, paths())?;
         }
     }
-    if rewrite.kind == LANDING {
+    if rewrite.kind == RewriteKind::Landing {
         return forget(ledger.tx, id);
     }
     ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id])
@@ -340,7 +351,7 @@ pub(super) fn finish_pending(near: &Repo, writer: &Writer) -> Result<()> {
     }
     writer.write(Durability::Process, |tx| {
         tx.execute("DELETE FROM rewrites WHERE state = 'draft'", &[])?;
-        for rewrite in select(tx, "state = 'pending'", &[])? {
+        for rewrite in tx.select::<Rewrite>("state = 'pending'", &[])? {
             match ledger::find_worktree(tx, near, &rewrite.worktree)? {
                 Some(repo) => finish(&LedgerTx::new(tx, &repo, writer)?, &rewrite)?,
                 None => forget(tx, rewrite.id)?,

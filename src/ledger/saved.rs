@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AuthorId, Detail, LedgerTx, UndoId, Version,
-    journal::{self, FileWrite, WritePlan},
+    journal::{self, FileWrite, Rewrite, WritePlan},
 };
 use crate::{
     base::{AgentName, RepoPath, Result, Time},
-    ledger::disk::Stat,
-    store::{args, stored_as_json, table},
+    ledger::{RewriteKind, disk::Stat},
+    store::{Tx, args, stored_as_json, table},
     weave::EditId,
 };
 
@@ -42,7 +42,28 @@ pub struct Told(pub BTreeSet<AgentName>);
 
 stored_as_json!(Told);
 
+/// The files whose loss somebody was told of, and that are neither back nor dismissed. Newest first, each with its
+/// entry's worktree and summary.
+pub fn open_losses(tx: &Tx, since: Time) -> Result<Vec<(UndoId, String, String, RepoPath)>> {
+    let sql = "SELECT id, worktree, summary, path FROM rewrites JOIN rewritten ON rewrite = id
+        WHERE told IS NOT NULL AND is_back = 0 AND told <> '[]' AND is_stashed = 0 AND at > ?1
+        ORDER BY id DESC LIMIT 1000";
+    tx.all(sql, args![since], |row| Ok((row.take()?, row.take()?, row.take()?, row.take()?)))
+}
+
 impl LedgerTx<'_> {
+    pub fn entry(&self, id: UndoId) -> Result<Option<Rewrite>> {
+        Ok(self.tx.select("id = ?1 AND state NOT IN ('draft', 'pending')", args![id])?.pop())
+    }
+
+    /// What can be restored here, which includes the work of removed worktrees. Newest first.
+    pub fn open_entries(&self) -> Result<Vec<Rewrite>> {
+        let rest = "state = 'done'
+            AND (worktree = ?1 OR kind = 'wipe' AND worktree IN (SELECT id FROM worktrees WHERE is_removed = 1))
+            ORDER BY id DESC";
+        self.tx.select(rest, args![self.worktree])
+    }
+
     pub fn saved_files(&self, entry: UndoId) -> Result<Vec<SavedFile>> {
         self.tx.select("rewrite = ?1 ORDER BY path", args![entry])
     }
@@ -54,10 +75,11 @@ impl LedgerTx<'_> {
         worktree: &str,
         summary: &str,
         author: Option<AuthorId>,
+        is_stashed: bool,
         files: &[SavedFile],
     ) -> Result<UndoId> {
         let plan = WritePlan {
-            kind: "wipe",
+            kind: RewriteKind::Wipe,
             author,
             summary: summary.to_owned(),
             undoes: None,
@@ -65,6 +87,7 @@ impl LedgerTx<'_> {
             contents: Vec::new(),
         };
         let entry = journal::insert(self, worktree, &plan, "done")?;
+        self.tx.execute("UPDATE rewrites SET is_stashed = ?2 WHERE id = ?1", args![entry, is_stashed])?;
         for file in files {
             self.tx.insert(&SavedFile { entry, ..file.clone() }).run()?;
         }

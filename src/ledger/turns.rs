@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{AuthorId, Cause, Edit, LedgerTx};
 use crate::{
-    base::{AgentName, Result, Time, id::numbered_id},
+    base::{AgentName, LeaseId, Result, Time, id::numbered_id},
     ledger::Window,
-    store::{Tx, Value, args, stored_as, stored_as_json, table},
+    store::{Json, Tx, args, stored_as, stored_as_json, stored_as_word, table},
     weave::EditId,
 };
 
@@ -26,9 +26,7 @@ pub enum TurnKind {
     Edits,
 }
 
-stored_as!(TurnKind, Text, |kind| serde_json::json!(kind).as_str().unwrap_or_default().to_owned(), |text: String| {
-    serde_json::from_value(text.into()).ok()
-});
+stored_as_word!(TurnKind);
 
 /// One attempt at a task of the board.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,22 +60,65 @@ pub struct Turn {
 
 table!(Turn in "turns" { id, author, kind, title, started_at, ended_at, claim, is_failed });
 
-/// `rest` is the statement from its condition on.
-pub fn select(tx: &Tx, rest: &str, args: &[Value]) -> Result<Vec<Turn>> {
-    tx.select(rest, args)
-}
-
 /// Every attempt at the task that has this number now, oldest first.
 pub fn of_task(tx: &Tx, task: i64) -> Result<Vec<Turn>> {
-    let mut turns = select(tx, "claim IS NOT NULL AND claim ->> 'task' = ?1 ORDER BY id", args![task])?;
+    let mut turns = tx.select::<Turn>("claim IS NOT NULL AND claim ->> 'task' = ?1 ORDER BY id", args![task])?;
     let latest = turns.last().and_then(|turn| turn.claim);
     turns.retain(|turn| turn.claim.zip(latest).is_some_and(|(own, latest)| own.is_same_task(&latest)));
     Ok(turns)
 }
 
+pub fn has_tasks(tx: &Tx) -> Result<bool> {
+    tx.exists("SELECT 1 FROM turns WHERE claim IS NOT NULL LIMIT 1", &[])
+}
+
+pub fn of_open_tasks(tx: &Tx) -> Result<Vec<Turn>> {
+    tx.select("kind = 'task' AND ended_at IS NULL", &[])
+}
+
+pub fn of_lease(tx: &Tx, lease: LeaseId) -> Result<Option<Turn>> {
+    Ok(tx
+        .select("id = (SELECT MAX(id) FROM turns WHERE claim IS NOT NULL AND claim ->> 'lease' = ?1)", args![lease])?
+        .pop())
+}
+
+/// Its tasks that have failed, and still take its edits.
+pub fn failed_unawares(tx: &Tx, agent: &AgentName) -> Result<Vec<Turn>> {
+    tx.select(
+        "is_failed = 1 AND until_edit IS NULL AND author IN (SELECT id FROM authors WHERE name = ?1)",
+        args![agent],
+    )
+}
+
+/// Newest first.
+pub fn latest_of(tx: &Tx, agent: &AgentName) -> Result<Vec<Turn>> {
+    tx.select("author IN (SELECT id FROM authors WHERE name = ?1) ORDER BY id DESC LIMIT 20", args![agent])
+}
+
+/// Whether it is answering a prompt or working on a task.
+pub fn is_in_one(tx: &Tx, agent: &AgentName) -> Result<bool> {
+    let sql = "SELECT 1 FROM turns WHERE kind IN ('prompt', 'task') AND ended_at IS NULL
+        AND author IN (SELECT id FROM authors WHERE name = ?1)";
+    tx.exists(sql, args![agent])
+}
+
 impl LedgerTx<'_> {
+    /// Newest first. With `authors`, only those in which one of them had a part.
+    pub fn turns_before(&self, before: i64, authors: Option<BTreeSet<AuthorId>>, most: usize) -> Result<Vec<Turn>> {
+        // A turn that only its edits made is gone once they are all credited elsewhere.
+        let rest = "id < ?1 AND (kind IN ('prompt', 'task') OR EXISTS (SELECT 1 FROM edits WHERE turn = turns.id))
+            AND (?2 OR author IN (SELECT value FROM json_each(?3))
+                OR id IN (SELECT turn FROM edits WHERE author IN (SELECT value FROM json_each(?3))))
+            ORDER BY id DESC LIMIT ?4";
+        self.tx.select(rest, args![before, authors.is_none(), Json(&authors.unwrap_or_default()), most])
+    }
+
+    pub fn commits_of_turn(&self, turn: TurnId) -> Result<Vec<String>> {
+        self.tx.column("SELECT object FROM turn_commits WHERE turn = ?1 ORDER BY rowid", args![turn])
+    }
+
     pub fn turn(&self, id: TurnId) -> Result<Option<Turn>> {
-        Ok(select(self.tx, "id = ?1", args![id])?.pop())
+        Ok(self.tx.select::<Turn>("id = ?1", args![id])?.pop())
     }
 
     /// The author's later edits belong to the new turn.
@@ -162,13 +203,13 @@ impl LedgerTx<'_> {
         if let Some(window) = self.windows_on(&edit.path)?.into_iter().rfind(is_own) {
             // The patterns of one request open their windows at the same moment.
             let rest = "author = ?1 AND kind = 'reservation' AND started_at = ?2";
-            return Ok(Some(match select(self.tx, rest, args![author, window.opened_at])?.pop() {
+            return Ok(Some(match self.tx.select::<Turn>(rest, args![author, window.opened_at])?.pop() {
                 Some(turn) => turn.id,
                 None => self.insert_turn(author, TurnKind::Reservation, &window.reason, None, window.opened_at)?,
             }));
         }
         let title = &edit.credit.reason;
-        let latest = select(self.tx, "id = (SELECT MAX(id) FROM turns WHERE author = ?1)", args![author])?.pop();
+        let latest = self.tx.select::<Turn>("id = (SELECT MAX(id) FROM turns WHERE author = ?1)", args![author])?.pop();
         match latest {
             Some(turn) if turn.kind == TurnKind::Edits && turn.ended_at.is_none() && turn.title == *title => {
                 Ok(Some(turn.id))
@@ -182,7 +223,7 @@ impl LedgerTx<'_> {
     pub fn turns_left_behind(&self, family: &BTreeSet<AuthorId>) -> Result<Vec<Turn>> {
         let rest = "is_failed = 1 AND EXISTS (SELECT 1 FROM edits WHERE turn = turns.id)";
         let mut left = Vec::new();
-        for turn in select(self.tx, rest, &[])? {
+        for turn in self.tx.select::<Turn>(rest, &[])? {
             let Some(claim) = turn.claim else { continue };
             let is_taken_up = |later: &Turn| {
                 later.id > turn.id

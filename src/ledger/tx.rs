@@ -3,7 +3,6 @@
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
-    path::PathBuf,
     sync::Arc,
 };
 
@@ -41,17 +40,6 @@ pub fn read<T>(repo: &Repo, work: impl FnOnce(&Tx) -> Result<T>) -> Result<Optio
         return Ok(None);
     }
     store.read(work).map(Some)
-}
-
-/// The worktree with this id, unless it has been removed.
-pub fn find_worktree(tx: &Tx, near: &Repo, id: &str) -> Result<Option<Repo>> {
-    if near.worktree_id()? == id {
-        return Ok(Some(near.clone()));
-    }
-    let root: Option<PathBuf> = tx.value("SELECT root FROM worktrees WHERE id = ?1", args![id])?;
-    let Some(root) = root.filter(|root| root.exists()) else { return Ok(None) };
-    let repo = Repo::discover(&root)?;
-    Ok(repo.filter(|repo| repo.common_dir == near.common_dir && repo.worktree_id().is_ok_and(|found| found == id)))
 }
 
 impl<'a> LedgerTx<'a> {

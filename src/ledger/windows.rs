@@ -10,7 +10,7 @@ use crate::{
     git::ObjectId,
     pattern,
     pattern::{Case, Pattern},
-    store::{Tx, Value, args, stored_as_json, table},
+    store::{Tx, args, stored_as_json, table},
     weave::EditId,
 };
 
@@ -85,12 +85,16 @@ fn folded(path: &RepoPath) -> RepoPath {
 }
 
 impl Window {
-    pub fn select(tx: &Tx, filter: &str, args: &[Value]) -> Result<Vec<Window>> {
-        tx.select(filter, args)
+    pub fn all(tx: &Tx) -> Result<Vec<Window>> {
+        tx.select("TRUE", &[])
+    }
+
+    pub fn with_key(tx: &Tx, key: &str) -> Result<Option<Window>> {
+        Ok(tx.select("key = ?1", args![key])?.pop())
     }
 
     pub fn with_prefix(tx: &Tx, prefix: &str) -> Result<Vec<Window>> {
-        Window::select(tx, "key >= ?1 AND key < ?2", args![prefix, format!("{prefix}{}", char::MAX)])
+        tx.select("key >= ?1 AND key < ?2", args![prefix, format!("{prefix}{}", char::MAX)])
     }
 
     /// Whether a file with this stamp had last changed before the window opened.
@@ -130,7 +134,7 @@ impl LedgerTx<'_> {
     }
 
     pub fn window(&self, key: &str) -> Result<Option<Window>> {
-        Ok(Window::select(self.tx, "key = ?1", args![key])?.pop())
+        Window::with_key(self.tx, key)
     }
 
     pub fn close_window(&self, key: &str) -> Result<()> {
@@ -143,7 +147,7 @@ impl LedgerTx<'_> {
         if let Some(known) = self.windows.borrow().get(folder) {
             return Ok(known.clone());
         }
-        let windows = Window::select(self.tx, "folder = ?1 AND worktree = ?2", args![folded(folder), self.worktree])?;
+        let windows = self.tx.select("folder = ?1 AND worktree = ?2", args![folded(folder), self.worktree])?;
         self.windows.borrow_mut().insert(folder.clone(), windows.clone());
         Ok(windows)
     }
@@ -173,7 +177,7 @@ impl LedgerTx<'_> {
             ([below.as_bytes(), b"/"].concat(), [below.as_bytes(), b"0"].concat())
         };
         let mut windows =
-            Window::select(self.tx, "folder >= ?1 AND folder < ?2 AND worktree = ?3", args![from, to, self.worktree])?;
+            self.tx.select("folder >= ?1 AND folder < ?2 AND worktree = ?3", args![from, to, self.worktree])?;
         windows.extend(self.windows_above(folder)?);
         Ok(windows)
     }

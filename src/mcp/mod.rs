@@ -233,7 +233,7 @@ fn describe(tool: &Tool) -> rmcp::model::Tool {
         .destructive(matches!(tool.effect, Effect::Destroys | Effect::RunsHooks))
         .idempotent(matches!(tool.effect, Effect::Reads | Effect::Sets))
         .open_world(tool.effect == Effect::RunsHooks);
-    rmcp::model::Tool::new(tool.name, tool.description, (tool.input_schema)())
+    rmcp::model::Tool::new(tool.name, tool.description, tool.input_schema.clone())
         .with_raw_output_schema(Arc::new((tool.output_schema)()))
         .with_annotations(annotations)
 }

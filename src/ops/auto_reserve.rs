@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    base::{RepoPath, Result, text},
+    base::{Reader, RepoPath, Result, Wording, text},
     context::{Call, Operation, Reply, Wait},
     coord::{
-        Blocked, Conflict, ConflictView, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Outlook, Queueing, Refusal,
-        Target, heads_up,
+        Blocked, Conflict, ConflictView, Lease, LeaseIndex, LeaseRequest, LeaseTx, Objection, Outcome, Outlook,
+        Queueing, Refusal, Target, heads_up,
     },
     pattern::Pattern,
     settings::Mode,
@@ -33,7 +33,8 @@ pub struct AutoReserve {
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct AutoReserved {
-    pub objection: Option<String>,
+    #[serde(skip)]
+    pub objection: Option<Objection>,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub recheck: Duration,
@@ -97,12 +98,7 @@ impl Operation for AutoReserve {
         let settings = &call.project.settings;
         let waits = reply.objection.is_some() && settings.mode == Mode::Enforce;
         let timeout = settings.wait.min(LONGEST_WAIT);
-        Ok(waits.then_some(Wait {
-            store: call.project.store()?,
-            topic: Some(call.agent.name.to_string()),
-            timeout,
-            recheck: reply.recheck,
-        }))
+        Wait::when(waits, call, Some(call.agent.name.as_str()), timeout, reply.recheck)
     }
 }
 
@@ -136,7 +132,7 @@ impl AutoReserve {
         tx.acquire(&call.agent, &wanted, queueing)
     }
 
-    fn objection(&self, refusal: &Refusal) -> String {
+    fn objection(&self, refusal: &Refusal) -> Objection {
         let held = refusal.conflicts.iter().find_map(|conflict| conflict.example_path.as_ref());
         let path = held.unwrap_or(&self.paths[0]).to_string();
         let place = match refusal.queue_position {
@@ -144,19 +140,23 @@ impl AutoReserve {
             None => String::new(),
         };
         let word = text::path_word(&path);
-        format!(
-            "{path} is not free:\n{refusal}{place}Do not write it another way. Work on something else and try again, \
-             wait with `tagout reserve {word} --wait 5m` (MCP: reserve_files), or ask for it with \
-             `tagout negotiate {word} --reason WHY` (MCP: negotiate_release). Read it again before you edit it."
-        )
+        let advice = Wording::new(|to| {
+            format!(
+                "{place}Do not write it another way. Work on something else and try again, \
+                 wait with `tagout reserve {word} --wait 5m`{}, or ask for it with \
+                 `tagout negotiate {word} --reason WHY`{}. Read it again before you edit it.",
+                to.tool("reserve_files"),
+                to.tool("negotiate_release")
+            )
+        });
+        Objection::new(format!("{path} is not free"), advice).showing(refusal.to_string())
     }
 }
 
-impl Reply for AutoReserved {}
-
-impl fmt::Display for AutoReserved {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for text in self.objection.iter().chain(&self.notes) {
+impl Reply for AutoReserved {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let objection = self.objection.as_ref().map(|objection| objection.to(Reader::of(f)));
+        for text in objection.iter().chain(&self.notes) {
             writeln!(f, "{text}")?;
         }
         Ok(())

@@ -155,8 +155,6 @@ fn within(mut hunks: Vec<Hunk>, lines: &RangeInclusive<usize>) -> Result<Vec<Hun
     Ok(hunks)
 }
 
-impl Reply for Blamed {}
-
 impl Hunk {
     /// The turn with its title, and the reason where that says more.
     fn why(&self) -> String {
@@ -180,8 +178,8 @@ impl Hunk {
     }
 }
 
-impl fmt::Display for Blamed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Blamed {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = self.hunks.iter().map(|hunk| hunk.label().chars().count()).max().unwrap_or(0);
         let digits = self.hunks.last().map_or(1, |last| (last.start + last.lines - 1).to_string().len());
 
@@ -222,6 +220,6 @@ impl fmt::Display for Blamed {
         for (entry, lines) in legend {
             writeln!(f, "{entry} (at {})", lines.join(", "))?;
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }

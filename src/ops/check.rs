@@ -1,27 +1,30 @@
 //! Looking at leases without taking any: `check` and the caller's own list.
 
-use crate::coord::LeaseTx;
-use crate::store::Tx;
 use std::{ffi::OsString, fmt};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{
         AgentName, Result,
         page::{Cut, Page},
     },
-    context::{Call, Operation, Reply, patterns},
-    coord::{ConflictView, LeaseRequest, LeaseView, Outcome, Outlook, Refusal, Target, leases},
+    context::{Call, Operation, Reply, argument::Words, patterns},
+    coord::{ConflictView, LeaseRequest, LeaseTx, LeaseView, Outcome, Outlook, Refusal, Target, leases},
     ops::{
         locks::{self, Scope},
         worktrees,
     },
+    store::Tx,
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Check {
+    /// Files, folders or globs
+    #[serde(with = "Words")]
     pub patterns: Vec<OsString>,
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -77,12 +80,11 @@ impl Reply for Checked {
     fn is_refusal(&self) -> bool {
         !self.free
     }
-}
 
-impl fmt::Display for Checked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", if self.free { "Free: no other agent is in the way." } else { "Not free:" })?;
-        write!(f, "{}{}", self.refusal, self.cut)?;
+        write!(f, "{}", self.refusal)?;
+        self.cut.show(f)?;
         for note in &self.notes {
             writeln!(f, "{note}")?;
         }
@@ -90,7 +92,9 @@ impl fmt::Display for Checked {
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct MyReservations {
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -124,14 +128,12 @@ impl Operation for MyReservations {
     }
 }
 
-impl Reply for Held {}
-
-impl fmt::Display for Held {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Held {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "You are {} and hold{}", self.agent, if self.reservations.is_empty() { " nothing." } else { ":" })?;
         for OwnLease { lease, scope } in &self.reservations {
             writeln!(f, "  {lease}{}", if *scope == Scope::Host { " (host-wide)" } else { "" })?;
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     blame::{Blame, Blamed},
@@ -19,12 +19,15 @@ use crate::{
         page::{Cut, Page},
         text,
     },
-    context::{Call, Operation, Reply},
+    context::{
+        Call, Operation, Reply,
+        argument::{Moment, Optional},
+    },
     coord::agents,
     credit::history,
-    ledger::{Authors, Edit, LedgerTx},
+    ledger::{Authors, Edit, Evidence, LedgerTx},
     ops::{turns::TurnView, worktrees::places},
-    store::{Tx, args},
+    store::Tx,
     weave::EditId,
 };
 
@@ -32,14 +35,21 @@ const FILES_LISTED: usize = 100;
 const REASONS_LISTED: usize = 5;
 const TURNS_LISTED: usize = 10;
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Contributions {
-    /// With its sub-agents.
+    /// Only this agent's
+    #[serde(default, with = "Optional")]
     pub author: Option<AgentName>,
+    /// Such as 2h
+    #[serde(default, with = "Moment")]
     pub since: Option<Time>,
-    /// Text to find in a task, a reason or a path, in any case.
+    /// In a task, reason or path
+    #[serde(default, with = "Optional")]
     pub grep: Option<String>,
-    /// Give this file's blame instead.
+    /// Give this file's blame
+    #[serde(default, with = "Optional")]
     pub path: Option<OsString>,
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -121,10 +131,8 @@ impl Contributions {
         let family = self.author.as_ref().map(|author| authors.family(author));
         let needle = self.grep.as_deref().map(str::to_lowercase);
         let mut by_agent: BTreeMap<AgentName, Vec<Edit>> = BTreeMap::new();
-        for edit in ledger.edits(
-            "(author IS NOT NULL OR evidence = 'uncertain') AND evidence <> 'rewrite' AND at >= ?1 ORDER BY id",
-            args![self.since.unwrap_or_default()],
-        )? {
+        let edits = ledger.agents_edits(self.since.unwrap_or_default())?;
+        for edit in edits.into_iter().filter(|edit| edit.credit.evidence != Evidence::Rewrite) {
             let has = |needle: &String| {
                 [&edit.credit.task, &edit.credit.reason, &edit.path.to_string()]
                     .iter()
@@ -263,13 +271,11 @@ impl Operation for Contributions {
     }
 }
 
-impl Reply for Work {}
-
-impl fmt::Display for Work {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Work {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 20;
         let (contributions, cut) = match &self.0 {
-            Listing::File(blamed) => return blamed.fmt(f),
+            Listing::File(blamed) => return blamed.show(f),
             Listing::Agents { contributions, cut } => (contributions, cut),
         };
         if contributions.is_empty() {
@@ -300,13 +306,11 @@ impl fmt::Display for Work {
                     uncertain(file.uncertain_lines)
                 )?;
             }
-            if work.file_count > SHOWN {
-                writeln!(f, "  and {} more", text::count(work.file_count - SHOWN, "file"))?;
-            }
+            f.write_str(&text::last_row(work.file_count.saturating_sub(SHOWN)))?;
             for turn in work.turns.iter().filter(|turn| turn.file_count > 0) {
                 writeln!(f, "  {turn}")?;
             }
         }
-        cut.fmt(f)
+        cut.show(f)
     }
 }

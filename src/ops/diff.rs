@@ -4,23 +4,36 @@ use std::fmt;
 
 use bstr::ByteSlice;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{patch, patch::FileChange, revert::subject::Subject};
 use crate::{
     base::{AgentName, Result, Time},
-    context::{Call, Operation, Reply},
+    context::{
+        Call, Operation, Reply,
+        argument::{Moment, Optional},
+    },
     credit::work::Selection,
     ops::{TurnChoice, worktrees::Place},
     weave::{ConflictKind, Strategy},
 };
 
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Diff {
-    /// The caller without one.
+    /// Whose work
+    #[serde(rename = "author", with = "Optional")]
     pub agent: Option<AgentName>,
+    /// A turn's or a task's id, or last
+    #[serde(with = "Optional")]
     pub turn: Option<TurnChoice>,
+    /// How long ago, such as 2h, or a time
+    #[serde(with = "Moment")]
     pub since: Option<Time>,
+    /// The same
+    #[serde(with = "Moment")]
     pub until: Option<Time>,
+    /// Also the edits that may be the agent's
     pub include_uncertain: bool,
 }
 
@@ -86,10 +99,8 @@ impl Operation for Diff {
     }
 }
 
-impl Reply for Patch {}
-
-impl fmt::Display for Patch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Patch {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.patch.replace("\r\n", "\n"))
     }
 }

@@ -87,7 +87,8 @@ impl Operation for Export {
             )
         })?;
         history::scan_open_windows(&call.project)?;
-        let edits = LedgerTx::open(repo, |ledger| ledger.edits("author IS NOT NULL ORDER BY id", &[]))?;
+        let mut edits = LedgerTx::open(repo, |ledger| ledger.agents_edits(Default::default()))?;
+        edits.retain(|edit| edit.credit.author.is_some());
         let paths = Vec::from_iter(history::scan_files_of(&call.project, &edits)?);
         let committed = repo.files_in_commit(Some(&commit), &paths)?;
         let (files, now) = LedgerTx::open(repo, |ledger| {
@@ -118,10 +119,8 @@ impl Operation for Export {
     }
 }
 
-impl Reply for Trace {}
-
-impl fmt::Display for Trace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Trace {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{:#}", json!(self.0))
     }
 }

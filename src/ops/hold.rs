@@ -6,7 +6,7 @@ use crate::{
     base::{RepoPath, Result, id},
     context::Call,
     coord::{ConflictView, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Outlook, Queueing, Target},
-    credit::{calls::CallKey, sharing::turns},
+    credit::{evidence::CallKey, sharing::write_lock},
     pattern::Pattern,
     process::Process,
     store::Tx,
@@ -82,8 +82,8 @@ pub fn during<T>(
 
 fn in_turn<T>(call: &Call, paths: &[RepoPath], work: impl FnOnce() -> Result<T>) -> Result<T> {
     let (key, repo) = (CallKey::of_run(&id::random()), call.project.repo()?);
-    let outcome = turns::take(repo, &key, paths, turns::Holder::Edit).and_then(|()| work());
-    turns::give_back(repo, &key, paths);
+    let outcome = write_lock::take(repo, &key, paths, write_lock::Holder::Edit).and_then(|()| work());
+    write_lock::give_back(repo, &key, paths);
     outcome
 }
 

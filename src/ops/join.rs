@@ -3,25 +3,35 @@
 use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{WhoAmI, whoami::Identity};
 use crate::{
     base::{AgentName, Code, Error, Result, limits},
-    context::{Call, Operation, Origin, Reply, Transport},
-    coord::{Agent, LeaseTx, activity, agents},
+    context::{
+        Call, Operation, Origin, Reply, Transport,
+        argument::{Optional, Seconds},
+    },
+    coord::{Activity, Agent, LeaseTx, activity, agents},
     identity,
     identity::{bindings, session, shared_names},
     ledger::{Authors, LedgerTx},
     process::Process,
-    store::{Tx, args},
+    store::Tx,
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Join {
+    /// Yours from now on
+    #[serde(default, with = "Optional")]
     pub name: Option<AgentName>,
+    /// What you work on
     pub task: Option<String>,
+    /// Silence that ends your leases
+    #[serde(default, rename = "ttl_seconds", with = "Seconds")]
     pub ttl: Option<Duration>,
-    /// Become this agent's sub-agent.
+    /// The agent that started you
+    #[serde(default, with = "Optional")]
     pub parent: Option<AgentName>,
 }
 
@@ -33,10 +43,8 @@ pub struct Joined {
     pub notes: Vec<String>,
 }
 
-impl Reply for Joined {}
-
-impl fmt::Display for Joined {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Joined {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "You are {}.", self.identity.agent)?;
         for note in &self.notes {
             writeln!(f, "{note}")?;
@@ -75,7 +83,7 @@ impl Operation for Join {
                 adopt(call, tx, &name, parent)?;
             }
             if let Some(ttl) = self.ttl {
-                tx.execute("UPDATE agents SET ttl = ?2 WHERE name = ?1", args![name, ttl])?;
+                agents::set_ttl(tx, &name, Some(ttl))?;
             }
             Ok((agents::touch(tx, &name, process.as_ref())?, renamed))
         })?;
@@ -117,9 +125,7 @@ impl Join {
         }
         let is_free = agents::find(tx, &name)?.is_none();
         if is_free {
-            // A call that waits under the old name has to hear of this.
-            tx.wake(current.name.as_str());
-            tx.execute("UPDATE agents SET name = ?2, generated = 0 WHERE name = ?1", args![current.name, name])?;
+            agents::rename(tx, &current.name, &name)?;
         }
         let name = shared_names::claim_name(&call.project, tx, &name)?;
         if name == current.name {
@@ -128,7 +134,7 @@ impl Join {
         if !is_free {
             merge(tx, current, &name, is_session)?;
         }
-        activity::log(tx, &name, "renamed", &format!("was {} until now", current.name))?;
+        activity::log(tx, &name, Activity::Renamed, &format!("was {} until now", current.name))?;
         Ok((name, true))
     }
 }
@@ -148,7 +154,7 @@ fn adopt(call: &Call, tx: &Tx, name: &AgentName, parent: &AgentName) -> Result<(
             "Choose another name.",
         ));
     }
-    tx.execute("UPDATE agents SET parent = ?2 WHERE name = ?1", args![name, parent.name])
+    agents::set_parent(tx, name, &parent.name)
 }
 
 /// A variable outranks a shell's name, and would silently undo the join.
@@ -177,12 +183,7 @@ fn merge(tx: &Tx, current: &Agent, name: &AgentName, is_session: bool) -> Result
         session::unbind(tx, name)?;
     }
     agents::merge_into(tx, &current.name, name)?;
-    let Agent { hooked, client, task, process, ancestors, .. } = current;
-    tx.execute(
-        "UPDATE agents SET hooked = ?2, client = ?3, task = COALESCE(?4, task), process = ?5, parent = ?6 WHERE name = ?1",
-        args![name, hooked, client, task, process, ancestors.first()],
-    )?;
-    Ok(())
+    agents::take_session_of(tx, name, current)
 }
 
 /// Makes the caller's shell or connection stand for `name`.

@@ -21,10 +21,8 @@ pub struct Left {
     pub released: Vec<LeaseView>,
 }
 
-impl Reply for Left {}
-
-impl fmt::Display for Left {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Left {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} left and released {}. Its edits stay.", self.agent, text::count(self.released.len(), "lease"))
     }
 }

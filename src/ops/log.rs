@@ -52,10 +52,8 @@ impl Operation for Log {
     }
 }
 
-impl Reply for Entries {}
-
-impl fmt::Display for Entries {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Entries {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.entries.is_empty() {
             return writeln!(
                 f,
@@ -65,6 +63,6 @@ impl fmt::Display for Entries {
         for entry in &self.entries {
             writeln!(f, "{}  {} {}", entry.at.shown(), entry.agent, entry.text)?;
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }

@@ -28,6 +28,8 @@ mod settle;
 pub mod shared_history;
 pub mod status;
 mod stop;
+#[cfg(test)]
+mod tests;
 mod turns;
 mod whoami;
 pub mod worktrees;

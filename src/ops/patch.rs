@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    base::{FileMode, RepoPath},
+    base::{FileMode, RepoPath, text},
     ledger::Content,
     weave,
 };
@@ -126,9 +126,7 @@ impl FileChange {
             let size = if *is_whole { "the whole file".to_owned() } else { format!("+{added} -{removed}") };
             writeln!(f, "  {action} {path}{to} ({size})")?;
         }
-        if files.len() > SHOWN {
-            writeln!(f, "  and {} more", files.len() - SHOWN)?;
-        }
+        f.write_str(&text::last_row(files.len().saturating_sub(SHOWN)))?;
         for diff in files.iter().filter_map(|file| file.diff.as_ref()) {
             f.write_str(&diff.replace("\r\n", "\n"))?;
         }

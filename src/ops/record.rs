@@ -3,20 +3,25 @@
 use std::{ffi::OsString, fmt};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{AgentName, RepoPath, Result, limits, limits::REASON, text},
-    context::{Call, Operation, Reply, patterns},
+    context::{Call, Operation, Reply, argument::Words, patterns},
     credit::{calls, recording, scan::ScanScope},
     ledger::LedgerTx,
     pattern::Pattern,
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Record {
+    /// Files, folders or globs
+    #[serde(with = "Words")]
     pub paths: Vec<OsString>,
-    /// Only record what has changed so far, ahead of an edit.
+    /// Call so ahead of the edit
+    #[serde(default)]
     pub before: bool,
+    #[serde(skip)]
     pub reason: Option<String>,
 }
 
@@ -90,10 +95,8 @@ impl Operation for Record {
     }
 }
 
-impl Reply for Recorded {}
-
-impl fmt::Display for Recorded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Recorded {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let whose = self.agent.as_ref().map_or("hand edits".to_owned(), |agent| format!("{agent}'s"));
         if self.before {
             writeln!(f, "Noted what had changed so far. Run `tagout record` again after your edit.")?;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::leasing;
 use crate::{
-    base::{Code, Error, LeaseId, Result, text},
+    base::{Code, Error, LeaseId, Result, Wording, text},
     context::{Call, Operation, Reply, patterns},
     coord::{Agent, EndReason, Lease, LeaseIndex, LeaseView, Target, agents, leases, waiters, waiters::Waiter},
     pattern::Pattern,
@@ -160,10 +160,9 @@ fn overlapping(call: &Call, tx: &Tx, index: &mut LeaseIndex, pattern: &Pattern) 
 }
 
 fn not_yours(lease: &Lease) -> Error {
-    let hint = format!(
-        "Ask for it with `tagout negotiate` (MCP: negotiate_release). The human can end it with `tagout release --force {}`.",
-        lease.id
-    );
+    let force = format!("The human can end it with `tagout release --force {}`.", lease.id);
+    let hint =
+        Wording::new(|to| format!("Ask for it with `tagout negotiate`{}. {force}", to.tool("negotiate_release")));
     Error::new(Code::NotYours, format!("{} is held by {}, not by you", lease.target, lease.agent), hint)
 }
 
@@ -176,7 +175,10 @@ impl Operation for Release {
             LeaseSelection::Some { ids, patterns } if ids.is_empty() && patterns.is_empty() => {
                 return Err(Error::invalid(
                     "nothing was named to release",
-                    "Give patterns or reservation ids, or release everything with --all (MCP: release_all).",
+                    Wording::with_tool(
+                        "Give patterns or reservation ids, or release everything with `tagout release --all`",
+                        "release_all",
+                    ),
                 ));
             }
             LeaseSelection::Some { patterns, .. } => patterns::resolve_all(call, patterns)?,
@@ -213,10 +215,8 @@ impl Operation for Release {
     }
 }
 
-impl Reply for Released {}
-
-impl fmt::Display for Released {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Released {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.released.is_empty() {
             writeln!(f, "Released {}.", text::list(self.released.iter().map(LeaseView::target)))?;
         } else if self.narrowed.is_empty() && self.notes.is_empty() {

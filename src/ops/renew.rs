@@ -74,10 +74,8 @@ impl Operation for Renew {
     }
 }
 
-impl Reply for Renewed {}
-
-impl fmt::Display for Renewed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Renewed {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.renewed.is_empty() {
             writeln!(
                 f,

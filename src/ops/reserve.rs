@@ -3,12 +3,16 @@
 use std::{ffi::OsString, fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{leasing, leasing::Acquired};
 use crate::{
-    base::{Result, limits, text},
-    context::{Call, Operation, Reply, Wait, patterns},
+    base::{Reader, Result, limits, text},
+    context::{
+        Call, Operation, Reply, Wait,
+        argument::{Minutes, Opposite, Optional, Patience, Words},
+        patterns,
+    },
     coord::{
         ConflictView, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Outlook, Queueing, Refusal, Target,
         heads_up,
@@ -16,15 +20,27 @@ use crate::{
     store::Tx,
 };
 
-#[derive(Default)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub struct Reserve {
+    /// Files, folders or globs, from the repository root
+    #[serde(with = "Words")]
     pub patterns: Vec<OsString>,
+    /// Why; others see it
     pub reason: String,
+    /// Default 15
+    #[serde(default, rename = "ttl_minutes", with = "Minutes")]
     pub ttl: Option<Duration>,
+    /// Default true
+    #[serde(default, rename = "exclusive", with = "Opposite")]
     pub shared: bool,
+    /// Up to 50
+    #[serde(default, rename = "wait_seconds", with = "Patience")]
     pub wait: Duration,
+    /// From a wait that ran out
+    #[serde(default, with = "Optional")]
     pub wake_token: Option<String>,
     /// What the patterns meant when the request arrived.
+    #[serde(skip)]
     pub request: Option<LeaseRequest>,
 }
 
@@ -118,12 +134,7 @@ impl Operation for Reserve {
     }
 
     fn wait(&self, call: &Call, reply: &Reserved) -> Result<Option<Wait>> {
-        Ok((!reply.granted).then_some(Wait {
-            store: call.project.store()?,
-            topic: Some(call.agent.name.to_string()),
-            timeout: self.wait,
-            recheck: reply.recheck,
-        }))
+        Wait::when(!reply.granted, call, Some(call.agent.name.as_str()), self.wait, reply.recheck)
     }
 
     fn abandon(&mut self, call: &Call, reply: &Reserved) -> Result<()> {
@@ -148,29 +159,27 @@ impl Reply for Reserved {
     fn is_refusal(&self) -> bool {
         !self.granted
     }
-}
 
-impl fmt::Display for Reserved {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 20;
         if self.granted {
             for lease in self.reservations.iter().take(SHOWN) {
                 writeln!(f, "Reserved {lease}")?;
             }
-            if self.reservations.len() > SHOWN {
-                writeln!(f, "and {} more.", self.reservations.len() - SHOWN)?;
-            }
+            f.write_str(&text::last_row(self.reservations.len().saturating_sub(SHOWN)))?;
         } else {
             write!(f, "Refused: nothing was reserved.\n{}", self.refusal)?;
             let path = self.refusal.conflicts.iter().find_map(|conflict| conflict.example_path.as_ref());
-            let wait = "Work on something else, or wait with `--wait 5m` (MCP: wait_seconds)";
-            match path {
-                Some(_) => writeln!(
+            let to = Reader::of(f);
+            write!(f, "Work on something else, or wait with `--wait 5m`{}", to.tool("wait_seconds"))?;
+            if path.is_some() {
+                write!(
                     f,
-                    "{wait}, or ask for it with `tagout negotiate PATTERN --reason WHY` (MCP: negotiate_release)."
-                )?,
-                None => writeln!(f, "{wait}.")?,
+                    ", or ask for it with `tagout negotiate PATTERN --reason WHY`{}",
+                    to.tool("negotiate_release")
+                )?;
             }
+            writeln!(f, ".")?;
         }
         for note in &self.notes {
             writeln!(f, "{}", text::one_line(note))?;

@@ -4,7 +4,7 @@ use super::hold::{self, Purpose};
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Call,
-    coord::{ConflictView, Topic, activity, agents, heads_up, notices},
+    coord::{Activity, ConflictView, Notice, Subject, Topic, activity, heads_up},
     credit::work::{Rewriting, TreeChange},
     ledger::{Authors, LedgerTx, UndoId, journal::Applied},
 };
@@ -30,11 +30,11 @@ pub struct Announcement<'a> {
     /// For whoever edits one of the files next.
     pub heads_up: String,
     /// The start of the sentence for those who lose lines, as in `ann restored undo-7, which`.
-    pub deed: String,
+    pub action: String,
     /// For one more agent, who is told whether or not it loses lines.
     pub notice: Option<(&'a AgentName, String)>,
     /// The kind and the text of its entry in the log.
-    pub log: (&'static str, String),
+    pub log: (Activity, String),
 }
 
 pub fn announce(call: &Call, change: &TreeChange, news: Announcement) -> Result<()> {
@@ -45,13 +45,12 @@ pub fn announce(call: &Call, change: &TreeChange, news: Announcement) -> Result<
         let paths = text::list(change.files.iter().filter(|file| file.losers.contains(loser)).map(|file| &file.path));
         told.push((
             loser,
-            format!("{} removed lines of yours in {paths}. `tagout restore {}` undoes it.", news.deed, news.id),
+            format!("{} removed lines of yours in {paths}. `tagout restore {}` undoes it.", news.action, news.id),
         ));
     }
     store.write(|tx| {
         for (agent, text) in told.iter().filter(|(agent, _)| *agent != me) {
-            agents::enrol_absent(tx, agent)?;
-            notices::notify(tx, agent, Topic::Lines, text)?;
+            Notice::new(agent, Topic::Lines, text).about(Subject::Rewrite(news.id.0)).send_to_author(tx)?;
         }
         activity::log(tx, me, news.log.0, &news.log.1)
     })

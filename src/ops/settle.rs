@@ -3,21 +3,28 @@
 use std::{ffi::OsString, fmt, path::Path};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{AgentName, Code, Error, Result, Time, text},
-    context::{Call, Operation, Reply},
+    context::{
+        Call, Operation, Reply,
+        argument::{Moment, Optional, Word},
+    },
     credit::{scan, uncertain},
     ledger::Authors,
     pattern::Pattern,
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Settle {
+    #[serde(with = "Word")]
     pub path: OsString,
-    /// It takes the edits for which it is a candidate. Without one they all become hand edits.
+    /// The agent that wrote the lines. Without one they are hand edits
+    #[serde(default, with = "Optional")]
     pub author: Option<AgentName>,
-    /// Later edits stay uncertain, because the person has not seen them.
+    /// Only edits up to this time, such as the latest `at` that `blame` showed
+    #[serde(default, with = "Moment")]
     pub until: Option<Time>,
 }
 
@@ -56,10 +63,8 @@ impl Operation for Settle {
     }
 }
 
-impl Reply for Settled {}
-
-impl fmt::Display for Settled {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Settled {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Settled {}.", text::count(self.edits, "edit"))
     }
 }

@@ -2,10 +2,10 @@
 //! what one of them would do to another's commits and stash entries.
 
 use crate::{
-    base::{AgentName, Result, text},
+    base::{AgentName, Result, Wording, text},
     context::Call,
-    coord::{Topic, notices},
-    credit::{makers, sharing::Objection, work::Carers},
+    coord::{Objection, Topic, notices},
+    credit::{makers, work::Carers},
     git::{CommitFacts, Repo},
 };
 
@@ -29,37 +29,31 @@ fn of_others(call: &Call, commits: Vec<CommitFacts>) -> Result<Vec<(CommitFacts,
 }
 
 fn listed(commits: &[(CommitFacts, AgentName)]) -> String {
-    let mut text: String =
-        commits.iter().take(SHOWN).map(|(commit, maker)| format!("  {} by {maker}\n", commit.shown())).collect();
-    if commits.len() > SHOWN {
-        text += &format!("  and {} more\n", commits.len() - SHOWN);
-    }
-    text
+    text::rows(SHOWN, commits.iter().map(|(commit, maker)| format!("{} by {maker}", commit.shown())))
 }
 
 pub fn against_amend(call: &Call, repo: &Repo) -> Result<Option<Objection>> {
     let others = of_others(call, repo.commits(&["--no-walk", "HEAD"])?)?;
     let Some((commit, maker)) = others.first() else { return Ok(None) };
-    let text = format!(
-        "The latest commit is not yours: it is {} by {maker}, who is still at work. Make a new commit instead: \
-         `tagout commit -m TEXT` (MCP: commit_my_changes). If you do mean to amend that one, run the command again.",
-        commit.shown()
-    );
-    Ok(Some(Objection { text, once: Some(format!("amend {}", commit.id)) }))
+    let reason = format!("The latest commit is not yours: it is {} by {maker}, who is still at work", commit.shown());
+    let again = "If you do mean to amend that one, run the command again.";
+    let advice = Wording::new(|to| format!("Make a new commit instead: {}. {again}", to.commit_command()));
+    Ok(Some(Objection::new(reason, advice).once(format!("amend {}", commit.id))))
 }
 
 pub fn against_reset(call: &Call, repo: &Repo, revision: &str) -> Result<Option<Objection>> {
     let Some(target) = repo.resolve_commit(revision)? else { return Ok(None) };
     let others = of_others(call, repo.commits(&[&format!("{target}..HEAD")])?)?;
     let Some((newest, _)) = others.first() else { return Ok(None) };
-    let text = format!(
-        "It takes commits of agents that are still at work off the branch:\n{}\
-         To undo a commit of your own, use `git revert`, or `tagout revert {}` (MCP: revert_agent). \
-         If those are meant to go, run the command again.",
-        listed(&others),
-        text::shell_word(call.agent.name.as_str())
-    );
-    Ok(Some(Objection { text, once: Some(format!("reset {target} {}", newest.id)) }))
+    let reason = "It takes commits of agents that are still at work off the branch".to_owned();
+    let advice = Wording::new(|to| {
+        let revert =
+            format!("`tagout revert {}`{}", text::shell_word(call.agent.name.as_str()), to.tool("revert_agent"));
+        format!(
+            "To undo a commit of your own, use `git revert`, or {revert}. If those are meant to go, run the command again."
+        )
+    });
+    Ok(Some(Objection::new(reason, advice).showing(listed(&others)).once(format!("reset {target} {}", newest.id))))
 }
 
 /// `entry` is its place in the list. Nothing stands for all of them.
@@ -73,12 +67,9 @@ pub fn against_dropping_stash(call: &Call, repo: &Repo, entry: Option<usize>) ->
     let chosen = stashes.into_iter().enumerate().filter(|(place, _)| entry.is_none_or(|entry| entry == *place));
     let others = of_others(call, chosen.map(|(_, stash)| stash).collect())?;
     let Some((newest, _)) = others.first() else { return Ok(None) };
-    let text = format!(
-        "All worktrees share git's stash, and this takes what an agent that is still at work has put there:\n{}\
-         {way} If you do mean theirs, run the command again.",
-        listed(&others)
-    );
-    Ok(Some(Objection { text, once: Some(format!("stash {}", newest.id)) }))
+    let reason = "All worktrees share git's stash, and this takes what an agent that is still at work has put there";
+    let objection = Objection::new(reason.into(), format!("{way} If you do mean theirs, run the command again."));
+    Ok(Some(objection.showing(listed(&others)).once(format!("stash {}", newest.id))))
 }
 
 /// What to tell an agent that pushes `revision`.

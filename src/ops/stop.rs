@@ -39,10 +39,8 @@ impl Operation for Stop {
     }
 }
 
-impl Reply for Stopped {}
-
-impl fmt::Display for Stopped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Stopped {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.released.len() {
             _ if self.deferred => {
                 writeln!(f, "Sub-agents are still at work. The reservations go when the last of them stops.")

@@ -6,7 +6,7 @@ use std::{
 };
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{
@@ -14,19 +14,21 @@ use crate::{
         page::{Cut, Page},
         text,
     },
-    context::{Call, Operation, Reply},
+    context::{Call, Operation, Reply, argument::Optional},
     coord::tasks::TaskId,
     credit::{history, turns::end_lost_tasks},
-    ledger::{Authors, LedgerTx, Turn, TurnId, TurnKind, turns},
+    ledger::{Authors, LedgerTx, Turn, TurnId, TurnKind, Window},
     ops::{revert::subject::Subject, worktrees::Place},
-    store::{Json, args},
 };
 
 const FILES_LISTED: usize = 100;
 
+#[derive(Deserialize, JsonSchema)]
 pub struct ListTurns {
-    /// With its sub-agents.
+    /// Only this agent's
+    #[serde(default, rename = "author", with = "Optional")]
     pub agent: Option<AgentName>,
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -89,13 +91,7 @@ impl Operation for ListTurns {
 pub(super) fn latest(ledger: &LedgerTx, agent: Option<&AgentName>, before: i64, most: usize) -> Result<Vec<TurnView>> {
     let authors = Authors::load(ledger.tx)?;
     let family = agent.map(|agent| authors.family(agent));
-    // A turn that only its edits made is gone once they are all credited elsewhere.
-    let rest = "id < ?1 AND (kind IN ('prompt', 'task') OR EXISTS (SELECT 1 FROM edits WHERE turn = turns.id))
-        AND (?2 OR author IN (SELECT value FROM json_each(?3))
-            OR id IN (SELECT turn FROM edits WHERE author IN (SELECT value FROM json_each(?3))))
-        ORDER BY id DESC LIMIT ?4";
-    let turns =
-        turns::select(ledger.tx, rest, args![before, family.is_none(), Json(&family.unwrap_or_default()), most])?;
+    let turns = ledger.turns_before(before, family, most)?;
     let mut places = BTreeMap::new();
     for worktree in ledger.repo.worktrees()? {
         places.insert(worktree.worktree_id()?, Place::of(&worktree)?);
@@ -104,18 +100,14 @@ pub(super) fn latest(ledger: &LedgerTx, agent: Option<&AgentName>, before: i64, 
 }
 
 fn view(ledger: &LedgerTx, authors: &Authors, places: &BTreeMap<String, Place>, turn: Turn) -> Result<TurnView> {
-    let tx = ledger.tx;
-    let worktree: Option<String> =
-        tx.value("SELECT worktree FROM edits WHERE turn = ?1 ORDER BY id DESC LIMIT 1", args![turn.id])?;
-    let files: BTreeSet<RepoPath> =
-        tx.column("SELECT path FROM edits WHERE turn = ?1", args![turn.id])?.into_iter().collect();
-    let is_reserved = "SELECT 1 FROM windows WHERE author = ?1 AND opened_at = ?2";
+    let edits = ledger.edits_of_turn(turn.id)?;
+    let worktree = edits.last().map(|edit| edit.worktree.clone());
+    let files: BTreeSet<RepoPath> = edits.iter().map(|edit| edit.path.clone()).collect();
+    let is_its_reservation = |window: &Window| window.author == turn.author && window.opened_at == turn.started_at;
     let ended_at = match turn.kind {
         TurnKind::Prompt | TurnKind::Task => turn.ended_at,
-        TurnKind::Reservation if tx.exists(is_reserved, args![turn.author, turn.started_at])? => None,
-        TurnKind::Reservation | TurnKind::Edits => {
-            tx.one("SELECT MAX(at) FROM edits WHERE turn = ?1", args![turn.id])?
-        }
+        TurnKind::Reservation if Window::all(ledger.tx)?.iter().any(is_its_reservation) => None,
+        TurnKind::Reservation | TurnKind::Edits => edits.iter().map(|edit| edit.at).max(),
     };
     Ok(TurnView {
         id: turn.id,
@@ -130,21 +122,19 @@ fn view(ledger: &LedgerTx, authors: &Authors, places: &BTreeMap<String, Place>, 
         ended_at,
         file_count: files.len(),
         files: files.into_iter().take(FILES_LISTED).collect(),
-        commits: tx.column("SELECT object FROM turn_commits WHERE turn = ?1 ORDER BY rowid", args![turn.id])?,
+        commits: ledger.commits_of_turn(turn.id)?,
     })
 }
 
-impl Reply for Turns {}
-
-impl fmt::Display for Turns {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Turns {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.turns.is_empty() {
             writeln!(f, "No turn is recorded.")?;
         }
         for turn in &self.turns {
             writeln!(f, "{turn}")?;
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }
 

@@ -18,10 +18,8 @@ pub struct Identity {
     pub joined_at: Time,
 }
 
-impl Reply for Identity {}
-
-impl fmt::Display for Identity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Identity {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.agent)
     }
 }

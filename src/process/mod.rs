@@ -11,6 +11,7 @@ mod system;
 #[cfg(all(test, target_os = "linux"))]
 mod portable;
 
+pub mod check;
 pub mod child;
 mod interruption;
 mod signal;

@@ -1,10 +1,11 @@
 //! Ending processes. A signal goes to a pid only while it still has the start time on record.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal};
 
 use super::Process;
+use crate::base::poll;
 
 /// How long a process has to end by itself after TERM, and the system to end it after KILL.
 const GRACE: Duration = Duration::from_secs(3);
@@ -37,9 +38,6 @@ pub fn end_all(processes: &[&Process]) {
                 signalled.push(process);
             }
         }
-        let started = Instant::now();
-        while signalled.iter().any(|process| !process.is_dead()) && started.elapsed() < GRACE {
-            std::thread::sleep(POLL_INTERVAL);
-        }
+        poll::until(GRACE, POLL_INTERVAL, || signalled.iter().all(|process| process.is_dead()));
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    base::{Error, Result, text},
+    base::{Error, Reader, Result, text},
     context::Reply,
     ops::mail::Delivery,
 };
@@ -19,18 +19,11 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub fn of(reply: &impl Reply) -> Result<Answer> {
-        Answer::with_text(reply, &reply.to_string())
-    }
-
-    fn with_text(reply: &impl Reply, text: &str) -> Result<Answer> {
+    pub fn of(reply: &impl Reply, reader: Reader) -> Result<Answer> {
         let json = serde_json::to_value(reply).map_err(Error::internal)?;
-        let text = text::harmless(text);
+        let shown = std::fmt::from_fn(|f| reply.show(f));
+        let text = text::harmless(&if reader == Reader::Tool { format!("{shown:#}") } else { shown.to_string() });
         Ok(Answer { json, text, refused: reply.is_refusal(), mail: Delivery::default(), warnings: Vec::new() })
-    }
-
-    pub fn for_tool(reply: &impl Reply) -> Result<Answer> {
-        Answer::with_text(reply, &format!("{reply:#}"))
     }
 
     /// The reply's fields, and beside them the mail that rides along.

@@ -3,7 +3,7 @@
 use super::Answer;
 use crate::{
     base::Result,
-    context::{Call, Operation, Transport, Wait},
+    context::{Call, Operation, Wait},
 };
 
 /// An operation of any type, with its latest reply.
@@ -89,7 +89,7 @@ impl<O: Operation> Steps for OperationSteps<O> {
 
     fn answer(&self, call: &Call) -> Result<Answer> {
         let reply = self.reply.as_ref().expect("a job is answered after a step");
-        if matches!(call.origin.transport, Transport::Shell) { Answer::of(reply) } else { Answer::for_tool(reply) }
+        Answer::of(reply, call.reader())
     }
 
     fn abandon(&mut self, call: &Call) -> Result<()> {

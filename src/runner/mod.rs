@@ -20,9 +20,9 @@ pub use run_command::{Ran, Run};
 pub use server::perform_async;
 
 use crate::{
-    base::{AgentName, Code, Error, IoContext, Result},
+    base::{AgentName, Code, Error, IoContext, Reader, Result},
     context::{Call, Environment, Origin, Project, WaitLoop, outage},
-    coord::Agent,
+    coord::{Agent, news},
     credit::recording,
     identity, ops,
     ops::{locks, mail, mail::Delivery},
@@ -137,11 +137,14 @@ fn conclude(call: &Call, job: &Job) -> Result<Answer> {
 }
 
 fn collect_mail(call: &Call, job: &Job) -> Result<Delivery> {
+    // Whoever types `--agent` with the name of a client's session is not that session, which gets its mail by its hooks.
+    let is_stand_in = call.agent.hooked && call.origin.name.is_some() && call.reader() == Reader::Shell;
+    let carries_mail = job.carries_mail && !is_stand_in;
     let (has_host_locks, has_mail) = call.project.store()?.read_at_once(|tx| {
-        Ok((locks::has_host_business(call, tx)?, job.carries_mail && mail::may_have_any(call, tx)?))
+        Ok((locks::has_host_business(call, tx)?, carries_mail && news::may_have_any(tx, &call.agent.name)?))
     })?;
     if has_host_locks {
         locks::sync_host_locks(call)?;
     }
-    if job.carries_mail && (has_mail || has_host_locks) { mail::deliver(call) } else { Ok(Delivery::default()) }
+    if carries_mail && (has_mail || has_host_locks) { mail::deliver(call) } else { Ok(Delivery::default()) }
 }

@@ -7,8 +7,9 @@ use crate::{
     context::{Call, Operation},
     coord::{EndReason, Lease, LeaseRequest, leases},
     credit::{
-        calls,
-        calls::{CallKey, CallText, Deed, End, OnObjection},
+        Action, calls,
+        calls::{End, OnObjection},
+        evidence::{CallKey, CallText},
         sharing::Plans,
     },
     git,
@@ -210,7 +211,10 @@ impl Run {
         // Nothing is left to end the window of a process that the command leaves behind.
         text.detaches = false;
         let leases = holding.iter().flat_map(|holding| &holding.locked.leases).filter(|lease| lease.exclusive);
-        text.deeds.push((leases.filter_map(|lease| lease.target.pattern()).cloned().collect(), Deed::Locks));
+        text.actions.push((
+            leases.filter_map(|lease| lease.target.pattern()).cloned().collect(),
+            Action::Reservation { contested: Default::default() },
+        ));
         Ok(text)
     }
 

@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Answer, Job, conclude, open_call};
 use crate::{
-    base::{Error, Result, hint},
+    base::{Error, Reader, Result},
     context::{Call, Origin, Sleep, Transport, WaitLoop},
     coord::{Topic, notices},
 };
@@ -69,7 +69,7 @@ fn tell_late(call: &Call, answer: &Answer) -> Result<()> {
 
 /// Once `cancel` fires, it gives no answer if nothing has taken effect. Poll it to its end even then: that is when it cleans up.
 pub async fn perform_async(origin: Origin, job: Job, cancel: CancellationToken) -> Result<Option<Answer>> {
-    run_to_its_end(origin, job, cancel).await.map_err(|error| Error { hint: hint::for_tools(&error.hint), ..error })
+    run_to_its_end(origin, job, cancel).await.map_err(|error| error.worded_for(Reader::Tool))
 }
 
 async fn run_to_its_end(origin: Origin, job: Job, cancel: CancellationToken) -> Result<Option<Answer>> {

@@ -36,7 +36,7 @@ fn an_error_names_the_key_its_origin_and_what_it_takes() {
     ] {
         let error = read(&format!("{key} = {value}")).unwrap_err();
         assert_eq!(error.message, format!("`{key}` in f.toml cannot be {value}"));
-        assert_eq!(error.hint, format!("It takes {takes}."));
+        assert_eq!(error.hint.for_shell, format!("It takes {takes}."));
     }
 }
 

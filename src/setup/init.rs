@@ -180,10 +180,8 @@ fn agents_md() -> ConfigFile {
     ConfigFile::new("AGENTS.md", "the protocol, for agents", ConfigContent::Section(section))
 }
 
-impl Reply for Initialized {}
-
-impl fmt::Display for Initialized {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Initialized {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let headline = match (self.changes.is_empty(), self.dry_run) {
             (true, _) => "Nothing to change.",
             (false, true) => "Nothing was changed. Without --dry-run, `tagout init` would:",

@@ -108,10 +108,8 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     Ok(Uninstalled { dry_run, changes: plan.changes_relative_to(&repo.root), stores, notes })
 }
 
-impl Reply for Uninstalled {}
-
-impl fmt::Display for Uninstalled {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Uninstalled {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let headline = match (self.changes.is_empty(), self.dry_run) {
             (true, _) => "Nothing to remove: tagout is not set up here.",
             (false, true) => "Nothing was changed. Without --dry-run, `tagout uninstall` would:",

@@ -20,16 +20,10 @@ use super::{
     worktree::{SetupWorktree, exists, resolve_links},
 };
 use crate::{
-    base::{
-        AgentName, Error, IoContext, Result,
-        env::Variables,
-        file::{IfExists, write_atomically},
-        id::digest,
-        text,
-    },
+    base::{AgentName, Error, IoContext, Result, StateFile, env::Variables, id::digest, text},
     clients::config::{ConfigFile, LaunchOptions},
     context::{Environment, Project},
-    coord::{Topic, agents, notices},
+    coord::{Notice, Subject, Topic, agents, notices},
     git::Repo,
     settings::Mode,
 };
@@ -75,8 +69,8 @@ impl Mark {
     }
 }
 
-fn record_file(repo: &Repo) -> PathBuf {
-    repo.git_dir.join("tagout-wiring")
+fn record_file(repo: &Repo) -> StateFile<Record> {
+    StateFile::packed(repo.git_dir.join("tagout-wiring"))
 }
 
 /// A client's file is ignored because of tagout, so `git clean -X` must not cost the user's own settings in it.
@@ -85,7 +79,7 @@ fn kept_copy(repo: &Repo, file: &Path) -> PathBuf {
 }
 
 fn load(repo: &Repo) -> Option<Record> {
-    postcard::from_bytes(&fs::read(record_file(repo)).ok()?).ok().filter(|record: &Record| record.root == repo.root)
+    record_file(repo).read().filter(|record| record.root == repo.root)
 }
 
 impl Record {
@@ -134,8 +128,7 @@ pub fn keep_up(folder: &Path, environment: &Environment) -> Wiring {
 
 fn tell_everyone(project: &Project, text: &str) -> Result<()> {
     project.store()?.write(|tx| {
-        agents::enrol_absent(tx, &AgentName::human())?;
-        notices::notify(tx, &AgentName::human(), Topic::Lines, text)?;
+        Notice::new(&AgentName::human(), Topic::Lines, text).about(Subject::Wiring).send_to_author(tx)?;
         for agent in agents::live(tx)?.iter().filter(|agent| !agent.is_human()) {
             notices::notify(tx, &agent.name, Topic::HeadsUp, text)?;
         }
@@ -265,6 +258,6 @@ pub(super) fn note(worktrees: &[SetupWorktree], failure: Option<Error>) -> Resul
         }
     }
     top.note_wiring_fault(record.fault.as_deref())?;
-    write_atomically(&record_file(top), &postcard::to_stdvec(&record).map_err(Error::internal)?, IfExists::Replace)?;
+    record_file(top).write(&record)?;
     Ok(record.fault)
 }

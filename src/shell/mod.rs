@@ -29,7 +29,6 @@ pub use history::{HistoryAction, HistoryStep};
 pub use known_tools::Reach;
 pub use script::read;
 pub use sed::Expression;
-use serde::{Deserialize, Serialize};
 
 /// Where a command starts.
 #[derive(Clone, Copy)]
@@ -97,7 +96,7 @@ pub struct Place {
 }
 
 /// What a write does to its file. All but `Remove` go through a link.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum How {
     /// All of the file, with this text.
     Fill(String),
@@ -114,7 +113,7 @@ pub enum How {
     /// The entry itself, if it exists, and all below it.
     Remove,
     /// This lands there, or inside if it is a folder.
-    Receive(#[serde(skip)] Option<Place>),
+    Receive(Option<Place>),
 }
 
 impl Effects {

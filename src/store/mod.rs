@@ -16,10 +16,10 @@ mod sqlite;
 mod table;
 mod value;
 
-use std::panic::Location;
 use std::{
     cell::Cell,
     collections::BTreeMap,
+    panic::Location,
     path::Path,
     sync::{Arc, Mutex, PoisonError},
 };
@@ -35,7 +35,7 @@ pub use sqlite::{Durability, Sqlite, Writer};
 pub(crate) use table::table;
 pub use table::{Columns, Table, places};
 pub use value::{FromValue, Json, Row, ToValue, Value};
-pub(crate) use value::{args, stored_as, stored_as_json};
+pub(crate) use value::{args, stored_as, stored_as_json, stored_as_word};
 
 use crate::base::{Clock, Error, Result, Time};
 
@@ -135,6 +135,10 @@ impl<'a> Tx<'a> {
     /// The first column of every row.
     pub fn column<T: FromValue>(&self, sql: &str, args: &[Value]) -> Result<Vec<T>> {
         self.all(sql, args, Row::take)
+    }
+
+    pub fn pairs<A: FromValue, B: FromValue>(&self, sql: &str, args: &[Value]) -> Result<Vec<(A, B)>> {
+        self.all(sql, args, |row| Ok((row.take()?, row.take()?)))
     }
 
     /// The first column of the first row, if there is a row.

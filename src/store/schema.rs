@@ -20,6 +20,7 @@ pub const COORDINATION: Schema = Schema {
             include_str!("schema/board-1.sql"),
         ),
         include_str!("schema/coordination-2.sql"),
+        include_str!("schema/coordination-3.sql"),
     ],
 };
 

@@ -76,6 +76,14 @@ macro_rules! stored_as {
 }
 pub(crate) use stored_as;
 
+/// Stores these enums as the words that stand for their variants in JSON.
+macro_rules! stored_as_word {
+    ($($type:ty),+) => {$(
+        $crate::store::stored_as!($type, Text, |it| $crate::base::text::word(it), |word: String| serde_json::from_value(word.into()).ok());
+    )+};
+}
+pub(crate) use stored_as_word;
+
 stored_as!(i64, Int, |n| *n, Some);
 stored_as!(usize, Int, |n| i64::try_from(*n).unwrap_or(i64::MAX), |n: i64| n.try_into().ok());
 stored_as!(bool, Int, |flag| i64::from(*flag), |n| Some(n != 0));

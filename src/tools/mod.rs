@@ -1,30 +1,26 @@
 //! The tools that MCP and HTTP offer: their names, their arguments, and the operation each runs.
 
-mod agents;
-mod board;
-mod leases;
-mod ledger;
-mod locks;
-mod mail;
+mod list;
 pub mod schema;
 #[cfg(test)]
 mod tests;
-mod worktrees;
+mod variants;
 
-use std::{str::FromStr, sync::LazyLock, time::Duration};
+use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::{
-    base::{AgentName, Code, Error, Result, Time, limits, page::Page, text, text::quote, time},
+    base::{AgentName, Code, Error, Result, page::Page, text, text::quote},
     clients,
     context::Operation,
     runner::Job,
 };
 
 pub type Object = Map<String, Value>;
+type Misfit = serde_path_to_error::Error<serde_json::Error>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Set {
@@ -59,29 +55,15 @@ pub struct Tool {
     pub set: Set,
     pub effect: Effect,
     pub description: &'static str,
-    pub input_schema: fn() -> Object,
+    pub input_schema: LazyLock<Object>,
     /// Of a reply or an error.
     pub output_schema: fn() -> Object,
     pub reply_schema: fn() -> Object,
-    parse: Box<dyn Fn(Object) -> Result<Job> + Send + Sync>,
+    parse: Box<dyn Fn(Value) -> Result<Result<Job>, Misfit> + Send + Sync>,
 }
 
-/// In the order in which clients list them.
 pub fn all() -> &'static [Tool] {
-    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-        [
-            agents::tools(),
-            leases::tools(),
-            mail::tools(),
-            ledger::tools(),
-            locks::tools(),
-            board::tools(),
-            worktrees::tools(),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
-    });
+    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(list::tools);
     &TOOLS
 }
 
@@ -101,30 +83,34 @@ pub fn find(name: &str, sets: &[Set]) -> Result<&'static Tool> {
 }
 
 impl Tool {
-    pub fn new<A: DeserializeOwned + JsonSchema + 'static, O: Operation>(
+    /// Its arguments are the request's fields.
+    pub fn of<O: Operation + DeserializeOwned + JsonSchema>(
         name: &'static str,
         set: Set,
         effect: Effect,
         description: &'static str,
-        operation: fn(A) -> Result<O>,
     ) -> Tool {
-        let parse = move |arguments: Object| {
-            let arguments = serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|cause| {
-                let known: Vec<String> =
-                    schema::input::<A>()["properties"].as_object().into_iter().flat_map(Map::keys).cloned().collect();
-                Error::invalid(
-                    text::shorten(&format!("{name}: {cause}"), 500),
-                    format!("Its arguments are: {}.", known.join(", ")),
-                )
-            })?;
-            operation(arguments).map(Job::from)
+        Tool::new::<O, O>(name, set, effect, Ok, description)
+    }
+
+    pub fn new<A: DeserializeOwned + JsonSchema + 'static, O: Operation>(
+        name: &'static str,
+        set: Set,
+        effect: Effect,
+        operation: fn(A) -> Result<O>,
+        description: &'static str,
+    ) -> Tool {
+        let parse = move |arguments: Value| {
+            // Paging is read first, because serde cannot say which field of a flattened struct is wrong.
+            serde_path_to_error::deserialize::<_, Page>(&arguments)?;
+            Ok(operation(serde_path_to_error::deserialize(arguments)?).map(Job::from))
         };
         Tool {
             name,
             set,
             effect,
             description,
-            input_schema: schema::input::<A>,
+            input_schema: LazyLock::new(schema::input::<A>),
             output_schema: schema::output::<O::Reply>,
             reply_schema: schema::reply::<O::Reply>,
             parse: Box::new(parse),
@@ -138,62 +124,34 @@ impl Tool {
         for name in clients::ALL.iter().filter_map(|client| client.properties().added_argument) {
             arguments.remove(name);
         }
-        // JSON Schema calls 5.0 an integer, and serde does not.
-        for (name, value) in arguments.iter_mut().filter(|(_, value)| value.is_f64()) {
-            let is_integer = (self.input_schema)()["properties"][name]["type"].to_string().contains("integer");
-            if let Some(number) =
-                value.as_f64().filter(|number| is_integer && number.fract() == 0.0 && number.abs() < 1e15)
-            {
+        let known = self.input_schema["properties"].as_object().expect("each tool takes `agent`");
+        let misfit = |why: &str| {
+            let hint = format!("Its arguments are: {}.", text::list_up_to(usize::MAX, known.keys()));
+            Error::invalid(text::shorten(&format!("{}: {why}", self.name), 500), hint)
+        };
+        for (name, value) in &mut arguments {
+            let property = known.get(name).ok_or_else(|| misfit(&format!("unknown field `{name}`")))?;
+            // JSON Schema calls 5.0 an integer, and serde does not.
+            let whole = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 1e15);
+            if let Some(number) = whole.filter(|_| property["type"] == "integer") {
                 *value = Value::from(number as i64);
             }
         }
         let agent = match arguments.remove("agent") {
-            Some(Value::String(name)) => optional(Some(name))?,
+            Some(Value::String(name)) => agent_named(Some(name))?,
             Some(_) => return Err(Error::invalid("agent must be a string", "Give your name, or leave it out.")),
             None => None,
         };
-        let job = (self.parse)(arguments)?;
+        let job = (self.parse)(Value::Object(arguments)).map_err(|cause| misfit(&cause.to_string()))??;
         Ok((agent, if self.effect == Effect::Reads { job.only_reading() } else { job }))
     }
 }
 
-/// An empty string is another way in which models leave an argument out.
-pub fn optional<T: FromStr<Err = Error>>(text: Option<String>) -> Result<Option<T>> {
-    text.filter(|text| !text.is_empty()).map(|text| text.parse()).transpose()
-}
-
-pub fn moment(text: Option<String>) -> Result<Option<Time>> {
-    text.filter(|text| !text.is_empty()).map(|text| Time::parse(&text, Time::now())).transpose()
-}
-
-/// A longer wait is cut to what one call may take. Its reply says how to go on waiting.
-fn wait(seconds: Option<f64>) -> Result<Duration> {
-    Ok(time::from_number("wait_seconds", seconds.unwrap_or(0.0), 1)?.min(limits::WAIT_PER_CALL))
-}
-
-fn duration(name: &str, number: Option<f64>, unit_seconds: u32) -> Result<Option<Duration>> {
-    number.map(|number| time::from_number(name, number, unit_seconds)).transpose()
-}
-
-fn words(texts: Vec<String>) -> Vec<std::ffi::OsString> {
-    texts.into_iter().map(Into::into).collect()
+/// An empty name is another way in which callers leave it out.
+pub fn agent_named(name: Option<String>) -> Result<Option<AgentName>> {
+    name.filter(|name| !name.is_empty()).map(|name| name.parse()).transpose()
 }
 
 /// The arguments of a tool that takes none.
 #[derive(serde::Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Nothing {}
-
-/// The arguments of a tool that only lists.
-#[derive(serde::Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Listing {
-    limit: Option<usize>,
-    cursor: Option<String>,
-}
-
-impl From<Listing> for Page {
-    fn from(Listing { limit, cursor }: Listing) -> Self {
-        Self { limit, cursor }
-    }
-}

@@ -50,9 +50,7 @@ pub fn input<A: JsonSchema>() -> Object {
     schema.remove("additionalProperties");
     for property in properties(&mut schema).values_mut().filter_map(Value::as_object_mut) {
         property.retain(|key, value| {
-            key != "minimum"
-                && !(key == "default"
-                    && (value.is_null() || *value == json!([]) || *value == json!(false) || *value == json!("")))
+            key != "minimum" && (key != "default" || value.as_str().is_some_and(|word| !word.is_empty()))
         });
         if let Some(Value::Array(types)) = property.get("type") {
             property.insert("type".into(), types[0].clone());

@@ -3,7 +3,7 @@
 //! Bob has a committed line in `a.txt`, and Alice an uncommitted one. Each situation is put to each command in a
 //! repository of its own.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::{fs, path::PathBuf};
 
 use serde_json::{Value, json};
 
@@ -11,21 +11,22 @@ use crate::{
     base::{Result, env::Variables},
     clients::{self, Decision, EditStep, Event, FileEdit, Moment, Session, ToolCall, ToolUse},
     context::{Call, Environment, Origin, Project, Transport},
+    git::scratch::{self, Scratch},
+    hook_run,
     ops::{
         Revert,
         commit::Commit,
         guard::{self, Verdict},
         status::Status,
     },
-    runner, turn,
+    runner,
 };
 
-const BASE: &str = "alpha\nbravo\ncharlie\ndelta\necho\nfoxtrot\ngolf\nhotel\n";
 const HERS: &str = "a line of alice's\n";
 
 struct Scene {
-    _dir: tempfile::TempDir,
-    root: PathBuf,
+    scratch: Scratch,
+
     /// The repository that has the file, which may be a submodule.
     folder: PathBuf,
     file: &'static str,
@@ -38,18 +39,13 @@ fn session(name: &str) -> Session {
 
 impl Scene {
     fn new(is_submodule: bool) -> Scene {
-        let dir = tempfile::tempdir().unwrap();
-        let root = dir.path().canonicalize().unwrap().join("repo");
-        let folder = if is_submodule { root.join("sub") } else { root.clone() };
-        fs::create_dir_all(&folder).unwrap();
-        let scene = Scene { _dir: dir, root, folder, file: "a.txt" };
-        let init = "git init -qb main; git config user.name Test; git config user.email test@example.com";
-        scene.sh(&format!("{init}; printf '{BASE}' >a.txt; echo one >b.txt; git add .; git commit -qm base"));
+        let scratch = Scratch::new();
         if is_submodule {
-            scene.sh(&format!("cd ..; {init}; git submodule -q add ./sub sub; git commit -qm base"));
+            scratch.sh("git clone -q . sub; git rm -q a.txt b.txt; git submodule -q add ./sub sub; git commit -qm sub");
+            scratch.sh(&format!("cd sub; {}", scratch::INIT));
         }
-        fs::create_dir(scene.root.join(".git/tagout")).unwrap();
-        fs::write(scene.root.join(".git/tagout/installed.json"), "{}").unwrap();
+        let folder = if is_submodule { scratch.repo.root.join("sub") } else { scratch.repo.root.clone() };
+        let scene = Scene { scratch, folder, file: "a.txt" };
         for name in ["alice", "bob"] {
             scene.send(name, Moment::Prompt("Work".into()));
         }
@@ -60,15 +56,11 @@ impl Scene {
 
     #[track_caller]
     fn sh(&self, script: &str) -> String {
-        let mut shell = Command::new("sh");
-        shell.args(["-ec", script]).current_dir(&self.folder).env_clear().env("GIT_CONFIG_NOSYSTEM", "1");
-        let output = shell.env("PATH", env!("PATH")).output().unwrap();
-        assert!(output.status.success(), "{script}: {output:?}");
-        String::from_utf8(output.stdout).unwrap()
+        scratch::sh(&self.folder, script)
     }
 
     fn environment(&self, name: &str) -> Environment {
-        let home = self.root.with_file_name("home").display().to_string();
+        let home = self.scratch.repo.root.with_file_name("home").display().to_string();
         let agent = name.split('.').next().unwrap();
         let variables = Variables::new([("HOME", home.as_str()), ("TAGOUT_AGENT", agent), ("TAGOUT_WAIT", "0")]);
         Environment { variables, clock: Default::default(), ancestors: Some(Vec::new()) }
@@ -77,7 +69,7 @@ impl Scene {
     fn send(&self, name: &str, moment: Moment) -> Decision {
         let event =
             Event { session: session(name), folder: self.folder.clone(), home: None, moment, shows_context: true };
-        let decision = turn::handle(event, &self.environment(name), false).unwrap();
+        let decision = hook_run::handle(event, &self.environment(name), false).unwrap();
         assert_eq!(decision.warning, None);
         decision
     }
@@ -237,18 +229,7 @@ fn her_revert_takes_her_line_and_no_other() {
     for (name, situation) in SITUATIONS {
         let scene = situation();
         let expected = scene.text().replace(HERS, "");
-        let mut revert = Revert {
-            author: Some("alice".parse().unwrap()),
-            turn: None,
-            paths: Vec::new(),
-            mode: Default::default(),
-            since: None,
-            until: None,
-            only: false,
-            dry_run: false,
-            expect: None,
-            include_uncertain: false,
-        };
+        let mut revert = Revert { author: Some("alice".parse().unwrap()), ..Revert::default() };
         scene.send("alice", Moment::Stop);
         let reply = json!(scene.open("human").run(&mut revert).unwrap());
         assert_eq!(reply["applied"], true, "{name}: {reply}");

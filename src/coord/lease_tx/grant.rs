@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::queue::{IDLE, Queue};
 use crate::{
-    base::{AgentName, Code, Error, LeaseId, RepoPath, Result, Time, id, text},
+    base::{AgentName, Code, Error, LeaseId, RepoPath, Result, Time, Wording, id, text},
     coord::{
-        Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, activity, leases, waiters,
-        waiters::Waiter,
+        Activity, Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, activity, leases,
+        waiters, waiters::Waiter,
     },
 };
 
@@ -95,15 +95,16 @@ impl LeaseTx<'_> {
         }
         let joins_queue = queueing.is_some() && own.is_none();
         if joins_queue && let Some((cycle, own)) = queue.cycle(self, agent, &wanted, &conflicts) {
-            let command = match own.map(|lease| (lease.id, lease.target.lock())) {
-                Some((_, Some(lock))) => {
-                    format!(" with `tagout unlock {}` (MCP: unlock_resource)", text::shell_word(&lock.name))
-                }
-                Some((id, None)) => format!(" with `tagout release {id}` (MCP: release_files)"),
-                None => String::new(),
-            };
-            let hint =
-                format!("Release what the others wait for{command}, then ask for all that you need in one request.");
+            let hint = Wording::new(|to| {
+                let command = match own.map(|lease| (lease.id, lease.target.lock())) {
+                    Some((_, Some(lock))) => {
+                        format!(" with `tagout unlock {}`{}", text::shell_word(&lock.name), to.tool("unlock_resource"))
+                    }
+                    Some((id, None)) => format!(" with `tagout release {id}`{}", to.tool("release_files")),
+                    None => String::new(),
+                };
+                format!("Release what the others wait for{command}, then ask for all that you need in one request.")
+            });
             return Err(Error::new(Code::Deadlock, format!("waiting would deadlock: {cycle}"), hint));
         }
         let token = match queueing {
@@ -255,9 +256,10 @@ impl LeaseTx<'_> {
                 first,
                 grace,
                 deadline,
+                since: Some(self.tx.now),
             },
         )?;
-        activity::log(self.tx, &agent.name, "waiting", &format!("waits for {}", text::list(&request.targets)))?;
+        activity::log(self.tx, &agent.name, Activity::Waiting, &format!("waits for {}", text::list(&request.targets)))?;
         Ok(token)
     }
 
@@ -338,7 +340,7 @@ impl LeaseTx<'_> {
             } else {
                 format!(" for {}", text::quote(&request.reason))
             };
-            activity::log(self.tx, &agent.name, "reserved", &format!("took {}{why}", text::list(created)))?;
+            activity::log(self.tx, &agent.name, Activity::Reserved, &format!("took {}{why}", text::list(created)))?;
         }
         Ok((leases, new))
     }

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     base::{AgentName, Result, Time, text},
-    coord::{Target, leases::LeaseIndex},
+    coord::{Activity, Target, leases::LeaseIndex},
     pattern::Pattern,
     process::Process,
     store::{Reads, Store, Tx},
@@ -219,7 +219,7 @@ impl LeaseTx<'_> {
             return Ok(held);
         };
         agents::mark_ended(self.tx, name)?;
-        activity::log(self.tx, name, "left", "left")?;
+        activity::log(self.tx, name, Activity::Left, "left")?;
         for child in agents::children(self.tx, name)? {
             self.end_agent(&child.name, ending)?;
         }

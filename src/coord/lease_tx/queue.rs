@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use crate::{
     base::{AgentName, Result, text},
     coord::{
-        Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, Topic, activity, agents, asks,
-        leases, notices, waiters, waiters::Waiter,
+        Activity, Agent, Conflict, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Target, Topic, activity,
+        agents, asks, leases, notices, waiters, waiters::Waiter,
     },
     process::Process,
 };
@@ -141,7 +141,7 @@ impl LeaseTx<'_> {
                 self.freed.set(true);
                 self.grant(agent, &waiter.request, Some(waiter.grace))?;
                 let what = text::list(&waiter.request.targets);
-                activity::log(self.tx, &agent.name, "granted", &format!("was handed {what}"))?;
+                activity::log(self.tx, &agent.name, Activity::Granted, &format!("was handed {what}"))?;
                 self.announce_handover(&agent.name, &waiter.request.targets, "")?;
             }
         }

@@ -4,8 +4,11 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-use super::{Claim, Sign, Step, hunks::Hunks};
-use crate::{clients::EditStep, ledger::Ground, weave::words};
+use super::{
+    claim::{Action, Claim, Step},
+    hunks::Hunks,
+};
+use crate::{clients::EditStep, ledger::Proof, weave::words};
 
 pub struct Peeled<'a> {
     /// The steps that lead from the old version to `old`.
@@ -20,7 +23,7 @@ pub struct Peeled<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Proof {
+enum FoundBy {
     /// The call's text is in the file.
     Content,
     /// The call succeeded. Its text may have been changed since, as by a formatter that the client runs.
@@ -39,9 +42,9 @@ pub fn peel<'a>(old: Option<&'a [u8]>, new: &'a [u8], claims: &[Claim<'a>]) -> P
     // One call's old text can be another's new text, so each that is found gives the rest another try.
     while peeled.old.as_deref() != Some(&peeled.new[..]) {
         let count = peeled.claims.len();
-        let is_found = (0..count).any(|index| peeled.take_first(index, Proof::Content))
+        let is_found = (0..count).any(|index| peeled.take_first(index, FoundBy::Content))
             || (0..count).any(|index| peeled.take_last(index))
-            || (0..count).any(|index| peeled.take_first(index, Proof::Report));
+            || (0..count).any(|index| peeled.take_first(index, FoundBy::Report));
         if !is_found {
             break;
         }
@@ -51,18 +54,18 @@ pub fn peel<'a>(old: Option<&'a [u8]>, new: &'a [u8], claims: &[Claim<'a>]) -> P
 
 impl Peeled<'_> {
     fn outcome_of(&self, claim: &Claim) -> Option<Vec<u8>> {
-        let has_git = self.claims.iter().any(|claim| matches!(claim.sign, Sign::Git { .. }));
-        match claim.sign {
+        let has_git = self.claims.iter().any(|claim| matches!(claim.action, Action::Git { .. }));
+        match claim.action {
             // A whole file's content also has the lines that git brought first, so it is judged by line.
-            Sign::Content(_) | Sign::EditCall { steps: [.., EditStep::Write(_)], .. } if has_git => None,
-            Sign::EditCall { steps, .. } => apply(steps, self.old.as_deref()),
-            Sign::Content(content) => Some(content.to_vec()),
+            action if has_git && action.whole_content().is_some() => None,
+            Action::Edit(steps) => apply(steps, self.old.as_deref()),
+            Action::Content(content) => Some(content.to_vec()),
             _ => None,
         }
     }
 
     /// Finds a call that was made on the old version.
-    fn take_first(&mut self, index: usize, proof: Proof) -> bool {
+    fn take_first(&mut self, index: usize, found_by: FoundBy) -> bool {
         let claim = self.claims[index];
         let old = self.old.as_deref().unwrap_or_default();
         let Some(mut outcome) = self.outcome_of(&claim) else { return false };
@@ -70,17 +73,14 @@ impl Peeled<'_> {
             return false;
         }
         let is_exact = outcome.lines().eq(self.new.lines());
-        let is_found = match claim.sign {
+        let is_reported = found_by == FoundBy::Report;
+        let is_found = match claim.action {
             _ if is_exact => true,
-            Sign::Content(_) | Sign::EditCall { steps: [EditStep::Write(_)], is_found: false }
-                if proof == Proof::Report =>
-            {
-                claim.has_run && is_nearer(&outcome, old, &self.new)
+            Action::Content(_) => is_reported && claim.has_run && is_nearer(&outcome, old, &self.new),
+            Action::Edit(steps) if is_reported && !claim.is_found => {
+                let is_whole = matches!(steps[..], [EditStep::Write(_)]);
+                claim.has_run && if is_whole { is_nearer(&outcome, old, &self.new) } else { has_one_place(steps, old) }
             }
-            Sign::EditCall { steps, is_found: false } if proof == Proof::Report => {
-                claim.has_run && has_one_place(steps, old)
-            }
-            Sign::Content(_) => false,
             _ => lies_between(old, &outcome, &self.new),
         };
         if !is_found {
@@ -95,7 +95,7 @@ impl Peeled<'_> {
         let claimants = [claim]
             .iter()
             .chain(&twins)
-            .map(|claim| claim.on(Ground::Described, is_shown && twins.is_empty()))
+            .map(|claim| claim.on(Proof::Described, is_shown && twins.is_empty()))
             .collect();
         let untouched = untouched(&claim, old);
         if is_exact {
@@ -110,7 +110,7 @@ impl Peeled<'_> {
     /// Finds a call that was made after the other changes, and so may have built on them.
     fn take_last(&mut self, index: usize) -> bool {
         let claim = self.claims[index];
-        let Sign::EditCall { steps, is_found } = claim.sign else { return false };
+        let Action::Edit(steps) = claim.action else { return false };
         let old = self.old.as_deref().unwrap_or_default();
         let mut before = self.new.to_vec();
         let mut is_new_text = false;
@@ -122,13 +122,13 @@ impl Peeled<'_> {
             is_new_text |= !old.contains_str(to);
             before = before.replace(to, from);
         }
-        let is_its_word = claim.has_run && !is_found && is_new_text;
+        let is_its_word = claim.has_run && !claim.is_found && is_new_text;
         if before[..] == self.new[..] || !is_its_word && !lies_between(old, &before, &self.new) {
             return false;
         }
         let step = Step {
             content: Some(self.new.to_vec()),
-            claimants: vec![claim.on(Ground::Described, is_new_text)],
+            claimants: vec![claim.on(Proof::Described, is_new_text)],
             untouched: untouched(&claim, &before),
         };
         self.last.insert(0, step);
@@ -187,7 +187,7 @@ fn is_nearer(candidate: &[u8], old: &[u8], new: &[u8]) -> bool {
 
 /// How many lines at each end of `before` the call's own old and new text leave alone.
 fn untouched(claim: &Claim, before: &[u8]) -> Option<(usize, usize)> {
-    let Sign::EditCall { steps: [EditStep::Replace { old, new, all: false }], .. } = claim.sign else { return None };
+    let [EditStep::Replace { old, new, all: false }] = claim.action.steps() else { return None };
     let (old, new) = (old.as_bytes(), new.as_bytes());
     let found = before.find(old)?;
     let old_end = found + old.len();

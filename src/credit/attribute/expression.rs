@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use bstr::ByteSlice;
 
 use super::{
+    hunks::Mark,
     hunks::{Hunks, Line},
-    marks::Mark,
 };
 use crate::{
-    ledger::Ground,
+    ledger::Proof,
     shell::Expression,
     weave::{diff::Span, words},
 };
@@ -96,6 +96,6 @@ impl<'a> ExpressionWords<'a> {
         };
         let mut lines: Vec<Line> = span.old.clone().filter(is_replaced).map(Line::Removed).collect();
         lines.extend(fitting.iter().copied().map(Line::Added));
-        vec![Mark { lines, ground: if brings_word { Ground::Words } else { Ground::Written }, is_shown: brings_word }]
+        vec![Mark { lines, proof: if brings_word { Proof::Words } else { Proof::Written }, is_shown: brings_word }]
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::{
+    hunks::Mark,
     hunks::{Hunks, Line, lines_of},
-    marks::Mark,
 };
 use crate::{
-    ledger::Ground,
+    ledger::Proof,
     weave::{diff::Span, words},
 };
 
@@ -20,7 +20,7 @@ pub fn marks(hunks: &Hunks, fixes: bool) -> Vec<Mark> {
         texts.iter().flat_map(|text| words::substance(text)).map(<[u8]>::to_vec).collect()
     };
     if substance(&hunks.old) == substance(&hunks.new) {
-        return vec![Mark { lines: hunks.changed().collect(), ground: Ground::Generated, is_shown: false }];
+        return vec![Mark { lines: hunks.changed().collect(), proof: Proof::Generated, is_shown: false }];
     }
     let removed: HashSet<&[u8]> = hunks.removed_texts().flat_map(words::words).collect();
     let added: HashSet<&[u8]> = hunks.added_texts().flat_map(words::words).collect();
@@ -49,13 +49,13 @@ pub fn marks(hunks: &Hunks, fixes: bool) -> Vec<Mark> {
             words::is_trivial(text) || IMPORTS.iter().any(|start| text.trim_ascii().starts_with(start.as_bytes()))
         };
         // Another operator or another order is another meaning, although a few formatters do change those.
-        let ground = if keeps_order || old_texts.iter().chain(&new_texts).all(is_import) {
-            Ground::Generated
+        let proof = if keeps_order || old_texts.iter().chain(&new_texts).all(is_import) {
+            Proof::Generated
         } else {
-            Ground::Possible
+            Proof::Possible
         };
         let lines = old.into_iter().map(Line::Removed).chain(new.into_iter().map(Line::Added)).collect();
-        marks.push(Mark { lines, ground, is_shown: false });
+        marks.push(Mark { lines, proof, is_shown: false });
     }
     marks
 }

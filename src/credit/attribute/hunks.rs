@@ -7,7 +7,10 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::weave::{diff::Span, place, words, words::Bag};
+use crate::{
+    ledger::Proof,
+    weave::{diff::Span, place, words, words::Bag},
+};
 
 pub struct Hunks<'a> {
     /// Without their endings, as the weave compares them.
@@ -155,4 +158,12 @@ impl<T> IndexMut<Line> for PerLine<T> {
     fn index_mut(&mut self, line: Line) -> &mut T {
         self.0.get_mut(&line).expect("only changed lines are marked")
     }
+}
+
+/// The lines that one claim explains.
+pub struct Mark {
+    pub lines: Vec<Line>,
+    pub proof: Proof,
+    /// The lines themselves show that the call ran.
+    pub is_shown: bool,
 }

@@ -5,82 +5,76 @@ use std::collections::HashSet;
 use bstr::ByteSlice;
 
 use super::{
-    Claim, Odds, Sign,
+    claim::{Action, Claim, Likelihood},
     expression::ExpressionWords,
     formatting,
-    hunks::{Hunks, Line, lines_of},
+    hunks::{Hunks, Line, Mark, lines_of},
 };
 use crate::{
     clients::EditStep,
-    ledger::Ground,
+    ledger::Proof,
     weave::{diff::Span, words, words::Bag},
 };
 
-pub struct Mark {
-    pub lines: Vec<Line>,
-    pub ground: Ground,
-    /// The lines themselves show that the call ran.
-    pub is_shown: bool,
-}
-
 pub fn of(hunks: &Hunks, claim: &Claim, is_new_file: bool) -> Vec<Mark> {
-    let mark = |lines, ground, is_shown| vec![Mark { lines, ground, is_shown }];
-    let everything = |ground| mark(hunks.changed().collect(), ground, false);
-    match claim.sign {
-        Sign::Git { from, to, odds } => {
-            let brought = Hunks::new(from.unwrap_or_default(), to.unwrap_or_default());
-            let ground = if odds == Odds::Sure { Ground::Git } else { Ground::Known };
-            mark(hunks.find(brought.removed_texts(), brought.added_texts()), ground, true)
+    let mark = |lines, proof, is_shown| vec![Mark { lines, proof, is_shown }];
+    let everything = |proof| mark(hunks.changed().collect(), proof, false);
+    match claim.action {
+        Action::Git { from, to, likelihood } => {
+            let brought = Hunks::new(from.as_deref().unwrap_or_default(), to.as_deref().unwrap_or_default());
+            let proof = if *likelihood == Likelihood::Sure { Proof::Git } else { Proof::Known };
+            mark(hunks.find(brought.removed_texts(), brought.added_texts()), proof, true)
         }
-        Sign::EditCall { steps, .. } if steps.contains(&EditStep::Unknown) => everything(Ground::Written),
-        Sign::EditCall { steps: [.., EditStep::Write(content)], is_found: false } => {
+        Action::Edit(steps) if steps.contains(&EditStep::Unknown) => everything(Proof::Written),
+        Action::Edit(_) if claim.is_found => Vec::new(),
+        Action::Edit(steps) if let [.., EditStep::Write(content)] = &steps[..] => {
             whole_content(hunks, content.as_bytes())
         }
         // It succeeded, and its text is not in the file to the letter, so the client matched loosely.
-        Sign::EditCall { steps, is_found: false } if claim.has_run => {
-            let mut marks = mark(loose_edit(hunks, steps), Ground::Described, false);
-            marks.extend(everything(Ground::Possible));
+        Action::Edit(steps) if claim.has_run => {
+            let mut marks = mark(loose_edit(hunks, steps), Proof::Described, false);
+            marks.extend(everything(Proof::Possible));
             marks
         }
         // Its second hook has not come yet, and will tell whether this was its doing.
-        Sign::EditCall { steps, is_found: false } => {
+        Action::Edit(steps) => {
             let lines = loose_edit(hunks, steps);
             let is_whole = own_changes(steps).map(|own| own.changed().count()).sum::<usize>() == lines.len();
-            if is_whole { mark(lines, Ground::Described, false) } else { Vec::new() }
+            if is_whole { mark(lines, Proof::Described, false) } else { Vec::new() }
         }
-        Sign::Content(content) => whole_content(hunks, content),
-        Sign::Overwrite => everything(Ground::Written),
-        Sign::Append(text) => vec![appended(hunks, text)],
-        Sign::Expression { expression, names_file } => {
+        Action::Content(content) => whole_content(hunks, content),
+        Action::Overwrite => everything(Proof::Written),
+        Action::Append(text) => vec![appended(hunks, text.as_deref().map(str::as_bytes))],
+        Action::Expression { expression, names_file } => {
             let words = ExpressionWords::of(expression);
-            hunks.spans.iter().flat_map(|span| words.marks(hunks, span, expression, names_file)).collect()
+            hunks.spans.iter().flat_map(|span| words.marks(hunks, span, expression, *names_file)).collect()
         }
-        Sign::Script(script) => script.marks(hunks),
-        Sign::FormattedScript(script) => {
+        Action::Script { script, is_formatted: false } => script.marks(hunks),
+        Action::Script { script, is_formatted: true } => {
             script.marks(hunks).into_iter().chain(script.marks_in_any_layout(hunks)).collect()
         }
-        Sign::Generator => everything(Ground::Generated),
-        Sign::Formatter { fixes } => formatting::marks(hunks, fixes),
-        Sign::GitHooks { own_lines } => mark(formatting::fixed_by_hooks(hunks, own_lines), Ground::Generated, false),
-        Sign::AnothersGitHooks { own_lines } => mark(formatting::reworded(hunks, own_lines), Ground::Possible, true),
-        Sign::Reservation { contested } => {
+        Action::Generator => everything(Proof::Generated),
+        Action::Formatter { fixes } => formatting::marks(hunks, *fixes),
+        Action::GitHooks { own_lines } => mark(formatting::fixed_by_hooks(hunks, own_lines), Proof::Generated, false),
+        Action::AnothersGitHooks { own_lines } => mark(formatting::reworded(hunks, own_lines), Proof::Possible, true),
+        Action::Reservation { contested } => {
             let is_taken_back = |line: &Line| matches!(line, Line::Removed(_)) && contested.contains(hunks.text(*line));
-            mark(hunks.changed().filter(|line| !is_taken_back(line)).collect(), Ground::Reserved, false)
+            mark(hunks.changed().filter(|line| !is_taken_back(line)).collect(), Proof::Reserved, false)
         }
-        Sign::MayCreate if is_new_file => everything(Ground::Possible),
-        Sign::MayWrite => everything(Ground::Possible),
-        Sign::EditCall { .. } | Sign::Remove | Sign::Touch | Sign::MayCreate => Vec::new(),
+        Action::MayCreate if is_new_file => everything(Proof::Possible),
+        Action::MayWrite => everything(Proof::Possible),
+        Action::Copy(_) | Action::Remove | Action::Touch | Action::MayCreate => Vec::new(),
     }
 }
 
 /// Whether git seems to have brought lines that the file no longer has as they came.
-pub fn has_lost_gits_lines(hunks: &Hunks, sign: Sign) -> bool {
-    let Sign::Git { from, to, odds } = sign else { return false };
-    let brought = Hunks::new(from.unwrap_or_default(), to.unwrap_or_default());
+pub fn has_lost_gits_lines(hunks: &Hunks, action: &Action) -> bool {
+    let Action::Git { from, to, likelihood } = action else { return false };
+    let brought = Hunks::new(from.as_deref().unwrap_or_default(), to.as_deref().unwrap_or_default());
     let present: HashSet<&[u8]> = hunks.new.iter().map(|text| text.trim_ascii()).collect();
     let is_lost = |text: &[u8]| !words::is_trivial(text) && !present.contains(text.trim_ascii());
     brought.added_texts().any(is_lost)
-        && (odds != Odds::Possible || !hunks.find(std::iter::empty(), brought.added_texts()).is_empty())
+        && (*likelihood != Likelihood::Possible || !hunks.find(std::iter::empty(), brought.added_texts()).is_empty())
 }
 
 /// `text` is what is appended, if the command shows that.
@@ -100,9 +94,9 @@ fn appended(hunks: &Hunks, text: Option<&[u8]>) -> Mark {
             .collect(),
     };
     match text {
-        _ if lines.is_empty() => Mark { lines: hunks.changed().collect(), ground: Ground::Possible, is_shown: false },
-        Some(_) => Mark { lines, ground: Ground::Described, is_shown: true },
-        None => Mark { lines, ground: Ground::Written, is_shown: false },
+        _ if lines.is_empty() => Mark { lines: hunks.changed().collect(), proof: Proof::Possible, is_shown: false },
+        Some(_) => Mark { lines, proof: Proof::Described, is_shown: true },
+        None => Mark { lines, proof: Proof::Written, is_shown: false },
     }
 }
 
@@ -140,5 +134,5 @@ fn whole_content(hunks: &Hunks, content: &[u8]) -> Vec<Mark> {
     let added = own.old.iter().copied().filter(|text| !before.take(text));
     let lines = hunks.find(removed, added);
     let has_added = lines.iter().any(|line| matches!(line, Line::Added(_)));
-    vec![Mark { lines, ground: Ground::Described, is_shown: missing == 0 && (has_added || own.old == hunks.new) }]
+    vec![Mark { lines, proof: Proof::Described, is_shown: missing == 0 && (has_added || own.old == hunks.new) }]
 }

@@ -4,6 +4,7 @@
 //! It is pure: it sees two versions of a file, and the evidence of the calls that were open. Time
 //! only says who could have written a line. Its content has to say who did.
 
+mod claim;
 mod edit_calls;
 mod expression;
 mod formatting;
@@ -13,16 +14,14 @@ mod script;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeSet, HashSet};
-
+pub use claim::{Action, Claim, Likelihood, Step, in_the_running, winner};
 pub use edit_calls::apply;
 pub use hunks::Hunks;
 pub use script::ScriptText;
 
 use crate::{
     clients::EditStep,
-    ledger::{AuthorId, Claimant, Ground},
-    shell::Expression,
+    ledger::{Claimant, Content, Proof},
 };
 
 /// A side is nothing where there is no file.
@@ -32,92 +31,6 @@ pub struct Versions<'a> {
     pub new: Option<&'a [u8]>,
     /// Both sides are tracked by line.
     pub is_text: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct Claim<'a> {
-    pub window: &'a str,
-    pub author: Option<AuthorId>,
-    /// The call is known to have run. Until then it may be waiting for an approval that never comes.
-    pub has_run: bool,
-    pub sign: Sign<'a>,
-}
-
-/// What is known about one way in which the file may have changed.
-#[derive(Clone, Copy)]
-pub enum Sign<'a> {
-    /// Git has, or may have, changed the file from one version to another.
-    Git {
-        from: Option<&'a [u8]>,
-        to: Option<&'a [u8]>,
-        odds: Odds,
-    },
-    /// `is_found` says that an earlier scan has recorded this edit already.
-    EditCall {
-        steps: &'a [EditStep],
-        is_found: bool,
-    },
-    /// The file is given exactly this content, as by a here-document or `cp`.
-    Content(&'a [u8]),
-    Overwrite,
-    Append(Option<&'a [u8]>),
-    /// `names_file` is false where `xargs` or `find` supplies the files.
-    Expression {
-        expression: &'a Expression,
-        names_file: bool,
-    },
-
-    Remove,
-    Touch,
-    /// A script that names this file.
-    Script(&'a ScriptText),
-    /// The same, and the command formats the file too.
-    FormattedScript(&'a ScriptText),
-    Generator,
-    Formatter {
-        fixes: bool,
-    },
-    /// The user's git hooks are running, for a committer who wrote these lines.
-    GitHooks {
-        own_lines: &'a HashSet<Vec<u8>>,
-    },
-    /// They are running for someone else, and this claim's author wrote these lines.
-    AnothersGitHooks {
-        own_lines: &'a HashSet<Vec<u8>>,
-    },
-    /// `contested` are lines that another agent may have written, and may be taking out again.
-    Reservation {
-        contested: &'a HashSet<Vec<u8>>,
-    },
-    MayCreate,
-    MayWrite,
-}
-
-/// How likely it is that git wrote a version to the disk.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Odds {
-    Sure,
-    /// As after a reset, which may leave the files alone, or a stash that is gone, which may have been dropped.
-    Likely,
-    Possible,
-}
-
-/// A part of the change that has one credit. The steps, in order, lead from the old version to the new.
-#[derive(Debug)]
-pub struct Step {
-    /// The file after it. Nothing for the last step, which ends at the new version.
-    pub content: Option<Vec<u8>>,
-    pub claimants: Vec<Claimant>,
-    /// How many lines at the start and at the end an edit call says that it did not touch.
-    pub untouched: Option<(usize, usize)>,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Judgement<'a> {
-    /// With no author, the lines are git's or the human's.
-    Certain(&'a Claimant),
-    Uncertain(Vec<AuthorId>),
-    Nobody,
 }
 
 /// There is always at least one step.
@@ -145,64 +58,49 @@ pub fn attribute(change: Versions, claims: &[Claim]) -> Vec<Step> {
     steps
 }
 
-/// Claims that are not firm yet can still fall away, so they keep the weaker ones in the running.
-pub fn decide(claimants: &[Claimant]) -> Judgement<'_> {
-    let firmest = claimants.iter().filter(|claimant| claimant.is_firm).min_by_key(|claimant| claimant.ground);
-    let weakest_ground = firmest.map_or(Ground::Possible, |claimant| claimant.ground);
-    let running = claimants.iter().filter(|claimant| claimant.ground <= weakest_ground);
-    let authors: BTreeSet<Option<AuthorId>> = running.map(|claimant| claimant.author).collect();
-    let candidates: Vec<AuthorId> = authors.iter().flatten().copied().collect();
-    match firmest {
-        Some(claimant) if claimant.ground != Ground::Possible && authors.len() == 1 => Judgement::Certain(claimant),
-        _ if candidates.is_empty() => Judgement::Nobody,
-        _ => Judgement::Uncertain(candidates),
-    }
-}
-
-impl Claim<'_> {
-    fn on(&self, ground: Ground, is_shown: bool) -> Claimant {
-        Claimant { window: self.window.to_owned(), author: self.author, ground, is_firm: is_shown || self.has_run }
-    }
-}
-
 /// For a deletion, a file that is not tracked by line, and a change that leaves every line's text alone.
 fn whole_file(change: Versions, claims: &[Claim]) -> Step {
     let Versions { old, new, .. } = change;
     let mut claimants = Vec::new();
     for claim in claims {
-        let (ground, is_shown) = match claim.sign {
-            Sign::Git { to, odds: Odds::Sure, .. } if to == new => (Ground::Git, true),
-            Sign::Git { to, .. } if to == new => (Ground::Known, true),
-            Sign::EditCall { steps, .. } => match steps.last() {
-                Some(EditStep::Delete) if new.is_none() => (Ground::Described, false),
-                Some(EditStep::Write(content)) if new == Some(content.as_bytes()) => (Ground::Described, true),
-                _ if steps.contains(&EditStep::Unknown) => (Ground::Written, false),
+        let (proof, is_shown) = match claim.action {
+            Action::Git { to, likelihood: Likelihood::Sure, .. } if to.as_deref() == new => (Proof::Git, true),
+            Action::Git { to, .. } if to.as_deref() == new => (Proof::Known, true),
+            Action::Edit(steps) => match steps.last() {
+                Some(EditStep::Delete) if new.is_none() => (Proof::Described, false),
+                Some(EditStep::Write(content)) if new == Some(content.as_bytes()) => (Proof::Described, true),
+                _ if steps.contains(&EditStep::Unknown) => (Proof::Written, false),
                 // The file has no lines to hold the call's text against.
-                Some(EditStep::Replace { .. }) if !change.is_text && new.is_some() => (Ground::Written, false),
+                Some(EditStep::Replace { .. }) if !change.is_text && new.is_some() => (Proof::Written, false),
                 _ => continue,
             },
-            Sign::Content(content) if new == Some(content) => (Ground::Described, true),
-            Sign::Remove if new.is_none() => (Ground::Written, false),
-            Sign::Touch if new == Some(old.unwrap_or_default()) => (Ground::Written, false),
-            Sign::Overwrite | Sign::Append(_) | Sign::Expression { names_file: true, .. } if new.is_some() => {
-                (Ground::Written, false)
+            Action::Content(content) if new == Some(&content[..]) => (Proof::Described, true),
+            Action::Remove if new.is_none() => (Proof::Written, false),
+            Action::Touch if new == Some(old.unwrap_or_default()) => (Proof::Written, false),
+            Action::Overwrite | Action::Append(_) | Action::Expression { names_file: true, .. } if new.is_some() => {
+                (Proof::Written, false)
             }
-            Sign::Generator => (Ground::Generated, false),
-            Sign::Formatter { .. } if change.is_text && old.is_some() && new.is_some() => (Ground::Generated, false),
-            Sign::Reservation { .. } => (Ground::Reserved, false),
-            Sign::MayCreate if old.is_none() => (Ground::Possible, false),
-            Sign::MayWrite => (Ground::Possible, false),
+            Action::Generator => (Proof::Generated, false),
+            Action::Formatter { .. } if change.is_text && old.is_some() && new.is_some() => (Proof::Generated, false),
+            Action::Reservation { .. } => (Proof::Reserved, false),
+            Action::MayCreate if old.is_none() => (Proof::Possible, false),
+            Action::MayWrite => (Proof::Possible, false),
             _ => continue,
         };
-        claimants.push(claim.on(ground, is_shown));
+        claimants.push(claim.on(proof, is_shown));
     }
     Step { content: None, claimants, untouched: None }
 }
 
 fn by_line(change: Versions, claims: &[Claim]) -> Vec<Step> {
-    let treats_lines_alike = |claim: &Claim| match claim.sign {
-        Sign::Overwrite | Sign::Generator | Sign::MayCreate | Sign::MayWrite | Sign::Touch | Sign::Remove => true,
-        Sign::Reservation { contested } => contested.is_empty(),
+    let treats_lines_alike = |claim: &Claim| match claim.action {
+        Action::Overwrite
+        | Action::Generator
+        | Action::MayCreate
+        | Action::MayWrite
+        | Action::Touch
+        | Action::Remove => true,
+        Action::Reservation { contested } => contested.is_empty(),
         _ => false,
     };
     // A generated file can be long, and then need not be compared at all.
@@ -215,13 +113,13 @@ fn by_line(change: Versions, claims: &[Claim]) -> Vec<Step> {
     }
 
     // Where something has changed git's lines since, a claim on the whole file would take them in.
-    let is_guess = claims.iter().any(|claim| marks::has_lost_gits_lines(&hunks, claim.sign));
+    let is_guess = claims.iter().any(|claim| marks::has_lost_gits_lines(&hunks, claim.action));
     let mut claimants = hunks::PerLine::<Vec<Claimant>>::new(&hunks);
     for claim in claims {
         for mark in marks::of(&hunks, claim, change.old.is_none()) {
-            let ground = if is_guess && mark.ground > Ground::Known { Ground::Possible } else { mark.ground };
+            let proof = if is_guess && mark.proof > Proof::Known { Proof::Possible } else { mark.proof };
             for line in mark.lines {
-                claimants[line].push(claim.on(ground, mark.is_shown));
+                claimants[line].push(claim.on(proof, mark.is_shown));
             }
         }
     }
@@ -237,8 +135,8 @@ fn into_steps(hunks: &Hunks, mut claimants: hunks::PerLine<Vec<Claimant>>) -> Ve
     let mut groups: Vec<(Vec<Claimant>, Vec<hunks::Line>)> = Vec::new();
     for line in hunks.changed() {
         let own = std::mem::take(&mut claimants[line]);
-        let has_same_credit = |others: &[Claimant]| match (decide(others), decide(&own)) {
-            (Judgement::Certain(a), Judgement::Certain(b)) => a.window == b.window,
+        let has_same_credit = |others: &[Claimant]| match (winner(others), winner(&own)) {
+            (Some(a), Some(b)) => a.window == b.window,
             _ => others == own,
         };
         match groups.iter_mut().find(|(others, _)| has_same_credit(others)) {
@@ -246,10 +144,10 @@ fn into_steps(hunks: &Hunks, mut claimants: hunks::PerLine<Vec<Claimant>>) -> Ve
             None => groups.push((own, vec![line])),
         }
     }
-    groups.sort_by_key(|(claimants, _)| match decide(claimants) {
-        Judgement::Certain(claimant) => usize::from(claimant.author.is_some()),
-        Judgement::Uncertain(_) => 2,
-        Judgement::Nobody => 3,
+    groups.sort_by_key(|(claimants, _)| match winner(claimants) {
+        Some(claimant) => usize::from(claimant.author.is_some()),
+        None if in_the_running(claimants).iter().any(Option::is_some) => 2,
+        None => 3,
     });
     let mut is_done = hunks::PerLine::<bool>::new(hunks);
     let mut steps = Vec::new();
@@ -262,4 +160,11 @@ fn into_steps(hunks: &Hunks, mut claimants: hunks::PerLine<Vec<Claimant>>) -> Ve
         steps.push(Step { content, claimants, untouched: None });
     }
     steps
+}
+
+/// As [`attribute`], for two stored versions.
+pub fn steps_between(old: &Option<Content>, new: &Option<Content>, claims: &[Claim]) -> Vec<Step> {
+    let is_text = old.iter().chain(new).all(|content| content.version.is_text());
+    let [old, new] = [old, new].map(|side| side.as_ref().map(|content| &content.bytes[..]));
+    attribute(Versions { old, new, is_text }, claims)
 }

@@ -12,12 +12,12 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{
+    hunks::Mark,
     hunks::{Hunks, Line, lines_of},
-    marks::Mark,
 };
 use crate::{
     base::RepoPath,
-    ledger::Ground,
+    ledger::Proof,
     weave::{diff::Span, words},
 };
 
@@ -198,7 +198,7 @@ impl ScriptText {
                 if telling.iter().all(|text| is_in_text(text)) && (has_written || size >= TELLING) {
                     marks.push(Mark {
                         lines: span.old.clone().map(Line::Removed).collect(),
-                        ground: Ground::Script,
+                        proof: Proof::Script,
                         is_shown: has_written,
                     });
                 }
@@ -227,7 +227,7 @@ impl ScriptText {
             };
             let mut lines: Vec<Line> = span.old.clone().filter(is_replaced).map(Line::Removed).collect();
             lines.extend(taken.iter().flat_map(|run| run.lines.clone()).map(Line::Added));
-            marks.push(Mark { lines, ground: Ground::Script, is_shown: true });
+            marks.push(Mark { lines, proof: Proof::Script, is_shown: true });
         }
         marks
     }
@@ -241,7 +241,7 @@ impl ScriptText {
             let [old, new] = [&hunks.old[span.old.clone()], &hunks.new[span.new.clone()]]
                 .map(|lines| bare(&squeezed(&lines.join(&b'\n'))));
             if new.len() >= 2 * TELLING && new != old && self.spend(text.len()) && text.contains_str(&new) {
-                marks.push(Mark { lines: lines_of(span).collect(), ground: Ground::Script, is_shown: true });
+                marks.push(Mark { lines: lines_of(span).collect(), proof: Proof::Script, is_shown: true });
             }
         }
         marks

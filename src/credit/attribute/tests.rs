@@ -20,20 +20,21 @@ fn file(text: &str) -> Vec<u8> {
     if text.is_empty() { Vec::new() } else { format!("{}\n", text.replace('|', "\n")).into() }
 }
 
-fn ran(author: Option<AuthorId>, sign: Sign) -> Claim {
-    Claim { window: if author == ANN { "ann" } else { "other" }, author, has_run: true, sign }
+fn ran(author: Option<AuthorId>, action: Action) -> Claim<'static> {
+    let window = if author == ANN { "ann" } else { "other" };
+    Claim { window, author, has_run: true, is_found: false, action: Box::leak(Box::new(action)) }
 }
 
-fn pending(author: Option<AuthorId>, sign: Sign) -> Claim {
-    Claim { has_run: false, ..ran(author, sign) }
+fn pending(author: Option<AuthorId>, action: Action) -> Claim<'static> {
+    Claim { has_run: false, ..ran(author, action) }
 }
 
 fn replace(old: &str, new: &str) -> [EditStep; 1] {
     [EditStep::Replace { old: old.replace('|', "\n"), new: new.replace('|', "\n"), all: false }]
 }
 
-fn edit(steps: &[EditStep]) -> Sign<'_> {
-    Sign::EditCall { steps, is_found: false }
+fn edit(steps: &[EditStep]) -> Action {
+    Action::Edit(steps.to_vec())
 }
 
 /// Each step as its credit and the lines that it removed and added, such as `a: -x +y; ?ab: +z; -: +w`.
@@ -44,10 +45,11 @@ fn check(old: &str, new: &str, claims: &[Claim], expected: &str) {
     let mut shown = Vec::new();
     for step in attribute(Versions { old: Some(&old), new: Some(&new), is_text: true }, claims) {
         let letter = |author: AuthorId| ["", "a", "b"][author as usize];
-        let mut words = vec![match decide(&step.claimants) {
-            Judgement::Certain(claimant) => format!("{}:", claimant.author.map_or("git", letter)),
-            Judgement::Uncertain(candidates) => format!("?{}:", candidates.into_iter().map(letter).collect::<String>()),
-            Judgement::Nobody => "-:".into(),
+        let candidates: String = in_the_running(&step.claimants).into_iter().flatten().map(letter).collect();
+        let mut words = vec![match winner(&step.claimants) {
+            Some(claimant) => format!("{}:", claimant.author.map_or("git", letter)),
+            None if candidates.is_empty() => "-:".into(),
+            None => format!("?{candidates}:"),
         }];
         let after = step.content.unwrap_or(new.clone());
         let hunks = Hunks::new(&before, &after);
@@ -67,9 +69,9 @@ fn check(old: &str, new: &str, claims: &[Claim], expected: &str) {
 #[test]
 fn time_alone_is_never_enough() {
     check("1", "1|hand", &[], "-: +hand");
-    check("1", "1|hand", &[ran(ANN, Sign::MayWrite)], "?a: +hand");
-    check("1", "1|hand", &[ran(ANN, Sign::MayWrite), pending(BOB, Sign::MayWrite)], "?ab: +hand");
-    check("1", "1|hand", &[ran(ANN, Sign::MayCreate), ran(ANN, Sign::Touch), ran(ANN, Sign::Remove)], "-: +hand");
+    check("1", "1|hand", &[ran(ANN, Action::MayWrite)], "?a: +hand");
+    check("1", "1|hand", &[ran(ANN, Action::MayWrite), pending(BOB, Action::MayWrite)], "?ab: +hand");
+    check("1", "1|hand", &[ran(ANN, Action::MayCreate), ran(ANN, Action::Touch), ran(ANN, Action::Remove)], "-: +hand");
 }
 
 #[test]
@@ -87,7 +89,7 @@ fn an_edit_call_takes_what_it_describes() {
     check("1", "1|hand two", &[ran(ANN, edit(&change))], "-: +hand 2; a: -hand 2 +hand two");
     check("1|2", "1|TWO", &[ran(ANN, edit(&change))], "a: -2 +two; -: -two +TWO");
     check("1|2", "1|2|two", &[pending(ANN, edit(&change))], "-: +two");
-    check("1|two", "1|two|2", &[ran(ANN, Sign::EditCall { steps: &change, is_found: true })], "-: +2");
+    check("1|two", "1|two|2", &[Claim { is_found: true, ..ran(ANN, edit(&change)) }], "-: +2");
     check("1\r|2\r", "1\r|new\r|2\r|hand\r", &[pending(ANN, edit(&add))], "a: +new; -: +hand");
     // The client matched it at another indentation.
     check(" if x| y", " if x|  z|hand", &[ran(ANN, edit(&replace("if x|y", "if x|z")))], "a: - y +  z; ?a: +hand");
@@ -95,18 +97,18 @@ fn an_edit_call_takes_what_it_describes() {
 
 #[test]
 fn a_visible_write_takes_what_fits_how_it_writes() {
-    check("1", "x|y", &[ran(ANN, Sign::Overwrite)], "a: -1 +x +y");
-    check("1", "x", &[pending(ANN, Sign::Overwrite)], "?a: -1 +x");
-    check("1", "x", &[ran(ANN, Sign::Overwrite), ran(BOB, Sign::Overwrite)], "?ab: -1 +x");
-    check("1", "x", &[ran(ANN, Sign::Overwrite), ran(BOB, Sign::MayWrite)], "a: -1 +x");
-    check("1", "x|y|hand", &[pending(ANN, Sign::Content(b"x\ny\n"))], "a: -1 +x +y; -: +hand");
-    check("1", "1|hand", &[ran(ANN, Sign::Content(b"x\ny\n"))], "-: +hand");
-    let formatted = [ran(ANN, Sign::Content(b"f(a,b)\n")), ran(ANN, Sign::Formatter { fixes: false })];
+    check("1", "x|y", &[ran(ANN, Action::Overwrite)], "a: -1 +x +y");
+    check("1", "x", &[pending(ANN, Action::Overwrite)], "?a: -1 +x");
+    check("1", "x", &[ran(ANN, Action::Overwrite), ran(BOB, Action::Overwrite)], "?ab: -1 +x");
+    check("1", "x", &[ran(ANN, Action::Overwrite), ran(BOB, Action::MayWrite)], "a: -1 +x");
+    check("1", "x|y|hand", &[pending(ANN, Action::Content(b"x\ny\n".into()))], "a: -1 +x +y; -: +hand");
+    check("1", "1|hand", &[ran(ANN, Action::Content(b"x\ny\n".into()))], "-: +hand");
+    let formatted = [ran(ANN, Action::Content(b"f(a,b)\n".into())), ran(ANN, Action::Formatter { fixes: false })];
     check("1", "f(a, b)", &formatted, "a: -1 +f(a,b); a: -f(a,b) +f(a, b)");
-    check("1|2", "hand|1|2|end", &[ran(ANN, Sign::Append(None))], "a: +end; -: +hand");
-    check("1|", "1||2|", &[ran(ANN, Sign::Append(None))], "a: + +2");
-    check("1|2", "one|2", &[ran(ANN, Sign::Append(None))], "?a: -1 +one");
-    check("1", "1|hand|echoed", &[pending(ANN, Sign::Append(Some(b"echoed\n")))], "a: +echoed; -: +hand");
+    check("1|2", "hand|1|2|end", &[ran(ANN, Action::Append(None))], "a: +end; -: +hand");
+    check("1|", "1||2|", &[ran(ANN, Action::Append(None))], "a: + +2");
+    check("1|2", "one|2", &[ran(ANN, Action::Append(None))], "?a: -1 +one");
+    check("1", "1|hand|echoed", &[pending(ANN, Action::Append(Some("echoed\n".into())))], "a: +echoed; -: +hand");
 }
 
 #[test]
@@ -129,11 +131,11 @@ fn an_expression_takes_deletions_and_its_own_words() {
             &format!("sed -i \"{script}\" {files}"),
             Start { folder: Path::new("/r"), home: None, top: None, alias: |_, _| None },
         );
-        let sign = match effects.writes.first().map(|write| &write.how) {
-            Some(How::Rewrite(expression)) => Sign::Expression { expression, names_file: true },
-            _ => Sign::Expression { expression: &effects.unplaced[0], names_file: false },
+        let action = match effects.writes.first().map(|write| &write.how) {
+            Some(How::Rewrite(expression)) => Action::Expression { expression: expression.clone(), names_file: true },
+            _ => Action::Expression { expression: effects.unplaced[0].clone(), names_file: false },
         };
-        check(old, new, &[ran(ANN, sign)], expected);
+        check(old, new, &[ran(ANN, action)], expected);
     }
 }
 
@@ -176,18 +178,29 @@ fn a_script_takes_the_lines_that_its_text_shows() {
         ),
     ] {
         let script = ScriptText::read(&format!("s = open('f').read()\nopen('f', 'w').write({body})")).unwrap();
-        check(old, new, &[ran(ANN, Sign::Script(&script)), ran(ANN, Sign::MayWrite)], expected);
+        check(
+            old,
+            new,
+            &[ran(ANN, Action::Script { script: script.into(), is_formatted: false }), ran(ANN, Action::MayWrite)],
+            expected,
+        );
     }
     let script = ScriptText::read("open('f', 'a').write('let grand_total = add(first, second);')").unwrap();
     check(
         "a",
         "a|let grand_total = add(|first,|second,|);",
-        &[ran(ANN, Sign::FormattedScript(&script))],
+        &[ran(ANN, Action::Script { script: script.into(), is_formatted: true })],
         "a: +let grand_total = add( +first, +second, +);",
     );
-    let patch =
-        ScriptText::read("patch -p1 <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+a line from the patch\nE").unwrap();
-    check("old", "a line from the patch", &[pending(ANN, Sign::Script(&patch))], "a: -old +a line from the patch");
+    let patch = ScriptText::read("patch -p1 <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+a line from the patch\nE")
+        .map(std::rc::Rc::new)
+        .unwrap();
+    check(
+        "old",
+        "a line from the patch",
+        &[pending(ANN, Action::Script { script: patch.clone(), is_formatted: false })],
+        "a: -old +a line from the patch",
+    );
     assert!(patch.names(&RepoPath::new("f")) && !patch.names(&RepoPath::new("other.rs")));
     let script = ScriptText::read("open('x/mod.rs', 'w'); open(f'{top}/lib.rs', 'w')").unwrap();
     assert_eq!(
@@ -199,21 +212,21 @@ fn a_script_takes_the_lines_that_its_text_shows() {
 
 #[test]
 fn generators_formatters_and_git_hooks() {
-    check("1", "1|made", &[ran(ANN, Sign::Generator), ran(BOB, Sign::MayWrite)], "a: +made");
-    let formatter = [ran(ANN, Sign::Formatter { fixes: false })];
+    check("1", "1|made", &[ran(ANN, Action::Generator), ran(BOB, Action::MayWrite)], "a: +made");
+    let formatter = [ran(ANN, Action::Formatter { fixes: false })];
     check("f(a,b)|1|2", "f(a, b)|1|2|hand", &formatter, "a: -f(a,b) +f(a, b); -: +hand");
     check("f(a,b)", "f(a, b)|hand", &formatter, "a: -f(a,b) +f(a, b); -: +hand");
     check("f(1, 2)", "f(2, 1)", &formatter, "?a: -f(1, 2) +f(2, 1)");
     check("use x::{b, a}", "use x::{a, b}", &formatter, "a: -use x::{b, a} +use x::{a, b}");
     check("a < b", "a >= b", &formatter, "?a: -a < b +a >= b");
     check("use x|1", "1", &formatter, "-: -use x");
-    check("use x|1", "1", &[ran(ANN, Sign::Formatter { fixes: true })], "a: -use x");
+    check("use x|1", "1", &[ran(ANN, Action::Formatter { fixes: true })], "a: -use x");
     let own_lines = &HashSet::from([b"let x".to_vec()]);
-    check("let x", "by hand", &[ran(ANN, Sign::GitHooks { own_lines })], "-: -let x +by hand");
+    check("let x", "by hand", &[ran(ANN, Action::GitHooks { own_lines: own_lines.clone() })], "-: -let x +by hand");
     check(
         "let x|let y",
         "const x|const y",
-        &[ran(ANN, Sign::GitHooks { own_lines })],
+        &[ran(ANN, Action::GitHooks { own_lines: own_lines.clone() })],
         "a: -let x +const x; -: -let y +const y",
     );
 }
@@ -221,15 +234,17 @@ fn generators_formatters_and_git_hooks() {
 #[test]
 fn a_reservation_takes_only_what_nothing_else_explains() {
     let (none, bobs) = (HashSet::new(), HashSet::from([b"bob's".to_vec()]));
-    let holder = ran(ANN, Sign::Reservation { contested: &none });
-    let git = |to: &'static [u8], odds| ran(None, Sign::Git { from: Some(b"1\n"), to: Some(to), odds });
-    check("1", "1|x", &[holder, ran(BOB, Sign::MayWrite)], "a: +x");
-    check("1", "1|x", &[holder, pending(BOB, Sign::Overwrite)], "?ab: +x");
-    check("1", "1|echoed|x", &[holder, ran(BOB, Sign::Append(Some(b"echoed\n")))], "b: +echoed; a: +x");
-    check("1|bob's", "x|1", &[ran(ANN, Sign::Reservation { contested: &bobs })], "a: +x; -: -bob's");
-    check("1", "1|popped|x", &[holder, git(b"1\npopped\n", Odds::Possible)], "git: +popped; a: +x");
-    check("1", "1|x", &[holder, git(b"1\nstill stashed\n", Odds::Possible)], "a: +x");
+    let holder = ran(ANN, Action::Reservation { contested: none });
+    let git = |to: &'static [u8], likelihood| {
+        ran(None, Action::Git { from: Some("1\n".into()), to: Some(to.into()), likelihood })
+    };
+    check("1", "1|x", &[holder, ran(BOB, Action::MayWrite)], "a: +x");
+    check("1", "1|x", &[holder, pending(BOB, Action::Overwrite)], "?ab: +x");
+    check("1", "1|echoed|x", &[holder, ran(BOB, Action::Append(Some("echoed\n".into())))], "b: +echoed; a: +x");
+    check("1|bob's", "x|1", &[ran(ANN, Action::Reservation { contested: bobs })], "a: +x; -: -bob's");
+    check("1", "1|popped|x", &[holder, git(b"1\npopped\n", Likelihood::Possible)], "git: +popped; a: +x");
+    check("1", "1|x", &[holder, git(b"1\nstill stashed\n", Likelihood::Possible)], "a: +x");
     let write = [EditStep::Write("1\npopped\nx\n".into())];
-    check("1", "1|popped|x", &[ran(ANN, edit(&write)), git(b"1\npopped\n", Odds::Sure)], "git: +popped; a: +x");
-    check("1", "1|pulled, and changed", &[holder, git(b"1\npulled\n", Odds::Sure)], "?a: +pulled, and changed");
+    check("1", "1|popped|x", &[ran(ANN, edit(&write)), git(b"1\npopped\n", Likelihood::Sure)], "git: +popped; a: +x");
+    check("1", "1|pulled, and changed", &[holder, git(b"1\npulled\n", Likelihood::Sure)], "?a: +pulled, and changed");
 }

@@ -13,14 +13,13 @@ use crate::{
     base::{AgentName, Error, RepoPath, Result, Time},
     credit::work::Work,
     ledger::{Edit, Evidence, LedgerTx, SavedFile, UndoId, Version},
-    store::args,
     weave::{self, Merged, words},
 };
 
 /// How many of a file's open losses are looked for at each change.
 const MOST_LOSSES: usize = 8;
 /// How many of the latest edits may hold lines that were moved out of another file.
-const MOST_DESTINATIONS: usize = 32;
+const MOST_DESTINATIONS: i64 = 32;
 /// Moving lines to another file may take two calls, at most this far apart.
 const MOVE_TIME: Duration = Duration::from_secs(600);
 
@@ -133,7 +132,7 @@ impl<'a> Finder<'a> {
         if missing.iter().map(|line| words::weight(line)).sum::<usize>() < weave::MIN_MOVED_WEIGHT {
             return Ok(false);
         }
-        let Some(taking) = ledger.edits("path = ?1 AND parent = ?2", args![file.path, file.edit_before])?.pop() else {
+        let Some(taking) = ledger.edits_on_top_of(&file.path, file.edit_before)?.pop() else {
             return Ok(false);
         };
         // The same line may be in another file anyway. It was moved only if its taker wrote it there since.
@@ -154,9 +153,10 @@ impl<'a> Finder<'a> {
     fn destinations(&mut self) -> Result<&[Destination]> {
         if self.destinations.is_none() {
             let ledger = self.ledger;
-            let rest = "id > (SELECT MAX(id) FROM edits) - ?1 AND worktree = ?2 AND at >= ?3";
+            let mut recent = ledger.edits_after(ledger.last_edit()? - MOST_DESTINATIONS)?;
+            recent.retain(|edit| edit.worktree == ledger.worktree && edit.at >= ledger.tx.now - MOVE_TIME);
             let mut destinations = Vec::new();
-            for edit in ledger.edits(rest, args![MOST_DESTINATIONS, ledger.worktree, ledger.tx.now - MOVE_TIME])? {
+            for edit in recent {
                 // A file that is only seen for the first time has gained nothing.
                 let is_first_sight =
                     edit.parent.is_none() && edit.credit.is_nobodys() && edit.stamp_time() < edit.at - MOVE_TIME;

@@ -5,7 +5,12 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use super::{LossNews, LostWork, Taker, returns, save};
+use super::{
+    alarms::LossNews,
+    entries::save,
+    lost::{LossCause, LostWork},
+    returns,
+};
 use crate::{
     base::{AgentName, RepoPath, Result, Time},
     ledger::LedgerTx,
@@ -26,9 +31,10 @@ struct Unsettled {
 
 table!(Unsettled in "unsettled_losses" { id, worktree, finder, at } nested { work: LostWork });
 table!(LostWork {
-    path, edit_before, before = "version_before", after = "version_after", base = "version_base", authors, victims, taker
+    path, edit_before, before = "version_before", after = "version_after", base = "version_base", authors, victims,
+    cause = "taker"
 });
-stored_as_json!(Taker, BTreeSet<AgentName>);
+stored_as_json!(LossCause, BTreeSet<AgentName>);
 
 pub fn note(ledger: &LedgerTx, work: LostWork) -> Result<()> {
     let row =

@@ -5,45 +5,17 @@ use std::{
     rc::Rc,
 };
 
-use super::{LostWork, Taker, Way};
+use super::lost::{LossCause, LostWork, Way};
 use crate::{
     base::{AgentName, RepoPath, Result, Time},
     credit::work::{Baseline, Work},
     git::{Entry, ObjectId},
-    ledger::{Cause, Credits, Evidence, Head, LedgerTx, UndoId, Version, Window},
-    store::args,
+    ledger::{Cause, Credits, Evidence, Head, LedgerTx, Version, Window},
     weave::EditId,
 };
 
-pub fn is_removed(ledger: &LedgerTx, worktree: &str) -> Result<bool> {
-    ledger.tx.exists("SELECT 1 FROM worktrees WHERE id = ?1 AND is_removed = 1", args![worktree])
-}
-
-/// The worktrees that have gone, and the entries of those that have turned up again. Each is returned only once.
-pub(super) fn changes(ledger: &LedgerTx) -> Result<(Vec<String>, Vec<UndoId>)> {
-    let sql = "SELECT id, is_removed, removal FROM worktrees WHERE id <> 'main'";
-    let known: Vec<(String, bool, Option<UndoId>)> =
-        ledger.tx.all(sql, &[], |row| Ok((row.take()?, row.take()?, row.take()?)))?;
-    let linked = if known.is_empty() { Vec::new() } else { ledger.repo.linked_worktrees()? };
-    let (mut gone, mut back) = (Vec::new(), Vec::new());
-    for (id, is_removed, removal) in known {
-        let is_there = id == ledger.worktree || linked.iter().any(|worktree| worktree.id.as_ref() == Some(&id));
-        if is_there && (is_removed || removal.is_some()) {
-            ledger.tx.execute("UPDATE worktrees SET is_removed = 0, removal = NULL WHERE id = ?1", args![id])?;
-            back.extend(removal);
-        } else if !is_there && !is_removed {
-            gone.push(id);
-        }
-    }
-    Ok((gone, back))
-}
-
-pub(super) fn note_removal(ledger: &LedgerTx, worktree: &str, entry: Option<UndoId>) -> Result<()> {
-    ledger.tx.execute("UPDATE worktrees SET is_removed = 1, removal = ?2 WHERE id = ?1", args![worktree, entry])
-}
-
 pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<LostWork>> {
-    let heads: Vec<Head> = ledger.tx.select("worktree = ?1", args![worktree])?;
+    let heads = ledger.heads_of(worktree)?;
     // A commit is usually the last thing that happens there, and no scan follows it.
     let last_commit = ledger.commits_made(Some(worktree), 1)?.pop().map(|made| made.object);
     let commits_of = |head: &Head| [head.commit.clone(), last_commit.clone().or(head.commit.clone())];
@@ -66,11 +38,11 @@ pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<
     let elsewhere = ledger.repo.versions_committed_since(Time(since / 1_000_000), &paths)?;
 
     let mut credits = Credits::new(ledger)?;
-    let mut commands = Window::select(ledger.tx, "TRUE", &[])?;
+    let mut commands = Window::all(ledger.tx)?;
     commands.retain(|window| matches!(window.cause, Cause::Command { .. }) && !window.is_stale(ledger.tx.now));
     let agents: BTreeSet<AgentName> =
         commands.iter().filter_map(|window| credits.authors.name(window.author)).collect();
-    let taker = Taker { way: Way::WorktreeRemoved, agents, routine_for: None };
+    let cause = LossCause { way: Way::WorktreeRemoved, agents, routine_for: None };
 
     let mut lost = Vec::new();
     for head in heads {
@@ -106,7 +78,7 @@ pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<
             let base = work.base.as_ref().map(|base| ledger.save(base)).transpose()?;
             // No other worktree has a renamed file under its new name.
             let after = base.filter(|_| work.renames().next().is_none());
-            let victims = &authors - &taker.agents;
+            let victims = &authors - &cause.agents;
             lost.push(LostWork {
                 path: head.path,
                 edit_before: head.edit,
@@ -115,7 +87,7 @@ pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<
                 base,
                 authors,
                 victims,
-                taker: taker.clone(),
+                cause: cause.clone(),
             });
         }
     }

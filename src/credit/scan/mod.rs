@@ -3,61 +3,31 @@
 //! Every command that needs credit scans first. It does not matter who notices a change: the credit
 //! follows from the content, from the open windows and from what git has done.
 
-mod deed_index;
-mod evidence;
-mod facts;
-mod git_lookup;
-mod gone_files;
-mod half_written;
-mod lost_work;
-mod record_file;
-mod renames;
+mod closing;
+mod listen;
+mod notices;
 mod scope;
-mod whole_file;
-mod windows;
-mod with_git;
+#[cfg(test)]
+mod tests;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
+pub use listen::Findings;
+use listen::record_all;
 pub use scope::ScanScope;
-pub use windows::{EndingCall, by_worktree, is_over};
 
 use super::commit_hooks;
 use crate::{
     base::{Code, RepoPath, Result, Time},
     context::Project,
-    credit::losses::{self, LossNews, Notice},
-    ledger::{Cause, Content, Head, LedgerTx, Version, Window, disk, disk::Stat},
+    credit::{
+        evidence::{ChangedFile, version, windows, windows::EndingCall},
+        losses,
+    },
+    ledger::{Cause, Content, LedgerTx, disk, disk::Stat},
     pattern::Pattern,
     settings::Mode,
 };
-
-#[derive(Default)]
-pub struct Findings {
-    /// The files that had changed. One that was only seen for the first time is not among them.
-    pub changed: Vec<RepoPath>,
-    /// By each window's key, the files in which its call's work was found.
-    pub found: HashMap<String, BTreeSet<String>>,
-    pub losses: LossNews,
-    /// For agents whose lines another has changed or moved, and for that other.
-    pub notices: Vec<Notice>,
-}
-
-/// A file that is not as the ledger has it.
-struct ChangedFile {
-    path: RepoPath,
-    stat: Stat,
-    content: Option<Content>,
-    /// False for a version that went into a stash before any scan saw it.
-    is_on_disk: bool,
-    head: Option<Head>,
-    /// Oldest first.
-    windows: Vec<Window>,
-}
-
-fn version(content: &Option<Content>) -> Option<Version> {
-    content.as_ref().map(|content| content.version)
-}
 
 /// Scans `scope`, and runs `then` before anyone else writes, unless the scan was long enough to give way.
 pub fn scan<T>(project: &Project, scope: &[Pattern], then: impl FnOnce(&LedgerTx) -> Result<T>) -> Result<T> {
@@ -69,7 +39,11 @@ pub fn look_for_lost_work(project: &Project) -> Result<()> {
     const MOST_FILES: usize = 500;
     let missing = LedgerTx::open(project.repo()?, |ledger| ledger.missing_work(None, Time(0), MOST_FILES))?;
     let paths: Vec<RepoPath> = missing.into_iter().map(|file| file.path).collect();
-    let news = ScanScope::of_files(paths.clone()).scan(project, |ledger| losses::recheck(ledger, &paths))?;
+    let news = ScanScope::of_files(paths.clone()).scan(project, |ledger| {
+        // The lines may be back without any scan having seen them return.
+        let mut news = losses::settle(ledger, &paths)?;
+        losses::in_removed_worktrees(ledger, &mut news).map(|()| news)
+    })?;
     losses::tell(project, &news, &[]);
     Ok(())
 }
@@ -89,7 +63,7 @@ impl ScanScope {
     ) -> Result<T> {
         let (findings, outcome) = LedgerTx::open(project.repo()?, |ledger| {
             let endings = endings(ledger)?;
-            let stashed = with_git::record_stashed(ledger, project, &endings)?;
+            let stashed = record_stashed(ledger, project, &endings)?;
             let has_adopted = self.is_wide() && losses::adopt(ledger)?;
             let mut findings = self.record_changes(ledger, project, &endings)?;
             // A scan that was killed may have left losses, and yet no changed file.
@@ -101,8 +75,8 @@ impl ScanScope {
             if self.is_wide() {
                 losses::in_removed_worktrees(ledger, &mut findings.losses)?;
             }
-            windows::note_found(ledger, &findings)?;
-            windows::close_finished(ledger, project, self, &endings)?;
+            closing::note_found(ledger, &findings.found)?;
+            closing::close_finished(ledger, project, &self.patterns(), &endings)?;
             let outcome = then(ledger, &endings, &findings)?;
             Ok((findings, outcome))
         })?;
@@ -111,7 +85,7 @@ impl ScanScope {
         Ok(outcome)
     }
 
-    /// Only one file is in memory at a time, and it is read right before it is recorded.
+    /// Each file is read right before it is recorded.
     fn record_changes(&self, ledger: &LedgerTx, project: &Project, endings: &[EndingCall]) -> Result<Findings> {
         let began = disk::stamp_now();
         let paths = self.touched_paths(ledger)?;
@@ -125,7 +99,7 @@ impl ScanScope {
                     .get(&file.path)
                     .is_some_and(|blob| Some(Content::of_blob(blob).version) == version(&file.content))
         };
-        record_file::record_all(ledger, project, &paths, endings, |path| {
+        record_all(ledger, project, &paths, endings, |path| {
             let Some(file) = self.unless_unreadable(compare(ledger, path, endings))?.flatten() else { return Ok(None) };
             // This scan knows git as it was at the start, so what git may have written since is left to the next.
             let may_be_gits = file.stat.stamp() > began
@@ -197,4 +171,32 @@ fn compare(ledger: &LedgerTx, path: &RepoPath, endings: &[EndingCall]) -> Result
         windows.retain(|window| !window.is_later_than(stat.stamp()));
     }
     Ok(Some(ChangedFile { path: path.clone(), stat, content, is_on_disk: true, head, windows }))
+}
+
+/// What a command wrote and then stashed is no longer on the disk, and has to be credited before it is popped.
+fn record_stashed(ledger: &LedgerTx, project: &Project, endings: &[EndingCall]) -> Result<Findings> {
+    let repo = ledger.repo;
+    let with_git = |ending: &&EndingCall| ending.window.runs_git() && ending.window.worktree == ledger.worktree;
+    let Some(EndingCall { window, .. }) = endings.iter().find(with_git) else { return Ok(Findings::default()) };
+    let Some(stash) = repo.stashes()?.into_iter().next().filter(|stash| !window.state.stashes.contains(stash)) else {
+        return Ok(Findings::default());
+    };
+    // All worktrees share the stashes, and another's would start from another commit.
+    let parent = repo.parent_of(&stash)?;
+    if parent != window.commit {
+        return Ok(Findings::default());
+    }
+    let entries =
+        repo.between(parent.as_deref(), &stash)?.into_iter().filter_map(|change| Some((change.path, change.after?)));
+    let blobs = repo.blobs(entries)?;
+    record_all(ledger, project, &Vec::from_iter(blobs.keys().cloned()), endings, |path| {
+        let (content, stat) = (Content::of_blob(&blobs[path]), Stat::of(repo, path)?);
+        if ledger.same_content(path, Some(content.version), stat.stamp())?.is_some()
+            || window.is_later_than(stat.stamp())
+        {
+            return Ok(None);
+        }
+        let (head, windows) = (ledger.head(path)?, windows::on(ledger, path, endings)?);
+        Ok(Some(ChangedFile { path: path.clone(), stat, content: Some(content), is_on_disk: false, head, windows }))
+    })
 }

@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Owners, with_task};
 use crate::{
     base::{RepoPath, Result, text},
     context::Call,
-    credit::uncommitted,
+    credit::{owners::Owners, phrases::with_task, uncommitted},
     ledger::{Authors, LedgerTx},
 };
 
@@ -61,9 +60,9 @@ pub fn unfinished_files_in(call: &Call, output: &str) -> Result<Vec<(String, Str
                 let note = format!(
                     "{path} has uncommitted {place} of {}, who is still at work. Only if the failure lies in those, \
                      it is unfinished work and not yours to fix: go on with your own, try again later, \
-                     or tell its author with `tagout send {} TEXT` (MCP: send_message).",
+                     or tell its author with {}.",
                     with_task(&owner.name, &owner.task),
-                    text::shell_word(owner.name.as_str())
+                    call.reader().send_command(&owner.name)
                 );
                 notes.push((format!("failure {path} {}", owner.name), note));
             }

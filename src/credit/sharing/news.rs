@@ -2,18 +2,23 @@
 //!
 //! The agent's own hook pulls this, so a write costs the same however many agents have read the file.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    ops::RangeInclusive,
+};
 
 use bstr::ByteSlice;
 
-use super::{FileRead, maker, shown};
 use crate::{
     base::{RepoPath, Result, text},
     context::Call,
-    credit::{attribute::Hunks, scan::ScanScope},
+    credit::{
+        attribute::Hunks,
+        phrases::{maker, shown},
+        scan::ScanScope,
+    },
     ledger,
     ledger::{AuthorId, Authors, Edit, LedgerTx, views, views::View},
-    store::{Json, args},
     weave::{diff::Span, words},
 };
 
@@ -26,6 +31,12 @@ const DIFF_LINES: usize = 8;
 const MOST_EDITS: usize = 50;
 const MOST_OWN_EDITS: usize = 16;
 const MOST_OWN_LINES: usize = 300;
+
+pub struct FileRead {
+    pub path: RepoPath,
+    /// Counted from 1. Nothing for an unknown part.
+    pub lines: Option<RangeInclusive<usize>>,
+}
 
 pub fn note_reads(call: &Call, reads: Vec<FileRead>) -> Result<()> {
     let repo = call.project.repo()?;
@@ -122,8 +133,9 @@ impl Reporter<'_> {
 
     /// Kept with the view, so that each of the agent's own edits is read only once.
     fn gather_own_lines(&self, view: &mut View) -> Result<()> {
-        let own = "path = ?1 AND author = ?2 AND id > ?3 ORDER BY id DESC LIMIT ?4";
-        for edit in self.ledger.edits(own, args![view.path, view.author, view.own_until, MOST_OWN_EDITS])? {
+        for edit in
+            self.ledger.latest_edits_by(view.author, &view.path, view.own_until + 1..=i64::MAX, MOST_OWN_EDITS)?
+        {
             let [old, new] = self.ledger.texts_around(&edit, &edit)?;
             view.own.extend(Hunks::new(&old, &new).added_texts().filter(|line| !words::is_trivial(line)).map(shown));
         }
@@ -228,8 +240,7 @@ impl Reporter<'_> {
     fn used_words(&mut self) -> Result<&HashSet<Vec<u8>>> {
         if self.used_words.is_none() {
             let mut used = HashSet::new();
-            let own = "author IN (SELECT value FROM json_each(?1)) AND worktree = ?2 ORDER BY id DESC LIMIT ?3";
-            for edit in self.ledger.edits(own, args![Json(&self.own), self.ledger.worktree, 2 * MOST_OWN_EDITS])? {
+            for edit in self.ledger.latest_edits_here(&self.own, 2 * MOST_OWN_EDITS)? {
                 let [old, new] = self.ledger.texts_around(&edit, &edit)?;
                 used.extend(Hunks::new(&old, &new).added_texts().flat_map(words::words).map(<[u8]>::to_vec));
             }

@@ -5,14 +5,17 @@ use std::{collections::HashSet, ops::Range};
 use bstr::ByteSlice;
 use bytes::Bytes;
 
-use super::{Objection, maker, shown};
 use crate::{
     base::{RepoPath, Result, text},
     clients::EditStep,
     context::Call,
-    credit::{attribute, attribute::Hunks},
+    coord::Objection,
+    credit::{
+        attribute,
+        attribute::Hunks,
+        phrases::{maker, shown},
+    },
     ledger::{AuthorId, Authors, Credit, Credits, Head, LedgerTx},
-    store::args,
     weave::{BASE, EditId, words, words::Bag},
 };
 
@@ -64,22 +67,22 @@ pub fn against_whole_write(
     }
 
     undone.sort_by(|a, b| a.0.cmp(&b.0));
-    let mut text = format!(
-        "Writing {} whole would undo what others have added (+) and removed (-), which you may not have seen:\n",
+    let reason = format!(
+        "Writing {} whole would undo what others have added (+) and removed (-), which you may not have seen",
         head.path
     );
+    let mut rows = String::new();
     for lines in undone[..undone.len().min(LINES_SHOWN)].chunk_by(|a, b| a.0 == b.0) {
-        text += &format!("  by {}:\n", lines[0].0);
+        rows += &format!("  by {}:\n", lines[0].0);
         for (_, line) in lines {
-            text += &format!("    {line}\n");
+            rows += &format!("    {line}\n");
         }
     }
-    if undone.len() > LINES_SHOWN {
-        text += &format!("  and {} more\n", undone.len() - LINES_SHOWN);
-    }
-    text += "Edit only your part, or read the file again and keep those changes. If they are meant to go, send the same write again.";
+    rows += &text::last_row(undone.len().saturating_sub(LINES_SHOWN));
+    let advice = "Edit only your part, or read the file again and keep those changes. \
+        If they are meant to go, send the same write again.";
     let lines: Vec<&str> = undone.iter().map(|(_, line)| line.as_str()).collect();
-    Ok(Some(Objection { text, once: Some(format!("{}\n{}", head.path, lines.join("\n"))) }))
+    Ok(Some(Objection::new(reason, advice).showing(rows).once(format!("{}\n{}", head.path, lines.join("\n")))))
 }
 
 /// For a whole write of a file that someone else has moved or deleted since the agent read it.
@@ -91,23 +94,22 @@ pub fn against_recreating(ledger: &LedgerTx, writer: AuthorId, path: &RepoPath) 
         return Ok(None);
     }
     let who = maker(&Authors::load(ledger.tx)?, &last.credit);
-    let text = match &last.detail.moved_to {
-        Some(to) => {
-            format!("{who} has moved {path} to {} since you read it. Make your change there.", RepoPath::from(to))
-        }
-        None => format!("{who} has deleted {path} since you read it."),
+    let again = "If the file is meant to come back, send the same write again.";
+    let objection = match last.detail.moved_to.as_ref().map(RepoPath::from) {
+        Some(to) => Objection::new(
+            format!("{who} has moved {path} to {to} since you read it"),
+            format!("Make your change there. {again}"),
+        ),
+        None => Objection::new(format!("{who} has deleted {path} since you read it"), again),
     };
-    Ok(Some(Objection {
-        text: text + " If the file is meant to come back, send the same write again.",
-        once: Some(format!("gone {path} {}", last.id)),
-    }))
+    Ok(Some(objection.once(format!("gone {path} {}", last.id))))
 }
 
 /// An agent that was not seen to read the file can have a copy from its start at the earliest.
 fn state_at_start(ledger: &LedgerTx, call: &Call, path: &RepoPath) -> Result<EditId> {
-    let edits = ledger.edits("path = ?1 AND worktree = ?2 ORDER BY id DESC", args![path, ledger.worktree])?;
-    let before_start = edits.iter().find(|edit| edit.stamp_time() < call.agent.joined_at);
-    Ok(before_start.or(edits.last().filter(|first| first.credit.is_nobodys())).map_or(BASE, |edit| edit.id))
+    let edits = ledger.edits_since(path, BASE, usize::MAX)?;
+    let before_start = edits.iter().rfind(|edit| edit.stamp_time() < call.agent.joined_at);
+    Ok(before_start.or(edits.first().filter(|first| first.credit.is_nobodys())).map_or(BASE, |edit| edit.id))
 }
 
 /// For an edit whose old text is not in the file. Some clients would take the nearest match, and so
@@ -143,18 +145,18 @@ pub fn against_edit(
         let hunks = Hunks::new(&before, now);
         let lines = follow(&hunks, place);
         let who = maker(&Authors::load(ledger.tx)?, &edit.credit);
-        let mut text =
-            format!("Your old text is no longer in {}: {who} changed those lines after you read them. ", head.path);
-        if lines.is_empty() {
-            text += &format!("They were removed, at line {}.\n", lines.start + 1);
+        let place = if lines.is_empty() {
+            format!("They were removed, at line {}.", lines.start + 1)
         } else {
-            text += &format!("From line {} it now has:\n", lines.start + 1);
-        }
+            format!("From line {} it now has:", lines.start + 1)
+        };
+        let reason =
+            format!("Your old text is no longer in {}: {who} changed those lines after you read them", head.path);
         // The agent is to copy from this, so each line is whole.
         let present = hunks.new[lines].join(&b'\n');
         const LONGEST: usize = 3500;
-        text += &format!("{}\n", text::shorten(&present.to_str_lossy(), LONGEST));
-        text += "Make your edit again from this text, and keep that change.";
+        let present = text::shorten(&present.to_str_lossy(), LONGEST);
+        let advice = format!("{place}\n{present}\nMake your edit again from this text, and keep that change.");
         // If that is all the news about the file, the agent has now had it.
         if let Some(mut view) = ledger.view(writer, &head.path)?
             && ledger.edits_since(&head.path, view.told, 2)?.len() == 1
@@ -162,10 +164,8 @@ pub fn against_edit(
             view.told = head.edit;
             ledger.save_view(&view)?;
         }
-        return Ok(Some(Objection {
-            text,
-            once: Some(format!("stale {} {} {}", head.path, edit.id, wanted.as_bstr())),
-        }));
+        let subject = format!("stale {} {} {}", head.path, edit.id, wanted.as_bstr());
+        return Ok(Some(Objection::new(reason, advice).once(subject)));
     }
     Ok(None)
 }

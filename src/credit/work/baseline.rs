@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{Work, file::Rename};
+use super::file::{Rename, Work};
 use crate::{
     base::{RepoPath, Result},
     git::{Blob, ObjectId},

@@ -64,9 +64,6 @@ impl RevertConflict {
                 (_, None) => writeln!(f, "  {side}: {own}\n  hand edit: {others}")?,
             }
         }
-        if conflicts.len() > SHOWN {
-            writeln!(f, "and {} more conflicts.", conflicts.len() - SHOWN)?;
-        }
-        Ok(())
+        f.write_str(&text::last_row(conflicts.len().saturating_sub(SHOWN)))
     }
 }

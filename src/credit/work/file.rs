@@ -7,7 +7,7 @@ use std::{
 
 use bytes::Bytes;
 
-use super::FilePlan;
+use super::tree_change::FilePlan;
 use crate::{
     base::{Error, FileMode, RepoPath, Result},
     git::Blob,

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use super::Work;
+use super::file::Work;
 use crate::{
     base::{Error, RepoPath, Result, Time},
     git::{CommitChanges, Entry},

@@ -6,7 +6,6 @@ use crate::{
     base::{AgentName, RepoPath, Result, Time},
     ledger::{AuthorId, Authors, Credit, Credits, Edit, Evidence, LedgerTx, TurnId},
     pattern::{Case, Pattern},
-    store::{Json, args},
     weave::EditId,
 };
 
@@ -96,9 +95,7 @@ impl Selection {
     /// The agents' own edits in any worktree, oldest first: also those that only may be theirs, and none of their reverts.
     pub fn history(&self, ledger: &LedgerTx) -> Result<Vec<Edit>> {
         let authors = Authors::load(ledger.tx)?;
-        let rest =
-            "author IN (SELECT value FROM json_each(?1)) OR author IS NULL AND evidence = 'uncertain' ORDER BY id";
-        let mut edits = ledger.edits(rest, args![Json(&self.agents.authors(&authors))])?;
+        let mut edits = ledger.edits_maybe_by(&self.agents.authors(&authors))?;
         edits.retain(|edit| edit.credit.evidence != Evidence::Rewrite && self.may_have(&authors, Some(edit)));
         Ok(edits)
     }

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::RevertConflict;
+use super::conflict::RevertConflict;
 use crate::{
     base::{AgentName, RepoPath, Result, in_parallel},
     git::Repo,
     ledger::{
-        self, AuthorId, Content, Detail, Head, UndoId, Version,
+        self, AuthorId, Content, Detail, Head, RewriteKind, UndoId, Version,
         disk::{self, Stat},
         journal::{self, Applied, FileWrite, WritePlan},
     },
@@ -42,7 +42,7 @@ pub struct FilePlan {
 
 /// How a change is listed once it is written.
 pub struct Rewriting {
-    pub kind: &'static str,
+    pub kind: RewriteKind,
     pub summary: String,
     pub undoes: Option<UndoId>,
 }

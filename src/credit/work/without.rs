@@ -8,7 +8,12 @@ use std::{
 use bstr::ByteSlice;
 use bytes::Bytes;
 
-use super::{FilePlan, Landings, RevertConflict, Selection, TreeChange, tree_change::IN_ITS_PLACE};
+use super::{
+    conflict::RevertConflict,
+    landings::Landings,
+    selection::Selection,
+    tree_change::{FilePlan, IN_ITS_PLACE, TreeChange},
+};
 use crate::{
     base::{AgentName, Error, RepoPath, Result, text},
     ledger::{

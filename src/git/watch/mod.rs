@@ -24,10 +24,7 @@ use serde::{Deserialize, Serialize};
 pub use watcher::watch_in_background;
 
 use super::Repo;
-use crate::base::{
-    RepoPath, Result,
-    file::{IfExists, write_atomically},
-};
+use crate::base::{RepoPath, Result, StateFile};
 
 /// How long an answer may take. The watcher may be suspended along with its client.
 const ANSWER_TIMEOUT: Duration = Duration::from_millis(250);
@@ -89,12 +86,12 @@ impl WatchFiles {
     }
 
     fn load_last_scan(&self) -> LastScan {
-        fs::read(&self.last_scan).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok()).unwrap_or_default()
+        StateFile::packed(self.last_scan.clone()).read().unwrap_or_default()
     }
 
     /// Each scan is valid for its own mark, so it is harmless if this write fails or another replaces it.
     fn save_last_scan(&self, last_scan: &LastScan) -> Option<()> {
-        write_atomically(&self.last_scan, &postcard::to_stdvec(last_scan).ok()?, IfExists::Replace).ok()
+        StateFile::packed(self.last_scan.clone()).write(last_scan).ok()
     }
 }
 

@@ -35,7 +35,7 @@ export interface Side extends Place {
   lines: string[];
 }
 
-export interface Foretold {
+export interface ForecastConflict {
   path: string;
   line: number;
   kind: "lines" | "deleted" | "added" | "name";

@@ -1,19 +1,15 @@
 //! After an attempt has gone wrong: finding what it left in the files, and telling the task's pusher.
 
 use crate::{
-    base::Result,
+    base::{Result, Wording},
     context::Call,
     coord::{
-        Target, Topic, leases, messages, notices, tasks,
-        tasks::{Payloads, TaskId},
+        Notice, Subject, Target, Topic, leases, notices, tasks,
+        tasks::{Payloads, TaskId, TaskStatus},
     },
     credit::{leftovers, turns},
     store::{Tx, args},
 };
-
-/// Has a row if a task that the agent `?1` pushed is being worked on, or has news for it.
-pub const IS_EXPECTING: &str = "SELECT 1 FROM tasks WHERE status = 'claimed' AND pushed_by = ?1
-    UNION ALL SELECT 1 FROM tasks WHERE news IS NOT NULL AND pushed_by = ?1";
 
 /// Puts back the tasks of workers that are gone, and reports them.
 pub fn settle(call: &Call) -> Result<()> {
@@ -56,11 +52,15 @@ pub(super) fn report(call: &Call, with_news: &[TaskId]) -> Result<()> {
             };
             tx.execute("UPDATE tasks SET news = NULL WHERE id = ?1", args![id])?;
             let task = tasks::get(tx, Payloads::Previews, id)?;
-            let text = format!("{news} {}", task.leftovers());
-            messages::insert(tx, None, &task.pushed_by, None, "task", text.trim_end())?;
+            let text = Wording::new(|to| {
+                let retry = format!(" `tagout task retry {id}`{} gives it another go.", to.tool("retry_task"));
+                let retry = if task.status == TaskStatus::Failed { &retry } else { "" };
+                format!("{news}{retry} {}", task.leftovers(to)).trim_end().to_owned()
+            });
+            Notice::new(&task.pushed_by, Topic::Task, text).about(Subject::Task(id.0)).send(tx)?;
             match task.worker.as_ref().filter(|worker| **worker != call.agent.name && **worker != task.pushed_by) {
                 Some(worker) if !task.left_behind.is_empty() => {
-                    notices::notify(tx, worker, Topic::Lost, &task.leftovers())
+                    notices::notify(tx, worker, Topic::Lost, Wording::new(|to| task.leftovers(to)))
                 }
                 _ => Ok(()),
             }

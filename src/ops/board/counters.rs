@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::checked_name;
 use crate::{
@@ -12,10 +12,12 @@ use crate::{
     store::args,
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Increment {
+    /// The counter's name
     pub name: String,
-    /// 0 only reads it.
-    pub by: i64,
+    /// Default 1; 0 reads
+    pub by: Option<i64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -29,7 +31,7 @@ impl Operation for Increment {
 
     fn run(&mut self, call: &mut Call) -> Result<Counter> {
         let name = checked_name("counter name", &self.name)?;
-        let by = self.by;
+        let by = self.by.unwrap_or(1);
         call.project.store()?.write(|tx| {
             let before: i64 = tx.value("SELECT value FROM counters WHERE name = ?1", args![name])?.unwrap_or(0);
             let value = before.checked_add(by).ok_or_else(|| {
@@ -46,10 +48,8 @@ impl Operation for Increment {
     }
 }
 
-impl Reply for Counter {}
-
-impl fmt::Display for Counter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Counter {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.value)
     }
 }

@@ -3,13 +3,16 @@
 use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{RECHECK, checked_name};
 use crate::{
-    base::{AgentName, Error, Result, Time},
-    context::{Call, Operation, Reply, Wait},
-    coord::activity,
+    base::{AgentName, Error, Reader, Result, Time},
+    context::{
+        Call, Operation, Reply, Wait,
+        argument::{Patience, usual_wait},
+    },
+    coord::{Activity, activity},
     store::{Tx, args, table},
 };
 
@@ -31,15 +34,15 @@ fn find(tx: &Tx, name: &str) -> Result<EventState> {
     Ok(found.unwrap_or_else(|| EventState { name: name.to_owned(), ..EventState::default() }))
 }
 
-impl Reply for EventState {}
-
-impl fmt::Display for EventState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for EventState {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} is {}, at generation {}.", self.name, if self.set { "set" } else { "clear" }, self.generation)
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct SignalEvent {
+    /// The event's name
     pub name: String,
 }
 
@@ -53,13 +56,15 @@ impl Operation for SignalEvent {
                        ON CONFLICT (name) DO UPDATE SET generation = events.generation + 1, is_set = 1, agent = ?2, signaled_at = ?3";
             tx.execute(sql, args![name, call.agent.name, tx.now])?;
             tx.wake(&format!("event {name}"));
-activity::log(tx, &call.agent.name, "signaled", &format!("signaled {name}"))?;
+activity::log(tx, &call.agent.name, Activity::Signaled, &format!("signaled {name}"))?;
             find(tx, name)
         })
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct ClearEvent {
+    /// The event's name
     pub name: String,
 }
 
@@ -75,10 +80,15 @@ impl Operation for ClearEvent {
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct WaitForEvent {
+    /// The event's name
     pub name: String,
-    /// Wait for a signal after this one. Without it, an event that is set ends the wait at once.
+    /// From an earlier reply
+    #[serde(rename = "last_seen_generation")]
     pub last_seen: Option<i64>,
+    /// Default 25
+    #[serde(default = "usual_wait", rename = "wait_seconds", with = "Patience")]
     pub wait: Duration,
 }
 
@@ -114,12 +124,13 @@ impl Operation for WaitForEvent {
     }
 
     fn wait(&self, call: &Call, reply: &Awaited) -> Result<Option<Wait>> {
-        Ok((!reply.signaled).then_some(Wait {
-            store: call.project.store()?,
-            topic: Some(format!("event {}", checked_name("event name", &self.name)?)),
-            timeout: self.wait,
-            recheck: reply.recheck,
-        }))
+        Wait::when(
+            !reply.signaled,
+            call,
+            Some(&format!("event {}", checked_name("event name", &self.name)?)),
+            self.wait,
+            reply.recheck,
+        )
     }
 }
 
@@ -127,17 +138,15 @@ impl Reply for Awaited {
     fn is_refusal(&self) -> bool {
         !self.signaled
     }
-}
 
-impl fmt::Display for Awaited {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let EventState { name, generation, signaled_by, .. } = &self.event;
         match signaled_by {
             Some(agent) if self.signaled => writeln!(f, "{agent} signaled {name}. It is at generation {generation}."),
-            _ => writeln!(
-                f,
-                "No signal of {name} came. To miss none, wait again with `--after {generation}` (MCP: last_seen_generation={generation})."
-            ),
+            _ => {
+                let tool = Reader::of(f).tool(&format!("last_seen_generation={generation}"));
+                writeln!(f, "No signal of {name} came. To miss none, wait again with `--after {generation}`{tool}.")
+            }
         }
     }
 }

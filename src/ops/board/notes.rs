@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{PAYLOAD, checked_name};
 use crate::{
@@ -13,7 +13,10 @@ use crate::{
         text,
         text::{PREVIEW, preview},
     },
-    context::{Call, Operation, Reply},
+    context::{
+        Call, Operation, Reply,
+        argument::{Payload, Seconds},
+    },
     store::{Tx, args, table},
 };
 
@@ -38,7 +41,9 @@ fn find(tx: &Tx, key: &str) -> Result<Note> {
     Ok(found.unwrap_or_else(|| Note { key: key.to_owned(), ..Note::default() }))
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct GetNote {
+    /// The note's key
     pub key: String,
 }
 
@@ -51,20 +56,24 @@ impl Operation for GetNote {
     }
 }
 
-impl Reply for Note {}
-
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Note {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.found { writeln!(f, "{}", self.value) } else { writeln!(f, "There is no note {}.", self.key) }
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct SetNote {
+    /// The note's key
     pub key: String,
+    /// Any text
+    #[serde(with = "Payload")]
     pub value: String,
     /// Set it only if this is its value now. No note counts as the empty string.
+    #[serde(skip)]
     pub expected: Option<String>,
-    /// It stays for good without one.
+    /// Drop it after this long
+    #[serde(default, rename = "ttl_seconds", with = "Seconds")]
     pub ttl: Option<Duration>,
 }
 
@@ -108,10 +117,8 @@ impl Reply for NoteSet {
     fn is_refusal(&self) -> bool {
         !self.updated
     }
-}
 
-impl fmt::Display for NoteSet {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.current_value.as_deref(), self.expires_at) {
             (Some(""), _) => writeln!(f, "Refused: the note {} is empty or absent.", self.key),
             (Some(value), _) => writeln!(f, "Refused: the note {} has another value:\n{value}", self.key),
@@ -121,7 +128,9 @@ impl fmt::Display for NoteSet {
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct DeleteNote {
+    /// The note's key
     pub key: String,
 }
 
@@ -143,15 +152,15 @@ impl Operation for DeleteNote {
     }
 }
 
-impl Reply for NoteDeleted {}
-
-impl fmt::Display for NoteDeleted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for NoteDeleted {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} {}.", if self.deleted { "Deleted the note" } else { "There was no note" }, self.key)
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct ListNotes {
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -181,16 +190,14 @@ impl Operation for ListNotes {
     }
 }
 
-impl Reply for Notes {}
-
-impl fmt::Display for Notes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Notes {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.notes.is_empty() {
             writeln!(f, "There are no notes.")?;
         }
         for note in &self.notes {
             writeln!(f, "{} = {}{}", note.key, text::one_line(&note.value), if note.cut { "…" } else { "" })?;
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }

@@ -1,17 +1,23 @@
 //! Changing a task's course from outside: another go, and giving it up.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::{aftermath, tasks::TaskChanged};
 use crate::{
-    base::{Code, Error, Result, text},
+    base::{Code, Error, Result, Wording, text},
     context::{Call, Operation},
     coord::{
-        EndReason, Target, activity, tasks,
+        Activity, EndReason, Target, activity, tasks,
         tasks::{Payloads, TaskId, TaskStatus},
     },
     store::args,
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct RetryTask {
+    /// Such as task-3
+    #[serde(rename = "task_id")]
     pub id: TaskId,
 }
 
@@ -26,8 +32,10 @@ impl Operation for RetryTask {
             let task = tasks::get(tx, Payloads::Previews, id)?;
             match task.status {
                 TaskStatus::Claimed => {
-                    let hint =
-                        format!("Wait for its worker, or stop it with `tagout task cancel {id}` (MCP: cancel_task).");
+                    let hint = Wording::with_tool(
+                        &format!("Wait for its worker, or stop it with `tagout task cancel {id}`"),
+                        "cancel_task",
+                    );
                     return Err(Error::new(Code::Conflict, format!("it is being worked on: {task}"), hint));
                 }
                 TaskStatus::Blocked => {
@@ -40,13 +48,16 @@ impl Operation for RetryTask {
                 "UPDATE tasks SET attempts = 0, finished_at = NULL, not_before = NULL, result = NULL WHERE id = ?1";
             tx.execute(sql, args![id])?;
             tasks::requeue(tx, id)?;
-            activity::log(tx, &call.agent.name, "retried", &format!("gave {id} another go"))?;
+            activity::log(tx, &call.agent.name, Activity::Retried, &format!("gave {id} another go"))?;
             Ok(TaskChanged { task: tasks::get(tx, Payloads::Previews, id)? })
         })
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct CancelTask {
+    /// Such as task-3
+    #[serde(rename = "task_id")]
     pub id: TaskId,
 }
 
@@ -59,7 +70,8 @@ impl Operation for CancelTask {
             let mut leases = tasks::settle(tx)?;
             let task = tasks::get(tx, Payloads::Previews, id)?;
             if task.status == TaskStatus::Completed {
-                let hint = format!("`tagout revert --turn {id}` takes its work out (MCP: revert_agent).");
+                let hint =
+                    Wording::with_tool(&format!("`tagout revert --turn {id}` takes its work out"), "revert_agent");
                 return Err(Error::new(Code::Conflict, format!("{id} has completed already"), hint));
             }
             if task.status == TaskStatus::Cancelled {
@@ -79,7 +91,7 @@ impl Operation for CancelTask {
                 let news = format!("{me} cancelled {id} {}.{blocks}", text::quote(&task.name));
                 tx.execute("UPDATE tasks SET news = ?2 WHERE id = ?1", args![id, news])?;
             }
-            activity::log(tx, me, "cancelled", &format!("cancelled {id}"))
+            activity::log(tx, me, Activity::Cancelled, &format!("cancelled {id}"))
         })?;
         aftermath::report(call, &call.project.store()?.read_at_once(aftermath::with_news)?)?;
         Ok(TaskChanged { task: call.project.store()?.read(|tx| tasks::get(tx, Payloads::Previews, id))? })

@@ -3,18 +3,21 @@
 use std::{collections::BTreeSet, fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{PAYLOAD, aftermath, checked_name, queue_name};
 use crate::{
     base::{
-        Code, Error, Result, limits,
+        Code, Error, Reader, Result, limits,
         page::{Cut, Page},
         text,
     },
-    context::{Call, Operation, Reply},
+    context::{
+        Call, Operation, Reply,
+        argument::{AnyPayload, Optional, Seconds},
+    },
     coord::{
-        activity, tasks,
+        Activity, activity, tasks,
         tasks::{Payloads, Task, TaskId, TaskStatus},
     },
     store::{Tx, args, has_words},
@@ -23,15 +26,26 @@ use crate::{
 const DEFAULT_ATTEMPTS: i64 = 5;
 const MOST_NEEDS: usize = 1000;
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Push {
+    /// What is to be done
     pub name: String,
+    /// What the worker needs
+    #[serde(default, with = "AnyPayload")]
     pub input: Option<String>,
+    /// Default "default"
+    #[serde(default, with = "Optional")]
     pub queue: Option<String>,
-    /// Higher goes first.
+    /// Higher first
+    #[serde(default)]
     pub priority: i64,
+    /// Default 5
     pub max_attempts: Option<i64>,
-    /// It runs once these have completed.
+    /// Ids of tasks that must complete first
+    #[serde(default)]
     pub after: Vec<TaskId>,
+    /// Not before this long
+    #[serde(default, rename = "delay_seconds", with = "Seconds")]
     pub delay: Option<Duration>,
 }
 
@@ -86,35 +100,39 @@ impl Operation for Push {
             if !after.is_empty() {
                 tasks::judge_needs(tx, id)?;
             }
-            activity::log(tx, me, "pushed", &format!("pushed {id} {} to {queue}", text::quote(name)))?;
+            activity::log(tx, me, Activity::Pushed, &format!("pushed {id} {} to {queue}", text::quote(name)))?;
             Ok(TaskChanged { task: tasks::get(tx, Payloads::Previews, id)? })
         })
     }
 }
 
-impl Reply for TaskChanged {}
-
-impl fmt::Display for TaskChanged {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for TaskChanged {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.task)?;
         if let (TaskStatus::Blocked, Some(why)) = (self.task.status, &self.task.error) {
             writeln!(f, "It will not run: {why}.")?;
         }
         if !self.task.left_behind.is_empty() {
-            writeln!(f, "{}", self.task.leftovers())?;
+            writeln!(f, "{}", self.task.leftovers(Reader::of(f)))?;
         }
         Ok(())
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct ListTasks {
-    /// Only this one, with its payloads whole.
-    pub id: Option<TaskId>,
-    /// All queues without one.
+    /// Default all
+    #[serde(default, with = "Optional")]
     pub queue: Option<String>,
+    /// Only these
     pub status: Option<TaskStatus>,
-    /// Words that a task has to have.
+    /// Such as task-3
+    #[serde(default, with = "Optional")]
+    pub id: Option<TaskId>,
+    /// Words in its name, queue or worker
+    #[serde(default, rename = "grep")]
     pub search: String,
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -152,10 +170,8 @@ let rest = format!("id > ?1 AND queue = COALESCE(?2, queue) AND status = COALESC
     }
 }
 
-impl Reply for Tasks {}
-
-impl fmt::Display for Tasks {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Tasks {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.tasks.is_empty() {
             writeln!(f, "There are no such tasks.")?;
         }
@@ -168,10 +184,11 @@ impl fmt::Display for Tasks {
                 writeln!(f, "  left uncommitted: {}", text::list(&task.left_behind))?;
             }
             if task.cut {
-                writeln!(f, "  Cut short. For all of it: `tagout task list {}` (MCP: list_tasks with id).", task.id)?;
+                let tool = Reader::of(f).tool("list_tasks with id");
+                writeln!(f, "  Cut short. For all of it: `tagout task list {}`{tool}.", task.id)?;
             }
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }
 
@@ -209,10 +226,8 @@ impl Operation for PruneTasks {
     }
 }
 
-impl Reply for TasksPruned {}
-
-impl fmt::Display for TasksPruned {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for TasksPruned {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Deleted {}.", text::count(self.deleted, "finished task"))
     }
 }

@@ -3,15 +3,18 @@
 use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{PAYLOAD, RECHECK, aftermath, queue_name, tasks::TaskChanged};
 use crate::{
-    base::{Code, Error, LeaseId, Result, Time, limits, text, time},
-    context::{Call, Operation, Reply, Wait},
+    base::{Code, Error, LeaseId, Reader, Result, Time, limits, text, time},
+    context::{
+        Call, Operation, Reply, Wait,
+        argument::{AnyPayload, Optional, Patience, Seconds, usual_wait},
+    },
     coord::{
-        Agent, EndReason, Lease, LeaseRequest, LeaseTx, Outcome, Outlook, PULSE, Target, activity, agents, leases,
-        tasks,
+        Activity, Agent, EndReason, Lease, LeaseRequest, LeaseTx, Outcome, Outlook, PULSE, Target, activity, agents,
+        leases, tasks,
         tasks::{Payloads, Task, TaskId, TaskStatus},
     },
     credit::turns,
@@ -21,9 +24,16 @@ use crate::{
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(120);
 
+#[derive(Deserialize, JsonSchema)]
 pub struct ClaimNext {
+    /// Default "default"
+    #[serde(default, with = "Optional")]
     pub queue: Option<String>,
+    /// Default 120
+    #[serde(default, rename = "lease_seconds", with = "Seconds")]
     pub lease: Option<Duration>,
+    /// Default 25
+    #[serde(default = "usual_wait", rename = "wait_seconds", with = "Patience")]
     pub wait: Duration,
 }
 
@@ -82,12 +92,7 @@ impl Operation for ClaimNext {
     }
 
     fn wait(&self, call: &Call, reply: &Claimed) -> Result<Option<Wait>> {
-        Ok((!reply.claimed).then_some(Wait {
-            store: call.project.store()?,
-            topic: Some(tasks::TOPIC.into()),
-            timeout: self.wait,
-            recheck: reply.recheck,
-        }))
+        Wait::when(!reply.claimed, call, Some(tasks::TOPIC), self.wait, reply.recheck)
     }
 
     /// Nobody saw the task, so that was no attempt.
@@ -181,10 +186,8 @@ impl Reply for Claimed {
     fn is_refusal(&self) -> bool {
         !self.claimed
     }
-}
 
-impl fmt::Display for Claimed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((task, lease)) = self.task.as_ref().zip(self.lease.as_ref()) else {
             let in_progress = match self.in_progress {
                 0 => "none is".to_owned(),
@@ -199,12 +202,18 @@ impl fmt::Display for Claimed {
                 ),
             };
         };
-        write!(f, "{task}\n{lease}")?;
+        writeln!(f, "{task}")?;
+        lease.show(f)?;
         if let Some(error) = &task.error {
             writeln!(f, "The attempt before failed: {}", text::quote(error))?;
         }
         if !task.left_behind.is_empty() {
-            writeln!(f, "{} Or build on it, and commit with `--turn {} --with all`.", task.leftovers(), task.id)?;
+            writeln!(
+                f,
+                "{} Or build on it, and commit with `--turn {} --with all`.",
+                task.leftovers(Reader::of(f)),
+                task.id
+            )?;
         }
         if let Some(input) = &task.input {
             writeln!(f, "Input:\n{input}")?;
@@ -213,10 +222,8 @@ impl fmt::Display for Claimed {
     }
 }
 
-impl Reply for TaskLease {}
-
-impl fmt::Display for TaskLease {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for TaskLease {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let left = time::span(Duration::from_secs(self.expires_in_seconds));
         writeln!(f, "Complete, fail or renew it within {left}, with the lease token {}.", self.lease_token)
     }
@@ -247,9 +254,13 @@ fn held(tx: &LeaseTx, me: &Agent, token: LeaseId) -> Result<(Lease, TaskId)> {
     Ok((lease, task_of(tx, token)?.ok_or_else(|| Error::internal(format!("{token} has no task")))?))
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct RenewTask {
+    /// From claim_next_task
+    #[serde(rename = "lease_token")]
     pub token: LeaseId,
-    /// It keeps its length without one.
+    /// Default as before
+    #[serde(default, rename = "lease_seconds", with = "Seconds")]
     pub lease: Option<Duration>,
 }
 
@@ -272,19 +283,28 @@ impl Operation for RenewTask {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum TaskOutcome {
     /// Completed, or failed for good if there is an error.
+    #[default]
     Done,
     Failed,
     /// Back in its queue, unless that was its last attempt.
     Requeue,
 }
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Finish {
+    /// From claim_next_task
+    #[serde(rename = "lease_token")]
     pub token: LeaseId,
+    #[serde(skip)]
     pub outcome: TaskOutcome,
+    /// For the pusher
+    #[serde(default, with = "AnyPayload")]
     pub result: Option<String>,
+    /// What went wrong
+    #[serde(default, with = "AnyPayload")]
     pub error: Option<String>,
 }
 
@@ -359,17 +379,22 @@ impl Finish {
             tasks::expect_to_get(tx, Payloads::Previews, id)
         })?;
         let (task, with_news) = (tasks::get(tx, Payloads::Previews, id)?, aftermath::with_news(tx)?);
-        let verb = match task.status {
-            TaskStatus::Completed => "completed",
-            TaskStatus::Failed => "failed",
-            _ => "requeued",
+        let kind = match task.status {
+            TaskStatus::Completed => Activity::Completed,
+            TaskStatus::Failed => Activity::Failed,
+            _ => Activity::Requeued,
         };
         let why = task
             .error
             .as_ref()
             .map(|error| format!(": {}", text::quote(&text::shorten(error, 120))))
             .unwrap_or_default();
-        activity::log(tx, &call.agent.name, verb, &format!("{verb} {id} {}{why}", text::quote(&task.name)))?;
+        activity::log(
+            tx,
+            &call.agent.name,
+            kind,
+            &format!("{} {id} {}{why}", text::word(kind), text::quote(&task.name)),
+        )?;
         tx.end(&[lease], &EndReason::Released)?;
         // With no task left, the agent's calls need no write of their own any more.
         tasks::renew_for(tx, &call.agent)?;

@@ -110,11 +110,15 @@ fn recover(repo: &Repo) -> Result<()> {
 }
 
 impl<'a> CommitLock<'a> {
-    /// Never waits. `turn` keeps this commit's place ahead of the others while git is in its way.
-    pub fn try_take(repo: &'a Repo, turn: &mut Option<FileLock>, passes_hooks: bool) -> Result<Result<Self, Obstacle>> {
-        if turn.is_none() {
-            *turn = try_lock(repo)?;
-            if turn.is_none() {
+    /// Never waits. `place` keeps this commit ahead of the others while git is in its way.
+    pub fn try_take(
+        repo: &'a Repo,
+        place: &mut Option<FileLock>,
+        passes_hooks: bool,
+    ) -> Result<Result<Self, Obstacle>> {
+        if place.is_none() {
+            *place = try_lock(repo)?;
+            if place.is_none() {
                 return Ok(Err(Obstacle::OtherCommit));
             }
             recover(repo)?;
@@ -124,7 +128,7 @@ impl<'a> CommitLock<'a> {
         }
         let Some(index_lock) = IndexLock::try_acquire(repo)? else { return Ok(Err(Obstacle::IndexLock)) };
         env::crash_point("commit-locked");
-        Ok(Ok(Self { repo, index_lock, file_lock: turn.take().expect("it was taken above") }))
+        Ok(Ok(Self { repo, index_lock, file_lock: place.take().expect("it was taken above") }))
     }
 
     pub fn index_lock(&self) -> &IndexLock {

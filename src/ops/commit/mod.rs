@@ -18,16 +18,20 @@ use bstr::ByteSlice;
 pub use lock::{CommitLock, finish_interrupted};
 pub use release::release_committed;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub use verify::verify;
 pub use waiting::Waiting;
 
 use self::select::Draft;
 use super::patch::FileChange;
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, Time, limits, text},
-    context::{Call, Operation, Reply, Wait, patterns},
-    coord::{Topic, activity, agents, notices, tasks::TaskId},
+    base::{AgentName, Code, Error, Reader, RepoPath, Result, Time, limits, text},
+    context::{
+        Call, Operation, Reply, Wait,
+        argument::{Optional, Words},
+        patterns,
+    },
+    coord::{Activity, Notice, Topic, activity, tasks::TaskId},
     credit::{calls, commit_hooks, makers, scan, turns},
     git::{CommitFacts, CommitMessage, Repo},
     ledger::{LedgerTx, disk},
@@ -38,18 +42,28 @@ use crate::{
 /// How often to start again because another commit landed first.
 const ATTEMPTS: usize = 5;
 
-#[derive(Default)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Commit {
+    /// Commit message
     pub message: String,
+    /// Only these
+    #[serde(with = "Words")]
     pub paths: Vec<OsString>,
-    /// Agents, `human` or `all`.
+    /// Agents whose lines to add
     pub with: Vec<String>,
+    /// Only show it
     pub dry_run: bool,
+    /// Uncertain lines are yours
     pub include_uncertain: bool,
+    /// They are not yours
     pub leave_uncertain: bool,
-    /// Add to the caller's latest commit. An empty message then keeps that commit's.
+    /// Add to your last commit
     pub amend: bool,
+    /// Only turn-7, task-3 or last
+    #[serde(with = "Optional")]
     pub turn: Option<TurnChoice>,
+    #[serde(skip)]
     pub waiting: Waiting,
 }
 
@@ -126,7 +140,7 @@ impl Operation for Commit {
         turns::end_lost_tasks(&call.project)?;
         let wanted = select::wanted(call, self, scope.clone())?;
         let uncommitted = |draft: &Draft| {
-            let mut reply = Committed::of(draft, None, true);
+            let mut reply = Committed::of(call, draft, None, true);
             if draft.files.is_empty() {
                 reply.warnings.extend(patterns::missing(call.project.repo().unwrap_or(repo), &scope));
             }
@@ -139,7 +153,8 @@ impl Operation for Commit {
             let draft = select::draft(call, repo, &wanted, repo.head()?)?;
             let mut reply = uncommitted(&draft);
             if !self.include_uncertain && !self.leave_uncertain && !draft.own_uncertain.is_empty() {
-                reply.warnings.push("The commit itself needs --include-uncertain or --leave-uncertain (MCP: include_uncertain, leave_uncertain).".into());
+                let [include, leave] = ["include-uncertain", "leave-uncertain"].map(|name| call.reader().flag(name));
+                reply.warnings.push(format!("The commit itself needs {include} or {leave}."));
             }
             return Ok(reply);
         };
@@ -176,7 +191,8 @@ impl Operation for Commit {
             }
             if let Some((commit, said)) = outcome? {
                 drop(commit_lock);
-                let mut reply = Committed { amended: self.amend, ..Committed::of(&draft, Some(commit.clone()), false) };
+                let mut reply =
+                    Committed { amended: self.amend, ..Committed::of(call, &draft, Some(commit.clone()), false) };
                 let said = anstream::adapter::strip_str(&said.to_str_lossy()).to_string();
                 if !said.trim().is_empty() {
                     reply.warnings.push(format!("Git's hooks said: {}", text::shorten(said.trim(), 2000)));
@@ -253,29 +269,29 @@ fn announce(call: &Call, draft: &Draft, commit: &str, is_amended: bool) -> Resul
         let others: BTreeSet<&AgentName> =
             draft.authors.iter().filter(|author| *author != me && !draft.family.contains(*author)).collect();
         for other in others {
-            agents::enrol_absent(tx, other)?;
-            notices::notify(
-                tx,
+            Notice::new(
                 other,
                 Topic::Lines,
                 &format!("{me} committed lines of yours along with its own, in {short}: {}.", text::list(&paths)),
-            )?;
+            )
+            .send_to_author(tx)?;
         }
-        activity::log(tx, me, "commit", &format!("committed {} in {short}", text::list(&paths)))
+        activity::log(tx, me, Activity::Commit, &format!("committed {} in {short}", text::list(&paths)))
     })?;
     release_committed(call, || Ok(paths.clone()))
 }
 
 impl Committed {
-    fn of(draft: &Draft, commit: Option<String>, with_diffs: bool) -> Self {
+    fn of(call: &Call, draft: &Draft, commit: Option<String>, with_diffs: bool) -> Self {
         let files = draft
             .files
             .iter()
             .map(|file| FileChange::of(&file.path, &file.path, file.before.as_ref(), file.after.as_ref(), with_diffs));
         let left_behind = draft.left_behind.iter().map(|(task, paths)| {
             format!(
-                "The lines that {task} left unfinished in {} are left out. `--turn {task}` commits them (MCP: turn).",
-                text::list(paths)
+                "The lines that {task} left unfinished in {} are left out. `{} {task}` commits them.",
+                text::list(paths),
+                call.reader().flag("turn")
             )
         });
         Self {
@@ -291,10 +307,8 @@ impl Committed {
     }
 }
 
-impl Reply for Committed {}
-
-impl fmt::Display for Committed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Committed {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = format!("the lines of {} in {}", text::list(&self.authors), text::count(self.files.len(), "file"));
         match &self.commit {
             Some(commit) if self.amended && self.files.is_empty() => {
@@ -319,7 +333,8 @@ impl fmt::Display for Committed {
             let word = text::path_word(submodule);
             writeln!(
                 f,
-                "The submodule {submodule} needs a commit of its own: `tagout commit {word} -m TEXT` from the root (MCP: paths). Then record that commit in the repository around it, with `git add` and `git commit`."
+                "The submodule {submodule} needs a commit of its own: `tagout commit {word} -m TEXT` from the root{}. Then record that commit in the repository around it, with `git add` and `git commit`.",
+                Reader::of(f).tool("paths")
             )?;
         }
         for warning in &self.warnings {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::select::Draft;
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, text},
+    base::{AgentName, Code, Error, Reader, RepoPath, Result, Wording, text},
     context::Call,
     coord::{Lease, LeaseIndex, LeaseView},
     credit::work::{Agents, Baseline, RevertConflict, Selection, TreeChange},
@@ -36,14 +36,15 @@ pub fn resting(
                 "nothing was committed: your change at {path}:{} rests on uncommitted lines of {label}",
                 rest.line
             );
-            let mut hint =
-                format!("Commit those first, with `--turn {id}` (MCP: turn), or name only your other paths.");
+            let mut first = String::new();
             if turn.is_failed {
-                hint = format!(
-                    "Take the rest of that attempt out with `tagout revert --turn {}`, and commit again. If you want them: {hint}",
-                    turn.id
-                );
+                let revert = format!("`tagout revert --turn {}`", turn.id);
+                first =
+                    format!("Take the rest of that attempt out with {revert}, and commit again. If you want them: ");
             }
+            let hint = Wording::new(|to| {
+                format!("{first}Commit those first, with `{} {id}`, or name only your other paths.", to.flag("turn"))
+            });
             return Ok(Error::new(Code::Conflict, message, hint));
         }
         may_be_own |= !wanted.is_empty();
@@ -54,17 +55,18 @@ pub fn resting(
         Agents::Families(names) => names - &draft.family,
         _ => BTreeSet::new(),
     };
-    let mut flags: Vec<String> = named.iter().chain(&others).map(|other| format!("--with {other}")).collect();
-    flags.extend(may_be_own.then(|| "--include-uncertain".to_owned()));
+
     let whose = if others.is_empty() {
         "edits that may be yours".to_owned()
     } else {
         format!("uncommitted lines of {}", text::list(&others))
     };
-    let hint = format!(
-        "Commit both with `{}` (MCP: the arguments of those names), or name only your other paths. Or wait for those to be committed, unless they rest on yours.",
-        flags.join(" ")
-    );
+    let hint = Wording::new(|to| {
+        let mut flags = with_flags(named.iter().chain(&others), to);
+        flags.extend(may_be_own.then(|| to.flag("include-uncertain")));
+        let wait = "Or wait for those to be committed, unless they rest on yours.";
+        format!("Commit both with `{}`, or name only your other paths. {wait}", flags.join(" "))
+    });
     let message = format!("nothing was committed: your change at {path}:{} rests on {whose}", rests[0].line);
     Ok(Error::new(Code::Conflict, message, hint))
 }
@@ -91,16 +93,17 @@ pub fn if_broken(call: &Call, change: &TreeChange) -> Result<()> {
     let mut message =
         "nothing was committed: without the other uncommitted lines, the result would be broken.\n".to_owned();
     RevertConflict::write_all(&mut message, "", &conflicts).map_err(Error::internal)?;
-    let flags: Vec<String> = others.iter().map(|other| format!("--with {other}")).collect();
-    let hint = if flags.is_empty() {
-        "Commit all of your lines in that file together, or name only your other paths.".to_owned()
-    } else {
-        format!(
-            "Commit those too with `{}` (MCP: with), wait until they are committed, or name only your other paths.",
-            flags.join(" ")
-        )
-    };
+    let hint = Wording::new(|to| match with_flags(&others, to).join(" ").as_str() {
+        "" => "Commit all of your lines in that file together, or name only your other paths.".to_owned(),
+        flags => {
+            format!("Commit those too with `{flags}`, wait until they are committed, or name only your other paths.")
+        }
+    });
     Err(Error::new(Code::Conflict, message.trim_end(), hint))
+}
+
+fn with_flags<'a>(names: impl IntoIterator<Item = &'a AgentName>, to: Reader) -> Vec<String> {
+    names.into_iter().map(|name| format!("{} {name}", to.flag("with"))).collect()
 }
 
 pub fn staged_clash(path: &RepoPath) -> Error {
@@ -132,10 +135,9 @@ pub fn if_reserved(call: &Call, draft: &Draft) -> Result<()> {
                     && lease.granted_at < *written
             };
             if let Some(lease) = index.holding(path, &rules)?.iter().find(is_in_the_way) {
-                let hint = format!(
-                    "Ask for it with `tagout negotiate {}` (MCP: negotiate_release), or name only your other paths.",
-                    text::path_word(path)
-                );
+                let ask = format!("Ask for it with `tagout negotiate {}`", text::path_word(path));
+                let hint =
+                    Wording::new(|to| format!("{ask}{}, or name only your other paths.", to.tool("negotiate_release")));
                 return Err(Error::new(
                     Code::Held,
                     format!(

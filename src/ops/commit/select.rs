@@ -15,7 +15,6 @@ use crate::{
     ledger::{Authors, Content, Credits, LedgerTx, Turn, TurnId},
     ops::revert::turn_choice::TurnChoice,
     pattern::Pattern,
-    store::{Json, args},
     weave::EditId,
 };
 
@@ -80,9 +79,8 @@ fn chosen_turns(call: &Call, choice: TurnChoice) -> Result<BTreeSet<TurnId>> {
     history::scan_open_windows(&call.project)?;
     LedgerTx::open(call.project.repo()?, |ledger| {
         let family = Authors::load(ledger.tx)?.family(&call.agent.name);
-        let rest = "turn IN (SELECT id FROM turns WHERE author IN (SELECT value FROM json_each(?1)))
-            OR author IN (SELECT value FROM json_each(?1)) ORDER BY id DESC LIMIT 1";
-        Ok(choice.turns(ledger, &ledger.edits(rest, args![Json(&family)])?)?.iter().map(|turn| turn.id).collect())
+
+        Ok(choice.turns(ledger, &ledger.last_edit_for(&family)?)?.iter().map(|turn| turn.id).collect())
     })
 }
 

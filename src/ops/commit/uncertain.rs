@@ -2,11 +2,10 @@
 
 use super::select::Draft;
 use crate::{
-    base::{Code, Error, Result},
+    base::{Code, Error, Result, Wording},
     context::Call,
     credit::uncertain,
     ledger::{Authors, Edit, LedgerTx},
-    store::{Json, args},
 };
 
 /// To leave such lines out in silence could commit half of a feature.
@@ -18,8 +17,11 @@ pub fn refuse_any(call: &Call, draft: &Draft) -> Result<()> {
     Err(Error::new(
         Code::Conflict,
         format!("nothing was committed: these changes may be yours, or may be the user's own:\n{}", lines.trim_end()),
-        "If you wrote them all, add --include-uncertain. If you wrote none, add --leave-uncertain (MCP: include_uncertain, leave_uncertain). \
-         If you wrote some, run `tagout record PATH` for those first.",
+        Wording::new(|to| {
+            let [include, leave] = ["include-uncertain", "leave-uncertain"].map(|name| to.flag(name));
+            let some = "If you wrote some, run `tagout record PATH` for those first.";
+            format!("If you wrote them all, add {include}. If you wrote none, add {leave}. {some}")
+        }),
     ))
 }
 
@@ -43,8 +45,9 @@ pub fn settle(call: &Call, draft: &Draft, are_own: bool) -> Result<()> {
 }
 
 fn edits(ledger: &LedgerTx, draft: &Draft) -> Result<Vec<Edit>> {
-    ledger.edits(
-        "id IN (SELECT value FROM json_each(?1)) AND evidence = 'uncertain' ORDER BY id",
-        args![Json(&draft.own_uncertain)],
-    )
+    let mut edits = Vec::new();
+    for &id in &draft.own_uncertain {
+        edits.extend(ledger.edit(id)?.filter(|edit| edit.credit.is_uncertain()));
+    }
+    Ok(edits)
 }

@@ -9,10 +9,9 @@ use super::lock::PlannedCommit;
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Project,
-    credit::{calls, scan::ScanScope, uncommitted, work::Baseline},
+    credit::{evidence, scan::ScanScope, uncommitted, work::Baseline},
     git::{Entry, Repo},
     ledger::{Credits, LedgerTx},
-    store::args,
 };
 
 /// Why the commit must not be made, if it must not.
@@ -47,13 +46,13 @@ fn objection(project: &Project, repo: &Repo, index: &Path, plan: &PlannedCommit)
         }
         Baseline::head(ledger, &added)?.for_each_work(&added, |_, work| {
             let path = &work.path;
-            let was_known = !ledger.edits("path = ?1 AND id <= ?2 LIMIT 1", args![path, plan.last_edit])?.is_empty();
+            let was_known = ledger.was_known_by(path, plan.last_edit)?;
             for edit in work.carried_by(&staged) {
                 if plan.edits.contains(&edit) {
                     continue;
                 }
                 let found = credits.edit(edit)?.cloned();
-                let bystanders: Vec<_> = found.iter().flat_map(calls::bystanders_of).collect();
+                let bystanders: Vec<_> = found.iter().flat_map(evidence::bystanders_of).collect();
                 let authors = found.iter().flat_map(|edit| edit.credit.author).chain(bystanders.iter().copied());
                 let mut owners: Vec<AgentName> = authors.filter_map(|author| credits.authors.name(author)).collect();
                 owners.retain(|owner| !committers.contains(owner));

@@ -4,8 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::lock::{CommitLock, Obstacle};
 use crate::{
-    base::{Code, Error, Result},
-    context::keep_trying,
+    base::{Code, Error, Result, poll},
     git::Repo,
     store::FileLock,
 };
@@ -18,7 +17,7 @@ pub const RECHECK: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Waiting {
-    turn: Option<FileLock>,
+    place: Option<FileLock>,
     since: Option<Instant>,
     for_hooks_since: Option<Instant>,
     for_index_since: Option<Instant>,
@@ -27,13 +26,13 @@ pub struct Waiting {
 impl Waiting {
     /// For a landing, which cannot start again once its check has run.
     pub fn until_locked(mut self, repo: &Repo) -> Result<CommitLock<'_>> {
-        keep_trying(RECHECK, || self.try_lock(repo))
+        poll::find(Duration::MAX, RECHECK, || self.try_lock(repo).transpose()).expect("it looks until it finds")
     }
 
     /// Nothing while it is worth trying again, and an error once it is not.
     pub fn try_lock<'a>(&mut self, repo: &'a Repo) -> Result<Option<CommitLock<'a>>> {
         let passes_hooks = self.for_hooks_since.is_some_and(|since| since.elapsed() > LONGEST_FOR_GIT);
-        let obstacle = match CommitLock::try_take(repo, &mut self.turn, passes_hooks)? {
+        let obstacle = match CommitLock::try_take(repo, &mut self.place, passes_hooks)? {
             Ok(lock) => return Ok(Some(lock)),
             Err(obstacle) => obstacle,
         };
@@ -43,7 +42,6 @@ impl Waiting {
                 let message = "another `tagout commit` has been running here for 5 minutes";
                 return Err(Error::new(Code::Held, message, "Try again when it has ended."));
             }
-
             Obstacle::UsersHooks => {
                 self.for_hooks_since.get_or_insert_with(Instant::now);
             }

@@ -9,7 +9,7 @@ use crate::{
     base::{Code, Error, IoContext, Result, Time, env::Variables},
     clients,
     context::{Call, Environment, Origin, Project},
-    coord::{activity, agents},
+    coord::{Activity, activity, agents},
     credit::{self, calls, commit_hooks, makers, reservations},
     git::Repo,
     ops::commit,
@@ -113,7 +113,7 @@ fn ask_guard(hook: GitHook, call: &Call, repo: &Repo) -> Result<Verdict> {
             let shown = repo.commits(&["--no-walk", &head])?.pop().map_or(head.clone(), |commit| commit.shown());
             call.project.store()?.write(|tx| {
                 agents::enrol_absent(tx, &call.agent.name)?;
-                activity::log(tx, &call.agent.name, "commit", &format!("committed {shown}"))
+                activity::log(tx, &call.agent.name, Activity::Commit, &format!("committed {shown}"))
             })?;
             let committed = || {
                 Ok(repo

@@ -8,7 +8,8 @@ use super::Objections;
 use crate::{
     base::{RepoPath, Result, text},
     context::Call,
-    credit::{commit_hooks, makers, scan::ScanScope, sharing::Objection},
+    coord::Objection,
+    credit::{commit_hooks, makers, scan::ScanScope},
     git::{Entry, Repo, Staged},
     ledger::LedgerTx,
     ops::shared_history,
@@ -24,9 +25,9 @@ pub(super) fn check(call: &Call, repo: &Repo, staged: &[Staged], objections: &mu
         return Ok(());
     }
     let amend = if is_amending() { shared_history::against_amend(call, repo)? } else { None };
-    for Objection { text, once } in amend.into_iter().chain(against_undoing(call, repo, staged)?) {
-        if call.is_first_time(&once.unwrap_or_default())? {
-            objections.blocks.push(text);
+    for objection in amend.into_iter().chain(against_undoing(call, repo, staged)?) {
+        if call.is_first_time(objection.once.as_deref().unwrap_or_default())? {
+            objections.blocks.push(objection.to(call.reader()));
         }
     }
     Ok(())
@@ -77,15 +78,14 @@ fn against_undoing(call: &Call, repo: &Repo, staged: &[Staged]) -> Result<Option
     }
     let names: BTreeSet<String> =
         others.iter().map(|lineage| lineage.first().map_or("others".to_owned(), ToString::to_string)).collect();
-    let text = format!(
-        "  {}: it would undo what {} committed there, which your files never had\n\
-         The branch was moved under your files, as `git reset --soft` does. Go back with `git reset --soft {}`, and rebase or merge. \
-         If that work is meant to go, commit again.",
-        text::list(undone),
-        text::list(names),
+    let (undone, names) = (text::list(undone), text::list(names));
+    let reason = format!("  {undone}: it would undo what {names} committed there, which your files never had");
+    let advice = format!(
+        "The branch was moved under your files, as `git reset --soft` does. Go back with `git reset --soft {}`, \
+         and rebase or merge. If that work is meant to go, commit again.",
         &left[..10]
     );
-    Ok(Some(Objection { text, once: Some(format!("undo {left} {head}")) }))
+    Ok(Some(Objection::new(reason, advice).once(format!("undo {left} {head}"))))
 }
 
 fn lines(text: Option<&[u8]>) -> HashSet<&[u8]> {

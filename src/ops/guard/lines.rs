@@ -66,12 +66,11 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
         let way = "Leave those lines out with `git restore --staged --patch`, or ask their author or the human to conclude this.";
         objections.blocks.push(way.into());
     } else if !live.is_empty() && is_first_objection {
-        objections.blocks.push("Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). It leaves what others have staged as it is, and asks about lines that may be yours.".into());
+        objections.blocks.push(format!("Commit only your own lines: {}. It leaves what others have staged as it is, and asks about lines that may be yours.", call.reader().commit_command()));
     }
     for (task, paths) in left_behind {
         objections.blocks.push(format!(
-            "  {}: it has lines that {task} left unfinished. `tagout commit -m TEXT` leaves them out, and with `--turn {task}` commits them (MCP: commit_my_changes).",
-            text::list(&paths)
+            "  {}: it has lines that {task} left unfinished. {} leaves them out, and with `--turn {task}` commits them.", text::list(&paths), call.reader().commit_command()
         ));
         objections.paths.extend(paths);
     }
@@ -86,9 +85,10 @@ pub(super) fn check_hand_edits(call: &Call, objections: &mut Objections) -> Resu
     }
     objections.blocks.push(format!(
         "  {}: it has uncommitted lines that no agent is known to have written, probably the user's own\n\
-         Commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes). \
+         Commit only your own lines: {}. \
          If the user wants theirs committed too, run the same command again.",
-        text::list(by_hand.keys())
+        text::list(by_hand.keys()),
+        call.reader().commit_command()
     ));
     objections.paths.extend(by_hand.keys().cloned());
     Ok(())

@@ -19,7 +19,7 @@ pub use git_hook::{GitHook, run_hook};
 use crate::{
     base::{AgentName, RepoPath, Result, text},
     context::Call,
-    coord::{Topic, activity, agents, notices},
+    coord::{Activity, Notice, Topic, activity, agents, leases},
     credit::uncommitted,
     git::{Carried, Repo, Staged},
     settings::Mode,
@@ -63,7 +63,7 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
     if call.project.settings.mode == Mode::Off {
         return Ok(Verdict::Pass);
     }
-    let is_anything_held = call.project.store()?.read_at_once(|tx| tx.exists("SELECT 1 FROM leases LIMIT 1", &[]))?;
+    let is_anything_held = call.project.store()?.read_at_once(leases::exist)?;
     if !is_anything_held && !uncommitted::is_any_recorded(repo)? {
         return Ok(Verdict::Pass);
     }
@@ -109,10 +109,7 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
             call.agent.name,
             text::list(&hand_edits)
         );
-        call.project.store()?.write(|tx| {
-            agents::enrol_absent(tx, &AgentName::human())?;
-            notices::notify(tx, &AgentName::human(), Topic::Lines, &notice)
-        })?;
+        call.project.store()?.write(|tx| Notice::new(&AgentName::human(), Topic::Lines, &notice).send_to_author(tx))?;
     }
     Ok(match (blocks.is_empty(), call.project.settings.mode) {
         (true, _) if warnings.is_empty() => Verdict::Pass,
@@ -120,7 +117,7 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
         (false, Mode::Enforce) => {
             let paths = text::list(staged.iter().chain(&mixed).map(|change| &change.path));
             call.project.store()?.write(|tx| {
-                activity::log(tx, &call.agent.name, "blocked", &format!("was stopped from committing {paths}"))
+                activity::log(tx, &call.agent.name, Activity::Blocked, &format!("was stopped from committing {paths}"))
             })?;
             Verdict::Block(format!("the commit is blocked.\n{}", blocks.join("\n")))
         }

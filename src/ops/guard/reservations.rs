@@ -45,23 +45,21 @@ pub(super) fn check(call: &Call, staged: &[Staged], objections: &mut Objections)
         .warnings
         .extend(advisory.iter().take(SHOWN).map(|held| format!("{}. That does not stop you.", describe(held))));
     let Some((path, lease)) = binding.first() else { return Ok(()) };
-    objections.blocks.extend(binding.iter().take(SHOWN).map(|held| format!("  {}", describe(held))));
-    if binding.len() > SHOWN {
-        objections.blocks.push(format!("  and {} more", binding.len() - SHOWN));
-    }
+    objections.blocks.push(text::rows(SHOWN, binding.iter().map(describe)).trim_end().to_owned());
     objections.paths.extend(binding.iter().map(|(path, _)| (*path).clone()));
     let path = text::path_word(path);
     if me.is_human() && !call.project.store()?.read_at_once(|tx| agents::get(tx, &lease.agent))?.hooked {
         objections.blocks.push(format!("If you are {holder}, commit with the tool commit_my_changes, or name this shell: `TAGOUT_AGENT={holder} git commit`.", holder = lease.agent));
     }
-    objections.blocks.push(format!("Ask for it: `tagout negotiate {path} --reason WHY` (MCP: negotiate_release)."));
+    let tool = call.reader().tool("negotiate_release");
+    objections.blocks.push(format!("Ask for it: `tagout negotiate {path} --reason WHY`{tool}."));
     objections.blocks.push(if me.is_human() {
         format!(
             "As the human you can also end the lease with `tagout release --force {}`, or commit with --no-verify.",
             lease.id
         )
     } else {
-        "To commit only your own lines: `tagout commit -m TEXT` (MCP: commit_my_changes).".into()
+        format!("To commit only your own lines: {}.", call.reader().commit_command())
     });
     Ok(())
 }

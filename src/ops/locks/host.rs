@@ -14,7 +14,7 @@ use crate::{
         id,
     },
     context::{Call, Project},
-    coord::{Agent, EndReason, Lease, LeaseTx, LeaseView, Outlook, Topic, agents, leases, messages, notices, waiters},
+    coord::{Agent, EndReason, Lease, LeaseTx, LeaseView, Outlook, Topic, agents, leases, notices, waiters},
     git::Repo,
     ops::{leasing, leasing::Acquired},
     store::{Reads, Store, Tx, args},
@@ -139,7 +139,7 @@ impl RepoLabel {
             parent = Some(alias);
         }
         let alias = self.alias(&call.agent.name);
-        tx.execute("UPDATE agents SET ttl = ?2 WHERE name = ?1", args![alias, call.agent.ttl])?;
+        agents::set_ttl(tx, &alias, call.agent.ttl)?;
         agents::touch(tx, &alias, None)
     }
 
@@ -195,7 +195,11 @@ pub fn sync_host_locks(call: &Call) -> Result<()> {
                 agents::merge_into(tx, &listed.alias, &me)?;
             }
         }
-        let notices = take_notices(tx, &me)?;
+        let notices = notices::take_for(tx, &me, &call.agent.name)?;
+        // An agent that hears of a lock from the queue thereby claims it.
+        if notices.iter().any(|notice| notice.topic == Topic::Granted) {
+            tx.claim_handed_over(&me)?;
+        }
         let is_waiting = waiters::all(tx)?.iter().any(|waiter| waiter.agent == me);
         Ok((notices, is_waiting || !leases::of_agent(tx, &me)?.is_empty()))
     })?;
@@ -205,8 +209,8 @@ pub fn sync_host_locks(call: &Call) -> Result<()> {
         return Ok(());
     }
     call.project.store()?.write(|tx| {
-        for (topic, line) in &notices {
-            notices::notify(tx, &call.agent.name, *topic, line)?;
+        for notice in &notices {
+            notice.send(tx)?;
         }
         // An alias that was used again since it was read has a higher count, and stays listed.
         for listed in host_agents.iter().filter(is_over) {
@@ -214,20 +218,6 @@ pub fn sync_host_locks(call: &Call) -> Result<()> {
         }
         if is_busy { label.list(tx, &call.agent.name) } else { Ok(()) }
     })
-}
-
-/// An agent that hears of a lock from the queue thereby claims it.
-fn take_notices(tx: &LeaseTx, alias: &AgentName) -> Result<Vec<(Topic, String)>> {
-    let mut lines = Vec::new();
-    for notice in messages::select(tx, "recipient = ?1 AND read_at IS NULL ORDER BY id", args![alias])? {
-        let topic = if notice.kind == Topic::Granted.name() { Topic::Granted } else { Topic::Lost };
-        if topic == Topic::Granted {
-            tx.claim_handed_over(alias)?;
-        }
-        lines.extend(notice.body.lines().map(|line| (topic, line.to_owned())));
-        tx.execute("DELETE FROM messages WHERE id = ?1", args![notice.id])?;
-    }
-    Ok(lines)
 }
 
 /// What the caller holds in the host's store.

@@ -13,7 +13,7 @@ use super::{
     resources::{Resource, Resources},
 };
 use crate::{
-    base::{AgentName, Code, Error, Result, id, text},
+    base::{AgentName, Code, Error, Reader, Result, id, text},
     context::{Call, Operation, Project, Reply},
     coord::{EndReason, Lease, LeaseRequest, LockName, Outcome, Target, leases},
     process,
@@ -221,12 +221,6 @@ impl Operation for Kill {
     }
 }
 
-impl Reply for Killed {
-    fn is_refusal(&self) -> bool {
-        self.is_refusal
-    }
-}
-
 impl Cleaned {
     fn is_news(&self) -> bool {
         !self.ended.is_empty() || !self.survived.is_empty() || self.removed.is_some()
@@ -239,8 +233,12 @@ impl Killed {
     }
 }
 
-impl fmt::Display for Killed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Killed {
+    fn is_refusal(&self) -> bool {
+        self.is_refusal
+    }
+
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (end, remove) = if self.dry_run { ("would end", "would remove") } else { ("ended", "removed") };
         for Cleaned { name, ended, survived, removed } in &self.resources {
             if !ended.is_empty() {
@@ -254,7 +252,8 @@ impl fmt::Display for Killed {
             }
         }
         for Skipped { name, owner } in &self.skipped {
-            writeln!(f, "{name}: left alone, because {owner} is using it. --force (MCP: safety=force) takes it away.")?;
+            let tool = Reader::of(f).tool("safety=force");
+            writeln!(f, "{name}: left alone, because {owner} is using it. --force{tool} takes it away.")?;
         }
         if self.is_empty() { writeln!(f, "There is no process to end.") } else { Ok(()) }
     }

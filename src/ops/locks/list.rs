@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     lock,
@@ -13,17 +13,20 @@ use super::{
 };
 use crate::{
     base::{
-        AgentName, Error, LeaseId, Result, Time,
+        AgentName, Error, LeaseId, Reader, Result, Time, Wording,
         page::{Cut, Page},
         text, time,
     },
-    context::{Call, Operation, Reply},
+    context::{Call, Operation, Reply, argument::Optional},
     coord::{LeaseTx, LockName, Target, abandoned_locks, leases, waiters},
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct ListLocks {
-    /// One lock or pool, with its processes.
+    /// Only this one
+    #[serde(default, with = "Optional")]
     pub name: Option<String>,
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -138,7 +141,7 @@ pub fn states(tx: &LeaseTx, scope: Scope, resources: &Resources) -> Result<Vec<L
 fn in_detail(call: &Call, resources: &Resources, name: &str) -> Result<Vec<LockState>> {
     let LockTargets { scope, targets } = LockTargets::resolve(call, resources, &[name.to_owned()], None)?;
     let Some(lock) = targets.first().and_then(Target::lock) else {
-        let hint = "See who holds it with `tagout check PATH` (MCP: check_conflicts).";
+        let hint = Wording::with_tool("See who holds it with `tagout check PATH`", "check_conflicts");
         return Err(Error::invalid(format!("{} is a file reservation", text::quote(name)), hint));
     };
     let mut locks = scope.look(&call.project, |tx| states(tx, scope, resources))?;
@@ -177,8 +180,6 @@ impl Operation for ListLocks {
     }
 }
 
-impl Reply for Locks {}
-
 /// `browser-1: claimed by alice for 2m, 13m left (lease-4): "login test"; pool browser; port 9222`
 impl fmt::Display for LockState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -213,8 +214,8 @@ impl fmt::Display for LockState {
     }
 }
 
-impl fmt::Display for Locks {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Locks {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.locks.is_empty() {
             writeln!(f, "No lock is held, and no resource is registered.")?;
         }
@@ -225,11 +226,12 @@ impl fmt::Display for Locks {
             }
         }
         if self.locks.iter().any(LockState::is_abandoned) {
+            let tool = Reader::of(f).tool("reap_locks");
             writeln!(
                 f,
-                "An expired or dead_pid lock is free to take. `tagout reap` (MCP: reap_locks) clears what its holder left."
+                "An expired or dead_pid lock is free to take. `tagout reap`{tool} clears what its holder left."
             )?;
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }

@@ -1,10 +1,9 @@
 //! `lock`: take named locks, all or nothing, now or after a wait.
 
-use crate::store::Tx;
 use std::{fmt, path::Path, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     names::{LockTargets, Scope},
@@ -12,28 +11,43 @@ use super::{
     resources::Resources,
 };
 use crate::{
-    base::{Code, Error, LeaseId, Result, limits, text},
-    context::{Call, Operation, Reply, Wait},
+    base::{Code, Error, LeaseId, Reader, Result, Wording, limits, text},
+    context::{
+        Call, Operation, Reply, Wait,
+        argument::{Optional, Patience, Seconds},
+    },
     coord::{
         Agent, Blocked, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, LockName, Outcome, Queueing, Refusal,
         Target, abandoned_locks, fence, heads_up, leases,
     },
     ops::leasing::Acquired,
     pattern::Pattern,
+    store::Tx,
 };
 
 pub const DEFAULT_TTL: Duration = Duration::from_secs(900);
 
-#[derive(Default)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub struct Lock {
+    /// The locks' names
     pub names: Vec<String>,
-    pub reason: String,
+    /// Default 900
+    #[serde(default, rename = "ttl_seconds", with = "Seconds")]
     pub ttl: Option<Duration>,
+    /// Wait up to 50
+    #[serde(default, rename = "wait_seconds", with = "Patience")]
     pub wait: Duration,
+    /// From a wait that ran out
+    #[serde(default, with = "Optional")]
     pub wake_token: Option<String>,
+    /// Why; others see it
+    #[serde(default)]
+    pub reason: String,
     /// Take them from their holders, who are told.
+    #[serde(skip)]
     pub force: bool,
     /// What the names meant when the request arrived.
+    #[serde(skip)]
     pub resolved: Option<ResolvedLocks>,
 }
 
@@ -239,8 +253,10 @@ fn note_on(call: &Call, resources: &Resources, name: &str) -> Result<Option<Stri
         return Ok(None);
     }
     let left = ProcessList::take(&call.project)?.of(resource);
-    let word = text::shell_word(name);
-    Ok((!left.is_empty()).then(|| format!("The last holder of {name} never released it, and left {} running. `tagout kill instance {word} --force` ends that (MCP: kill_resource).", text::list(left.iter().map(Found::view)))))
+    let kill = format!("`tagout kill instance {} --force` ends that", text::shell_word(name));
+    let (left, tool) = (text::list(left.iter().map(Found::view)), call.reader().tool("kill_resource"));
+    Ok((!left.is_empty())
+        .then(|| format!("The last holder of {name} never released it, and left {left} running. {kill}{tool}.")))
 }
 
 pub fn reservations(leases: &[Lease]) -> Vec<Lease> {
@@ -274,17 +290,15 @@ pub fn seize(tx: &LeaseTx, agent: &Agent, request: &LeaseRequest) -> Result<Outc
 
 pub fn only_the_human(lease: &Lease) -> Error {
     let message = format!("{} holds {}, and only the human can take files by force", lease.agent, lease.target);
-    Error::new(Code::NotYours, message, "Ask for it with `tagout negotiate` (MCP: negotiate_release).")
+    Error::new(Code::NotYours, message, Wording::with_tool("Ask for it with `tagout negotiate`", "negotiate_release"))
 }
 
 impl Reply for Locked {
     fn is_refusal(&self) -> bool {
         !self.granted
     }
-}
 
-impl fmt::Display for Locked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for lock in &self.locks {
             write!(f, "You hold {}; fence {}", lock.lease, lock.fence)?;
             if let Some(port) = &lock.port {
@@ -308,6 +322,6 @@ impl fmt::Display for Locked {
         if !self.alternatives.is_empty() {
             writeln!(f, "Free in the same pool: {}.", text::list(&self.alternatives))?;
         }
-        writeln!(f, "Work on something else, or wait with `--wait 5m` (MCP: wait_seconds).")
+        writeln!(f, "Work on something else, or wait with `--wait 5m`{}.", Reader::of(f).tool("wait_seconds"))
     }
 }

@@ -91,7 +91,7 @@ fn one(call: &Call, resources: &Resources, text: &str, run: Option<&str>) -> Res
     let scope = if is_registered || key != text { Scope::Host } else { Scope::Project };
     if scope == Scope::Project {
         let hint = format!("Only a repository has locks of its own. For one that works anywhere, name it host:{text}.");
-        call.project.repo().map_err(|error| Error { hint, ..error })?;
+        call.project.repo().map_err(|error| Error { hint: hint.into(), ..error })?;
     }
     let name = if is_registered { key } else { text }.to_owned();
     Ok((scope, Target::Name(LockName { name, members, run: run.map(str::to_owned) })))

@@ -60,10 +60,8 @@ impl Reply for Reaped {
     fn is_refusal(&self) -> bool {
         self.killed.is_refusal()
     }
-}
 
-impl fmt::Display for Reaped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let clear = if self.killed.dry_run { "Would clear" } else { "Cleared" };
         for lock in &self.cleared {
             writeln!(f, "{clear} {lock}")?;
@@ -71,14 +69,14 @@ impl fmt::Display for Reaped {
         match (self.cleared.is_empty(), self.killed.is_empty()) {
             (true, true) => writeln!(f, "There is nothing to reap."),
             (false, true) => Ok(()),
-            _ => self.killed.fmt(f),
+            _ => self.killed.show(f),
         }
     }
 }
 
 /// For `tagout doctor`: what is wrong with locks and resources, each a sentence with its remedy.
 pub fn problems(project: &Project) -> Result<Vec<String>> {
-    const REMEDY: &str = "Run `tagout reap` (MCP: reap_locks).";
+    const REMEDY: &str = "Run `tagout reap`.";
     let resources = match Resources::of(project) {
         Ok(resources) => resources,
         Err(error) => return Ok(vec![format!("{}. {}", error.message, error.hint)]),

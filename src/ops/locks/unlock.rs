@@ -3,22 +3,30 @@
 use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{lock, lock::Locked, names::LockTargets, resources::Resources};
 use crate::{
-    base::{Code, Error, LeaseId, Result, limits, text},
-    context::{Call, Operation, Reply},
+    base::{Code, Error, LeaseId, Result, Wording, limits, text},
+    context::{
+        Call, Operation, Reply,
+        argument::{OnlyOne, Optional, Seconds},
+    },
     coord::{
         Agent, EndReason, Lease, LeaseIndex, LeaseTx, LeaseView, Target, agents, leases, waiters, waiters::Waiter,
     },
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Unlock {
+    /// The lock's name
+    #[serde(rename = "name", with = "OnlyOne")]
     pub names: Vec<String>,
-    /// Unlock only if the lock is still held under this token.
+    /// From the grant
+    #[serde(default, rename = "lock_token", with = "Optional")]
     pub token: Option<LeaseId>,
-    /// Other agents' too, who are told.
+    /// End another agent's
+    #[serde(default)]
     pub force: bool,
 }
 
@@ -79,7 +87,10 @@ fn not_yours(lease: &Lease) -> Error {
         Some(_) => format!("a command that {} is running", lease.agent),
         None => format!("{}, not by you", lease.agent),
     };
-    let hint = "Wait for it with `tagout lock --wait`. If its holder is stuck, --force (MCP: force) ends it and tells the holder.";
+    let hint = Wording::new(|to| {
+        let force = to.flag("force");
+        format!("Wait for it with `tagout lock --wait`. If its holder is stuck, {force} ends it and tells the holder.")
+    });
     Error::new(Code::NotYours, format!("{} is held by {holder}", lease.target), hint)
 }
 
@@ -123,10 +134,8 @@ impl Operation for Unlock {
     }
 }
 
-impl Reply for Unlocked {}
-
-impl fmt::Display for Unlocked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Unlocked {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.released.is_empty() {
             writeln!(f, "Released {}.", text::list(self.released.iter().map(LeaseView::target)))?;
         }
@@ -138,10 +147,16 @@ impl fmt::Display for Unlocked {
 }
 
 /// Unlike locking again, it fails if the lock was lost in between.
+#[derive(Deserialize, JsonSchema)]
 pub struct RenewLock {
+    /// The lock's name
+    #[serde(rename = "name", with = "OnlyOne")]
     pub names: Vec<String>,
+    /// From the grant
+    #[serde(default, rename = "lock_token", with = "Optional")]
     pub token: Option<LeaseId>,
-    /// Each lock keeps its own without one.
+    /// Default as before
+    #[serde(default, rename = "ttl_seconds", with = "Seconds")]
     pub ttl: Option<Duration>,
 }
 

@@ -7,19 +7,17 @@ use serde::Serialize;
 
 use super::follow_up;
 use crate::{
-    base::{AgentName, Result, Time, text},
+    base::{AgentName, Result, text},
     context::Call,
-    coord::{Lease, LeaseTx, Message, Outlook, Topic, heads_up, messages},
+    coord::{Lease, LeaseTx, Message, Outlook, Subject, Topic, heads_up, messages, news, notices},
     credit::{scan, turns},
     ops::{board::aftermath, leasing, leasing::Acquired},
-    store::{Tx, args},
 };
 
 /// Bytes of mail on one reply. Most readers are models, with little room to spare.
 const BUDGET: usize = 4000;
 /// What a message costs apart from its body.
 const HEADING: usize = 60;
-const UNDELIVERED: &str = "recipient = ?1 AND read_at IS NULL AND delivered_at IS NULL";
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Delivery {
@@ -34,43 +32,25 @@ pub struct Delivery {
     pub more_mail: Option<usize>,
 }
 
-/// An expired lease makes a notice too, and so may a holder's death if the caller waits. Only a lease
-/// transaction finds either.
-pub fn may_have_any(call: &Call, tx: &Tx) -> Result<bool> {
-    let sql = format!(
-        "SELECT EXISTS (SELECT 1 FROM messages WHERE {UNDELIVERED} UNION ALL {} UNION ALL {}), (SELECT MIN(expires_at) FROM leases)",
-        follow_up::IS_WAITING,
-        aftermath::IS_EXPECTING
-    );
-    let found = tx.first(&sql, args![call.agent.name], |row| Ok((row.take::<bool>()?, row.take::<Option<Time>>()?)))?;
-    Ok(found.is_some_and(|(has_any, next_expiry)| has_any || next_expiry.is_some_and(|at| at <= tx.now)))
-}
-
 /// Takes the caller's new mail out of the store. Call it only where the agent will see it.
 pub fn deliver(call: &Call) -> Result<Delivery> {
     let name = &call.agent.name;
-    if !call.project.store()?.read_at_once(|tx| may_have_any(call, tx))? {
+    if !call.project.store()?.read_at_once(|tx| news::may_have_any(tx, name))? {
         return Ok(Delivery::default());
     }
     bring_up_to_date(call)?;
     leasing::acquire(call, Outlook::LOOKING, |tx| {
         follow_up::catch_up(call, tx)?;
         tx.merge_handover_notices(&call.agent.name)?;
-        // Notices go first: a flood of mail must not hide a lost lease.
-        let waiting = messages::select(
-            tx,
-            &format!("{UNDELIVERED} ORDER BY sender IS NOT NULL, id LIMIT ?2"),
-            args![name, BUDGET / HEADING],
-        )?;
-        let mut taken = within_budget(waiting);
+        let waiting = messages::undelivered(tx, name, BUDGET / HEADING)?;
+        let mut taken = within_budget(waiting.into_iter().map(|message| message.worded_for(call.reader())));
         // A script or a git hook also runs as the human, whose mail stays unread until the inbox shows it.
         let is_glimpse = |message: &Message| {
-            message.cut || name.is_human() && (message.from.is_some() || message.kind == Topic::Lines.name())
+            message.cut || name.is_human() && (message.from.is_some() || Topic::Lines.is_that_of(message))
         };
         let claimed = hand_over(tx, name, &mut taken, is_glimpse)?;
         let (notices, mail) = taken.into_iter().partition(|message| message.from.is_none());
-        let more_mail = Some(tx.count(&format!("SELECT COUNT(*) FROM messages WHERE {UNDELIVERED}"), args![name])?)
-            .filter(|&more| more > 0);
+        let more_mail = Some(messages::count_undelivered(tx, name)?).filter(|&more| more > 0);
         Ok((Delivery { notices, mail, more_mail }, Acquired::HandedOver(claimed)))
     })
 }
@@ -79,16 +59,8 @@ pub fn deliver(call: &Call) -> Result<Delivery> {
 pub(super) fn bring_up_to_date(call: &Call) -> Result<()> {
     let (has_lost, is_expecting, misses_lines) = call.project.store()?.read_at_once(|tx| {
         let name = &call.agent.name;
-        let lost = format!("SELECT 1 FROM messages WHERE {UNDELIVERED} AND topic = ?2");
-        let next_expiry: Option<Option<Time>> =
-            tx.value("SELECT MIN(expires_at) FROM leases WHERE agent = ?1", args![name])?;
-        let lines =
-            "SELECT 1 FROM messages WHERE recipient = ?1 AND read_at IS NULL AND topic = ?2 AND body LIKE '%(undo-%'";
-        Ok((
-            tx.exists(&lost, args![name, Topic::Lost.name()])? || next_expiry.flatten().is_some_and(|at| at <= tx.now),
-            tx.exists(aftermath::IS_EXPECTING, args![name])?,
-            tx.exists(lines, args![name, Topic::Lines.name()])?,
-        ))
+        let misses_lines = notices::unread_subjects(tx, name)?.iter().any(|it| matches!(it, Subject::Loss(_)));
+        Ok((news::has_lost_a_lease(tx, name)?, news::is_expecting_a_task(tx, name)?, misses_lines))
     })?;
     // It is about to hear that it has lost a lease, which may be a task's.
     if has_lost && let Err(error) = turns::move_on(call) {
@@ -103,7 +75,7 @@ pub(super) fn bring_up_to_date(call: &Call) -> Result<()> {
     Ok(())
 }
 
-fn within_budget(waiting: Vec<Message>) -> Vec<Message> {
+fn within_budget(waiting: impl Iterator<Item = Message>) -> Vec<Message> {
     let mut taken = Vec::new();
     let mut left = BUDGET;
     for mut message in waiting {
@@ -128,7 +100,7 @@ pub(super) fn hand_over(
     messages: &mut [Message],
     is_glimpse: impl Fn(&Message) -> bool,
 ) -> Result<Vec<Lease>> {
-    let is_grant = |message: &Message| message.kind == Topic::Granted.name() && message.delivered_at.is_none();
+    let is_grant = |message: &Message| Topic::Granted.is_that_of(message) && message.delivered_at.is_none();
     let tells_of_grant = messages.iter().any(is_grant);
     for message in messages.iter_mut().filter(|message| message.to == *agent) {
         let glimpsed = is_glimpse(message);

@@ -1,17 +1,24 @@
 //! `escalate`: the requester takes the file once the thread's deadline has passed.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use super::{negotiate, negotiate::Negotiation};
 use crate::{
-    base::{Code, Error, Result, limits, time},
+    base::{Code, Error, Result, Wording, limits, time},
     context::{Call, Operation},
-    coord::{EndReason, Outlook, ThreadId, Topic, activity, asks, asks::Ask, heads_up, notices},
+    coord::{Activity, EndReason, Outlook, ThreadId, Topic, activity, asks, asks::Ask, heads_up, notices},
     credit::reservations,
     ops::{leasing, leasing::Acquired},
     store::Tx,
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Escalate {
+    /// Of your request
+    #[serde(rename = "thread_id")]
     pub thread: ThreadId,
+    /// Why; others see it
     pub reason: String,
 }
 
@@ -25,7 +32,7 @@ impl Escalate {
             return Err(Error::new(
                 Code::NotYours,
                 format!("only {}, who opened {thread}, can escalate it", first.requester),
-                "Open your own with `tagout negotiate` (MCP: negotiate_release).",
+                Wording::with_tool("Open your own with `tagout negotiate`", "negotiate_release"),
             ));
         }
         asks.retain(|ask| ask.outcome.is_none());
@@ -65,7 +72,12 @@ impl Operation for Escalate {
             for lease in &leases {
                 tx.narrow(lease, &first.pattern, &ending)?;
             }
-            activity::log(tx, &me.name, "escalated", &format!("escalated {} and took {}", self.thread, first.pattern))?;
+            activity::log(
+                tx,
+                &me.name,
+                Activity::Escalated,
+                &format!("escalated {} and took {}", self.thread, first.pattern),
+            )?;
             notices::withdraw(tx, &me.name, Topic::Negotiation(self.thread))?;
             let outcome = tx.acquire_first(me, &request, &negotiate::unattended(true))?;
             let acquired = Acquired::handed_over(&outcome);

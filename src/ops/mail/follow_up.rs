@@ -3,19 +3,15 @@
 
 use super::negotiate;
 use crate::{
-    base::Result,
+    base::{Result, Wording},
     context::Call,
-    coord::{LeaseTx, ThreadId, Topic, asks, notices, waiters},
-    store::{Tx, args},
+    coord::{LeaseTx, Topic, asks, news, notices, waiters},
+    store::Tx,
 };
-
-/// Has a row if the agent `?1` is in a queue or has asked for a release.
-pub(super) const IS_WAITING: &str =
-    "SELECT 1 FROM waiters WHERE agent = ?1 UNION ALL SELECT 1 FROM asks WHERE requester = ?1 AND outcome IS NULL";
 
 pub(super) fn catch_up(call: &Call, tx: &LeaseTx) -> Result<()> {
     let me = &call.agent;
-    if !tx.exists(IS_WAITING, args![me.name])? {
+    if !news::is_waiting(tx, &me.name)? {
         return Ok(());
     }
     let queued = waiters::all(tx)?.into_iter().filter(|waiter| waiter.agent == me.name).map(|waiter| waiter.request);
@@ -31,20 +27,19 @@ pub(super) fn catch_up(call: &Call, tx: &LeaseTx) -> Result<()> {
 
 /// Says once that escalation has opened. Whether to escalate stays the requester's choice.
 fn remind(call: &Call, tx: &Tx) -> Result<()> {
-    let sql = "SELECT thread FROM asks WHERE requester = ?1 AND outcome IS NULL
-               GROUP BY thread HAVING MAX(escalates_at) <= ?2 AND MIN(reminded) = 0";
-    for thread in tx.column::<ThreadId>(sql, args![call.agent.name, tx.now])? {
-        mark_reminded(tx, thread)?;
+    for thread in asks::past_deadline(tx, &call.agent.name)? {
+        asks::mark_reminded(tx, thread)?;
         let Some(ask) = asks::of_thread(tx, thread)?.into_iter().find(|ask| ask.outcome.is_none()) else { continue };
         let text = format!(
-            "{} still holds {} ({thread}), and the deadline has passed. Keep waiting, or take it over: `tagout escalate {thread}` (MCP: force_release_negotiation).",
+            "{} still holds {} ({thread}), and the deadline has passed. Keep waiting, or take it over: `tagout escalate {thread}`",
             ask.holder, ask.pattern
         );
-        notices::notify(tx, &call.agent.name, Topic::Negotiation(thread), &text)?;
+        notices::notify(
+            tx,
+            &call.agent.name,
+            Topic::Negotiation(thread),
+            Wording::with_tool(&text, "force_release_negotiation"),
+        )?;
     }
     Ok(())
-}
-
-pub(super) fn mark_reminded(tx: &Tx, thread: ThreadId) -> Result<()> {
-    tx.execute("UPDATE asks SET reminded = 1 WHERE thread = ?1 AND reminded = 0", args![thread])
 }

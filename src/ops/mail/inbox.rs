@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{delivery, follow_up, send};
 use crate::{
@@ -12,10 +12,13 @@ use crate::{
         page::{Cut, Page},
         text,
     },
-    context::{Call, Operation, Reply, Wait},
-    coord::{Message, Outlook, ThreadId, leases, messages},
+    context::{
+        Call, Operation, Reply, Wait,
+        argument::{Optional, Patience},
+    },
+    coord::{Message, Outlook, ThreadId, leases, messages, news},
     ops::{leasing, leasing::Acquired},
-    store::{Tx, args},
+    store::Tx,
 };
 
 /// A page ends early at this many bytes, so that a client does not cut it off unseen.
@@ -26,11 +29,15 @@ const OPEN_RECEIPTS: usize = 50;
 /// An expiry or a death makes a notice without a signal.
 const RECHECK: Duration = Duration::from_secs(5);
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Inbox {
+    /// Wait up to 50
+    #[serde(default, rename = "wait_seconds", with = "Patience")]
     pub wait: Duration,
-    /// Both sides of one thread, read or not.
+    /// Only this thread
+    #[serde(default, rename = "thread_id", with = "Optional")]
     pub thread: Option<ThreadId>,
-    /// With a cursor: everything after it, read or not. Without: what is unread.
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -70,7 +77,7 @@ impl Operation for Inbox {
         let after = self.page.position()?;
         delivery::bring_up_to_date(call)?;
         let reads = |tx: &Tx| {
-            tx.exists(follow_up::IS_WAITING, args![name])?;
+            news::is_waiting(tx, name)?;
             leases::of_agent(tx, name)?;
             messages::unread(tx, name, limit + 1)?;
             receipts(tx, name).map(drop)
@@ -78,22 +85,13 @@ impl Operation for Inbox {
         leasing::acquire(call, Outlook::looking_at(&reads), |tx| {
             follow_up::catch_up(call, tx)?;
             tx.merge_handover_notices(&call.agent.name)?;
-            let mut messages = match (self.thread, after) {
-                (Some(thread), _) => {
-                    let rest = "thread = ?4 AND (recipient = ?1 OR sender = ?1) AND id > ?2 ORDER BY id LIMIT ?3";
-                    messages::select(
-                        tx,
-                        rest,
-                        args![name, after.unwrap_or(0), limit + 1, send::check_thread(tx, thread)?],
-                    )?
-                }
-                (None, Some(after)) => messages::select(
-                    tx,
-                    "recipient = ?1 AND id > ?2 ORDER BY id LIMIT ?3",
-                    args![name, after, limit + 1],
-                )?,
+            let thread = self.thread.map(|thread| send::check_thread(tx, thread)).transpose()?;
+            let found = match (thread, after) {
                 (None, None) => messages::unread(tx, name, limit + 1)?,
+                _ => messages::after(tx, name, thread, after.unwrap_or(0), limit + 1)?,
             };
+            let mut messages: Vec<Message> =
+                found.into_iter().map(|message| message.worded_for(call.reader())).collect();
             let sizes = messages.iter().scan(0, |total, message| {
                 *total += message.body.len();
                 Some(*total)
@@ -101,11 +99,7 @@ impl Operation for Inbox {
             let shown = sizes.take(limit).take_while(|&total| total <= PAGE_BYTES).count().max(1);
             let cut = Cut::at((messages.len() > shown).then(|| messages[shown - 1].id));
             messages.truncate(shown);
-            let sql = "SELECT id FROM messages WHERE recipient = ?1 AND read_at IS NULL AND id <= ?2";
-            let mut fresh: Vec<i64> = match messages.last() {
-                Some(last) => tx.column(sql, args![name, last.id])?,
-                None => Vec::new(),
-            };
+            let mut fresh = messages::unread_ids(tx, name, messages.last().map_or(0, |last| last.id))?;
             fresh.retain(|id| messages.binary_search_by_key(id, |message| message.id).is_ok());
             let claimed = delivery::hand_over(tx, name, &mut messages, |_| false)?;
             // A thread has its old messages to show, and a wait on it is for a new one.
@@ -118,67 +112,48 @@ impl Operation for Inbox {
     }
 
     fn wait(&self, call: &Call, reply: &Messages) -> Result<Option<Wait>> {
-        Ok(reply.waited_in_vain.then_some(Wait {
-            store: call.project.store()?,
-            topic: Some(call.agent.name.to_string()),
-            timeout: self.wait,
-            recheck: RECHECK,
-        }))
+        Wait::when(reply.waited_in_vain, call, Some(call.agent.name.as_str()), self.wait, RECHECK)
     }
 
     fn abandon(&mut self, call: &Call, reply: &Messages) -> Result<()> {
         if reply.fresh.is_empty() {
             return Ok(());
         }
-        let sql = "UPDATE messages SET delivered_at = NULL, read_at = NULL WHERE id = ?1";
-        call.project.store()?.write(|tx| {
-            for id in &reply.fresh {
-                tx.execute(sql, args![id])?;
-            }
-            Ok(())
-        })
+        call.project.store()?.write(|tx| reply.fresh.iter().try_for_each(|&id| messages::mark_unread(tx, id)))
     }
 }
 
 fn receipts(tx: &Tx, sender: &AgentName) -> Result<Vec<Receipt>> {
-    let latest = |condition: &str, limit: usize| {
-        let sql = format!(
-            "SELECT id, recipient, thread, delivered_at FROM messages WHERE sender = ?1 {condition} ORDER BY id DESC LIMIT ?2"
-        );
-        tx.all(&sql, args![sender, limit], |row| {
-            let id = row.take()?;
-            let to = row.take()?;
-            let thread_id = row.take()?;
-            let delivered_at = row.take::<Option<Time>>()?;
-            Ok(Receipt { id, to, thread_id, delivered: delivered_at.is_some(), delivered_at })
-        })
-    };
-    let mut receipts = latest("", RECEIPTS)?;
-    if let Some(oldest) = receipts.get(RECEIPTS - 1).map(|receipt| receipt.id) {
-        let open = latest("AND delivered_at IS NULL", OPEN_RECEIPTS)?;
-        receipts.extend(open.into_iter().filter(|receipt| receipt.id < oldest));
+    let mut sent = messages::sent_by(tx, sender, false, RECEIPTS)?;
+    if let Some(oldest) = sent.get(RECEIPTS - 1).map(|message| message.id) {
+        sent.extend(messages::sent_by(tx, sender, true, OPEN_RECEIPTS)?.into_iter().filter(|it| it.id < oldest));
     }
-    Ok(receipts)
+    let receipt = |Message { id, to, thread_id, delivered_at, .. }| Receipt {
+        id,
+        to,
+        thread_id,
+        delivered: delivered_at.is_some(),
+        delivered_at,
+    };
+    Ok(sent.into_iter().map(receipt).collect())
 }
 
 impl Reply for Messages {
     fn is_refusal(&self) -> bool {
         self.waited_in_vain
     }
-}
 
-impl fmt::Display for Messages {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.messages.is_empty() {
             writeln!(f, "No new mail.")?;
         }
         for message in &self.messages {
-            message.fmt(f)?;
+            write!(f, "{message}")?;
         }
         if self.waited_in_vain && !self.messages.is_empty() {
             writeln!(f, "Nothing new came in this thread.")?;
         }
-        self.cut.fmt(f)?;
+        self.cut.show(f)?;
         let receipt = |sent: &Receipt| {
             let thread = sent.thread_id.map(|thread| format!(" in {thread}")).unwrap_or_default();
             format!("to {}{thread} ({})", sent.to, if sent.delivered { "delivered" } else { "not delivered yet" })

@@ -3,21 +3,23 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{
-        AgentName, Result,
+        Result,
         page::{Cut, Page},
     },
     context::{Call, Operation, Reply},
     coord::{Message, messages},
-    store::{args, has_words},
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct MailLog {
-    /// Words that a message has to have.
+    /// Words that a message has to have
+    #[serde(default, rename = "grep")]
     pub search: String,
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -35,24 +37,18 @@ impl Operation for MailLog {
     fn run(&mut self, call: &mut Call) -> Result<AllMail> {
         let limit = self.page.limit()?.min(1000);
         let before = self.page.position()?.unwrap_or(i64::MAX);
-        let mut args = args![AgentName::human(), before, limit + 1].to_vec();
-        let has_words = has_words(&["sender", "recipient", "body", "'thread-' || thread"], &self.search, &mut args);
-        let rest =
-            format!("(sender IS NOT NULL OR recipient = ?1) AND id < ?2 AND {has_words} ORDER BY id DESC LIMIT ?3");
-        let mut messages = call.project.store()?.read(|tx| messages::select(tx, &rest, &args))?;
+        let mut messages = call.project.store()?.read(|tx| messages::search(tx, &self.search, before, limit + 1))?;
         let cut = Cut::at((messages.len() > limit).then(|| messages[limit - 1].id));
         messages.truncate(limit);
         Ok(AllMail { messages, cut })
     }
 }
 
-impl Reply for AllMail {}
-
-impl fmt::Display for AllMail {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for AllMail {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for message in &self.messages {
-            message.fmt(f)?;
+            write!(f, "{message}")?;
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }

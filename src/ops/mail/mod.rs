@@ -9,10 +9,10 @@ mod negotiate;
 mod respond;
 mod send;
 
-pub use delivery::{Delivery, deliver, may_have_any};
+pub use delivery::{Delivery, deliver};
 pub use escalate::Escalate;
 pub use inbox::Inbox;
 pub use log::MailLog;
-pub use negotiate::Negotiate;
+pub use negotiate::{Negotiate, Urgency};
 pub use respond::{Respond, Response};
 pub use send::SendMail;

@@ -3,19 +3,22 @@
 use std::{ffi::OsString, fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::follow_up;
 use crate::{
-    base::{AgentName, Code, Error, Result, Time, limits, text, time},
-    context::{Call, Operation, Reply, Wait, patterns},
+    base::{AgentName, Code, Error, Reader, Result, Time, Wording, limits, text, time},
+    context::{
+        Call, Operation, Reply, Wait,
+        argument::{Optional, Patience, Word},
+        patterns,
+    },
     coord::{
-        Conflict, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Outlook, Queueing, Refusal, Target, ThreadId,
-        Topic, activity, agents, asks, asks::Ask, heads_up, leases, messages, notices,
+        Activity, Conflict, Lease, LeaseRequest, LeaseTx, LeaseView, Outcome, Outlook, Queueing, Refusal, Target,
+        ThreadId, Topic, activity, agents, asks, asks::Ask, heads_up, leases, messages, notices,
     },
     ops::{leasing, leasing::Acquired, locks::Scope},
     pattern::Pattern,
-    store::{Tx, args},
+    store::Tx,
 };
 
 const ESCALATION_DELAY: Duration = Duration::from_secs(10 * 60);
@@ -41,17 +44,33 @@ pub(super) fn request_for(call: &Call, pattern: &Pattern, reason: &str, worktree
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Urgency {
+    Normal,
+    Urgent,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
 pub struct Negotiate {
+    /// File, folder or glob
+    #[serde(rename = "file", with = "Word")]
     pub pattern: OsString,
+    /// Why; others see it
     pub reason: String,
-    /// Ask only this holder.
+    /// The holder; default any
+    #[serde(default, rename = "agent_name", with = "Optional")]
     pub holder: Option<AgentName>,
-    pub urgent: bool,
-    /// Only ask: take nothing, and no place in the queue until the holder agrees.
+    /// urgent halves the deadline
+    pub urgency: Option<Urgency>,
+    /// Take nothing, and no place in the queue until the holder agrees.
+    #[serde(skip)]
     pub only_ask: bool,
+    /// Wait up to 50
+    #[serde(default, rename = "wait_seconds", with = "Patience")]
     pub wait: Duration,
     /// What the first attempt found.
+    #[serde(skip)]
     pub begun: Option<Begun>,
 }
 
@@ -144,7 +163,8 @@ impl Negotiate {
         let mut earlier = asks::open(tx)?;
         earlier.retain(|ask| ask.requester == *me && ask.pattern.as_bytes() == pattern.as_bytes());
         let mut thread = earlier.first().map(|ask| ask.thread).or(known);
-        let escalates_at = tx.now + if self.urgent { URGENT_ESCALATION_DELAY } else { ESCALATION_DELAY };
+        let escalates_at =
+            tx.now + if self.urgency == Some(Urgency::Urgent) { URGENT_ESCALATION_DELAY } else { ESCALATION_DELAY };
         for lease in conflicts
             .iter()
             .map(|conflict| &conflict.lease)
@@ -152,13 +172,14 @@ impl Negotiate {
         {
             let ask = match earlier.iter().find(|ask| ask.lease == lease.id) {
                 Some(ask)
-                    if (ask.urgent || !self.urgent) && (request.reason.is_empty() || ask.reason == request.reason) =>
+                    if (ask.urgent || self.urgency != Some(Urgency::Urgent))
+                        && (request.reason.is_empty() || ask.reason == request.reason) =>
                 {
                     continue;
                 }
                 // More urgency brings the deadline forward, but not past a promised ETA.
                 Some(ask) => Ask {
-                    urgent: ask.urgent || self.urgent,
+                    urgent: ask.urgent || self.urgency == Some(Urgency::Urgent),
                     reason: if request.reason.is_empty() { ask.reason.clone() } else { request.reason.clone() },
                     escalates_at: if ask.eta_at.is_some() {
                         ask.escalates_at
@@ -178,7 +199,7 @@ impl Negotiate {
                     pattern: pattern.clone(),
                     reason: request.reason.clone(),
                     worktree: request.worktree.clone(),
-                    urgent: self.urgent,
+                    urgent: self.urgency == Some(Urgency::Urgent),
                     opened_at: tx.now,
                     escalates_at,
                     eta_at: None,
@@ -187,8 +208,13 @@ impl Negotiate {
                 },
             };
             asks::save(tx, &ask)?;
-            notices::notify(tx, &ask.holder, Topic::Negotiation(ask.thread), &request_text(&ask))?;
-            activity::log(tx, me, "asked", &format!("asked {} for {pattern} in {}", ask.holder, ask.thread))?;
+            notices::notify(
+                tx,
+                &ask.holder,
+                Topic::Negotiation(ask.thread),
+                Wording::new(|to| request_text(&ask, to)),
+            )?;
+            activity::log(tx, me, Activity::Asked, &format!("asked {} for {pattern} in {}", ask.holder, ask.thread))?;
         }
         Ok(thread)
     }
@@ -204,9 +230,12 @@ impl Negotiate {
         for scope in Scope::in_use(&call.project).into_iter().filter(|_| is_free && !is_a_file) {
             if let Some(lock) = scope.store(&call.project)?.read(|tx| leases::on_lock(tx, &name))?.pop() {
                 let (word, holder) = (text::shell_word(&name), lock.agent);
-                let hint = format!(
-                    "Wait for it with `tagout lock {word} --wait 5m` (MCP: lock_resource), or write to its holder with `tagout send` (MCP: send_message)."
-                );
+                let hint = Wording::new(|to| {
+                    let (lock, send) = (to.tool("lock_resource"), to.tool("send_message"));
+                    format!(
+                        "Wait for it with `tagout lock {word} --wait 5m`{lock}, or write to its holder with `tagout send`{send}."
+                    )
+                });
                 return Err(Error::invalid(
                     format!("{} is a lock that {holder} holds, and only files are negotiated", text::quote(&name)),
                     hint,
@@ -220,10 +249,10 @@ impl Negotiate {
                 && lease.exceptions.is_empty()
         };
         // A file that the queue has handed over is claimed by asking again.
-        let was_asked_for =
-            |tx: &Tx| tx.exists("SELECT 1 FROM asks WHERE requester = ?1 AND pattern = ?2", args![me, pattern]);
+
         let holds_it = |tx: &Tx| {
-            Ok(leases::of_agent(tx, me)?.iter().any(|lease| is_own(lease) && !lease.unclaimed) && !was_asked_for(tx)?)
+            Ok(leases::of_agent(tx, me)?.iter().any(|lease| is_own(lease) && !lease.unclaimed)
+                && !asks::was_made(tx, me, pattern)?)
         };
         if self.holder.as_ref() == Some(me) || is_free && call.project.store()?.read(holds_it)? {
             let hint = "`agent` says who you are. To name the holder, pass `agent_name`, or leave both out. To give up your own reservation, use release_files.";
@@ -249,12 +278,13 @@ impl Negotiate {
     }
 }
 
-fn request_text(ask: &Ask) -> String {
+fn request_text(ask: &Ask, to: Reader) -> String {
     let Ask { requester, pattern, thread, .. } = ask;
     let urgently = if ask.urgent { " urgently" } else { "" };
     let why = if ask.reason.is_empty() { String::new() } else { format!(", saying {}", text::quote(&ask.reason)) };
     format!(
-        "{requester}{urgently} asks you to release {pattern}{why}. Answer now: `tagout respond {thread} release` or `tagout respond {thread} defer --eta 10m` (MCP: respond_to_release). You keep all else that you hold. Unanswered, {requester} may take it at {}.",
+        "{requester}{urgently} asks you to release {pattern}{why}. Answer now: `tagout respond {thread} release` or `tagout respond {thread} defer --eta 10m`{}. You keep all else that you hold. Unanswered, {requester} may take it at {}.",
+        to.tool("respond_to_release"),
         ask.escalates_at.to_the_second()
     )
 }
@@ -285,8 +315,8 @@ impl Operation for Negotiate {
                 None => {
                     self.check_holder(tx, &pattern, conflicts)?;
                     // Asking again after the answer came reports on that thread.
-                    let sql = "SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL AND thread IN (SELECT thread FROM asks WHERE requester = ?1 AND pattern = ?2)";
-                    if conflicts.is_empty() { tx.value(sql, args![me.name, pattern])? } else { None }
+
+                    if conflicts.is_empty() { asks::unread_thread(tx, &me.name, &pattern)? } else { None }
                 }
             };
             let thread = self.ask(call, tx, &request, &pattern, conflicts, known)?;
@@ -296,7 +326,7 @@ impl Operation for Negotiate {
             let acquired = Acquired::handed_over(&outcome);
             let reply = Negotiation::of(tx, thread, outcome)?;
             if let (Some(thread), Some(0)) = (thread, reply.escalation_opens_in_seconds) {
-                follow_up::mark_reminded(tx, thread)?;
+                asks::mark_reminded(tx, thread)?;
             }
             heads_up::pass_on_for(tx, &tx.rules, &me.name, &reply.leases)?;
             Ok((reply, acquired))
@@ -313,12 +343,7 @@ impl Operation for Negotiate {
     fn wait(&self, call: &Call, reply: &Negotiation) -> Result<Option<Wait>> {
         let is_news = reply.status == NegotiationStatus::Released
             || self.begun.as_ref().is_some_and(|begun| begun.eta_at != reply.eta_at && reply.eta_at.is_some());
-        Ok((!is_news).then_some(Wait {
-            store: call.project.store()?,
-            topic: None,
-            timeout: self.wait,
-            recheck: reply.recheck,
-        }))
+        Wait::when(!is_news, call, None, self.wait, reply.recheck)
     }
 }
 
@@ -327,10 +352,8 @@ impl Reply for Negotiation {
     fn is_refusal(&self) -> bool {
         matches!(self.status, NegotiationStatus::Deferred | NegotiationStatus::Timeout)
     }
-}
 
-impl fmt::Display for Negotiation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let span = |seconds: Option<u64>| time::span(Duration::from_secs(seconds.unwrap_or(0)));
         let thread = self.thread_id.map(|thread| format!(" ({thread})")).unwrap_or_default();
         match (self.status, self.reservations.first()) {
@@ -365,12 +388,13 @@ impl fmt::Display for Negotiation {
                 )?;
             }
         }
-        self.refusal.fmt(f)?;
+        write!(f, "{}", self.refusal)?;
         if let Some(position) = &self.refusal.queue_position {
             writeln!(f, "You are number {position} in the queue.")?;
         }
         let (Some(thread), Some(seconds)) = (self.thread_id, self.escalation_opens_in_seconds) else { return Ok(()) };
         let when = if seconds == 0 { "Now".to_owned() } else { format!("In {}", span(Some(seconds))) };
-        writeln!(f, "{when} you may take it over: `tagout escalate {thread}` (MCP: force_release_negotiation).")
+        let tool = Reader::of(f).tool("force_release_negotiation");
+        writeln!(f, "{when} you may take it over: `tagout escalate {thread}`{tool}.")
     }
 }

@@ -10,8 +10,8 @@ use crate::{
     base::{AgentName, Code, Error, Result, Time, limits, text, time},
     context::{Call, Operation, Reply},
     coord::{
-        EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, ThreadId, Topic, activity, agents, asks, asks::Ask, leases,
-        messages, notices,
+        Activity, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, ThreadId, Topic, activity, agents, asks,
+        asks::Ask, leases, messages, notices,
     },
     ops::leasing,
     pattern::Pattern,
@@ -87,7 +87,7 @@ impl Respond {
             tx.narrow(lease, &ask.pattern, &EndReason::Released)?;
         }
         if !self.reason.trim().is_empty() {
-            messages::insert(tx, Some(&ask.holder), &ask.requester, Some(self.thread), messages::MAIL, &self.reason)?;
+            messages::send(tx, &ask.holder, &ask.requester, Some(self.thread), &self.reason)?;
         }
         Ok(())
     }
@@ -116,7 +116,7 @@ impl Respond {
         activity::log(
             tx,
             holder,
-            "deferred",
+            Activity::Deferred,
             &format!("deferred {requester}'s request for {pattern} by {}", time::span(eta)),
         )
     }
@@ -178,10 +178,8 @@ impl Operation for Respond {
     }
 }
 
-impl Reply for Responded {}
-
-impl fmt::Display for Responded {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Responded {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { requester, pattern, .. } = self;
         match self.escalation_opens_at {
             Some(at) => writeln!(

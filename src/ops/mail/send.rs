@@ -3,18 +3,23 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{AgentName, Code, Error, Result, limits, text},
-    context::{Call, Operation, Reply},
-    coord::{Agent, ThreadId, activity, agents, messages},
-    store::{Tx, args},
+    context::{Call, Operation, Reply, argument::Optional},
+    coord::{Activity, Agent, ThreadId, activity, agents, messages},
+    store::Tx,
 };
 
+#[derive(Deserialize, JsonSchema)]
 pub struct SendMail {
+    /// An agent, "human" or "all"
     pub to: String,
+    /// The text
     pub body: String,
+    /// To reply
+    #[serde(default, rename = "thread_id", with = "Optional")]
     pub thread: Option<ThreadId>,
 }
 
@@ -58,7 +63,7 @@ impl SendMail {
 }
 
 pub(super) fn check_thread(tx: &Tx, thread: ThreadId) -> Result<ThreadId> {
-    if tx.exists("SELECT 1 FROM threads WHERE id = ?1", args![thread])? {
+    if messages::has_thread(tx, thread)? {
         return Ok(thread);
     }
     Err(Error::new(
@@ -86,20 +91,17 @@ impl Operation for SendMail {
             let thread_id = self.thread.map_or_else(|| messages::open_thread(tx), |thread| check_thread(tx, thread))?;
             let mut recipients = Vec::new();
             for agent in self.recipients(tx, sender)? {
-                let message_id =
-                    messages::insert(tx, Some(sender), &agent.name, Some(thread_id), messages::MAIL, &self.body)?;
+                let message_id = messages::send(tx, sender, &agent.name, Some(thread_id), &self.body)?;
                 recipients.push(Recipient { live: agent.is_live(tx.now), agent: agent.name, message_id });
             }
-            activity::log(tx, sender, "mail", &format!("wrote to {} in {thread_id}", self.to.trim()))?;
+            activity::log(tx, sender, Activity::Mail, &format!("wrote to {} in {thread_id}", self.to.trim()))?;
             Ok(Sent { thread_id, recipients })
         })
     }
 }
 
-impl Reply for Sent {}
-
-impl fmt::Display for Sent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Sent {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.recipients.is_empty() {
             return writeln!(f, "No other agent is live, so nobody got the message.");
         }

@@ -34,10 +34,8 @@ impl Operation for Dismiss {
     }
 }
 
-impl Reply for Dismissed {}
-
-impl fmt::Display for Dismissed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Dismissed {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Left {} as it is. What was saved can still be restored.", text::list(&self.files))
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{
@@ -14,15 +14,16 @@ use crate::{
     context::{Call, Operation, Reply},
     credit::scan,
     ledger::{
-        Authors, UndoId,
+        Authors, RewriteKind, UndoId,
         journal::{self, Rewrite},
     },
     pattern::Pattern,
-    store::args,
 };
 
 /// Lists what can be restored in this worktree, which includes the work of removed ones.
+#[derive(Deserialize, JsonSchema)]
 pub struct Restorable {
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -59,11 +60,8 @@ impl Operation for Restorable {
         let saves = scan::scan(&call.project, &[Pattern::everything()], |ledger| {
             let authors = Authors::load(ledger.tx)?;
             let mut saves = Vec::new();
-            let open = "state = 'done' AND (worktree = ?1 OR kind = 'wipe' AND worktree IN (SELECT id FROM worktrees WHERE is_removed = 1))
-                 ORDER BY id DESC";
-            for Rewrite { id, kind, summary, author, at, .. } in
-                journal::select(ledger.tx, open, args![ledger.worktree])?
-            {
+
+            for Rewrite { id, kind, summary, author, at, .. } in ledger.open_entries()? {
                 let (mut files, mut changed) = (Vec::new(), Vec::new());
                 for file in ledger.saved_files(id)?.into_iter().filter(|file| !file.is_back) {
                     // Another worktree's entry may have a file that was never scanned here.
@@ -78,10 +76,10 @@ impl Operation for Restorable {
                         files.push(file.path);
                     }
                 }
-                let by = (kind != "wipe")
+                let by = (kind != RewriteKind::Wipe)
                     .then(|| author.and_then(|author| authors.name(author)).unwrap_or_else(AgentName::human));
                 if !files.is_empty() {
-                    saves.push(Save { id, kind, summary, by, at, files, changed });
+                    saves.push(Save { id, kind: text::word(kind), summary, by, at, files, changed });
                 }
             }
             Ok(saves)
@@ -91,10 +89,8 @@ impl Operation for Restorable {
     }
 }
 
-impl Reply for Saves {}
-
-impl fmt::Display for Saves {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Saves {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.restorable.is_empty() {
             writeln!(f, "There is nothing to restore.")?;
         }
@@ -104,6 +100,6 @@ impl fmt::Display for Saves {
                 if changed.is_empty() { String::new() } else { format!(" (changed since: {})", text::list(changed)) };
             writeln!(f, "{id}  {}  {summary}{by}: {}{changed}", at.shown(), text::list(files))?;
         }
-        self.cut.fmt(f)
+        self.cut.show(f)
     }
 }

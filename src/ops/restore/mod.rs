@@ -11,7 +11,7 @@ pub use dismiss::Dismiss;
 pub use list::Restorable;
 pub use salvage::Salvage;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     hold::Purpose,
@@ -19,36 +19,46 @@ use super::{
     rewrite::{self, Announcement},
 };
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, text},
-    context::{Call, Operation, Reply, patterns},
+    base::{AgentName, Code, Error, Reader, RepoPath, Result, text},
+    context::{
+        Call, Operation, Reply,
+        argument::{Optional, Words},
+        patterns,
+    },
+    coord::{Activity, Subject, notices},
     credit::{
         losses::{self, LossNews},
         scan::{self, ScanScope},
         work::{FilePlan, RevertConflict, Rewriting, TreeChange},
     },
     ledger::{
-        Authors, LedgerTx, SavedFile, UndoId,
+        Authors, LedgerTx, RewriteKind, SavedFile, UndoId,
         journal::{self, Rewrite},
     },
     pattern::Pattern,
-    store::args,
     weave::ConflictKind,
 };
 
-/// Some of what was saved.
-#[derive(Default)]
+/// Some of what was saved: by default all files of the caller's latest revert.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct SavedChoice {
-    /// The caller's latest revert without one.
+    /// Such as undo-7
+    #[serde(with = "Optional")]
     pub id: Option<UndoId>,
-    /// All of its files without any.
+    /// Only these
+    #[serde(with = "Words")]
     pub paths: Vec<OsString>,
 }
 
-#[derive(Default)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Restore {
+    #[serde(flatten)]
     pub choice: SavedChoice,
+    /// Only show it
     pub dry_run: bool,
-    /// Put a file with a conflict back whole.
+    /// On a conflict, the whole file
     pub force: bool,
 }
 
@@ -102,12 +112,10 @@ impl SavedChoice {
 fn find_entry(ledger: &LedgerTx, call: &Call, id: Option<UndoId>) -> Result<Rewrite> {
     let hint = "`tagout restore --list` shows what can be restored.";
     if let Some(id) = id {
-        let found = journal::select(ledger.tx, "id = ?1 AND state NOT IN ('draft', 'pending')", args![id])?.pop();
-        return found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no {id}"), hint));
+        return ledger.entry(id)?.ok_or_else(|| Error::new(Code::NotFound, format!("there is no {id}"), hint));
     }
     let own = Authors::load(ledger.tx)?.named(&call.agent.name);
-    let rest = "worktree = ?1 AND kind = 'revert' AND state = 'done' ORDER BY id DESC";
-    let mut reverts = journal::select(ledger.tx, rest, args![ledger.worktree])?.into_iter();
+    let mut reverts = ledger.open_entries()?.into_iter().filter(|entry| entry.kind == RewriteKind::Revert);
     let latest = reverts.find(|revert| revert.author.map_or(call.agent.is_human(), |author| own.contains(&author)));
     latest.ok_or_else(|| Error::new(Code::NotFound, "you have no revert to undo in this worktree", hint))
 }
@@ -137,7 +145,7 @@ impl Restore {
             scan::scan(&call.project, &[Pattern::everything()], |_| Ok(()))?;
         }
         let names = LedgerTx::open(repo, |ledger| {
-            if entry.worktree != ledger.worktree && !losses::is_removed(ledger, &entry.worktree)? {
+            if entry.worktree != ledger.worktree && !ledger.is_removed(&entry.worktree)? {
                 let hint = format!("Run it there. `tagout restore {id} --into DIR` writes the saved files elsewhere.");
                 return Err(Error::new(Code::Conflict, format!("{id} belongs to another worktree"), hint));
             }
@@ -205,7 +213,7 @@ fn write(call: &Call, id: UndoId, change: &TreeChange) -> Result<journal::Applie
             && before.is_some() == file.before.is_some()
     };
     let purpose = if change.files.iter().all(is_an_edit) { Purpose::Sharing } else { Purpose::Anything };
-    let rewriting = Rewriting { kind: "restore", summary: format!("restore of {id}"), undoes: Some(id) };
+    let rewriting = Rewriting { kind: RewriteKind::Restore, summary: format!("restore of {id}"), undoes: Some(id) };
     rewrite::apply(call, change, &rewriting, purpose)?.map_err(|held| {
         let hint = "The holder can restore it. Or ask for the files with `tagout negotiate`, or wait.";
         Error::new(Code::Held, format!("nothing was restored: {}", text::list(&held)), hint)
@@ -218,10 +226,18 @@ fn announce(call: &Call, reply: &Restored, undo: UndoId, change: &TreeChange) ->
         id: undo,
         written: &reply.files,
         heads_up: format!("{me} restored {id} there. Read it again before you edit."),
-        deed: format!("{me} restored {id}, which"),
+        action: format!("{me} restored {id}, which"),
         notice: None,
-        log: ("restored", format!("restored {id} in {}", text::list(&reply.files))),
+        log: (Activity::Restored, format!("restored {id} in {}", text::list(&reply.files))),
     };
+    // Those who have not heard of the revert yet need not hear of it at all, once all of it is undone.
+    let (saved, authors) =
+        LedgerTx::open(call.project.repo()?, |ledger| Ok((ledger.saved_files(id)?, Authors::load(ledger.tx)?)))?;
+    if saved.iter().all(|file| file.is_back) {
+        call.project
+            .store()?
+            .write(|tx| notices::withdraw_about(tx, &Vec::from_iter(authors.names()), &Subject::Rewrite(id.0)))?;
+    }
     rewrite::announce(call, change, news)
 }
 
@@ -229,10 +245,8 @@ impl Reply for Restored {
     fn is_refusal(&self) -> bool {
         self.files.is_empty() && !self.conflicts.is_empty()
     }
-}
 
-impl fmt::Display for Restored {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (id, files) = (self.restored, text::count(self.files.len(), "file"));
         if self.is_refusal() {
             writeln!(f, "Nothing was changed: restoring {id} has {}.", text::count(self.conflicts.len(), "conflict"))?;
@@ -240,7 +254,8 @@ impl fmt::Display for Restored {
             return writeln!(
                 f,
                 "Name only the other paths, or merge by hand from `tagout restore {id} --into DIR`.\n\
-                 --force (MCP: force) puts those files back whole, and saves what they have now."
+                 {} puts those files back whole, and saves what they have now.",
+                Reader::of(f).flag("force")
             );
         }
         if self.files.is_empty() {

@@ -8,7 +8,7 @@ use crate::{
         losses,
         work::{Baseline, FilePlan, RevertConflict, TreeChange},
     },
-    ledger::{Content, Credits, Detail, LedgerTx, Returning, SavedFile, Version, journal::Rewrite},
+    ledger::{Content, Credits, Detail, LedgerTx, Returning, RewriteKind, SavedFile, Version, journal::Rewrite},
     weave::{ConflictKind, EditId, Merged},
 };
 
@@ -23,7 +23,8 @@ struct Planner<'a> {
 /// The files have just been scanned. Those that need no change are left out. One that has a conflict, or is named
 /// in `known`, is planned as it was saved, which is what forcing writes.
 pub fn make(ledger: &LedgerTx, entry: &Rewrite, saved: &[SavedFile], known: &[RevertConflict]) -> Result<TreeChange> {
-    let mut planner = Planner { ledger, credits: Credits::new(ledger)?, is_wipe: entry.kind == "wipe", whole: known };
+    let mut planner =
+        Planner { ledger, credits: Credits::new(ledger)?, is_wipe: entry.kind == RewriteKind::Wipe, whole: known };
     let mut plans = Vec::new();
     // A revert that undid a rename has an entry for each name. The one that it wrote has what was edited since.
     let arrival = |file: &SavedFile| {
@@ -45,7 +46,7 @@ pub fn make(ledger: &LedgerTx, entry: &Rewrite, saved: &[SavedFile], known: &[Re
         }
     }
     // Undoing a restore takes the lines away from their authors again.
-    for plan in plans.iter_mut().filter(|plan| entry.kind == "restore" && plan.conflicts.is_empty()) {
+    for plan in plans.iter_mut().filter(|plan| entry.kind == RewriteKind::Restore && plan.conflicts.is_empty()) {
         plan.losers = planner.losers(&plan.path, plan.after.as_ref(), plan.after.as_ref())?;
     }
     let mut change = TreeChange { files: plans };

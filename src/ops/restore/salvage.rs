@@ -58,10 +58,8 @@ impl Operation for Salvage {
     }
 }
 
-impl Reply for Salvaged {}
-
-impl fmt::Display for Salvaged {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Salvaged {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Wrote {} into {}.", text::count(self.files.len(), "saved file"), self.into)
     }
 }

@@ -1,12 +1,11 @@
 //! `revert --check`: a revert that is undone if a command fails after it.
 
-use std::process::{Command, Stdio};
-
 use super::Reverted;
 use crate::{
-    base::{Code, Error, IoContext, Result, text},
+    base::{Code, Error, Result, text},
     context::{Call, Operation},
     ops::{Restore, Revert, SavedChoice},
+    process::check,
 };
 
 /// It runs a command that the caller supplies, so only the command line offers it.
@@ -26,16 +25,9 @@ impl Operation for CheckedRevert {
 impl CheckedRevert {
     fn check(&self, call: &Call, reply: &mut Reverted) -> Result<()> {
         let Some(id) = reply.revert_id else { return Ok(()) };
-        // Its output goes to stderr, so that stdout stays one JSON object.
-        let status = Command::new("sh")
-            .args(["-c", &self.check])
-            .current_dir(&call.folder)
-            .stdin(Stdio::null())
-            .stdout(std::io::stderr())
-            .status()
-            .context("run the check in", &call.folder)?;
-        reply.check_passed = Some(status.success());
-        if status.success() {
+        let has_passed = check::failure_of(&self.check, &call.folder, true)?.is_none();
+        reply.check_passed = Some(has_passed);
+        if has_passed {
             return Ok(());
         }
         let undo = Restore { choice: SavedChoice { id: Some(id), paths: Vec::new() }, ..Restore::default() };

@@ -22,13 +22,18 @@ use super::{
 };
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
-    context::{Call, Operation, patterns},
+    context::{
+        Call, Operation,
+        argument::{Moment, Optional, Words},
+        patterns,
+    },
+    coord::Activity,
     credit::{
         scan,
         work::{Agents, FilePlan, Removal, Rewriting, Selection, TreeChange},
     },
     identity::shared_names,
-    ledger::UndoId,
+    ledger::{RewriteKind, UndoId},
     weave::{ConflictKind, Strategy},
 };
 
@@ -42,18 +47,35 @@ pub enum RevertMode {
     Force,
 }
 
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Revert {
-    /// It may be left out where a turn is given.
+    /// Whose; optional with a turn id
+    #[serde(with = "Optional")]
     pub author: Option<AgentName>,
+    /// turn-7, task-3 or last
+    #[serde(with = "Optional")]
     pub turn: Option<TurnChoice>,
+    /// Only these
+    #[serde(with = "Words")]
     pub paths: Vec<OsString>,
+    /// What to do on a conflict
     pub mode: RevertMode,
+    /// Such as 2h
+    #[serde(with = "Moment")]
     pub since: Option<Time>,
+    /// Such as 1h
+    #[serde(with = "Moment")]
     pub until: Option<Time>,
     /// Leave the author's sub-agents out.
+    #[serde(skip)]
     pub only: bool,
+    /// Only show it
     pub dry_run: bool,
+    /// A dry run's plan_id
+    #[serde(with = "Optional")]
     pub expect: Option<String>,
+    /// Also lines that may be its
     pub include_uncertain: bool,
 }
 
@@ -162,7 +184,8 @@ impl Revert {
         if only_looks || !reply.held.is_empty() {
             return Ok(reply);
         }
-        let rewriting = Rewriting { kind: "revert", summary: format!("revert of {}", subject.label()), undoes: None };
+        let rewriting =
+            Rewriting { kind: RewriteKind::Revert, summary: format!("revert of {}", subject.label()), undoes: None };
         let applied = match rewrite::apply(call, &change, &rewriting, purpose)? {
             Ok(applied) => applied,
             Err(held) => return Ok(Reverted { held, ..reply }),
@@ -210,12 +233,12 @@ fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], ch
         heads_up: format!(
             "{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits."
         ),
-        deed: format!("{me} forced a revert of {author}, which also"),
+        action: format!("{me} forced a revert of {author}, which also"),
         notice: Some((
             author,
             format!("{me} reverted your work in {paths} ({id}). Read those files again before you edit."),
         )),
-        log: ("reverted", format!("reverted {} in {paths} ({id})", subject.label())),
+        log: (Activity::Reverted, format!("reverted {} in {paths} ({id})", subject.label())),
     };
     rewrite::announce(call, change, news)
 }

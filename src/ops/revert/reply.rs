@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::RevertMode;
 use crate::{
-    base::{AgentName, RepoPath, hint, text},
+    base::{AgentName, Reader, RepoPath, text},
     context::Reply,
     coord::ConflictView,
     credit::work::{FilePlan, RevertConflict},
@@ -75,10 +75,8 @@ impl Reply for Reverted {
     fn is_refusal(&self) -> bool {
         !self.held.is_empty() || self.check_passed == Some(false) || self.files.is_empty() && !self.conflicts.is_empty()
     }
-}
 
-impl fmt::Display for Reverted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (author, work) = (&self.author, &self.label);
         let files = text::count(self.files.len(), "file");
         match self.revert_id {
@@ -125,27 +123,29 @@ impl fmt::Display for Reverted {
             .options
             .iter()
             .filter(|choice| !self.applied && choice.mode != self.mode && choice.mode != RevertMode::Abort);
+        let to = Reader::of(f);
         for choice in options {
-            hint::write(f, &format!("--mode {}: {}", text::word(choice.mode), choice.effect))?;
+            writeln!(f, "{} {}: {}", to.flag("mode"), text::word(choice.mode), choice.effect)?;
         }
         for warning in self.warnings.iter().take(SHOWN) {
             writeln!(f, "Warning: {warning}")?;
         }
         if !self.uncertain.is_empty() {
             write!(f, "Edits in {} may be {author}'s, and were left. ", text::list(&self.uncertain))?;
-            hint::write(f, "--include-uncertain takes them too.")?;
+            writeln!(f, "{} takes them too.", to.flag("include-uncertain"))?;
         }
         match self.revert_id {
             Some(id) => {
-                hint::write(f, &format!("{}\nTo undo this: `tagout restore {id}` (MCP: restore_files).", self.verify))
+                writeln!(f, "{}\nTo undo this: `tagout restore {id}`{}.", self.verify, to.tool("restore_files"))
             }
-            None if self.dry_run && !self.files.is_empty() && self.held.is_empty() => hint::write(
-                f,
-                &format!(
-                    "To apply exactly this, run it again with `--expect {}` in place of `--dry-run`.",
+            None if self.dry_run && !self.files.is_empty() && self.held.is_empty() => {
+                let (expect, dry_run) = (to.flag("expect"), to.flag("dry-run"));
+                writeln!(
+                    f,
+                    "To apply exactly this, run it again with `{expect} {}` in place of `{dry_run}`.",
                     self.plan_id
-                ),
-            ),
+                )
+            }
             None => Ok(()),
         }
     }

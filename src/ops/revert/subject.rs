@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::turn_choice::{self, TurnChoice};
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, text},
+    base::{AgentName, Code, Error, RepoPath, Result, Wording, text},
     context::{Call, Project, patterns},
     coord::agents,
     credit::{
@@ -13,7 +13,6 @@ use crate::{
     },
     ledger::{Authors, LedgerTx, Turn},
     ops::worktrees::{Place, places},
-    store::args,
     weave::Strategy,
 };
 
@@ -53,14 +52,14 @@ impl Subject {
                 if matches!(choice, TurnChoice::Last) {
                     return Err(Error::invalid(
                         "whose last turn?",
-                        "Name the agent too (MCP: author). `tagout turns` lists the latest turns.",
+                        Wording::new(|to| {
+                            format!("Name the agent too{}. `tagout turns` lists the latest turns.", to.tool("author"))
+                        }),
                     ));
                 }
                 let turns = choice.turns(ledger, &[])?;
                 // The latest attempt at a task may have written nothing yet.
-                let has_edits = |turn: &&Turn| {
-                    ledger.tx.exists("SELECT 1 FROM edits WHERE turn = ?1", args![turn.id]).unwrap_or(false)
-                };
+                let has_edits = |turn: &&Turn| ledger.edits_of_turn(turn.id).is_ok_and(|edits| !edits.is_empty());
                 let agent = turns
                     .iter()
                     .rfind(has_edits)

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::{
-    base::{Code, Error, Result, text},
+    base::{Code, Error, Reader, Result, Wording, text},
     coord::tasks::TaskId,
     ledger::{Authors, Edit, LedgerTx, Turn, TurnId, turns},
 };
@@ -17,7 +17,9 @@ pub enum TurnChoice {
     Last,
 }
 
-const LIST_THEM: &str = "`tagout turns` lists them (MCP: list_contributions).";
+fn list_them(to: Reader) -> String {
+    format!("`tagout turns` lists them{}.", to.tool("list_contributions"))
+}
 
 impl FromStr for TurnChoice {
     type Err = Error;
@@ -29,7 +31,7 @@ impl FromStr for TurnChoice {
         text.parse().map(Self::Turn).or_else(|_| text.parse().map(Self::Task)).map_err(|_: Error| {
             Error::invalid(
                 format!("{} names no turn", text::quote(text)),
-                format!("Give an id such as turn-7 or task-3, or `last`. {LIST_THEM}"),
+                Wording::new(|to| format!("Give an id such as turn-7 or task-3, or `last`. {}", list_them(to))),
             )
         })
     }
@@ -51,7 +53,9 @@ impl TurnChoice {
                         .is_some_and(|(_, until)| until > edit.at)
                 {
                     // An older turn would be taken for the last one.
-                    let hint = format!("Name the turn that you mean with --turn (MCP: turn). {LIST_THEM}");
+                    let hint = Wording::new(|to| {
+                        format!("Name the turn that you mean with {}. {}", to.flag("turn"), list_them(to))
+                    });
                     return Err(Error::new(Code::NotFound, "gc has dropped that agent's latest edits", hint));
                 }
                 let last = latest.and_then(|edit| edit.turn).map(|id| ledger.turn(id)).transpose()?;
@@ -59,7 +63,7 @@ impl TurnChoice {
             }
         };
         if turns.is_empty() {
-            return Err(Error::new(Code::NotFound, missing, LIST_THEM));
+            return Err(Error::new(Code::NotFound, missing, Wording::new(list_them)));
         }
         Ok(turns)
     }

@@ -12,16 +12,11 @@ use super::{AgentState, Overview};
 use crate::{
     base::{AgentName, RepoPath, Result, Time, text, time},
     context::{Call, Operation},
-    coord::{
-        Message, Topic, denials,
-        denials::Denial,
-        messages, tasks,
-        tasks::{Payloads, Task},
-    },
-    credit::{losses, scan},
-    ledger::{self, UndoId},
+    coord::{Message, Topic, activity, denials, denials::Denial, messages, tasks, tasks::Task},
+    credit::scan,
+    ledger::{self},
     ops::worktrees::{Forecast, places::Worktree},
-    store::{Tx, args},
+    store::Tx,
 };
 
 /// A denial that nobody has acted on for this long no longer matters.
@@ -85,7 +80,7 @@ pub fn gather(
     }
     gatherer.losses()?;
     let (unread, denied, failed) = call.project.store()?.read_at_once(|tx| {
-        let failed = tasks::select(tx, Payloads::Previews, "status = 'failed' ORDER BY id DESC LIMIT 1000", &[])?;
+        let failed = tasks::latest_failed(tx)?;
         Ok((messages::unread(tx, &AgentName::human(), 100)?, denials::latest(tx)?, failed))
     })?;
     gatherer.mail(&unread);
@@ -126,13 +121,9 @@ impl Gatherer<'_> {
     }
 
     fn losses(&mut self) -> Result<()> {
-        let sql = "SELECT id, worktree, summary, path FROM rewrites JOIN rewritten ON rewrite = id
-            WHERE told IS NOT NULL AND is_back = 0 AND told <> '[]' AND at > ?1 ORDER BY id DESC LIMIT 1000";
-        let read = |tx: &Tx| {
-            tx.all(sql, args![tx.now - LOSS_KEPT], |row| Ok((row.take()?, row.take()?, row.take()?, row.take()?)))
-        };
+        let read = |tx: &Tx| ledger::open_losses(tx, tx.now - LOSS_KEPT);
         let repo = self.call.project.repo()?;
-        let mut rows: Vec<(UndoId, String, String, RepoPath)> = ledger::read(repo, read)?.unwrap_or_default();
+        let mut rows = ledger::read(repo, read)?.unwrap_or_default();
         if !rows.is_empty() {
             for there in self.worktrees.iter().filter(|there| rows.iter().any(|(_, id, ..)| *id == there.id)) {
                 scan::look_for_lost_work(&there.project)?;
@@ -141,9 +132,7 @@ impl Gatherer<'_> {
         }
         for entry in rows.chunk_by(|a, b| a.0 == b.0) {
             let (id, worktree, summary, _) = &entry[0];
-            if summary.ends_with(losses::STASHED_BY_USER) {
-                continue;
-            }
+
             let tagout = self.tagout_in(self.worktrees.iter().find(|there| there.id == *worktree));
             let text = format!(
                 "Not restored: {summary}, in {}. If that was meant, add --dismiss.",
@@ -156,13 +145,9 @@ impl Gatherer<'_> {
     }
 
     fn mail(&mut self, unread: &[Message]) {
-        for message in unread.iter().filter(|message| message.from.is_none() && message.kind == Topic::Lines.name()) {
-            // Losses and the wiring have items of their own.
-            for line in message.body.lines().filter(|line| {
-                !line.contains("`tagout restore undo-") && !line.contains("(undo-") && !line.starts_with("The wiring")
-            }) {
-                self.add(AttentionKind::HandEdits, text::shorten(line, 200), "tagout inbox".into(), None);
-            }
+        // Losses and the wiring have items of their own.
+        for message in unread.iter().filter(|message| Topic::Lines.is_that_of(message) && message.subject.is_none()) {
+            self.add(AttentionKind::HandEdits, text::shorten(&message.body, 200), "tagout inbox".into(), None);
         }
         for message in unread {
             if let Some(from) = &message.from {
@@ -185,13 +170,13 @@ impl Gatherer<'_> {
             }
             let path = denial.path.as_ref().map(|path| RepoPath::new(path.as_bytes()));
             // The person may have made the edit in its place.
-            let edited = "SELECT 1 FROM edits LEFT JOIN authors ON authors.id = author
-                WHERE at >= ?2 AND path = COALESCE(?3, path) AND (name = ?1 OR path = ?3 AND COALESCE(name, 'human') = 'human')";
             let has_edited =
-                ledger::read(self.call.project.repo()?, |tx| tx.exists(edited, args![name, at, path]))? == Some(true);
-            let is_answered = "SELECT 1 FROM messages WHERE recipient = ?1 AND sender = 'human' AND sent_at >= ?2
-                UNION ALL SELECT 1 FROM activity WHERE agent = ?1 AND kind = 'commit' AND at >= ?2 AND ?3 = 1";
-            if has_edited || store.read_at_once(|tx| tx.exists(is_answered, args![name, at, path.is_none()]))? {
+                ledger::read(self.call.project.repo()?, |tx| ledger::search::has_edited(tx, &name, path.as_ref(), at))?;
+            let is_answered = |tx: &Tx| {
+                Ok(messages::has_human_written(tx, &name, at)?
+                    || path.is_none() && activity::has_committed(tx, &name, at)?)
+            };
+            if has_edited == Some(true) || store.read_at_once(is_answered)? {
                 continue;
             }
             let what = denial.path.map_or("a command".to_owned(), |path| format!("its edit of {path}"));
@@ -214,12 +199,7 @@ impl Gatherer<'_> {
     fn long_waits(&mut self) -> Result<()> {
         let overview = self.overview;
         for (agent, wait) in overview.agents.iter().filter_map(|agent| Some((agent, agent.waits_for.first()?))) {
-            let sql =
-                "SELECT at FROM activity WHERE agent = ?1 AND kind = 'waiting' AND text = ?2 ORDER BY id DESC LIMIT 1";
-            let entry = text::one_line(&format!("waits for {}", text::list(&wait.targets)));
-            let since: Option<Time> =
-                self.call.project.store()?.read_at_once(|tx| tx.value(sql, args![agent.name, entry]))?;
-            let waited = overview.now.since(since.unwrap_or(overview.now));
+            let waited = overview.now.since(wait.since.unwrap_or(overview.now));
             if waited >= LONG_WAIT && !wait.on.is_empty() {
                 let text = format!(
                     "{} has waited {} for {}, held by {}",
@@ -228,7 +208,7 @@ impl Gatherer<'_> {
                     text::list(&wait.targets),
                     text::list(&wait.on)
                 );
-                let command = match wait.targets[0].strip_prefix("lock ") {
+                let command = match &wait.lock {
                     Some(lock) => format!("tagout unlock {} --force", text::shell_word(lock)),
                     None => {
                         let root = &self.call.project.repo()?.root;

@@ -7,7 +7,7 @@ mod work;
 use std::collections::{BTreeMap, HashSet};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::{
     attention::{Attention, Doubts},
@@ -19,7 +19,7 @@ use crate::{
         page::{Cut, Page},
         time,
     },
-    context::{Call, Operation, Reply},
+    context::{Call, Operation},
     coord::{Agent, LeaseTx, LeaseView, Message, Outlook, ThreadId, Topic, agents, asks, leases, messages, waiters},
     credit::{turns, uncommitted, uncommitted::Share},
     git::Repo,
@@ -35,8 +35,9 @@ use crate::{
 
 const HUMAN_MAIL: usize = 20;
 
+#[derive(Deserialize, JsonSchema)]
 pub struct Status {
-    /// Of the agents.
+    #[serde(flatten)]
     pub page: Page,
 }
 
@@ -113,6 +114,11 @@ pub struct WaitView {
     pub reason: String,
     /// The holders in its way.
     pub on: Vec<AgentName>,
+    #[serde(skip)]
+    since: Option<Time>,
+    /// The name of its first target, if that is a lock.
+    #[serde(skip)]
+    lock: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, JsonSchema)]
@@ -142,8 +148,6 @@ pub struct ThreadView {
     pub eta_at: Option<Time>,
     pub escalation_opens_at: Time,
 }
-
-impl Reply for Overview {}
 
 impl Operation for Status {
     type Reply = Overview;
@@ -196,7 +200,7 @@ impl Operation for Status {
             let human_unread = messages::count_unread(tx, &human)?;
             if call.agent.is_human() {
                 // The overview shows this mail, so it need not be attached to the reply as well.
-                let is_shown = |message: &Message| message.from.is_some() || message.kind == Topic::Lines.name();
+                let is_shown = |message: &Message| message.from.is_some() || Topic::Lines.is_that_of(message);
                 let new = human_mail.iter_mut().filter(|message| is_shown(message) && message.delivered_at.is_none());
                 for message in new {
                     messages::mark_delivered(tx, message, true)?;
@@ -298,7 +302,9 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
         on.sort();
         on.dedup();
         let targets = waiter.request.targets.iter().map(ToString::to_string).collect();
-        waits.entry(waiter.agent).or_default().push(WaitView { targets, reason: waiter.request.reason, on });
+        let lock = waiter.request.targets.first().and_then(|target| Some(target.lock()?.name.clone()));
+        let view = WaitView { targets, reason: waiter.request.reason, on, since: waiter.since, lock };
+        waits.entry(waiter.agent).or_default().push(view);
     }
     listed.retain(|agent| !agent.is_human());
     for name in holds.keys().chain(waits.keys()).chain(work.keys()) {

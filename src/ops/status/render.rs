@@ -3,13 +3,16 @@
 use std::{fmt, time::Duration};
 
 use super::{AgentState, AgentView, Overview, ThreadView, WorktreeView};
-use crate::base::{Time, text, time};
+use crate::{
+    base::{Time, text, time},
+    context::Reply,
+};
 
 const LEASES_SHOWN: usize = 3;
 const FILES_SHOWN: usize = 3;
 
-impl fmt::Display for Overview {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Overview {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.attention.is_empty() {
             writeln!(f, "Needs you:")?;
             for item in &self.attention {
@@ -26,7 +29,7 @@ impl fmt::Display for Overview {
         for agent in &self.agents {
             write_agent(f, agent, agent.name == self.you, self.worktrees.len() > 1)?;
         }
-        self.cut.fmt(f)?;
+        self.cut.show(f)?;
         if self.worktrees.len() > 1 {
             writeln!(f, "\nWorktrees:")?;
             for worktree in &self.worktrees {
@@ -79,13 +82,8 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool, with
         .unwrap_or_default();
     writeln!(f, "{}{facts}{task}", agent.name)?;
     // The files that it is editing are among those that it has changed.
-    let holds: Vec<_> = agent.holds.iter().filter(|lease| !lease.automatic).collect();
-    for lease in holds.iter().take(LEASES_SHOWN) {
-        writeln!(f, "  holds {lease}")?;
-    }
-    if holds.len() > LEASES_SHOWN {
-        writeln!(f, "  and {} more", holds.len() - LEASES_SHOWN)?;
-    }
+    let holds = agent.holds.iter().filter(|lease| !lease.automatic);
+    f.write_str(&text::rows(LEASES_SHOWN, holds.map(|lease| format!("holds {lease}"))))?;
     for wait in &agent.waits_for {
         let on = if wait.on.is_empty() {
             "behind an earlier waiter".to_owned()
@@ -96,11 +94,7 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool, with
     }
     let (work, mut parts) = (agent.uncommitted, Vec::new());
     if agent.file_count > 0 {
-        let more = if agent.file_count > FILES_SHOWN {
-            format!(" and {} more", agent.file_count - FILES_SHOWN)
-        } else {
-            String::new()
-        };
+        let more = text::and_more(agent.file_count.saturating_sub(FILES_SHOWN));
         parts.push(format!("changed {}{more}", text::list(agent.files.iter().take(FILES_SHOWN))));
     }
     if work.files > 0 {

@@ -2,8 +2,8 @@
 
 use crate::{
     base::{AgentName, RepoPath, Result},
-    ledger::{TurnKind, turns},
-    store::{Tx, args},
+    ledger::{TurnKind, search, turns},
+    store::Tx,
 };
 
 const FILES_LISTED: usize = 10;
@@ -22,11 +22,9 @@ pub struct Work {
 
 impl Work {
     pub fn of(tx: &Tx, agent: &AgentName) -> Result<Work> {
-        let own = "author IN (SELECT id FROM authors WHERE name = ?1)";
-        let turns = turns::select(tx, &format!("{own} ORDER BY id DESC LIMIT 20"), args![agent])?;
+        let turns = turns::latest_of(tx, agent)?;
         let bounded = || turns.iter().filter(|turn| matches!(turn.kind, TurnKind::Prompt | TurnKind::Task));
-        let files: Vec<RepoPath> = tx
-            .column(&format!("SELECT path FROM edits WHERE {own} GROUP BY path ORDER BY MAX(id) DESC"), args![agent])?;
+        let files = search::paths_edited_by(tx, agent)?;
         Ok(Work {
             is_in_turn: bounded().next().map(|_| bounded().any(|turn| turn.ended_at.is_none())),
             task_title: bounded()

@@ -128,12 +128,7 @@ struct LedgerFacts {
 
 impl LedgerFacts {
     fn read(tx: &Tx) -> Result<Self> {
-        let sql = "SELECT name, worktree FROM edits JOIN authors ON authors.id = author
-            WHERE edits.id IN (SELECT MAX(id) FROM edits WHERE author IS NOT NULL GROUP BY author) ORDER BY edits.id";
-        Ok(Self {
-            latest: tx.all(sql, &[], |row| Ok((row.take()?, row.take()?)))?.into_iter().collect(),
-            roots: tx.all("SELECT id, root FROM worktrees", &[], |row| Ok((row.take()?, row.take()?)))?,
-        })
+        Ok(Self { latest: ledger::search::latest_worktrees(tx)?, roots: ledger::worktrees::all(tx)? })
     }
 }
 

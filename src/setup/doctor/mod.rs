@@ -16,10 +16,10 @@ use crate::{
     clients::config::KEPT_COPY,
     context::{Project, Reply},
     git::Repo,
+    hook_run::unknown_edits,
     ops::locks,
     settings::Mode,
     setup::binary,
-    turn::unknown_edits,
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -81,7 +81,7 @@ impl<'a> DoctorFindings<'a> {
     /// A check that cannot run is a finding, and the others still run.
     fn run(&mut self, check: impl FnOnce(&mut Self) -> Result<()>) {
         if let Err(Error { message, hint, .. }) = check(self) {
-            self.problem(message, &hint);
+            self.problem(message, &hint.for_shell);
         }
     }
 }
@@ -113,7 +113,7 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
 
     match project.repo() {
         Ok(repo) => check_setup(repo, &project.environment.variables, &mut checks),
-        Err(error) => DoctorFindings::of("setup", &mut checks).warning(error.message, &error.hint),
+        Err(error) => DoctorFindings::of("setup", &mut checks).warning(error.message, &error.hint.for_shell),
     }
 
     // Locks live in the stores. Skip them if a store is broken, which has been reported already, or
@@ -138,7 +138,7 @@ fn check_setup(repo: &Repo, variables: &Variables, checks: &mut Vec<CheckResult>
             "tagout is not set up in this repository, so no edit is guarded, nor any commit but by a hook of your own",
             RUN_INIT,
         ),
-        Err(error) => return setup.problem(error.message, &error.hint),
+        Err(error) => return setup.problem(error.message, &error.hint.for_shell),
     };
     DoctorFindings::of("git hooks", checks).run(|findings| git::check(&SetupWorktree::all(repo)?, findings));
     for client in manifest.known_clients() {
@@ -158,10 +158,8 @@ fn check_setup(repo: &Repo, variables: &Variables, checks: &mut Vec<CheckResult>
     }
 }
 
-impl Reply for Diagnosis {}
-
-impl fmt::Display for Diagnosis {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Reply for Diagnosis {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for CheckResult { name, status, detail, remedy } in &self.checks {
             let status = match status {
                 CheckStatus::Ok => "ok",

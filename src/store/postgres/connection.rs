@@ -273,7 +273,7 @@ pub fn busy(address: &Address) -> Error {
 /// can mend is not retryable.
 fn refused(address: &Address, cause: &PostgresError) -> Error {
     let error = unreachable(address, &reason(cause));
-    let permanent = |hint: &str| Error { retryable: false, hint: hint.to_owned(), ..error.clone() };
+    let permanent = |hint: &str| Error { retryable: false, hint: hint.into(), ..error.clone() };
     let login = "Check the user, and the password in ~/.pgpass, PGPASSWORD or the store's URL.";
     match cause.code() {
         Some(&SqlState::TOO_MANY_CONNECTIONS) => {
@@ -364,7 +364,7 @@ mod tests {
             ("require", b"S", true, "Try again"),
         ] {
             let error = error_from(sslmode, server_sends).await;
-            assert!(error.retryable == retryable && error.hint.starts_with(hint), "{error:?}");
+            assert!(error.retryable == retryable && error.hint.for_shell.starts_with(hint), "{error:?}");
         }
     }
 }

@@ -26,7 +26,7 @@ const FAIL_FAST_PERIOD: Duration = Duration::from_secs(2);
 pub struct Pool {
     address: Arc<Address>,
     connections: FairSemaphore,
-    /// Writers take turns anyway. Queueing here leaves the other connections to readers.
+    /// Only one writes at a time anyway. Queueing here leaves the other connections to readers.
     writers: FairSemaphore,
     /// The one that was used last is at the end.
     idle: Mutex<Vec<(Connection, Instant)>>,

@@ -1,2 +1,5 @@
 -- The format by whose rules an edit is woven in. Those that are stored already keep the earlier ones.
 ALTER TABLE edits ADD COLUMN rules BIGINT NOT NULL DEFAULT 2;
+-- For a wipe: the person has put the work in git's stash, so it needs no attention.
+ALTER TABLE rewrites ADD COLUMN is_stashed BIGINT NOT NULL DEFAULT 0;
+UPDATE rewrites SET is_stashed = 1 WHERE kind = 'wipe' AND summary LIKE '%was put in git''s stash by the user';

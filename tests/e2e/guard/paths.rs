@@ -26,7 +26,7 @@ fn every_way_of_committing_it_is_blocked() {
     ] {
         let said =
             world.sh("bob", script).exits(1).says("blocked").says("a.rs: alice holds").says("split it").says(" left)");
-        said.says("tagout negotiate a.rs").says("negotiate_release");
+        said.says("tagout negotiate a.rs").never_says("MCP");
         assert_eq!(world.git(&["rev-parse", "HEAD"]), head, "{script}");
         world.git(&["reset", "-q", "--hard"]);
     }

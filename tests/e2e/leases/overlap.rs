@@ -114,7 +114,7 @@ fn a_refusal_names_the_holder_its_reason_and_the_way_on() {
     let world = world();
     world.run("a", &["reserve", "src/**", "--reason", "split | the\nparser\x1b[2J"]).ok();
     let refusal = world.run("b", &["reserve", "src/a.rs"]).refused().says("a holds src/** (lease-1, 1");
-    refusal.says(r#""split | the\nparser\u{1b}[2J", which covers src/a.rs"#).says("negotiate_release");
+    refusal.says(r#""split | the\nparser\u{1b}[2J", which covers src/a.rs"#).says("tagout negotiate").never_says("MCP");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use source::{Key, LANGUAGES, Source, as_edit};
 use crate::{
     base::{FileMode, RepoPath},
     clients::EditStep,
-    credit::attribute::{Claim, Sign, Versions, attribute},
+    credit::attribute::{Action, Claim, Versions, attribute},
     symbols,
     weave::{BASE, Change, EditId, Rules, Strategy, Weave},
 };
@@ -91,7 +91,8 @@ impl Story {
             window: "call",
             author: Some(1),
             has_run: true,
-            sign: Sign::EditCall { steps: &steps, is_found: false },
+            is_found: false,
+            action: &Action::Edit(steps.to_vec()),
         };
         let found =
             attribute(Versions { old: Some(old.as_bytes()), new: Some(new.as_bytes()), is_text: true }, &[claim]);

@@ -5,12 +5,12 @@ import { h } from "../dom.js";
 import { count, visible } from "../format.js";
 import { agent, agents, badge, banner, change, code, empty, heading, panel, path, table } from "../parts.js";
 
-/** @import { Foretold, Place, Side, Worktree } from "../replies.js" */
+/** @import { ForecastConflict, Place, Side, Worktree } from "../replies.js" */
 
 const CONFLICTS_SHOWN = 50;
 const KINDS = { lines: "same lines", deleted: "deleted on one side", added: "added on both sides", name: "removed name" };
 
-/** @type {{ conflicts: Foretold[], order: string[], warnings: string[] }} */
+/** @type {{ conflicts: ForecastConflict[], order: string[], warnings: string[] }} */
 let forecast = { conflicts: [], order: [], warnings: [] };
 /** @type {Problem | null} */
 let problem = null;
@@ -72,7 +72,7 @@ function grid(all) {
   ));
 }
 
-/** @param {Foretold} one */
+/** @param {ForecastConflict} one */
 function conflict(one) {
   /** @type {(side: Side) => import("../dom.js").Tag} */
   const show = (side) => h("div", {},

@@ -32,7 +32,7 @@ pub enum ForecastKind {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Foretold {
+pub struct ForecastConflict {
     pub path: RepoPath,
     /// In the first side's file where that has the lines. For a name, the line that uses it.
     pub line: usize,
@@ -117,16 +117,22 @@ fn marked_hunks(text: &[u8], first: &str, second: &str) -> Vec<(usize, [Vec<Stri
 }
 
 impl Found {
-    pub fn explained(self, sides: [&Side; 2]) -> Result<Foretold> {
+    pub fn explained(self, sides: [&Side; 2]) -> Result<ForecastConflict> {
         let (path, [first, second]) = (RepoPath::from(&self.path), self.lines);
         let (first, line) = SideView::of(sides[0], &path, first)?;
         let (second, _) = SideView::of(sides[1], &path, second)?;
-        Ok(Foretold { path, line: line.unwrap_or(self.line), kind: self.kind, name: None, sides: [first, second] })
+        Ok(ForecastConflict {
+            path,
+            line: line.unwrap_or(self.line),
+            kind: self.kind,
+            name: None,
+            sides: [first, second],
+        })
     }
 }
 
 /// The names whose only definition the first side removes, and that the second starts to use.
-pub fn in_names(trial: &Trial, sides: [&Side; 2], changes: [&Changes; 2]) -> Result<Vec<Foretold>> {
+pub fn in_names(trial: &Trial, sides: [&Side; 2], changes: [&Changes; 2]) -> Result<Vec<ForecastConflict>> {
     let mut found = Vec::new();
     for (name, definition) in changes[0].removed.iter().filter(|(name, _)| !changes[1].removed.contains_key(*name)) {
         let Some(usage) = changes[1].used.get(name).filter(|usage| is_same_language(usage, definition)) else {
@@ -137,7 +143,7 @@ pub fn in_names(trial: &Trial, sides: [&Side; 2], changes: [&Changes; 2]) -> Res
             let path = RepoPath::from(&usage.path);
             let (remover, _) = SideView::of(sides[0], &(&definition.path).into(), Vec::new())?;
             let (user, _) = SideView::of(sides[1], &path, vec![usage.text.clone()])?;
-            found.push(Foretold {
+            found.push(ForecastConflict {
                 path,
                 line: usage.line,
                 kind: ForecastKind::Name,
@@ -226,7 +232,7 @@ impl fmt::Display for SideView {
     }
 }
 
-impl Foretold {
+impl ForecastConflict {
     pub fn headline(&self) -> String {
         let [first, second] = [0, 1].map(|side| self.sides[side].place.name());
         let what = match (self.kind, &self.name) {
@@ -241,7 +247,7 @@ impl Foretold {
     }
 }
 
-impl fmt::Display for Foretold {
+impl fmt::Display for ForecastConflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n{}\n{}", self.headline(), self.sides[0], self.sides[1])
     }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::side::{Changes, Side};
-pub use self::{conflict::Foretold, on_edit::tell_of_conflicts};
+pub use self::{conflict::ForecastConflict, on_edit::tell_of_conflicts};
 use super::places;
 use crate::{
     base::{Code, Error, RepoPath, Result, in_parallel, text},
@@ -27,7 +27,7 @@ pub struct Forecast {
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Forecasted {
-    pub conflicts: Vec<Foretold>,
+    pub conflicts: Vec<ForecastConflict>,
     /// The branches that have work, those with the fewest conflicts first.
     pub order: Vec<String>,
     /// The worktrees that were left out, and why.
@@ -109,7 +109,8 @@ impl Operation for Forecast {
         let mut order: Vec<&Place> =
             branches.iter().filter(|branch| is_asked(&branch.side)).map(|branch| &branch.side.place).collect();
         order.sort_by_cached_key(|place| {
-            let has = |conflict: &Foretold, place: &Place| conflict.sides.iter().any(|side| side.place == *place);
+            let has =
+                |conflict: &ForecastConflict, place: &Place| conflict.sides.iter().any(|side| side.place == *place);
             let own = || reply.conflicts.iter().filter(|conflict| has(conflict, place));
             (own().any(|conflict| has(conflict, &main.place)), own().count())
         });
@@ -132,7 +133,7 @@ fn whole(project: &Project) -> Result<Result<Side, String>> {
         .ok_or("it has no commit yet".to_owned()))
 }
 
-fn between(trial: &Trial, sides: [&Side; 2], changes: [&Changes; 2]) -> Result<Vec<Foretold>> {
+fn between(trial: &Trial, sides: [&Side; 2], changes: [&Changes; 2]) -> Result<Vec<ForecastConflict>> {
     let mut conflicts = Vec::new();
     if changes[0].may_clash_with(changes[1]) {
         for found in conflict::in_merge(trial, sides)? {
@@ -150,7 +151,7 @@ pub(super) fn against_branch(
     branch: &str,
     tip: &str,
     with_uncommitted: bool,
-) -> Result<Vec<Foretold>> {
+) -> Result<Vec<ForecastConflict>> {
     let trial = Trial::of(project.repo()?)?;
     let Some(own) = Side::of_worktree(project, Vec::new())? else { return Ok(Vec::new()) };
     let there = project
@@ -194,10 +195,8 @@ impl Reply for Forecasted {
     fn is_refusal(&self) -> bool {
         !self.conflicts.is_empty()
     }
-}
 
-impl fmt::Display for Forecasted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 20;
         if self.conflicts.is_empty() {
             writeln!(f, "No conflict is foreseen.")?;

@@ -6,11 +6,11 @@ use super::{conflict, side::Side};
 use crate::{
     base::{RepoPath, Result, text},
     context::{Call, Project},
-    coord::{Topic, agents, notices},
+    coord::{Notice, Topic},
     git::{Entry, Repo, Trial},
     ledger,
     settings::Mode,
-    store::{Tx, args},
+    store::Tx,
 };
 
 const MOST_FILES: usize = 50;
@@ -52,11 +52,10 @@ pub fn tell_of_conflicts(call: &Call, paths: &[RepoPath]) -> Result<Vec<String>>
 }
 
 fn edited_elsewhere(repo: &Repo, paths: &[RepoPath]) -> Result<Vec<(Repo, Vec<RepoPath>)>> {
-    let sql = "SELECT DISTINCT worktree FROM edits WHERE path = ?1 AND worktree <> ?2 AND (parent IS NOT NULL OR evidence <> 'git' AND evidence <> 'none')";
     let read = |tx: &Tx| {
         let mut by_worktree: BTreeMap<String, Vec<RepoPath>> = BTreeMap::new();
         for path in paths {
-            for worktree in tx.column(sql, args![path, repo.worktree_id()?])? {
+            for worktree in ledger::search::other_worktrees_that_changed(tx, path, &repo.worktree_id()?)? {
                 by_worktree.entry(worktree).or_default().push(path.clone());
             }
         }
@@ -93,7 +92,7 @@ fn still_differing(trial: &Trial, worktrees: [&Repo; 2], base: &str, paths: Vec<
 }
 
 /// Each of the two hears once of the other's lines, however often it edits them again.
-fn tell(call: &Call, conflict: &super::Foretold) -> Result<Option<String>> {
+fn tell(call: &Call, conflict: &super::ForecastConflict) -> Result<Option<String>> {
     let [own, theirs] = &conflict.sides;
     if !call.is_first_time(&format!("conflict {} {} {:?}", conflict.path, theirs.place, theirs.lines))? {
         return Ok(None);
@@ -107,10 +106,7 @@ fn tell(call: &Call, conflict: &super::Foretold) -> Result<Option<String>> {
             conflict.path,
             own.place.name()
         );
-        call.project.store()?.write(|tx| {
-            agents::enrol_absent(tx, other)?;
-            notices::notify(tx, other, Topic::HeadsUp, &notice)
-        })?;
+        call.project.store()?.write(|tx| Notice::new(other, Topic::HeadsUp, &notice).send_to_author(tx))?;
     }
     Ok(Some(format!(
         "Your edit stands, but will conflict with another worktree when the two are merged. {}\n{theirs}\n\

@@ -1,12 +1,5 @@
 //! Landing one branch: the refusals, the rebase, the check and the fast-forward.
 
-use std::{
-    io::{Read, Seek, SeekFrom},
-    process::{Command, Stdio},
-};
-
-use bstr::ByteSlice;
-
 use super::{
     Land, Landing, LandingStatus,
     checkout::Checkout,
@@ -19,7 +12,8 @@ use crate::{
     credit::scan::ScanScope,
     ledger::{self, turns},
     ops::worktrees::{forecast, places::Worktree},
-    store::{FileLock, Tx, args},
+    process::check,
+    store::{FileLock, Tx},
 };
 
 /// How often to start again because the target moved meanwhile.
@@ -95,9 +89,7 @@ impl Lander<'_> {
         let (project, mut busy) = (&self.source.project, Vec::new());
         let here = project.worktree()?;
         for name in self.source.present.iter().filter(|name| !self.call.agent.acts_for(name)) {
-            let rest = "kind IN ('prompt', 'task') AND ended_at IS NULL AND author IN (SELECT id FROM authors WHERE name = ?1)";
-            let has_turn = ledger::read(project.repo()?, |tx| turns::select(tx, rest, args![name]))?
-                .is_some_and(|open| !open.is_empty());
+            let has_turn = ledger::read(project.repo()?, |tx| turns::is_in_one(tx, name))? == Some(true);
             let holds_files = |tx: &Tx| {
                 Ok(leases::of_agent(tx, name)?
                     .iter()
@@ -244,29 +236,9 @@ impl Lander<'_> {
 
     /// The end of the check's output, if it fails.
     fn failure_of(&self, check: &str) -> Result<Option<String>> {
-        const KEPT: u64 = 2000;
-        let root = &self.source.repo().root;
         self.say(&format!("running {}", text::quote(check)));
-        // A file, since a pipe stays open for as long as anything that the check has started.
-        let run = || {
-            let mut log = tempfile::tempfile()?;
-            let mut command = Command::new("sh");
-            let status = command
-                .args(["-c", check])
-                .current_dir(root)
-                .stdin(Stdio::null())
-                .stdout(log.try_clone()?)
-                .stderr(log.try_clone()?)
-                .status()?;
-            let mut end = Vec::new();
-            log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(KEPT)))?;
-            log.take(KEPT).read_to_end(&mut end)?;
-            std::io::Result::Ok((status, end))
-        };
-        let (status, end) = run().context("run the check in", root)?;
+        let failure = check::failure_of(check, &self.source.repo().root, false)?;
         env::crash_point("land-checked");
-        let output = anstream::adapter::strip_str(&end.to_str_lossy()).to_string();
-        let lines: Vec<String> = output.trim().lines().map(|line| format!("  | {line}")).collect();
-        Ok((!status.success()).then(|| format!("{}\n  ({status})", lines[lines.len().saturating_sub(20)..].join("\n"))))
+        Ok(failure)
     }
 }

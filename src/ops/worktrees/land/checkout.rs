@@ -5,14 +5,14 @@ use crate::{
     base::{Code, Error, RepoPath, Result, env, id, text},
     context::Project,
     credit::{
-        calls::CallKey,
+        evidence::CallKey,
         scan::ScanScope,
-        sharing::turns,
+        sharing::write_lock,
         work::{FilePlan, Rewriting, TreeChange},
     },
     git::{Entry, Repo, ScratchIndex, Staged},
     ledger::{
-        Content, Version,
+        Content, RewriteKind, Version,
         disk::{self, Stat},
         journal,
     },
@@ -89,10 +89,10 @@ impl<'a> Checkout<'a> {
         let paths: Vec<RepoPath> =
             repo.between(Some(self.from), self.to)?.into_iter().map(|change| change.path).collect();
         let key = CallKey::of_run(&id::random());
-        let landing = Rewriting { kind: journal::LANDING, summary: "landing".into(), undoes: None };
+        let landing = Rewriting { kind: RewriteKind::Landing, summary: "landing".into(), undoes: None };
         let mut has_written = false;
         let mut write = || {
-            turns::take(repo, &key, &paths, turns::Holder::Edit)?;
+            write_lock::take(repo, &key, &paths, write_lock::Holder::Edit)?;
             // A file that someone saves meanwhile is left out of one round, and merged in the next.
             loop {
                 let (index, files) = match self.plan(is_writing || has_written)? {
@@ -107,7 +107,7 @@ impl<'a> Checkout<'a> {
             }
         };
         let written: Result<Result<ScratchIndex, Obstacle>> = write();
-        turns::give_back(repo, &key, &paths);
+        write_lock::give_back(repo, &key, &paths);
         match written {
             Ok(Ok(index)) => {
                 env::crash_point("land-written");

@@ -8,19 +8,19 @@ mod remove;
 use std::{fmt, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::branch::{Lander, Stop};
 pub use self::note::finish_interrupted;
 use super::{
     Place,
-    forecast::Foretold,
+    forecast::ForecastConflict,
     places::{self, Worktree},
 };
 use crate::{
-    base::{Code, Error, Result, text},
-    context::{Call, Operation, Reply, Wait},
-    coord::{activity, agents, messages},
+    base::{Code, Error, Result, Wording, text},
+    context::{Call, Operation, Reply, Wait, argument::Optional},
+    coord::{Activity, Notice, Topic, activity},
     git::Repo,
 };
 
@@ -29,19 +29,29 @@ const RECHECK: Duration = Duration::from_millis(50);
 
 pub type Progress = Box<dyn Fn(&str) + Send>;
 
-#[derive(Default)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Land {
     /// Agents or branches. The caller's worktree without any.
+    #[serde(skip)]
     pub names: Vec<String>,
-    /// The main checkout's branch without one.
+    /// Default the main checkout's branch
+    #[serde(with = "Optional")]
     pub into: Option<String>,
+    #[serde(skip)]
     pub check: Option<String>,
     /// Only the command line runs a check. Elsewhere one that is configured refuses the landing.
+    #[serde(skip)]
     pub may_run_check: bool,
+    /// As one commit
     pub squash: bool,
+    #[serde(skip)]
     pub remove: bool,
+    /// Only show it
     pub dry_run: bool,
+    #[serde(skip)]
     pub progress: Option<Progress>,
+    #[serde(skip)]
     pub has_waited: bool,
 }
 
@@ -64,7 +74,7 @@ pub struct Landing {
     /// What the target then pointed to.
     pub commit: Option<String>,
     pub commits: usize,
-    pub conflicts: Vec<Foretold>,
+    pub conflicts: Vec<ForecastConflict>,
     /// Its worktree and its branch have been taken away.
     pub removed: bool,
     pub notes: Vec<String>,
@@ -152,12 +162,7 @@ impl Operation for Land {
     }
 
     fn wait(&self, call: &Call, reply: &Landed) -> Result<Option<Wait>> {
-        Ok(reply.is_waiting.then_some(Wait {
-            store: call.project.store()?,
-            topic: None,
-            timeout: Duration::MAX,
-            recheck: RECHECK,
-        }))
+        Wait::when(reply.is_waiting, call, None, Duration::MAX, RECHECK)
     }
 }
 
@@ -168,7 +173,7 @@ impl Land {
             return Err(Error::new(
                 Code::Conflict,
                 format!("HEAD is detached in the main checkout, {}", main.place),
-                "Name the branch to land on, with --into (MCP: into).",
+                Wording::new(|to| format!("Name the branch to land on, with {}.", to.flag("into"))),
             ));
         };
         if repo.branch_tip(&into)?.is_none() {
@@ -212,9 +217,9 @@ impl Land {
 fn announce(call: &Call, source: &Worktree, into: &str, landing: &Landing) -> Result<()> {
     let (me, branch) = (&call.agent.name, source.place.name());
     let (kind, text) = match (landing.status, &landing.reason) {
-        (LandingStatus::Landed, _) => ("landed", format!("landed {branch} on {into}")),
+        (LandingStatus::Landed, _) => (Activity::Landed, format!("landed {branch} on {into}")),
         (LandingStatus::Conflict | LandingStatus::CheckFailed, Some(why)) => {
-            ("not_landed", format!("could not land {branch}: {why}"))
+            (Activity::NotLanded, format!("could not land {branch}: {why}"))
         }
         _ => return Ok(()),
     };
@@ -230,8 +235,7 @@ fn announce(call: &Call, source: &Worktree, into: &str, landing: &Landing) -> Re
             .iter()
             .filter(|agent| *agent != me && (landing.reason.is_some() || source.present.contains(agent)))
         {
-            agents::enrol_absent(tx, agent)?;
-            messages::insert(tx, None, agent, None, "landing", &format!("{me} {text}{advice}{details}"))?;
+            Notice::new(agent, Topic::Landing, format!("{me} {text}{advice}{details}")).send_to_author(tx)?;
         }
         activity::log(tx, me, kind, text.lines().next().unwrap_or_default())
     })
@@ -241,10 +245,8 @@ impl Reply for Landed {
     fn is_refusal(&self) -> bool {
         self.landings.iter().any(|landing| landing.reason.is_some())
     }
-}
 
-impl fmt::Display for Landed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let into = text::one_line(&self.into);
         for landing in &self.landings {
             let (name, commits) = (landing.place.name(), text::count(landing.commits, "commit"));

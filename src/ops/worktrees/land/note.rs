@@ -1,15 +1,12 @@
 //! The note of a landing under way, from which the next call finishes or undoes one that was killed.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{fs, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
 use crate::{
-    base::{
-        Error, IoContext, Result,
-        file::{IfExists, write_atomically},
-    },
+    base::{IoContext, Result, StateFile},
     context::Project,
     git::{ObjectId, Repo},
     ledger::journal,
@@ -32,8 +29,8 @@ pub enum Step {
     },
 }
 
-fn file(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("landing")
+fn file(repo: &Repo) -> StateFile<Step> {
+    repo.state("landing")
 }
 
 /// One landing at a time, in all worktrees.
@@ -44,12 +41,13 @@ pub fn try_lock(repo: &Repo) -> Result<Option<FileLock>> {
 
 impl Step {
     pub fn begin(&self, repo: &Repo) -> Result<()> {
-        write_atomically(&file(repo), &serde_json::to_vec(self).map_err(Error::internal)?, IfExists::Replace)
+        file(repo).write(self)
     }
 }
 
 pub fn clear(repo: &Repo) -> Result<()> {
-    fs::remove_file(file(repo)).context("remove", &file(repo))
+    let path = file(repo).path;
+    fs::remove_file(&path).context("remove", &path)
 }
 
 pub fn finish_interrupted(project: &Project) -> Result<()> {
@@ -66,9 +64,9 @@ pub fn finish_interrupted(project: &Project) -> Result<()> {
 /// The caller has the lock.
 pub fn recover(project: &Project) -> Result<()> {
     let repo = project.repo()?;
-    let Ok(note) = fs::read(file(repo)) else { return Ok(()) };
+    let Some(step) = file(repo).read() else { return Ok(()) };
     journal::when_idle(repo, |_| Ok(()))?;
-    let step: Step = serde_json::from_slice(&note).map_err(Error::internal)?;
+
     let (Step::Rebasing { worktree } | Step::Forwarding { worktree, .. }) = &step;
     let worktrees = project.worktrees()?;
     for there in &worktrees {

@@ -1,0 +1,15 @@
+//! What the calls that were open say about a changed file. It knows nothing of how that is judged or stored.
+
+mod actions;
+mod call_text;
+mod changed_file;
+mod file;
+mod index;
+mod key;
+pub mod windows;
+pub mod written_paths;
+
+pub use call_text::{CallText, looks_like_script, note_script};
+pub(super) use changed_file::{ChangedFile, version};
+pub(super) use file::{FileEvidence, Gatherer};
+pub use key::{CallKey, bystanders_of};

@@ -1,0 +1,81 @@
+//! The few lines that an agent is told when it starts, and again when it has lost its context.
+
+use crate::{
+    base::{Reader, Result, StateFile, text},
+    context::Call,
+    coord::{LeaseView, Outlook, agents},
+    ops::worktrees::places,
+};
+
+const OTHERS_SHOWN: usize = 5;
+
+fn advice(to: Reader) -> String {
+    let commit = to.commit_command();
+    format!(
+        "Commit with {commit}, which takes only your lines. Do not stash, reset or check out over the others' work."
+    )
+}
+
+/// The mark that an agent was briefed with nobody else at work.
+fn alone(call: &Call) -> Result<StateFile<()>> {
+    Ok(call.project.repo()?.passing_state(&format!("alone {}", call.agent.joined_at.0)))
+}
+
+/// What an agent that started alone is told, once, when it no longer is.
+pub fn company(call: &Call) -> Result<Option<String>> {
+    let me = &call.agent;
+    if !alone(call)?.exists() {
+        return Ok(None);
+    }
+    let mut others = call.project.store()?.read_at_once(agents::live)?;
+    others.retain(|other| !other.is_human() && !me.acts_for(&other.name) && !other.acts_for(&me.name));
+    if others.is_empty() {
+        return Ok(None);
+    }
+    alone(call)?.remove();
+    Ok(Some(format!(
+        "You now share this repository with {}. {}",
+        text::list(others.iter().map(|other| &other.name)),
+        advice(call.reader())
+    )))
+}
+
+pub fn write(call: &Call) -> Result<String> {
+    let me = &call.agent;
+    let (repo, worktrees) = (call.project.repo()?, places::all(&call.project)?);
+    let (agents, leases) = call
+        .with_leases_likely(Outlook::LOOKING, |tx| Ok((agents::live(tx)?, tx.views(&tx.end_dead_and_list_all()?))))?;
+    let held_by = |name| leases.iter().filter(move |lease| lease.agent == name);
+    let family = me.ancestors.first().map(|parent| format!(", a sub-agent of {parent}")).unwrap_or_default();
+    let mut lines = vec![format!(
+        "You are {}{family}. Just edit: agents can share a file, and tagout stops only an edit that would undo another's work.",
+        me.name
+    )];
+    if held_by(me.name.clone()).next().is_some() {
+        lines.push(format!("You hold {}.", text::list(held_by(me.name.clone()).map(LeaseView::target))));
+    }
+    let others: Vec<_> = agents.iter().filter(|agent| !agent.is_human() && !me.acts_for(&agent.name)).collect();
+    for other in others.iter().take(OTHERS_SHOWN) {
+        let task = other.task.as_ref().map(|task| format!(" on {}", text::quote(&text::shorten(task, 80))));
+        let held = text::list(held_by(other.name.clone()).map(LeaseView::target));
+        let held = if held.is_empty() { held } else { format!(", and holds {}", text::shorten(&held, 200)) };
+        let there = worktrees.iter().find(|it| it.agents.contains(&other.name) && it.repo().root != repo.root);
+        let place = there.map_or("here too".to_owned(), |there| format!("in the worktree {}", there.place));
+        lines.push(format!("{} is at work {place}{}{held}.", other.name, task.unwrap_or_default()));
+    }
+    if others.len() > OTHERS_SHOWN {
+        lines.push(format!("So are {} more: see `tagout status`.", others.len() - OTHERS_SHOWN));
+    }
+    if let [main, linked @ ..] = &worktrees[..]
+        && linked.iter().any(|it| it.repo().root == repo.root)
+    {
+        lines.push(format!("When your work is committed and is to go on {}, run `tagout land`. `tagout forecast` shows what would conflict.", main.place.name()));
+    }
+    if others.is_empty() {
+        alone(call)?.write(&())?;
+    } else {
+        alone(call)?.remove();
+        lines.push(advice(call.reader()));
+    }
+    Ok(lines.join("\n"))
+}

@@ -1,0 +1,74 @@
+//! Before and after an edit tool.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use super::{HookRun, admit};
+use crate::{
+    base::{RepoPath, file::real},
+    clients::{EditStep, FileEdit},
+    credit::{
+        calls,
+        calls::End,
+        evidence::CallKey,
+        sharing::{write_lock, write_lock::Holder},
+    },
+    ops::worktrees::tell_of_conflicts,
+};
+
+/// An edit tool writes through a link, so the file meant is the one at its end.
+fn by_worktree(hook: &mut HookRun, edits: Vec<FileEdit>) -> BTreeMap<usize, BTreeMap<RepoPath, Vec<EditStep>>> {
+    let mut found: BTreeMap<usize, BTreeMap<RepoPath, Vec<EditStep>>> = BTreeMap::new();
+    for FileEdit { path, change } in edits {
+        let real_path = real(&hook.folder.join(path), true);
+        if let Some((index, path)) = hook.worktrees.locate(&real_path)
+            && !real_path.is_dir()
+        {
+            found.entry(index).or_default().entry(path).or_default().push(change);
+        }
+    }
+    found
+}
+
+pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
+    let written: Vec<PathBuf> = edits
+        .iter()
+        .filter(|edit| matches!(edit.change, EditStep::Write(_)))
+        .map(|edit| hook.folder.join(&edit.path))
+        .collect();
+    let found = by_worktree(hook, edits);
+    for (&index, files) in &found {
+        let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
+        admit::reserve(session, &mut hook.report, &files.keys().cloned().collect::<Vec<_>>());
+        if hook.report.is_denied() {
+            return;
+        }
+    }
+    for (&index, files) in &found {
+        let Some(session) = hook.worktrees.enter(index) else { continue };
+        let (key, paths) = (session.call_key(id), files.keys().cloned().collect::<Vec<_>>());
+        admit::begin(session, &mut hook.report, &key, (&paths, Holder::Edit), |call, on_objection| {
+            calls::begin_edit(call, &key, files, on_objection)
+        });
+        if hook.report.is_denied() {
+            return;
+        }
+    }
+    hook.note_scripts(&written);
+}
+
+pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
+    for (index, files) in by_worktree(hook, edits) {
+        // The tool has written, so the next call need not wait for the rest of this hook.
+        let repo = hook.worktrees.repo(index);
+        write_lock::give_back(
+            repo,
+            &CallKey::of(&hook.session, id, &repo.root),
+            &files.keys().cloned().collect::<Vec<_>>(),
+        );
+        let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
+        let notes = hook.report.warn_on_error(calls::end_edit(&session.call, &session.call_key(id), &files, end));
+        hook.report.notes.extend(notes.into_iter().flatten());
+        let paths = Vec::from_iter(files.into_keys());
+        hook.report.notes.extend(session.try_store(|call| tell_of_conflicts(call, &paths)).into_iter().flatten());
+    }
+}
