@@ -110,8 +110,12 @@ fn is_lack_of_room(kind: io::ErrorKind) -> bool {
     matches!(kind, io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge)
 }
 
+/// With `{:#}` it is one line, for a caller of tools.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if f.alternate() {
+            return write!(f, "{}. {}", self.message, self.hint.to(Reader::Tool));
+        }
         write!(f, "{}\nhint: {}", self.message, self.hint)
     }
 }

@@ -19,7 +19,7 @@ macro_rules! argument {
 
         impl $name {
             pub fn deserialize<'de, D: Deserializer<'de> $(, $any: FromStr<Err: Display>)?>(from: D) -> Result<$held, D::Error> {
-                ($convert)(<$given>::deserialize(from)?).map_err(de::Error::custom)
+                ($convert)(<$given>::deserialize(from)?).map_err(|error| de::Error::custom(format!("{error:#}")))
             }
 
             /// A schema has the default of each field, and these have none worth showing.

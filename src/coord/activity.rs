@@ -24,7 +24,7 @@ pub fn log(tx: &Tx, agent: &AgentName, kind: Activity, what: &str) -> Result<()>
     if matches!(kind, Pushed | Completed | Failed | Requeued | Retried | Cancelled) {
         tx.wake(tasks::TOPIC);
     }
-    tx.notify();
+    tx.wake_watchers();
     Ok(())
 }
 

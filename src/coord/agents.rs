@@ -176,7 +176,7 @@ pub(super) fn waiting(tx: &Tx) -> Result<Vec<Agent>> {
 }
 
 pub fn set_task(tx: &Tx, name: &AgentName, task: &str) -> Result<()> {
-    tx.notify();
+    tx.wake_watchers();
     tx.execute("UPDATE agents SET task = ?2 WHERE name = ?1", args![name, task])
 }
 

@@ -1,5 +1,6 @@
 //! The table behind negotiation: one ask for each lease that a thread wants released.
 
+use super::Message;
 use super::{EndReason, Lease, Notice, Rules, Subject, Target, ThreadId, Topic, leases, messages, notices, waiters};
 use crate::{
     base::{AgentName, Code, Error, LeaseId, Result, Time, text},
@@ -63,7 +64,7 @@ pub fn of_thread(tx: &Tx, thread: ThreadId) -> Result<Vec<Ask>> {
 }
 
 pub fn save(tx: &Tx, ask: &Ask) -> Result<()> {
-    tx.notify();
+    tx.wake_watchers();
     tx.insert(ask).run_with(
         "ON CONFLICT (thread, lease) DO UPDATE SET urgent = excluded.urgent, reason = excluded.reason,
              escalates_at = excluded.escalates_at,
@@ -104,8 +105,9 @@ pub fn take_answers(tx: &Tx, requester: &AgentName, targets: &[Target]) -> Resul
     let unread = "requester = ?1 AND outcome IS NOT NULL AND thread IN (SELECT thread FROM messages WHERE recipient = ?1 AND read_at IS NULL AND sender IS NULL)";
     for ask in select(tx, unread, args![requester])? {
         if targets.iter().any(|target| target.pattern() == Some(&ask.pattern)) {
-            let thread = messages::after(tx, requester, Some(ask.thread), 0, usize::MAX)?;
-            if let Some(Subject::Answer(answer)) = thread.into_iter().rev().find_map(|message| message.subject) {
+            let rest = "recipient = ?1 AND thread = ?2 AND read_at IS NULL AND sender IS NULL";
+            for notice in tx.select::<Message>(rest, args![requester, ask.thread])? {
+                let answer = if let Some(Subject::Answer(answer)) = notice.subject { answer } else { notice.body };
                 answers += &format!(" {answer}");
             }
             notices::withdraw(tx, requester, Topic::Negotiation(ask.thread))?;

@@ -63,6 +63,11 @@ pub fn unread(tx: &Tx, agent: &AgentName, limit: usize) -> Result<Vec<Message>> 
     tx.select("recipient = ?1 AND read_at IS NULL ORDER BY id LIMIT ?2", args![agent, limit])
 }
 
+/// For a short list, from which many alarms must not crowd out the mail.
+pub fn unread_alarms_last(tx: &Tx, agent: &AgentName, limit: usize) -> Result<Vec<Message>> {
+    tx.select("recipient = ?1 AND read_at IS NULL ORDER BY subject IS NOT NULL, id LIMIT ?2", args![agent, limit])
+}
+
 pub fn count_unread(tx: &Tx, agent: &AgentName) -> Result<usize> {
     tx.count("SELECT COUNT(*) FROM messages WHERE recipient = ?1 AND read_at IS NULL", args![agent])
 }
@@ -83,9 +88,10 @@ pub fn send(tx: &Tx, from: &AgentName, to: &AgentName, thread: Option<ThreadId>,
 pub const UNDELIVERED: &str =
     "SELECT 1 FROM messages WHERE recipient = ?1 AND read_at IS NULL AND delivered_at IS NULL";
 
-/// Notices go first: a flood of mail must not hide a lost lease.
+/// A flood of mail, or of notices about lines, must not hide a lost lease.
 pub fn undelivered(tx: &Tx, agent: &AgentName, limit: usize) -> Result<Vec<Message>> {
-    let rest = "recipient = ?1 AND read_at IS NULL AND delivered_at IS NULL ORDER BY sender IS NOT NULL, id LIMIT ?2";
+    let rest = "recipient = ?1 AND read_at IS NULL AND delivered_at IS NULL
+        ORDER BY sender IS NOT NULL, topic = 'lines', id LIMIT ?2";
     tx.select(rest, args![agent, limit])
 }
 

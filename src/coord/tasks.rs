@@ -287,7 +287,7 @@ pub fn renew_for(tx: &LeaseTx, agent: &Agent) -> Result<()> {
             "UPDATE agents SET is_worker = 0 WHERE name = ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE {OF_A_TASK})"
         );
         tx.execute(&sql, args![agent.name])?;
-        tx.notify();
+        tx.wake_watchers();
     }
     Ok(())
 }

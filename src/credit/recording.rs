@@ -33,15 +33,15 @@ pub fn note_call(call: &Call) {
     if call.agent.hooked || call.agent.is_human() {
         return;
     }
-    call_times(call, repo).update(|times| *times = [times[1], Time::of_stamp(disk::stamp_now()).0]).ok();
+    call_times(call, repo).update(|times| *times = [times[1], Time::of_stamp(disk::stamp_now()).0.to_le_bytes()]).ok();
 }
 
-fn call_times(call: &Call, repo: &Repo) -> StateFile<[i64; 2]> {
-    repo.passing_state(&format!("calls of {}", call.agent.name))
+fn call_times(call: &Call, repo: &Repo) -> StateFile<[[u8; 8]; 2]> {
+    StateFile::packed(repo.passing_state::<()>(&format!("calls of {}", call.agent.name)).path)
 }
 
 fn previous_call(call: &Call, repo: &Repo) -> Time {
-    Time(call_times(call, repo).update(|times| times[0]).unwrap_or(0))
+    Time(call_times(call, repo).update(|times| i64::from_le_bytes(times[0])).unwrap_or_default())
 }
 
 fn key_prefix(ledger: &LedgerTx, author: AuthorId) -> String {

@@ -1,5 +1,6 @@
 //! Before and after a shell command.
 
+use crate::base::text;
 use std::{
     collections::BTreeSet,
     ops::RangeInclusive,
@@ -136,7 +137,10 @@ fn check_git(hook: &mut HookRun, effects: &Effects) {
                 match session.try_store(|call| {
                     guard::check_command(call, &call.project.repo()?.holder_of_folder(&git.folder)?, &patterns)
                 }) {
-                    Some(Verdict::Block(refusal)) => hook.report.deny(refusal, "the commit is blocked.".into()),
+                    Some(Verdict::Block(refusal)) => {
+                        let why = Vec::from_iter(refusal.lines().take(2).map(str::trim)).join(" ");
+                        hook.report.deny(refusal, text::shorten(&why, 200))
+                    }
                     Some(Verdict::Warn(warning)) => hook.report.notes.push(warning),
                     Some(Verdict::Pass) | None => {}
                 }

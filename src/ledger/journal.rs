@@ -99,6 +99,10 @@ pub fn is_pending(repo: &Repo) -> bool {
     marker(repo).exists()
 }
 
+fn find(tx: &Tx, id: UndoId) -> Result<Option<Rewrite>> {
+    Ok(tx.select("id = ?1", args![id])?.pop())
+}
+
 fn files(tx: &Tx, id: UndoId) -> Result<Vec<FileWrite>> {
     tx.select("rewrite = ?1 ORDER BY path", args![id])
 }
@@ -274,11 +278,7 @@ fn draft(
 fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<Applied> {
     let (mut left, count) = (Vec::new(), drafts.len());
     LedgerTx::open(repo, |ledger| {
-        let rewrite = ledger
-            .tx
-            .select::<Rewrite>("id = ?1", args![id])?
-            .pop()
-            .ok_or_else(|| Error::internal("a rewrite has gone"))?;
+        let rewrite = find(ledger.tx, id)?.ok_or_else(|| Error::internal("a rewrite has gone"))?;
         let mut done = Vec::new();
         for (index, (file, draft)) in drafts.into_iter().enumerate() {
             ledger.give_way()?;
@@ -319,14 +319,7 @@ fn record(ledger: &LedgerTx, rewrite: &Rewrite, file: &FileWrite) -> Result<()> 
 /// `written` are the files that were replaced.
 fn conclude(ledger: &LedgerTx, rewrite: &Rewrite, written: &[&RepoPath]) -> Result<()> {
     let id = rewrite.id;
-    if let Some(undone) = rewrite
-        .undoes
-        .map(|id| ledger.tx.select::<Rewrite>("id = ?1", args![id]))
-        .transpose()?
-        .into_iter()
-        .flatten()
-        .next()
-    {
+    if let Some(undone) = rewrite.undoes.map(|id| find(ledger.tx, id)).transpose()?.flatten() {
         let paths = || written.iter().copied();
         // A wipe is closed by whoever can also withdraw its alarm.
         if undone.kind != RewriteKind::Wipe {

@@ -74,13 +74,14 @@ pub fn during<T>(
         }
         Ok(())
     });
-    let outcome = outcome.and_then(|()| held.map_or_else(|| in_turn(call, paths, work).map(Ok), |held| Ok(Err(held))));
+    let outcome =
+        outcome.and_then(|()| held.map_or_else(|| with_write_lock(call, paths, work).map(Ok), |held| Ok(Err(held))));
     // They end with this process or their TTL anyway, and the work must not look as if it failed.
     call.in_batches(&leases, |leases| call.with_leases(|tx| tx.end(leases, &EndReason::Released))).ok();
     outcome
 }
 
-fn in_turn<T>(call: &Call, paths: &[RepoPath], work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn with_write_lock<T>(call: &Call, paths: &[RepoPath], work: impl FnOnce() -> Result<T>) -> Result<T> {
     let (key, repo) = (CallKey::of_run(&id::random()), call.project.repo()?);
     let outcome = write_lock::take(repo, &key, paths, write_lock::Holder::Edit).and_then(|()| work());
     write_lock::give_back(repo, &key, paths);

@@ -161,7 +161,7 @@ impl<'a> Tx<'a> {
     }
 
     /// Wakes those who watch for any change, once the transaction has committed.
-    pub fn notify(&self) {
+    pub fn wake_watchers(&self) {
         self.wakeups.set(Wakeups { is_any_change: true, ..self.wakeups.get() });
     }
 

@@ -398,7 +398,7 @@ impl LeaseTx<'_> {
             Time(i64::MAX)
         };
         (lease.expires_at, lease.touched_at, lease.unclaimed) = (latest.min(now + lease.ttl), now, false);
-        self.tx.notify();
+        self.tx.wake_watchers();
         leases::update(self.tx, lease)
     }
 

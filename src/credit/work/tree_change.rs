@@ -1,5 +1,6 @@
 //! Which files result from a commit, a revert, a restore or a landing. It is a value until it is written.
 
+use crate::credit::evidence::version;
 use std::collections::{BTreeSet, HashSet};
 
 use super::conflict::RevertConflict;
@@ -45,10 +46,6 @@ pub struct Rewriting {
     pub kind: RewriteKind,
     pub summary: String,
     pub undoes: Option<UndoId>,
-}
-
-fn version(content: &Option<Content>) -> Option<Version> {
-    content.as_ref().map(|content| content.version)
 }
 
 fn text(content: &Option<Content>) -> Option<&[u8]> {

@@ -234,9 +234,9 @@ fn announce(call: &Call, reply: &Restored, undo: UndoId, change: &TreeChange) ->
     let (saved, authors) =
         LedgerTx::open(call.project.repo()?, |ledger| Ok((ledger.saved_files(id)?, Authors::load(ledger.tx)?)))?;
     if saved.iter().all(|file| file.is_back) {
-        call.project
-            .store()?
-            .write(|tx| notices::withdraw_about(tx, &Vec::from_iter(authors.names()), &Subject::Rewrite(id.0)))?;
+        let human = AgentName::human();
+        let told = Vec::from_iter(authors.names().chain([&human]));
+        call.project.store()?.write(|tx| notices::withdraw_about(tx, &told, &Subject::Rewrite(id.0)))?;
     }
     rewrite::announce(call, change, news)
 }

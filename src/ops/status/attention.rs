@@ -81,7 +81,7 @@ pub fn gather(
     gatherer.losses()?;
     let (unread, denied, failed) = call.project.store()?.read_at_once(|tx| {
         let failed = tasks::latest_failed(tx)?;
-        Ok((messages::unread(tx, &AgentName::human(), 100)?, denials::latest(tx)?, failed))
+        Ok((messages::unread_alarms_last(tx, &AgentName::human(), 100)?, denials::latest(tx)?, failed))
     })?;
     gatherer.mail(&unread);
     gatherer.denials(denied)?;

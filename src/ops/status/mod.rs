@@ -183,7 +183,7 @@ impl Operation for Status {
             asks::open(tx)?;
             messages::unread_counts(tx)?;
             messages::count_unread(tx, &human)?;
-            messages::unread(tx, &human, HUMAN_MAIL).map(drop)
+            messages::unread_alarms_last(tx, &human, HUMAN_MAIL).map(drop)
         };
         let mut overview = call.with_leases_likely(Outlook::looking_at(&reads), |tx| {
             let (mut agents, cut) = self.page.of(agents(tx, &work)?)?;
@@ -196,7 +196,7 @@ impl Operation for Status {
                     .unwrap_or_default();
                 agent.resume = session::resume_command(tx, &agent.name)?;
             }
-            let mut human_mail = messages::unread(tx, &human, HUMAN_MAIL)?;
+            let mut human_mail = messages::unread_alarms_last(tx, &human, HUMAN_MAIL)?;
             let human_unread = messages::count_unread(tx, &human)?;
             if call.agent.is_human() {
                 // The overview shows this mail, so it need not be attached to the reply as well.

@@ -1,6 +1,7 @@
 //! Bringing the target's checkout up to the commit that has landed, with its uncommitted work kept.
 
 use super::note::{self, Step};
+use crate::credit::evidence::version;
 use crate::{
     base::{Code, Error, RepoPath, Result, env, id, text},
     context::Project,
@@ -30,10 +31,6 @@ pub struct Checkout<'a> {
     pub branch: &'a str,
     pub from: &'a str,
     pub to: &'a str,
-}
-
-fn version(content: &Option<Content>) -> Option<Version> {
-    content.as_ref().map(|content| content.version)
 }
 
 impl<'a> Checkout<'a> {

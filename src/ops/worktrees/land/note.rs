@@ -64,7 +64,12 @@ pub fn finish_interrupted(project: &Project) -> Result<()> {
 /// The caller has the lock.
 pub fn recover(project: &Project) -> Result<()> {
     let repo = project.repo()?;
-    let Some(step) = file(repo).read() else { return Ok(()) };
+    let Some(step) = file(repo).read() else {
+        if file(repo).remove() {
+            tracing::warn!("the note of an interrupted landing was damaged. Check `git status` in each worktree");
+        }
+        return Ok(());
+    };
     journal::when_idle(repo, |_| Ok(()))?;
 
     let (Step::Rebasing { worktree } | Step::Forwarding { worktree, .. }) = &step;
