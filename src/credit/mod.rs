@@ -12,6 +12,7 @@ mod attribute;
 pub mod calls;
 pub mod commit_hooks;
 pub mod evidence;
+pub mod failures;
 pub mod history;
 pub mod leftovers;
 pub mod losses;

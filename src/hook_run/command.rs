@@ -14,8 +14,7 @@ use crate::{
         calls,
         calls::End,
         evidence::{CallKey, CallText, written_paths},
-        sharing,
-        sharing::{write_lock, write_lock::Holder},
+        failures, sharing::{write_lock, write_lock::Holder},
     },
     git,
     identity::{tool_calls, tool_calls::CallKind},
@@ -198,7 +197,7 @@ pub fn after(
             && session.call.project.settings.mode != Mode::Off
         {
             for (subject, note) in
-                hook.report.warn_on_error(sharing::unfinished_files_in(&session.call, output)).unwrap_or_default()
+                hook.report.warn_on_error(failures::unfinished_files_in(&session.call, output)).unwrap_or_default()
             {
                 if session.is_first_time(&subject) {
                     hook.report.notes.push(note);

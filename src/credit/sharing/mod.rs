@@ -1,13 +1,11 @@
 //! Several agents in one file. Ownership is read from the lines, and only a real clash stops a write.
 
 mod clash;
-mod failures;
 mod news;
 mod plans;
 mod stale;
 pub mod write_lock;
 
-pub use failures::unfinished_files_in;
 pub use news::{FileRead, note_reads, whats_new};
 pub use plans::{Plan, Plans, not_tracked_by_line};
 pub(super) use plans::{note_plans, objections};

@@ -63,7 +63,7 @@ fn a_pool_lends_the_parents_member_first() {
     world.run(&one, &["lock", "db"]).ok().says("db-2");
     world.run(&two, &["lock", "db"]).ok().says("db-1");
     world.run(&parent, &["unlock", "db-1"]).ok();
-    world.run(&two, &["whoami"]).says("You no longer hold lock db-1");
+    world.run(&two, &["inbox"]).says("You no longer hold lock db-1");
 }
 
 #[test]

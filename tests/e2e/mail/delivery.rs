@@ -77,13 +77,13 @@ fn a_long_message_is_cut_on_a_reply_and_whole_in_the_inbox() {
 }
 
 #[test]
-fn notices_of_one_kind_merge() {
+fn each_notice_is_an_item_of_its_own() {
     let world = with_agents(&[]);
     world.run("bob", &["reserve", "a", "b", "c"]).ok();
     ["a", "b", "c"].iter().for_each(|file| drop(world.human(&["release", "--force", file]).ok()));
     let reply = world.json("bob", &["whoami"]);
     let bodies = each(&reply["notices"], "body");
-    assert_eq!((bodies.len(), bodies[0].lines().count()), (1, 3));
+    assert_eq!((bodies.len(), bodies[0].lines().count()), (3, 1));
 }
 
 #[test]

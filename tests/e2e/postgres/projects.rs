@@ -86,7 +86,7 @@ fn a_newer_or_damaged_schema_is_refused_and_left_alone() {
     assert_eq!(running.error("release_all", serde_json::json!({}))["code"], "store_too_new");
 
     for damage in [
-        format!("UPDATE {schema}.store SET format = 2; ALTER TABLE {schema}.leases RENAME TO kept"),
+        format!("UPDATE {schema}.store SET format = 3; ALTER TABLE {schema}.leases RENAME TO kept"),
         format!("DELETE FROM {schema}.store"),
         format!("DROP TABLE {schema}.store"),
     ] {
