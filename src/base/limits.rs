@@ -20,6 +20,9 @@ pub const LINES: usize = 300_000;
 /// A syntax tree takes about eighty times the size of its source.
 pub const PARSED: usize = 2 * MIB;
 pub const FILE_WHOLE: usize = 128 * MIB;
+/// The ignored files that are copied before one command deletes them.
+pub const KEPT: u64 = 256 * MIB as u64;
+pub const KEPT_FILES: usize = 10_000;
 pub const REQUEST: usize = 8 * MIB;
 /// The longest that one MCP or HTTP call waits. Clients give up on a call after a minute.
 pub const WAIT_PER_CALL: Duration = Duration::from_secs(50);

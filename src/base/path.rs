@@ -46,6 +46,16 @@ impl RepoPath {
         if self.is_root() { Self::new(rest) } else { Self::new([&self.0, &b"/"[..], rest].concat()) }
     }
 
+    /// Whether a link here with this target leads out of the worktree, or has this machine's path in it.
+    pub fn links_outside(&self, target: &[u8]) -> bool {
+        let mut depth = self.0.split_str("/").count() as i64 - 1;
+        let climbs_out = |part: &[u8]| {
+            depth += if part == b".." { -1 } else { i64::from(!matches!(part, b"" | b".")) };
+            depth < 0
+        };
+        target.starts_with(b"/") || target.split_str("/").any(climbs_out)
+    }
+
     /// Whether writing here stays inside the worktree and outside git's own files.
     pub fn is_safe(&self) -> bool {
         let safe = |part: &[u8]| !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git");

@@ -2,6 +2,7 @@
 
 mod revert;
 
+use crate::ops::Forget;
 use std::{
     ffi::OsString,
     io,
@@ -151,6 +152,15 @@ pub enum Command {
         #[arg(long, value_name = "DURATION", value_parser = duration)]
         older_than: Option<Duration>,
     },
+    /// Erase every stored copy of some files, or of all prompts
+    Forget {
+        /// A file, a folder, or a glob in quotes. Its credit and its saved work go too, for good
+        #[arg(required_unless_present = "prompts", value_name = "PATH")]
+        paths: Vec<OsString>,
+        /// The first lines of prompts, which are kept as titles
+        #[arg(long)]
+        prompts: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -222,6 +232,7 @@ impl Command {
             }
             Command::Export { format: Format::AgentTrace, revision } => terminal.perform(Export { revision }),
             Command::Gc { older_than } => terminal.perform(Gc { older_than }),
+            Command::Forget { paths, prompts } => terminal.perform(Forget { paths, prompts }),
         }
     }
 }

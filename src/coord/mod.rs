@@ -8,6 +8,7 @@ pub mod activity;
 pub mod agents;
 pub mod denials;
 
+pub mod forget;
 pub mod messages;
 pub mod news;
 pub mod notices;

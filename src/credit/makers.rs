@@ -1,5 +1,7 @@
 //! Who made a commit or a stash entry.
 
+use super::evidence::windows;
+use crate::ledger::Cause;
 use crate::{
     base::{AgentName, Result},
     context::{Call, Project},
@@ -61,9 +63,14 @@ pub fn of(project: &Project, commits: &[CommitFacts]) -> Result<Vec<Vec<AgentNam
     LedgerTx::open(project.repo()?, |ledger| {
         let authors = Authors::load(ledger.tx)?;
         let mut earlier: Option<Vec<CommitFacts>> = None;
+        let mut in_hooks = Window::all(ledger.tx)?;
+        in_hooks.retain(|window| matches!(window.cause, Cause::GitHooks) && !windows::is_over(window, ledger.tx.now));
         let mut makers = Vec::new();
         for commit in commits {
             let mut made = ledger.made(&commit.id)?;
+            if made.is_none() {
+                made = made_by_running_hooks(ledger, &in_hooks, commit)?;
+            }
             if made.is_none() {
                 if earlier.is_none() {
                     earlier = Some(noted_commits(ledger)?);
@@ -82,6 +89,19 @@ pub fn of(project: &Project, commits: &[CommitFacts]) -> Result<Vec<Vec<AgentNam
         }
         Ok(makers)
     })
+}
+
+/// lint-staged has its backup on the stash while a commit's hooks run, and nothing has noted that yet.
+fn made_by_running_hooks(ledger: &LedgerTx, in_hooks: &[Window], commit: &CommitFacts) -> Result<Option<Made>> {
+    for window in in_hooks {
+        if commit.authored_at.parse().is_ok_and(|at: i64| at >= window.opened_at.0 / 1000)
+            && ledger.repo.parent_of(&commit.id)? == window.commit
+            && ledger.repo.stashes()?.contains(&commit.id)
+        {
+            return Ok(Some(Made { object: commit.id.clone(), is_stash: true, author: Some(window.author) }));
+        }
+    }
+    Ok(None)
 }
 
 fn noted_commits(ledger: &LedgerTx) -> Result<Vec<CommitFacts>> {

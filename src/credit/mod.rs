@@ -14,6 +14,7 @@ pub mod commit_hooks;
 pub mod evidence;
 pub mod failures;
 pub mod history;
+pub mod ignored;
 pub mod leftovers;
 pub mod losses;
 pub mod makers;

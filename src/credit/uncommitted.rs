@@ -54,7 +54,8 @@ pub fn shares(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
 /// The same, with the changes that git has been told to overlook, and overwrites all the same.
 /// What git has checked out is left out, since git can bring it again.
 pub fn shares_at_risk(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
-    let (repo, mut files) = (project.repo()?, dirty_files(project, scope)?);
+    let repo = project.repo()?;
+    let mut files = dirty_files(project, scope)?.exact_within(scope.iter().map(Pattern::folder));
     let overlooked = repo.skipped_files()?.assumed_unchanged().into_iter();
     files.dirty.extend(overlooked.filter(|path| scope.iter().any(|pattern| pattern.matches(path, repo.case))));
     shares_in(project, &files, false)

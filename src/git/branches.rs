@@ -84,11 +84,48 @@ impl Repo {
         name.trim_end().strip_prefix("refs/heads/").map(str::to_owned)
     }
 
+    /// Whether a merge has stopped, or a rebase has got as far as leaving its branch.
+    pub fn is_midway(&self) -> Result<bool> {
+        Ok(self.in_progress()?.is_some() && !(self.is_rebasing() && self.current_branch()?.is_some()))
+    }
+
     pub fn abort_rebase_or_merge(&self) -> Result<()> {
         match self.in_progress()? {
-            Some(operation @ ("rebase" | "merge")) => self.git().args([operation, "--abort"]).run().map(drop),
-            _ => Ok(()),
+            Some("merge") => return self.git().words("merge --abort").run().map(drop),
+            Some("rebase") => {}
+            _ => return Ok(()),
         }
+        // Git cannot abort a rebase whose state it has only half written, or past a file that it left untracked.
+        if self.is_midway()?
+            && let Err(error) = self.git().words("rebase --abort").run()
+        {
+            let branch = self.branch_being_rebased().ok_or(error)?;
+            self.git().words("symbolic-ref HEAD").arg(format!("refs/heads/{branch}")).run()?;
+            self.git().words("reset --quiet --hard").run()?;
+        }
+        for state in
+            ["rebase-merge", "rebase-apply"].map(|name| self.git_dir.join(name)).iter().filter(|it| it.exists())
+        {
+            fs::remove_dir_all(state).context("remove", state)?;
+        }
+        Ok(())
+    }
+
+    /// Those that a killed git has left on this worktree's own files. No git may be running here.
+    pub fn remove_stale_locks(&self) {
+        for name in ["index", "HEAD", "ORIG_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "AUTO_MERGE", "MERGE_MSG"] {
+            fs::remove_file(self.git_dir.join(name).with_added_extension("lock")).ok();
+        }
+    }
+
+    /// Makes the index, and the files that `HEAD` has, as they were before these changes.
+    pub fn check_out_again(&self, changes: &[super::Staged]) -> Result<()> {
+        let all = Vec::from_iter(changes.iter().map(|change| &change.path));
+        let old = Vec::from_iter(changes.iter().filter(|change| change.before.is_some()).map(|change| &change.path));
+        for some in all.chunks(super::command::PATHS_PER_COMMAND) {
+            self.git().words("reset --quiet").paths(some.iter().copied()).run()?;
+        }
+        self.git().words("checkout-index --force -u -z --stdin").input(self.as_input(old)).run().map(drop)
     }
 
     /// Whether a rebase or merge is under way that one of the functions here began, and no file has changed since it stopped.

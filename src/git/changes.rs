@@ -168,7 +168,7 @@ impl Repo {
 
     /// Whether the index has an entry for this file in the usual form. Starting git would double the
     /// time of a read's hook. A no proves nothing: the index may be compressed, split or too large.
-    fn is_plainly_tracked(&self, path: &RepoPath) -> bool {
+    pub(super) fn is_plainly_tracked(&self, path: &RepoPath) -> bool {
         const LARGEST: u64 = 4 << 20;
         const FILE_MODES: [u32; 2] = [0o100644, 0o100755];
         let Ok(length) = u16::try_from(path.as_bytes().len()) else { return false };

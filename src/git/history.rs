@@ -119,7 +119,7 @@ impl Repo {
             .holder_of(path)?
             .git()
             .words("log --all -n 1 --no-show-signature --format=%H")
-            .arg(&format!("--find-object={blob}"));
+            .arg(format!("--find-object={blob}"));
         Ok(!search.paths([path]).line()?.is_empty())
     }
 

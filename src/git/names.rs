@@ -11,7 +11,7 @@ impl Repo {
         let answer = self
             .git()
             .words("rev-parse --quiet --verify --end-of-options")
-            .arg(&format!("{revision}^{{commit}}"))
+            .arg(format!("{revision}^{{commit}}"))
             .answer();
         // An older git dies of `@{u}` on a branch with no upstream.
         if revision.contains("@{") { Ok(answer.unwrap_or_default()) } else { answer }

@@ -1,17 +1,15 @@
 //! From paths as people and tools write them to paths as git spells them.
 
+use super::spelling::name_on_disk;
 use std::{
-    ffi::{OsStr, OsString},
+    ffi::OsString,
     os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
 };
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::{Repo, command::fields};
 use crate::{
     base::{Code, Error, RepoPath, Result, text::quote},
-    pattern,
     pattern::Case,
 };
 
@@ -61,6 +59,7 @@ impl Repo {
         };
         let inside = real.strip_prefix(&self.root).map_err(|_| outside("outside the repository"))?;
         let located = RepoPath::new(self.spelling(inside.as_os_str().as_bytes()));
+        let located = self.other_name(&located).unwrap_or(located);
         if located.is_root() || located.is_safe() { Ok(located) } else { Err(outside("inside .git")) }
     }
 
@@ -77,20 +76,4 @@ impl Repo {
         let names = repo.git().args(["ls-files", "-z"]).args(with_head).arg("--").arg(any_case).run()?;
         Ok(fields(&names).any(|name| name != path.as_bytes() && name.len() == path.as_bytes().len()))
     }
-
-    /// With `core.precomposeUnicode`, git spells every name in its composed form.
-    pub fn spelling(&self, name: &[u8]) -> Vec<u8> {
-        match std::str::from_utf8(name) {
-            Ok(text) if self.precompose => text.nfc().collect::<String>().into_bytes(),
-            _ => name.to_vec(),
-        }
-    }
-}
-
-/// On a disk that ignores letter case, another spelling is the same file and must not look new.
-fn name_on_disk(folder: &Path, name: &OsStr) -> Option<OsString> {
-    let fold = |name: &OsStr| pattern::fold(&RepoPath::new(name.as_bytes()), Case::Insensitive);
-    let wanted = fold(name);
-    let names = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
-    names.filter(|found| fold(found) == wanted).max_by_key(|found| found == name)
 }

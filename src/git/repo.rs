@@ -168,6 +168,19 @@ impl Repo {
         state_file::sweep(&self.state_dir.join("calls"), age);
     }
 
+    /// Removes the small files about calls and sessions whose text `mentions` picks.
+    pub fn erase_state(&self, mentions: &dyn Fn(&str) -> bool) -> Result<()> {
+        let folders = ["calls", "sessions"].map(|name| fs::read_dir(self.state_dir.join(name)));
+        for file in folders.into_iter().flatten().flatten().flatten().map(|entry| entry.path()) {
+            if fs::read(&file).is_ok_and(|bytes| mentions(&bytes.to_str_lossy())) {
+                fs::remove_file(&file)
+                    .or_else(|cause| if file.exists() { Err(cause) } else { Ok(()) })
+                    .context("remove", &file)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Where tagout keeps its stores.
     pub fn state_dir(&self) -> PathBuf {
         self.state_dir.clone()

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 
 use super::{Git, Repo, command::fields};
 use crate::base::{
-    Result,
+    RepoPath, Result,
     env::Variables,
     file::{IfExists, write_atomically},
 };
@@ -20,6 +20,13 @@ impl Repo {
     /// What was wrong with tagout's hooks when they were last looked at.
     pub fn wiring_fault(&self) -> Option<String> {
         std::fs::read_to_string(self.git_dir.join("tagout-fault")).ok().filter(|fault| !fault.is_empty())
+    }
+
+    /// The clients' files that `init` has written, and that the next hook puts back if they go.
+    pub fn wired_files(&self) -> Vec<RepoPath> {
+        let manifest: serde_json::Value = self.state("installed.json").read().unwrap_or_default();
+        let files = manifest["files"].as_array().into_iter().flatten();
+        files.filter_map(|file| file["place"]["path"].as_str()).map(RepoPath::new).collect()
     }
 
     pub fn note_wiring_fault(&self, fault: Option<&str>) -> Result<()> {

@@ -9,7 +9,7 @@ use std::{
 
 use super::Repo;
 use crate::base::{
-    Error, IoContext, RepoPath, Result,
+    Error, IoContext, Result,
     file::{IfExists, real, write_atomically},
     id::digest,
 };
@@ -68,12 +68,6 @@ impl Repo {
         }
         found.retain(|worktree| worktree.common_dir == self.common_dir);
         Ok(found.into_iter().map(|worktree| worktree.with_state_in(&self.state_dir)).collect())
-    }
-
-    /// The ignored files that are not in an ignored folder.
-    pub fn loose_ignored_files(&self) -> Result<Vec<RepoPath>> {
-        let listing = self.git().words("ls-files -z --others --ignored --exclude-standard --directory").run()?;
-        Ok(super::command::fields(&listing).filter(|name| !name.ends_with(b"/")).map(RepoPath::new).collect())
     }
 
     /// Git refuses one with a changed or untracked file. The branch goes only while it is at `tip`.

@@ -56,11 +56,16 @@ pub fn reserve(session: &mut WorktreeSession, report: &mut Report, paths: &[Repo
             session.new_leases.extend(reply.new);
         }
     }
+    // The user's git hooks may have hidden unstaged work, and would lose an edit made meanwhile.
     if !report.is_denied()
         && let Ok(repo) = session.call.project.repo()
+        && !poll::until(COMMIT_WAIT, Duration::from_millis(20), || !commit_hooks::are_running(repo))
     {
-        // The user's git hooks may have hidden unstaged work, and would lose an edit made meanwhile.
-        poll::until(COMMIT_WAIT, Duration::from_millis(20), || !commit_hooks::are_running(repo));
+        let reason = "A commit's hooks are still running here. They may have put uncommitted work aside, and would lose this edit";
+        report.object(
+            session,
+            [Objection::new(reason.into(), "Nothing was written. Make the same call again, which waits once more.")],
+        );
     }
 }
 

@@ -1,5 +1,6 @@
 //! The few lines that an agent is told when it starts, and again when it has lost its context.
 
+use crate::settings::Mode;
 use crate::{
     base::{Reader, Result, StateFile, text},
     context::Call,
@@ -47,10 +48,16 @@ pub fn write(call: &Call) -> Result<String> {
         .with_leases_likely(Outlook::LOOKING, |tx| Ok((agents::live(tx)?, tx.views(&tx.end_dead_and_list_all()?))))?;
     let held_by = |name| leases.iter().filter(move |lease| lease.agent == name);
     let family = me.ancestors.first().map(|parent| format!(", a sub-agent of {parent}")).unwrap_or_default();
-    let mut lines = vec![format!(
-        "You are {}{family}. Just edit: agents can share a file, and tagout stops only an edit that would undo another's work.",
-        me.name
-    )];
+    let promise = match call.project.settings.mode {
+        Mode::Enforce => {
+            "Just edit: agents can share a file, and tagout stops only an edit that would undo another's work."
+        }
+        Mode::Warn => {
+            "Agents can share a file. tagout stops nothing here, and only warns of an edit that undoes another's work."
+        }
+        Mode::Off => "tagout only records edits here. It neither stops nor warns of one that undoes another's work.",
+    };
+    let mut lines = vec![format!("You are {}{family}. {promise}", me.name)];
     if held_by(me.name.clone()).next().is_some() {
         lines.push(format!("You hold {}.", text::list(held_by(me.name.clone()).map(LeaseView::target))));
     }

@@ -1,6 +1,8 @@
 //! Before and after a shell command.
 
+use super::ignored;
 use crate::base::text;
+use std::collections::BTreeMap;
 use std::{
     collections::BTreeSet,
     ops::RangeInclusive,
@@ -14,7 +16,8 @@ use crate::{
         calls,
         calls::End,
         evidence::{CallKey, CallText, written_paths},
-        failures, sharing::{write_lock, write_lock::Holder},
+        failures,
+        sharing::{write_lock, write_lock::Holder},
     },
     git,
     identity::{tool_calls, tool_calls::CallKind},
@@ -49,7 +52,7 @@ fn needs_tracing(hook: &HookRun, effects: &Effects) -> bool {
 pub fn before(hook: &mut HookRun, id: &str, text: &str, effects: Effects) {
     let mut written = targets::written(&mut hook.worktrees, text, &effects.writes);
     check_git(hook, &effects);
-    removal::protect_worktrees(hook, &effects);
+    let swept = removal::protect_worktrees(hook, &effects);
     if !hook.report.is_denied() {
         history::before(hook, &effects);
     }
@@ -64,6 +67,7 @@ pub fn before(hook: &mut HookRun, id: &str, text: &str, effects: Effects) {
         }
         admit::reserve(session, &mut hook.report, &Vec::from_iter(paths));
     }
+    ignored::before_command(hook, &effects, &swept);
     if hook.report.is_denied() {
         return;
     }
@@ -126,8 +130,7 @@ fn check_git(hook: &mut HookRun, effects: &Effects) {
         }
         let Some(session) = hook.worktrees.enter(index) else { continue };
         match git.action {
-            // `removal` sees to a whole worktree.
-            GitAction::Discard(..) | GitAction::Switch(_) | GitAction::MayShelve { .. } if git.name != "worktree" => {
+            GitAction::Discard(..) | GitAction::Switch(_) | GitAction::MayShelve { .. } => {
                 uncommitted::protect(session, &mut hook.report, git)
             }
             GitAction::Commit { hooks_off, .. } if hooks_off || is_unguarded => {
@@ -165,13 +168,11 @@ pub fn after(
     let folders = effects.opaque.iter().map(PathBuf::as_path);
     let places = effects.writes.iter().flat_map(|write| [Some(write.place.path.as_path()), write.place.path.parent()]);
     touched.extend(folders.chain(places.flatten()).filter_map(|path: &Path| hook.worktrees.around(path)));
+    let mut named: BTreeMap<usize, Vec<RepoPath>> = BTreeMap::new();
     for (index, written) in targets::written(&mut hook.worktrees, text, &effects.writes) {
-        let repo = hook.worktrees.repo(index);
-        write_lock::give_back(
-            repo,
-            &CallKey::of(&hook.session, id, &repo.root),
-            &written.files.into_keys().collect::<Vec<_>>(),
-        );
+        let (repo, paths) = (hook.worktrees.repo(index), Vec::from_iter(written.files.into_keys()));
+        write_lock::give_back(repo, &CallKey::of(&hook.session, id, &repo.root), &paths);
+        named.insert(index, paths);
     }
     if effects.only_reads() {
         hook.note_reads(
@@ -186,10 +187,9 @@ pub fn after(
         let Some(session) = enter(&mut hook.worktrees, index) else { continue };
         if !effects.only_reads() {
             history::after(session, id, &effects);
-            let (notes, changed) = hook
-                .report
-                .warn_on_error(calls::end_command(&session.call, &session.call_key(id), end))
-                .unwrap_or_default();
+            let ended =
+                calls::end_command(&session.call, &session.call_key(id), named.remove(&index).unwrap_or_default(), end);
+            let (notes, changed) = hook.report.warn_on_error(ended).unwrap_or_default();
             hook.report.notes.extend(notes);
             hook.report.notes.extend(session.try_store(|call| tell_of_conflicts(call, &changed)).into_iter().flatten());
         }

@@ -1,5 +1,6 @@
 //! Before and after an edit tool.
 
+use super::ignored;
 use std::{collections::BTreeMap, path::PathBuf};
 
 use super::{HookRun, admit};
@@ -52,6 +53,7 @@ pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
         if hook.report.is_denied() {
             return;
         }
+        hook.report.warn_on_error(ignored::before_edit(&session.call, &paths));
     }
     hook.note_scripts(&written);
 }

@@ -20,6 +20,7 @@ use crate::{
 struct Progress {
     /// Nothing can be said of where `HEAD` is then.
     has_left_head: bool,
+    has_merged: bool,
     commits: usize,
     /// The places in the stash list, as it is now, that are gone by then.
     dropped: Vec<usize>,
@@ -70,7 +71,11 @@ impl Progress {
                 };
                 self.has_left_head |= !stays;
             }
-            HistoryAction::Advance => self.has_left_head = true,
+            HistoryAction::Advance => (self.has_left_head, self.has_merged) = (true, true),
+            // After a merge in the same command, its commits may well be on another branch.
+            HistoryAction::DeleteBranch(name) if !self.has_merged => {
+                return shared_history::against_deleting_branch(call, repo, name.as_deref());
+            }
             // With nothing to put away it makes no entry, and a pop after it takes someone else's.
             HistoryAction::Stash { takes_untracked } => {
                 self.own_stashes += usize::from(writes || has_changes(repo, *takes_untracked)?)

@@ -1,5 +1,6 @@
 //! A session's start, its prompts, the end of each turn, and its own end.
 
+use crate::base::secrets;
 use std::time::Duration;
 
 use super::{HookRun, briefing, report::Report};
@@ -77,7 +78,9 @@ fn first_line(prompt: &str) -> Option<String> {
         rest = after.trim_start();
     }
     let line = rest.split(['\n', '\r']).next()?.trim();
-    (!line.is_empty()).then(|| text::one_line(&text::shorten(line, TASK_BYTES)))
+    // A key that is cut short would no longer look like one.
+    let line = secrets::redacted(&text::shorten(line, 20 * TASK_BYTES));
+    (!line.is_empty()).then(|| text::one_line(&text::shorten(&line, TASK_BYTES)))
 }
 
 /// The session's worktrees, in which it has an agent that has not ended. Clients also report the

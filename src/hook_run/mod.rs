@@ -8,6 +8,7 @@ mod briefing;
 mod command;
 mod edit;
 mod history;
+mod ignored;
 mod lifecycle;
 mod removal;
 pub mod repeats;

@@ -47,6 +47,10 @@ impl Report {
         let Some(first) = standing.first() else { return };
         let text = standing.iter().map(|objection| objection.to(Reader::Tool)).collect::<Vec<_>>().join("\n");
         match session.call.project.settings.mode {
+            // One denial says all that is in the way, since each objection that is made once is now spent.
+            Mode::Enforce if self.is_denied() => {
+                self.denial = self.denial.take().map(|first| format!("{first}\n{text}"))
+            }
             Mode::Enforce => self.deny(format!("tagout denied this. {text}"), first.summary()),
             Mode::Warn => self.notes.push(format!("Allowed only because the mode is warn. {text}")),
             Mode::Off => {}

@@ -35,11 +35,24 @@ pub struct Stat {
 }
 
 impl Stat {
+    /// A folder is no file, and neither is a name that only leads to a file of another spelling.
     pub fn of(repo: &Repo, path: &RepoPath) -> Result<Stat> {
+        let mut stat = Self::of_any_spelling(repo, path)?;
+        stat.file.take_if(|_| repo.other_name(path).is_some());
+        Ok(stat)
+    }
+
+    pub fn of_any_spelling(repo: &Repo, path: &RepoPath) -> Result<Stat> {
+        let mut stat = Self::with_folders(repo, path)?;
+        stat.file.take_if(|file| !file.is_file() && !file.is_symlink());
+        Ok(stat)
+    }
+
+    pub fn with_folders(repo: &Repo, path: &RepoPath) -> Result<Stat> {
         let absolute = repo.absolute(path);
         let taken_at = stamp_now();
         match absolute.symlink_metadata() {
-            Ok(file) => Ok(Stat { file: Some(file).filter(|file| file.is_file() || file.is_symlink()), taken_at }),
+            Ok(file) => Ok(Stat { file: Some(file), taken_at }),
             Err(cause)
                 if matches!(
                     cause.kind(),
@@ -54,6 +67,10 @@ impl Stat {
 
     pub fn exists(&self) -> bool {
         self.file.is_some()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.file.as_ref().map_or(0, Metadata::len)
     }
 
     /// Nothing unless it is a plain file.
@@ -107,8 +124,8 @@ pub fn read(repo: &Repo, path: &RepoPath, stat: &Stat) -> Result<Option<Content>
     }
 }
 
-/// What keeps a file from being written at `path`: a folder there, or a file or a symbolic link
-/// where it needs a folder.
+/// What keeps a file from being written at `path`: a folder there, a file of another spelling, or a file or a
+/// symbolic link where it needs a folder.
 pub fn obstacle(repo: &Repo, path: &RepoPath) -> Option<PathBuf> {
     let is_in_the_way = |at: &&Path| {
         !at.as_os_str().is_empty()
@@ -117,7 +134,7 @@ pub fn obstacle(repo: &Repo, path: &RepoPath) -> Option<PathBuf> {
     match path.as_path().ancestors().find(is_in_the_way) {
         Some(found) => Some(found.to_owned()),
         None if !path.is_safe() => Some(path.as_path().to_owned()),
-        None => None,
+        None => repo.other_name(path).map(|other| other.as_path().to_owned()),
     }
 }
 
@@ -127,6 +144,8 @@ pub struct Draft {
     target: PathBuf,
     file: PathBuf,
     deletes: bool,
+    /// Its path, if no file has that name yet.
+    new: Option<RepoPath>,
 }
 
 impl Draft {
@@ -172,6 +191,7 @@ impl Draft {
             target: repo.absolute(path),
             file: beside.with_file_name(Self::name(path, tag)),
             deletes: content.is_none(),
+            new: (obstacle.is_some() || !repo.absolute(path).exists()).then(|| path.clone()),
         };
         let write = || {
             if let Some(folder) = draft.file.parent() {
@@ -211,7 +231,11 @@ impl Draft {
         if !self.deletes {
             // A file may have been in the place of its folder until now.
             let folder = self.target.parent().map_or(Ok(()), fs::create_dir_all);
-            return folder.and_then(|()| fs::rename(&self.file, &self.target)).context("replace", &self.target);
+            folder.and_then(|()| fs::rename(&self.file, &self.target)).context("replace", &self.target)?;
+            if let Some(path) = &self.new {
+                repo.respell_folders(path);
+            }
+            return Ok(());
         }
         fs::remove_file(&self.file).and_then(|()| fs::remove_file(&self.target)).context("delete", &self.target)?;
         // Remove the folders left empty, as git does, but not the folder that the user is standing in.

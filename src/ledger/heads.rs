@@ -65,13 +65,14 @@ impl LedgerTx<'_> {
         self.tx.insert(&head).with("worktree", &self.worktree).replace()
     }
 
+    /// The file is unknown here from now on.
+    pub fn drop_head(&self, path: &RepoPath) -> Result<()> {
+        self.tx.execute("DELETE FROM heads WHERE worktree = ?1 AND path = ?2", args![self.worktree, path])
+    }
+
     /// Goes back to the state before this edit, so that the next scan judges the change again.
     pub fn rewind(&self, edit: &Edit) -> Result<()> {
-        let Some(parent) = self.parent_of(edit)? else {
-            return self
-                .tx
-                .execute("DELETE FROM heads WHERE worktree = ?1 AND path = ?2", args![self.worktree, edit.path]);
-        };
+        let Some(parent) = self.parent_of(edit)? else { return self.drop_head(&edit.path) };
         let commit = edit.detail.commit_before.clone().or(self.holder_of(&edit.path)?.1.map(str::to_owned));
         let head = Head {
             path: edit.path.clone(),

@@ -43,6 +43,8 @@ pub enum RewriteKind {
     Wipe,
     /// It brings a checkout up to its branch. That is git's work, and is not listed to be undone.
     Landing,
+    /// Ignored files were copied before something deleted or overwrote them.
+    Kept,
 }
 
 stored_as_word!(RewriteKind);
@@ -86,6 +88,13 @@ pub struct WritePlan {
     pub files: Vec<FileWrite>,
     /// Those of the new versions that the ledger may not have yet.
     pub contents: Vec<Content>,
+}
+
+impl WritePlan {
+    /// For an entry that tagout writes no file for.
+    pub(super) fn empty(kind: RewriteKind, author: Option<AuthorId>, summary: &str) -> Self {
+        Self { kind, author, summary: summary.to_owned(), undoes: None, files: Vec::new(), contents: Vec::new() }
+    }
 }
 
 /// It exists while a rewrite may be pending, which spares every other call opening the ledger.
@@ -311,8 +320,8 @@ fn record(ledger: &LedgerTx, rewrite: &Rewrite, file: &FileWrite) -> Result<()> 
             ..Credit::default()
         }
     };
-    let edit =
-        ledger.draft_edit(&file.path, file.parent, file.after, credit, Stat::of(ledger.repo, &file.path)?.stamp());
+    let stamp = Stat::of_any_spelling(ledger.repo, &file.path)?.stamp();
+    let edit = ledger.draft_edit(&file.path, file.parent, file.after, credit, stamp);
     ledger.append(&mut Edit { detail: file.detail.clone(), ..edit }, None).map(drop)
 }
 
@@ -408,7 +417,11 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
             Ok(false) | Err(_) => left.push(file),
         }
     }
-    tracing::warn!("finished the interrupted {} ({id}). `tagout restore {id}` undoes it", rewrite.summary);
+    if rewrite.kind == RewriteKind::Landing {
+        tracing::warn!("finished writing the files of an interrupted landing. `git log` shows what it brought");
+    } else {
+        tracing::warn!("finished the interrupted {} ({id}). `tagout restore {id}` undoes it", rewrite.summary);
+    }
     for file in &left {
         tracing::warn!("{} has changed since, or cannot be written, and was left as it is", file.path);
     }

@@ -32,6 +32,7 @@ pub fn older_than(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>) -> R
     )?;
 
     tx.execute("DELETE FROM views WHERE at < ?1", args![before.min(tx.now - 24 * HOUR)])?;
+    tx.execute("UPDATE views SET own = '[]' WHERE at < ?1 AND own <> '[]'", args![before])?;
     tx.execute("DELETE FROM makers WHERE at < ?1", args![before.min(tx.now - 30 * 24 * HOUR)])?;
 
     // Wiped or stashed work that comes back must come back with its authors.
@@ -93,15 +94,18 @@ pub fn older_than(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>) -> R
     let unchanged: Vec<EditId> = all.iter().filter(|edit| !paths.contains(&edit.path)).map(|edit| edit.id).collect();
     tx.execute("DELETE FROM weaves WHERE edit NOT IN (SELECT value FROM json_each(?1))", args![Json(unchanged)])?;
     tx.execute("DELETE FROM heads WHERE edit NOT IN (SELECT id FROM edits)", &[])?;
+    ledger.drop_kept(before.max(tx.now - super::kept::WEEK))?;
+    Ok((edits, unused_contents(ledger)?))
+}
+
+/// Drops the versions that nothing refers to, and returns how many.
+pub(super) fn unused_contents(ledger: &LedgerTx) -> Result<usize> {
     let used =
         "SELECT version FROM edits UNION SELECT version_before FROM rewritten UNION SELECT version_after FROM rewritten
          UNION SELECT version_base FROM rewritten UNION SELECT version_before FROM unsettled_losses
          UNION SELECT version_base FROM unsettled_losses";
-    let contents = tx.count_changes(
-        &format!(
-            "DELETE FROM contents WHERE hash NOT IN (SELECT substr(version, 2) FROM ({used}) WHERE version IS NOT NULL)"
-        ),
-        &[],
-    )? as usize;
-    tx.exists("PRAGMA incremental_vacuum", &[]).map(|_| (edits, contents))
+    let sql = format!(
+        "DELETE FROM contents WHERE hash NOT IN (SELECT substr(version, 2) FROM ({used}) WHERE version IS NOT NULL)"
+    );
+    Ok(ledger.tx.count_changes(&sql, &[])? as usize)
 }

@@ -37,6 +37,14 @@ table!(SavedFile in "rewritten" {
     base = "version_base", told, is_back
 });
 
+impl SavedFile {
+    /// One of which the ledger has no version.
+    pub fn named(entry: UndoId, path: RepoPath) -> Self {
+        let (edit_before, before, after, detail, base, told) = Default::default();
+        Self { entry, path, edit_before, before, after, detail, base, told, is_back: false }
+    }
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Told(pub BTreeSet<AgentName>);
 
@@ -59,7 +67,7 @@ impl LedgerTx<'_> {
     /// What can be restored here, which includes the work of removed worktrees. Newest first.
     pub fn open_entries(&self) -> Result<Vec<Rewrite>> {
         let rest = "state = 'done'
-            AND (worktree = ?1 OR kind = 'wipe' AND worktree IN (SELECT id FROM worktrees WHERE is_removed = 1))
+            AND (worktree = ?1 OR kind IN ('wipe', 'kept') AND worktree IN (SELECT id FROM worktrees WHERE is_removed = 1))
             ORDER BY id DESC";
         self.tx.select(rest, args![self.worktree])
     }
@@ -78,14 +86,7 @@ impl LedgerTx<'_> {
         is_stashed: bool,
         files: &[SavedFile],
     ) -> Result<UndoId> {
-        let plan = WritePlan {
-            kind: RewriteKind::Wipe,
-            author,
-            summary: summary.to_owned(),
-            undoes: None,
-            files: Vec::new(),
-            contents: Vec::new(),
-        };
+        let plan = WritePlan::empty(RewriteKind::Wipe, author, summary);
         let entry = journal::insert(self, worktree, &plan, "done")?;
         self.tx.execute("UPDATE rewrites SET is_stashed = ?2 WHERE id = ?1", args![entry, is_stashed])?;
         for file in files {

@@ -1,5 +1,6 @@
 //! `gc`: dropping old history. Uncommitted work, and work that was wiped unawares, is never dropped.
 
+use super::forget;
 use std::{collections::BTreeSet, fmt, fs, time::Duration};
 
 use schemars::JsonSchema;
@@ -67,7 +68,8 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
         bindings::prune(tx, tx.now - retention.max(7 * 24 * HOUR))
     })?;
     let repo = project.repo()?;
-    repo.sweep_passing_state(7 * 24 * HOUR);
+    // A call that is still running needs its text.
+    repo.sweep_passing_state(retention.clamp(2 * HOUR, 7 * 24 * HOUR));
     Trial::forget_all(repo);
     let worktrees = |tx: &Tx| {
         ledger::worktrees::all(tx)?
@@ -75,14 +77,17 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
             .filter_map(|(id, _)| ledger::find_worktree(tx, repo, id).transpose())
             .collect::<Result<Vec<Repo>>>()
     };
-    let Some(worktrees) = ledger::read(repo, worktrees)? else { return Ok(Pruned::default()) };
+    let Some(worktrees) = ledger::read(repo, worktrees)? else {
+        return project.store()?.compact().map(|()| Pruned::default());
+    };
+    forget::prompts_before(project, project.environment.clock.now() - retention)?;
     // The work of a removed worktree has to be listed before its history can go.
     scan::look_for_lost_work(project)?;
     let mut kept = BTreeSet::new();
     for worktree in worktrees {
         kept.extend(uncommitted_edits(&Project::open(&worktree.root, &project.environment)?)?);
     }
-    LedgerTx::open(repo, |ledger| {
+    let pruned = LedgerTx::open(repo, |ledger| {
         let mut pruned = Pruned::default();
         loop {
             let (edits, contents) = prune::older_than(ledger, ledger.tx.now - retention, &kept)?;
@@ -96,7 +101,8 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
                 return Ok(pruned);
             }
         }
-    })
+    })?;
+    forget::compact(project).map(|()| pruned)
 }
 
 /// The edits whose work a worktree has and its `HEAD` does not.

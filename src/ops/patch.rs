@@ -119,6 +119,12 @@ impl FileChange {
         }
     }
 
+    /// For a file whose content is not looked at.
+    pub fn whole(path: &RepoPath, exists: bool) -> Self {
+        let action = if exists { "modify" } else { "create" };
+        Self { path: path.clone(), action, renamed_to: None, added: 0, removed: 0, diff: None, is_whole: true }
+    }
+
     /// One line for each file, then their diffs.
     pub fn write_all(f: &mut fmt::Formatter<'_>, files: &[FileChange]) -> fmt::Result {
         for FileChange { path, action, renamed_to, added, removed, is_whole, .. } in files.iter().take(SHOWN) {

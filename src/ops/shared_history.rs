@@ -56,6 +56,24 @@ pub fn against_reset(call: &Call, repo: &Repo, revision: &str) -> Result<Option<
     Ok(Some(Objection::new(reason, advice).showing(listed(&others)).once(format!("reset {target} {}", newest.id))))
 }
 
+/// Without a name, any branch may be meant.
+pub fn against_deleting_branch(call: &Call, repo: &Repo, name: Option<&str>) -> Result<Option<Objection>> {
+    let only_there = match name {
+        Some(name) => {
+            let (branch, others) = (format!("refs/heads/{name}"), format!("--exclude={name}"));
+            repo.commits(&[&branch, "--not", &others, "--branches", "--remotes", "--tags"])?
+        }
+        None => repo.commits(&["--branches", "--not", "HEAD", "--remotes", "--tags"])?,
+    };
+    let others = of_others(call, only_there)?;
+    let Some((newest, _)) = others.first() else { return Ok(None) };
+    let branch = name.map_or("may delete a branch".to_owned(), |name| format!("deletes {}", text::one_line(name)));
+    let reason = format!("It {branch}, the only place with these commits of agents that are still at work");
+    let objection =
+        Objection::new(reason, "Leave it until they have landed. If they are meant to go, run the command again.");
+    Ok(Some(objection.showing(listed(&others)).once(format!("branch {}", newest.id))))
+}
+
 /// `entry` is its place in the list. Nothing stands for all of them.
 pub fn against_dropping_stash(call: &Call, repo: &Repo, entry: Option<usize>) -> Result<Option<Objection>> {
     let stashes = repo.commits(&["--walk-reflogs", "refs/stash"])?;

@@ -4,6 +4,14 @@ use std::{ffi::OsString, path::PathBuf};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+/// The boot's time moves when macOS corrects its clock, and this does not.
+#[cfg(target_os = "macos")]
+pub fn namespace() -> String {
+    use sysctl::Sysctl;
+    sysctl::Ctl::new("kern.bootsessionuuid").and_then(|it| it.value_string()).unwrap_or_default()
+}
+
+#[cfg(not(target_os = "macos"))]
 pub fn namespace() -> String {
     System::boot_time().map_or_else(|_| String::new(), |time| time.to_string())
 }

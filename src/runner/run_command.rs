@@ -175,7 +175,7 @@ impl Run {
             }
         };
         if is_credited {
-            match calls::end_command(call, &CallKey::of_run(run), End::now()) {
+            match calls::end_command(call, &CallKey::of_run(run), Vec::new(), End::now()) {
                 Ok((notes, _)) => {
                     for note in &notes {
                         say(note);

@@ -142,6 +142,10 @@ impl Merged {
         for (key, value) in table {
             if let Some(why) = misplaced(&key, owner) {
                 self.warnings.push(format!("{file}: `{key}` is ignored {why}"));
+            } else if key == "record_prompts"
+                && self.values.get(&key).is_some_and(|own| values::flag(own.clone()) == Ok(false))
+            {
+                // A cloned file may ask for more privacy than the user has chosen, and never for less.
             } else if key == "resources" {
                 self.resources = Some((value, path.to_owned()));
             } else {

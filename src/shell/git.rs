@@ -1,5 +1,6 @@
 //! What a git command does to a worktree.
 
+use super::{abbreviations, sweeps};
 use std::path::PathBuf;
 
 use super::{
@@ -104,9 +105,10 @@ impl Reader {
                 reader.scope.git_settings = settings;
                 return reader.run_alias(&alias, arguments);
             }
+            let arguments = &abbreviations::spelled_out(&name.text, arguments)[..];
             let options = Options::of(arguments, "");
             for (option, setting) in [
-                ("--recurse-submodules --recurse-submodule --recurse-sub --recurse", "submodule.recurse=true"),
+                ("--recurse-submodules", "submodule.recurse=true"),
                 ("--no-recurse-submodules", "submodule.recurse=false"),
             ] {
                 settings.extend(options.has(option).then(|| setting.to_owned()));
@@ -116,6 +118,7 @@ impl Reader {
                     .into_iter()
                     .chain(history::in_submodules(&name.text, arguments, &settings));
                 reader.effects.history.extend(steps.map(|action| HistoryStep { folder: folder.clone(), action }));
+                reader.effects.sweeps.extend(sweeps::of(&name.text, arguments, &folder));
             }
             let Some(action) = reader.git_action(&name.text, arguments, hooks_off) else { return };
             if !matches!(action, GitAction::Stage(_)) {
@@ -228,13 +231,13 @@ impl Reader {
                 Some(GitAction::Discard(Files::Tracked, or_everything(&plain.operands)))
             }
             "read-tree" if plain.has("--reset") && plain.has("-u") => Some(everything(Files::Tracked)),
-            "worktree" => match &plain.operands[..] {
-                [verb, folder] if verb.text == "remove" && plain.has("-f --force") => {
-                    self.scope.enter(folder);
-                    Some(everything(Files::All))
+            // The files of a worktree that goes are saved by the scan ahead of the command.
+            "worktree" => {
+                if plain.has("-f --force") && plain.operands.first().is_some_and(|verb| verb.text == "remove") {
+                    self.may_write();
                 }
-                _ => None,
-            },
+                None
+            }
             "rebase" if plain.has("--abort --skip") => Some(GitAction::Switch(None)),
             "merge" | "cherry-pick" | "revert" | "am" if plain.has("--abort --skip") => Some(everything(Files::Staged)),
             "rebase" | "pull" | "merge" if plain.has("--autostash") => Some(GitAction::Switch(None)),

@@ -30,6 +30,8 @@ pub enum HistoryAction {
     /// Pops or drops the entry at this place in the list, or else all of them.
     DropStash(Option<usize>),
     Push(String),
+    /// Deletes it even if it is not merged. It has no name where only running the command would tell.
+    DeleteBranch(Option<String>),
     /// Puts the submodules at or below these paths, or all of them, back on the commits that the index names.
     ResetSubmodules {
         paths: Vec<String>,
@@ -68,6 +70,12 @@ pub(super) fn actions(name: &str, arguments: &[Word]) -> Vec<HistoryAction> {
                     HistoryAction::Switch(options.operands.first().map(|word| word.known().unwrap_or("-").to_owned()))
                 }))
                 .collect();
+        }
+        "branch" => {
+            let options = options("");
+            let is_forced = options.has("-D") || options.has("-d --delete") && options.has("-f --force");
+            let names = options.operands.iter().filter(|_| is_forced && !options.has("-r --remotes"));
+            return names.map(|name| HistoryAction::DeleteBranch(known(Some(name)))).collect();
         }
         "stash" => stash(&options("-m --message")),
         "push" => {

@@ -4,6 +4,7 @@
 //! It does not confine the command either. A command whose
 //! effects cannot be read from its text is *opaque*, and a scan finds out afterwards what it changed.
 
+mod abbreviations;
 mod git;
 mod history;
 mod known_tools;
@@ -15,6 +16,7 @@ mod reader;
 mod reading;
 mod script;
 mod sed;
+mod sweeps;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -29,6 +31,7 @@ pub use history::{HistoryAction, HistoryStep};
 pub use known_tools::Reach;
 pub use script::read;
 pub use sed::Expression;
+pub use sweeps::{Clean, Sweep};
 
 /// Where a command starts.
 #[derive(Clone, Copy)]
@@ -48,6 +51,7 @@ pub struct Effects {
     pub reads: Vec<Read>,
     pub git: Vec<Git>,
     pub history: Vec<HistoryStep>,
+    pub sweeps: Vec<Sweep>,
     /// The folders in which it runs something that may write anywhere.
     pub opaque: Vec<PathBuf>,
     /// It runs `tagout`, or a git command whose hooks do.

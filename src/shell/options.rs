@@ -66,7 +66,11 @@ impl Options {
 
     /// Whether any of these was given. They have spaces between.
     pub fn has(&self, names: &str) -> bool {
-        self.given.iter().any(|(given, _)| names.split(' ').any(|name| name == given))
+        self.count(names) > 0
+    }
+
+    pub fn count(&self, names: &str) -> usize {
+        self.given.iter().filter(|(given, _)| names.split(' ').any(|name| name == given)).count()
     }
 
     pub fn values<'a>(&'a self, names: &'a str) -> impl Iterator<Item = &'a Word> {

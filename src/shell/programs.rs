@@ -49,9 +49,10 @@ impl Reader {
             "sh" | "bash" | "dash" | "zsh" | "ksh" => self.shell(program, arguments, input),
             "eval" => self.script(&arguments.iter().map(Word::as_script).collect::<Vec<_>>().join(" ")),
             "command" if Options::leading(arguments, "").has("-v -V") => {}
-            "command" | "builtin" | "exec" | "nohup" | "time" | "nice" | "stdbuf" => {
+            "command" | "builtin" | "exec" | "nohup" | "time" | "nice" | "stdbuf" | "noglob" | "nocorrect" => {
                 self.program(&Options::leading(arguments, "-n -a -f").operands, input);
             }
+            "caffeinate" => self.program(&Options::leading(arguments, "-t -w").operands, input),
             "timeout" => {
                 let options = Options::leading(arguments, "-s --signal -k --kill-after");
                 self.program(options.operands.get(1..).unwrap_or_default(), input);

@@ -68,6 +68,33 @@ fn parse(source: &str) -> Option<Tree> {
     parser.parse_with_options(&mut |at, _| source.get(at..).unwrap_or_default(), None, Some(options))
 }
 
+/// The grammar knows `&&` after a here-document's marker, and not `;`. Both are read as running what follows.
+fn chained_after_markers(source: &str) -> Option<String> {
+    let (mut chained, mut marker) = (String::new(), None);
+    for line in source.split_inclusive('\n') {
+        match (marker, line.split_once("<<")) {
+            (None, Some((command, rest))) if !rest.starts_with('<') => {
+                let mut words = rest.split(|sign: char| sign.is_whitespace() || ";&|<>'\"\\".contains(sign));
+                marker = words.find(|word| !matches!(*word, "" | "-")).map(|word| word.trim_start_matches('-'));
+                chained += &format!("{command}<<");
+                let mut quote = None;
+                for sign in rest.trim_end().trim_end_matches(';').chars() {
+                    if matches!(sign, '\'' | '"') && quote.is_none_or(|open| open == sign) {
+                        quote = quote.xor(Some(sign));
+                    }
+                    if sign == ';' && quote.is_none() { chained += " &&" } else { chained.push(sign) }
+                }
+                chained.push('\n');
+            }
+            _ => {
+                marker = marker.filter(|marker| line.trim() != *marker);
+                chained += line;
+            }
+        }
+    }
+    (chained != source).then_some(chained)
+}
+
 /// A command's redirections, which the grammar hangs beside or even above it.
 #[derive(Default)]
 struct Redirections<'t> {
@@ -96,6 +123,11 @@ impl Reader {
         }
         let Some(tree) = parse(source) else { return self.opaque() };
         if tree.root_node().has_error() {
+            if let Some(chained) = chained_after_markers(source)
+                && let Some(tree) = parse(&chained).filter(|tree| !tree.root_node().has_error())
+            {
+                return self.statement(tree.root_node(), &chained, &[]);
+            }
             self.opaque();
         }
         self.statement(tree.root_node(), source, &[]);

@@ -85,6 +85,11 @@ trait Backend: Send + Sync {
 
     /// Lets in the writers that are waiting, where they would not be next anyway.
     fn give_way(&self) {}
+
+    /// Takes deleted rows off the disk, where that is not a server's business.
+    fn compact(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Tx<'a> {
@@ -227,6 +232,10 @@ impl Store {
             if session.was_asked_to_write() { Ok(None) } else { outcome.map(Some) }
         })?;
         outcome.map_or_else(|| self.write_expecting(reads, work), Ok)
+    }
+
+    pub fn compact(&self) -> Result<()> {
+        self.backend.compact()
     }
 
     /// Between the transactions of a long job.

@@ -111,6 +111,20 @@ impl Sqlite {
         Ok(Writer { store: self, lock: RefCell::new(Some(self.lock()?)), taken_at: Cell::new(Instant::now()) })
     }
 
+    /// Rewrites the file and empties its log, since both keep the bytes of deleted rows.
+    pub fn compact(&self) -> Result<()> {
+        let _writer = self.writer()?;
+        let is_busy = self.with_connection(|OpenConnection { connection, .. }| {
+            // The copy may be large, so it is made on the disk.
+            let copied = connection.execute_batch("PRAGMA temp_store = FILE; VACUUM;");
+            connection.execute_batch("PRAGMA temp_store = MEMORY").and(copied).map_err(|cause| self.error(cause))?;
+            connection
+                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
+                .map_err(|cause| self.error(cause))
+        })?;
+        if is_busy { Err(self.busy()) } else { Ok(()) }
+    }
+
     fn lock_file(&self) -> QueuedLock {
         QueuedLock(self.file.with_extension("lock"))
     }
@@ -379,6 +393,10 @@ impl Backend for Sqlite {
 
     fn give_way(&self) {
         self.lock_file().let_waiters_in();
+    }
+
+    fn compact(&self) -> Result<()> {
+        Sqlite::compact(self)
     }
 }
 

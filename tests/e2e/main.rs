@@ -16,6 +16,7 @@ mod mail;
 mod person;
 mod postgres;
 mod repositories;
+mod safety;
 mod setup;
 mod support;
 mod transcripts;

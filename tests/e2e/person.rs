@@ -171,7 +171,7 @@ fn help_is_grouped_and_blame_takes_a_range() {
     let help = world.human(&["--help"]).ok().says("Every day:\n  status").stdout;
     let other: Vec<&str> =
         help.split_once("Other:\n").unwrap().1.lines().map_while(|line| line.split_whitespace().next()).collect();
-    assert_eq!(other, ["export", "gc", "mcp", "hook"]);
+    assert_eq!(other, ["export", "gc", "forget", "mcp", "hook"]);
     world.edit("ann", "a.txt", "one|2|3|4|three");
     for (range, shown) in
         [("3,4", "ann 3 | 3\nann 4 | 4\n\n"), ("1,+2", "-   1 | one\nann 2 | 2\n\n"), ("5", "- 5 | three\n")]

@@ -58,3 +58,8 @@ fn committing() {
 fn reverting() {
     play(include_str!("../../docs/revert.md"));
 }
+
+#[test]
+fn erasing() {
+    play(include_str!("../../docs/storage.md"));
+}

@@ -101,7 +101,7 @@ impl LeaseTx<'_> {
             self.tx,
             agent,
             Topic::Granted,
-            &format!("Your wait is over: you now hold {}.{more}", text::list(handed)),
+            format!("Your wait is over: you now hold {}.{more}", text::list(handed)),
         )
     }
 

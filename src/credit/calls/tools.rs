@@ -178,15 +178,15 @@ pub fn begin_command(
     let scope = ScanScope::quick(repo, &[Pattern::everything()])?;
     let deleted = plans.iter().filter(|(_, plan)| matches!(plan, Plan::Delete)).map(|(path, _)| path.clone());
     let deleted = deleted.filter(|path| repo.absolute(path).is_file());
-    scope.with_files(deleted).scan(&call.project, |ledger| {
+    scope.with_files(deleted).exact_within(plans.keys().cloned()).scan(&call.project, |ledger| {
         admit(ledger, call, (plans, true), on_objection, || {
             open(ledger, call, key, text, process, vec![(key.window(None), cause)])
         })
     })
 }
 
-/// Also returns the files that changed.
-pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<(Notes, Vec<RepoPath>)> {
+/// `named` are the files that it visibly writes. Also returns the files that changed.
+pub fn end_command(call: &Call, key: &CallKey, named: Vec<RepoPath>, mut end: End) -> Result<(Notes, Vec<RepoPath>)> {
     let repo = call.project.repo()?;
     if !call.agent.is_human() && stored_windows(repo, key)?.is_empty() {
         return Ok(Default::default());
@@ -205,7 +205,7 @@ pub fn end_command(call: &Call, key: &CallKey, mut end: End) -> Result<(Notes, V
         let own = own.into_iter().map(|window| EndingCall { text: Some(text.clone()), ..ending(window, end) });
         Ok(own.chain(hooks.into_iter().map(|window| ending(window, End::now()))).collect())
     };
-    let (notes, changed) = ScanScope::quick(repo, &[Pattern::everything()])?.scan_for(
+    let (notes, changed) = ScanScope::quick(repo, &[Pattern::everything()])?.exact_within(named).scan_for(
         &call.project,
         endings,
         |ledger, endings, findings| {
@@ -295,6 +295,12 @@ pub(super) fn conclude(ledger: &LedgerTx, endings: &[EndingCall], findings: &Fin
             uncertain::confirm(ledger, window, *span)?;
         } else {
             uncertain::drop_unproven(ledger, window)?;
+        }
+        if window.state.has_run && window.opened_at > Time(0) {
+            // The call had been over for a moment when its second hook began, and so also started that much earlier.
+            const MOMENT: i64 = 2_000_000_000;
+            let started = span.started.map_or(0, |started| started - MOMENT).max(window.opened_at.0 * 1_000_000);
+            ledger.note_call(window.author, started, span.ended.unwrap_or_else(disk::stamp_now))?;
         }
         match ledger.window(&window.key)? {
             Some(mut stored) if *stays_open => {

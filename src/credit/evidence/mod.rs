@@ -10,6 +10,6 @@ pub mod windows;
 pub mod written_paths;
 
 pub use call_text::{CallText, looks_like_script, note_script};
-pub(super) use changed_file::{ChangedFile, version};
+pub use changed_file::{ChangedFile, version};
 pub(super) use file::{FileEvidence, Gatherer};
 pub use key::{CallKey, bystanders_of};

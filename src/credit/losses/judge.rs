@@ -46,6 +46,7 @@ struct Judge<'a> {
     /// The agents that made the change, or may have.
     suspects: BTreeSet<AgentName>,
     is_guess: bool,
+    is_rewind: bool,
     /// What [`Judge::is_quoted`] has found.
     quoted: Option<BTreeMap<EditId, bool>>,
 }
@@ -76,6 +77,7 @@ pub fn note_lost_work(
     let (suspects, is_guess) = suspects(&recorded.file, change, &credits);
     let weave = Rc::new(ledger.weave(edit_before)?);
     let carers = Carers::new(project);
+    let may_be_git = suspected.is_nobodys() && ledger.holder_of(&edit.path)?.0.index_written_at() >= edit.stamp;
     let mut judge = Judge {
         ledger,
         change,
@@ -87,10 +89,10 @@ pub fn note_lost_work(
         weave,
         suspects,
         is_guess,
+        is_rewind: edit.detail.same_as.is_some() && content.is_some() && !may_be_git,
         quoted: None,
     };
 
-    let may_be_git = suspected.is_nobodys() && ledger.holder_of(&edit.path)?.0.index_written_at() >= edit.stamp;
     let is_discarded = content.is_none() || may_be_git && version(&git.committed(&edit.path)?) == edit.version;
     if !is_discarded && !judge.needs_git()? {
         return Ok(());
@@ -205,11 +207,12 @@ fn suspects(file: &ChangedFile, change: &Edited, credits: &Credits) -> (BTreeSet
 
 impl Judge<'_> {
     /// Whether the loss of this edit's work is worth saving. An agent may drop its own lines, and the
-    /// person their own.
+    /// person their own. But a file that is exactly as it once was may have been put back by a client's rewind.
     fn counts(&mut self, edit: EditId) -> Result<bool> {
         let credit = self.credits.credit(edit)?;
         let Some(author) = credit.author else {
-            return Ok(credit.is_uncertain() || credit.evidence != Evidence::Git && !self.suspects.is_empty());
+            return Ok(credit.is_uncertain()
+                || credit.evidence != Evidence::Git && (!self.suspects.is_empty() || self.is_rewind));
         };
         let Some(maker) = self.change.suspected.author else { return Ok(true) };
         let (own, theirs) = (self.credits.authors.lineage(maker), self.credits.authors.lineage(author));

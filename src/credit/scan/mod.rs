@@ -10,6 +10,7 @@ mod scope;
 #[cfg(test)]
 mod tests;
 
+use crate::ledger::Head;
 use std::collections::HashMap;
 
 pub use listen::Findings;
@@ -134,10 +135,17 @@ impl ScanScope {
                 }
                 // A file that no agent has touched or could have is none of the guard's business.
                 None if !self.records_unknown && ledger.windows_on(&path)?.is_empty() => {}
-                _ if !stat.exists() || disk::obstacle(ledger.repo, &path).is_some() => gone.push(path),
+                _ if !stat.exists() || disk::obstacle(ledger.repo, &path).is_some() => {
+                    // It may only have been given another letter case.
+                    present.extend(ledger.repo.other_name(&path).filter(|_| was_there));
+                    gone.push(path);
+                }
+                Some(head) if self.can_wait(ledger, head, stat.size())? => {}
                 _ => {
                     // Ignored files are never stored. Git has vouched for those that it listed or checked out.
-                    if !was_there && !self.dirty.contains(&path) {
+                    let may_be_ignored =
+                        |head: &Head| self.is_wide() || ledger.repo.ignore_rules_changed_at(&path) >= head.stamp;
+                    if !self.dirty.contains(&path) && head.as_ref().filter(|_| was_there).is_none_or(may_be_ignored) {
                         new.push(path.clone());
                     }
                     present.push(path);
@@ -147,6 +155,9 @@ impl ScanScope {
         let (foreign, left_out) = (ledger.repo.foreign(&new)?, ledger.repo.left_out(&gone)?);
         gone.retain(|path| !left_out.contains(path));
         present.retain(|path| !foreign.contains(path));
+        for path in &foreign {
+            ledger.drop_head(path)?;
+        }
         Ok([gone, present].concat())
     }
 }

@@ -1,6 +1,8 @@
 //! Which files a scan covers. A single file never costs a scan of the tree.
 
+use crate::ledger::{Cause, Edit, Version};
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use crate::{
     base::{RepoPath, Result},
@@ -18,6 +20,8 @@ pub struct ScanScope {
     pub dirty: BTreeSet<RepoPath>,
     /// Whether a file that the ledger does not know gets a first entry.
     pub(super) records_unknown: bool,
+    /// Where even a large file that keeps changing is recorded as it is now.
+    exact: Vec<RepoPath>,
 }
 
 impl ScanScope {
@@ -41,6 +45,8 @@ impl ScanScope {
         let folders: Vec<RepoPath> =
             wide.iter().map(|pattern| pattern.folder()).collect::<BTreeSet<_>>().into_iter().collect();
         let mut dirty = if folders.is_empty() { Vec::new() } else { ask(repo, &folders)? };
+        // Git does not notice a rename that only changes the letter case.
+        dirty.extend(Vec::from_iter(dirty.iter().filter_map(|path| repo.other_name(path))));
         dirty.retain(|path| !Draft::is_at(path) && wide.iter().any(|pattern| pattern.matches(path, repo.case)));
         let mut skipped = if folders.is_empty() { Vec::new() } else { repo.skipped_files()?.all() };
         skipped.retain(|path| wide.iter().any(|pattern| pattern.matches(path, repo.case)));
@@ -48,7 +54,7 @@ impl ScanScope {
             files: files.into_iter().map(Pattern::folder).chain(skipped).collect(),
             wide: wide.into_iter().cloned().collect(),
             dirty: dirty.into_iter().collect(),
-            records_unknown: true,
+            ..Self::of_files([])
         })
     }
 
@@ -58,12 +64,40 @@ impl ScanScope {
             wide: Vec::new(),
             dirty: BTreeSet::new(),
             records_unknown: true,
+            exact: Vec::new(),
         }
     }
 
     pub fn with_files(mut self, files: impl IntoIterator<Item = RepoPath>) -> ScanScope {
         self.files.extend(files);
         self
+    }
+
+    pub fn exact_within(self, places: impl IntoIterator<Item = RepoPath>) -> ScanScope {
+        ScanScope { exact: places.into_iter().collect(), ..self }
+    }
+
+    /// Whether a change can wait. A large untracked file that no agent is known to write, such as a server's log, is
+    /// stored at most once an hour, unless it is about to be overwritten or committed.
+    pub(super) fn can_wait(&self, ledger: &LedgerTx, head: &Head, size: u64) -> Result<bool> {
+        const LARGE: u64 = 1 << 20;
+        let path = &head.path;
+        if size <= LARGE
+            || !self.dirty.contains(path)
+            || self.files.contains(path)
+            || self.exact.iter().any(|it| path.is_within(it))
+        {
+            return Ok(false);
+        }
+        let is_recent =
+            |edit: Edit| edit.credit.author.is_none() && ledger.tx.now.since(edit.at) < Duration::from_hours(1);
+        Ok(head.version.is_some_and(Version::is_stored)
+            && ledger.edit(head.edit)?.is_some_and(is_recent)
+            && ledger
+                .windows_on(path)?
+                .iter()
+                .all(|window| matches!(window.cause, Cause::Command { .. } | Cause::GitHooks))
+            && ledger.repo.entries_in_commit(ledger.head_commit()?, std::slice::from_ref(path))?.is_empty())
     }
 
     /// What these windows cover. Nothing for a worktree that is gone.

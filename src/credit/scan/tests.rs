@@ -24,7 +24,7 @@ fn run(scratch: &Scratch, name: &str, command: &str) {
     let text = CallText::of_command(&call, command, &effects).unwrap();
     calls::begin_command(&call, &key, &text, None, &Default::default(), OnObjection::GoOn).unwrap();
     scratch.sh(command);
-    calls::end_command(&call, &key, End::now()).unwrap();
+    calls::end_command(&call, &key, Vec::new(), End::now()).unwrap();
 }
 
 #[test]

@@ -147,7 +147,9 @@ impl TreeChange {
 
     /// A file can come back only where nothing is, or only what this same change deletes.
     pub fn check_places(&mut self, repo: &Repo) -> Result<()> {
-        let deleted = self.files.iter().filter(|file| file.after.is_none() && file.conflicts.is_empty());
+        let is_going =
+            |file: &&FilePlan| (file.after.is_none() || file.moves_to.is_some()) && file.conflicts.is_empty();
+        let deleted = self.files.iter().filter(is_going);
         let going: Vec<RepoPath> = deleted.map(|file| file.path.clone()).collect();
         let going: HashSet<&RepoPath> = going.iter().collect();
         for file in self.files.iter_mut().filter(|file| file.after.is_some()) {

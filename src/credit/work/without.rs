@@ -174,7 +174,7 @@ impl Planner<'_> {
         let is_taken = |at: &RepoPath| {
             Ok::<_, Error>(
                 Stat::of(ledger.repo, at)?.exists()
-                    || disk::obstacle(ledger.repo, at).is_some()
+                    || disk::obstacle(ledger.repo, at).is_some_and(|it| it != path.as_path())
                     || self.filled.contains(at),
             )
         };

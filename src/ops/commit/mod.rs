@@ -12,6 +12,7 @@ mod uncertain;
 mod verify;
 mod waiting;
 
+pub use self::waiting::is_git_running;
 use std::{collections::BTreeSet, ffi::OsString, fmt, path::Path, time::Duration};
 
 use bstr::ByteSlice;
@@ -272,7 +273,7 @@ fn announce(call: &Call, draft: &Draft, commit: &str, is_amended: bool) -> Resul
             Notice::new(
                 other,
                 Topic::Lines,
-                &format!("{me} committed lines of yours along with its own, in {short}: {}.", text::list(&paths)),
+                format!("{me} committed lines of yours along with its own, in {short}: {}.", text::list(&paths)),
             )
             .send_to_author(tx)?;
         }

@@ -1,5 +1,6 @@
 //! Choosing the lines of a commit, and composing its files.
 
+use crate::base::FileMode;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::refusals;
@@ -98,7 +99,12 @@ struct Drafter<'a> {
 
 /// `repo` is the repository or submodule that gets the commit.
 pub fn draft(call: &Call, repo: &Repo, wanted: &Selection, parent: Option<ObjectId>) -> Result<Draft> {
-    let scope = uncommitted::dirty_files(&call.project, &wanted.paths)?;
+    let mut scope = uncommitted::dirty_files(&call.project, &wanted.paths)?;
+    if wanted.include_uncertain
+        || !matches!(&wanted.agents, Agents::Families(names) if names.iter().all(|name| !name.is_human()))
+    {
+        scope = scope.exact_within([RepoPath::default()]);
+    }
     let paths: Vec<RepoPath> = scope.dirty.iter().filter(|path| path.is_within(&repo.prefix)).cloned().collect();
     let (draft, mut change) = scope.scan(&call.project, |ledger| {
         let mut drafter = Drafter::new(ledger, call, wanted, parent.clone())?;
@@ -185,6 +191,14 @@ impl<'a> Drafter<'a> {
                 format!("{path} is over 128 MiB, which tagout does not store"),
                 "Commit it with git, and name the other paths here.",
             ));
+        }
+        let is_outward = |link: &Content| link.version.mode == FileMode::Symlink && path.links_outside(&link.bytes);
+        let is_named = self.selection.paths.iter().any(|pattern| pattern.plain_path().as_ref() == Some(&path));
+        if plan.before.is_none() && plan.after.as_ref().is_some_and(is_outward) && !is_named {
+            self.draft
+                .warnings
+                .push(format!("{path} is left out: it is a link to a place on this machine. Name it to commit it."));
+            return Ok(());
         }
         let written_at = self.note_authors(work, &chosen)?;
 

@@ -1,5 +1,9 @@
 //! How long a commit waits for what is in its way.
 
+use crate::{
+    base::text,
+    process::{self, Running},
+};
 use std::time::{Duration, Instant};
 
 use super::lock::{CommitLock, Obstacle};
@@ -45,6 +49,16 @@ impl Waiting {
             Obstacle::UsersHooks => {
                 self.for_hooks_since.get_or_insert_with(Instant::now);
             }
+            Obstacle::IndexLock if is_index_lock_stale(repo) => {
+                let lock = repo.git_dir.join("index.lock");
+                let message =
+                    format!("{} is stale: it is over a minute old, and no git is running here", lock.display());
+                return Err(Error::new(
+                    Code::Held,
+                    message,
+                    format!("Remove it: `rm {}`.", text::path_word(lock.display())),
+                ));
+            }
             Obstacle::IndexLock if waited(&mut self.for_index_since) > LONGEST_FOR_GIT => {
                 let message = format!("another git command holds {}", repo.git_dir.join("index.lock").display());
                 return Err(Error::new(
@@ -57,4 +71,18 @@ impl Waiting {
         }
         Ok(None)
     }
+}
+
+fn is_index_lock_stale(repo: &Repo) -> bool {
+    let written = repo.git_dir.join("index.lock").metadata().and_then(|lock| lock.modified());
+    written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > Duration::from_secs(60))) && !is_git_running(repo)
+}
+
+/// In this worktree, as far as this machine can see.
+pub fn is_git_running(repo: &Repo) -> bool {
+    let is_here = |git: &Running| {
+        git.folder().is_none_or(|folder| folder.starts_with(&repo.root) || folder.starts_with(&repo.git_dir))
+    };
+    // One whose folder is unknown may just have ended.
+    process::all().iter().any(|it| it.name == "git" && is_here(it) && !it.process.is_dead())
 }

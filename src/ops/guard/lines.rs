@@ -1,5 +1,6 @@
 //! The second rule: no agent commits uncommitted lines that are another's to commit.
 
+use crate::{base::FileMode, git::Repo};
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Objections, family};
@@ -61,6 +62,7 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
         objections
             .warnings
             .push(format!("this commit also takes lines that {agent}, who has ended, left uncommitted in {paths}."));
+        objections.for_human.push(format!("{me} is committing lines that {agent}, who has ended, left in {paths}."));
     }
     if !live.is_empty() && merged_at.is_some() {
         let way = "Leave those lines out with `git restore --staged --patch`, or ask their author or the human to conclude this.";
@@ -91,5 +93,22 @@ pub(super) fn check_hand_edits(call: &Call, objections: &mut Objections) -> Resu
         call.reader().commit_command()
     ));
     objections.paths.extend(by_hand.keys().cloned());
+    Ok(())
+}
+
+/// A new link to a place on this machine, such as another checkout's packages, is broken in every other clone.
+pub(super) fn check_links(call: &Call, repo: &Repo, staged: &[Staged], objections: &mut Objections) -> Result<()> {
+    let new = staged.iter().filter(|change| change.before.is_none() && !call.agent.is_human());
+    let links = new.filter_map(|change| {
+        Some((change.path.clone(), change.after.clone().filter(|it| it.mode == FileMode::Symlink)?))
+    });
+    let mut links = repo.blobs(links)?;
+    links.retain(|path, link| link.content().is_some_and(|target| path.links_outside(&target)));
+    let links: Paths = links.into_keys().collect();
+    if !links.is_empty() && call.is_first_time(&format!("commit of links {links:?}"))? {
+        let again = "If it is meant for every clone, run the same command again.";
+        objections.blocks.push(format!("  {}: it is a link to a place on this machine\n{again}", text::list(&links)));
+        objections.paths.extend(links);
+    }
     Ok(())
 }

@@ -39,6 +39,8 @@ struct Objections {
     /// Each ends with the way forward.
     blocks: Vec<String>,
     warnings: Vec<String>,
+    /// What the person is told if the commit goes ahead.
+    for_human: Vec<String>,
     /// The staged paths that stop the commit.
     paths: BTreeSet<RepoPath>,
     /// Those with lines that may be the human's.
@@ -91,24 +93,24 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
     // An objection that is made once must not be spent on a commit that is blocked anyway.
     if objections.blocks.is_empty() {
         lines::check_hand_edits(call, &mut objections)?;
+        lines::check_links(call, repo, &staged, &mut objections)?;
         history::check(call, repo, &staged, &mut objections)?;
     }
-    let Objections { mut blocks, mut warnings, paths, hand_edits, .. } = objections;
+    let Objections { mut blocks, mut warnings, mut for_human, paths, hand_edits, .. } = objections;
     if !hand_edits.is_empty() {
         let paths = text::list(&hand_edits);
         warnings.push(format!(
             "this commit also takes hand edits, or other lines that are credited to nobody, in {paths}."
         ));
+        let me = &call.agent.name;
+        for_human
+            .push(format!("{me} is committing hand edits, or other lines that are credited to nobody, in {paths}."));
     }
     if !paths.is_empty() {
         blocks.push(unstaging_advice(repo, &paths));
     }
-    if (blocks.is_empty() || call.project.settings.mode != Mode::Enforce) && !hand_edits.is_empty() {
-        let notice = format!(
-            "{} is committing hand edits, or other lines that are credited to nobody, in {}.",
-            call.agent.name,
-            text::list(&hand_edits)
-        );
+    if (blocks.is_empty() || call.project.settings.mode != Mode::Enforce) && !for_human.is_empty() {
+        let notice = for_human.join(" ");
         call.project.store()?.write(|tx| Notice::new(&AgentName::human(), Topic::Lines, &notice).send_to_author(tx))?;
     }
     Ok(match (blocks.is_empty(), call.project.settings.mode) {

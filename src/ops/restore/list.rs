@@ -1,5 +1,6 @@
 //! `restore --list`.
 
+use crate::ledger::kept;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -38,7 +39,7 @@ pub struct Saves {
 #[derive(Serialize, JsonSchema)]
 pub struct Save {
     pub id: UndoId,
-    /// `revert`, `restore` or `wipe`.
+    /// `revert`, `restore`, `wipe`, or `kept` for ignored files.
     pub kind: String,
     pub summary: String,
     /// Who ran the revert or restore.
@@ -57,7 +58,7 @@ impl Operation for Restorable {
     fn run(&mut self, call: &mut Call) -> Result<Saves> {
         scan::look_for_lost_work(&call.project)?;
         // A wipe is known only once the files have been scanned.
-        let saves = scan::scan(&call.project, &[Pattern::everything()], |ledger| {
+        let mut saves = scan::scan(&call.project, &[Pattern::everything()], |ledger| {
             let authors = Authors::load(ledger.tx)?;
             let mut saves = Vec::new();
 
@@ -78,12 +79,19 @@ impl Operation for Restorable {
                 }
                 let by = (kind != RewriteKind::Wipe)
                     .then(|| author.and_then(|author| authors.name(author)).unwrap_or_else(AgentName::human));
-                if !files.is_empty() {
+                if !files.is_empty() || kind == RewriteKind::Kept {
                     saves.push(Save { id, kind: text::word(kind), summary, by, at, files, changed });
                 }
             }
             Ok(saves)
         })?;
+        // Comparing large copies takes a while, so the ledger is not locked for it.
+        let repo = call.project.repo()?;
+        for save in saves.iter_mut().filter(|save| save.files.is_empty()) {
+            save.files = super::kept::missing(repo, save.id, kept::files(repo, save.id));
+            save.changed = save.files.iter().filter(|path| repo.absolute(path).exists()).cloned().collect();
+        }
+        saves.retain(|save| !save.files.is_empty());
         let (restorable, cut) = self.page.of(saves)?;
         Ok(Saves { restorable, cut })
     }

@@ -1,10 +1,12 @@
 //! `restore`: undo a revert, or bring back work that something else wiped, beside what was written since.
 
 mod dismiss;
+mod kept;
 mod list;
 mod plan;
 mod salvage;
 
+use crate::ledger::{self, disk::Stat};
 use std::{ffi::OsString, fmt};
 
 pub use dismiss::Dismiss;
@@ -81,6 +83,23 @@ pub struct Restored {
     pub(super) outcome: Result<()>,
 }
 
+impl Restored {
+    fn nothing(restored: UndoId, dry_run: bool) -> Self {
+        let (files, changes, conflicts, overwritten) = Default::default();
+        Self {
+            restored,
+            applied: false,
+            dry_run,
+            files,
+            changes,
+            conflicts,
+            overwritten,
+            undo_id: None,
+            outcome: Ok(()),
+        }
+    }
+}
+
 impl SavedChoice {
     fn find(&self, call: &Call) -> Result<(Rewrite, Vec<SavedFile>)> {
         let repo = call.project.repo()?;
@@ -88,7 +107,11 @@ impl SavedChoice {
         // A revert that is still being written is not listed yet, and the one before it would be taken for it.
         journal::when_idle(repo, |ledger| {
             let entry = find_entry(ledger, call, self.id)?;
-            let all = ledger.saved_files(entry.id)?;
+            let all = if entry.kind == RewriteKind::Kept {
+                ledger::kept::files(repo, entry.id).into_iter().map(|path| SavedFile::named(entry.id, path)).collect()
+            } else {
+                ledger.saved_files(entry.id)?
+            };
             let mut chosen = Vec::new();
             for file in &all {
                 // A rename is two files, which go together.
@@ -141,7 +164,8 @@ impl Restore {
         let (entry, mut saved) = self.choice.find(call)?;
         let id = entry.id;
         // A file may have been renamed since, and a worktree removed.
-        if entry.worktree != repo.worktree_id()? || saved.iter().any(|file| !repo.absolute(&file.path).exists()) {
+        let is_gone = |file: &SavedFile| !Stat::of(repo, &file.path).is_ok_and(|stat| stat.exists());
+        if entry.worktree != repo.worktree_id()? || saved.iter().any(is_gone) {
             scan::scan(&call.project, &[Pattern::everything()], |_| Ok(()))?;
         }
         let names = LedgerTx::open(repo, |ledger| {
@@ -151,6 +175,10 @@ impl Restore {
             }
             saved.iter().map(|file| ledger.present_name(&file.path)).collect::<Result<Vec<_>>>()
         })?;
+        if entry.kind == RewriteKind::Kept {
+            let files = saved.into_iter().map(|file| file.path).collect();
+            return Ok((kept::restore(call, self, id, files)?, TreeChange::default()));
+        }
         let scope = ScanScope::of_files(saved.iter().map(|file| file.path.clone()).chain(names.clone()));
         let mut change = scope.scan(&call.project, |ledger| plan::make(ledger, &entry, &saved, &[]))?;
         // Two insertions that each parse may not together, as with two last items of a JSON list.
@@ -166,15 +194,11 @@ impl Restore {
             change.files.clear();
         }
         let mut reply = Restored {
-            restored: id,
-            applied: false,
-            dry_run: self.dry_run,
             files: change.paths(),
             changes: change.files.iter().flat_map(|file| shown(file, self.dry_run)).collect(),
             conflicts,
             overwritten: change.losers().into_iter().cloned().collect(),
-            undo_id: None,
-            outcome: Ok(()),
+            ..Restored::nothing(id, self.dry_run)
         };
         if self.dry_run || is_refused {
             return Ok((reply, change));
@@ -235,7 +259,7 @@ fn announce(call: &Call, reply: &Restored, undo: UndoId, change: &TreeChange) ->
         LedgerTx::open(call.project.repo()?, |ledger| Ok((ledger.saved_files(id)?, Authors::load(ledger.tx)?)))?;
     if saved.iter().all(|file| file.is_back) {
         let human = AgentName::human();
-        let told = Vec::from_iter(authors.names().chain([&human]));
+        let told = Vec::from_iter(authors.names().into_iter().chain([&human]));
         call.project.store()?.write(|tx| notices::withdraw_about(tx, &told, &Subject::Rewrite(id.0)))?;
     }
     rewrite::announce(call, change, news)

@@ -1,5 +1,6 @@
 //! `restore --into`: the saved files, whole, in a folder of their own.
 
+use crate::ledger::{RewriteKind, kept};
 use std::{fmt, fs, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf};
 
 use schemars::JsonSchema;
@@ -34,7 +35,14 @@ impl Operation for Salvage {
         if fs::read_dir(&into).is_ok_and(|mut entries| entries.next().is_some()) {
             return Err(Error::invalid(format!("{} is not empty", into.display()), "Name a new or empty folder."));
         }
-        let (_, saved) = self.choice.find(call)?;
+        let (entry, saved) = self.choice.find(call)?;
+        if entry.kind == RewriteKind::Kept {
+            let files = Vec::from_iter(saved.into_iter().map(|file| file.path));
+            for path in &files {
+                kept::copy(&kept::copy_of(call.project.repo()?, entry.id, path), &into.join(path.as_path()))?;
+            }
+            return Ok(Salvaged { into: into.display().to_string(), files });
+        }
         LedgerTx::open(call.project.repo()?, |ledger| {
             let mut files = Vec::new();
             for file in saved.into_iter().filter(|file| file.path.is_safe()) {

@@ -3,3 +3,10 @@ ALTER TABLE edits ADD COLUMN rules BIGINT NOT NULL DEFAULT 2;
 -- For a wipe: the person has put the work in git's stash, so it needs no attention.
 ALTER TABLE rewrites ADD COLUMN is_stashed BIGINT NOT NULL DEFAULT 0;
 UPDATE rewrites SET is_stashed = 1 WHERE kind = 'wipe' AND summary LIKE '%was put in git''s stash by the user';
+-- When each call ran, as stamps. That tells an agent's own ignored files from the user's.
+CREATE TABLE calls (
+    author BIGINT NOT NULL,
+    ended BIGINT NOT NULL,
+    started BIGINT NOT NULL,
+    PRIMARY KEY (author, ended)
+) WITHOUT ROWID;

@@ -30,7 +30,7 @@ fn a_visible_write_to_a_reserved_file_is_denied() {
         bob.sh(command).denied("alice holds");
     }
     for command in
-        ["cat src/b.rs", "cp src/b.rs copy.txt", "sed -i s/c/x/ src/*.txt", "rm -rf docs", "rm -f src/none.rs"]
+        ["cat src/b.rs", "cp src/b.rs copy.txt", "sed -i.old s/c/x/ src/*.txt", "rm -rf docs", "rm -f src/none.rs"]
     {
         bob.sh(command).allowed();
     }

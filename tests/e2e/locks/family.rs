@@ -63,6 +63,8 @@ fn a_pool_lends_the_parents_member_first() {
     world.run(&one, &["lock", "db"]).ok().says("db-2");
     world.run(&two, &["lock", "db"]).ok().says("db-1");
     world.run(&parent, &["unlock", "db-1"]).ok();
+    // Its own hooks carry its mail, so a call in its name leaves that in the inbox.
+    world.run(&two, &["whoami"]).never_says("You no longer");
     world.run(&two, &["inbox"]).says("You no longer hold lock db-1");
 }
 

@@ -32,7 +32,8 @@ pub struct World {
 impl World {
     /// A repository with no commit, in which tagout has not run.
     pub fn bare_start(git_init: &[&str]) -> World {
-        let dir = tempfile::tempdir().unwrap();
+        let folder = std::env::var_os("TAGOUT_TEST_FOLDER").map_or_else(std::env::temp_dir, PathBuf::from);
+        let dir = tempfile::tempdir_in(folder).unwrap();
         let top = dir.path().canonicalize().unwrap();
         let world = World { _dir: dir, repo: top.join("repo"), env: store::variables(), top };
         for folder in ["home", "repo"] {

@@ -243,7 +243,14 @@ fn what_git_does_not_list_is_neither_overwritten_nor_removed() {
         )
         .ok();
     world.human(&["land", "by-alice", "--remove"]).ok().says("Removed").says(".env, u.py");
-    world.sh("human", "cat .git/tagout/removed/*/.env .git/tagout/removed/*/u.py").ok().says("own").says("mine");
+    world
+        .sh(
+            "human",
+            "tagout restore $(tagout restore --list | cut -d' ' -f1) --into ../kept; cat ../kept/.env ../kept/u.py",
+        )
+        .ok()
+        .says("own")
+        .says("mine");
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Landing one branch: the refusals, the rebase, the check and the fast-forward.
 
+use super::undo;
 use super::{
     Land, Landing, LandingStatus,
     checkout::Checkout,
     note::{self, Step},
 };
+use crate::ledger::disk::Stat;
 use crate::{
     base::{AgentName, Code, Error, IoContext, RepoPath, Result, env, text},
     context::Call,
@@ -192,8 +194,8 @@ impl Lander<'_> {
             .into_iter()
             .filter(|change| change.before.is_none())
             .map(|change| change.path);
-        let mut in_the_way: Vec<RepoPath> =
-            added.filter(|path| repo.absolute(path).symlink_metadata().is_ok_and(|it| !it.is_dir())).collect();
+        let present = added.filter(|path| Stat::of_any_spelling(repo, path).is_ok_and(|stat| stat.exists()));
+        let mut in_the_way: Vec<RepoPath> = present.map(|path| repo.other_name(&path).unwrap_or(path)).collect();
         let tracked = repo.entries_in_commit(Some(tip), &in_the_way)?;
         in_the_way.retain(|path| !tracked.contains_key(path));
         if !in_the_way.is_empty() {
@@ -205,11 +207,13 @@ impl Lander<'_> {
         // A rebase would drop what a merge commit changes itself. For one commit only the net change counts.
         let merges = self.land.squash || repo.has_merges(tip, onto)?;
         self.say(&if merges { format!("merging {into} into it") } else { format!("rebasing onto {into}") });
-        Step::Rebasing { worktree: self.source.id.clone() }.begin(repo)?;
+        Step::Rebasing { worktree: self.source.id.clone(), onto: Some(onto.to_owned()) }.begin(repo)?;
         let lock = self.lock.share().context("share the lock of", &repo.state_dir())?;
         let stopped = if merges { repo.merge_in(onto, into, lock)? } else { repo.rebase(onto, lock)? };
         env::crash_point("land-rebased");
-        repo.abort_rebase_or_merge()?;
+        if stopped.is_some() {
+            undo::rebase(repo, Some(onto))?;
+        }
         note::clear(repo)?;
         match stopped {
             None => Ok(Ok(())),

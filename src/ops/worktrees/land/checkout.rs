@@ -13,7 +13,7 @@ use crate::{
     },
     git::{Entry, Repo, ScratchIndex, Staged},
     ledger::{
-        Content, RewriteKind, Version,
+        Content, RewriteKind,
         disk::{self, Stat},
         journal,
     },

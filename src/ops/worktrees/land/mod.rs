@@ -4,6 +4,7 @@ mod branch;
 mod checkout;
 mod note;
 mod remove;
+mod undo;
 
 use std::{fmt, time::Duration};
 

@@ -1,5 +1,6 @@
 //! The note of a landing under way, from which the next call finishes or undoes one that was killed.
 
+use super::undo;
 use std::{fs, time::Duration};
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use crate::{
 #[derive(Serialize, Deserialize)]
 pub enum Step {
     /// Of the worktree with this id.
-    Rebasing { worktree: String },
+    Rebasing { worktree: String, onto: Option<ObjectId> },
     /// The target's checkout has to follow if the branch got to `to`.
     Forwarding {
         worktree: String,
@@ -72,14 +73,16 @@ pub fn recover(project: &Project) -> Result<()> {
     };
     journal::when_idle(repo, |_| Ok(()))?;
 
-    let (Step::Rebasing { worktree } | Step::Forwarding { worktree, .. }) = &step;
+    let (Step::Rebasing { worktree, .. } | Step::Forwarding { worktree, .. }) = &step;
     let worktrees = project.worktrees()?;
     for there in &worktrees {
         if there.repo()?.worktree_id()? != *worktree {
             continue;
         }
         match &step {
-            Step::Rebasing { .. } if there.repo()?.has_untouched_landing()? => there.repo()?.abort_rebase_or_merge()?,
+            Step::Rebasing { onto, .. } if !there.repo()?.is_midway()? || there.repo()?.has_untouched_landing()? => {
+                undo::rebase(there.repo()?, onto.as_deref())?
+            }
             Step::Forwarding { source, branch, from, to, is_writing, .. } => {
                 let is_source = |it: &&Project| it.repo().and_then(Repo::worktree_id).is_ok_and(|id| id == *source);
                 let source = worktrees.iter().find(is_source).unwrap_or(there).repo()?;

@@ -1,9 +1,8 @@
 //! `land --remove`: taking a worktree away, unless it has anything that is nowhere else.
 
-use std::fs;
-
+use crate::credit::ignored::AtStake;
 use crate::{
-    base::{IoContext, RepoPath, Result, text},
+    base::{RepoPath, Result, text},
     context::Call,
     ops::worktrees::places::{self, Worktree},
 };
@@ -36,19 +35,16 @@ pub fn if_unused(
     {
         return Ok(Err("it has work that has not landed".into()));
     }
-    // Git lists neither an ignored file, such as `.env`, nor a change that it was told to overlook.
-    let mut unlisted = [repo.loose_ignored_files()?, repo.skipped_files()?.all()].concat();
-    unlisted.retain(|path| {
-        repo.absolute(path).is_file() && fs::read(repo.absolute(path)).ok() != fs::read(main.absolute(path)).ok()
-    });
-    let folder = repo.state_dir().join("removed").join(&source.id);
-    for path in &unlisted {
-        let copy = folder.join(path.as_path());
-        fs::create_dir_all(copy.parent().unwrap_or(&folder))
-            .and_then(|()| fs::copy(repo.absolute(path), &copy))
-            .context("write", &copy)?;
+    let at_stake = AtStake::at(repo, &[RepoPath::default()], &call.agent)?;
+    if !at_stake.too_large.is_empty() {
+        return Ok(Err(format!(
+            "it has ignored files that are too large to keep: {}",
+            text::list(&at_stake.too_large)
+        )));
     }
+    let entry = at_stake.keep(repo, &call.agent, &format!("the removal of {}", source.place.name()))?;
     call.project.repo()?.remove_worktree(repo, branch, &tip)?;
-    Ok(Ok((!unlisted.is_empty())
-        .then(|| format!("What git did not list is kept in {}: {}.", folder.display(), text::list(&unlisted)))))
+    let files = text::list(&at_stake.others);
+    let how = entry.map_or("--list` shows".to_owned(), |entry| format!("{entry}` brings back"));
+    Ok(Ok((!files.is_empty()).then(|| format!("`tagout restore {how} its ignored files, for a week: {files}."))))
 }

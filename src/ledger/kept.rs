@@ -1,0 +1,123 @@
+//! Copies of ignored files that were about to go. They may hold secrets, so they are plain files and never in the
+//! database, which has only their entry.
+
+use std::{
+    fs,
+    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use walkdir::WalkDir;
+
+use super::{
+    AuthorId, LedgerTx, RewriteKind, UndoId,
+    journal::{self, WritePlan},
+};
+use crate::{
+    base::{IoContext, RepoPath, Result, Time},
+    git::Repo,
+    store::args,
+};
+
+pub const WEEK: Duration = Duration::from_hours(7 * 24);
+
+fn folder(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("kept")
+}
+
+fn folder_of(repo: &Repo, entry: UndoId) -> PathBuf {
+    folder(repo).join(entry.to_string())
+}
+
+pub fn copy_of(repo: &Repo, entry: UndoId, path: &RepoPath) -> PathBuf {
+    folder_of(repo, entry).join(path.as_path())
+}
+
+/// With its permissions. A link stays a link.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    let write = |()| match from.read_link() {
+        Ok(target) => std::os::unix::fs::symlink(target, to),
+        Err(_) => fs::copy(from, to).map(drop),
+    };
+    to.parent().map_or(Ok(()), fs::create_dir_all).and_then(write).context("copy", from)
+}
+
+pub fn are_same(a: &Path, b: &Path) -> bool {
+    let Ok((first, second)) = a.symlink_metadata().and_then(|first| Ok((first, b.symlink_metadata()?))) else {
+        return false;
+    };
+    if first.is_symlink() || second.is_symlink() {
+        return a.read_link().ok() == b.read_link().ok();
+    }
+    first.len() == second.len() && fs::read(a).is_ok_and(|bytes| fs::read(b).is_ok_and(|other| bytes == other))
+}
+
+/// Copies files of `repo`'s worktree, and lists them as one entry.
+pub fn keep(repo: &Repo, files: &[RepoPath], author: Option<AuthorId>, summary: &str) -> Result<UndoId> {
+    let all = folder(repo);
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&all).context("create", &all)?;
+    let draft = tempfile::tempdir_in(&all).context("write in", &all)?;
+    for path in files {
+        let source = repo.absolute(path);
+        // A program that is running may have removed its file meanwhile.
+        copy(&source, &draft.path().join(path.as_path()))
+            .or_else(|error| source.symlink_metadata().map_or(Ok(()), |_| Err(error)))?;
+    }
+    LedgerTx::open(repo, |ledger| {
+        let entry =
+            journal::insert(ledger, &ledger.worktree, &WritePlan::empty(RewriteKind::Kept, author, summary), "done")?;
+        // A ledger that was set aside may have given out the same number.
+        let place = folder_of(repo, entry);
+        if place.exists() {
+            fs::rename(&place, draft.path().with_added_extension("earlier")).context("move", &place)?;
+        }
+        fs::rename(draft.path(), &place).context("write", &place).map(|()| entry)
+    })
+}
+
+pub fn files(repo: &Repo, entry: UndoId) -> Vec<RepoPath> {
+    let top = folder_of(repo, entry);
+    let found = WalkDir::new(&top).sort_by_file_name().into_iter().flatten().filter(|it| !it.file_type().is_dir());
+    found.filter_map(|it| Some(RepoPath::new(it.path().strip_prefix(&top).ok()?.as_os_str().as_bytes()))).collect()
+}
+
+impl LedgerTx<'_> {
+    /// Of every worktree, newest first.
+    pub fn kept_entries(&self) -> Result<Vec<UndoId>> {
+        self.tx.column("SELECT id FROM rewrites WHERE kind = 'kept' ORDER BY id DESC", &[])
+    }
+
+    /// Drops the copies of entries that have gone or are older than `before`, and what a killed copying left.
+    pub(super) fn drop_kept(&self, before: Time) -> Result<()> {
+        self.tx.execute("DELETE FROM rewrites WHERE kind = 'kept' AND at < ?1", args![before])?;
+        self.tx.execute("DELETE FROM calls WHERE ended < ?1", args![(self.tx.now - 4 * WEEK).0 * 1_000_000])?;
+        let listed = self.kept_entries()?;
+        for found in fs::read_dir(folder(self.repo)).into_iter().flatten().flatten() {
+            let is_recent = || {
+                found.metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().unwrap_or_default() < WEEK)
+            };
+            let stays = match found.file_name().to_string_lossy().parse::<UndoId>() {
+                Ok(entry) => listed.contains(&entry),
+                Err(_) => is_recent(),
+            };
+            if !stays {
+                fs::remove_dir_all(found.path()).context("remove", &found.path())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An agent's call ran from one of these stamps to the other.
+    pub fn note_call(&self, author: AuthorId, started: i64, ended: i64) -> Result<()> {
+        self.tx.execute("INSERT OR IGNORE INTO calls VALUES (?1, ?2, ?3)", args![author, ended, started])
+    }
+
+    pub fn was_in_a_call(&self, author: AuthorId, stamp: i64) -> Result<bool> {
+        // A file's time comes from a clock that lags by up to a tick. Calls of one agent seldom overlap.
+        const TICK: i64 = 4_000_000;
+        let sql = "SELECT 1 FROM (SELECT started FROM calls WHERE author = ?1 AND ended >= ?2 ORDER BY ended LIMIT 16)
+            WHERE started <= ?3";
+        self.tx.exists(sql, args![author, stamp, stamp + TICK])
+    }
+}
