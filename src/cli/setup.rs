@@ -44,6 +44,9 @@ pub enum Command {
     },
     /// Remove what init added. The stores stay
     Uninstall {
+        /// Erase the stores too, with all credit and saved work
+        #[arg(long, conflicts_with = "dry_run")]
+        purge: bool,
         /// Show what would change
         #[arg(long)]
         dry_run: bool,
@@ -82,12 +85,16 @@ impl Command {
                 let reply = setup::init(&project, Init { clients, tools, shared, agents_md, dry_run, new_worktree })?;
                 Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply, Reader::Shell)? }))
             }
-            Command::Uninstall { dry_run } => {
+            Command::Uninstall { purge, dry_run } => {
                 let repo = match Repo::discover(&folder)? {
                     Some(repo) => repo,
                     None => Project::open(&folder, &Environment::of_process())?.repo()?.clone(),
                 };
-                Ok(terminal.show(Answer::of(&setup::uninstall(&repo, dry_run)?, Reader::Shell)?))
+                let mut reply = setup::uninstall(&repo, dry_run)?;
+                if purge {
+                    reply.purge(&repo)?;
+                }
+                Ok(terminal.show(Answer::of(&reply, Reader::Shell)?))
             }
             Command::Doctor { repair } => {
                 let project = Project::open(&folder, &Environment::of_process())?;

@@ -3,11 +3,12 @@
 use crate::{
     base::{Error, RepoPath, Result},
     coord::Agent,
-    git::{Ignored, Repo},
+    git::{Ignored, Repo, changed_at},
     ledger::{Authors, LedgerTx, UndoId, disk::Stat, kept},
 };
 
-/// What an agent's own calls seem to have made is kept too, up to this size. Time alone may be wrong about that.
+/// What an agent's own calls seem to have made is kept too, since time alone may be wrong about that. Past this size
+/// only its first version is.
 const SMALL: u64 = 1 << 20;
 
 /// The files that no tool can make again.
@@ -18,11 +19,13 @@ pub struct AtStake {
     pub too_large: Vec<RepoPath>,
     /// Those that have no copy yet.
     to_keep: Vec<RepoPath>,
+    is_doomed: bool,
 }
 
 impl AtStake {
-    /// At or below these places of the worktree.
-    pub fn at(repo: &Repo, places: &[RepoPath], agent: &Agent) -> Result<Self> {
+    /// At or below these places. Unless they are `doomed` they are edited, which an agent does often, so only the
+    /// version that it found is kept.
+    pub fn at(repo: &Repo, places: &[RepoPath], agent: &Agent, is_doomed: bool) -> Result<Self> {
         let Ignored { mut other, too_large, .. } = repo.ignored_at(places)?;
         if places.iter().any(RepoPath::is_root) {
             // Git does not list a change that it was told to overlook, either.
@@ -34,11 +37,11 @@ impl AtStake {
         {
             other.retain(|path| !kept::are_same(&repo.absolute(path), &main.absolute(path)));
         }
-        Self::sort(repo, &other, &too_large, agent)
+        Self::sort(repo, &other, &too_large, agent, is_doomed)
     }
 
-    fn sort(repo: &Repo, files: &[RepoPath], too_large: &[RepoPath], agent: &Agent) -> Result<Self> {
-        let mut at_stake = AtStake::default();
+    fn sort(repo: &Repo, files: &[RepoPath], too_large: &[RepoPath], agent: &Agent, is_doomed: bool) -> Result<Self> {
+        let mut at_stake = AtStake { is_doomed, ..AtStake::default() };
         if files.is_empty() && too_large.is_empty() {
             return Ok(at_stake);
         }
@@ -59,13 +62,24 @@ impl AtStake {
                     .iter()
                     .map(|&entry| kept::copy_of(repo, entry, path))
                     .find(|it| it.symlink_metadata().is_ok());
-                // Once the user's version is kept, what the agent has written over it is the agent's.
-                let is_own = wired.contains(path)
-                    || is_in_own_call(stat.stamp())? && (copy.is_some() || is_in_own_call(stat.born())?);
+                // An edit does not make the user's file the agent's, though it may give it a new time of birth.
+                let is_made_anew = ledger.is_let_go(path)?.map_or_else(|| is_in_own_call(stat.born()), Ok)?;
+                let is_own = wired.contains(path) || is_made_anew && is_in_own_call(stat.stamp())?;
                 if !is_own {
                     if fits { &mut at_stake.others } else { &mut at_stake.too_large }.push(path.clone());
                 }
-                if fits && (!is_own || stat.size() <= SMALL) {
+                // A copy that is younger than the file's last change has that change, unless it is another worktree's.
+                let is_copied = !repo.has_linked_worktrees()
+                    && copy
+                        .as_ref()
+                        .and_then(|copy| copy.symlink_metadata().ok())
+                        .is_some_and(|copy| changed_at(&copy) > stat.stamp());
+                if fits
+                    && !is_copied
+                    && (copy.is_none()
+                        || !is_in_own_call(stat.stamp())?
+                        || is_doomed && (!is_own || stat.size() <= SMALL))
+                {
                     copies.push((path.clone(), copy));
                 }
             }
@@ -77,18 +91,18 @@ impl AtStake {
         Ok(at_stake)
     }
 
-    /// For an edit, of which an agent makes many: only the version that it found is kept.
-    pub fn only_others(mut self) -> Self {
-        self.to_keep.retain(|path| self.others.binary_search(path).is_ok());
-        self
-    }
-
     /// `event` completes "kept before". Returns nothing if there was no new copy to make.
     pub fn keep(&self, repo: &Repo, agent: &Agent, event: &str) -> Result<Option<UndoId>> {
+        if self.to_keep.is_empty() && self.others.is_empty() {
+            return Ok(None);
+        }
+        let author = LedgerTx::open(repo, |ledger| {
+            self.others.iter().try_for_each(|path| ledger.note_found(path, self.is_doomed))?;
+            Authors::enrol(ledger.tx, &agent.lineage())
+        })?;
         if self.to_keep.is_empty() {
             return Ok(None);
         }
-        let author = LedgerTx::open(repo, |ledger| Authors::enrol(ledger.tx, &agent.lineage()))?;
         kept::keep(repo, &self.to_keep, author, &format!("ignored files, kept before {event}")).map(Some)
     }
 }

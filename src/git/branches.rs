@@ -86,7 +86,10 @@ impl Repo {
 
     /// Whether a merge has stopped, or a rebase has got as far as leaving its branch.
     pub fn is_midway(&self) -> Result<bool> {
-        Ok(self.in_progress()?.is_some() && !(self.is_rebasing() && self.current_branch()?.is_some()))
+        // A landing never stashes, and what is stashed there may exist nowhere else.
+        let has_stash =
+            ["rebase-merge", "rebase-apply"].iter().any(|it| self.git_dir.join(it).join("autostash").exists());
+        Ok(self.in_progress()?.is_some() && (has_stash || !self.is_rebasing() || self.current_branch()?.is_none()))
     }
 
     pub fn abort_rebase_or_merge(&self) -> Result<()> {

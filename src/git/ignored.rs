@@ -14,15 +14,19 @@ use walkdir::WalkDir;
 use super::{
     Repo,
     command::{PATHS_PER_COMMAND, fields},
+    objects::Objects,
 };
 use crate::base::{RepoPath, Result, limits};
 
-const PACKAGES: &str = "node_modules bower_components jspm_packages .pnpm-store .yarn vendor .bundle Pods Carthage \
-    .venv venv site-packages __pypackages__ .pixi elm-stuff deps .terraform";
-const OUTPUT: &str = "build _build .build dist dist-newstyle out .output target bin obj DerivedData zig-out _site \
-    storybook-static .next .nuxt .svelte-kit .astro .turbo .vite .angular .expo .docusaurus .gradle .dart_tool \
-    .stack-work .tox .nox .eggs .hypothesis coverage .coverage htmlcov .nyc_output test-results playwright-report \
-    __pycache__ log logs .DS_Store Thumbs.db";
+const PACKAGES: &str = "node_modules bower_components jspm_packages .pnpm-store .yarn .bundle .venv site-packages \
+    __pypackages__ .pixi elm-stuff .terraform";
+const OUTPUT: &str = "_build .build dist-newstyle .output DerivedData zig-out _site storybook-static .next .nuxt \
+    .svelte-kit .astro .turbo .vite .angular .expo .docusaurus .gradle .dart_tool .stack-work .tox .nox .eggs \
+    .hypothesis .coverage htmlcov .nyc_output test-results playwright-report __pycache__ .wrangler staticfiles coverage.xml junit.xml nohup.out next-env.d.ts \
+    .DS_Store Thumbs.db";
+/// People give these names to folders of their own too, so they count only for what a rule ignores by itself.
+const PLAIN_PACKAGES: &str = "vendor venv deps Pods Carthage";
+const PLAIN_OUTPUT: &str = "build dist out target bin obj coverage log logs";
 const OUTPUT_ENDINGS: &str = "cache .log .pid .tmp .pyc .pyo .egg-info .o .a .so .dylib .class .js.map .css.map \
     .tsbuildinfo .lcov .profraw";
 /// How a compiled program starts, on Linux and on macOS.
@@ -42,27 +46,28 @@ pub struct Ignored {
     pub output: Vec<RepoPath>,
     /// Every other file that fits within the limits, the smallest first.
     pub other: Vec<RepoPath>,
-    /// The files that do not, and the folders that have too many to look at.
+    /// The files that do not, the folders that have too many to look at, and nested repositories.
     pub too_large: Vec<RepoPath>,
 }
 
-fn by_name(path: &Path) -> Option<Made> {
+fn by_name(path: &Path, is_topmost: bool) -> Option<Made> {
     let name = path.file_name()?.as_bytes();
     let is_among = |names: &str| names.split_whitespace().any(|known| known.as_bytes() == name);
-    if is_among(PACKAGES) {
+    if is_among(PACKAGES) || is_topmost && is_among(PLAIN_PACKAGES) {
         return Some(Made::Packages);
     }
-    let has_ending = OUTPUT_ENDINGS.split_whitespace().any(|ending| name.ends_with_str(ending));
-    (is_among(OUTPUT) || has_ending).then_some(Made::Output)
+    let has_ending =
+        OUTPUT_ENDINGS.split_whitespace().any(|ending| name.ends_with_str(ending)) || name.contains_str(".log.");
+    (is_among(OUTPUT) || has_ending || is_topmost && is_among(PLAIN_OUTPUT)).then_some(Made::Output)
 }
 
 /// What a tool has made this as, by its name or by a sign that the tool leaves.
-fn made_as(path: &Path) -> Option<Made> {
+fn made_as(path: &Path, is_topmost: bool) -> Option<Made> {
     let starts_as_program = || {
         let mut start = [0; 4];
         fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && PROGRAMS.contains(&start)
     };
-    by_name(path).or_else(|| {
+    by_name(path, is_topmost).or_else(|| {
         let found = path.symlink_metadata().ok()?;
         if !found.is_dir() {
             (found.is_file() && found.mode() & 0o100 != 0 && starts_as_program()).then_some(Made::Output)
@@ -75,7 +80,7 @@ fn made_as(path: &Path) -> Option<Made> {
 }
 
 impl Repo {
-    /// What is ignored at or below these places. Nested repositories and worktrees are left out.
+    /// What is ignored at or below these places. Nested worktrees are left out.
     pub fn ignored_at(&self, places: &[RepoPath]) -> Result<Ignored> {
         let (mut sorted, mut sizes) = (Ignored::default(), BTreeSet::new());
         for entry in self.ignored_entries(places)? {
@@ -85,9 +90,10 @@ impl Repo {
                 let Ok(next) = next else { continue };
                 let Ok(inside) = next.path().strip_prefix(&self.root) else { continue };
                 let (path, kind) = (self.prefix.join(inside.as_os_str().as_bytes()), next.file_type());
-                match made_as(next.path()) {
+                match made_as(next.path(), next.depth() == 0) {
                     Some(Made::Packages) => sorted.packages.push(path),
                     Some(Made::Output) => sorted.output.push(path),
+                    None if kind.is_dir() && next.path().join(".git").is_dir() => sorted.too_large.push(path),
                     None if kind.is_dir() && !next.path().join(".git").exists() => continue,
                     None if kind.is_file() || kind.is_symlink() => {
                         found.extend(next.metadata().ok().map(|file| (file.len(), path)))
@@ -116,20 +122,20 @@ impl Repo {
 
     /// The places that are ignored themselves, and the topmost ignored entries below the others.
     fn ignored_entries(&self, places: &[RepoPath]) -> Result<BTreeSet<RepoPath>> {
-        // Removing packages or a build folder is common, and git is not asked about those.
-        let is_in_packages =
-            |place: &RepoPath| place.as_path().ancestors().any(|it| by_name(it) == Some(Made::Packages));
-        let is_plain =
-            |place: &&RepoPath| place.is_root() || by_name(place.as_path()).is_none() && !is_in_packages(place);
-        let places: Vec<RepoPath> = places.iter().filter(is_plain).cloned().collect();
-        let ignored = self.foreign(&places)?;
+        let mut asked = Vec::new();
+        for place in places {
+            if !self.is_plainly_made(place)? {
+                asked.push(place.clone());
+            }
+        }
+        let (ignored, places) = (self.foreign(&asked)?, asked);
 
         // `build/.env` is output only if `build` is ignored, and so is no folder of sources.
         let above = |place: &RepoPath| -> Vec<RepoPath> {
             place.as_path().ancestors().skip(1).map(|folder| RepoPath::new(folder.as_os_str().as_bytes())).collect()
         };
         let mut made = Vec::from_iter(ignored.iter().flat_map(above).collect::<BTreeSet<_>>());
-        made.retain(|folder| !folder.is_root() && made_as(&self.absolute(folder)).is_some());
+        made.retain(|folder| !folder.is_root() && made_as(&self.absolute(folder), true).is_some());
         let made = self.foreign(&made)?;
         let mut entries: BTreeSet<RepoPath> =
             ignored.iter().filter(|place| !made.iter().any(|folder| place.is_within(folder))).cloned().collect();
@@ -141,14 +147,27 @@ impl Repo {
             let own = Vec::from_iter(folders.iter().copied().filter(|folder| folder.is_within(&repo.prefix)));
             let mut listed = Vec::new();
             for some in if is_whole { vec![&[][..]] } else { own.chunks(PATHS_PER_COMMAND).collect() } {
-                let status = "status --porcelain -z --ignored=matching --untracked-files=all --no-renames --ignore-submodules=all";
-                let output = repo.git().words(status).paths(some.iter().copied()).run()?;
-                let names = fields(&output).filter_map(|record| record.strip_prefix(b"!! "));
-                listed.extend(names.map(|name| repo.prefix.join(name.trim_end_with(|end| end == '/'))));
+                let list = repo.git().words("ls-files -z --others --ignored --exclude-standard --directory");
+                let output = list.paths(some.iter().copied()).run()?;
+                listed.extend(fields(&output).map(|name| repo.prefix.join(name.trim_end_with(|end| end == '/'))));
             }
             Ok(listed)
         })?);
+        // Git also lists a folder in which everything is ignored, and then each of those.
+        let outer: BTreeSet<RepoPath> = entries.iter().flat_map(above).collect();
+        entries.retain(|entry| ignored.contains(entry) || !outer.contains(entry));
         Ok(entries)
+    }
+
+    /// Whether it has the name of packages or output, or lies in packages, and nothing is committed there. Removing
+    /// those is common, so git is not started for them.
+    fn is_plainly_made(&self, place: &RepoPath) -> Result<bool> {
+        let path = place.as_path();
+        let is_named = |it: &&Path| by_name(it, true).is_some_and(|made| *it == path || made == Made::Packages);
+        let (Some(named), Some(head)) = (path.ancestors().find(is_named), self.head()?) else { return Ok(false) };
+        let objects = Objects::open(self, &head)?;
+        let Some(root) = objects.root_of(&head)? else { return Ok(false) };
+        Ok(objects.find(root, &RepoPath::new(named.as_os_str().as_bytes()))?.is_none())
     }
 
     /// The files and whole folders that `git ls-files --others` lists in `folder` with these arguments.
@@ -173,8 +192,10 @@ mod tests {
     fn ignored_files_are_sorted_by_what_made_them() {
         let ignore = ".env\n*.log\nnode_modules/\ndist/\ndata/\npy/\nrs/\napp\ntrees/\n";
         let scratch = Scratch::new();
-        scratch.sh(&format!("printf '{ignore}' >.gitignore; mkdir -p src/build; touch src/build/a.rs; git add ."));
-        let files = ".env run.log web/node_modules/p/i.js dist/.env src/build/.env data/a.csv data/__pycache__/m.pyc \
+        scratch.sh(&format!(
+            "printf '{ignore}' >.gitignore; mkdir -p src/build; touch src/build/a.rs; git add .; git commit -qm more"
+        ));
+        let files = ".env run.log web/node_modules/p/i.js dist/.env src/build/.env data/a.csv data/logs/b data/__pycache__/m.pyc \
             py/pyvenv.cfg py/lib/m.py rs/CACHEDIR.TAG rs/debug/x new/.env new/untracked trees/one/.git trees/one/a";
         for path in files.split_whitespace() {
             scratch.sh(&format!("mkdir -p $(dirname {path}); echo text >{path}"));
@@ -184,10 +205,11 @@ mod tests {
         let all = at("");
         assert_eq!(shown(&all.packages), "py web/node_modules");
         assert_eq!(shown(&all.output), "data/__pycache__ dist rs run.log");
-        assert_eq!(shown(&all.other), ".env data/a.csv new/.env src/build/.env");
+        assert_eq!(shown(&all.other), ".env data/a.csv data/logs/b new/.env src/build/.env");
         for (place, other) in [
             (".env", ".env"),
             ("src", "src/build/.env"),
+            ("src/build", "src/build/.env"),
             ("src/build/.env", "src/build/.env"),
             ("data/a.csv", "data/a.csv"),
             ("dist/.env", ""),

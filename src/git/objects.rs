@@ -51,13 +51,19 @@ impl Objects {
 
     /// Nothing unless the path is a file below this tree.
     pub fn entry(&self, root: ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
+        let found = self.find(root, path)?;
+        Ok(found.and_then(|(mode, id)| Entry::parse(mode.kind().as_octal_str(), id.to_string().as_bytes())))
+    }
+
+    /// A file, a folder or a submodule.
+    pub fn find(&self, root: ObjectId, path: &RepoPath) -> Result<Option<(EntryMode, ObjectId)>> {
         let (mut mode, mut id) = (EntryMode::from(gix_object::tree::EntryKind::Tree), root);
         for name in path.as_bytes().split_str("/") {
             let found = if mode.is_tree() { self.tree(id)?.get(name).copied() } else { None };
             let Some(found) = found else { return Ok(None) };
             (mode, id) = found;
         }
-        Ok(Entry::parse(mode.kind().as_octal_str(), id.to_string().as_bytes()))
+        Ok(Some((mode, id)))
     }
 
     fn tree(&self, id: ObjectId) -> Result<Rc<Tree>> {

@@ -1,9 +1,14 @@
 //! Keeping the ignored files that a call would delete or overwrite.
 
+use crate::{
+    base::limits,
+    pattern::{Case, Kind, Pattern},
+};
 use std::{
     collections::{BTreeMap, HashSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
+use walkdir::WalkDir;
 
 use super::{HookRun, report::Report, worktrees::WorktreeSession};
 use crate::{
@@ -13,7 +18,7 @@ use crate::{
     credit::{evidence::written_paths, ignored::AtStake},
     ledger,
     settings::Mode,
-    shell::{Effects, How},
+    shell::{Effects, How, Spares, Sweep},
 };
 
 /// `swept` is what the command's git would remove.
@@ -27,17 +32,33 @@ pub fn before_command(hook: &mut HookRun, effects: &Effects, swept: &[PathBuf]) 
     let mut saved = HashSet::new();
     for (write, target) in written {
         match write.how {
-            How::Remove if saved.contains(&target.path) => {}
+            How::Remove if saved.contains(&target.path) || write.spares == Spares::Ignored => {}
+            How::Remove if target.is_folder && write.spares == Spares::Folders => {}
             How::Remove => doomed.push(target.path),
             How::Fill(_) | How::Overwrite | How::Receive(_) => {
-                saved.extend(
-                    target.source.filter(|_| !removed.contains(&target.path)).map(|source| real(&source, false)),
-                );
+                let goes_too = target.path.ancestors().any(|folder| removed.contains(folder));
+                saved.extend(target.source.as_ref().filter(|_| !goes_too).map(|source| real(source, false)));
                 // A folder that is copied onto another replaces only some of its files.
-                if target.is_folder { changed.push(target.path) } else { doomed.push(target.path) }
+                let reached = if write.spares == Spares::WhatExists || saved.contains(&target.path) {
+                    &mut changed
+                } else {
+                    &mut doomed
+                };
+                match target.source.filter(|_| target.is_folder) {
+                    Some(source) => reached.extend(files_like(&source, &target.path)),
+                    None if target.is_folder => {}
+                    None => reached.push(target.path),
+                }
             }
-            How::Rewrite(_) | How::Patch(_) => changed.push(target.path),
-            How::Append(_) | How::Touch => {}
+            How::Rewrite(_) | How::Patch(_) | How::Append(_) | How::Touch => changed.push(target.path),
+        }
+    }
+    for sweep in &effects.sweeps {
+        if let Sweep::Find { start, names, spares_git } = sweep {
+            changed.push(real(start, true));
+            if !spares_git {
+                protect_stores(hook, &real(start, true), names);
+            }
         }
     }
     for (paths, is_doomed) in [(doomed, true), (changed, false)] {
@@ -58,6 +79,30 @@ pub fn before_command(hook: &mut HookRun, effects: &Effects, swept: &[PathBuf]) 
     }
 }
 
+/// Where the files of `source` would be in `target`, if that exists.
+fn files_like(source: &Path, target: &Path) -> Vec<PathBuf> {
+    let files = WalkDir::new(source).into_iter().flatten().take(if target.exists() { limits::KEPT_FILES } else { 0 });
+    files
+        .filter(|it| !it.file_type().is_dir())
+        .filter_map(|it| Some(target.join(it.path().strip_prefix(source).ok()?)))
+        .collect()
+}
+
+/// `find . -name '*.db' -delete` goes into `.git` too, where it would take all saved work.
+fn protect_stores(hook: &mut HookRun, start: &Path, names: &[String]) {
+    let Some(session) = hook.worktrees.around(start).and_then(|index| hook.worktrees.enter(index)) else { return };
+    let is_ledger = |name: &String| {
+        Pattern::new(Kind::Glob, name.as_bytes())
+            .is_ok_and(|it| it.matches(&RepoPath::new("ledger.db"), Case::Insensitive))
+    };
+    if names.iter().any(is_ledger) && session.call.project.repo().is_ok_and(|repo| repo.state_dir().starts_with(start))
+    {
+        let reason = "That `find` reaches into .git, and would delete tagout's record of everyone's work";
+        hook.report
+            .object(session, [Objection::new(reason.into(), "Add `-not -path '*/.git/*'` ahead of the action.")]);
+    }
+}
+
 /// An edit tool has shown its agent the file, so it is not stopped. The files have just been scanned.
 pub fn before_edit(call: &Call, paths: &[RepoPath]) -> Result<()> {
     let repo = call.project.repo()?;
@@ -75,7 +120,7 @@ fn keep_silently(call: &Call, places: &[RepoPath]) -> Result<()> {
         return Ok(());
     }
     let (repo, agent) = (call.project.repo()?, &call.agent);
-    AtStake::at(repo, places, agent)?.only_others().keep(repo, agent, "an edit").map(drop)
+    AtStake::at(repo, places, agent, false)?.keep(repo, agent, "a change").map(drop)
 }
 
 fn protect(session: &mut WorktreeSession, report: &mut Report, places: &[RepoPath]) {
@@ -83,7 +128,7 @@ fn protect(session: &mut WorktreeSession, report: &mut Report, places: &[RepoPat
     if session.call.project.settings.mode == Mode::Off {
         return;
     }
-    let Some(at_stake) = report.warn_on_error(AtStake::at(&repo, places, &session.call.agent)) else { return };
+    let Some(at_stake) = report.warn_on_error(AtStake::at(&repo, places, &session.call.agent, true)) else { return };
     report.object(session, objection(&at_stake));
     if report.is_denied() {
         return;
@@ -108,7 +153,7 @@ fn objection(AtStake { others, too_large, .. }: &AtStake) -> Option<Objection> {
         rows.push(format!("{}: would be kept for a week, for `tagout restore`", text::list(others)));
     }
     if !too_large.is_empty() {
-        rows.push(format!("{}: too large to keep, and would be gone for good", text::list(too_large)));
+        rows.push(format!("{}: too large to keep, or a repository, and would be gone for good", text::list(too_large)));
     }
     let reason = "It deletes or overwrites ignored files that you did not make, and that git cannot bring back";
     let advice = "Leave them out, or ask the user. If they are meant to go, run the command again.";

@@ -20,6 +20,7 @@ pub fn protect_worktrees(hook: &mut HookRun, effects: &Effects) -> Vec<PathBuf> 
     let (mut swept, mut has_unnamed) = (Vec::new(), false);
     for sweep in &effects.sweeps {
         match sweep {
+            Sweep::Find { .. } => {}
             Sweep::Worktree { name: None, .. } => has_unnamed = true,
             Sweep::Worktree { name: Some(name), folder, is_forced } => {
                 folders.push((worktree_named(hook, folder.join(name), name), !is_forced))
@@ -88,7 +89,11 @@ fn cleaned(hook: &mut HookRun, clean: &Clean, effects: &Effects) -> Vec<PathBuf>
     let rules: &[&str] = match (clean.takes_ignored || changes_rules, clean.takes_only_ignored) {
         (_, true) => &["--ignored", "--exclude-standard"],
         (true, false) => &[],
-        (false, false) if clean.takes_repositories => &["--exclude-standard"],
+        (false, false)
+            if clean.takes_repositories || clean.arguments.iter().any(|it| it.starts_with("--exclude=!")) =>
+        {
+            &["--exclude-standard"]
+        }
         (false, false) => return Vec::new(),
     };
     let Some(index) = hook.worktrees.around(&clean.folder).filter(|_| clean.folder.is_dir()) else { return Vec::new() };

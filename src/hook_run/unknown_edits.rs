@@ -29,7 +29,7 @@ pub(super) fn note(hook: &mut HookRun, name: &str, paths: &[PathBuf]) -> Effects
         if path.exists() && hook.worktrees.locate(&path).is_some() {
             folders.extend(path.parent().map(PathBuf::from));
             // A touch is denied on a reserved file, and earns no credit.
-            writes.push(Write { place: Place { path, is_glob: false }, how: How::Touch });
+            writes.push(Write { place: Place { path, is_glob: false }, how: How::Touch, spares: Default::default() });
         }
     }
     let (name, client) = (text::quote(name), hook.session.client.title());

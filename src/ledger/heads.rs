@@ -101,3 +101,8 @@ pub fn version_of(tx: &Tx, repo: &Repo, path: &RepoPath) -> Result<Option<Versio
     let sql = "SELECT version FROM heads WHERE worktree = ?1 AND path = ?2";
     Ok(tx.value::<Option<Version>>(sql, args![repo.worktree_id()?, path])?.flatten())
 }
+
+/// The files that were missing when the ledger last looked.
+pub fn gone_paths(tx: &Tx, repo: &Repo) -> Result<Vec<RepoPath>> {
+    tx.column("SELECT path FROM heads WHERE worktree = ?1 AND version IS NULL", args![repo.worktree_id()?])
+}

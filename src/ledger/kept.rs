@@ -108,6 +108,17 @@ impl LedgerTx<'_> {
         Ok(())
     }
 
+    /// Nothing unless the file was there before an agent changed it.
+    pub fn is_let_go(&self, path: &RepoPath) -> Result<Option<bool>> {
+        self.tx
+            .value("SELECT is_let_go FROM found_ignored WHERE worktree = ?1 AND path = ?2", args![self.worktree, path])
+    }
+
+    pub fn note_found(&self, path: &RepoPath, is_let_go: bool) -> Result<()> {
+        self.tx
+            .execute("INSERT OR REPLACE INTO found_ignored VALUES (?1, ?2, ?3)", args![self.worktree, path, is_let_go])
+    }
+
     /// An agent's call ran from one of these stamps to the other.
     pub fn note_call(&self, author: AuthorId, started: i64, ended: i64) -> Result<()> {
         self.tx.execute("INSERT OR IGNORE INTO calls VALUES (?1, ?2, ?3)", args![author, ended, started])

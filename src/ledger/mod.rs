@@ -29,7 +29,7 @@ pub use authors::{AuthorId, Authors, Credits};
 pub use claimants::{Claimant, Proof};
 pub use content::{Content, Version, read_contents};
 pub use edits::{Credit, Detail, Edit, Evidence, Returning, Undoing};
-pub use heads::{Head, version_of};
+pub use heads::{Head, gone_paths, version_of};
 pub use journal::{RewriteKind, UndoId};
 pub use makers::Made;
 pub use saved::{SavedFile, Told, open_losses};

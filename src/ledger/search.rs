@@ -166,6 +166,21 @@ impl LedgerTx<'_> {
         Ok(same.iter().find(|edit| edit.worktree == self.worktree).or(same.first()).cloned())
     }
 
+    /// The names from which a file has come to this one, in this worktree.
+    pub fn earlier_names(&self, path: &RepoPath) -> Result<Vec<RepoPath>> {
+        const MOST: usize = 4;
+        let mut names = vec![path.clone()];
+        let rest = "path = ?1 AND worktree = ?2 AND detail ->> 'moved_from' IS NOT NULL ORDER BY id DESC LIMIT 1";
+        while let Some(arrival) = self.edits(rest, args![names[names.len() - 1], self.worktree])?.pop()
+            && let Some(from) = arrival.detail.moved_from.as_ref().map(RepoPath::from)
+            && !names.contains(&from)
+            && names.len() <= MOST
+        {
+            names.push(from);
+        }
+        Ok(names.split_off(1))
+    }
+
     /// The states at which work on this file was left: the latest in each other worktree, and
     /// those that something other than an agent then changed. `reverted` includes a revert among those.
     pub fn left_states(&self, path: &RepoPath, stamp: i64, reverted: bool) -> Result<Vec<Edit>> {

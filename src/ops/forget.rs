@@ -1,5 +1,6 @@
 //! `forget`: erasing every stored copy of some files, or of prompts.
 
+use crate::store::Compacting;
 use std::{collections::BTreeSet, ffi::OsString, fmt, time::Duration};
 
 use aho_corasick::AhoCorasick;
@@ -36,11 +37,18 @@ impl Operation for Forget {
         let (project, mut reply) = (&call.project, Forgotten::default());
         let (repo, scope) = (project.repo()?, patterns::resolve_all(call, &self.paths)?);
         if !scope.is_empty() {
+            if !call.agent.is_human() {
+                let hint = "Ask the user to run this command in their own shell.";
+                return Err(Error::invalid(
+                    "only the user may erase a file, since that takes everyone's saved work in it",
+                    hint,
+                ));
+            }
             let is_meant = |path: &RepoPath| scope.iter().any(|pattern| pattern.matches(path, repo.case));
             reply.files.extend(journal::when_idle(repo, |ledger| ledger::forget::files(ledger, is_meant))?);
             if reply.files.is_empty() {
                 // An earlier run may have been killed before it took the bytes off the disk.
-                compact(project)?;
+                compact(project, Compacting::Whole)?;
                 let message = format!("nothing is stored of {}", text::list(&scope));
                 return Err(Error::new(
                     Code::NotFound,
@@ -48,7 +56,9 @@ impl Operation for Forget {
                     "Give the path that the file had. A glob in quotes works too.",
                 ));
             }
-            erase_mentions(project, reply.files.iter().map(RepoPath::to_string).collect(), true)?;
+            let spellings =
+                |path: &RepoPath| [path.to_string(), format!("./{path}"), repo.absolute(path).display().to_string()];
+            erase_mentions(project, reply.files.iter().flat_map(spellings).collect(), true)?;
             reply.still_there = reply.files.iter().filter(|path| repo.absolute(path).is_file()).cloned().collect();
             let ignored = repo.foreign(&reply.still_there)?;
             reply.still_there.retain(|path| !ignored.contains(path));
@@ -57,7 +67,7 @@ impl Operation for Forget {
             reply.prompts = Some(prompts_before(project, project.environment.clock.now() + Duration::from_hours(24))?);
         }
         Trial::forget_all(repo);
-        compact(project).map(|()| reply)
+        compact(project, Compacting::Whole).map(|()| reply)
     }
 }
 
@@ -80,21 +90,25 @@ pub fn prompts_before(project: &Project, before: Time) -> Result<usize> {
     LedgerTx::open(repo, |ledger| ledger::forget::prompts(ledger, &prompts)).map(|()| prompts.len())
 }
 
-/// A message about a file may quote its lines. With `as_words`, `a.txt` is not found in `data.txt`.
+/// A message about a file may quote its lines. With `as_words`, `a.txt` is not found in `src/a.txt`.
 fn erase_mentions(project: &Project, texts: Vec<String>, as_words: bool) -> Result<()> {
     let finder = AhoCorasick::new(texts).map_err(Error::internal)?;
     let mentions = |text: &str| {
-        let goes_on = |sign: Option<char>| as_words && sign.is_some_and(char::is_alphanumeric);
+        let goes_on =
+            |sign: Option<char>| as_words && sign.is_some_and(|sign| sign.is_alphanumeric() || "/_-.".contains(sign));
         let mut found = finder.find_overlapping_iter(text);
-        found.any(|it| !goes_on(text[..it.start()].chars().next_back()) && !goes_on(text[it.end()..].chars().next()))
+        found.any(|it| {
+            !goes_on(text[..it.start()].chars().next_back())
+                && !goes_on(text[it.end()..].chars().find(|sign| *sign != '.'))
+        })
     };
     project.store()?.write(|tx| coord::forget::mentions(tx, &mentions))?;
     project.repo()?.erase_state(&mentions)
 }
 
-pub fn compact(project: &Project) -> Result<()> {
-    project.store()?.compact()?;
-    ledger::store(project.repo()?).compact()
+pub fn compact(project: &Project, how: Compacting) -> Result<()> {
+    project.store()?.compact(how)?;
+    ledger::store(project.repo()?).compact(how)
 }
 
 impl Reply for Forgotten {

@@ -1,6 +1,7 @@
 //! `gc`: dropping old history. Uncommitted work, and work that was wiped unawares, is never dropped.
 
 use super::forget;
+use crate::store::Compacting;
 use std::{collections::BTreeSet, fmt, fs, time::Duration};
 
 use schemars::JsonSchema;
@@ -41,7 +42,7 @@ impl Operation for Gc {
     type Reply = Pruned;
 
     fn run(&mut self, call: &mut Call) -> Result<Pruned> {
-        collect(&call.project, self.older_than.unwrap_or(call.project.settings.retention))
+        collect(&call.project, self.older_than.unwrap_or(call.project.settings.retention), Compacting::Whole)
     }
 }
 
@@ -54,14 +55,14 @@ pub fn now_and_then(project: &Project) {
     let is_large = || fs::metadata(repo.state_dir().join("ledger.db")).is_ok_and(|file| file.len() > LARGE);
     let is_due = |last: Time| last > now + HOUR || now.since(last) > 24 * HOUR || now.since(last) > HOUR && is_large();
     if last.is_none_or(is_due) && note.write(&now.0).is_ok() && last.is_some() {
-        let collected = collect(project, project.settings.retention);
+        let collected = collect(project, project.settings.retention, Compacting::Quick);
         if let Err(error) = collected {
             tracing::warn!("gc failed: {}", error.message);
         }
     }
 }
 
-fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
+fn collect(project: &Project, mut retention: Duration, compacting: Compacting) -> Result<Pruned> {
     project.store()?.write(|tx| {
         old_mail::prune(tx, tx.now - retention)?;
         // A session that is still at work must stay who it is, however short the retention.
@@ -78,7 +79,7 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
             .collect::<Result<Vec<Repo>>>()
     };
     let Some(worktrees) = ledger::read(repo, worktrees)? else {
-        return project.store()?.compact().map(|()| Pruned::default());
+        return project.store()?.compact(compacting).map(|()| Pruned::default());
     };
     forget::prompts_before(project, project.environment.clock.now() - retention)?;
     // The work of a removed worktree has to be listed before its history can go.
@@ -102,7 +103,7 @@ fn collect(project: &Project, mut retention: Duration) -> Result<Pruned> {
             }
         }
     })?;
-    forget::compact(project).map(|()| pruned)
+    forget::compact(project, compacting).map(|()| pruned)
 }
 
 /// The edits whose work a worktree has and its `HEAD` does not.

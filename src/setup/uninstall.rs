@@ -1,5 +1,6 @@
 //! `tagout uninstall`.
 
+use crate::base::IoContext;
 use std::{collections::BTreeSet, fmt, path::PathBuf};
 
 use schemars::JsonSchema;
@@ -108,6 +109,16 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     Ok(Uninstalled { dry_run, changes: plan.changes_relative_to(&repo.root), stores, notes })
 }
 
+impl Uninstalled {
+    pub fn purge(&mut self, repo: &Repo) -> Result<()> {
+        if let Some(folder) = self.stores.take() {
+            std::fs::remove_dir_all(repo.state_dir()).context("remove", &repo.state_dir())?;
+            self.notes.push(format!("Erased the stores in {folder}."));
+        }
+        Ok(())
+    }
+}
+
 impl Reply for Uninstalled {
     fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let headline = match (self.changes.is_empty(), self.dry_run) {
@@ -121,10 +132,7 @@ impl Reply for Uninstalled {
             writeln!(f, "{note}")?;
         }
         if let Some(folder) = &self.stores {
-            writeln!(
-                f,
-                "The stores, with the record of who wrote what, stay in {folder}. Delete that folder to drop them."
-            )?;
+            writeln!(f, "The stores, with the record of who wrote what, stay in {folder}. `--purge` erases them.")?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! What a git command does to a worktree.
 
+use super::Spares;
 use super::{abbreviations, sweeps};
 use std::path::PathBuf;
 
@@ -204,7 +205,7 @@ impl Reader {
             }
             "rm" | "mv" if plain.has("-n --dry-run --cached") => None,
             "rm" => {
-                self.write_all(&plain.operands, &How::Remove);
+                self.sparing(Spares::Ignored, |reader| reader.write_all(&plain.operands, &How::Remove));
                 None
             }
             "mv" => {

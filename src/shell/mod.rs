@@ -82,6 +82,20 @@ pub struct Program {
 pub struct Write {
     pub place: Place,
     pub how: How,
+    pub spares: Spares,
+}
+
+/// What a write leaves alone, though it names it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Spares {
+    #[default]
+    Nothing,
+    /// As `rm` without `-r`.
+    Folders,
+    /// As `git rm`.
+    Ignored,
+    /// As `cp -n`, and most likely a copy that is made only on a condition.
+    WhatExists,
 }
 
 #[derive(Clone, Debug, PartialEq)]

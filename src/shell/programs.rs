@@ -1,6 +1,7 @@
 //! What common programs do with their arguments. One that is not listed is opaque.
 
 use super::{Expression, How, options::Options, patch, patch::Step, reader::Reader, sed, words::Word};
+use super::{Spares, Sweep, reading::Destination};
 
 /// No argument makes these write a file or run another program.
 const READERS: &str = ": [ basename cat cksum cmp column comm cut date df diff dirname du echo egrep exit expr false \
@@ -75,7 +76,10 @@ impl Reader {
                 self.with_unknown_arguments(&options.operands, marker);
             }
             "find" => self.find(arguments),
-            "rm" | "unlink" | "rmdir" => self.write_all(&options("").operands, &How::Remove),
+            "rm" | "unlink" | "rmdir" => {
+                let spares = if options("").has("-r -R --recursive") { Spares::Nothing } else { Spares::Folders };
+                self.sparing(spares, |reader| reader.write_all(&options("").operands, &How::Remove));
+            }
             "touch" => self.write_all(&options("-d --date -t -r --reference").operands, &How::Touch),
             "truncate" => self.write_all(&options("-s --size -r --reference").operands, &How::Overwrite),
             "chmod" => {
@@ -96,7 +100,12 @@ impl Reader {
                 let outputs = arguments.iter().filter_map(|word| word.text.strip_prefix("of=").map(Word::plain));
                 self.write_all(&outputs.collect::<Vec<_>>(), &How::Overwrite);
             }
-            "cp" | "mv" | "ln" => self.copy(&options("-t --target-directory -S --suffix"), name == "mv"),
+            "cp" | "mv" | "ln" => {
+                let options = options("-t --target-directory -S --suffix");
+                let is_careful = options.has("-n --no-clobber") || self.destination == Destination::Partly;
+                let spares = if is_careful { Spares::WhatExists } else { Spares::Nothing };
+                self.sparing(spares, |reader| reader.copy(&options, name == "mv"));
+            }
             "install" => self.copy(&options("-t --target-directory -S --suffix -m --mode -o -g"), false),
             "sed" | "gsed" => self.sed(program, arguments),
             "perl" | "ruby" => {
@@ -186,6 +195,20 @@ impl Reader {
     }
 
     fn find(&mut self, arguments: &[Word]) {
+        if arguments.iter().any(|word| matches!(word.text.as_str(), "-delete" | "rm")) {
+            let starts = arguments.iter().take_while(|word| !word.text.starts_with(['-', '(', '!']));
+            let starts = starts.filter_map(|word| self.scope.place(word));
+            let names = arguments.windows(2).filter(|pair| matches!(pair[0].text.as_str(), "-name" | "-iname"));
+            let names = Vec::from_iter(names.map(|pair| pair[1].text.clone()));
+            let spares_git = arguments
+                .iter()
+                .any(|word| word.text.contains(".git") || matches!(&word.text[..], "-maxdepth" | "-prune" | "-path"));
+            self.effects.sweeps.extend(starts.map(|place| Sweep::Find {
+                start: place.path,
+                names: names.clone(),
+                spares_git,
+            }));
+        }
         let mut rest = arguments.iter();
         while let Some(word) = rest.next() {
             match word.text.as_str() {

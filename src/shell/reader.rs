@@ -1,5 +1,6 @@
 //! The state of reading one command line: where it stands, and what it has been seen to do.
 
+use super::Spares;
 use std::path::{Path, PathBuf};
 
 use super::{
@@ -73,7 +74,7 @@ impl Reader {
             Some(place) if place.path.starts_with("/dev") => {}
             Some(place) if self.steps_left > how.size() / BYTES_PER_STEP => {
                 self.steps_left -= 1 + how.size() / BYTES_PER_STEP;
-                self.effects.writes.push(Write { place, how });
+                self.effects.writes.push(Write { place, how, spares: Spares::Nothing });
             }
             _ => self.opaque(),
         }
@@ -85,6 +86,15 @@ impl Reader {
                 return self.opaque();
             }
             self.write(word, how.clone());
+        }
+    }
+
+    /// Marks the writes that `read` finds.
+    pub fn sparing(&mut self, spares: Spares, read: impl FnOnce(&mut Self)) {
+        let known = self.effects.writes.len();
+        read(self);
+        for write in &mut self.effects.writes[known..] {
+            write.spares = spares;
         }
     }
 

@@ -1,4 +1,4 @@
-//! Git commands that remove files which git does not track, and cannot bring back.
+//! Commands that remove, without naming them, files which git does not track, and cannot bring back.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,12 @@ use super::{options::Options, words::Word};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Sweep {
     Clean(Clean),
+    /// `find -delete` starts here, and only running it would tell which of the files with these names go.
+    Find {
+        start: PathBuf,
+        names: Vec<String>,
+        spares_git: bool,
+    },
     /// `git worktree remove`. It has no name where only running the command would tell.
     Worktree {
         folder: PathBuf,

@@ -1,3 +1,4 @@
+use super::Spares;
 use proptest::{prelude::*, test_runner::RngSeed};
 
 use super::{patch::Step, *};
@@ -13,7 +14,7 @@ fn summary(command: &str) -> String {
         let path = place.path.strip_prefix("/r").unwrap_or(&place.path).display();
         format!("{path}{}", if place.is_glob { "(glob)" } else { "" })
     };
-    let writes = effects.writes.iter().map(|Write { place, how }| match how {
+    let writes = effects.writes.iter().map(|Write { place, how, .. }| match how {
         How::Overwrite | How::Rewrite(_) | How::Patch(_) | How::Touch => shown(place),
         How::Append(text) => format!("+{}{}", shown(place), if text.is_some() { "=" } else { "" }),
         How::Fill(_) => format!("={}", shown(place)),
@@ -222,7 +223,7 @@ proptest! {
         let command = format!("rm -- {}", quote(&name));
         let command = if inner { format!("sh -c {}", quote(&command)) } else { command };
         let place = Place { path: Path::new("/r").join(&name), is_glob: false };
-        prop_assert_eq!(effects(&command).writes, [Write { place, how: How::Remove }]);
+        prop_assert_eq!(effects(&command).writes, [Write { place, how: How::Remove, spares: Spares::Folders }]);
     }
 
     #[test]

@@ -31,7 +31,7 @@ pub use lock_order::LedgerHeld;
 use only_reading::OnlyReading;
 pub use schema::{COORDINATION, LEDGER};
 pub use search::has_words;
-pub use sqlite::{Durability, Sqlite, Writer};
+pub use sqlite::{Compacting, Durability, Sqlite, Writer};
 pub(crate) use table::table;
 pub use table::{Columns, Table, places};
 pub use value::{FromValue, Json, Row, ToValue, Value};
@@ -87,7 +87,7 @@ trait Backend: Send + Sync {
     fn give_way(&self) {}
 
     /// Takes deleted rows off the disk, where that is not a server's business.
-    fn compact(&self) -> Result<()> {
+    fn compact(&self, _how: Compacting) -> Result<()> {
         Ok(())
     }
 }
@@ -234,8 +234,8 @@ impl Store {
         outcome.map_or_else(|| self.write_expecting(reads, work), Ok)
     }
 
-    pub fn compact(&self) -> Result<()> {
-        self.backend.compact()
+    pub fn compact(&self, how: Compacting) -> Result<()> {
+        self.backend.compact(how)
     }
 
     /// Between the transactions of a long job.

@@ -46,6 +46,14 @@ pub enum Durability {
     Power,
 }
 
+#[derive(Clone, Copy)]
+pub enum Compacting {
+    /// Rewrites the file, which takes seconds for a large one. Nothing is left even of rows that an older tagout deleted.
+    Whole,
+    /// Cuts off the free pages. Within a page, a row is overwritten as it is deleted.
+    Quick,
+}
+
 pub struct Sqlite {
     file: PathBuf,
     schema: &'static Schema,
@@ -111,12 +119,15 @@ impl Sqlite {
         Ok(Writer { store: self, lock: RefCell::new(Some(self.lock()?)), taken_at: Cell::new(Instant::now()) })
     }
 
-    /// Rewrites the file and empties its log, since both keep the bytes of deleted rows.
-    pub fn compact(&self) -> Result<()> {
+    /// The file and its log both keep the bytes of deleted rows until then.
+    pub fn compact(&self, how: Compacting) -> Result<()> {
         let _writer = self.writer()?;
         let is_busy = self.with_connection(|OpenConnection { connection, .. }| {
-            // The copy may be large, so it is made on the disk.
-            let copied = connection.execute_batch("PRAGMA temp_store = FILE; VACUUM;");
+            let copied = match how {
+                // The copy may be large, so it is made on the disk.
+                Compacting::Whole => connection.execute_batch("PRAGMA temp_store = FILE; VACUUM;"),
+                Compacting::Quick => connection.pragma_query(None, "incremental_vacuum", |_| Ok(())),
+            };
             connection.execute_batch("PRAGMA temp_store = MEMORY").and(copied).map_err(|cause| self.error(cause))?;
             connection
                 .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
@@ -240,7 +251,7 @@ impl Sqlite {
             self.leave_mark()?;
         }
         connection
-            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;")
+            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON; PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;")
             .map_err(sql)?;
         if is_shared {
             // Without the write-ahead log, anything less can damage the store in a power cut.
@@ -395,8 +406,8 @@ impl Backend for Sqlite {
         self.lock_file().let_waiters_in();
     }
 
-    fn compact(&self) -> Result<()> {
-        Sqlite::compact(self)
+    fn compact(&self, how: Compacting) -> Result<()> {
+        Sqlite::compact(self, how)
     }
 }
 

@@ -137,7 +137,12 @@ impl Origins<'_> {
     pub fn sources(&self, edit: &Edit) -> Result<Vec<EditId>> {
         // An agent that writes reverted lines again is their author now.
         let with_reverted = edit.credit.is_nobodys();
-        let states = self.ledger.left_states(&edit.path, edit.stamp, with_reverted)?;
+        let mut states = self.ledger.left_states(&edit.path, edit.stamp, with_reverted)?;
+        // Another worktree may have gone on with the file under its earlier name.
+        for name in self.ledger.earlier_names(&edit.path)? {
+            let earlier = self.ledger.left_states(&name, edit.stamp, with_reverted)?;
+            states.extend(earlier.into_iter().filter(|state| state.worktree != edit.worktree));
+        }
         Ok(states.into_iter().map(|state| state.id).filter(|id| Some(*id) != edit.parent).collect())
     }
 

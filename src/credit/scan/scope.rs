@@ -1,5 +1,6 @@
 //! Which files a scan covers. A single file never costs a scan of the tree.
 
+use crate::ledger;
 use crate::ledger::{Cause, Edit, Version};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -46,7 +47,16 @@ impl ScanScope {
             wide.iter().map(|pattern| pattern.folder()).collect::<BTreeSet<_>>().into_iter().collect();
         let mut dirty = if folders.is_empty() { Vec::new() } else { ask(repo, &folders)? };
         // Git does not notice a rename that only changes the letter case.
-        dirty.extend(Vec::from_iter(dirty.iter().filter_map(|path| repo.other_name(path))));
+        if repo.case == Case::Insensitive && !folders.is_empty() {
+            let gone = ledger::read(repo, |tx| ledger::gone_paths(tx, repo))?.unwrap_or_default();
+            let names = gone.into_iter().chain(dirty.clone()).filter_map(|path| Some([repo.other_name(&path)?, path]));
+            let names = Vec::from_iter(names);
+            let tracked = repo.entries_in_commit(
+                repo.head()?.as_deref(),
+                &Vec::from_iter(names.iter().map(|[_, old]| old.clone())),
+            )?;
+            dirty.extend(names.into_iter().filter(|[_, old]| tracked.contains_key(old)).flatten());
+        }
         dirty.retain(|path| !Draft::is_at(path) && wide.iter().any(|pattern| pattern.matches(path, repo.case)));
         let mut skipped = if folders.is_empty() { Vec::new() } else { repo.skipped_files()?.all() };
         skipped.retain(|path| wide.iter().any(|pattern| pattern.matches(path, repo.case)));
@@ -82,7 +92,8 @@ impl ScanScope {
     pub(super) fn can_wait(&self, ledger: &LedgerTx, head: &Head, size: u64) -> Result<bool> {
         const LARGE: u64 = 1 << 20;
         let path = &head.path;
-        if size <= LARGE
+        let is_log = path.as_path().extension().is_some_and(|it| it == "log" || it == "out");
+        if size <= if is_log { LARGE / 64 } else { LARGE }
             || !self.dirty.contains(path)
             || self.files.contains(path)
             || self.exact.iter().any(|it| path.is_within(it))

@@ -8,9 +8,8 @@ use std::{
 
 use super::{Restore, Restored};
 use crate::{
-    base::{FileMode, IoContext, RepoPath, Result},
+    base::{Code, Error, FileMode, IoContext, RepoPath, Result},
     context::Call,
-    credit::work::RevertConflict,
     git::Repo,
     ledger::{
         Authors, LedgerTx, UndoId,
@@ -18,7 +17,6 @@ use crate::{
         kept,
     },
     ops::patch::FileChange,
-    weave::ConflictKind,
 };
 
 /// Those that the worktree does not have as they were kept.
@@ -29,26 +27,32 @@ pub fn missing(repo: &Repo, entry: UndoId, mut files: Vec<RepoPath>) -> Vec<Repo
 
 pub fn restore(call: &Call, request: &Restore, entry: UndoId, chosen: Vec<RepoPath>) -> Result<Restored> {
     let repo = call.project.repo()?;
+    if chosen.is_empty() {
+        return Err(Error::new(
+            Code::NotFound,
+            format!("the copies of {entry} have been deleted"),
+            "They cannot be brought back.",
+        ));
+    }
     let mut reply = Restored::nothing(entry, request.dry_run);
     let (files, mut present) = (missing(repo, entry, chosen), Vec::new());
     for path in &files {
+        let refusal = |why: &str, advice: String| {
+            Err(Error::new(Code::Conflict, format!("nothing was restored: {path} {why}"), advice))
+        };
+        let elsewhere = format!("`tagout restore {entry} --into DIR` writes the kept files elsewhere.");
         if disk::obstacle(repo, path).is_some() {
-            reply.conflicts.push(RevertConflict::of_whole_file(
-                path,
-                ConflictKind::PathTaken,
-                "something else is in its place",
-            ));
+            return refusal("has something else in its place", elsewhere);
         } else if repo.absolute(path).symlink_metadata().is_ok() {
-            reply.conflicts.push(RevertConflict::of_whole_file(
-                path,
-                ConflictKind::Changed,
-                "it has other content now",
-            ));
+            if !request.force {
+                let force = call.reader().flag("force");
+                return refusal(
+                    "exists here, with other content",
+                    format!("{elsewhere} {force} replaces it, and keeps a copy."),
+                );
+            }
             present.push(path.clone());
         }
-    }
-    if reply.conflicts.iter().any(|conflict| !request.force || conflict.kind == ConflictKind::PathTaken) {
-        return Ok(reply);
     }
     // No diff is shown, since these files may hold secrets.
     reply.changes = files.iter().map(|path| FileChange::whole(path, present.contains(path))).collect();

@@ -10,3 +10,10 @@ CREATE TABLE calls (
     started BIGINT NOT NULL,
     PRIMARY KEY (author, ended)
 ) WITHOUT ROWID;
+-- The ignored files that an agent has found there before it changed them, and whether one has since been let go.
+CREATE TABLE found_ignored (
+    worktree TEXT NOT NULL,
+    path BYTEA NOT NULL,
+    is_let_go BIGINT NOT NULL,
+    PRIMARY KEY (worktree, path)
+) WITHOUT ROWID;

@@ -56,6 +56,7 @@ fn a_change_of_case_keeps_credit_and_is_reverted_and_restored() {
         bob.end();
         world.human(&["revert", "bob"]).ok();
         assert_eq!((files(&world).as_str(), authors(&world, old).as_str()), (old, "alice - - - -"));
+        world.human(&["commit", "--dry-run"]).ok().says(&format!("create {old}"));
         world.human(&["restore"]).ok();
         assert_eq!((files(&world).as_str(), authors(&world, new).as_str()), (new, "alice - - - -"));
         assert!(!alice.news().contains("restore undo"));

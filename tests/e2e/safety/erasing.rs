@@ -48,6 +48,8 @@ fn prompts_are_erased_and_their_work_stays() {
 fn forget_leaves_no_copy_of_a_file_under_any_of_its_names() {
     let world = world(&[("a.txt", LINES), (".gitignore", ".env\n")]);
     let [alice, bob] = pair(&world);
+    alice.write("draft.txt", "another file\n").allowed();
+    alice.sh("mv draft.txt other.md").allowed();
     alice.write("draft.txt", &format!("token\n{KEY}\n")).allowed();
     alice.sh("mv draft.txt creds.txt").allowed();
     world.write(".env", KEY);
@@ -55,14 +57,15 @@ fn forget_leaves_no_copy_of_a_file_under_any_of_its_names() {
     alice.end();
     bob.sh("rm .env").denied(".env");
     bob.sh("rm .env").allowed();
-    bob.sh("git clean -f").allowed();
+    bob.sh("git clean -f creds.txt").allowed();
     bob.edit("a.txt", "alpha", "by bob").allowed();
     world.human(&["restore", "--list"]).ok().says("creds.txt").says(".env");
+    bob.output("tagout forget creds.txt").exits(1).says("only the user");
     world.human(&["forget", "creds.txt", ".env"]).ok().says(".env, creds.txt, draft.txt").never_says("stored again");
     assert_eq!(files_with(&world, KEY), "");
     world.human(&["restore", "--list"]).ok().says("nothing to restore");
     world.human(&["forget", "creds.txt"]).exits(1).says("nothing is stored of creds.txt");
-    assert_eq!(authors(&world, "a.txt"), "bob - - - -");
+    assert_eq!(authors(&world, "a.txt") + " " + &authors(&world, "other.md"), "bob - - - - alice");
     world.human(&["forget", "*.txt"]).ok().says("Ignore or delete a.txt");
     assert_eq!(
         (authors(&world, "a.txt").as_str(), world.read("a.txt")),
@@ -123,4 +126,12 @@ fn a_growing_log_is_stored_again_only_when_it_is_about_to_go() {
     alice.sh("git clean -f").allowed();
     world.human(&["restore", "undo-1"]).ok();
     assert!(world.read("server.out").ends_with("two\nthe last\n"));
+}
+
+#[test]
+fn a_purge_leaves_nothing() {
+    let world = world(&[("a.txt", LINES)]);
+    pair(&world)[0].edit("a.txt", "alpha", "by alice").allowed();
+    world.human(&["uninstall", "--purge"]).ok().says("Erased the stores");
+    assert_eq!(world.sh("human", "find .git -name 'tagout*'").ok().stdout, "");
 }

@@ -11,6 +11,7 @@ fn with_env() -> World {
     for path in [".env", "src/.env", "data/a.csv", "node_modules/p/i.js", "dist/app.js", "run.log"] {
         world.write(path, format!("only {path}\n"));
     }
+    world.write("../seed/a.csv", "seed\n");
     world
 }
 
@@ -24,9 +25,12 @@ fn each_way_of_losing_one_is_denied_once_and_can_be_undone() {
         ("rm .gitignore && git clean -fd", ".env data/a.csv src/.env"),
         ("rm -rf data node_modules", "data/a.csv"),
         ("rm -r src", "src/.env"),
+        ("cp -r ../seed/. data/", "data/a.csv"),
         ("cp example .env", ".env"),
         ("echo KEY= > .env", ".env"),
         ("mv .env old; rm old", ".env"),
+        ("mkdir t && mv .env t/ && rm -rf t", ".env"),
+        ("git clean -f -e '!/.env'", ".env"),
     ] {
         let world = with_env();
         let [alice, _] = pair(&world);
@@ -50,6 +54,10 @@ fn what_loses_nothing_is_not_stopped() {
         "git clean -ndx",
         "git clean -fd",
         "echo MORE=1 >> .env",
+        "cp -n example .env; true",
+        "[ -f .env ] || cp example .env",
+        "cp .env ../old && cp example .env",
+        "rm -f dat* src || git rm -qr src",
         "mv data ../data",
         "rm dist/app.js",
         "rm -rf node_modules dist *.log",
@@ -60,6 +68,27 @@ fn what_loses_nothing_is_not_stopped() {
     ] {
         alice.sh(command).allowed();
     }
+}
+
+#[test]
+fn what_is_not_stopped_is_kept_all_the_same() {
+    for command in ["find . -name .env -delete", "echo B=2 >> .env; true", "sed -i.log d .env"] {
+        let world = with_env();
+        let [alice, _] = pair(&world);
+        alice.sh(command).allowed();
+        world.human(&["restore", "undo-1", ".env", "--force"]).ok();
+        assert_eq!(world.read(".env"), "only .env\n", "{command}");
+    }
+}
+
+#[test]
+fn an_edit_does_not_make_the_users_file_the_agents_own() {
+    let world = with_env();
+    let [alice, _] = pair(&world);
+    alice.sh("sed -i.log s/only/still/ .env").allowed();
+    alice.sh("rm .env").denied(".env: would be kept");
+    alice.sh("find . -name '*.db' -delete").denied("tagout's record");
+    alice.sh("find . -name '*.db' -not -path '*/.git/*' -delete").allowed();
 }
 
 #[test]
@@ -93,8 +122,9 @@ fn an_edit_keeps_the_version_that_it_found_and_a_restore_overwrites_only_by_forc
 fn what_is_too_large_to_keep_is_named_as_such() {
     let world = with_env();
     let [alice, _] = pair(&world);
+    world.git(&["init", "-q", "data/clone"]);
     fs::File::create(world.repo.join("data/huge")).unwrap().set_len(300 << 20).unwrap();
-    alice.sh("rm -r data").denied("data/a.csv: would be kept").denied("data/huge: too large to keep");
+    alice.sh("rm -r data").denied("data/a.csv: would be kept").denied("data/clone, data/huge: too large");
 }
 
 #[test]

@@ -304,3 +304,18 @@ fn a_file_that_is_saved_while_the_checkout_follows_keeps_that_and_gets_the_chang
     assert!(world.read("c.py").starts_with("# typed\n") && world.read("c.py").ends_with("# by alice\n"));
     assert_eq!(world.git(&["diff", "HEAD", "--numstat"]), "1\t0\tc.py\n");
 }
+
+#[test]
+fn a_rename_that_lands_keeps_the_credit_of_what_the_target_gained_meanwhile() {
+    let world = world();
+    let (alice, bob) = (seat(&world, "alice"), Seat::named(&world, "claude", "bob"));
+    alice.output("git mv a.txt b.txt && tagout commit -m rename").ok();
+    alice.end();
+    bob.edit("a.txt", "5\n", "5\nby bob\n").allowed();
+    world.human(&["land", "alice", "--dry-run"]).refused().says("uncommitted work");
+    bob.output("tagout commit -m line").ok();
+    bob.end();
+    world.human(&["land", "alice"]).ok();
+    world.human(&["revert", "bob"]).ok();
+    assert_eq!(world.read("b.txt"), super::LINES);
+}

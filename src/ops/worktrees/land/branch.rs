@@ -120,6 +120,11 @@ impl Lander<'_> {
         if self.land.dry_run {
             landing.conflicts = forecast::against_branch(&self.source.project, into, &from, true)?;
             landing.status = LandingStatus::WouldLand;
+            if let Some(target) = self.target.filter(|_| base == from)
+                && let Err(obstacle) = self.checkout(target, &from, &tip).plan(false)?
+            {
+                return Ok(Err(Stop(LandingStatus::Conflict, obstacle)));
+            }
             return Ok(if landing.conflicts.is_empty() {
                 Ok(())
             } else {
@@ -212,7 +217,7 @@ impl Lander<'_> {
         let stopped = if merges { repo.merge_in(onto, into, lock)? } else { repo.rebase(onto, lock)? };
         env::crash_point("land-rebased");
         if stopped.is_some() {
-            undo::rebase(repo, Some(onto))?;
+            undo::rebase(repo, Some(onto), true)?;
         }
         note::clear(repo)?;
         match stopped {

@@ -1,6 +1,7 @@
 //! The note of a landing under way, from which the next call finishes or undoes one that was killed.
 
 use super::undo;
+use crate::ops::commit::is_git_running;
 use std::{fs, time::Duration};
 
 use serde::{Deserialize, Serialize};
@@ -80,8 +81,10 @@ pub fn recover(project: &Project) -> Result<()> {
             continue;
         }
         match &step {
+            // That may be the user's own rebase by now. A later call looks again.
+            Step::Rebasing { .. } if is_git_running(there.repo()?) => return Ok(()),
             Step::Rebasing { onto, .. } if !there.repo()?.is_midway()? || there.repo()?.has_untouched_landing()? => {
-                undo::rebase(there.repo()?, onto.as_deref())?
+                undo::rebase(there.repo()?, onto.as_deref(), false)?
             }
             Step::Forwarding { source, branch, from, to, is_writing, .. } => {
                 let is_source = |it: &&Project| it.repo().and_then(Repo::worktree_id).is_ok_and(|id| id == *source);

@@ -35,10 +35,10 @@ pub fn if_unused(
     {
         return Ok(Err("it has work that has not landed".into()));
     }
-    let at_stake = AtStake::at(repo, &[RepoPath::default()], &call.agent)?;
+    let at_stake = AtStake::at(repo, &[RepoPath::default()], &call.agent, true)?;
     if !at_stake.too_large.is_empty() {
         return Ok(Err(format!(
-            "it has ignored files that are too large to keep: {}",
+            "it has ignored files or repositories that are too large to keep: {}",
             text::list(&at_stake.too_large)
         )));
     }
