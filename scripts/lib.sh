@@ -45,8 +45,18 @@ need_pypi() {
     fi
 }
 
+# need_npm NAME PACKAGE... installs those in $tools/NAME/node_modules.
+need_npm() {
+    local folder=$tools/$1
+    shift
+    if [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ]; then
+        npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund "$@"
+        echo "$*" >"$folder/installed"
+    fi
+}
+
 need_python_tools() {
-    need_pypi python pre-commit==4.7.0 prek==0.6.2 ruff==0.17.8
+    need_pypi python pre-commit==4.7.0 prek==0.6.2 ruff==0.17.8 mypy==2.5.0 mfusepy==3.2.0
 }
 
 # Puts the programs that make and install the packages on PATH.

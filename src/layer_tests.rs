@@ -16,7 +16,7 @@ const ROWS: &[&[&str]] = &[
     &["base"],
     &["pattern", "shell", "symbols", "weave"],
     &["git", "process", "settings", "store"],
-    &["clients"],
+    &["clients", "copy"],
     &["coord", "ledger"],
     &["context"],
     &["credit", "identity"],

@@ -23,6 +23,7 @@ mod coord;
 mod ledger;
 
 mod clients;
+mod copy;
 
 mod git;
 mod process;

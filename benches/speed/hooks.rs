@@ -34,7 +34,7 @@ pub fn one_edit(world: &World, path: &str, round: usize) -> Duration {
     edit_by(world, "bench", path, round)
 }
 
-fn edit_by(world: &World, session: &str, path: &str, round: usize) -> Duration {
+pub fn edit_by(world: &World, session: &str, path: &str, round: usize) -> Duration {
     let (old, new) = (format!("let step = {round};"), format!("let step = {round} * 2;"));
     let input = json!({ "file_path": world.repo.join(path), "old_string": old, "new_string": new });
     around(world, session, "Edit", &input, round, || world.write(path, world.read(path).replacen(&old, &new, 1)))

@@ -2,6 +2,7 @@
 //! `cargo bench -- guard revert` runs only those parts.
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, clippy::print_stdout)]
 
+mod alone;
 mod growth;
 mod hooks;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -32,7 +33,11 @@ fn main() {
     table::heading();
     for files in [5_000, 100_000] {
         let is_large = files == 100_000;
-        if !(is_wanted("guard") || is_wanted("edit") || is_wanted(if is_large { "shell" } else { "share" })) {
+        if !(is_wanted("guard")
+            || is_wanted("edit")
+            || is_wanted("try")
+            || is_wanted(if is_large { "shell" } else { "share" }))
+        {
             continue;
         }
         let world = trees::of_size(files);
@@ -46,9 +51,17 @@ fn main() {
         if is_wanted("shell") && is_large {
             hooks::shell(&world);
         }
+        if is_wanted("try") {
+            alone::warm(&world, files);
+        }
         if is_wanted("guard") {
             hooks::guard(&world, files);
         }
+    }
+    if is_wanted("copy") {
+        alone::test_runs();
+        alone::first_copy();
+        alone::bisect();
     }
     if is_wanted("revert") {
         revert::beside_git();

@@ -40,6 +40,10 @@ impl Variables {
         self.0.get(OsStr::new(name)).map(PathBuf::from)
     }
 
+    pub fn pairs(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().filter_map(|name| name.to_str())
     }

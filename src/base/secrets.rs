@@ -82,7 +82,7 @@ mod tests {
         for (text, expected) in [
             ("set DB_PASSWORD=hunter22 there", "set DB_PASSWORD=[redacted] there"),
             ("the API key is 0123456789abcdef0123456789abcdef", "the API key is [redacted]"),
-            ("open /a?b=1&api_key=0123456789abcdef&c", "open /a?b=1&api_key=[redacted]&c"),
+            ("open /a?b=1&api_key=0123456789abcdef&c=2", "open /a?b=1&api_key=[redacted]&c=2"),
             (r#"{"user":"bob","password":"hunter2222"}"#, r#"{"user":"bob","password":"[redacted]"}"#),
             ("Server=db;Password=Tr0ub4dor.3xyz;", "Server=db;Password=[redacted];"),
             ("SECRET_KEY_BASE=0123456789abcdef", "SECRET_KEY_BASE=[redacted]"),

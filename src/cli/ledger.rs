@@ -2,7 +2,6 @@
 
 mod revert;
 
-use crate::ops::Forget;
 use std::{
     ffi::OsString,
     io,
@@ -18,8 +17,8 @@ use crate::{
     base::{Reader, Result, Time, page::Page, text},
     ledger::UndoId,
     ops::{
-        Blame, Contributions, Diff, Dismiss, Export, Gc, ListTurns, Record, Restorable, Restore, Salvage, SavedChoice,
-        TurnChoice, commit::Commit,
+        Blame, Contributions, Diff, Dismiss, Export, Forget, Gc, ListTurns, Record, Restorable, Restore, Salvage,
+        SavedChoice, TurnChoice, commit::Commit,
     },
     runner,
     runner::{Answer, Needs},
@@ -109,6 +108,9 @@ pub enum Command {
         /// Add your lines to your own latest commit. Its message stays unless you give another
         #[arg(long)]
         amend: bool,
+        /// Commit only if this passes on the commit alone. An empty one skips it [default: the commit_check setting]
+        #[arg(long, value_name = "COMMAND")]
+        check: Option<String>,
         #[command(flatten)]
         turn: TurnArguments,
     },
@@ -174,7 +176,7 @@ pub struct TurnArguments {
 }
 
 impl TurnArguments {
-    fn choice(&self) -> Option<TurnChoice> {
+    pub fn choice(&self) -> Option<TurnChoice> {
         if self.last { Some(TurnChoice::Last) } else { self.turn }
     }
 }
@@ -206,19 +208,28 @@ impl Command {
             Command::Diff { author, turn, since, until, include_uncertain } => {
                 diff(Diff { agent: name(author)?, turn: turn.choice(), since, until, include_uncertain }, terminal)
             }
-            Command::Commit { message, paths, with, dry_run, include_uncertain, leave_uncertain, amend, turn } => {
-                terminal.perform(Commit {
-                    message: message.join("\n\n"),
-                    paths,
-                    with,
-                    dry_run,
-                    include_uncertain,
-                    leave_uncertain,
-                    amend,
-                    turn: turn.choice(),
-                    ..Commit::default()
-                })
-            }
+            Command::Commit {
+                message,
+                paths,
+                with,
+                dry_run,
+                include_uncertain,
+                leave_uncertain,
+                amend,
+                check,
+                turn,
+            } => terminal.perform(Commit {
+                message: message.join("\n\n"),
+                paths,
+                with,
+                dry_run,
+                include_uncertain,
+                leave_uncertain,
+                amend,
+                check,
+                turn: turn.choice(),
+                ..Commit::default()
+            }),
             Command::Revert(arguments) => arguments.run(terminal),
             Command::Restore { list: true, .. } => terminal.perform(Restorable { page: Page::everything() }),
             Command::Restore { id, paths, into: Some(into), .. } => {

@@ -4,7 +4,7 @@ use std::{ffi::OsString, process::ExitCode, time::Duration};
 
 use super::{Paging, Terminal, duration, parsed, terminal};
 use crate::{
-    base::{LeaseId, Reader, Result, text},
+    base::{LeaseId, Reader, Result},
     ops::{
         locks::{Kill, KillScope, ListLocks, Lock, Reap, RenewLock, Safety, Unlock},
         mail,
@@ -153,7 +153,7 @@ impl Command {
 
 /// Standard output is the command's, so all that is said around it goes to standard error.
 fn run(run: Run, terminal: &Terminal) -> Result<ExitCode> {
-    let say = |line: &str| terminal::err(format!("tagout: {}\n", text::one_line(line)));
+    let say = terminal::say;
     let mut call = runner::open_call(terminal.origin.clone(), Needs::of::<Lock>())?;
     let ran = run.execute(&mut call, &say)?;
     for warning in &call.project.settings.warnings {

@@ -1,6 +1,7 @@
 //! The command line: parse, call one operation, print.
 
 mod agents;
+mod alone;
 mod board;
 mod help;
 mod hook;
@@ -62,6 +63,8 @@ enum Command {
     Mail(mail::Command),
     #[command(flatten)]
     Ledger(ledger::Command),
+    #[command(flatten)]
+    Alone(alone::Command),
     #[command(flatten)]
     Worktrees(worktrees::Command),
     #[command(flatten)]
@@ -145,6 +148,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         }
         Command::Mail(command) => command.run(terminal),
         Command::Ledger(command) => command.run(terminal),
+        Command::Alone(command) => command.run(terminal),
         Command::Worktrees(command) => command.run(terminal),
         Command::Locks(command) => command.run(terminal),
         Command::Board(command) => command.run(terminal),

@@ -65,3 +65,8 @@ pub fn out(bytes: impl AsRef<[u8]>) {
 pub fn err(bytes: impl AsRef<[u8]>) {
     io::stderr().write_all(bytes.as_ref()).ok();
 }
+
+/// A line beside another program's output, which has standard output to itself.
+pub fn say(line: &str) {
+    err(format!("tagout: {}\n", text::one_line(line)));
+}

@@ -22,6 +22,9 @@ pub trait Operation: Send + 'static {
     /// It needs only the ledger, and so works while a shared store is out of reach.
     const IS_LOCAL: bool = false;
 
+    /// It works on copies of the stores where a sandbox keeps those read-only.
+    const WORKS_IN_A_SANDBOX: bool = false;
+
     /// It always opens a lease transaction, which can carry the heartbeat.
     const TAKES_LEASE_LOCK: bool = false;
     /// `abandon` undoes all that it did.

@@ -1,6 +1,7 @@
 //! A worktree with its settings and its store.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -38,13 +39,8 @@ impl Project {
 
     pub fn of(repo: Option<Repo>, folder: &Path, environment: &Environment) -> Result<Project> {
         let root = repo.as_ref().map(|repo| repo.root.as_path());
-        let git_project = repo.as_ref().and_then(|repo| repo.configured_project.as_deref());
-        let mut settings = Settings::load(root, git_project, &environment.variables)?;
-        if environment.variables.text("TAGOUT_LAND_CHECK").is_none()
-            && let Some(check) = repo.as_ref().and_then(|repo| repo.configured_land_check.clone())
-        {
-            settings.land_check = Some(check);
-        }
+        let from_git = repo.as_ref().map_or(&[][..], |repo| &repo.configured_settings);
+        let settings = Settings::load(root, from_git, &environment.variables)?;
         Ok(Project {
             settings,
             repo,
@@ -86,6 +82,38 @@ impl Project {
             return Ok(self);
         };
         let scratch = tempfile::tempdir().context("write in", &std::env::temp_dir())?;
+        Ok(Project { repo: Some(repo.with_state_in(scratch.path())), _scratch: Some(Arc::new(scratch)), ..self })
+    }
+
+    /// For a call that stores nothing of worth, in a sandbox that keeps `.git` read-only: it gets copies of the stores.
+    pub fn on_copies_if_read_only(self) -> Result<Project> {
+        let Some(repo) = self.repo.clone() else { return Ok(self) };
+        let state = repo.state_dir();
+        if !state.exists() || tempfile::tempfile_in(&state).is_ok() {
+            return Ok(self);
+        }
+        let scratch = tempfile::tempdir().context("write in", &std::env::temp_dir())?;
+        // No writer may come between the copy of a database and that of its log.
+        let locks = ["coordination.lock", "ledger.lock"].map(|name| fs::File::open(state.join(name)));
+        for lock in locks.iter().flatten() {
+            lock.lock_shared().context("lock", &state)?;
+        }
+        for folder in ["", "calls"] {
+            let to = scratch.path().join(folder);
+            fs::create_dir_all(&to).context("create", &to)?;
+            let files = fs::read_dir(state.join(folder)).into_iter().flatten().flatten().map(|entry| entry.path());
+            // A rewrite that is under way is another process's to finish.
+            let is_left = |file: &PathBuf| {
+                ["rewriting", "landing", "-shm"].iter().any(|end| file.to_string_lossy().ends_with(end))
+            };
+            for file in files.filter(|file| file.is_file() && !is_left(file)) {
+                let copied = fs::copy(&file, to.join(file.file_name().unwrap_or_default()));
+                copied
+                    .map(drop)
+                    .or_else(|cause| if file.exists() { Err(cause) } else { Ok(()) })
+                    .context("copy", &file)?;
+            }
+        }
         Ok(Project { repo: Some(repo.with_state_in(scratch.path())), _scratch: Some(Arc::new(scratch)), ..self })
     }
 

@@ -1,7 +1,6 @@
 //! The table behind negotiation: one ask for each lease that a thread wants released.
 
-use super::Message;
-use super::{EndReason, Lease, Notice, Rules, Subject, Target, ThreadId, Topic, leases, notices, waiters};
+use super::{EndReason, Lease, Message, Notice, Rules, Subject, Target, ThreadId, Topic, leases, notices, waiters};
 use crate::{
     base::{AgentName, Code, Error, LeaseId, Result, Time, text},
     pattern::Pattern,

@@ -1,12 +1,14 @@
 //! A command that fails because of another agent's unfinished work.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::{
     base::{RepoPath, Result, text},
     context::Call,
-    credit::{owners::Owners, phrases::with_task, uncommitted},
-    ledger::{Authors, LedgerTx},
+    credit::{owners::Owners, phrases::with_task, uncommitted, work::Carers},
+    ledger::{self, Authors, LedgerTx, turns},
+    pattern::Pattern,
+    shell::Program,
 };
 
 /// The start and the end of a long output name the files that matter.
@@ -69,4 +71,25 @@ pub fn unfinished_files_in(call: &Call, output: &str) -> Result<Vec<(String, Str
         }
         Ok(notes)
     })
+}
+
+/// For a build or a test that has failed beside others' uncommitted lines: a subject that is new in each turn, and
+/// what to tell the caller.
+pub fn way_out(call: &Call, programs: &[Program]) -> Result<Option<(String, String)>> {
+    const WORDS: [&str; 12] =
+        ["test", "spec", "build", "check", "lint", "make", "tsc", "vet", "mypy", "clippy", "mvn", "gradle"];
+    let is_check = |word: &String| word.len() < 40 && WORDS.iter().any(|known| word.contains(known));
+    if !programs.iter().any(|program| program.words.iter().take(4).any(is_check)) {
+        return Ok(None);
+    }
+    let (me, mut carers, mut others) = (&call.agent.name, Carers::new(&call.project), BTreeSet::new());
+    for share in uncommitted::shares(&call.project, &[Pattern::everything()])? {
+        others.extend(carers.of(&share.lineage, std::slice::from_ref(me))?.filter(|carer| carer != me));
+    }
+    let turn = ledger::read(call.project.repo()?, |tx| turns::latest_of(tx, me))?.into_iter().flatten().next();
+    let note = format!(
+        "This ran with the uncommitted lines of {}. To run it on only yours: `tagout try -- COMMAND`.",
+        text::list(&others)
+    );
+    Ok((!others.is_empty()).then(|| (format!("way out {:?}", turn.map(|turn| turn.id)), note)))
 }

@@ -49,11 +49,8 @@ impl AtStake {
         LedgerTx::open(repo, |ledger| {
             let family = Authors::load(ledger.tx)?.family(&agent.name);
             let entries = ledger.kept_entries()?;
-            let is_in_own_call = |stamp| {
-                family.iter().try_fold(false, |is_found, &author| {
-                    Ok::<_, Error>(is_found || ledger.was_in_a_call(author, stamp)?)
-                })
-            };
+            let is_in_own_call =
+                |stamp| Ok::<_, Error>(ledger.callers_at(stamp)?.iter().any(|caller| family.contains(caller)));
             for (path, fits) in files.iter().map(|path| (path, true)).chain(too_large.iter().map(|path| (path, false)))
             {
                 ledger.give_way()?;

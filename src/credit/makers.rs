@@ -1,12 +1,11 @@
 //! Who made a commit or a stash entry.
 
 use super::evidence::windows;
-use crate::ledger::Cause;
 use crate::{
     base::{AgentName, Result},
     context::{Call, Project},
     git::{CommitFacts, ObjectId},
-    ledger::{Authors, LedgerTx, Made, Window},
+    ledger::{Authors, Cause, LedgerTx, Made, Window},
 };
 
 /// How many of the latest commits are searched for one that a rebase has since given another id.

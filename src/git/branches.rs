@@ -128,7 +128,7 @@ impl Repo {
         for some in all.chunks(super::command::PATHS_PER_COMMAND) {
             self.git().words("reset --quiet").paths(some.iter().copied()).run()?;
         }
-        self.git().words("checkout-index --force -u -z --stdin").input(self.as_input(old)).run().map(drop)
+        self.check_out(old)
     }
 
     /// Whether a rebase or merge is under way that one of the functions here began, and no file has changed since it stopped.

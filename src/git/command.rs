@@ -1,7 +1,7 @@
 //! Running the `git` program.
 
 use std::{
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     fs::File,
     io::Write,
     path::Path,
@@ -14,7 +14,7 @@ use crate::base::{Code, Error, RepoPath, Result, env, text};
 
 /// Git sets some of these for its hooks, and users set others. They would point a command at another
 /// repository or index, or change what it matches or prints.
-const INHERITED: [&str; 13] = [
+pub const INHERITED: [&str; 13] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_IMPLICIT_WORK_TREE",
@@ -80,6 +80,17 @@ impl Git {
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
+        self
+    }
+
+    /// With no value, a variable is removed.
+    pub fn envs(mut self, variables: &[(OsString, Option<OsString>)]) -> Self {
+        for (name, value) in variables {
+            match value {
+                Some(value) => self.command.env(name, value),
+                None => self.command.env_remove(name),
+            };
+        }
         self
     }
 

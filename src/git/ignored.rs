@@ -79,6 +79,14 @@ fn made_as(path: &Path, is_topmost: bool) -> Option<Made> {
     })
 }
 
+/// Whether this output is a cache that checks its inputs, and so may stay when those change.
+pub fn is_cache(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_bytes();
+    name.ends_with(b"cache")
+        || matches!(name, b"__pycache__" | b".gradle" | b".turbo")
+        || path.join("CACHEDIR.TAG").exists()
+}
+
 impl Repo {
     /// What is ignored at or below these places. Nested worktrees are left out.
     pub fn ignored_at(&self, places: &[RepoPath]) -> Result<Ignored> {

@@ -1,6 +1,7 @@
 //! Writing indexes: a private one to commit from, and the shared one under git's own lock.
 
 use std::{
+    ffi::OsStr,
     fs, io,
     io::Write,
     path::{Path, PathBuf},
@@ -15,6 +16,42 @@ pub struct CommitMessage<'a> {
     pub text: &'a str,
     pub trailers: Vec<String>,
     pub amends: bool,
+}
+
+impl CommitMessage<'_> {
+    pub(super) fn add_to(&self, git: Git) -> Git {
+        let git = if self.text.trim().is_empty() { git.arg("--no-edit") } else { git.args(["--message", self.text]) };
+        git.args(self.amends.then_some("--amend")).args(self.trailers.iter().flat_map(|trailer| ["--trailer", trailer]))
+    }
+}
+
+impl Repo {
+    /// `git` gives a command on the index that is meant.
+    pub(super) fn set_entries<'e>(
+        &self,
+        git: impl Fn() -> Git,
+        entries: impl Iterator<Item = (&'e RepoPath, Option<&'e Entry>)> + Clone,
+    ) -> Result<()> {
+        let removed = self.as_input(entries.clone().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path));
+        if !removed.is_empty() {
+            git().words("update-index -z --force-remove --stdin").input(removed).run()?;
+        }
+        let record = |(path, entry): (&RepoPath, Option<&Entry>)| {
+            Some(
+                [
+                    format!("{} {}\t", entry?.mode.octal(), entry?.id).as_bytes(),
+                    path.below(&self.prefix).as_bytes(),
+                    b"\0",
+                ]
+                .concat(),
+            )
+        };
+        git()
+            .words("update-index -z --index-info")
+            .input(entries.filter_map(record).flatten().collect::<Vec<u8>>())
+            .run()
+            .map(drop)
+    }
 }
 
 /// A copy of the shared index, which keeps git's record of unchanged files and so spares it
@@ -70,36 +107,26 @@ impl<'a> ScratchIndex<'a> {
 
     /// A path with no entry is removed.
     pub fn set<'e>(&self, entries: impl Iterator<Item = (&'e RepoPath, Option<&'e Entry>)> + Clone) -> Result<()> {
-        let removed = self.repo.as_input(entries.clone().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path));
-        if !removed.is_empty() {
-            self.git().words("update-index -z --force-remove --stdin").input(removed).run()?;
-        }
-        let record = |(path, entry): (&RepoPath, Option<&Entry>)| {
-            Some(
-                [
-                    format!("{} {}\t", entry?.mode.octal(), entry?.id).as_bytes(),
-                    path.below(&self.repo.prefix).as_bytes(),
-                    b"\0",
-                ]
-                .concat(),
-            )
-        };
-        self.git()
-            .words("update-index -z --index-info")
-            .input(entries.filter_map(record).flatten().collect::<Vec<u8>>())
-            .run()
-            .map(drop)
+        self.repo.set_entries(|| self.git(), entries)
     }
 
     /// Runs `git commit` with the user's hooks, which take it for `agent`'s. Git keeps `lock` held
-    /// until it ends, even if this process is killed.
-    pub fn commit(&self, message: &CommitMessage, agent: &AgentName, lock: fs::File) -> Result<Output> {
-        let mut git = self.git().args(["commit", "--quiet"]);
-        git = if message.text.trim().is_empty() { git.arg("--no-edit") } else { git.args(["--message", message.text]) };
-        git = git
-            .args(message.amends.then_some("--amend"))
-            .args(message.trailers.iter().flat_map(|trailer| ["--trailer", trailer]));
-        git.env("TAGOUT_AGENT", agent.as_str()).holding(lock).output()
+    /// until it ends, even if this process is killed. `late_hooks` is a folder with the only ones that are left to run.
+    pub fn commit(
+        &self,
+        message: &CommitMessage,
+        agent: &AgentName,
+        lock: fs::File,
+        late_hooks: Option<&Path>,
+    ) -> Result<Output> {
+        let git = match late_hooks {
+            Some(folder) => {
+                let setting = [OsStr::new("core.hooksPath="), folder.as_os_str()].join(OsStr::new(""));
+                self.git().arg("-c").arg(setting).words("commit --quiet --no-verify --cleanup=whitespace")
+            }
+            None => self.git().words("commit --quiet"),
+        };
+        message.add_to(git).env("TAGOUT_AGENT", agent.as_str()).holding(lock).output()
     }
 
     pub fn replace_shared(self, _lock: &IndexLock) -> Result<()> {

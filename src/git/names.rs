@@ -59,6 +59,16 @@ impl Repo {
         Ok(Git::in_folder(folder).args(["ls-files", "--error-unmatch", "--", pathspec]).answer()?.is_some())
     }
 
+    /// Whether a file of the commit with this extension has the word.
+    pub fn has_word(&self, commit: &str, word: &str, extension: &str) -> Result<bool> {
+        Ok(self
+            .git()
+            .words("grep -q -w -F -e")
+            .args([word, commit, "--", &format!("*.{extension}")])
+            .answer()?
+            .is_some())
+    }
+
     /// Moves `HEAD` to `to`, and fails unless it is at `from`.
     pub fn move_head(&self, from: &str, to: &str, reason: &str) -> Result<()> {
         self.git().args(["update-ref", "-m", reason, "HEAD", to, from]).run().map(drop)

@@ -1,13 +1,12 @@
 //! From paths as people and tools write them to paths as git spells them.
 
-use super::spelling::name_on_disk;
 use std::{
     ffi::OsString,
     os::unix::ffi::OsStrExt,
     path::{Component, Path, PathBuf},
 };
 
-use super::{Repo, command::fields};
+use super::{Repo, command::fields, spelling::name_on_disk};
 use crate::{
     base::{Code, Error, RepoPath, Result, text::quote},
     pattern::Case,

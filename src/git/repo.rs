@@ -43,10 +43,8 @@ pub struct Repo {
     pub has_hooks_path: bool,
     /// `tagout.store` in the repository's own config file, which a clone never brings along.
     pub configured_store: Option<String>,
-    /// `tagout.project`, likewise.
-    pub configured_project: Option<String>,
-    /// `tagout.landCheck`, likewise.
-    pub configured_land_check: Option<String>,
+    /// The settings that are there, each under its key in tagout's own files.
+    pub configured_settings: Vec<(&'static str, String)>,
 }
 
 type Signature = Option<[i64; 4]>;
@@ -115,7 +113,8 @@ impl Repo {
         let case = if flag("core.ignoreCase") { Case::Insensitive } else { Case::Sensitive };
         let precompose = flag("core.precomposeUnicode");
         let text = |key: &str| Some(config.as_ref()?.string(key)?.to_string());
-        let (configured_store, configured_project) = (text("tagout.store"), text("tagout.project"));
+        let keys =
+            [("project", "tagout.project"), ("land_check", "tagout.landCheck"), ("commit_check", "tagout.commitCheck")];
         Ok(Some(Repo {
             is_bare: git_dir == common_dir && flag("core.bare") || root == git_dir,
             prefix: RepoPath::default(),
@@ -127,9 +126,8 @@ impl Repo {
             precompose,
             trusts_modes: config.as_ref().and_then(|config| config.boolean("core.fileMode").ok()?).unwrap_or(true),
             has_hooks_path: text("core.hooksPath").is_some(),
-            configured_store,
-            configured_project,
-            configured_land_check: text("tagout.landCheck"),
+            configured_store: text("tagout.store"),
+            configured_settings: keys.into_iter().filter_map(|(key, in_git)| Some((key, text(in_git)?))).collect(),
         }))
     }
 

@@ -1,20 +1,23 @@
 //! The few lines that an agent is told when it starts, and again when it has lost its context.
 
-use crate::settings::Mode;
 use crate::{
-    base::{Reader, Result, StateFile, text},
+    base::{Result, StateFile, text},
     context::Call,
     coord::{LeaseView, Outlook, agents},
-    ops::worktrees::places,
+    ops::{alone::others_here, worktrees::places},
+    settings::Mode,
 };
 
 const OTHERS_SHOWN: usize = 5;
 
-fn advice(to: Reader) -> String {
-    let commit = to.commit_command();
-    format!(
-        "Commit with {commit}, which takes only your lines. Do not stash, reset or check out over the others' work."
-    )
+fn advice(call: &Call) -> Result<String> {
+    let test = "Their unfinished lines can break your build, so run builds and tests as `tagout try -- COMMAND`, \
+        which uses a private copy of HEAD with only your lines. ";
+    Ok(format!(
+        "{}Commit with {}, which takes only your lines. Do not stash, reset or check out over the others' work.",
+        if others_here(call)?.is_empty() { "" } else { test },
+        call.reader().commit_command()
+    ))
 }
 
 /// The mark that an agent was briefed with nobody else at work.
@@ -37,7 +40,7 @@ pub fn company(call: &Call) -> Result<Option<String>> {
     Ok(Some(format!(
         "You now share this repository with {}. {}",
         text::list(others.iter().map(|other| &other.name)),
-        advice(call.reader())
+        advice(call)?
     )))
 }
 
@@ -82,7 +85,7 @@ pub fn write(call: &Call) -> Result<String> {
         alone(call)?.write(&())?;
     } else {
         alone(call)?.remove();
-        lines.push(advice(call.reader()));
+        lines.push(advice(call)?);
     }
     Ok(lines.join("\n"))
 }

@@ -1,17 +1,14 @@
 //! Before and after a shell command.
 
-use super::ignored;
-use crate::base::text;
-use std::collections::BTreeMap;
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     ops::RangeInclusive,
     path::{Path, PathBuf},
 };
 
-use super::{HookRun, admit, history, removal, targets, uncommitted, worktrees::Worktrees};
+use super::{HookRun, admit, history, ignored, removal, targets, uncommitted, worktrees::Worktrees};
 use crate::{
-    base::{RepoPath, file::real},
+    base::{RepoPath, file::real, text},
     credit::{
         calls,
         calls::End,
@@ -196,9 +193,10 @@ pub fn after(
         if let Some(output) = &failure
             && session.call.project.settings.mode != Mode::Off
         {
-            for (subject, note) in
-                hook.report.warn_on_error(failures::unfinished_files_in(&session.call, output)).unwrap_or_default()
-            {
+            let mut notes =
+                hook.report.warn_on_error(failures::unfinished_files_in(&session.call, output)).unwrap_or_default();
+            notes.extend(session.try_store(|call| failures::way_out(call, &effects.programs)).flatten());
+            for (subject, note) in notes {
                 if session.is_first_time(&subject) {
                     hook.report.notes.push(note);
                 }

@@ -1,12 +1,12 @@
 //! Before and after an edit tool.
 
-use super::ignored;
 use std::{collections::BTreeMap, path::PathBuf};
 
-use super::{HookRun, admit};
+use super::{HookRun, admit, ignored};
 use crate::{
     base::{RepoPath, file::real},
     clients::{EditStep, FileEdit},
+    copy,
     credit::{
         calls,
         calls::End,
@@ -31,6 +31,11 @@ fn by_worktree(hook: &mut HookRun, edits: Vec<FileEdit>) -> BTreeMap<usize, BTre
 }
 
 pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
+    if let Some(original) = edits.iter().find_map(|edit| copy::original_of(&real(&hook.folder.join(&edit.path), true)))
+    {
+        let why = "That file is in a private copy, where the next `tagout try` would throw the edit away.";
+        return hook.report.deny(format!("tagout denied this. {why} Edit {} instead.", original.display()), why.into());
+    }
     let written: Vec<PathBuf> = edits
         .iter()
         .filter(|edit| matches!(edit.change, EditStep::Write(_)))

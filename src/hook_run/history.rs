@@ -4,13 +4,12 @@ use std::{collections::HashSet, path::Path};
 
 use super::{HookRun, worktrees::WorktreeSession};
 use crate::{
-    base::{AgentName, RepoPath, Result, file::real, text},
+    base::{RepoPath, Result, file::real, text},
     context::Call,
-    coord::{Activity, Objection, Topic, activity, agents, leases, notices},
+    coord::{Activity, Objection, Topic, activity, notices},
     credit::calls,
-    git::{Repo, root_of},
-    identity::session,
-    ops::shared_history,
+    git::Repo,
+    ops::{alone::others_here, shared_history},
     settings::Mode,
     shell::{Effects, HistoryAction},
 };
@@ -173,30 +172,6 @@ fn tell_of_switch(call: &Call, branches: [Option<String>; 2]) -> Result<()> {
             notices::notify(tx, other, Topic::HeadsUp, &text)?;
         }
         if others.is_empty() { Ok(()) } else { activity::log(tx, me, Activity::Switched, &format!("switched from {before} to {now}")) }
-    })
-}
-
-/// The live agents, other than the caller's family, that work in its worktree.
-pub fn others_here(call: &Call) -> Result<Vec<AgentName>> {
-    let (repo, me, here) = (call.project.repo()?, &call.agent, call.project.worktree()?);
-    call.project.store()?.read(|tx| {
-        let mut found = Vec::new();
-        for agent in agents::live(tx)?
-            .into_iter()
-            .filter(|it| !it.is_human() && !me.acts_for(&it.name) && !it.acts_for(&me.name))
-        {
-            let folder = session::of_agent(tx, &agent.name)?.and_then(|session| session.folder);
-            let is_here = match folder {
-                Some(folder) => root_of(&folder) == Some(&repo.root),
-                None => leases::of_agent(tx, &agent.name)?
-                    .iter()
-                    .any(|lease| lease.is_reservation() && lease.worktree == here),
-            };
-            if is_here {
-                found.push(agent.name);
-            }
-        }
-        Ok(found)
     })
 }
 

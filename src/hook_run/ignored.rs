@@ -1,22 +1,20 @@
 //! Keeping the ignored files that a call would delete or overwrite.
 
-use crate::{
-    base::limits,
-    pattern::{Case, Kind, Pattern},
-};
 use std::{
     collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
 };
+
 use walkdir::WalkDir;
 
 use super::{HookRun, report::Report, worktrees::WorktreeSession};
 use crate::{
-    base::{RepoPath, Result, file::real, text},
+    base::{RepoPath, Result, file::real, limits, text},
     context::Call,
     coord::Objection,
     credit::{evidence::written_paths, ignored::AtStake},
     ledger,
+    pattern::{Case, Kind, Pattern},
     settings::Mode,
     shell::{Effects, How, Spares, Sweep},
 };

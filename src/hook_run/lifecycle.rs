@@ -1,11 +1,10 @@
 //! A session's start, its prompts, the end of each turn, and its own end.
 
-use crate::base::secrets;
 use std::time::Duration;
 
 use super::{HookRun, briefing, report::Report};
 use crate::{
-    base::text,
+    base::{secrets, text},
     context::{Call, Operation},
     coord::{Activity, EndReason, LeaseTx, activity, agents, denials, leases},
     credit::{calls, evidence::CallKey, reservations, turns},

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::{HookRun, history, uncommitted};
+use super::{HookRun, uncommitted};
 use crate::{
     base::{Wording, file::real, text},
     coord::Objection,
     credit::evidence::written_paths,
+    ops::alone,
     settings::Mode,
     shell::{Clean, Effects, Files, Git, GitAction, How, Pathspec, Sweep},
 };
@@ -49,7 +50,7 @@ pub fn protect_worktrees(hook: &mut HookRun, effects: &Effects) -> Vec<PathBuf> 
         if session.call.project.settings.mode == Mode::Off {
             continue;
         }
-        let others = session.try_store(|call| history::others_here(call)).unwrap_or_default();
+        let others = session.try_store(|call| alone::others_here(call)).unwrap_or_default();
         if !others.is_empty() {
             let which = format!("the worktree {}, which is in use by {}", root.display(), text::list(&others));
             let objection = if named.is_some() {
@@ -88,7 +89,8 @@ fn cleaned(hook: &mut HookRun, clean: &Clean, effects: &Effects) -> Vec<PathBuf>
     });
     let rules: &[&str] = match (clean.takes_ignored || changes_rules, clean.takes_only_ignored) {
         (_, true) => &["--ignored", "--exclude-standard"],
-        (true, false) => &[],
+        // A folder that has only what `-e` spares is not reached.
+        (true, false) => &["--no-empty-directory"],
         (false, false)
             if clean.takes_repositories || clean.arguments.iter().any(|it| it.starts_with("--exclude=!")) =>
         {

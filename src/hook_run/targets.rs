@@ -13,8 +13,7 @@ use crate::{
     context::Call,
     coord::{LeaseIndex, Target},
     credit::{
-        evidence::written_paths,
-        evidence::written_paths::WrittenPath,
+        evidence::{written_paths, written_paths::WrittenPath},
         sharing::{Plan, Plans},
     },
     git::Repo,

@@ -63,7 +63,9 @@ pub fn files(ledger: &LedgerTx, is_meant: impl Fn(&RepoPath) -> bool) -> Result<
         for path in kept::files(ledger.repo, entry) {
             if is_meant(&path) {
                 let copy = kept::copy_of(ledger.repo, entry, &path);
-                fs::remove_file(&copy).context("remove", &copy)?;
+                for file in [kept::label_of(&copy), copy].iter().rev().filter(|file| file.symlink_metadata().is_ok()) {
+                    fs::remove_file(file).context("remove", file)?;
+                }
                 paths.insert(path);
             }
         }

@@ -43,11 +43,19 @@ pub enum RewriteKind {
     Wipe,
     /// It brings a checkout up to its branch. That is git's work, and is not listed to be undone.
     Landing,
+    /// It brings what a commit's hooks did in a private copy. That is the committer's work, and is not listed either.
+    Fix,
     /// Ignored files were copied before something deleted or overwrote them.
     Kept,
 }
 
 stored_as_word!(RewriteKind);
+
+impl RewriteKind {
+    fn is_listed(self) -> bool {
+        !matches!(self, RewriteKind::Landing | RewriteKind::Fix)
+    }
+}
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -315,7 +323,7 @@ fn record(ledger: &LedgerTx, rewrite: &Rewrite, file: &FileWrite) -> Result<()> 
     } else {
         Credit {
             author: rewrite.author,
-            evidence: Evidence::Rewrite,
+            evidence: if rewrite.kind == RewriteKind::Fix { Evidence::Command } else { Evidence::Rewrite },
             reason: rewrite.summary.clone(),
             ..Credit::default()
         }
@@ -338,7 +346,7 @@ fn conclude(ledger: &LedgerTx, rewrite: &Rewrite, written: &[&RepoPath]) -> Resu
             ledger.reopen(restored, paths())?;
         }
     }
-    if rewrite.kind == RewriteKind::Landing {
+    if !rewrite.kind.is_listed() {
         return forget(ledger.tx, id);
     }
     ledger.tx.execute("UPDATE rewrites SET state = 'done' WHERE id = ?1", args![id])
@@ -417,8 +425,8 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
             Ok(false) | Err(_) => left.push(file),
         }
     }
-    if rewrite.kind == RewriteKind::Landing {
-        tracing::warn!("finished writing the files of an interrupted landing. `git log` shows what it brought");
+    if !rewrite.kind.is_listed() {
+        tracing::warn!("finished writing the files of an interrupted {}", rewrite.summary);
     } else {
         tracing::warn!("finished the interrupted {} ({id}). `tagout restore {id}` undoes it", rewrite.summary);
     }

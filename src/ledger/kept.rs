@@ -3,12 +3,10 @@
 
 use std::{
     fs,
-    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     time::Duration,
 };
-
-use walkdir::WalkDir;
 
 use super::{
     AuthorId, LedgerTx, RewriteKind, UndoId,
@@ -30,8 +28,18 @@ fn folder_of(repo: &Repo, entry: UndoId) -> PathBuf {
     folder(repo).join(entry.to_string())
 }
 
+/// Not its own name, by which the `find . -name .env -delete` that it is kept from would take the copy too.
+fn name_of(path: &RepoPath) -> String {
+    blake3::hash(path.as_bytes()).to_hex()[..32].to_owned()
+}
+
 pub fn copy_of(repo: &Repo, entry: UndoId, path: &RepoPath) -> PathBuf {
-    folder_of(repo, entry).join(path.as_path())
+    folder_of(repo, entry).join(name_of(path))
+}
+
+/// The file beside a copy that has its path.
+pub(super) fn label_of(copy: &Path) -> PathBuf {
+    copy.with_extension("path")
 }
 
 /// With its permissions. A link stays a link.
@@ -59,10 +67,13 @@ pub fn keep(repo: &Repo, files: &[RepoPath], author: Option<AuthorId>, summary: 
     fs::DirBuilder::new().recursive(true).mode(0o700).create(&all).context("create", &all)?;
     let draft = tempfile::tempdir_in(&all).context("write in", &all)?;
     for path in files {
-        let source = repo.absolute(path);
-        // A program that is running may have removed its file meanwhile.
-        copy(&source, &draft.path().join(path.as_path()))
-            .or_else(|error| source.symlink_metadata().map_or(Ok(()), |_| Err(error)))?;
+        let (source, target) = (repo.absolute(path), draft.path().join(name_of(path)));
+        match copy(&source, &target) {
+            Ok(()) => fs::write(label_of(&target), path.as_bytes()).context("write", &target)?,
+            Err(error) if source.symlink_metadata().is_ok() => return Err(error),
+            // A program that is running has removed its file meanwhile.
+            Err(_) => {}
+        }
     }
     LedgerTx::open(repo, |ledger| {
         let entry =
@@ -77,9 +88,11 @@ pub fn keep(repo: &Repo, files: &[RepoPath], author: Option<AuthorId>, summary: 
 }
 
 pub fn files(repo: &Repo, entry: UndoId) -> Vec<RepoPath> {
-    let top = folder_of(repo, entry);
-    let found = WalkDir::new(&top).sort_by_file_name().into_iter().flatten().filter(|it| !it.file_type().is_dir());
-    found.filter_map(|it| Some(RepoPath::new(it.path().strip_prefix(&top).ok()?.as_os_str().as_bytes()))).collect()
+    let found = fs::read_dir(folder_of(repo, entry)).into_iter().flatten().flatten().map(|file| file.path());
+    let labels = found.filter(|file| file.extension().is_some());
+    let mut paths = Vec::from_iter(labels.filter_map(|label| fs::read(label).ok()).map(RepoPath::new));
+    paths.sort();
+    paths
 }
 
 impl LedgerTx<'_> {
@@ -124,11 +137,12 @@ impl LedgerTx<'_> {
         self.tx.execute("INSERT OR IGNORE INTO calls VALUES (?1, ?2, ?3)", args![author, ended, started])
     }
 
-    pub fn was_in_a_call(&self, author: AuthorId, stamp: i64) -> Result<bool> {
-        // A file's time comes from a clock that lags by up to a tick. Calls of one agent seldom overlap.
+    /// Those who were in a call when a file got this stamp.
+    pub fn callers_at(&self, stamp: i64) -> Result<Vec<AuthorId>> {
+        // A file's time comes from a clock that lags by up to a tick. No call is evidence for longer than two hours.
         const TICK: i64 = 4_000_000;
-        let sql = "SELECT 1 FROM (SELECT started FROM calls WHERE author = ?1 AND ended >= ?2 ORDER BY ended LIMIT 16)
-            WHERE started <= ?3";
-        self.tx.exists(sql, args![author, stamp, stamp + TICK])
+        const LONGEST: i64 = 2 * 3600 * 1_000_000_000;
+        let sql = "SELECT DISTINCT author FROM calls WHERE ended BETWEEN ?1 AND ?2 AND started <= ?3";
+        self.tx.column(sql, args![stamp, stamp.saturating_add(LONGEST), stamp + TICK])
     }
 }

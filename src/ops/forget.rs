@@ -1,6 +1,5 @@
 //! `forget`: erasing every stored copy of some files, or of prompts.
 
-use crate::store::Compacting;
 use std::{collections::BTreeSet, ffi::OsString, fmt, time::Duration};
 
 use aho_corasick::AhoCorasick;
@@ -10,9 +9,10 @@ use serde::Serialize;
 use crate::{
     base::{Code, Error, RepoPath, Result, Time, text},
     context::{Call, Operation, Project, Reply, patterns},
-    coord,
+    coord, copy,
     git::Trial,
     ledger::{self, LedgerTx, journal},
+    store::Compacting,
 };
 
 pub struct Forget {
@@ -67,6 +67,7 @@ impl Operation for Forget {
             reply.prompts = Some(prompts_before(project, project.environment.clock.now() + Duration::from_hours(24))?);
         }
         Trial::forget_all(repo);
+        copy::clear(repo, Duration::ZERO, &project.environment.variables)?;
         compact(project, Compacting::Whole).map(|()| reply)
     }
 }

@@ -1,23 +1,23 @@
 //! `gc`: dropping old history. Uncommitted work, and work that was wiped unawares, is never dropped.
 
-use super::forget;
-use crate::store::Compacting;
 use std::{collections::BTreeSet, fmt, fs, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::forget;
 use crate::{
     base::{RepoPath, Result, Time, text},
     context::{Call, Operation, Project, Reply},
     coord::old_mail,
+    copy,
     credit::{scan, scan::ScanScope, work::Baseline},
     git::{Repo, Trial},
     identity::bindings,
     ledger,
     ledger::{LedgerTx, prune},
     pattern::Pattern,
-    store::Tx,
+    store::{Compacting, Tx},
     weave::{BASE, EditId},
 };
 
@@ -72,6 +72,9 @@ fn collect(project: &Project, mut retention: Duration, compacting: Compacting) -
     // A call that is still running needs its text.
     repo.sweep_passing_state(retention.clamp(2 * HOUR, 7 * 24 * HOUR));
     Trial::forget_all(repo);
+    // The daily run leaves the copies that are warm.
+    let idle = if matches!(compacting, Compacting::Whole) { Duration::ZERO } else { retention.min(7 * 24 * HOUR) };
+    copy::clear(repo, idle, &project.environment.variables)?;
     let worktrees = |tx: &Tx| {
         ledger::worktrees::all(tx)?
             .iter()

@@ -2,6 +2,7 @@
 //!
 //! An operation parses no argument, never prints, and never sleeps.
 
+pub mod alone;
 mod auto_reserve;
 mod blame;
 pub mod board;

@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io,
-    os::unix::process::ExitStatusExt,
+    os::unix::process::{CommandExt, ExitStatusExt},
     process::{Command, ExitStatus},
     sync::{
         mpsc,
@@ -12,23 +12,49 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
     iterator::Signals,
 };
 
-use super::Process;
+use super::{Process, leash::Leash};
 
 pub struct Child {
     /// Nothing if it ended at once.
     pub process: Option<Process>,
+    pid: u32,
+    leash: Option<Leash>,
     exit: Receiver<io::Result<ExitStatus>>,
+}
+
+/// Who gets the signals that this process passes on.
+#[derive(Clone, Copy)]
+enum Reach {
+    Command,
+    Descendants,
+    Group,
 }
 
 impl Child {
     /// From here on a signal ends the command, and this process lives to clean up after it.
     pub fn start(command: &mut Command) -> io::Result<Child> {
+        Self::spawn(command, Reach::Command)
+    }
+
+    /// The same for a command that must not outlive this process. `lock` stays held for as long as it may run.
+    pub fn start_on_a_leash(command: &mut Command, lock: File) -> io::Result<Child> {
+        // A group of its own could not read the terminal.
+        let is_group = File::open("/dev/tty").is_err();
+        let mut child = match is_group {
+            true => Self::spawn(command.process_group(0), Reach::Group)?,
+            false => Self::spawn(command, Reach::Descendants)?,
+        };
+        child.leash = Leash::on(child.pid, is_group, Some(lock)).ok();
+        Ok(child)
+    }
+
+    fn spawn(command: &mut Command, reach: Reach) -> io::Result<Child> {
         let mut signals = Signals::new([SIGTERM])?;
         let mut child = command.spawn()?;
         // These are caught only after the spawn, so that the command still ignores the signals that
@@ -37,7 +63,7 @@ impl Child {
             signals.add_signal(signal).ok();
         }
         let process = super::inspect(child.id()).map(|running| running.process);
-        let recipient = process.clone();
+        let (recipient, pid) = (process.clone(), child.id());
         std::thread::spawn(move || {
             // A terminal already sends Ctrl-C and Ctrl-\ to the command, and many take a second one as "quit now".
             let has_terminal = File::open("/dev/tty").is_ok();
@@ -48,13 +74,17 @@ impl Child {
                 if let Some(process) = &recipient
                     && let Some(signal) = Signal::from_named_raw(number)
                 {
-                    process.signal(signal);
+                    match (reach, Pid::from_raw(pid as i32)) {
+                        (Reach::Group, Some(group)) => drop(kill_process_group(group, signal)),
+                        (Reach::Descendants, _) => super::family(pid).iter().for_each(|it| _ = it.signal(signal)),
+                        _ => _ = process.signal(signal),
+                    }
                 }
             }
         });
         let (sender, exit) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait()).ok());
-        Ok(Child { process, exit })
+        Ok(Child { process, pid, leash: None, exit })
     }
 
     /// Its exit code as a shell gives it, if it ends within `most`.

@@ -14,6 +14,7 @@ mod portable;
 pub mod check;
 pub mod child;
 mod interruption;
+mod leash;
 mod signal;
 
 use std::{fmt, path::PathBuf, str::FromStr, sync::OnceLock};
@@ -62,6 +63,18 @@ pub fn inspect(pid: u32) -> Option<Running> {
 /// Every process that this machine can see.
 pub fn all() -> Vec<Running> {
     system::pids().into_iter().filter_map(inspect).collect()
+}
+
+/// A process and all its descendants.
+fn family(pid: u32) -> Vec<Process> {
+    let (all, mut found, mut parents) = (all(), Vec::from_iter(inspect(pid).map(|it| it.process)), vec![pid]);
+    while let Some(parent) = parents.pop() {
+        for child in all.iter().filter(|it| it.parent == parent) {
+            parents.push(child.process.pid);
+            found.push(child.process.clone());
+        }
+    }
+    found
 }
 
 /// This process's parent, then its parent, and so on.

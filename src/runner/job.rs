@@ -47,6 +47,7 @@ pub struct Needs {
     pub lasting_stores: bool,
     pub coordination: bool,
     pub lease_lock: bool,
+    pub writable_stores: bool,
 }
 
 impl Needs {
@@ -56,6 +57,7 @@ impl Needs {
             lasting_stores: !O::ONLY_READS,
             coordination: !O::IS_LOCAL,
             lease_lock: O::TAKES_LEASE_LOCK,
+            writable_stores: !O::WORKS_IN_A_SANDBOX,
         }
     }
 }

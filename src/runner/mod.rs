@@ -8,6 +8,7 @@ mod answer;
 mod job;
 mod run_command;
 mod server;
+mod try_command;
 
 use std::{
     path::{Path, PathBuf},
@@ -18,6 +19,7 @@ pub use answer::Answer;
 pub use job::{Job, Needs};
 pub use run_command::{Ran, Run};
 pub use server::perform_async;
+pub use try_command::Try;
 
 use crate::{
     base::{AgentName, Code, Error, IoContext, Reader, Result},
@@ -70,6 +72,9 @@ pub fn open_call(origin: Origin, needs: Needs) -> Result<Call> {
     // A server's first call gives its client a name, which has to last.
     if !needs.lasting_stores && origin.reads_paths_from_folder() {
         project = project.leaving_no_trace()?;
+    }
+    if !needs.writable_stores {
+        project = project.on_copies_if_read_only()?;
     }
     if needs.coordination {
         return identify(project, folder, origin, needs.lease_lock);

@@ -1,6 +1,11 @@
 //! `run`: a command that holds locks for as long as it runs, and is credited with its changes.
 
-use std::{ffi::OsString, io, process::Command, time::Duration};
+use std::{
+    ffi::{OsStr, OsString},
+    io,
+    process::Command,
+    time::Duration,
+};
 
 use crate::{
     base::{Error, Result, Time, id, text},
@@ -152,7 +157,7 @@ impl Run {
             )?;
         }
         let ran = match Child::start(&mut command) {
-            Err(cause) => self.not_started(&cause),
+            Err(cause) => Ran::not_started(&self.program, &cause),
             Ok(child) => {
                 if let Some((holding, process)) = holding.as_mut().zip(child.process.as_ref()) {
                     warn("the locks would not outlast this process", holding.share_with(call, process));
@@ -217,10 +222,12 @@ impl Run {
         ));
         Ok(text)
     }
+}
 
-    fn not_started(&self, cause: &io::Error) -> Ran {
+impl Ran {
+    pub(super) fn not_started(program: &OsStr, cause: &io::Error) -> Ran {
         let code = if cause.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
-        let message = format!("cannot run {}: {cause}", text::quote(&self.program.to_string_lossy()));
+        let message = format!("cannot run {}: {cause}", text::quote(&program.to_string_lossy()));
         Ran::NotStarted(
             Error::invalid(message, "Give a program and its arguments. For shell syntax, use sh -c '...'."),
             code,

@@ -58,6 +58,9 @@ pub struct Settings {
     /// The command that a branch has to pass before it lands.
     #[serde(deserialize_with = "values::command")]
     pub land_check: Option<String>,
+    /// The command that a commit has to pass, and that a bare `try` or `bisect` runs.
+    #[serde(deserialize_with = "values::command")]
+    pub commit_check: Option<String>,
     /// The project's name in a shared database.
     #[serde(deserialize_with = "values::name")]
     pub project: Option<String>,
@@ -83,6 +86,7 @@ impl Default for Settings {
             commit_trailer: true,
             retention: Duration::from_hours(30 * 24),
             land_check: None,
+            commit_check: None,
             project: None,
             resources: None,
             warnings: Vec::new(),
@@ -99,8 +103,8 @@ pub fn user_file(variables: &Variables) -> Option<PathBuf> {
 }
 
 impl Settings {
-    /// `root` is the worktree's, and `git_project` is `tagout.project` from git's config.
-    pub fn load(root: Option<&Path>, git_project: Option<&str>, variables: &Variables) -> Result<Self> {
+    /// `root` is the worktree's, and `from_git` are the keys that git's config has.
+    pub fn load(root: Option<&Path>, from_git: &[(&str, String)], variables: &Variables) -> Result<Self> {
         let mut merged = Merged::default();
         if let Some(path) = user_file(variables) {
             merged.add_file(file::read(&path)?, &path, Owner::User)?;
@@ -108,8 +112,8 @@ impl Settings {
         if let Some(root) = root {
             let path = root.join(".tagout.toml");
             merged.add_file(file::read(&path)?, &path, Owner::Repository)?;
-            if let Some(project) = git_project {
-                merged.set("project", project.into(), "git's tagout.project")?;
+            for (key, value) in from_git {
+                merged.set(key, value.clone().into(), &format!("git's tagout.{}", key.replace("_c", "C")))?;
             }
         }
         for (key, variable) in keys::of::<Settings>().iter().zip(self::variables()) {
@@ -189,6 +193,9 @@ fn misplaced(key: &str, owner: Owner) -> Option<&'static str> {
         }
         ("land_check", Owner::Repository) => Some(
             "here, because a cloned file must not choose a command to run. Run `git config tagout.landCheck COMMAND`.",
+        ),
+        ("commit_check", Owner::Repository) => Some(
+            "here, because a cloned file must not choose a command to run. Run `git config tagout.commitCheck COMMAND`.",
         ),
         ("project", Owner::User) => {
             Some("here, because it would make one project of all your repositories. Put it in .tagout.toml.")

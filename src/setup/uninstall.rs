@@ -1,7 +1,6 @@
 //! `tagout uninstall`.
 
-use crate::base::IoContext;
-use std::{collections::BTreeSet, fmt, path::PathBuf};
+use std::{collections::BTreeSet, fmt, path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,8 +15,9 @@ use super::{
     worktree::{SetupWorktree, resolve_links},
 };
 use crate::{
-    base::{Result, text::count},
+    base::{IoContext, Result, env::Variables, text::count},
     context::Reply,
+    copy,
     git::Repo,
     ops::commit,
 };
@@ -97,6 +97,7 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
 
     if !dry_run {
         plan.apply()?;
+        copy::clear(repo, Duration::ZERO, &Variables::of_process())?;
         for worktree in &worktrees {
             for part in worktree.with_submodules()? {
                 // A commit that was killed needs its files to be finished.

@@ -1,14 +1,13 @@
 //! What a git command does to a worktree.
 
-use super::Spares;
-use super::{abbreviations, sweeps};
 use std::path::PathBuf;
 
 use super::{
-    How,
+    How, Spares, abbreviations,
     history::{self, HistoryStep},
     options::Options,
     reader::Reader,
+    sweeps,
     words::Word,
 };
 use crate::base::text;

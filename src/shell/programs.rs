@@ -1,7 +1,9 @@
 //! What common programs do with their arguments. One that is not listed is opaque.
 
-use super::{Expression, How, options::Options, patch, patch::Step, reader::Reader, sed, words::Word};
-use super::{Spares, Sweep, reading::Destination};
+use super::{
+    Expression, How, Spares, Sweep, options::Options, patch, patch::Step, reader::Reader, reading::Destination, sed,
+    words::Word,
+};
 
 /// No argument makes these write a file or run another program.
 const READERS: &str = ": [ basename cat cksum cmp column comm cut date df diff dirname du echo egrep exit expr false \

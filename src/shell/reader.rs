@@ -1,10 +1,9 @@
 //! The state of reading one command line: where it stands, and what it has been seen to do.
 
-use super::Spares;
 use std::path::{Path, PathBuf};
 
 use super::{
-    Effects, How, Program, Write,
+    Effects, How, Program, Spares, Write,
     reading::Destination,
     words::{Scope, Word},
 };

@@ -1,7 +1,6 @@
-use super::Spares;
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use super::{patch::Step, *};
+use super::{Spares, patch::Step, *};
 
 fn effects(command: &str) -> Effects {
     read(command, Start { folder: Path::new("/r"), home: Some(Path::new("/h")), top: Some(Path::new("/r")), alias })

@@ -111,3 +111,24 @@ pub fn role(trail: &[(&str, Option<&str>)]) -> Role {
         _ => Role::Use,
     }
 }
+
+pub fn is_import(kind: &str) -> bool {
+    matches!(kind, "use_declaration" | "import_statement" | "import_from_statement" | "import_declaration")
+}
+
+/// Whether the identifier at the end of `trail` is a name by itself, unlike `b` in `a.b`, `a::b` or `f(b=1)`.
+pub fn is_bare(trail: &[(&str, Option<&str>)]) -> bool {
+    let [.., (parent, _), (kind, field)] = trail else { return false };
+    let is_member = matches!(*kind, "field_identifier" | "property_identifier")
+        || *field == Some("attribute")
+        || *field == Some("name")
+            && ["scoped_", "qualified_", "keyword_", "nested_"].iter().any(|start| parent.starts_with(start));
+    !is_member && !trail.iter().any(|(kind, _)| is_import(kind))
+}
+
+pub fn is_top_level(trail: &[(&str, Option<&str>)]) -> bool {
+    let is_inner = |kind: &str| {
+        ["block", "_body", "declaration_list", "variant_list", "interface_type"].iter().any(|end| kind.ends_with(end))
+    };
+    !trail.iter().any(|(kind, _)| is_inner(kind) || *kind == "method_declaration")
+}

@@ -11,7 +11,10 @@ mod languages;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    ops::RangeInclusive,
+};
 
 use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
@@ -40,8 +43,20 @@ pub struct Outline {
     pub imports: BTreeSet<String>,
     /// The first use of each name.
     pub uses: BTreeMap<String, usize>,
+    /// The names that it uses by themselves, and not as a member of something.
+    pub bare_uses: BTreeSet<String>,
+    /// The definitions that are inside no class or function.
+    pub top_level: BTreeSet<String>,
+    pub import_statements: Vec<ImportStatement>,
     /// The lines on which a parse error starts.
     pub errors: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub struct ImportStatement {
+    pub lines: RangeInclusive<usize>,
+    /// Each with its line.
+    pub names: Vec<(String, usize)>,
 }
 
 /// Nothing for a language that tagout has no grammar for, or a source that is too long.
@@ -74,12 +89,41 @@ pub fn outline(path: &RepoPath, source: &[u8]) -> Option<Outline> {
 }
 
 impl Outline {
+    fn note_import(&mut self, name: &str, line: usize) {
+        if let Some(statement) = self.import_statements.last_mut() {
+            statement.names.push((name.to_owned(), line));
+        }
+    }
+
+    /// How many of its imports give it this name.
+    pub fn times_imported(&self, name: &str) -> usize {
+        self.import_statements.iter().filter(|statement| statement.names.iter().any(|(own, _)| own == name)).count()
+    }
+
+    /// Whether it uses the name, and neither defines nor imports it.
+    pub fn lacks(&self, name: &str) -> bool {
+        self.bare_uses.contains(name) && !self.definitions.contains_key(name) && self.times_imported(name) == 0
+    }
+
     fn note(&mut self, node: Node, trail: &[(&str, Option<&str>)], source: &[u8]) {
         let line = node.start_position().row + 1;
         // Python's grammar takes a block with no statement in it, and Python does not.
         let is_error = node.is_error() || node.is_missing() || node.kind() == "block" && node.child_count() == 0;
         if is_error && self.errors.last() != Some(&line) {
             self.errors.push(line);
+        }
+        if languages::is_import(node.kind()) {
+            self.import_statements
+                .push(ImportStatement { lines: line..=node.end_position().row + 1, names: Vec::new() });
+        }
+        // Go names a package by the end of its path, unless that is a version.
+        if node.kind() == "import_spec" && node.child_by_field_name("name").is_none() {
+            let is_version = |part: &&[u8]| matches!(part, [b'v', b'0'..=b'9', ..]);
+            let mut parts = source[node.byte_range()].rsplit(|byte| b"/.\"`".contains(byte));
+            self.note_import(
+                &parts.find(|part| !part.is_empty() && !is_version(part)).unwrap_or_default().to_str_lossy(),
+                line,
+            );
         }
         if !node.kind().contains("identifier") || node.child_count() > 0 {
             return;
@@ -91,6 +135,13 @@ impl Outline {
         }
         if role == Role::Import {
             self.imports.insert(name.to_string());
+            self.note_import(&name, line);
+        }
+        if role == Role::Use && languages::is_bare(trail) && !self.bare_uses.contains(&*name) {
+            self.bare_uses.insert(name.to_string());
+        }
+        if role == Role::Definition && languages::is_top_level(trail) {
+            self.top_level.insert(name.to_string());
         }
         if role == Role::Local {
             self.locals.insert(name.to_string());

@@ -138,6 +138,40 @@ for (const [first, second] of PAIRS) {
   story(`${first.name} and ${second.name} edit one file at once`, [first, second], (world) => shareAndCommitApart(world, first, second));
 }
 
+async function testAndCommitAlone(world, first, second, options = {}) {
+  world.write("one.js", "exports.value = 1;\n");
+  world.write("two.js", "exports.value = 2;\n");
+  world.write("sum.js", 'console.log("sum", require("./one").value + require("./two").value);\n');
+  world.run("sh", "-ec", "git add -A; git commit -qm sum; git config tagout.commitCheck 'node sum.js'");
+  const a = await Session.start(world, first, "Raise the first value", options);
+  await a.edit("one.js", "exports.value = 1;", "exports.value = (10;");
+  const b = await Session.start(world, second, "Raise the second value");
+  has(b.opening, "tagout try -- COMMAND");
+  await b.edit("two.js", "exports.value = 2;", "exports.value = 20;");
+  has(await b.shell("node sum.js"), "SyntaxError");
+  has(await b.shell("tagout try -- node sum.js"), "sum 21");
+  has(await b.tool("commit_my_changes", { message: "second" }), "two.js");
+
+  await b.edit("two.js", "exports.value = 20;", "exports.value = (200;");
+  has(await a.tool("commit_my_changes", { message: "too early" }), "fails on this commit");
+  await a.edit("one.js", "exports.value = (10;", "exports.value = 10;");
+  has(await a.shell("tagout try -- node sum.js"), "sum 30");
+  await a.tool("commit_my_changes", { message: "first" });
+  await Promise.all([a.finish(), b.finish()]);
+  assert.equal(world.run("git", "log", "--format=%s"), "first\nsecond\nsum\nbase\n");
+  assert.equal(world.run("git", "status", "--porcelain"), " M two.js\n");
+}
+
+story("Codex in its sandbox and Claude Code each test and commit beside a broken file", [claude, codex], (world) =>
+  testAndCommitAlone(world, codex, claude, { sandbox: "workspace-write" }),
+);
+
+for (const [first, second] of [[gemini, opencode], [pi, qwen]]) {
+  story(`${first.name} and ${second.name} each test and commit beside a broken file`, [first, second], (world) =>
+    testAndCommitAlone(world, first, second),
+  );
+}
+
 story("Copilot is covered by Claude Code's settings alone, with its patch tool too", [claude, copilot], async (world) => {
   world.run("sh", "-ec", "tagout uninstall; tagout init --client claude; tagout --agent ann reserve notes.txt --reason Mine");
   const session = await Session.start(world, copilot, "Change a line", { model: "gpt-5.5" });

@@ -1,6 +1,7 @@
 //! Tests of the built binary with real git. They share one test binary, which links once.
 #![allow(clippy::unwrap_used, clippy::disallowed_methods)]
 
+mod alone;
 mod board;
 mod chaos;
 mod clients;

@@ -60,6 +60,11 @@ fn reverting() {
 }
 
 #[test]
+fn testing() {
+    play(include_str!("../../docs/testing.md"));
+}
+
+#[test]
 fn erasing() {
     play(include_str!("../../docs/storage.md"));
 }

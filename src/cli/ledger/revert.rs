@@ -40,8 +40,8 @@ pub struct Arguments {
     /// Also the edits that may be the agent's
     #[arg(long)]
     include_uncertain: bool,
-    /// Run this in the shell afterwards, and undo the revert if it fails
-    #[arg(long, value_name = "COMMAND", conflicts_with = "dry_run")]
+    /// Revert only if this passes on the result, in a private copy
+    #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
 }
 

@@ -4,10 +4,7 @@ use std::collections::HashSet;
 
 use bstr::ByteSlice;
 
-use super::{
-    hunks::Mark,
-    hunks::{Hunks, Line},
-};
+use super::hunks::{Hunks, Line, Mark};
 use crate::{
     ledger::Proof,
     shell::Expression,

@@ -2,10 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{
-    hunks::Mark,
-    hunks::{Hunks, Line, lines_of},
-};
+use super::hunks::{Hunks, Line, Mark, lines_of};
 use crate::{
     ledger::Proof,
     weave::{diff::Span, words},

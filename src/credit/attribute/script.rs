@@ -11,10 +11,7 @@ use std::{
 
 use bstr::ByteSlice;
 
-use super::{
-    hunks::Mark,
-    hunks::{Hunks, Line, lines_of},
-};
+use super::hunks::{Hunks, Line, Mark, lines_of};
 use crate::{
     base::RepoPath,
     ledger::Proof,

@@ -10,7 +10,6 @@ mod scope;
 #[cfg(test)]
 mod tests;
 
-use crate::ledger::Head;
 use std::collections::HashMap;
 
 pub use listen::Findings;
@@ -25,7 +24,7 @@ use crate::{
         evidence::{ChangedFile, version, windows, windows::EndingCall},
         losses,
     },
-    ledger::{Cause, Content, LedgerTx, disk, disk::Stat},
+    ledger::{Cause, Content, Head, LedgerTx, disk, disk::Stat},
     pattern::Pattern,
     settings::Mode,
 };

@@ -1,15 +1,16 @@
 //! Which files a scan covers. A single file never costs a scan of the tree.
 
-use crate::ledger;
-use crate::ledger::{Cause, Edit, Version};
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use crate::{
     base::{RepoPath, Result},
     context::Project,
     git::Repo,
-    ledger::{Head, LedgerTx, Window, disk::Draft},
+    ledger,
+    ledger::{Cause, Edit, Head, LedgerTx, Version, Window, disk::Draft},
     pattern::{Case, Kind, Pattern},
 };
 

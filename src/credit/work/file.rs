@@ -129,11 +129,21 @@ impl Work {
     /// The baseline's file with only the chosen edits' work, which is nothing if that changes nothing. The error
     /// names the other edits without which it makes no sense.
     pub fn only(&self, ledger: &LedgerTx, chosen: &BTreeSet<EditId>) -> Result<Result<Option<FilePlan>, Vec<RestsOn>>> {
+        self.only_with(ledger, chosen, &BTreeSet::new())
+    }
+
+    /// The same, with the lines that [`Work::needed_by`] has found.
+    pub fn only_with(
+        &self,
+        ledger: &LedgerTx,
+        chosen: &BTreeSet<EditId>,
+        along: &BTreeSet<usize>,
+    ) -> Result<Result<Option<FilePlan>, Vec<RestsOn>>> {
         let edits = self.edits();
         if edits.is_disjoint(chosen) {
             return Ok(Ok(None));
         }
-        let woven = match self.pending.compose(&|edit| chosen.contains(&edit)) {
+        let woven = match self.pending.compose_with(&|edit| chosen.contains(&edit), along) {
             Ok(woven) => woven,
             Err(rests) => return Ok(Err(rests)),
         };

@@ -11,6 +11,8 @@ mod carers;
 mod conflict;
 mod file;
 mod landings;
+pub mod lock_files;
+mod needs;
 mod selection;
 #[cfg(test)]
 mod tests;

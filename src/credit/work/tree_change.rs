@@ -1,11 +1,12 @@
 //! Which files result from a commit, a revert, a restore or a landing. It is a value until it is written.
 
-use crate::credit::evidence::version;
 use std::collections::{BTreeSet, HashSet};
 
 use super::conflict::RevertConflict;
 use crate::{
     base::{AgentName, RepoPath, Result, in_parallel},
+    copy::Snapshot,
+    credit::evidence::version,
     git::Repo,
     ledger::{
         self, AuthorId, Content, Detail, Head, RewriteKind, UndoId, Version,
@@ -159,6 +160,19 @@ impl TreeChange {
                 file.conflicts.push(RevertConflict::of_whole_file(&path, ConflictKind::PathTaken, IN_ITS_PLACE));
                 (file.after, file.moves_to) = (file.before.clone(), None);
             }
+        }
+        Ok(())
+    }
+
+    /// Gives a snapshot the resulting files.
+    pub fn add_to(&self, repo: &Repo, snapshot: &mut Snapshot) -> Result<()> {
+        // Another file may get the name that one leaves.
+        snapshot.files.extend(self.files.iter().map(|file| (file.path.clone(), None)));
+        for (path, after) in self.files.iter().filter_map(|file| Some((file.final_path(), file.after.as_ref()?))) {
+            let stored =
+                if after.bytes.is_empty() { ledger::read_contents(repo, &[after.version])?.pop() } else { None };
+            let bytes = stored.map_or(after.bytes.clone(), |stored| stored.bytes);
+            snapshot.files.insert(path.clone(), Some((bytes, after.version.mode)));
         }
         Ok(())
     }

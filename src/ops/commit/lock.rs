@@ -13,10 +13,11 @@ use std::{
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::select::Draft;
+use super::{Waiting, select::Draft};
 use crate::{
-    base::{Code, Error, IoContext, RepoPath, Result, env, path::StoredPath, text},
+    base::{Code, Error, IoContext, RepoPath, Result, env, path::StoredPath},
     context::Call,
+    copy,
     credit::commit_hooks,
     git::{CommitMessage, Entry, IndexLock, ObjectId, Repo, ScratchIndex},
     ledger::Content,
@@ -135,8 +136,22 @@ impl<'a> CommitLock<'a> {
         &self.index_lock
     }
 
-    /// The new commit and what the hooks printed, or nothing if another commit landed first.
-    pub fn commit(&self, call: &Call, draft: &Draft, message: &CommitMessage) -> Result<Option<(ObjectId, Vec<u8>)>> {
+    /// Keeps this commit's turn while `work` runs, and lets git have the index for that long.
+    pub fn without_index<T>(self, work: impl FnOnce() -> Result<T>) -> Result<(Self, T)> {
+        drop(self.index_lock);
+        let outcome = work()?;
+        Ok((Waiting::in_place(self.file_lock).until_locked(self.repo)?, outcome))
+    }
+
+    /// The new commit and what the hooks printed, or nothing if another commit landed first. One that `is_judged` has
+    /// been through the hooks that come before a commit.
+    pub fn commit(
+        &self,
+        call: &Call,
+        draft: &Draft,
+        message: &CommitMessage,
+        is_judged: bool,
+    ) -> Result<Option<(ObjectId, Vec<u8>)>> {
         let repo = self.repo;
         let plan = self.write_plan(draft, message.amends)?;
         let index = ScratchIndex::copy_of_shared(repo, PRIVATE_INDEX)?;
@@ -147,7 +162,8 @@ impl<'a> CommitLock<'a> {
         env::crash_point("commit-planned");
 
         let lock = self.file_lock.share().context("share the lock of", &repo.git_dir)?;
-        let output = index.commit(message, &call.agent.name, lock)?;
+        let late_hooks = is_judged.then(|| copy::late_hooks(repo)).transpose()?;
+        let output = index.commit(message, &call.agent.name, lock, late_hooks.as_ref().map(|folder| folder.path()))?;
         env::crash_point("commit-made");
         let head = repo.head()?;
         let said = [output.stdout, output.stderr].concat();
@@ -156,23 +172,14 @@ impl<'a> CommitLock<'a> {
             Some(head) if output.status.success() => {
                 self.conclude(&plan, head).map(|commit| commit.map(|commit| (commit, said)))
             }
-            _ => Err(Error::new(
-                if PlannedCommit::load(repo).is_some_and(|plan| plan.is_blocked) { Code::Conflict } else { Code::Git },
-                format!(
-                    "git commit failed, and nothing was committed:\n{}",
-                    text::shorten(said.to_str_lossy().trim(), 8000)
-                ),
-                "Fix what it reports, then commit again.",
-            )),
+            _ => Err(failure(&said.to_str_lossy(), PlannedCommit::load(repo).is_some_and(|plan| plan.is_blocked))),
         };
         fs::remove_file(PlannedCommit::file(repo)).ok();
         outcome
     }
 
     fn write_plan(&self, draft: &Draft, amends: bool) -> Result<PlannedCommit> {
-        let store = |path: &RepoPath, content: Option<&Content>| {
-            content.map(|content| self.repo.store_blob(path, &content.bytes, content.version.mode)).transpose()
-        };
+        let store = |path: &RepoPath, content| store(self.repo, path, content);
         let mut plan = PlannedCommit {
             parent: draft.parent.clone(),
             amends,
@@ -213,6 +220,20 @@ impl<'a> CommitLock<'a> {
         env::crash_point("commit-indexed");
         Ok(Some(head))
     }
+}
+
+pub(super) fn store(repo: &Repo, path: &RepoPath, content: Option<&Content>) -> Result<Option<Entry>> {
+    content.map(|content| repo.store_blob(path, &content.bytes, content.version.mode)).transpose()
+}
+
+/// A hook that fails says why at its end.
+pub(super) fn failure(said: &str, is_refusal: bool) -> Error {
+    let said = anstream::adapter::strip_str(said.trim()).to_string();
+    let message = format!(
+        "git commit failed, and nothing was committed:\n{}",
+        &said[said.ceil_char_boundary(said.len().saturating_sub(8000))..]
+    );
+    Error::new(if is_refusal { Code::Conflict } else { Code::Git }, message, "Fix what it reports, then commit again.")
 }
 
 /// Gives the shared index what was committed, and leaves what anyone has staged.

@@ -4,6 +4,9 @@
 //! and `verify` runs inside git's last hook.
 
 mod amend;
+mod check;
+mod definitions;
+mod hooks;
 mod lock;
 mod refusals;
 mod release;
@@ -12,18 +15,19 @@ mod uncertain;
 mod verify;
 mod waiting;
 
-pub use self::waiting::is_git_running;
 use std::{collections::BTreeSet, ffi::OsString, fmt, path::Path, time::Duration};
 
 use bstr::ByteSlice;
 pub use lock::{CommitLock, finish_interrupted};
 pub use release::release_committed;
 use schemars::JsonSchema;
+pub use select::{chosen_turns, draft_to_run, known_agents};
 use serde::{Deserialize, Serialize};
 pub use verify::verify;
 pub use waiting::Waiting;
 
 use self::select::Draft;
+pub use self::waiting::is_git_running;
 use super::patch::FileChange;
 use crate::{
     base::{AgentName, Code, Error, Reader, RepoPath, Result, Time, limits, text},
@@ -38,6 +42,7 @@ use crate::{
     ledger::{LedgerTx, disk},
     ops::revert::turn_choice::TurnChoice,
     pattern::Pattern,
+    process::check::Check,
 };
 
 /// How often to start again because another commit landed first.
@@ -64,6 +69,9 @@ pub struct Commit {
     /// Only turn-7, task-3 or last
     #[serde(with = "Optional")]
     pub turn: Option<TurnChoice>,
+    /// Only the command line gives one. Without it the `commit_check` setting counts.
+    #[serde(skip)]
+    pub check: Option<String>,
     #[serde(skip)]
     pub waiting: Waiting,
 }
@@ -147,7 +155,7 @@ impl Operation for Commit {
             }
             reply
         };
-        let Some(commit_lock) = commit_lock else {
+        let Some(mut commit_lock) = commit_lock else {
             if self.amend {
                 amend::own_latest(call, repo, repo.head()?.as_deref())?;
             }
@@ -157,9 +165,12 @@ impl Operation for Commit {
                 let [include, leave] = ["include-uncertain", "leave-uncertain"].map(|name| call.reader().flag(name));
                 reply.warnings.push(format!("The commit itself needs {include} or {leave}."));
             }
+            reply.warnings.extend(definitions::missing(call, &draft)?.into_iter().map(|missing| missing.what + "."));
             return Ok(reply);
         };
-        for _ in 0..ATTEMPTS {
+        let check = self.check.as_ref().or(call.project.settings.commit_check.as_ref());
+        let check = check.filter(|check| !check.trim().is_empty()).map(|check| Check::in_shell(check));
+        for attempt in 0..ATTEMPTS {
             if let Some(operation) = repo.in_progress()? {
                 let hint = format!(
                     "Finish it with git, or abort it. A commit of only your lines would conclude the {operation} without the rest."
@@ -181,10 +192,31 @@ impl Operation for Commit {
                 uncertain::settle(call, &draft, self.include_uncertain)?;
                 return Ok(uncommitted(&draft));
             }
+            if attempt == 0 {
+                refusals::if_undefined(call, &definitions::missing(call, &draft)?)?;
+            }
             let trailers = trailers(call, &draft, amended.as_ref(), self.message.trim().is_empty());
-            let message = CommitMessage { text: &self.message, trailers, amends: self.amend };
+            let mut message = CommitMessage { text: &self.message, trailers, amends: self.amend };
+            let (mut judged, mut failure) = (None, None);
+            let runs_hooks_apart = hooks::run_apart(call, repo, &draft)?;
+            if runs_hooks_apart || check.is_some() {
+                (commit_lock, (judged, failure)) = commit_lock.without_index(|| {
+                    let judged = runs_hooks_apart.then(|| hooks::judge(call, &mut draft, &message)).transpose()?;
+                    Ok((judged, check.as_ref().map(|check| check::run(call, &draft, check)).transpose()?.flatten()))
+                })?;
+            }
+            if let Some((failure, check)) = failure.zip(check.as_ref()) {
+                drop(commit_lock);
+                return Err(failure.explain(call, &draft, check)?);
+            }
+            if repo.head()? != draft.parent {
+                continue;
+            }
+            if let Some(judged) = &judged {
+                message = CommitMessage { text: &judged.message, trailers: Vec::new(), ..message };
+            }
             let started = Time::of_stamp(disk::stamp_now());
-            let outcome = commit_lock.commit(call, &draft, &message);
+            let outcome = commit_lock.commit(call, &draft, &message, judged.is_some());
             // A hook that fixes a line and then stops the commit has still fixed it.
             if outcome.is_err() {
                 repo.check_git_version()?;
@@ -194,6 +226,7 @@ impl Operation for Commit {
                 drop(commit_lock);
                 let mut reply =
                     Committed { amended: self.amend, ..Committed::of(call, &draft, Some(commit.clone()), false) };
+                let said = [judged.map(|judged| judged.said).unwrap_or_default(), said].concat();
                 let said = anstream::adapter::strip_str(&said.to_str_lossy()).to_string();
                 if !said.trim().is_empty() {
                     reply.warnings.push(format!("Git's hooks said: {}", text::shorten(said.trim(), 2000)));
@@ -277,6 +310,13 @@ fn announce(call: &Call, draft: &Draft, commit: &str, is_amended: bool) -> Resul
             )
             .send_to_author(tx)?;
         }
+        for (other, lines) in draft.along.iter().filter(|(other, _)| *other != me) {
+            let text = format!(
+                "{me} needed your {}, which went into its commit {short}. The rest is still yours to commit.",
+                text::list(lines)
+            );
+            Notice::new(other, Topic::HeadsUp, text).send_to_author(tx)?;
+        }
         activity::log(tx, me, Activity::Commit, &format!("committed {} in {short}", text::list(&paths)))
     })?;
     release_committed(call, || Ok(paths.clone()))
@@ -295,6 +335,10 @@ impl Committed {
                 call.reader().flag("turn")
             )
         });
+        let along = draft
+            .along
+            .iter()
+            .map(|(author, lines)| format!("Your lines need {author}'s {}, so that goes along.", text::list(lines)));
         Self {
             committed: commit.is_some(),
             commit,
@@ -302,7 +346,7 @@ impl Committed {
             files: files.collect(),
             uncertain: draft.uncertain.iter().cloned().collect(),
             submodules: draft.submodules.iter().cloned().collect(),
-            warnings: draft.warnings.iter().cloned().chain(left_behind).collect(),
+            warnings: draft.warnings.iter().cloned().chain(left_behind).chain(along).collect(),
             ..Self::default()
         }
     }

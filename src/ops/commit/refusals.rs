@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::select::Draft;
+use super::{definitions::Missing, select::Draft};
 use crate::{
     base::{AgentName, Code, Error, Reader, RepoPath, Result, Wording, text},
     context::Call,
@@ -69,6 +69,25 @@ pub fn resting(
     });
     let message = format!("nothing was committed: your change at {path}:{} rests on {whose}", rests[0].line);
     Ok(Error::new(Code::Conflict, message, hint))
+}
+
+/// The same, where the work was only to be run.
+pub fn cannot_run(credits: &mut Credits, selection: &Selection, path: &RepoPath, rests: &[RestsOn]) -> Result<Error> {
+    let mut others = BTreeSet::new();
+    for rest in rests {
+        let credit = credits.credit(rest.edit)?;
+        others.extend(credits.authors.makers(&credit));
+    }
+    let message = format!(
+        "nothing was run: the change at {path}:{} rests on uncommitted lines of {}",
+        rests[0].line,
+        text::list(&others)
+    );
+    if let Agents::Families(names) = &selection.agents {
+        others.extend(names.iter().cloned());
+    }
+    let names = Vec::from_iter(others.iter().map(|name| text::shell_word(name.as_str()))).join(" ");
+    Ok(Error::new(Code::Conflict, message, format!("Run the work together: `tagout try {names} -- COMMAND`.")))
 }
 
 /// A file comes out broken without the others' lines in it.
@@ -151,4 +170,24 @@ pub fn if_reserved(call: &Call, draft: &Draft) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// The lines may not need those after all, so the same commit passes the second time.
+pub fn if_undefined(call: &Call, missing: &[Missing]) -> Result<()> {
+    let rows = text::rows(5, missing.iter().map(|missing| &missing.what));
+    if missing.is_empty() || !call.is_first_time(&format!("commit without {rows}"))? {
+        return Ok(());
+    }
+    let authors = BTreeSet::from_iter(missing.iter().map(|missing| &missing.author));
+    let hint = Wording::new(|to| {
+        let flags = with_flags(authors.iter().copied(), to).join(" ");
+        format!(
+            "Wait until those are committed, or commit them too with `{flags}`. To commit without them, run the same command again."
+        )
+    });
+    Err(Error::new(
+        Code::Conflict,
+        format!("nothing was committed: it would not stand alone.\n{}", rows.trim_end()),
+        hint,
+    ))
 }

@@ -1,28 +1,36 @@
 //! Choosing the lines of a commit, and composing its files.
 
-use crate::base::FileMode;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use bstr::ByteSlice;
 
 use super::refusals;
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
+    base::{AgentName, Code, Error, FileMode, RepoPath, Result, Time, text},
     context::Call,
     coord::{agents, tasks::TaskId},
+    copy::Snapshot,
     credit::{
-        history, uncommitted,
-        work::{Agents, Baseline, FilePlan, Selection, TreeChange, Work},
+        history,
+        scan::ScanScope,
+        uncommitted,
+        work::{
+            Agents, Baseline, FilePlan, Selection, TreeChange, Work,
+            lock_files::{self, Taken},
+        },
     },
     git::{Blob, ObjectId, Repo},
     ledger::{Authors, Content, Credits, LedgerTx, Turn, TurnId},
     ops::revert::turn_choice::TurnChoice,
     pattern::Pattern,
-    weave::EditId,
+    weave::{EditId, words},
 };
 
 /// A commit that is yet to be made.
 #[derive(Default)]
 pub struct Draft {
     pub parent: Option<ObjectId>,
+    pub is_in_a_submodule: bool,
     /// By path. A rename is two files.
     pub files: Vec<File>,
     pub authors: BTreeSet<AgentName>,
@@ -44,6 +52,19 @@ pub struct Draft {
     pub last_edit: EditId,
     /// When the latest of each file's chosen work was done.
     pub written_at: HashMap<RepoPath, Time>,
+    /// Those who have uncommitted work in these files that it does not have.
+    pub left_out: BTreeSet<AgentName>,
+    /// Others' lines that it needs and so takes, by their author. Each is in words.
+    pub along: BTreeMap<AgentName, Vec<String>>,
+}
+
+impl Draft {
+    pub fn snapshot(&self) -> Snapshot {
+        let file = |file: &File| {
+            (file.path.clone(), file.after.as_ref().map(|after| (after.bytes.clone(), after.version.mode)))
+        };
+        Snapshot { commit: self.parent.clone(), files: self.files.iter().map(file).collect() }
+    }
 }
 
 pub struct File {
@@ -56,32 +77,40 @@ pub struct File {
 
 /// The edits that the caller has asked to commit.
 pub fn wanted(call: &Call, commit: &super::Commit, scope: Vec<Pattern>) -> Result<Selection> {
+    let turns = commit.turn.map(|choice| chosen_turns(call, &call.agent.name, choice)).transpose()?;
     let mut selection = Selection {
-        turns: commit.turn.map(|choice| chosen_turns(call, choice)).transpose()?.unwrap_or_default(),
+        turns: turns.iter().flatten().map(|turn| turn.id).collect(),
         paths: if scope.is_empty() { vec![Pattern::everything()] } else { scope },
         include_uncertain: commit.include_uncertain,
         ..Selection::default()
     };
     if commit.with.iter().all(|name| name != "all") {
-        let mut names = BTreeSet::from([call.agent.name.clone()]);
-        for name in &commit.with {
-            let name: AgentName = name.parse()?;
-            if !name.is_human() && !call.project.knows_author(&name)? {
-                call.project.store()?.read(|tx| agents::get(tx, &name))?;
-            }
-            names.insert(name);
-        }
+        let mut names = known_agents(call, &commit.with)?;
+        names.insert(call.agent.name.clone());
         selection.agents = Agents::Families(names);
     }
     Ok(selection)
 }
 
-fn chosen_turns(call: &Call, choice: TurnChoice) -> Result<BTreeSet<TurnId>> {
+/// The word `all` is passed over.
+pub fn known_agents(call: &Call, words: &[String]) -> Result<BTreeSet<AgentName>> {
+    let mut names = BTreeSet::new();
+    for word in words.iter().filter(|word| *word != "all") {
+        let name: AgentName = word.parse()?;
+        if !name.is_human() && !call.project.knows_author(&name)? {
+            call.project.store()?.read(|tx| agents::get(tx, &name))?;
+        }
+        names.insert(name);
+    }
+    Ok(names)
+}
+
+/// The last turn is that of `agent`.
+pub fn chosen_turns(call: &Call, agent: &AgentName, choice: TurnChoice) -> Result<Vec<Turn>> {
     history::scan_open_windows(&call.project)?;
     LedgerTx::open(call.project.repo()?, |ledger| {
-        let family = Authors::load(ledger.tx)?.family(&call.agent.name);
-
-        Ok(choice.turns(ledger, &ledger.last_edit_for(&family)?)?.iter().map(|turn| turn.id).collect())
+        let family = Authors::load(ledger.tx)?.family(agent);
+        choice.turns(ledger, &ledger.last_edit_for(&family)?)
     })
 }
 
@@ -95,19 +124,61 @@ struct Drafter<'a> {
     change: TreeChange,
     files: BTreeMap<RepoPath, File>,
     draft: Draft,
+    /// The files are only to be run, so what git could not commit with them is taken too.
+    is_to_run: bool,
+    manifests: BTreeMap<RepoPath, Taken>,
+}
+
+/// The tree that a commit of this work would have, with the lines in submodules too.
+pub fn draft_to_run(call: &Call, wanted: &Selection) -> Result<Draft> {
+    let repo = call.project.repo()?;
+    compose(call, repo, wanted, repo.head()?, ScanScope::quick(repo, &[Pattern::everything()])?, true)
+        .map(|(draft, _)| draft)
 }
 
 /// `repo` is the repository or submodule that gets the commit.
 pub fn draft(call: &Call, repo: &Repo, wanted: &Selection, parent: Option<ObjectId>) -> Result<Draft> {
     let mut scope = uncommitted::dirty_files(&call.project, &wanted.paths)?;
+    // A manifest and its lock file go together, whichever of them is named.
+    if scope.dirty.iter().any(is_of_packages) && !wanted.paths.contains(&Pattern::everything()) {
+        let others =
+            Vec::from_iter(repo.dirty_paths(std::slice::from_ref(&repo.prefix))?.into_iter().filter(is_of_packages));
+        scope.dirty.extend(others);
+    }
     if wanted.include_uncertain
         || !matches!(&wanted.agents, Agents::Families(names) if names.iter().all(|name| !name.is_human()))
     {
         scope = scope.exact_within([RepoPath::default()]);
     }
-    let paths: Vec<RepoPath> = scope.dirty.iter().filter(|path| path.is_within(&repo.prefix)).cloned().collect();
-    let (draft, mut change) = scope.scan(&call.project, |ledger| {
-        let mut drafter = Drafter::new(ledger, call, wanted, parent.clone())?;
+    let (draft, mut change) = compose(call, repo, wanted, parent, scope, false)?;
+    change.check_syntax(call.project.repo()?)?;
+    refusals::if_broken(call, &change)?;
+    refusals::if_reserved(call, &draft)?;
+    Ok(Draft { is_in_a_submodule: !repo.prefix.is_root(), ..draft })
+}
+
+fn is_of_packages(path: &RepoPath) -> bool {
+    lock_files::is_manifest(path) || lock_files::manifest_name(path).is_some()
+}
+
+fn compose(
+    call: &Call,
+    repo: &Repo,
+    wanted: &Selection,
+    parent: Option<ObjectId>,
+    scope: ScanScope,
+    is_to_run: bool,
+) -> Result<(Draft, TreeChange)> {
+    let mut paths: Vec<RepoPath> = scope.dirty.iter().filter(|path| path.is_within(&repo.prefix)).cloned().collect();
+    // Lock files come last, since they go by what is taken of the manifests.
+    paths.sort_by_key(|path| lock_files::manifest_name(path).is_some());
+    scope.scan(&call.project, |ledger| {
+        let mut drafter = Drafter { is_to_run, ..Drafter::new(ledger, call, wanted, parent.clone())? };
+        if is_to_run {
+            Baseline::of_commit(ledger, parent.as_deref(), &paths)?
+                .for_each_work(&paths, |baseline, work| drafter.add(baseline, &work, None))?;
+            return Ok(drafter.finish());
+        }
         let in_index = repo.entries_in_index(&repo.index_file(), &paths)?;
         // A submodule's files are those of its own `HEAD`. If that moves meanwhile, the commit starts again.
         let commit = if repo.prefix.is_root() { parent.as_deref() } else { ledger.head_commit()? };
@@ -129,12 +200,8 @@ pub fn draft(call: &Call, repo: &Repo, wanted: &Selection, parent: Option<Object
             let staged = repo.blobs(staged.map(|entry| (work.path.clone(), entry.clone())))?;
             drafter.add(baseline, &work, staged.get(&work.path))
         })?;
-        Ok((Draft { files: drafter.files.into_values().collect(), ..drafter.draft }, drafter.change))
-    })?;
-    change.check_syntax(call.project.repo()?)?;
-    refusals::if_broken(call, &change)?;
-    refusals::if_reserved(call, &draft)?;
-    Ok(draft)
+        Ok(drafter.finish())
+    })
 }
 
 impl<'a> Drafter<'a> {
@@ -156,7 +223,13 @@ impl<'a> Drafter<'a> {
             files: BTreeMap::new(),
             draft: Draft { parent, family, last_edit: ledger.last_edit()?, ..Draft::default() },
             credits,
+            is_to_run: false,
+            manifests: BTreeMap::new(),
         })
+    }
+
+    fn finish(self) -> (Draft, TreeChange) {
+        (Draft { files: self.files.into_values().collect(), ..self.draft }, self.change)
     }
 
     /// For a file that this commit cannot have, because it is in a submodule or its removal is staged.
@@ -175,11 +248,20 @@ impl<'a> Drafter<'a> {
     }
 
     fn add(&mut self, baseline: &mut Baseline, work: &Work, staged: Option<&Blob>) -> Result<()> {
-        let chosen = self.choose(work)?;
-        self.note_what_is_left(work, &chosen)?;
-        let plan = match work.only(self.ledger, &chosen)? {
+        let is_named = self.selection.paths.iter().any(|pattern| pattern.plain_path().as_ref() == Some(&work.path));
+        let chosen = self.choose_with_manifests(work, is_named)?;
+        for edit in work.by_edit().into_keys().filter(|edit| !chosen.contains(edit)) {
+            let credit = self.credits.credit(edit)?;
+            self.draft.left_out.extend(self.credits.authors.makers(&credit));
+        }
+        let along = work.needed_by(&chosen);
+        self.note_along(work, &along)?;
+        let plan = match work.only_with(self.ledger, &chosen, &along.into_keys().collect())? {
             Ok(Some(plan)) => plan,
             Ok(None) => return Ok(()),
+            Err(rests) if self.is_to_run => {
+                return Err(refusals::cannot_run(&mut self.credits, &self.selection, &work.path, &rests)?);
+            }
             Err(rests) => {
                 return Err(refusals::resting(&mut self.credits, &self.selection, &self.draft, &work.path, &rests)?);
             }
@@ -193,8 +275,7 @@ impl<'a> Drafter<'a> {
             ));
         }
         let is_outward = |link: &Content| link.version.mode == FileMode::Symlink && path.links_outside(&link.bytes);
-        let is_named = self.selection.paths.iter().any(|pattern| pattern.plain_path().as_ref() == Some(&path));
-        if plan.before.is_none() && plan.after.as_ref().is_some_and(is_outward) && !is_named {
+        if plan.before.is_none() && plan.after.as_ref().is_some_and(is_outward) && !is_named && !self.is_to_run {
             self.draft
                 .warnings
                 .push(format!("{path} is left out: it is a link to a place on this machine. Name it to commit it."));
@@ -220,6 +301,53 @@ impl<'a> Drafter<'a> {
         self.draft.written_at.insert(path, written_at);
         self.draft.edits.extend(chosen);
         self.change.files.push(plan);
+        Ok(())
+    }
+
+    fn choose_with_manifests(&mut self, work: &Work, is_named: bool) -> Result<BTreeSet<EditId>> {
+        let path = &work.path;
+        let names = work.weave.names(path);
+        let is_in_scope = names.iter().any(|name| self.selection.covers(name, self.ledger.repo.case));
+        let chosen = if is_in_scope || !is_of_packages(path) { self.choose(work)? } else { BTreeSet::new() };
+        let all: BTreeSet<EditId> = work.by_edit().into_keys().collect();
+        if lock_files::is_manifest(path) && !all.is_empty() {
+            let taken = if all.is_subset(&chosen) {
+                Taken::All
+            } else if all.is_disjoint(&chosen) {
+                Taken::Nothing
+            } else {
+                Taken::Part
+            };
+            self.manifests.insert(path.clone(), taken);
+        }
+        match lock_files::of_manifests(path, &self.manifests) {
+            Some(Taken::All) => return Ok(work.edits()),
+            Some(Taken::Nothing) if !is_named => {
+                if !chosen.is_empty() {
+                    self.draft.warnings.push(format!("{path} is left out, and goes with the change to its manifest."));
+                }
+                return Ok(BTreeSet::new());
+            }
+            _ if is_in_scope || !is_of_packages(path) => self.note_what_is_left(work, &chosen)?,
+            _ => {}
+        }
+        Ok(chosen)
+    }
+
+    fn note_along(&mut self, work: &Work, along: &BTreeMap<usize, EditId>) -> Result<()> {
+        let text = along.first_key_value().and_then(|_| work.weave.render()).unwrap_or_default();
+        for (line, edit) in
+            text.lines().enumerate().filter_map(|(number, line)| Some((line.trim(), along.get(&number)?)))
+        {
+            if !words::is_trivial(line) {
+                let author = self.credits.likely(*edit)?.unwrap_or_else(AgentName::human);
+                self.draft.along.entry(author).or_default().push(format!(
+                    "{} in {}",
+                    text::quote(&line.to_str_lossy()),
+                    work.path
+                ));
+            }
+        }
         Ok(())
     }
 

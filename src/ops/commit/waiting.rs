@@ -1,20 +1,17 @@
 //! How long a commit waits for what is in its way.
 
-use crate::{
-    base::text,
-    process::{self, Running},
-};
 use std::time::{Duration, Instant};
 
 use super::lock::{CommitLock, Obstacle};
 use crate::{
-    base::{Code, Error, Result, poll},
+    base::{Code, Error, Result, poll, text},
     git::Repo,
+    process::{self, Running},
     store::FileLock,
 };
 
-/// Another agent's commit may be running a long hook.
-const LONGEST_FOR_COMMITS: Duration = Duration::from_secs(300);
+/// Another agent's commit may be running a long hook or check.
+const LONGEST_FOR_COMMITS: Duration = Duration::from_mins(30);
 const LONGEST_FOR_GIT: Duration = Duration::from_secs(30);
 /// Git sends no signal when it ends.
 pub const RECHECK: Duration = Duration::from_millis(20);
@@ -28,6 +25,11 @@ pub struct Waiting {
 }
 
 impl Waiting {
+    /// For a commit whose turn it is already.
+    pub(super) fn in_place(place: FileLock) -> Self {
+        Self { place: Some(place), ..Self::default() }
+    }
+
     /// For a landing, which cannot start again once its check has run.
     pub fn until_locked(mut self, repo: &Repo) -> Result<CommitLock<'_>> {
         poll::find(Duration::MAX, RECHECK, || self.try_lock(repo).transpose()).expect("it looks until it finds")
@@ -43,7 +45,7 @@ impl Waiting {
         let waited = |since: &mut Option<Instant>| since.get_or_insert_with(Instant::now).elapsed();
         match obstacle {
             Obstacle::OtherCommit if waited(&mut self.since) > LONGEST_FOR_COMMITS => {
-                let message = "another `tagout commit` has been running here for 5 minutes";
+                let message = "another `tagout commit` has been running here for 30 minutes";
                 return Err(Error::new(Code::Held, message, "Try again when it has ended."));
             }
             Obstacle::UsersHooks => {
@@ -80,9 +82,10 @@ fn is_index_lock_stale(repo: &Repo) -> bool {
 
 /// In this worktree, as far as this machine can see.
 pub fn is_git_running(repo: &Repo) -> bool {
-    let is_here = |git: &Running| {
-        git.folder().is_none_or(|folder| folder.starts_with(&repo.root) || folder.starts_with(&repo.git_dir))
+    let is_here = |git: &Running| match git.folder() {
+        Some(folder) => folder.starts_with(&repo.root) || folder.starts_with(&repo.git_dir),
+        // It may be another user's. One that is ending has lost its arguments too.
+        None => git.arguments().iter().any(|word| !word.is_empty()),
     };
-    // One whose folder is unknown may just have ended.
     process::all().iter().any(|it| it.name == "git" && is_here(it) && !it.process.is_dead())
 }

@@ -1,15 +1,14 @@
 //! The second rule: no agent commits uncommitted lines that are another's to commit.
 
-use crate::{base::FileMode, git::Repo};
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Objections, family};
 use crate::{
-    base::{AgentName, RepoPath, Result, text},
+    base::{AgentName, FileMode, RepoPath, Result, text},
     context::Call,
     coord::tasks::TaskId,
     credit::{uncommitted, work::Carers},
-    git::Staged,
+    git::{Repo, Staged},
 };
 
 type Paths = BTreeSet<RepoPath>;

@@ -1,6 +1,5 @@
 //! `restore --list`.
 
-use crate::ledger::kept;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -17,6 +16,7 @@ use crate::{
     ledger::{
         Authors, RewriteKind, UndoId,
         journal::{self, Rewrite},
+        kept,
     },
     pattern::Pattern,
 };

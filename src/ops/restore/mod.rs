@@ -6,7 +6,6 @@ mod list;
 mod plan;
 mod salvage;
 
-use crate::ledger::{self, disk::Stat};
 use std::{ffi::OsString, fmt};
 
 pub use dismiss::Dismiss;
@@ -34,7 +33,8 @@ use crate::{
         work::{FilePlan, RevertConflict, Rewriting, TreeChange},
     },
     ledger::{
-        Authors, LedgerTx, RewriteKind, SavedFile, UndoId,
+        self, Authors, LedgerTx, RewriteKind, SavedFile, UndoId,
+        disk::Stat,
         journal::{self, Rewrite},
     },
     pattern::Pattern,

@@ -1,6 +1,5 @@
 //! `restore --into`: the saved files, whole, in a folder of their own.
 
-use crate::ledger::{RewriteKind, kept};
 use std::{fmt, fs, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf};
 
 use schemars::JsonSchema;
@@ -10,7 +9,7 @@ use super::SavedChoice;
 use crate::{
     base::{Error, IoContext, RepoPath, Result, text},
     context::{Call, Operation, Reply},
-    ledger::LedgerTx,
+    ledger::{LedgerTx, RewriteKind, kept},
 };
 
 /// Writes what was saved into a folder of the user's choice, and leaves the worktree alone.

@@ -1,11 +1,14 @@
-//! `revert --check`: a revert that is undone if a command fails after it.
+//! `revert --check`: a command has to pass on the checkout as the revert would leave it, before anything is written.
 
-use super::Reverted;
+use super::{Revert, Reverted};
 use crate::{
-    base::{Code, Error, Result, text},
+    base::{RepoPath, Result},
     context::{Call, Operation},
-    ops::{Restore, Revert, SavedChoice},
-    process::check,
+    copy::Snapshot,
+    credit::work::TreeChange,
+    ledger::disk::{self, Stat},
+    ops::alone,
+    process::check::Check,
 };
 
 /// It runs a command that the caller supplies, so only the command line offers it.
@@ -18,33 +21,20 @@ impl Operation for CheckedRevert {
     type Reply = Reverted;
 
     fn run(&mut self, call: &mut Call) -> Result<Reverted> {
-        self.revert.run_checked(call, |call, reply| self.check(call, reply))
+        self.revert.run_checked(call, Some(&Check::in_shell(&self.check)))
     }
 }
 
-impl CheckedRevert {
-    fn check(&self, call: &Call, reply: &mut Reverted) -> Result<()> {
-        let Some(id) = reply.revert_id else { return Ok(()) };
-        let has_passed = check::failure_of(&self.check, &call.folder, true)?.is_none();
-        reply.check_passed = Some(has_passed);
-        if has_passed {
-            return Ok(());
+pub fn passes(call: &Call, check: &Check, change: &TreeChange) -> Result<bool> {
+    let repo = call.project.repo()?;
+    let mut snapshot = Snapshot { commit: repo.head()?, ..Snapshot::default() };
+    for path in repo.dirty_paths(&[RepoPath::default()])? {
+        let content = disk::read(repo, &path, &Stat::of(repo, &path)?)?;
+        if content.as_ref().is_none_or(|content| content.version.is_stored()) {
+            snapshot.files.insert(path, content.map(|content| (content.bytes, content.version.mode)));
         }
-        let undo = Restore { choice: SavedChoice { id: Some(id), paths: Vec::new() }, ..Restore::default() };
-        let error = match undo.apply(call) {
-            Ok((restored, _)) if restored.conflicts.is_empty() && restored.outcome.is_ok() => {
-                (reply.applied, reply.revert_id) = (false, None);
-                return Ok(());
-            }
-            Ok(_) => Error::new(
-                Code::Changed,
-                "its lines have changed since",
-                format!("`tagout restore {id}` shows the conflicts."),
-            ),
-            Err(error) => error,
-        };
-        let message =
-            format!("{} failed, and the revert ({id}) still stands: {}", text::quote(&self.check), error.message);
-        Err(Error { message, ..error })
     }
+    change.add_to(repo, &mut snapshot)?;
+    let copy = alone::copy_for(call, snapshot, "a revert", &crate::base::id::random(), &|_| {})?;
+    Ok(alone::run_in(&copy, check, &call.folder, true)?.status.success())
 }

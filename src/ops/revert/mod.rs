@@ -23,7 +23,7 @@ use super::{
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Time, text},
     context::{
-        Call, Operation,
+        Call, Operation, Reply,
         argument::{Moment, Optional, Words},
         patterns,
     },
@@ -34,6 +34,7 @@ use crate::{
     },
     identity::shared_names,
     ledger::{RewriteKind, UndoId},
+    process::check::Check,
     weave::{ConflictKind, Strategy},
 };
 
@@ -110,7 +111,7 @@ impl Operation for Revert {
     type Reply = Reverted;
 
     fn run(&mut self, call: &mut Call) -> Result<Reverted> {
-        self.run_checked(call, |_, _| Ok(()))
+        self.run_checked(call, None)
     }
 }
 
@@ -130,8 +131,7 @@ impl Revert {
         Ok(subject)
     }
 
-    /// `check` runs once the files are written, and before anyone is told. It may undo the revert.
-    fn run_checked(&self, call: &mut Call, check: impl FnOnce(&Call, &mut Reverted) -> Result<()>) -> Result<Reverted> {
+    fn run_checked(&self, call: &mut Call, check: Option<&Check>) -> Result<Reverted> {
         let (repo, subject) = (call.project.repo()?, self.subject(call)?);
         let strategy = if self.mode == RevertMode::Force { Strategy::Force } else { Strategy::Skip };
         let Removal { change: mut all, mut warnings, uncertain } = subject.plan(call, strategy)?;
@@ -181,7 +181,10 @@ impl Revert {
         // A held file refuses the whole revert, even one that this mode would leave.
         let only_looks = self.dry_run || change.files.is_empty();
         reply.held = hold::in_the_way(call, &if only_looks { all_paths } else { skipped.paths() }, purpose)?;
-        if only_looks || !reply.held.is_empty() {
+        if let Some(check) = check.filter(|_| !change.files.is_empty() && (self.dry_run || reply.held.is_empty())) {
+            reply.check_passed = Some(checked::passes(call, check, &change)?);
+        }
+        if only_looks || reply.is_refusal() {
             return Ok(reply);
         }
         let rewriting =
@@ -191,17 +194,12 @@ impl Revert {
             Err(held) => return Ok(Reverted { held, ..reply }),
         };
         (reply.applied, reply.revert_id) = (true, Some(applied.id));
-        let checked = check(call, &mut reply);
-        if reply.applied {
-            let mut written = change.paths();
-            written.retain(|path| !applied.left.contains(path));
-            if let Err(error) = announce(call, &subject, applied.id, &written, &change) {
-                reply.warnings.push(format!("The other agents could not be told: {}", error.message));
-            }
-            checked?;
-            applied.check_whole()?;
+        let mut written = change.paths();
+        written.retain(|path| !applied.left.contains(path));
+        if let Err(error) = announce(call, &subject, applied.id, &written, &change) {
+            reply.warnings.push(format!("The other agents could not be told: {}", error.message));
         }
-        Ok(reply)
+        applied.check_whole().map(|()| reply)
     }
 }
 

@@ -46,7 +46,7 @@ pub struct Reverted {
     /// What each mode would do about the conflicts.
     pub options: Vec<Choice>,
     pub verify: &'static str,
-    /// With `--check`. After a failed check the revert has been undone.
+    /// With `--check`. After a failed check nothing has been changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check_passed: Option<bool>,
 }
@@ -81,8 +81,11 @@ impl Reply for Reverted {
         let files = text::count(self.files.len(), "file");
         match self.revert_id {
             Some(_) => writeln!(f, "Reverted {work} in {files}:")?,
-            None if self.check_passed.is_some() => {
-                writeln!(f, "The check failed, so this revert of {work} was undone:")?
+            None if self.check_passed == Some(false) => {
+                writeln!(f, "Nothing was changed: the check fails after this revert of {work}:")?
+            }
+            None if self.check_passed == Some(true) && self.held.is_empty() => {
+                writeln!(f, "The check passes. Would revert {work} in {files}:")?
             }
             None if !self.held.is_empty() => writeln!(
                 f,

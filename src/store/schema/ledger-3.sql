@@ -8,7 +8,7 @@ CREATE TABLE calls (
     author BIGINT NOT NULL,
     ended BIGINT NOT NULL,
     started BIGINT NOT NULL,
-    PRIMARY KEY (author, ended)
+    PRIMARY KEY (ended, author)
 ) WITHOUT ROWID;
 -- The ignored files that an agent has found there before it changed them, and whether one has since been let go.
 CREATE TABLE found_ignored (

@@ -1,6 +1,6 @@
 //! The committed file with only some of the uncommitted work.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::{Pending, State};
 use crate::weave::{
@@ -18,8 +18,18 @@ pub struct RestsOn {
 }
 
 impl Pending {
-    /// The committed file with the chosen edits' pending work, or nothing if they delete it.
+    #[cfg(test)]
     pub fn compose(&self, chosen: &dyn Fn(EditId) -> bool) -> Result<Option<Vec<u8>>, Vec<RestsOn>> {
+        self.compose_with(chosen, &BTreeSet::new())
+    }
+
+    /// The committed file with the chosen edits' pending work, or nothing if they delete it. It also gets some
+    /// uncommitted lines of other edits, by their numbers from 0.
+    pub fn compose_with(
+        &self,
+        chosen: &dyn Fn(EditId) -> bool,
+        along: &BTreeSet<usize>,
+    ) -> Result<Option<Vec<u8>>, Vec<RestsOn>> {
         // What others had deleted from the file before goes along.
         if !self.exists && self.is_file_committed && chosen(self.creator) {
             return Ok(None);
@@ -33,9 +43,10 @@ impl Pending {
         };
         let mut shown: Vec<bool> = self.lines.iter().enumerate().map(is_shown).collect();
         self.hide_rest_of_deleted_blocks(&mut shown);
+        let order = self.show_too(along, &mut shown);
 
         let mut lines = Vec::new();
-        for (row, line) in self.lines.iter().enumerate().filter(|(row, _)| shown[*row]) {
+        for (row, line) in order.into_iter().filter(|row| shown[*row]).map(|row| (row, &self.lines[row])) {
             let ending = match self.committed[row] {
                 Some(ending)
                     if ending == line.ending.current || !line.is_live() || !chosen(line.ending.last_edit()) =>
@@ -70,6 +81,46 @@ impl Pending {
         }
         let exists_if_empty = self.is_file_committed || self.exists && chosen(self.creator);
         Ok((exists_if_empty || !lines.is_empty()).then(|| line::join(&lines)))
+    }
+
+    /// A committed line goes if they have replaced it and have all its words, as a longer import has. Returns the
+    /// rows in the order in which they are to stand.
+    fn show_too(&self, along: &BTreeSet<usize>, shown: &mut [bool]) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..shown.len());
+        let live = (0..self.lines.len()).filter(|&row| self.lines[row].is_live()).enumerate();
+        let rows = Vec::from_iter(
+            live.take_while(|(number, _)| Some(number) <= along.last()).filter(|(number, _)| along.contains(number)),
+        );
+        for piece in rows.chunk_by(|(_, a), (_, b)| self.lines[*a].added == self.lines[*b].added) {
+            let new_words: HashSet<&[u8]> =
+                piece.iter().flat_map(|(_, row)| words::words(&self.lines[*row].text)).collect();
+            let replacer = Some(self.lines[piece[0].1].added);
+            for (row, line) in self.lines.iter().enumerate().filter(|(_, line)| line.removed == replacer) {
+                shown[row] &=
+                    words::is_trivial(&line.text) || !words::words(&line.text).all(|word| new_words.contains(word));
+            }
+            for &(_, row) in piece {
+                shown[row] = true;
+            }
+            // A piece's lines follow those that it replaced. Where it did that further down, these come first.
+            let (first, last) = (piece[0].1, piece[piece.len() - 1].1);
+            let is_of_piece = |row: &usize| Some(self.lines[*row].added) == replacer;
+            let above = (0..first).rev().take_while(|row| self.lines[*row].removed == replacer || is_of_piece(row));
+            if let Some(start) = above.last()
+                && (last + 1..shown.len()).take_while(is_of_piece).any(|row| !words::is_blank(&self.lines[row].text))
+            {
+                order[start..=last].sort_by_key(|row| !is_of_piece(row));
+            }
+        }
+        order
+    }
+
+    /// The committed lines that gave way to this uncommitted one.
+    pub fn replaced_by(&self, number: usize) -> impl Iterator<Item = &[u8]> {
+        let piece = self.lines.iter().filter(|line| line.is_live()).nth(number).map(|line| line.added);
+        let rows = (0..self.lines.len())
+            .filter(move |&row| self.lines[row].removed == piece && self.state(row) == State::Removed);
+        rows.map(|row| &self.lines[row].text[..])
     }
 
     /// One edit deletes a line, and a chosen one all the rest of its block. Nobody wants the line left there alone.

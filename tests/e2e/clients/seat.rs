@@ -368,6 +368,13 @@ impl<'w> Seat<'w> {
         self.begin(self.running(script)).finish(|| drop(self.execute(script).ok()))
     }
 
+    /// The hooks' answers to a command of Claude Code's that has failed with this output.
+    pub fn fails(&self, command: &str, output: &str) -> Answer {
+        let [before, mut after] = self.running(command);
+        (after["hook_event_name"], after["error"]) = (json!("PostToolUseFailure"), json!(output));
+        self.begin([before, after]).finish(|| {})
+    }
+
     /// What a command that the hooks allow did.
     #[track_caller]
     pub fn output(&self, script: &str) -> Output {

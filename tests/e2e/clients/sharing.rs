@@ -225,7 +225,7 @@ fn the_first_agent_is_told_how_to_commit_when_others_join() {
     assert!(!alice.start().context.contains("tagout commit"));
     assert_eq!(alice.news(), "");
     Seat::named(&world, "codex", "bob").start().tells("tagout commit");
-    assert!(alice.news().contains("with bob. Commit with `tagout commit"));
+    alice.sh("ls").tells("share this repository with bob").tells("Commit with `tagout commit");
     assert_eq!(alice.news(), "");
 }
 

@@ -180,11 +180,11 @@ fn modes_that_git_does_not_trust_are_not_committed() {
 
 #[test]
 fn a_hook_cannot_stage_work_that_was_never_looked_at() {
-    for (author, reserves) in [("bob", "tagout reserve b;"), ("human", "")] {
+    for (author, reserves, leaves) in [("bob", "tagout reserve b;", "tagout leave"), ("human", "", "")] {
         let world = World::with_files(&[("a", "1\n"), ("b", "1\n")]);
         world.write_script(".git/hooks/pre-commit", "#!/bin/sh\ngit add -u\n");
         world.human(&["init"]).ok();
-        world.sh(author, &format!("{reserves} echo other >> b")).ok();
+        world.sh(author, &format!("{reserves} echo other >> b; {leaves}")).ok();
         world.edit("alice", "a", "1|alice");
         world.run("alice", &["commit", "-m", "work", "a"]).refused().says(&format!("lines of {author} in b"));
     }

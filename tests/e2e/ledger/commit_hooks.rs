@@ -1,4 +1,5 @@
-//! `tagout commit` with the user's own hooks, and with other commits racing it.
+//! `tagout commit` with the user's own hooks in the checkout, where they run once the others have left, and with other
+//! commits racing it.
 
 use serde_json::json;
 
@@ -33,6 +34,7 @@ fn a_hook_that_formats_and_stages_may_not_pull_in_anothers_lines() {
     );
     world.edit("alice", "a", "1|ALICE|more");
     world.edit("bob", "a", "bob|1|ALICE|more");
+    world.run("bob", &["leave"]).ok();
     world.run("alice", &["commit", "-m", "x"]).refused().says("a hook staged uncommitted lines of bob in a");
     assert_eq!(world.committed("HEAD", "a"), "1|ALICE");
 }
@@ -42,6 +44,9 @@ fn anothers_line_that_a_hook_rewords_and_stages_is_still_not_committed() {
     for commit in ["tagout commit -m x", "git add a; git commit -qm x"] {
         let world = with_hook("sed -i.bak s/^let/const/ b; rm b.bak; git add b");
         world.edit("bob", "b", "1|let half = 1;");
+        if commit.starts_with("tagout") {
+            world.run("bob", &["leave"]).ok();
+        }
         // The second try finds the line fixed already.
         for _ in 0..2 {
             let output = world.sh("alice", commit).says("uncommitted lines of bob");
@@ -58,10 +63,11 @@ fn anothers_line_that_a_hook_rewords_can_be_committed_with_theirs_and_is_no_loss
     // Each try rewords it once more.
     let world = with_hook("sed -i.bak 's/= 1/= 1 + 0/' b; rm b.bak; git add b");
     world.edit("bob", "b", "1|let half = 1;");
+    world.run("bob", &["leave"]).ok();
     for _ in 0..2 {
         world.run("alice", &["commit", "-m", "x"]).refused().says("uncommitted lines of bob in b.");
     }
-    world.run("bob", &["whoami"]).ok().never_says("during your call");
+    world.sh("bob", "tagout whoami; tagout leave").ok().never_says("during your call");
     world.run("alice", &["commit", "-m", "x", "--with", "bob"]).ok();
     assert_eq!(world.committed("HEAD", "b"), "1|let half = 1 + 0 + 0 + 0;");
 }
@@ -84,7 +90,7 @@ fn a_commit_that_lands_meanwhile_is_never_undone() {
 fn a_plain_commit_cannot_slip_in_and_undo_it() {
     let world = with_hook(PAUSE);
     world.edit("bob", "b", "1|bob");
-    world.git(&["add", "b"]);
+    world.sh("bob", "git add b; tagout leave").ok();
     let alice = world.tagout("alice", &["commit", "-m", "alice"]).start();
     eventually("the hook runs", || world.exists("../paused"));
     assert_ne!(world.sh("bob", "git commit -m bob").says("index.lock").code, 0);
@@ -104,7 +110,12 @@ fn an_edit_during_the_pre_commit_framework_survives_and_is_not_committed() {
         world.command(python_tool("pre-commit")).arg("install").run().ok();
         world.human(&["init"]).ok();
         world.edit("alice", "a", "1|alice");
-        world.sh("carol", "tagout reserve b; echo carol >> b; tagout release b; tagout reserve 'b*' --shared; tagout release --all").ok();
+        world
+            .sh(
+                "carol",
+                "tagout reserve b; echo carol >> b; tagout release b; tagout reserve 'b*' --shared; tagout leave",
+            )
+            .ok();
         let alice = world.command("sh").args(["-ec", commit]).env("TAGOUT_AGENT", "alice").start();
         eventually("the hook runs", || world.exists("../paused"));
         assert_eq!(world.text("b"), "1", "the framework hides unstaged work");

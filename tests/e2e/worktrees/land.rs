@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{LINES, committed, seat, world};
 use crate::{
-    clients::seat::authors,
+    clients::seat::{Seat, authors},
     support::{Run, World, at_once},
 };
 

@@ -1,20 +1,22 @@
 //! Landing one branch: the refusals, the rebase, the check and the fast-forward.
 
-use super::undo;
 use super::{
     Land, Landing, LandingStatus,
     checkout::Checkout,
     note::{self, Step},
+    undo,
 };
-use crate::ledger::disk::Stat;
 use crate::{
     base::{AgentName, Code, Error, IoContext, RepoPath, Result, env, text},
     context::Call,
     coord::leases,
     credit::scan::ScanScope,
-    ledger::{self, turns},
-    ops::worktrees::{forecast, places::Worktree},
-    process::check,
+    ledger::{self, disk::Stat, turns},
+    ops::{
+        alone,
+        worktrees::{forecast, places::Worktree},
+    },
+    process::check::Check,
     store::{FileLock, Tx},
 };
 
@@ -246,8 +248,9 @@ impl Lander<'_> {
     /// The end of the check's output, if it fails.
     fn failure_of(&self, check: &str) -> Result<Option<String>> {
         self.say(&format!("running {}", text::quote(check)));
-        let failure = check::failure_of(check, &self.source.repo().root, false)?;
+        // The worktree is clean, and so is the tree to check.
+        let checked = alone::run_in_place(&Check::in_shell(check), &self.source.repo().root, false)?;
         env::crash_point("land-checked");
-        Ok(failure)
+        Ok((!checked.status.success()).then(|| checked.to_string()))
     }
 }

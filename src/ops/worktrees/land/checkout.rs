@@ -1,12 +1,11 @@
 //! Bringing the target's checkout up to the commit that has landed, with its uncommitted work kept.
 
 use super::note::{self, Step};
-use crate::credit::evidence::version;
 use crate::{
     base::{Code, Error, RepoPath, Result, env, id, text},
     context::Project,
     credit::{
-        evidence::CallKey,
+        evidence::{CallKey, version},
         scan::ScanScope,
         sharing::write_lock,
         work::{FilePlan, Rewriting, TreeChange},

@@ -1,17 +1,16 @@
 //! The note of a landing under way, from which the next call finishes or undoes one that was killed.
 
-use super::undo;
-use crate::ops::commit::is_git_running;
 use std::{fs, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::checkout::Checkout;
+use super::{checkout::Checkout, undo};
 use crate::{
     base::{IoContext, Result, StateFile},
     context::Project,
     git::{ObjectId, Repo},
     ledger::journal,
+    ops::commit::is_git_running,
     store::FileLock,
 };
 

@@ -1,9 +1,9 @@
 //! `land --remove`: taking a worktree away, unless it has anything that is nowhere else.
 
-use crate::credit::ignored::AtStake;
 use crate::{
     base::{RepoPath, Result, text},
     context::Call,
+    credit::ignored::AtStake,
     ops::worktrees::places::{self, Worktree},
 };
 
