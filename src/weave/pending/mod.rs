@@ -3,6 +3,7 @@
 mod align;
 mod compose;
 mod loss;
+mod lowering;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -80,7 +81,7 @@ impl Weave {
     }
 
     fn with_unknown_lines(&self, committed: &[(Bytes, LineEnding)]) -> (Vec<Line>, Vec<Option<LineEnding>>) {
-        let places = align::align(&self.lines, &committed.iter().map(|(text, _)| &text[..]).collect::<Vec<_>>());
+        let (own, places) = lowering::align(&self.lines, &Vec::from_iter(committed.iter().map(|(text, _)| &text[..])));
         let unknown_line = |(text, ending): &(Bytes, LineEnding)| Line {
             text: text.clone(),
             ending: History::new(*ending),
@@ -89,17 +90,17 @@ impl Weave {
             removed: Some(UNKNOWN),
             returned: BASE,
         };
-        let (mut lines, mut endings) = (Vec::with_capacity(self.lines.len()), Vec::with_capacity(self.lines.len()));
+        let (mut lines, mut endings) = (Vec::with_capacity(own.len()), Vec::with_capacity(own.len()));
         let known = places.iter().enumerate().filter_map(|(row, place)| Some((row, (*place)?)));
         let mut from = (0, 0);
-        for (row, place) in known.chain([(self.lines.len(), committed.len())]) {
-            let (between, unknown) = (&self.lines[from.0..row], &committed[from.1..place]);
+        for (row, place) in known.chain([(own.len(), committed.len())]) {
+            let (between, unknown) = (&own[from.0..row], &committed[from.1..place]);
             let (above, below) = between.split_at(self.place_of_unknown(unknown, between));
             lines.extend(above.iter().cloned().chain(unknown.iter().map(unknown_line)).chain(below.iter().cloned()));
             endings.resize(endings.len() + above.len(), None);
             endings.extend(unknown.iter().map(|(_, ending)| Some(*ending)));
             endings.resize(lines.len(), None);
-            if let Some(line) = self.lines.get(row) {
+            if let Some(line) = own.get(row) {
                 lines.push(line.clone());
                 endings.push(Some(committed[place].1));
             }

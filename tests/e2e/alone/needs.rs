@@ -4,7 +4,14 @@ use super::pair;
 use crate::clients::seat::world;
 
 /// Alice's version, in one write, has what Bob's line needs. With each: what Bob's commit has to be.
-const SHARED: [(&str, &str, &str, &str, &str); 9] = [
+const SHARED: [(&str, &str, &str, &str, &str); 10] = [
+    (
+        "a.py",
+        "A = 0\nC = 1\nD = 2\n\nB = 0\n",
+        "import json\n\nA = json\nC = 3\nD = 4\n\nB = 0\n",
+        "json.x",
+        "import json\n\nA = 0\nC = 1\nD = 2\n\nB = json.x\n",
+    ),
     (
         "a.py",
         "import os\n\nA = 0\n\nB = 0\n",

@@ -36,7 +36,8 @@ fn assert_apart(world: &World, source: &str, prepare: &str, run: &str) {
     let [alice, bob] = pair(world);
     alice.edit(source, "A = 0", "A = 1").allowed();
     bob.edit(source, "B = 0", "B = 2").allowed();
-    let in_checkout = || world.sh("human", &format!("{prepare} {run}")).ok();
+    // Python would take the checkout's bytecode for fresh after an edit of the same size in the same second.
+    let in_checkout = || world.sh("human", &format!("{prepare} PYTHONDONTWRITEBYTECODE=1 {run}")).ok();
     in_checkout().says("got 1 2");
     for (agent, expected) in [("bob", "got 0 2"), ("alice", "got 1 0"), ("bob", "got 0 2")] {
         world.sh(agent, &format!("{prepare} tagout try -- {run}")).ok().says(expected);
