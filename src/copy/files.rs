@@ -61,6 +61,12 @@ pub fn remove_within(root: &Path, path: &RepoPath) -> Result<()> {
     Ok(())
 }
 
+/// At or below this place, so that nothing written there can end up outside the copy.
+pub fn remove_links(place: &Path) -> Result<()> {
+    let found = WalkDir::new(place).follow_root_links(false).into_iter().flatten();
+    Vec::from_iter(found.filter(|entry| entry.path_is_symlink())).iter().try_for_each(|link| remove(link.path()))
+}
+
 pub fn make_folder(folder: &Path) -> Result<()> {
     if is_real_folder(folder) {
         return Ok(());

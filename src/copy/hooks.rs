@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     base::{FileMode, IoContext, Result, text},
-    git::Repo,
+    git::{Repo, moved_hooks_folder},
 };
 
 const JUDGING: [&str; 3] = ["pre-commit", "prepare-commit-msg", "commit-msg"];
@@ -21,17 +21,18 @@ fn is_executable(file: &Path) -> bool {
     file.metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o111 != 0)
 }
 
+/// Whether a hook's script runs more than tagout.
+pub fn is_users_hook(script: &[u8]) -> bool {
+    let is_tagouts =
+        |line: &[u8]| line.starts_with(b"#") || line.contains_str("tagout_") || line.contains_str("TAGOUT_");
+    script.lines().any(|line| !line.trim().is_empty() && !is_tagouts(line))
+}
+
 /// Whether any hook but tagout's own judges a commit.
 pub fn has_commit_hooks(repo: &Repo) -> Result<bool> {
-    let is_users = |line: &[u8]| {
-        !line.trim().is_empty()
-            && !line.starts_with(b"#")
-            && !line.contains_str("tagout_")
-            && !line.contains_str("TAGOUT_")
-    };
     let hooks = repo.effective_hooks_folder()?;
     let mut scripts = JUDGING.iter().map(|name| hooks.join(name)).filter(|hook| is_executable(hook));
-    Ok(scripts.any(|hook| fs::read(hook).is_ok_and(|script| script.lines().any(is_users))))
+    Ok(scripts.any(|hook| fs::read(hook).is_ok_and(|script| is_users_hook(&script))))
 }
 
 /// Hooks find their other files by their own path, so each is started where it is.
@@ -59,14 +60,18 @@ impl PrivateCopy<'_> {
     /// Gives it the hooks that judge a commit, until it is next filled.
     pub fn add_hooks(&self) -> Result<()> {
         let (hooks, own) = (self.original.effective_hooks_folder()?, self.repo.git_dir.join("hooks"));
-        if hooks.starts_with(&self.original.common_dir) {
-            Mirror { mapping: &self.mapping, can_clone: false }.folder(&hooks, &own, Part::Own)?;
-            return FOLLOWING.iter().try_for_each(|name| files::remove(&own.join(name)));
+        self.repo.ignore(&self.ignored.other)?;
+        if !hooks.starts_with(&self.original.common_dir) {
+            files::make_folder(&own)?;
+            // Where the copy lacks the checkout's folder of hooks, the commit is still judged.
+            forward(&JUDGING, &own, &hooks)?;
+            return forward(&JUDGING, &own, Path::new(&self.mapping.word(hooks.as_os_str())));
         }
-        files::make_folder(&own)?;
-        // Where the copy lacks the checkout's folder of hooks, the commit is still judged.
-        let mapped = self.mapping.word(hooks.as_os_str());
-        forward(&JUDGING, &own, &hooks)?;
-        forward(&JUDGING, &own, Path::new(&mapped))
+        for (hooks, own) in [(moved_hooks_folder(&hooks), moved_hooks_folder(&own)), (hooks, own.clone())] {
+            Mirror { mapping: &self.mapping, can_clone: false, is_one_disk: false }.folder(&hooks, &own, Part::Own)?;
+            // A link may lead to a file that the copy lacks.
+            forward(&Vec::from_iter(JUDGING.into_iter().filter(|name| !is_executable(&own.join(name)))), &own, &hooks)?;
+        }
+        FOLLOWING.iter().try_for_each(|name| files::remove(&own.join(name)))
     }
 }

@@ -4,7 +4,10 @@ use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
     fs::{self, DirEntry},
-    os::unix::{ffi::OsStrExt, fs::DirEntryExt},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{DirEntryExt, MetadataExt},
+    },
     path::Path,
 };
 
@@ -20,7 +23,8 @@ use crate::{
 const LARGEST_TEXT: u64 = 1 << 20;
 
 pub fn fill(original: &Repo, root: &Path, ignored: &Ignored, mapping: &Mapping) -> Result<()> {
-    let mut mirror = Mirror { mapping, can_clone: true };
+    let disk = |folder: &Path| folder.metadata().map(|found| found.dev()).ok();
+    let mut mirror = Mirror { mapping, can_clone: true, is_one_disk: disk(root) == disk(&original.root) };
     for path in &ignored.other {
         mirror.copy(&original.absolute(path), &files::make_way(root, path)?)?;
     }
@@ -43,6 +47,7 @@ pub fn drop_output(copy: &Repo, given: &[RepoPath]) -> Result<()> {
 pub(super) struct Mirror<'a> {
     pub mapping: &'a Mapping,
     pub can_clone: bool,
+    pub is_one_disk: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +80,7 @@ impl Mirror<'_> {
         for entry in entries(from) {
             let name = entry.file_name();
             let (old, Ok(kind)) = (present.remove(&name), entry.file_type()) else { continue };
-            let is_linked = old.as_ref().is_some_and(|old| old.ino() == entry.ino());
+            let is_linked = old.as_ref().is_some_and(|old| self.is_one_disk && old.ino() == entry.ino());
             if is_linked || is_cache(from, &name) {
                 continue;
             }

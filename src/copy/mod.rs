@@ -20,7 +20,7 @@ use std::{
 };
 
 use bytes::Bytes;
-pub use hooks::{has_commit_hooks, late_hooks};
+pub use hooks::{has_commit_hooks, is_users_hook, late_hooks};
 use serde::{Deserialize, Serialize};
 pub use slots::{clear, original_of};
 

@@ -126,7 +126,7 @@ impl Slot {
             if !slot.exists() {
                 evict(&folder, MOST - 1, LONGEST_IDLE)?;
             }
-            fs::create_dir_all(slot.join("in")).context("create", &slot)?;
+            files::make_folder(&slot).and_then(|()| files::make_folder(&slot.join("in")))?;
             return Ok(Slot { folder: slot, lock });
         }
         unreachable!("the numbers have no end")
@@ -153,7 +153,10 @@ impl Slot {
         let present: HashSet<_> = names(&inside).collect();
         for name in present.symmetric_difference(&siblings).filter(|name| Some(name.as_os_str()) != own.file_name()) {
             if siblings.contains(name) {
-                files::write(&inside.join(name), parent.join(name).as_os_str().as_bytes(), FileMode::Symlink)?;
+                // It may itself be a link into the checkout.
+                let real = parent.join(name).canonicalize().unwrap_or_default();
+                let target = real.strip_prefix(&repo.root).map_or(parent.join(name), |inner| own.join(inner));
+                files::write(&inside.join(name), target.as_os_str().as_bytes(), FileMode::Symlink)?;
             } else {
                 files::remove(&inside.join(name))?;
             }

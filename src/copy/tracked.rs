@@ -48,9 +48,16 @@ pub fn fill(
 ) -> Result<Repo> {
     let mut repositories = vec![(original.clone(), snapshot.commit.clone())];
     let mut next = 0;
-    while let Some((repo, _)) = repositories.get(next) {
+    while let Some((repo, commit)) = repositories.get(next).cloned() {
         for submodule in repo.all_submodules()? {
-            repositories.push((submodule.clone(), submodule.head()?));
+            // Lines in a submodule are put on its own `HEAD`. Without any, it is as a clone of the commit would have it.
+            let has_lines = snapshot.files.keys().any(|path| path.is_within(&submodule.prefix));
+            let pinned = match commit.as_deref().filter(|_| !has_lines) {
+                Some(commit) => repo.pinned_in(commit, &submodule)?,
+                None => None,
+            };
+            let pinned = pinned.filter(|pinned| submodule.resolve_commit(pinned).is_ok_and(|found| found.is_some()));
+            repositories.push((submodule.clone(), pinned.map_or_else(|| submodule.head(), |pinned| Ok(Some(pinned)))?));
         }
         next += 1;
     }
@@ -63,13 +70,17 @@ pub fn fill(
     }
     let mut top = None;
     for (repo, commit) in &repositories {
-        let folder = files::make_way(root, &repo.prefix)?;
+        let folder = PathBuf::from_iter(files::make_way(root, &repo.prefix)?.components());
         files::make_folder(&folder)?;
+        files::remove_links(&folder.join(".git"))?;
         let copy = repo.stand_in_at(&folder, commit.as_deref(), hidden)?;
         let holder = |path: &RepoPath| repositories.iter().rfind(|(repo, _)| path.is_within(&repo.prefix));
         let is_own = |path: &RepoPath| holder(path).is_some_and(|(holder, _)| holder.prefix == repo.prefix);
         let known = commits.get(repo.prefix.as_path());
         let is_new = known.is_none_or(|known| known.commit != *commit) || !copy.index_file().exists();
+        if is_new || copy.lacks_tags_of(repo) {
+            copy.copy_refs_of(repo)?;
+        }
         if is_new {
             // A file that has gone from the commit may be an ignored one, which git would not list.
             if let Some((old, new)) = known.and_then(|known| known.commit.as_deref()).zip(commit.as_deref()) {
@@ -79,7 +90,6 @@ pub fn fill(
                     }
                 }
             }
-            copy.copy_refs_of(repo)?;
             copy.reset_index()?;
             // After a kill from here on, the index is not known to be either commit's.
             state.write(&Filled { commits: BTreeMap::new(), ..state.read().unwrap_or_default() })?;

@@ -47,3 +47,4 @@ pub use watch::watch_in_background;
 
 /// The hexadecimal name of a git object.
 pub type ObjectId = String;
+pub use setup::moved_hooks_folder;

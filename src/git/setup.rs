@@ -99,3 +99,8 @@ impl Repo {
         Ok(unignored)
     }
 }
+
+/// Where the hooks that tagout's own wrap are kept.
+pub fn moved_hooks_folder(folder: &std::path::Path) -> std::path::PathBuf {
+    folder.with_added_extension("before-tagout")
+}

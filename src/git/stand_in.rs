@@ -41,18 +41,7 @@ impl Repo {
             config.extend([b"\n[include]\npath = ", &quoted(&file)[..], b"\n"].concat());
         }
         config.extend(SETTINGS.bytes());
-        let mut exclude = shared("info/exclude").unwrap_or_default();
-        for path in hidden.iter().filter(|path| path.is_within(&self.prefix)) {
-            exclude.extend(b"\n/");
-            exclude.extend(
-                path.below(&self.prefix)
-                    .as_bytes()
-                    .iter()
-                    .flat_map(|&byte| [b'\\', byte])
-                    .collect::<Vec<_>>()
-                    .replace("\\/", "/"),
-            );
-        }
+        let exclude = [shared("info/exclude").unwrap_or_default(), self.rules_for(hidden)].concat();
         let branch = format!("refs/heads/{}", self.current_branch()?.unwrap_or("detached".into()));
         for (name, content) in [
             ("config", Some(config)),
@@ -78,6 +67,30 @@ impl Repo {
         }
         let state_dir = git_dir.join("tagout");
         Ok(Repo { root: folder.to_owned(), common_dir: git_dir.clone(), git_dir, state_dir, ..self.clone() })
+    }
+
+    /// Lines that ignore just these paths.
+    fn rules_for(&self, paths: &[RepoPath]) -> Vec<u8> {
+        let mut rules = Vec::new();
+        for path in paths.iter().filter(|path| path.is_within(&self.prefix)) {
+            let escaped = Vec::from_iter(path.below(&self.prefix).as_bytes().iter().flat_map(|&byte| [b'\\', byte]));
+            rules.extend([b"\n/", &escaped.replace("\\/", "/")[..]].concat());
+        }
+        rules
+    }
+
+    /// For a stand-in, whose own rules may lack those that are uncommitted in the checkout.
+    pub fn ignore(&self, paths: &[RepoPath]) -> Result<()> {
+        let file = self.git_dir.join("info/exclude");
+        fs::write(&file, [fs::read(&file).unwrap_or_default(), self.rules_for(paths)].concat()).context("write", &file)
+    }
+
+    pub fn lacks_tags_of(&self, original: &Repo) -> bool {
+        let changed =
+            |repo: &Repo, name: &str| repo.common_dir.join(name).metadata().map_or(0, |it| super::changed_at(&it));
+        ["refs/tags", "packed-refs", "reftable"]
+            .iter()
+            .any(|name| changed(original, name) >= changed(self, "packed-refs"))
     }
 
     /// Gives a stand-in the original's branches and tags, from which builds take their version.
@@ -147,12 +160,18 @@ impl Repo {
     /// Commits these entries in a stand-in, with its hooks. That commit is only looked at, and never leaves the copy.
     pub fn commit_on_trial(
         &self,
+        original: &Repo,
         entries: &[(RepoPath, Option<Entry>)],
         message: &CommitMessage,
         variables: &[(OsString, Option<OsString>)],
     ) -> Result<Output> {
         self.set_entries(|| self.git(), entries.iter().map(|(path, entry)| (path, entry.as_ref())))?;
-        message.add_to(self.writing_git().envs(variables).words("commit --quiet --no-gpg-sign")).output()
+        // The user's config may give these by the repository's place.
+        let own = original.git().words(r"config -z --get-regexp ^(user|author|committer|commit)\.").search()?;
+        let settings = fields(&own)
+            .flat_map(|setting| ["-c".into(), setting.replacen("\n", "=", 1).to_os_str_lossy().into_owned()]);
+        let git = self.writing_git().envs(variables).args(settings.collect::<Vec<OsString>>());
+        message.add_to(git.words("commit --quiet --no-gpg-sign")).output()
     }
 
     pub fn message_of(&self, commit: &str) -> Result<String> {

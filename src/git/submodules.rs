@@ -73,7 +73,11 @@ impl Repo {
 
     /// The commit that the index has for a submodule directly in this repository.
     pub fn pinned_commit(&self, submodule: &Repo) -> Result<Option<ObjectId>> {
-        let mut link = std::ffi::OsString::from(":");
+        self.pinned_in("", submodule)
+    }
+
+    pub fn pinned_in(&self, commit: &str, submodule: &Repo) -> Result<Option<ObjectId>> {
+        let mut link = std::ffi::OsString::from(format!("{commit}:"));
         link.push(submodule.prefix.below(&self.prefix).as_path());
         self.git().words("rev-parse --quiet --verify").arg(link).answer()
     }

@@ -5,13 +5,12 @@ use std::{
     fmt,
     fs::File,
     io::{self, Read, Seek, SeekFrom},
-    os::unix::process::CommandExt,
     process::{Command, ExitStatus, Stdio},
 };
 
 use bstr::ByteSlice;
 
-use super::leash::Leash;
+use super::leash::{self, Leash};
 use crate::base::{Error, Result, text};
 
 const BYTES_KEPT: u64 = 4000;
@@ -58,8 +57,9 @@ pub fn run(mut command: Command, is_shown: bool, lock: Option<File>) -> Result<C
         // A file, since a pipe stays open for as long as anything that the check has started.
         let mut log = tempfile::tempfile()?;
         let output = || if is_shown { Ok(Stdio::from(io::stderr())) } else { log.try_clone().map(Stdio::from) };
-        let mut child = command.process_group(0).stdin(Stdio::null()).stdout(output()?).stderr(output()?).spawn()?;
-        let _leash = Leash::on(child.id(), true, lock);
+        let is_group = leash::set_apart(&mut command);
+        let mut child = command.stdin(Stdio::null()).stdout(output()?).stderr(output()?).spawn()?;
+        let _leash = Leash::on(child.id(), is_group, lock);
         let (status, mut end) = (child.wait()?, Vec::new());
         log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(BYTES_KEPT)))?;
         log.take(BYTES_KEPT).read_to_end(&mut end)?;

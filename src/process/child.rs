@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io,
-    os::unix::process::{CommandExt, ExitStatusExt},
+    os::unix::process::ExitStatusExt,
     process::{Command, ExitStatus},
     sync::{
         mpsc,
@@ -18,7 +18,10 @@ use signal_hook::{
     iterator::Signals,
 };
 
-use super::{Process, leash::Leash};
+use super::{
+    Process,
+    leash::{self, Leash},
+};
 
 pub struct Child {
     /// Nothing if it ended at once.
@@ -44,12 +47,8 @@ impl Child {
 
     /// The same for a command that must not outlive this process. `lock` stays held for as long as it may run.
     pub fn start_on_a_leash(command: &mut Command, lock: File) -> io::Result<Child> {
-        // A group of its own could not read the terminal.
-        let is_group = File::open("/dev/tty").is_err();
-        let mut child = match is_group {
-            true => Self::spawn(command.process_group(0), Reach::Group)?,
-            false => Self::spawn(command, Reach::Descendants)?,
-        };
+        let is_group = leash::set_apart(command);
+        let mut child = Self::spawn(command, if is_group { Reach::Group } else { Reach::Descendants })?;
         child.leash = Leash::on(child.pid, is_group, Some(lock)).ok();
         Ok(child)
     }

@@ -15,6 +15,16 @@ pub struct Leash {
     group: Option<Pid>,
 }
 
+/// Gives the command a process group of its own, unless there is a terminal, which would stop such a group when it is
+/// used. Returns whether it has.
+pub fn set_apart(command: &mut Command) -> bool {
+    let is_group = File::open("/dev/tty").is_err();
+    if is_group {
+        command.process_group(0);
+    }
+    is_group
+}
+
 impl Leash {
     /// With `is_group` the process leads a group of its own, all of which is ended. Otherwise it is ended with its
     /// descendants. The watcher keeps `lock` held.

@@ -32,12 +32,12 @@ impl Try {
 
     /// `say` shows a line to the user. Once the command has started nothing is an error: its exit code is the answer.
     pub fn execute(self, call: &Call, say: &dyn Fn(&str)) -> Result<Ran> {
-        let check = alone::or_default(call, self.command.clone(), "try")?;
+        let (check, folder) = alone::or_default(call, self.command.clone(), "try")?;
         calls::note_running(call)?;
         let (selection, whose) = self.selection(call)?;
         let draft = commit::draft_to_run(call, &selection)?;
         let (snapshot, owner) = (draft.snapshot(), if self.base { "no agent" } else { &whose });
-        let pass = alone::pass_of(call, &check, &snapshot, &call.folder)?;
+        let pass = alone::pass_of(call, &check, &snapshot, folder)?;
         let turns = self.turn.map(|_| format!(" in {}", text::list(&selection.turns))).unwrap_or_default();
         let copy = alone::copy_for(call, snapshot, owner, &format!("{owner}{turns}"), say)?;
 
@@ -49,7 +49,7 @@ impl Try {
         for note in notes_on_ignored(call, &copy, &selection.agents)? {
             say(&note);
         }
-        let child = match Child::start_on_a_leash(&mut copy.command(&check, &call.folder)?, copy.lock()?) {
+        let child = match Child::start_on_a_leash(&mut copy.command(&check, folder)?, copy.lock()?) {
             Ok(child) => child,
             Err(cause) => return Ok(Ran::not_started(&check.0[0], &cause)),
         };

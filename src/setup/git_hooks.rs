@@ -21,7 +21,10 @@ use super::{
     plan::{EXECUTABLE, FileAction, PLAIN, SetupPlan},
     worktree::exists,
 };
-use crate::base::{Code, Error, Result, text::shell_word};
+use crate::{
+    base::{Code, Error, Result, text::shell_word},
+    git::moved_hooks_folder,
+};
 
 /// The hooks that run `tagout hook NAME`.
 pub const GUARDS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "post-commit", "pre-applypatch"];
@@ -281,11 +284,6 @@ fn script(name: &str) -> String {
     let on_failure = if name == "post-commit" { ":" } else { "exit" };
     let (_linter_directive, script) = script.split_once('\n').unwrap_or_default();
     script.replace("@NAME@", name).replace("@ON_FAILURE@", on_failure)
-}
-
-/// Where wrapped hooks are kept.
-pub fn moved_hooks_folder(folder: &Path) -> PathBuf {
-    folder.with_added_extension("before-tagout")
 }
 
 fn neighbours(folder: &Path) -> impl Iterator<Item = OsString> {

@@ -149,7 +149,7 @@ impl<'a> InitPlanner<'a> {
             let Some(owner) = owner else { continue };
             let relative = |path: &PathBuf| owner.relative(path).map(Path::to_owned);
             if may_show {
-                let shown = [relative(&path), relative(&git_hooks::moved_hooks_folder(&folder))];
+                let shown = [relative(&path), relative(&crate::git::moved_hooks_folder(&folder))];
                 self.manifest.hidden_hooks.retain(|hidden| !shown.iter().flatten().any(|path| path == hidden));
             } else {
                 self.manifest.hidden_hooks.extend(added.iter().filter_map(relative));

@@ -4,6 +4,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::OsString,
     fmt,
+    path::PathBuf,
 };
 
 use schemars::JsonSchema;
@@ -21,6 +22,7 @@ use crate::{
     git::ObjectId,
     ledger::{Credits, LedgerTx, TurnId},
     pattern::Pattern,
+    process::check::Check,
     weave::EditId,
 };
 
@@ -39,6 +41,8 @@ pub struct Bisected {
     pub runs: usize,
     /// With more than one, each passes without the others.
     pub culprits: Vec<Culprit>,
+    /// Everyone else's work passes without the last of them.
+    pub passes_without: bool,
     /// Why it is unclear, or the end of the output of the last run that failed.
     pub detail: String,
 }
@@ -72,6 +76,8 @@ struct Suspects {
     works: Vec<Work>,
     /// Oldest first.
     units: Vec<Culprit>,
+    /// Those of new tests that the command names. It cannot run without them.
+    given: BTreeSet<EditId>,
 }
 
 impl Operation for Bisect {
@@ -82,11 +88,12 @@ impl Operation for Bisect {
     const CARRIES_MAIL: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Bisected> {
-        let check = super::or_default(call, self.command.clone(), "bisect")?;
-        let suspects = Suspects::find(call, self.since)?;
+        let (check, folder) = super::or_default(call, self.command.clone(), "bisect")?;
+        let suspects = Suspects::find(call, self.since, &check)?;
+        let authors = Vec::from_iter(suspects.units.iter().map(|unit| &unit.agent));
         let (mut answers, mut runs, mut detail) = (Vec::new(), 0, String::new());
         let outcome = loop {
-            let units = match search::next(suspects.units.len(), &answers) {
+            let units = match search::next(&authors, &answers) {
                 Ok(outcome) => break outcome,
                 Err(units) => units,
             };
@@ -95,7 +102,7 @@ impl Operation for Bisect {
                 continue;
             };
             let copy = super::copy_for(call, snapshot, "a bisect", &id::random(), &self.say)?;
-            let checked = super::run_in(&copy, &check, &call.folder, false)?;
+            let checked = super::run_in(&copy, &check, folder, false)?;
             let (answer, word) = match checked.status.code() {
                 Some(0) => (Answer::Passes, "passes"),
                 Some(CANNOT_TELL) => (Answer::CannotTell, "cannot tell"),
@@ -117,8 +124,9 @@ impl Operation for Bisect {
             answers.push(answer);
         };
         let named = |units: Vec<usize>| Vec::from_iter(units.into_iter().map(|unit| suspects.units[unit].clone()));
+        let passes_without = matches!(outcome, Outcome::Found { is_all: true, .. });
         let (outcome, culprits, detail) = match outcome {
-            Outcome::Found(units) => (Verdict::Found, named(units), detail),
+            Outcome::Found { culprits, .. } => (Verdict::Found, named(culprits), detail),
             Outcome::Passes => (Verdict::Passes, Vec::new(), detail),
             Outcome::FailedBefore => (Verdict::FailedBefore, Vec::new(), detail),
             Outcome::Flaky => {
@@ -128,12 +136,15 @@ impl Operation for Bisect {
                 (Verdict::Unclear, Vec::new(), format!("It could not tell these apart: {}.", text::list(named(units))))
             }
         };
-        Ok(Bisected { outcome, runs, culprits, detail })
+        Ok(Bisected { outcome, runs, culprits, passes_without, detail })
     }
 }
 
 impl Suspects {
-    fn find(call: &Call, since: Option<Time>) -> Result<Self> {
+    fn find(call: &Call, since: Option<Time>, check: &Check) -> Result<Self> {
+        let words = check.to_string();
+        let words = words.split([' ', '\'', '"', ';', ':']).map(|word| call.folder.join(word));
+        let named = BTreeSet::from_iter(words.map(|path| PathBuf::from_iter(path.components())));
         let (repo, head) = (call.project.repo()?, call.project.repo()?.head()?);
         let oldest = since
             .filter(|_| head.is_some())
@@ -153,8 +164,12 @@ impl Suspects {
         let paths = Vec::from_iter(scope.dirty.iter().cloned().chain(committed));
         scope.scan(&call.project, |ledger| {
             let (mut credits, mut works, mut units) = (Credits::new(ledger)?, Vec::new(), BTreeMap::new());
+            let mut given = BTreeSet::new();
             Baseline::of_commit(ledger, base.as_deref(), &paths)?.for_each_work(&paths, |_, work| {
-                for edit in work.edits() {
+                if work.base.is_none() && is_test(&work.path) && named.contains(&repo.absolute(&work.path)) {
+                    given.extend(work.edits());
+                }
+                for edit in &work.edits() - &given {
                     let agent = credits.likely(edit)?.unwrap_or_else(AgentName::human);
                     let turn = credits.turn(edit)?.filter(|_| !agent.is_human());
                     let id = turn.as_ref().map(|turn| turn.id);
@@ -179,14 +194,15 @@ impl Suspects {
             })?;
             let mut units = Vec::from_iter(units.into_values());
             units.sort_by_key(|unit| unit.edits.first().copied());
-            Ok(Self { base: base.clone(), works, units })
+            Ok(Self { base: base.clone(), works, units, given })
         })
     }
 
     /// With the lines that these units cannot stand without. Nothing if a file would be broken all the same.
     fn snapshot(&self, call: &Call, units: &[usize]) -> Result<Option<Snapshot>> {
         let repo = call.project.repo()?;
-        let mut chosen: BTreeSet<EditId> = units.iter().flat_map(|unit| &self.units[*unit].edits).copied().collect();
+        let mut chosen: BTreeSet<EditId> =
+            units.iter().flat_map(|unit| &self.units[*unit].edits).chain(&self.given).copied().collect();
         let composed = LedgerTx::open(repo, |ledger| {
             loop {
                 let (mut change, mut needed) = (TreeChange::default(), BTreeSet::new());
@@ -213,6 +229,10 @@ impl Suspects {
     }
 }
 
+fn is_test(path: &RepoPath) -> bool {
+    ["test", "spec", "check"].iter().any(|word| path.to_string().to_lowercase().contains(word))
+}
+
 impl fmt::Display for Culprit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.turn {
@@ -234,7 +254,12 @@ impl Reply for Bisected {
                 return writeln!(f, "`--since 1d` searches that day's commits too.");
             }
             Verdict::Found if self.culprits.len() == 1 => {
-                writeln!(f, "It fails with this work, and passes without it:")?
+                let rest = if self.passes_without {
+                    "and passes without it"
+                } else {
+                    "which other work needs, or is not all that is wrong"
+                };
+                writeln!(f, "It fails with this work, {rest}:")?
             }
             Verdict::Found => writeln!(f, "It fails only with all of these together:")?,
         }
@@ -243,7 +268,10 @@ impl Reply for Bisected {
         }
         match self.culprits.iter().rev().find_map(|culprit| culprit.command.as_ref()) {
             Some(command) => writeln!(f, "To take it out: `{command}`."),
-            None => writeln!(f, "`git diff` shows hand edits."),
+            None => writeln!(
+                f,
+                "`tagout blame FILE` marks hand edits with a dash, and `git log -p FILE` shows those that are committed."
+            ),
         }
     }
 }

@@ -21,15 +21,16 @@ use crate::{
 /// For this long, the same agent's pass of the same command on the same tree counts.
 pub const PASS_LASTS: Duration = Duration::from_mins(10);
 
-/// The command that was given, or else the `commit_check`.
-pub fn or_default(call: &Call, words: Vec<std::ffi::OsString>, verb: &str) -> Result<Check> {
+/// The command that was given, or else the `commit_check`, with the folder that it runs in.
+pub fn or_default<'c>(call: &'c Call, words: Vec<std::ffi::OsString>, verb: &str) -> Result<(Check, &'c Path)> {
     if !words.is_empty() {
-        return Ok(Check(words));
+        return Ok((Check(words), &call.folder));
     }
     let hint =
         format!("Run `tagout {verb} -- COMMAND`, or set one for good with `git config tagout.commitCheck COMMAND`.");
     let script = call.project.settings.commit_check.as_deref().filter(|script| !script.trim().is_empty());
-    script.map(Check::in_shell).ok_or_else(|| Error::new(Code::Usage, "there is no command to run", hint))
+    let script = script.ok_or_else(|| Error::new(Code::Usage, "there is no command to run", hint))?;
+    Ok((Check::in_shell(script), &call.project.repo()?.root))
 }
 
 /// `selection` says whose work it has, in any words that differ when that does.
@@ -59,24 +60,26 @@ pub fn run_in(copy: &PrivateCopy, check: &Check, folder: &Path, is_shown: bool) 
     check::run(copy.command(check, folder)?, is_shown, Some(copy.lock()?))
 }
 
-pub fn run_in_place(check: &Check, folder: &Path, is_shown: bool) -> Result<Checked> {
+pub fn run_in_place(check: &Check, folder: &Path) -> Result<Checked> {
     let mut command = check.command();
     command.current_dir(folder);
-    check::run(command, is_shown, None)
+    check::run(command, false, None)
 }
 
-/// Runs a check on exactly this tree. Where the checkout is that tree and stays so, it needs no copy.
-pub fn judge(call: &Call, check: &Check, snapshot: Snapshot, folder: &Path, is_shown: bool) -> Result<Checked> {
+/// Runs a check on exactly this tree, and also returns the tracked files that it has changed. Where the checkout is that
+/// tree and stays so, it needs no copy.
+pub fn judge(call: &Call, check: &Check, snapshot: Snapshot) -> Result<(Checked, Vec<RepoPath>)> {
     let repo = call.project.repo()?;
     if others_here(call)?.is_empty()
         && let Some(before) = signatures_if_checked_out(repo, &snapshot)?
     {
-        let checked = run_in_place(check, folder, is_shown)?;
+        let checked = run_in_place(check, &repo.root)?;
         if signatures_if_checked_out(repo, &snapshot)? == Some(before) {
-            return Ok(checked);
+            return Ok((checked, Vec::new()));
         }
     }
-    run_in(&own_copy(call, snapshot)?, check, folder, is_shown)
+    let copy = own_copy(call, snapshot)?;
+    Ok((run_in(&copy, check, &repo.root, false)?, copy.changed()?))
 }
 
 /// Nothing unless the checkout has the snapshot's files and no other change.

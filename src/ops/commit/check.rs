@@ -2,12 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use super::select::{self, Draft};
+use super::{
+    refusals,
+    select::{self, Draft},
+};
 use crate::{
     base::{Code, Error, Result, text},
     context::Call,
     copy::Snapshot,
-    credit::work::{Agents, Selection},
+    credit::work::{Agents, Selection, lock_files},
     ops::alone,
     process::check::{Check, Checked},
 };
@@ -34,8 +37,17 @@ pub fn run(call: &Call, draft: &Draft, check: &Check) -> Result<Option<Failure>>
     if pass.is_newer_than(alone::PASS_LASTS) {
         return Ok(None);
     }
-    let checked = alone::judge(call, check, snapshot, root, false)?;
+    let (checked, mut changed) = alone::judge(call, check, snapshot)?;
     if checked.status.success() {
+        // A build may well bring a lock file up to date.
+        changed.retain(|path| {
+            draft.files.iter().any(|file| file.path == *path) && lock_files::manifest_name(path).is_none()
+        });
+        if !changed.is_empty() {
+            let message =
+                format!("nothing was committed: the check passes only after it has changed {}", text::list(changed));
+            return Err(Error::new(Code::Conflict, message, "Run it in the checkout first, and then commit again."));
+        }
         return pass.write(&()).map(|()| None);
     }
     Ok(Some(Failure { checked, took: started.elapsed() }))
@@ -63,8 +75,8 @@ impl Failure {
                 )
             }
             _ if passes_with_all(call, check)? => format!(
-                "It passes with the uncommitted lines of {others}, so yours need those. Wait until they are committed, or add `{} NAME`.",
-                call.reader().flag("with")
+                "It passes with the uncommitted lines of {others}, so yours need those. Wait until they are committed, or add `{}`.",
+                refusals::with_flags(&draft.left_out, call.reader()).join(" ")
             ),
             _ => format!(
                 "It ran without the uncommitted lines of {others}, and fails with them too. Fix that, and commit again."

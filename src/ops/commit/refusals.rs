@@ -121,7 +121,7 @@ pub fn if_broken(call: &Call, change: &TreeChange) -> Result<()> {
     Err(Error::new(Code::Conflict, message.trim_end(), hint))
 }
 
-fn with_flags<'a>(names: impl IntoIterator<Item = &'a AgentName>, to: Reader) -> Vec<String> {
+pub fn with_flags<'a>(names: impl IntoIterator<Item = &'a AgentName>, to: Reader) -> Vec<String> {
     names.into_iter().map(|name| format!("{} {name}", to.flag("with"))).collect()
 }
 

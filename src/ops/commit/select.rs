@@ -16,7 +16,7 @@ use crate::{
         uncommitted,
         work::{
             Agents, Baseline, FilePlan, Selection, TreeChange, Work,
-            lock_files::{self, Taken},
+            lock_files::{self, Manifests, Taken},
         },
     },
     git::{Blob, ObjectId, Repo},
@@ -126,7 +126,7 @@ struct Drafter<'a> {
     draft: Draft,
     /// The files are only to be run, so what git could not commit with them is taken too.
     is_to_run: bool,
-    manifests: BTreeMap<RepoPath, Taken>,
+    manifests: Manifests,
 }
 
 /// The tree that a commit of this work would have, with the lines in submodules too.
@@ -224,7 +224,7 @@ impl<'a> Drafter<'a> {
             draft: Draft { parent, family, last_edit: ledger.last_edit()?, ..Draft::default() },
             credits,
             is_to_run: false,
-            manifests: BTreeMap::new(),
+            manifests: Manifests::default(),
         })
     }
 
@@ -309,19 +309,21 @@ impl<'a> Drafter<'a> {
         let names = work.weave.names(path);
         let is_in_scope = names.iter().any(|name| self.selection.covers(name, self.ledger.repo.case));
         let chosen = if is_in_scope || !is_of_packages(path) { self.choose(work)? } else { BTreeSet::new() };
-        let all: BTreeSet<EditId> = work.by_edit().into_keys().collect();
-        if lock_files::is_manifest(path) && !all.is_empty() {
-            let taken = if all.is_subset(&chosen) {
-                Taken::All
-            } else if all.is_disjoint(&chosen) {
-                Taken::Nothing
-            } else {
-                Taken::Part
-            };
-            self.manifests.insert(path.clone(), taken);
-        }
-        match lock_files::of_manifests(path, &self.manifests) {
-            Some(Taken::All) => return Ok(work.edits()),
+        self.manifests.note(work, &chosen);
+        match self.manifests.of_lock(self.ledger.repo, work, &chosen) {
+            Some(Taken::All) => {
+                let mut authors = BTreeSet::new();
+                for edit in work.by_edit().into_keys().filter(|edit| !chosen.contains(edit)) {
+                    authors.extend(self.credits.likely(edit)?.filter(|author| !self.draft.family.contains(author)));
+                }
+                for author in authors {
+                    self.draft.along.entry(author).or_default().push(format!("change to {path}"));
+                }
+                return Ok(work.edits());
+            }
+            Some(Taken::Part(Some(rest))) if !is_named && !self.is_to_run => {
+                return Err(refusals::resting(&mut self.credits, &self.selection, &self.draft, path, &[rest])?);
+            }
             Some(Taken::Nothing) if !is_named => {
                 if !chosen.is_empty() {
                     self.draft.warnings.push(format!("{path} is left out, and goes with the change to its manifest."));

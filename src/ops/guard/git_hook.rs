@@ -2,14 +2,13 @@
 
 use std::{fs, path::PathBuf};
 
-use bstr::ByteSlice;
-
 use super::{Verdict, recent_pass};
 use crate::{
     base::{Code, Error, IoContext, Result, Time, env::Variables},
     clients,
     context::{Call, Environment, Origin, Project},
     coord::{Activity, activity, agents},
+    copy,
     credit::{self, calls, commit_hooks, makers, reservations},
     git::Repo,
     ops::commit,
@@ -144,13 +143,7 @@ fn ask_guard(hook: GitHook, call: &Call, repo: &Repo) -> Result<Verdict> {
 /// then is it worth a scan of the tree to save it.
 fn has_users_hook(repo: &Repo) -> bool {
     let Ok(script) = fs::read(repo.common_dir.join("hooks/pre-commit")) else { return true };
-    repo.has_hooks_path
-        || script.lines().any(|line| {
-            !line.trim().is_empty()
-                && !line.starts_with(b"#")
-                && !line.contains_str("tagout_")
-                && !line.contains_str("TAGOUT_")
-        })
+    repo.has_hooks_path || copy::is_users_hook(&script)
 }
 
 /// What can be told about the committer without a store.

@@ -141,6 +141,12 @@ impl Reply for Reverted {
             Some(id) => {
                 writeln!(f, "{}\nTo undo this: `tagout restore {id}`{}.", self.verify, to.tool("restore_files"))
             }
+            None if self.check_passed == Some(false) => {
+                writeln!(
+                    f,
+                    "Other work may need these lines. Revert less, or leave out the check and mend what breaks."
+                )
+            }
             None if self.dry_run && !self.files.is_empty() && self.held.is_empty() => {
                 let (expect, dry_run) = (to.flag("expect"), to.flag("dry-run"));
                 writeln!(

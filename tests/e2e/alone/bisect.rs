@@ -66,3 +66,19 @@ fn lines_that_cannot_stand_alone_are_tried_with_those_they_rest_on() {
     bob.edit("f.py", "def f():\n", "def f():\n    broken()\n").allowed();
     assert_eq!(found(&world, &[], "! grep broken f.py"), "found bob Break it");
 }
+
+#[test]
+fn a_new_test_is_in_every_run_and_a_line_that_was_mended_is_not_blamed() {
+    let world = world(&[("a.txt", LINES), ("b.txt", LINES)]);
+    let [alice, bob] = pair(&world);
+    for (seat, title, path, old, new) in [
+        (&alice, "Start", "a.txt", "alpha", "broken"),
+        (&bob, "Break it", "b.txt", "alpha", "broken"),
+        (&alice, "Finish", "a.txt", "broken", "done"),
+    ] {
+        seat.prompt(title);
+        seat.edit(path, old, new).allowed();
+    }
+    alice.write("test.sh", "! grep broken a.txt b.txt\n").allowed();
+    assert_eq!(found(&world, &[], "sh test.sh"), "found bob Break it");
+}

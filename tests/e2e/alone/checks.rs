@@ -20,6 +20,7 @@ fn a_commit_is_judged_alone_and_told_whether_it_needs_the_others() {
         .says("passes with the uncommitted lines of alice");
     commit("false").refused().says("fails with them too");
     commit("no-such-program").refused().says("could not start it");
+    commit("echo fixed >a.txt").refused().says("only after it has changed a.txt");
     assert_eq!(world.git(&["log", "--format=%s"]), "base\n");
     commit("! grep alice a.txt").ok();
 }

@@ -60,6 +60,8 @@ fn whatever_a_command_does_to_the_copy_stays_there_and_is_mended() {
         "rm b.txt; mkdir -p b.txt/in; touch b.txt/in/x .git/index.lock; git init -q nested",
         "echo junk >.git/index; echo junk >.git/HEAD",
         "rm -rf .git",
+        "rm -rf .git; ln -s \"$HOME/../outside\" .git",
+        "cd ..; rm -rf repo; ln -s outside repo",
     ] {
         tried(&world, "bob", damage);
         assert_eq!(tried(&world, "bob", state), copy, "{damage}");
@@ -68,6 +70,7 @@ fn whatever_a_command_does_to_the_copy_stays_there_and_is_mended() {
         (world.sh("human", state).stdout, world.read("../outside/e/f.txt")),
         (checkout, "not the copy's\n".into())
     );
+    assert_eq!(world.sh("human", "ls ../outside; git tag v2").stdout + &tried(&world, "bob", "git tag"), "e\nv1\nv2\n");
     world
         .run("bob", &["try", "--", "sh", "-c", "echo x >b.txt"])
         .says("changed b.txt in the copy, and that is dropped");
@@ -98,13 +101,14 @@ fn every_path_to_the_checkout_leads_to_the_copy() {
     world.write("settings.env", format!("FILE={root}/a.txt\n"));
     world.write("../sibling/x", "beside\n");
     world
-        .sh("human", "ln -s \"$PWD/a.txt\" link; ln -s \"$PWD/a.txt\" tracked; git add tracked; git commit -qm link")
+        .sh("human", "ln -s \"$PWD/a.txt\" link; ln -s \"$PWD/a.txt\" tracked; git add tracked; git commit -qm link; ln -s repo ../current")
         .ok();
-    let script = format!("cat link tracked {root}/a.txt $GIVEN; . ./settings.env; cat $FILE ../sibling/x");
+    let script =
+        format!("cat link tracked {root}/a.txt $GIVEN; . ./settings.env; cat $FILE ../sibling/x ../current/a.txt");
     let output = world.tagout("bob", &["try", "--", "sh", "-ec", &script]).env("GIVEN", format!("{root}/a.txt")).run();
     assert_eq!(
         output.ok().never_says("by alice").never_says("changed").says("beside").stdout.matches("by bob").count(),
-        5
+        6
     );
 
     world.write("go.mod", format!("replace lib => {root}/lib\n"));
@@ -141,6 +145,8 @@ fn submodules_and_a_sparse_checkout_are_as_in_the_checkout() {
     for _ in 0..2 {
         assert_eq!(tried(&world, "bob", "ls; cat in/dep/lib.txt; echo x >>in/dep/lib.txt"), "in\n1\n\nby bob\n");
     }
+    world.sh("human", "git -C in/dep commit -qam unpinned").ok();
+    assert_eq!(tried(&world, "bob", "cat in/dep/lib.txt"), "1\n\n2\n");
 }
 
 #[test]

@@ -59,3 +59,51 @@ fn what_they_fix_is_merged_back_by_line_and_is_the_committers() {
         assert_eq!(world.read("a.txt") + &world.read("count.txt"), LINES.replace("alpha", "alpha\nhalf  done") + "0\n");
     }
 }
+
+#[test]
+fn their_fix_of_a_line_that_another_has_changed_is_left_out() {
+    let world = with_hooks(&[(
+        "pre-commit",
+        "sed 's/^echo/Echo/; s/^golf/Golf/; s/by  bob/by bob/' a.txt >b; mv b a.txt; git add a.txt",
+    )]);
+    let [alice, _] = pair(&world);
+    alice.edit("a.txt", "golf", "golf club").allowed();
+    world.run("bob", &["commit", "-m", "his"]).ok().says("are left out");
+    let fixed = LINES.replace("bravo", "bravo\nby bob").replace("echo", "Echo");
+    assert_eq!(world.git(&["show", "HEAD:a.txt"]), fixed);
+    world.run("alice", &["commit", "-m", "hers"]).ok();
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn none_is_skipped_however_it_is_installed() {
+    for install in [
+        "printf '#!/usr/bin/env perl\\nprint \"says no\"; exit 1' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit",
+        "ln -s ../../no .git/hooks/pre-commit",
+        "ln -s ../../no .git/hooks/commit-msg",
+        "mkdir -p tools/hooks; ln -s ../../no tools/hooks/commit-msg; rm -r .git/hooks; ln -s ../tools/hooks .git/hooks",
+    ] {
+        let world = World::with_files(&[("a.txt", LINES)]);
+        world.write_script("no", "#!/bin/sh\necho says no; exit 1\n");
+        world.sh("human", &format!("mkdir -p .git/hooks; {install}; tagout init --client claude")).ok();
+        let [alice, bob] = pair(&world);
+        alice.edit("a.txt", "alpha", "hers").allowed();
+        bob.edit("a.txt", "golf", "his").allowed();
+        world.run("bob", &["commit", "-m", "his"]).exits(1).says("says no").says("private copy");
+    }
+}
+
+#[test]
+fn they_have_the_repositorys_own_identity_and_what_they_generate_comes_back() {
+    let world = with_hooks(&[("pre-commit", "git config user.email >count.txt; git diff --quiet count.txt")]);
+    world.write("../home/work", "[user]\nemail = work@example.com\n");
+    world
+        .sh(
+            "human",
+            "git config --unset user.email || true; git config --global \"includeIf.gitdir:$PWD/.path\" ~/work",
+        )
+        .ok();
+    world.run("bob", &["commit", "-m", "his"]).exits(1).says("fixes to count.txt");
+    world.run("bob", &["commit", "-m", "his"]).ok();
+    assert_eq!(world.committed("HEAD", "count.txt"), "work@example.com");
+}

@@ -141,3 +141,31 @@ fn a_lock_file_goes_with_its_manifest_whoever_ran_the_build() {
         assert_eq!(world.git(&["status", "--porcelain"]), "");
     }
 }
+
+#[test]
+fn a_lock_file_has_no_package_of_anothers_and_belongs_to_the_nearest_manifest() {
+    let manifest = "about = 'a'\n\n[dependencies]\n";
+    let world = world(&[
+        ("Cargo.toml", manifest),
+        ("Cargo.lock", "app\n"),
+        ("web/Cargo.toml", manifest),
+        ("web/Cargo.lock", ""),
+    ]);
+    let [alice, bob] = pair(&world);
+    alice.edit("Cargo.toml", "]\n", "]\ntiny = '1'\n").allowed();
+    bob.edit("Cargo.toml", "'a'", "'b'").allowed();
+    bob.edit("Cargo.lock", "app\n", "app\ntiny\n").allowed();
+    bob.output("tagout commit -m his").refused().says("Cargo.lock:2 rests on uncommitted lines of alice");
+    bob.output("tagout commit -m his Cargo.toml").ok();
+    bob.edit("web/Cargo.toml", "'a'", "'b'").allowed();
+    alice.output("tagout commit -m hers").ok().says("bob's change to Cargo.lock");
+}
+
+#[test]
+fn a_commit_never_has_a_key_twice() {
+    let world = world(&[("a.json", "{\n  \"s\": {\n    \"a\": 1\n  },\n  \"p\": true,\n  \"q\": true\n}\n")]);
+    let [alice, bob] = pair(&world);
+    alice.edit("a.json", "  \"s\": {\n    \"a\": 1\n  },\n", "").allowed();
+    bob.edit("a.json", "  \"q\"", "  \"s\": [2],\n  \"q\"").allowed();
+    bob.output("tagout commit -m his").refused().says("--with alice");
+}

@@ -249,7 +249,7 @@ impl Lander<'_> {
     fn failure_of(&self, check: &str) -> Result<Option<String>> {
         self.say(&format!("running {}", text::quote(check)));
         // The worktree is clean, and so is the tree to check.
-        let checked = alone::run_in_place(&Check::in_shell(check), &self.source.repo().root, false)?;
+        let checked = alone::run_in_place(&Check::in_shell(check), &self.source.repo().root)?;
         env::crash_point("land-checked");
         Ok((!checked.status.success()).then(|| checked.to_string()))
     }
