@@ -10,11 +10,11 @@ use crate::{
 };
 
 /// As the agent whose edits the benchmark makes.
-fn tagout(world: &World, args: &[&str]) -> Duration {
+pub fn tagout(world: &World, args: &[&str]) -> Duration {
     timed(|| world.command(BIN).args(args).env("CLAUDE_CODE_SESSION_ID", "bench").run().ok())
 }
 
-fn shell(world: &World, script: &str) -> Duration {
+pub fn shell(world: &World, script: &str) -> Duration {
     timed(|| world.sh("human", script).ok())
 }
 

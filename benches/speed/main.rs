@@ -18,6 +18,7 @@ mod revert;
 #[path = "../../tests/e2e/postgres/server.rs"]
 mod scratch_postgres;
 mod server;
+mod shipping;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/support/mod.rs"]
 mod support;
@@ -62,6 +63,9 @@ fn main() {
         alone::test_runs();
         alone::first_copy();
         alone::bisect();
+    }
+    if is_wanted("ship") {
+        shipping::all();
     }
     if is_wanted("revert") {
         revert::beside_git();

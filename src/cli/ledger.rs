@@ -88,7 +88,7 @@ pub enum Command {
     /// Commit your uncommitted lines and no one else's
     Commit {
         /// The commit message. Each further one is a paragraph
-        #[arg(short, long, value_name = "TEXT", required_unless_present_any = ["dry_run", "amend"], allow_hyphen_values = true)]
+        #[arg(short, long, value_name = "TEXT", required_unless_present_any = ["dry_run", "amend", "push"], allow_hyphen_values = true)]
         message: Vec<String>,
         /// Only your lines in these
         #[arg(value_name = "PATH")]
@@ -111,6 +111,18 @@ pub enum Command {
         /// Commit only if this passes on the commit alone. An empty one skips it [default: the commit_check setting]
         #[arg(long, value_name = "COMMAND")]
         check: Option<String>,
+        /// Commit to this branch from now on, and leave the checkout as it is. Its own branch goes back
+        #[arg(long, value_name = "NAME")]
+        branch: Option<String>,
+        /// Start the new branch here [default: where HEAD left its upstream]
+        #[arg(long, value_name = "REV", requires = "branch")]
+        onto: Option<String>,
+        /// Then push the branch. With no message, only push. Exits 3 if the push fails
+        #[arg(long)]
+        push: bool,
+        /// Overwrite the remote's branch, unless someone else has pushed to it
+        #[arg(long, requires = "push")]
+        force_with_lease: bool,
         #[command(flatten)]
         turn: TurnArguments,
     },
@@ -217,6 +229,10 @@ impl Command {
                 leave_uncertain,
                 amend,
                 check,
+                branch,
+                onto,
+                push,
+                force_with_lease,
                 turn,
             } => terminal.perform(Commit {
                 message: message.join("\n\n"),
@@ -227,6 +243,11 @@ impl Command {
                 leave_uncertain,
                 amend,
                 check,
+                branch,
+                onto,
+                push,
+                force_with_lease,
+                may_ask: super::terminal::has_person(),
                 turn: turn.choice(),
                 ..Commit::default()
             }),

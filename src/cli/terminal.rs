@@ -70,3 +70,8 @@ pub fn err(bytes: impl AsRef<[u8]>) {
 pub fn say(line: &str) {
     err(format!("tagout: {}\n", text::one_line(line)));
 }
+
+/// Whether someone can see a question and answer it.
+pub fn has_person() -> bool {
+    std::io::IsTerminal::is_terminal(&std::io::stdin()) && std::io::IsTerminal::is_terminal(&std::io::stderr())
+}

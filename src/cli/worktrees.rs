@@ -1,11 +1,11 @@
-//! Commands for agents that each have a worktree.
+//! Commands that bring branches together.
 
 use std::process::ExitCode;
 
 use super::terminal::{self, Terminal};
 use crate::{
     base::{Result, text},
-    ops::worktrees::{Forecast, Land},
+    ops::worktrees::{Forecast, Land, Pull},
 };
 
 #[derive(clap::Subcommand)]
@@ -37,12 +37,21 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Bring in the upstream while agents work, with no stash. Exits 3 on a conflict, and then changes nothing
+    Pull {
+        /// Fetch, and show what would come
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         match self {
             Command::Forecast { names } => terminal.perform(Forecast { names }),
+            Command::Pull { dry_run } => {
+                terminal.perform(Pull { dry_run, may_ask: terminal::has_person(), ..Pull::default() })
+            }
             Command::Land { names, into, check, squash, remove, dry_run } => terminal.perform(Land {
                 names,
                 into,

@@ -45,7 +45,7 @@ table!(LogEntry in "activity" { id, at, agent, kind, text });
 #[value(rename_all = "snake_case")]
 #[rustfmt::skip]
 pub enum Activity {
-    Prompt, Commit, Denied, Blocked, Wiped, Reverted, Restored, Landed, NotLanded, Switched, Mail, Asked,
+    Prompt, Commit, Denied, Blocked, Wiped, Reverted, Restored, Landed, NotLanded, Pulled, Switched, Mail, Asked,
     Deferred, Escalated, Taken, Died, Renamed, Pushed, Completed, Failed, Requeued, Retried, Cancelled,
     Reserved, Released, Granted, Waiting, Expired, Stopped, Committed, Lapsed, Yielded, Joined, Left, Signaled,
 }

@@ -35,6 +35,8 @@ use crate::{
 #[derive(Clone, Default, PartialEq)]
 pub struct Snapshot {
     pub commit: Option<ObjectId>,
+    /// What the copy calls its branch, if not as the checkout does.
+    pub branch: Option<String>,
     pub files: BTreeMap<RepoPath, Option<(Bytes, FileMode)>>,
 }
 

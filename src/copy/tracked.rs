@@ -73,7 +73,8 @@ pub fn fill(
         let folder = PathBuf::from_iter(files::make_way(root, &repo.prefix)?.components());
         files::make_folder(&folder)?;
         files::remove_links(&folder.join(".git"))?;
-        let copy = repo.stand_in_at(&folder, commit.as_deref(), hidden)?;
+        let branch = snapshot.branch.clone().filter(|_| repo.prefix.is_root()).or(repo.current_branch()?);
+        let copy = repo.stand_in_at(&folder, branch.as_deref(), commit.as_deref(), hidden)?;
         let holder = |path: &RepoPath| repositories.iter().rfind(|(repo, _)| path.is_within(&repo.prefix));
         let is_own = |path: &RepoPath| holder(path).is_some_and(|(holder, _)| holder.prefix == repo.prefix);
         let known = commits.get(repo.prefix.as_path());

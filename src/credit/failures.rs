@@ -1,13 +1,12 @@
 //! A command that fails because of another agent's unfinished work.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use crate::{
     base::{RepoPath, Result, text},
     context::Call,
-    credit::{owners::Owners, phrases::with_task, uncommitted, work::Carers},
+    credit::{owners::Owners, phrases::with_task, uncommitted},
     ledger::{self, Authors, LedgerTx, turns},
-    pattern::Pattern,
     shell::Program,
 };
 
@@ -82,10 +81,7 @@ pub fn way_out(call: &Call, programs: &[Program]) -> Result<Option<(String, Stri
     if !programs.iter().any(|program| program.words.iter().take(4).any(is_check)) {
         return Ok(None);
     }
-    let (me, mut carers, mut others) = (&call.agent.name, Carers::new(&call.project), BTreeSet::new());
-    for share in uncommitted::shares(&call.project, &[Pattern::everything()])? {
-        others.extend(carers.of(&share.lineage, std::slice::from_ref(me))?.filter(|carer| carer != me));
-    }
+    let (me, others) = (&call.agent.name, uncommitted::others_with_work(call)?);
     let turn = ledger::read(call.project.repo()?, |tx| turns::latest_of(tx, me))?.into_iter().flatten().next();
     let note = format!(
         "This ran with the uncommitted lines of {}. To run it on only yours: `tagout try -- COMMAND`.",

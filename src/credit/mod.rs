@@ -9,6 +9,7 @@
 //! command, and not how a caller was identified.
 
 mod attribute;
+pub mod branches;
 pub mod calls;
 pub mod commit_hooks;
 pub mod evidence;

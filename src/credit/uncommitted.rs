@@ -2,7 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::{calls, reservations, scan::ScanScope, turns, work::Baseline};
+use super::{
+    branches, calls, reservations,
+    scan::ScanScope,
+    turns,
+    work::{Baseline, Carers},
+};
 use crate::{
     base::{AgentName, RepoPath, Result},
     context::{Call, Project},
@@ -20,6 +25,10 @@ pub struct Share {
     pub is_uncertain: bool,
     pub path: RepoPath,
     pub count: Count,
+    /// The one that they have been committed to, as it was last seen.
+    pub branch: Option<String>,
+    /// Some are conflict markers that git has left.
+    pub has_markers: bool,
 }
 
 impl Share {
@@ -36,6 +45,8 @@ pub struct Carried {
     pub lineages: Vec<Vec<AgentName>>,
     /// The failed attempt at a task that left it behind, if that was the committer's.
     pub left_by: Option<Turn>,
+    /// The one that it has been committed to.
+    pub branch: Option<String>,
 }
 
 /// Only git knows whether a single file is dirty, so each is asked for as a folder would be.
@@ -65,8 +76,13 @@ fn shares_in(project: &Project, files: &ScanScope, with_gits: bool) -> Result<Ve
     let paths: Vec<RepoPath> = files.dirty.iter().cloned().collect();
     files.scan(project, |ledger| {
         let mut credits = Credits::new(ledger)?;
-        let mut sums: BTreeMap<(RepoPath, Vec<AgentName>, bool), Count> = BTreeMap::new();
+        let (branches, mut marked) = (ledger.branches()?, HashSet::new());
+        let mut sums: BTreeMap<(RepoPath, Vec<AgentName>, bool, Option<String>), Count> = BTreeMap::new();
         Baseline::head(ledger, &paths)?.for_each_work(&paths, |_, work| {
+            if let Some(edit) = work.conflict_marker() {
+                let credit = credits.credit(edit)?;
+                marked.extend((credit.is_nobodys() || credit.is_uncertain()).then(|| work.path.clone()));
+            }
             let lines = work.by_edit().into_iter().map(|(edit, count)| (&work.path, edit, count));
             // Putting the old name back undoes half of a rename.
             let departures = work.renames().filter_map(|edit| Some((work.old_name()?, edit, Count::default())));
@@ -76,14 +92,22 @@ fn shares_in(project: &Project, files: &ScanScope, with_gits: bool) -> Result<Ve
                     continue;
                 }
                 for lineage in protectors(&credits.authors, &credit) {
-                    let sum = sums.entry((path.clone(), lineage, credit.is_uncertain())).or_default();
+                    let branch = branches.holding(edit).map(|branch| branch.name.clone());
+                    let sum = sums.entry((path.clone(), lineage, credit.is_uncertain(), branch)).or_default();
                     sum.added += count.added;
                     sum.removed += count.removed;
                 }
             }
             Ok(())
         })?;
-        let share = |((path, lineage, is_uncertain), count)| Share { lineage, is_uncertain, path, count };
+        let share = |((path, lineage, is_uncertain, branch), count)| Share {
+            has_markers: marked.contains(&path),
+            lineage,
+            is_uncertain,
+            path,
+            count,
+            branch,
+        };
         Ok(sums.into_iter().map(share).collect())
     })
 }
@@ -120,6 +144,7 @@ pub fn carried_by_commit(call: &Call, staged: &[Staged], since: Option<i64>) -> 
     if has_tasks {
         turns::end_lost_tasks(&call.project)?;
     }
+    let branches = if call.agent.is_human() { Default::default() } else { branches::now(repo)? };
     files.scan(&call.project, |ledger| {
         if call.agent.is_human() {
             return Ok(Vec::new());
@@ -127,18 +152,26 @@ pub fn carried_by_commit(call: &Call, staged: &[Staged], since: Option<i64>) -> 
         let mut credits = Credits::new(ledger)?;
         let failed =
             if has_tasks { ledger.turns_left_behind(&credits.authors.family(&call.agent.name))? } else { Vec::new() };
-        let own = if failed.is_empty() { credits.authors.named(&call.agent.name) } else { BTreeSet::new() };
+        let is_all_its_own = failed.is_empty() && !branches.all.iter().any(|branch| branch.holds_lines());
+        let own = if is_all_its_own { credits.authors.named(&call.agent.name) } else { BTreeSet::new() };
         let mut carried = Vec::new();
         for (path, id) in staged_edits(ledger, &staged, &own, call.agent.hooked)? {
             let Some(edit) = credits.edit(id)?.cloned() else {
                 let lineages = vec![vec![AgentName::human()]];
-                carried.extend(since.is_none().then_some(Carried { path, edit: id, lineages, left_by: None }));
+                carried.extend(since.is_none().then_some(Carried {
+                    path,
+                    edit: id,
+                    lineages,
+                    left_by: None,
+                    branch: None,
+                }));
                 continue;
             };
             if edit.credit.evidence != Evidence::Git && since.is_none_or(|since| edit.stamp > since) {
                 reservations::contest(ledger, call, edit.clone())?;
                 let left_by = failed.iter().find(|turn| edit.turn == Some(turn.id)).cloned();
-                carried.push(Carried { path, edit: id, lineages: protectors(&credits.authors, &edit.credit), left_by });
+                let (lineages, branch) = (protectors(&credits.authors, &edit.credit), branches.holding(id));
+                carried.push(Carried { path, edit: id, lineages, left_by, branch: branch.map(|it| it.name.clone()) });
             }
         }
         Ok(carried)
@@ -229,4 +262,13 @@ fn is_plainly_own(ledger: &LedgerTx, own: &BTreeSet<AuthorId>, change: &Staged, 
         }
     }
     Ok(false)
+}
+
+/// The other live agents that answer for uncommitted lines in the caller's worktree.
+pub fn others_with_work(call: &Call) -> Result<BTreeSet<AgentName>> {
+    let (me, mut carers, mut others) = (&call.agent.name, Carers::new(&call.project), BTreeSet::new());
+    for share in shares(&call.project, &[Pattern::everything()])? {
+        others.extend(carers.of(&share.lineage, std::slice::from_ref(me))?.filter(|carer| carer != me));
+    }
+    Ok(others)
 }

@@ -29,9 +29,9 @@ impl Repo {
         Ok(self.git().args(["rev-list", "--count", tip, "--not", other, "--"]).line()?.parse().unwrap_or(0))
     }
 
-    /// Fails unless the branch is at `from`.
+    /// Fails unless the branch is at `from`, or does not exist where that is empty.
     pub fn move_branch(&self, branch: &str, from: &str, to: &str) -> Result<()> {
-        self.git().args(["update-ref", "-m", "tagout land", &format!("refs/heads/{branch}"), to, from]).run().map(drop)
+        self.git().args(["update-ref", "-m", "tagout", &format!("refs/heads/{branch}"), to, from]).run().map(drop)
     }
 
     /// One that stops is left as it is. Git keeps `lock` held until it ends, even if this process is killed.
@@ -69,11 +69,23 @@ impl Repo {
         if output.status.success() {
             return Ok(None);
         }
+        Ok(Some(Stopped { conflicts: self.unmerged_paths()?, said: output.stderr.trim().to_str_lossy().into_owned() }))
+    }
+
+    pub fn unmerged_paths(&self) -> Result<Vec<RepoPath>> {
         let unmerged = self.git().words("diff --name-only -z --no-relative --diff-filter=U").run()?;
-        Ok(Some(Stopped {
-            conflicts: fields(&unmerged).map(|path| self.prefix.join(path)).collect(),
-            said: output.stderr.trim().to_str_lossy().into_owned(),
-        }))
+        Ok(fields(&unmerged).map(|path| self.prefix.join(path)).collect())
+    }
+
+    /// The commits on the main line of `tip` that change these files and that `other` lacks, oldest first.
+    pub fn commits_changing(&self, paths: &[RepoPath], tip: &str, other: &str) -> Result<Vec<ObjectId>> {
+        let list = self.git().words("rev-list --first-parent --reverse -n 200").args([tip, "--not", other]);
+        Ok(list
+            .paths(paths.iter().take(super::command::PATHS_PER_COMMAND))
+            .line()?
+            .lines()
+            .map(str::to_owned)
+            .collect())
     }
 
     /// `HEAD` is detached meanwhile.
@@ -154,18 +166,14 @@ impl Repo {
             .words("log --reverse --no-show-signature --format=%B")
             .args([tip, "--not", parent, "--"])
             .run()?;
-        let is_trailer = |line: &&[u8]| line.starts_with(b"Agent: ") || line.starts_with(b"Task: ");
+        let is_trailer =
+            |line: &&[u8]| ["Agent: ", "Assisted-by: ", "Task: "].iter().any(|key| line.starts_with_str(key));
         let (mut trailers, text): (Vec<&[u8]>, Vec<&[u8]>) = log.lines().partition(is_trailer);
         trailers.sort();
         trailers.dedup();
         let message = [text.join(&b'\n'), b"\n\n".to_vec(), trailers.join(&b'\n')].concat();
         let message = self.git().arg("stripspace").input(message).run()?;
-        let signs = self.is_switched_on("commit.gpgSign", &[])? == Some(true);
-        self.git()
-            .args(["commit-tree", "-p", parent, &format!("{tip}^{{tree}}")])
-            .args(signs.then_some("-S"))
-            .input(message)
-            .line()
+        self.commit_tree(&format!("{tip}^{{tree}}"), &[parent], message, None)
     }
 
     /// Both sides' changes to `base`, or nothing if they conflict.

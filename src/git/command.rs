@@ -3,9 +3,10 @@
 use std::{
     ffi::{OsStr, OsString},
     fs::File,
-    io::Write,
+    io::{Read, Seek, Write},
     path::Path,
     process::{Command, Output, Stdio},
+    time::{Duration, Instant},
 };
 
 use bstr::ByteSlice;
@@ -132,9 +133,7 @@ impl Git {
                 child.wait_with_output()
             })
         };
-        run().map_err(|cause| {
-            Error::new(Code::Git, format!("cannot run git: {cause}"), "Install git and put it on PATH.")
-        })
+        run().map_err(cannot_run)
     }
 
     /// Its standard output, or its complaint as an error.
@@ -153,6 +152,34 @@ impl Git {
             return Ok(output.stdout);
         }
         Err(self.failure(&output))
+    }
+
+    /// For a command that talks to a remote, and shows its progress. It is ended if that stands still for so long.
+    pub fn run_unless_silent(mut self, longest: Duration) -> Result<()> {
+        let mut run = || {
+            // A file, since a pipe stays open for as long as an ssh that git has started.
+            let mut log = tempfile::tempfile()?;
+            let mut child = self.command.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+            let (mut size, mut since) = (0, Instant::now());
+            while child.try_wait()?.is_none() {
+                std::thread::sleep(Duration::from_millis(1).max(since.elapsed() / 50));
+                if std::mem::replace(&mut size, log.metadata()?.len()) != size {
+                    since = Instant::now();
+                } else if since.elapsed() > longest {
+                    child.kill()?;
+                    write!(log, "\nThe remote gave no answer for {} s.", longest.as_secs())?;
+                    break;
+                }
+            }
+            let (status, mut said) = (child.wait()?, Vec::new());
+            log.rewind().and_then(|()| log.read_to_end(&mut said))?;
+            let is_news =
+                |line: &&[u8]| !line.starts_with(b"hint:") && !line.contains_str("% (") && !line.contains_str("done.");
+            let stderr = bstr::join("\n", said.lines().filter(is_news));
+            std::io::Result::Ok(Output { status, stdout: Vec::new(), stderr })
+        };
+        let output = run().map_err(cannot_run)?;
+        if output.status.success() { Ok(()) } else { Err(self.failure(&output)) }
     }
 
     fn failure(&self, output: &Output) -> Error {
@@ -177,6 +204,10 @@ impl Git {
             _ => Err(self.failure(&output)),
         }
     }
+}
+
+fn cannot_run(cause: std::io::Error) -> Error {
+    Error::new(Code::Git, format!("cannot run git: {cause}"), "Install git and put it on PATH.")
 }
 
 /// The fields of output that was asked for with `-z`.

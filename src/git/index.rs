@@ -8,7 +8,7 @@ use std::{
     process::Output,
 };
 
-use super::{Entry, Git, Repo};
+use super::{Entry, Git, ObjectId, Repo};
 use crate::base::{AgentName, Error, IoContext, RepoPath, Result};
 
 pub struct CommitMessage<'a> {
@@ -98,6 +98,10 @@ impl<'a> ScratchIndex<'a> {
             .args(commit.map_or(vec!["--empty"], |commit| vec!["--reset", commit]))
             .run()
             .map(drop)
+    }
+
+    pub fn write_tree(&self) -> Result<ObjectId> {
+        self.git().arg("write-tree").line()
     }
 
     /// Carries what is staged over from one commit to another. Fails where that would lose some of it.

@@ -17,6 +17,8 @@ mod index;
 mod names;
 mod objects;
 mod paths;
+mod remotes;
+mod replay;
 mod repo;
 #[cfg(test)]
 pub mod scratch;
@@ -40,6 +42,8 @@ pub use config::alias;
 pub use history::{Carried, Move, changed_at};
 pub use ignored::{Ignored, is_cache};
 pub use index::{CommitMessage, IndexLock, ScratchIndex};
+pub use remotes::Refs;
+pub use replay::Clash;
 pub use repo::Repo;
 pub use submodules::root_of;
 pub use trial::Trial;

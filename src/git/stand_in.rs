@@ -23,7 +23,13 @@ fn quoted(path: &Path) -> Vec<u8> {
 impl Repo {
     /// Makes `folder` such a repository, or puts it right again, with `HEAD` at `commit`. It touches neither the index
     /// nor the files. `hidden` are more paths to ignore.
-    pub fn stand_in_at(&self, folder: &Path, commit: Option<&str>, hidden: &[RepoPath]) -> Result<Repo> {
+    pub fn stand_in_at(
+        &self,
+        folder: &Path,
+        branch: Option<&str>,
+        commit: Option<&str>,
+        hidden: &[RepoPath],
+    ) -> Result<Repo> {
         let git_dir = folder.join(".git");
         for leftover in LEFTOVERS.split_whitespace().map(|name| git_dir.join(name)) {
             fs::remove_file(&leftover).or_else(|_| fs::remove_dir_all(&leftover)).ok();
@@ -42,7 +48,7 @@ impl Repo {
         }
         config.extend(SETTINGS.bytes());
         let exclude = [shared("info/exclude").unwrap_or_default(), self.rules_for(hidden)].concat();
-        let branch = format!("refs/heads/{}", self.current_branch()?.unwrap_or("detached".into()));
+        let branch = format!("refs/heads/{}", branch.unwrap_or("detached"));
         for (name, content) in [
             ("config", Some(config)),
             ("HEAD", Some(format!("ref: {branch}\n").into())),

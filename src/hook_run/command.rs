@@ -176,6 +176,7 @@ pub fn after(
             reads(&effects).map(|(path, lines)| (path, if has_succeeded { lines } else { None })).collect(),
         );
     }
+    let has_failed = failure.is_some() || !has_succeeded;
     // Only a program of the project's can trip over unfinished work.
     let failure = if effects.programs.is_empty() { None } else { failure };
     let needs_tracing = needs_tracing(hook, &effects);
@@ -189,6 +190,9 @@ pub fn after(
             let (notes, changed) = hook.report.warn_on_error(ended).unwrap_or_default();
             hook.report.notes.extend(notes);
             hook.report.notes.extend(session.try_store(|call| tell_of_conflicts(call, &changed)).into_iter().flatten());
+        }
+        if has_failed && session.call.project.settings.mode != Mode::Off {
+            hook.report.notes.extend(session.try_store(|call| history::after_failure(call, &effects)).flatten());
         }
         if let Some(output) = &failure
             && session.call.project.settings.mode != Mode::Off

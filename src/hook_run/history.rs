@@ -4,12 +4,13 @@ use std::{collections::HashSet, path::Path};
 
 use super::{HookRun, worktrees::WorktreeSession};
 use crate::{
-    base::{RepoPath, Result, file::real, text},
+    base::{RepoPath, Result, StateFile, file::real, text},
     context::Call,
     coord::{Activity, Objection, Topic, activity, notices},
-    credit::calls,
+    credit::{calls, uncommitted},
     git::Repo,
     ops::{alone::others_here, shared_history},
+    pattern::Pattern,
     settings::Mode,
     shell::{Effects, HistoryAction},
 };
@@ -70,7 +71,8 @@ impl Progress {
                 };
                 self.has_left_head |= !stays;
             }
-            HistoryAction::Advance => (self.has_left_head, self.has_merged) = (true, true),
+            HistoryAction::NewBranch if repo.prefix.is_root() => return against_new_branch(call),
+            HistoryAction::Advance | HistoryAction::Pull => (self.has_left_head, self.has_merged) = (true, true),
             // After a merge in the same command, its commits may well be on another branch.
             HistoryAction::DeleteBranch(name) if !self.has_merged => {
                 return shared_history::against_deleting_branch(call, repo, name.as_deref());
@@ -105,6 +107,31 @@ impl Progress {
             repo.resolve_commit(&revision)?.is_some_and(|target| repo.head().is_ok_and(|head| head != Some(target)));
         shared_history::against_reset(call, repo, &revision)
     }
+}
+
+fn against_new_branch(call: &Call) -> Result<Option<Objection>> {
+    let others = uncommitted::others_with_work(call)?;
+    let reason = format!(
+        "A new branch moves everyone in this checkout, so the commits of {} would go there too",
+        text::list(&others)
+    );
+    let advice = "Put your lines on a branch with `tagout commit --branch NAME --push -m TEXT`, which leaves the checkout \
+        as it is. If everyone is meant to move, run the command again.";
+    Ok((!others.is_empty()).then(|| Objection::new(reason, advice).once("new branch".into())))
+}
+
+/// What to tell an agent whose command has failed, if that had a pull.
+pub fn after_failure(call: &Call, effects: &Effects) -> Result<Option<String>> {
+    let has_pull = effects.history.iter().any(|step| step.action == HistoryAction::Pull);
+    let is_in_the_way = has_pull && !uncommitted::shares(&call.project, &[Pattern::everything()])?.is_empty();
+    Ok(is_in_the_way
+        .then(|| "If uncommitted work is in git's way: `tagout pull` merges the upstream into it by line.".into()))
+}
+
+/// The branch that the agent last took this checkout away from.
+pub fn branch_left(call: &Call) -> Result<StateFile<Option<String>>> {
+    let repo = call.project.repo()?;
+    Ok(repo.passing_state(&format!("branch that {} left in {}", call.agent.name, repo.root.display())))
 }
 
 fn against_resetting_submodules(
@@ -163,6 +190,9 @@ pub fn after(session: &mut WorktreeSession, id: &str, effects: &Effects) {
 }
 
 fn tell_of_switch(call: &Call, branches: [Option<String>; 2]) -> Result<()> {
+    // Having gone back, it has no way that is always open to the other branch.
+    let left = branch_left(call)?;
+    left.write(&branches[0].clone().filter(|_| left.read().flatten() != branches[1]))?;
     let [before, now] =
         branches.map(|branch| branch.map_or("a detached HEAD".to_owned(), |name| text::one_line(&name)));
     let (me, others) = (&call.agent.name, others_here(call)?);

@@ -27,6 +27,12 @@ pub fn start(hook: &mut HookRun) {
     }
 }
 
+pub fn note_model(hook: &mut HookRun, model: &str) {
+    let Some(session) = hook.homes.first().and_then(|&home| hook.worktrees.enter(home)) else { return };
+    let note = |call: &Call| session::model_of(call.project.repo()?, &call.agent.name).write(&text::shorten(model, 80));
+    hook.report.warn_on_error(note(&session.call));
+}
+
 pub fn prompt(hook: &mut HookRun, prompt: &str) {
     let Some(session) = hook.homes.first().and_then(|&home| hook.worktrees.enter(home)) else { return };
     // A client also sends prompts of its own, while the agent's calls go on.

@@ -52,7 +52,8 @@ struct HookRun {
     is_unguarded: bool,
 }
 
-pub fn handle(event: Event, environment: &Environment, is_unguarded: bool) -> Result<Decision> {
+/// `model` is what the client says it runs.
+pub fn handle(event: Event, model: Option<&str>, environment: &Environment, is_unguarded: bool) -> Result<Decision> {
     let Event { session, folder, home, moment, shows_context } = event;
     if let Moment::Before(ToolCall { tool: ToolUse::Other | ToolUse::Read { .. }, .. }) = moment {
         return Ok(Decision::default());
@@ -72,6 +73,9 @@ pub fn handle(event: Event, environment: &Environment, is_unguarded: bool) -> Re
     };
     // Context from before a call may be dropped if the user refuses the call, so mail comes after.
     let takes_mail = shows_context && !matches!(moment, Moment::Before(_));
+    if let Some(model) = model.filter(|_| matches!(moment, Moment::Start | Moment::Prompt(_))) {
+        lifecycle::note_model(&mut hook, model);
+    }
     match moment {
         Moment::Start => lifecycle::start(&mut hook),
         Moment::Prompt(text) => lifecycle::prompt(&mut hook, &text),

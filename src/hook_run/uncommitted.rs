@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{report::Report, targets, worktrees::WorktreeSession};
+use super::{history, report::Report, targets, worktrees::WorktreeSession};
 use crate::{
     base::{AgentName, RepoPath, Result, Wording, text},
     context::Call,
@@ -46,8 +46,10 @@ pub fn protect(session: &mut WorktreeSession, report: &mut Report, git: &Git) {
                     "Name only your own files, take back your own lines with `tagout revert {me}`{}",
                     to.tool("revert_agent")
                 )
+            } else if name == "pull" {
+                "Run `tagout pull`, which keeps their work in place".to_owned()
             } else {
-                "Use a worktree of your own for another branch".to_owned()
+                "Commit to another branch with `tagout commit --branch NAME`, use a worktree of your own".to_owned()
             };
             format!("{own_way}, or ask them to commit with `tagout send`{}.", to.tool("send_message"))
         });
@@ -82,7 +84,9 @@ fn at_stake(call: &Call, git: &Git) -> Result<(BTreeMap<Owner, BTreeSet<RepoPath
         GitAction::MayShelve { rebases } if !shelves(&here, git, *rebases)? => (Files::Tracked, Vec::new(), false),
         GitAction::MayShelve { .. } => (Files::Tracked, vec![Pattern::everything()], false),
         GitAction::Discard(files, specs) => (*files, patterns(specs), true),
-        GitAction::Switch(Some(name)) if here.current_branch()?.as_ref() == Some(name) => {
+        GitAction::Switch(Some(name))
+            if here.current_branch()?.as_ref() == Some(name) || goes_back(call, &here, name)? =>
+        {
             (Files::Tracked, Vec::new(), false)
         }
         // A name that is neither may be a remote's branch. A tracked file may have been deleted.
@@ -117,6 +121,14 @@ fn at_stake(call: &Call, git: &Git) -> Result<(BTreeMap<Owner, BTreeSet<RepoPath
         !paths.is_empty()
     });
     Ok((found, is_lost))
+}
+
+/// An agent can always take the checkout back to the branch that it took it away from.
+fn goes_back(call: &Call, repo: &Repo, name: &str) -> Result<bool> {
+    let Some(left) = history::branch_left(call)?.read().flatten().filter(|_| repo.prefix.is_root()) else {
+        return Ok(false);
+    };
+    Ok(left == name || name == "-" && repo.resolve_commit("@{-1}")? == repo.branch_tip(&left)?)
 }
 
 /// Whether git is set to stash what is uncommitted for this rebase, merge or pull.

@@ -26,11 +26,10 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
         let hook = HookInput { payload: &payload, folder: &folder, variables: &environment.variables, is_tagout_tool };
         let sender = clients::sender(client, &payload);
         let Some(event) = sender.parse(&hook)? else { return Ok(Decision::default()) };
+        let handle = |event| handle(event, payload["model"].as_str(), &environment);
         match sender.event_key(&payload) {
-            Some(key) => {
-                repeats::unless_repeated(event, (client, key), &environment, |event| handle(event, &environment))
-            }
-            None => handle(event, &environment),
+            Some(key) => repeats::unless_repeated(event, (client, key), &environment, handle),
+            None => handle(event),
         }
     });
     let outcome = panic::catch_unwind(decide).unwrap_or_else(|cause| {
@@ -49,9 +48,9 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn handle(event: Event, environment: &Environment) -> Result<Decision> {
+fn handle(event: Event, model: Option<&str>, environment: &Environment) -> Result<Decision> {
     let wiring = wiring::keep_up(&event.folder, environment);
-    let mut decision = hook_run::handle(event, environment, wiring.is_unguarded)?;
+    let mut decision = hook_run::handle(event, model, environment, wiring.is_unguarded)?;
     if let Some(warning) = wiring.warning {
         decision.warning =
             Some(format!("tagout: {warning}\n{}", decision.warning.unwrap_or_default()).trim_end().to_owned());

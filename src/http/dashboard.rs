@@ -45,6 +45,7 @@ const FILES: &[(&str, &str)] = files![
     "dialogs/turn.js",
     "views/attention.js",
     "views/board.js",
+    "views/branches.js",
     "views/files.js",
     "views/mail.js",
     "views/overview.js",

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::{bindings, session_cache, shared_names};
 use crate::{
-    base::{AgentName, Result},
+    base::{AgentName, Result, StateFile},
     clients,
     clients::{ClientRef, Properties, Session},
     context::{Environment, Project},
     coord::agents,
+    git::Repo,
     identity,
     process::Process,
     store::{Columns, Row, ToValue, Tx, Value, args, table},
@@ -217,4 +218,9 @@ fn numbered(
             Err(_) => return AgentName::generate(&is_known),
         }
     }
+}
+
+/// The model that the agent's client last said it runs.
+pub fn model_of(repo: &Repo, agent: &AgentName) -> StateFile<String> {
+    repo.passing_state(&format!("model of {agent}"))
 }

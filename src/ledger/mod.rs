@@ -4,6 +4,7 @@
 //! and never decides it. It knows no lease, mail or project.
 
 mod authors;
+mod branches;
 mod claimants;
 mod content;
 pub mod disk;
@@ -26,6 +27,7 @@ mod windows;
 pub mod worktrees;
 
 pub use authors::{AuthorId, Authors, Credits};
+pub use branches::{Branch, BranchState, Branches};
 pub use claimants::{Claimant, Proof};
 pub use content::{Content, Version, read_contents};
 pub use edits::{Credit, Detail, Edit, Evidence, Returning, Undoing};

@@ -94,6 +94,7 @@ pub fn older_than(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>) -> R
     let unchanged: Vec<EditId> = all.iter().filter(|edit| !paths.contains(&edit.path)).map(|edit| edit.id).collect();
     tx.execute("DELETE FROM weaves WHERE edit NOT IN (SELECT value FROM json_each(?1))", args![Json(unchanged)])?;
     tx.execute("DELETE FROM heads WHERE edit NOT IN (SELECT id FROM edits)", &[])?;
+    ledger.drop_ended_branches()?;
     ledger.drop_kept(before.max(tx.now - super::kept::WEEK))?;
     Ok((edits, unused_contents(ledger)?))
 }

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::branch_view::OnBranch;
 use crate::{
     base::{
         AgentName, Code, Error, RepoPath, Result, Time,
@@ -13,8 +14,8 @@ use crate::{
         text,
     },
     context::{Call, Operation, Reply},
-    credit::scan,
-    ledger::{Credits, TurnId, Version},
+    credit::{branches, scan},
+    ledger::{Branches, Credits, TurnId, Version},
     pattern::Pattern,
     weave,
     weave::EditId,
@@ -51,12 +52,20 @@ pub struct Hunk {
     pub at: Option<Time>,
     pub turn: Option<TurnId>,
     pub turn_title: Option<String>,
+    /// The one that it was committed to, if that was not the checkout's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_branch: Option<OnBranch>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<Vec<String>>,
 }
 
 /// Runs of lines with one credit. All that is nobody's counts as one.
-pub(super) fn hunks(credits: &mut Credits, weave: &weave::Weave, with_text: bool) -> Result<Vec<Hunk>> {
+pub(super) fn hunks(
+    credits: &mut Credits,
+    branches: &Branches,
+    weave: &weave::Weave,
+    with_text: bool,
+) -> Result<Vec<Hunk>> {
     let mut hunks: Vec<Hunk> = Vec::new();
     let mut last: Option<EditId> = None;
     for (index, (id, line)) in weave.blame().enumerate() {
@@ -76,6 +85,7 @@ pub(super) fn hunks(credits: &mut Credits, weave: &weave::Weave, with_text: bool
                 at,
                 turn: turn.as_ref().map(|turn| turn.id),
                 turn_title: turn.map(|turn| turn.title).filter(|title| !title.is_empty()),
+                on_branch: branches.of(id).map(OnBranch::of),
                 text: with_text.then(Vec::new),
             });
         }
@@ -118,10 +128,11 @@ impl Operation for Blame {
                 ));
             }
         }
+        let branches = branches::now(repo)?;
         let hunks = scan::scan(&call.project, &[Pattern::file(&path)], |ledger| {
             let head = ledger.head(&path)?.filter(|head| head.version.is_some());
             let Some(head) = head else { return Ok(None) };
-            let hunks = hunks(&mut Credits::new(ledger)?, &ledger.weave(head.edit)?, self.with_text)?;
+            let hunks = hunks(&mut Credits::new(ledger)?, &branches, &ledger.weave(head.edit)?, self.with_text)?;
             Ok(Some((hunks, head.version.is_some_and(Version::is_text))))
         })?;
         let (hunks, is_by_line) = hunks.ok_or_else(|| {
@@ -164,7 +175,7 @@ impl Hunk {
         for (words, joint) in texts.into_iter().flatten().zip([": ", ", for "]) {
             why += &format!("{joint}{}", text::quote(words));
         }
-        why
+        why + &self.on_branch.as_ref().map(|branch| format!(", on {branch}")).unwrap_or_default()
     }
 
     fn label(&self) -> String {

@@ -99,8 +99,12 @@ impl Operation for Export {
                 .filter_map(|path| Some((path, Content::of_blob(committed.get(path)?))))
                 .filter(|(_, content)| content.version.is_text())
             {
-                let conversations =
-                    conversations(blame::hunks(&mut credits, &weave_for(ledger, path, &content)?, false)?);
+                let conversations = conversations(blame::hunks(
+                    &mut credits,
+                    &Default::default(),
+                    &weave_for(ledger, path, &content)?,
+                    false,
+                )?);
                 if !conversations.is_empty() {
                     files.push(json!({ "path": path, "conversations": conversations }));
                 }

@@ -6,6 +6,7 @@ pub mod alone;
 mod auto_reserve;
 mod blame;
 pub mod board;
+mod branch_view;
 mod check;
 pub mod commit;
 mod contributions;

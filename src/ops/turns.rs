@@ -8,6 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::branch_view::OnBranch;
 use crate::{
     base::{
         AgentName, RepoPath, Result, Time,
@@ -16,8 +17,8 @@ use crate::{
     },
     context::{Call, Operation, Reply, argument::Optional},
     coord::tasks::TaskId,
-    credit::{history, turns::end_lost_tasks},
-    ledger::{Authors, LedgerTx, Turn, TurnId, TurnKind, Window},
+    credit::{branches, history, turns::end_lost_tasks},
+    ledger::{Authors, Branches, LedgerTx, Turn, TurnId, TurnKind, Window},
     ops::{revert::subject::Subject, worktrees::Place},
 };
 
@@ -63,6 +64,9 @@ pub struct TurnView {
     pub file_count: usize,
     /// Those made during it, and those of `tagout commit` that have its lines.
     pub commits: Vec<String>,
+    /// Those that have its lines, other than the checkout's own.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub on_branches: BTreeSet<OnBranch>,
 }
 
 impl Operation for ListTurns {
@@ -73,6 +77,7 @@ impl Operation for ListTurns {
     fn run(&mut self, call: &mut Call) -> Result<Turns> {
         history::scan_open_windows(&call.project)?;
         end_lost_tasks(&call.project)?;
+        branches::now(call.project.repo()?)?;
         let limit = self.page.limit()?;
         let before = self.page.position()?.unwrap_or(i64::MAX);
         LedgerTx::open(call.project.repo()?, |ledger| {
@@ -96,10 +101,17 @@ pub(super) fn latest(ledger: &LedgerTx, agent: Option<&AgentName>, before: i64, 
     for worktree in ledger.repo.worktrees()? {
         places.insert(worktree.worktree_id()?, Place::of(&worktree)?);
     }
-    turns.into_iter().map(|turn| view(ledger, &authors, &places, turn)).collect()
+    let branches = ledger.branches()?;
+    turns.into_iter().map(|turn| view(ledger, &authors, &places, &branches, turn)).collect()
 }
 
-fn view(ledger: &LedgerTx, authors: &Authors, places: &BTreeMap<String, Place>, turn: Turn) -> Result<TurnView> {
+fn view(
+    ledger: &LedgerTx,
+    authors: &Authors,
+    places: &BTreeMap<String, Place>,
+    branches: &Branches,
+    turn: Turn,
+) -> Result<TurnView> {
     let edits = ledger.edits_of_turn(turn.id)?;
     let worktree = edits.last().map(|edit| edit.worktree.clone());
     let files: BTreeSet<RepoPath> = edits.iter().map(|edit| edit.path.clone()).collect();
@@ -123,6 +135,7 @@ fn view(ledger: &LedgerTx, authors: &Authors, places: &BTreeMap<String, Place>, 
         file_count: files.len(),
         files: files.into_iter().take(FILES_LISTED).collect(),
         commits: ledger.commits_of_turn(turn.id)?,
+        on_branches: edits.iter().filter_map(|edit| branches.of(edit.id)).map(OnBranch::of).collect(),
     })
 }
 
@@ -164,6 +177,9 @@ impl fmt::Display for TurnView {
         }
         if !self.commits.is_empty() {
             write!(f, "; committed {}", text::list(self.commits.iter().map(|commit| &commit[..10])))?;
+        }
+        if !self.on_branches.is_empty() {
+            write!(f, "; on {}", text::list(&self.on_branches))?;
         }
         Ok(())
     }

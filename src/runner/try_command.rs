@@ -41,8 +41,8 @@ impl Try {
         let turns = self.turn.map(|_| format!(" in {}", text::list(&selection.turns))).unwrap_or_default();
         let copy = alone::copy_for(call, snapshot, owner, &format!("{owner}{turns}"), say)?;
 
-        let with =
-            if draft.files.is_empty() { "HEAD".to_owned() } else { format!("HEAD with the lines of {whose}{turns}") };
+        let base = draft.branch.as_deref().map_or("HEAD".to_owned(), text::one_line);
+        let with = if draft.files.is_empty() { base } else { format!("{base} with the lines of {whose}{turns}") };
         let without = text::list(&draft.left_out);
         let without = if without.is_empty() { without } else { format!(", without the uncommitted work of {without}") };
         say(&format!("in a private copy of {with}{without}"));

@@ -22,8 +22,11 @@ pub enum HistoryAction {
     },
     /// May check out another branch. With no name, a new one that starts here.
     Switch(Option<String>),
-    /// Moves `HEAD` in some other way, as a pull does.
+    /// Makes a branch, and checks it out.
+    NewBranch,
+    /// Moves `HEAD` in some other way, as a merge does.
     Advance,
+    Pull,
     Stash {
         takes_untracked: bool,
     },
@@ -63,9 +66,12 @@ pub(super) fn actions(name: &str, arguments: &[Word]) -> Vec<HistoryAction> {
             let forced = known(options.values("-B -C --force-create").next()).zip(options.operands.first());
             let reset = forced
                 .map(|(branch, start)| HistoryAction::Reset { revision: known(Some(start)), branch: Some(branch) });
+            let is_new =
+                options.has("-b -c --create") || options.has("-B -C --force-create") && options.operands.is_empty();
             let names_paths = options.before_dashes.is_some_and(|count| count < options.operands.len());
             return reset
                 .into_iter()
+                .chain((is_new && !names_paths).then_some(HistoryAction::NewBranch))
                 .chain((!names_paths).then(|| {
                     HistoryAction::Switch(options.operands.first().map(|word| word.known().unwrap_or("-").to_owned()))
                 }))
@@ -92,7 +98,8 @@ pub(super) fn actions(name: &str, arguments: &[Word]) -> Vec<HistoryAction> {
             };
             return sources.into_iter().filter(|source| !source.is_empty()).map(HistoryAction::Push).collect();
         }
-        "pull" | "merge" | "rebase" | "cherry-pick" | "revert" | "am" => Some(HistoryAction::Advance),
+        "pull" => Some(HistoryAction::Pull),
+        "merge" | "rebase" | "cherry-pick" | "revert" | "am" => Some(HistoryAction::Advance),
         _ => None,
     };
     action.into_iter().collect()

@@ -335,7 +335,7 @@ fn what_git_commands_do_to_the_branch_and_the_stash() {
             vec![DropStash(Some(2)), DropStash(Some(1))],
         ),
         ("git stash clear", vec![DropStash(None)]),
-        ("git pull && git push -u origin +topic:main", vec![Advance, Push("topic".into())]),
+        ("git pull && git push -u origin +topic:main", vec![Pull, Push("topic".into())]),
         ("git push; git push origin :gone; git push -n", vec![Push("HEAD".into())]),
     ] {
         assert_eq!(

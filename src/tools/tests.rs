@@ -69,7 +69,7 @@ impl Scene {
     fn send(&self, name: &str, moment: Moment) -> Decision {
         let event =
             Event { session: session(name), folder: self.folder.clone(), home: None, moment, shows_context: true };
-        let decision = hook_run::handle(event, &self.environment(name), false).unwrap();
+        let decision = hook_run::handle(event, None, &self.environment(name), false).unwrap();
         assert_eq!(decision.warning, None);
         decision
     }

@@ -264,6 +264,18 @@ withPage("the grid shows who would conflict with whom", async ({ world, page, go
   assert.match(await page.getByRole("region", { name: "Conflict in a.txt" }).innerText(), /by left.*by right/s);
 });
 
+withPage("lines that are on a branch are shown as that", async ({ world, page, go }) => {
+  world.tagout("alice", "reserve", "a.txt", "--reason", "Count on");
+  world.write("a.txt", `${BASE}eight\n`);
+  world.tagout("alice", "commit", "-m", "eight", "--branch", "<b>first");
+  await page.getByRole("list", { name: "Branches" }).getByText("not pushed").waitFor();
+  assert.match(await page.getByRole("list", { name: "Branches" }).innerText(), /<b>first.*alice.*a\.txt/s);
+  await go("Turns");
+  await page.getByText("on <b>first (not pushed)").waitFor();
+  await page.getByRole("link", { name: "a.txt" }).click();
+  await page.locator(".hunk.credited").getByText("<b>first").waitFor();
+});
+
 withPage("uncertain lines are marked, and settled", async ({ world, page, button, dialog }) => {
   world.tagout("alice", "reserve", "a.txt", "--ttl", "1m");
   world.setClock(120);

@@ -19,6 +19,7 @@ mod postgres;
 mod repositories;
 mod safety;
 mod setup;
+mod shipping;
 mod support;
 mod transcripts;
 mod worktrees;

@@ -93,6 +93,13 @@ impl Work {
         self.pending.added_lines()
     }
 
+    /// The edit that has put the start of a conflict in the file, if one is there and uncommitted.
+    pub fn conflict_marker(&self) -> Option<EditId> {
+        let (number, _) =
+            self.weave.blame().enumerate().filter(|(_, (_, line))| line.starts_with(b"<<<<<<< ")).last()?;
+        self.added_lines().find(|(own, _)| *own == number).map(|(_, edit)| edit)
+    }
+
     /// The edits that first wrote those lines.
     pub fn authors_of_added_lines(&self) -> BTreeSet<EditId> {
         let blame: Vec<EditId> = self.weave.blame().map(|(edit, _)| edit).collect();

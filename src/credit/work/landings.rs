@@ -60,7 +60,8 @@ impl<'a> Landings<'a> {
         Ok(repeated)
     }
 
-    fn has_landed(&mut self, edit: &Edit, work: &Work) -> Result<bool> {
+    /// Whether a commit of the checkout's branch has taken the edit.
+    pub fn has_landed(&mut self, edit: &Edit, work: &Work) -> Result<bool> {
         for [old, new] in self.commits_since(edit, &work.weave.names(&work.path))? {
             let lacks_it = |entry| {
                 Ok::<_, Error>(self.work_against(entry, &work.path, &work.weave)?.by_line().contains_key(&edit.id))

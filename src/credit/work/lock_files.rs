@@ -52,15 +52,19 @@ struct Manifest {
 }
 
 impl Manifests {
-    pub fn note(&mut self, work: &Work, chosen: &BTreeSet<EditId>) {
-        if !is_manifest(&work.path) || work.by_edit().is_empty() {
+    /// `open` are its edits that some commit has yet to take.
+    pub fn note(&mut self, work: &Work, chosen: &BTreeSet<EditId>, open: &[EditId]) {
+        if !is_manifest(&work.path) {
             return;
         }
         let (own, left): (Vec<_>, Vec<_>) = new_words(work).into_iter().partition(|(.., edit)| chosen.contains(edit));
         let mut left_words: HashMap<_, _> = left.into_iter().map(|(word, _, edit)| (word, edit)).collect();
         left_words.retain(|word, _| own.iter().all(|(own, ..)| own != word));
-        let has = |is_chosen: bool| work.by_edit().keys().any(|edit| chosen.contains(edit) == is_chosen);
-        self.0.insert(work.path.clone(), Manifest { has_chosen: has(true), has_left: has(false), left_words });
+        let has = |is_chosen: bool| open.iter().any(|edit| chosen.contains(edit) == is_chosen);
+        self.0.insert(
+            work.path.clone(),
+            Manifest { has_chosen: has(true), has_left: has(false) || !left_words.is_empty(), left_words },
+        );
     }
 
     /// Nothing unless it is a lock file, and one of its manifests has changed.
@@ -97,4 +101,8 @@ fn new_words(work: &Work) -> Vec<(Vec<u8>, usize, EditId)> {
         found.extend(new.map(|word| (word.to_vec(), number + 1, edit)));
     }
     found
+}
+
+pub fn is_of_packages(path: &RepoPath) -> bool {
+    is_manifest(path) || manifest_name(path).is_some()
 }

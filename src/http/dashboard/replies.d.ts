@@ -9,10 +9,22 @@ export interface Status {
   attention: Attention[];
   attention_omitted: number;
   worktrees: Worktree[];
+  branches: Branch[];
+}
+
+export interface OnBranch {
+  name: string;
+  state: "local" | "pushed" | "merged" | "pulled" | "deleted";
+}
+
+export interface Branch extends OnBranch {
+  agents: string[];
+  paths: string[];
+  lines: { added: number; removed: number };
 }
 
 export interface Attention {
-  kind: "wiring" | "lost" | "hand_edits" | "mail" | "gave_up" | "waiting" | "failed_task" | "conflict" | "uncertain";
+  kind: "wiring" | "lost" | "markers" | "hand_edits" | "mail" | "gave_up" | "waiting" | "failed_task" | "conflict" | "uncertain";
   text: string;
   command: string;
   subject: string | null;
@@ -54,6 +66,7 @@ export interface Turn extends Place {
   files: string[];
   file_count: number;
   commits: string[];
+  on_branches?: OnBranch[];
 }
 
 export interface Restored {
@@ -155,6 +168,7 @@ export interface Contribution {
 }
 
 export interface Hunk {
+  on_branch?: OnBranch;
   start: number;
   lines: number;
   agent: string | null;

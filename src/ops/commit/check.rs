@@ -2,10 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{
-    refusals,
-    select::{self, Draft},
-};
+use super::{draft::Draft, refusals, select};
 use crate::{
     base::{Code, Error, Result, text},
     context::Call,

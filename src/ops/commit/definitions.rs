@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ffi::OsStr};
 
 use bstr::ByteSlice;
 
-use super::select::{Draft, File};
+use super::draft::{Draft, File};
 use crate::{
     base::{AgentName, RepoPath, Result},
     context::Call,

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::ByteSlice;
 
 use super::{
+    draft::{Draft, File},
     lock,
-    select::{Draft, File},
 };
 use crate::{
     base::{RepoPath, Result, id, text},
@@ -31,9 +31,11 @@ pub struct Judged {
     pub said: Vec<u8>,
 }
 
-/// An agent that is alone has its hooks run in the checkout, as git would.
+/// An agent that is alone has its hooks run in the checkout, as git would, unless the commit is for another branch.
 pub fn run_apart(call: &Call, repo: &Repo, draft: &Draft) -> Result<bool> {
-    Ok(repo.prefix.is_root() && alone::has_company(call, &draft.left_out)? && copy::has_commit_hooks(repo)?)
+    Ok(repo.prefix.is_root()
+        && (draft.branch.is_some() || alone::has_company(call, &draft.left_out)?)
+        && copy::has_commit_hooks(repo)?)
 }
 
 /// The draft gets what they have staged, and the checkout what they have fixed, also if they then fail.

@@ -13,7 +13,7 @@ use std::{
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::{Waiting, select::Draft};
+use super::{Waiting, draft::Draft};
 use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, env, path::StoredPath},
     context::Call,

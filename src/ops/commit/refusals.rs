@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{definitions::Missing, select::Draft};
+use super::{definitions::Missing, draft::Draft};
 use crate::{
     base::{AgentName, Code, Error, Reader, RepoPath, Result, Wording, text},
     context::Call,
@@ -88,6 +88,36 @@ pub fn cannot_run(credits: &mut Credits, selection: &Selection, path: &RepoPath,
     }
     let names = Vec::from_iter(others.iter().map(|name| text::shell_word(name.as_str()))).join(" ");
     Ok(Error::new(Code::Conflict, message, format!("Run the work together: `tagout try {names} -- COMMAND`.")))
+}
+
+/// The chosen lines need others that are committed, and that the branch which is to get them lacks. `theirs` is the
+/// branch that has those, and `own` the one to get them. Either is nothing for the checkout's.
+pub fn on_other_branch(
+    path: &RepoPath,
+    line: usize,
+    own: Option<&str>,
+    theirs: Option<&str>,
+    is_to_run: bool,
+) -> Error {
+    let start = format!("nothing was {}: your change at {path}:{line}", if is_to_run { "run" } else { "committed" });
+    let (why, hint) = match theirs.map(text::shell_word) {
+        Some(name) if own == theirs => (
+            format!("is to lines that someone has changed on {name}"),
+            format!("First make those lines as `git show {name}:{}` has them. Then change them again.", text::path_word(path)),
+        ),
+        Some(name) => (
+            format!("rests on lines that are on the branch {name}"),
+            format!(
+                "Start a branch on that one, with `tagout commit --branch NAME --onto {name}`. Or wait until it is merged, \
+                 and run `tagout pull`."
+            ),
+        ),
+        None => (
+            "needs commits that the branch lacks".to_owned(),
+            "Start a branch that has them, with `tagout commit --branch NAME --onto HEAD`, or name only your other paths.".to_owned(),
+        ),
+    };
+    Error::new(Code::Conflict, format!("{start} {why}"), hint)
 }
 
 /// A file comes out broken without the others' lines in it.

@@ -1,6 +1,6 @@
 //! A commit by an agent that may have written more lines than are certainly its own.
 
-use super::select::Draft;
+use super::draft::Draft;
 use crate::{
     base::{Code, Error, Result, Wording},
     context::Call,

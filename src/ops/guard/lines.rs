@@ -19,8 +19,14 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
     let mut carers = Carers::new(&call.project);
     let (mut live, mut ended): (BTreeMap<AgentName, Paths>, BTreeMap<AgentName, Paths>) = Default::default();
     let mut left_behind: BTreeMap<TaskId, Paths> = BTreeMap::new();
+    let mut on_branches: BTreeMap<String, Paths> = BTreeMap::new();
     for carried in uncommitted::carried_by_commit(call, staged, merged_at)? {
         let path = &carried.path;
+        // A merge of that branch is how its lines are meant to come.
+        if let Some(branch) = carried.branch.filter(|_| merged_at.is_none()) {
+            on_branches.entry(branch).or_default().insert(path.clone());
+            continue;
+        }
         if let Some(claim) = carried.left_by.and_then(|turn| turn.claim) {
             left_behind.entry(TaskId(claim.task)).or_default().insert(path.clone());
         }
@@ -68,6 +74,14 @@ pub(super) fn check(call: &Call, staged: &[Staged], merged_at: Option<i64>, obje
         objections.blocks.push(way.into());
     } else if !live.is_empty() && is_first_objection {
         objections.blocks.push(format!("Commit only your own lines: {}. It leaves what others have staged as it is, and asks about lines that may be yours.", call.reader().commit_command()));
+    }
+    for (branch, paths) in on_branches {
+        let (branch, commit) = (text::one_line(&branch), call.reader().commit_command());
+        objections.blocks.push(format!(
+            "  {}: it has lines that are on the branch {branch}. {commit} leaves them out.",
+            text::list(&paths)
+        ));
+        objections.paths.extend(paths);
     }
     for (task, paths) in left_behind {
         objections.blocks.push(format!(

@@ -31,6 +31,7 @@ const MOST_OF_A_KIND: usize = 5;
 pub enum AttentionKind {
     Wiring,
     Lost,
+    Markers,
     HandEdits,
     Mail,
     GaveUp,
@@ -67,6 +68,7 @@ pub fn gather(
     overview: &Overview,
     worktrees: &[Worktree],
     doubts: Doubts,
+    conflicted: &[(usize, RepoPath)],
 ) -> Result<(Vec<Attention>, usize)> {
     // An older git, or a main checkout in mid-merge, has no forecast.
     let forecast = if worktrees.len() > 1 {
@@ -79,6 +81,12 @@ pub fn gather(
         gatherer.add(AttentionKind::Wiring, fault, "tagout doctor".into(), None);
     }
     gatherer.losses()?;
+    for (index, path) in conflicted {
+        let git = gatherer.tagout_in(worktrees.get(*index)).replacen("tagout", "git", 1);
+        let text = format!("Git has left a conflict in {path}, which no agent can build on. Resolve it");
+        let command = format!("{git} diff -- {}", text::path_word(format!(":/{path}")));
+        gatherer.add(AttentionKind::Markers, text, command, Some(path.to_string()));
+    }
     let (unread, denied, failed) = call.project.store()?.read_at_once(|tx| {
         let failed = tasks::latest_failed(tx)?;
         Ok((messages::unread_alarms_last(tx, &AgentName::human(), 100)?, denials::latest(tx)?, failed))

@@ -1,16 +1,18 @@
 //! `status`: who is here, what they hold and wait for, and what they have not committed.
 
 mod attention;
+mod branches;
 mod render;
 mod work;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::{
     attention::{Attention, Doubts},
+    branches::BranchView,
     work::Work,
 };
 use crate::{
@@ -21,7 +23,7 @@ use crate::{
     },
     context::{Call, Operation},
     coord::{Agent, LeaseTx, LeaseView, Message, Outlook, ThreadId, Topic, agents, asks, leases, messages, waiters},
-    credit::{turns, uncommitted, uncommitted::Share},
+    credit::{self, turns, uncommitted, uncommitted::Share},
     git::Repo,
     identity::session,
     ledger,
@@ -53,6 +55,8 @@ pub struct Overview {
     pub agents: Vec<AgentView>,
     /// The main checkout first.
     pub worktrees: Vec<WorktreeView>,
+    /// Those that agents commit to from a checkout, until they are merged and pulled.
+    pub branches: Vec<BranchView>,
     pub threads: Vec<ThreadView>,
     /// The human's unread mail, oldest first. Showing it here does not mark it as read.
     pub human_mail: Vec<Message>,
@@ -158,15 +162,22 @@ impl Operation for Status {
         let worktrees = places::all(&call.project)?;
         aftermath::settle(call)?;
         turns::end_lost_tasks(&call.project)?;
-        let (mut views, mut doubts) = (Vec::new(), Doubts::new());
+        let (mut views, mut doubts, mut branches, mut conflicted) = (Vec::new(), Doubts::new(), Vec::new(), Vec::new());
         for (index, worktree) in worktrees.iter().enumerate() {
-            let shares = match uncommitted::shares(&worktree.project, &[Pattern::everything()]) {
+            let look = |known| Ok((known, uncommitted::shares(&worktree.project, &[Pattern::everything()])?));
+            let (known, mut shares) = match credit::branches::now(worktree.repo()).and_then(look) {
                 Err(error) if worktree.repo().root != call.project.repo()?.root => {
                     tracing::warn!("{} cannot be read: {}", worktree.place, error.message);
                     continue;
                 }
                 shares => shares?,
             };
+            branches.extend(branches::take_from(&mut shares, &known));
+            let mut paths = BTreeSet::from_iter(shares.iter().filter(|it| it.has_markers).map(|it| it.path.clone()));
+            if worktree.repo().in_progress()?.is_some() {
+                paths.extend(worktree.repo().unmerged_paths()?);
+            }
+            conflicted.extend(paths.into_iter().map(|path| (index, path)));
             for share in shares.iter().filter(|share| share.is_uncertain && !share.agent().is_human()) {
                 doubts.entry((index, share.path.clone())).or_default().insert(share.agent().clone());
             }
@@ -211,6 +222,7 @@ impl Operation for Status {
                 now: tx.now,
                 agents,
                 worktrees: Vec::new(),
+                branches: Vec::new(),
                 attention: Vec::new(),
                 attention_omitted: 0,
                 threads: threads(tx)?,
@@ -219,12 +231,13 @@ impl Operation for Status {
                 cut,
             })
         })?;
-        overview.worktrees = views;
+        (overview.worktrees, overview.branches) = (views, branches);
         for agent in overview.agents.iter_mut().filter(|agent| !agent.name.is_human()) {
             let work = ledger::read(call.project.repo()?, |tx| Work::of(tx, &agent.name))?.unwrap_or_default();
             agent.add(work);
         }
-        (overview.attention, overview.attention_omitted) = attention::gather(call, &overview, &worktrees, doubts)?;
+        (overview.attention, overview.attention_omitted) =
+            attention::gather(call, &overview, &worktrees, doubts, &conflicted)?;
         Ok(overview)
     }
 }

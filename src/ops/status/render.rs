@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::{AgentState, AgentView, Overview, ThreadView, WorktreeView};
+use super::{AgentState, AgentView, BranchView, Overview, ThreadView, WorktreeView};
 use crate::{
     base::{Time, text, time},
     context::Reply,
@@ -34,6 +34,18 @@ impl Reply for Overview {
             writeln!(f, "\nWorktrees:")?;
             for worktree in &self.worktrees {
                 write_worktree(f, worktree)?;
+            }
+        }
+        if !self.branches.is_empty() {
+            writeln!(f, "\nBranches:")?;
+            for BranchView { branch, agents, paths, lines } in &self.branches {
+                let what =
+                    format!("+{} -{} of {} in {}", lines.added, lines.removed, text::list(agents), text::list(paths));
+                writeln!(
+                    f,
+                    "  {branch}: {}",
+                    if paths.is_empty() { "none of its lines are in the checkout" } else { &what }
+                )?;
             }
         }
         if !self.threads.is_empty() {

@@ -5,5 +5,5 @@ mod land;
 pub mod places;
 
 pub use forecast::{Forecast, changed_elsewhere, tell_of_conflicts};
-pub use land::{Land, finish_interrupted};
+pub use land::{Land, Pull, finish_interrupted};
 pub use places::Place;

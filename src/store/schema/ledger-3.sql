@@ -17,3 +17,30 @@ CREATE TABLE found_ignored (
     is_let_go BIGINT NOT NULL,
     PRIMARY KEY (worktree, path)
 ) WITHOUT ROWID;
+-- The branches that get commits from a checkout which stays on its own.
+CREATE TABLE branches (
+    worktree TEXT NOT NULL,
+    name TEXT NOT NULL,
+    state TEXT NOT NULL,
+    start TEXT NOT NULL,
+    tip TEXT NOT NULL,
+    seen TEXT,
+    merged_in TEXT,
+    judged TEXT NOT NULL,
+    PRIMARY KEY (worktree, name)
+);
+CREATE TABLE branch_edits (
+    edit BIGINT PRIMARY KEY REFERENCES edits (id) ON DELETE CASCADE,
+    worktree TEXT NOT NULL,
+    name TEXT NOT NULL,
+    FOREIGN KEY (worktree, name) REFERENCES branches ON DELETE CASCADE
+);
+-- Where each agent's commits go, and the turn in which it last said so.
+CREATE TABLE branch_choices (
+    worktree TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    name TEXT NOT NULL,
+    turn BIGINT,
+    PRIMARY KEY (worktree, agent),
+    FOREIGN KEY (worktree, name) REFERENCES branches ON DELETE CASCADE
+);

@@ -28,7 +28,10 @@ fn each_runs_once_and_only_those_that_follow_run_in_the_checkout() {
     let world = with_hooks(&hooks.each_ref().map(|(name, script)| (*name, script.as_str())));
     world.run("bob", &["commit", "-m", "#1 is done"]).ok();
     assert_eq!(world.read("../home/log"), "pre 1\nprepare 1\nmsg 1\npost 2\n");
-    assert_eq!(world.git(&["log", "-1", "--format=%B"]), "#1 is done\n\nAgent: bob\nTicket: main\n\n");
+    assert_eq!(
+        world.git(&["log", "-1", "--format=%B"]),
+        "#1 is done\n\nAgent: bob\nAssisted-by: claude\nTicket: main\n\n"
+    );
     pair(&world)[1].edit("a.txt", "golf", "more").allowed();
     world.run("bob", &["commit", "--amend"]).ok();
     assert_eq!(world.git(&["log", "--format=%s"]), "#1 is done\nbase\n");

@@ -109,9 +109,7 @@ fn git_may_not_destroy_or_hide_a_live_agents_work() {
         bob.sh(command).denied("alice: ").denied(file);
     }
     bob.edit("a.txt", "one", "ONE").silent();
-    for command in
-        ["git checkout a.txt", "git restore docs", "git clean -fd src", "git checkout main", "git checkout -b mine"]
-    {
+    for command in ["git checkout a.txt", "git restore docs", "git clean -fd src", "git checkout main"] {
         bob.sh(command).allowed();
     }
     assert_eq!(world.read("src/b.rs") + &world.read("docs/new.txt"), "B\nnew\n");

@@ -114,7 +114,10 @@ fn an_agent_lands_its_own_branch_and_the_check_comes_from_no_cloned_file_since_g
     world.git(&["config", "--unset", "tagout.landCheck"]);
     alice.sh("echo 'land_check = \"false\"' > .tagout.toml; tagout commit -m three").allowed();
     assert_eq!(alice.tool(&mut server, "land_branch", json!({ "squash": true }))["landings"][0]["status"], "landed");
-    assert_eq!(world.git(&["log", "-1", "--format=%B"]).trim(), "one\n\ntwo\n\nthree\n\nAgent: alice");
+    assert_eq!(
+        world.git(&["log", "-1", "--format=%B"]).trim(),
+        "one\n\ntwo\n\nthree\n\nAgent: alice\nAssisted-by: claude"
+    );
     assert_eq!(
         [authors(&world, "two.txt"), world.git(&["rev-parse", "by-alice"])],
         ["alice".to_owned(), world.git(&["rev-parse", "main"])]

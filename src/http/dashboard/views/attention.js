@@ -14,6 +14,7 @@ import { fileAddress } from "./files.js";
 const KINDS = {
   wiring: ["guard off", "bad"],
   lost: ["lost work", "bad"],
+  markers: ["conflict", "bad"],
   hand_edits: ["your edits", "warn"],
   mail: ["mail", "warn"],
   gave_up: ["gave up", "warn"],

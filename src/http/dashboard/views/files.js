@@ -6,6 +6,7 @@ import { h, valueOf } from "../dom.js";
 import { count, matches, tint, visible } from "../format.js";
 import { agent, agents, banner, dot, empty, heading, more, path as tail } from "../parts.js";
 import { redraw, state } from "../state.js";
+import { onBranch } from "./branches.js";
 
 /** @import { Contribution, Hunk } from "../replies.js" */
 
@@ -119,11 +120,11 @@ function content() {
  * @param {Hunk} hunk
  * @param {number} last the last line of the file to show
  */
-function block({ start, agent: name, certain, candidates = [], reason, text = [] }, last) {
+function block({ start, agent: name, certain, candidates = [], reason, on_branch: branch, text = [] }, last) {
   const lines = text.slice(0, last - start + 1);
-  const title = [certain ? name : `Uncertain: ${candidates.join(" or ")}`, reason].filter(Boolean).join(" · ");
+  const title = [certain ? name : `Uncertain: ${candidates.join(" or ")}`, reason, branch && onBranch(branch)].filter(Boolean).join(" · ");
   return h(!certain ? "div.hunk.credited.uncertain" : name ? "div.hunk.credited" : "div.hunk", tint(name),
-    h("span.author.clip", { title }, certain ? name && agent(name) : ["? ", agents(candidates)]),
+    h("span.author.clip", { title }, certain ? name && agent(name) : ["? ", agents(candidates)], branch && h("span.soft", {}, ` · ${branch.name}`)),
     h("pre.numbers", {}, lines.map((_, offset) => start + offset).join("\n")),
     h("pre.text", {}, `${visible(lines.join("\n"))}\n`),
   );

@@ -8,6 +8,7 @@ import { count, grouped, matches, tint } from "../format.js";
 import { agent, agents as names, ago, badge, change, code, empty, filterBox, heading, panel } from "../parts.js";
 import { state } from "../state.js";
 import { attention } from "./attention.js";
+import { branches } from "./branches.js";
 import { negotiations } from "./mail.js";
 import { reservationsOf, reservationTable } from "./reservations.js";
 import { entryList } from "./timeline.js";
@@ -47,6 +48,7 @@ export const overview = {
           panel("Reservations", seeAll("reservations", held.length > ROWS ? `All ${grouped(held.length)}` : "All"), reservationTable(held.slice(0, ROWS))),
         ),
         h("div.stack", {},
+          branches(status.branches),
           panel("Waiting", null, waiting(status)),
           status.threads.length > 0 && negotiations(status),
           panel("Timeline", seeAll("timeline", "All"), entryList(recent, "brief")),

@@ -7,6 +7,7 @@ import { h, valueOf } from "../dom.js";
 import { count } from "../format.js";
 import { agent, ago, badge, empty, heading, more, path } from "../parts.js";
 import { state } from "../state.js";
+import { onBranch } from "./branches.js";
 import { fileAddress } from "./files.js";
 
 /** @import { Turn } from "../replies.js" */
@@ -46,7 +47,7 @@ export const turns = {
 
 /** @param {Turn} turn */
 function row(turn) {
-  const facts = [turn.id, turn.task, turn.branch, turn.commits.length > 0 && count(turn.commits.length, "commit")];
+  const facts = [turn.id, turn.task, turn.branch, turn.commits.length > 0 && count(turn.commits.length, "commit"), ...(turn.on_branches ?? []).map(onBranch)];
   return h("li.row.wrap.turn", { key: turn.id },
     h("div.stack.tight", {},
       h("p.row", {},

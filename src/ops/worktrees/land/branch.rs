@@ -2,7 +2,7 @@
 
 use super::{
     Land, Landing, LandingStatus,
-    checkout::Checkout,
+    checkout::{Checkout, Merging},
     note::{self, Step},
     undo,
 };
@@ -125,7 +125,7 @@ impl Lander<'_> {
             if let Some(target) = self.target.filter(|_| base == from)
                 && let Err(obstacle) = self.checkout(target, &from, &tip).plan(false)?
             {
-                return Ok(Err(Stop(LandingStatus::Conflict, obstacle)));
+                return Ok(Err(Stop(LandingStatus::Conflict, obstacle.why)));
             }
             return Ok(if landing.conflicts.is_empty() {
                 Ok(())
@@ -148,7 +148,7 @@ impl Lander<'_> {
         if let Some(target) = self.target.filter(|_| self.land.check.is_some())
             && let Err(obstacle) = self.checkout(target, &from, &tip).plan(false)?
         {
-            return Ok(Err(Stop(LandingStatus::Conflict, obstacle)));
+            return Ok(Err(Stop(LandingStatus::Conflict, obstacle.why)));
         }
         if let Some(check) = &self.land.check
             && let Some(output) = self.failure_of(check)?
@@ -163,7 +163,7 @@ impl Lander<'_> {
         match self.target {
             Some(target) => {
                 if let Err(obstacle) = self.checkout(target, &from, &landed).forward()? {
-                    return Ok(Err(Stop(LandingStatus::Conflict, obstacle)));
+                    return Ok(Err(Stop(LandingStatus::Conflict, obstacle.why)));
                 }
             }
             None => repo.move_branch(into, &from, &landed).map_err(|error| Error { code: Code::Changed, ..error })?,
@@ -177,7 +177,14 @@ impl Lander<'_> {
     }
 
     fn checkout<'c>(&'c self, target: &'c Worktree, from: &'c str, to: &'c str) -> Checkout<'c> {
-        Checkout { project: &target.project, source: self.source.repo(), branch: self.into, from, to }
+        Checkout {
+            project: &target.project,
+            source: self.source.repo(),
+            branch: self.into,
+            from,
+            to,
+            merging: &Merging::AsGit,
+        }
     }
 
     /// Brings the ledger up to date with the branch's files, from which the target takes their credit.

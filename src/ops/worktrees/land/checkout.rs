@@ -1,5 +1,9 @@
 //! Bringing the target's checkout up to the commit that has landed, with its uncommitted work kept.
 
+use std::collections::{BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
 use super::note::{self, Step};
 use crate::{
     base::{Code, Error, RepoPath, Result, env, id, text},
@@ -8,7 +12,7 @@ use crate::{
         evidence::{CallKey, version},
         scan::ScanScope,
         sharing::write_lock,
-        work::{FilePlan, Rewriting, TreeChange},
+        work::{Baseline, FilePlan, Rewriting, TreeChange},
     },
     git::{Entry, Repo, ScratchIndex, Staged},
     ledger::{
@@ -18,10 +22,29 @@ use crate::{
     },
     ops::commit::{CommitLock, Waiting},
     symbols,
+    weave::{self, EditId},
 };
 
 /// Why the work cannot go into the checkout.
-pub type Obstacle = String;
+pub struct Obstacle {
+    pub why: String,
+    /// The files whose uncommitted work is the reason.
+    pub clashes: Vec<RepoPath>,
+}
+
+fn obstacle<T>(why: String) -> Result<T, Obstacle> {
+    Err(Obstacle { why, clashes: Vec::new() })
+}
+
+/// How a change is put together with the uncommitted work in the same file.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub enum Merging {
+    #[default]
+    AsGit,
+    /// Changes that only touch are no conflict. The `arriving` edits went out on a branch, and the change has them as
+    /// they were merged, so they are no longer the checkout's own.
+    ByLine { arriving: BTreeSet<EditId> },
+}
 
 pub struct Checkout<'a> {
     pub project: &'a Project,
@@ -30,6 +53,7 @@ pub struct Checkout<'a> {
     pub branch: &'a str,
     pub from: &'a str,
     pub to: &'a str,
+    pub merging: &'a Merging,
 }
 
 impl<'a> Checkout<'a> {
@@ -39,7 +63,10 @@ impl<'a> Checkout<'a> {
         // The lock keeps commits and checkouts out.
         let lock = Waiting::default().until_locked(repo)?;
         if repo.current_branch()?.as_deref() != Some(self.branch) {
-            return Ok(Err(format!("{} has switched to another branch meanwhile. Land again", repo.root.display())));
+            return Ok(obstacle(format!(
+                "{} has switched to another branch meanwhile. Try again",
+                repo.root.display()
+            )));
         }
         if repo.head()?.as_deref() != Some(self.from) {
             return Err(Error::new(Code::Changed, "the target has moved", "Try again."));
@@ -75,6 +102,7 @@ impl<'a> Checkout<'a> {
             from,
             to,
             is_writing,
+            merging: self.merging.clone(),
         }
         .begin(repo)
     }
@@ -111,10 +139,13 @@ impl<'a> Checkout<'a> {
             }
             // Some files are written, and the next call writes the rest.
             Err(error) if has_written || journal::is_pending(repo) => Err(error),
-            Ok(Err(obstacle)) | Err(Error { message: obstacle, .. }) => {
-                repo.move_head(self.to, self.from, "tagout land: undone").map(|()| Err(obstacle))
-            }
+            Ok(Err(found)) => self.go_back().map(|()| Err(found)),
+            Err(error) => self.go_back().map(|()| obstacle(error.message)),
         }
+    }
+
+    fn go_back(&self) -> Result<()> {
+        self.project.repo()?.move_head(self.to, self.from, "tagout land: undone")
     }
 
     /// The next index, and the files to write. It changes neither. With `is_written`, a file that
@@ -131,21 +162,21 @@ impl<'a> Checkout<'a> {
         };
         let (old, new) =
             (repo.blobs(entries(|change| &change.before))?, self.source.blobs(entries(|change| &change.after))?);
-        let in_index = repo.entries_in_index(&repo.index_file(), &paths)?;
+        let (in_index, sent) = (repo.entries_in_index(&repo.index_file(), &paths)?, self.as_sent(&paths)?);
 
         let (mut files, mut staged, mut clashes): (Vec<FilePlan>, Vec<_>, Vec<_>) = Default::default();
         for Staged { path, before, after } in changes.iter().filter(|change| !outside.contains(&change.path)) {
             let (old, new) = (old.get(path).map(Content::of_blob), new.get(path).map(Content::of_blob));
             let present = disk::read(repo, path, &Stat::of(repo, path)?)?;
             if [&old, &new, &present].into_iter().flatten().any(|content| !content.version.is_stored()) {
-                return Ok(Err(format!(
+                return Ok(obstacle(format!(
                     "{path} is over 128 MiB, or git's filter cannot supply it. Merge this branch with git"
                 )));
             }
             if let Some(entry) = in_index.get(path).filter(|entry| ![before, after].contains(&&Some((*entry).clone())))
             {
                 let own = repo.blobs([(path.clone(), entry.clone())])?.get(path).map(Content::of_blob);
-                match merged(repo, path, &old, &own, &new)? {
+                match self.merged(path, &old, &own, &new)? {
                     Some(both) => staged.push((path, after, repo.store_blob(path, &both.bytes, both.version.mode)?)),
                     None => clashes.push(path),
                 }
@@ -153,7 +184,12 @@ impl<'a> Checkout<'a> {
             if version(&present) == version(&old) {
                 files.push(FilePlan::new(path, present, new));
             } else if version(&present) != version(&new) {
-                match merged(repo, path, &old, &present, &new)? {
+                let old = sent.get(path).unwrap_or(&old);
+                if version(&present) == version(old) {
+                    files.push(FilePlan::new(path, present, new));
+                    continue;
+                }
+                match self.merged(path, old, &present, &new)? {
                     Some(both) => files.push(FilePlan::new(path, present, Some(both))),
                     None if is_written => {}
                     None => clashes.push(path),
@@ -164,14 +200,33 @@ impl<'a> Checkout<'a> {
         let index = ScratchIndex::copy_of_shared(repo, "tagout-landing-index")?;
         index.set(staged.iter().map(|(path, after, _)| (*path, after.as_ref())))?;
         if !clashes.is_empty() || index.carry_over(self.from, self.to).is_err() {
-            let what = if clashes.is_empty() { "what is staged".to_owned() } else { text::list(clashes) };
-            return Ok(Err(format!(
-                "it conflicts with uncommitted work in {}: {what}. Commit that first",
-                repo.root.display()
-            )));
+            let what = if clashes.is_empty() { "what is staged".to_owned() } else { text::list(&clashes) };
+            let why =
+                format!("it conflicts with uncommitted work in {}: {what}. Commit that first", repo.root.display());
+            return Ok(Err(Obstacle { why, clashes: clashes.into_iter().cloned().collect() }));
         }
         index.set(staged.iter().map(|(path, _, both)| (*path, Some(both))))?;
         Ok(Ok((index, self.with_history(files)?)))
+    }
+
+    /// These files with the arriving edits, and no other uncommitted work.
+    fn as_sent(&self, paths: &[RepoPath]) -> Result<HashMap<RepoPath, Option<Content>>> {
+        let arriving = match self.merging {
+            Merging::ByLine { arriving } if !arriving.is_empty() => arriving,
+            _ => return Ok(HashMap::new()),
+        };
+        ScanScope::of_files(paths.iter().cloned()).only_known().scan(self.project, |ledger| {
+            let mut sent = HashMap::new();
+            Baseline::of_commit(ledger, Some(self.from), paths)?.for_each_work(paths, |_, work| {
+                let along = work.needed_by(arriving).into_keys().collect();
+                if let Ok(Some(plan)) = work.only_with(ledger, arriving, &along)? {
+                    sent.entry(plan.path.clone()).or_default();
+                    sent.insert(plan.final_path().clone(), plan.after);
+                }
+                Ok(())
+            })?;
+            Ok(sent)
+        })
     }
 
     /// Adds what the ledger is to record with each file.
@@ -188,22 +243,26 @@ impl<'a> Checkout<'a> {
         })?;
         Ok(TreeChange { files })
     }
-}
 
-/// Nothing if the two changes clash, or each is sound and the two together are not.
-fn merged(
-    repo: &Repo,
-    path: &RepoPath,
-    old: &Option<Content>,
-    present: &Option<Content>,
-    new: &Option<Content>,
-) -> Result<Option<Content>> {
-    let (Some(old), Some(present), Some(new)) = (old, present, new) else { return Ok(None) };
-    if ![old, present, new].iter().all(|content| content.version.is_text()) {
-        return Ok(None);
+    /// Nothing if the two changes clash, or each is sound and the two together are not.
+    fn merged(
+        &self,
+        path: &RepoPath,
+        old: &Option<Content>,
+        present: &Option<Content>,
+        new: &Option<Content>,
+    ) -> Result<Option<Content>> {
+        let (Some(old), Some(present), Some(new)) = (old, present, new) else { return Ok(None) };
+        if ![old, present, new].iter().all(|content| content.version.is_text()) {
+            return Ok(None);
+        }
+        let mode = if new.version.mode == old.version.mode { present.version.mode } else { new.version.mode };
+        let mut both = self.project.repo()?.merge_texts(&old.bytes, &present.bytes, &new.bytes)?;
+        if both.is_none() && matches!(self.merging, Merging::ByLine { .. }) {
+            let by_line = weave::merge(&old.bytes, &new.bytes, &present.bytes);
+            both = by_line.conflicts.is_empty().then_some(by_line.content);
+        }
+        let both = both.filter(|both| symbols::damage(path, both, &[&present.bytes, &new.bytes]).is_none());
+        Ok(both.map(|bytes| Content::new(bytes.into(), mode)))
     }
-    let mode = if new.version.mode == old.version.mode { present.version.mode } else { new.version.mode };
-    let both = repo.merge_texts(&old.bytes, &present.bytes, &new.bytes)?;
-    let both = both.filter(|both| symbols::damage(path, both, &[&present.bytes, &new.bytes]).is_none());
-    Ok(both.map(|bytes| Content::new(bytes.into(), mode)))
 }

@@ -3,6 +3,7 @@
 mod branch;
 mod checkout;
 mod note;
+mod pull;
 mod remove;
 mod undo;
 
@@ -12,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::branch::{Lander, Stop};
-pub use self::note::finish_interrupted;
+pub use self::{note::finish_interrupted, pull::Pull};
 use super::{
     Place,
     forecast::ForecastConflict,

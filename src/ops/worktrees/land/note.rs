@@ -4,7 +4,10 @@ use std::{fs, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{checkout::Checkout, undo};
+use super::{
+    checkout::{Checkout, Merging},
+    undo,
+};
 use crate::{
     base::{IoContext, Result, StateFile},
     context::Project,
@@ -27,6 +30,8 @@ pub enum Step {
         to: ObjectId,
         /// Files may have been written, so there is no way back.
         is_writing: bool,
+        #[serde(default)]
+        merging: Merging,
     },
 }
 
@@ -85,11 +90,13 @@ pub fn recover(project: &Project) -> Result<()> {
             Step::Rebasing { onto, .. } if !there.repo()?.is_midway()? || there.repo()?.has_untouched_landing()? => {
                 undo::rebase(there.repo()?, onto.as_deref(), false)?
             }
-            Step::Forwarding { source, branch, from, to, is_writing, .. } => {
+            Step::Forwarding { source, branch, from, to, is_writing, merging, .. } => {
                 let is_source = |it: &&Project| it.repo().and_then(Repo::worktree_id).is_ok_and(|id| id == *source);
                 let source = worktrees.iter().find(is_source).unwrap_or(there).repo()?;
-                if let Err(why) = (Checkout { project: there, source, branch, from, to }).resume(*is_writing)? {
-                    tracing::warn!("an interrupted landing was undone: {why}");
+                if let Err(obstacle) =
+                    (Checkout { project: there, source, branch, from, to, merging }).resume(*is_writing)?
+                {
+                    tracing::warn!("an interrupted landing or pull was undone: {}", obstacle.why);
                 }
             }
             Step::Rebasing { .. } => {}

@@ -79,7 +79,10 @@ impl Day<'_> {
         self.must(PERSON, "git push -qf origin main; cd ../teammate; git fetch -q; git reset -q --hard origin/main");
         fs::write(self.world.top.join("teammate").join(&path), self.source.render(&new)).unwrap();
         self.must(PERSON, "cd ../teammate; git commit -qam teammate; git push -q origin HEAD:main");
-        let pulled = self.run(self.runner(who), "git pull -q --rebase --autostash").ok();
+        let pulled = match self.random.bool() {
+            true => self.run(who, "tagout pull").ok(),
+            false => self.run(self.runner(who), "git pull -q --rebase --autostash").ok(),
+        };
         if (pulled.stdout + &pulled.stderr).contains("resulted in conflicts") {
             self.look();
             return self.must(PERSON, "git reset -q --hard HEAD^; git stash pop -q");
@@ -87,6 +90,22 @@ impl Day<'_> {
         self.follow(work);
         self.head.insert(path, new);
         self.count("pulls");
+    }
+
+    /// An agent's work goes out on a branch, is squashed on the host, and comes back.
+    pub fn pull_request(&mut self, who: &str) {
+        let (wanted, name) = (self.pending_of(who), format!("request{}", self.number));
+        if wanted.is_empty() || who == PERSON || self.topic.is_some() {
+            return;
+        }
+        self.must(PERSON, "git push -qf origin main");
+        self.must(who, &format!("tagout commit -m work --branch {name} --push"));
+        self.look();
+        let squash = format!("git fetch -q; git reset -q --hard origin/main; git merge -q --squash origin/{name}");
+        self.must(PERSON, &format!("cd ../teammate; {squash}; git commit -qm squashed; git push -q origin HEAD:main"));
+        self.must(who, "tagout pull");
+        self.committed(&wanted);
+        self.count("pull requests");
     }
 
     pub fn git_revert(&mut self, who: &str) {

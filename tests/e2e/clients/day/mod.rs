@@ -24,7 +24,7 @@ type Place = (String, Key);
 type Step = fn(&mut Day, &str);
 
 /// Each kind of step, and how often it comes.
-const STEPS: [(usize, &str, Step); 17] = [
+const STEPS: [(usize, &str, Step); 18] = [
     (490, "change", |day, who| day.change(who)),
     (30, "move a function", |day, who| day.move_function(who)),
     (10, "new file", |day, who| day.new_file(who)),
@@ -36,7 +36,8 @@ const STEPS: [(usize, &str, Step); 17] = [
     (5, "new session", |day, who| day.new_session(who)),
     (140, "commit", |day, who| day.commit(who)),
     (27, "plain commit", |day, who| day.plain_commit(who)),
-    (20, "pull", |day, who| day.pull(who)),
+    (30, "pull", |day, who| day.pull(who)),
+    (30, "pull request", |day, who| day.pull_request(who)),
     (20, "git revert", |day, who| day.git_revert(who)),
     (20, "stash", |day, who| day.stash(who)),
     (15, "branch", |day, who| day.branch(who)),
