@@ -15,25 +15,30 @@ use crate::{
 /// As of the last fetch. Git is asked only if some branch's fate is open.
 pub fn now(repo: &Repo) -> Result<Branches> {
     let worktree = repo.worktree_id()?;
-    let mut branches = ledger::read(repo, |tx| Branches::load(tx, &worktree))?.unwrap_or_default();
+    let load = || ledger::read(repo, |tx| Branches::load(tx, &worktree)).map(Option::unwrap_or_default);
+    let branches = load()?;
     let names = unsettled(&branches);
     if names.is_empty() {
         return Ok(branches);
     }
     let Some(head) = repo.head()? else { return Ok(branches) };
-    let refs = repo.refs(&names)?;
-    for branch in branches.all.iter_mut().filter(|branch| branch.state != BranchState::Pulled) {
-        let judged = judge(repo, branch, &refs, &head)?;
-        if judged != *branch {
-            LedgerTx::open(repo, |ledger| {
-                // A commit to it may have been noted meanwhile.
-                let is_as_read = ledger.branches()?.named(&branch.name) == Some(branch);
-                if is_as_read { ledger.save_branch(&judged) } else { Ok(()) }
-            })?;
-            *branch = judged;
-        }
+    let (refs, mut has_changed) = (repo.refs(&names)?, false);
+    for known in branches.all.iter().filter(|branch| branch.state != BranchState::Pulled) {
+        let Some((judged, is_whole)) = judge(repo, known, &refs, &head)? else { continue };
+        has_changed = true;
+        LedgerTx::open(repo, |ledger| {
+            // A commit to it may have been noted meanwhile.
+            if ledger.branches()?.named(&known.name) != Some(known) {
+                return Ok(());
+            }
+            ledger.settle_noted(&known.name, refs.tip(&known.name) == Some(&known.tip))?;
+            if !is_whole {
+                ledger.drop_unpushed(&known.name)?;
+            }
+            ledger.save_branch(&judged)
+        })?;
     }
-    Ok(branches)
+    if has_changed { load() } else { Ok(branches) }
 }
 
 /// The names of those that may yet be merged. A host's tools delete a branch here when they merge it there.
@@ -41,40 +46,62 @@ pub fn unsettled(branches: &Branches) -> Vec<&str> {
     branches.all.iter().filter(|it| it.state != BranchState::Pulled).map(|it| it.name.as_str()).collect()
 }
 
-fn judge(repo: &Repo, known: &Branch, refs: &Refs, head: &str) -> Result<Branch> {
+/// Nothing if none of the commits that it goes by has changed. The second is false if it was merged without its latest ones.
+fn judge(repo: &Repo, known: &Branch, refs: &Refs, head: &str) -> Result<Option<(Branch, bool)>> {
     let (local, remote) = (refs.tip(&known.name), refs.remote_tip(&known.name));
     let upstream = refs.upstream.as_ref().and_then(|upstream| upstream.tip.as_deref());
-    let judged = format!("{local:?} {remote:?} {head} {upstream:?}");
-    let mut branch = Branch { tip: local.unwrap_or(&known.tip).clone(), judged, ..known.clone() };
-    if branch.judged == known.judged {
-        return Ok(branch);
+    let judged = format!("{local:?} {remote:?} {:?} {head} {upstream:?}", refs.current);
+    if judged == known.judged {
+        return Ok(None);
     }
-    let is_pushed = match remote {
+    let mut branch = Branch { tip: local.unwrap_or(&known.tip).clone(), judged, ..known.clone() };
+    // Git drops the commits of a deleted branch in the end.
+    let exists = local.is_some() || repo.resolve_commit(&branch.tip)?.is_some();
+    let is_pushed = match remote.filter(|_| exists) {
         Some(remote) => repo.is_ancestor(&branch.tip, remote)?,
         None => branch.seen.as_ref() == Some(&branch.tip),
     };
-    // Git drops the commits of a deleted branch in the end.
-    if branch.merged_in.is_none() && (local.is_some() || repo.resolve_commit(&branch.tip)?.is_some()) {
-        let is_gone = remote.is_none() && branch.seen.is_some();
-        let reviewed =
-            remote.filter(|remote| **remote != branch.tip && (is_pushed || branch.seen.as_ref() == Some(&branch.tip)));
-        let targets = [Some(head), upstream.filter(|upstream| *upstream != head)];
-        for target in targets.into_iter().flatten().filter(|target| **target != branch.start) {
-            for tip in reviewed.into_iter().chain([&branch.tip]) {
-                if branch.merged_in.is_none() {
-                    branch.merged_in = merged_in(repo, &branch.start, tip, target, is_gone)?;
+    if is_pushed {
+        branch.seen = Some(branch.tip.clone());
+    }
+    let mut is_whole = true;
+    // A checkout of the branch itself has all its work, and is no merge.
+    if branch.merged_in.is_none() && exists && refs.current == branch.home {
+        let mut tips = Vec::from_iter(
+            [remote.filter(|_| branch.seen.is_some()), Some(&branch.tip), branch.seen.as_ref()].into_iter().flatten(),
+        );
+        tips.dedup();
+        let mut targets =
+            Vec::from_iter([Some(head), upstream].into_iter().flatten().filter(|it| **it != branch.start));
+        targets.dedup();
+        // Unless a reviewer may have changed it, a merge shows in its own files, and those are read without git.
+        if !targets.is_empty() && (remote == Some(&branch.tip) || branch.seen.is_none()) {
+            let files =
+                Vec::from_iter(LedgerTx::open(repo, |ledger| ledger.files_on_branch(&branch.name))?.into_keys());
+            let before = repo.entries_in_commit(Some(&branch.start), &files)?;
+            targets.retain(|it| {
+                files.is_empty() || repo.entries_in_commit(Some(it), &files).is_ok_and(|now| now != before)
+            });
+        }
+        'search: for target in targets {
+            for &tip in &tips {
+                let is_gone = remote.is_none() && branch.seen.as_ref() == Some(tip);
+                if let Some(commit) = merged_in(repo, &branch.start, tip, target, is_gone)? {
+                    is_whole = *tip == branch.tip || is_pushed || branch.seen.as_ref() == Some(&branch.tip);
+                    branch.merged_in = Some(commit);
+                    break 'search;
                 }
             }
         }
     }
     branch.state = match &branch.merged_in {
-        Some(commit) if repo.is_ancestor(commit, head)? => BranchState::Pulled,
+        Some(commit) if refs.current == branch.home && repo.is_ancestor(commit, head)? => BranchState::Pulled,
         Some(_) => BranchState::Merged,
         None if local.is_none() => BranchState::Deleted,
         None if is_pushed => BranchState::Pushed,
         None => BranchState::Local,
     };
-    Ok(branch)
+    Ok(Some((branch, is_whole)))
 }
 
 /// The first commit of `target` that has the branch's work. A squash or a rebase shows only in the files. If the
@@ -120,22 +147,43 @@ fn texts(repo: &Repo, entries: impl IntoIterator<Item = (RepoPath, Entry)>) -> R
     Ok(contents.filter(|(_, it)| it.version.is_text()).map(|(path, it)| (path, it.bytes)).collect())
 }
 
-/// Whether most of the lines that the second version of each file adds to the first are new in the third too, or reworded.
+/// Whether most of the lines that the second version of each file adds to the first are new in the third too, or
+/// stand there reworded at the same place.
 fn are_mostly_there<'a>(files: impl Iterator<Item = [&'a Bytes; 3]>) -> bool {
-    const MOST_COMPARED: usize = 500;
+    const MOST_COMPARED: usize = 200;
     let (mut all, mut found) = (0, 0);
     for [old, ours, theirs] in files {
-        let old: HashSet<&[u8]> = old.lines().collect();
-        let added = |text: &'a Bytes| text.lines().filter(|line| !old.contains(line) && !words::is_trivial(line));
-        let same: HashSet<&[u8]> = added(theirs).collect();
-        let others =
-            Vec::from_iter(added(theirs).take(MOST_COMPARED).map(|line| HashSet::<_>::from_iter(words::words(line))));
-        for line in added(ours) {
-            let own: HashSet<_> = words::words(line).collect();
-            let is_like = |other: &HashSet<_>| 2 * own.intersection(other).count() >= own.len().max(other.len());
-            all += 1;
-            found += usize::from(same.contains(line) || others.iter().any(is_like));
+        let theirs = added_by_place(old, theirs);
+        let same: HashSet<&[u8]> = theirs.values().flatten().copied().collect();
+        for (place, lines) in added_by_place(old, ours) {
+            let others = || theirs.get(place).into_iter().flatten().take(MOST_COMPARED);
+            all += lines.len();
+            found += lines
+                .iter()
+                .filter(|line| same.contains(*line) || others().any(|other| are_alike(line, other)))
+                .count();
         }
     }
     2 * found > all
+}
+
+/// The new lines, by the old one above them.
+fn added_by_place<'a>(old: &[u8], new: &'a [u8]) -> HashMap<&'a [u8], Vec<&'a [u8]>> {
+    let old: HashSet<&[u8]> = old.lines().collect();
+    let (mut added, mut place) = (HashMap::<_, Vec<_>>::new(), &b""[..]);
+    for line in new.lines().filter(|line| !words::is_trivial(line)) {
+        if old.contains(line) {
+            place = line;
+        } else {
+            added.entry(place).or_default().push(line);
+        }
+    }
+    added
+}
+
+/// They share two thirds of the letters of their words.
+fn are_alike(a: &[u8], b: &[u8]) -> bool {
+    let [a, b] = [a, b].map(|line| HashSet::<&[u8]>::from_iter(words::words(line)));
+    let size = |words: &HashSet<&[u8]>| words.iter().map(|word| word.len()).sum::<usize>();
+    3 * size(&(&a & &b)) >= 2 * size(&a).max(size(&b))
 }

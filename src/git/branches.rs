@@ -29,6 +29,13 @@ impl Repo {
         Ok(self.git().args(["rev-list", "--count", tip, "--not", other, "--"]).line()?.parse().unwrap_or(0))
     }
 
+    /// How many commits each has that the other lacks.
+    pub fn commits_apart(&self, a: &str, b: &str) -> Result<[usize; 2]> {
+        let counts = self.git().words("rev-list --left-right --count").args([&format!("{a}...{b}"), "--"]).line()?;
+        let mut counts = counts.split_whitespace().map(|count| count.parse().unwrap_or(0));
+        Ok([counts.next(), counts.next()].map(Option::unwrap_or_default))
+    }
+
     /// Fails unless the branch is at `from`, or does not exist where that is empty.
     pub fn move_branch(&self, branch: &str, from: &str, to: &str) -> Result<()> {
         self.git().args(["update-ref", "-m", "tagout", &format!("refs/heads/{branch}"), to, from]).run().map(drop)

@@ -28,6 +28,13 @@ pub struct Refs {
     remotes: HashMap<String, String>,
 }
 
+/// What a forced push may overwrite.
+pub enum Lease<'a> {
+    Commit(&'a str),
+    /// Any commit that the branch has had here.
+    Reflog,
+}
+
 impl Upstream {
     /// As in `origin/main`.
     pub fn name(&self) -> &str {
@@ -43,6 +50,11 @@ impl Refs {
     /// Where it is pushed to, under its own name.
     pub fn remote_of(&self, branch: &str) -> &str {
         self.remotes.get(branch).or_else(|| self.remotes.get(self.current.as_ref()?)).map_or("origin", String::as_str)
+    }
+
+    /// As `origin/main` is.
+    pub fn is_remotes(&self, name: &str) -> bool {
+        self.tips.contains_key(&format!("refs/remotes/{name}"))
     }
 
     pub fn remote_tip(&self, branch: &str) -> Option<&ObjectId> {
@@ -66,7 +78,8 @@ impl Repo {
             %(upstream:remoteref) %(upstream)";
         let mut refs = Refs { current: self.current_branch()?, ..Refs::default() };
         let names = branches.iter().copied().chain(refs.current.as_deref());
-        let patterns = names.flat_map(|name| [format!("refs/heads/{name}"), format!("refs/remotes/*/{name}")]);
+        let patterns =
+            names.flat_map(|name| ["heads", "remotes", "remotes/*"].map(|place| format!("refs/{place}/{name}")));
         let listing = self.git().args(["for-each-ref", FORMAT, "refs/heads/HEAD"]).args(patterns).run()?;
         for line in String::from_utf8_lossy(&listing).lines() {
             let [name, tip, push, remote, source, tracking] = Vec::from_iter(line.split(' '))[..] else { continue };
@@ -87,6 +100,11 @@ impl Repo {
             };
         }
         Ok(refs)
+    }
+
+    /// The latest commit of `HEAD` that the upstream has had, even if a forced push has taken it away since.
+    pub fn fork_point(&self, upstream: &Upstream) -> Result<Option<ObjectId>> {
+        self.git().args(["merge-base", "--fork-point", &upstream.tracking, "HEAD"]).answer()
     }
 
     /// Nobody answers a question that an agent's git asks.
@@ -129,15 +147,21 @@ impl Repo {
         }
     }
 
-    /// With a `lease` it is forced, but only if the remote has that commit there, or nothing where it is empty.
-    pub fn push(&self, remote: &str, branch: &str, lease: Option<&str>, may_ask: bool) -> Result<()> {
+    pub fn push(&self, remote: &str, branch: &str, force: Option<Lease>, may_ask: bool) -> Result<()> {
         let name = format!("refs/heads/{branch}");
         let has_upstream = self.git().args(["config", &format!("branch.{branch}.merge")]).answer()?.is_some();
         let has_hook = self.effective_hooks_folder()?.join("pre-push").exists();
         let git = self.remote_git(may_ask).words("push --progress").args((!has_upstream).then_some("--set-upstream"));
-        git.args(lease.map(|lease| format!("--force-with-lease={name}:{lease}")))
-            .args(["--", remote, &format!("{name}:{name}")])
-            .run_unless_silent(if has_hook { LONGEST_HOOK } else { LONGEST_SILENCE })
+        let git = match force {
+            Some(Lease::Commit(commit)) => git.arg(format!("--force-with-lease={name}:{commit}")),
+            Some(Lease::Reflog) => git.arg(format!("--force-with-lease={name}")).arg("--force-if-includes"),
+            None => git,
+        };
+        git.args(["--", remote, &format!("{name}:{name}")]).run_unless_silent(if has_hook {
+            LONGEST_HOOK
+        } else {
+            LONGEST_SILENCE
+        })
     }
 }
 

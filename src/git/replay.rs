@@ -1,11 +1,15 @@
 //! Making commits with no worktree: new ones, and old ones again on another parent.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+use std::{borrow::Cow, ffi::OsStr, os::unix::ffi::OsStrExt};
 
 use bstr::ByteSlice;
+use bytes::Bytes;
 
 use super::{CommitMessage, Entry, Git, ObjectId, Repo, ScratchIndex, command::fields};
-use crate::base::{Code, Error, IoContext, RepoPath, Result};
+use crate::{
+    base::{Code, Error, IoContext, RepoPath, Result},
+    symbols, weave,
+};
 
 pub struct Replayed {
     pub tip: ObjectId,
@@ -65,8 +69,8 @@ impl Repo {
     }
 
     /// Rebases what `tip` has beyond `onto` and `known`. It moves no branch. A rebase would drop what a merge commit
-    /// changes itself, so where there is one, `onto` is merged in.
-    pub fn replay(&self, tip: &str, onto: &str, known: Option<&str>) -> Result<Result<Replayed, Clash>> {
+    /// changes itself, so where there is one, `onto` is merged in. So it is if only a commit on the way conflicts.
+    pub fn replay(&self, tip: &str, onto: &str, known: &[&str]) -> Result<Result<Replayed, Clash>> {
         let mut done = Replayed { tip: onto.to_owned(), commits: Vec::new() };
         let list =
             self.git().words("rev-list --reverse --parents --cherry-pick --right-only").arg(format!("{onto}...{tip}"));
@@ -75,23 +79,17 @@ impl Repo {
         if commits.is_empty() {
             return Ok(Ok(done));
         }
-        let merger = Merger::new(self, onto)?;
         if commits.iter().any(|ids| ids.len() != 2) {
-            let unrelated = || Error::new(Code::Conflict, "the two have no commit in common", "Check the upstream.");
-            let base = self.merge_base(tip, onto)?.ok_or_else(unrelated)?;
-            let tree = match merger.merge(&base, onto, tip)? {
-                Ok(tree) => tree,
-                Err(clash) => return Ok(Err(clash)),
-            };
-            done.tip = self.commit_tree(&tree, &[tip, onto], "Merge the upstream\n".into(), None)?;
-            return Ok(Ok(done));
+            return self.merge_apart(tip, onto);
         }
+        let merger = Merger::new(self, onto)?;
         let mut last_tree = merger.git().arg("write-tree").line()?;
         for ids in commits {
             let (commit, parent) = (ids[0], ids[1]);
             let tree = match merger.merge(parent, &done.tip, commit)? {
                 Ok(tree) => tree,
-                Err(clash) => return Ok(Err(clash)),
+                Err(clash) if commit == tip => return Ok(Err(clash)),
+                Err(clash) => return Ok(self.merge_apart(tip, onto)?.map_err(|_| clash)),
             };
             // One whose work has come back in a squash is dropped.
             if tree != last_tree || self.between(Some(parent), commit)?.is_empty() {
@@ -102,6 +100,18 @@ impl Repo {
             last_tree = tree;
         }
         Ok(Ok(done))
+    }
+
+    fn merge_apart(&self, tip: &str, other: &str) -> Result<Result<Replayed, Clash>> {
+        let unrelated = || Error::new(Code::Conflict, "the two have no commit in common", "Check the upstream.");
+        let base = self.merge_base(tip, other)?.ok_or_else(unrelated)?;
+        Ok(match Merger::new(self, other)?.merge(&base, other, tip)? {
+            Ok(tree) => {
+                let tip = self.commit_tree(&tree, &[tip, other], "Merge the upstream\n".into(), None)?;
+                Ok(Replayed { tip, commits: Vec::new() })
+            }
+            Err(clash) => Err(clash),
+        })
     }
 }
 
@@ -133,9 +143,45 @@ impl<'a> Merger<'a> {
             return self.git().arg("write-tree").line().map(Ok);
         };
         let unmerged = self.git().words("ls-files -z --unmerged").run()?;
-        let mut paths =
-            Vec::from_iter(fields(&unmerged).filter_map(|it| Some(RepoPath::new(it.split_once_str("\t")?.1))));
-        paths.dedup();
-        if paths.is_empty() { Err(error) } else { Ok(Err(Clash(theirs.to_owned(), paths))) }
+        let stages = Vec::from_iter(fields(&unmerged).filter_map(|record| record.split_once_str("\t")));
+        if stages.is_empty() {
+            return Err(error);
+        }
+        let mut clashing = Vec::new();
+        for file in stages.chunk_by(|a, b| a.1 == b.1) {
+            let path = RepoPath::new(file[0].1);
+            if !self.merge_by_line(&path, &Vec::from_iter(file.iter().map(|(facts, _)| facts.to_str_lossy())))? {
+                clashing.push(path);
+            }
+        }
+        if clashing.is_empty() {
+            self.git().arg("write-tree").line().map(Ok)
+        } else {
+            Ok(Err(Clash(theirs.to_owned(), clashing)))
+        }
+    }
+
+    /// Agents commit neighbouring lines apart, and git takes those for a conflict. `stages` each read `MODE ID STAGE`.
+    fn merge_by_line(&self, path: &RepoPath, stages: &[Cow<str>]) -> Result<bool> {
+        let facts = Vec::from_iter(stages.iter().map(|stage| Vec::from_iter(stage.split(' '))));
+        if facts.len() != 3 || facts.iter().any(|it| it[0] != facts[0][0] || !it[0].starts_with("100")) {
+            return Ok(false);
+        }
+        let read = |stage: usize| self.git().args(["cat-file", "blob", facts[stage][1]]).run().map(Bytes::from);
+        let (base, ours, theirs) = (read(0)?, read(1)?, read(2)?);
+        if [&base, &ours, &theirs].iter().any(|text| text.contains(&0)) {
+            return Ok(false);
+        }
+        let both = weave::merge(&base, &theirs, &ours);
+        if !both.conflicts.is_empty() || symbols::damage(path, &both.content, &[&ours, &theirs]).is_some() {
+            return Ok(false);
+        }
+        let id = self.git().words("hash-object -w --no-filters --stdin").input(both.content).line()?;
+        std::fs::remove_file(self.folder.path().join("files").join(path.as_path())).ok();
+        self.git()
+            .args(["update-index", "--add", "--cacheinfo", facts[0][0], &id])
+            .arg(path.as_path())
+            .run()
+            .map(|_| true)
     }
 }

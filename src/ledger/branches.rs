@@ -33,6 +33,8 @@ pub struct Branch {
     pub worktree: String,
     pub name: String,
     pub state: BranchState,
+    /// The checkout's own branch when it last got a commit. That is where it is to be merged.
+    pub home: Option<String>,
     pub start: ObjectId,
     /// As it was last seen, which outlasts its deletion.
     pub tip: ObjectId,
@@ -43,7 +45,7 @@ pub struct Branch {
     pub judged: String,
 }
 
-table!(Branch in "branches" { worktree, name, state, start, tip, seen, merged_in, judged });
+table!(Branch in "branches" { worktree, name, state, home, start, tip, seen, merged_in, judged });
 
 /// Those of one worktree.
 #[derive(Default)]
@@ -100,9 +102,35 @@ impl LedgerTx<'_> {
 
     pub fn save_branch(&self, branch: &Branch) -> Result<()> {
         self.tx.insert(branch).run_with(
-            "ON CONFLICT DO UPDATE SET state = excluded.state, tip = excluded.tip, seen = excluded.seen,
-             merged_in = excluded.merged_in, judged = excluded.judged",
-        )
+            "ON CONFLICT DO UPDATE SET state = excluded.state, home = excluded.home, tip = excluded.tip,
+             seen = excluded.seen, merged_in = excluded.merged_in, judged = excluded.judged",
+        )?;
+        if branch.state == BranchState::Pushed {
+            self.move_on(&branch.name, "committed", Some("pushed"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The edits that were noted for a commit are on the branch if that was made, and otherwise not.
+    pub fn settle_noted(&self, name: &str, was_made: bool) -> Result<()> {
+        self.move_on(name, "noted", was_made.then_some("committed"))
+    }
+
+    pub fn drop_unpushed(&self, name: &str) -> Result<()> {
+        self.move_on(name, "committed", None)
+    }
+
+    /// With no next stage, the edits leave the branch.
+    fn move_on(&self, name: &str, stage: &str, next: Option<&str>) -> Result<()> {
+        let rest = "WHERE worktree = ?1 AND name = ?2 AND stage = ?3";
+        match next {
+            Some(next) => self.tx.execute(
+                &format!("UPDATE branch_edits SET stage = ?4 {rest}"),
+                args![self.worktree, name, stage, next],
+            ),
+            None => self.tx.execute(&format!("DELETE FROM branch_edits {rest}"), args![self.worktree, name, stage]),
+        }
     }
 
     /// With all that is known of its edits.
@@ -117,7 +145,7 @@ impl LedgerTx<'_> {
     }
 
     pub fn note_on_branch(&self, name: &str, edits: &BTreeSet<EditId>) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO branch_edits SELECT id, ?2, ?3 FROM edits WHERE id = ?1";
+        let sql = "INSERT OR REPLACE INTO branch_edits SELECT id, ?2, ?3, 'noted' FROM edits WHERE id = ?1";
         edits.iter().try_for_each(|edit| self.tx.execute(sql, args![edit, self.worktree, name]))
     }
 

@@ -114,6 +114,11 @@ pub fn note_lost_work(
         }
     }
     let Some(missing) = missing else { return Ok(()) };
+    // They may be on several branches, none of which has them all.
+    let branches = ledger.branches()?;
+    if missing.edits.iter().all(|edit| branches.holding(*edit).is_some()) && !branches.all.is_empty() {
+        return Ok(());
+    }
 
     let (authors, victims) = judge.authors_and_victims(&missing)?;
     // The stash may have a hand edit too that no scan has seen.
@@ -165,7 +170,12 @@ fn against_safe_versions(
     let mut works = Vec::new();
     // `HEAD` is mostly the latest of those commits too.
     let mut seen = BTreeSet::new();
+    let mut branches = ledger.branches()?.all;
+    branches.retain(|branch| {
+        branch.holds_lines() && ledger.files_on_branch(&branch.name).is_ok_and(|it| it.contains_key(path))
+    });
     let commits = later.take(RECENT_COMMITS).map(|step| step.to).chain(left).chain(head);
+    let commits = commits.chain(branches.into_iter().map(|branch| branch.tip));
     for commit in commits.filter(|commit| seen.insert(commit.clone())) {
         works.push(git.baseline(Some(&commit))?.work_of(path, weave.clone())?);
     }

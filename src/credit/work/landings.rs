@@ -84,6 +84,11 @@ impl<'a> Landings<'a> {
     ) -> Result<Vec<EditId>> {
         let mut resumed: BTreeSet<EditId> = weave.returned_by(revert);
         let Some(first) = undone.first().filter(|_| !resumed.is_empty()) else { return Ok(Vec::new()) };
+        // What work on another branch has replaced was committed, here or there.
+        let branches = self.ledger.branches()?;
+        if undone.iter().all(|edit| branches.holding(edit.id).is_some()) {
+            return Ok(Vec::new());
+        }
         let mut versions = Vec::from_iter(self.commits_since(first, names)?.into_iter().map(|[before, _]| before));
         // A squash leaves the commits that the edits were made on out of the branch.
         let (repo, head) = self.ledger.holder_of(&names[0])?;

@@ -5,7 +5,7 @@ use crate::{
     base::{AgentName, Code, Error, Result, Wording, env, text},
     context::Call,
     credit::branches,
-    git::{Clash, CommitMessage, ObjectId, Refs, Repo},
+    git::{Clash, CommitMessage, Lease, ObjectId, Refs, Repo},
     ledger::{self, Branch, BranchState, Branches, LedgerTx, TurnId, turns},
     ops::shared_history,
 };
@@ -63,6 +63,19 @@ impl Commit {
         let name = text::shell_word(&own.name);
         if !own.is_open() {
             let fate = if own.state == BranchState::Deleted { "deleted" } else { "merged" };
+            // A push would go to the main branch, past any review. And that branch may still lack the earlier lines.
+            if self.push || own.state == BranchState::Merged {
+                let first = if own.state == BranchState::Merged { "Run `tagout pull`. " } else { "" };
+                let here = text::shell_word(&current().unwrap_or_default());
+                let hint = Wording::new(|to| {
+                    format!("{first}Name a new branch with `{} NAME`, or name {here}.", to.flag("branch"))
+                });
+                return Err(Error::new(
+                    Code::Conflict,
+                    format!("nothing was committed: your branch {name} has been {fate}"),
+                    hint,
+                ));
+            }
             return Ok((
                 None,
                 Some(format!("{name} has been {fate}, so your commits go to the checkout's branch again.")),
@@ -107,13 +120,13 @@ impl Commit {
             return Err(Error::new(Code::NotFound, "there is no branch with a commit to push", "Commit to one first."));
         };
         let known = branch.map(|_| branches::now(repo)).transpose()?.and_then(|all| all.named(name).cloned());
-        let seen = known.as_ref().map_or(refs.remote_tip(name), |known| known.seen.as_ref());
-        let lease = self.force_with_lease.then(|| seen.map_or("", String::as_str));
+        let seen = known.as_ref().and_then(|known| known.seen.as_deref());
+        let lease = self.force_with_lease.then(|| seen.map_or(Lease::Reflog, Lease::Commit));
         let (remote, note) = (refs.remote_of(name), shared_history::about_push(call, repo, tip)?);
         repo.push(remote, name, lease, self.may_ask).map_err(|error| {
             let hint = match (error.message.contains("[rejected]"), branch) {
                 (true, None) => "Run `tagout pull`, and then `tagout commit --push`.",
-                (true, Some(_)) => "Run `tagout commit --push` again. After an amend, add `--force-with-lease`.",
+                (true, Some(_)) => "Run `tagout commit --push` again. After an amend, or for a branch that you have started anew, add `--force-with-lease`.",
                 (false, _) => "Once that is mended, run `tagout commit --push`.",
             };
             Error::new(Code::Git, error.message, hint)
@@ -132,6 +145,7 @@ pub struct Destination {
     pub branch: Branch,
     /// What git has for it now.
     pub present: Option<ObjectId>,
+    pub warning: Option<String>,
     is_new: bool,
 }
 
@@ -147,29 +161,44 @@ impl Destination {
                 return refusal(format!("is checked out in {}", other.root.display()), "Name another branch.");
             }
         }
+        if refs.is_remotes(name) {
+            return refusal("is a remote's branch".into(), "Leave the remote's name out.");
+        }
         if known
             .is_some_and(|it| it.state == BranchState::Merged || it.state == BranchState::Pulled && present.is_some())
         {
             return refusal("has been merged".into(), "Name a new branch.");
         }
+        let mut warning = None;
         let mut seen = known.and_then(|known| known.seen.clone());
         // What is left on the remote of an earlier branch of this name is not taken up again.
         let remote = refs.remote_tip(name).filter(|_| present.is_some() || known.is_none());
         let tip = match (&present, remote) {
             (None, None) => start_of_new(repo, &refs, onto)?,
             _ if onto.is_some() => return refusal("exists already".into(), "Leave out --onto, or name a new branch."),
-            (Some(own), Some(theirs)) if seen.as_ref() != Some(theirs) && !repo.is_ancestor(theirs, own)? => match repo
-                .replay(own, theirs, seen.as_deref())?
-            {
-                Ok(replayed) => replayed.tip,
-                Err(Clash(_, paths)) => {
-                    let why = format!("has commits that conflict with what was pushed to it, in {}", text::list(paths));
-                    return refusal(
-                        why,
-                        &format!("Resolve that apart: `git worktree add DIR {word}`, and `git pull --rebase` there."),
-                    );
+            (Some(own), Some(theirs)) if seen.as_ref() != Some(theirs) && !repo.is_ancestor(theirs, own)? => {
+                let has_seen = |tip: &str| seen.as_ref().map_or(Ok(true), |seen| repo.is_ancestor(seen, tip));
+                if !has_seen(theirs)? {
+                    warning = Some(format!(
+                        "Someone has rewritten {word} on its remote. Check that it still has your earlier work."
+                    ));
                 }
-            },
+                // After an amend it is the reviewer's commits that go on top.
+                let (moved, onto) = if has_seen(own)? || warning.is_some() { (own, theirs) } else { (theirs, own) };
+                match repo.replay(moved, onto, seen.as_deref().as_slice())? {
+                    Ok(replayed) => replayed.tip,
+                    Err(Clash(_, paths)) => {
+                        let why =
+                            format!("has commits that conflict with what was pushed to it, in {}", text::list(paths));
+                        return refusal(
+                            why,
+                            &format!(
+                                "Resolve that apart: `git worktree add DIR {word}`, and `git pull --rebase` there."
+                            ),
+                        );
+                    }
+                }
+            }
             (Some(tip), _) | (None, Some(tip)) => tip.clone(),
         };
         seen = remote.cloned().or(seen);
@@ -178,13 +207,14 @@ impl Destination {
             worktree: repo.worktree_id()?,
             name: name.to_owned(),
             state: BranchState::Local,
+            home: refs.current.clone(),
             start: going_on.map_or(tip.clone(), |known| known.start.clone()),
             tip,
             seen,
             merged_in: None,
             judged: String::new(),
         };
-        Ok(Self { branch, present, is_new: going_on.is_none() })
+        Ok(Self { branch, present, warning, is_new: going_on.is_none() })
     }
 
     /// Nothing if the branch has moved meanwhile.
@@ -200,17 +230,20 @@ impl Destination {
     /// Returns false if the branch has moved meanwhile.
     pub fn move_to(&self, call: &Call, tip: &str, draft: &Draft) -> Result<bool> {
         let (repo, name) = (call.project.repo()?, &self.branch.name);
+        // It is noted first, so that after a kill the next call can tell whether the branch has these edits.
+        let note = |ledger: &LedgerTx| {
+            ledger.save_branch(&Branch { tip: tip.to_owned(), ..self.branch.clone() })?;
+            ledger.note_on_branch(name, &draft.edits)
+        };
+        LedgerTx::open(repo, |ledger| {
+            if self.is_new { ledger.drop_branch(name) } else { Ok(()) }.and_then(|()| note(ledger))
+        })?;
+        env::crash_point("branch-noted");
         if let Err(error) = repo.move_branch(name, self.present.as_deref().unwrap_or_default(), tip) {
             return if repo.branch_tip(name)? == self.present { Err(error) } else { Ok(false) };
         }
         env::crash_point("branch-moved");
-        LedgerTx::open(repo, |ledger| {
-            if self.is_new {
-                ledger.drop_branch(name)?;
-            }
-            ledger.save_branch(&Branch { tip: tip.to_owned(), ..self.branch.clone() })?;
-            ledger.note_on_branch(name, &draft.edits)
-        })?;
+        LedgerTx::open(repo, |ledger| note(ledger).and_then(|()| ledger.settle_noted(name, true)))?;
         choose(call, Some(name)).map(|()| true)
     }
 }

@@ -9,13 +9,15 @@ use crate::{
     base::{AgentName, RepoPath, Result},
     context::Call,
     credit::{scan::ScanScope, work::Baseline},
-    ledger::{Content, Credits, LedgerTx},
+    ledger::{Branches, Content, Credits, LedgerTx},
     symbols::{self, Names, Outline},
     weave::{EditId, words},
 };
 
 pub struct Missing {
     pub author: AgentName,
+    /// The one that the definition has been committed to.
+    pub branch: Option<String>,
     /// As in "app.py uses `check`, which only address.py has".
     pub what: String,
 }
@@ -27,7 +29,7 @@ struct Supplier {
     then: Option<Vec<u8>>,
     now: Vec<u8>,
     /// Who wrote each of those lines, counted from 1.
-    authors: BTreeMap<usize, AgentName>,
+    authors: BTreeMap<usize, (AgentName, EditId)>,
 }
 
 fn text_of(content: &Option<Content>) -> Option<&[u8]> {
@@ -46,7 +48,7 @@ fn is_same_package(a: &RepoPath, b: &RepoPath) -> bool {
     a == b || is_go(a) && is_go(b) && a.as_path().parent() == b.as_path().parent()
 }
 
-pub fn missing(call: &Call, draft: &Draft) -> Result<Vec<Missing>> {
+pub fn missing(call: &Call, draft: &Draft, branches: &Branches) -> Result<Vec<Missing>> {
     let users = Vec::from_iter(
         draft.files.iter().filter(|file| symbols::is_code(&file.path) && text_of(&file.after).is_some()),
     );
@@ -75,17 +77,18 @@ pub fn missing(call: &Call, draft: &Draft) -> Result<Vec<Missing>> {
             let (text, before) = (text_of(&user.after).unwrap_or_default(), outline(&user.path, text_of(&user.before)));
             let after = outline(&user.path, Some(text));
             for &(name, line) in &new {
-                let Some(author) = supplier.authors.get(&line) else { continue };
+                let Some((author, edit)) = supplier.authors.get(&line) else { continue };
                 let is_new = !before.uses.contains_key(name) && before.times_imported(name) == 0;
                 if is_new
                     && takes_from(&user.path, (&after, text), name, &supplier.path)
                     && !is_committed(call, draft, user, name, supplier)?
                 {
-                    let what = format!(
-                        "{} uses `{name}`, which only the uncommitted lines of {author} in {} have",
-                        user.path, supplier.path
-                    );
-                    found.push(Missing { author: author.clone(), what });
+                    let branch = branches.holding(*edit).map(|branch| branch.name.clone());
+                    let lines = branch.as_ref().map_or(format!("the uncommitted lines of {author}"), |name| {
+                        format!("the lines on the branch {name}")
+                    });
+                    let what = format!("{} uses `{name}`, which only {lines} in {} have", user.path, supplier.path);
+                    found.push(Missing { author: author.clone(), branch, what });
                     break;
                 }
             }
@@ -141,9 +144,9 @@ fn suppliers(call: &Call, draft: &Draft, users: &[&File]) -> Result<Vec<Supplier
                 work.added_lines().filter(|(_, edit)| !draft.edits.contains(edit)).collect();
             let mut authors = BTreeMap::new();
             for (number, edit) in left {
-                authors.insert(number + 1, credits.likely(edit)?.unwrap_or_else(AgentName::human));
+                authors.insert(number + 1, (credits.likely(edit)?.unwrap_or_else(AgentName::human), edit));
             }
-            authors.retain(|_, author| !draft.family.contains(author));
+            authors.retain(|_, (author, _)| !draft.family.contains(author));
             if !authors.is_empty() {
                 let then =
                     draft.files.iter().find(|file| file.path == work.path).map_or(&work.base, |file| &file.after);

@@ -12,9 +12,12 @@ use crate::{
     base::{AgentName, Code, Error, FileMode, RepoPath, Result, Time, text},
     context::Call,
     coord::tasks::TaskId,
-    credit::work::{
-        Baseline, FilePlan, Selection, TreeChange, Work,
-        lock_files::{self, Manifests, Taken},
+    credit::{
+        evidence::version,
+        work::{
+            Baseline, FilePlan, Selection, TreeChange, Work,
+            lock_files::{self, Manifests, Taken},
+        },
     },
     git::Blob,
     ledger::{Branches, Content, Credits, LedgerTx, Turn},
@@ -34,6 +37,7 @@ pub struct Drafter<'a> {
     /// The files are only to be run, so what git could not commit with them is taken too.
     pub is_to_run: bool,
     manifests: Manifests,
+    caller: AgentName,
     branches: &'a Branches,
     /// For a commit to another branch, which also lacks what the checkout's own has committed: the edits of the
     /// present file that it has not.
@@ -69,6 +73,7 @@ impl<'a> Drafter<'a> {
             manifests: Manifests::default(),
             branches: basis.branches,
             uncommitted: None,
+            caller: call.agent.name.clone(),
         })
     }
 
@@ -167,6 +172,28 @@ impl<'a> Drafter<'a> {
         self.draft.edits.extend(chosen);
         self.change.files.push(plan);
         Ok(())
+    }
+
+    pub fn note_matching(&mut self, mut edits: Vec<EditId>) -> Result<()> {
+        edits.retain(|edit| self.is_open(*edit));
+        self.selection.among(&mut self.credits, edits).map(|own| self.draft.edits.extend(own))
+    }
+
+    /// For a file whose change on the branch the checkout no longer has. It may have gone by accident, so it is taken
+    /// off the branch only if the file is named.
+    pub fn take_back(&mut self, path: &RepoPath, before: Option<Content>, after: Option<Content>) {
+        if self.files.contains_key(path) || version(&before) == version(&after) {
+            return;
+        }
+        if self.selection.paths.iter().any(|pattern| pattern.plain_path().as_ref() == Some(path)) {
+            self.draft.authors.insert(self.caller.clone());
+            self.files.insert(path.clone(), File { path: path.clone(), before, after, staged: None });
+        } else {
+            let warning = format!(
+                "The checkout no longer has the branch's change to {path}. Name that file to take it off the branch."
+            );
+            self.draft.warnings.push(warning);
+        }
     }
 
     fn choose_with_manifests(&mut self, work: &Work, is_named: bool) -> Result<BTreeSet<EditId>> {

@@ -54,6 +54,7 @@ impl Maker<'_> {
         }
         let mut draft =
             select::draft(call, repo, &self.wanted, &Basis { parent, branch: self.branch, branches: self.branches })?;
+        draft.warnings.extend(destination.and_then(|destination| destination.warning.clone()));
         if let Some(amended) = amended.as_ref().filter(|_| !request.force_with_lease)
             && repo.commits(&[&amended.id, "--not", "--remotes"])?.is_empty()
         {
@@ -72,7 +73,9 @@ impl Maker<'_> {
             let [include, leave] = ["include-uncertain", "leave-uncertain"].map(|name| call.reader().flag(name));
             reply.warnings.push(format!("The commit itself needs {include} or {leave}."));
         }
-        reply.warnings.extend(definitions::missing(call, &draft)?.into_iter().map(|missing| missing.what + "."));
+        reply
+            .warnings
+            .extend(definitions::missing(call, &draft, self.branches)?.into_iter().map(|missing| missing.what + "."));
         Ok(reply)
     }
 
@@ -102,7 +105,7 @@ impl Maker<'_> {
                 return Ok(Committed::of(call, &draft, None, true));
             }
             if attempt == 0 {
-                refusals::if_undefined(call, &definitions::missing(call, &draft)?)?;
+                refusals::if_undefined(call, &definitions::missing(call, &draft, self.branches)?)?;
             }
             let trailers = announce::trailers(call, &draft, amended.as_ref(), keeps_message)?;
             let mut message = CommitMessage { text: &request.message, trailers, amends: request.amend };

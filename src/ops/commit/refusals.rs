@@ -210,10 +210,14 @@ pub fn if_undefined(call: &Call, missing: &[Missing]) -> Result<()> {
     }
     let authors = BTreeSet::from_iter(missing.iter().map(|missing| &missing.author));
     let hint = Wording::new(|to| {
-        let flags = with_flags(authors.iter().copied(), to).join(" ");
-        format!(
-            "Wait until those are committed, or commit them too with `{flags}`. To commit without them, run the same command again."
-        )
+        let way = match missing.iter().find_map(|missing| missing.branch.as_deref()).map(text::shell_word) {
+            Some(name) => format!("Start a branch on that one, with `tagout commit --branch NAME --onto {name}`"),
+            None => format!(
+                "Wait until those are committed, or commit them too with `{}`",
+                with_flags(authors.iter().copied(), to).join(" ")
+            ),
+        };
+        format!("{way}. To commit without them, run the same command again.")
     });
     Err(Error::new(
         Code::Conflict,

@@ -131,7 +131,7 @@ fn compose(
         let mut drafter = Drafter::new(ledger, call, wanted, basis)?;
         drafter.is_to_run = is_to_run;
         if basis.branch.is_some() {
-            add_for_branch(ledger, &mut drafter, parent.as_deref(), &paths, &sent)?;
+            add_for_branch(ledger, &mut drafter, basis, &paths, &sent)?;
             return Ok(drafter.finish());
         }
         if is_to_run {
@@ -169,11 +169,13 @@ fn compose(
 fn add_for_branch(
     ledger: &LedgerTx,
     drafter: &mut Drafter,
-    tip: Option<&str>,
+    basis: &Basis,
     paths: &[RepoPath],
     sent: &HashMap<RepoPath, EditId>,
 ) -> Result<()> {
-    let (mut theirs, mut landings) = (Baseline::of_commit(ledger, tip, paths)?, Landings::new(ledger));
+    let (mut theirs, mut landings) =
+        (Baseline::of_commit(ledger, basis.parent.as_deref(), paths)?, Landings::new(ledger));
+    let start = basis.branch.and_then(|name| basis.branches.named(name)).map(|branch| branch.start.as_str());
     Baseline::of_commit(ledger, ledger.head_commit()?, paths)?.for_each_work(paths, |_, here| {
         let holder = &ledger.holder_of(&here.path)?.0.prefix;
         if !holder.is_root() && !drafter.is_to_run {
@@ -194,7 +196,15 @@ fn add_for_branch(
                 uncommitted.insert(id);
             }
         }
+        // The branch has these already, as when a reviewer's change was made here too.
+        let matching = Vec::from_iter((&uncommitted - &there.edits()).into_iter().filter(|_| first.is_some()));
         drafter.uncommitted = Some(uncommitted);
-        drafter.add(&mut theirs, &there, None)
+        drafter.add(&mut theirs, &there, None)?;
+        drafter.note_matching(matching)?;
+        if first.is_some() && here.by_edit().is_empty() && !there.by_edit().is_empty() {
+            let original = Baseline::of_commit(ledger, start, &[])?.file(&here.path)?;
+            drafter.take_back(&here.path, theirs.file(&here.path)?, original);
+        }
+        Ok(())
     })
 }

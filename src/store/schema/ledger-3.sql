@@ -22,6 +22,7 @@ CREATE TABLE branches (
     worktree TEXT NOT NULL,
     name TEXT NOT NULL,
     state TEXT NOT NULL,
+    home TEXT,
     start TEXT NOT NULL,
     tip TEXT NOT NULL,
     seen TEXT,
@@ -33,6 +34,8 @@ CREATE TABLE branch_edits (
     edit BIGINT PRIMARY KEY REFERENCES edits (id) ON DELETE CASCADE,
     worktree TEXT NOT NULL,
     name TEXT NOT NULL,
+    -- `noted` until the branch has moved, then `committed`, and then `pushed`.
+    stage TEXT NOT NULL,
     FOREIGN KEY (worktree, name) REFERENCES branches ON DELETE CASCADE
 );
 -- Where each agent's commits go, and the turn in which it last said so.

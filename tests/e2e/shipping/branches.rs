@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::json;
 
-use super::{LINES, add_remote, added, both_at_work, on_host, pair, states};
+use super::{LINES, SQUASH, add_remote, added, both_at_work, on_host, pair, states};
 use crate::{clients::seat::Seat, support::World};
 
 #[test]
@@ -54,12 +54,25 @@ fn a_later_commit_can_change_or_take_back_the_branchs_work() {
     alice.write("new.txt", "new\n").allowed();
     alice.output("tagout commit -m hers --branch first").ok();
     alice.edit("a.txt", "500", "5").allowed();
-    for step in ["true", "git checkout b.txt", "rm new.txt"] {
+    for step in ["true", "tagout revert alice b.txt", "rm new.txt"] {
         alice.sh(step).allowed();
         alice.output("tagout commit -m again --include-uncertain").ok().says("Committed");
     }
     assert_eq!(world.git(&["diff", "--numstat", "main", "first"]), "1\t0\ta.txt\n");
     assert_eq!(added(&world, "first", "a.txt"), "retries = 5");
+}
+
+#[test]
+fn lines_that_a_branch_has_are_not_lost_when_the_checkout_drops_them() {
+    let world = both_at_work();
+    world
+        .sh("alice", "tagout commit -m hers --branch first; TAGOUT_AGENT=bob tagout commit -m his --branch second")
+        .ok();
+    world.git(&["checkout", "."]);
+    world.human(&["status"]).says("first (not pushed): none of its lines are in the checkout").never_says("restore");
+    pair(&world)[0].edit("a.txt", "golf", "more").allowed();
+    world.sh("alice", "tagout commit -m more").ok();
+    assert_eq!(added(&world, "first", "a.txt"), "retries = 500|more");
 }
 
 #[test]
@@ -127,6 +140,8 @@ fn it_goes_on_top_of_a_reviewers_commit_and_is_forced_only_with_a_lease() {
     alice.edit("a.txt", "500", "600").allowed();
     alice.output("tagout commit -m six").refused().says("someone has changed on first");
     alice.edit("a.txt", "600", "5").allowed();
+    alice.output("tagout commit -m five").ok().says("Nothing new");
+    assert_eq!(world.json("human", &["status"])["branches"][0]["lines"]["added"], 3);
     alice.edit("a.txt", "= 5", "= 6").allowed();
     alice.output("tagout commit -m six").ok();
     assert_eq!(added(&world, "first", "a.txt"), "retries = 6|more|unpushed");
@@ -226,4 +241,72 @@ fn a_commit_names_the_client_and_its_model() {
     carol.edit("b.txt", "alpha", "by carol").allowed();
     carol.output("tagout commit -m hers; tagout commit --amend -m reworded").ok();
     assert_eq!(world.git(&["log", "-1", "--format=%b"]), format!("Agent: carol\nAssisted-by: codex:{model}\n\n"));
+}
+
+#[test]
+fn a_forced_push_takes_nobodys_commit_and_an_amend_stays_amended() {
+    let world = both_at_work();
+    let [alice, _] = pair(&world);
+    on_host(&world, "main", "swap b.txt alpha other");
+    world.sh("bob", "git fetch -q; tagout commit -m his --push --force-with-lease").refused();
+    alice.edit("b.txt", "delta", "withdrawn").allowed();
+    alice.output("tagout commit -m hers --branch first --push").ok();
+    on_host(&world, "first", "swap a.txt golf reviewed");
+    alice.output("tagout revert alice b.txt; tagout commit --amend").ok();
+    alice.output("tagout commit --push --force-with-lease").ok();
+    assert_eq!(world.git(&["diff", "--numstat", "origin/main...origin/first"]), "2\t1\ta.txt\n");
+    assert_eq!(added(&world, "origin/main", "b.txt"), "other");
+}
+
+#[test]
+fn a_push_never_falls_back_to_the_checkouts_branch() {
+    for end in ["true", "tagout pull", "git branch -m first renamed"] {
+        let world = both_at_work();
+        world.sh("alice", "tagout commit -m hers --branch first --push").ok();
+        on_host(&world, "main", SQUASH);
+        world.sh("human", end).ok();
+        pair(&world)[0].edit("b.txt", "alpha", "more").allowed();
+        for _ in 0..2 {
+            world.sh("alice", "tagout commit -m more --push").refused().says("your branch first has been merged");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_git_has_put_back_comes_off_the_branch_when_it_is_named() {
+    let world = both_at_work();
+    let [alice, _] = pair(&world);
+    alice.output("rm b.txt").ok();
+    alice.output("tagout commit -m hers --branch first").ok();
+    alice.output("git checkout b.txt").ok();
+    alice.output("tagout commit -m keep").ok().says("Name that file");
+    alice.output("tagout commit -m keep b.txt").ok().says("create b.txt");
+    assert_eq!(world.git(&["diff", "--name-only", "main", "first"]), "a.txt\n");
+}
+
+#[test]
+fn a_kill_leaves_the_lines_on_the_branch_or_free() {
+    for (step, again) in [("branch-noted", "Committed"), ("branch-moved", "Nothing new")] {
+        let world = both_at_work();
+        for word in ["alpha", "golf"] {
+            pair(&world)[0].edit("b.txt", word, &word.to_uppercase()).allowed();
+            world.sh("alice", &format!("TAGOUT_TEST_CRASH={step} tagout commit -m hers --branch first"));
+            world.sh("alice", "tagout commit -m hers --branch first").ok().says(again);
+            world.sh("alice", "tagout commit --dry-run --branch main").ok().says("Nothing to commit");
+        }
+    }
+}
+
+#[test]
+fn a_name_that_only_another_branch_defines_is_pointed_to_that() {
+    let world = both_at_work();
+    let [alice, bob] = pair(&world);
+    alice.write("util.py", "def title(): pass\n").allowed();
+    alice.output("tagout commit -m hers --branch first").ok();
+    bob.write("app.py", "from util import title\n").allowed();
+    bob.output("tagout commit -m his --branch second").refused().says("--onto first");
+    world
+        .sh("human", "git stash -qu; git checkout -q first; tagout status; git checkout -q main; git stash pop -q")
+        .ok();
+    assert_eq!(states(&world), "first local");
 }

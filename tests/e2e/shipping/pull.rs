@@ -1,7 +1,10 @@
 //! `pull`.
 
 use super::{SQUASH, added, both_at_work, on_host, pair, states};
-use crate::{clients::seat::authors, support::World};
+use crate::{
+    clients::seat::{Seat, authors},
+    support::World,
+};
 
 fn assert_calm(world: &World) {
     assert_eq!(world.json("human", &["status"])["attention"].to_string() + &world.git(&["stash", "list"]), "[]");
@@ -147,4 +150,76 @@ fn with_nothing_to_pull_from_it_says_what_to_do() {
     world.human(&["pull"]).exits(1).says("--set-upstream-to");
     world.git(&["checkout", "-q", "--detach"]);
     world.human(&["pull"]).refused().says("detached");
+}
+
+#[test]
+fn what_was_not_pushed_before_the_merge_stays_and_is_free_again() {
+    for end in ["true", "git push -q origin :first"] {
+        let world = both_at_work();
+        let [alice, _] = pair(&world);
+        alice.output("tagout commit -m hers --branch first --push").ok();
+        alice.edit("a.txt", "golf", "golf\nlater").allowed();
+        alice.output("tagout commit -m later").ok();
+        on_host(&world, "first", "swap a.txt 500 5");
+        on_host(&world, "main", &format!("{SQUASH}; {end}"));
+        world.human(&["pull"]).ok().says("first");
+        assert_eq!(added(&world, "", "a.txt"), "retries = 5|by bob|later");
+        alice.output("tagout commit -m later --branch second").ok().says("+1 -0");
+    }
+}
+
+#[test]
+fn a_like_line_is_not_taken_for_that_of_a_closed_branch() {
+    for (below, line, code) in [("foxtrot", "retries = 5", 0), ("alpha", "tries = 500", 3)] {
+        let world = both_at_work();
+        world.sh("alice", "tagout commit -m hers --branch first --push").ok();
+        let add = format!("perl -pi -e 's/{below}/{below}\\n{line}/' a.txt; git commit -qam like");
+        on_host(&world, "main", &format!("{add}; git push -q origin :first"));
+        world.human(&["pull"]).exits(code);
+        assert!(states(&world) == "first pushed" && world.read("a.txt").contains("retries = 500"));
+    }
+}
+
+#[test]
+fn a_file_that_the_reviewer_has_renamed_is_not_there_twice() {
+    let world = both_at_work();
+    pair(&world)[0].write("new.txt", "new\n").allowed();
+    world.sh("alice", "tagout commit -m hers --branch first --push").ok();
+    on_host(&world, "first", "git mv new.txt better.txt; git commit -qm better");
+    on_host(&world, "main", SQUASH);
+    world.human(&["pull"]).ok();
+    assert_eq!(world.git(&["status", "--porcelain"]) + &world.read("better.txt"), " M a.txt\nnew\n");
+}
+
+#[test]
+fn local_commits_are_no_dead_end() {
+    let world = both_at_work();
+    let [alice, bob] = pair(&world);
+    let change = |seat: &Seat, old: &str, new: &str, options: &str| {
+        seat.edit("b.txt", old, new).allowed();
+        seat.output(&format!("tagout commit -m {new} b.txt {options}")).ok();
+    };
+    change(&bob, "alpha", "local", "");
+    change(&alice, "local", "sent", "--branch first --onto HEAD --push");
+    on_host(&world, "main", SQUASH);
+    world.human(&["pull"]).ok();
+    change(&bob, "delta", "beside", "");
+    on_host(&world, "main", "swap b.txt echo upstream");
+    world.human(&["pull"]).ok().says("1 local commit");
+    change(&bob, "golf", "mine", "");
+    on_host(&world, "main", "swap b.txt golf theirs");
+    world.human(&["pull"]).refused();
+    change(&bob, "mine", "theirs", "");
+    world.human(&["pull"]).ok();
+    assert_eq!([added(&world, "HEAD", "b.txt"), added(&world, "", "b.txt")], ["sent|beside|upstream|theirs"; 2]);
+}
+
+#[test]
+fn a_commit_that_the_upstream_has_dropped_goes() {
+    let world = both_at_work();
+    on_host(&world, "main", "swap b.txt alpha secret");
+    world.human(&["pull"]).ok();
+    on_host(&world, "main", "git reset -q --hard HEAD~; git push -qf origin main; swap b.txt golf other");
+    world.human(&["pull"]).ok();
+    assert_eq!(world.git(&["log", "--format=%s"]), "other\nbase\n");
 }

@@ -177,14 +177,7 @@ impl Lander<'_> {
     }
 
     fn checkout<'c>(&'c self, target: &'c Worktree, from: &'c str, to: &'c str) -> Checkout<'c> {
-        Checkout {
-            project: &target.project,
-            source: self.source.repo(),
-            branch: self.into,
-            from,
-            to,
-            merging: &Merging::AsGit,
-        }
+        Checkout::new(&target.project, self.source.repo(), self.into, [from, to], &Merging::AsGit)
     }
 
     /// Brings the ledger up to date with the branch's files, from which the target takes their credit.

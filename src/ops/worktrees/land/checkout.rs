@@ -1,12 +1,15 @@
 //! Bringing the target's checkout up to the commit that has landed, with its uncommitted work kept.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap},
+};
 
 use serde::{Deserialize, Serialize};
 
 use super::note::{self, Step};
 use crate::{
-    base::{Code, Error, RepoPath, Result, env, id, text},
+    base::{Code, Error, RepoPath, Result, env, id, path::StoredPath, text},
     context::Project,
     credit::{
         evidence::{CallKey, version},
@@ -41,22 +44,39 @@ fn obstacle<T>(why: String) -> Result<T, Obstacle> {
 pub enum Merging {
     #[default]
     AsGit,
-    /// Changes that only touch are no conflict. The `arriving` edits went out on a branch, and the change has them as
-    /// they were merged, so they are no longer the checkout's own.
-    ByLine { arriving: BTreeSet<EditId> },
+    /// Changes that only touch are no conflict.
+    ByLine {
+        /// Edits that went out on a branch. The change has them as they were merged, so they are no longer the checkout's own.
+        arriving: BTreeSet<EditId>,
+        /// Their files, which the change itself may leave as they were.
+        sent: Vec<StoredPath>,
+        /// Files in which a line beside an uncommitted one may be a reviewer's version of it. Git merges those.
+        doubtful: Vec<StoredPath>,
+    },
 }
 
 pub struct Checkout<'a> {
-    pub project: &'a Project,
+    project: &'a Project,
     /// It has the new files checked out, and so the attributes by which they are converted.
-    pub source: &'a Repo,
-    pub branch: &'a str,
-    pub from: &'a str,
-    pub to: &'a str,
-    pub merging: &'a Merging,
+    source: &'a Repo,
+    branch: &'a str,
+    from: &'a str,
+    to: &'a str,
+    merging: &'a Merging,
+    changes: OnceCell<Vec<Staged>>,
 }
 
 impl<'a> Checkout<'a> {
+    pub fn new(
+        project: &'a Project,
+        source: &'a Repo,
+        branch: &'a str,
+        [from, to]: [&'a str; 2],
+        merging: &'a Merging,
+    ) -> Self {
+        Self { project, source, branch, from, to, merging, changes: OnceCell::new() }
+    }
+
     /// Moves the branch, and then the files and the index.
     pub fn forward(&self) -> Result<Result<(), Obstacle>> {
         let repo = self.project.repo()?;
@@ -110,8 +130,7 @@ impl<'a> Checkout<'a> {
     /// The branch has moved already. If the files cannot follow, it goes back. Doing this twice changes nothing more.
     fn follow(&self, lock: &CommitLock, is_writing: bool) -> Result<Result<(), Obstacle>> {
         let repo = self.project.repo()?;
-        let paths: Vec<RepoPath> =
-            repo.between(Some(self.from), self.to)?.into_iter().map(|change| change.path).collect();
+        let paths: Vec<RepoPath> = self.changes()?.iter().map(|change| change.path.clone()).collect();
         let key = CallKey::of_run(&id::random());
         let landing = Rewriting { kind: RewriteKind::Landing, summary: "landing".into(), undoes: None };
         let mut has_written = false;
@@ -144,6 +163,23 @@ impl<'a> Checkout<'a> {
         }
     }
 
+    pub fn changes(&self) -> Result<&[Staged]> {
+        if let Some(known) = self.changes.get() {
+            return Ok(known);
+        }
+        let repo = self.project.repo()?;
+        let mut changes = repo.between(Some(self.from), self.to)?;
+        changes.retain(|change| change.before.is_some() || change.after.is_some());
+        if let Merging::ByLine { sent, .. } = self.merging {
+            let changed = BTreeSet::from_iter(changes.iter().map(|change| change.path.clone()));
+            let others = Vec::from_iter(&sent.iter().map(RepoPath::from).collect() - &changed);
+            let entries = repo.entries_in_commit(Some(self.to), &others)?;
+            let entry = |path: &RepoPath| entries.get(path).cloned();
+            changes.extend(others.into_iter().map(|path| Staged { before: entry(&path), after: entry(&path), path }));
+        }
+        Ok(self.changes.get_or_init(|| changes))
+    }
+
     fn go_back(&self) -> Result<()> {
         self.project.repo()?.move_head(self.to, self.from, "tagout land: undone")
     }
@@ -152,8 +188,7 @@ impl<'a> Checkout<'a> {
     /// conflicts was edited after it got the change, and is left.
     pub fn plan(&self, is_written: bool) -> Result<Result<(ScratchIndex<'a>, TreeChange), Obstacle>> {
         let repo = self.project.repo()?;
-        let mut changes = repo.between(Some(self.from), self.to)?;
-        changes.retain(|change| change.before.is_some() || change.after.is_some());
+        let changes = self.changes()?;
         let paths: Vec<RepoPath> = changes.iter().map(|change| change.path.clone()).collect();
         let outside =
             repo.left_out(&Vec::from_iter(paths.iter().filter(|path| !repo.absolute(path).exists()).cloned()))?;
@@ -183,7 +218,7 @@ impl<'a> Checkout<'a> {
             }
             if version(&present) == version(&old) {
                 files.push(FilePlan::new(path, present, new));
-            } else if version(&present) != version(&new) {
+            } else if version(&present) != version(&new) && (before != after || sent.contains_key(path)) {
                 let old = sent.get(path).unwrap_or(&old);
                 if version(&present) == version(old) {
                     files.push(FilePlan::new(path, present, new));
@@ -212,7 +247,7 @@ impl<'a> Checkout<'a> {
     /// These files with the arriving edits, and no other uncommitted work.
     fn as_sent(&self, paths: &[RepoPath]) -> Result<HashMap<RepoPath, Option<Content>>> {
         let arriving = match self.merging {
-            Merging::ByLine { arriving } if !arriving.is_empty() => arriving,
+            Merging::ByLine { arriving, .. } if !arriving.is_empty() => arriving,
             _ => return Ok(HashMap::new()),
         };
         ScanScope::of_files(paths.iter().cloned()).only_known().scan(self.project, |ledger| {
@@ -258,7 +293,9 @@ impl<'a> Checkout<'a> {
         }
         let mode = if new.version.mode == old.version.mode { present.version.mode } else { new.version.mode };
         let mut both = self.project.repo()?.merge_texts(&old.bytes, &present.bytes, &new.bytes)?;
-        if both.is_none() && matches!(self.merging, Merging::ByLine { .. }) {
+        if let (None, Merging::ByLine { doubtful, .. }) = (&both, self.merging)
+            && doubtful.iter().all(|other| RepoPath::from(other) != *path)
+        {
             let by_line = weave::merge(&old.bytes, &new.bytes, &present.bytes);
             both = by_line.conflicts.is_empty().then_some(by_line.content);
         }

@@ -93,9 +93,7 @@ pub fn recover(project: &Project) -> Result<()> {
             Step::Forwarding { source, branch, from, to, is_writing, merging, .. } => {
                 let is_source = |it: &&Project| it.repo().and_then(Repo::worktree_id).is_ok_and(|id| id == *source);
                 let source = worktrees.iter().find(is_source).unwrap_or(there).repo()?;
-                if let Err(obstacle) =
-                    (Checkout { project: there, source, branch, from, to, merging }).resume(*is_writing)?
-                {
+                if let Err(obstacle) = Checkout::new(there, source, branch, [from, to], merging).resume(*is_writing)? {
                     tracing::warn!("an interrupted landing or pull was undone: {}", obstacle.why);
                 }
             }

@@ -11,12 +11,12 @@ use super::{
     note,
 };
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, env, text},
+    base::{AgentName, Code, Error, RepoPath, Result, env, path::StoredPath, text},
     context::{Call, Operation, Reply, Wait},
     coord::{Activity, activity},
     credit::{branches, uncommitted},
-    git::{Clash, ObjectId, Repo},
-    ledger::{BranchState, LedgerTx},
+    git::{Clash, ObjectId, Replayed, Repo},
+    ledger::{BranchState, Branches, LedgerTx},
     pattern::Pattern,
 };
 
@@ -109,18 +109,29 @@ impl Pull {
             let hint = "Name one with `git branch --set-upstream-to REMOTE/BRANCH`.";
             return Err(Error::new(Code::NotFound, format!("{branch} has no upstream to pull from"), hint));
         };
-        let commits = repo.commits_ahead(theirs, &from)?;
+        let [own, commits] = repo.commits_apart(&from, theirs)?;
         let mut reply =
             Pulled { branch: branch.clone(), upstream: upstream.name().into(), commits, ..Pulled::default() };
         if commits == 0 {
             return Ok(reply);
         }
-        let replayed = match repo.replay(&from, theirs, None)? {
+        let known = branches::now(repo)?;
+        let merged = Vec::from_iter(known.all.iter().filter(|branch| branch.state == BranchState::Merged));
+        let fork = if own == 0 { None } else { repo.fork_point(upstream)? };
+        let mut behind = Vec::from_iter(fork.as_deref());
+        let forward = Replayed { tip: theirs.to_owned(), commits: Vec::new() };
+        let mut outcome = if own == 0 { Ok(forward) } else { repo.replay(&from, theirs, &behind)? };
+        // A branch that started on local commits has brought those back too, as it changed them.
+        if outcome.is_err() && !merged.is_empty() {
+            behind.extend(merged.iter().map(|branch| branch.start.as_str()));
+            outcome = repo.replay(&from, theirs, &behind)?;
+        }
+        let replayed = match outcome {
             Ok(replayed) => replayed,
             Err(Clash(commit, paths)) => {
                 let shown = repo.commits(&["--no-walk", &commit])?.pop().map_or(commit, |commit| commit.shown());
                 reply.reason = Some(format!(
-                    "the local commit {shown} conflicts with {}. Once everyone has committed, resolve that with `git pull --rebase`",
+                    "the local commit {shown} conflicts with {}. Make those lines here as it has them, commit that, and pull again",
                     reply.upstream
                 ));
                 reply.conflicts =
@@ -130,13 +141,13 @@ impl Pull {
         };
         env::crash_point("pull-rebased");
         repo.fetch_large_files(&upstream.remote, theirs, self.may_ask);
-        let (known, to) = (branches::now(repo)?, &replayed.tip);
-        reply.merged =
-            known.all.iter().filter(|it| it.state == BranchState::Merged).map(|it| it.name.clone()).collect();
+        let to = &replayed.tip;
+        reply.merged = merged.iter().map(|branch| branch.name.clone()).collect();
         reply.rebased = replayed.commits.len();
-        reply.files = repo.between(Some(&from), to)?.into_iter().map(|change| change.path).collect();
-        let merging = Merging::ByLine { arriving: reply.merged.iter().flat_map(|name| known.edits_on(name)).collect() };
-        let checkout = Checkout { project: &call.project, source: repo, branch, from: &from, to, merging: &merging };
+
+        let merging = merging(repo, &known)?;
+        let checkout = Checkout::new(&call.project, repo, branch, [&from, to], &merging);
+        reply.files = checkout.changes()?.iter().map(|change| change.path.clone()).collect();
         if let Err(obstacle) = if self.dry_run { checkout.plan(false)?.map(drop) } else { checkout.forward()? } {
             return reply.stopped_by(call, obstacle);
         }
@@ -146,11 +157,33 @@ impl Pull {
         LedgerTx::open(repo, |ledger| {
             replayed.commits.iter().try_for_each(|(old, new)| ledger.note_amended(old, new))
         })?;
-        branches::now(repo)?;
+        if !merged.is_empty() {
+            branches::now(repo)?;
+        }
         let text = format!("pulled {} from {}", text::count(commits, "commit"), reply.upstream);
         call.project.store()?.write(|tx| activity::log(tx, &call.agent.name, Activity::Pulled, &text))?;
         Ok(Pulled { pulled: true, commit: Some(replayed.tip), ..reply })
     }
+}
+
+fn merging(repo: &Repo, known: &Branches) -> Result<Merging> {
+    let (mut arriving, mut sent, mut doubtful) = (BTreeSet::new(), Vec::new(), Vec::new());
+    let names = branches::unsettled(known);
+    let refs = if names.is_empty() { Default::default() } else { repo.refs(&names)? };
+    for branch in known.all.iter().filter(|branch| branch.state != BranchState::Pulled) {
+        let files = || {
+            LedgerTx::open(repo, |ledger| {
+                Ok(Vec::from_iter(ledger.files_on_branch(&branch.name)?.keys().map(StoredPath::from)))
+            })
+        };
+        if branch.state == BranchState::Merged {
+            arriving.extend(known.edits_on(&branch.name));
+            sent.extend(files()?);
+        } else if branch.seen.is_some() && refs.remote_tip(&branch.name).is_none() {
+            doubtful.extend(files()?);
+        }
+    }
+    Ok(Merging::ByLine { arriving, sent, doubtful })
 }
 
 impl Pulled {
