@@ -190,9 +190,12 @@ fn add_for_branch(
         // An edit that takes back some of the branch's work leaves nothing that `HEAD` lacks.
         let first = here.weave.names(&here.path).iter().filter_map(|name| sent.get(name)).min().copied();
         for id in (&there.edits() - &uncommitted).into_iter().filter(|id| first.is_some_and(|first| *id > first)) {
-            if let Some(edit) = ledger.edit(id)?
-                && !landings.has_landed(&edit, &here)?
-            {
+            let Some(mut edit) = ledger.edit(id)? else { continue };
+            // A revert does not note the commit that it was made on.
+            if edit.detail.commit_before.is_none() {
+                edit.detail.commit_before = ledger.edit(first.unwrap_or(id))?.and_then(|it| it.detail.commit_before);
+            }
+            if !landings.has_landed(&edit, &here)? {
                 uncommitted.insert(id);
             }
         }
