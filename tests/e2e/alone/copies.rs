@@ -137,7 +137,7 @@ fn packages_follow_the_checkouts_and_what_another_changed_is_named() {
 fn submodules_and_a_sparse_checkout_are_as_in_the_checkout() {
     let world = World::with_files(&[("in/a.txt", LINES), ("out/b.txt", LINES)]);
     let add = "git init -q ../dep; cd ../dep; printf '1\\n\\n2\\n' >lib.txt; git add .; git commit -qm lib; cd ../repo; \
-        git -c protocol.file.allow=always submodule -q add ../dep in/dep; git commit -qm dep; git sparse-checkout set in";
+        git -c protocol.file.allow=always submodule -q add ../dep in/dep; git commit -qm dep; git sparse-checkout init --cone; git sparse-checkout set in";
     world.sh("human", &format!("{add}; tagout init --client claude")).ok();
     let [alice, bob] = pair(&world);
     alice.edit("in/dep/lib.txt", "1", "by alice").allowed();

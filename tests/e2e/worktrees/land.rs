@@ -309,7 +309,7 @@ fn a_file_that_is_saved_while_the_checkout_follows_keeps_that_and_gets_the_chang
 }
 
 #[test]
-fn a_rename_that_lands_keeps_the_credit_of_what_the_target_gained_meanwhile() {
+fn a_rename_that_lands_keeps_the_credit_of_what_the_target_gained_meanwhile_since_git_2_38() {
     let world = world();
     let (alice, bob) = (seat(&world, "alice"), Seat::named(&world, "claude", "bob"));
     alice.output("git mv a.txt b.txt && tagout commit -m rename").ok();
