@@ -54,8 +54,9 @@ fn assert_lands(world: &World) {
     assert_eq!(world.read("a.txt"), LINES.replace("alpha", "by one"));
 }
 
+/// Git 2.34 reports success for a rebase whose files it could not write.
 #[test]
-fn a_rebase_that_runs_out_of_room_is_taken_back() {
+fn a_rebase_that_runs_out_of_room_is_taken_back_since_git_2_47() {
     for on_signal in ["", "trap '' XFSZ; "] {
         let world = ready_to_land();
         world.sh("human", &format!("{on_signal}ulimit -f 4000; tagout land one")).refused().says("could not rebase");
