@@ -14,6 +14,7 @@ mod postgres;
 #[path = "../../tests/e2e/postgres/proxy.rs"]
 mod proxy;
 mod revert;
+mod review;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/postgres/server.rs"]
 mod scratch_postgres;
@@ -66,6 +67,9 @@ fn main() {
     }
     if is_wanted("ship") {
         shipping::all();
+    }
+    if is_wanted("review") {
+        review::all();
     }
     if is_wanted("revert") {
         revert::beside_git();

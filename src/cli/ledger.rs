@@ -14,7 +14,8 @@ use std::{
 
 use super::{Paging, Terminal, duration, moment, parsed, terminal};
 use crate::{
-    base::{Reader, Result, Time, page::Page, text},
+    base::{AgentName, Reader, Result, Time, page::Page, text},
+    context::patterns,
     ledger::UndoId,
     ops::{
         Blame, Contributions, Diff, Dismiss, Export, Forget, Gc, ListTurns, Record, Restorable, Restore, Salvage,
@@ -54,7 +55,7 @@ pub enum Command {
         /// A time, or how long ago
         #[arg(long, value_name = "TIME", value_parser = moment)]
         since: Option<Time>,
-        /// Only edits with this in their task, reason or path
+        /// Only edits with this in their agent, task, reason or path
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         grep: Option<String>,
         #[command(flatten)]
@@ -68,11 +69,13 @@ pub enum Command {
         #[command(flatten)]
         paging: Paging,
     },
-    /// Show one agent's work as a patch, committed or not
+    /// Show an agent's work as a patch, committed or not
     Diff {
-        /// [default: you]
-        #[arg(value_name = "AGENT")]
-        author: Option<String>,
+        #[command(flatten)]
+        scope: Scope,
+        /// Only how many lines it changes in each file
+        #[arg(long)]
+        stat: bool,
         #[command(flatten)]
         turn: TurnArguments,
         /// Only its edits from this time on, or from this long ago
@@ -178,6 +181,30 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
+pub struct Scope {
+    /// An agent, and then files, folders or globs. Without an agent the person sees everyone's work
+    #[arg(value_name = "AGENT|PATH")]
+    words: Vec<OsString>,
+}
+
+impl Scope {
+    /// The first word is an agent's name, unless no agent has it and it looks like a path.
+    pub fn split(mut self, terminal: &Terminal) -> Result<(Option<AgentName>, Vec<OsString>)> {
+        let Some(name) = self.words.first().and_then(|word| word.to_str()?.parse::<AgentName>().ok()) else {
+            return Ok((None, self.words));
+        };
+        let call = runner::open_call(terminal.origin.clone(), Needs::of::<Diff>())?;
+        let has_ending = name.as_str().rsplit_once('.').is_some_and(|(_, end)| end.parse::<u32>().is_err());
+        let is_file =
+            || patterns::check_matching(call.project.repo()?, &patterns::resolve_all(&call, &self.words[..1])?);
+        if !call.project.knows_author(&name)? && (has_ending || is_file().is_ok()) {
+            return Ok((None, self.words));
+        }
+        Ok((Some(name), self.words.split_off(1)))
+    }
+}
+
+#[derive(clap::Args)]
 pub struct TurnArguments {
     /// Only this turn, such as turn-7. A task's id names its turn
     #[arg(long, value_name = "ID", value_parser = parsed::<TurnChoice>)]
@@ -204,9 +231,13 @@ impl Command {
         let name = |name: Option<String>| name.map(|name| name.parse()).transpose();
         match self {
             Command::Record { paths, before, reason } => terminal.perform(Record { paths, before, reason }),
-            Command::Blame { path, lines } => {
-                terminal.perform(Blame { path, with_text: !terminal.json, lines, page: Page::everything() })
-            }
+            Command::Blame { path, lines } => terminal.perform(Blame {
+                path,
+                worktree: None,
+                with_text: !terminal.json,
+                lines,
+                page: Page::everything(),
+            }),
             Command::Contributions { author, since, grep, paging } => terminal.perform(Contributions {
                 author: name(author)?,
                 since,
@@ -217,8 +248,9 @@ impl Command {
             Command::Turns { author, paging } => {
                 terminal.perform(ListTurns { agent: name(author)?, page: paging.or_everything() })
             }
-            Command::Diff { author, turn, since, until, include_uncertain } => {
-                diff(Diff { agent: name(author)?, turn: turn.choice(), since, until, include_uncertain }, terminal)
+            Command::Diff { scope, stat, turn, since, until, include_uncertain } => {
+                let (agent, paths) = scope.split(terminal)?;
+                diff(Diff { agent, paths, turn: turn.choice(), since, until, include_uncertain }, stat, terminal)
             }
             Command::Commit {
                 message,
@@ -260,7 +292,7 @@ impl Command {
                 terminal.perform(Dismiss { choice: saved_choice(id, paths)? })
             }
             Command::Restore { id, paths, dry_run, force, .. } => {
-                terminal.perform(Restore { choice: saved_choice(id, paths)?, dry_run, force })
+                terminal.perform(Restore { choice: saved_choice(id, paths)?, dry_run, force, despite: Vec::new() })
             }
             Command::Export { format: Format::AgentTrace, revision } => terminal.perform(Export { revision }),
             Command::Gc { older_than } => terminal.perform(Gc { older_than }),
@@ -288,12 +320,14 @@ fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
 }
 
 /// A pipe gets the patch to the byte, so that it applies. A terminal gets it made harmless.
-fn diff(mut diff: Diff, terminal: &Terminal) -> Result<ExitCode> {
+fn diff(mut diff: Diff, is_summary: bool, terminal: &Terminal) -> Result<ExitCode> {
     if terminal.json {
         return terminal.perform(diff);
     }
     let patch = runner::open_call(terminal.origin.clone(), Needs::of::<Diff>())?.run(&mut diff)?;
-    if io::stdout().is_terminal() {
+    if is_summary {
+        terminal::out(text::harmless(&patch.summary()))
+    } else if io::stdout().is_terminal() {
         terminal::out(Answer::of(&patch, Reader::Shell)?.text)
     } else {
         terminal::out(&patch.bytes)

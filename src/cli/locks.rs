@@ -133,7 +133,9 @@ impl Command {
                 terminal.perform(Lock { wake_token, force, ..terms.lock(names, wait.unwrap_or_default()) })
             }
             Command::Unlock { names, token, force } => terminal.perform(Unlock { names, token, force }),
-            Command::Locks { name, paging } => terminal.perform(ListLocks { name, page: paging.or_everything() }),
+            Command::Locks { name, paging } => {
+                terminal.perform(ListLocks { name, grep: None, page: paging.or_everything() })
+            }
             Command::Run { locks, terms, wait, mut command } => {
                 let lock = terms.lock(locks, wait.unwrap_or(Duration::MAX));
                 run(Run { lock, program: command.remove(0), arguments: command }, terminal)

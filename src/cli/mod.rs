@@ -9,6 +9,7 @@ mod leases;
 mod ledger;
 mod locks;
 mod mail;
+mod review;
 mod serve;
 mod setup;
 mod terminal;
@@ -65,6 +66,8 @@ enum Command {
     Ledger(ledger::Command),
     #[command(flatten)]
     Alone(alone::Command),
+    #[command(flatten)]
+    Review(review::Command),
     #[command(flatten)]
     Worktrees(worktrees::Command),
     #[command(flatten)]
@@ -148,6 +151,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         }
         Command::Mail(command) => command.run(terminal),
         Command::Ledger(command) => command.run(terminal),
+        Command::Review(command) => command.run(terminal),
         Command::Alone(command) => command.run(terminal),
         Command::Worktrees(command) => command.run(terminal),
         Command::Locks(command) => command.run(terminal),

@@ -62,6 +62,13 @@ impl Call {
         Ok(())
     }
 
+    /// The same caller, at the root of another worktree.
+    pub fn in_project(&self, project: &Project) -> Result<Call> {
+        let (agent, process, origin) = (self.agent.clone(), self.process.clone(), self.origin.clone());
+        let folder = project.repo()?.root.clone();
+        Ok(Call { project: project.clone(), agent, folder, process, origin, owes_heartbeat: Cell::new(false) })
+    }
+
     pub fn reader(&self) -> Reader {
         if matches!(self.origin.transport, Transport::Shell) { Reader::Shell } else { Reader::Tool }
     }

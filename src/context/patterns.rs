@@ -13,7 +13,7 @@ use super::Call;
 use crate::{
     base::{Code, Error, RepoPath, Result, limits, text::quote},
     git::Repo,
-    pattern,
+    ledger, pattern,
     pattern::{Kind, Pattern},
 };
 
@@ -122,4 +122,19 @@ pub fn missing(repo: &Repo, patterns: &[Pattern]) -> Vec<String> {
         .filter(|path| repo.absolute(path).symlink_metadata().is_err())
         .map(|path| format!("{path} does not exist."))
         .collect()
+}
+
+/// A pattern that matches no file that is here, or that an edit has had, is a mistake.
+pub fn check_matching(repo: &Repo, patterns: &[Pattern]) -> Result<()> {
+    let is_there =
+        |pattern: &Pattern| pattern.plain_path().is_some_and(|path| repo.absolute(&path).symlink_metadata().is_ok());
+    for pattern in patterns.iter().filter(|pattern| !is_there(pattern)) {
+        let matches = |path: &RepoPath| pattern.matches(path, repo.case);
+        let known = ledger::read(repo, ledger::search::all_paths)?.unwrap_or_default();
+        if !known.iter().any(matches) && !repo.all_paths()?.iter().any(matches) {
+            let hint = "Check the path. Lines are given apart from it, as in `tagout revert AGENT FILE -L 10,20`.";
+            return Err(Error::new(Code::NotFound, format!("{pattern} matches no file"), hint));
+        }
+    }
+    Ok(())
 }

@@ -137,7 +137,14 @@ pub fn has_thread(tx: &Tx, thread: ThreadId) -> Result<bool> {
 }
 
 pub fn has_human_written(tx: &Tx, to: &AgentName, since: Time) -> Result<bool> {
-    tx.exists("SELECT 1 FROM messages WHERE recipient = ?1 AND sender = 'human' AND sent_at >= ?2", args![to, since])
+    let sql = "SELECT 1 FROM messages WHERE recipient = ?1 AND sender = 'human' AND sent_at >= ?2 AND delivered_at IS NOT NULL";
+    tx.exists(sql, args![to, since])
+}
+
+/// Whoever answers in a thread has read what it has been shown there.
+pub fn mark_answered(tx: &Tx, reader: &AgentName, thread: ThreadId) -> Result<()> {
+    let sql = "UPDATE messages SET read_at = ?3 WHERE recipient = ?1 AND thread = ?2 AND read_at IS NULL AND delivered_at IS NOT NULL";
+    tx.execute(sql, args![reader, thread, tx.now])
 }
 
 impl Message {

@@ -24,6 +24,7 @@ mod phrases;
 mod record;
 pub mod recording;
 pub mod reservations;
+pub mod review;
 pub mod scan;
 pub mod sharing;
 pub mod turns;

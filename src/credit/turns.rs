@@ -102,3 +102,12 @@ fn catch_up(project: &Project, author: AuthorId) -> Result<()> {
     }
     Ok(())
 }
+
+/// Whether a prompt says what to do, and not only to do it.
+pub fn has_substance(line: &str) -> bool {
+    const EMPTY_WORDS: &str = "ahead all and continue do fine go good great hello hey hi it just keep going lgtm looks next no now ok okay \
+        on please proceed right so sounds sure thank thanks that then there y yeah yep yes you";
+    let lower = line.to_lowercase();
+    let mut words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.any(|word| !EMPTY_WORDS.split_whitespace().any(|empty| empty == word))
+}

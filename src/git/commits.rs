@@ -60,6 +60,17 @@ impl Repo {
         Ok(fields(&output).filter_map(facts).collect())
     }
 
+    /// The latest commit on the main line of `tip` that is pushed, or older than `since`.
+    pub fn before_unpushed(&self, tip: &str, since: Time) -> Result<Option<ObjectId>> {
+        let since = format!("--since=@{} +0000", since.0.max(0) / 1000);
+        let list = self
+            .git()
+            .words("rev-list --first-parent --parents")
+            .args([&since, tip, "--not", "--remotes", "--"])
+            .line()?;
+        Ok(list.lines().last().map_or(Some(tip), |oldest| oldest.split(' ').nth(1)).map(str::to_owned))
+    }
+
     pub fn merge_base(&self, a: &str, b: &str) -> Result<Option<ObjectId>> {
         self.git().args(["merge-base", a, b]).answer()
     }

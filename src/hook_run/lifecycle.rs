@@ -48,7 +48,7 @@ pub fn prompt(hook: &mut HookRun, prompt: &str) {
             activity::log(tx, &call.agent.name, Activity::Prompt, &asked)
         })
     });
-    if !has_substance(&title) {
+    if !turns::has_substance(&title) {
         return;
     }
     let set_task = |call: &mut Call| {
@@ -64,15 +64,6 @@ pub fn prompt(hook: &mut HookRun, prompt: &str) {
         session.call.agent.task = Some(title);
         hook.report.warn_on_error(session_cache::keep(&session.call.project, &hook.session, &session.call.agent));
     }
-}
-
-/// Whether a prompt says what to do, and not only to do it.
-fn has_substance(line: &str) -> bool {
-    const EMPTY_WORDS: &str = "ahead all and continue do fine go good great hello hey hi it just keep going lgtm looks next no now ok okay \
-        on please proceed right so sounds sure thank thanks that then there y yeah yep yes you";
-    let lower = line.to_lowercase();
-    let mut words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.any(|word| !EMPTY_WORDS.split_whitespace().any(|empty| empty == word))
 }
 
 fn first_line(prompt: &str) -> Option<String> {

@@ -50,6 +50,7 @@ const FILES: &[(&str, &str)] = files![
     "views/mail.js",
     "views/overview.js",
     "views/reservations.js",
+    "views/review.js",
     "views/timeline.js",
     "views/turns.js",
     "views/work.js",

@@ -13,7 +13,9 @@ use crate::{
     },
     coord::activity,
     ops::{
-        Blame, Diff, Inspect, LeaseSelection, ListTurns, Log, Release, Restorable, Settle, mail::MailLog,
+        Blame, Diff, Dismiss, Inspect, LeaseSelection, ListTurns, Log, Release, Restorable, Settle,
+        mail::MailLog,
+        review::{Decide, Review},
         status::Status,
     },
     tools,
@@ -88,6 +90,8 @@ struct ForceUnlock {
 #[derive(Deserialize, JsonSchema)]
 struct BlameFile {
     path: String,
+    /// The folder of another worktree, or `latest` for the one in which an agent last edited the file
+    worktree: Option<String>,
     #[serde(flatten)]
     page: Page,
 }
@@ -115,6 +119,9 @@ fn own() -> Vec<Tool> {
         Tool::new("repository", Core, Reads, |_: Nothing| Ok(Inspect(locate)),
             "Which repository this server works in."),
         Tool::of::<Settle>("settle", Core, Sets, "Say whose a file's uncertain lines are. Only the human may."),
+        Tool::of::<Review>("review", Core, Reads, "The agents' hunks that the human has not yet kept."),
+        Tool::of::<Decide>("decide", Core, Destroys, "Keep, reject, comment on or settle hunks. Only the human may."),
+        Tool::new("dismiss", Core, Sets, |choice| Ok(Dismiss { choice }), "Say that a loss was meant. It can still be restored."),
         Tool::new("force-unlock", Core, Destroys, force_unlock,
             "End other agents' reservations. Only the human may, and each holder is told."),
     ]
@@ -126,8 +133,8 @@ fn activity(Activity { kind, story, grep, author, since, page }: Activity) -> Re
     Ok(Log { filter, after: None, page })
 }
 
-fn blame(BlameFile { path, page }: BlameFile) -> Result<Blame> {
-    Ok(Blame { path: path.into(), with_text: true, lines: None, page: whole(page) })
+fn blame(BlameFile { path, worktree, page }: BlameFile) -> Result<Blame> {
+    Ok(Blame { path: path.into(), worktree, with_text: true, lines: None, page: whole(page) })
 }
 
 fn force_unlock(ForceUnlock { reservation_ids: ids, patterns }: ForceUnlock) -> Result<Release> {

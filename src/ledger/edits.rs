@@ -9,7 +9,7 @@ use crate::{
     git::ObjectId,
     ledger::TurnId,
     store::{Value, args, stored_as, stored_as_json, stored_as_word, table},
-    weave::{EditId, Return, Rules, Strategy},
+    weave::{EditId, Hunk, Return, Rules, Strategy},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,6 +109,9 @@ pub struct Detail {
 pub struct Undoing {
     /// Sorted.
     pub edits: Vec<EditId>,
+    /// Their hunks that stay.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spared: Vec<Hunk>,
     pub strategy: Strategy,
     /// The edits whose lines it brings back, and that were never committed. The other lines are the revert's to commit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -194,6 +197,7 @@ impl LedgerTx<'_> {
 
     /// Gives a stored edit another credit, and stores its detail as it is now.
     pub fn set_credit(&self, edit: &mut Edit, credit: Credit) -> Result<()> {
+        self.drop_review_counts(&edit.path)?;
         // The weave reads an agent's edit in another way than one that is nobody's.
         if credit.is_nobodys() != edit.credit.is_nobodys() {
             let sql = "DELETE FROM weaves WHERE edit IN (SELECT id FROM edits WHERE path = ?1 AND id >= ?2)";

@@ -15,6 +15,7 @@ pub mod journal;
 pub mod kept;
 mod makers;
 pub mod prune;
+mod review;
 mod saved;
 pub mod search;
 #[cfg(test)]
@@ -34,7 +35,8 @@ pub use edits::{Credit, Detail, Edit, Evidence, Returning, Undoing};
 pub use heads::{Head, gone_paths, version_of};
 pub use journal::{RewriteKind, UndoId};
 pub use makers::Made;
-pub use saved::{SavedFile, Told, open_losses};
+pub use review::ReviewCounts;
+pub use saved::{SavedFile, Told, open_losses, victims};
 pub use turns::{TaskClaim, Turn, TurnId, TurnKind};
 pub use tx::{LedgerTx, read, store};
 pub use windows::{Cause, Window};

@@ -59,6 +59,13 @@ pub fn open_losses(tx: &Tx, since: Time) -> Result<Vec<(UndoId, String, String, 
     tx.all(sql, args![since], |row| Ok((row.take()?, row.take()?, row.take()?, row.take()?)))
 }
 
+/// Those who were told of such a loss.
+pub fn victims(tx: &Tx, since: Time) -> Result<BTreeSet<AgentName>> {
+    let sql = "SELECT DISTINCT told FROM rewrites JOIN rewritten ON rewrite = id
+        WHERE told IS NOT NULL AND is_back = 0 AND is_stashed = 0 AND at > ?1";
+    Ok(tx.column::<Told>(sql, args![since])?.into_iter().flat_map(|told| told.0).collect())
+}
+
 impl LedgerTx<'_> {
     pub fn entry(&self, id: UndoId) -> Result<Option<Rewrite>> {
         Ok(self.tx.select("id = ?1 AND state NOT IN ('draft', 'pending')", args![id])?.pop())

@@ -222,3 +222,11 @@ pub fn has_edited(tx: &Tx, agent: &AgentName, path: Option<&RepoPath>, since: Ti
         AND (name = ?1 OR path = ?3 AND COALESCE(name, 'human') = 'human')";
     tx.exists(sql, args![agent, since, path])
 }
+
+pub fn all_paths(tx: &Tx) -> Result<Vec<RepoPath>> {
+    tx.column("SELECT DISTINCT path FROM edits", &[])
+}
+
+pub fn latest_worktree_of(tx: &Tx, path: &RepoPath) -> Result<Option<String>> {
+    tx.value("SELECT worktree FROM edits WHERE path = ?1 AND author IS NOT NULL ORDER BY id DESC LIMIT 1", args![path])
+}

@@ -117,10 +117,10 @@ impl LedgerTx<'_> {
         match (&detail.undoes, &detail.moved_from) {
             (Some(undoing), moved_from) => {
                 let chosen = |id: EditId| undoing.edits.binary_search(&id).is_ok();
-                weave = weave.undo_by(edit.rules, &chosen, undoing.strategy, edit.id).weave;
+                weave = weave.undo_by(edit.rules, &chosen, &undoing.spared, undoing.strategy, edit.id).weave;
                 weave.note_resumed(&undoing.resumes, edit.id);
                 if moved_from.is_some() {
-                    weave.undo_renames(&chosen);
+                    weave.undo_renames(&|id| chosen(id) && undoing.spared.iter().all(|(edit, _)| *edit != id));
                 }
             }
             (None, Some(from)) if detail.same_as.is_none() => {

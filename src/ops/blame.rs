@@ -13,8 +13,9 @@ use crate::{
         page::{Cut, Page},
         text,
     },
-    context::{Call, Operation, Reply},
+    context::{Call, Operation, Project, Reply},
     credit::{branches, scan},
+    ledger,
     ledger::{Branches, Credits, TurnId, Version},
     pattern::Pattern,
     weave,
@@ -23,6 +24,8 @@ use crate::{
 
 pub struct Blame {
     pub path: OsString,
+    /// The folder of another worktree, or `latest` for the one in which an agent last edited the file.
+    pub worktree: Option<String>,
     pub with_text: bool,
     /// Only these, counted from 1.
     pub lines: Option<RangeInclusive<usize>>,
@@ -31,6 +34,9 @@ pub struct Blame {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Blamed {
+    /// Only if one was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
     pub path: RepoPath,
     pub hunks: Vec<Hunk>,
     #[serde(flatten)]
@@ -111,8 +117,9 @@ impl Operation for Blame {
     const IS_LOCAL: bool = true;
 
     fn run(&mut self, call: &mut Call) -> Result<Blamed> {
-        let repo = call.project.repo()?;
-        let path = repo.locate(&call.folder, Path::new(&self.path))?;
+        let path = call.project.repo()?.locate(&call.folder, Path::new(&self.path))?;
+        let project = &self.project(call, &path)?;
+        let repo = project.repo()?;
         let missing = |why: &str, hint: &str| {
             Error::new(Code::NotFound, format!("{} {why}", text::quote(&self.path.to_string_lossy())), hint)
         };
@@ -129,7 +136,7 @@ impl Operation for Blame {
             }
         }
         let branches = branches::now(repo)?;
-        let hunks = scan::scan(&call.project, &[Pattern::file(&path)], |ledger| {
+        let hunks = scan::scan(project, &[Pattern::file(&path)], |ledger| {
             let head = ledger.head(&path)?.filter(|head| head.version.is_some());
             let Some(head) = head else { return Ok(None) };
             let hunks = hunks(&mut Credits::new(ledger)?, &branches, &ledger.weave(head.edit)?, self.with_text)?;
@@ -145,7 +152,29 @@ impl Operation for Blame {
             Some(lines) if is_by_line => within(hunks, lines)?,
             _ => hunks,
         })?;
-        Ok(Blamed { path, hunks, cut })
+        Ok(Blamed { worktree: self.worktree.as_ref().map(|_| repo.root.display().to_string()), path, hunks, cut })
+    }
+}
+
+impl Blame {
+    fn project(&self, call: &Call, path: &RepoPath) -> Result<Project> {
+        let Some(wanted) = &self.worktree else { return Ok(call.project.clone()) };
+        let latest = ledger::read(call.project.repo()?, |tx| ledger::search::latest_worktree_of(tx, path))?.flatten();
+        for there in call.project.worktrees()? {
+            let repo = there.repo()?;
+            let is_latest = wanted == "latest" && latest == Some(repo.worktree_id()?) && repo.absolute(path).exists();
+            if is_latest || repo.root == Path::new(wanted) {
+                return Ok(there);
+            }
+        }
+        let unknown = || {
+            Error::new(
+                Code::NotFound,
+                format!("{} is no worktree", text::quote(wanted)),
+                "`git worktree list` shows them.",
+            )
+        };
+        (wanted == "latest").then(|| call.project.clone()).ok_or_else(unknown)
     }
 }
 

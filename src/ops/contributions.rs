@@ -134,7 +134,9 @@ impl Contributions {
         let edits = ledger.agents_edits(self.since.unwrap_or_default())?;
         for edit in edits.into_iter().filter(|edit| edit.credit.evidence != Evidence::Rewrite) {
             let has = |needle: &String| {
-                [&edit.credit.task, &edit.credit.reason, &edit.path.to_string()]
+                let agent =
+                    edit.credit.author.and_then(|id| authors.name(id)).map(|name| name.to_string()).unwrap_or_default();
+                [&edit.credit.task, &edit.credit.reason, &edit.path.to_string(), &agent]
                     .iter()
                     .any(|text| text.to_lowercase().contains(needle))
             };
@@ -224,7 +226,7 @@ impl Operation for Contributions {
     fn run(&mut self, call: &mut Call) -> Result<Work> {
         if let Some(path) = self.path.clone() {
             return Ok(Work(Listing::File(
-                Blame { path, with_text: false, lines: None, page: self.page.clone() }.run(call)?,
+                Blame { path, worktree: None, with_text: false, lines: None, page: self.page.clone() }.run(call)?,
             )));
         }
         history::scan_open_windows(&call.project)?;

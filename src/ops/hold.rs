@@ -3,7 +3,7 @@
 use std::{collections::HashSet, time::Duration};
 
 use crate::{
-    base::{RepoPath, Result, id},
+    base::{LeaseId, RepoPath, Result, id},
     context::Call,
     coord::{ConflictView, EndReason, Lease, LeaseIndex, LeaseRequest, LeaseTx, Outcome, Outlook, Queueing, Target},
     credit::{evidence::CallKey, sharing::write_lock},
@@ -33,9 +33,14 @@ fn request(call: &Call, paths: &[RepoPath], reason: &str, purpose: Purpose) -> R
     })
 }
 
-/// The other agents' leases on these files. An automatic one in this worktree counts for the
-/// human too, because its holder may be in the middle of an edit.
-pub fn in_the_way(call: &Call, paths: &[RepoPath], purpose: Purpose) -> Result<Vec<ConflictView>> {
+/// The other agents' leases on these files. The person goes past automatic ones, and past those that are `overridden`.
+pub fn in_the_way(
+    call: &Call,
+    paths: &[RepoPath],
+    purpose: Purpose,
+    overridden: &[LeaseId],
+) -> Result<Vec<ConflictView>> {
+    let is_passed = |lease: &Lease| call.agent.is_human() && (lease.automatic || overridden.contains(&lease.id));
     let mut held: Vec<ConflictView> = Vec::new();
     let mut seen = HashSet::new();
     call.in_batches(paths, |paths| {
@@ -44,6 +49,7 @@ pub fn in_the_way(call: &Call, paths: &[RepoPath], purpose: Purpose) -> Result<V
             Ok((tx.end_stale_and_find_conflicts(&call.agent, &request)?, tx.now))
         })?;
         let binding = conflicts.iter().filter(|conflict| conflict.binds || conflict.lease.worktree == request.worktree);
+        let binding = binding.filter(|conflict| !is_passed(&conflict.lease));
         held.extend(
             binding.filter(|conflict| seen.insert(conflict.lease.id)).map(|conflict| ConflictView::of(conflict, now)),
         );
@@ -57,12 +63,16 @@ pub fn during<T>(
     call: &Call,
     paths: &[RepoPath],
     reason: &str,
-    purpose: Purpose,
+    (purpose, overridden): (Purpose, &[LeaseId]),
     work: impl FnOnce() -> Result<T>,
 ) -> Result<Result<T, Vec<ConflictView>>> {
-    let held = in_the_way(call, paths, purpose)?;
+    let held = in_the_way(call, paths, purpose, overridden)?;
     if !held.is_empty() {
         return Ok(Err(held));
+    }
+    // The agents keep their reservations. The lock waits out a call that is under way.
+    if call.agent.is_human() {
+        return with_write_lock(call, paths, work).map(Ok);
     }
     let (mut leases, mut held) = (Vec::new(), None);
     let outcome = call.in_batches(paths, |paths| {

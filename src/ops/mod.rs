@@ -42,6 +42,7 @@ mod hold;
 pub mod leasing;
 mod other_clones;
 mod patch;
+pub mod review;
 mod rewrite;
 
 pub use auto_reserve::{AutoReserve, AutoReserved};
@@ -61,7 +62,7 @@ pub use release::{LeaseSelection, Release};
 pub use renew::Renew;
 pub use reserve::Reserve;
 pub use restore::{Dismiss, Restorable, Restore, Salvage, SavedChoice};
-pub use revert::{CheckedRevert, Revert, RevertMode, turn_choice::TurnChoice};
+pub use revert::{CheckedRevert, Parts, Redo, Revert, RevertMode, Undo, turn_choice::TurnChoice};
 pub use settle::Settle;
 pub use stop::Stop;
 pub use turns::ListTurns;

@@ -2,7 +2,7 @@
 
 use super::hold::{self, Purpose};
 use crate::{
-    base::{AgentName, RepoPath, Result, text},
+    base::{AgentName, LeaseId, RepoPath, Result, text},
     context::Call,
     coord::{Activity, ConflictView, Notice, Subject, Topic, activity, heads_up},
     credit::work::{Rewriting, TreeChange},
@@ -15,9 +15,10 @@ pub fn apply(
     change: &TreeChange,
     rewriting: &Rewriting,
     purpose: Purpose,
+    overridden: &[LeaseId],
 ) -> Result<Result<Applied, Vec<ConflictView>>> {
     let repo = call.project.repo()?;
-    hold::during(call, &change.paths(), &rewriting.summary, purpose, || {
+    hold::during(call, &change.paths(), &rewriting.summary, (purpose, overridden), || {
         let author = LedgerTx::open(repo, |ledger| Authors::enrol(ledger.tx, &call.agent.lineage()))?;
         change.write(repo, author, rewriting)
     })
@@ -31,8 +32,8 @@ pub struct Announcement<'a> {
     pub heads_up: String,
     /// The start of the sentence for those who lose lines, as in `ann restored undo-7, which`.
     pub action: String,
-    /// For one more agent, who is told whether or not it loses lines.
-    pub notice: Option<(&'a AgentName, String)>,
+    /// For the agents that are told whether or not they lose lines.
+    pub notices: Vec<(&'a AgentName, String)>,
     /// The kind and the text of its entry in the log.
     pub log: (Activity, String),
 }
@@ -40,7 +41,7 @@ pub struct Announcement<'a> {
 pub fn announce(call: &Call, change: &TreeChange, news: Announcement) -> Result<()> {
     let (me, store) = (&call.agent.name, call.project.store()?);
     call.in_batches(news.written, |some| store.write(|tx| heads_up::leave(tx, me, some, &news.heads_up)))?;
-    let mut told = Vec::from_iter(news.notice);
+    let mut told = news.notices;
     for loser in change.losers() {
         let paths = text::list(change.files.iter().filter(|file| file.losers.contains(loser)).map(|file| &file.path));
         told.push((

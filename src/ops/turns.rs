@@ -51,6 +51,8 @@ pub struct TurnView {
     pub task: Option<TaskId>,
     /// Its task failed, or was taken from its worker.
     pub failed: bool,
+    /// It has been reverted in this worktree, and not restored.
+    pub undone: bool,
     /// Of its latest edit, while that worktree exists.
     #[serde(flatten)]
     pub place: Place,
@@ -102,7 +104,9 @@ pub(super) fn latest(ledger: &LedgerTx, agent: Option<&AgentName>, before: i64, 
         places.insert(worktree.worktree_id()?, Place::of(&worktree)?);
     }
     let branches = ledger.branches()?;
-    turns.into_iter().map(|turn| view(ledger, &authors, &places, &branches, turn)).collect()
+    let undone = ledger.undone_turns()?;
+    let marked = |view: TurnView| TurnView { undone: undone.contains(&view.id), ..view };
+    turns.into_iter().map(|turn| view(ledger, &authors, &places, &branches, turn).map(marked)).collect()
 }
 
 fn view(
@@ -114,7 +118,8 @@ fn view(
 ) -> Result<TurnView> {
     let edits = ledger.edits_of_turn(turn.id)?;
     let worktree = edits.last().map(|edit| edit.worktree.clone());
-    let files: BTreeSet<RepoPath> = edits.iter().map(|edit| edit.path.clone()).collect();
+    let mut files: BTreeSet<RepoPath> = edits.iter().map(|edit| edit.path.clone()).collect();
+    files.extend(ledger.files_discarded_by(turn.id)?);
     let is_its_reservation = |window: &Window| window.author == turn.author && window.opened_at == turn.started_at;
     let ended_at = match turn.kind {
         TurnKind::Prompt | TurnKind::Task => turn.ended_at,
@@ -128,6 +133,7 @@ fn view(
         title: turn.title,
         task: turn.claim.map(|claim| TaskId(claim.task)),
         failed: turn.is_failed,
+        undone: false,
         place: worktree.as_ref().and_then(|id| places.get(id)).cloned().unwrap_or_default(),
         is_elsewhere: worktree.is_some_and(|id| id != ledger.worktree && places.contains_key(&id)),
         started_at: turn.started_at,
@@ -169,6 +175,9 @@ impl fmt::Display for TurnView {
             write!(f, ", failed")?;
         } else if self.ended_at.is_none() {
             write!(f, ", not ended")?;
+        }
+        if self.undone {
+            write!(f, ", undone")?;
         }
         match self.file_count {
             0 => write!(f, ": no change")?,

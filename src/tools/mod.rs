@@ -129,7 +129,9 @@ impl Tool {
             let hint = format!("Its arguments are: {}.", text::list_up_to(usize::MAX, known.keys()));
             Error::invalid(text::shorten(&format!("{}: {why}", self.name), 500), hint)
         };
-        for (name, value) in &mut arguments {
+        // Only the person can go past a reservation, so the list that agents read leaves that argument out.
+        let is_listed = |name: &String| name != "despite" || !matches!(self.effect, Effect::Destroys);
+        for (name, value) in arguments.iter_mut().filter(|(name, _)| is_listed(name)) {
             let property = known.get(name).ok_or_else(|| misfit(&format!("unknown field `{name}`")))?;
             // JSON Schema calls 5.0 an integer, and serde does not.
             let whole = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 1e15);

@@ -5,12 +5,14 @@
 
 mod anchors;
 mod apply;
+mod blocks;
 mod bring_back;
 pub mod diff;
 mod graft;
 mod history;
 mod line;
 mod long_file;
+pub mod marks;
 mod merge;
 mod misplaced;
 mod moves;
@@ -29,10 +31,11 @@ pub mod words;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use apply::Change;
+pub use blocks::{Block, Group, NO_LINES};
 use bytes::Bytes;
 pub use diff::{similarity, unified};
 use history::History;
-pub use line::{BASE, EditId};
+pub use line::{BASE, EditId, Hunk};
 use line::{Line, LineEnding};
 pub use long_file::{Trace, undoes_by_count};
 pub use merge::{Merged, Return, merge};

@@ -1,31 +1,9 @@
 // The dashboard, used as a person uses it.
 
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
 
-import { eventually, World } from "../mcp/world.js";
-import { launch, openDashboard } from "./browser.js";
-
-const BASE = "one\ntwo\nthree\nfour\nfive\nsix\nseven\n";
-
-let browser;
-before(async () => (browser = await launch()));
-after(() => browser.close());
-
-/** A test with a world, its server and the open page, which must raise no error and stay on the server. */
-function withPage(name, body, options) {
-  test(name, async (t) => {
-    const world = new World({ "a.txt": BASE });
-    t.after(() => world.close());
-    const server = await world.serve();
-    const { page, faults } = await openDashboard(browser, server, options);
-    world.defer(() => page.context().close());
-    const button = (label) => page.getByRole("button", { name: label, exact: true });
-    const go = (view) => page.getByRole("navigation").getByRole("link", { name: new RegExp(`^${view}\\b`) }).click();
-    await body({ world, server, page, button, go, dialog: page.getByRole("dialog") });
-    assert.deepEqual(faults, []);
-  });
-}
+import { eventually } from "../mcp/world.js";
+import { BASE, withPage } from "./page.js";
 
 withPage("a reservation appears without a reload, counts down, and can be released", async ({ world, page, button }) => {
   // With the page's timers stopped it cannot poll, so only the event stream can bring the news.
@@ -94,18 +72,18 @@ withPage("a conflict is shown, and the mode decides what is reverted", async ({ 
   assert.throws(() => world.read("new.txt"), { code: "ENOENT" });
 });
 
-withPage("a held file stops a revert until it is released, and the revert goes ahead of its queue", async ({ world, button, dialog }) => {
+withPage("a held file stops a revert until the person goes ahead, and no reservation changes", async ({ world, button, dialog }) => {
   world.edit("alice", "a.txt", `${BASE}eight\n`);
   world.tagout("bob", "reserve", "a.txt");
   world.tagout("carol", "negotiate", "a.txt");
   await button("Revert alice").click();
   await dialog.getByText("bob holds a.txt").waitFor();
   assert.equal(await button("Apply the revert").isDisabled(), true);
-  await button("Release 1 reservation").click();
+  await button("Go ahead anyway").click();
   await button("Apply the revert").click();
   await dialog.waitFor({ state: "hidden" });
   assert.equal(world.read("a.txt"), BASE);
-  await eventually("carol gets the file", () => world.tagout("human", "status").agents.some((one) => one.name === "carol" && one.holds.length === 1));
+  assert.deepEqual(world.tagout("human", "status").agents.flatMap((one) => one.holds.map(() => one.name)), ["bob"]);
 });
 
 withPage("a revert that changed since its preview is shown again, not applied", async ({ world, button, dialog }) => {
@@ -116,6 +94,9 @@ withPage("a revert that changed since its preview is shown again, not applied", 
   await button("Apply the revert").click();
   await dialog.getByRole("alert").waitFor();
   await dialog.getByText("-unseen").waitFor();
+  assert.equal(await button("Apply the revert").isDisabled(), true);
+  await button("I have read the new plan").click();
+  assert.equal(await button("Apply the revert").isDisabled(), false);
   assert.equal(world.read("a.txt"), `${BASE}seen\nunseen\n`);
 });
 
@@ -129,7 +110,7 @@ withPage("the keyboard alone filters, writes to an agent, and keeps its place th
   for (const _ of ["New message", "Mark as read", "Reply"]) await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   await page.keyboard.type("use ");
-  world.tagout("bob", "send", "human", "meanwhile");
+  world.tagout("bob", "send", "human", "meanwhile, 1 branch more");
   await page.getByText("meanwhile").waitFor();
   await page.keyboard.type("main");
   await page.keyboard.press("Control+Enter");

@@ -99,7 +99,7 @@ async function photograph(server, scene) {
       await page.getByText(/Loading…|Working out/).waitFor({ state: "detached" });
       await page.screenshot({ path: path.join(folder, `${scene}-${look}-${name}.png`) });
     };
-    for (const view of ["overview", "reservations", "files/src%2Fcheckout%2Fcart.ts", "mail", "board", "timeline", "turns", "worktrees", "work"]) {
+    for (const view of ["overview", "reservations", "files/src%2Fcheckout%2Fcart.ts", "mail", "board", "timeline", "turns", "worktrees", "review", "work"]) {
       await page.evaluate((hash) => (location.hash = hash), view);
       await shoot(view.split("/")[0]);
     }

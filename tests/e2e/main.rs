@@ -17,6 +17,7 @@ mod mail;
 mod person;
 mod postgres;
 mod repositories;
+mod review;
 mod safety;
 mod setup;
 mod shipping;

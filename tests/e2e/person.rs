@@ -162,7 +162,7 @@ fn ten_agents_fit_a_screen() {
             seat.write(&format!("part{index}/{file}.txt"), "line\n").allowed();
         }
     }
-    assert_eq!(world.human(&["status"]).ok().stdout.lines().count(), 20);
+    assert_eq!(world.human(&["status"]).ok().stdout.lines().count(), 22);
 }
 
 #[test]

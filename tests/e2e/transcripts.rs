@@ -1,7 +1,7 @@
 //! The story at the top of a page of the docs is what really happens.
 //!
 //! It starts with `human$ cat FILE`, which gives the committed file. Then `NAME> Edit FILE: OLD -> NEW` is an agent's
-//! edit, `NAME> Stop` the end of its turn, and `NAME$ COMMAND` a command with its output.
+//! edit, `NAME> Prompt TEXT` and `NAME> Stop` the start and end of its turn, and `NAME$ COMMAND` a command with its output.
 
 use crate::clients::seat::{Seat, world};
 
@@ -41,7 +41,10 @@ fn play(page: &str) {
                 continue;
             }
             None => {
-                seat.stop();
+                match action.strip_prefix("Prompt ") {
+                    Some(text) => drop(seat.prompt(text)),
+                    None => seat.stop(),
+                }
                 continue;
             }
         };
@@ -57,6 +60,11 @@ fn committing() {
 #[test]
 fn reverting() {
     play(include_str!("../../docs/revert.md"));
+}
+
+#[test]
+fn reviewing() {
+    play(include_str!("../../docs/review.md"));
 }
 
 #[test]

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     base::{AgentName, RepoPath, Result, text},
-    ledger::{LedgerTx, SavedFile},
+    ledger::{Authors, LedgerTx, SavedFile},
+    weave::EditId,
 };
 
 /// Saves the uncommitted work of the worktrees that have gone since the last time. One that was only moved comes back.
@@ -43,6 +44,16 @@ pub(super) fn save(ledger: &LedgerTx, worktree: &str, lost: Vec<LostWork>) -> Re
         let files: Vec<SavedFile> = lost.iter().map(LostWork::as_saved).collect();
         let is_stashed = cause.way == Way::Stashed && cause.agents.is_empty();
         let id = ledger.note_wipe(worktree, &summary, cause.routine_for, is_stashed, &files)?;
+        // Lines that an edit replaced come back with its revert.
+        for agent in cause
+            .agents
+            .iter()
+            .filter(|_| cause.agents.len() == 1 && !matches!(cause.way, Way::Replaced | Way::Reworded))
+        {
+            if let Some(author) = Authors::load(ledger.tx)?.named(agent).pop_last() {
+                ledger.turn_at(author, EditId::MAX)?.map_or(Ok(()), |turn| ledger.note_turn_entry(turn, id, false))?;
+            }
+        }
         let mut victims: BTreeMap<AgentName, Vec<RepoPath>> = BTreeMap::new();
         for work in lost {
             for victim in work.victims {

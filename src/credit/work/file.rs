@@ -12,7 +12,7 @@ use crate::{
     base::{Error, FileMode, RepoPath, Result},
     git::Blob,
     ledger::{Content, LedgerTx},
-    weave::{BASE, Count, EditId, Loss, Pending, RestsOn, Weave},
+    weave::{BASE, Count, EditId, Hunk, Loss, Pending, RestsOn, Weave},
 };
 
 pub struct Work {
@@ -86,6 +86,10 @@ impl Work {
         let mut edits = self.pending.edits();
         edits.extend(self.renames().chain(self.mode_change()).chain(self.waits_for));
         edits
+    }
+
+    pub fn hunks(&self) -> BTreeSet<Hunk> {
+        self.pending.hunks()
     }
 
     /// The uncommitted lines, counted from 0, each with the edit that has it to commit.

@@ -6,7 +6,7 @@ use crate::{
     base::{AgentName, RepoPath, Result, Time},
     ledger::{AuthorId, Authors, Credit, Credits, Edit, Evidence, LedgerTx, TurnId},
     pattern::{Case, Pattern},
-    weave::EditId,
+    weave::{EditId, Hunk},
 };
 
 /// The default is all that is certain, of everyone.
@@ -21,6 +21,8 @@ pub struct Selection {
     pub until: Option<Time>,
     /// Any file, if there are none.
     pub paths: Vec<Pattern>,
+    /// Of their edits, only these. With nothing, all.
+    pub hunks: Option<BTreeSet<Hunk>>,
     /// Also the edits that only may be by those agents.
     pub include_uncertain: bool,
 }
@@ -66,6 +68,9 @@ impl Selection {
         let (turn, at) = (edit.and_then(|edit| edit.turn), edit.map(Edit::stamp_time));
         (self.turns.is_empty() || turn.is_some_and(|turn| self.turns.contains(&turn)))
             && turn.is_none_or(|turn| !self.except_turns.contains(&turn))
+            && self.hunks.as_ref().is_none_or(|hunks| {
+                edit.is_some_and(|edit| hunks.range((edit.id, 0)..=(edit.id, u32::MAX)).next().is_some())
+            })
             && self.since.is_none_or(|since| at >= Some(since))
             && self.until.is_none_or(|until| at <= Some(until))
     }

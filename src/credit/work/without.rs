@@ -20,7 +20,7 @@ use crate::{
         Content, Credits, LedgerTx, Undoing, Version,
         disk::{self, Stat},
     },
-    weave::{self, ConflictKind, EditId, Strategy, Weave},
+    weave::{self, ConflictKind, EditId, Hunk, Rules, Strategy, Weave},
 };
 
 /// The revert has no number until it is written.
@@ -42,6 +42,7 @@ struct Planner<'a> {
     credits: Credits<'a>,
     landings: Landings<'a>,
     strategy: Strategy,
+    hunks: Option<&'a BTreeSet<Hunk>>,
     warnings: Vec<String>,
     /// Where the files that are planned so far will be.
     filled: HashSet<RepoPath>,
@@ -65,7 +66,15 @@ pub fn without(
         };
     }
     let landings = Landings::new(ledger);
-    let mut planner = Planner { ledger, credits, landings, strategy, warnings: Vec::new(), filled: HashSet::new() };
+    let mut planner = Planner {
+        ledger,
+        credits,
+        landings,
+        strategy,
+        hunks: selection.hunks.as_ref(),
+        warnings: Vec::new(),
+        filled: HashSet::new(),
+    };
 
     let mut paths: Vec<&RepoPath> = paths.iter().filter(|path| selection.covers(path, repo.case)).collect();
     let missing: Vec<RepoPath> = paths.iter().filter(|path| !repo.absolute(path).exists()).copied().cloned().collect();
@@ -101,7 +110,10 @@ impl Planner<'_> {
     fn file(&mut self, path: &RepoPath, weave: &Weave, edits: Vec<EditId>) -> Result<FilePlan> {
         let ledger = self.ledger;
         let chosen = |edit: EditId| edits.binary_search(&edit).is_ok();
-        let mut undone = weave.undo(&chosen, self.strategy, REVERT);
+        let mut spared = self.hunks.map(|wanted| Vec::from_iter(&weave.hunks() - wanted)).unwrap_or_default();
+        spared.retain(|(edit, _)| chosen(*edit));
+        let mut undone = weave.undo_by(Rules::LATEST, &chosen, &spared, self.strategy, REVERT);
+        let is_whole = |id: EditId| chosen(id) && spared.iter().all(|(edit, _)| *edit != id);
         let after = undone.weave.render().map(|woven| ledger.unweave(woven, undone.weave.mode(), None)).transpose()?;
         let mut plan = FilePlan::of_head(ledger, path, after)?;
         plan.made_from = self.versions_before(&edits)?;
@@ -126,14 +138,14 @@ impl Planner<'_> {
         }
         if weave.exists()
             && undone.weave.exists()
-            && weave.created_by().is_some_and(chosen)
+            && weave.created_by().is_some_and(is_whole)
             && plan.conflicts.is_empty()
         {
             self.warnings.push(format!("{path} stays, because it has others' lines."));
         }
 
         let names = undone.weave.names(path);
-        let old_name = undone.weave.undo_renames(&chosen).filter(|to| to != path);
+        let old_name = undone.weave.undo_renames(&is_whole).filter(|to| to != path);
         self.settle_place(&mut plan, old_name)?;
         plan.conflicts.extend(returning_markers(&plan));
         let mut known = Vec::new();
@@ -141,7 +153,7 @@ impl Planner<'_> {
             known.extend(self.credits.edit(edit)?.cloned());
         }
         let resumes = self.landings.resumed(REVERT, &known, &names, &Rc::new(undone.weave))?;
-        plan.detail.undoes = Some(Undoing { edits, strategy: self.strategy, resumes });
+        plan.detail.undoes = Some(Undoing { edits, spared, strategy: self.strategy, resumes });
 
         // A plan for many large files could not hold them all.
         for content in plan.before.iter_mut().chain(&mut plan.after) {

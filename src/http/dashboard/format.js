@@ -80,3 +80,11 @@ export function matches(filter, ...texts) {
   const text = texts.join("\n").toLowerCase();
   return filter.toLowerCase().split(/\s+/).every((word) => text.includes(word));
 }
+
+/**
+ * A sentence of the server's has a backslash before each quotation mark inside a quotation, for readers that are programs.
+ * @param {string} text
+ */
+export function unescaped(text) {
+  return text.replaceAll('\\"', '"');
+}

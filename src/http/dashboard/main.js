@@ -9,6 +9,7 @@ import { files } from "./views/files.js";
 import { mail } from "./views/mail.js";
 import { overview } from "./views/overview.js";
 import { reservations } from "./views/reservations.js";
+import { review } from "./views/review.js";
 import { timeline } from "./views/timeline.js";
 import { turns } from "./views/turns.js";
 import { work } from "./views/work.js";
@@ -16,7 +17,7 @@ import { worktrees } from "./views/worktrees.js";
 
 /** @import { View } from "./state.js" */
 
-const VIEWS = [overview, reservations, files, work, mail, board, timeline, turns, worktrees];
+const VIEWS = [overview, reservations, files, work, mail, board, timeline, turns, worktrees, review];
 /** An edit to a file raises no event. */
 const POLL_MS = 5000;
 
@@ -59,7 +60,7 @@ function sidebar(repository) {
     ),
     h("nav", { "aria-label": "Views" }, VIEWS.map(link)),
     h("footer", {},
-      h("p.keys.soft.small", {}, h("kbd", {}, "1"), "–", h("kbd", {}, VIEWS.length), " views · ", h("kbd", {}, "/"), " filter"),
+      h("p.keys.soft.small", {}, h("kbd", {}, "1"), "–", h("kbd", {}, "9"), ", ", h("kbd", {}, "0"), " views · ", h("kbd", {}, "/"), " filter"),
       h("div.row", {},
         h(`span.connection.${tone}`, { role: "status" }, word),
         h("button.quiet.push", { onclick: switchTheme }, isDark() ? "Light theme" : "Dark theme"),
@@ -95,12 +96,23 @@ function navigate() {
 function onKey(event) {
   const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  const view = VIEWS[Number(event.key) - 1];
+  const view = VIEWS["1234567890".indexOf(event.key)];
   const filter = app.querySelector("input");
   if (view) location.hash = view.id;
   else if (event.key === "/" && filter) filter.focus();
-  else return;
+  else if (!state.view?.onKey?.(event)) return;
   event.preventDefault();
+}
+
+/**
+ * The first click of a double one may take its row away, and the second would hit the next.
+ * @param {MouseEvent} event
+ */
+function dropSecondClick(event) {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest("button")) {
+    event.stopPropagation();
+    event.preventDefault();
+  }
 }
 
 /** @param {boolean} isOpen */
@@ -116,6 +128,7 @@ async function onNews(isOpen) {
 onRedraw(paint);
 addEventListener("hashchange", navigate);
 addEventListener("keydown", onKey);
+addEventListener("click", dropSecondClick, true);
 document.addEventListener("visibilitychange", refresh);
 setInterval(() => document.hidden || redraw(), 1000);
 setInterval(refresh, POLL_MS);

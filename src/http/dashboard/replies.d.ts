@@ -10,6 +10,19 @@ export interface Status {
   attention_omitted: number;
   worktrees: Worktree[];
   branches: Branch[];
+  to_review: number;
+}
+
+export interface ReviewHunk extends Place {
+  id: string;
+  agent: string | null;
+  certain: boolean;
+  candidates: string[];
+  turn: string | null;
+  turn_title: string | null;
+  path: string;
+  line: number;
+  parts: string[][];
 }
 
 export interface OnBranch {
@@ -42,6 +55,7 @@ export interface Worktree extends Place {
 }
 
 export interface Side extends Place {
+  deleted?: boolean;
   agent: string | null;
   task: string | null;
   lines: string[];
@@ -61,6 +75,7 @@ export interface Turn extends Place {
   title: string;
   task: string | null;
   failed: boolean;
+  undone: boolean;
   started_at: string;
   ended_at: string | null;
   files: string[];
@@ -70,6 +85,7 @@ export interface Turn extends Place {
 }
 
 export interface Restored {
+  held?: Lease[];
   files: string[];
   changes: FileChange[];
   conflicts: Conflict[];
@@ -77,6 +93,8 @@ export interface Restored {
 }
 
 export interface Agent extends Place {
+  outcome: "gave_up" | "wiped" | "asked" | "finished" | "committed" | null;
+  to_review: number;
   state: "working" | "waiting" | "idle";
   title: string | null;
   resume: string | null;

@@ -14,6 +14,8 @@ import { tint } from "./format.js";
  * @property {() => Promise<void>} [load] fetches what it needs beside the status
  * @property {(status: Status) => Content} render
  * @property {(status: Status) => Content} [badge]
+ * @property {(event: KeyboardEvent) => boolean} [onKey] returns whether the key was its own
+ * @property {boolean} [filtersByDetail] the address gives what its filter starts with
  */
 
 const PAGE = 100;
@@ -64,6 +66,7 @@ export function redraw() {
  */
 export function open(view, detail) {
   if (view !== state.view) Object.assign(state, { view, loaded: !view.load, filter: "", shown: PAGE });
+  if (view.filtersByDetail) state.filter = detail;
   state.detail = detail;
   redraw();
   void refresh();

@@ -4,7 +4,7 @@
 //! two repositories have the same label after the `@`. The project's store lists the aliases in use, so
 //! that only their agents pay for carrying heartbeats there and notices back.
 
-use std::{fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
+use std::{collections::BTreeMap, fs, io, os::unix::ffi::OsStrExt, path::PathBuf};
 
 use super::names::Scope;
 use crate::{
@@ -130,6 +130,10 @@ impl RepoLabel {
         agent.with_suffix('@', &self.0)
     }
 
+    fn name(&self, alias: &AgentName) -> Option<AgentName> {
+        alias.as_str().strip_suffix(&self.0)?.strip_suffix('@')?.parse().ok()
+    }
+
     /// Brings the caller and its ancestors into the host's store, and marks the caller as active.
     fn enter(&self, tx: &LeaseTx, call: &Call) -> Result<Agent> {
         let mut parent = None;
@@ -169,6 +173,28 @@ impl RepoLabel {
 
 fn label_of(call: &Call) -> Result<Option<RepoLabel>> {
     call.project.repo().map_or(Ok(None), RepoLabel::find)
+}
+
+/// What `read` finds in the host's store for this repository's agents, by their names here.
+pub fn by_agent_here<T>(
+    call: &Call,
+    read: impl FnMut(&LeaseTx) -> Result<BTreeMap<AgentName, T>>,
+) -> Result<BTreeMap<AgentName, T>> {
+    let Some(label) = label_of(call)? else { return Ok(BTreeMap::new()) };
+    Ok(Scope::Host
+        .look(&call.project, read)?
+        .into_iter()
+        .filter_map(|(alias, found)| Some((label.name(&alias)?, found)))
+        .collect())
+}
+
+/// Another repository's agents keep their aliases.
+pub fn names_here(call: &Call, aliases: &[AgentName]) -> Result<Vec<AgentName>> {
+    let label = label_of(call)?;
+    Ok(aliases
+        .iter()
+        .map(|alias| label.as_ref().and_then(|label| label.name(alias)).unwrap_or(alias.clone()))
+        .collect())
 }
 
 /// Whether [`sync_host_locks`] has anything to do.

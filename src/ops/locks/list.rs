@@ -26,6 +26,9 @@ pub struct ListLocks {
     /// Only this one
     #[serde(default, with = "Optional")]
     pub name: Option<String>,
+    /// Words that its name, holder or reason has
+    #[serde(default, with = "Optional")]
+    pub grep: Option<String>,
     #[serde(flatten)]
     pub page: Page,
 }
@@ -174,6 +177,14 @@ impl Operation for ListLocks {
                     locks.extend(scope.look(&call.project, |tx| states(tx, scope, &resources))?);
                 }
             }
+        }
+        if let Some(search) = self.grep.as_deref().map(str::to_lowercase) {
+            locks.retain(|lock| {
+                let (owner, reason) =
+                    (lock.owner.as_ref().map_or("", AgentName::as_str), lock.reason.as_deref().unwrap_or_default());
+                let text = format!("{} {owner} {reason}", lock.name).to_lowercase();
+                search.split_whitespace().all(|word| text.contains(word))
+            });
         }
         let (locks, cut) = self.page.of(locks)?;
         Ok(Locks { locks, cut })

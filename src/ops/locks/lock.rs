@@ -17,8 +17,8 @@ use crate::{
         argument::{Optional, Patience, Seconds},
     },
     coord::{
-        Agent, Blocked, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, LockName, Outcome, Queueing, Refusal,
-        Target, abandoned_locks, fence, heads_up, leases,
+        Activity, Agent, Blocked, EndReason, Lease, LeaseRequest, LeaseTx, LeaseView, LockName, Outcome, Queueing,
+        Refusal, Target, abandoned_locks, activity, fence, heads_up, leases,
     },
     ops::leasing::Acquired,
     pattern::Pattern,
@@ -182,6 +182,7 @@ impl Operation for Lock {
     const NEEDS_REPOSITORY: bool = false;
 
     fn run(&mut self, call: &mut Call) -> Result<Locked> {
+        let is_first_try = self.resolved.is_none();
         let resolved = match self.resolved.take() {
             Some(resolved) => resolved,
             None => ResolvedLocks::of(call, self, None)?,
@@ -208,6 +209,12 @@ impl Operation for Lock {
             let new = leases.iter().filter(|lease| new.contains(&lease.id)).cloned().collect();
             Ok((Locked { new, ..Locked::granted(tx, *scope, resources, leases)? }, acquired))
         })?;
+        // The host's store has a log of its own, which this repository's does not show.
+        if *scope == Scope::Host && is_first_try && !reply.granted && queueing.is_some() && call.project.repo().is_ok()
+        {
+            let text = format!("is waiting for {}", text::list(&request.targets));
+            call.project.store()?.write(|tx| activity::log(tx, &call.agent.name, Activity::Waiting, &text))?;
+        }
         for lock in reply.new.iter().filter_map(|lease| lease.target.lock()) {
             reply.notes.extend(note_on(call, resources, &lock.name)?);
         }

@@ -3,7 +3,7 @@
 //! A lock is a lease on a name. This module decides which store a name lives in, stands for a
 //! project's agent in the host's store, and knows which processes belong to a resource.
 
-mod host;
+pub(super) mod host;
 mod kill;
 pub mod launches;
 mod list;

@@ -89,6 +89,9 @@ impl Operation for SendMail {
         };
         call.project.store()?.write_expecting(&reads, |tx| {
             let thread_id = self.thread.map_or_else(|| messages::open_thread(tx), |thread| check_thread(tx, thread))?;
+            if sender.is_human() {
+                messages::mark_answered(tx, sender, thread_id)?;
+            }
             let mut recipients = Vec::new();
             for agent in self.recipients(tx, sender)? {
                 let message_id = messages::send(tx, sender, &agent.name, Some(thread_id), &self.body)?;

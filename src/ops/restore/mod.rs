@@ -15,18 +15,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    hold::Purpose,
+    hold::{self, Purpose},
     patch::FileChange,
     rewrite::{self, Announcement},
 };
 use crate::{
-    base::{AgentName, Code, Error, Reader, RepoPath, Result, text},
+    base::{AgentName, Code, Error, LeaseId, Reader, RepoPath, Result, text},
     context::{
         Call, Operation, Reply,
         argument::{Optional, Words},
         patterns,
     },
-    coord::{Activity, Subject, notices},
+    coord::{Activity, ConflictView, Subject, notices},
     credit::{
         losses::{self, LossNews},
         scan::{self, ScanScope},
@@ -62,6 +62,9 @@ pub struct Restore {
     pub dry_run: bool,
     /// On a conflict, the whole file
     pub force: bool,
+    /// Reservations that the person has seen, and goes past.
+    #[schemars(skip)]
+    pub despite: Vec<LeaseId>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -76,6 +79,9 @@ pub struct Restored {
     pub conflicts: Vec<RevertConflict>,
     /// Those who lose lines by it, as when it is forced. `human` stands for hand edits.
     pub overwritten: Vec<AgentName>,
+    /// In a dry run, the reservations that may refuse it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<ConflictView>,
     /// Undoes this restore in turn. Null if nothing was written.
     pub undo_id: Option<UndoId>,
     /// An error if some files were left.
@@ -94,6 +100,7 @@ impl Restored {
             changes,
             conflicts,
             overwritten,
+            held: Vec::new(),
             undo_id: None,
             outcome: Ok(()),
         }
@@ -200,11 +207,14 @@ impl Restore {
             overwritten: change.losers().into_iter().cloned().collect(),
             ..Restored::nothing(id, self.dry_run)
         };
+        if self.dry_run {
+            reply.held = hold::in_the_way(call, &change.paths(), purpose_of(&change), &self.despite)?;
+        }
         if self.dry_run || is_refused {
             return Ok((reply, change));
         }
         if !change.files.is_empty() {
-            let applied = write(call, id, &change)?;
+            let applied = write(call, id, &change, &self.despite)?;
             let named = saved.into_iter().zip(&names);
             saved = named.filter(|(_, name)| !applied.left.contains(name)).map(|(file, _)| file).collect();
             change.files.retain(|file| !applied.left.contains(&file.path));
@@ -227,7 +237,7 @@ fn shown(file: &FilePlan, with_diff: bool) -> Vec<FileChange> {
     }
 }
 
-fn write(call: &Call, id: UndoId, change: &TreeChange) -> Result<journal::Applied> {
+fn purpose_of(change: &TreeChange) -> Purpose {
     // A change only to lines that nobody has touched since can share the file with others' edits.
     let is_an_edit = |file: &FilePlan| {
         let (before, after) = file.texts();
@@ -236,9 +246,12 @@ fn write(call: &Call, id: UndoId, change: &TreeChange) -> Result<journal::Applie
             && after.is_some()
             && before.is_some() == file.before.is_some()
     };
-    let purpose = if change.files.iter().all(is_an_edit) { Purpose::Sharing } else { Purpose::Anything };
+    if change.files.iter().all(is_an_edit) { Purpose::Sharing } else { Purpose::Anything }
+}
+
+fn write(call: &Call, id: UndoId, change: &TreeChange, despite: &[LeaseId]) -> Result<journal::Applied> {
     let rewriting = Rewriting { kind: RewriteKind::Restore, summary: format!("restore of {id}"), undoes: Some(id) };
-    rewrite::apply(call, change, &rewriting, purpose)?.map_err(|held| {
+    rewrite::apply(call, change, &rewriting, purpose_of(change), despite)?.map_err(|held| {
         let hint = "The holder can restore it. Or ask for the files with `tagout negotiate`, or wait.";
         Error::new(Code::Held, format!("nothing was restored: {}", text::list(&held)), hint)
     })
@@ -251,7 +264,7 @@ fn announce(call: &Call, reply: &Restored, undo: UndoId, change: &TreeChange) ->
         written: &reply.files,
         heads_up: format!("{me} restored {id} there. Read it again before you edit."),
         action: format!("{me} restored {id}, which"),
-        notice: None,
+        notices: Vec::new(),
         log: (Activity::Restored, format!("restored {id} in {}", text::list(&reply.files))),
     };
     // Those who have not heard of the revert yet need not hear of it at all, once all of it is undone.

@@ -3,16 +3,20 @@
 mod checked;
 mod dangling;
 mod outlines;
+mod parts;
 mod reply;
 pub mod subject;
 pub mod turn_choice;
+mod undo;
 
 use std::ffi::OsString;
 
 pub use checked::CheckedRevert;
+pub use parts::Parts;
 pub use reply::Reverted;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use undo::{Redo, Undo};
 
 use self::{subject::Subject, turn_choice::TurnChoice};
 use super::{
@@ -21,7 +25,7 @@ use super::{
     rewrite::{self, Announcement},
 };
 use crate::{
-    base::{AgentName, Code, Error, RepoPath, Result, Time, text},
+    base::{AgentName, Code, Error, LeaseId, RepoPath, Result, Time, text},
     context::{
         Call, Operation, Reply,
         argument::{Moment, Optional, Words},
@@ -33,7 +37,7 @@ use crate::{
         work::{Agents, FilePlan, Removal, Rewriting, Selection, TreeChange},
     },
     identity::shared_names,
-    ledger::{RewriteKind, UndoId},
+    ledger::{LedgerTx, RewriteKind, UndoId},
     process::check::Check,
     weave::{ConflictKind, Strategy},
 };
@@ -78,6 +82,11 @@ pub struct Revert {
     pub expect: Option<String>,
     /// Also lines that may be its
     pub include_uncertain: bool,
+    /// Reservations that the person has seen, and goes past.
+    #[schemars(skip)]
+    pub despite: Vec<LeaseId>,
+    #[serde(skip)]
+    pub parts: Parts,
 }
 
 impl RevertMode {
@@ -117,7 +126,7 @@ impl Operation for Revert {
 
 impl Revert {
     fn subject(&self, call: &Call) -> Result<Subject> {
-        let mut subject = Subject::of(call, self.author.clone(), self.turn)?;
+        let mut subject = self.parts.subject(call, self.author.clone(), self.turn)?;
         subject.selection = Selection {
             since: self.since,
             until: self.until,
@@ -128,11 +137,34 @@ impl Revert {
         if self.only {
             subject.selection.agents = Agents::Only(subject.agent.clone());
         }
-        Ok(subject)
+        self.parts.narrow(call, &mut subject.selection).map(|()| subject)
     }
 
     fn run_checked(&self, call: &mut Call, check: Option<&Check>) -> Result<Reverted> {
-        let (repo, subject) = (call.project.repo()?, self.subject(call)?);
+        let last_entry = |call: &Call| LedgerTx::open(call.project.repo()?, |ledger| ledger.last_revert());
+        let (subject, before) = (self.subject(call)?, last_entry(call)?);
+        let mut reply = match self.attempt(call, &subject, check) {
+            // The person's revert has waited out an agent's edit, so it is planned again.
+            Err(error)
+                if error.code == Code::Changed
+                    && call.agent.is_human()
+                    && self.expect.is_none()
+                    && last_entry(call)? == before =>
+            {
+                self.attempt(call, &subject, check)?
+            }
+            outcome => outcome?,
+        };
+        let Selection { paths, since, until, hunks, .. } = &subject.selection;
+        let is_whole = paths.is_empty() && since.is_none() && until.is_none() && hunks.is_none();
+        if is_whole && !reply.is_refusal() && (reply.conflicts.is_empty() || self.mode == RevertMode::Force) {
+            undo::finish_turns(call, &subject, &mut reply)?;
+        }
+        Ok(reply)
+    }
+
+    fn attempt(&self, call: &Call, subject: &Subject, check: Option<&Check>) -> Result<Reverted> {
+        let repo = call.project.repo()?;
         let strategy = if self.mode == RevertMode::Force { Strategy::Force } else { Strategy::Skip };
         let Removal { change: mut all, mut warnings, uncertain } = subject.plan(call, strategy)?;
         all.check_syntax(repo)?;
@@ -151,7 +183,7 @@ impl Revert {
             return Err(Error::new(Code::Changed, message, hint));
         }
         warnings.extend(dangling::warnings(repo, &change.files)?);
-        warnings.extend(work_elsewhere(call, &subject, all_paths.is_empty())?);
+        warnings.extend(work_elsewhere(call, subject, all_paths.is_empty())?);
         if !change.losers().is_empty() {
             warnings.push(format!("Forcing also removes lines of {}, who will be told.", text::list(change.losers())));
         }
@@ -176,11 +208,13 @@ impl Revert {
             uncertain,
             verify: reply::VERIFY,
             check_passed: None,
+            brought_back: Vec::new(),
         };
         let purpose = if subject.agent == call.agent.name { Purpose::Sharing } else { Purpose::Anything };
         // A held file refuses the whole revert, even one that this mode would leave.
         let only_looks = self.dry_run || change.files.is_empty();
-        reply.held = hold::in_the_way(call, &if only_looks { all_paths } else { skipped.paths() }, purpose)?;
+        reply.held =
+            hold::in_the_way(call, &if only_looks { all_paths } else { skipped.paths() }, purpose, &self.despite)?;
         if let Some(check) = check.filter(|_| !change.files.is_empty() && (self.dry_run || reply.held.is_empty())) {
             reply.check_passed = Some(checked::passes(call, check, &change)?);
         }
@@ -189,14 +223,14 @@ impl Revert {
         }
         let rewriting =
             Rewriting { kind: RewriteKind::Revert, summary: format!("revert of {}", subject.label()), undoes: None };
-        let applied = match rewrite::apply(call, &change, &rewriting, purpose)? {
+        let applied = match rewrite::apply(call, &change, &rewriting, purpose, &self.despite)? {
             Ok(applied) => applied,
             Err(held) => return Ok(Reverted { held, ..reply }),
         };
         (reply.applied, reply.revert_id) = (true, Some(applied.id));
         let mut written = change.paths();
         written.retain(|path| !applied.left.contains(path));
-        if let Err(error) = announce(call, &subject, applied.id, &written, &change) {
+        if let Err(error) = announce(call, subject, applied.id, &written, &change, self.parts.notice.as_deref()) {
             reply.warnings.push(format!("The other agents could not be told: {}", error.message));
         }
         applied.check_whole().map(|()| reply)
@@ -221,10 +255,20 @@ fn work_elsewhere(call: &Call, subject: &Subject, has_none_here: bool) -> Result
     Ok(warnings)
 }
 
-fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], change: &TreeChange) -> Result<()> {
+fn announce(
+    call: &Call,
+    subject: &Subject,
+    id: UndoId,
+    written: &[RepoPath],
+    change: &TreeChange,
+    notice: Option<&str>,
+) -> Result<()> {
     // Lines that the reverted work had wiped are back, so their authors' alarms are withdrawn.
     scan::look_for_lost_work(&call.project)?;
-    let (me, author, paths) = (&call.agent.name, &subject.agent, text::list(written));
+    let (me, agents, paths) = (&call.agent.name, subject.agents(), text::list(written));
+    let author = text::list(&agents);
+    let work = if agents.len() > 1 { format!("work of {author}") } else { "your work".to_owned() };
+    let usual = format!("{me} reverted {work} in {paths} ({id}). Read those files again before you edit.");
     let news = Announcement {
         id,
         written,
@@ -232,10 +276,7 @@ fn announce(call: &Call, subject: &Subject, id: UndoId, written: &[RepoPath], ch
             "{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits."
         ),
         action: format!("{me} forced a revert of {author}, which also"),
-        notice: Some((
-            author,
-            format!("{me} reverted your work in {paths} ({id}). Read those files again before you edit."),
-        )),
+        notices: agents.into_iter().map(|agent| (agent, notice.unwrap_or(&usual).to_owned())).collect(),
         log: (Activity::Reverted, format!("reverted {} in {paths} ({id})", subject.label())),
     };
     rewrite::announce(call, change, news)

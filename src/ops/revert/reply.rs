@@ -49,6 +49,10 @@ pub struct Reverted {
     /// With `--check`. After a failed check nothing has been changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check_passed: Option<bool>,
+    /// The files with work that its turns threw away, and that is restored.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub brought_back: Vec<RepoPath>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -77,6 +81,13 @@ impl Reply for Reverted {
     }
 
     fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.brought_back.is_empty() {
+            let verb = if self.dry_run { "Would bring" } else { "Brought" };
+            writeln!(f, "{verb} back what {} threw away in {}.", self.label, text::list(&self.brought_back))?;
+            if self.files.is_empty() {
+                return self.warnings.iter().try_for_each(|warning| writeln!(f, "{warning}"));
+            }
+        }
         let (author, work) = (&self.author, &self.label);
         let files = text::count(self.files.len(), "file");
         match self.revert_id {

@@ -32,7 +32,7 @@ impl Subject {
         Self { agent, selection, turns: Vec::new(), is_whole_turn: false }
     }
 
-    fn in_turns(mut self, turns: Vec<Turn>) -> Self {
+    pub fn in_turns(mut self, turns: Vec<Turn>) -> Self {
         self.selection.turns = turns.iter().map(|turn| turn.id).collect();
         Self { turns, ..self }
     }
@@ -74,8 +74,21 @@ impl Subject {
             let subject = Self::all_of(agent);
             subject.check_known(call, &authors)?;
             let edits = subject.selection.history(ledger)?;
-            let turns = choice.turns(ledger, &edits)?;
             let family = subject.selection.agents.authors(&authors);
+            // A turn that only threw work away has changed files too.
+            let mut choice = choice;
+            if matches!(choice, TurnChoice::Last) {
+                let latest = edits.iter().rev().find_map(|edit| edit.turn);
+                for (id, _) in
+                    ledger.discards()?.into_iter().chain(ledger.undoings()?).filter(|(id, _)| Some(*id) > latest)
+                {
+                    let is_later = !matches!(choice, TurnChoice::Turn(other) if other > id);
+                    if is_later && ledger.turn(id)?.is_some_and(|turn| family.contains(&turn.author)) {
+                        choice = TurnChoice::Turn(id);
+                    }
+                }
+            }
+            let turns = choice.turns(ledger, &edits)?;
             let has_part =
                 |turn: &Turn| family.contains(&turn.author) || edits.iter().any(|edit| edit.turn == Some(turn.id));
             if !turns.iter().any(has_part) {
@@ -92,11 +105,27 @@ impl Subject {
         })
     }
 
+    /// More than one for several turns, or for a commit.
+    pub fn agents(&self) -> Vec<&AgentName> {
+        match &self.selection.agents {
+            Agents::Families(all) if self.turn_ids().len() != 1 => all.iter().collect(),
+            _ => vec![&self.agent],
+        }
+    }
+
+    /// The attempts at a task have one id.
+    fn turn_ids(&self) -> Vec<String> {
+        let mut seen = BTreeSet::new();
+        self.turns.iter().map(turn_choice::id).filter(|id| seen.insert(id.clone())).collect()
+    }
+
     /// `alice`, or `alice's turn-7 "Add a helper"`.
     pub fn label(&self) -> String {
+        let (agents, ids) = (text::list(self.agents()), self.turn_ids());
         match self.turns.last() {
+            Some(_) if ids.len() > 1 => format!("{} of {agents}", text::list(ids)),
             Some(turn) => format!("{}'s {}", self.agent, turn_choice::label(turn)),
-            None => self.agent.to_string(),
+            None => agents,
         }
     }
 
@@ -127,8 +156,8 @@ impl Subject {
             format!("This is incomplete: gc has dropped {edits} of {} up to {until}, whose lines stay.", self.agent)
         });
         removal.warnings.splice(0..0, incomplete);
-        if removal.change.files.is_empty() {
-            removal.warnings.extend(patterns::missing(repo, paths));
+        if !paths.is_empty() {
+            patterns::check_matching(repo, paths)?;
         }
         Ok(removal)
     }
@@ -151,8 +180,8 @@ impl Subject {
     pub fn command_in(&self, place: &Place, verb: &str) -> String {
         let mut words = vec![format!("tagout -C {} {verb}", text::path_word(place.worktree.as_deref().unwrap_or(".")))];
         words.extend((!self.is_whole_turn).then(|| self.agent.to_string()));
-        let id = |turn: &Turn| if self.turns.len() == 1 { turn.id.to_string() } else { turn_choice::id(turn) };
-        words.extend(self.turns.last().map(|turn| format!("--turn {}", id(turn))));
+        let ids = if let [turn] = &self.turns[..] { vec![turn.id.to_string()] } else { self.turn_ids() };
+        words.extend(ids.iter().map(|id| format!("--turn {id}")));
         words.extend(self.selection.since.map(|since| format!("--since {since}")));
         words.extend(self.selection.until.map(|until| format!("--until {until}")));
         words.extend(matches!(self.selection.agents, Agents::Only(_)).then(|| "--only".to_owned()));

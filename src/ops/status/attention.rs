@@ -22,7 +22,7 @@ use crate::{
 /// A denial that nobody has acted on for this long no longer matters.
 const DENIAL_KEPT: Duration = Duration::from_secs(24 * 3600);
 /// It outlasts a weekend, and then the loss was most likely meant.
-const LOSS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const LOSS_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 const LONG_WAIT: Duration = Duration::from_secs(5 * 60);
 const MOST_OF_A_KIND: usize = 5;
 

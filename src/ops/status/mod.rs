@@ -2,6 +2,7 @@
 
 mod attention;
 mod branches;
+mod outcome;
 mod render;
 mod work;
 
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use self::{
     attention::{Attention, Doubts},
     branches::BranchView,
+    outcome::{Outcome, Remembered},
     work::Work,
 };
 use crate::{
@@ -29,6 +31,7 @@ use crate::{
     ledger,
     ops::{
         board::aftermath,
+        locks::host,
         worktrees::{Place, places},
     },
     pattern::Pattern,
@@ -51,12 +54,14 @@ pub struct Overview {
     pub attention: Vec<Attention>,
     /// The items past the first five of their kind.
     pub attention_omitted: usize,
-    /// The live ones, and those that ended and still hold a lease or have uncommitted lines.
+    /// The live ones, and those that ended and still hold a lease or have an `outcome`.
     pub agents: Vec<AgentView>,
     /// The main checkout first.
     pub worktrees: Vec<WorktreeView>,
     /// Those that agents commit to from a checkout, until they are merged and pulled.
     pub branches: Vec<BranchView>,
+    /// How many hunks wait for the person.
+    pub to_review: usize,
     pub threads: Vec<ThreadView>,
     /// The human's unread mail, oldest first. Showing it here does not mark it as read.
     pub human_mail: Vec<Message>,
@@ -77,7 +82,10 @@ pub struct AgentView {
     pub place: Place,
     pub live: bool,
     pub state: AgentState,
-    /// The task that it has claimed, or else its own.
+    /// How it has left things, if it is idle or has ended.
+    pub outcome: Option<Outcome>,
+    pub to_review: usize,
+    /// The task that it has claimed, or else its latest prompt, or its own task.
     pub title: Option<String>,
     /// The latest ten that it has changed.
     pub files: Vec<RepoPath>,
@@ -162,6 +170,8 @@ impl Operation for Status {
         let worktrees = places::all(&call.project)?;
         aftermath::settle(call)?;
         turns::end_lost_tasks(&call.project)?;
+        let (now, mut to_review) = (call.project.environment.clock.now(), BTreeMap::<AgentName, usize>::new());
+        let has_edits = uncommitted::is_any_recorded(call.project.repo()?)?;
         let (mut views, mut doubts, mut branches, mut conflicted) = (Vec::new(), Doubts::new(), Vec::new(), Vec::new());
         for (index, worktree) in worktrees.iter().enumerate() {
             let look = |known| Ok((known, uncommitted::shares(&worktree.project, &[Pattern::everything()])?));
@@ -172,6 +182,12 @@ impl Operation for Status {
                 }
                 shares => shares?,
             };
+            if has_edits {
+                let dirty = shares.iter().map(|share| share.path.clone()).collect();
+                for (agent, count) in credit::review::counts(worktree.repo(), dirty, now)? {
+                    *to_review.entry(agent).or_default() += count;
+                }
+            }
             branches.extend(branches::take_from(&mut shares, &known));
             let mut paths = BTreeSet::from_iter(shares.iter().filter(|it| it.has_markers).map(|it| it.path.clone()));
             if worktree.repo().in_progress()?.is_some() {
@@ -188,7 +204,11 @@ impl Operation for Status {
                 unmerged_commits: unmerged_commits(worktree.repo(), worktrees[0].repo())?,
             });
         }
-        let human = AgentName::human();
+        let (human, remembered) = (AgentName::human(), Remembered::load(call, now)?);
+        let with_work = BTreeSet::from_iter(work.keys().cloned());
+        for name in remembered.names().chain(to_review.keys()) {
+            work.entry(name.clone()).or_default();
+        }
         let reads = |tx: &Tx| {
             leases::all(tx)?;
             asks::open(tx)?;
@@ -223,6 +243,7 @@ impl Operation for Status {
                 agents,
                 worktrees: Vec::new(),
                 branches: Vec::new(),
+                to_review: to_review.values().sum(),
                 attention: Vec::new(),
                 attention_omitted: 0,
                 threads: threads(tx)?,
@@ -232,12 +253,24 @@ impl Operation for Status {
             })
         })?;
         (overview.worktrees, overview.branches) = (views, branches);
+        let mut host_waits = host::by_agent_here(call, |tx| waits(tx, &[]))?;
+        for wait in host_waits.values_mut().flatten() {
+            wait.on = host::names_here(call, &wait.on)?;
+            wait.lock = wait.lock.take().map(|name| format!("host:{name}"));
+        }
         for agent in overview.agents.iter_mut().filter(|agent| !agent.name.is_human()) {
             let work = ledger::read(call.project.repo()?, |tx| Work::of(tx, &agent.name))?.unwrap_or_default();
+            agent.waits_for.extend(host_waits.remove(&agent.name).unwrap_or_default());
+            agent.to_review = to_review.get(&agent.name).copied().unwrap_or(0);
             agent.add(work);
         }
         (overview.attention, overview.attention_omitted) =
             attention::gather(call, &overview, &worktrees, doubts, &conflicted)?;
+        for place in 0..overview.agents.len() {
+            overview.agents[place].outcome = remembered.outcome_of(&overview.agents[place], &overview);
+        }
+        let is_of_note = |it: &AgentView| it.outcome.is_some() || !it.holds.is_empty() || !it.waits_for.is_empty();
+        overview.agents.retain(|agent| agent.live || is_of_note(agent) || with_work.contains(&agent.name));
         Ok(overview)
     }
 }
@@ -262,7 +295,7 @@ impl AgentView {
             _ => AgentState::Idle,
         };
         let reason = self.holds.iter().map(|lease| lease.reason.clone()).rfind(|reason| !reason.is_empty());
-        self.title = work.task_title.or(self.task.clone()).or(reason).or(work.latest_title);
+        self.title = work.task_title.or(work.prompt_title).or(self.task.clone()).or(reason).or(work.latest_title);
         (self.files, self.file_count) = (work.files, work.file_count);
     }
 }
@@ -294,12 +327,7 @@ fn unmerged_commits(worktree: &Repo, main: &Repo) -> Result<usize> {
     }
 }
 
-fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<AgentView>> {
-    let mut holds: BTreeMap<AgentName, Vec<LeaseView>> = BTreeMap::new();
-    for lease in tx.views(&tx.end_dead_and_list_all()?) {
-        holds.entry(lease.agent.clone()).or_default().push(lease);
-    }
-    let mut listed: Vec<Agent> = agents::live(tx)?;
+fn waits(tx: &LeaseTx, listed: &[Agent]) -> Result<BTreeMap<AgentName, Vec<WaitView>>> {
     let mut waits: BTreeMap<AgentName, Vec<WaitView>> = BTreeMap::new();
     let waiting = waiters::all(tx)?;
     tx.prefetch(&|tx| waiting.iter().try_for_each(|waiter| LeaseTx::expect_to_acquire(tx, &waiter.request.targets)))?;
@@ -319,6 +347,16 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
         let view = WaitView { targets, reason: waiter.request.reason, on, since: waiter.since, lock };
         waits.entry(waiter.agent).or_default().push(view);
     }
+    Ok(waits)
+}
+
+fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<AgentView>> {
+    let mut holds: BTreeMap<AgentName, Vec<LeaseView>> = BTreeMap::new();
+    for lease in tx.views(&tx.end_dead_and_list_all()?) {
+        holds.entry(lease.agent.clone()).or_default().push(lease);
+    }
+    let mut listed: Vec<Agent> = agents::live(tx)?;
+    let mut waits = waits(tx, &listed)?;
     listed.retain(|agent| !agent.is_human());
     for name in holds.keys().chain(waits.keys()).chain(work.keys()) {
         if listed.iter().all(|agent| agent.name != *name) {
@@ -334,6 +372,8 @@ fn agents(tx: &LeaseTx, work: &BTreeMap<AgentName, Uncommitted>) -> Result<Vec<A
         live: agent.is_live(tx.now),
         place: Place::default(),
         state: AgentState::Idle,
+        outcome: None,
+        to_review: 0,
         title: None,
         files: Vec::new(),
         file_count: 0,

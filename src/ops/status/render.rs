@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::{AgentState, AgentView, BranchView, Overview, ThreadView, WorktreeView};
+use super::{AgentState, AgentView, BranchView, Outcome, Overview, ThreadView, WorktreeView};
 use crate::{
     base::{Time, text, time},
     context::Reply,
@@ -30,6 +30,9 @@ impl Reply for Overview {
             write_agent(f, agent, agent.name == self.you, self.worktrees.len() > 1)?;
         }
         self.cut.show(f)?;
+        if self.to_review > 0 && self.you.is_human() {
+            writeln!(f, "\nTo review: {}. Run `tagout review`.", text::count(self.to_review, "hunk"))?;
+        }
         if self.worktrees.len() > 1 {
             writeln!(f, "\nWorktrees:")?;
             for worktree in &self.worktrees {
@@ -83,6 +86,13 @@ fn write_agent(f: &mut fmt::Formatter<'_>, agent: &AgentView, is_you: bool, with
             },
         );
     }
+    facts.extend(agent.outcome.map(|outcome| match outcome {
+        Outcome::GaveUp => "gave up".to_owned(),
+        Outcome::Wiped => "its work was wiped".to_owned(),
+        Outcome::Asked => "wrote to you".to_owned(),
+        Outcome::Finished => "finished".to_owned(),
+        Outcome::Committed => "committed".to_owned(),
+    }));
     if agent.unread_mail > 0 {
         facts.push(format!("{} unread", agent.unread_mail));
     }

@@ -2,6 +2,7 @@
 
 use crate::{
     base::{AgentName, RepoPath, Result},
+    credit::turns::has_substance,
     ledger::{TurnKind, search, turns},
     store::Tx,
 };
@@ -14,6 +15,8 @@ pub struct Work {
     pub is_in_turn: Option<bool>,
     /// Of the task that it works on, or else of its latest turn.
     pub task_title: Option<String>,
+    /// Of its latest prompt that says what to do.
+    pub prompt_title: Option<String>,
     pub latest_title: Option<String>,
     /// The latest first.
     pub files: Vec<RepoPath>,
@@ -29,6 +32,9 @@ impl Work {
             is_in_turn: bounded().next().map(|_| bounded().any(|turn| turn.ended_at.is_none())),
             task_title: bounded()
                 .find(|turn| turn.claim.is_some() && turn.ended_at.is_none())
+                .map(|turn| turn.title.clone()),
+            prompt_title: bounded()
+                .find(|turn| turn.kind == TurnKind::Prompt && has_substance(&turn.title))
                 .map(|turn| turn.title.clone()),
             latest_title: turns.iter().map(|turn| turn.title.clone()).find(|title| !title.is_empty()),
             file_count: files.len(),

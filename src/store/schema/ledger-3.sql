@@ -47,3 +47,29 @@ CREATE TABLE branch_choices (
     PRIMARY KEY (worktree, agent),
     FOREIGN KEY (worktree, name) REFERENCES branches ON DELETE CASCADE
 );
+-- What the person has kept in a review.
+CREATE TABLE kept_hunks (
+    edit BIGINT NOT NULL REFERENCES edits (id) ON DELETE CASCADE,
+    hunk BIGINT NOT NULL,
+    PRIMARY KEY (edit, hunk)
+) WITHOUT ROWID;
+-- A cache: how many hunks of each agent wait for review in a file, while `edit` is its latest and `basis` holds.
+CREATE TABLE review_counts (
+    worktree TEXT NOT NULL,
+    path BYTEA NOT NULL,
+    edit BIGINT NOT NULL REFERENCES edits (id) ON DELETE CASCADE,
+    basis TEXT NOT NULL,
+    counts TEXT NOT NULL,
+    PRIMARY KEY (worktree, path)
+);
+CREATE INDEX review_counts_by_edit ON review_counts (edit);
+-- The entries that saved what a turn threw away, and those that have undone a turn.
+CREATE TABLE turn_entries (
+    turn BIGINT NOT NULL REFERENCES turns (id) ON DELETE CASCADE,
+    rewrite BIGINT NOT NULL REFERENCES rewrites (id) ON DELETE CASCADE,
+    is_undoing BIGINT NOT NULL,
+    -- A turn that is undone while it runs may go on to edit.
+    last_edit BIGINT NOT NULL,
+    PRIMARY KEY (rewrite, turn)
+);
+CREATE INDEX turn_entries_by_turn ON turn_entries (turn);

@@ -12,7 +12,7 @@ pub use compose::RestsOn;
 pub use loss::Loss;
 
 use super::{
-    BASE, EditId, History, Weave,
+    BASE, EditId, History, Hunk, Weave,
     line::{self, Line, LineEnding, Piece, PieceKind},
     words,
 };
@@ -232,6 +232,17 @@ impl Pending {
             counts.entry(self.creator).or_default();
         }
         counts
+    }
+
+    /// The hunks that have a line to add or to remove.
+    pub fn hunks(&self) -> BTreeSet<Hunk> {
+        let mut hunks = BTreeSet::new();
+        for (row, line) in self.lines.iter().enumerate() {
+            let state = self.state(row);
+            hunks.extend(matches!(state, State::Added | State::Replaced).then(|| line.added.hunk()));
+            hunks.extend(line.removed.filter(|_| matches!(state, State::Removed | State::Replaced)).map(Piece::hunk));
+        }
+        hunks
     }
 
     /// Every edit that has a say in what a commit gets: also those that later ones rewrote, and those that only

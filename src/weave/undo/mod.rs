@@ -79,15 +79,22 @@ pub struct Undone {
 }
 
 impl Weave {
-    /// `revert` is the number of the edit that this undoing will be.
+    #[cfg(test)]
     pub fn undo(&self, chosen: &dyn Fn(EditId) -> bool, strategy: Strategy, revert: EditId) -> Undone {
-        self.undo_by(Rules::LATEST, chosen, strategy, revert)
+        self.undo_by(Rules::LATEST, chosen, &[], strategy, revert)
     }
 
-    /// The same, for a revert that was stored under these rules.
-    pub fn undo_by(&self, rules: Rules, chosen: &dyn Fn(EditId) -> bool, strategy: Strategy, revert: EditId) -> Undone {
+    /// The `spared` hunks of the chosen edits stay. `revert` is the number of the edit that this undoing is, or will be.
+    pub fn undo_by(
+        &self,
+        rules: Rules,
+        chosen: &dyn Fn(EditId) -> bool,
+        spared: &[Hunk],
+        strategy: Strategy,
+        revert: EditId,
+    ) -> Undone {
         let chosen = |edit: EditId| edit != BASE && chosen(edit);
-        let mut skipped: HashSet<Hunk> = HashSet::new();
+        let mut skipped: HashSet<Hunk> = spared.iter().copied().collect();
         let mut forced: HashSet<Piece> = HashSet::new();
         let mut conflicts: Vec<UndoConflict> = Vec::new();
         let mut reported = HashSet::new();
@@ -119,7 +126,8 @@ impl Weave {
             }
             for conflict in found {
                 // Two chosen edits conflict only because the later one was skipped, which is already reported.
-                let is_repeat = !chosen(conflict.hunk.0) || chosen(conflict.by) && !conflicts.is_empty();
+                let is_repeat =
+                    !chosen(conflict.hunk.0) || chosen(conflict.by) && !conflicts.is_empty() && spared.is_empty();
                 if !is_repeat && reported.insert((conflict.line, conflict.kind)) {
                     conflicts.push(conflict);
                 }

@@ -180,8 +180,6 @@ fn a_hand_edit_during_a_prompt_survives_the_revert_of_a_deletion() {
         .begin(alice.call(["Edit", "", "", "", ""], input))
         .finish(|| world.write("a.txt", "one\nthree\nhand\n"))
         .allowed();
-    world.human(&["revert", "alice"]).refused();
-    alice.stop();
     world.human(&["revert", "alice"]).ok().never_says("may be alice's");
     assert_eq!(world.read("a.txt"), "one\ntwo\nthree\nhand\n");
 }

@@ -195,5 +195,5 @@ fn a_mistyped_path_is_named() {
     let world = one_file("1");
     world.edit("alice", "f", "1|alice");
     world.run("alice", &["commit", "-m", "work", "ff"]).ok().says("ff does not exist");
-    world.run("alice", &["revert", "alice", "ff"]).ok().says("ff does not exist");
+    world.run("alice", &["revert", "alice", "ff"]).exits(1).says("ff matches no file");
 }

@@ -144,7 +144,7 @@ fn bad_input_says_what_to_do() {
         (&["revert", "human"], "hand edits"),
         (&["revert", "alice", "../x"], "outside the repository"),
         (&["revert", "alice", "--since", "1h", "--until", "2h"], "Swap them"),
-        (&["diff"], "Name an agent"),
+        (&["diff", "--last"], "Name the agent"),
         (&["blame", "nope"], "does not exist"),
         (&["blame", "."], "is a folder"),
         (&["record", ".git/config"], "inside .git"),

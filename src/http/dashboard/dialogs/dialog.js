@@ -13,7 +13,6 @@ import { onRedraw, redraw, refresh, toast } from "../state.js";
  * @property {() => Content} body
  * @property {string} [action] what the button says. Without one there is only something to read
  * @property {() => Promise<string>} [submit] resolves to a sentence that says what was done
- * @property {() => void} [onClose]
  * @property {() => boolean} [isReady]
  * @property {boolean} [destroys]
  * @property {boolean} [wide]
@@ -26,7 +25,6 @@ let current = null;
 
 /** @param {Form} form */
 export function ask(form) {
-  current?.form.onClose?.();
   current = { form, busy: false, problem: null };
   patch(element, []);
   redraw();
@@ -45,6 +43,7 @@ async function onsubmit(event) {
     if (shown === current) element.close();
   } catch (thrown) {
     shown.problem = Problem.of(thrown);
+    element.querySelector(".body")?.scrollTo(0, 0);
     if (shown !== current || !element.open) toast(shown.problem.message);
   }
   shown.busy = false;
@@ -57,7 +56,8 @@ onRedraw(() => {
   const { form, busy, problem } = current;
   patch(element, h("form", { class: form.wide && "wide", onsubmit, "aria-busy": busy && "true" },
     h("h2", { id: "dialog-title" }, form.title),
-    h("div.body.stack", {}, banner(problem), form.body()),
+    h("div.problem", {}, banner(problem)),
+    h("div.body.stack", {}, form.body()),
     h("footer.row", {},
       h("button", { type: "button", onclick: () => element.close() }, form.action ? "Cancel" : "Close"),
       form.action && h(form.destroys ? "button.danger" : "button.primary", { disabled: form.isReady?.() === false }, form.action),
@@ -68,7 +68,6 @@ onRedraw(() => {
 element.addEventListener("close", () => {
   // The event comes late, and by then the next dialog may be open.
   if (element.open) return;
-  current?.form.onClose?.();
   current = null;
   patch(element, []);
 });

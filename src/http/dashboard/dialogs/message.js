@@ -21,7 +21,7 @@ function sendOnControlEnter(event) {
  */
 export function writeMessage(to, thread = null) {
   const key = `${to} ${thread}`;
-  const draft = drafts.get(key) ?? { to, body: "", thread_id: thread };
+  const draft = { to, body: drafts.get(key)?.body ?? "", thread_id: thread };
   drafts.set(key, draft);
   const live = state.status?.agents.filter((agent) => agent.live && agent.name !== "human") ?? [];
   const names = [...new Set(["all", to, draft.to, ...live.map((agent) => agent.name)])];
@@ -42,10 +42,15 @@ export function writeMessage(to, thread = null) {
       h("p.soft.small", {}, "An agent sees it with its next reply from tagout. ", h("kbd", {}, "Ctrl"), " ", h("kbd", {}, "Enter"), " sends."),
     ],
     async submit() {
-      /** @type {{ recipients: { agent: string }[] }} */
+      /** @type {{ recipients: { agent: string, live: boolean }[] }} */
       const { recipients } = await post("/api/send_message", draft);
       if (recipients.length === 0) throw new Problem("No agent is live", "Nobody got the message.");
       drafts.delete(key);
+      const [first] = recipients;
+      const view = state.status?.agents.find((agent) => agent.name === first?.agent);
+      const resume = view?.resume ? ` To resume it: ${view.resume}` : "";
+      if (first && !first.live) return `${first.agent} has left, and gets this only if it comes back.${resume}`;
+      if (recipients.length === 1 && view?.state === "idle" && resume) return `${view.name} has stopped, and gets this with its next prompt.${resume}`;
       return `Sent to ${recipients.map((recipient) => recipient.agent).join(", ")}.`;
     },
   });

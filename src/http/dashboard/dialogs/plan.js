@@ -19,17 +19,20 @@ const KINDS = {
   too_large: { title: "too large", about: "A version of this file was too large to be stored.", own: "changed", other: "" },
 };
 
+/** @type {Record<string, string>} */
+const SIGNS = { "+": "added", "-": "removed", "@": "position" };
+
 /**
  * @param {Lease[]} held
- * @param {(leases: Lease[]) => void} release
+ * @param {(ids: string[]) => void} override
  */
-export function holders(held, release) {
+export function holders(held, override) {
   return held.length > 0 && h("div.banner.warn.row", {},
     h("div", {},
-      h("p", {}, h("strong", {}, "A file that an agent holds cannot be reverted.")),
+      h("p", {}, h("strong", {}, "An agent has reserved some of these files. If you go ahead, it keeps them, and is told what changed.")),
       held.map((lease) => h("p", {}, agent(lease.agent), " holds ", code(lease.pattern ?? ""), lease.reason && ` for “${lease.reason}”`)),
     ),
-    h("button.push", { type: "button", onclick: () => release(held) }, `Release ${count(held.length, "reservation")}`),
+    h("button.push", { type: "button", onclick: () => override(held.map((lease) => lease.id)) }, "Go ahead anyway"),
   );
 }
 
@@ -89,14 +92,27 @@ function conflict(author, one) {
 function diff(unified) {
   const lines = unified.replace(/\n$/, "").split("\n");
   const first = lines.findIndex((line) => line.startsWith("@@"));
-  /** @type {Record<string, string>} */
-  const kinds = { "+": "added", "-": "removed", "@": "position" };
   /** @type {{ kind: string | undefined, lines: string[] }[]} */
   const runs = [];
   for (const line of lines.slice(Math.max(first, 0))) {
-    const kind = first < 0 ? undefined : kinds[line.charAt(0)];
+    const kind = first < 0 ? undefined : SIGNS[line.charAt(0)];
     if (runs.length === 0 || runs.at(-1)?.kind !== kind) runs.push({ kind, lines: [] });
     runs.at(-1)?.lines.push(line);
   }
   return h("div.code.diff", {}, h("div", {}, runs.map((run) => h("pre", { class: run.kind }, `${visible(run.lines.join("\n"))}\n`))));
+}
+
+/** @param {string[][]} lines each in parts, of which every second one has changed words */
+export function markedDiff(lines) {
+  return h("div.code.diff", {}, h("div", {}, lines.map((parts) =>
+    h("pre", { class: SIGNS[parts[0]?.charAt(0) ?? ""] }, parts.map((part, place) => (place % 2 ? h("mark", {}, visible(part)) : visible(part))), "\n"),
+  )));
+}
+
+/**
+ * After a plan has changed, it has to be read before it can be applied.
+ * @param {() => void} onclick
+ */
+export function readAgain(onclick) {
+  return h("p", { key: "read" }, h("button", { type: "button", onclick }, "I have read the new plan"));
 }

@@ -6,13 +6,14 @@ import { count } from "../format.js";
 import { agent, code } from "../parts.js";
 import { redraw } from "../state.js";
 import { ask } from "./dialog.js";
+import { markedDiff } from "./plan.js";
 
 /**
  * @param {string} path
- * @param {string[]} candidates
- * @param {string | undefined} until the time of the latest uncertain line that was shown
+ * @param {import("../replies.js").ReviewHunk[]} hunks
  */
-export function settleLines(path, candidates, until) {
+export function settleLines(path, hunks) {
+  const candidates = [...new Set(hunks.flatMap((hunk) => hunk.candidates))];
   /** @type {string | null} the empty string for the person */
   let chosen = null;
   /** @type {(author: string, label: import("../dom.js").Content) => import("../dom.js").Tag} */
@@ -26,15 +27,18 @@ export function settleLines(path, candidates, until) {
   ask({
     title: "Who wrote the uncertain lines?",
     action: "Settle",
+    wide: true,
     isReady: () => chosen !== null,
     body: () => [
-      h("p.soft", {}, "This goes for the uncertain lines in ", code(path), ". An agent gets those that it may have written, and a revert of it takes them out."),
+      h("p.soft", {}, "This goes for these changes in ", code(path), ". An agent gets those that it may have written, and a revert of it takes them out."),
+      hunks.map((hunk) => h("div.card.panel", {}, markedDiff(hunk.parts))),
       choice("", "I did"),
       candidates.map((name) => choice(name, agent(name))),
     ],
     async submit() {
-      const { edits } = await post("/settle", { path, author: chosen, until });
-      return `Settled ${count(edits, "edit")}.`;
+      const ids = hunks.filter((hunk) => !chosen || hunk.candidates.includes(chosen)).map((hunk) => hunk.id);
+      await post("/decide", { decision: "settle", ids, author: chosen });
+      return `Settled ${count(ids.length, "change")}.`;
     },
   });
 }

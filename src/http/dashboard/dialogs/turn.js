@@ -17,12 +17,12 @@ export async function showTurn({ id, agent, title }) {
   ask({ title: `${id} of ${agent}`, wide: true, body: () => [title && h("p.prose", {}, title), content] });
   try {
     /** @type {{ files: FileChange[], patch: string, warnings: string[] }} */
-    const { files, patch, warnings } = await get("/diff", { turn: id });
+    const { files, patch, warnings } = await get("/diff", { turn: id, include_uncertain: "true" });
     // A line of a file has a sign ahead of it, so only a heading starts like this.
     const diffs = patch.split(/(?<=\n)(?=diff --git )/);
     content = [
       warnings.map((warning) => h("p.banner.warn", {}, withoutCommands(warning))),
-      files.length === 0 && empty("None of its lines is in the files now."),
+      files.length === 0 && warnings.length === 0 && empty("None of its lines is in the files now."),
       files.map((file, place) => fileChange({ ...file, diff: diffs[place] ?? "" })),
     ];
   } catch (thrown) {

@@ -4,19 +4,39 @@ import { get, Problem } from "../api.js";
 import { settleLines } from "../dialogs/settle.js";
 import { h, valueOf } from "../dom.js";
 import { count, matches, tint, visible } from "../format.js";
-import { agent, agents, banner, dot, empty, heading, more, path as tail } from "../parts.js";
-import { redraw, state } from "../state.js";
+import { agent, agents, badge, banner, dot, empty, heading, more, path as tail } from "../parts.js";
+import { redraw, refresh, state } from "../state.js";
 import { onBranch } from "./branches.js";
 
-/** @import { Contribution, Hunk } from "../replies.js" */
+/** @import { Contribution, Hunk, ReviewHunk } from "../replies.js" */
 
 /** A long file is shown this many times as many lines as a list has rows. */
 const LINES_PER_ROW = 30;
 
 /** @type {Map<string, string[]>} the agents that worked on each file */
 let authors = new Map();
-/** @type {{ path: string, hunks: Hunk[], problem: Problem | null } | null} */
+/** @type {{ path: string, hunks: Hunk[], doubts: ReviewHunk[], worktree: string, problem: Problem | null } | null} */
 let file = null;
+
+/** The folder of the one whose file is shown. */
+let worktree = "latest";
+
+/**
+ * Unlike the file's lines, these have the deletions too.
+ * @param {string} path
+ * @param {string} folder
+ */
+async function doubtsIn(path, folder) {
+  /** @type {{ hunks: ReviewHunk[] }} */
+  const { hunks } = await get("/review", { paths: JSON.stringify([path]), uncertain: "true", marked: "true" }).catch(() => ({ hunks: [] }));
+  return hunks.filter((hunk) => hunk.worktree === folder);
+}
+
+/** @param {Event} event */
+function chooseWorktree(event) {
+  worktree = valueOf(event);
+  void refresh();
+}
 
 /** @type {import("../state.js").View} */
 export const files = {
@@ -25,15 +45,16 @@ export const files = {
   icon: "M3.5 2h5.5l3.5 3.5V14h-9zM9 2v3.5h3.5M6 8.5h4M6 11h4",
   async load() {
     /** @type {{ contributions: Contribution[] }} */
-    const { contributions } = await get("/contributions", { limit: "1000" });
+    const { contributions } = await get("/contributions", { limit: "1000", grep: state.filter.trim() });
     authors = new Map();
     for (const { agent: name, files: touched } of contributions) {
       for (const { path } of touched) authors.set(path, [...(authors.get(path) ?? []), name]);
     }
     const path = state.detail;
-    file = !path ? null : await get("/blame", { path }).then(
-      ({ hunks }) => ({ path, hunks, problem: null }),
-      (thrown) => ({ path, hunks: [], problem: Problem.of(thrown) }),
+    if (file?.path !== path) worktree = "latest";
+    file = !path ? null : await get("/blame", { path, worktree }).then(
+      async (blamed) => ({ ...blamed, path, doubts: await doubtsIn(path, blamed.worktree), problem: null }),
+      (thrown) => ({ path, hunks: [], doubts: [], worktree, problem: Problem.of(thrown) }),
     );
   },
   render() {
@@ -64,6 +85,7 @@ function pathBox(found) {
   const oninput = (event) => {
     state.filter = valueOf(event);
     redraw();
+    void refresh();
   };
   /** @param {KeyboardEvent} event */
   const onkeydown = (event) => {
@@ -95,19 +117,20 @@ function pathLink(path) {
 function content() {
   if (!state.detail) return empty("Choose a file.");
   if (file?.path !== state.detail) return empty("Loading…");
-  const { path, hunks, problem } = file;
+  const { path, hunks, doubts, problem } = file;
+  const worktrees = state.status?.worktrees ?? [];
   /** @type {Map<string, number>} */
   const shares = new Map();
   for (const hunk of hunks) if (hunk.agent && hunk.certain) shares.set(hunk.agent, (shares.get(hunk.agent) ?? 0) + hunk.lines);
-  const candidates = [...new Set(hunks.flatMap((hunk) => hunk.candidates ?? []))];
-  const latestDoubt = hunks.flatMap((hunk) => (hunk.certain ? [] : hunk.at ?? [])).toSorted().at(-1);
   const last = state.shown * LINES_PER_ROW;
   const shown = hunks.filter((hunk) => hunk.start <= last && hunk.text?.length);
   return [
     h("header.wrap", {},
       h("h2.clip", {}, tail(path)),
       h("span.push", {}),
-      candidates.length > 0 && h("button", { onclick: () => settleLines(path, candidates, latestDoubt) }, "Settle uncertain lines…"),
+      worktrees.length > 1 && h("select", { "aria-label": "Worktree", value: file.worktree, onchange: chooseWorktree },
+        worktrees.map((one) => h("option", { value: one.worktree }, one.branch ?? one.worktree))),
+      doubts.length > 0 && [badge(count(doubts.length, "uncertain change"), "warn"), h("button", { onclick: () => settleLines(path, doubts) }, "Settle uncertain lines…")],
       [...shares].map(([name, lines]) => h("span.small", {}, agent(name), h("span.soft", {}, ` ${count(lines, "line")}`))),
     ),
     problem ? banner(problem) : shown.length === 0 ? empty("This file has no lines of text to show.")

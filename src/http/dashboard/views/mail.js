@@ -3,7 +3,7 @@
 import { get, post, Problem } from "../api.js";
 import { writeMessage } from "../dialogs/message.js";
 import { h } from "../dom.js";
-import { span } from "../format.js";
+import { matches, span, unescaped } from "../format.js";
 import { agent, ago, badge, empty, filterBox, heading, more, panel, path } from "../parts.js";
 import { now, refresh, state, toast } from "../state.js";
 
@@ -23,6 +23,7 @@ export const mail = {
   },
   render(status) {
     const unread = new Set(status.human_mail.map((one) => one.id));
+    const forYou = status.human_mail.filter((one) => matches(state.filter, one.from, one.to, one.thread_id, one.body));
     const others = log.messages.filter((one) => !unread.has(one.id));
     return [
       heading("Mail", "Everything that agents write. Reading it here does not deliver it.",
@@ -31,9 +32,9 @@ export const mail = {
       ),
       h("div.columns", {},
         h("div.stack", {},
-          unread.size > 0 && panel("For you",
-            h("button.push", { onclick: () => markRead(unread.size) }, status.human_unread > unread.size ? `Mark these ${unread.size} of ${status.human_unread} as read` : "Mark as read"),
-            h("ul.list", {}, status.human_mail.map(message)),
+          forYou.length > 0 && panel("For you",
+            forYou.length === unread.size && h("button.push", { onclick: () => markRead(unread.size) }, status.human_unread > unread.size ? `Mark these ${unread.size} of ${status.human_unread} as read` : "Mark as read"),
+            h("ul.list", {}, forYou.map(message)),
           ),
           panel("Messages", null, others.length > 0 ? h("ul.list", {}, others.map(message)) : empty("No messages."), more(log.truncated)),
         ),
@@ -57,10 +58,12 @@ function message({ id, from, to, thread_id: thread, body, sent_at: sent, deliver
       h("span", {}, from ? agent(from) : h("strong", {}, "tagout"), h("span.soft", {}, " to "), agent(to)),
       h("span.soft", {}, thread && `${thread} · `, ago(sent)),
       to !== "human" && (delivered ? badge("delivered") : badge("not delivered yet", "warn")),
-      from && from !== "human" && (isThere ? h("button.quiet.push", { onclick: () => writeMessage(from, thread), "aria-label": `Reply to ${from}` }, "Reply")
-        : h("span.push.soft", {}, `${from} has left`)),
+      from && from !== "human" && h("span.push", {},
+        !isThere && h("span.soft", {}, `${from} has left `),
+        h("button.quiet", { onclick: () => writeMessage(from, thread), "aria-label": `Reply to ${from}` }, "Reply"),
+      ),
     ),
-    h("p.prose", {}, body),
+    h("p.prose", {}, from ? body : unescaped(body)),
   );
 }
 

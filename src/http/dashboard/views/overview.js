@@ -20,6 +20,15 @@ const ROWS = 8;
 const ENTRIES = 6;
 const TONES = /** @type {const} */ ({ working: "good", waiting: "warn", idle: "soft" });
 
+/** @type {Record<NonNullable<Agent["outcome"]>, [string, "soft" | "good" | "warn" | "bad"]>} */
+const OUTCOMES = {
+  gave_up: ["gave up", "warn"],
+  wiped: ["work wiped", "bad"],
+  asked: ["asked you", "warn"],
+  finished: ["finished", "good"],
+  committed: ["committed", "soft"],
+};
+
 /** @type {Entry[]} */
 let recent = [];
 
@@ -33,7 +42,7 @@ export const overview = {
     recent = (await get("/activity", { limit: String(ENTRIES), story: "true" })).entries;
   },
   render(status) {
-    const agents = status.agents.filter((one) => one.name !== "human" && matches(state.filter, one.name, one.task, one.client));
+    const agents = status.agents.filter((one) => one.name !== "human" && matches(state.filter, one.name, one.title, one.task, one.client));
     const held = reservationsOf(state.filter ? agents : status.agents);
     return [
       heading("Overview", "What needs you, who is at work, and who is in whose way.",
@@ -72,7 +81,7 @@ function seeAll(view, text) {
 }
 
 /** @param {Status} status */
-function figures({ agents }) {
+function figures({ agents, to_review: toReview }) {
   /** @param {(one: Agent) => number} measure */
   const sum = (measure) => agents.reduce((total, one) => total + measure(one), 0);
   /** @type {(label: string, value: number, beside?: Content) => Content} */
@@ -83,13 +92,14 @@ function figures({ agents }) {
     figure("Live agents", sum((one) => Number(one.live && one.name !== "human"))),
     figure("Reservations", sum((one) => one.holds.filter((lease) => lease.pattern).length)),
     figure("Waiting", sum((one) => Number(one.waits_for.length > 0))),
+    figure("Hunks to review", toReview),
     figure("Uncommitted lines", lines.added + lines.removed, change(lines)),
   );
 }
 
 /** @param {Agent} one */
 function card(one) {
-  const standing = one.live ? badge(one.state, TONES[one.state]) : badge("ended");
+  const standing = one.outcome ? badge(...OUTCOMES[one.outcome]) : one.live ? badge(one.state, TONES[one.state]) : badge("ended");
   const task = one.title || one.waits_for[0]?.reason;
   const branch = (state.status?.worktrees.length ?? 0) > 1 && one.branch && `${one.branch} · `;
   const { files, uncertain = 0 } = one.uncommitted;
@@ -98,7 +108,7 @@ function card(one) {
       h("span.avatar", { ...tint(one.name), "aria-hidden": "true" }, Array.from(one.name)[0]),
       h("div.clip", {},
         h("h3.clip", { title: one.name }, agent(one.name)),
-        h("p.soft.small.clip", {}, branch, one.parent ? `under ${one.parent} · ` : one.client && `${one.client} · `, ago(one.last_active_at)),
+        h("p.soft.small.clip", {}, branch, one.parent ? `under ${one.parent} · ` : one.client && `${one.client} · `, !one.live && "left ", ago(one.last_active_at)),
       ),
       h("span.push", {}, standing),
     ),
@@ -109,7 +119,8 @@ function card(one) {
     h("footer.row", {},
       h("span.clip", { title: `Uncommitted, in ${count(files, "file")}` }, files > 0 && change(one.uncommitted)),
       uncertain > 0 && h("span.soft.small", { title: `${count(uncertain, "changed line")} of uncertain author` }, `${grouped(uncertain)}?`),
-      h("span.push", {}, one.live && h("button.quiet", { onclick: () => writeMessage(one.name), "aria-label": `Message ${one.name}` }, "Message")),
+      h("span.push", {}, one.to_review > 0 && h("button.quiet", { onclick: () => (location.hash = `review/${encodeURIComponent(one.name)}`), "aria-label": `Review ${one.name}` }, `Review ${grouped(one.to_review)}`),
+        (one.live || one.outcome === "asked" || one.outcome === "gave_up") && h("button.quiet", { onclick: () => writeMessage(one.name), "aria-label": `Message ${one.name}` }, "Message")),
       h("button.quiet", { onclick: () => (location.hash = `turns/${encodeURIComponent(one.name)}`), "aria-label": `Turns of ${one.name}` }, "Turns"),
       h("button.quiet", { onclick: () => previewRevert(one.name), "aria-label": `Revert ${one.name}` }, "Revert…"),
     ),

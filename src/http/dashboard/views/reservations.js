@@ -12,6 +12,7 @@ import { state } from "../state.js";
 export const reservations = {
   id: "reservations",
   title: "Reservations",
+  filtersByDetail: true,
   icon: "M2.5 2.5h5.2l6 6-5.2 5.2-6-6zM5.5 5.5h.01",
   badge(status) {
     const held = status.agents.flatMap((one) => one.holds).filter((lease) => lease.pattern).length;

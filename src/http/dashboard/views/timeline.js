@@ -2,6 +2,7 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { unescaped } from "../format.js";
 import { agent, ago, dot, empty, filterBox, heading, more } from "../parts.js";
 import { refresh, state } from "../state.js";
 
@@ -43,6 +44,6 @@ export const timeline = {
 export function entryList(entries, length) {
   if (entries.length === 0) return empty("Nothing to show.");
   return h(`ol.timeline.${length}`, {}, entries.map((entry) =>
-    h("li", { key: entry.id }, dot(entry.agent), h("p", {}, agent(entry.agent), " ", entry.text), ago(entry.at)),
+    h("li", { key: entry.id }, dot(entry.agent), h("p", {}, agent(entry.agent), " ", unescaped(entry.text)), ago(entry.at)),
   ));
 }

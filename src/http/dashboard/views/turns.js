@@ -53,6 +53,7 @@ function row(turn) {
       h("p.row", {},
         agent(turn.agent),
         h("span.clip", { title: turn.title }, turn.title),
+        turn.undone && badge("undone", "warn"),
         turn.failed ? badge("failed", "bad") : turn.ended_at === null && badge("under way", "good"),
       ),
       h("p.soft.small", {}, `${facts.filter(Boolean).join(" · ")} · `, ago(turn.started_at), turn.file_count === 0 && " · changed nothing"),
@@ -61,7 +62,7 @@ function row(turn) {
     ),
     turn.file_count > 0 && h("span.row.push", {},
       h("button", { onclick: () => showTurn(turn), "aria-label": `Diff of ${turn.id}` }, "Diff"),
-      h("button", { onclick: () => previewRevert(turn.agent, turn.id), "aria-label": `Revert ${turn.id}` }, "Revert…"),
+      !turn.undone && h("button", { onclick: () => previewRevert(turn.agent, turn.id), "aria-label": `Revert ${turn.id}` }, "Revert…"),
     ),
   );
 }

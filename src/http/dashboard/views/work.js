@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { previewRestore } from "../dialogs/restore.js";
 import { previewRevert } from "../dialogs/revert.js";
 import { h } from "../dom.js";
-import { count, matches, sentence } from "../format.js";
+import { count, sentence, unescaped } from "../format.js";
 import { agent, ago, badge, empty, filterBox, heading, more, panel, path } from "../parts.js";
 import { state } from "../state.js";
 import { fileAddress } from "./files.js";
@@ -25,11 +25,11 @@ export const work = {
   icon: "M5.5 3 2.5 6l3 3M2.5 6h7.2a3.7 3.7 0 0 1 0 7.4H7",
   async load() {
     const limit = String(state.shown);
-    written = await get("/contributions", { limit });
+    written = await get("/contributions", { limit, grep: state.filter.trim() });
     restorable = (await get("/restorable", { limit })).restorable;
   },
   render() {
-    const shown = written.contributions.filter((one) => matches(state.filter, one.agent, one.task, ...one.reasons, ...one.files.map((file) => file.path)));
+    const shown = written.contributions;
     return [
       heading("Work", "Take one agent's lines back out, and leave everyone else's. Every revert can be undone.", filterBox("Filter by agent, task or path")),
       h("div.columns", {},
@@ -71,7 +71,7 @@ function contribution(one) {
 function entry(one) {
   return h("li.row", { key: one.id },
     h("div.stack.tight", {},
-      h("p.prose", {}, h("strong", {}, sentence(one.summary)), one.by && [" by ", agent(one.by)]),
+      h("p.prose", {}, h("strong", {}, sentence(unescaped(one.summary))), one.by && [" by ", agent(one.by)]),
       h("p.soft", {}, `${one.id} · ${count(one.files.length, "file")} · `, ago(one.at)),
       one.changed.length > 0 && h("p.soft", {}, `${count(one.changed.length, "file")} changed since. A restore keeps those changes.`),
     ),

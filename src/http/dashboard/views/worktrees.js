@@ -10,7 +10,7 @@ import { agent, agents, badge, banner, change, code, empty, heading, panel, path
 const CONFLICTS_SHOWN = 50;
 const KINDS = { lines: "same lines", deleted: "deleted on one side", added: "added on both sides", name: "removed name" };
 
-/** @type {{ conflicts: ForecastConflict[], order: string[], warnings: string[] }} */
+/** @type {{ conflicts: ForecastConflict[], order: string[], warnings: string[], left_out?: string[] }} */
 let forecast = { conflicts: [], order: [], warnings: [] };
 /** @type {Problem | null} */
 let problem = null;
@@ -62,6 +62,9 @@ function grid(all) {
   /** @type {(a: Worktree, b: Worktree) => import("../dom.js").Tag} */
   const cell = (a, b) => {
     if (a === b) return h("td", {});
+    if ([a, b].some((one) => forecast.left_out?.includes(one.worktree ?? ""))) {
+      return h("td.soft", { "aria-label": `${nameOf(a)} and ${nameOf(b)}: not compared`, title: "Not compared" }, "?");
+    }
     const found = forecast.conflicts.filter(({ sides }) => [a, b].every((one) => sides.some((side) => side.worktree === one.worktree)));
     const label = `${nameOf(a)} and ${nameOf(b)}: ${count(found.length, "conflict")}`;
     return h("td", { "aria-label": label, title: label }, found.length > 0 ? badge(String(found.length), "bad") : h("span.soft", {}, "·"));
@@ -77,6 +80,7 @@ function conflict(one) {
   /** @type {(side: Side) => import("../dom.js").Tag} */
   const show = (side) => h("div", {},
     h("p.small", {}, code(nameOf(side)), side.agent && [" · ", agent(side.agent)], side.task && h("span.soft", {}, ` “${side.task}”`)),
+    one.kind === "deleted" && h("p.soft.small", {}, side.deleted ? "deletes or moves the file" : "changes the file"),
     side.lines.length > 0 ? h("pre", {}, visible(side.lines.join("\n"))) : one.name && h("p.soft.small", {}, "removes ", code(one.name)),
   );
   return h("section.card.panel", { "aria-label": `Conflict in ${one.path}` },

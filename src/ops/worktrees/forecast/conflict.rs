@@ -52,6 +52,9 @@ pub struct SideView {
     pub task: Option<String>,
     /// The first few. None where it has deleted them.
     pub lines: Vec<String>,
+    /// It has deleted or moved the file.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deleted: bool,
 }
 
 /// A conflict without its authors, which can change while the files do not.
@@ -61,6 +64,7 @@ pub struct Found {
     line: usize,
     kind: ForecastKind,
     lines: [Vec<String>; 2],
+    deleted: [bool; 2],
 }
 
 /// What git's own merge of the two would stop at.
@@ -86,6 +90,7 @@ pub fn in_merge(trial: &Trial, sides: [&Side; 2]) -> Result<Vec<Found>> {
                 line,
                 kind,
                 lines,
+                deleted: [1, 2].map(|side| kind == ForecastKind::Deleted && !stages[side]),
             }));
         }
         Ok(found)
@@ -126,7 +131,7 @@ impl Found {
             line: line.unwrap_or(self.line),
             kind: self.kind,
             name: None,
-            sides: [first, second],
+            sides: [SideView { deleted: self.deleted[0], ..first }, SideView { deleted: self.deleted[1], ..second }],
         })
     }
 }
@@ -185,7 +190,7 @@ fn is_defined_after_merge(trial: &Trial, sides: [&Side; 2], name: &str) -> Resul
 impl SideView {
     /// Also gives the number of the first of the lines in that side's file.
     fn of(side: &Side, path: &RepoPath, lines: Vec<String>) -> Result<(SideView, Option<usize>)> {
-        let mut view = SideView { place: side.place.clone(), agent: None, task: None, lines };
+        let mut view = SideView { place: side.place.clone(), agent: None, task: None, lines, deleted: false };
         let Some(project) = side.project.as_ref().filter(|_| !path.is_root()) else { return Ok((view, None)) };
         let line = ScanScope::of_files([path.clone()]).scan(project, |ledger| {
             let weave = ledger.weave_of(path)?;
@@ -237,6 +242,10 @@ impl ForecastConflict {
         let [first, second] = [0, 1].map(|side| self.sides[side].place.name());
         let what = match (self.kind, &self.name) {
             (_, Some(name)) => format!("{first} removes `{name}`, and {second} starts to use it"),
+            (ForecastKind::Deleted, _) if self.sides[0].deleted != self.sides[1].deleted => {
+                let (deleter, other) = if self.sides[0].deleted { (first, second) } else { (second, first) };
+                format!("{deleter} deletes or moves it, and {other} changes it")
+            }
             (ForecastKind::Deleted, _) => {
                 format!("of {first} and {second}, one deletes or moves it and the other changes it")
             }

@@ -32,6 +32,9 @@ pub struct Forecasted {
     pub order: Vec<String>,
     /// The worktrees that were left out, and why.
     pub warnings: Vec<String>,
+    /// Their folders.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
 }
 
 /// A side with the commit at which it left the main branch, and what it has done since.
@@ -65,7 +68,10 @@ impl Operation for Forecast {
                         "Try again when that is over.",
                     ));
                 }
-                Err(why) => reply.warnings.push(format!("{} is left out: {why}.", worktree.place)),
+                Err(why) => {
+                    reply.warnings.push(format!("{} is left out: {why}.", worktree.place));
+                    reply.left_out.extend(worktree.place.worktree.clone());
+                }
             }
         }
         for name in self.names.iter().filter(|name| places::named(&worktrees, name).is_none()) {
@@ -81,7 +87,8 @@ impl Operation for Forecast {
             match trial.merge_base(&main.head, &side.head)? {
                 Some(base) => branches.push(Branch { changes: side.changes_since(repo, &trial, &base)?, side, base }),
                 None if self.names.is_empty() || !is_asked(&side) => {
-                    reply.warnings.push(format!("{why}, and is left out."))
+                    reply.warnings.push(format!("{why}, and is left out."));
+                    reply.left_out.extend(side.place.worktree.clone());
                 }
                 None => {
                     return Err(Error::new(
