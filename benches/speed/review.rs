@@ -18,7 +18,7 @@ pub fn all() {
     std::thread::sleep(std::time::Duration::from_millis(1100));
     let open = || {
         let mut command = world.command(BIN);
-        command.arg("review");
+        command.arg("review").stdin(std::process::Stdio::inherit());
         rexpect::session::spawn_command(command, Some(60_000)).unwrap()
     };
     // The library's own way of waiting sleeps for a tenth of a second at a time.

@@ -9,7 +9,7 @@ use super::work::{Baseline, Work};
 use crate::{
     base::{AgentName, RepoPath, Result, Time},
     git::{ObjectId, Repo},
-    ledger::{BranchState, Branches, Credits, Evidence, LedgerTx, ReviewCounts},
+    ledger::{self, BranchState, Branches, Credits, Evidence, LedgerTx, ReviewCounts},
     weave::{BASE, Block, EditId, Group},
 };
 
@@ -42,10 +42,11 @@ impl Basis {
         (self.head != self.commit).then(|| Baseline::of_commit(ledger, self.head.as_deref(), paths)).transpose()
     }
 
-    /// Those that the commits since have changed.
+    /// Those that the commits since have changed. One that the ledger has never seen has no hunk, and is left out.
     pub fn committed_files(&self, repo: &Repo) -> Result<Vec<RepoPath>> {
         let Some(head) = self.head.as_ref().filter(|_| self.head != self.commit) else { return Ok(Vec::new()) };
-        let changes = repo.between(self.commit.as_deref(), head)?.into_iter();
+        let known = BTreeSet::from_iter(ledger::read(repo, ledger::search::all_paths)?.unwrap_or_default());
+        let changes = repo.between(self.commit.as_deref(), head)?.into_iter().filter(|it| known.contains(&it.path));
         Ok(changes.filter(|it| it.before.is_some() || it.after.is_some()).map(|it| it.path).collect())
     }
 }

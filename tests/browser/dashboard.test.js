@@ -326,7 +326,7 @@ withPage("a lease that has ended, a deferral that has passed and an agent that h
   await go("Mail");
   await page.getByText("Past its promised time").waitFor();
   await page.getByText("carol has left").waitFor();
-  assert.equal(await button("Reply to carol").count(), 0);
+  await button("Reply to carol").waitFor();
 });
 
 withPage("a server that is suspended is not live, and a browser with no token gets a page", async ({ server, page }) => {
@@ -338,7 +338,7 @@ withPage("a server that is suspended is not live, and a browser with no token ge
     process.kill(server.pid, "SIGCONT");
   }
   await page.getByText("Live", { exact: true }).waitFor();
-  const stranger = await browser.newPage();
+  const stranger = await page.context().browser().newPage();
   await stranger.goto(server.url);
   await stranger.getByRole("heading", { name: "This address needs its token" }).waitFor();
   await stranger.close();

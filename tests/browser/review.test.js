@@ -79,18 +79,21 @@ withPage("each way of ending is told apart, and one that has left can be answere
 
 withPage("a waiter for a host lock is shown as one, with its holder", async ({ world, page, button, go }) => {
   world.tagout("alice", "lock", "host:port", "--ttl", "1h");
-  world.tagout("carol", "lock", "other", "--ttl", "1h");
   const waiter = spawn(BIN, ["--agent", "bob", "lock", "host:port", "--wait", "1h"], { cwd: world.repo, env: world.env, stdio: "ignore" });
   world.defer(() => waiter.kill());
   await page.getByRole("region", { name: "Waiting" }).getByText("bob waits on alice").waitFor();
   await page.getByRole("listitem", { name: "bob", exact: true }).getByText("waiting").waitFor();
+  world.tagout("alice", "reserve", "a.txt", "--ttl", "1h");
+  world.tagout("carol", "reserve", "other.txt", "--ttl", "1h");
+  world.run("dave", "tagout", "negotiate", "a.txt");
   world.setClock(310);
-  await button("See the holder: bob").click();
-  await page.getByRole("row", { name: /port/ }).waitFor();
-  assert.equal(await page.getByRole("row", { name: /other/ }).count(), 0);
+  await button("See the holder: dave").click();
+  await page.getByRole("heading", { name: "Reservations", level: 1 }).waitFor();
+  await button("Release a.txt").waitFor();
+  assert.equal(await button("Release other.txt").count(), 0);
   await go("Timeline");
   await page.getByRole("checkbox").check();
-  await page.getByText("is waiting for").waitFor();
+  await page.getByText(/is waiting for.*port/).waitFor();
 });
 
 withPage("a restore that conflicts or meets a reservation has a next step", async ({ world, button, dialog }) => {

@@ -17,10 +17,24 @@ pub fn go_through(mut review: Review, terminal: &Terminal) -> Result<ExitCode> {
     if !call.agent.is_human() {
         return terminal.perform(review);
     }
-    let (mut hunks, mut place, mut passed) = (call.run(&mut review)?.hunks, 0, HashSet::new());
-    let term = Term::stdout();
+    // In a long review the person reads the first hunk while the others are worked out.
+    review.is_glance = true;
+    let first = call.run(&mut review)?.hunks.into_iter().next();
+    review.is_glance = false;
+    let mut is_shown = first.is_some();
+    if let Some(hunk) = &first {
+        terminal::out(shown(hunk, "1"));
+    }
+    let mut hunks = call.run(&mut review)?.hunks;
+    if let Some(first) = first {
+        hunks.retain(|hunk| hunk.id != first.id);
+        hunks.insert(0, first);
+    }
+    let (term, mut place, mut passed) = (Term::stdout(), 0, HashSet::new());
     while let Some(hunk) = hunks.get(place) {
-        terminal::out(shown(hunk, place + 1, hunks.len()));
+        if !std::mem::take(&mut is_shown) {
+            terminal::out(shown(hunk, &format!("{}/{}", place + 1, hunks.len())));
+        }
         let Some(asked) = ask(&term, hunk).context("read", "the terminal".as_ref())? else { break };
         let mut is_stale = false;
         if let Some(mut decide) = asked {
@@ -52,9 +66,9 @@ pub fn go_through(mut review: Review, terminal: &Terminal) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn shown(hunk: &HunkView, number: usize, count: usize) -> String {
-    let mut shown =
-        format!("\n{}\n", Style::new().bold().apply_to(text::one_line(&format!("({number}/{count}) {hunk}"))));
+/// With the keys that it takes.
+fn shown(hunk: &HunkView, number: &str) -> String {
+    let mut shown = format!("\n{}\n", Style::new().bold().apply_to(text::one_line(&format!("({number}) {hunk}"))));
     for parts in weave::marks::of(&hunk.patch) {
         let plain = match parts[0].chars().next() {
             Some('+') => Style::new().green(),
@@ -67,18 +81,18 @@ fn shown(hunk: &HunkView, number: usize, count: usize) -> String {
         }
         shown.push('\n');
     }
-    shown
+    let settle = match (&hunk.agent, hunk.certain) {
+        (_, true) => String::new(),
+        (Some(agent), _) => format!(", [m]ine, [a]gent {agent}'s"),
+        (None, _) => ", [m]ine".to_owned(),
+    };
+    format!("{shown}[k]eep, [r]eject, reject and say [w]hy, [c]omment{settle}, [s]kip, [q]uit: ")
 }
 
 /// Nothing to quit, and no decision to skip the hunk.
 fn ask(term: &Term, hunk: &HunkView) -> std::io::Result<Option<Option<Decide>>> {
     let agent = hunk.agent.clone().filter(|_| !hunk.certain);
-    let settle = match (&agent, hunk.certain) {
-        (_, true) => String::new(),
-        (Some(agent), _) => format!(", [m]ine, [a]gent {agent}'s"),
-        (None, _) => ", [m]ine".to_owned(),
-    };
-    terminal::out(format!("[k]eep, [r]eject, reject and say [w]hy, [c]omment{settle}, [s]kip, [q]uit: "));
+
     loop {
         let (decision, question, author) = match term.read_key_raw()? {
             Key::Char('k') => (Decision::Keep, None, None),

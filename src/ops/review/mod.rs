@@ -32,6 +32,9 @@ use crate::{
     weave::{self, EditId, Hunk},
 };
 
+/// With more changed files than this, a glance has something to show sooner than the whole list.
+const MANY_FILES: usize = 20;
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Review {
@@ -45,6 +48,9 @@ pub struct Review {
     pub uncertain: bool,
     /// With `parts`
     pub marked: bool,
+    /// Only the hunks of the first few files, and none unless there are many.
+    #[serde(skip)]
+    pub is_glance: bool,
     #[serde(flatten)]
     pub page: Page,
 }
@@ -149,9 +155,16 @@ impl Review {
         for there in call.project.worktrees()? {
             let (repo, wanted) = (there.repo()?, if self.uncertain { Wanted::AlsoUncertain } else { Wanted::Waiting });
             let basis = Basis::of(repo, call.project.environment.clock.now())?;
+            let scope = ScanScope::of(repo, &patterns)?;
+            if self.is_glance {
+                let few = Vec::from_iter(scope.dirty.iter().take(3).cloned());
+                if scope.dirty.len() > MANY_FILES {
+                    views = in_files(call, &there, &basis, ScanScope::of_files(few.clone()), &few, wanted)?;
+                }
+                break;
+            }
             let mut committed = basis.committed_files(repo)?;
             committed.retain(|path| patterns.iter().any(|pattern| pattern.matches(path, repo.case)));
-            let scope = ScanScope::of(repo, &patterns)?;
             let named = patterns.iter().filter_map(Pattern::plain_path).filter(|path| repo.absolute(path).is_file());
             let paths =
                 Vec::from_iter(BTreeSet::from_iter(scope.dirty.iter().cloned().chain(committed.clone()).chain(named)));

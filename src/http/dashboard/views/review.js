@@ -5,7 +5,7 @@ import { ask } from "../dialogs/dialog.js";
 import { markedDiff } from "../dialogs/plan.js";
 import { h, valueOf } from "../dom.js";
 import { count, grouped, withoutCommands } from "../format.js";
-import { agents, badge, code, empty, heading, more, path } from "../parts.js";
+import { agents, badge, empty, heading, more, path } from "../parts.js";
 import { redraw, refresh, state, toast } from "../state.js";
 
 /** @import { ReviewHunk } from "../replies.js" */
@@ -147,7 +147,7 @@ function card(hunk) {
   return h("section.card.panel.reviewed", { ...props, onmousedown: () => ((chosen = hunk.id), redraw()) },
     h("header.wrap", {},
       h("h3.clip", {}, path(where)),
-      (state.status?.worktrees.length ?? 0) > 1 && hunk.branch && code(hunk.branch),
+      (state.status?.worktrees.length ?? 0) > 1 && hunk.branch && badge(hunk.branch),
       !hunk.certain && [badge("uncertain", "warn"), settle("", "I wrote it"), hunk.candidates.map((name) => settle(name, `${name} wrote it`))],
       h("span.push.row.wrap", {}, ACTIONS.map(({ title, run }, place) => h(place === 0 ? "button" : "button.quiet", { onclick: () => run(hunk) }, title))),
     ),
