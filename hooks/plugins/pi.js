@@ -34,9 +34,10 @@ export default function tagout(pi) {
 
   pi.on("tool_result", async (event, context) => {
     const { type, toolName, toolCallId, parentToolCallId, input, isError, content, structuredContent } = event;
-    // Only a failed call's output is of use, and any other may be long.
-    const error = isError ? content.map((part) => (part.type === "text" ? part.text : "")).join("\n") : undefined;
-    const answer = await tell(context, { type, toolName, toolCallId, parentToolCallId, input, error });
+    // Only the output of a command or a failed call is of use, and any other may be long.
+    const printed = () => content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
+    const [error, output] = [isError, !isError && toolName === "bash"].map((isSent) => (isSent ? printed() : undefined));
+    const answer = await tell(context, { type, toolName, toolCallId, parentToolCallId, input, error, output });
     const text = [answer.warning, answer.context].filter(Boolean).join("\n");
     // pi drops the structured result of a call whose content is replaced without it.
     return text ? { content: [...content, { type: /** @type {const} */ ("text"), text }], structuredContent } : undefined;

@@ -33,6 +33,7 @@ impl Client for ClaudeCode {
             process_ends_with_sessions: true,
             sub_agents_share_id: true,
             hooks_trace_mcp_calls: true,
+            hook_files: &[SHARED_SETTINGS, LOCAL_SETTINGS],
             ..Properties::default()
         }
     }
@@ -106,6 +107,7 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
 pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Result<Option<(Moment, bool)>> {
     let call = || -> Result<ToolCall> {
         let (name, input) = (required(payload, "tool_name")?, &payload["tool_input"]);
+        let response = &payload["tool_response"];
         let id = payload::call_id(text(payload, "tool_use_id"), name, input);
         Ok(ToolCall {
             id,
@@ -113,12 +115,16 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
             replaces: text(payload, "parent_tool_use_id").map(str::to_owned),
             duration: payload["duration_ms"].as_u64().map(Duration::from_millis),
             // The user can also send a running command to the background.
-            is_background: input["run_in_background"] == true
-                || text(&payload["tool_response"], "backgroundTaskId").is_some(),
+            is_background: input["run_in_background"] == true || text(response, "backgroundTaskId").is_some(),
+            output: payload::output([
+                &payload["error"],
+                response,
+                &response["stdout"],
+                &response["stderr"],
+                &response["returnDisplay"],
+            ]),
             // Codex has no event for a failure, and its response is the bare output.
-            failure: text(payload, "error")
-                .map(str::to_owned)
-                .or_else(|| payload::likely_failure(text(payload, "tool_response"))),
+            has_failed: (!response.is_string()).then(|| payload["error"].is_string()),
         })
     };
     Ok(Some(match required_in_either_case(payload, "hook_event_name", "hookEventName")? {

@@ -30,6 +30,7 @@ impl Client for Codex {
             approves_hook_text: true,
             // Its hooks run in a daemon that terminals share.
             process_ends_with_sessions: false,
+            hook_files: &[HOOKS_FILE],
             ..Properties::default()
         }
     }

@@ -35,6 +35,7 @@ impl Client for Copilot {
             sub_agents_share_id: true,
             process_ends_with_sessions: true,
             hooks_trace_mcp_calls: true,
+            hook_files: &[SETTINGS[0], SETTINGS[1], ".copilot/settings.json"],
             ..Properties::default()
         }
     }
@@ -55,9 +56,8 @@ impl Client for Copilot {
                 let output = text(&payload["tool_result"], "text_result_for_llm").unwrap_or_default();
                 let state = output.lines().next_back().filter(|line| line.starts_with('<')).unwrap_or_default();
                 call.is_background = state.contains("background") || state.contains("still running");
-                if state.contains("exit code") && !state.ends_with("exit code 0>") {
-                    call.failure = Some(output.to_owned());
-                }
+                call.has_failed = Some(state.contains("exit code") && !state.ends_with("exit code 0>"));
+                call.output += output;
             }
             _ => {}
         }

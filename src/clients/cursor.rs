@@ -33,6 +33,7 @@ impl Client for Cursor {
         Properties {
             session_variable: Some("CURSOR_CONVERSATION_ID"),
             hooks_trace_mcp_calls: true,
+            hook_files: &[".cursor/hooks.json"],
             ..Properties::default()
         }
     }
@@ -135,8 +136,8 @@ fn call(hook: &HookInput) -> Result<ToolCall> {
         _ => Ok(ToolUse::Other),
     };
     let tool = guess::unless_known(known, name, input)?;
-    let failure = payload::likely_failure(text(payload, "tool_output"));
-    Ok(ToolCall { failure, ..ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool) })
+    let output = payload::output([&payload["tool_output"], &payload["error_message"]]);
+    Ok(ToolCall { output, ..ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool) })
 }
 
 const HOOKED_EVENTS: &[&str] = &[

@@ -42,13 +42,15 @@ pub struct ToolCall {
     pub duration: Option<Duration>,
     /// It goes on after the client has reported its end.
     pub is_background: bool,
-    /// The output of a command that has failed.
-    pub failure: Option<String>,
+    /// What a command has printed.
+    pub output: String,
+    /// Whether it exited with an error. Not every client says.
+    pub has_failed: Option<bool>,
 }
 
 impl ToolCall {
     pub fn new(id: String, tool: ToolUse) -> Self {
-        Self { id, tool, replaces: None, duration: None, is_background: false, failure: None }
+        Self { id, tool, replaces: None, duration: None, is_background: false, output: String::new(), has_failed: None }
     }
 }
 

@@ -30,6 +30,7 @@ impl Client for Gemini {
             process_ends_with_sessions: true,
             disables_git_hooks: true,
             added_argument: Some("wait_for_previous"),
+            hook_files: &[SETTINGS],
             ..Properties::default()
         }
     }
@@ -117,13 +118,12 @@ fn call(payload: &Value) -> Result<ToolCall> {
     };
     let tool = guess::unless_known(tool, name, input)?;
 
-    let failure = text(&payload["tool_response"], "llmContent")
-        .filter(|output| output.contains("\nExit Code: "))
-        .map(str::to_owned);
+    let output = payload::output([&payload["tool_response"]["llmContent"]]);
     // The id is not from all of the input: the user may change an edit's text before it is applied.
     Ok(ToolCall {
         is_background: input["is_background"] == true,
-        failure,
+        has_failed: Some(output.contains("\nExit Code: ")),
+        output,
         ..ToolCall::new(payload::call_id(None, name, subject), tool)
     })
 }

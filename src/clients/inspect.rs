@@ -23,6 +23,23 @@ pub(super) fn usual_signs(name: &'static str, root: &Path, variables: &Variables
     signs
 }
 
+/// Whether the project or the user has a client run something other than tagout after an edit, as a formatter is run.
+pub fn has_hook_after_edits(root: &Path, variables: &Variables) -> bool {
+    let folders = Vec::from_iter([Some(root.to_owned()), variables.path("HOME")].into_iter().flatten());
+    let names = super::ALL.iter().flat_map(|client| client.properties().hook_files);
+    names.flat_map(|name| folders.iter().map(move |folder| folder.join(name))).any(|file| {
+        let text = std::fs::read_to_string(file).unwrap_or_default();
+        let settings: Value =
+            jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default())
+                .unwrap_or_default();
+        let events = ["PostToolUse", "AfterTool", "postToolUse", "afterFileEdit"];
+        let groups = events.iter().filter_map(|event| settings["hooks"][event].as_array()).flatten();
+        let mut hooks =
+            groups.flat_map(|group| group["hooks"].as_array().map_or(std::slice::from_ref(group), Vec::as_slice));
+        hooks.any(|hook| !hook.to_string().contains(super::config::HOOK_MARK))
+    })
+}
+
 /// What `doctor` gives a client to look at its settings with.
 pub struct Inspection<'a> {
     pub repo: &'a Repo,

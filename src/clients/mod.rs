@@ -143,6 +143,8 @@ pub struct Properties {
     pub approves_hook_text: bool,
     /// An argument that it adds to every tool, and passes on to the server.
     pub added_argument: Option<&'static str>,
+    /// The files, in the worktree or the user's home, that may have a hook for after an edit.
+    pub hook_files: &'static [&'static str],
     /// With a session's id after it, it takes that session up again.
     pub resume_command: Option<&'static str>,
 }

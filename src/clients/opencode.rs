@@ -42,9 +42,12 @@ impl Client for OpenCode {
             "chat.message" => Moment::Prompt(text(&output["parts"][0], "text").unwrap_or_default().to_owned()),
             "tool.execute.before" => Moment::Before(call(input, &output["args"])?),
             "tool.execute.after" => {
-                let has_failed = output["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
-                let failure = if has_failed { text(output, "output").map(str::to_owned) } else { None };
-                Moment::After(ToolCall { failure, ..call(input, &input["args"])? })
+                let has_failed = Some(output["metadata"]["exit"].as_i64().is_some_and(|code| code != 0));
+                Moment::After(ToolCall {
+                    has_failed,
+                    output: payload::output([&output["output"]]),
+                    ..call(input, &input["args"])?
+                })
             }
             "event.session.idle" => Moment::Stop,
             "dispose" if input["sessionID"].is_string() => Moment::End,

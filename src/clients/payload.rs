@@ -195,8 +195,7 @@ pub fn range_read(input: &Value, path: &str, first: &Value, last: &Value) -> Too
     file_read(input, path, first.as_u64(), count)
 }
 
-/// For a client that does not report a command's exit code: its output, if that reads like a failure.
-pub fn likely_failure(output: Option<&str>) -> Option<String> {
-    let signs = ["error", "Error", "ERROR", "FAIL", "Traceback", "panicked"];
-    output.filter(|output| signs.iter().any(|sign| output.contains(sign))).map(str::to_owned)
+/// The texts among these fields, one after the other.
+pub fn output<'a>(fields: impl IntoIterator<Item = &'a Value>) -> String {
+    Vec::from_iter(fields.into_iter().filter_map(Value::as_str)).join("\n")
 }

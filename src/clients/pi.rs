@@ -102,8 +102,12 @@ fn call(hook: &HookInput) -> Result<ToolCall> {
         _ => Ok(ToolUse::Other),
     };
     let id = payload::call_id(text(hook.payload, "toolCallId"), name, &input);
-    let failure = text(hook.payload, "error").map(str::to_owned);
-    Ok(ToolCall { failure, ..ToolCall::new(id, guess::unless_known(known, name, &input)?) })
+    let output = payload::output([&hook.payload["error"], &hook.payload["output"]]);
+    Ok(ToolCall {
+        output,
+        has_failed: Some(hook.payload["error"].is_string()),
+        ..ToolCall::new(id, guess::unless_known(known, name, &input)?)
+    })
 }
 
 /// Its tools drop the `@` with which a prompt mentions a file, and know `~` and file URLs.

@@ -31,6 +31,7 @@ impl Client for QwenCode {
             process_ends_with_sessions: true,
             sub_agents_share_id: true,
             hooks_trace_mcp_calls: true,
+            hook_files: &[SETTINGS],
             ..Properties::default()
         }
     }

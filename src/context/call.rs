@@ -4,7 +4,7 @@ use std::{cell::Cell, path::PathBuf};
 
 use super::Project;
 use crate::{
-    base::{AgentName, Reader, Result, id::digest},
+    base::{AgentName, Reader, Result, StateFile, id::digest},
     clients::{McpCaller, Session},
     coord::{Agent, LeaseTx, Outlook, agents, denials, tasks},
     git::Repo,
@@ -81,6 +81,15 @@ impl Call {
     /// Notes that the agent is denied or told `subject` in this worktree, and returns whether that is the first time lately.
     pub fn is_first_time(&self, subject: &str) -> Result<bool> {
         let subject = digest(&format!("{}\n{subject}", self.project.worktree()?));
+        // A copy of the store would forget, and the second try would be stopped too. Where git can commit, its own folder is open.
+        if self.project.is_on_copies() {
+            let told = StateFile::<Vec<String>>::at(self.project.repo()?.git_dir.join("tagout-told"));
+            return told.update(|told| {
+                let is_new = !told.contains(&subject);
+                told.extend(is_new.then_some(subject));
+                is_new
+            });
+        }
         self.project.store()?.write(|tx| denials::note(tx, &self.agent.name, &subject))
     }
 }

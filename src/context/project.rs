@@ -29,7 +29,7 @@ pub struct Project {
     /// Found on first use, so that what needs only the ledger works whatever is wrong with it.
     shared: OnceLock<Result<Option<Shared>>>,
     /// Holds the stores of a call that must leave nothing behind.
-    _scratch: Option<Arc<TempDir>>,
+    scratch: Option<Arc<TempDir>>,
 }
 
 impl Project {
@@ -47,7 +47,7 @@ impl Project {
             folder: folder.to_owned(),
             environment: environment.clone(),
             shared: OnceLock::new(),
-            _scratch: None,
+            scratch: None,
         })
     }
 
@@ -82,7 +82,7 @@ impl Project {
             return Ok(self);
         };
         let scratch = tempfile::tempdir().context("write in", &std::env::temp_dir())?;
-        Ok(Project { repo: Some(repo.with_state_in(scratch.path())), _scratch: Some(Arc::new(scratch)), ..self })
+        Ok(Project { repo: Some(repo.with_state_in(scratch.path())), scratch: Some(Arc::new(scratch)), ..self })
     }
 
     /// For a call that stores nothing of worth, in a sandbox that keeps `.git` read-only: it gets copies of the stores.
@@ -114,7 +114,12 @@ impl Project {
                     .context("copy", &file)?;
             }
         }
-        Ok(Project { repo: Some(repo.with_state_in(scratch.path())), _scratch: Some(Arc::new(scratch)), ..self })
+        Ok(Project { repo: Some(repo.with_state_in(scratch.path())), scratch: Some(Arc::new(scratch)), ..self })
+    }
+
+    /// Whether what the call stores goes when it ends.
+    pub fn is_on_copies(&self) -> bool {
+        self.scratch.is_some()
     }
 
     /// For a call that can do without a shared store: it does not wait for one that has just kept another waiting in vain.

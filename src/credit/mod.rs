@@ -20,7 +20,7 @@ pub mod leftovers;
 pub mod losses;
 pub mod makers;
 mod owners;
-mod phrases;
+pub mod phrases;
 mod record;
 pub mod recording;
 pub mod reservations;

@@ -123,6 +123,16 @@ impl<'a> Owners<'a> {
         Ok(owners)
     }
 
+    /// Whether all the uncommitted work in the file is in this agent's care.
+    pub fn is_all_of(&mut self, owner: &Owner, writer: AuthorId, path: &RepoPath, head: EditId) -> Result<bool> {
+        for edit in self.work(path, head)?.by_line().into_keys() {
+            if self.owner_of(writer, edit)?.is_none_or(|other| other.name != owner.name) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Those of these files in which `new` would wipe uncommitted lines that may be hand edits, and cannot be the writer's.
     pub fn losing_hand_edits(&mut self, writer: AuthorId, heads: &[Head], new: &[u8]) -> Result<Vec<RepoPath>> {
         let ledger = self.ledger;
@@ -236,7 +246,7 @@ fn judge(pending: &Hunks, change: &Hunks, owned: Vec<(usize, Owner)>, writers_wo
     let mut replaced: HashMap<usize, Bag> = HashMap::new();
     for span in &change.spans {
         let (old, new) = (&change.old[span.old.clone()], &change.new[span.new.clone()]);
-        if old.iter().flat_map(|line| words::substance(line)).eq(new.iter().flat_map(|line| words::substance(line))) {
+        if words::say_the_same(old, new) {
             continue;
         }
         // Code that is commented out is as good as gone.

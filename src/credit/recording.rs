@@ -25,6 +25,8 @@ pub struct Taken {
     pub lines: String,
     /// Some lines from earlier calls, which were left uncertain.
     pub left: String,
+    /// The files that another scan, which knew nothing of this claim, recorded while this one gave way.
+    overtaken: Vec<RepoPath>,
 }
 
 /// Notes the time of a call by an agent with no hooks, and keeps that of the one before.
@@ -82,6 +84,22 @@ fn leave_uncertain(ledger: &LedgerTx, window: &Window) -> Result<()> {
 
 /// `record`. The human settles any uncertain edit, as a hand edit.
 pub fn take(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> Result<Taken> {
+    const MOST_ROUNDS: usize = 5;
+    let mut taken = take_once(call, scope, files, reason)?;
+    for _ in 1..MOST_ROUNDS {
+        if taken.overtaken.is_empty() {
+            break;
+        }
+        let paths = std::mem::take(&mut taken.overtaken);
+        let scope = Vec::from_iter(paths.iter().map(Pattern::file));
+        let more = take_once(call, &scope, &ScanScope::of_files(paths), reason)?;
+        taken.recorded.extend(more.recorded);
+        taken.overtaken = more.overtaken;
+    }
+    Ok(taken)
+}
+
+fn take_once(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> Result<Taken> {
     let repo = call.project.repo()?;
     let is_in_scope = |path: &RepoPath| scope.iter().any(|pattern| pattern.matches(path, repo.case));
     let last_edit = Cell::new(0);
@@ -107,6 +125,13 @@ pub fn take(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> 
         let author = Authors::enrol(ledger.tx, &call.agent.lineage())?;
         let own = Authors::load(ledger.tx)?.named(&call.agent.name);
         let mut new = ledger.edits_after(last_edit.get())?;
+        let is_claimed = |path| endings.iter().any(|it| it.window.opened_at == Time(0) && !it.except.contains(path));
+        let by_others = new.iter().filter(|edit| edit.credit.evidence == Evidence::None).map(|edit| &edit.path);
+        let changed: HashSet<&RepoPath> = findings.changed.iter().collect();
+        let overtaken: BTreeSet<RepoPath> = by_others
+            .filter(|path| is_in_scope(path) && is_claimed(*path) && !changed.contains(path))
+            .cloned()
+            .collect();
         if author.is_none() {
             // The human's word outweighs a reservation.
             for edit in new.iter_mut().filter(|edit| edit.credit.evidence == Evidence::Reservation) {
@@ -141,6 +166,7 @@ pub fn take(call: &Call, scope: &[Pattern], files: &ScanScope, reason: &str) -> 
             settled: paths(&settled),
             lines: uncertain::describe(ledger, &[settled, new].concat())?,
             left: uncertain::describe(ledger, &earlier)?,
+            overtaken: overtaken.into_iter().collect(),
         })
     })
 }

@@ -2,10 +2,11 @@
 
 use super::calls;
 use crate::{
-    base::{Code, LeaseId, Result},
+    base::{Code, LeaseId, Result, StateFile},
     context::{Call, Project},
     coord::{Lease, Target, leases},
     credit::{evidence::windows, scan::ScanScope},
+    git::Repo,
     ledger,
     ledger::{AuthorId, Authors, LedgerTx, TaskClaim, Turn, TurnKind, Window, turns},
     store::Tx,
@@ -110,4 +111,9 @@ pub fn has_substance(line: &str) -> bool {
     let lower = line.to_lowercase();
     let mut words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.any(|word| !EMPTY_WORDS.split_whitespace().any(|empty| empty == word))
+}
+
+/// A mark that changes whenever an agent takes up a task here.
+pub fn arrivals(repo: &Repo) -> StateFile<String> {
+    repo.passing_state("arrivals")
 }

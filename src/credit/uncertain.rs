@@ -161,7 +161,7 @@ pub fn question(ledger: &LedgerTx, window: &Window) -> Result<Option<String>> {
         // A temporary file that is gone again leaves nothing to ask about.
         let is_left = edit.version.is_none() && edit.parent.is_some()
             || ledger.head(&edit.path)?.is_some_and(|head| head.version.is_some());
-        if edit.credit.candidates.contains(&window.author) && is_left {
+        if edit.credit.candidates.contains(&window.author) && is_left && !edit.detail.is_spacing {
             edits.push(edit);
         }
     }

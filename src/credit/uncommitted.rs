@@ -63,7 +63,7 @@ pub fn shares(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
 }
 
 /// The same, with the changes that git has been told to overlook, and overwrites all the same.
-/// What git has checked out is left out, since git can bring it again.
+/// What git has checked out is left out, since git can bring it again, and so is mere spacing.
 pub fn shares_at_risk(project: &Project, scope: &[Pattern]) -> Result<Vec<Share>> {
     let repo = project.repo()?;
     let mut files = dirty_files(project, scope)?.exact_within(scope.iter().map(Pattern::folder));
@@ -88,7 +88,7 @@ fn shares_in(project: &Project, files: &ScanScope, with_gits: bool) -> Result<Ve
             let departures = work.renames().filter_map(|edit| Some((work.old_name()?, edit, Count::default())));
             for (path, edit, count) in lines.chain(departures).filter(|(path, ..)| files.dirty.contains(*path)) {
                 let credit = credits.credit(edit)?;
-                if credit.evidence == Evidence::Git && !with_gits {
+                if !with_gits && (credit.evidence == Evidence::Git || credits.is_mere_spacing(edit)?) {
                     continue;
                 }
                 for lineage in protectors(&credits.authors, &credit) {
@@ -167,7 +167,8 @@ pub fn carried_by_commit(call: &Call, staged: &[Staged], since: Option<i64>) -> 
                 }));
                 continue;
             };
-            if edit.credit.evidence != Evidence::Git && since.is_none_or(|since| edit.stamp > since) {
+            let is_work = edit.credit.evidence != Evidence::Git && !credits.is_mere_spacing(id)?;
+            if is_work && since.is_none_or(|since| edit.stamp > since) {
                 reservations::contest(ledger, call, edit.clone())?;
                 let left_by = failed.iter().find(|turn| edit.turn == Some(turn.id)).cloned();
                 let (lineages, branch) = (protectors(&credits.authors, &edit.credit), branches.holding(id));

@@ -60,6 +60,17 @@ impl Repo {
         Ok(fields(&output).filter_map(facts).collect())
     }
 
+    /// When the latest commit that changed the file was made, in seconds, and its subject.
+    pub fn last_commit_of(&self, path: &RepoPath) -> Result<Option<(i64, String)>> {
+        let log = self
+            .git()
+            .words("--literal-pathspecs log -1 --no-show-signature --format=%ct%n%s --")
+            .arg(path.as_path())
+            .run()?;
+        let log = log.to_str_lossy();
+        Ok(log.trim_end().split_once('\n').and_then(|(time, subject)| Some((time.parse().ok()?, subject.to_owned()))))
+    }
+
     /// The latest commit on the main line of `tip` that is pushed, or older than `since`.
     pub fn before_unpushed(&self, tip: &str, since: Time) -> Result<Option<ObjectId>> {
         let since = format!("--since=@{} +0000", since.0.max(0) / 1000);

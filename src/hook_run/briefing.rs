@@ -1,9 +1,14 @@
 //! The few lines that an agent is told when it starts, and again when it has lost its context.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    base::{Result, StateFile, text},
+    base::{AgentName, Result, StateFile, text},
     context::Call,
     coord::{LeaseView, Outlook, agents},
+    credit::{phrases::with_task, turns},
     ops::{alone::others_here, worktrees::places},
     settings::Mode,
 };
@@ -20,33 +25,46 @@ fn advice(call: &Call) -> Result<String> {
     ))
 }
 
-/// The mark that an agent was briefed with nobody else at work.
-fn alone(call: &Call) -> Result<StateFile<()>> {
-    Ok(call.project.repo()?.passing_state(&format!("alone {}", call.agent.joined_at.0)))
+/// The others that an agent has been told of.
+#[derive(Default, Serialize, Deserialize)]
+struct Known {
+    /// For each, whether it had a task then.
+    agents: BTreeMap<AgentName, bool>,
+    /// The mark of [`turns::arrivals`] at that time. While that stays, the store need not be asked.
+    arrivals: Option<String>,
 }
 
-/// What an agent that started alone is told, once, when it no longer is.
+fn known(call: &Call) -> Result<StateFile<Known>> {
+    Ok(call.project.repo()?.passing_state(&format!("company {}", call.agent.joined_at.0)))
+}
+
+/// Names, once, each agent that has joined since the briefing, with its task.
 pub fn company(call: &Call) -> Result<Option<String>> {
-    let me = &call.agent;
-    if !alone(call)?.exists() {
+    let (me, file) = (&call.agent, known(call)?);
+    let Some(mut known) = file.read() else { return Ok(None) };
+    let (was_alone, arrivals) = (known.agents.is_empty(), turns::arrivals(call.project.repo()?).read());
+    if !was_alone && known.arrivals == arrivals {
         return Ok(None);
     }
-    let mut others = call.project.store()?.read_at_once(agents::live)?;
-    others.retain(|other| !other.is_human() && !me.acts_for(&other.name) && !other.acts_for(&me.name));
-    if others.is_empty() {
+    let mut new = call.project.store()?.read_at_once(agents::live)?;
+    new.retain(|other| !other.is_human() && !me.acts_for(&other.name) && !other.acts_for(&me.name));
+    new.retain(|other| other.task.is_some() && known.agents.get(&other.name) != Some(&true) || was_alone);
+    if new.is_empty() && was_alone {
         return Ok(None);
     }
-    alone(call)?.remove();
-    Ok(Some(format!(
-        "You now share this repository with {}. {}",
-        text::list(others.iter().map(|other| &other.name)),
-        advice(call)?
-    )))
+    known.agents.extend(new.iter().map(|other| (other.name.clone(), other.task.is_some())));
+    file.write(&Known { arrivals, ..known })?;
+    let names = text::list(new.iter().map(|other| with_task(&other.name, other.task.as_deref().unwrap_or_default())));
+    Ok(match was_alone {
+        true => Some(format!("You now share this repository with {names}. {}", advice(call)?)),
+        false => (!new.is_empty()).then(|| format!("Now at work too: {names}.")),
+    })
 }
 
 pub fn write(call: &Call) -> Result<String> {
     let me = &call.agent;
     let (repo, worktrees) = (call.project.repo()?, places::all(&call.project)?);
+    let arrivals = turns::arrivals(repo).read();
     let (agents, leases) = call
         .with_leases_likely(Outlook::LOOKING, |tx| Ok((agents::live(tx)?, tx.views(&tx.end_dead_and_list_all()?))))?;
     let held_by = |name| leases.iter().filter(move |lease| lease.agent == name);
@@ -81,10 +99,9 @@ pub fn write(call: &Call) -> Result<String> {
     {
         lines.push(format!("When your work is committed and is to go on {}, run `tagout land`. `tagout forecast` shows what would conflict.", main.place.name()));
     }
-    if others.is_empty() {
-        alone(call)?.write(&())?;
-    } else {
-        alone(call)?.remove();
+    let told = others.iter().map(|other| (other.name.clone(), other.task.is_some()));
+    known(call)?.write(&Known { agents: told.collect(), arrivals })?;
+    if !others.is_empty() {
         lines.push(advice(call)?);
     }
     Ok(lines.join("\n"))

@@ -177,8 +177,10 @@ pub fn after(
         );
     }
     let has_failed = failure.is_some() || !has_succeeded;
-    // Only a program of the project's can trip over unfinished work.
-    let failure = if effects.programs.is_empty() { None } else { failure };
+    // Only a program of the project's can trip over unfinished work, and git's hooks run such programs.
+    let runs_hooks = effects.git.iter().any(|git| matches!(git.action, GitAction::Commit { .. }) || git.name == "push");
+    let failure = failure.filter(|_| runs_hooks || !effects.programs.is_empty());
+    let written = named.clone();
     let needs_tracing = needs_tracing(hook, &effects);
     for index in touched {
         let enter = if effects.only_reads() { Worktrees::enter } else { Worktrees::enter_to_record };
@@ -209,6 +211,9 @@ pub fn after(
         if needs_tracing {
             session.try_store(|call| call.project.store()?.write(|tx| tool_calls::end(tx, id)));
         }
+    }
+    for (index, paths) in written {
+        hook.note_straying(index, &paths);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
         calls,
         calls::End,
         evidence::CallKey,
-        sharing::{write_lock, write_lock::Holder},
+        sharing::{twins, write_lock, write_lock::Holder},
     },
     ops::worktrees::tell_of_conflicts,
 };
@@ -75,7 +75,14 @@ pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
         let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
         let notes = hook.report.warn_on_error(calls::end_edit(&session.call, &session.call_key(id), &files, end));
         hook.report.notes.extend(notes.into_iter().flatten());
-        let paths = Vec::from_iter(files.into_keys());
+        let paths = Vec::from_iter(files.keys().cloned());
         hook.report.notes.extend(session.try_store(|call| tell_of_conflicts(call, &paths)).into_iter().flatten());
+        if end.has_run {
+            for (path, _) in files.iter().filter(|(_, steps)| twins::may_add_one(steps)).take(3) {
+                let twin = session.try_store(|call| twins::of_latest_edit(call, path)).flatten();
+                hook.report.notes.extend(twin.filter(|note| session.is_first_time(note)));
+            }
+            hook.note_straying(index, &paths);
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{HookRun, briefing, report::Report};
 use crate::{
-    base::{secrets, text},
+    base::{id, secrets, text},
     context::{Call, Operation},
     coord::{Activity, EndReason, LeaseTx, activity, agents, denials, leases},
     credit::{calls, evidence::CallKey, reservations, turns},
@@ -62,6 +62,8 @@ pub fn prompt(hook: &mut HookRun, prompt: &str) {
     };
     if session.try_store(set_task).unwrap_or(session.call.agent.task.is_none()) {
         session.call.agent.task = Some(title);
+        hook.report
+            .warn_on_error(session.call.project.repo().and_then(|repo| turns::arrivals(repo).write(&id::random())));
         hook.report.warn_on_error(session_cache::keep(&session.call.project, &hook.session, &session.call.agent));
     }
 }

@@ -24,7 +24,7 @@ pub use worktrees::is_installed;
 
 use self::{report::Report, worktrees::Worktrees};
 use crate::{
-    base::{Error, Result, file::real},
+    base::{Error, RepoPath, Result, file::real, text},
     clients::{Decision, Event, Moment, Session, ToolCall, ToolUse},
     context::Environment,
     coord::{
@@ -32,7 +32,7 @@ use crate::{
         denials::{self, Denial},
         notices,
     },
-    credit::{calls::End, evidence, sharing, sharing::FileRead},
+    credit::{calls::End, evidence, failures, sharing, sharing::FileRead},
     identity::tool_calls,
     ops::{locks, mail},
     settings::Mode,
@@ -154,7 +154,8 @@ impl HookRun {
             // A command that fails has run all the same.
             ToolUse::Command { text, folder } => {
                 let effects = command::read(self, &text, folder);
-                command::after(self, &call.id, &text, effects, end, has_succeeded, call.failure);
+                let failure = failures::is_failure(&text, call.has_failed, &call.output).then_some(call.output);
+                command::after(self, &call.id, &text, effects, end, has_succeeded, failure);
             }
             ToolUse::UnknownEdit { name, paths } => {
                 let effects = unknown_edits::note(self, &name, &paths);
@@ -193,6 +194,27 @@ impl HookRun {
             if let Some(session) = self.homes.first().and_then(|&home| self.worktrees.enter(home)) {
                 self.report.warn_on_error(evidence::note_script(&session.call, path));
             }
+        }
+    }
+
+    /// A model that works in a worktree of its own often spells a path from the main checkout's root.
+    fn note_straying(&mut self, index: usize, paths: &[RepoPath]) {
+        let Some((&home, path)) = self.homes.first().zip(paths.first()) else { return };
+        let (own, there) = (self.worktrees.repo(home), self.worktrees.repo(index));
+        if own.git_dir == own.common_dir || there.git_dir != own.common_dir {
+            return;
+        }
+        let note = format!(
+            "You changed {} in the main checkout, and not in your worktree {}. If that was a slip, take it back \
+             there and make it here.",
+            text::list(paths),
+            own.root.display()
+        );
+        let is_on = self.worktrees.project(index).settings.mode != Mode::Off;
+        if is_on
+            && self.worktrees.enter(index).is_some_and(|session| session.is_first_time(&format!("strayed to {path}")))
+        {
+            self.report.notes.push(note);
         }
     }
 

@@ -169,6 +169,11 @@ impl<'a> Credits<'a> {
         Ok(self.edit(id)?.map(|edit| edit.credit.clone()).unwrap_or_default())
     }
 
+    /// Whether the edit is in doubt and only moves white space, which stops nobody.
+    pub fn is_mere_spacing(&mut self, id: EditId) -> Result<bool> {
+        Ok(self.edit(id)?.is_some_and(|edit| edit.credit.is_uncertain() && edit.detail.is_spacing))
+    }
+
     pub fn turn(&mut self, id: EditId) -> Result<Option<Turn>> {
         match self.edit(id)?.and_then(|edit| edit.turn) {
             Some(turn) => self.ledger.turn(turn),

@@ -13,18 +13,22 @@ pub enum Proof {
     Git,
     /// The call spells out this very change.
     Described,
-    /// A script's text has the lines.
+    /// A script's text has the lines, or rules from which they follow.
     Script,
-    /// The lines are made of the words of a `sed` or `perl` expression.
+    /// The lines are made of the words of a program that rewrites the file.
     Words,
     /// A stash or an old commit has the lines, and git may have brought them from there.
     Known,
+    /// They are what a formatter has made of the agent's own lines.
+    Tidied,
     /// The call visibly writes the file, in a way that fits.
     Written,
     /// The program is known to generate or format the file.
     Generated,
     Reserved,
-    /// The call may write anything. This is never enough.
+    /// The call's text names the file and holds a write. This is never enough.
+    Named,
+    /// The call may write anything, which is less still.
     Possible,
 }
 

@@ -81,6 +81,10 @@ impl Version {
     }
 }
 
+pub fn version(content: &Option<Content>) -> Option<Version> {
+    content.as_ref().map(|content| content.version)
+}
+
 impl Content {
     pub fn new(bytes: Bytes, mode: FileMode) -> Self {
         let is_text = mode != FileMode::Symlink

@@ -94,6 +94,9 @@ pub struct Detail {
     /// The calls that may have made an uncertain edit.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub claimants: Vec<Claimant>,
+    /// It is uncertain and moves nothing but white space, so nobody is asked about it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_spacing: bool,
     /// What was checked out when the file was last seen before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_before: Option<ObjectId>,
@@ -189,7 +192,9 @@ impl LedgerTx<'_> {
 
     /// Appends the edit, whose content is saved already, and makes it the file's head.
     pub fn append(&self, edit: &mut Edit, signature: Option<String>) -> Result<EditId> {
-        edit.turn = self.find_or_begin_turn(edit, EditId::MAX)?;
+        if edit.turn.is_none() {
+            edit.turn = self.find_or_begin_turn(edit, EditId::MAX)?;
+        }
         edit.id = self.tx.insert(edit).run_for_id()?;
         self.set_head(edit, signature)?;
         Ok(edit.id)

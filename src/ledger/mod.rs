@@ -30,7 +30,7 @@ pub mod worktrees;
 pub use authors::{AuthorId, Authors, Credits};
 pub use branches::{Branch, BranchState, Branches};
 pub use claimants::{Claimant, Proof};
-pub use content::{Content, Version, read_contents};
+pub use content::{Content, Version, read_contents, version};
 pub use edits::{Credit, Detail, Edit, Evidence, Returning, Undoing};
 pub use heads::{Head, gone_paths, version_of};
 pub use journal::{RewriteKind, UndoId};

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{WhoAmI, whoami::Identity};
 use crate::{
-    base::{AgentName, Code, Error, Result, limits},
+    base::{AgentName, Code, Error, Result, id, limits},
     context::{
         Call, Operation, Origin, Reply, Transport,
         argument::{Optional, Seconds},
     },
     coord::{Activity, Agent, LeaseTx, activity, agents},
+    credit::turns,
     identity,
     identity::{bindings, session, shared_names},
     ledger::{Authors, LedgerTx},
@@ -94,6 +95,9 @@ impl Operation for Join {
             && let Ok(repo) = call.project.repo()
         {
             LedgerTx::open(repo, |ledger| Authors::adopt(ledger.tx, &agent.lineage()))?;
+        }
+        if let Some(repo) = call.project.repo().ok().filter(|_| self.task.is_some()) {
+            turns::arrivals(repo).write(&id::random())?;
         }
         call.agent = agent;
         let notes = overridden_note(call)?;

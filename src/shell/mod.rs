@@ -5,6 +5,7 @@
 //! effects cannot be read from its text is *opaque*, and a scan finds out afterwards what it changed.
 
 mod abbreviations;
+mod filters;
 mod git;
 mod history;
 mod known_tools;
@@ -14,8 +15,8 @@ mod printed;
 mod programs;
 mod reader;
 mod reading;
+mod rewriting;
 mod script;
-mod sed;
 mod sweeps;
 #[cfg(test)]
 mod tests;
@@ -29,8 +30,8 @@ use std::{
 pub use git::{Files, Git, GitAction, Pathspec};
 pub use history::{HistoryAction, HistoryStep};
 pub use known_tools::Reach;
+pub use rewriting::{Address, Change, Expression, Lines, Pass, Rule, Search, Unit, rules_in};
 pub use script::read;
-pub use sed::Expression;
 pub use sweeps::{Clean, Sweep};
 
 /// Where a command starts.
@@ -62,6 +63,8 @@ pub struct Effects {
     pub has_unread_part: bool,
     /// Expressions that `xargs` or `find` run over files which the command does not name.
     pub unplaced: Vec<Expression>,
+    /// The code that it gives to programs in their arguments and their input, with the shell's quotes taken off.
+    pub code: String,
     /// It leaves something running, with `&`.
     pub detaches: bool,
 }
@@ -122,7 +125,7 @@ pub enum How {
     Overwrite,
     /// Its end, with this text if the command shows it.
     Append(Option<String>),
-    /// In place, as `sed -i` does.
+    /// From what the file has, as `sed -i` does.
     Rewrite(Expression),
     /// The hunks of a patch, each as its text before and after.
     Patch(Vec<(String, String)>),
@@ -144,7 +147,8 @@ impl Effects {
 impl How {
     fn size(&self) -> usize {
         match self {
-            How::Fill(text) | How::Append(Some(text)) | How::Rewrite(Expression { text, .. }) => text.len(),
+            How::Fill(text) | How::Append(Some(text)) => text.len(),
+            How::Rewrite(expression) => expression.size(),
             How::Patch(hunks) => hunks.iter().map(|(old, new)| old.len() + new.len()).sum(),
             _ => 0,
         }

@@ -1,7 +1,7 @@
 //! What common programs do with their arguments. One that is not listed is opaque.
 
 use super::{
-    Expression, How, Spares, Sweep, options::Options, patch, patch::Step, reader::Reader, reading::Destination, sed,
+    Expression, How, Spares, Sweep, options::Options, patch, patch::Step, reader::Reader, reading::Destination,
     words::Word,
 };
 
@@ -9,6 +9,9 @@ use super::{
 const READERS: &str = ": [ basename cat cksum cmp column comm cut date df diff dirname du echo egrep exit expr false \
     fgrep fold grep head hexdump hostname id jq ls md5sum mkdir nl nproc od paste pgrep printenv printf ps pwd readlink \
     realpath rev seq set sha1sum sha256sum shasum sleep stat strings tac tail test tr true type uname wait wc which whoami";
+
+/// A loop can repeat a long script.
+const LONGEST_CODE: usize = 2 << 20;
 
 impl Reader {
     /// `input` is a here-document or here-string.
@@ -38,6 +41,10 @@ impl Reader {
         self.note_reads(name, arguments);
         let options = |valued| Options::of(arguments, valued);
         let any = |is_it: &dyn Fn(&str) -> bool| arguments.iter().any(|word| word.known().is_none_or(is_it));
+        if !matches!(name, "sed" | "gsed" | "perl" | "ed" | "cp" | "mv" | "sponge" | "git" | "rm") {
+            let passes_on = name == "cat" && input.is_none() && arguments.len() <= 1;
+            self.note_stage(arguments, input, passes_on.then(Expression::default));
+        }
         match name {
             _ if READERS.split_whitespace().any(|reader| reader == name) => {}
             "shift" => self.scope.positional = None,
@@ -98,6 +105,12 @@ impl Reader {
                 };
                 self.write_all(&options.operands, &how);
             }
+            "sponge" => {
+                for file in &options("").operands {
+                    let how = if options("").has("-a") { Some(How::Append(None)) } else { self.filter_of(file) };
+                    self.write(file, how.unwrap_or(How::Overwrite));
+                }
+            }
             "dd" => {
                 let outputs = arguments.iter().filter_map(|word| word.text.strip_prefix("of=").map(Word::plain));
                 self.write_all(&outputs.collect::<Vec<_>>(), &How::Overwrite);
@@ -111,13 +124,11 @@ impl Reader {
             "install" => self.copy(&options("-t --target-directory -S --suffix -m --mode -o -g"), false),
             "sed" | "gsed" => self.sed(program, arguments),
             "perl" | "ruby" => {
-                let options = Options::leading(arguments, "-e -E -I -r -i? -M? -m? -F? -C?");
-                if options.has("-i") && options.has("-e -E") {
-                    let text: Vec<&str> = options.values("-e -E").map(|word| word.text.as_str()).collect();
-                    self.rewrite(&options.operands, Expression::unread(text.join("\n")));
-                } else if options.has("-i") {
-                    self.rewrite(options.operands.get(1..).unwrap_or_default(), Expression::unread(String::new()));
-                }
+                self.perl(arguments);
+                self.unknown_program(all_words());
+            }
+            "ed" => {
+                self.ed(arguments, input);
                 self.unknown_program(all_words());
             }
             "sort" => self.write_all(options("-o --output -k -t -S -T").values("-o --output"), &How::Overwrite),
@@ -135,7 +146,16 @@ impl Reader {
                     self.opaque();
                 }
             }
-            _ => self.unknown_program(all_words()),
+            _ => {
+                let inline =
+                    arguments.windows(2).filter(|pair| ["-c", "-e", "--eval", "eval"].contains(&&pair[0].text[..]));
+                for code in inline.map(|pair| &pair[1]).chain(input) {
+                    if self.effects.code.len() < LONGEST_CODE {
+                        self.effects.code += &format!("{}\n", code.text);
+                    }
+                }
+                self.unknown_program(all_words())
+            }
         }
     }
 
@@ -230,7 +250,9 @@ impl Reader {
             _ => return self.opaque(),
         };
         for source in sources {
-            if options.has("-T --no-target-directory") {
+            if let Some(how) = self.filter_through(source, target) {
+                self.write(target, how);
+            } else if options.has("-T --no-target-directory") {
                 self.write(target, How::Overwrite);
             } else {
                 self.write(target, How::Receive(self.scope.place(source)));
@@ -239,34 +261,6 @@ impl Reader {
                 self.write(source, How::Remove);
             }
         }
-    }
-
-    fn sed(&mut self, program: &Word, arguments: &[Word]) {
-        // BSD sed takes its backup suffix as a word of its own, usually an empty one.
-        let arguments: Vec<Word> = arguments.iter().filter(|word| !word.text.is_empty()).cloned().collect();
-        let options = Options::of(&arguments, "-e --expression -f --file -l -i? -I?");
-        let inline = usize::from(!options.has("-e --expression -f --file")).min(options.operands.len());
-        let scripts = options.values("-e --expression").chain(&options.operands[..inline]);
-        let script = Word::plain(scripts.map(|word| word.text.as_str()).collect::<Vec<_>>().join("\n"));
-        let mut expression = match script.known().and_then(sed::read) {
-            Some(expression) if !options.has("-f --file") => expression,
-            _ => {
-                self.unknown_program(std::iter::once(program).chain(&arguments));
-                Expression::unread(script.text)
-            }
-        };
-        expression.deletes |= options.has("-n --quiet -z");
-        if options.has("-i -I --in-place") {
-            self.rewrite(&options.operands[inline..], expression);
-        }
-    }
-
-    fn rewrite(&mut self, files: &[Word], expression: Expression) {
-        const MOST_UNPLACED: usize = 16;
-        if self.effects.unplaced.len() < MOST_UNPLACED && files.iter().any(|file| self.scope.place(file).is_none()) {
-            self.effects.unplaced.push(expression.clone());
-        }
-        self.write_all(files, &How::Rewrite(expression));
     }
 
     fn apply_patch(&mut self, text: Option<&Word>) {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{
     Effects, How, Program, Spares, Write,
+    filters::Stage,
     reading::Destination,
     words::{Scope, Word},
 };
@@ -23,6 +24,8 @@ pub struct Reader {
     pub variables: Vec<String>,
     pub input_file: Option<PathBuf>,
     pub destination: Destination,
+    /// The latest programs.
+    pub stages: Vec<Stage>,
 }
 
 const DEEPEST: usize = 200;

@@ -34,6 +34,7 @@ pub fn read(command: &str, start: Start) -> Effects {
         variables: Vec::new(),
         input_file: None,
         destination: Destination::Agent,
+        stages: Vec::new(),
     };
     reader.script(command);
     reader.effects

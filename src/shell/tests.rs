@@ -234,20 +234,22 @@ proptest! {
 }
 
 #[test]
-fn what_a_sed_script_can_do() {
-    for (script, can) in [
-        ("s/new/wet/g", Some((false, false))),
-        (r"\|^a/b|a we", Some((true, false))),
-        (r"2,/end/I{s|a|b\nc|;d}", Some((true, true))),
-        ("3c\\\nwell", Some((true, true))),
+fn a_sed_script_is_read_unless_it_may_write_or_run_more() {
+    for (script, is_understood) in [
+        ("s/new/wet/g", Some(true)),
+        (r"\|^a/b|a we", Some(true)),
+        (r"2,/end/I{s|a|b\nc|;d}", Some(true)),
+        ("3c\\\nwell", Some(true)),
+        (r"/a/{n;s/\(.\)\1/b/}", Some(false)),
         ("s/a/b/w out", None),
         ("s/a/b/e", None),
         ("1e date", None),
         ("s/open", None),
     ] {
-        assert_eq!(sed::read(script).map(|expression| (expression.inserts, expression.deletes)), can, "{script}");
+        let expression = rewriting::sed::read(script, false);
+        assert_eq!(expression.map(|expression| expression.unread.is_none()), is_understood, "{script}");
     }
-    assert_eq!(effects("grep -rl a . | xargs sed -i s/a/b/").unplaced[0].text, "s/a/b/");
+    assert_eq!(effects("grep -rl a . | xargs sed -i s/a/b/").unplaced[0].passes.len(), 1);
 }
 
 #[test]

@@ -19,7 +19,7 @@ mod moves;
 mod pack;
 mod pending;
 pub mod place;
-mod reformat;
+pub mod reformat;
 mod script;
 mod separators;
 mod survival;

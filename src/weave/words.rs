@@ -149,3 +149,8 @@ impl<'a> Bag<'a> {
 pub fn substance(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     tokens(line).filter(|token| !b",;()[]{}'\"`\\".contains(&token[0]))
 }
+
+/// Whether two runs of lines differ only in what formatters change.
+pub fn say_the_same(old: &[&[u8]], new: &[&[u8]]) -> bool {
+    old.iter().flat_map(|line| substance(line)).eq(new.iter().flat_map(|line| substance(line)))
+}

@@ -1,6 +1,7 @@
 // Real clients in one repository, covered by `tagout init` alone.
 
 import assert from "node:assert/strict";
+import process from "node:process";
 import { describe, test } from "node:test";
 
 import { claude, codex, copilot, gemini, opencode, pi, qwen } from "./clients.js";
@@ -215,6 +216,30 @@ story("a stale edit is stopped before a client matches it loosely", [gemini, ope
     await session.finish();
   }
 });
+
+const FORMATTED = [
+  { client: claude, file: "s.ts", line: "const a = 1;", format: "prettier --write", typed: `const sizes = { "small": 1, 'large': 2 }` },
+  { client: gemini, file: "s.py", line: "a = 1", format: "ruff format --no-cache", typed: "def half(n): return (n/0XA)" },
+  { client: qwen, file: "s.go", line: "\ta int", format: "gofmt -w", typed: "\tlonger string;", start: "package s\n\ntype T struct {\n", end: "}\n" },
+];
+for (const { client, file, line, format, typed, start = "", end = "" } of FORMATTED) {
+  story(`what ${format} makes of an edit, from a hook of ${client.name}, is that edit's`, [client], async (world) => {
+    const [settings, event] = [`.${client.name}/settings.json`, client === gemini ? "AfterTool" : "PostToolUse"];
+    const hooks = [{ type: "command", command: `PATH=${process.cwd()}/formatters/node_modules/.bin:$PATH ${format} ${world.repo}/${file} >&2` }];
+    world.run("tagout", "uninstall");
+    world.write(settings, JSON.stringify({ hooks: { [event]: [{ matcher: "Edit|edit|replace", hooks }] } }));
+    world.write(file, `${start}${line}\n${end}`);
+    world.run("sh", "-ec", `git add ${file}; git commit -qm code; tagout init`);
+    const session = await Session.start(world, client, "Add a line");
+    await session.edit(file, line, `${line}\n${typed}`);
+    assert.ok(!world.read(file).includes(typed), "the formatter did not run");
+    await session.shell("tagout commit -m more");
+    await session.finish();
+    assert.equal(world.run("git", "status", "--porcelain", file), "");
+    world.run("tagout", "undo");
+    assert.equal(world.read(file), `${start}${line}\n${end}`);
+  });
+}
 
 story("a hand edit after a declined command is nobody's", [claude], async (world) => {
   // With nobody to ask, Claude Code declines a command that it is not allowed to run.

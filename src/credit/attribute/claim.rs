@@ -9,12 +9,12 @@ use std::{
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::script::ScriptText;
+use super::{script::ScriptText, tidying::Tidier, vocabulary::Aim};
 use crate::{
-    base::path::StoredPath,
+    base::{RepoPath, path::StoredPath},
     clients::EditStep,
     ledger::{AuthorId, Claimant, Proof},
-    shell::Expression,
+    shell::{Expression, Pass},
 };
 
 /// One way in which a file may have changed. Those that a call's text shows are kept between its two hooks.
@@ -27,10 +27,15 @@ pub enum Action {
     Copy(StoredPath),
     Overwrite,
     Append(Option<String>),
-    /// `names_file` is false where `xargs` or `find` supplies the files.
-    Expression {
-        expression: Expression,
-        names_file: bool,
+    /// A program makes the file anew from what it has. A scan takes this apart into the two that follow.
+    Expression(Expression),
+    #[serde(skip)]
+    Rules(Rc<[Pass]>),
+    /// The text of a program whose rules are not all known.
+    #[serde(skip)]
+    Words {
+        text: Rc<str>,
+        aim: Aim,
     },
     Remove,
     Touch,
@@ -44,11 +49,20 @@ pub enum Action {
     },
     MayCreate,
     MayWrite,
-    /// A script that names this file. `is_formatted` says that the command formats the file too.
+    /// The call's text names this file and holds a write, which puts it ahead of those that only may write.
+    Names,
+    /// A script that names this file, or walks over files. `is_formatted` says that the command formats the file too.
     #[serde(skip)]
     Script {
         script: Rc<ScriptText>,
         is_formatted: bool,
+    },
+
+    /// A formatter may have gone over these lines of the claim's author.
+    #[serde(skip)]
+    Tidied {
+        own_lines: HashSet<Vec<u8>>,
+        by: Tidier,
     },
     /// Git has, or may have, changed the file from one version to another.
     #[serde(skip)]
@@ -85,6 +99,34 @@ pub enum Likelihood {
 }
 
 impl Action {
+    /// What an expression says about a file.
+    pub fn parts_of(expression: &Expression, aim: Aim) -> Vec<Action> {
+        let rules = (!expression.passes.is_empty()).then(|| Action::Rules(expression.passes.clone().into()));
+        let words = expression.unread.as_deref().map(|text| Action::Words { text: text.into(), aim });
+        rules.into_iter().chain(words).collect()
+    }
+
+    /// What a script says about a file that it names or walks over. `is_formatted` says that the command formats the file too.
+    pub fn of_script(script: &Rc<ScriptText>, path: &RepoPath, is_formatted: bool) -> Vec<Action> {
+        let has = |signs: &[&str]| signs.iter().any(|sign| script.code.contains(sign));
+        let is_named = script.names(path);
+        if !is_named && !has(&["glob", "walk(", "readdir", "listdir", "iterdir", "argv", "ls-files"]) {
+            return Vec::new();
+        }
+        let mut actions = vec![Action::Script { script: script.clone(), is_formatted }];
+        actions.extend((!script.passes.is_empty()).then(|| Action::Rules(script.passes.clone())));
+        actions.extend(is_named.then_some(Action::Names));
+        let is_data = path
+            .as_path()
+            .extension()
+            .is_some_and(|it| ["json", "yaml", "yml", "toml"].iter().any(|known| it == *known));
+        if is_named && is_data && has(&["dump", "stringify"]) {
+            let deletes = has(&["del ", "delete", ".pop(", ".remove(", "filter", "splice", "!="]);
+            actions.push(Action::Words { text: script.code.clone(), aim: Aim::Data { deletes } });
+        }
+        actions
+    }
+
     /// All of the file, where the call spells that out.
     pub fn whole_content(&self) -> Option<&[u8]> {
         match (self, self.steps()) {
@@ -140,5 +182,5 @@ pub fn in_the_running(claimants: &[Claimant]) -> BTreeSet<Option<AuthorId>> {
 
 /// The claimant whose lines they are for certain.
 pub fn winner(claimants: &[Claimant]) -> Option<&Claimant> {
-    firmest(claimants).filter(|claimant| claimant.proof != Proof::Possible && in_the_running(claimants).len() == 1)
+    firmest(claimants).filter(|claimant| claimant.proof < Proof::Named && in_the_running(claimants).len() == 1)
 }

@@ -1,4 +1,4 @@
-//! Taking the changes that edit calls spell out off a file's change.
+//! Taking the changes that edit calls spell out, or that follow from a program's rules, off a file's change.
 
 use std::borrow::Cow;
 
@@ -7,6 +7,9 @@ use bstr::ByteSlice;
 use super::{
     claim::{Action, Claim, Step},
     hunks::Hunks,
+    replay,
+    script::TELLING,
+    tidying::{self, Tidier},
 };
 use crate::{clients::EditStep, ledger::Proof, weave::words};
 
@@ -20,6 +23,8 @@ pub struct Peeled<'a> {
     pub last: Vec<Step>,
     /// Those that may explain it.
     pub claims: Vec<Claim<'a>>,
+    /// The calls among `first` that a formatter may have followed, each with its claim on that.
+    pub tidied: Vec<(Claim<'a>, Action)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +42,7 @@ pub fn peel<'a>(old: Option<&'a [u8]>, new: &'a [u8], claims: &[Claim<'a>]) -> P
         new: new.into(),
         last: Vec::new(),
         claims: claims.to_vec(),
+        tidied: Vec::new(),
     };
     peeled.claims.sort_by_key(|claim| !claim.has_run);
     // One call's old text can be another's new text, so each that is found gives the rest another try.
@@ -60,6 +66,7 @@ impl Peeled<'_> {
             action if has_git && action.whole_content().is_some() => None,
             Action::Edit(steps) => apply(steps, self.old.as_deref()),
             Action::Content(content) => Some(content.to_vec()),
+            Action::Rules(passes) => replay::outcome(self.old.as_deref()?, &self.new, passes),
             _ => None,
         }
     }
@@ -67,7 +74,10 @@ impl Peeled<'_> {
     /// Finds a call that was made on the old version.
     fn take_first(&mut self, index: usize, found_by: FoundBy) -> bool {
         let claim = self.claims[index];
-        let old = self.old.as_deref().unwrap_or_default();
+        let (old, is_played) = (self.old.as_deref().unwrap_or_default(), matches!(claim.action, Action::Rules(_)));
+        if is_played && found_by == FoundBy::Report {
+            return false;
+        }
         let Some(mut outcome) = self.outcome_of(&claim) else { return false };
         if self.old.as_deref() == Some(&outcome[..]) {
             return false;
@@ -87,7 +97,13 @@ impl Peeled<'_> {
             return false;
         }
         // A line that is gone may have been reworded by someone else, so only new text shows that the call ran.
-        let is_shown = is_exact || Hunks::new(old, &outcome).added_texts().any(|text| !words::is_trivial(text));
+        let hunks = Hunks::new(old, &outcome);
+        let new_text: usize = hunks.added_texts().filter(|text| !words::is_trivial(text)).map(<[u8]>::len).sum();
+        let is_shown = if is_played { new_text >= TELLING } else { is_exact || new_text > 0 };
+        // Rules that have had their effect, such as the deletion of line 3, would fit a later hand edit too.
+        if is_played && claim.is_found && !is_shown {
+            return false;
+        }
         let is_twin = |other: &Claim| {
             !claim.has_run && other.author != claim.author && self.outcome_of(other).as_ref() == Some(&outcome)
         };
@@ -100,6 +116,9 @@ impl Peeled<'_> {
         let untouched = untouched(&claim, old);
         if is_exact {
             outcome = self.new.to_vec();
+        } else if claim.has_run && matches!(claim.action, Action::Edit(_)) {
+            let own_lines = tidying::lines_of_edit(old, &outcome);
+            self.tidied.push((claim, Action::Tidied { own_lines, by: Tidier::AfterEdit }));
         }
         self.first.push(Step { content: Some(outcome.clone()), claimants, untouched });
         self.old = Some(outcome.into());

@@ -11,12 +11,13 @@ use crate::{
 /// The starts of lines that formatters sort.
 const IMPORTS: [&str; 7] = ["use ", "pub use ", "mod ", "pub mod ", "import ", "from ", "\""];
 
+pub fn is_import(text: &[u8]) -> bool {
+    IMPORTS.iter().any(|start| text.trim_ascii().starts_with(start.as_bytes()))
+}
+
 /// A fixer may also drop code.
 pub fn marks(hunks: &Hunks, fixes: bool) -> Vec<Mark> {
-    let substance = |texts: &[&'_ [u8]]| -> Vec<Vec<u8>> {
-        texts.iter().flat_map(|text| words::substance(text)).map(<[u8]>::to_vec).collect()
-    };
-    if substance(&hunks.old) == substance(&hunks.new) {
+    if words::say_the_same(&hunks.old, &hunks.new) {
         return vec![Mark { lines: hunks.changed().collect(), proof: Proof::Generated, is_shown: false }];
     }
     let removed: HashSet<&[u8]> = hunks.removed_texts().flat_map(words::words).collect();
@@ -39,14 +40,13 @@ pub fn marks(hunks: &Hunks, fixes: bool) -> Vec<Mark> {
         }
         let old_texts: Vec<&[u8]> = old.iter().map(|&index| hunks.old[index]).collect();
         let new_texts: Vec<&[u8]> = new.iter().map(|&index| hunks.new[index]).collect();
-        let (before, after) = (substance(&old_texts), substance(&new_texts));
+        let [before, after] =
+            [&old_texts, &new_texts].map(|texts| Vec::from_iter(texts.iter().flat_map(|text| words::substance(text))));
         let mut rest = before.iter();
         let keeps_order = if fixes { after.iter().all(|token| rest.any(|old| old == token)) } else { before == after };
-        let is_import = |text: &&[u8]| {
-            words::is_trivial(text) || IMPORTS.iter().any(|start| text.trim_ascii().starts_with(start.as_bytes()))
-        };
+        let is_sorted = |text: &&[u8]| words::is_trivial(text) || is_import(text);
         // Another operator or another order is another meaning, although a few formatters do change those.
-        let proof = if keeps_order || old_texts.iter().chain(&new_texts).all(is_import) {
+        let proof = if keeps_order || old_texts.iter().chain(&new_texts).all(is_sorted) {
             Proof::Generated
         } else {
             Proof::Possible
@@ -106,10 +106,9 @@ pub fn reworded(hunks: &Hunks, own_lines: &HashSet<Vec<u8>>) -> Vec<Line> {
     let mut lines = Vec::new();
     for piece in pieces(hunks) {
         let (old, new) = (&hunks.old[piece.old.clone()], &hunks.new[piece.new.clone()]);
-        let is_layout =
-            old.iter().flat_map(|text| words::substance(text)).eq(new.iter().flat_map(|text| words::substance(text)));
+
         let has_own = old.iter().any(|text| !words::is_trivial(text) && own_lines.contains(*text));
-        if has_own && !new.is_empty() && !is_layout {
+        if has_own && !new.is_empty() && !words::say_the_same(old, new) {
             lines.extend(fix_in(hunks, &piece));
         }
     }

@@ -6,9 +6,9 @@ use bstr::ByteSlice;
 
 use super::{
     claim::{Action, Claim, Likelihood},
-    expression::ExpressionWords,
     formatting,
     hunks::{Hunks, Line, Mark, lines_of},
+    tidying, vocabulary,
 };
 use crate::{
     clients::EditStep,
@@ -45,14 +45,17 @@ pub fn of(hunks: &Hunks, claim: &Claim, is_new_file: bool) -> Vec<Mark> {
         Action::Content(content) => whole_content(hunks, content),
         Action::Overwrite => everything(Proof::Written),
         Action::Append(text) => vec![appended(hunks, text.as_deref().map(str::as_bytes))],
-        Action::Expression { expression, names_file } => {
-            let words = ExpressionWords::of(expression);
-            hunks.spans.iter().flat_map(|span| words.marks(hunks, span, expression, *names_file)).collect()
+        Action::Words { text, aim } => vocabulary::marks(hunks, text.as_bytes(), *aim),
+        Action::Script { script, is_formatted } => {
+            let mut marks = script.marks(hunks);
+            if *is_formatted {
+                marks.extend(script.marks_in_any_layout(hunks));
+            }
+            marks
         }
-        Action::Script { script, is_formatted: false } => script.marks(hunks),
-        Action::Script { script, is_formatted: true } => {
-            script.marks(hunks).into_iter().chain(script.marks_in_any_layout(hunks)).collect()
-        }
+
+        Action::Tidied { own_lines, by } => mark(tidying::lines(hunks, own_lines, *by), Proof::Tidied, true),
+        Action::Names => everything(Proof::Named),
         Action::Generator => everything(Proof::Generated),
         Action::Formatter { fixes } => formatting::marks(hunks, *fixes),
         Action::GitHooks { own_lines } => mark(formatting::fixed_by_hooks(hunks, own_lines), Proof::Generated, false),
@@ -63,7 +66,12 @@ pub fn of(hunks: &Hunks, claim: &Claim, is_new_file: bool) -> Vec<Mark> {
         }
         Action::MayCreate if is_new_file => everything(Proof::Possible),
         Action::MayWrite => everything(Proof::Possible),
-        Action::Copy(_) | Action::Remove | Action::Touch | Action::MayCreate => Vec::new(),
+        Action::Copy(_)
+        | Action::Expression(_)
+        | Action::Rules(_)
+        | Action::Remove
+        | Action::Touch
+        | Action::MayCreate => Vec::new(),
     }
 }
 

@@ -6,18 +6,23 @@
 
 mod claim;
 mod edit_calls;
-mod expression;
+
 mod formatting;
 mod hunks;
 mod marks;
+mod replay;
 mod script;
 #[cfg(test)]
 mod tests;
+mod tidying;
+mod vocabulary;
 
 pub use claim::{Action, Claim, Likelihood, Step, in_the_running, winner};
 pub use edit_calls::apply;
 pub use hunks::Hunks;
 pub use script::ScriptText;
+pub use tidying::{Tidier, lines_of_edit, only_respaces};
+pub use vocabulary::Aim;
 
 use crate::{
     clients::EditStep,
@@ -44,7 +49,10 @@ pub fn attribute(change: Versions, claims: &[Claim]) -> Vec<Step> {
     let mut steps = peeled.first;
     if peeled.old.as_deref() != Some(&peeled.new[..]) {
         let rest = Versions { old: peeled.old.as_deref(), new: Some(&peeled.new), is_text: true };
-        steps.extend(by_line(rest, &peeled.claims));
+        // The client's own formatter may have run before the call's second hook.
+        let mut claims = peeled.claims;
+        claims.extend(peeled.tidied.iter().map(|(claim, action)| Claim { action, ..*claim }));
+        steps.extend(by_line(rest, &claims));
         if !peeled.last.is_empty()
             && let Some(step) = steps.last_mut()
         {
@@ -77,14 +85,13 @@ fn whole_file(change: Versions, claims: &[Claim]) -> Step {
             Action::Content(content) if new == Some(&content[..]) => (Proof::Described, true),
             Action::Remove if new.is_none() => (Proof::Written, false),
             Action::Touch if new == Some(old.unwrap_or_default()) => (Proof::Written, false),
-            Action::Overwrite | Action::Append(_) | Action::Expression { names_file: true, .. } if new.is_some() => {
-                (Proof::Written, false)
-            }
+            Action::Overwrite | Action::Append(_) | Action::Expression(_) if new.is_some() => (Proof::Written, false),
             Action::Generator => (Proof::Generated, false),
             Action::Formatter { .. } if change.is_text && old.is_some() && new.is_some() => (Proof::Generated, false),
             Action::Reservation { .. } => (Proof::Reserved, false),
             Action::MayCreate if old.is_none() => (Proof::Possible, false),
             Action::MayWrite => (Proof::Possible, false),
+            Action::Names => (Proof::Named, false),
             _ => continue,
         };
         claimants.push(claim.on(proof, is_shown));
@@ -98,6 +105,7 @@ fn by_line(change: Versions, claims: &[Claim]) -> Vec<Step> {
         | Action::Generator
         | Action::MayCreate
         | Action::MayWrite
+        | Action::Names
         | Action::Touch
         | Action::Remove => true,
         Action::Reservation { contested } => contested.is_empty(),

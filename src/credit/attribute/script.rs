@@ -5,28 +5,32 @@
 
 use std::{
     cell::Cell,
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     ops::Range,
+    rc::Rc,
 };
 
 use bstr::ByteSlice;
+use regex::Regex;
 
 use super::hunks::{Hunks, Line, Mark, lines_of};
 use crate::{
     base::RepoPath,
     ledger::Proof,
+    shell::{self, Pass},
     weave::{diff::Span, words},
 };
 
 /// How much new text it takes to tell a script's lines from ones that are merely alike.
-const TELLING: usize = 12;
+pub const TELLING: usize = 12;
 const QUOTES: &[u8] = b"'\"`";
 /// These bound the search in a very long script. Past them a line is only left uncertain.
 const MOST_PLACES: usize = 64;
-const MOST_LITERALS: usize = 2000;
+
 const MOST_BYTES_COMPARED: usize = 64 << 20;
 /// Signs that a script writes a file, as they read without spaces.
-const WRITES: [&str; 14] = [
+const WRITES: [&str; 15] = [
+    ".writelines(",
     ",\"w",
     ",'w",
     ",\"a\"",
@@ -47,9 +51,10 @@ pub struct ScriptText {
     text: Vec<u8>,
     /// For each stretch between two quotes or line breaks, where the text has it.
     places: HashMap<Vec<u8>, Vec<usize>>,
-    /// What stands between a pair of quotes, line by line.
-    literals: Vec<Vec<u8>>,
-    /// For finding swaps, in all files together.
+    /// Only the part that is code, as its interpreter gets it.
+    pub(super) code: Rc<str>,
+    pub(super) passes: Rc<[Pass]>,
+    /// For finding lines in another layout, in all files together.
     bytes_left: Cell<usize>,
 }
 
@@ -82,8 +87,8 @@ fn stretches(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 }
 
 impl ScriptText {
-    /// Nothing for a text that holds no write.
-    pub fn read(source: &str) -> Option<ScriptText> {
+    /// `source` is the command with its scripts. Nothing if it holds no write.
+    pub fn read(source: &str, code: &str) -> Option<ScriptText> {
         let mut text = squeezed(source.as_bytes());
         let is_patch = source.contains("\n+++ ");
         if !is_patch && !WRITES.iter().any(|sign| text.contains_str(sign)) {
@@ -93,6 +98,14 @@ impl ScriptText {
             let changed = source.lines().filter_map(|line| line.strip_prefix(['+', '-']));
             text.extend(changed.flat_map(|line| [vec![b'\n'], squeezed(line.as_bytes())].concat()));
         }
+        // A line in a template often starts with a name that stands for its indentation.
+        if code.contains('}')
+            && let Ok(indent) = Regex::new(r#"(["'`\n]|\\n)\$?\{\w+\}"#)
+            && indent.is_match(code)
+        {
+            text.push(b'\n');
+            text.extend(squeezed(indent.replace_all(code, "$1").replace("{{", "{").replace("}}", "}").as_bytes()));
+        }
         let mut places: HashMap<Vec<u8>, Vec<usize>> = HashMap::new();
         for (start, stretch) in stretches(&text) {
             let known = places.entry(stretch.to_vec()).or_default();
@@ -100,23 +113,16 @@ impl ScriptText {
                 known.push(start);
             }
         }
-        // Which quote opens and which closes depends on the language, so each pair in a row counts.
-        let mut literals = BTreeSet::new();
-        for line in text.split_str("\n") {
-            for quote in QUOTES.iter().filter(|quote| line.contains(quote)) {
-                let room = MOST_LITERALS - literals.len();
-                literals.extend(line.split(|byte| byte == quote).take(room).map(<[u8]>::to_vec));
-            }
-        }
         Some(ScriptText {
             places,
-            literals: literals.into_iter().collect(),
+            code: code.into(),
+            passes: shell::rules_in(code).into(),
             text,
             bytes_left: Cell::new(MOST_BYTES_COMPARED),
         })
     }
 
-    pub fn names(&self, path: &RepoPath) -> bool {
+    pub(super) fn names(&self, path: &RepoPath) -> bool {
         let squeezed = squeezed(path.as_bytes());
         let mut parts = squeezed.rsplit_str("/");
         let (name, folder) = (parts.next().unwrap_or_default(), parts.next());
@@ -149,29 +155,6 @@ impl ScriptText {
                     && self.text.get(start + part.len()).is_none_or(is_boundary)
             })
         })
-    }
-
-    /// Whether `new` is `old` with one of the literals swapped for another.
-    fn is_swap(&self, old: &[u8], new: &[u8]) -> bool {
-        let same = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-        for from in self.literals.iter().filter(|from| !from.is_empty() && from.len() <= old.len()) {
-            // The literal has to stand where the lines start to differ.
-            let earliest = same.saturating_sub(from.len());
-            let near = &old[earliest..old.len().min(same + from.len())];
-            if !self.spend(near.len() + 16) {
-                return false;
-            }
-            let Some(start) = near.find(from).map(|at| earliest + at) else { continue };
-            for to in self.literals.iter().filter(|to| new[start..].starts_with(to)) {
-                if !self.spend(old.len() + self.literals.len()) {
-                    return false;
-                }
-                if old[start + from.len()..] == new[start + to.len()..] || old.replace(from, to) == new {
-                    return true;
-                }
-            }
-        }
-        false
     }
 
     fn spend(&self, bytes: usize) -> bool {
@@ -211,20 +194,22 @@ impl ScriptText {
                 .filter_map(|index| hunks.new.get(index))
                 .chain(removed);
             let is_telling = |run: &Run| run.fresh >= TELLING || has_written && run.fresh > 0;
+            // So is one of lines that the file has elsewhere, if the script also has the place.
+            let size: usize = hunks.new[span.new.clone()].iter().map(|text| words::weight(text)).sum();
             let is_whole = match &runs[..] {
-                [run] if run.lines == span.new => is_telling(run) || has_written && beside.any(|text| is_in_text(text)),
+                [run] if run.lines == span.new => {
+                    is_telling(run) || (has_written || size >= TELLING) && beside.any(|text| is_in_text(text))
+                }
                 _ => false,
             };
             let taken: Vec<&Run> = runs.iter().filter(|run| is_whole || run.fresh >= TELLING).collect();
             if taken.is_empty() {
                 continue;
             }
-            let is_replaced = |index: &usize| {
-                is_whole || is_in_text(hunks.old[*index]) || taken.iter().any(|run| run.swapped.contains(index))
-            };
+            let is_replaced = |index: &usize| is_whole || is_in_text(hunks.old[*index]);
             let mut lines: Vec<Line> = span.old.clone().filter(is_replaced).map(Line::Removed).collect();
             lines.extend(taken.iter().flat_map(|run| run.lines.clone()).map(Line::Added));
-            marks.push(Mark { lines, proof: Proof::Script, is_shown: true });
+            marks.push(Mark { lines, proof: Proof::Script, is_shown: has_written });
         }
         marks
     }
@@ -246,30 +231,15 @@ impl ScriptText {
 
     /// The stretches of a hunk's added lines that the text explains.
     fn runs(&self, hunks: &Hunks, span: &Span, had: &HashSet<Vec<u8>>) -> Vec<Run> {
-        let removed: Vec<Vec<u8>> = hunks.old[span.old.clone()].iter().map(|text| squeezed(text)).collect();
-        let removed_set: HashSet<&Vec<u8>> = removed.iter().collect();
+        let removed: HashSet<Vec<u8>> = hunks.old[span.old.clone()].iter().map(|text| squeezed(text)).collect();
         let mut runs: Vec<Run> = Vec::new();
         for index in span.new.clone() {
             let line = squeezed(hunks.new[index]);
-            let mut source = None;
-            if !removed_set.contains(&line) && !self.has_line(&line) {
-                // The line at the same place in the hunk is the likeliest source.
-                let near = (index - span.new.start).min(removed.len());
-                source = (near..removed.len())
-                    .chain(0..near)
-                    .take(MOST_PLACES)
-                    .find(|&old| self.is_swap(&removed[old], &line));
-                if source.is_none() {
-                    continue;
-                }
+            if !removed.contains(&line) && !self.has_line(&line) {
+                continue;
             }
-            let mut run = runs.pop_if(|run| run.lines.end == index).unwrap_or(Run {
-                lines: index..index,
-                fresh: 0,
-                swapped: Vec::new(),
-            });
+            let mut run = runs.pop_if(|run| run.lines.end == index).unwrap_or(Run { lines: index..index, fresh: 0 });
             run.lines.end += 1;
-            run.swapped.extend(source.map(|old| span.old.start + old));
             if !words::is_trivial(&line) && !had.contains(&line) {
                 run.fresh += line.len();
             }
@@ -283,6 +253,4 @@ struct Run {
     lines: Range<usize>,
     /// How many characters it has in lines that were not in the file before.
     fresh: usize,
-    /// The removed lines that it has with a literal swapped.
-    swapped: Vec<usize>,
 }

@@ -43,19 +43,14 @@ pub fn of_call(
             },
 
             // One line can be changed by several expressions, so they count as one.
-            Action::Expression { expression: next, .. } => {
-                let all = rewrite.get_or_insert(Expression { text: String::new(), inserts: false, deletes: false });
-                all.text += &format!("{}\n", next.text);
-                all.inserts |= next.inserts;
-                all.deletes |= next.deletes;
-            }
+            Action::Expression(expression) => rewrite.get_or_insert_default().then(expression),
             _ => found.push(action.clone()),
         }
     }
     // Where one step works on another's output, or builds words of its own, the text does not show all.
     let shows_all = rewrite.is_none()
         && found.iter().filter(|action| !matches!(action, Action::Touch | Action::Remove)).count() <= 1;
-    found.extend(rewrite.map(|expression| Action::Expression { expression, names_file: true }));
+    found.extend(rewrite.map(Action::Expression));
     if text.reach == Reach::Anything || !shows_all {
         found.push(Action::MayWrite);
     } else if text.reach == Reach::NewFiles {

@@ -34,6 +34,8 @@ pub struct CallText {
     pub unplaced: Vec<Expression>,
     /// The command with the scripts that it runs and that its agent wrote. Empty if it runs none.
     pub script: String,
+    /// The part of that which is code, as its interpreters get it.
+    pub code: String,
     /// Those scripts. Their own text says nothing about a change to them.
     pub script_files: Vec<Pattern>,
     pub reach: Reach,
@@ -90,6 +92,15 @@ impl CallText {
         }
         if runs_script && command.len() <= LONGEST_SCRIPT {
             text.script = format!("{command}\n{scripts}");
+            text.code = format!("{}{scripts}", effects.code);
+            for write in effects.writes.iter().filter(|write| looks_like_script(&write.place.path)) {
+                // A script that the command writes and then runs.
+                if let How::Fill(code) = &write.how
+                    && effects.programs.iter().any(|program| program.paths.contains(&write.place.path))
+                {
+                    text.code += code;
+                }
+            }
         }
         Ok(text)
     }
@@ -122,7 +133,7 @@ impl CallText {
             How::Fill(text) => Action::Content(text.into()),
             How::Overwrite | How::Receive(_) => Action::Overwrite,
             How::Append(text) => Action::Append(text),
-            How::Rewrite(expression) => Action::Expression { expression, names_file: true },
+            How::Rewrite(expression) => Action::Expression(expression),
             How::Touch => Action::Touch,
             How::Remove => Action::Remove,
         };

@@ -2,7 +2,7 @@
 
 use crate::{
     base::RepoPath,
-    ledger::{Content, Head, Version, Window, disk::Stat},
+    ledger::{Content, Head, Version, Window, disk::Stat, version},
 };
 
 pub struct ChangedFile {
@@ -14,10 +14,6 @@ pub struct ChangedFile {
     pub head: Option<Head>,
     /// Oldest first.
     pub windows: Vec<Window>,
-}
-
-pub fn version(content: &Option<Content>) -> Option<Version> {
-    content.as_ref().map(|content| content.version)
 }
 
 impl ChangedFile {

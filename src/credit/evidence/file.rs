@@ -9,14 +9,21 @@ use std::{
 use bstr::ByteSlice;
 
 use super::{
-    actions, call_text::CallText, changed_file::ChangedFile, index::ActionIndex, key, windows, windows::EndingCall,
+    actions,
+    call_text::CallText,
+    changed_file::ChangedFile,
+    index::ActionIndex,
+    key,
+    tidying::{self, Tidying},
+    windows,
+    windows::EndingCall,
 };
 use crate::{
     base::{LeaseId, RepoPath, Result},
     context::Project,
-    credit::attribute::{Action, Claim, ScriptText},
+    credit::attribute::{Action, Aim, Claim, ScriptText},
     git::Blob,
-    ledger::{AuthorId, Cause, Credit, Credits, LedgerTx, Window},
+    ledger::{AuthorId, Cause, Credit, Credits, LedgerTx, TurnId, Window},
 };
 
 /// A call's text, read once for a whole scan.
@@ -43,6 +50,7 @@ struct Report {
 pub struct FileEvidence {
     path: String,
     reports: Vec<Report>,
+    tidying: Vec<Tidying>,
     /// A git command that changes files was running.
     pub git_ran: bool,
     /// A command copies or moves another file here.
@@ -124,14 +132,17 @@ impl<'a> Gatherer<'a> {
                             report.actions.push(Action::Append(None));
                         }
                     }
-                    let stray = call.text.unplaced.iter().cloned();
                     report
                         .indirect
-                        .extend(stray.map(|expression| Action::Expression { expression, names_file: false }));
+                        .extend(call.text.unplaced.iter().flat_map(|stray| Action::parts_of(stray, Aim::Unnamed)));
                     let is_formatted = report.actions.iter().any(|action| matches!(action, Action::Formatter { .. }));
-                    report
-                        .indirect
-                        .extend(self.script_naming(&call, file).map(|script| Action::Script { script, is_formatted }));
+                    report.indirect.extend(self.of_script(&call, file, is_formatted));
+                    for action in &report.actions {
+                        if let Action::Expression(expression) = action {
+                            report.indirect.extend(Action::parts_of(expression, Aim::Named));
+                            report.indirect.push(Action::Names);
+                        }
+                    }
                     report.call = Some(call);
                 }
             }
@@ -139,7 +150,7 @@ impl<'a> Gatherer<'a> {
                 reports.push(report);
             }
         }
-        Ok(FileEvidence { path: file.path.to_string(), reports, git_ran, is_copy })
+        Ok(FileEvidence { path: file.path.to_string(), reports, tidying: Vec::new(), git_ran, is_copy })
     }
 
     fn call(&mut self, window: &Window, ending: Option<&EndingCall>) -> Rc<ReadCall> {
@@ -153,12 +164,24 @@ impl<'a> Gatherer<'a> {
         self.calls.entry(key.to_owned()).or_insert_with(read).clone()
     }
 
-    fn script_naming(&self, call: &ReadCall, file: &ChangedFile) -> Option<Rc<ScriptText>> {
-        if call.text.script_files.iter().any(|script| script.matches(&file.path, self.ledger.repo.case)) {
-            return None;
-        }
-        let script = call.script.get_or_init(|| ScriptText::read(&call.text.script).map(Rc::new));
-        script.clone().filter(|script| script.names(&file.path))
+    fn of_script(&self, call: &ReadCall, file: &ChangedFile, is_formatted: bool) -> Vec<Action> {
+        let is_the_script =
+            call.text.script_files.iter().any(|script| script.matches(&file.path, self.ledger.repo.case));
+        let script = call.script.get_or_init(|| ScriptText::read(&call.text.script, &call.text.code).map(Rc::new));
+        script
+            .iter()
+            .filter(|_| !is_the_script)
+            .flat_map(|script| Action::of_script(script, &file.path, is_formatted))
+            .collect()
+    }
+
+    /// Adds the claims of the agents whose lines a formatter may have gone over. Returns whether there are any.
+    pub fn add_tidying(&self, file: &ChangedFile, evidence: &mut FileEvidence) -> Result<bool> {
+        let formats = |action: &Action| matches!(action, Action::Formatter { .. } | Action::GitHooks { .. });
+        let formatting = evidence.reports.iter().filter(|report| report.actions.iter().any(formats));
+        let formatters = Vec::from_iter(formatting.map(|report| report.window.author));
+        evidence.tidying = tidying::claims(self.ledger, self.project, file, &formatters)?;
+        Ok(!evidence.tidying.is_empty())
     }
 
     fn reservation(
@@ -231,7 +254,12 @@ impl FileEvidence {
     }
 
     pub fn window(&self, key: &str) -> Option<Window> {
-        self.windows().find(|window| window.key == key).cloned()
+        self.windows().chain(self.tidying.iter().map(|it| &it.window)).find(|window| window.key == key).cloned()
+    }
+
+    /// The turn whose lines were tidied under this claim.
+    pub fn turn_of(&self, key: &str) -> Option<TurnId> {
+        self.tidying.iter().find(|it| it.window.key == key)?.turn
     }
 
     /// Whether a script that names the file has this line in its text.
@@ -247,6 +275,15 @@ impl FileEvidence {
                 claims.push(Claim { window: &window.key, author, has_run: *has_run, is_found, action });
             }
         }
+        for Tidying { window, action, .. } in &self.tidying {
+            claims.push(Claim {
+                window: &window.key,
+                author: Some(window.author),
+                has_run: true,
+                is_found: false,
+                action,
+            });
+        }
         claims
     }
 
@@ -256,6 +293,7 @@ impl FileEvidence {
             if file.head.is_none() && report.call.as_ref().is_some_and(|call| call.index.existing.contains(&file.path))
             {
                 report.actions = vec![Action::MayWrite];
+                report.indirect.retain(|action| !matches!(action, Action::Words { .. }));
             } else if report.window.is_later_than(file.stat.born()) {
                 for action in &mut report.actions {
                     if matches!(

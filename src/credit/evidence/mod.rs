@@ -6,10 +6,11 @@ mod changed_file;
 mod file;
 mod index;
 mod key;
+mod tidying;
 pub mod windows;
 pub mod written_paths;
 
 pub use call_text::{CallText, looks_like_script, note_script};
-pub use changed_file::{ChangedFile, version};
+pub use changed_file::ChangedFile;
 pub(super) use file::{FileEvidence, Gatherer};
 pub use key::{CallKey, bystanders_of};

@@ -13,11 +13,11 @@ use crate::{
     base::{AgentName, Result},
     context::Project,
     credit::{
-        evidence::{ChangedFile, FileEvidence, version},
+        evidence::{ChangedFile, FileEvidence},
         record::{Edited, GitLookup, RecordedFile},
         work::{Carers, Work},
     },
-    ledger::{AuthorId, Cause, Content, Credits, Edit, Evidence, LedgerTx},
+    ledger::{AuthorId, Cause, Content, Credits, Edit, Evidence, LedgerTx, version},
     weave::{self, BASE, EditId, Weave},
 };
 
@@ -205,7 +205,7 @@ fn suspects(file: &ChangedFile, change: &Edited, credits: &Credits) -> (BTreeSet
             .collect()
     };
     let (suspects, is_guess) = if !credit.is_nobodys() {
-        (credit.author.into_iter().chain(credit.candidates.clone()).collect(), change.is_guess)
+        (credit.author.into_iter().chain(credit.candidates.clone()).collect(), change.is_guess && !change.is_aimed)
     } else if running(true).is_empty() {
         // A script may run git without showing it.
         (running(false), true)
@@ -321,7 +321,7 @@ impl Judge<'_> {
             // What an agent's call does not show may be the person's doing, and then that agent is a victim too.
             let is_anothers =
                 self.is_guess && !credit.is_uncertain() || makers.iter().all(|maker| !self.suspects.contains(maker));
-            if is_anothers && missing.certain.contains(&edit) {
+            if is_anothers && missing.certain.contains(&edit) && !self.credits.is_mere_spacing(edit)? {
                 victims.extend(self.credits.authors.protectors(&credit));
             }
             authors.extend(makers);

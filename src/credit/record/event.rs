@@ -44,6 +44,8 @@ pub struct Edited {
     pub may_be_stale: bool,
     /// Nothing but their time ties it to the calls that were open.
     pub is_guess: bool,
+    /// The text of one of those calls names the file and holds a write.
+    pub is_aimed: bool,
 }
 
 impl Edited {
@@ -71,7 +73,8 @@ impl Edited {
             is_named,
             is_deliberate: is_named && !is_late,
             may_be_stale: is_late || evidence.is_copy || edit.credit.author.is_none(),
-            is_guess: claimants.iter().all(|claimant| claimant.proof == Proof::Possible),
+            is_guess: claimants.iter().all(|claimant| claimant.proof >= Proof::Named),
+            is_aimed: claimants.iter().any(|claimant| claimant.proof == Proof::Named),
             edit,
         }
     }

@@ -11,11 +11,11 @@ use crate::{
     base::{RepoPath, Result},
     credit::{
         attribute::{Action, Likelihood},
-        evidence::{ChangedFile, version},
+        evidence::ChangedFile,
         work::{Baseline, Work},
     },
     git::{Entry, Move, ObjectId},
-    ledger::{Cause, Content, LedgerTx, Window},
+    ledger::{Cause, Content, LedgerTx, Window, version},
     weave::EditId,
 };
 

@@ -8,9 +8,9 @@ use bytes::Bytes;
 use super::git_lookup::GitLookup;
 use crate::{
     base::Result,
-    credit::evidence::{ChangedFile, FileEvidence, version},
+    credit::evidence::{ChangedFile, FileEvidence},
     git::Repo,
-    ledger::{Content, Credit, Edit, Evidence, LedgerTx, Version, disk, disk::Stat},
+    ledger::{Content, Credit, Edit, Evidence, LedgerTx, Version, disk, disk::Stat, version},
     weave::{EditId, words},
 };
 

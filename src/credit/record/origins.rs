@@ -10,10 +10,10 @@ use crate::{
     base::Result,
     credit::{
         attribute::{Likelihood, Step, winner},
-        evidence::{ChangedFile, FileEvidence, version},
+        evidence::{ChangedFile, FileEvidence},
         work::Landings,
     },
-    ledger::{Cause, Claimant, Content, Credit, Edit, LedgerTx, Proof},
+    ledger::{Cause, Claimant, Content, Credit, Edit, LedgerTx, Proof, version},
     weave::{BASE, Count, EditId},
 };
 

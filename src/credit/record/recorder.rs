@@ -11,12 +11,12 @@ use crate::{
     base::Result,
     context::Project,
     credit::{
-        attribute::{Action, Claim, Likelihood, Step, steps_between},
-        evidence::{ChangedFile, FileEvidence, Gatherer, bystanders_of, version, windows::EndingCall},
+        attribute::{Action, Claim, Likelihood, Step, only_respaces, steps_between, winner},
+        evidence::{ChangedFile, FileEvidence, Gatherer, bystanders_of, windows::EndingCall},
         uncertain,
         work::Landings,
     },
-    ledger::{AuthorId, Cause, Claimant, Content, Credit, Evidence, LedgerTx, Proof, Window},
+    ledger::{AuthorId, Cause, Claimant, Content, Credit, Evidence, LedgerTx, Proof, Window, version},
 };
 
 pub struct Recorder<'a> {
@@ -73,9 +73,12 @@ impl<'a> Recorder<'a> {
         if state.version.is_some()
             && state.version != version(&file.content)
             && file.is_on_disk
-            && !evidence.is_written()
+            // A client runs its formatter beside the second hook of an edit.
+            && !(evidence.is_written() && file.windows.iter().all(|it| !matches!(it.cause, Cause::Edit { .. })))
         {
-            if old.as_ref().is_some_and(|old| half_written::is_unfinished(file, old, evidence)) {
+            if !evidence.is_written()
+                && old.as_ref().is_some_and(|old| half_written::is_unfinished(file, old, evidence))
+            {
                 return Ok(false);
             }
             half_written::await_refill(ledger.repo, file)?;
@@ -111,6 +114,14 @@ impl<'a> Recorder<'a> {
         } else {
             steps_between(&old, &file.content, &evidence.claims())
         };
+        let is_spelled_out = |step: &Step| winner(&step.claimants).is_some_and(|it| it.proof < Proof::Generated);
+        if state.edit == start && !steps.iter().all(is_spelled_out) && self.gatherer.add_tidying(file, evidence)? {
+            old = state.version.map(|version| ledger.load(version)).transpose()?;
+            let tidied = steps_between(&old, &file.content, &evidence.claims());
+            if tidied.iter().flat_map(|step| &step.claimants).any(|claimant| claimant.proof == Proof::Tidied) {
+                steps = tidied;
+            }
+        }
         // Lines that were taken away during a call, as by a stash, may have come back before it wrote.
         // A copy may be a backup.
         let was_changed_meanwhile =
@@ -232,7 +243,15 @@ impl<'a> Recorder<'a> {
             credit = Credit::of_git();
         }
         let mut edit = ledger.draft_edit(&file.path, state.edit, ledger.save_any(content)?, credit, stamp);
+        edit.turn = winner(&claimants).and_then(|claimant| evidence.turn_of(&claimant.window));
         edit.detail.untouched = step.untouched;
+        if let Some((old, new)) = state.version.zip(content.as_ref())
+            && edit.credit.is_uncertain()
+            && old.is_text()
+            && old.mode == new.version.mode
+        {
+            edit.detail.is_spacing = only_respaces(&ledger.load(old)?.bytes, &new.bytes);
+        }
         edit.detail.commit_before = state.commit.clone();
         let mut edited = Edited::new(edit, state, content, &claimants, evidence);
 

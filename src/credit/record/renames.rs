@@ -13,10 +13,10 @@ use crate::{
     base::{Error, RepoPath, Result, Time},
     credit::{
         attribute::steps_between,
-        evidence::{ChangedFile, FileEvidence, version},
+        evidence::{ChangedFile, FileEvidence},
         uncertain,
     },
-    ledger::{Cause, Credit, Detail, Evidence, LedgerTx, Version, disk::Stat},
+    ledger::{Cause, Credit, Detail, Evidence, LedgerTx, Version, disk::Stat, version},
     weave::EditId,
 };
 

@@ -21,10 +21,10 @@ use crate::{
     base::{Code, RepoPath, Result, Time},
     context::Project,
     credit::{
-        evidence::{ChangedFile, version, windows, windows::EndingCall},
+        evidence::{ChangedFile, windows, windows::EndingCall},
         losses,
     },
-    ledger::{Cause, Content, Head, LedgerTx, disk, disk::Stat},
+    ledger::{Cause, Content, Head, LedgerTx, disk, disk::Stat, version},
     pattern::Pattern,
     settings::Mode,
 };

@@ -4,6 +4,7 @@ mod clash;
 mod news;
 mod plans;
 mod stale;
+pub mod twins;
 pub mod write_lock;
 
 pub use news::{FileRead, note_reads, whats_new};

@@ -16,9 +16,10 @@ use crate::{
         attribute::Hunks,
         phrases::{maker, shown},
         scan::ScanScope,
+        work::Baseline,
     },
     ledger,
-    ledger::{AuthorId, Authors, Edit, LedgerTx, views, views::View},
+    ledger::{AuthorId, Authors, Credit, Edit, LedgerTx, views, views::View},
     weave::{diff::Span, words},
 };
 
@@ -92,7 +93,9 @@ pub fn whats_new(call: &Call) -> Result<Option<String>> {
 }
 
 struct Item {
-    headline: String,
+    path: RepoPath,
+    credit: Credit,
+    what: String,
     /// Empty for a change that is far from the agent's own work.
     diff: String,
 }
@@ -152,11 +155,11 @@ impl Reporter<'_> {
         {
             return Ok(());
         }
-        let (path, who) = (&view.path, maker(&self.authors, &last.credit));
+        let path = &view.path;
         let mut diff = String::new();
-        let headline = match (&last.detail.moved_to, last.version) {
-            (Some(to), _) => format!("{path}: {who} moved it to {}", RepoPath::from(to)),
-            (None, None) => format!("{path}: {who} deleted it"),
+        let what = match (&last.detail.moved_to, last.version) {
+            (Some(to), _) => format!("moved it to {}", RepoPath::from(to)),
+            (None, None) => "deleted it".to_owned(),
             (None, Some(_)) => {
                 let [old, new] = self.ledger.texts_around(first, last)?;
                 let mut hunks = Hunks::new(&old, &new);
@@ -208,14 +211,36 @@ impl Reporter<'_> {
                 }));
                 let (added, removed) = (hunks.added_texts().count(), hunks.removed_texts().count());
                 if hunks.spans.is_empty() {
-                    format!("{path}: {who} changed it")
+                    "changed it".to_owned()
                 } else {
-                    format!("{path}: {who} changed line {places} (+{added} -{removed})")
+                    format!("changed line {places} (+{added} -{removed})")
                 }
             }
         };
-        self.items.push(Item { headline, diff });
+        let what = format!("{what}{}", self.standing(run)?);
+        self.items.push(Item { path: path.clone(), credit: last.credit.clone(), what, diff });
         Ok(())
+    }
+
+    /// Whether an agent's change is committed, for the end of a headline.
+    fn standing(&self, run: &[Edit]) -> Result<String> {
+        let (ledger, last) = (self.ledger, &run[run.len() - 1]);
+        let Some(head) = ledger.head(&last.path)?.filter(|_| last.credit.author.is_some()) else {
+            return Ok(String::new());
+        };
+        let repo = ledger.holder_of(&last.path)?.0;
+        if repo.head_moved_at() >= last.stamp && repo.prefix.is_root() {
+            let open =
+                Baseline::head(ledger, std::slice::from_ref(&last.path))?.work_at(&last.path, head.edit)?.edits();
+            if run.iter().all(|edit| !open.contains(&edit.id))
+                && let Some(commit) = repo
+                    .last_commit_of(&last.path)?
+                    .filter(|commit| commit.0 * 1_000_000_000 >= last.stamp - 1_000_000_000)
+            {
+                return Ok(format!(", committed as {}", text::quote(&text::shorten(&commit.1, 72))));
+            }
+        }
+        Ok(", uncommitted".to_owned())
     }
 
     fn removes_used_name(&mut self, hunks: &Hunks, span: &Span, new: &[u8]) -> Result<bool> {
@@ -254,8 +279,12 @@ impl Reporter<'_> {
             return None;
         }
         self.items.sort_by_key(|item| item.diff.is_empty());
-        let mut out = "Others have changed files that you have read or edited. Keep their changes:\n".to_owned();
-        for (index, Item { headline, diff }) in self.items.iter().enumerate() {
+        let mut out = "Others changed files that you have seen. Keep their changes:\n".to_owned();
+        let mut introduced = HashSet::new();
+        for (index, Item { path, credit, what, diff }) in self.items.iter().enumerate() {
+            let task =
+                if introduced.insert((credit.author, &credit.task)) { credit.task.clone() } else { String::new() };
+            let headline = format!("{path}: {} {what}", maker(&self.authors, &Credit { task, ..credit.clone() }));
             if out.len() + headline.len() > BUDGET {
                 out += &format!(
                     "  and {}: `tagout status` shows who is at work",

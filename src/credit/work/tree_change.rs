@@ -6,12 +6,12 @@ use super::conflict::RevertConflict;
 use crate::{
     base::{AgentName, RepoPath, Result, in_parallel},
     copy::Snapshot,
-    credit::evidence::version,
     git::Repo,
     ledger::{
         self, AuthorId, Content, Detail, Head, RewriteKind, UndoId, Version,
         disk::{self, Stat},
         journal::{self, Applied, FileWrite, WritePlan},
+        version,
     },
     symbols,
     weave::{ConflictKind, EditId},

@@ -56,6 +56,7 @@ export interface Worktree extends Place {
 
 export interface Side extends Place {
   deleted?: boolean;
+  more_lines?: number;
   agent: string | null;
   task: string | null;
   lines: string[];
@@ -64,7 +65,7 @@ export interface Side extends Place {
 export interface ForecastConflict {
   path: string;
   line: number;
-  kind: "lines" | "deleted" | "added" | "name";
+  kind: "lines" | "deleted" | "added" | "name" | "number" | "defined";
   name?: string;
   sides: Side[];
 }

@@ -12,15 +12,12 @@ use crate::{
     base::{AgentName, Code, Error, FileMode, RepoPath, Result, Time, text},
     context::Call,
     coord::tasks::TaskId,
-    credit::{
-        evidence::version,
-        work::{
-            Baseline, FilePlan, Selection, TreeChange, Work,
-            lock_files::{self, Manifests, Taken},
-        },
+    credit::work::{
+        Baseline, FilePlan, Selection, TreeChange, Work,
+        lock_files::{self, Manifests, Taken},
     },
     git::Blob,
-    ledger::{Branches, Content, Credits, LedgerTx, Turn},
+    ledger::{Branches, Content, Credits, LedgerTx, Turn, version},
     weave::{EditId, RestsOn, words},
 };
 
@@ -283,6 +280,9 @@ impl<'a> Drafter<'a> {
                 self.draft.left_behind.entry(task).or_default().insert(path.clone());
             }
             if !self.selection.spans(edit.as_ref()) {
+                continue;
+            }
+            if self.credits.is_mere_spacing(id)? && !chosen.contains(&id) {
                 continue;
             }
             if credit.is_uncertain() && makers.iter().any(|maker| self.draft.family.contains(maker)) {

@@ -13,9 +13,7 @@ use crate::{
     context::Call,
     coord::agents,
     credit::{
-        branches,
-        evidence::version,
-        history,
+        branches, history,
         scan::ScanScope,
         uncommitted,
         work::{
@@ -24,7 +22,7 @@ use crate::{
         },
     },
     git::Repo,
-    ledger::{Authors, LedgerTx, Turn},
+    ledger::{Authors, LedgerTx, Turn, version},
     ops::revert::turn_choice::TurnChoice,
     pattern::Pattern,
     weave::{BASE, EditId},

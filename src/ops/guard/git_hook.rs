@@ -54,19 +54,21 @@ fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: O
     let Some(outermost) = Repo::discover(&folder)?.filter(is_wanted) else {
         return Ok(Verdict::Pass);
     };
+    let project = Project::of(Some(outermost), &folder, environment).and_then(Project::on_copies_if_read_only)?;
+    let outermost = project.repo()?;
     let repo = outermost.holder_of_folder(&folder)?;
     let index = repo.index_being_committed();
-    if hook == GitHook::InFramework && !commit_hooks::begin_late(&outermost, &index)? {
+    if hook == GitHook::InFramework && !commit_hooks::begin_late(outermost, &index)? {
         return Ok(Verdict::Pass);
     }
-    let have_hooks_run = hook == GitHook::PrepareCommitMsg && commit_hooks::end(&outermost);
+    let have_hooks_run = hook == GitHook::PrepareCommitMsg && commit_hooks::end(outermost);
     // `tagout commit` has checked the reservations, and tidies up by itself.
     let is_ours = commit::is_ours(&index);
-    if hook == GitHook::PostCommit && (is_ours || repo.is_rebasing()) {
+    if hook == GitHook::PostCommit && (is_ours || repo.is_rebasing() || project.is_on_copies()) {
         return Ok(Verdict::Pass);
     }
     let runs_other_hooks = hook == GitHook::PreConfigured || hook == GitHook::PreCommit && has_users_hook(&repo);
-    let project = Project::of(Some(outermost), &folder, environment)?;
+
     if project.settings.mode == Mode::Off && !is_ours {
         return Ok(Verdict::Pass);
     }

@@ -188,7 +188,7 @@ fn an_ignored_file_that_is_renamed_is_not_the_agents_creation() {
     assert_eq!(world.read("config.txt"), "KEY=1\n");
 
     world.write("other.env", "KEY=2\n");
-    let command = "sort other.env > t && mv t other.env; : > .gitignore";
+    let command = "date > t && mv t other.env; : > .gitignore";
     alice.sh(command).denied("other.env: would be kept");
     alice.sh(command).tells("other.env");
     assert_eq!(authors(&world, "other.env"), "alice?");

@@ -66,7 +66,7 @@ impl Crowd<'_> {
     fn begin(&mut self, seat: &Seat) -> OpenCall {
         let mut effect = self.addition();
         let Effect { path, old, new, .. } = &effect;
-        let kind = self.random.usize(..8);
+        let kind = self.random.usize(..12);
         let call = match kind {
             0 | 1 => seat.editing(path, &old[..old.len() - 1], &new[..new.len() - 1]),
             2 => seat.running(&format!(
@@ -80,11 +80,23 @@ impl Crowd<'_> {
                 (effect.new, effect.old) = (whole.replace(old, new), whole);
                 seat.writing(&effect.path, &effect.new)
             }
-            5 => {
-                effect.is_shown = false;
+            5 => seat.running(&format!(
+                "python3 - <<'PY'\nimport re\ns = re.sub({:?}, {new:?}, open({path:?}).read(), count=1)\nopen({path:?}, 'w').write(s)\nPY",
+                regex::escape(old)
+            )),
+            6 => seat.running(&format!(
+                "node <<'JS'\nfs.writeFileSync({path:?}, fs.readFileSync({path:?}, 'utf8').replace(/{}/, {new:?}))\nJS",
+                regex::escape(old).replace('/', "\\/").replace('\n', "\\n")
+            )),
+            7 | 8 => {
+                let pattern = regex::escape(old).replace('\n', "\\n");
+                let end = if kind == 7 { format!("| sponge {path}") } else { format!("> ../t && mv ../t {path}") };
+                seat.running(&format!("perl -0pe 's!{}!{}!' {path} {end}", pattern.replace('!', "\\!"), new.replace('!', "\\!")))
+            }
+            9 => { effect.is_shown = false;
                 seat.running("./generate")
             }
-            6 => seat.running("cargo test"),
+            10 => seat.running("cargo test"),
             _ => seat.running("./ci.sh"),
         };
         self.story.push(format!("{} begins a call of kind {kind}: {:?}", seat.inherited, effect.keys));
@@ -97,7 +109,7 @@ impl Crowd<'_> {
         let [_, mut after] = call;
         // A captured duration is not this call's.
         after.as_object_mut().unwrap().remove("duration_ms");
-        OpenCall { after, effect: (kind < 6).then_some(effect), has_run: false, client }
+        OpenCall { after, effect: (kind < 10).then_some(effect), has_run: false, client }
     }
 
     /// Says whether the call succeeded.
@@ -218,14 +230,18 @@ fn play(seed: u64) -> (usize, usize) {
         seat.stop();
     }
     let certain = crowd.check();
+    for path in &crowd.files {
+        crowd.story.push(world.human(&["blame", path]).stdout);
+    }
 
     // Each revert leaves whole code, and everyone else's.
-    let all_keys = || BTreeSet::from_iter(crowd.files.iter().flat_map(|path| crowd.keys_in(path)));
-    let mut left = all_keys();
+    let all_keys = |crowd: &Crowd| BTreeSet::from_iter(crowd.files.iter().flat_map(|path| crowd.keys_in(path)));
+    let mut left = all_keys(&crowd);
     for (_, name) in AGENTS {
-        world.human(&["revert", name, "--mode", "partial1"]);
+        let reverted = world.human(&["revert", name, "--mode", "partial1"]);
+        crowd.story.push(reverted.stdout);
         left.retain(|key| crowd.truth.get(key) != Some(&name));
-        let taken = &left - &all_keys();
+        let taken = &left - &all_keys(&crowd);
         assert!(taken.is_empty(), "reverting {name} took {taken:?}:\n{}", crowd.story.join("\n"));
     }
     (crowd.shown.len(), certain)

@@ -180,9 +180,9 @@ fn an_agent_hears_once_what_changed_under_it_in_this_turn() {
     world.replace("far.txt", "ten", "TEN");
     assert_eq!(
         alice.news(),
-        "tagout: Others have changed files that you have read or edited. Keep their changes:\n  \
-         a.txt: bob (\"Tidy up\") changed line 3 (+1 -1)\n    - two\n    + the second of them\n  \
-         lib.py: bob (\"Tidy up\") changed line 1 (+1 -1)\n    - def helper():\n    + def assist():\n  \
+        "tagout: Others changed files that you have seen. Keep their changes:\n  \
+         a.txt: bob (\"Tidy up\") changed line 3 (+1 -1), uncommitted\n    - two\n    + the second of them\n  \
+         lib.py: bob changed line 1 (+1 -1), uncommitted\n    - def helper():\n    + def assist():\n  \
          far.txt: the user or a tool changed line 10 (+1 -1)"
     );
     assert_eq!(alice.news(), "");
@@ -213,7 +213,7 @@ fn a_failure_in_anothers_unfinished_file_is_explained_once() {
             seat.begin([before, after]).finish(|| {})
         };
         bob.begin(bob.running("pytest")).finish(|| {}).silent();
-        fail(&bob).tells("src/b.txt has uncommitted lines (1) of alice");
+        fail(&bob).tells("src/b.txt:1: that is unfinished work of alice");
         fail(&bob).silent();
     }
 }

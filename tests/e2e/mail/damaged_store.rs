@@ -9,7 +9,10 @@ use std::{
 
 use serde_json::json;
 
-use crate::support::{BIN, Run, World};
+use crate::{
+    clients::seat::Seat,
+    support::{BIN, Run, World},
+};
 
 /// ann holds `a`, and all of that is in the main file.
 fn used_store() -> (World, PathBuf) {
@@ -83,4 +86,32 @@ fn a_read_only_store_says_how_to_get_on() {
     };
     assert_refused(&file, command, "store_read_only", "MCP tools");
     fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).unwrap();
+}
+
+#[test]
+fn the_guard_judges_from_stores_that_it_can_only_read() {
+    const NOBODY: u32 = 65534;
+    let world = World::guarded(&[("a.txt", "a\n"), ("b.txt", "b\n"), ("c.txt", "c\n")]);
+    let [alice, bob] = ["alice", "bob"].map(|name| Seat::named(&world, "claude", name));
+    alice.edit("a.txt", "a", "hers").silent();
+    bob.edit("b.txt", "b", "his").silent();
+    world.write("c.txt", "by hand\n");
+    world.human(&["status"]).ok();
+    let (is_root, binary) = (rustix::process::geteuid().is_root(), world.top.join("tagout"));
+    world.command("cp").arg(BIN).arg(&binary).run().ok();
+    if is_root {
+        world.command("chown").args(["-R", &NOBODY.to_string()]).arg(&world.top).run().ok();
+    }
+    let set_mode = |mode| world.command("chmod").args(["-R", mode, ".git/tagout"]).run().ok();
+    set_mode("a-w");
+    let commit = |path| {
+        let mut git = world.command("git");
+        git.args(["commit", "-qm", "work", path]).env("TAGOUT_AGENT", "alice").env("TAGOUT_BIN", &binary);
+        git.env("TMPDIR", &world.top).uid(if is_root { NOBODY } else { rustix::process::geteuid().as_raw() }).run()
+    };
+    commit("b.txt").exits(1).says("uncommitted lines of bob");
+    assert_eq!(commit("a.txt").ok().stderr, "");
+    commit("c.txt").exits(1).says("run the same command again");
+    commit("c.txt").ok();
+    set_mode("u+w");
 }

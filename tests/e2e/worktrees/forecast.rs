@@ -118,3 +118,60 @@ fn the_forecast_agrees_with_really_merging_since_git_2_38() {
     }
     assert!(clean > 0 && conflicting > 0, "{clean} clean pairs and {conflicting} that conflict");
 }
+
+#[test]
+fn two_files_with_one_number_conflict_since_git_2_38() {
+    let world = world();
+    let (alice, bob) = (seat(&world, "alice"), seat(&world, "bob"));
+    for (hers, his, is_conflict) in [
+        ("posts/2027-01-01-tea.md", "posts/2027-01-01-coffee.md", false),
+        ("migrations/0007_users.sql", "migrations/0008_keys.sql", false),
+        ("migrations/0009_orders.sql", "migrations/0009_carts.sql", true),
+        ("db/migrations/V2__orders/up.sql", "db/migrations/V2__keys/up.sql", true),
+    ] {
+        alice.write(hers, "hers\n").allowed();
+        assert_eq!(bob.write(his, "his\n").allowed().context.contains(hers), is_conflict, "{hers}");
+    }
+    let conflicts = world.human(&["--json", "forecast"]).refused().json()["conflicts"].take();
+    let found =
+        conflicts.as_array().unwrap().iter().map(|it| [it["kind"].as_str().unwrap(), it["name"].as_str().unwrap()]);
+    assert_eq!(Vec::from_iter(found), [["number", "2"], ["number", "0009"]]);
+}
+
+#[test]
+fn a_name_that_both_define_conflicts_unless_git_makes_one_of_them_since_git_2_38() {
+    let world = World::guarded(&[("u.py", "class A:\n    a = 1\n\n\nclass B:\n    b = 1\n\n\nLAST = 1\n")]);
+    let (alice, bob) = (seat(&world, "alice"), seat(&world, "bob"));
+    alice.edit("u.py", "    a = 1", "    def size(self):\n        return 1\n    a = 1").allowed();
+    bob.edit("u.py", "    b = 1", "    def size(self):\n        return 2\n    b = 1").silent();
+    for seat in [&alice, &bob] {
+        seat.edit("u.py", "LAST = 1", "LAST = 1\ndef same():\n    pass").silent();
+    }
+    world.human(&["forecast"]).ok();
+    alice.edit("u.py", "class A", "def step():\n    return 1\nclass A").silent();
+    bob.edit("u.py", "LAST", "def step():\n    return 2\nLAST").tells("both define `step`");
+    world.human(&["forecast"]).refused().says("u.py:1: by-alice and by-bob both define `step`");
+}
+
+#[test]
+fn every_conflict_is_counted_and_a_cut_is_shown_since_git_2_38() {
+    let text = |tail: &str| {
+        String::from_iter((0..60).map(|n| format!("line {n}{tail}\nkept {n}\nalso {n}\nand {n}\nstill {n}\n")))
+    };
+    let world = World::guarded(&[("a.txt", &text(""))]);
+    for name in ["alice", "bob"] {
+        seat(&world, name).write("a.txt", &text(&format!(" by {name}\n").repeat(8))).allowed();
+    }
+    world.human(&["forecast"]).refused().says("and 3 more lines").says("and 55 more in a.txt, of 60 in all");
+    assert_eq!(world.human(&["--json", "forecast"]).json()["conflicts"].as_array().unwrap().len(), 60);
+}
+
+#[test]
+fn an_edit_that_strays_into_the_main_checkout_is_told_once() {
+    let world = world();
+    let (alice, path) = (seat(&world, "alice"), world.repo.join("a.txt"));
+    alice.edit(path.to_str().unwrap(), "1", "one").tells("a.txt in the main checkout");
+    alice.edit(path.to_str().unwrap(), "2", "two").silent();
+    alice.sh(&format!("echo more >> {}/c.py", world.repo.display())).tells("c.py in the main checkout");
+    alice.write("new.txt", "hers\n").silent();
+}

@@ -8,7 +8,7 @@ import { agent, agents, badge, banner, change, code, empty, heading, panel, path
 /** @import { ForecastConflict, Place, Side, Worktree } from "../replies.js" */
 
 const CONFLICTS_SHOWN = 50;
-const KINDS = { lines: "same lines", deleted: "deleted on one side", added: "added on both sides", name: "removed name" };
+const KINDS = { lines: "same lines", deleted: "deleted on one side", added: "added on both sides", name: "removed name", number: "same number", defined: "defined twice" };
 
 /** @type {{ conflicts: ForecastConflict[], order: string[], warnings: string[], left_out?: string[] }} */
 let forecast = { conflicts: [], order: [], warnings: [] };
@@ -82,6 +82,7 @@ function conflict(one) {
     h("p.small", {}, code(nameOf(side)), side.agent && [" · ", agent(side.agent)], side.task && h("span.soft", {}, ` “${side.task}”`)),
     one.kind === "deleted" && h("p.soft.small", {}, side.deleted ? "deletes or moves the file" : "changes the file"),
     side.lines.length > 0 ? h("pre", {}, visible(side.lines.join("\n"))) : one.name && h("p.soft.small", {}, "removes ", code(one.name)),
+    side.more_lines && h("p.soft.small", {}, `and ${count(side.more_lines, "more line")}`),
   );
   return h("section.card.panel", { "aria-label": `Conflict in ${one.path}` },
     h("header", {}, badge(KINDS[one.kind], "bad"), h("h3.clip", {}, path(`${one.path}:${one.line}`))),

@@ -18,7 +18,8 @@ use crate::{
 };
 
 const LINES_SHOWN: usize = 5;
-const HUNKS_SHOWN: usize = 5;
+/// Later conflicts in a file come without their authors.
+pub const HUNKS_SHOWN: usize = 5;
 /// Files past this many are named without their lines.
 const FILES_READ: usize = 50;
 
@@ -29,6 +30,10 @@ pub enum ForecastKind {
     Deleted,
     Added,
     Name,
+    /// Two new files take one number.
+    Number,
+    /// Both define one name.
+    Defined,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -37,7 +42,7 @@ pub struct ForecastConflict {
     /// In the first side's file where that has the lines. For a name, the line that uses it.
     pub line: usize,
     pub kind: ForecastKind,
-    /// What the first side removes and the second starts to use.
+    /// What the first side removes and the second starts to use, or what both take.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     pub sides: [SideView; 2],
@@ -52,6 +57,9 @@ pub struct SideView {
     pub task: Option<String>,
     /// The first few. None where it has deleted them.
     pub lines: Vec<String>,
+    /// How many lines follow those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more_lines: Option<usize>,
     /// It has deleted or moved the file.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub deleted: bool,
@@ -64,12 +72,14 @@ pub struct Found {
     line: usize,
     kind: ForecastKind,
     lines: [Vec<String>; 2],
+    /// How many each side has in all.
+    counts: [usize; 2],
     deleted: [bool; 2],
 }
 
 /// What git's own merge of the two would stop at.
 pub fn in_merge(trial: &Trial, sides: [&Side; 2]) -> Result<Vec<Found>> {
-    trial.remembered(&format!("merge {} {}", sides[0].key, sides[1].key), || {
+    trial.remembered(&format!("conflicts {} {}", sides[0].key, sides[1].key), || {
         let (first, second) = (sides[0].commit(trial)?, sides[1].commit(trial)?);
         let merged = trial.merge(&first, &second)?;
         let mut found = Vec::new();
@@ -85,11 +95,12 @@ pub fn in_merge(trial: &Trial, sides: [&Side; 2]) -> Result<Vec<Found>> {
             if hunks.is_empty() {
                 hunks.push((1, Default::default()));
             }
-            found.extend(hunks.into_iter().take(HUNKS_SHOWN).map(|(line, lines)| Found {
+            found.extend(hunks.into_iter().map(|(line, lines)| Found {
+                counts: lines.each_ref().map(Vec::len),
                 path: path.into(),
                 line,
                 kind,
-                lines,
+                lines: lines.map(|lines| lines.into_iter().take(LINES_SHOWN).collect()),
                 deleted: [1, 2].map(|side| kind == ForecastKind::Deleted && !stages[side]),
             }));
         }
@@ -111,9 +122,7 @@ fn marked_hunks(text: &[u8], first: &str, second: &str) -> Vec<(usize, [Vec<Stri
             side = None;
         } else {
             number += usize::from(side != Some(1));
-            if let Some((side, (_, lines))) =
-                side.zip(hunks.last_mut()).filter(|(side, (_, lines))| lines[*side].len() < LINES_SHOWN)
-            {
+            if let Some((side, (_, lines))) = side.zip(hunks.last_mut()) {
                 lines[side].push(text::shorten(&line.to_str_lossy(), 200));
             }
         }
@@ -121,19 +130,31 @@ fn marked_hunks(text: &[u8], first: &str, second: &str) -> Vec<(usize, [Vec<Stri
     hunks
 }
 
-impl Found {
-    pub fn explained(self, sides: [&Side; 2]) -> Result<ForecastConflict> {
-        let (path, [first, second]) = (RepoPath::from(&self.path), self.lines);
-        let (first, line) = SideView::of(sides[0], &path, first)?;
-        let (second, _) = SideView::of(sides[1], &path, second)?;
-        Ok(ForecastConflict {
+pub fn all_explained(found: Vec<Found>, sides: [&Side; 2]) -> Result<Vec<ForecastConflict>> {
+    let mut conflicts: Vec<ForecastConflict> = Vec::new();
+    for Found { path, line, kind, lines, counts, deleted } in found {
+        let path = RepoPath::from(&path);
+        let is_shown = conflicts.iter().nth_back(HUNKS_SHOWN - 1).is_none_or(|earlier| earlier.path != path);
+        let view = |side: usize| -> Result<_> {
+            let own = lines[side].clone();
+            let (view, line) = if is_shown {
+                SideView::of(sides[side], &path, own)?
+            } else {
+                (SideView::bare(sides[side], own), None)
+            };
+            let more_lines = Some(counts[side] - lines[side].len()).filter(|count| *count > 0);
+            Ok((SideView { deleted: deleted[side], more_lines, ..view }, line))
+        };
+        let ((first, own_line), (second, _)) = (view(0)?, view(1)?);
+        conflicts.push(ForecastConflict {
             path,
-            line: line.unwrap_or(self.line),
-            kind: self.kind,
+            line: own_line.unwrap_or(line),
+            kind,
             name: None,
-            sides: [SideView { deleted: self.deleted[0], ..first }, SideView { deleted: self.deleted[1], ..second }],
-        })
+            sides: [first, second],
+        });
     }
+    Ok(conflicts)
 }
 
 /// The names whose only definition the first side removes, and that the second starts to use.
@@ -188,9 +209,13 @@ fn is_defined_after_merge(trial: &Trial, sides: [&Side; 2], name: &str) -> Resul
 }
 
 impl SideView {
+    fn bare(side: &Side, lines: Vec<String>) -> SideView {
+        SideView { place: side.place.clone(), agent: None, task: None, lines, more_lines: None, deleted: false }
+    }
+
     /// Also gives the number of the first of the lines in that side's file.
-    fn of(side: &Side, path: &RepoPath, lines: Vec<String>) -> Result<(SideView, Option<usize>)> {
-        let mut view = SideView { place: side.place.clone(), agent: None, task: None, lines, deleted: false };
+    pub(super) fn of(side: &Side, path: &RepoPath, lines: Vec<String>) -> Result<(SideView, Option<usize>)> {
+        let mut view = SideView::bare(side, lines);
         let Some(project) = side.project.as_ref().filter(|_| !path.is_root()) else { return Ok((view, None)) };
         let line = ScanScope::of_files([path.clone()]).scan(project, |ledger| {
             let weave = ledger.weave_of(path)?;
@@ -233,6 +258,9 @@ impl fmt::Display for SideView {
         for line in &self.lines {
             write!(f, "\n    | {}", text::one_line(line))?;
         }
+        if let Some(count) = self.more_lines {
+            write!(f, "\n    and {}", text::count(count, "more line"))?;
+        }
         Ok(())
     }
 }
@@ -241,6 +269,10 @@ impl ForecastConflict {
     pub fn headline(&self) -> String {
         let [first, second] = [0, 1].map(|side| self.sides[side].place.name());
         let what = match (self.kind, &self.name) {
+            (ForecastKind::Number, Some(number)) => {
+                format!("{first} and {second} each add a file with the number {number}")
+            }
+            (ForecastKind::Defined, Some(name)) => format!("{first} and {second} both define `{name}`"),
             (_, Some(name)) => format!("{first} removes `{name}`, and {second} starts to use it"),
             (ForecastKind::Deleted, _) if self.sides[0].deleted != self.sides[1].deleted => {
                 let (deleter, other) = if self.sides[0].deleted { (first, second) } else { (second, first) };

@@ -1,6 +1,7 @@
 //! `forecast`: which worktrees would conflict if each committed what it has and they were merged.
 
 mod conflict;
+mod doubles;
 mod on_edit;
 mod side;
 
@@ -143,10 +144,10 @@ fn whole(project: &Project) -> Result<Result<Side, String>> {
 fn between(trial: &Trial, sides: [&Side; 2], changes: [&Changes; 2]) -> Result<Vec<ForecastConflict>> {
     let mut conflicts = Vec::new();
     if changes[0].may_clash_with(changes[1]) {
-        for found in conflict::in_merge(trial, sides)? {
-            conflicts.push(found.explained(sides)?);
-        }
+        conflicts.extend(conflict::all_explained(conflict::in_merge(trial, sides)?, sides)?);
     }
+    conflicts.extend(doubles::of_numbers(sides, changes)?);
+    conflicts.extend(doubles::of_names(trial, sides, changes, &conflicts)?);
     conflicts.extend(conflict::in_names(trial, sides, changes)?);
     conflicts.extend(conflict::in_names(trial, [sides[1], sides[0]], [changes[1], changes[0]])?);
     Ok(conflicts)
@@ -167,7 +168,7 @@ pub(super) fn against_branch(
         .find(|it| it.repo().and_then(Repo::current_branch).is_ok_and(|name| name.as_deref() == Some(branch)));
     let checkout = there.as_ref().filter(|_| with_uncommitted).map(whole).transpose()?.and_then(Result::ok);
     let target = checkout.unwrap_or(Side { project: there, ..Side::of_branch(branch, tip.to_owned()) });
-    conflict::in_merge(&trial, [&own, &target])?.into_iter().map(|found| found.explained([&own, &target])).collect()
+    conflict::all_explained(conflict::in_merge(&trial, [&own, &target])?, [&own, &target])
 }
 
 /// A line for each other worktree that has unmerged or uncommitted changes to these files.
@@ -208,11 +209,31 @@ impl Reply for Forecasted {
         if self.conflicts.is_empty() {
             writeln!(f, "No conflict is foreseen.")?;
         }
-        for conflict in self.conflicts.iter().take(SHOWN) {
-            writeln!(f, "{conflict}")?;
+        let is_same_file = |a: &ForecastConflict, b: &ForecastConflict| {
+            a.path == b.path && a.sides[0].place == b.sides[0].place && a.sides[1].place == b.sides[1].place
+        };
+        let (mut shown, mut left_out) = (0, 0);
+        for in_file in self.conflicts.chunk_by(is_same_file) {
+            if shown >= SHOWN {
+                left_out += in_file.len();
+                continue;
+            }
+            for conflict in in_file.iter().take(conflict::HUNKS_SHOWN) {
+                writeln!(f, "{conflict}")?;
+                shown += 1;
+            }
+            if in_file.len() > conflict::HUNKS_SHOWN {
+                writeln!(
+                    f,
+                    "and {} more in {}, of {} in all.",
+                    in_file.len() - conflict::HUNKS_SHOWN,
+                    in_file[0].path,
+                    in_file.len()
+                )?;
+            }
         }
-        if self.conflicts.len() > SHOWN {
-            writeln!(f, "and {} more. Name an agent or a branch to see only its own.", self.conflicts.len() - SHOWN)?;
+        if left_out > 0 {
+            writeln!(f, "and {left_out} more. Name an agent or a branch to see only its own.")?;
         }
         if !self.order.is_empty() {
             writeln!(f, "Land in this order: {}.", self.order.join(", "))?;

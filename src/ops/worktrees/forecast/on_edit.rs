@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs};
 
-use super::{conflict, side::Side};
+use super::{conflict, conflict::ForecastKind, doubles, doubles::Numbered, side::Side};
 use crate::{
     base::{RepoPath, Result, text},
     context::{Call, Project},
@@ -23,28 +23,55 @@ pub fn tell_of_conflicts(call: &Call, paths: &[RepoPath]) -> Result<Vec<String>>
         return Ok(Vec::new());
     }
     let mut notes = Vec::new();
-    for (there, mut shared) in edited_elsewhere(repo, &paths[..paths.len().min(MOST_FILES)])? {
+    let paths = &paths[..paths.len().min(MOST_FILES)];
+    let mut others = edited_elsewhere(repo, paths)?;
+    if paths.iter().any(|path| Numbered::of(path).is_some()) {
+        for there in repo.worktrees()?.into_iter().filter(|there| there.root != repo.root) {
+            if others.iter().all(|(known, _)| known.root != there.root) {
+                others.push((there, Vec::new()));
+            }
+        }
+    }
+    for (there, shared) in others {
+        let mut files = [Vec::new(), Vec::new()];
+        for path in paths {
+            let rivals = Numbered::of(path).map(|numbered| numbered.rivals(repo, &there)).unwrap_or_default();
+            files[0].extend((!rivals.is_empty()).then(|| path.clone()));
+            files[1].extend(rivals);
+        }
+        if shared.is_empty() && files[0].is_empty() {
+            continue;
+        }
         let trial = Trial::of(repo)?;
         let Some((own_head, their_head)) = repo.head()?.zip(there.head()?) else { continue };
         let Some(base) = trial.merge_base(&own_head, &their_head)? else { continue };
-        shared = still_differing(&trial, [repo, &there], &base, shared)?;
-        if shared.is_empty() || there.in_progress()?.is_some() || repo.in_progress()?.is_some() {
+        let shared = still_differing(&trial, [repo, &there], &base, shared)?;
+        let [own_files, their_files] = files.map(|files| [files, shared.clone()].concat());
+        if own_files.is_empty() || there.in_progress()?.is_some() || repo.in_progress()?.is_some() {
             continue;
         }
         let there = Project::open(&there.root, &call.project.environment)?;
         let Some((own, theirs)) =
-            Side::of_worktree(&call.project, shared.clone())?.zip(Side::of_worktree(&there, shared.clone())?)
+            Side::of_worktree(&call.project, own_files)?.zip(Side::of_worktree(&there, their_files)?)
         else {
             continue;
         };
-        let found = match conflict::in_merge(&trial, [&own, &theirs]) {
+        let sides = [&own, &theirs];
+        let mut found = match conflict::in_merge(&trial, sides) {
             // `forecast` says that this git is too old. An edit need not.
             Err(_) if trial.check_git_version().is_err() => break,
             found => found?,
         };
-        for found in found.into_iter().filter(|found| shared.contains(&(&found.path).into())) {
-            if notes.len() < MOST_TOLD {
-                notes.extend(tell(call, &found.explained([&own, &theirs])?)?);
+        found.retain(|found| shared.contains(&(&found.path).into()));
+        let mut conflicts = conflict::all_explained(found, sides)?;
+        let changes = [own.work_out_changes(repo, &base, false)?, theirs.work_out_changes(repo, &base, false)?];
+        conflicts.extend(doubles::of_numbers(sides, changes.each_ref())?);
+        conflicts.extend(doubles::of_names(&trial, sides, changes.each_ref(), &conflicts)?);
+        for in_file in conflicts.chunk_by(|a, b| a.path == b.path) {
+            for conflict in in_file.iter().take(conflict::HUNKS_SHOWN) {
+                if notes.len() < MOST_TOLD {
+                    notes.extend(tell(call, conflict)?);
+                }
             }
         }
     }
@@ -108,9 +135,15 @@ fn tell(call: &Call, conflict: &super::ForecastConflict) -> Result<Option<String
         );
         call.project.store()?.write(|tx| Notice::new(other, Topic::HeadsUp, &notice).send_to_author(tx))?;
     }
+    let advice = match conflict.kind {
+        ForecastKind::Number => "Take another number, or renumber yours when you land second.",
+        ForecastKind::Defined => "Take another name, unless the two are meant to be one.",
+        _ => {
+            "If you can, leave those lines alone or make the same change. Otherwise whoever lands second has to resolve it."
+        }
+    };
     Ok(Some(format!(
-        "Your edit stands, but will conflict with another worktree when the two are merged. {}\n{theirs}\n\
-         If you can, leave those lines alone or make the same change. Otherwise whoever lands second has to resolve it.",
+        "Your edit stands, but will conflict with another worktree when the two are merged. {}\n{theirs}\n{advice}",
         conflict.headline()
     )))
 }

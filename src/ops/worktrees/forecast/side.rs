@@ -15,6 +15,7 @@ use crate::{
     ledger::disk::Stat,
     ops::worktrees::Place,
     symbols::{self, Reach},
+    weave::words,
 };
 
 /// Past this many changed source files, names are compared only in the first.
@@ -38,6 +39,8 @@ pub struct Changes {
     pub removed: BTreeMap<String, Mention>,
     /// The names that its new lines use.
     pub used: BTreeMap<String, Mention>,
+    /// Its new definitions, by the place in which their name can stand only once, and that name.
+    pub defined: BTreeMap<String, (String, Mention)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,11 +95,13 @@ impl Side {
         if self.dirty.is_empty() && self.head == base {
             return Ok(Changes::default());
         }
-        trial.remembered(&format!("changes {base} {}", self.key), || self.work_out_changes(repo, base))
+        trial.remembered(&format!("changes since {base} {}", self.key), || self.work_out_changes(repo, base, true))
     }
 
-    fn work_out_changes(&self, repo: &Repo, base: &str) -> Result<Changes> {
-        let committed = if self.head == base { Vec::new() } else { repo.between(Some(base), &self.head)? };
+    /// Without `with_committed`, only those in the files of `dirty`.
+    pub fn work_out_changes(&self, repo: &Repo, base: &str, with_committed: bool) -> Result<Changes> {
+        let committed =
+            if self.head == base || !with_committed { Vec::new() } else { repo.between(Some(base), &self.head)? };
         let worktree = self.project.as_ref().map_or(Ok(repo), Project::repo)?;
         let mut paths: BTreeMap<RepoPath, Change> = BTreeMap::new();
         let in_base = repo.entries_in_commit(Some(base), &self.dirty)?;
@@ -149,6 +154,10 @@ impl Changes {
         self.paths.iter().map(|(path, _)| path.into())
     }
 
+    pub fn added(&self) -> impl Iterator<Item = RepoPath> {
+        self.paths.iter().filter(|(_, change)| *change == Change::Added).map(|(path, _)| path.into())
+    }
+
     fn note_names(&mut self, path: &RepoPath, old: &[u8], new: &[u8], defined: &mut BTreeSet<String>) {
         let Some((before, after)) = symbols::outline(path, old).zip(symbols::outline(path, new)) else { return };
         // A half-written file seems to have lost what the parser cannot get to.
@@ -166,6 +175,24 @@ impl Changes {
         defined.extend(
             after.definitions.iter().filter(|(_, (_, reach))| *reach == Reach::Project).map(|(name, _)| name.clone()),
         );
+        let new_lines: Vec<&[u8]> = new.lines().collect();
+        let parents = words::parents(new_lines.iter().copied().enumerate());
+        for (name, (line, reach)) in
+            after.definitions.iter().filter(|(name, _)| !before.definitions.contains_key(*name))
+        {
+            let within = parents.get(&(line - 1)).map(|&parent| new_lines[parent].trim_ascii().to_str_lossy());
+            // The files of a Go package share their names, and each may have an `init`.
+            let is_go = path.as_path().extension().is_some_and(|it| it == "go");
+            let file = path.as_path().parent().filter(|_| is_go).unwrap_or(path.as_path());
+            if *reach == Reach::Project
+                && (within.is_some() || after.top_level.contains(name))
+                && !(is_go && name == "init")
+            {
+                let place = format!("{}\n{}\n{name}", file.display(), within.unwrap_or_default());
+                self.defined
+                    .insert(place, (name.clone(), mention(*line, new_lines.get(line - 1).unwrap_or(&&b""[..]))));
+            }
+        }
         let known: HashSet<&[u8]> = old_lines.into_iter().map(<[u8]>::trim_ascii).collect();
         for (number, line) in (1..).zip(new.lines()).filter(|(_, line)| !known.contains(line.trim_ascii())) {
             for word in line.to_str_lossy().split(|c: char| !c.is_alphanumeric() && c != '_') {

@@ -12,7 +12,7 @@ use crate::{
     base::{Code, Error, RepoPath, Result, env, id, path::StoredPath, text},
     context::Project,
     credit::{
-        evidence::{CallKey, version},
+        evidence::CallKey,
         scan::ScanScope,
         sharing::write_lock,
         work::{Baseline, FilePlan, Rewriting, TreeChange},
@@ -21,7 +21,7 @@ use crate::{
     ledger::{
         Content, RewriteKind,
         disk::{self, Stat},
-        journal,
+        journal, version,
     },
     ops::commit::{CommitLock, Waiting},
     symbols,

@@ -1,17 +1,14 @@
 //! The table of evidence. A file is written with `|` between its lines.
 
-use std::{collections::HashSet, path::Path};
+mod rules;
+mod tidying;
+
+use std::collections::HashSet;
 
 use bstr::ByteSlice;
 
 use super::*;
-use crate::{
-    base::RepoPath,
-    clients::EditStep,
-    ledger::AuthorId,
-    shell,
-    shell::{How, Start},
-};
+use crate::{base::RepoPath, clients::EditStep, ledger::AuthorId};
 
 const ANN: Option<AuthorId> = Some(1);
 const BOB: Option<AuthorId> = Some(2);
@@ -38,8 +35,7 @@ fn edit(steps: &[EditStep]) -> Action {
 }
 
 /// Each step as its credit and the lines that it removed and added, such as `a: -x +y; ?ab: +z; -: +w`.
-#[track_caller]
-fn check(old: &str, new: &str, claims: &[Claim], expected: &str) {
+fn shown(old: &str, new: &str, claims: &[Claim]) -> String {
     let (old, new) = (file(old), file(new));
     let mut before = old.clone();
     let mut shown = Vec::new();
@@ -63,11 +59,18 @@ fn check(old: &str, new: &str, claims: &[Claim], expected: &str) {
         shown.push(words.join(" "));
         before = after;
     }
-    assert_eq!(shown.join("; "), expected);
+    shown.join("; ")
+}
+
+#[track_caller]
+fn check(old: &str, new: &str, claims: &[Claim], expected: &str) {
+    assert_eq!(shown(old, new, claims), expected);
 }
 
 #[test]
 fn time_alone_is_never_enough() {
+    check("1", "1|x", &[ran(ANN, Action::Names), pending(BOB, Action::MayWrite)], "?a: +x");
+    check("1", "1|x", &[pending(ANN, Action::Names), ran(BOB, Action::MayWrite)], "?ab: +x");
     check("1", "1|hand", &[], "-: +hand");
     check("1", "1|hand", &[ran(ANN, Action::MayWrite)], "?a: +hand");
     check("1", "1|hand", &[ran(ANN, Action::MayWrite), pending(BOB, Action::MayWrite)], "?ab: +hand");
@@ -112,34 +115,6 @@ fn a_visible_write_takes_what_fits_how_it_writes() {
 }
 
 #[test]
-fn an_expression_takes_deletions_and_its_own_words() {
-    for (command, old, new, expected) in [
-        ("s/alpha/first letter/ f", "alpha|b", "first letter|hand|b", "a: -alpha +first letter; -: +hand"),
-        ("s/foo/bar/ f", "call(myfoo)", "call(mybar)", "a: -call(myfoo) +call(mybar)"),
-        ("s/foo/bar/ f", "foo|1|2", "bar|1", "a: -foo +bar; -: -2"),
-        ("s/foo/bar/ f", "foo|1", "foo|1|bar", "-: +bar"),
-        ("s/alpha/omega/ f", "a < b", "a >= b", "-: -a < b +a >= b"),
-        ("/alpha/d f", "alpha|1|by hand", "1", "a: -alpha; -: -by hand"),
-        ("s/[[:space:]]*$// f", "x  ", "x", "a: -x   +x"),
-        ("2d f", "1|2|3", "1|3|hand", "a: -2; -: +hand"),
-        ("/^1/a\\\\more f", "1|2", "1|more|2", "a: +more"),
-        ("s/\\\\bold\\\\b/new/g $x", "old()|1|x = 2", "new()|1|x =  2", "a: -old() +new(); -: -x = 2 +x =  2"),
-        ("/debug/d $x", "debug()|1|2", "1", "a: -debug(); -: -2"),
-    ] {
-        let (script, files) = command.rsplit_once(' ').unwrap();
-        let effects = shell::read(
-            &format!("sed -i \"{script}\" {files}"),
-            Start { folder: Path::new("/r"), home: None, top: None, alias: |_, _| None },
-        );
-        let action = match effects.writes.first().map(|write| &write.how) {
-            Some(How::Rewrite(expression)) => Action::Expression { expression: expression.clone(), names_file: true },
-            _ => Action::Expression { expression: effects.unplaced[0].clone(), names_file: false },
-        };
-        check(old, new, &[ran(ANN, action)], expected);
-    }
-}
-
-#[test]
 fn a_script_takes_the_lines_that_its_text_shows() {
     for (body, old, new, expected) in [
         (
@@ -167,6 +142,13 @@ fn a_script_takes_the_lines_that_its_text_shows() {
             "import os|a|print(os.getcwd())",
             "a: +import os +print(os.getcwd())",
         ),
+        ("f'{indent}import a_module\\n' + s", "a", "  import a_module|a", "a: +  import a_module"),
+        (
+            "'the anchor\\n' + x + 'return the_answer\\n'",
+            "return the_answer|x|the anchor",
+            "return the_answer|x|the anchor|return the_answer",
+            "a: +return the_answer",
+        ),
         // Too little to tell, a part of a line, and lines that the file had already.
         ("s + 'x = 1\\n}\\n'", "a", "a|x = 1|}", "?a: +x = 1 +}"),
         ("s + 'total = price * count + tax\\n'", "a", "a|total = price * count", "?a: +total = price * count"),
@@ -177,22 +159,18 @@ fn a_script_takes_the_lines_that_its_text_shows() {
             "?a: +return the_answer",
         ),
     ] {
-        let script = ScriptText::read(&format!("s = open('f').read()\nopen('f', 'w').write({body})")).unwrap();
-        check(
-            old,
-            new,
-            &[ran(ANN, Action::Script { script: script.into(), is_formatted: false }), ran(ANN, Action::MayWrite)],
-            expected,
-        );
+        let code = format!("s = open('f').read()\nopen('f', 'w').write({body})");
+        let actions = Action::of_script(&ScriptText::read(&code, &code).unwrap().into(), &RepoPath::new("f"), false);
+        check(old, new, &Vec::from_iter(actions.into_iter().map(|action| ran(ANN, action))), expected);
     }
-    let script = ScriptText::read("open('f', 'a').write('let grand_total = add(first, second);')").unwrap();
+    let script = ScriptText::read("open('f', 'a').write('let grand_total = add(first, second);')", "").unwrap();
     check(
         "a",
         "a|let grand_total = add(|first,|second,|);",
         &[ran(ANN, Action::Script { script: script.into(), is_formatted: true })],
         "a: +let grand_total = add( +first, +second, +);",
     );
-    let patch = ScriptText::read("patch -p1 <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+a line from the patch\nE")
+    let patch = ScriptText::read("patch -p1 <<E\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+a line from the patch\nE", "")
         .map(std::rc::Rc::new)
         .unwrap();
     check(
@@ -202,12 +180,12 @@ fn a_script_takes_the_lines_that_its_text_shows() {
         "a: -old +a line from the patch",
     );
     assert!(patch.names(&RepoPath::new("f")) && !patch.names(&RepoPath::new("other.rs")));
-    let script = ScriptText::read("open('x/mod.rs', 'w'); open(f'{top}/lib.rs', 'w')").unwrap();
+    let script = ScriptText::read("open('x/mod.rs', 'w'); open(f'{top}/lib.rs', 'w')", "").unwrap();
     assert_eq!(
         ["a/x/mod.rs", "y/mod.rs", "y/lib.rs"].map(|path| script.names(&RepoPath::new(path))),
         [true, false, true]
     );
-    assert!(ScriptText::read("print(open('f').read())").is_none());
+    assert!(ScriptText::read("print(open('f').read())", "").is_none());
 }
 
 #[test]
