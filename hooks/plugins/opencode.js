@@ -60,9 +60,9 @@ export const Tagout = async ({ client, directory }) => {
     },
 
     async "tool.execute.after"(input, output) {
-      // Only a failed command's output is of use, and any other may be long.
-      const exit = output?.metadata?.exit;
-      const answer = await tell("tool.execute.after", input, exit ? { output: output.output, metadata: { exit } } : {});
+      // Only a command's output is of use, and any other may be long.
+      const printed = input.tool === "bash" ? { output: output?.output, metadata: { exit: output?.metadata?.exit } } : {};
+      const answer = await tell("tool.execute.after", input, printed);
       const text = [answer.warning, answer.context].filter(Boolean).join("\n");
       if (!text || !output) return;
       if ("content" in output && Array.isArray(output.content)) output.content.push({ type: "text", text });

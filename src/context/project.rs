@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -107,9 +108,9 @@ impl Project {
                 ["rewriting", "landing", "-shm"].iter().any(|end| file.to_string_lossy().ends_with(end))
             };
             for file in files.filter(|file| file.is_file() && !is_left(file)) {
-                let copied = fs::copy(&file, to.join(file.file_name().unwrap_or_default()));
-                copied
-                    .map(drop)
+                let copy = to.join(file.file_name().unwrap_or_default());
+                fs::copy(&file, &copy)
+                    .and_then(|_| fs::set_permissions(&copy, fs::Permissions::from_mode(0o600)))
                     .or_else(|cause| if file.exists() { Err(cause) } else { Ok(()) })
                     .context("copy", &file)?;
             }

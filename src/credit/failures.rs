@@ -17,18 +17,25 @@ const READ: usize = 64 << 10;
 pub fn is_failure(command: &str, has_failed: Option<bool>, output: &str) -> bool {
     const SIGNS: [&str; 7] = ["error", "Error", "ERROR", "FAIL", "Traceback", "panicked", "undefined"];
     let is_sign = |line: &str| SIGNS.iter().any(|sign| line.contains(sign)) && !is_harmless(line);
-    // The guard has said itself whose lines are in the way.
+    let words = Vec::from_iter(command.split_whitespace());
+    let numbers_lines =
+        |pair: &[&str]| matches!(pair[0], "grep" | "rg") && pair[1].starts_with('-') && pair[1].contains('n');
+    // The guard has said itself whose lines are in the way, and a search names lines as a compiler does.
     !output.contains("tagout: the commit is blocked")
+        && !words.windows(2).any(numbers_lines)
         && (has_failed == Some(true)
             || (has_failed.is_none() || command.contains(['|', ';', '\n']))
                 && ends_of(output).flat_map(str::lines).any(is_sign))
 }
 
-/// A line about a test that has passed, or a mere warning.
+/// A line about a test that has passed, a mere warning, or git's list of changed files.
 fn is_harmless(line: &str) -> bool {
     let line = line.trim();
+    const LISTS: [&str; 11] =
+        ["M ", "MM ", "A ", "AM ", "?? ", "modified:", "new file:", "diff --git", "--- a/", "+++ b/", "ok "];
     ["PASS", "✓", "✔", " 0 errors", "no errors", "warning", "Warning", "... ok"].iter().any(|sign| line.contains(sign))
-        || line.starts_with("ok ")
+        || LISTS.iter().any(|start| line.starts_with(start))
+        || line.contains(" | ") && line.ends_with(['+', '-'])
         || line.ends_with("%]") && !line.split(' ').nth(1).is_some_and(|marks| marks.contains(['F', 'E']))
 }
 
@@ -157,6 +164,7 @@ mod tests {
             ("a.py ....   [100%]", None),
             ("a.py ..F.   [100%]", Some(vec![])),
             ("PASS a.py", None),
+            (" M a.py\n a.py | 2 +-\n\tmodified:   a.py", None),
         ] {
             assert_eq!(places_in(output).remove("a.py").map(Vec::from_iter), lines, "{output}");
         }
@@ -169,6 +177,7 @@ mod tests {
             ("make", Some(false), "error: expected", false),
             ("make 2>&1 | tail", Some(false), "error: expected", true),
             ("make", None, "error: expected", true),
+            ("make; grep -Hn error a.py", Some(false), "a.py:2:y = error_code", false),
             ("make | tail", Some(false), "test an_error_is_shown ... ok\nFound 0 errors", false),
         ] {
             assert_eq!(is_failure(command, has_failed, output), expected, "{command}: {output}");

@@ -33,7 +33,10 @@ impl Reader {
     /// What the latest programs make of this file, if one of them has read it.
     pub fn filter_of(&mut self, file: &Word) -> Option<How> {
         let path = self.scope.place(file)?.path;
-        let first = self.stages.iter().position(|stage| stage.inputs.contains(&path))?;
+        let reads_it = |stage: &Stage| stage.inputs.contains(&path);
+        // Rules start from the file as it is, so those of an earlier program were a dry run.
+        let last_rules = self.stages.iter().rposition(|stage| reads_it(stage) && !stage.expression.passes.is_empty());
+        let first = last_rules.or_else(|| self.stages.iter().position(reads_it))?;
         let mut expression = Expression::default();
         for stage in self.stages.drain(..).skip(first) {
             expression.then(&stage.expression);

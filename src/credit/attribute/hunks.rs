@@ -12,6 +12,7 @@ use crate::{
     weave::{diff::Span, place, words, words::Bag},
 };
 
+#[derive(Clone)]
 pub struct Hunks<'a> {
     /// Without their endings, as the weave compares them.
     pub old: Vec<&'a [u8]>,

@@ -12,6 +12,7 @@ mod hunks;
 mod marks;
 mod replay;
 mod script;
+mod spelling;
 #[cfg(test)]
 mod tests;
 mod tidying;

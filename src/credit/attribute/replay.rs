@@ -120,7 +120,9 @@ impl Player {
         let ending: &[u8] = if pass.unit == Unit::Line { b"\n" } else { b"" };
         let mut slots = Vec::from_iter(units.into_iter().map(|text| Slot { text: Some(text), ..Slot::default() }));
         for rule in &pass.rules {
-            self.apply(rule, &mut slots, pass.is_exact);
+            if !self.is_spent() {
+                self.apply(rule, &mut slots, pass.is_exact);
+            }
         }
         let mut out = Vec::new();
         for Slot { before, text, after } in slots {
@@ -202,7 +204,7 @@ impl Player {
     }
 
     fn replace(&mut self, text: Vec<u8>, (search, with, is_global): (&Search, &str, bool), is_exact: bool) -> Vec<u8> {
-        // Only the result can tell whether "the first" meant that of the file, or of each line.
+        // A script may start its search further down, so the result has to tell which place was "the first".
         let is_once = !is_global && (is_exact || with.is_empty());
         let mut found: Vec<(Range<usize>, Vec<u8>)> = Vec::new();
         let mut from = 0;
@@ -236,6 +238,9 @@ impl Player {
             {
                 out.extend([&text[done..start], &new].concat());
                 done = last;
+                if !is_global {
+                    break;
+                }
             }
         }
         [&out, &text[done..]].concat()

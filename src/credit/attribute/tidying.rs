@@ -5,6 +5,7 @@ use std::{collections::HashSet, ops::Range};
 use super::{
     formatting::is_import,
     hunks::{Hunks, Line, lines_of},
+    spelling,
 };
 use crate::weave::{diff::Span, reformat, words};
 
@@ -36,14 +37,26 @@ pub fn lines_of_edit(old: &[u8], new: &[u8]) -> HashSet<Vec<u8>> {
 
 pub fn lines(hunks: &Hunks, own: &HashSet<Vec<u8>>, tidier: Tidier) -> Vec<Line> {
     let (runs, is_near) = (runs(hunks), paragraphs_with(&hunks.old, own));
+    let respelled = hunks.changed().filter(|_| tidier != Tidier::Unknown);
+    let respelled = Vec::from_iter(respelled.map(|line| (line, spelling::plain(hunks.text(line)))));
+    let mut plain = hunks.clone();
+    for (line, text) in &respelled {
+        match *line {
+            Line::Removed(index) => plain.old[index] = text,
+            Line::Added(index) => plain.new[index] = text,
+        }
+    }
+    let depths = [&hunks.old, &hunks.new].map(|lines| spelling::depths(lines));
     let mut found: HashSet<Line> = HashSet::new();
-    for group in groups(hunks, &runs) {
+    for group in groups(&plain, &runs) {
         let (old, new) = (&hunks.old[group.old.clone()], &hunks.new[group.new.clone()]);
+        if depths[0][group.old.start] != depths[1][group.new.start] || spelling::changes_a_string(old, new) {
+            continue;
+        }
+        let is_padding = || is_respaced(&plain.old[group.old.clone()], &plain.new[group.new.clone()]);
         let mut telling = old.iter().filter(|text| !words::is_trivial(text));
         let is_taken = match tidier {
-            Tidier::AfterEdit => {
-                telling.any(|text| own.contains(*text)) || is_near[group.old.start] && is_respaced(old, new)
-            }
+            Tidier::AfterEdit => telling.any(|text| own.contains(*text)) || is_near[group.old.start] && is_padding(),
             Tidier::Unknown if !is_import(old[0]) => false,
             _ => telling.all(|text| own.contains(*text)) && !keeps_its_owner(hunks, &runs, &group),
         };
@@ -166,15 +179,11 @@ fn grow(hunks: &Hunks, old: Range<usize>, new: Range<usize>) -> Option<Span> {
     for _ in 0..LONGEST_GROUP {
         sides[usize::from(sides[1].words.len() < sides[0].words.len())].take_line()?;
         let [old, new] = &mut sides;
-        if !is_sorted && !old.words.iter().zip(&new.words).all(is_same_word) {
+        if !is_sorted && old.words.iter().zip(&new.words).any(|(a, b)| a != b) {
             return None;
         }
         if old.words.len() == new.words.len() {
-            if is_sorted {
-                old.words.sort();
-                new.words.sort();
-            }
-            if !old.words.iter().zip(&new.words).all(is_same_word) {
+            if is_sorted && old.imported() != new.imported() {
                 return None;
             }
             let is_rewrapped = old.taken().len() != new.taken().len();
@@ -184,14 +193,6 @@ fn grow(hunks: &Hunks, old: Range<usize>, new: Range<usize>) -> Option<Span> {
         }
     }
     None
-}
-
-/// Formatters have a letter case for hexadecimal numbers.
-fn is_same_word((a, b): (&&[u8], &&[u8])) -> bool {
-    a == b
-        || a.eq_ignore_ascii_case(b)
-            && a.iter().all(|byte| byte.is_ascii_hexdigit() || b"xX".contains(byte))
-            && a.len() > 2
 }
 
 struct Side<'a> {
@@ -213,6 +214,17 @@ impl Side<'_> {
 
     fn taken(&self) -> &[&[u8]] {
         &self.lines[self.range.start..self.end]
+    }
+
+    /// The parts of an import, whose order is free. The words within a part have theirs.
+    fn imported(&self) -> Vec<Vec<&[u8]>> {
+        let tokens = Vec::from_iter(self.taken().iter().flat_map(|text| words::tokens(text)));
+        let parts = tokens.split(|token| *token == b"import" || b",{}()".contains(&token[0]));
+        let mut parts =
+            Vec::from_iter(parts.map(|part| part.iter().copied().filter(|it| words::is_word(it)).collect()));
+        parts.retain(|part: &Vec<_>| !part.is_empty());
+        parts.sort();
+        parts
     }
 
     /// With how many brackets stay open. A wrapped union gets a `|` ahead of its first member.

@@ -1,7 +1,7 @@
 //! The rules that a script in Python or JavaScript may apply to a file.
 //!
 //! Scripts pass their texts through helpers, tuples and tables, so any two literals that stand like an old text and a new
-//! one make a rule. A wrong guess is harmless, because a rule counts only where the file shows its result.
+//! one make a rule. A rule counts only where the file shows its very result.
 
 use super::{
     Address, Change, Lines, Pass, Rule, Search, Unit,
@@ -19,6 +19,7 @@ pub fn rules_in(code: &str) -> Vec<Pass> {
         spans_lines: tokens.windows(2).any(|pair| matches!(pair, [Code("."), Code("S" | "DOTALL")])),
         is_javascript: code.contains("writeFile"),
     };
+    let cuts = ["[:", "[0:", "slice(0", "substring(0"].iter().any(|sign| code.contains(sign));
     let (mut passes, mut last_sought) = (Vec::new(), None);
     let mut add =
         |unit, lines, change| passes.push(Pass { unit, rules: vec![Rule { lines, change }], is_exact: false });
@@ -29,7 +30,8 @@ pub fn rules_in(code: &str) -> Vec<Pass> {
         }
         let (before, after) =
             (&tokens[index.saturating_sub(6)..index], &tokens[index + 1..tokens.len().min(index + 16)]);
-        if let Some((new, rest)) = replacement(after) {
+        let starts_list = matches!(before, [.., Code("=" | "in"), Code("[")]);
+        if let Some((new, rest)) = replacement(after).filter(|_| !starts_list) {
             for change in script.replacements(before, literal, new, rest) {
                 add(Unit::File, Vec::new(), change);
             }
@@ -38,7 +40,8 @@ pub fn rules_in(code: &str) -> Vec<Pass> {
                 let lines = Lines { from: Address::Matching(search), to: None, is_negated: false };
                 add(Unit::Line, vec![lines], Change::Delete);
             }
-        } else if matches!(before, [.., Code("index" | "find" | "indexOf"), Code("(")])
+        } else if cuts
+            && matches!(before, [.., Code("index" | "find" | "indexOf"), Code("(")])
             && let Some(start) = last_sought.replace(&literal.text)
         {
             // As in `s[:s.index(start)] + s[s.index(end):]`.

@@ -103,11 +103,11 @@ pub fn template(replacement: &str, dialect: Dialect) -> String {
     while let Some(c) = next_char(&mut rest) {
         let group = match (c, dialect) {
             ('\\', _) if rest.starts_with(|c: char| c.is_ascii_digit()) => next_char(&mut rest).map(String::from),
-            ('\\', Dialect::Python) if skip(&mut rest, "g<") => until(&mut rest, '>').map(String::from),
+            ('\\', Dialect::Python) if skip(&mut rest, "g<") => Some(name(&mut rest, ">")),
             ('&', Dialect::Basic | Dialect::Extended) => Some("0".into()),
             ('$', Dialect::Perl) if skip(&mut rest, "&") => Some("0".into()),
-            ('$', Dialect::Perl) if skip(&mut rest, "{") => until(&mut rest, '}').map(String::from),
-            ('$', Dialect::Perl) if skip(&mut rest, "<") => until(&mut rest, '>').map(String::from),
+            ('$', Dialect::Perl) if skip(&mut rest, "{") => Some(name(&mut rest, "}")),
+            ('$', Dialect::Perl) if skip(&mut rest, "<") => Some(name(&mut rest, ">")),
             ('$', Dialect::Perl) => Some(leading(&mut rest, |c| c.is_ascii_digit()).into()),
             _ => None,
         };
@@ -120,6 +120,13 @@ pub fn template(replacement: &str, dialect: Dialect) -> String {
         }
     }
     out
+}
+
+/// Takes a group's name, and the bracket after it.
+fn name(rest: &mut &str, end: &str) -> String {
+    let name = leading(rest, |c| c.is_alphanumeric() || c == '_');
+    skip(rest, end);
+    name.into()
 }
 
 /// What the character after a backslash stands for.

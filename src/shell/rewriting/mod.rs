@@ -13,6 +13,8 @@ pub use code::rules_in;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
+use crate::base::limits;
+
 /// Compiled, and in bytes. A pattern that needs more matches nothing.
 const LARGEST_REGEX: usize = 1 << 20;
 
@@ -134,6 +136,9 @@ impl Search {
         };
         let groups = self.compiled.get_or_init(compile).as_ref()?.captures_at(text, from)?;
         let (whole, mut replacement) = (groups.get_match(), Vec::new());
+        if whole.len() * template.matches('$').count() > limits::FILE_BY_LINE {
+            return None;
+        }
         groups.expand(template.as_bytes(), &mut replacement);
         let ahead = groups.name(dialect::AHEAD).filter(|ahead| ahead.end() == whole.end());
         Some((whole.start()..ahead.map_or(whole.end(), |ahead| ahead.start()), replacement))

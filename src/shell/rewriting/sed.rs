@@ -8,6 +8,8 @@ use super::{
 
 /// Deeper blocks are not read.
 const DEEPEST: usize = 8;
+/// Each command in a block, and each empty pattern, repeats a pattern. A script that comes to more bytes is not read.
+const MOST_REPEATED: usize = 1 << 20;
 
 struct Parser<'t> {
     rest: &'t str,
@@ -15,12 +17,15 @@ struct Parser<'t> {
     /// What an empty pattern stands for.
     last_pattern: &'t str,
     is_understood: bool,
+    longest_pattern: usize,
+    repeated: usize,
 }
 
 /// Nothing for a script that may write another file or run a command, or that is no `sed` script.
 pub fn read(script: &str, is_extended: bool) -> Option<Expression> {
     let dialect = if is_extended { Dialect::Extended } else { Dialect::Basic };
-    let mut parser = Parser { rest: script, dialect, last_pattern: "", is_understood: true };
+    let mut parser =
+        Parser { rest: script, dialect, last_pattern: "", is_understood: true, longest_pattern: 0, repeated: 0 };
     let rules = parser.rules()?;
     Some(Expression {
         passes: vec![Pass { unit: Unit::Line, rules, is_exact: parser.is_understood }],
@@ -57,6 +62,10 @@ impl<'t> Parser<'t> {
             leading(&mut self.rest, |c| c.is_whitespace() || c == ';');
             if self.rest.is_empty() {
                 return Some(rules);
+            }
+            self.repeated += blocks.len() * self.longest_pattern;
+            if self.repeated > MOST_REPEATED {
+                return None;
             }
             let own = self.lines()?;
             let change = match next_char(&mut self.rest)? {
@@ -105,8 +114,11 @@ impl<'t> Parser<'t> {
     }
 
     fn search(&mut self, pattern: &'t str, delimiter: char, ignores_case: bool) -> Option<Search> {
-        if !pattern.is_empty() {
+        if pattern.is_empty() {
+            self.repeated += self.last_pattern.len();
+        } else {
             self.last_pattern = pattern;
+            self.longest_pattern = self.longest_pattern.max(pattern.len());
         }
         let pattern = self.last_pattern.replace(&format!("\\{delimiter}"), &format!("[{delimiter}]"));
         let found = dialect::search(&pattern, self.dialect, if ignores_case { "i" } else { "" });

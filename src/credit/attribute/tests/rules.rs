@@ -54,8 +54,9 @@ fn sed_takes_what_it_would_make_of_the_file_and_nothing_else() {
         (r"'s/\bold\b/new/g' $x", "old()|1|x = 2", "new()|1|x =  2", "a: -old() +new(); -: -x = 2 +x =  2"),
         // These are not played, and go by their words.
         ("'/head/{n;s/old/fresh/}' f", "head|old|1|2", "head|fresh|1", "a: -old +fresh; -: -2"),
-        ("'h;$a @cached' f", "@cached|x", "@cached|x|@cached|def by_hand", "-: +@cached +def by_hand"),
+        (r#""s/$x/@cached/" f"#, "@cached|x", "@cached|x|@cached|def by_hand", "-: +@cached +def by_hand"),
         ("s/a/b/ f", "a\r|1\r|2\r", "b\r|1\r", "a: -a +b; -: -2"),
+        ("-n 's/alpha/omega/;p' f", "alpha|bravo|c", "omega|c", "a: -alpha +omega; -: -bravo"),
         ("-n 1,2p f", "1|2|3", "1|2", "a: -3"),
     ] {
         check(old, new, &claims_of(&format!("sed -i {arguments}")), expected);
@@ -72,6 +73,8 @@ fn perl_ed_and_filters_are_the_same_kind_of_evidence() {
         (r"printf '2d\nw\n' | ed -s f", "1|2|3|4", "1|3", "a: -2; -: -4"),
         ("sed s/a/b/ f | sponge f", "a|1", "b|1|hand", "a: -a +b; -: +hand"),
         ("grep -v debug f > t && mv t f", "debug()|1", "1|hand", "a: -debug(); -: +hand"),
+        ("awk 'NR!=2' f > t && mv t f", "a|b|c|d|e|f", "a|c|d|f", "a: -b; -: -e"),
+        ("sed s/b/z/ f >/dev/null; sed s/a/o/ f >t && mv t f", "a|1|b", "o|1|z", "a: -a +o; -: -b +z"),
         ("head -n 2 f > t; cp t f", "1|2|3", "1|2", "a: -3"),
         ("{ head -1 f; echo 'a new line'; tail -n +3 f; } > t; mv t f", "x|y|z", "x|a new line|z", "a: -y +a new line"),
     ] {
@@ -97,6 +100,9 @@ fn a_script_takes_what_follows_from_its_rules() {
         ),
         (node(r"s.replace(/\bload(\w+)/g, 'fetch$1')"), "loadA()|1|2", "fetchA()|1", "a: -loadA() +fetchA(); -: -2"),
         (node(r"s.replace(/^log.*\n/m, '')"), "log 1|x|log 2", "x", "a: -log 1; -: -log 2"),
+        (python("s = s.replace('x', 'y', 1)"), "x 1|-|x 2", "y 1|-|y 2", "a: -x 1 +y 1; -: -x 2 +y 2"),
+        (python("i = s.find('b'); j = s.find('d')"), "a|b|c|d", "a|d", "-: -b -c"),
+        (python("modes = ['on', 'off']"), "x = on", "x = off", "-: -x = on +x = off"),
         // The pattern was meant for something else, and a person has deleted one of the lines that fit it.
         (python(r"name = re.sub(r'#.*\n', '', name)"), "# a|x|# b", "x|# b", "-: -# a"),
         (python("s = s.replace('limit', 'ceiling')"), "limit = 1", "ceiling = 2", "-: -limit = 1 +ceiling = 2"),
@@ -113,6 +119,10 @@ fn a_key_that_is_set_is_made_of_the_programs_words() {
     for command in [script("j['lint'] = 'eslint src'"), "jq '.lint = \"eslint src\"' f.json | sponge f.json".into()] {
         let expected = "a: -test: x +test: x, +lint: eslint src; -: -version: 1.1 +version: 1.2";
         check("version: 1.1|{|test: x", "version: 1.2|{|test: x,|lint: eslint src", &claims_of(&command), expected);
+    }
+    for command in [script("j['zod'] = '3.2'"), "jq '.zod = \"3.2\"' f.json | sponge f.json".into()] {
+        let expected = "a: -zod: 3.0 +zod: 3.2; -: -react: 18.0 +react: 18.3";
+        check("react: 18.0|zod: 3.0", "react: 18.3|zod: 3.2", &claims_of(&command), expected);
     }
     check("old: 1|{|json: 2", "{|json: 2", &claims_of(&script("del j['old']")), "a: -old: 1");
     check("old: 1|{|json: 2", "old: 1|{", &claims_of(&script("j['new'] = 1")), "-: -json: 2");

@@ -31,6 +31,16 @@ fn the_clients_hook_keeps_the_words_and_the_operators() {
         ("*if (a < b)", "if (a <= b)", "if (a < b)|if (a <= b)"),
         ("*if (a)", "if (!a)", "if (a)|if (!a)"),
         ("*f(a, b)", "f(b, a)", "f(a, b)|f(b, a)"),
+        ("*add(face)", "Add(FACE)", "add(face)|Add(FACE)"),
+        ("*join(',')", "join(';')", "join(',')|join(';')"),
+        ("*join(', ')", "join(\",\")", "join(', ')|join(\",\")"),
+        ("*if a:|*  b()|*  c()", "if a:|  b()|c()", "  c()|c()"),
+        ("if a:|*  b()|  c()", "if a:|  b()|c()", "  c()|c()"),
+        ("*if (a) {|*b()|*}", "if (a) {|  b();|}", ""),
+        ("** Lint *all* of it", "- Lint _all_ of it", ""),
+        ("*x = [9.90, .5, 2.0, 0XAB, u'a']", "x = [9.9, 0.5, 2, 0xab, \"a\"]", ""),
+        ("*x = 10", "x = 1", "x = 10|x = 1"),
+        ("1. One|*2. New|2. Two", "1. One|2. New|3. Two", ""),
         ("*f(a)", "f[a]", "f(a)|f[a]"),
         ("*f(total)", "f(Total)", "f(total)|f(Total)"),
         ("*if a {|*  b", "if a {|  b|}", "}"),
@@ -46,6 +56,7 @@ fn anyones_formatter_may_sort_an_agents_imports() {
     let (old, new) = ("import b from 'b';||*import a from \"a\"|f()", "import a from 'a';|import b from 'b';||f()");
     for by in [Tidier::Formatter, Tidier::Unknown] {
         assert_eq!(left_over(old, new, by), "");
+        assert_eq!(left_over("*from a import b", "from b import a", by), "from a import b|from b import a");
         assert_eq!(left_over("*use x::{b, a};", "use x::{a, b};", by), "");
     }
     assert_eq!(left_over("*x = a + b * c", "x = (a + b) * c", Tidier::Unknown), "x = a + b * c|x = (a + b) * c");
