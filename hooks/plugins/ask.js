@@ -9,6 +9,8 @@ const PROGRAMS = [process.env.TAGOUT_BIN, "@TAGOUT_BIN@", "tagout", `${homedir()
 /** The names of the tools that tagout has to see before they run. */
 export const WRITING_TOOLS = /@LIKELY_NAMES@/;
 const TIMEOUT_MS = 90_000;
+/** Whose config this plugin is in. */
+const SCOPE = "project";
 
 /**
  * What the program printed, or null if it is not installed.
@@ -20,7 +22,8 @@ const TIMEOUT_MS = 90_000;
  */
 function run(program, client, cwd, input) {
   return new Promise((resolve) => {
-    const child = spawn(program, ["hook", client], { cwd, stdio: ["pipe", "pipe", "ignore"] });
+    const env = { ...process.env, TAGOUT_HOOK: SCOPE };
+    const child = spawn(program, ["hook", client], { cwd, env, stdio: ["pipe", "pipe", "ignore"] });
     const timer = setTimeout(() => child.kill(), TIMEOUT_MS).unref();
     let printed = "";
     child.on("error", () => resolve(null));

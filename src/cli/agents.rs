@@ -2,7 +2,7 @@
 
 use std::{process::ExitCode, time::Duration};
 
-use super::{Paging, Terminal, duration, moment, watch};
+use super::{Paging, Terminal, duration, moment, overviews, watch};
 use crate::{
     base::{AgentName, Result, Time},
     context::Environment,
@@ -33,6 +33,12 @@ pub enum Command {
     Whoami,
     /// Show what needs you, and what each agent is doing
     Status {
+        /// In every repository that has a live agent or needs you
+        #[arg(long, conflicts_with_all = ["line", "limit", "cursor"])]
+        all: bool,
+        /// One short line, with no scan, for a prompt or a status bar
+        #[arg(long, conflicts_with_all = ["limit", "cursor"])]
+        line: bool,
         #[command(flatten)]
         paging: Paging,
     },
@@ -62,7 +68,9 @@ impl Command {
             }
             Command::Leave => terminal.perform(Leave),
             Command::Whoami => terminal.perform(WhoAmI),
-            Command::Status { paging } => {
+            Command::Status { all: true, .. } => overviews::all(terminal),
+            Command::Status { line: true, .. } => overviews::line(terminal),
+            Command::Status { paging, .. } => {
                 wiring::keep_up(&terminal.origin.folder, &Environment::of_process());
                 terminal.perform(Status { page: paging.or_everything() })
             }

@@ -9,6 +9,7 @@ mod leases;
 mod ledger;
 mod locks;
 mod mail;
+mod overviews;
 mod review;
 mod serve;
 mod setup;
@@ -16,13 +17,19 @@ mod terminal;
 mod watch;
 mod worktrees;
 
-use std::{ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
+};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::terminal::Terminal;
 use crate::{
     base::{AgentName, Code, Error, IoContext, Result, Time, env, env::Variables, page::Page, text, time},
+    clients::config::WORKSPACE,
     context::{Environment, Origin, Transport},
     hooks, mcp,
     setup::{binary, wiring},
@@ -102,6 +109,12 @@ pub fn main() -> ExitCode {
     {
         return exit;
     }
+    // So is a shell's prompt.
+    if words[1..] == ["status", "--line"] {
+        let terminal =
+            Terminal { origin: Origin { folder: ".".into(), name: None, transport: Transport::Shell }, json: false };
+        return overviews::line(&terminal).unwrap_or_else(|error| terminal::fail(&error, false));
+    }
     let cli = match parse(&words) {
         Ok(cli) => cli,
         Err(usage) => {
@@ -143,7 +156,8 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         Command::Leases(command) => {
             // An agent with only the command line makes no other call that would put the guard back.
             if matches!(command, leases::Command::Reserve { .. })
-                && let Some(warning) = wiring::keep_up(&terminal.origin.folder, &Environment::of_process()).warning
+                && let Some(warning) =
+                    wiring::keep_up_for_agent(&terminal.origin.folder, &Environment::of_process()).warning
             {
                 terminal::err(format!("warning: {}\n", text::one_line(&warning)));
             }
@@ -159,7 +173,10 @@ fn run(command: Command, terminal: &Terminal) -> Result<ExitCode> {
         Command::Serve(command) => command.run(terminal),
         Command::Hook(arguments) => arguments.run(terminal),
         Command::Mcp { tools } => {
-            mcp::serve_stdio(&terminal.origin.folder, terminal.origin.name.clone(), tools).map(|()| ExitCode::SUCCESS)
+            // An editor's command-line agent may read the same entry, and leave the placeholder in it.
+            let folder =
+                if terminal.origin.folder == Path::new(WORKSPACE) { Path::new(".") } else { &terminal.origin.folder };
+            mcp::serve_stdio(folder, terminal.origin.name.clone(), tools).map(|()| ExitCode::SUCCESS)
         }
         Command::ManPages { folder } => {
             clap_mangen::generate_to(Cli::command(), &folder).context("write in", &folder).map(|()| ExitCode::SUCCESS)

@@ -6,7 +6,7 @@ use clap::{ValueEnum, builder::PossibleValue};
 
 use super::Terminal;
 use crate::{
-    base::{IoContext, Reader, Result},
+    base::{IoContext, Reader, Result, env::Variables},
     clients::{self, ClientRef},
     context::{Environment, Project},
     git::Repo,
@@ -20,6 +20,9 @@ use crate::{
 pub enum Command {
     /// Set up the store, git's hooks and your coding clients. Asks nothing, and is safe to repeat
     Init {
+        /// Wire your own client config, so that every repository is set up by its first agent session
+        #[arg(long, conflicts_with_all = ["shared", "agents_md", "no_clients"])]
+        global: bool,
         /// Set up this client [default: those that are found]
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
         client: Vec<ClientRef>,
@@ -44,6 +47,9 @@ pub enum Command {
     },
     /// Remove what init added. The stores stay
     Uninstall {
+        /// Undo `init --global`, and what agents' sessions have set up since
+        #[arg(long, conflicts_with = "purge")]
+        global: bool,
         /// Erase the stores too, with all credit and saved work
         #[arg(long, conflicts_with = "dry_run")]
         purge: bool,
@@ -78,23 +84,35 @@ impl Command {
     pub fn run(self, terminal: &Terminal) -> Result<ExitCode> {
         let folder = terminal.origin.folder.canonicalize().context("enter", &terminal.origin.folder)?;
         match self {
-            Command::Init { client, no_clients, tools, shared, agents_md, dry_run, new_worktree } => {
-                let project = Project::open(&folder, &Environment::of_process())?;
+            Command::Init { global, client, no_clients, tools, shared, agents_md, dry_run, new_worktree } => {
                 let clients = if no_clients || !client.is_empty() { Some(client) } else { None };
                 let tools = if tools.is_empty() { None } else { Some(names_beside_core(&tools)) };
-                let reply = setup::init(&project, Init { clients, tools, shared, agents_md, dry_run, new_worktree })?;
+                let request = Init {
+                    clients,
+                    tools,
+                    shared,
+                    agents_md,
+                    dry_run,
+                    new_worktree,
+                    is_global: global,
+                    is_automatic: false,
+                };
+                if global {
+                    return Ok(terminal
+                        .show(Answer::of(&setup::global::init(request, &Variables::of_process())?, Reader::Shell)?));
+                }
+                let project = Project::open(&folder, &Environment::of_process())?;
+                let reply = setup::init(&project, request)?;
                 Ok(terminal.show(Answer { warnings: project.settings.warnings, ..Answer::of(&reply, Reader::Shell)? }))
             }
-            Command::Uninstall { purge, dry_run } => {
+            Command::Uninstall { global: true, dry_run, .. } => Ok(terminal
+                .show(Answer::of(&setup::global::uninstall(dry_run, &Variables::of_process())?, Reader::Shell)?)),
+            Command::Uninstall { purge, dry_run, .. } => {
                 let repo = match Repo::discover(&folder)? {
                     Some(repo) => repo,
                     None => Project::open(&folder, &Environment::of_process())?.repo()?.clone(),
                 };
-                let mut reply = setup::uninstall(&repo, dry_run)?;
-                if purge {
-                    reply.purge(&repo)?;
-                }
-                Ok(terminal.show(Answer::of(&reply, Reader::Shell)?))
+                Ok(terminal.show(Answer::of(&setup::uninstall(&repo, dry_run, purge)?, Reader::Shell)?))
             }
             Command::Doctor { repair } => {
                 let project = Project::open(&folder, &Environment::of_process())?;

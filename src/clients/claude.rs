@@ -1,13 +1,16 @@
 //! Claude Code's hooks. Those of Codex, Copilot CLI and Qwen Code have the same shape, with other tools.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 
 use super::{
     Client, ClientRef, Decision, EditStep, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session,
     ToolCall, ToolUse,
-    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
+    config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
     guess, inspect,
     inspect::{ClientFault, Inspection, Setting, Sign},
     payload,
@@ -69,6 +72,19 @@ impl Client for ClaudeCode {
         files
     }
 
+    fn user_path(&self, path: &str, home: &Path, variables: &Variables) -> PathBuf {
+        let folder = variables.path("CLAUDE_CONFIG_DIR");
+        match path {
+            ".mcp.json" => folder.as_deref().unwrap_or(home).join(".claude.json"),
+            _ => config::moved(&path.replace(".local", ""), (".claude/", folder), home),
+        }
+    }
+
+    /// Cursor runs these hooks too, and may put their input after the command, as a here-document.
+    fn hook_command(&self, binary: Option<&str>) -> String {
+        format!("{{ {}; }}", config::hook_script(self.name(), binary, "exit 0"))
+    }
+
     fn reads_json_with(&self, extension: JsonExtension) -> bool {
         extension == JsonExtension::ByteOrderMark
     }
@@ -79,7 +95,7 @@ impl Client for ClaudeCode {
 
     /// Where `claude mcp add` puts it.
     fn user_server(&self, inspection: &Inspection) -> Option<Setting> {
-        let project = inspection.repo.root.to_string_lossy().replace('~', "~0").replace('/', "~1");
+        let project = inspection.root.to_string_lossy().replace('~', "~0").replace('/', "~1");
         inspection.setting(&[], ".claude.json", &format!("/projects/{project}/mcpServers/tagout"))
     }
 
@@ -97,6 +113,15 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
         "Edit" | "MultiEdit" | "Write" => payload::edit(input, &NAMES),
         "NotebookEdit" => payload::change(input, "notebook_path", EditStep::Unknown),
         "Bash" => payload::command(input, "workdir"),
+        // It can also watch a socket.
+        "Monitor" if text(input, "command").is_some() => payload::command(input, "workdir"),
+        "ExitWorktree" if input["action"] == "remove" => {
+            let force = if input["discard_changes"] == true { "--force " } else { "" };
+            Ok(ToolUse::Command {
+                text: format!("git worktree remove {force}\"$(git rev-parse --show-toplevel)\""),
+                folder: None,
+            })
+        }
         "Read" => Ok(payload::file_read(input, "file_path", input["offset"].as_u64(), input["limit"].as_u64())),
         _ if name.starts_with(OWN_TOOLS) => Ok(ToolUse::Tagout),
         _ => Ok(ToolUse::Other),
@@ -115,7 +140,9 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
             replaces: text(payload, "parent_tool_use_id").map(str::to_owned),
             duration: payload["duration_ms"].as_u64().map(Duration::from_millis),
             // The user can also send a running command to the background.
-            is_background: input["run_in_background"] == true || text(response, "backgroundTaskId").is_some(),
+            is_background: input["run_in_background"] == true
+                || name == "Monitor"
+                || text(response, "backgroundTaskId").is_some(),
             output: payload::output([
                 &payload["error"],
                 response,
@@ -125,6 +152,7 @@ pub fn moment(payload: &Value, tool: fn(&str, &Value) -> Result<ToolUse>) -> Res
             ]),
             // Codex has no event for a failure, and its response is the bare output.
             has_failed: (!response.is_string()).then(|| payload["error"].is_string()),
+            delegated_by: None,
         })
     };
     Ok(Some(match required_in_either_case(payload, "hook_event_name", "hookEventName")? {
@@ -170,7 +198,8 @@ pub fn answer(payload: &Value, decision: &Decision) -> Value {
 const SHARED_SETTINGS: &str = ".claude/settings.json";
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 /// `tagout-` starts the names that Copilot CLI gives the MCP tools.
-const HOOKED_TOOLS: HookedTools = HookedTools { writing: "mcp__tagout__.*|tagout-.*", reading: "Read" };
+const HOOKED_TOOLS: HookedTools =
+    HookedTools { writing: "Monitor|ExitWorktree|mcp__tagout__.*|tagout-.*", reading: "Read" };
 pub const HOOKED_EVENTS: &[&str] = &[
     "SessionStart",
     "UserPromptSubmit",

@@ -1,5 +1,7 @@
 //! Codex's hooks.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 
 use super::{
@@ -11,7 +13,7 @@ use super::{
     inspect::{ClientFault, Inspection, Sandbox},
     payload, prompts,
 };
-use crate::base::Result;
+use crate::base::{Result, env::Variables};
 
 pub const CLIENT: ClientRef = ClientRef(&Codex);
 
@@ -68,6 +70,15 @@ impl Client for Codex {
         files
     }
 
+    fn user_path(&self, path: &str, home: &Path, variables: &Variables) -> PathBuf {
+        config::moved(path, (".codex/", variables.path("CODEX_HOME")), home)
+    }
+
+    fn user_trust_steps(&self) -> &'static str {
+        "Restart it, and approve tagout's hooks on its review screen, once. \
+         Until then it skips them, and `codex exec` does so silently."
+    }
+
     /// Codex asks for trust anew when this text changes.
     fn hook_command(&self, binary: Option<&str>) -> String {
         config::in_posix_shell(&config::hook_script(self.name(), binary, "exit 0"))
@@ -91,18 +102,27 @@ impl Client for Codex {
 
     /// Codex skips hooks that its user has not approved, and in `codex exec` it does not say so.
     fn diagnose(&self, inspection: &Inspection) -> Vec<ClientFault> {
-        let config = user_config(inspection).unwrap_or_default();
+        let home = inspection.variables.path("HOME").unwrap_or_default();
+        let own = |path| self.user_path(path, &home, inspection.variables);
+        let config = (inspection.read_toml)(&own(SETTINGS)).unwrap_or_default();
+        let is_approved = |file: &Path| {
+            let mut approvals = config["hooks"]["state"].as_object().into_iter().flatten();
+            approvals.any(|(key, _)| key.starts_with(&format!("{}:", file.display())))
+        };
         // A linked worktree has the trust of the main one.
-        let roots = [Some(inspection.repo.root.as_path()), inspection.repo.common_dir.parent()];
-        let roots: Vec<_> = roots.into_iter().flatten().map(|root| root.to_string_lossy()).collect();
-        if !roots.iter().any(|root| config["projects"][&**root]["trust_level"] == "trusted") {
+        let roots = [inspection.root, inspection.main_root];
+        if inspection.is_global && is_approved(&own(HOOKS_FILE)) {
+            return Vec::new();
+        }
+        if !inspection.is_global
+            && !roots.iter().any(|root| config["projects"][&*root.to_string_lossy()]["trust_level"] == "trusted")
+        {
             return vec![ClientFault::NotTrusted {
                 detail: "it does not trust this project yet, so it loads neither",
                 remedy: "Start `codex` here, trust the project, and approve tagout's hooks.",
             }];
         }
-        let is_for_our_file = |key: &String| roots.iter().any(|root| key.starts_with(&format!("{root}/{HOOKS_FILE}:")));
-        if !config["hooks"]["state"].as_object().is_some_and(|approvals| approvals.keys().any(is_for_our_file)) {
+        if !roots.iter().any(|root| is_approved(&root.join(HOOKS_FILE))) {
             return vec![ClientFault::NotTrusted {
                 detail: "it has no approval for these hooks yet, so it skips them",
                 remedy: "Start `codex` here, and approve them on its review screen.",
@@ -125,6 +145,7 @@ fn tool(name: &str, input: &Value) -> Result<ToolUse> {
     }
 }
 
+const SETTINGS: &str = ".codex/config.toml";
 const HOOKS_FILE: &str = ".codex/hooks.json";
 const HOOKED_TOOLS: HookedTools = HookedTools { writing: "mcp__tagout__.*", reading: "" };
 const HOOKED_EVENTS: &[&str] = &[
@@ -143,7 +164,7 @@ const SESSION_END_TIMEOUT_SECONDS: u64 = 3;
 
 fn server_file(launch: &LaunchOptions) -> ConfigFile {
     let fields = json!({ "command": launch.program(), "args": launch.server_arguments(), "env_vars": config::server_variables() });
-    ConfigFile::new(".codex/config.toml", "MCP server", ConfigContent::Toml(ServerEntry { key: "mcp_servers", fields }))
+    ConfigFile::new(SETTINGS, "MCP server", ConfigContent::Toml(ServerEntry { key: "mcp_servers", fields }))
 }
 
 fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
@@ -154,10 +175,4 @@ fn hooks_file(launch: &LaunchOptions) -> ConfigFile {
         entries.hooks.extend(HOOKED_TOOLS.groups(&[event], &command, timeout));
     }
     ConfigFile::json(HOOKS_FILE, "hooks", entries)
-}
-
-fn user_config(inspection: &Inspection) -> Option<Value> {
-    let variables = inspection.variables;
-    let home = variables.path("CODEX_HOME").or_else(|| Some(variables.path("HOME")?.join(".codex")))?;
-    (inspection.read_toml)(&home.join("config.toml"))
 }

@@ -11,6 +11,12 @@ use crate::{base::text::shell_word, settings};
 /// Every hook command of tagout's has these words, and one that a user wrote does not.
 pub const HOOK_MARK: &str = "for tagout in ";
 
+/// The hooks in the user's own config set this to `user`, so that an event which a repository's hooks get too is handled once.
+pub const SCOPE_VARIABLE: &str = "TAGOUT_HOOK";
+
+/// Editors put the folder that they have open in its place. They may start a server in the home folder.
+pub const WORKSPACE: &str = "${workspaceFolder}";
+
 /// Where `init` keeps a binary that it ran from a cache, from the user's home. Shared config names
 /// it too, so it does not follow any variable.
 pub const KEPT_COPY: &str = ".local/share/tagout/bin/tagout";
@@ -43,6 +49,17 @@ impl LaunchOptions<'_> {
     pub(super) fn server_entry(&self) -> ServerEntry {
         ServerEntry { key: "mcpServers", fields: json!({ "command": self.program(), "args": self.server_arguments() }) }
     }
+
+    pub(super) fn editors_server_entry(&self, key: &'static str) -> JsonEntries {
+        let arguments = [self.server_arguments(), vec!["-C".into(), WORKSPACE.into()]].concat();
+        let fields = json!({ "type": "stdio", "command": self.program(), "args": arguments });
+        JsonEntries { server: Some(ServerEntry { key, fields }), ..JsonEntries::default() }
+    }
+}
+
+/// `path`, with the folder that it starts with at another place.
+pub(super) fn moved(path: &str, (from, to): (&str, Option<PathBuf>), home: &Path) -> PathBuf {
+    path.strip_prefix(from).zip(to).map_or_else(|| home.join(path), |(rest, folder)| folder.join(rest))
 }
 
 pub struct ConfigFile {
@@ -101,6 +118,22 @@ pub enum ConfigContent {
 }
 
 impl ConfigContent {
+    pub(super) fn marked_as_users(mut self) -> Self {
+        match &mut self {
+            ConfigContent::Json(entries) => {
+                for (_, item) in &mut entries.hooks {
+                    let handler = if item["hooks"].is_array() { &mut item["hooks"][0] } else { item };
+                    let marked = format!("export {SCOPE_VARIABLE}=user; {HOOK_MARK}");
+                    handler["command"] =
+                        json!(handler["command"].as_str().map(|text| text.replace(HOOK_MARK, &marked)));
+                }
+            }
+            ConfigContent::Plugin(text) => *text = text.replace("SCOPE = \"project\"", "SCOPE = \"user\""),
+            _ => {}
+        }
+        self
+    }
+
     pub fn server(&self) -> Option<&ServerEntry> {
         match self {
             ConfigContent::Json(entries) => entries.server.as_ref(),

@@ -1,19 +1,19 @@
 //! GitHub Copilot CLI's hooks. They have the shape of Claude Code's and its names for tools, with other
 //! names for arguments and no id for a call. It also runs the hooks in Claude Code's settings.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::{
     Client, ClientRef, Decision, EditStep, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session,
     ToolUse, claude,
-    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
+    config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
     inspect,
     inspect::{ClientFault, Inspection, Setting, Sign},
     payload,
     payload::{Names, required, text},
-    prompts,
+    prompts, vscode,
 };
 use crate::base::{Result, env::Variables, text::shell_word};
 
@@ -88,15 +88,7 @@ impl Client for Copilot {
             && payload["hook_event_name"].is_string()
             && payload["tool_use_id"].is_null()
             && (payload["transcript_path"].is_null() || payload["stop_reason"].is_string());
-        configured == claude::CLIENT && (has_own_fields || starts_sub_agent(payload))
-    }
-
-    fn event_key(&self, payload: &Value) -> Option<String> {
-        let mut key = blake3::Hasher::new();
-        for (name, value) in payload.as_object()?.iter().filter(|(name, _)| *name != "timestamp") {
-            key.update(format!("{name}{value}").as_bytes());
-        }
-        Some(key.finalize().to_string())
+        [claude::CLIENT, vscode::CLIENT].contains(&configured) && (has_own_fields || starts_sub_agent(payload))
     }
 
     fn mcp_caller(&self, request: &McpRequest) -> Option<McpCaller> {
@@ -127,6 +119,15 @@ impl Client for Copilot {
         ];
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
         files
+    }
+
+    fn user_path(&self, path: &str, home: &Path, variables: &Variables) -> PathBuf {
+        let path = match path {
+            ".mcp.json" => ".copilot/mcp-config.json",
+            _ if SETTINGS.contains(&path) => ".copilot/settings.json",
+            _ => path,
+        };
+        config::moved(path, (".copilot/", variables.path("COPILOT_HOME")), home)
     }
 
     fn reads_json_with(&self, _: JsonExtension) -> bool {

@@ -1,4 +1,4 @@
-//! Cursor's hooks, from its documented format. It may send each event twice, the second time
+//! Cursor's hooks, from its makers' source and a public capture. It may send each event twice, the second time
 //! through Claude Code's settings and under that client's name for it.
 
 use std::path::Path;
@@ -33,6 +33,10 @@ impl Client for Cursor {
         Properties {
             session_variable: Some("CURSOR_CONVERSATION_ID"),
             hooks_trace_mcp_calls: true,
+            shell_keeps_folder: true,
+            reads_before_edits: true,
+            may_skip_start: true,
+            hides_parents: true,
             hook_files: &[".cursor/hooks.json"],
             ..Properties::default()
         }
@@ -40,29 +44,35 @@ impl Client for Cursor {
 
     fn parse(&self, hook: &HookInput) -> Result<Option<Event>> {
         let payload = hook.payload;
-        let sub_agent = text(payload, "subagent_id");
+        let conversation = required(payload, "conversation_id")?;
+        let task_call = || required(payload, "subagent_id").map(str::to_owned);
         let (moment, shows_context) = match required(payload, "hook_event_name")?.to_lowercase().as_str() {
             "sessionstart" => (Moment::Start, true),
             "precompact" => (Moment::Start, false),
-            "subagentstart" if sub_agent.is_some() => (Moment::Start, false),
+            "subagentstart" => (Moment::Delegates(task_call()?), false),
             "beforesubmitprompt" | "userpromptsubmit" => {
-                (Moment::Prompt(text(payload, "prompt").unwrap_or_default().to_owned()), false)
+                (Moment::Prompt(text(payload, "prompt").unwrap_or_default().to_owned()), true)
             }
-            "pretooluse" => (Moment::Before(call(hook)?), false),
+            "pretooluse" => (Moment::Before(call(hook)?), true),
             "posttooluse" => (Moment::After(call(hook)?), true),
-            "posttoolusefailure" => (Moment::Failed(call(hook)?), false),
+            // Such a command has not run, so nothing that has changed meanwhile is its doing.
+            "posttoolusefailure"
+                if payload["failure_type"] == "permission_denied" && payload["tool_name"] == "Shell" =>
+            {
+                return Ok(None);
+            }
+            "posttoolusefailure" => (Moment::Failed(call(hook)?), true),
             "stop" => (Moment::Stop, false),
-            "subagentstop" if sub_agent.is_some() => (Moment::Stop, false),
+            "subagentstop" => (Moment::DelegateStops(task_call()?), false),
             "sessionend" => (Moment::End, false),
             _ => return Ok(None),
         };
-        let conversation = required(payload, "conversation_id")?;
-        let parent = text(payload, "parent_conversation_id").unwrap_or(conversation);
+
         let home = payload["workspace_roots"][0]
             .as_str()
             .map_or_else(|| hook.folder.to_owned(), |root| hook.folder.join(root));
         Ok(Some(Event {
-            session: Session::new(CLIENT, sub_agent.unwrap_or(conversation), Some(parent)),
+            session: Session::new(CLIENT, conversation, None),
             folder: payload::folder(payload, "cwd", &home),
             home: Some(home),
             moment,
@@ -105,7 +115,7 @@ impl Client for Cursor {
     }
 
     fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile> {
-        let server = JsonEntries { server: Some(launch.server_entry()), ..JsonEntries::default() };
+        let server = launch.editors_server_entry("mcpServers");
         let mut files = vec![ConfigFile::json(".cursor/mcp.json", "MCP server", server), hooks_file(launch)];
         files.extend(prompts::commands(".cursor/commands", &COMMAND_FORMAT));
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
@@ -118,8 +128,11 @@ impl Client for Cursor {
     }
 
     fn trust_steps(&self) -> &'static str {
-        "Trust the workspace, and turn on the MCP server \"tagout\" in its settings. \
-         This wiring follows Cursor's documentation and is untested."
+        "Trust the workspace, and turn on the MCP server \"tagout\" in its settings."
+    }
+
+    fn user_trust_steps(&self) -> &'static str {
+        "Restart it, and turn on the MCP server \"tagout\" in its settings."
     }
 }
 
@@ -130,14 +143,26 @@ fn call(hook: &HookInput) -> Result<ToolCall> {
         "Write" | "Edit" => payload::edit(input, &NAMES),
         "Delete" => payload::change(input, NAMES.path, EditStep::Delete),
         "Read" => Ok(payload::file_read(input, NAMES.path, None, None)),
-        "Shell" | "Bash" => payload::command(input, "working_directory"),
+        "Shell" | "Bash" => required(input, "command").map(|command| {
+            let folder = text(input, "cwd").or(text(input, "working_directory")).or(text(payload, "cwd"));
+            ToolUse::Command { text: command.to_owned(), folder: folder.map(Into::into) }
+        }),
         // It does not say which server a tool is from.
         _ if name.strip_prefix("MCP:").is_some_and(hook.is_tagout_tool) => Ok(ToolUse::Tagout),
         _ => Ok(ToolUse::Other),
     };
     let tool = guess::unless_known(known, name, input)?;
-    let output = payload::output([&payload["tool_output"], &payload["error_message"]]);
-    Ok(ToolCall { output, ..ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool) })
+    // The output is JSON inside a string.
+    let result: Value = text(payload, "tool_output").and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+    Ok(ToolCall {
+        output: payload::output([&result["output"], &payload["error_message"]]),
+        has_failed: Some(
+            payload["error_message"].is_string() || result["exitCode"].as_i64().is_some_and(|code| code != 0),
+        ),
+        is_background: !result["shell_id"].is_null(),
+        delegated_by: text(payload, "parent_tool_call_id").map(str::to_owned),
+        ..ToolCall::new(payload::call_id(text(payload, "tool_use_id"), name, input), tool)
+    })
 }
 
 const HOOKED_EVENTS: &[&str] = &[

@@ -5,7 +5,7 @@ use std::{ops::RangeInclusive, path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::Session;
-use crate::base::AgentName;
+use crate::base::{AgentName, id::digest};
 
 pub struct Event {
     pub session: Session,
@@ -18,6 +18,18 @@ pub struct Event {
     pub shows_context: bool,
 }
 
+impl Event {
+    /// The same for each hook that one event of a session is sent to.
+    pub fn key(&self) -> String {
+        let about = match &self.moment {
+            Moment::Prompt(text) | Moment::Delegates(text) | Moment::DelegateStops(text) => text,
+            Moment::Before(call) | Moment::After(call) | Moment::Failed(call) => &call.id,
+            Moment::Start | Moment::Stop | Moment::Rest | Moment::End => "",
+        };
+        digest(&format!("{:?} {about}", std::mem::discriminant(&self.moment)))
+    }
+}
+
 pub enum Moment {
     /// A session or a sub-agent starts or resumes, or its context is compacted.
     Start,
@@ -25,6 +37,10 @@ pub enum Moment {
     Before(ToolCall),
     After(ToolCall),
     Failed(ToolCall),
+    /// The session starts a sub-agent with this call, in a client that does not say which session that will be.
+    Delegates(String),
+    /// The sub-agent of this call has stopped.
+    DelegateStops(String),
     /// A turn ends. A sub-agent has only one.
     Stop,
     /// The same, and the client says that nothing goes on in the background.
@@ -46,11 +62,22 @@ pub struct ToolCall {
     pub output: String,
     /// Whether it exited with an error. Not every client says.
     pub has_failed: Option<bool>,
+    /// The call that started the sub-agent which makes this one.
+    pub delegated_by: Option<String>,
 }
 
 impl ToolCall {
     pub fn new(id: String, tool: ToolUse) -> Self {
-        Self { id, tool, replaces: None, duration: None, is_background: false, output: String::new(), has_failed: None }
+        Self {
+            id,
+            tool,
+            replaces: None,
+            duration: None,
+            is_background: false,
+            output: String::new(),
+            has_failed: None,
+            delegated_by: None,
+        }
     }
 }
 

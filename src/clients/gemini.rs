@@ -1,5 +1,7 @@
 //! Gemini CLI's hooks. Its sub-agents look like their parent, and so count as it.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 
 use super::{
@@ -12,7 +14,7 @@ use super::{
     prompts,
     prompts::CommandFormat,
 };
-use crate::base::Result;
+use crate::base::{Result, env::Variables};
 
 pub const CLIENT: ClientRef = ClientRef(&Gemini);
 
@@ -79,6 +81,14 @@ impl Client for Gemini {
         files.extend(prompts::commands(".gemini/commands", &COMMAND_FORMAT));
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
         files
+    }
+
+    fn user_path(&self, path: &str, home: &Path, variables: &Variables) -> PathBuf {
+        config::moved(path, ("", variables.path("GEMINI_CLI_HOME")), home)
+    }
+
+    fn user_trust_steps(&self) -> &'static str {
+        "Restart it. Trust each folder when it asks, or it starts no MCP server there."
     }
 
     fn reads_json_with(&self, extension: JsonExtension) -> bool {

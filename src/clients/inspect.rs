@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::{base::env::Variables, git::Repo};
+use crate::base::env::Variables;
 
 /// Something whose presence shows that a client is in use.
 pub enum Sign {
@@ -42,7 +42,11 @@ pub fn has_hook_after_edits(root: &Path, variables: &Variables) -> bool {
 
 /// What `doctor` gives a client to look at its settings with.
 pub struct Inspection<'a> {
-    pub repo: &'a Repo,
+    pub root: &'a Path,
+    /// That of the repository's main worktree.
+    pub main_root: &'a Path,
+    /// `init --global` has set the client up.
+    pub is_global: bool,
     pub variables: &'a Variables,
     /// Nothing for a file that is missing or cannot be parsed.
     pub read_json: fn(&Path) -> Option<Value>,
@@ -70,7 +74,7 @@ impl Inspection<'_> {
 
     /// The first value at a JSON pointer: in `files` of the worktree, then in `user_file` of the user's home.
     pub(super) fn setting(&self, files: &[&str], user_file: &str, pointer: &str) -> Option<Setting> {
-        let root = &self.repo.root;
+        let root = self.root;
         let user_file = self.variables.path("HOME").map(|home| home.join(user_file));
         files.iter().map(|file| root.join(file)).chain(user_file).find_map(|path| {
             let value = (self.read_json)(&path)?.pointer(pointer)?.clone();

@@ -21,8 +21,13 @@ mod qwen;
 mod session;
 #[cfg(test)]
 mod tests;
+mod vscode;
 
-use std::{fmt, ops::Deref, path::Path};
+use std::{
+    fmt,
+    ops::Deref,
+    path::{Path, PathBuf},
+};
 
 pub use event::{Decision, EditStep, Event, FileEdit, Moment, ToolCall, ToolUse};
 use serde_json::Value;
@@ -35,7 +40,7 @@ use self::{
 use crate::base::{Result, env::Variables};
 
 /// In the order in which `init` and `doctor` list them.
-pub const ALL: [ClientRef; 8] = [
+pub const ALL: [ClientRef; 9] = [
     claude::CLIENT,
     codex::CLIENT,
     gemini::CLIENT,
@@ -44,6 +49,7 @@ pub const ALL: [ClientRef; 8] = [
     copilot::CLIENT,
     qwen::CLIENT,
     pi::CLIENT,
+    vscode::CLIENT,
 ];
 
 /// What agents are told about working here: the MCP instructions, the skill, and the section in AGENTS.md.
@@ -66,11 +72,6 @@ pub trait Client: Sync {
         false
     }
 
-    /// For such a client: a key that is the same whichever hook the event is sent to.
-    fn event_key(&self, _payload: &Value) -> Option<String> {
-        None
-    }
-
     /// Which session makes an MCP call, if the call is recognisably from this client.
     fn mcp_caller(&self, _request: &McpRequest) -> Option<McpCaller> {
         None
@@ -87,6 +88,11 @@ pub trait Client: Sync {
     /// What it needs in a worktree. Both forms of [`LaunchOptions`] give the same list, in the same order.
     fn config_files(&self, launch: &LaunchOptions) -> Vec<ConfigFile>;
 
+    /// Where it reads one of those files from for every repository. `path` is from a worktree's root.
+    fn user_path(&self, path: &str, home: &Path, _variables: &Variables) -> PathBuf {
+        home.join(path)
+    }
+
     /// The shell command of its hooks. `doctor` runs it to see that it reaches tagout.
     fn hook_command(&self, binary: Option<&str>) -> String {
         config::hook_script(self.name(), binary, "exit 0")
@@ -99,6 +105,11 @@ pub trait Client: Sync {
 
     /// What the user has to do in the client after `init`, before it runs tagout.
     fn trust_steps(&self) -> &'static str;
+
+    /// The same after `init --global`.
+    fn user_trust_steps(&self) -> &'static str {
+        "Restart it."
+    }
 
     /// An entry for tagout's MCP server in the user's own settings, if that overrides the worktree's.
     fn user_server(&self, _inspection: &Inspection) -> Option<Setting> {
@@ -141,6 +152,16 @@ pub struct Properties {
     pub disables_git_hooks: bool,
     /// It skips a hook whose command has changed since the user approved it.
     pub approves_hook_text: bool,
+    /// Its shell stays where the last command left it, and its hooks are not told where that is.
+    pub shell_keeps_folder: bool,
+    /// It reads a file before each edit, under the edit's id, and does not show that to the model.
+    pub reads_before_edits: bool,
+    /// An edit may reach the disk only after its second hook.
+    pub writes_late: bool,
+    /// The start of a session may not be reported.
+    pub may_skip_start: bool,
+    /// A sub-agent's events do not say whose it is.
+    pub hides_parents: bool,
     /// An argument that it adds to every tool, and passes on to the server.
     pub added_argument: Option<&'static str>,
     /// The files, in the worktree or the user's home, that may have a hook for after an edit.
@@ -181,6 +202,18 @@ pub fn is_in_a_client(variables: &Variables) -> bool {
     let names =
         ALL.iter().flat_map(|client| [client.properties().session_variable, client.properties().marker_variable]);
     names.flatten().any(|name| variables.text(name).is_some())
+}
+
+impl ClientRef {
+    /// What it needs in the user's own config, with absolute paths.
+    pub fn user_files(self, launch: &LaunchOptions, home: &Path, variables: &Variables) -> Vec<ConfigFile> {
+        let place = |path: &String| self.user_path(path, home, variables).to_string_lossy().into_owned();
+        let moved = |file: ConfigFile| ConfigFile {
+            paths: file.paths.iter().map(place).collect(),
+            ..ConfigFile::new("", file.what, file.content.marked_as_users())
+        };
+        self.config_files(launch).into_iter().map(moved).collect()
+    }
 }
 
 impl Deref for ClientRef {

@@ -1,13 +1,13 @@
 //! The events that `hooks/plugins/opencode.js` passes on: a handler's name and arguments, with `cwd`
 //! and the session's `parentID` beside them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::{
     Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, ToolCall, ToolUse,
-    config::{ConfigFile, JsonEntries, LaunchOptions, ServerEntry},
+    config::{self, ConfigFile, JsonEntries, LaunchOptions, ServerEntry},
     guess, inspect,
     inspect::Sign,
     payload,
@@ -87,6 +87,11 @@ impl Client for OpenCode {
         files.extend(prompts::commands(".opencode/commands", &prompts::MARKDOWN_WITH_FRONT_MATTER));
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
         files
+    }
+
+    fn user_path(&self, path: &str, home: &Path, variables: &Variables) -> PathBuf {
+        let folder = variables.xdg("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("opencode"));
+        config::moved(path, (if SETTINGS.contains(&path) { "" } else { ".opencode/" }, folder), home)
     }
 
     fn trust_steps(&self) -> &'static str {

@@ -1,15 +1,17 @@
 //! The events that `hooks/plugins/pi.js` passes on: each one's own fields, with `cwd` and `sessionId`.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 
 use super::{
     Client, ClientRef, Decision, Event, HookInput, Moment, Properties, Session, ToolCall, ToolUse, claude,
-    config::{ConfigFile, JsonEntries, JsonExtension, LaunchOptions},
+    config::{self, ConfigFile, JsonEntries, JsonExtension, LaunchOptions},
     guess, payload,
     payload::{Names, required, text},
     plugin, prompts,
 };
-use crate::base::Result;
+use crate::base::{Result, env::Variables};
 
 pub const CLIENT: ClientRef = ClientRef(&Pi);
 
@@ -76,6 +78,11 @@ impl Client for Pi {
         files.extend(prompts::commands(".pi/prompts", &prompts::MARKDOWN_WITH_FRONT_MATTER));
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
         files
+    }
+
+    fn user_path(&self, path: &str, home: &Path, variables: &Variables) -> PathBuf {
+        let folder = variables.path("PI_CODING_AGENT_DIR").unwrap_or_else(|| home.join(".pi/agent"));
+        config::moved(path, (".pi/", Some(folder)), home)
     }
 
     fn reads_json_with(&self, extension: JsonExtension) -> bool {

@@ -1,18 +1,20 @@
 //! Qwen Code's hooks. They have the shape of Claude Code's, with other tools.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::Value;
 
 use super::{
     Client, ClientRef, Decision, EditStep, Event, HookInput, McpCaller, McpRequest, Moment, Properties, Session,
     ToolUse, claude,
-    config::{ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
+    config::{self, ConfigFile, HOOK_TIMEOUT_SECONDS, HookedTools, JsonEntries, JsonExtension, LaunchOptions},
     inspect::{ClientFault, Inspection},
     payload,
     payload::{required, text},
     prompts,
     prompts::CommandFormat,
 };
-use crate::base::Result;
+use crate::base::{Result, env::Variables};
 
 pub const CLIENT: ClientRef = ClientRef(&QwenCode);
 
@@ -87,6 +89,10 @@ impl Client for QwenCode {
         files.extend(prompts::commands(".qwen/commands", &format));
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
         files
+    }
+
+    fn user_path(&self, path: &str, home: &Path, variables: &Variables) -> PathBuf {
+        config::moved(path, (".qwen/", variables.path("QWEN_HOME")), home)
     }
 
     fn reads_json_with(&self, extension: JsonExtension) -> bool {

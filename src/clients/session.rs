@@ -22,6 +22,11 @@ impl Session {
         Self { client, key: key(id), id: parent.is_none().then(|| id.to_owned()), parent }
     }
 
+    /// The sub-agent with this key, of the session with that one.
+    pub fn child(client: ClientRef, key: &str, parent: &str) -> Self {
+        Self { client, key: key.to_owned(), parent: Some(parent.to_owned()), id: None }
+    }
+
     pub fn resume_command(&self) -> Option<String> {
         let id =
             self.id.as_ref().filter(|id| id.len() <= 200 && !id.starts_with('-') && !id.contains(char::is_control))?;

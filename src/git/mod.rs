@@ -45,7 +45,7 @@ pub use index::{CommitMessage, IndexLock, ScratchIndex};
 pub use remotes::{Lease, Refs};
 pub use replay::{Clash, Replayed};
 pub use repo::Repo;
-pub use submodules::root_of;
+pub use submodules::{outermost_root, root_of};
 pub use trial::Trial;
 pub use watch::watch_in_background;
 

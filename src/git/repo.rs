@@ -34,7 +34,7 @@ pub struct Repo {
     pub prefix: RepoPath,
     pub(super) state_dir: PathBuf,
     /// It is a bare clone's folder, which has no files of its own.
-    pub(super) is_bare: bool,
+    pub is_bare: bool,
     pub case: Case,
     pub(super) precompose: bool,
     /// `core.fileMode`. Without it, no file on disk counts as executable.

@@ -36,6 +36,11 @@ impl Repo {
         write_atomically(&self.git_dir.join("tagout-fault"), fault.unwrap_or_default().as_bytes(), IfExists::Replace)
     }
 
+    /// Git refuses to work in a repository of another user's, unless `safe.directory` names it.
+    pub fn is_trusted(&self) -> bool {
+        self.git().words("rev-parse --git-dir").run().is_ok()
+    }
+
     /// The roots of the repository's worktrees, whether or not they are still on disk.
     pub fn worktree_roots(&self) -> Result<Vec<PathBuf>> {
         let listing = self.git().words("worktree list --porcelain").run()?;

@@ -41,6 +41,11 @@ fn parent_of(root: &Path) -> Option<&Path> {
     listed(parent).iter().any(|path| parent.join(path.as_path()) == root).then_some(parent)
 }
 
+/// `root`, or that of the repository which has it as a submodule, however deep.
+pub fn outermost_root(root: &Path) -> &Path {
+    parent_of(root).map_or(root, outermost_root)
+}
+
 /// The root of the worktree that covers `path`. For a submodule that is its parent's, once `init` has run there.
 pub fn root_of(path: &Path) -> Option<&Path> {
     let nearest = path.ancestors().find(|folder| folder.join(".git").exists())?;

@@ -38,6 +38,10 @@ fn known(call: &Call) -> Result<StateFile<Known>> {
     Ok(call.project.repo()?.passing_state(&format!("company {}", call.agent.joined_at.0)))
 }
 
+pub fn was_given(call: &Call) -> bool {
+    known(call).is_ok_and(|file| file.exists())
+}
+
 /// Names, once, each agent that has joined since the briefing, with its task.
 pub fn company(call: &Call) -> Result<Option<String>> {
     let (me, file) = (&call.agent, known(call)?);

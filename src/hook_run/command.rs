@@ -8,7 +8,7 @@ use std::{
 
 use super::{HookRun, admit, history, ignored, removal, targets, uncommitted, worktrees::Worktrees};
 use crate::{
-    base::{RepoPath, file::real, text},
+    base::{RepoPath, text},
     credit::{
         calls,
         calls::End,
@@ -16,13 +16,11 @@ use crate::{
         failures,
         sharing::{write_lock, write_lock::Holder},
     },
-    git,
     identity::{tool_calls, tool_calls::CallKind},
     ops::{guard, guard::Verdict, worktrees::tell_of_conflicts},
     pattern::Pattern,
     settings::Mode,
-    shell,
-    shell::{Effects, GitAction, How, Program, Start},
+    shell::{Effects, GitAction, How, Program},
 };
 
 fn reads(effects: &Effects) -> impl Iterator<Item = (PathBuf, Option<RangeInclusive<usize>>)> {
@@ -32,12 +30,6 @@ fn reads(effects: &Effects) -> impl Iterator<Item = (PathBuf, Option<RangeInclus
         .iter()
         .flat_map(|read| written_paths::expand(&read.place).into_iter().map(|path| (path, read.lines.clone())));
     files.take(MOST_READS)
-}
-
-pub fn read(hook: &HookRun, text: &str, folder: Option<PathBuf>) -> Effects {
-    let folder = real(&hook.folder.join(folder.unwrap_or_default()), true);
-    let top = folder.ancestors().find(|folder| folder.join(".git").exists());
-    shell::read(text, Start { folder: &folder, home: hook.user_home.as_deref(), top, alias: git::alias })
 }
 
 /// Whether the call must be stored, because the command itself cannot tell which agent or sub-agent

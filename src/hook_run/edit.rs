@@ -1,6 +1,11 @@
 //! Before and after an edit tool.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use bstr::ByteSlice;
 
 use super::{HookRun, admit, ignored};
 use crate::{
@@ -11,7 +16,7 @@ use crate::{
         calls,
         calls::End,
         evidence::CallKey,
-        sharing::{twins, write_lock, write_lock::Holder},
+        sharing::{twins, unseen_reads, write_lock, write_lock::Holder},
     },
     ops::worktrees::tell_of_conflicts,
 };
@@ -63,6 +68,19 @@ pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
     hook.note_scripts(&written);
 }
 
+fn is_on_disk(file: &Path, steps: &[EditStep]) -> bool {
+    let Ok(content) = std::fs::read(file) else { return steps.last() == Some(&EditStep::Delete) };
+    let content = content.replace("\r\n", "\n");
+    steps.iter().all(|step| match step {
+        EditStep::Replace { old, new, .. } => {
+            content.contains_str(new) && (new.contains(old) || !content.contains_str(old))
+        }
+        EditStep::Write(text) => content == text.as_bytes(),
+        EditStep::Delete => false,
+        EditStep::Unknown => true,
+    })
+}
+
 pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
     for (index, files) in by_worktree(hook, edits) {
         // The tool has written, so the next call need not wait for the rest of this hook.
@@ -72,10 +90,18 @@ pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
             &CallKey::of(&hook.session, id, &repo.root),
             &files.keys().cloned().collect::<Vec<_>>(),
         );
+        // The call stays open, and the next scan finds its text.
+        let properties = hook.session.client.properties();
+        if properties.writes_late && files.iter().any(|(path, steps)| !is_on_disk(&repo.absolute(path), steps)) {
+            continue;
+        }
         let Some(session) = hook.worktrees.enter_to_record(index) else { continue };
         let notes = hook.report.warn_on_error(calls::end_edit(&session.call, &session.call_key(id), &files, end));
         hook.report.notes.extend(notes.into_iter().flatten());
         let paths = Vec::from_iter(files.keys().cloned());
+        for path in paths.iter().filter(|_| properties.reads_before_edits) {
+            hook.report.warn_on_error(unseen_reads::take_back(&session.call, id, path));
+        }
         hook.report.notes.extend(session.try_store(|call| tell_of_conflicts(call, &paths)).into_iter().flatten());
         if end.has_run {
             for (path, _) in files.iter().filter(|(_, steps)| twins::may_add_one(steps)).take(3) {

@@ -35,6 +35,9 @@ pub fn note_model(hook: &mut HookRun, model: &str) {
 
 pub fn prompt(hook: &mut HookRun, prompt: &str) {
     let Some(session) = hook.homes.first().and_then(|&home| hook.worktrees.enter(home)) else { return };
+    if hook.session.client.properties().may_skip_start && !briefing::was_given(&session.call) {
+        hook.report.notes.extend(session.try_store(|call| briefing::write(call)));
+    }
     // A client also sends prompts of its own, while the agent's calls go on.
     let Some(line) = first_line(prompt) else { return };
     hook.report.warn_on_error(calls::abandon(&session.call.project, &CallKey::of_session(&hook.session)));

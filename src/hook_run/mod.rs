@@ -6,6 +6,7 @@
 mod admit;
 mod briefing;
 mod command;
+pub mod delegates;
 mod edit;
 mod history;
 mod ignored;
@@ -13,6 +14,7 @@ mod lifecycle;
 mod removal;
 pub mod repeats;
 mod report;
+mod shell_folder;
 mod targets;
 mod uncommitted;
 pub mod unknown_edits;
@@ -32,7 +34,11 @@ use crate::{
         denials::{self, Denial},
         notices,
     },
-    credit::{calls::End, evidence, failures, sharing, sharing::FileRead},
+    credit::{
+        calls::End,
+        evidence, failures, sharing,
+        sharing::{FileRead, unseen_reads},
+    },
     identity::tool_calls,
     ops::{locks, mail},
     settings::Mode,
@@ -84,7 +90,11 @@ pub fn handle(event: Event, model: Option<&str>, environment: &Environment, is_u
             lifecycle::end_interrupted_sub_agents(&mut hook);
             lifecycle::stop(&mut hook);
         }
-        Moment::End => lifecycle::end(&mut hook),
+        Moment::End => {
+            shell_folder::forget(&hook);
+            lifecycle::end(&mut hook)
+        }
+        Moment::Delegates(_) | Moment::DelegateStops(_) => {}
         Moment::Before(call) => hook.before(call),
         Moment::After(call) => hook.after(call, true),
         Moment::Failed(call) => hook.after(call, false),
@@ -112,7 +122,7 @@ impl HookRun {
         match call.tool {
             ToolUse::Edit(edits) => edit::before(self, &call.id, edits),
             ToolUse::Command { text, folder } => {
-                command::before(self, &call.id, &text, command::read(self, &text, folder))
+                command::before(self, &call.id, &text, shell_folder::read_command(self, &text, folder))
             }
             ToolUse::UnknownEdit { name, paths } => {
                 let effects = unknown_edits::note(self, &name, &paths);
@@ -153,7 +163,11 @@ impl HookRun {
             ToolUse::Edit(edits) => edit::after(self, &call.id, edits, End { has_run: has_succeeded, ..end }),
             // A command that fails has run all the same.
             ToolUse::Command { text, folder } => {
-                let effects = command::read(self, &text, folder);
+                let effects = shell_folder::read_command(self, &text, folder);
+                // A command in the background gets a shell of its own.
+                if !call.is_background {
+                    shell_folder::note_end(self, &effects);
+                }
                 let failure = failures::is_failure(&text, call.has_failed, &call.output).then_some(call.output);
                 command::after(self, &call.id, &text, effects, end, has_succeeded, failure);
             }
@@ -166,7 +180,14 @@ impl HookRun {
                 if let Some(&home) = self.homes.first() {
                     self.worktrees.enter_ledger(home);
                 }
-                self.note_reads(vec![(self.folder.join(path), Some(lines))]);
+                let path = self.folder.join(path);
+                if self.session.client.properties().reads_before_edits
+                    && let Some((index, path)) = self.worktrees.locate(&real(&path, true))
+                    && let Some(session) = self.worktrees.enter_ledger(index)
+                {
+                    self.report.warn_on_error(unseen_reads::expect(&session.call, &call.id, &path));
+                }
+                self.note_reads(vec![(path, Some(lines))]);
             }
             ToolUse::Read { .. } | ToolUse::Tagout | ToolUse::Other => {}
         }

@@ -1,5 +1,5 @@
-//! A client that also runs another client's hooks reports each event twice, one hook after the other.
-//! Only the first report is handled. A second would use up a denial that is given once.
+//! An event can reach several hooks: the user's and the repository's, and those of a client whose settings the sender
+//! reads too. Only the first report is handled. A second would use up a denial that is given once.
 
 use std::time::Duration;
 
@@ -7,51 +7,52 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{Result, Time},
-    clients::{ClientRef, Decision, Event},
-    context::Environment,
+    clients::{Decision, Event},
     git::Repo,
 };
 
-/// The user's own hooks may run between the two.
+/// The user's own hooks may run in between.
 const LONGEST_GAP: Duration = Duration::from_secs(120);
 /// More than the calls that a session makes at once.
 const MOST_KEPT: usize = 16;
 
-/// An event that one hook has handled, and that no other has reported yet.
 #[derive(Serialize, Deserialize)]
 struct Handled {
     key: String,
-    hook: String,
+    /// Those that have reported it.
+    hooks: Vec<String>,
     at: i64,
     denial: Option<String>,
 }
 
-/// Runs `handle`, unless a hook other than `hook` has just had an event with this key. The same hook
-/// with the same key is a new call, such as the second try of one that was denied.
+/// Runs `handle`, unless a hook other than `hook` has just had this event. The same event from the same hook is a new
+/// one, such as the second try of a call that was denied. Hooks that run at once need not wait: any denial wins.
 pub fn unless_repeated(
     event: Event,
-    (hook, key): (ClientRef, String),
-    environment: &Environment,
+    hook: String,
+    (repo, now): (&Repo, Time),
     handle: impl FnOnce(Event) -> Result<Decision>,
 ) -> Result<Decision> {
-    let repo = Repo::discover(&event.folder).ok().flatten().filter(Repo::is_installed);
-    let Some(repo) = repo else { return handle(event) };
     // A list that cannot be read or written only means that an event is handled twice.
-    let file = repo.passing_state::<Vec<Handled>>(&format!("events of {}", event.session.key()));
-    let now = environment.clock.now();
+    let (file, key) = (repo.passing_state::<Vec<Handled>>(&format!("events of {}", event.session.key())), event.key());
     let earlier = file.update(|handled| {
         handled.retain(|it| now.since(Time(it.at)) < LONGEST_GAP);
-        let place = handled.iter().rposition(|it| it.key == key)?;
-        (handled[place].hook != hook.name()).then(|| handled.remove(place))
+        if let Some(earlier) = handled.iter_mut().rfind(|it| it.key == key && !it.hooks.contains(&hook)) {
+            earlier.hooks.push(hook);
+            return Some(earlier.denial.clone());
+        }
+        handled.retain(|it| it.key != key || it.denial.is_none());
+        handled.drain(..handled.len().saturating_sub(MOST_KEPT - 1));
+        handled.push(Handled { key: key.clone(), hooks: vec![hook], at: now.0, denial: None });
+        None
     });
-    if let Ok(Some(Handled { denial, .. })) = earlier {
+    if let Ok(Some(denial)) = earlier {
         return Ok(Decision { denial, ..Decision::default() });
     }
     let decision = handle(event)?;
-    file.update(|handled| {
-        handled.drain(..handled.len().saturating_sub(MOST_KEPT - 1));
-        handled.push(Handled { key, hook: hook.name().to_owned(), at: now.0, denial: decision.denial.clone() });
-    })
-    .ok();
+    if let Some(denial) = &decision.denial {
+        file.update(|handled| handled.iter_mut().rfind(|it| it.key == key).map(|it| it.denial = Some(denial.clone())))
+            .ok();
+    }
     Ok(decision)
 }

@@ -7,11 +7,11 @@ use serde_json::Value;
 use crate::{
     base::{Error, Result, env},
     clients,
-    clients::{ClientRef, Decision, Event, HookInput, payload},
+    clients::{ClientRef, Decision, Event, HookInput, Moment, config::SCOPE_VARIABLE, payload},
     context::Environment,
     hook_run,
-    hook_run::repeats,
-    setup::wiring,
+    hook_run::{delegates, repeats},
+    setup::{everywhere, repositories, wiring},
     tools,
 };
 
@@ -26,11 +26,8 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
         let hook = HookInput { payload: &payload, folder: &folder, variables: &environment.variables, is_tagout_tool };
         let sender = clients::sender(client, &payload);
         let Some(event) = sender.parse(&hook)? else { return Ok(Decision::default()) };
-        let handle = |event| handle(event, payload["model"].as_str(), &environment);
-        match sender.event_key(&payload) {
-            Some(key) => repeats::unless_repeated(event, (client, key), &environment, handle),
-            None => handle(event),
-        }
+        let scope = environment.variables.text(SCOPE_VARIABLE).filter(|scope| scope == "user").unwrap_or_default();
+        handle(event, format!("{client:?} {scope}"), payload["model"].as_str(), &environment)
     });
     let outcome = panic::catch_unwind(decide).unwrap_or_else(|cause| {
         let message = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
@@ -48,7 +45,27 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn handle(event: Event, model: Option<&str>, environment: &Environment) -> Result<Decision> {
+/// `hook` tells this hook from others that may get the same event.
+fn handle(event: Event, hook: String, model: Option<&str>, environment: &Environment) -> Result<Decision> {
+    let repo = match (everywhere::cover(&event.folder, environment)?, &event.home) {
+        (None, Some(home)) => everywhere::cover(home, environment)?,
+        (repo, _) => repo,
+    };
+    // The session may still edit a file in a repository.
+    let Some(repo) = repo else { return hook_run::handle(event, model, environment, false) };
+    if matches!(event.moment, Moment::Start | Moment::Prompt(_)) {
+        repositories::add(&repo, &environment.variables);
+    }
+    repeats::unless_repeated(event, hook, (&repo, environment.clock.now()), |mut event| {
+        if event.session.client.properties().hides_parents {
+            // In a sandbox that keeps this from being written, a sub-agent counts as an agent of its own.
+            delegates::place(&mut event, &repo).ok();
+        }
+        handle_once(event, model, environment)
+    })
+}
+
+fn handle_once(event: Event, model: Option<&str>, environment: &Environment) -> Result<Decision> {
     let wiring = wiring::keep_up(&event.folder, environment);
     let mut decision = hook_run::handle(event, model, environment, wiring.is_unguarded)?;
     if let Some(warning) = wiring.warning {

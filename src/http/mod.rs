@@ -141,8 +141,13 @@ pub fn serve(folder: &Path, mut options: Options, ready: impl FnOnce(&Serving) -
 }
 
 fn router(app: &Arc<App>, sets: Vec<Set>) -> Router {
-    let server =
-        mcp::Server { folder: app.root.clone(), repo: None, sets, transport: Arc::new(|_| Ok(Transport::Http)) };
+    let server = mcp::Server {
+        folder: app.root.clone(),
+        repo: None,
+        has_called: Arc::default(),
+        sets,
+        transport: Arc::new(|_| Ok(Transport::Http)),
+    };
     // The gate checks Host and Origin, for this route as for the others.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()

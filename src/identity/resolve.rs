@@ -200,12 +200,16 @@ fn trace_shell(project: &Project, tx: &Tx) -> Result<Caller> {
 fn shell_session(environment: &Environment, tx: &Tx) -> Result<Option<SessionRecord>> {
     let mut found = Vec::new();
     for client in clients::ALL {
-        let Properties { session_variable, marker_variable, .. } = client.properties();
+        let Properties { session_variable, marker_variable, process_ends_with_sessions, .. } = client.properties();
         if let Some(id) = session_variable.and_then(|name| environment.variables.text(name))
             && let Some(record) = session::find(tx, Session::new(client, &id, None).key())?
         {
             found.push(record);
-        } else if marker_variable.and_then(|name| environment.variables.text(name)).is_some() {
+        } else if marker_variable.and_then(|name| environment.variables.text(name)).is_none() {
+            continue;
+        } else if !process_ends_with_sessions {
+            found.extend(tool_calls::likely_runner(tx, client)?);
+        } else {
             for ancestor in environment.ancestors() {
                 found.extend(session::latest_of(tx, &ancestor.process)?.filter(|record| record.client == Some(client)));
             }

@@ -66,6 +66,15 @@ pub fn latest_mcp_caller(tx: &Tx, client: ClientRef, process: Option<&Process>) 
     Ok(session::select(tx, rest, args![CallKind::Mcp.name(), client.name(), tx.now - PROMPTLY, process])?.pop())
 }
 
+/// For a client whose commands are not told their session: the one that has most likely started this process.
+pub fn likely_runner(tx: &Tx, client: ClientRef) -> Result<Option<SessionRecord>> {
+    let rest = "key = (SELECT s.key FROM sessions s LEFT JOIN tool_calls c ON c.session = s.key AND c.kind <> ?2
+                JOIN agents a ON a.name = s.agent WHERE s.client = ?1
+                ORDER BY CASE WHEN c.kind = ?3 THEN 0 WHEN c.kind IS NOT NULL THEN 1 ELSE 2 END,
+                COALESCE(c.started_at, a.seen_at) DESC LIMIT 1)";
+    Ok(session::select(tx, rest, args![client.name(), CallKind::Mcp.name(), CallKind::CommandToTagout.name()])?.pop())
+}
+
 /// The one member of a family whose shell command this process can be part of. Nothing where
 /// it could be several, or none.
 pub fn runner(tx: &Tx, family: &str, worktree: impl FnOnce() -> Result<String>) -> Result<Option<SessionRecord>> {

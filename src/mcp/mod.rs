@@ -3,7 +3,13 @@
 mod input;
 mod stdio;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use axum::http::request::Parts;
 use rmcp::{
@@ -27,7 +33,7 @@ use crate::{
     git::Repo,
     runner,
     runner::Answer,
-    setup::wiring,
+    setup::{everywhere, wiring},
     tools,
     tools::{Effect, Set, Tool},
 };
@@ -47,6 +53,7 @@ pub struct Server {
     pub folder: PathBuf,
     /// As it was when the server started.
     pub repo: Option<Repo>,
+    pub has_called: Arc<AtomicBool>,
     pub sets: Vec<Set>,
     /// Says how a call arrived. Identity is resolved from it for each call.
     pub transport: Arc<TransportOf>,
@@ -79,8 +86,10 @@ impl Server {
         }
         // `doctor` reports the wiring as it finds it.
         let environment = Environment::of_process();
-        if tool.name != "doctor" && !self.repo.as_ref().is_some_and(|repo| wiring::is_as_recorded(repo, &environment)) {
-            wiring::keep_up(&self.folder, &environment);
+        let is_as_recorded = || self.repo.as_ref().is_some_and(|repo| wiring::is_as_recorded(repo, &environment));
+        if tool.name != "doctor" && (!self.has_called.swap(true, Ordering::Relaxed) || !is_as_recorded()) {
+            everywhere::admit_server(&self.folder, &environment)?;
+            wiring::keep_up_for_agent(&self.folder, &environment);
         }
         let origin = Origin { folder: self.folder.clone(), name, transport: (self.transport)(&context)? };
         let cancel = remote.map_or_else(CancellationToken::new, |remote| remote.stopping.child_token());

@@ -44,6 +44,7 @@ pub fn serve_stdio(folder: &Path, server_name: Option<AgentName>, mut sets: Vec<
     let server = Server {
         folder: folder.to_owned(),
         repo: project.and_then(|project| project.repo().ok().cloned()),
+        has_called: Arc::default(),
         sets,
         transport: Arc::new(move |context| {
             Ok(Transport::Mcp { server_name: server_name.clone(), caller: caller(context) })

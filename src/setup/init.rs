@@ -6,11 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    binary, manifest,
+    binary, everywhere,
+    installed_file::WantedFile,
+    manifest,
     manifest::{Manifest, PortablePath},
     plan,
     plan::PlannedChange,
-    planner::{InitPlanner, WantedFile},
+    planner::InitPlanner,
     wiring,
     worktree::{SetupWorktree, resolve_links},
 };
@@ -25,6 +27,7 @@ use crate::{
 };
 
 /// What an earlier `init` was asked for stays in force until `uninstall`.
+#[derive(Default)]
 pub struct Init {
     /// `None` means the clients that are found on this machine.
     pub clients: Option<Vec<ClientRef>>,
@@ -35,6 +38,10 @@ pub struct Init {
     pub dry_run: bool,
     /// Only give this worktree what the others have.
     pub new_worktree: bool,
+    /// An agent's session asks, and not the user.
+    pub is_automatic: bool,
+    /// For the user's own config.
+    pub is_global: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -46,6 +53,8 @@ pub struct Initialized {
     /// Files that were left alone because `git status` would show a change to them.
     pub needs_shared: Vec<PlannedChange>,
     pub notes: Vec<String>,
+    #[serde(skip)]
+    is_global: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -84,39 +93,51 @@ pub fn init(project: &Project, request: Init) -> Result<Initialized> {
         }
         planner.save_manifest()?;
         planner.plan.apply()?;
+
         // What `init` could not set up is in its reply, and is no news to the next hook.
         wiring::note(&worktrees, None)?;
     }
     let InitPlanner { manifest, plan, if_shared, mut notes, workarounds, .. } = planner;
 
-    let set_up = manifest.known_clients();
-    if set_up.is_empty() && request.clients.is_none() {
-        let [others @ .., last] = clients::ALL.map(|client| client.name());
-        notes.push(format!("No coding client was found. Name one with --client: {} or {last}.", others.join(", ")));
-    }
     notes.extend(workarounds);
-    if manifest.shared && !plan.changes.is_empty() {
-        notes.push(
-            "Commit the shared files. Other worktrees and teammates get them through git, and run `tagout init` once."
-                .into(),
-        );
+    let changes = (plan.changes_relative_to(&repo.root), if_shared.changes_relative_to(&repo.root));
+    Ok(Initialized::of(&request, &manifest, changes, notes, (&binary_path, variables)))
+}
+
+impl Initialized {
+    pub(super) fn of(
+        request: &Init,
+        manifest: &Manifest,
+        (changes, needs_shared): (Vec<PlannedChange>, Vec<PlannedChange>),
+        mut notes: Vec<String>,
+        (binary, variables): (&Path, &Variables),
+    ) -> Initialized {
+        let set_up = manifest.known_clients();
+        if set_up.is_empty() && request.clients.is_none() {
+            let [others @ .., last] = clients::ALL.map(|client| client.name());
+            notes.push(format!("No coding client was found. Name one with --client: {} or {last}.", others.join(", ")));
+        }
+        if manifest.shared && !changes.is_empty() {
+            notes.push(
+                "Commit the shared files. Other worktrees and teammates get them through git, and run `tagout init` once."
+                    .into(),
+            );
+        }
+        if !binary::is_on_path_for_good(variables) && (manifest.shared || binary.ends_with(KEPT_COPY)) {
+            let folder = text::shell_word(&binary.parent().unwrap_or(binary).to_string_lossy());
+            let who = if manifest.shared { "Shared config starts" } else { "Agents' commands start" };
+            notes.push(format!(
+                "{who} `tagout` from PATH. The hooks run the one in {folder}, so add that folder to PATH."
+            ));
+        }
+        let Init { dry_run, is_global, .. } = *request;
+        let configured = |client: ClientRef| {
+            let trust = if is_global { client.user_trust_steps() } else { client.trust_steps() };
+            ConfiguredClient { name: client.name(), title: client.title(), trust }
+        };
+        let clients = set_up.into_iter().map(configured).collect();
+        Initialized { dry_run, shared: manifest.shared, clients, changes, needs_shared, notes, is_global }
     }
-    if !binary::is_on_path_for_good(variables) && (manifest.shared || binary_path.ends_with(KEPT_COPY)) {
-        let folder = text::shell_word(&binary_path.parent().unwrap_or(&binary_path).to_string_lossy());
-        let who = if manifest.shared { "Shared config starts" } else { "Agents' commands start" };
-        notes.push(format!("{who} `tagout` from PATH. The hooks run the one in {folder}, so add that folder to PATH."));
-    }
-    Ok(Initialized {
-        dry_run: request.dry_run,
-        shared: manifest.shared,
-        clients: set_up
-            .iter()
-            .map(|client| ConfiguredClient { name: client.name(), title: client.title(), trust: client.trust_steps() })
-            .collect(),
-        changes: plan.changes_relative_to(&repo.root),
-        needs_shared: if_shared.changes_relative_to(&repo.root),
-        notes,
-    })
 }
 
 fn plan_init<'a>(
@@ -126,7 +147,12 @@ fn plan_init<'a>(
     variables: &Variables,
 ) -> Result<InitPlanner<'a>> {
     let repo = &worktrees[0].repo;
-    let mut manifest = Manifest::load(repo)?.unwrap_or_default();
+    let earlier = Manifest::load(repo)?;
+    let is_automatic = earlier
+        .as_ref()
+        .map_or(request.is_automatic, |it| it.is_automatic && (request.is_automatic || request.new_worktree));
+    let mut manifest = earlier.unwrap_or_default();
+    manifest.is_automatic = is_automatic;
     manifest.shared |= request.shared;
     let added = match &request.clients {
         Some(named) => named.clone(),
@@ -165,10 +191,12 @@ fn plan_init<'a>(
     }
     planner.drop_unwanted(covered)?;
     planner.exclude()?;
+    let opt_out = everywhere::opt_out_file(repo);
+    planner.plan.replace(&opt_out, plan::read(&opt_out)?, None, plan::PLAIN, "kept tagout out");
     Ok(planner)
 }
 
-fn is_found(client: ClientRef, root: &Path, variables: &Variables) -> bool {
+pub(super) fn is_found(client: ClientRef, root: &Path, variables: &Variables) -> bool {
     client.detect(root, variables).iter().any(|sign| match sign {
         Sign::Program(name) => binary::on_path(name).is_some(),
         Sign::Path(path) => path.exists(),
@@ -196,6 +224,11 @@ impl Reply for Initialized {
         let mut lines = self.notes.clone();
         if !self.changes.is_empty() && !self.dry_run {
             lines.extend(self.clients.iter().map(|client| format!("{}: {}", client.title, client.trust)));
+            if self.is_global {
+                lines.push(
+                    "Each repository is set up by its first agent session. `tagout uninstall` keeps one out.".into(),
+                );
+            }
             lines.push("`tagout doctor` checks that it all fires.".into());
         }
         if lines.is_empty() { Ok(()) } else { writeln!(f, "\n{}", lines.join("\n")) }

@@ -6,11 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     config::{self, FileKind},
-    manifest::PortablePath,
+    manifest::{Manifest, PortablePath},
     plan,
     plan::{PLAIN, SetupPlan},
 };
-use crate::{base::Result, clients::config::ConfigContent};
+use crate::{
+    base::Result,
+    clients::{
+        ClientRef,
+        config::{ConfigContent, ConfigFile},
+    },
+};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct InstalledFile {
@@ -27,6 +33,65 @@ pub struct InstalledFile {
     /// Its text without tagout. Editing JSON or TOML moves commas and white space, which only this
     /// can put back.
     before: Option<String>,
+}
+
+/// A file to write, and whether it is meant to show in `git status`.
+pub struct WantedFile {
+    pub file: ConfigFile,
+    pub client: Option<ClientRef>,
+    pub may_show: bool,
+}
+
+impl WantedFile {
+    pub fn description(&self) -> String {
+        match self.client {
+            Some(client) => format!("{}: {}", client.title(), self.file.what),
+            None => self.file.what.to_owned(),
+        }
+    }
+
+    pub fn why_unreadable(&self, bytes: &[u8]) -> Option<String> {
+        let objection = config::why_unreadable(self.client?, &self.file.content, bytes)?;
+        Some(format!("{objection}. tagout's entries in it do nothing until you remove that."))
+    }
+
+    /// Plans the change and records it. Returns what to say about the file. `state` is tagout's own folder.
+    pub fn write(
+        &self,
+        place: PortablePath,
+        path: &Path,
+        mode: u32,
+        state: &Path,
+        manifest: &mut Manifest,
+        plan: &mut SetupPlan,
+    ) -> Result<Vec<String>> {
+        let (content, old) = (&self.file.content, plan::read(path)?);
+        let earlier = manifest.files.iter().find(|record| record.place == place);
+        let Some((record, new)) = InstalledFile::merge(earlier, place, path, old.as_deref(), content, self.may_show)?
+        else {
+            return Ok(vec!["has changes of yours, and was left alone. Delete it to get tagout's version.".into()]);
+        };
+        let mut notes = Vec::from_iter(self.why_unreadable(&new));
+        if !record.owns_server {
+            notes.push("has a server named \"tagout\" of your own, which was left as it is.".into());
+        }
+        manifest.files.retain(|earlier| earlier.place != record.place);
+        manifest.files.push(record);
+        if let Some(old) = &old
+            && *old != new
+            && config::is_in(content, path, old).unwrap_or(false)
+        {
+            // The user may have edited the entries that are now rewritten, so keep a copy.
+            // Two files can have one name and one content, as the skills of two clients do.
+            let hash = blake3::Hasher::new().update(path.as_os_str().as_encoded_bytes()).update(old).finalize();
+            let name = format!("{}-{}", &hash.to_hex()[..8], path.file_name().unwrap_or_default().display());
+            let copy = state.join("replaced").join(name);
+            let what = "a copy of the next file as it was";
+            plan.replace(&copy, plan::read(&copy)?, Some(old.clone()), plan::PRIVATE, what);
+        }
+        plan.replace(path, old, Some(new), mode, &self.description());
+        Ok(notes)
+    }
 }
 
 fn hash(bytes: &[u8]) -> String {

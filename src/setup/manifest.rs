@@ -19,12 +19,15 @@ use crate::{
 };
 
 const FORMAT: u64 = 1;
+pub const NAME: &str = "installed.json";
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Manifest {
     format: u64,
     pub shared: bool,
+    /// An agent's session has set the repository up, after `init --global`, and nobody has run `init` in it.
+    pub is_automatic: bool,
     /// Their names. A newer tagout may have added one that this one does not know.
     clients: Vec<String>,
     /// The MCP tool sets beside core.
@@ -60,6 +63,16 @@ impl PortablePath {
         }
     }
 
+    /// For a file of the user's own config.
+    pub fn absolute(path: &Path) -> PortablePath {
+        PortablePath { worktree: None, path: path.to_owned() }
+    }
+
+    /// Of one that is absolute.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Its path from its worktree's root, if it is in one.
     pub fn in_worktree(&self) -> Option<&Path> {
         if self.worktree.is_some() { Some(&self.path) } else { None }
@@ -76,13 +89,17 @@ impl PortablePath {
 }
 
 pub fn file(common_dir: &Path) -> PathBuf {
-    common_dir.join("tagout/installed.json")
+    common_dir.join("tagout").join(NAME)
 }
 
 /// Two worktrees can be added at once, and each runs `init`.
 pub fn lock(repo: &Repo) -> Result<FileLock> {
-    let (folder, path) = (repo.state_dir(), repo.state_dir().join("setup.lock"));
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).context("create", &folder)?;
+    lock_in(&repo.state_dir())
+}
+
+pub fn lock_in(folder: &Path) -> Result<FileLock> {
+    let path = folder.join("setup.lock");
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).context("create", folder)?;
     FileLock::acquire(&path, Duration::from_secs(60)).context("lock", &path)?.ok_or_else(|| {
         Error::new(Code::StoreBusy, "another `tagout init` is still running here", "Try again when it has ended.")
     })
@@ -90,8 +107,11 @@ pub fn lock(repo: &Repo) -> Result<FileLock> {
 
 impl Manifest {
     pub fn load(repo: &Repo) -> Result<Option<Manifest>> {
-        let path = file(&repo.common_dir);
-        let Some(bytes) = plan::read(&path)? else { return Ok(None) };
+        Self::read(&file(&repo.common_dir))
+    }
+
+    pub fn read(path: &Path) -> Result<Option<Manifest>> {
+        let Some(bytes) = plan::read(path)? else { return Ok(None) };
         let damaged = |cause: serde_json::Error| {
             let message = format!("{} is damaged: {cause}", path.display());
             Error::new(Code::StoreDamaged, message, "Delete that file, then run `tagout init` again.")
@@ -123,9 +143,12 @@ impl Manifest {
     }
 
     pub fn save(&mut self, repo: &Repo) -> Result<()> {
+        self.write(&file(&repo.common_dir))
+    }
+
+    pub fn write(&mut self, path: &Path) -> Result<()> {
         self.format = FORMAT;
-        let path = file(&repo.common_dir);
-        let bytes = serde_json::to_vec_pretty(self).context("write", &path)?;
-        if plan::read(&path)?.as_ref() == Some(&bytes) { Ok(()) } else { plan::write(&path, &bytes, plan::PRIVATE) }
+        let bytes = serde_json::to_vec_pretty(self).context("write", path)?;
+        if plan::read(path)?.as_ref() == Some(&bytes) { Ok(()) } else { plan::write(path, &bytes, plan::PRIVATE) }
     }
 }

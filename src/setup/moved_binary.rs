@@ -5,11 +5,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use super::{
-    binary,
-    manifest::Manifest,
-    plan,
-    planner::{InitPlanner, WantedFile},
-    worktree::SetupWorktree,
+    binary, installed_file::WantedFile, manifest::Manifest, plan, planner::InitPlanner, worktree::SetupWorktree,
 };
 use crate::{
     base::{Result, env::Variables},

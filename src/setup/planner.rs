@@ -10,20 +10,13 @@ use super::{
     block::HASH,
     config, configured_hook, git_hooks,
     git_hooks::Hook,
-    installed_file::InstalledFile,
+    installed_file::WantedFile,
     manifest::{Manifest, PortablePath},
     plan,
     plan::{FileAction, PLAIN, SetupPlan},
     worktree::{SetupWorktree, exists, resolve_links},
 };
-use crate::{
-    base::Result,
-    clients::{
-        ClientRef,
-        config::{ConfigFile, LaunchOptions},
-    },
-    setup::binary::is_executable,
-};
+use crate::{base::Result, clients::config::LaunchOptions, setup::binary::is_executable};
 
 pub struct InitPlanner<'a> {
     /// The one that `init` runs in comes first.
@@ -40,22 +33,6 @@ pub struct InitPlanner<'a> {
     /// The paths that are planned already. Several clients read one folder of skills, and two paths
     /// can be links to one file.
     seen: BTreeSet<PathBuf>,
-}
-
-/// A file to write, and whether it is meant to show in `git status`.
-pub struct WantedFile {
-    pub file: ConfigFile,
-    pub client: Option<ClientRef>,
-    pub may_show: bool,
-}
-
-impl WantedFile {
-    fn description(&self) -> String {
-        match self.client {
-            Some(client) => format!("{}: {}", client.title(), self.file.what),
-            None => self.file.what.to_owned(),
-        }
-    }
 }
 
 impl<'a> InitPlanner<'a> {
@@ -106,12 +83,13 @@ impl<'a> InitPlanner<'a> {
         let is_outside = !folder.starts_with(&worktree.repo.common_dir)
             && SetupWorktree::containing(self.worktrees, &folder).is_none();
         // Other repositories use such a folder too, so only `init` goes into a new one.
-        if self.only_mends && is_outside && !self.manifest.hook_folders.contains(&place) {
+        if (self.only_mends || self.manifest.is_automatic) && is_outside && !self.manifest.hook_folders.contains(&place)
+        {
             return Ok(());
         }
         self.manifest.hook_folders.insert(place);
-        // A submodule's files are hidden by its own exclude file, which tagout leaves alone.
-        if !worktree.repo.prefix.is_root()
+        // A submodule's files are hidden by its own exclude file, which tagout leaves alone. Nor does it add any to a worktree unasked.
+        if (!worktree.repo.prefix.is_root() || self.manifest.is_automatic)
             && worktree.relative(&folder).is_some()
             && !worktree.ignores(&folder.join("pre-commit"))?
         {
@@ -174,7 +152,9 @@ impl<'a> InitPlanner<'a> {
             let path = resolve_links(&named);
             if !self.seen.insert(path.clone()) {
                 // Two clients read this file, and each has something of its own to say about it.
-                self.note_if_unreadable(&path, &wanted, &plan::read(&path)?.unwrap_or_default());
+                if let Some(text) = wanted.why_unreadable(&plan::read(&path)?.unwrap_or_default()) {
+                    self.note(&path, &text);
+                }
                 if self.if_shared.changes.iter().any(|change| change.path == path) {
                     self.workarounds.extend(wanted.file.workaround);
                 }
@@ -211,33 +191,10 @@ impl<'a> InitPlanner<'a> {
     }
 
     fn write_file(&mut self, worktree: &SetupWorktree, path: &Path, wanted: &WantedFile) -> Result<()> {
-        let content = &wanted.file.content;
-        let (old, place) = (plan::read(path)?, PortablePath::of(self.worktrees, path));
-        let earlier = self.manifest.files.iter().find(|record| record.place == place);
-        let Some((record, new)) = InstalledFile::merge(earlier, place, path, old.as_deref(), content, wanted.may_show)?
-        else {
-            self.note(path, "has changes of yours, and was left alone. Delete it to get tagout's version.");
-            return Ok(());
-        };
-        self.note_if_unreadable(path, wanted, &new);
-        if !record.owns_server {
-            self.note(path, "has a server named \"tagout\" of your own, which was left as it is.");
+        let (place, state) = (PortablePath::of(self.worktrees, path), worktree.repo.state_dir());
+        for text in wanted.write(place, path, PLAIN, &state, &mut self.manifest, &mut self.plan)? {
+            self.note(path, &text);
         }
-        self.manifest.files.retain(|earlier| earlier.place != record.place);
-        self.manifest.files.push(record);
-        if let Some(old) = &old
-            && *old != new
-            && config::is_in(content, path, old).unwrap_or(false)
-        {
-            // The user may have edited the entries that are now rewritten, so keep a copy.
-            // Two files can have one name and one content, as the skills of two clients do.
-            let hash = blake3::Hasher::new().update(path.as_os_str().as_encoded_bytes()).update(old).finalize();
-            let name = format!("{}-{}", &hash.to_hex()[..8], path.file_name().unwrap_or_default().display());
-            let copy = worktree.repo.state_dir().join("replaced").join(name);
-            let what = "a copy of the next file as it was";
-            self.plan.replace(&copy, plan::read(&copy)?, Some(old.clone()), plan::PRIVATE, what);
-        }
-        self.plan.replace(path, old, Some(new), PLAIN, &wanted.description());
         Ok(())
     }
 
@@ -292,14 +249,6 @@ impl<'a> InitPlanner<'a> {
             self.plan.replace(&path, old, Some(new), PLAIN, "keeps tagout's files out of `git status`");
         }
         Ok(())
-    }
-
-    fn note_if_unreadable(&mut self, path: &Path, wanted: &WantedFile, bytes: &[u8]) {
-        if let Some(client) = wanted.client
-            && let Some(objection) = config::why_unreadable(client, &wanted.file.content, bytes)
-        {
-            self.note(path, &format!("{objection}. tagout's entries in it do nothing until you remove that."));
-        }
     }
 
     fn note(&mut self, path: &Path, text: &str) {

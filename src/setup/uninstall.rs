@@ -8,10 +8,11 @@ use serde::Serialize;
 use super::{
     binary,
     block::HASH,
-    configured_hook, git_hooks, manifest,
+    configured_hook, everywhere, git_hooks, global, manifest,
     manifest::Manifest,
     plan,
     plan::{PLAIN, PlannedChange, SetupPlan},
+    repositories,
     worktree::{SetupWorktree, resolve_links},
 };
 use crate::{
@@ -32,7 +33,22 @@ pub struct Uninstalled {
 }
 
 /// Takes a repository rather than a project, so that broken settings cannot stand in its way.
-pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
+pub fn uninstall(repo: &Repo, dry_run: bool, purges: bool) -> Result<Uninstalled> {
+    let mut reply = take_out(repo, dry_run)?;
+    if purges && let Some(folder) = reply.stores.take() {
+        std::fs::remove_dir_all(repo.state_dir()).context("remove", &repo.state_dir())?;
+        reply.notes.push(format!("Erased the stores in {folder}."));
+    }
+    // Where nothing else of tagout's is left, the mark is too only if it is needed now.
+    let is_global = global::is_installed(&Variables::of_process());
+    if !dry_run && (is_global || reply.stores.is_some()) {
+        plan::write(&everywhere::opt_out_file(repo), b"", PLAIN)?;
+    }
+    reply.notes.extend(is_global.then(|| "Agents' sessions will not set tagout up here. `tagout init` does.".into()));
+    Ok(reply)
+}
+
+pub(super) fn take_out(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     let has_state = repo.state_dir().exists();
     let _lock = if has_state && !dry_run { Some(manifest::lock(repo)?) } else { None };
     let worktrees = SetupWorktree::all(repo)?;
@@ -97,6 +113,7 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
 
     if !dry_run {
         plan.apply()?;
+        repositories::remove(repo, &Variables::of_process());
         copy::clear(repo, Duration::ZERO, &Variables::of_process())?;
         for worktree in &worktrees {
             for part in worktree.with_submodules()? {
@@ -108,16 +125,6 @@ pub fn uninstall(repo: &Repo, dry_run: bool) -> Result<Uninstalled> {
     }
     let stores = if has_state { Some(repo.state_dir().to_string_lossy().into_owned()) } else { None };
     Ok(Uninstalled { dry_run, changes: plan.changes_relative_to(&repo.root), stores, notes })
-}
-
-impl Uninstalled {
-    pub fn purge(&mut self, repo: &Repo) -> Result<()> {
-        if let Some(folder) = self.stores.take() {
-            std::fs::remove_dir_all(repo.state_dir()).context("remove", &repo.state_dir())?;
-            self.notes.push(format!("Erased the stores in {folder}."));
-        }
-        Ok(())
-    }
 }
 
 impl Reply for Uninstalled {

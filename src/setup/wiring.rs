@@ -13,10 +13,12 @@ use serde::{Deserialize, Serialize};
 use super::{
     binary,
     git_hooks::{self, Hook},
+    installed_file::WantedFile,
     manifest::{self, Manifest, PortablePath},
     moved_binary,
     plan::display_path,
-    planner::{InitPlanner, WantedFile},
+    planner::InitPlanner,
+    repositories,
     worktree::{SetupWorktree, exists, resolve_links},
 };
 use crate::{
@@ -92,6 +94,16 @@ impl Record {
 /// Whether [`keep_up`] would do nothing. This spares a server finding its repository again.
 pub fn is_as_recorded(repo: &Repo, environment: &Environment) -> bool {
     load(repo).is_some_and(|known| known.fits(&environment.variables))
+}
+
+/// [`keep_up`], for an agent that may have no hooks. It also lists the repository for `status --all`.
+pub fn keep_up_for_agent(folder: &Path, environment: &Environment) -> Wiring {
+    if let Ok(Some(repo)) = Repo::discover(folder)
+        && repo.is_installed()
+    {
+        repositories::add(&repo, &environment.variables);
+    }
+    keep_up(folder, environment)
 }
 
 /// Puts back what has been removed from the wiring of the worktree around `folder`. It never fails its caller.

@@ -67,6 +67,8 @@ pub struct Effects {
     pub code: String,
     /// It leaves something running, with `&`.
     pub detaches: bool,
+    /// The folder that it leaves its shell in, if that is known.
+    pub ends_in: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

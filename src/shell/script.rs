@@ -37,7 +37,7 @@ pub fn read(command: &str, start: Start) -> Effects {
         stages: Vec::new(),
     };
     reader.script(command);
-    reader.effects
+    Effects { ends_in: reader.scope.folder, ..reader.effects }
 }
 
 /// The text as the parser is shown it: as long, and with the same syntax. The grammar's scanner

@@ -1,5 +1,6 @@
 // How to start each client against a model on loopback, and the wire format that it expects.
 
+import { existsSync } from "node:fs";
 import process from "node:process";
 
 const modules = `${process.cwd()}/node_modules`;
@@ -49,8 +50,10 @@ export const codex = {
   program: `${modules}/.bin/codex`,
   route: /^\/v1\/responses$/,
   launch(world, url, prompt, { sandbox = "danger-full-access" }) {
+    const file = `${world.env.HOME}/.codex/config.toml`;
+    const servers = existsSync(file) ? (/^\[mcp_servers\.tagout\]\n(\w.*\n)*/m.exec(world.read(file))?.[0] ?? "") : "";
     world.write(
-      "../home/.codex/config.toml",
+      file,
       `model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false
@@ -59,7 +62,7 @@ feedback.enabled = false
 features = { plugins = false, apps = false, daemon_updates = false }
 model_providers.scripted = { name = "scripted", base_url = "${url}/v1", wire_api = "responses", env_key = "DUMMY_KEY" }
 projects."${world.repo}".trust_level = "trusted"
-`,
+${servers}`,
     );
     // A person approves hooks on a screen that `exec` does not have.
     const approval = world.approvesCommits ? ["-c", 'mcp_servers.tagout.tools.commit_my_changes.approval_mode="approve"'] : [];
@@ -99,7 +102,7 @@ export const gemini = {
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
     };
-    world.write("../home/.gemini/settings.json", JSON.stringify(settings));
+    world.addSettings("../home/.gemini/settings.json", settings);
     return {
       command: ["gemini", "-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-p", prompt],
       env: { GEMINI_API_KEY: "dummy", GOOGLE_GEMINI_BASE_URL: url, GEMINI_CLI_TRUST_WORKSPACE: "true" },
@@ -146,7 +149,7 @@ export const opencode = {
     };
     const models = { model: "scripted/m", small_model: "scripted/m", enabled_providers: ["scripted"] };
     const settings = { autoupdate: false, share: "disabled", ...models, provider: { scripted } };
-    world.write("../home/.config/opencode/opencode.json", JSON.stringify(settings));
+    world.addSettings("../home/.config/opencode/opencode.json", settings);
     const off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE"];
     return {
       command: ["opencode", "run", prompt],
@@ -192,7 +195,7 @@ export const qwen = {
   program: `${modules}/.bin/qwen`,
   launch(world, url, prompt) {
     const settings = { general: { enableAutoUpdate: false }, privacy: { usageStatisticsEnabled: false } };
-    world.write("../home/.qwen/settings.json", JSON.stringify(settings));
+    world.addSettings("../home/.qwen/settings.json", settings);
     return {
       command: ["qwen", "--auth-type", "openai", "--yolo", "-p", prompt],
       env: { OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: "dummy", OPENAI_MODEL: "m" },

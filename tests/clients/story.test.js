@@ -17,8 +17,8 @@ function has(text, part) {
 const ALL = [claude, codex, gemini, opencode, copilot, qwen, pi];
 const stories = [];
 
-function story(title, clients, play) {
-  stories.push({ title, clients, play });
+function story(title, clients, play, setup) {
+  stories.push({ title, clients, play, setup });
 }
 
 async function holdAndDeny(world, first, second, options = {}) {
@@ -288,12 +288,33 @@ story("Codex asks before it commits, since git's hooks run outside its sandbox",
   await session.finish();
 });
 
+for (const client of ALL) {
+  const play = async (world) => {
+    const session = await Session.start(world, client, "Check the auth");
+    await session.edit("auth.txt", "two", "two, checked");
+    has(await session.tool("my_reservations"), "auth.txt");
+    await session.finish();
+    assert.deepEqual(world.authors("auth.txt").map(Boolean), [false, true, false, false, false]);
+    assert.equal(world.run("git", "status", "--porcelain", "--ignored"), " M auth.txt\n");
+
+    // With the repository's own wiring too, a second report of the command would use up its one denial.
+    world.run("tagout", "init");
+    const second = await Session.start(world, client, "Clean up");
+    has(await second.shell("rm auth.txt"), world.authors("auth.txt")[1]);
+    await second.shell("rm auth.txt");
+    await second.finish();
+    assert.equal(world.run("git", "status", "--porcelain"), " D auth.txt\n");
+    assert.equal(world.run("tagout", "log", "--kind", "prompt").match(/Clean up/g)?.length, 1);
+  };
+  story(`${client.name} is covered by init --global, and handled once beside init`, [client], play, "tagout init --global");
+}
+
 // A story mostly waits for one client, which leaves a core free for a second story.
 describe("real clients", { concurrency: 2 }, () => {
-  for (const { title, clients, play } of stories) {
+  for (const { title, clients, play, setup } of stories) {
     // The limit only ends a hung run.
     test(title, { timeout: 600_000 }, async (t) => {
-      const world = new World(t, clients, FILES);
+      const world = new World(t, clients, FILES, setup);
       try {
         await play(world);
       } catch (failure) {

@@ -1,8 +1,8 @@
-// A scratch HOME and repository, after a plain `tagout init`.
+// A scratch HOME and repository, after a plain `tagout init` or the setup that a story asks for.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
 import process from "node:process";
@@ -11,7 +11,7 @@ assert(process.env.TAGOUT_TEST_ISOLATED, "Real clients run only in isolation: us
 
 export class World {
   /** Only these clients are on PATH, for `init` to find. */
-  constructor(test, clients, files) {
+  constructor(test, clients, files, setup = "tagout init") {
     const top = mkdtempSync(`${tmpdir()}/world-`);
     this.test = test;
     this.repo = `${top}/repo`;
@@ -33,7 +33,7 @@ export class World {
     this.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
     this.write("../home/.config/tagout/config.toml", 'wait = "1s"\n');
     for (const [path, text] of Object.entries(files)) this.write(path, text);
-    this.run("sh", "-ec", "git init -q; git add -A; git commit -qm base; tagout init");
+    this.run("sh", "-ec", `git init -q; git add -A; git commit -qm base; ${setup}`);
   }
 
   /** Runs a program as the human, and expects it to succeed. */
@@ -48,6 +48,12 @@ export class World {
   write(path, text) {
     mkdirSync(dirname(resolve(this.repo, path)), { recursive: true });
     writeFileSync(resolve(this.repo, path), text);
+  }
+
+  /** Adds the settings of a launch to a JSON file, in which `init --global` may have put its own. */
+  addSettings(path, settings) {
+    const known = existsSync(resolve(this.repo, path)) ? JSON.parse(this.read(path)) : {};
+    this.write(path, JSON.stringify({ ...known, ...settings }));
   }
 
   read(path) {

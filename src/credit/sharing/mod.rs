@@ -5,6 +5,7 @@ mod news;
 mod plans;
 mod stale;
 pub mod twins;
+pub mod unseen_reads;
 pub mod write_lock;
 
 pub use news::{FileRead, note_reads, whats_new};

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::{AgentState, Overview};
 use crate::{
     base::{AgentName, RepoPath, Result, Time, text, time},
-    context::{Call, Operation},
+    context::{Call, Operation, Project},
     coord::{Message, Topic, activity, denials, denials::Denial, messages, tasks, tasks::Task},
     credit::scan,
     ledger::{self},
@@ -107,6 +107,24 @@ pub fn gather(
     Ok((gatherer.items, gatherer.omitted))
 }
 
+/// Losses and the wiring have items of their own.
+pub fn is_about_hand_edits(message: &Message) -> bool {
+    Topic::Lines.is_that_of(message) && message.subject.is_none()
+}
+
+/// Whether an agent's latest denial is recent, and nothing has come of it.
+pub fn still_matters(project: &Project, name: &AgentName, denial: &Denial, now: Time) -> Result<bool> {
+    let (at, path) = (Time(denial.at), denial.path.as_ref().map(|path| RepoPath::new(path.as_bytes())));
+    // The person may have made the edit in its place.
+    let has_edited = |tx: &Tx| ledger::search::has_edited(tx, name, path.as_ref(), at);
+    let is_answered = |tx: &Tx| {
+        Ok(messages::has_human_written(tx, name, at)? || path.is_none() && activity::has_committed(tx, name, at)?)
+    };
+    Ok(now.since(at) <= DENIAL_KEPT
+        && ledger::read(project.repo()?, has_edited)? != Some(true)
+        && !project.store()?.read_at_once(is_answered)?)
+}
+
 impl Gatherer<'_> {
     fn add(&mut self, kind: AttentionKind, text: String, command: String, subject: Option<String>) {
         if self.items.iter().filter(|item| item.kind == kind).count() < MOST_OF_A_KIND {
@@ -153,8 +171,7 @@ impl Gatherer<'_> {
     }
 
     fn mail(&mut self, unread: &[Message]) {
-        // Losses and the wiring have items of their own.
-        for message in unread.iter().filter(|message| Topic::Lines.is_that_of(message) && message.subject.is_none()) {
+        for message in unread.iter().filter(|message| is_about_hand_edits(message)) {
             self.add(AttentionKind::HandEdits, text::shorten(&message.body, 200), "tagout inbox".into(), None);
         }
         for message in unread {
@@ -173,18 +190,7 @@ impl Gatherer<'_> {
         let store = self.call.project.store()?;
         for (name, denial) in latest {
             let at = Time(denial.at);
-            if self.overview.now.since(at) > DENIAL_KEPT || self.is_working(&name) {
-                continue;
-            }
-            let path = denial.path.as_ref().map(|path| RepoPath::new(path.as_bytes()));
-            // The person may have made the edit in its place.
-            let has_edited =
-                ledger::read(self.call.project.repo()?, |tx| ledger::search::has_edited(tx, &name, path.as_ref(), at))?;
-            let is_answered = |tx: &Tx| {
-                Ok(messages::has_human_written(tx, &name, at)?
-                    || path.is_none() && activity::has_committed(tx, &name, at)?)
-            };
-            if has_edited == Some(true) || store.read_at_once(is_answered)? {
+            if self.is_working(&name) || !still_matters(&self.call.project, &name, &denial, self.overview.now)? {
                 continue;
             }
             let what = denial.path.map_or("a command".to_owned(), |path| format!("its edit of {path}"));

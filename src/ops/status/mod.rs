@@ -2,12 +2,14 @@
 
 mod attention;
 mod branches;
+mod glance;
 mod outcome;
 mod render;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+pub use glance::Glance;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +69,8 @@ pub struct Overview {
     pub human_mail: Vec<Message>,
     /// How much there is in all.
     pub human_unread: usize,
+    #[serde(skip)]
+    is_set_up: bool,
     #[serde(flatten)]
     pub cut: Cut,
 }
@@ -249,6 +253,7 @@ impl Operation for Status {
                 threads: threads(tx)?,
                 human_mail,
                 human_unread,
+                is_set_up: call.project.repo()?.is_installed(),
                 cut,
             })
         })?;

@@ -26,6 +26,12 @@ impl Reply for Overview {
         if self.agents.is_empty() {
             writeln!(f, "No agent is at work here.")?;
         }
+        if !self.is_set_up && self.you.is_human() && self.agents.iter().all(|agent| agent.name.is_human()) {
+            writeln!(
+                f,
+                "tagout is not set up here. `tagout init` does that, or the first agent session after `tagout init --global`."
+            )?;
+        }
         for agent in &self.agents {
             write_agent(f, agent, agent.name == self.you, self.worktrees.len() > 1)?;
         }

@@ -7,16 +7,17 @@ use std::{path::Path, process::Command};
 
 use serde_json::Value;
 
-use super::{DoctorFindings, RUN_INIT, probe};
+use super::{CheckStatus, DoctorFindings, RUN_INIT, probe};
 use crate::{
     base::{Result, env::Variables, text::count},
     clients::{
         ClientRef,
-        config::{ConfigContent, ConfigFile, LaunchOptions, server_variables},
+        config::{ConfigContent, ConfigFile, LaunchOptions, WORKSPACE, server_variables},
         inspect::{ClientFault, Inspection, Setting},
     },
+    git::Repo,
     setup::{
-        binary, config,
+        binary, config, global,
         manifest::Manifest,
         plan,
         plan::display_path,
@@ -24,53 +25,81 @@ use crate::{
     },
 };
 
-/// One of the two forms that a file can have: local, or meant to be committed.
+/// One of the forms that a file can have: local, meant to be committed, or the user's own.
 struct FileVariant<'a> {
     binary: Option<&'a str>,
     file: ConfigFile,
 }
 
-pub fn check(
+/// The manifests that have a client.
+pub struct Wiring<'a> {
+    pub repo: Option<&'a Repo>,
+    pub local: Option<&'a Manifest>,
+    pub global: Option<&'a Manifest>,
+}
+
+/// For each file that the client needs, the forms in which it may be there. The one that `init` writes comes first.
+fn variants<'a>(
     client: ClientRef,
-    worktree: &SetupWorktree,
-    manifest: &Manifest,
+    wiring: &Wiring<'a>,
+    recorded: Option<&'a str>,
     variables: &Variables,
-    findings: &mut DoctorFindings,
-) -> Result<()> {
-    let root = &worktree.repo.root;
+) -> Result<Vec<Vec<FileVariant<'a>>>> {
+    let mut all: Vec<Vec<FileVariant>> = Vec::new();
+    let mut add = |binary, files: Vec<ConfigFile>, only_hooks: bool| {
+        all.resize_with(files.len(), Vec::new);
+        for (variants, file) in all.iter_mut().zip(files).filter(|(_, file)| !only_hooks || file.content.has_hooks()) {
+            variants.push(FileVariant { binary, file });
+        }
+    };
+    let first_binary = |manifest: &'a Manifest| manifest.binary_of_init.as_deref().and_then(Path::to_str);
+    if let Some(manifest) = wiring.local {
+        let files = |binary| client.config_files(&LaunchOptions { binary, tools: &manifest.tools });
+        if let Some(approved) = first_binary(manifest).filter(|_| client.properties().approves_hook_text) {
+            add(Some(approved), files(Some(approved)), true);
+        }
+        for binary in if manifest.shared { [None, recorded] } else { [recorded, None] } {
+            add(binary, files(binary), false);
+        }
+    }
+    if let Some(manifest) = wiring.global {
+        let launch = LaunchOptions { binary: first_binary(manifest), tools: &manifest.tools };
+        add(launch.binary, client.user_files(&launch, &global::home(variables)?, variables), false);
+    }
+    Ok(all)
+}
+
+pub fn check(client: ClientRef, wiring: &Wiring, variables: &Variables, findings: &mut DoctorFindings) -> Result<()> {
+    let root = &wiring.repo.map_or_else(|| global::home(variables), |repo| Ok(repo.root.clone()))?;
     let inspection = Inspection {
-        repo: &worktree.repo,
+        root,
+        main_root: wiring.repo.and_then(|repo| repo.common_dir.parent()).unwrap_or(root),
+        is_global: wiring.global.is_some(),
         variables,
         read_json: |path| config::json_value(path, &plan::read(path).ok()??).ok(),
         read_toml: |path| config::toml_value(path, &plan::read(path).ok()??).ok(),
     };
-    let recorded = binary::recorded(&worktree.repo);
-    let mut binaries = [recorded.as_deref().and_then(Path::to_str), None];
-    if manifest.shared {
-        binaries.reverse();
-    }
-    let files = |binary| {
-        client
-            .config_files(&LaunchOptions { binary, tools: &manifest.tools })
-            .into_iter()
-            .map(move |file| FileVariant { binary, file })
-    };
-    let approved =
-        manifest.binary_of_init.as_deref().and_then(Path::to_str).filter(|_| client.properties().approves_hook_text);
-    for ((first, second), as_approved) in files(binaries[0]).zip(files(binaries[1])).zip(files(approved)) {
-        let is_as_approved = approved.is_some() && first.file.content.has_hooks();
-        let variants = [if is_as_approved { as_approved } else { first }, second];
+    let recorded = wiring.repo.and_then(binary::recorded);
+    let globally = format!("Run `tagout init --global --client {}`", client.name());
+    for variants in variants(client, wiring, recorded.as_deref().and_then(Path::to_str), variables)? {
         let path = variants[0].file.path(root);
-        let remedy = if !manifest.shared && worktree.tracks(&resolve_links(&path))? {
-            "Git tracks that file: run `tagout init --shared`, and commit the change."
-        } else {
-            RUN_INIT
+        let remedy = &match wiring.repo.zip(wiring.local) {
+            Some((repo, manifest)) if !manifest.shared && SetupWorktree::of(repo).tracks(&resolve_links(&path))? => {
+                format!("{globally}, since git tracks that file. Or run `tagout init --shared`, and commit the change.")
+            }
+            Some(_) => RUN_INIT.to_owned(),
+            None => format!("{globally}."),
         };
         let content = &variants[0].file.content;
         if let Some(bytes) = plan::read(&path)?
             && let Some(objection) = config::why_unreadable(client, content, &bytes)
         {
-            findings.problem(format!("{} {objection}", display_path(root, &path)), "Remove that from the file.");
+            let status = if content.has_hooks() { CheckStatus::Problem } else { CheckStatus::Warning };
+            findings.add(
+                status,
+                format!("{} {objection}", display_path(root, &path)),
+                Some("Remove that from the file."),
+            );
             continue;
         }
         if content.server().is_some() {
@@ -92,20 +121,22 @@ pub fn check(
 }
 
 /// The entry named `tagout` that the client would use.
-fn server_entry(client: ClientRef, inspection: &Inspection, file: &ConfigFile) -> Result<Option<Setting>> {
+fn server_entry(client: ClientRef, inspection: &Inspection, variants: &[FileVariant]) -> Result<Option<Setting>> {
     if let Some(entry) = client.user_server(inspection) {
         return Ok(Some(entry));
     }
-    let root = &inspection.repo.root;
-    let spare = file.spare.map(|spare| root.join(spare));
-    for path in spare.into_iter().chain([file.path(root)]) {
-        if let Some(value) = config::server_in(&file.content, &path, &plan::read(&path)?.unwrap_or_default())? {
-            return Ok(Some(Setting { value, file: display_path(root, &path) }));
+    let root = inspection.root;
+    for FileVariant { file, .. } in variants {
+        for path in file.spare.map(|spare| root.join(spare)).into_iter().chain([file.path(root)]) {
+            if let Some(value) = config::server_in(&file.content, &path, &plan::read(&path)?.unwrap_or_default())? {
+                return Ok(Some(Setting { value, file: display_path(root, &path) }));
+            }
         }
     }
     Ok(None)
 }
 
+/// Without the server an agent lacks the tools, and the hooks guard it all the same.
 fn server(
     client: ClientRef,
     inspection: &Inspection,
@@ -113,9 +144,9 @@ fn server(
     remedy: &str,
     findings: &mut DoctorFindings,
 ) -> Result<()> {
-    let root = &inspection.repo.root;
-    let Some(Setting { value: entry, file: name }) = server_entry(client, inspection, &variants[0].file)? else {
-        findings.problem(
+    let root = inspection.root;
+    let Some(Setting { value: entry, file: name }) = server_entry(client, inspection, variants)? else {
+        findings.warning(
             format!("{} has no MCP server named \"tagout\"", display_path(root, &variants[0].file.path(root))),
             remedy,
         );
@@ -126,6 +157,7 @@ fn server(
         word => vec![word],
     });
     let words: Vec<&str> = words.filter_map(Value::as_str).collect();
+    let words = words.strip_suffix(&["-C", WORKSPACE]).unwrap_or(&words);
     let is_tagout = |program: &str| variants.iter().any(|variant| variant.binary.unwrap_or("tagout") == program);
     match words[..] {
         [program, "mcp"] | [program, "mcp", "--tools", _] if is_tagout(program) => {
@@ -142,8 +174,10 @@ fn server(
             }
             match probe::mcp_tools(server.args(&words[1..]).current_dir(root)) {
                 Ok(tools) => findings.ok(format!("the MCP server in {name} starts and lists {}", count(tools, "tool"))),
-                Err(why) => findings
-                    .problem(format!("the MCP server in {name}, `{program}`, {why}"), missing_binary_remedy(program)),
+                Err(why) => findings.warning(
+                    format!("the MCP server in {name}, `{program}`, {why}"),
+                    missing_binary_remedy(program, remedy),
+                ),
             }
         }
         _ => findings.warning(
@@ -184,7 +218,7 @@ fn hooks(
         } else {
             findings.problem(
                 format!("the hooks in {name} run, but do not reach tagout"),
-                missing_binary_remedy(binary.unwrap_or("tagout")),
+                missing_binary_remedy(binary.unwrap_or("tagout"), remedy),
             );
         }
         return Ok(());
@@ -197,6 +231,6 @@ fn hooks(
     Ok(())
 }
 
-fn missing_binary_remedy(program: &str) -> &'static str {
-    if program == "tagout" { "Put tagout on PATH." } else { "Run `tagout init` to record where the binary is now." }
+fn missing_binary_remedy<'a>(program: &str, remedy: &'a str) -> &'a str {
+    if program == "tagout" { "Put tagout on PATH." } else { remedy }
 }

@@ -2,12 +2,12 @@
 
 use std::{path::Path, process::Command};
 
-use super::{DoctorFindings, RUN_INIT, probe};
+use super::{CheckStatus, DoctorFindings, RUN_INIT, probe};
 use crate::{
     base::Result,
     clients,
     setup::{
-        git_hooks::{GUARDS, Hook, NAMES, TURNED_OFF},
+        git_hooks::{BLOCKING, GUARDS, Hook, NAMES, TURNED_OFF},
         plan::display_path,
         worktree::{SetupWorktree, resolve_links},
     },
@@ -70,7 +70,12 @@ fn check_folder(worktree: &SetupWorktree, folder: &Path, shown: &str, findings: 
     }
     if !left_alone.is_empty() {
         let detail = format!("tagout is missing from {} in {shown}, which git tracks", left_alone.join(", "));
-        findings.problem(detail, "Run `tagout init --shared`, and commit the change.");
+        let status = if left_alone.iter().any(|name| BLOCKING.contains(name)) {
+            CheckStatus::Problem
+        } else {
+            CheckStatus::Warning
+        };
+        findings.add(status, detail, Some("Run `tagout init --shared`, and commit the change."));
     }
 
     installed.retain(|(name, _)| GUARDS.contains(name));

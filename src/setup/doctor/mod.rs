@@ -10,7 +10,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{manifest::Manifest, worktree::SetupWorktree};
+use super::{everywhere, global, manifest::Manifest, worktree::SetupWorktree};
 use crate::{
     base::{Error, Result, env::Variables, text::count},
     clients::config::KEPT_COPY,
@@ -111,9 +111,28 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
         );
     }
 
-    match project.repo() {
-        Ok(repo) => check_setup(repo, &project.environment.variables, &mut checks),
-        Err(error) => DoctorFindings::of("setup", &mut checks).warning(error.message, &error.hint.for_shell),
+    let variables = &project.environment.variables;
+    let mut global = None;
+    DoctorFindings::of("setup", &mut checks).run(|_| global::load(variables).map(|loaded| global = loaded));
+    let local = match project.repo() {
+        Ok(repo) => check_setup(repo, global.is_some(), variables, &mut checks),
+        Err(_) if global.is_some() => None,
+        Err(error) => {
+            DoctorFindings::of("setup", &mut checks).warning(error.message, &error.hint.for_shell);
+            None
+        }
+    };
+    for client in crate::clients::ALL {
+        let has_it = |manifest: &&Manifest| manifest.known_clients().contains(&client);
+        let wiring = clients::Wiring {
+            repo: project.repo().ok(),
+            local: local.as_ref().filter(has_it),
+            global: global.as_ref().filter(has_it),
+        };
+        if wiring.local.or(wiring.global).is_some() {
+            DoctorFindings::of(client.title(), &mut checks)
+                .run(|findings| clients::check(client, &wiring, variables, findings));
+        }
     }
 
     // Locks live in the stores. Skip them if a store is broken, which has been reported already, or
@@ -130,21 +149,23 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
     Diagnosis { healthy: checks.iter().all(|check| check.status != CheckStatus::Problem), checks }
 }
 
-fn check_setup(repo: &Repo, variables: &Variables, checks: &mut Vec<CheckResult>) {
+/// Returns the repository's manifest, if it is set up.
+fn check_setup(repo: &Repo, is_global: bool, variables: &Variables, checks: &mut Vec<CheckResult>) -> Option<Manifest> {
     let mut setup = DoctorFindings::of("setup", checks);
-    let manifest = match Manifest::load(repo) {
-        Ok(Some(manifest)) => manifest,
-        Ok(None) => return setup.problem(
-            "tagout is not set up in this repository, so no edit is guarded, nor any commit but by a hook of your own",
-            RUN_INIT,
-        ),
-        Err(error) => return setup.problem(error.message, &error.hint.for_shell),
+    let manifest =
+        Manifest::load(repo).inspect_err(|error| setup.problem(&error.message, &error.hint.for_shell)).ok()?;
+    let Some(manifest) = manifest else {
+        let open = "so no edit is guarded, nor any commit but by a hook of your own";
+        match is_global.then(|| everywhere::objection(repo, variables)) {
+            Some(None) => setup.ok("this repository will be set up by its first agent session"),
+            Some(Some(why)) => {
+                setup.problem(format!("tagout stays out of this repository, since {why}, {open}"), RUN_INIT)
+            }
+            None => setup.problem(format!("tagout is not set up in this repository, {open}"), RUN_INIT),
+        }
+        return None;
     };
     DoctorFindings::of("git hooks", checks).run(|findings| git::check(&SetupWorktree::all(repo)?, findings));
-    for client in manifest.known_clients() {
-        DoctorFindings::of(client.title(), checks)
-            .run(|findings| clients::check(client, &SetupWorktree::of(repo), &manifest, variables, findings));
-    }
     if binary::recorded(repo).is_some_and(|path| path.ends_with(KEPT_COPY)) && !binary::is_on_path_for_good(variables) {
         let detail = "agents are told to run `tagout`, which is not installed on PATH";
         DoctorFindings::of("setup", checks).warning(detail, "Add ~/.local/share/tagout/bin to PATH.");
@@ -156,6 +177,7 @@ fn check_setup(repo: &Repo, variables: &Variables, checks: &mut Vec<CheckResult>
         DoctorFindings::of(name, checks)
             .warning("this tagout does not know that client, so it was not checked", "Upgrade tagout.");
     }
+    Some(manifest)
 }
 
 impl Reply for Diagnosis {

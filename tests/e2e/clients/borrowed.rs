@@ -56,10 +56,9 @@ fn a_second_hook_that_never_saw_a_denied_call_does_not_deny_its_next_try() {
 
 #[test]
 fn an_edit_that_is_not_understood_warns_once_shows_in_doctor_and_loses_nothing() {
-    // The first two are from VS Code's documentation.
     for (tool, input) in [
-        ("replace_string_in_file", json!({ "filePath": "a.txt", "oldString": "x", "newString": "y" })),
-        ("create_file", json!({ "filePath": "a.txt", "content": "y" })),
+        ("replace_string_in_file", json!({ "filePath": "a.txt", "from": "x", "to": "y" })),
+        ("create_document", json!({ "filePath": "a.txt", "content": "y" })),
         ("Edit", json!({ "target": "a.txt", "text": "y" })),
         ("Edit", json!({ "file_path": "a.txt", "before": "x", "after": "y" })),
     ] {
@@ -68,7 +67,7 @@ fn an_edit_that_is_not_understood_warns_once_shows_in_doctor_and_loses_nothing()
         let editor = Seat::named(&world, "claude", "bob");
         let call = |tool: &str, input: &Value| {
             ["PreToolUse", "PostToolUse"].map(|event| {
-                json!({ "hookEventName": event, "sessionId": "s", "timestamp": "2026-02-09T10:30:00.000Z",
+                json!({ "hookEventName": event, "sessionId": "s",
                         "cwd": world.repo, "tool_name": tool, "tool_input": input, "tool_use_id": "1" })
             })
         };

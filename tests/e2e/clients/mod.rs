@@ -5,6 +5,7 @@ mod commands;
 mod credit;
 mod crowd;
 mod day;
+mod editors;
 mod edits;
 mod exact;
 mod faults;

@@ -165,8 +165,10 @@ impl<'w> Seat<'w> {
                 payload["parentID"] = json!(parent);
             }
             ("cursor", parent) => {
-                (payload["conversation_id"], payload["parent_conversation_id"]) = (json!(self.id), json!(parent));
-                payload["subagent_id"] = json!(parent.as_ref().map(|_| &self.id));
+                // The parent reports a sub-agent's start and stop, under the id of the call.
+                let reporter = parent.as_ref().filter(|_| name.starts_with("subagent"));
+                payload["conversation_id"] = json!(reporter.unwrap_or(&self.id));
+                payload["subagent_id"] = json!(reporter.map(|_| format!("call for {}", self.id)));
             }
             ("pi", _) => payload["sessionId"] = json!(self.id),
             (_, Some(parent)) => (payload["session_id"], payload["agent_id"]) = (json!(parent), json!(self.id)),

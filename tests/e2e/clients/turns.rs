@@ -9,7 +9,7 @@ fn mail_reaches_every_client_once_and_only_where_it_is_shown() {
     for client in CLIENTS {
         let world = world(FILES);
         let alice = Seat::named(&world, client, "alice");
-        alice.prompt("Work").silent();
+        assert_eq!(alice.prompt("Work").context.contains("You are alice"), client == "cursor");
         world.run("bob", &["send", "alice", "mind the \x1b[2J parser"]).ok();
         alice.stop();
         let pending = alice.begin(alice.running("ls"));

@@ -34,7 +34,7 @@ fn init_from_a_cache_leaves_wiring_that_outlives_it() {
         assert_eq!(doctor.stdout.matches("reach tagout").count(), 3, "{}", doctor.stdout);
         assert!(!doctor.stdout.contains("not reach"), "{}", doctor.stdout);
         // Only a shared entry for the MCP server needs PATH.
-        doctor.exits(i32::from(shared));
+        assert_eq!(doctor.ok().stdout.contains("does not start"), shared);
     }
 }
 
@@ -79,5 +79,5 @@ fn the_wiring_of_every_worktree_follows_a_binary_that_has_moved() {
     assert_eq!(world.read(".codex/hooks.json"), approved);
     assert_eq!(super::status(&world), "");
     assert!(world.exists(".git/hooks/pre-commit"));
-    world.human(&["doctor"]).says(".codex/hooks.json reach tagout").says("1 problem found");
+    world.human(&["doctor"]).says(".codex/hooks.json reach tagout").says("pi cannot read it");
 }

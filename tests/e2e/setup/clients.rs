@@ -26,7 +26,7 @@ fn handlers(world: &World, claude_settings: &str) -> [(&'static str, Value); 4] 
 fn all_five_are_wired_unseen_and_leave_no_trace() {
     let world = world();
     let before = snapshot(&world);
-    world.human(&ALL_CLIENTS).ok().says("approve the MCP server").says("review screen").says("untested");
+    world.human(&ALL_CLIENTS).ok().says("approve the MCP server").says("review screen").says("Reload the window");
     assert_eq!(status(&world), "");
     assert_eq!(
         json_file(&world.repo.join(".mcp.json"))["mcpServers"]["tagout"],

@@ -119,11 +119,8 @@ fn a_file_that_its_client_cannot_read_is_pointed_out() {
         let world = World::with_files(&[]);
         world.write(path, text);
         world.human(&ALL_CLIENTS).ok().says(objection);
-        world.human(&["doctor"]).exits(1).says(objection).says(if path == ".mcp.json" {
-            "2 problems found"
-        } else {
-            "1 problem found"
-        });
+        // An agent that only lacks the MCP tools is guarded all the same.
+        world.human(&["doctor"]).exits(i32::from(path != ".mcp.json")).says(objection);
     }
 }
 

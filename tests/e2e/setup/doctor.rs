@@ -44,7 +44,7 @@ fn files_that_exist_but_do_not_fire_are_found() {
     bare_path(&world, &copy).args(["init", "--client", "claude"]).run().ok();
     fs::remove_file(copy).unwrap();
     let output = bare_path(&world, BIN).arg("doctor").run().exits(1);
-    output.says("did not reach tagout").says("do not reach tagout").says("does not start").says("3 problems");
+    output.says("did not reach tagout").says("do not reach tagout").says("does not start").says("2 problems");
     bare_path(&world, BIN).arg("init").run().ok();
     bare_path(&world, BIN).arg("doctor").run().ok();
 }

@@ -5,6 +5,7 @@ mod clients;
 mod config;
 mod doctor;
 mod git_hooks;
+mod global;
 
 use std::{
     collections::BTreeMap,
@@ -16,7 +17,7 @@ use std::{
 
 use crate::support::{BIN, World};
 
-const ALL_CLIENTS: [&str; 3] = ["init", "--client", "claude,codex,gemini,opencode,cursor,copilot,qwen,pi"];
+const ALL_CLIENTS: [&str; 3] = ["init", "--client", "claude,codex,gemini,opencode,cursor,copilot,qwen,pi,vscode"];
 const GIT_ONLY: [&str; 2] = ["init", "--no-clients"];
 
 /// Every file, folder and link of the world, but for what git and the stores rewrite as they work.

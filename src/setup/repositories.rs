@@ -1,0 +1,46 @@
+//! The list of this user's repositories in which an agent has worked. Each is a small file, so that adding one needs no lock.
+
+use std::{
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    base::{StateFile, env::Variables},
+    git::Repo,
+};
+
+fn folder(variables: &Variables) -> Option<PathBuf> {
+    Some(variables.xdg("XDG_STATE_HOME", ".local/state")?.join("tagout/repositories"))
+}
+
+fn entry(common_dir: &Path, variables: &Variables) -> Option<StateFile<PathBuf>> {
+    Some(StateFile::at(folder(variables)?.join(&blake3::hash(common_dir.as_os_str().as_bytes()).to_hex()[..32])))
+}
+
+/// A sandbox may forbid it. Then a later session does it.
+pub fn add(repo: &Repo, variables: &Variables) {
+    let main = repo.common_dir.parent().filter(|_| repo.common_dir.ends_with(".git")).unwrap_or(&repo.root);
+    if let Some(entry) =
+        entry(&repo.common_dir, variables).filter(|entry| !entry.read().is_some_and(|root| root.exists()))
+    {
+        entry.write(&main.to_owned()).ok();
+    }
+}
+
+pub fn remove(repo: &Repo, variables: &Variables) {
+    if let Some(entry) = entry(&repo.common_dir, variables) {
+        entry.remove();
+    }
+}
+
+/// By path. Those that have gone, or are on a disk that is not mounted, are left out.
+pub fn all(variables: &Variables) -> Vec<Repo> {
+    let files = folder(variables).and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let roots = files.filter_map(|file| StateFile::<PathBuf>::at(file.path()).read());
+    let mut repos = Vec::from_iter(roots.filter_map(|root| Repo::discover(&root).ok()?).filter(Repo::is_installed));
+    repos.sort_by(|a, b| a.root.cmp(&b.root));
+    repos.dedup_by(|a, b| a.common_dir == b.common_dir);
+    repos
+}
