@@ -24,6 +24,7 @@ mod shipping;
 #[path = "../../tests/e2e/support/mod.rs"]
 mod support;
 mod table;
+mod travel;
 mod trees;
 mod worktrees;
 
@@ -67,6 +68,9 @@ fn main() {
     }
     if is_wanted("ship") {
         shipping::all();
+    }
+    if is_wanted("travel") {
+        travel::all();
     }
     if is_wanted("review") {
         review::all();

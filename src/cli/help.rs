@@ -1,7 +1,7 @@
 //! The first page of `--help`: the commands in groups, which clap cannot do by itself.
 
 const GROUPS: [(&str, &str); 7] = [
-    ("Every day", "status review undo redo log turns diff blame revert restore try commit pull bisect serve"),
+    ("Every day", "status review undo redo log turns diff blame revert restore try commit pull share bisect serve"),
     ("Worktrees", "forecast land"),
     ("Setting up", "init doctor uninstall completions man-pages"),
     ("Reserving files", "reserve release renew check negotiate respond escalate"),

@@ -18,8 +18,8 @@ use crate::{
     context::patterns,
     ledger::UndoId,
     ops::{
-        Blame, Contributions, Diff, Dismiss, Export, Forget, Gc, ListTurns, Record, Restorable, Restore, Salvage,
-        SavedChoice, TurnChoice, commit::Commit,
+        Blame, Contributions, Diff, Dismiss, Export, ExportNote, Forget, Gc, ListTurns, Record, Restorable, Restore,
+        Salvage, SavedChoice, Share, TurnChoice, commit::Commit,
     },
     runner,
     runner::{Answer, Needs},
@@ -155,6 +155,11 @@ pub enum Command {
         #[arg(long, requires = "id", conflicts_with_all = ["dry_run", "force", "into"])]
         dismiss: bool,
     },
+    /// Send the credit for pushed commits to a remote, as git notes, and fetch everyone else's
+    Share {
+        /// [default: the remote of this branch, or origin]
+        remote: Option<String>,
+    },
     /// Print who wrote a commit's lines, in an open format
     Export {
         #[arg(long)]
@@ -224,6 +229,8 @@ impl TurnArguments {
 pub enum Format {
     /// Agent Trace 0.1.0
     AgentTrace,
+    /// The commit's note, as `share` would send it: git-ai's authorship/3.0.0
+    GitAi,
 }
 
 impl Command {
@@ -294,6 +301,8 @@ impl Command {
             Command::Restore { id, paths, dry_run, force, .. } => {
                 terminal.perform(Restore { choice: saved_choice(id, paths)?, dry_run, force, despite: Vec::new() })
             }
+            Command::Export { format: Format::GitAi, revision } => terminal.perform(ExportNote { revision }),
+            Command::Share { remote } => terminal.perform(Share { remote, may_ask: super::terminal::has_person() }),
             Command::Export { format: Format::AgentTrace, revision } => terminal.perform(Export { revision }),
             Command::Gc { older_than } => terminal.perform(Gc { older_than }),
             Command::Forget { paths, prompts } => terminal.perform(Forget { paths, prompts }),

@@ -55,11 +55,11 @@ impl Client for Cursor {
             }
             "pretooluse" => (Moment::Before(call(hook)?), true),
             "posttooluse" => (Moment::After(call(hook)?), true),
-            // Such a command has not run, so nothing that has changed meanwhile is its doing.
+
             "posttoolusefailure"
                 if payload["failure_type"] == "permission_denied" && payload["tool_name"] == "Shell" =>
             {
-                return Ok(None);
+                (Moment::Declined(call(hook)?.id), false)
             }
             "posttoolusefailure" => (Moment::Failed(call(hook)?), true),
             "stop" => (Moment::Stop, false),

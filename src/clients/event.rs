@@ -22,7 +22,9 @@ impl Event {
     /// The same for each hook that one event of a session is sent to.
     pub fn key(&self) -> String {
         let about = match &self.moment {
-            Moment::Prompt(text) | Moment::Delegates(text) | Moment::DelegateStops(text) => text,
+            Moment::Prompt(text) | Moment::Declined(text) | Moment::Delegates(text) | Moment::DelegateStops(text) => {
+                text
+            }
             Moment::Before(call) | Moment::After(call) | Moment::Failed(call) => &call.id,
             Moment::Start | Moment::Stop | Moment::Rest | Moment::End => "",
         };
@@ -37,6 +39,8 @@ pub enum Moment {
     Before(ToolCall),
     After(ToolCall),
     Failed(ToolCall),
+    /// The user has not let the command with this id run.
+    Declined(String),
     /// The session starts a sub-agent with this call, in a client that does not say which session that will be.
     Delegates(String),
     /// The sub-agent of this call has stopped.

@@ -48,6 +48,8 @@ impl Client for VsCode {
         let Some((mut moment, shows_context)) = claude::moment(payload, tool)? else { return Ok(None) };
         if let Moment::Before(call) | Moment::After(call) = &mut moment {
             let input = &payload["tool_input"];
+            // It reports no exit code.
+            call.has_failed = None;
             call.is_background = input["isBackground"] == true || input["mode"] == "async";
         }
         claude::event(CLIENT, hook, moment, shows_context).map(Some)
@@ -71,9 +73,9 @@ impl Client for VsCode {
     }
 
     /// Many projects have a `.vscode` folder for other people's sake, so that is no sign.
-    fn detect(&self, _: &Path, variables: &Variables) -> Vec<Sign> {
+    fn detect(&self, root: &Path, variables: &Variables) -> Vec<Sign> {
         let settings = variables.path("HOME").map(|home| Sign::Path(user_folder(&home, variables)));
-        [Sign::Program("code")].into_iter().chain(settings).collect()
+        [Sign::Program("code"), Sign::Path(root.join(HOOKS))].into_iter().chain(settings).collect()
     }
 
     /// It ignores matchers, and runs a hook for every tool.
@@ -84,7 +86,7 @@ impl Client for VsCode {
         let entries = JsonEntries { required: vec![("version", 1.into())], hooks, ..JsonEntries::default() };
         let mut files = vec![
             ConfigFile::json(SERVERS, "MCP server", launch.editors_server_entry("servers")),
-            ConfigFile::json(".github/hooks/tagout.json", "hooks", entries),
+            ConfigFile::json(HOOKS, "hooks", entries),
         ];
         files.extend(prompts::skills(prompts::COMMON_SKILLS));
         files
@@ -110,6 +112,7 @@ impl Client for VsCode {
     }
 }
 
+const HOOKS: &str = ".github/hooks/tagout.json";
 const SERVERS: &str = ".vscode/mcp.json";
 const HOOKED_EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"];
 const NAMES: Names =

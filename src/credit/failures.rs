@@ -104,7 +104,11 @@ pub fn unfinished_files_in(call: &Call, output: &str) -> Result<Vec<(String, Str
             if mentions.is_empty() {
                 continue;
             }
-            let named: BTreeSet<usize> = mentions.iter().flat_map(|(_, lines)| lines).copied().collect();
+            // A bracket that is never closed is reported past the last line, which says no more than the file's name.
+            let length =
+                std::fs::read(repo.absolute(&head.path)).map_or(0, |text| bstr::ByteSlice::lines(&text[..]).count());
+            let named =
+                BTreeSet::from_iter(mentions.iter().flat_map(|(_, lines)| lines).filter(|line| **line != length + 1));
             for owner in owners.in_file(writer, &head.path, head.edit)? {
                 let place = match owner.lines.iter().filter(|line| named.contains(line)).min() {
                     Some(line) => format!("{path}:{line}"),

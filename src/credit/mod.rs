@@ -27,6 +27,7 @@ pub mod reservations;
 pub mod review;
 pub mod scan;
 pub mod sharing;
+pub mod travel;
 pub mod turns;
 pub mod uncertain;
 pub mod uncommitted;

@@ -32,9 +32,13 @@ impl Objects {
 
     /// Nothing if this clone lacks it, or it is too large to keep.
     pub fn blob(&self, id: &str) -> Result<Option<Bytes>> {
+        self.blob_up_to(id, limits::FILE_WHOLE)
+    }
+
+    pub fn blob_up_to(&self, id: &str, most: usize) -> Result<Option<Bytes>> {
         let id = ObjectId::from_hex(id.as_bytes()).map_err(unreadable)?;
         let header = self.database.try_header(&id).map_err(unreadable)?;
-        if header.is_none_or(|header| header.size > limits::FILE_WHOLE as u64) {
+        if header.is_none_or(|header| header.size > most as u64) {
             return Ok(None);
         }
         let mut buffer = Vec::new();

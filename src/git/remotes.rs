@@ -6,7 +6,7 @@ use super::{Git, ObjectId, Repo};
 use crate::base::{Error, Result, text};
 
 /// A remote that says nothing for this long is given up on. A hook ahead of a push may run tests in silence.
-const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const LONGEST_HOOK: Duration = Duration::from_mins(15);
 
 #[derive(Clone)]
@@ -108,7 +108,7 @@ impl Repo {
     }
 
     /// Nobody answers a question that an agent's git asks.
-    fn remote_git(&self, may_ask: bool) -> Git {
+    pub(super) fn remote_git(&self, may_ask: bool) -> Git {
         let silent = [
             ("GIT_TERMINAL_PROMPT", "0"),
             ("GCM_INTERACTIVE", "never"),

@@ -113,8 +113,12 @@ impl Repo {
         let case = if flag("core.ignoreCase") { Case::Insensitive } else { Case::Sensitive };
         let precompose = flag("core.precomposeUnicode");
         let text = |key: &str| Some(config.as_ref()?.string(key)?.to_string());
-        let keys =
-            [("project", "tagout.project"), ("land_check", "tagout.landCheck"), ("commit_check", "tagout.commitCheck")];
+        let keys = [
+            ("project", "tagout.project"),
+            ("land_check", "tagout.landCheck"),
+            ("commit_check", "tagout.commitCheck"),
+            ("share_credit", "tagout.shareCredit"),
+        ];
         Ok(Some(Repo {
             is_bare: git_dir == common_dir && flag("core.bare") || root == git_dir,
             prefix: RepoPath::default(),

@@ -1,15 +1,10 @@
 //! Before and after an edit tool.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
-
-use bstr::ByteSlice;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use super::{HookRun, admit, ignored};
 use crate::{
-    base::{RepoPath, file::real},
+    base::{RepoPath, Result, file::real},
     clients::{EditStep, FileEdit},
     copy,
     credit::{
@@ -17,6 +12,11 @@ use crate::{
         calls::End,
         evidence::CallKey,
         sharing::{twins, unseen_reads, write_lock, write_lock::Holder},
+    },
+    git::Repo,
+    ledger::{
+        self,
+        disk::{self, Stat},
     },
     ops::worktrees::tell_of_conflicts,
 };
@@ -57,6 +57,9 @@ pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
     for (&index, files) in &found {
         let Some(session) = hook.worktrees.enter(index) else { continue };
         let (key, paths) = (session.call_key(id), files.keys().cloned().collect::<Vec<_>>());
+        for path in paths.iter().filter(|_| hook.session.client.properties().reads_before_edits) {
+            hook.report.warn_on_error(unseen_reads::take_back(&session.call, id, path));
+        }
         admit::begin(session, &mut hook.report, &key, (&paths, Holder::Edit), |call, on_objection| {
             calls::begin_edit(call, &key, files, on_objection)
         });
@@ -68,17 +71,10 @@ pub fn before(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>) {
     hook.note_scripts(&written);
 }
 
-fn is_on_disk(file: &Path, steps: &[EditStep]) -> bool {
-    let Ok(content) = std::fs::read(file) else { return steps.last() == Some(&EditStep::Delete) };
-    let content = content.replace("\r\n", "\n");
-    steps.iter().all(|step| match step {
-        EditStep::Replace { old, new, .. } => {
-            content.contains_str(new) && (new.contains(old) || !content.contains_str(old))
-        }
-        EditStep::Write(text) => content == text.as_bytes(),
-        EditStep::Delete => false,
-        EditStep::Unknown => true,
-    })
+/// Whether the file is as the call's first hook found it.
+fn is_unwritten(repo: &Repo, path: &RepoPath) -> Result<bool> {
+    let known = ledger::read(repo, |tx| ledger::version_of(tx, repo, path))?.flatten();
+    Ok(known == ledger::version(&disk::read(repo, path, &Stat::of(repo, path)?)?))
 }
 
 pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
@@ -92,7 +88,7 @@ pub fn after(hook: &mut HookRun, id: &str, edits: Vec<FileEdit>, end: End) {
         );
         // The call stays open, and the next scan finds its text.
         let properties = hook.session.client.properties();
-        if properties.writes_late && files.iter().any(|(path, steps)| !is_on_disk(&repo.absolute(path), steps)) {
+        if properties.writes_late && files.keys().any(|path| is_unwritten(repo, path).unwrap_or(false)) {
             continue;
         }
         let Some(session) = hook.worktrees.enter_to_record(index) else { continue };

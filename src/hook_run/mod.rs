@@ -94,6 +94,7 @@ pub fn handle(event: Event, model: Option<&str>, environment: &Environment, is_u
             shell_folder::forget(&hook);
             lifecycle::end(&mut hook)
         }
+        Moment::Declined(id) => command::abandon(&mut hook, &id),
         Moment::Delegates(_) | Moment::DelegateStops(_) => {}
         Moment::Before(call) => hook.before(call),
         Moment::After(call) => hook.after(call, true),
@@ -122,7 +123,7 @@ impl HookRun {
         match call.tool {
             ToolUse::Edit(edits) => edit::before(self, &call.id, edits),
             ToolUse::Command { text, folder } => {
-                command::before(self, &call.id, &text, shell_folder::read_command(self, &text, folder))
+                command::before(self, &call.id, &text, shell_folder::read_command(self, &text, folder.as_ref()))
             }
             ToolUse::UnknownEdit { name, paths } => {
                 let effects = unknown_edits::note(self, &name, &paths);
@@ -163,10 +164,16 @@ impl HookRun {
             ToolUse::Edit(edits) => edit::after(self, &call.id, edits, End { has_run: has_succeeded, ..end }),
             // A command that fails has run all the same.
             ToolUse::Command { text, folder } => {
-                let effects = shell_folder::read_command(self, &text, folder);
+                let effects = shell_folder::read_command(self, &text, folder.as_ref());
                 // A command in the background gets a shell of its own.
                 if !call.is_background {
-                    shell_folder::note_end(self, &effects);
+                    shell_folder::note_end(
+                        self,
+                        &text,
+                        folder.as_ref(),
+                        &effects,
+                        has_succeeded && call.has_failed == Some(false),
+                    );
                 }
                 let failure = failures::is_failure(&text, call.has_failed, &call.output).then_some(call.output);
                 command::after(self, &call.id, &text, effects, end, has_succeeded, failure);

@@ -22,11 +22,10 @@ struct Handled {
     /// Those that have reported it.
     hooks: Vec<String>,
     at: i64,
-    denial: Option<String>,
 }
 
 /// Runs `handle`, unless a hook other than `hook` has just had this event. The same event from the same hook is a new
-/// one, such as the second try of a call that was denied. Hooks that run at once need not wait: any denial wins.
+/// one, such as the second try of a call that was denied. A repeat has nothing to say: in every client, any denial wins.
 pub fn unless_repeated(
     event: Event,
     hook: String,
@@ -35,24 +34,15 @@ pub fn unless_repeated(
 ) -> Result<Decision> {
     // A list that cannot be read or written only means that an event is handled twice.
     let (file, key) = (repo.passing_state::<Vec<Handled>>(&format!("events of {}", event.session.key())), event.key());
-    let earlier = file.update(|handled| {
+    let is_repeat = file.update(|handled| {
         handled.retain(|it| now.since(Time(it.at)) < LONGEST_GAP);
         if let Some(earlier) = handled.iter_mut().rfind(|it| it.key == key && !it.hooks.contains(&hook)) {
             earlier.hooks.push(hook);
-            return Some(earlier.denial.clone());
+            return true;
         }
-        handled.retain(|it| it.key != key || it.denial.is_none());
         handled.drain(..handled.len().saturating_sub(MOST_KEPT - 1));
-        handled.push(Handled { key: key.clone(), hooks: vec![hook], at: now.0, denial: None });
-        None
+        handled.push(Handled { key, hooks: vec![hook], at: now.0 });
+        false
     });
-    if let Ok(Some(denial)) = earlier {
-        return Ok(Decision { denial, ..Decision::default() });
-    }
-    let decision = handle(event)?;
-    if let Some(denial) = &decision.denial {
-        file.update(|handled| handled.iter_mut().rfind(|it| it.key == key).map(|it| it.denial = Some(denial.clone())))
-            .ok();
-    }
-    Ok(decision)
+    if is_repeat.unwrap_or(false) { Ok(Decision::default()) } else { handle(event) }
 }

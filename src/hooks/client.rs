@@ -5,7 +5,7 @@ use std::{io, io::Write, panic, panic::AssertUnwindSafe, path::Path, process::Ex
 use serde_json::Value;
 
 use crate::{
-    base::{Error, Result, env},
+    base::{Error, Result, env, env::Variables},
     clients,
     clients::{ClientRef, Decision, Event, HookInput, Moment, config::SCOPE_VARIABLE, payload},
     context::Environment,
@@ -34,8 +34,9 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
         Err(Error::internal(format!("the hook failed: {}", message.unwrap_or("it panicked"))))
     });
     let decision = outcome.unwrap_or_else(|error| {
-        let is_installed =
-            [payload::folder(&payload, "cwd", &folder), folder].iter().any(|it| hook_run::is_installed(it));
+        let is_installed = [payload::folder(&payload, "cwd", &folder), folder]
+            .iter()
+            .any(|it| hook_run::is_installed(it) || everywhere::is_due(it, &Variables::of_process()));
         if is_installed { hook_run::failure(&error) } else { Decision::default() }
     });
     let answer = clients::sender(client, &payload).answer(&payload, &decision);

@@ -8,7 +8,7 @@ use super::{
     shared_names, tool_calls,
 };
 use crate::{
-    base::{AgentName, Result, Time},
+    base::{AgentName, Error, Result, Time},
     clients,
     clients::{McpCaller, Properties, Session},
     context::{Call, Environment, Origin, Project, Transport},
@@ -208,6 +208,14 @@ fn shell_session(environment: &Environment, tx: &Tx) -> Result<Option<SessionRec
         } else if marker_variable.and_then(|name| environment.variables.text(name)).is_none() {
             continue;
         } else if !process_ends_with_sessions {
+            // A guess could commit another's lines. Git's hooks have to judge the commit all the same.
+            let is_named =
+                environment.agent_variable().is_some() || environment.variables.text("GIT_INDEX_FILE").is_some();
+            if found.is_empty() && !is_named && tool_calls::has_rivals(tx, client)? {
+                let message =
+                    format!("several sessions of {} are running tagout, and this could be any", client.title());
+                return Err(Error::invalid(message, "Run it again with --agent and your name."));
+            }
             found.extend(tool_calls::likely_runner(tx, client)?);
         } else {
             for ancestor in environment.ancestors() {

@@ -75,6 +75,13 @@ pub fn likely_runner(tx: &Tx, client: ClientRef) -> Result<Option<SessionRecord>
     Ok(session::select(tx, rest, args![client.name(), CallKind::Mcp.name(), CallKind::CommandToTagout.name()])?.pop())
 }
 
+/// Whether several of the client's sessions have a command under way that runs tagout.
+pub fn has_rivals(tx: &Tx, client: ClientRef) -> Result<bool> {
+    let sql = "SELECT COUNT(DISTINCT c.session) FROM tool_calls c JOIN sessions s ON s.key = c.session
+               WHERE s.client = ?1 AND c.kind = ?2 AND c.started_at > ?3";
+    Ok(tx.count(sql, args![client.name(), CallKind::CommandToTagout.name(), tx.now - KEPT])? > 1)
+}
+
 /// The one member of a family whose shell command this process can be part of. Nothing where
 /// it could be several, or none.
 pub fn runner(tx: &Tx, family: &str, worktree: impl FnOnce() -> Result<String>) -> Result<Option<SessionRecord>> {

@@ -150,11 +150,35 @@ pub struct Credits<'a> {
     ledger: &'a LedgerTx<'a>,
     pub authors: Authors,
     edits: HashMap<EditId, Option<Edit>>,
+    /// How many edits [`Credits::adopt`] has taken, and how many of those are by agents of other clones.
+    adopted: (EditId, usize),
 }
 
 impl<'a> Credits<'a> {
     pub fn new(ledger: &'a LedgerTx<'a>) -> Result<Self> {
-        Ok(Self { ledger, authors: Authors::load(ledger.tx)?, edits: HashMap::new() })
+        Ok(Self { ledger, authors: Authors::load(ledger.tx)?, edits: HashMap::new(), adopted: (0, 0) })
+    }
+
+    /// Numbers an edit that is not in the ledger, after all that are. `lineage` is an agent of another clone after its
+    /// ancestors, or empty for an edit that has its credit. Such agents have negative ids, and are never stored.
+    pub fn adopt(&mut self, mut edit: Edit, lineage: &[AgentName]) -> EditId {
+        const PAST_THE_LEDGER: EditId = 1 << 48;
+        let mut parent = None;
+        for name in lineage {
+            let known = self.authors.0.range(..0).find(|(_, author)| author.name == *name).map(|(id, _)| *id);
+            let id = known.unwrap_or_else(|| self.authors.ids().next().map_or(0, |first| first.min(0)) - 1);
+            self.authors.0.entry(id).or_insert(Author { name: name.clone(), parent, pruned: None });
+            parent = Some(id);
+        }
+        self.adopted = (self.adopted.0 + 1, self.adopted.1 + usize::from(parent.is_some()));
+        (edit.id, edit.parent, edit.credit.author) =
+            (PAST_THE_LEDGER + self.adopted.0, None, parent.or(edit.credit.author));
+        self.edits.insert(edit.id, Some(edit));
+        PAST_THE_LEDGER + self.adopted.0
+    }
+
+    pub fn count_from_elsewhere(&self) -> usize {
+        self.adopted.1
     }
 
     /// Nothing for what the file had when it was first seen.
@@ -174,8 +198,9 @@ impl<'a> Credits<'a> {
         Ok(self.edit(id)?.is_some_and(|edit| edit.credit.is_uncertain() && edit.detail.is_spacing))
     }
 
+    /// Another clone's turns are not known here.
     pub fn turn(&mut self, id: EditId) -> Result<Option<Turn>> {
-        match self.edit(id)?.and_then(|edit| edit.turn) {
+        match self.edit(id)?.filter(|edit| !edit.credit.is_from_elsewhere()).and_then(|edit| edit.turn) {
             Some(turn) => self.ledger.turn(turn),
             None => Ok(None),
         }

@@ -50,6 +50,10 @@ impl Credit {
         self.evidence == Evidence::Uncertain
     }
 
+    pub fn is_from_elsewhere(&self) -> bool {
+        self.author.is_some_and(|author| author < 0)
+    }
+
     pub fn is_nobodys(&self) -> bool {
         self.author.is_none() && !self.is_uncertain()
     }

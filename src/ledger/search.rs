@@ -30,6 +30,15 @@ impl LedgerTx<'_> {
         self.edits("(author IS NOT NULL OR evidence = 'uncertain') AND at >= ?1 ORDER BY id", args![since])
     }
 
+    pub fn paths_of_agents(&self) -> Result<Vec<RepoPath>> {
+        self.tx.column("SELECT DISTINCT path FROM edits WHERE author IS NOT NULL", &[])
+    }
+
+    /// When the oldest file that is certainly an agent's was written.
+    pub fn start_of_credit(&self) -> Result<Option<Time>> {
+        Ok(self.edits("author IS NOT NULL ORDER BY id LIMIT 1", &[])?.pop().map(|edit| edit.stamp_time()))
+    }
+
     /// These authors' own and all uncertain ones, oldest first.
     pub fn edits_maybe_by(&self, authors: &BTreeSet<AuthorId>) -> Result<Vec<Edit>> {
         let rest =

@@ -14,7 +14,7 @@ use crate::{
         text,
     },
     context::{Call, Operation, Project, Reply},
-    credit::{branches, scan},
+    credit::{branches, scan, travel::read::Reader},
     ledger,
     ledger::{Branches, Credits, TurnId, Version},
     pattern::Pattern,
@@ -39,6 +39,9 @@ pub struct Blamed {
     pub worktree: Option<String>,
     pub path: RepoPath,
     pub hunks: Vec<Hunk>,
+    /// About shared credit that could not be used.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     #[serde(flatten)]
     pub cut: Cut,
 }
@@ -66,15 +69,15 @@ pub struct Hunk {
 }
 
 /// Runs of lines with one credit. All that is nobody's counts as one.
-pub(super) fn hunks(
+pub(super) fn hunks<'a>(
     credits: &mut Credits,
     branches: &Branches,
-    weave: &weave::Weave,
+    lines: impl Iterator<Item = (EditId, &'a [u8])>,
     with_text: bool,
 ) -> Result<Vec<Hunk>> {
     let mut hunks: Vec<Hunk> = Vec::new();
     let mut last: Option<EditId> = None;
-    for (index, (id, line)) in weave.blame().enumerate() {
+    for (index, (id, line)) in lines.enumerate() {
         let edit = credits.edit(id)?.filter(|edit| !edit.credit.is_nobodys());
         let id = edit.map_or(weave::BASE, |edit| edit.id);
         if last.replace(id) != Some(id) {
@@ -136,10 +139,21 @@ impl Operation for Blame {
             }
         }
         let branches = branches::now(repo)?;
+        let mut warnings = Vec::new();
         let hunks = scan::scan(project, &[Pattern::file(&path)], |ledger| {
             let head = ledger.head(&path)?.filter(|head| head.version.is_some());
             let Some(head) = head else { return Ok(None) };
-            let hunks = hunks(&mut Credits::new(ledger)?, &branches, &ledger.weave(head.edit)?, self.with_text)?;
+            let (weave, mut credits) = (ledger.weave(head.edit)?, Credits::new(ledger)?);
+            let mut lines = Vec::from_iter(weave.blame());
+            if let Some(mut reader) = Reader::open(ledger)? {
+                let shared = reader.weave(&path)?;
+                (credits, warnings) = (reader.credits, reader.warnings.into_iter().take(10).collect());
+                // What this clone has seen itself comes first.
+                for (line, (edit, _)) in lines.iter_mut().zip(shared.iter().flat_map(|shared| shared.blame())) {
+                    line.0 = if credits.credit(line.0)?.is_nobodys() { edit } else { line.0 };
+                }
+            }
+            let hunks = hunks(&mut credits, &branches, lines.into_iter(), self.with_text)?;
             Ok(Some((hunks, head.version.is_some_and(Version::is_text))))
         })?;
         let (hunks, is_by_line) = hunks.ok_or_else(|| {
@@ -152,7 +166,13 @@ impl Operation for Blame {
             Some(lines) if is_by_line => within(hunks, lines)?,
             _ => hunks,
         })?;
-        Ok(Blamed { worktree: self.worktree.as_ref().map(|_| repo.root.display().to_string()), path, hunks, cut })
+        Ok(Blamed {
+            worktree: self.worktree.as_ref().map(|_| repo.root.display().to_string()),
+            path,
+            hunks,
+            warnings,
+            cut,
+        })
     }
 }
 
@@ -259,6 +279,9 @@ impl Reply for Blamed {
         }
         for (entry, lines) in legend {
             writeln!(f, "{entry} (at {})", lines.join(", "))?;
+        }
+        for warning in &self.warnings {
+            writeln!(f, "{warning}")?;
         }
         self.cut.show(f)
     }

@@ -11,6 +11,7 @@ use crate::{
     base::{Code, Error, RepoPath, Result, text},
     context::{Call, Operation, Reply},
     credit::history,
+    git::{ObjectId, Repo},
     ledger::{Content, Credits, LedgerTx},
     weave::{Change, EditId, Rules, Weave},
 };
@@ -70,6 +71,17 @@ fn uuid(of: &str) -> String {
     uuid::Builder::from_custom_bytes(bytes).into_uuid().to_string()
 }
 
+pub(super) fn commit_named(repo: &Repo, revision: &str) -> Result<ObjectId> {
+    let unknown = || {
+        Error::new(
+            Code::NotFound,
+            format!("{} is not a commit", text::quote(revision)),
+            "Name a commit, a branch or a tag.",
+        )
+    };
+    repo.resolve_commit(revision)?.ok_or_else(unknown)
+}
+
 impl Operation for Export {
     type Reply = Trace;
     const ONLY_READS: bool = true;
@@ -79,13 +91,7 @@ impl Operation for Export {
 
     fn run(&mut self, call: &mut Call) -> Result<Trace> {
         let repo = call.project.repo()?;
-        let commit = repo.resolve_commit(&self.revision)?.ok_or_else(|| {
-            Error::new(
-                Code::NotFound,
-                format!("{} is not a commit", text::quote(&self.revision)),
-                "Name a commit, a branch or a tag.",
-            )
-        })?;
+        let commit = commit_named(repo, &self.revision)?;
         history::scan_open_windows(&call.project)?;
         let mut edits = LedgerTx::open(repo, |ledger| ledger.agents_edits(Default::default()))?;
         edits.retain(|edit| edit.credit.author.is_some());
@@ -102,7 +108,7 @@ impl Operation for Export {
                 let conversations = conversations(blame::hunks(
                     &mut credits,
                     &Default::default(),
-                    &weave_for(ledger, path, &content)?,
+                    weave_for(ledger, path, &content)?.blame(),
                     false,
                 )?);
                 if !conversations.is_empty() {

@@ -53,6 +53,9 @@ pub struct Settings {
     pub record_prompts: bool,
     #[serde(deserialize_with = "values::flag")]
     pub commit_trailer: bool,
+    /// `commit --push` and `pull` also run `share`.
+    #[serde(deserialize_with = "values::flag")]
+    pub share_credit: bool,
     #[serde(deserialize_with = "values::duration")]
     pub retention: Duration,
     /// The command that a branch has to pass before it lands.
@@ -84,6 +87,7 @@ impl Default for Settings {
             keep_on_stop: false,
             record_prompts: true,
             commit_trailer: true,
+            share_credit: false,
             retention: Duration::from_hours(30 * 24),
             land_check: None,
             commit_check: None,
@@ -196,6 +200,9 @@ fn misplaced(key: &str, owner: Owner) -> Option<&'static str> {
         ),
         ("commit_check", Owner::Repository) => Some(
             "here, because a cloned file must not choose a command to run. Run `git config tagout.commitCheck COMMAND`.",
+        ),
+        ("share_credit", Owner::Repository) => Some(
+            "here, because a cloned file must not choose to send anything. Run `git config tagout.shareCredit true`.",
         ),
         ("project", Owner::User) => {
             Some("here, because it would make one project of all your repositories. Put it in .tagout.toml.")

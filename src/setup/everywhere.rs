@@ -30,6 +30,12 @@ pub(super) fn objection(repo: &Repo, variables: &Variables) -> Option<&'static s
     }
 }
 
+/// Whether a session in this folder is meant to set its repository up.
+pub fn is_due(folder: &Path, variables: &Variables) -> bool {
+    global::is_installed(variables)
+        && matches!(Repo::discover(folder), Ok(Some(repo)) if objection(&repo, variables).is_none())
+}
+
 /// The worktree around `folder`, if tagout is set up there or could be now.
 pub fn cover(folder: &Path, environment: &Environment) -> Result<Option<Repo>> {
     let variables = &environment.variables;

@@ -25,7 +25,7 @@ pub(super) fn home(variables: &Variables) -> Result<PathBuf> {
 }
 
 /// It follows no variable, because clients give their hooks and servers different ones.
-fn folder(variables: &Variables) -> Result<PathBuf> {
+pub(super) fn folder(variables: &Variables) -> Result<PathBuf> {
     Ok(home(variables)?.join(".local/share/tagout"))
 }
 

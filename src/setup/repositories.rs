@@ -12,7 +12,7 @@ use crate::{
 };
 
 fn folder(variables: &Variables) -> Option<PathBuf> {
-    Some(variables.xdg("XDG_STATE_HOME", ".local/state")?.join("tagout/repositories"))
+    Some(super::global::folder(variables).ok()?.join("repositories"))
 }
 
 fn entry(common_dir: &Path, variables: &Variables) -> Option<StateFile<PathBuf>> {

@@ -299,11 +299,13 @@ for (const client of ALL) {
 
     // With the repository's own wiring too, a second report of the command would use up its one denial.
     world.run("tagout", "init");
+    world.write("notes.txt", "typed by hand\n");
     const second = await Session.start(world, client, "Clean up");
-    has(await second.shell("rm auth.txt"), world.authors("auth.txt")[1]);
-    await second.shell("rm auth.txt");
+    has(await second.shell("rm notes.txt"), "tagout denied");
+    assert.equal(world.read("notes.txt"), "typed by hand\n");
+    await second.shell("rm notes.txt");
     await second.finish();
-    assert.equal(world.run("git", "status", "--porcelain"), " D auth.txt\n");
+    assert.equal(world.run("git", "status", "--porcelain"), " M auth.txt\n D notes.txt\n");
     assert.equal(world.run("tagout", "log", "--kind", "prompt").match(/Clean up/g)?.length, 1);
   };
   story(`${client.name} is covered by init --global, and handled once beside init`, [client], play, "tagout init --global");

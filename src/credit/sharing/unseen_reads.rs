@@ -13,7 +13,7 @@ use crate::{
 const MOST_KEPT: usize = 16;
 
 /// What the agent knew of a file before a read.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Before {
     call: String,
     whole: Option<EditId>,
@@ -39,9 +39,9 @@ pub fn expect(call: &Call, id: &str, path: &RepoPath) -> Result<()> {
     })
 }
 
-/// After the edit with this `id`, if a read had it too.
+/// Before and after the edit with this `id`, if a read had it too.
 pub fn take_back(call: &Call, id: &str, path: &RepoPath) -> Result<()> {
-    let found = latest(call)?.update(|reads| Some(reads.remove(reads.iter().position(|it| it.call == digest(id))?)))?;
+    let found = latest(call)?.update(|reads| reads.iter().find(|it| it.call == digest(id)).cloned())?;
     let Some(before) = found else { return Ok(()) };
     LedgerTx::open(call.project.repo()?, |ledger| {
         let Some(author) = Authors::enrol(ledger.tx, &call.agent.lineage())? else { return Ok(()) };

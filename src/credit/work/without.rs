@@ -40,7 +40,8 @@ pub struct Removal {
 struct Planner<'a> {
     ledger: &'a LedgerTx<'a>,
     credits: Credits<'a>,
-    landings: Landings<'a>,
+    /// Nothing for weaves that are not the ledger's, whose revert is stored as a plain change.
+    landings: Option<Landings<'a>>,
     strategy: Strategy,
     hunks: Option<&'a BTreeSet<Hunk>>,
     warnings: Vec<String>,
@@ -65,7 +66,7 @@ pub fn without(
             left_out.insert(edit.id)
         };
     }
-    let landings = Landings::new(ledger);
+    let landings = Some(Landings::new(ledger));
     let mut planner = Planner {
         ledger,
         credits,
@@ -93,20 +94,42 @@ pub fn without(
         if !marks.is_disjoint(&left_out) {
             removal.uncertain.push(path.clone());
         }
-        let edits: Vec<EditId> = marks.intersection(&chosen).copied().collect();
-        if !edits.is_empty() {
-            let file = planner.file(path, &weave, edits)?;
-            if file.changes_something() || !file.conflicts.is_empty() {
-                planner.filled.extend(file.after.as_ref().map(|_| file.final_path().clone()));
-                removal.change.files.push(file);
-            }
-        }
+        planner.add(path, &weave, marks.intersection(&chosen).copied().collect(), &mut removal.change)?;
     }
     removal.change.check_places(repo)?;
     Ok(Removal { warnings: planner.warnings, ..removal })
 }
 
+/// The same for weaves that were made from other clones' credit. `credits` knows their edits.
+pub fn without_shared<'a>(
+    ledger: &'a LedgerTx<'a>,
+    credits: Credits<'a>,
+    selection: &Selection,
+    weaves: &[(RepoPath, Weave)],
+    strategy: Strategy,
+) -> Result<Removal> {
+    let (warnings, filled, mut change): (_, _, TreeChange) = Default::default();
+    let mut planner = Planner { ledger, credits, landings: None, strategy, hunks: None, warnings, filled };
+    for (path, weave) in weaves {
+        let edits = selection.among(&mut planner.credits, weave.edits())?;
+        planner.add(path, weave, edits.into_iter().collect(), &mut change)?;
+    }
+    change.check_places(ledger.repo)?;
+    Ok(Removal { change, warnings: planner.warnings, uncertain: Vec::new() })
+}
+
 impl Planner<'_> {
+    fn add(&mut self, path: &RepoPath, weave: &Weave, edits: Vec<EditId>, change: &mut TreeChange) -> Result<()> {
+        if !edits.is_empty() {
+            let file = self.file(path, weave, edits)?;
+            if file.changes_something() || !file.conflicts.is_empty() {
+                self.filled.extend(file.after.as_ref().map(|_| file.final_path().clone()));
+                change.files.push(file);
+            }
+        }
+        Ok(())
+    }
+
     fn file(&mut self, path: &RepoPath, weave: &Weave, edits: Vec<EditId>) -> Result<FilePlan> {
         let ledger = self.ledger;
         let chosen = |edit: EditId| edits.binary_search(&edit).is_ok();
@@ -152,8 +175,10 @@ impl Planner<'_> {
         for &edit in &edits {
             known.extend(self.credits.edit(edit)?.cloned());
         }
-        let resumes = self.landings.resumed(REVERT, &known, &names, &Rc::new(undone.weave))?;
-        plan.detail.undoes = Some(Undoing { edits, spared, strategy: self.strategy, resumes });
+        if let Some(landings) = &mut self.landings {
+            let resumes = landings.resumed(REVERT, &known, &names, &Rc::new(undone.weave))?;
+            plan.detail.undoes = Some(Undoing { edits, spared, strategy: self.strategy, resumes });
+        }
 
         // A plan for many large files could not hold them all.
         for content in plan.before.iter_mut().chain(&mut plan.after) {

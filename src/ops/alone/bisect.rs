@@ -17,6 +17,7 @@ use crate::{
     copy::Snapshot,
     credit::{
         scan::ScanScope,
+        travel::read::Reader,
         work::{Baseline, TreeChange, Work},
     },
     git::ObjectId,
@@ -164,17 +165,38 @@ impl Suspects {
         let paths = Vec::from_iter(scope.dirty.iter().cloned().chain(committed));
         scope.scan(&call.project, |ledger| {
             let (mut credits, mut works, mut units) = (Credits::new(ledger)?, Vec::new(), BTreeMap::new());
-            let mut given = BTreeSet::new();
-            Baseline::of_commit(ledger, base.as_deref(), &paths)?.for_each_work(&paths, |_, work| {
+            let (mut given, mut found) = (BTreeSet::new(), Vec::new());
+            let mut reader = since.map(|_| Reader::open(ledger)).transpose()?.flatten();
+            Baseline::of_commit(ledger, base.as_deref(), &paths)?.for_each_work(&paths, |baseline, mut work| {
+                // A weave with other clones' credit has this one's too.
+                if let Some(reader) = &mut reader {
+                    reader.local_since = since;
+                    if let Some(weave) = reader.weave(&work.path)? {
+                        work = baseline.work_of(&work.path, weave.into())?;
+                    }
+                }
+                found.push(work);
+                Ok(())
+            })?;
+            if let Some(reader) = reader {
+                for content in &reader.whole {
+                    ledger.save(content)?;
+                }
+                credits = reader.credits;
+            }
+            for work in found {
                 if work.base.is_none() && is_test(&work.path) && named.contains(&repo.absolute(&work.path)) {
                     given.extend(work.edits());
                 }
                 for edit in &work.edits() - &given {
                     let agent = credits.likely(edit)?.unwrap_or_else(AgentName::human);
                     let turn = credits.turn(edit)?.filter(|_| !agent.is_human());
-                    let id = turn.as_ref().map(|turn| turn.id);
+                    let id = credits.edit(edit)?.and_then(|edit| edit.turn).filter(|_| !agent.is_human());
                     let unit = units.entry((agent.clone(), id)).or_insert_with(|| Culprit {
-                        command: id.map(|id| format!("tagout revert {} --turn {id}", text::shell_word(agent.as_str()))),
+                        command: (!agent.is_human()).then(|| {
+                            let turn = id.map(|id| format!(" --turn {id}")).unwrap_or_default();
+                            format!("tagout revert {}{turn}", text::shell_word(agent.as_str()))
+                        }),
                         title: turn.map(|turn| turn.title).unwrap_or_default(),
                         turn: id,
                         agent,
@@ -190,10 +212,15 @@ impl Suspects {
                     }
                 }
                 works.push(work);
-                Ok(())
-            })?;
+            }
             let mut units = Vec::from_iter(units.into_values());
-            units.sort_by_key(|unit| unit.edits.first().copied());
+            let mut starts = BTreeMap::new();
+            for first in units.iter().filter_map(|unit| unit.edits.first().copied()) {
+                // Other clones' edits are numbered file by file, so only their times give their order.
+                let is_mixed = credits.count_from_elsewhere() > 0;
+                starts.insert(first, credits.edit(first)?.filter(|_| is_mixed).map(|edit| edit.stamp_time()));
+            }
+            units.sort_by_key(|unit| unit.edits.first().map(|first| (starts[first], *first)));
             Ok(Self { base: base.clone(), works, units, given })
         })
     }

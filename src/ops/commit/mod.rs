@@ -163,6 +163,7 @@ impl Operation for Commit {
         if pushes {
             match self.fetched.take().unwrap_or(Ok(())).and_then(|()| self.push(call, repo, branch.as_deref())) {
                 Ok((remote, note)) => {
+                    reply.warnings.extend(crate::ops::share::if_wanted(call, &remote, self.may_ask));
                     reply.pushed_to = Some(remote);
                     reply.warnings.extend(note);
                 }

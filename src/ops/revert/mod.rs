@@ -5,6 +5,7 @@ mod dangling;
 mod outlines;
 mod parts;
 mod reply;
+pub mod shared;
 pub mod subject;
 pub mod turn_choice;
 mod undo;
@@ -157,7 +158,11 @@ impl Revert {
         };
         let Selection { paths, since, until, hunks, .. } = &subject.selection;
         let is_whole = paths.is_empty() && since.is_none() && until.is_none() && hunks.is_none();
-        if is_whole && !reply.is_refusal() && (reply.conflicts.is_empty() || self.mode == RevertMode::Force) {
+        if is_whole
+            && !subject.is_shared
+            && !reply.is_refusal()
+            && (reply.conflicts.is_empty() || self.mode == RevertMode::Force)
+        {
             undo::finish_turns(call, &subject, &mut reply)?;
         }
         Ok(reply)
@@ -276,7 +281,11 @@ fn announce(
             "{me} reverted {author}'s work there ({id}). Read it again, and check that what remains still fits."
         ),
         action: format!("{me} forced a revert of {author}, which also"),
-        notices: agents.into_iter().map(|agent| (agent, notice.unwrap_or(&usual).to_owned())).collect(),
+        notices: agents
+            .into_iter()
+            .filter(|_| !subject.is_shared)
+            .map(|agent| (agent, notice.unwrap_or(&usual).to_owned()))
+            .collect(),
         log: (Activity::Reverted, format!("reverted {} in {paths} ({id})", subject.label())),
     };
     rewrite::announce(call, change, news)

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::turn_choice::{self, TurnChoice};
+use super::{
+    shared,
+    turn_choice::{self, TurnChoice},
+};
 use crate::{
     base::{AgentName, Code, Error, RepoPath, Result, Wording, text},
     context::{Call, Project, patterns},
@@ -24,12 +27,14 @@ pub struct Subject {
     pub turns: Vec<Turn>,
     /// No agent was named, so it is all the work of those turns.
     is_whole_turn: bool,
+    /// The agent is another clone's, and so are the turns.
+    pub is_shared: bool,
 }
 
 impl Subject {
     pub fn all_of(agent: AgentName) -> Self {
         let selection = Selection { agents: Agents::Families([agent.clone()].into()), ..Selection::default() };
-        Self { agent, selection, turns: Vec::new(), is_whole_turn: false }
+        Self { agent, selection, turns: Vec::new(), is_whole_turn: false, is_shared: false }
     }
 
     pub fn in_turns(mut self, turns: Vec<Turn>) -> Self {
@@ -39,6 +44,11 @@ impl Subject {
 
     /// One agent's work, or one turn's, or that agent's part of the turn.
     pub fn of(call: &Call, agent: Option<AgentName>, turn: Option<TurnChoice>) -> Result<Self> {
+        if let Some(agent) = &agent
+            && shared::is_from_elsewhere(call, agent)?
+        {
+            return shared::subject(agent.clone(), turn);
+        }
         let Some(choice) = turn else {
             let hint = "Name an agent or a turn. `tagout turns` lists both.";
             return agent.map(Self::all_of).ok_or_else(|| Error::invalid("whose work?", hint));
@@ -139,6 +149,9 @@ impl Subject {
             ));
         }
         let repo = call.project.repo()?;
+        if self.is_shared {
+            return patterns::check_matching(repo, paths).and_then(|()| shared::plan(call, self, strategy));
+        }
         calls::note_running(call)?;
         history::scan_open_windows(&call.project)?;
         let (authors, edits) = LedgerTx::open(repo, |ledger| {

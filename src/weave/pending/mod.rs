@@ -1,12 +1,14 @@
 //! What a weave has that a commit lacks, and which edit has each part of that to commit.
 
 mod align;
+mod between;
 mod compose;
 mod loss;
 mod lowering;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+pub use between::Difference;
 use bytes::Bytes;
 pub use compose::RestsOn;
 pub use loss::Loss;

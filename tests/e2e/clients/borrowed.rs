@@ -25,9 +25,9 @@ fn an_event_that_copilot_reports_to_two_hooks_is_handled_once() {
         assert_eq!(world.human(&["log", "--kind", "prompt"]).ok().stdout.matches("Undo it").count(), 1);
 
         let [before, after] = bob.editing("a.txt", "ann was here", "bob");
-        for answer in send_to(hooks, &bob, &before) {
-            answer.denied("ann");
-        }
+        let [first, second] = send_to(hooks, &bob, &before);
+        first.denied("ann");
+        second.silent();
         // It is denied once, so the same call now passes.
         for answer in send_to(hooks, &bob, &before) {
             answer.allowed();

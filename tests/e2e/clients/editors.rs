@@ -43,6 +43,31 @@ fn a_shell_that_is_nobody_knows_where_wipes_nothing_unsaved() {
 }
 
 #[test]
+fn a_cd_that_may_not_have_run_leaves_gits_commands_guarded() {
+    for command in ["false && cd ../side", "cd $(cat where)"] {
+        let world = world(FILES);
+        world.git(&["worktree", "add", "-q", "../side"]);
+        let cursor = Seat::named(&world, "cursor", "cur");
+        let [before, mut after] = somewhere(&cursor, command);
+        after["tool_output"] = json!(r#"{"exitCode": 1}"#);
+        cursor.begin([before, after]).finish(|| {}).allowed();
+        world.write("a.txt", "typed by hand\n");
+        cursor.begin(somewhere(&cursor, "git reset --hard")).answer.denied("a.txt");
+    }
+}
+
+#[test]
+fn a_command_that_the_user_declines_in_cursor_claims_nothing() {
+    let world = world(FILES);
+    let cursor = Seat::named(&world, "cursor", "cur");
+    let [before, mut after] = cursor.running("npm run fmt");
+    (after["hook_event_name"], after["failure_type"]) = (json!("postToolUseFailure"), json!("permission_denied"));
+    cursor.begin([before, after]).finish(|| world.write("a.txt", "one\ntwo\nwhile it asked\n")).allowed();
+    world.write("web/a.txt", "one\nafterwards\n");
+    assert_eq!([authors(&world, "a.txt"), authors(&world, "web/a.txt")], ["- - -", "- -"]);
+}
+
+#[test]
 fn the_read_before_cursors_edit_shows_the_model_nothing() {
     let world = world(FILES);
     let cursor = Seat::named(&world, "cursor", "cur");
@@ -53,7 +78,10 @@ fn the_read_before_cursors_edit_shows_the_model_nothing() {
     (read["tool_input"], read["tool_use_id"]) = (json!({ "file_path": "a.txt" }), write[0]["tool_use_id"].clone());
     cursor.send(&read).allowed();
     cursor.begin(write).finish(|| world.write("a.txt", "first\ntwo\ntyped by hand\n")).allowed();
-    cursor.write("a.txt", "first\nsecond\n").denied("typed by hand");
+    let stale = cursor.writing("a.txt", "first\nsecond\n");
+    read["tool_use_id"] = stale[0]["tool_use_id"].clone();
+    cursor.send(&read).allowed();
+    cursor.begin(stale).answer.denied("typed by hand");
 }
 
 #[test]
@@ -135,6 +163,10 @@ fn vscodes_terminal_is_the_session_that_has_a_command_under_way() {
         terminal("ann", "tagout commit -m mine").ok();
         assert_eq!(world.git(&["show", "--name-only", "--format="]).trim(), "a.txt");
         assert_eq!(world.status_of("ann")["client"], "vscode");
+
+        let waiting = in_vscode(&world, "bob", "run_in_terminal", json!({ "command": "tagout commit -m his" }));
+        Seat::named(&world, hook, "bob").send(&waiting[0]).allowed();
+        terminal("ann", "tagout whoami").exits(1).says("--agent");
     }
 }
 

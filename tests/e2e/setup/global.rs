@@ -113,9 +113,8 @@ fn an_event_that_reaches_the_users_hook_and_the_repositorys_is_handled_once() {
     let settings: serde_json::Value = serde_json::from_str(&world.read(SETTINGS)).unwrap();
     let users = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
     for is_denied in [true, false] {
-        for command in [users, "tagout hook claude"] {
-            assert_eq!(world.sh("bob", &format!("{command} <../payload")).ok().stdout.contains("deny"), is_denied);
-        }
+        assert_eq!(world.sh("bob", &format!("{users} <../payload")).ok().stdout.contains("deny"), is_denied);
+        assert_eq!(world.sh("bob", "tagout hook claude <../payload").ok().stdout, "");
     }
 }
 

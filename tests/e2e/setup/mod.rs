@@ -38,6 +38,10 @@ fn snapshot(world: &World) -> BTreeMap<PathBuf, String> {
         } else {
             fs::read(&path).unwrap().escape_ascii().to_string()
         };
+        // Other programs use these folders too, so tagout leaves them once they are empty.
+        if file.is_dir() && name.starts_with("home/.local") {
+            continue;
+        }
         found.insert(name, format!("{:o} {content}", file.permissions().mode()));
     }
     found

@@ -3,6 +3,7 @@
 mod branches;
 mod plain_git;
 mod pull;
+mod travel;
 
 use crate::{
     clients::seat::{Seat, world},

@@ -1,6 +1,7 @@
 // A file, with each line in its author's colour.
 
 import { get, Problem } from "../api.js";
+import { previewRevert } from "../dialogs/revert.js";
 import { settleLines } from "../dialogs/settle.js";
 import { h, valueOf } from "../dom.js";
 import { count, matches, tint, visible } from "../format.js";
@@ -131,7 +132,9 @@ function content() {
       worktrees.length > 1 && h("select", { "aria-label": "Worktree", value: file.worktree, onchange: chooseWorktree },
         worktrees.map((one) => h("option", { value: one.worktree }, one.branch ?? one.worktree))),
       doubts.length > 0 && [badge(count(doubts.length, "uncertain change"), "warn"), h("button", { onclick: () => settleLines(path, doubts) }, "Settle uncertain lines…")],
-      [...shares].map(([name, lines]) => h("span.small", {}, agent(name), h("span.soft", {}, ` ${count(lines, "line")}`))),
+      [...shares].map(([name, lines]) => h("span.small", {}, agent(name), h("span.soft", {}, ` ${count(lines, "line")} `),
+        // The Work view lists only the agents of this clone.
+        name.includes("@") && h("button", { onclick: () => previewRevert(name), "aria-label": `Revert ${name}` }, "Revert…"))),
     ),
     problem ? banner(problem) : shown.length === 0 ? empty("This file has no lines of text to show.")
       : h("div.code", { key: path, tabindex: 0, role: "group", "aria-label": "Lines" }, h("div", {}, shown.map((hunk) => block(hunk, last)))),

@@ -48,6 +48,8 @@ pub struct Pulled {
     pub conflicts: Vec<PullConflict>,
     /// Why nothing was changed.
     pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// A landing or another pull is under way. No caller is shown such a reply.
     #[serde(skip)]
     is_waiting: bool,
@@ -76,11 +78,19 @@ impl Operation for Pull {
             repo.fetch(&refs, &Vec::from_iter(pushed), self.may_ask)?;
             env::crash_point("pull-fetched");
         }
-        let Some(_lock) = note::try_lock(repo)? else { return Ok(Pulled { is_waiting: true, ..Pulled::default() }) };
+        let Some(lock) = note::try_lock(repo)? else { return Ok(Pulled { is_waiting: true, ..Pulled::default() }) };
         note::recover(&call.project)?;
         for _ in 0..ATTEMPTS {
             match self.attempt(call, repo) {
                 Err(error) if error.code == Code::Changed => {}
+                Ok(mut pulled) if !self.dry_run && call.project.settings.share_credit => {
+                    drop(lock);
+                    let remote = repo.refs(&[])?.upstream.map(|upstream| upstream.remote);
+                    pulled.warnings.extend(
+                        remote.iter().flat_map(|remote| crate::ops::share::if_wanted(call, remote, self.may_ask)),
+                    );
+                    return Ok(pulled);
+                }
                 outcome => return outcome,
             }
         }
@@ -214,6 +224,9 @@ impl Reply for Pulled {
     }
 
     fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for warning in &self.warnings {
+            writeln!(f, "{warning}")?;
+        }
         if let Some(why) = &self.reason {
             writeln!(f, "Nothing was changed: {why}.")?;
             let row = |PullConflict { path, agents }: &PullConflict| match agents.is_empty() {
