@@ -71,7 +71,7 @@ impl Command {
             Command::Status { all: true, .. } => overviews::all(terminal),
             Command::Status { line: true, .. } => overviews::line(terminal),
             Command::Status { paging, .. } => {
-                wiring::keep_up(&terminal.origin.folder, &Environment::of_process());
+                wiring::keep_up_for_agent(&terminal.origin.folder, &Environment::of_process());
                 terminal.perform(Status { page: paging.or_everything() })
             }
             Command::Watch => watch::run(terminal),

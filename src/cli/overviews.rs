@@ -16,7 +16,7 @@ use crate::{
 /// A repository that cannot be read needs the person too, and does not hide the others.
 pub fn all(terminal: &Terminal) -> Result<ExitCode> {
     let (mut shown, mut entries) = (Vec::new(), Vec::new());
-    let repos = repositories::all(&Variables::of_process());
+    let (repos, _) = repositories::all(&Variables::of_process());
     for repo in &repos {
         let origin = Origin { folder: repo.root.clone(), ..terminal.origin.clone() };
         let (mut entry, body) =

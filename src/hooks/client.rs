@@ -7,11 +7,11 @@ use serde_json::Value;
 use crate::{
     base::{Error, Result, env, env::Variables},
     clients,
-    clients::{ClientRef, Decision, Event, HookInput, Moment, config::SCOPE_VARIABLE, payload},
+    clients::{ClientRef, Decision, Event, HookInput, Moment, ToolUse, config::SCOPE_VARIABLE, payload},
     context::Environment,
     hook_run,
     hook_run::{delegates, repeats},
-    setup::{everywhere, repositories, wiring},
+    setup::{everywhere, global, repositories, wiring},
     tools,
 };
 
@@ -48,12 +48,33 @@ pub fn run(client: ClientRef, folder: &Path) -> ExitCode {
 
 /// `hook` tells this hook from others that may get the same event.
 fn handle(event: Event, hook: String, model: Option<&str>, environment: &Environment) -> Result<Decision> {
-    let repo = match (everywhere::cover(&event.folder, environment)?, &event.home) {
+    let mut repo = match (everywhere::cover(&event.folder, environment)?, &event.home) {
         (None, Some(home)) => everywhere::cover(home, environment)?,
         (repo, _) => repo,
     };
-    // The session may still edit a file in a repository.
-    let Some(repo) = repo else { return hook_run::handle(event, model, environment, false) };
+    // A session may edit a file of another repository, or be started in a folder that has several.
+    if let Moment::Before(call) | Moment::After(call) = &event.moment
+        && let ToolUse::Edit(edits) = &call.tool
+    {
+        for file in edits.iter().map(|edit| event.folder.join(&edit.path)) {
+            if let Some(folder) = file.ancestors().skip(1).find(|folder| folder.is_dir())
+                && repo.as_ref().is_none_or(|own| !folder.starts_with(&own.root))
+            {
+                repo = repo.or(everywhere::cover(folder, environment)?);
+            }
+        }
+    }
+    let Some(repo) = repo else {
+        // Dotfiles bring the user's hooks to another machine, and not the record of them.
+        if hook.ends_with("user")
+            && matches!(event.moment, Moment::Start)
+            && !global::is_installed(&environment.variables)
+        {
+            let warning = "tagout: its hooks are in your settings, but it is not set up on this machine. Run `tagout init --global`.";
+            return Ok(Decision { warning: Some(warning.into()), ..Decision::default() });
+        }
+        return hook_run::handle(event, model, environment, false);
+    };
     if matches!(event.moment, Moment::Start | Moment::Prompt(_)) {
         repositories::add(&repo, &environment.variables);
     }

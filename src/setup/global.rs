@@ -16,7 +16,7 @@ use super::{
     worktree::resolve_links,
 };
 use crate::{
-    base::{Code, Error, Result, env::Variables},
+    base::{Code, Error, Result, env::Variables, text},
     clients::{self, config::LaunchOptions},
 };
 
@@ -29,7 +29,7 @@ pub(super) fn folder(variables: &Variables) -> Result<PathBuf> {
     Ok(home(variables)?.join(".local/share/tagout"))
 }
 
-pub(super) fn is_installed(variables: &Variables) -> bool {
+pub fn is_installed(variables: &Variables) -> bool {
     folder(variables).is_ok_and(|folder| folder.join(manifest::NAME).exists())
 }
 
@@ -62,13 +62,13 @@ pub fn init(request: Init, variables: &Variables) -> Result<Initialized> {
                     vec![format!("{why}, and was left alone. `tagout init` sets one repository up without it.")]
                 }
                 None => {
-                    wanted.write(PortablePath::absolute(&path), &path, PRIVATE, &folder, &mut manifest, &mut plan)?
+                    wanted.write(PortablePath::absolute(&named), &path, PRIVATE, &folder, &mut manifest, &mut plan)?
                 }
             };
             notes.extend(said.into_iter().map(|text| format!("{} {text}", named.display())));
         }
     }
-    if !request.dry_run {
+    if !request.dry_run && !manifest.known_clients().is_empty() {
         binary::keep(variables)?;
         manifest.made.extend(plan.new_folders().iter().map(|folder| PortablePath::absolute(folder)));
         manifest.write(&folder.join(manifest::NAME))?;
@@ -92,8 +92,12 @@ pub fn uninstall(dry_run: bool, variables: &Variables) -> Result<Uninstalled> {
     let (folder, mut plan, mut notes) = (folder(variables)?, SetupPlan::default(), Vec::new());
     let _lock = if is_installed(variables) && !dry_run { Some(manifest::lock_in(&folder)?) } else { None };
     let manifest = load(variables)?.unwrap_or_default();
-    for record in &manifest.files {
-        if !record.undo(record.place.path(), &mut plan)? {
+    let mut seen = BTreeSet::new();
+    for mut record in manifest.files {
+        // The file may have moved into a dotfiles folder since, and the link to it has to keep leading somewhere.
+        let path = resolve_links(record.place.path());
+        record.created &= !record.place.path().is_symlink();
+        if seen.insert(path.clone()) && !record.undo(&path, &mut plan)? {
             notes.push(format!("{} has changes of yours, and stays.", record.place.path().display()));
         }
     }
@@ -105,7 +109,12 @@ pub fn uninstall(dry_run: bool, variables: &Variables) -> Result<Uninstalled> {
     if !dry_run {
         plan.apply()?;
     }
-    for repo in repositories::all(variables) {
+    let (repos, gone) = repositories::all(variables);
+    if !gone.is_empty() {
+        let gone = text::list(gone.iter().map(|root| root.display()));
+        notes.push(format!("Not found: {gone}. In one that you have moved, run `tagout uninstall`."));
+    }
+    for repo in repos {
         let is_automatic = Manifest::load(&repo).map(|it| it.is_some_and(|manifest| manifest.is_automatic));
         let root = repo.root.display();
         match is_automatic.and_then(|is_automatic| is_automatic.then(|| take_out(&repo, dry_run)).transpose()) {

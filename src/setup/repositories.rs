@@ -35,12 +35,14 @@ pub fn remove(repo: &Repo, variables: &Variables) {
     }
 }
 
-/// By path. Those that have gone, or are on a disk that is not mounted, are left out.
-pub fn all(variables: &Variables) -> Vec<Repo> {
+/// By path, and the paths of those that have gone or moved, or are on a disk that is not mounted.
+pub fn all(variables: &Variables) -> (Vec<Repo>, Vec<PathBuf>) {
     let files = folder(variables).and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
-    let roots = files.filter_map(|file| StateFile::<PathBuf>::at(file.path()).read());
-    let mut repos = Vec::from_iter(roots.filter_map(|root| Repo::discover(&root).ok()?).filter(Repo::is_installed));
+    let (roots, gone): (Vec<_>, Vec<_>) =
+        files.filter_map(|file| StateFile::<PathBuf>::at(file.path()).read()).partition(|root| root.exists());
+    let mut repos =
+        Vec::from_iter(roots.iter().filter_map(|root| Repo::discover(root).ok()?).filter(Repo::is_installed));
     repos.sort_by(|a, b| a.root.cmp(&b.root));
     repos.dedup_by(|a, b| a.common_dir == b.common_dir);
-    repos
+    (repos, gone)
 }

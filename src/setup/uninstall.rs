@@ -43,8 +43,8 @@ pub fn uninstall(repo: &Repo, dry_run: bool, purges: bool) -> Result<Uninstalled
     let is_global = global::is_installed(&Variables::of_process());
     if !dry_run && (is_global || reply.stores.is_some()) {
         plan::write(&everywhere::opt_out_file(repo), b"", PLAIN)?;
+        reply.notes.push("Even with `tagout init --global`, it stays out of here until you run `tagout init`.".into());
     }
-    reply.notes.extend(is_global.then(|| "Agents' sessions will not set tagout up here. `tagout init` does.".into()));
     Ok(reply)
 }
 

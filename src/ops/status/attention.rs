@@ -77,8 +77,13 @@ pub fn gather(
         Default::default()
     };
     let mut gatherer = Gatherer { call, overview, worktrees, items: Vec::new(), omitted: 0 };
-    if let Some(fault) = call.project.repo()?.wiring_fault() {
-        gatherer.add(AttentionKind::Wiring, fault, "tagout doctor".into(), None);
+    // Worktrees that share their hooks have one fault.
+    let (own, mut faults) = (call.project.repo()?.wiring_fault(), BTreeSet::new());
+    let others = worktrees.iter().map(|there| (there.repo().wiring_fault(), Some(there)));
+    for (fault, there) in [(own, None)].into_iter().chain(others) {
+        if let Some(fault) = fault.filter(|fault| faults.insert(fault.clone())) {
+            gatherer.add(AttentionKind::Wiring, fault, format!("{} doctor", gatherer.tagout_in(there)), None);
+        }
     }
     gatherer.losses()?;
     for (index, path) in conflicted {

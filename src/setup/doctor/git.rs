@@ -65,7 +65,7 @@ fn check_folder(worktree: &SetupWorktree, folder: &Path, shown: &str, findings: 
         let detail = format!("tagout is missing from {} in {shown}", missing.join(", "));
         findings.problem(
             detail,
-            "Run `tagout init`, or let an agent's next call put them back. A hook manager drops tagout's lines when it rewrites its hooks.",
+            "Run `tagout init`. If a hook manager has dropped tagout's lines, an agent's next call puts them back too.",
         );
     }
     if !left_alone.is_empty() {

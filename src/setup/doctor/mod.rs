@@ -118,7 +118,8 @@ fn examine(project: &Project, repair: bool) -> Diagnosis {
         Ok(repo) => check_setup(repo, global.is_some(), variables, &mut checks),
         Err(_) if global.is_some() => None,
         Err(error) => {
-            DoctorFindings::of("setup", &mut checks).warning(error.message, &error.hint.for_shell);
+            let remedy = format!("{} Or run `tagout init --global`.", error.hint.for_shell);
+            DoctorFindings::of("setup", &mut checks).warning(error.message, &remedy);
             None
         }
     };

@@ -81,6 +81,31 @@ fn it_stays_out_where_it_is_not_wanted() {
 }
 
 #[test]
+fn an_edit_from_outside_sets_a_repository_up_unless_its_settings_are_broken() {
+    let world = world();
+    world.human(&GLOBAL).ok();
+    world.write(".tagout.toml", "mode = 7\n");
+    Seat::named(&world, "codex", "bob").start().warns("mode");
+    world.write(".tagout.toml", "");
+    let alice = Seat { cwd: world.top.clone(), ..Seat::named(&world, "codex", "alice") };
+    alice.edit("repo/a.txt", "one", "first").allowed();
+    assert_eq!(authors(&world, "a.txt"), "alice -");
+}
+
+#[test]
+fn settings_that_move_into_dotfiles_or_to_another_machine_are_followed() {
+    let world = World::with_files(&[]);
+    world.human(&GLOBAL).ok();
+    world.sh("human", "cd ~; mv .claude/settings.json moved.json; ln -s ../moved.json .claude/settings.json").ok();
+    world.human(&["uninstall", "--global"]).ok();
+    assert!(world.repo.join(SETTINGS).is_symlink() && !world.read(SETTINGS).contains("tagout"));
+
+    let start = Seat::named(&world, "claude", "alice").payload(["SessionStart.compact"; 5]);
+    world.write("../payload", start.to_string());
+    world.sh("human", "TAGOUT_HOOK=user tagout hook claude <../payload").ok().says("not set up on this machine");
+}
+
+#[test]
 fn init_lets_it_back_in() {
     let world = world();
     world.human(&GLOBAL).ok();

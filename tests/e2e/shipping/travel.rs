@@ -22,8 +22,10 @@ fn mate(world: &World, script: &str) -> Output {
 #[track_caller]
 fn credit(world: &World, clone: &str, path: &str) -> String {
     let blamed = world.json("human", &["-C", clone, "blame", path]);
+    let text = world.read(&format!("{clone}/{path}"));
+    let line = |start: &serde_json::Value| text.lines().nth(start.as_u64().unwrap() as usize - 1).unwrap();
     let hunks = blamed["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["agent"].is_string());
-    Vec::from_iter(hunks.map(|hunk| format!("{} {}", hunk["agent"], hunk["text"][0]))).join(", ").replace('"', "")
+    Vec::from_iter(hunks.map(|hunk| format!("{} {}", hunk["agent"], line(&hunk["start"])))).join(", ").replace('"', "")
 }
 
 const BOTH: &str = "alice@ann retries = 500, bob@ann by bob";
