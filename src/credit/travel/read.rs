@@ -11,7 +11,7 @@ use bytes::Bytes;
 
 use super::{
     note::{FileSteps, LARGEST, MOST_STEPS, Note, Session, Step},
-    replay::Script,
+    replay::{Maker, Script},
     write::{self, as_stored},
 };
 use crate::{
@@ -25,19 +25,6 @@ use crate::{
 const MOST_NAMES: usize = 16;
 const SHALLOW: &str =
     "This clone is shallow, so it lacks the credit of its oldest commits. Run `git fetch --unshallow`.";
-
-/// Who made a step.
-#[derive(Clone)]
-pub(super) enum Maker {
-    Here(Box<Edit>),
-    Elsewhere {
-        /// The agent after its ancestors.
-        lineage: Vec<AgentName>,
-        turn: Option<TurnId>,
-        /// What stands in the place of a reason.
-        about: String,
-    },
-}
 
 pub struct Reader<'a> {
     ledger: &'a LedgerTx<'a>,

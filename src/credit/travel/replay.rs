@@ -5,14 +5,25 @@ use std::collections::HashMap;
 use bstr::ByteSlice;
 use bytes::Bytes;
 
-use super::{
-    note::{MOST_STEPS, Step},
-    read::Maker,
-};
+use super::note::{MOST_STEPS, Step};
 use crate::{
-    ledger::Content,
+    base::AgentName,
+    ledger::{Content, Edit, TurnId},
     weave::{place, words},
 };
+
+/// Who made a step.
+#[derive(Clone)]
+pub(super) enum Maker {
+    Here(Box<Edit>),
+    Elsewhere {
+        /// The agent after its ancestors.
+        lineage: Vec<AgentName>,
+        turn: Option<TurnId>,
+        /// What stands in the place of a reason.
+        about: String,
+    },
+}
 
 pub(super) struct Script {
     /// Each step's maker, and whether it renames the file.
