@@ -23,7 +23,7 @@ pub fn hook(world: &World, session: &str, event: &str, name: &str, input: &Value
 }
 
 /// Claude Code's two hooks around `tool`, which is itself not timed.
-fn around(world: &World, session: &str, name: &str, input: &Value, call: usize, tool: impl FnOnce()) -> Duration {
+pub fn around(world: &World, session: &str, name: &str, input: &Value, call: usize, tool: impl FnOnce()) -> Duration {
     let before = hook(world, session, "PreToolUse", name, input, call);
     tool();
     before + hook(world, session, "PostToolUse", name, input, call)
@@ -50,6 +50,14 @@ pub fn edit(world: &World, files: usize) {
             (nothing() + nothing(), git(world, &["rev-parse", "HEAD"]))
         });
         row("Two hooks that have nothing to do", &idle, "`git rev-parse HEAD`", base.median(), 5.0);
+        let (outside, idle) = in_turns(200, |round| {
+            let command = json!({ "command": "ls" });
+            let payload = payload(world, "bench", "PreToolUse", "Bash", &command, round).replace("/repo\"", "\"");
+            let outside =
+                process(world.command(BIN).args(["hook", "claude"]).current_dir(&world.top), payload.as_bytes());
+            (outside, hook(world, "bench", "Notification", "", &json!({}), round))
+        });
+        row("A hook outside any repository", &outside, "one with nothing to do", idle.median(), 1.0);
     }
     let blame = world.json("human", &["blame", "long.rs"]);
     assert!(blame["hunks"].as_array().unwrap().iter().filter(|hunk| hunk["agent"].is_string()).count() > 200);
@@ -115,16 +123,50 @@ pub fn guard(world: &World, files: usize) {
     }
     let hook = |name: &str| process(world.command(BIN).args(["hook", name]).env("TAGOUT_AGENT", "committer"), b"");
     let measure = |work: &str| {
-        let (times, base) = in_turns(100, |_| {
-            (hook("pre-commit") + hook("prepare-commit-msg"), git(world, &["diff", "--cached", "--name-only"]))
-        });
-        row(work, &times, "`git diff --cached --name-only`", base.median(), 5.0);
+        let (times, base) = in_turns(100, |_| (hook("pre-commit"), git(world, &["diff", "--cached", "--name-only"])));
+        row(work, &times, "`git diff --cached --name-only`", base.median(), 2.0);
     };
-    measure(&format!("The guard's two runs, 10 staged, 1,000 globs, {},000 files", files / 1000));
+    measure(&format!("The guard, 10 staged, 1,000 globs, {},000 files", files / 1000));
     for path in (0..10).map(|index| trees::path(index * 401 + 7)) {
         world.edit_bytes("neighbour", &path, format!("// theirs\n{}", world.read(&path)).as_bytes());
     }
     measure("The same, when each also has another's lines");
     world.run("other", &["reserve", &trees::path(7)]).ok();
     world.sh("committer", "tagout hook pre-commit").exits(1);
+}
+
+/// Each of the commits changes a file of its own. The baseline's clone has the same hooks, with nothing in them.
+pub fn rebase() {
+    let world = trees::of_size(1_000);
+    let commits =
+        "for file in $(git ls-files packages | head -200); do echo // more >>$file; git commit -qam more; done";
+    let onto = "git switch -qc onto main; echo >new; git add new; git commit -qm new; git switch -q work";
+    world.sh("human", &format!("git switch -qc work; {commits}; git tag tip; {onto}; cp -a . ../plain")).ok();
+    world.sh("human", "for hook in ../plain/.git/hooks/*; do echo '#!/bin/sh' >$hook; done").ok();
+    let (times, base) = in_turns(5, |round| {
+        let mut run = Duration::ZERO;
+        world.sh("human", "git reset -q --hard tip; git -C ../plain reset -q --hard tip").ok();
+        let hooks = around(&world, "bench", "Bash", &json!({ "command": "git rebase onto" }), round, || {
+            let rebase = ["rebase", "-q", "onto"];
+            run = process(world.command("git").args(rebase).env("CLAUDE_CODE_SESSION_ID", "bench"), b"");
+        });
+        (hooks + run, git(&world, &["-C", "../plain", "rebase", "-q", "onto"]))
+    });
+    row(
+        "An agent's rebase of 200 commits, with its client's hooks",
+        &times,
+        "git's, with empty hooks",
+        base.median(),
+        1.5,
+    );
+}
+
+pub fn beside_untracked_files() {
+    let world = trees::of_size(5_000);
+    (0..30_000).for_each(|index| world.write(&format!("data/{}/{index}.json", index / 100), format!("[{index}]\n")));
+    let (times, base) = in_turns(20, |round| {
+        let time = around(&world, "bench", "Bash", &json!({ "command": "make test" }), round, || ());
+        (time, git(&world, &["--no-optional-locks", "status", "-uall"]))
+    });
+    row("A shell command's two hooks, beside 30,000 untracked files", &times, "`git status -uall`", base.median(), 2.0);
 }

@@ -2,7 +2,9 @@
 //! `cargo bench -- guard revert` runs only those parts.
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, clippy::print_stdout)]
 
+mod aged;
 mod alone;
+mod doors;
 mod growth;
 mod hooks;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -61,6 +63,12 @@ fn main() {
             hooks::guard(&world, files);
         }
     }
+    if is_wanted("rebase") {
+        hooks::rebase();
+    }
+    if is_wanted("untracked") {
+        hooks::beside_untracked_files();
+    }
     if is_wanted("copy") {
         alone::test_runs();
         alone::first_copy();
@@ -86,6 +94,11 @@ fn main() {
     }
     if is_wanted("mcp") {
         server::all();
+    }
+    if is_wanted("aged") {
+        let old = aged::after_sessions(500);
+        aged::beside_a_fresh_one(&old);
+        doors::all(&old);
     }
     if is_wanted("growth") {
         growth::all();

@@ -46,7 +46,7 @@ pub fn all() {
         let pings = timed(|| [0, 1].map(|_| alice.request("ping", json!({}))));
         (reserve_and_release(&mut alice, "src/a.rs"), pings)
     });
-    row("Reserve and release over MCP", &alone, "two `ping`s", pings.median(), 5.0);
+    row("Reserve and release over MCP", &alone, "two `ping`s", pings.median(), 3.0);
 
     hold(&crowded, 10_000);
     let mut among = crowded.mcp("alice");

@@ -11,6 +11,7 @@ pub mod page;
 mod parallel;
 pub mod path;
 pub mod poll;
+pub mod progress;
 pub mod secrets;
 pub mod state_file;
 pub mod text;

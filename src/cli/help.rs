@@ -1,11 +1,12 @@
 //! The first page of `--help`: the commands in groups, which clap cannot do by itself.
 
-const GROUPS: [(&str, &str); 7] = [
-    ("Every day", "status review undo redo log turns diff blame revert restore try commit pull share bisect serve"),
+const GROUPS: [(&str, &str); 8] = [
+    ("Every day", "init status try bisect review undo commit pull"),
+    ("Looking back, and taking back", "log turns diff blame contributions revert redo restore share serve"),
     ("Worktrees", "forecast land"),
-    ("Setting up", "init doctor uninstall completions man-pages"),
+    ("Setting up", "doctor uninstall completions man-pages"),
     ("Reserving files", "reserve release renew check negotiate respond escalate"),
-    ("Agents and mail", "join leave whoami send inbox record contributions watch"),
+    ("Agents and mail", "join leave whoami send inbox record watch"),
     ("Locks and the board", "lock unlock locks run reap kill task note counter event"),
     // Any command that no group names is listed here.
     ("Other", ""),

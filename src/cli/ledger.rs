@@ -250,7 +250,7 @@ impl Command {
                 since,
                 grep,
                 path: None,
-                page: paging.or_everything(),
+                page: paging.or_one_screen(terminal),
             }),
             Command::Turns { author, paging } => {
                 terminal.perform(ListTurns { agent: name(author)?, page: paging.or_everything() })

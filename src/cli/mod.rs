@@ -10,6 +10,7 @@ mod ledger;
 mod locks;
 mod mail;
 mod overviews;
+mod progress;
 mod review;
 mod serve;
 mod setup;
@@ -128,6 +129,9 @@ pub fn main() -> ExitCode {
         && !matches!(cli.command, Command::Serve(_) | Command::Mcp { .. })
     {
         time::show_local_times();
+    }
+    if !matches!(cli.command, Command::Serve(_) | Command::Mcp { .. } | Command::Hook(_)) {
+        progress::show_on_terminal();
     }
     if let Err(error) = binary::upgrade_kept_copy(&Variables::of_process()) {
         tracing::debug!("the kept copy was not upgraded: {}", error.message);
@@ -254,6 +258,11 @@ impl Paging {
     /// For a list that is whole unless the user limits it.
     fn or_everything(self) -> Page {
         Page { limit: self.limit.or(Page::everything().limit), cursor: self.cursor }
+    }
+
+    /// For a list of long entries, which a program still gets whole.
+    fn or_one_screen(self, terminal: &Terminal) -> Page {
+        if terminal.json { self.or_everything() } else { Page { limit: self.limit.or(Some(10)), cursor: self.cursor } }
     }
 
     /// For a list that has no natural end.

@@ -120,8 +120,13 @@ pub fn get(tx: &Tx, name: &AgentName) -> Result<Agent> {
     }
 }
 
+/// All that are live, and those whose process has died or whose TTL has passed unnoticed.
+pub fn maybe_live(tx: &Tx) -> Result<Vec<Agent>> {
+    select(tx, "ended_at IS NULL AND (seen_at > ?1 OR ttl IS NOT NULL)", args![tx.now - SILENCE])
+}
+
 pub fn live(tx: &Tx) -> Result<Vec<Agent>> {
-    let mut agents = select(tx, "ended_at IS NULL AND (seen_at > ?1 OR ttl IS NOT NULL)", args![tx.now - SILENCE])?;
+    let mut agents = maybe_live(tx)?;
     agents.retain(|agent| agent.is_live(tx.now));
     Ok(agents)
 }

@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 pub use slots::{clear, original_of};
 
 use self::{paths::Mapping, slots::Slot};
+use crate::base::progress::Progress;
 use crate::{
     base::{FileMode, IoContext, RepoPath, Result, env::Variables},
     git::{Ignored, ObjectId, Repo},
@@ -84,6 +85,7 @@ impl<'a> PrivateCopy<'a> {
             (wanted.say)("making a private copy. Later runs rewrite only what differs");
             files::remove(&root)?;
         }
+        let _progress = Progress::begin("Filling the private copy", 0);
         // What a kill leaves half done is known to the next run by this, which has the paths of both.
         let mut filled = before.clone();
         filled.extra.extend(snapshot.files.keys().map(|path| path.as_bytes().to_vec()));

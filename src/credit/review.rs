@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::work::{Baseline, Work};
+use crate::base::progress::Progress;
 use crate::{
     base::{AgentName, RepoPath, Result, Time},
     git::{ObjectId, Repo},
@@ -114,7 +115,9 @@ pub fn counts(repo: &Repo, dirty: BTreeSet<RepoPath>, now: Time) -> Result<BTree
         let (pushed, mut baseline) =
             (String::from_iter(pushed), Baseline::of_commit(ledger, basis.commit.as_deref(), &[])?);
         let mut at_head = basis.head(ledger, &[])?;
+        let mut progress = Progress::begin("Counting hunks in files", paths.len());
         for path in &paths {
+            progress.advance();
             ledger.give_way()?;
             let Some(head) = ledger.head(path)? else { continue };
             let [old, new] = [&entries, &newer].map(|entries| entries.get(path).map_or("", |entry| &entry.id));

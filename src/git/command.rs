@@ -11,6 +11,7 @@ use std::{
 
 use bstr::ByteSlice;
 
+use crate::base::progress::Progress;
 use crate::base::{Code, Error, RepoPath, Result, env, text};
 
 /// Git sets some of these for its hooks, and users set others. They would point a command at another
@@ -160,11 +161,13 @@ impl Git {
             // A file, since a pipe stays open for as long as an ssh that git has started.
             let mut log = tempfile::tempfile()?;
             let mut child = self.command.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
-            let (mut size, mut since) = (0, Instant::now());
+            let (mut size, mut since, mut progress) = (0, Instant::now(), None);
             while child.try_wait()?.is_none() {
                 std::thread::sleep(Duration::from_millis(1).max(since.elapsed() / 50));
                 if std::mem::replace(&mut size, log.metadata()?.len()) != size {
                     since = Instant::now();
+                    // Until git has something to show, it may be asking for a password on the terminal.
+                    progress.get_or_insert_with(|| Progress::begin("Waiting for the remote", 0));
                 } else if since.elapsed() > longest {
                     child.kill()?;
                     write!(log, "\nThe remote gave no answer for {} s.", longest.as_secs())?;

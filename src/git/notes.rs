@@ -73,6 +73,15 @@ impl Notes {
         Ok(commits)
     }
 
+    /// All of them, where [`Repo::history_of`] leaves out those that lack the file.
+    pub fn parents(&self, commit: &str) -> Result<Vec<ObjectId>> {
+        self.objects.parents_of(commit)
+    }
+
+    pub fn has_file(&self, commit: &str, path: &RepoPath) -> Result<bool> {
+        Ok(self.objects.root_of(commit)?.map(|root| self.objects.entry(root, path)).transpose()?.flatten().is_some())
+    }
+
     /// As git stores it, with no conversion.
     pub fn file(&self, commit: &str, path: &RepoPath) -> Result<Option<(Entry, Option<Bytes>)>> {
         let Some(root) = self.objects.root_of(commit)? else { return Ok(None) };
@@ -143,6 +152,13 @@ impl Repo {
         Ok(logged(&log.input(revisions.join("\n") + "\n").run()?))
     }
 
+    /// Those that `git commit` has made in this clone since then.
+    pub fn commits_in_reflogs(&self, since: Time) -> Result<Vec<ObjectId>> {
+        let log = self.git().words("log --walk-reflogs --all --no-show-signature --grep-reflog=^commit --format=%H");
+        let ids = log.arg(format!("--since=@{} +0000", since.0 / 1000 - 1)).line()?;
+        Ok(ids.lines().map(str::to_owned).collect())
+    }
+
     /// The stored bytes of each, or nothing where that is too large or not in this clone.
     pub fn stored_files(&self, like: &str) -> Result<impl Fn(&Entry) -> Result<Option<Bytes>>> {
         let objects = Objects::open(self, like)?;
@@ -186,8 +202,7 @@ impl Repo {
 
     /// A ref that has gone from the remote goes from the copies here too.
     pub fn fetch_notes(&self, remote: &str, may_ask: bool) -> Result<()> {
-        let options =
-            "--progress --prune --no-prune-tags --no-tags --no-auto-gc --no-write-fetch-head --recurse-submodules=no";
+        let options = "--progress --refmap= --prune --no-prune-tags --no-tags --no-auto-gc --no-write-fetch-head --recurse-submodules=no";
         let specs =
             [format!("+{OWN}/*:{FETCHED}/{remote}/clones/*"), format!("+{GIT_AI}*:{FETCHED}/{remote}/other/ai*")];
         self.remote_git(may_ask)
@@ -198,10 +213,9 @@ impl Repo {
             .run_unless_silent(LONGEST_SILENCE)
     }
 
-    /// Each clone's ref as it was last fetched, by its id.
-    pub fn fetched_notes(&self, remote: &str) -> Result<Vec<(String, ObjectId)>> {
-        let list = self.git().args(["for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)"]);
-        let listing = list.arg(format!("{FETCHED}/{remote}/clones")).line()?;
-        Ok(listing.lines().filter_map(|line| line.split_once(' ')).map(|(id, tip)| (id.into(), tip.into())).collect())
+    /// The ids of the clones whose refs were there at the last fetch.
+    pub fn fetched_notes(&self, remote: &str) -> Result<Vec<String>> {
+        let list = self.git().args(["for-each-ref", "--format=%(refname:lstrip=-1)"]);
+        Ok(list.arg(format!("{FETCHED}/{remote}/clones")).line()?.lines().map(str::to_owned).collect())
     }
 }

@@ -53,6 +53,13 @@ impl Objects {
         object.try_into_commit_iter().map_or(Ok(id), |mut commit| commit.tree_id()).map(Some).map_err(unreadable)
     }
 
+    pub fn parents_of(&self, commit: &str) -> Result<Vec<String>> {
+        let (id, mut buffer) = (ObjectId::from_hex(commit.as_bytes()).map_err(unreadable)?, Vec::new());
+        let commit =
+            self.database.try_find(&id, &mut buffer).map_err(unreadable)?.and_then(|it| it.try_into_commit_iter());
+        Ok(commit.into_iter().flat_map(|commit| commit.parent_ids()).map(|id| id.to_string()).collect())
+    }
+
     /// Nothing unless the path is a file below this tree.
     pub fn entry(&self, root: ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
         let found = self.find(root, path)?;

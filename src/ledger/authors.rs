@@ -150,13 +150,13 @@ pub struct Credits<'a> {
     ledger: &'a LedgerTx<'a>,
     pub authors: Authors,
     edits: HashMap<EditId, Option<Edit>>,
-    /// How many edits [`Credits::adopt`] has taken, and how many of those are by agents of other clones.
-    adopted: (EditId, usize),
+    /// How many edits [`Credits::adopt`] has taken.
+    adopted: EditId,
 }
 
 impl<'a> Credits<'a> {
     pub fn new(ledger: &'a LedgerTx<'a>) -> Result<Self> {
-        Ok(Self { ledger, authors: Authors::load(ledger.tx)?, edits: HashMap::new(), adopted: (0, 0) })
+        Ok(Self { ledger, authors: Authors::load(ledger.tx)?, edits: HashMap::new(), adopted: 0 })
     }
 
     /// Numbers an edit that is not in the ledger, after all that are. `lineage` is an agent of another clone after its
@@ -170,15 +170,15 @@ impl<'a> Credits<'a> {
             self.authors.0.entry(id).or_insert(Author { name: name.clone(), parent, pruned: None });
             parent = Some(id);
         }
-        self.adopted = (self.adopted.0 + 1, self.adopted.1 + usize::from(parent.is_some()));
+        self.adopted += 1;
         (edit.id, edit.parent, edit.credit.author) =
-            (PAST_THE_LEDGER + self.adopted.0, None, parent.or(edit.credit.author));
+            (PAST_THE_LEDGER + self.adopted, None, parent.or(edit.credit.author));
         self.edits.insert(edit.id, Some(edit));
-        PAST_THE_LEDGER + self.adopted.0
+        PAST_THE_LEDGER + self.adopted
     }
 
-    pub fn count_from_elsewhere(&self) -> usize {
-        self.adopted.1
+    pub fn has_adopted(&self) -> bool {
+        self.adopted > 0
     }
 
     /// Nothing for what the file had when it was first seen.

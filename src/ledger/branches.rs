@@ -86,6 +86,11 @@ impl Branches {
         self.named(self.names.get(&edit)?).filter(|branch| branch.state != BranchState::Deleted)
     }
 
+    /// Also if that branch has been deleted since.
+    pub fn has_had(&self, edit: EditId) -> bool {
+        self.names.contains_key(&edit)
+    }
+
     pub fn holding(&self, edit: EditId) -> Option<&Branch> {
         self.of(edit).filter(|branch| branch.holds_lines())
     }

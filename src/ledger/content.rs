@@ -1,12 +1,12 @@
-//! Versions of files, stored once each and compressed.
+//! A version of a file: its name in the ledger, and its bytes.
 
 use bytes::Bytes;
 
 use super::LedgerTx;
 use crate::{
-    base::{Code, Error, FileMode, Result, limits},
-    git::{Blob, Repo},
-    store::{Tx, args, stored_as},
+    base::{Error, FileMode, Result, limits},
+    git::Blob,
+    store::stored_as,
     weave::OPAQUE,
 };
 
@@ -101,26 +101,6 @@ impl Content {
         }
     }
 
-    /// Checked against its hash, because it may be written over a user's file.
-    pub(super) fn load(tx: &Tx, version: Version) -> Result<Content> {
-        if !version.is_stored() {
-            return Ok(Content { version, bytes: Bytes::new() });
-        }
-        let data: Option<Vec<u8>> = tx.value("SELECT data FROM contents WHERE hash = ?1", args![&version.hash[..]])?;
-        let inflate = |data: Vec<u8>| {
-            zstd::bulk::decompress(&data, usize::try_from(zstd::zstd_safe::get_frame_content_size(&data).ok()??).ok()?)
-                .ok()
-        };
-        let bytes = data.and_then(inflate).filter(|bytes| blake3::hash(bytes) == version.hash).ok_or_else(|| {
-            Error::new(
-                Code::StoreDamaged,
-                "the ledger is damaged: a file's content is missing or altered",
-                "Run `tagout doctor --repair` to set it aside and start a new one.",
-            )
-        })?;
-        Ok(Content { version, bytes: bytes.into() })
-    }
-
     /// `sign` changes whenever the file does.
     pub fn unstored(sign: &str, mode: FileMode) -> Self {
         Self {
@@ -151,42 +131,7 @@ impl Content {
     }
 }
 
-/// Those of these versions that the ledger has. It takes no lock.
-pub fn read_contents(repo: &Repo, versions: &[Version]) -> Result<Vec<Content>> {
-    let read = |tx: &Tx| {
-        let mut contents = Vec::new();
-        for &version in versions {
-            if is_saved(tx, version)? {
-                contents.push(Content::load(tx, version)?);
-            }
-        }
-        Ok(contents)
-    };
-    Ok(super::read(repo, read)?.unwrap_or_default())
-}
-
-fn is_saved(tx: &Tx, version: Version) -> Result<bool> {
-    tx.exists("SELECT 1 FROM contents WHERE hash = ?1", args![&version.hash[..]])
-}
-
 impl LedgerTx<'_> {
-    pub fn has_content(&self, version: Version) -> Result<bool> {
-        is_saved(self.tx, version)
-    }
-
-    pub fn save(&self, content: &Content) -> Result<Version> {
-        let hash = &content.version.hash[..];
-        if content.version.is_stored() && !self.has_content(content.version)? {
-            let data = zstd::bulk::compress(&content.bytes, 1).map_err(Error::internal)?;
-            self.tx.execute("INSERT INTO contents (hash, data) VALUES (?1, ?2)", args![hash, data])?;
-        }
-        Ok(content.version)
-    }
-
-    pub fn load(&self, version: Version) -> Result<Content> {
-        Content::load(self.tx, version)
-    }
-
     pub fn load_woven(&self, version: Option<Version>) -> Result<Option<Bytes>> {
         version
             .map(|version| if version.is_text() { Ok(self.load(version)?.bytes) } else { Ok(version.stand_in()) })
@@ -213,9 +158,5 @@ impl LedgerTx<'_> {
             Some(known) => Ok(Content { version, bytes: known.bytes.clone() }),
             None => self.load(version),
         }
-    }
-
-    pub fn save_any(&self, content: &Option<Content>) -> Result<Option<Version>> {
-        content.as_ref().map(|content| self.save(content)).transpose()
     }
 }

@@ -5,7 +5,7 @@ use std::{
     fs,
 };
 
-use super::{Edit, LedgerTx, kept, prune};
+use super::{Edit, LedgerTx, kept};
 use crate::{
     base::{IoContext, RepoPath, Result, Time},
     store::{Json, args},
@@ -56,7 +56,7 @@ pub fn files(ledger: &LedgerTx, is_meant: impl Fn(&RepoPath) -> bool) -> Result<
         tx.execute(&format!("{sql} IN (SELECT value FROM json_each(?1))"), args![Json(&edits)])?;
     }
     tx.execute("DELETE FROM rewrites WHERE kind <> 'kept' AND id NOT IN (SELECT rewrite FROM rewritten)", &[])?;
-    prune::unused_contents(ledger)?;
+    ledger.drop_unused_contents()?;
 
     ledger.drop_kept(Time(0))?;
     for entry in ledger.kept_entries()? {

@@ -18,7 +18,9 @@ use serde::{Deserialize, Serialize};
 use super::{
     AuthorId, Content, Credit, Detail, Edit, Evidence, LedgerTx, Version, disk,
     disk::{Draft, Stat},
+    packing::Unpacker,
 };
+use crate::base::progress::Progress;
 use crate::{
     base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, poll, text},
     git::Repo,
@@ -58,6 +60,7 @@ impl RewriteKind {
 }
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const IF_STOPPED: &str = "Nothing is lost: the next tagout command writes the rest, and says how to undo it.";
 
 /// Its row is `draft` until all of it is stored, and then `pending`, `done` or `undone`.
 pub struct Rewrite {
@@ -212,9 +215,11 @@ fn mark(repo: &Repo) -> Result<File> {
 fn journal_and_replace(repo: &Repo, plan: &WritePlan, marked: &File) -> Result<Applied> {
     let (id, permissions) = LedgerTx::open(repo, |ledger| {
         let id = insert(ledger, &ledger.worktree, plan, "draft")?;
+        let before: HashMap<_, _> =
+            plan.files.iter().filter_map(|file| Some((file.after?.hash(), file.before?))).collect();
         for content in &plan.contents {
             ledger.give_way()?;
-            ledger.save(content)?;
+            ledger.save(content, before.get(&content.version.hash()).copied())?;
         }
         let permissions = |file| ledger.give_way().and_then(|_| ledger.permissions_for(file));
         Ok((id, plan.files.iter().map(permissions).collect::<Result<Vec<_>>>()?))
@@ -246,14 +251,15 @@ fn draft_and_check<'p>(
         plan.contents.iter().map(|content| (content.version.hash(), content)).collect();
     let content = |version: Version| match given.get(&version.hash()) {
         Some(content) => Ok(Content { version, bytes: content.bytes.clone() }),
-        None => ledger::store(repo).read(|tx| Content::load(tx, version)),
+        None => ledger::store(repo).read(|tx| Unpacker::default().load(tx, version)),
     };
     let (deleted, written): (Vec<_>, Vec<_>) =
         plan.files.iter().zip(permissions).partition(|(file, _)| file.after.is_none());
     let going: HashSet<&RepoPath> = deleted.iter().map(|(file, _)| &file.path).collect();
-    let mut drafts = Vec::new();
+    let (mut drafts, mut progress) = (Vec::new(), Progress::of_changes("Writing files", plan.files.len(), IF_STOPPED));
     // The draft of a deletion would itself be in the way of a file that is to replace its folder.
     for (file, permissions) in written.into_iter().chain(deleted) {
+        progress.advance();
         let content = file.after.map(content).transpose()?;
         drafts.push((file, draft(repo, id, file, content, *permissions, &going)?));
     }
@@ -294,10 +300,12 @@ fn draft(
 /// A rename that fails after all that preparation leaves the rest as a crash would.
 fn replace(repo: &Repo, id: UndoId, drafts: Vec<(&FileWrite, Draft)>) -> Result<Applied> {
     let (mut left, count) = (Vec::new(), drafts.len());
+    let mut progress = Progress::of_changes("Putting files in place", count, IF_STOPPED);
     LedgerTx::open(repo, |ledger| {
         let rewrite = find(ledger.tx, id)?.ok_or_else(|| Error::internal("a rewrite has gone"))?;
         let mut done = Vec::new();
         for (index, (file, draft)) in drafts.into_iter().enumerate() {
+            progress.advance();
             ledger.give_way()?;
             // Thousands of files take long enough for a person to save one of them.
             if has_changed(repo, file) {
@@ -405,7 +413,9 @@ fn finish(ledger: &LedgerTx, rewrite: &Rewrite) -> Result<()> {
         record(ledger, rewrite, file)?;
     }
     due.sort_by_key(|file| file.after.is_some());
+    let mut progress = Progress::of_changes("Finishing an interrupted write", due.len(), IF_STOPPED);
     for file in due {
+        progress.advance();
         ledger.give_way()?;
         let write = || -> Result<bool> {
             let content = file.after.map(|version| ledger.load(version)).transpose()?;

@@ -96,17 +96,5 @@ pub fn older_than(ledger: &LedgerTx, before: Time, kept: &BTreeSet<EditId>) -> R
     tx.execute("DELETE FROM heads WHERE edit NOT IN (SELECT id FROM edits)", &[])?;
     ledger.drop_ended_branches()?;
     ledger.drop_kept(before.max(tx.now - super::kept::WEEK))?;
-    Ok((edits, unused_contents(ledger)?))
-}
-
-/// Drops the versions that nothing refers to, and returns how many.
-pub(super) fn unused_contents(ledger: &LedgerTx) -> Result<usize> {
-    let used =
-        "SELECT version FROM edits UNION SELECT version_before FROM rewritten UNION SELECT version_after FROM rewritten
-         UNION SELECT version_base FROM rewritten UNION SELECT version_before FROM unsettled_losses
-         UNION SELECT version_base FROM unsettled_losses";
-    let sql = format!(
-        "DELETE FROM contents WHERE hash NOT IN (SELECT substr(version, 2) FROM ({used}) WHERE version IS NOT NULL)"
-    );
-    Ok(ledger.tx.count_changes(&sql, &[])? as usize)
+    Ok((edits, ledger.drop_unused_contents()?))
 }

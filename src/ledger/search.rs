@@ -25,6 +25,14 @@ impl LedgerTx<'_> {
         self.edits("id > ?1 AND author = ?2 LIMIT ?3", args![after, author, most])
     }
 
+    /// Each author that has or may have made an edit, with its latest.
+    pub fn latest_edit_of_each(&self) -> Result<Vec<(AuthorId, EditId)>> {
+        let sql = "SELECT author, MAX(id) FROM edits WHERE author IS NOT NULL GROUP BY author
+            UNION ALL SELECT value, MAX(edits.id) FROM edits, json_each(candidates)
+            WHERE author IS NULL AND evidence = 'uncertain' GROUP BY value";
+        self.tx.pairs(sql, &[])
+    }
+
     /// Those that some agent made or may have, oldest first. Reverts and restores are among them.
     pub fn agents_edits(&self, since: Time) -> Result<Vec<Edit>> {
         self.edits("(author IS NOT NULL OR evidence = 'uncertain') AND at >= ?1 ORDER BY id", args![since])
@@ -83,7 +91,10 @@ impl LedgerTx<'_> {
     }
 
     pub fn has_uncertain_edit(&self, path: &RepoPath) -> Result<bool> {
-        self.tx.exists("SELECT 1 FROM edits WHERE path = ?1 AND evidence = 'uncertain' LIMIT 1", args![path])
+        self.tx.exists(
+            "SELECT 1 FROM edits WHERE path = ?1 AND author IS NULL AND evidence = 'uncertain' LIMIT 1",
+            args![path],
+        )
     }
 
     pub fn was_known_by(&self, path: &RepoPath, edit: EditId) -> Result<bool> {
@@ -91,7 +102,9 @@ impl LedgerTx<'_> {
     }
 
     pub fn first_move_to(&self, path: &RepoPath) -> Result<Option<EditId>> {
-        self.tx.one("SELECT MIN(id) FROM edits WHERE path = ?1 AND detail LIKE '%\"moved_from\"%'", args![path])
+        let sql =
+            "SELECT MIN(id) FROM edits INDEXED BY edits_moved WHERE path = ?1 AND detail ->> 'moved_from' IS NOT NULL";
+        self.tx.one(sql, args![path])
     }
 
     pub fn earlier_with_same_version(&self, edit: &Edit) -> Result<Option<Edit>> {
@@ -157,13 +170,12 @@ impl LedgerTx<'_> {
 
     /// Each agent but `except` that has or may have edited the file, with the first such edit.
     pub fn editors(&self, path: &RepoPath, except: Option<AuthorId>) -> Result<Vec<(AuthorId, EditId)>> {
-        let sql = "SELECT author, candidates, MIN(id) FROM edits WHERE path = ?1 AND (author IS NOT ?2 AND author IS NOT NULL OR evidence = 'uncertain') GROUP BY author, candidates";
-        let rows: Vec<(Option<AuthorId>, Vec<AuthorId>, EditId)> =
-            self.tx.all(sql, args![path, except], |row| Ok((row.take()?, row.take()?, row.take()?)))?;
-        let editors = rows.into_iter().flat_map(|(author, candidates, first)| {
-            author.into_iter().chain(candidates).map(move |editor| (editor, first))
-        });
-        Ok(editors.filter(|(editor, _)| Some(*editor) != except).collect())
+        let sql = "SELECT author, MIN(id) FROM edits WHERE path = ?1 AND author IS NOT NULL GROUP BY author
+            UNION ALL SELECT value, MIN(edits.id) FROM edits, json_each(candidates)
+            WHERE edits.path = ?1 AND author IS NULL AND evidence = 'uncertain' GROUP BY value";
+        let mut editors: Vec<(AuthorId, EditId)> = self.tx.pairs(sql, args![path])?;
+        editors.retain(|(editor, _)| Some(*editor) != except);
+        Ok(editors)
     }
 
     /// The edit that last gave this file the same content, here or else in another worktree.

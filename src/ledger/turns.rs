@@ -106,11 +106,15 @@ impl LedgerTx<'_> {
     /// Newest first. With `authors`, only those in which one of them had a part.
     pub fn turns_before(&self, before: i64, authors: Option<BTreeSet<AuthorId>>, most: usize) -> Result<Vec<Turn>> {
         // A turn that only its edits made is gone once they are all credited elsewhere.
-        let rest = "id < ?1 AND (kind IN ('prompt', 'task') OR EXISTS (SELECT 1 FROM edits WHERE turn = turns.id))
-            AND (?2 OR author IN (SELECT value FROM json_each(?3))
-                OR id IN (SELECT turn FROM edits WHERE author IN (SELECT value FROM json_each(?3))))
-            ORDER BY id DESC LIMIT ?4";
-        self.tx.select(rest, args![before, authors.is_none(), Json(&authors.unwrap_or_default()), most])
+        let is_listed =
+            "id < ?1 AND (kind IN ('prompt', 'task') OR EXISTS (SELECT 1 FROM edits WHERE turn = turns.id))";
+        let Some(authors) = authors else {
+            return self.tx.select(&format!("{is_listed} ORDER BY id DESC LIMIT ?2"), args![before, most]);
+        };
+        let theirs = "SELECT id FROM turns WHERE author IN (SELECT value FROM json_each(?3))
+            UNION SELECT turn FROM edits WHERE author IN (SELECT value FROM json_each(?3))";
+        let rest = format!("id IN ({theirs}) AND {is_listed} ORDER BY id DESC LIMIT ?2");
+        self.tx.select(&rest, args![before, most, Json(&authors)])
     }
 
     pub fn commits_of_turn(&self, turn: TurnId) -> Result<Vec<String>> {

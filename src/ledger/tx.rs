@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Window, journal};
+use super::{Window, journal, packing::Unpacker};
 use crate::{
     base::{RepoPath, Result},
     git::{ObjectId, Repo},
@@ -25,6 +25,7 @@ pub struct LedgerTx<'a> {
     steps: Cell<usize>,
     /// By their folder, for as long as nobody has changed one.
     pub(super) windows: RefCell<HashMap<RepoPath, Vec<Window>>>,
+    pub(super) unpacker: RefCell<Unpacker>,
     head_commit: std::cell::OnceCell<Option<ObjectId>>,
     submodules: std::cell::OnceCell<Vec<(Repo, Option<ObjectId>)>>,
 }
@@ -79,6 +80,7 @@ impl<'a> LedgerTx<'a> {
             writer,
             steps: Cell::new(0),
             windows: Default::default(),
+            unpacker: Default::default(),
             head_commit: Default::default(),
             submodules: Default::default(),
         })

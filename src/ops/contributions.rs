@@ -17,6 +17,7 @@ use crate::{
     base::{
         AgentName, Code, RepoPath, Result, Time,
         page::{Cut, Page},
+        progress::Progress,
         text,
     },
     context::{
@@ -26,7 +27,10 @@ use crate::{
     coord::agents,
     credit::history,
     ledger::{Authors, Edit, Evidence, LedgerTx},
-    ops::{turns::TurnView, worktrees::places},
+    ops::{
+        turns::{TurnView, TurnViewer},
+        worktrees::places,
+    },
     store::Tx,
     weave::EditId,
 };
@@ -127,12 +131,11 @@ pub struct FileWork {
 }
 
 impl Contributions {
-    fn matching(&self, ledger: &LedgerTx, authors: &Authors) -> Result<BTreeMap<AgentName, Vec<Edit>>> {
+    /// The agents of this page and one more, each with its edits that are asked for. Only their edits are read.
+    fn matching(&self, ledger: &LedgerTx, authors: &Authors) -> Result<Vec<(AgentName, Vec<Edit>)>> {
         let family = self.author.as_ref().map(|author| authors.family(author));
         let needle = self.grep.as_deref().map(str::to_lowercase);
-        let mut by_agent: BTreeMap<AgentName, Vec<Edit>> = BTreeMap::new();
-        let edits = ledger.agents_edits(self.since.unwrap_or_default())?;
-        for edit in edits.into_iter().filter(|edit| edit.credit.evidence != Evidence::Rewrite) {
+        let is_wanted = |edit: &Edit| {
             let has = |needle: &String| {
                 let agent =
                     edit.credit.author.and_then(|id| authors.name(id)).map(|name| name.to_string()).unwrap_or_default();
@@ -140,18 +143,21 @@ impl Contributions {
                     .iter()
                     .any(|text| text.to_lowercase().contains(needle))
             };
-            if !needle.as_ref().is_none_or(has) {
+            edit.credit.evidence != Evidence::Rewrite && Some(edit.at) >= self.since && needle.as_ref().is_none_or(has)
+        };
+        let mut latest = ledger.latest_edit_of_each()?;
+        latest.retain(|(author, _)| family.as_ref().is_none_or(|family| family.contains(author)));
+        latest.sort_by_key(|&(author, edit)| (std::cmp::Reverse(edit), authors.name(author)));
+        let most = (self.page.position()?.unwrap_or(0) as usize).saturating_add(self.page.limit()?);
+        let (mut by_agent, mut seen) = (Vec::new(), BTreeSet::new());
+        for name in latest.into_iter().filter_map(|(author, _)| authors.name(author)) {
+            if by_agent.len() > most || !seen.insert(name.clone()) {
                 continue;
             }
-            let makers = edit
-                .credit
-                .author
-                .iter()
-                .chain(&edit.credit.candidates)
-                .filter(|maker| family.as_ref().is_none_or(|family| family.contains(maker)));
-            for name in makers.filter_map(|&maker| authors.name(maker)) {
-                by_agent.entry(name).or_default().push(edit.clone());
-            }
+            let own = authors.named(&name);
+            let mut edits = ledger.edits_maybe_by(&own)?;
+            edits.retain(|edit| own.iter().any(|own| edit.credit.may_be_by(*own)) && is_wanted(edit));
+            by_agent.extend((!edits.is_empty()).then_some((name, edits)));
         }
         Ok(by_agent)
     }
@@ -160,7 +166,9 @@ impl Contributions {
 /// For each edit, how many of its lines each of these files has.
 fn live_lines(ledger: &LedgerTx, paths: &BTreeSet<RepoPath>) -> Result<HashMap<EditId, BTreeMap<RepoPath, usize>>> {
     let mut lines: HashMap<EditId, BTreeMap<RepoPath, usize>> = HashMap::new();
+    let mut progress = Progress::begin("Counting lines in files", paths.len());
     for path in paths {
+        progress.advance();
         let blame: Vec<EditId> = ledger.weave_of(path)?.blame().map(|(edit, _)| edit).collect();
         for run in blame.chunk_by(|a, b| a == b) {
             *lines.entry(run[0]).or_default().entry(path.clone()).or_default() += run.len();
@@ -236,9 +244,7 @@ impl Operation for Contributions {
             if let Some(author) = &self.author {
                 Subject::all_of(author.clone()).check_known(call, &authors)?;
             }
-            let mut by_agent: Vec<(AgentName, Vec<Edit>)> = self.matching(ledger, &authors)?.into_iter().collect();
-            by_agent.sort_by_key(|(_, edits)| std::cmp::Reverse(edits.last().map(|edit| edit.id)));
-            let (by_agent, cut) = self.page.of(by_agent)?;
+            let (by_agent, cut) = self.page.of(self.matching(ledger, &authors)?)?;
             Ok((authors, by_agent, cut))
         })?;
         let mut edits: Vec<Edit> = by_agent.iter().flat_map(|(_, edits)| edits.clone()).collect();
@@ -252,8 +258,9 @@ impl Operation for Contributions {
         let mut contributions: Vec<Contribution> =
             by_agent.into_iter().map(|(agent, edits)| summarise(agent, &edits, &authors, &lines)).collect();
         LedgerTx::open(repo, |ledger| {
+            let viewer = TurnViewer::new(ledger)?;
             for work in &mut contributions {
-                work.turns = super::turns::latest(ledger, Some(&work.agent), i64::MAX, TURNS_LISTED)?;
+                work.turns = viewer.latest(Some(&work.agent), i64::MAX, TURNS_LISTED)?;
             }
             Ok(())
         })?;

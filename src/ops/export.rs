@@ -1,4 +1,4 @@
-//! `export`: the credit for a commit's lines as an Agent Trace record.
+//! `export`: the credit for a commit's lines, as an Agent Trace record or as a note of git-ai's.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{blame, blame::Hunk};
+use super::{blame, blame::Hunk, share};
 use crate::{
     base::{Code, Error, RepoPath, Result, text},
     context::{Call, Operation, Reply},
-    credit::history,
+    credit::{history, travel::write},
     git::{ObjectId, Repo},
     ledger::{Content, Credits, LedgerTx},
     weave::{Change, EditId, Rules, Weave},
@@ -71,7 +71,7 @@ fn uuid(of: &str) -> String {
     uuid::Builder::from_custom_bytes(bytes).into_uuid().to_string()
 }
 
-pub(super) fn commit_named(repo: &Repo, revision: &str) -> Result<ObjectId> {
+fn commit_named(repo: &Repo, revision: &str) -> Result<ObjectId> {
     let unknown = || {
         Error::new(
             Code::NotFound,
@@ -132,5 +132,38 @@ impl Operation for Export {
 impl Reply for Trace {
     fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{:#}", json!(self.0))
+    }
+}
+
+/// `export --format git-ai`. It sends nothing.
+pub struct ExportNote {
+    pub revision: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ExportedNote {
+    pub note: String,
+}
+
+impl Operation for ExportNote {
+    type Reply = ExportedNote;
+    const ONLY_READS: bool = true;
+    /// The output is in another's format, and takes nothing else.
+    const CARRIES_MAIL: bool = false;
+
+    fn run(&mut self, call: &mut Call) -> Result<ExportedNote> {
+        let repo = call.project.repo()?;
+        let commits = repo.changes_of(&["--no-walk"], &[commit_named(repo, &self.revision)?])?;
+        history::scan_open_windows(&call.project)?;
+        let sender = share::sender(call, &repo.committer()?, &repo.common_dir.to_string_lossy())?;
+        let note = LedgerTx::open(repo, |ledger| write::notes(ledger, &commits, &sender, true))?.pop();
+        let merge = || Error::invalid("a merge has no note", "Name one of the commits that it merged.");
+        note.map(|(_, note)| ExportedNote { note }).ok_or_else(merge)
+    }
+}
+
+impl Reply for ExportedNote {
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.note)
     }
 }

@@ -6,6 +6,7 @@ use aho_corasick::AhoCorasick;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::base::progress::Progress;
 use crate::{
     base::{Code, Error, RepoPath, Result, Time, text},
     context::{Call, Operation, Project, Reply, patterns},
@@ -108,6 +109,7 @@ fn erase_mentions(project: &Project, texts: Vec<String>, as_words: bool) -> Resu
 }
 
 pub fn compact(project: &Project, how: Compacting) -> Result<()> {
+    let _progress = Progress::of_changes("Compacting the stores", 0, "They are whole. `tagout gc` finishes erasing.");
     project.store()?.compact(how)?;
     ledger::store(project.repo()?).compact(how)
 }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::forget;
+use crate::base::progress::Progress;
 use crate::{
     base::{RepoPath, Result, Time, text},
     context::{Call, Operation, Project, Reply},
@@ -92,6 +93,7 @@ fn collect(project: &Project, mut retention: Duration, compacting: Compacting) -
         kept.extend(uncommitted_edits(&Project::open(&worktree.root, &project.environment)?)?);
     }
     let pruned = LedgerTx::open(repo, |ledger| {
+        let _progress = Progress::begin("Dropping old history", 0);
         let mut pruned = Pruned::default();
         loop {
             let (edits, contents) = prune::older_than(ledger, ledger.tx.now - retention, &kept)?;

@@ -47,7 +47,7 @@ struct Sent {
     tips: Vec<ObjectId>,
 }
 
-fn sender(call: &Call, committer: &str, clone: &str) -> Result<Sender> {
+pub(super) fn sender(call: &Call, committer: &str, clone: &str) -> Result<Sender> {
     let (repo, mut tools) = (call.project.repo()?, HashMap::new());
     let authors = crate::ledger::read(repo, Authors::load)?;
     call.project.store()?.read(|tx| {
@@ -120,36 +120,31 @@ fn share(call: &Call, remote: &str, may_ask: bool) -> Result<Shared> {
             Error::new(Code::Git, error.message, hint)
         })
     };
+    let mut send = || {
+        note_new_commits(call, repo, remote, &mut sent, &mut reply)?;
+        if reply.noted > 0 {
+            push(&sent.id)?;
+        }
+        // After a push that has failed, the same commits are looked at again.
+        file.write(&sent)
+    };
     // Two questions for a password must not come at once.
-    let (own, fetched) = std::thread::scope(|scope| {
+    let (has_sent, fetched) = std::thread::scope(|scope| {
         let fetching = (!may_ask).then(|| scope.spawn(fetch));
-        let own = note_new_commits(call, repo, remote, &mut sent, &mut reply).and_then(|own| {
-            file.write(&sent)?;
-            if reply.noted > 0 { push(&sent.id).map(|()| None) } else { Ok(own) }
-        });
-        (own, fetching.map_or_else(fetch, |thread| thread.join().expect("fetching does not panic")))
+        (send(), fetching.map_or_else(fetch, |thread| thread.join().expect("fetching does not panic")))
     });
-    let (fetched, own) = (fetched?, own?);
-    if own.is_some_and(|own| !fetched.contains(&(sent.id.clone(), own))) {
-        push(&sent.id)?;
-    }
-    reply.clones = fetched.iter().filter(|(id, _)| *id != sent.id).count();
+    let fetched = fetched?;
+    has_sent?;
+    reply.clones = fetched.iter().filter(|id| **id != sent.id).count();
     Ok(reply)
 }
 
-/// Returns the tip that this clone's ref had before.
-fn note_new_commits(
-    call: &Call,
-    repo: &Repo,
-    remote: &str,
-    sent: &mut Sent,
-    reply: &mut Shared,
-) -> Result<Option<ObjectId>> {
+fn note_new_commits(call: &Call, repo: &Repo, remote: &str, sent: &mut Sent, reply: &mut Shared) -> Result<()> {
     let refs = repo.sharing_refs(remote, &sent.id)?;
     history::scan_open_windows(&call.project)?;
     let start = LedgerTx::open(repo, |ledger| ledger.start_of_credit())?
         .filter(|_| !refs.tips.is_empty() && refs.tips != sent.tips);
-    let Some(start) = start else { return Ok(refs.own) };
+    let Some(start) = start else { return Ok(()) };
     let revisions = Vec::from_iter(refs.tips.iter().cloned().chain(sent.tips.iter().map(|tip| format!("^{tip}"))));
     let (commits, committer) = std::thread::scope(|scope| {
         let committer = scope.spawn(|| repo.committer());
@@ -176,7 +171,7 @@ fn note_new_commits(
     if cut == 0 {
         sent.tips = refs.tips;
     }
-    Ok(refs.own)
+    Ok(())
 }
 
 impl Reply for Shared {
@@ -188,38 +183,5 @@ impl Reply for Shared {
         };
         writeln!(f, "{sent}. Fetched that of {}.", text::count(self.clones, "other clone"))?;
         self.warnings.iter().try_for_each(|warning| writeln!(f, "{warning}"))
-    }
-}
-
-/// `export --format git-ai`. It sends nothing.
-pub struct ExportNote {
-    pub revision: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct ExportedNote {
-    pub note: String,
-}
-
-impl Operation for ExportNote {
-    type Reply = ExportedNote;
-    const ONLY_READS: bool = true;
-    /// The output is in another's format, and takes nothing else.
-    const CARRIES_MAIL: bool = false;
-
-    fn run(&mut self, call: &mut Call) -> Result<ExportedNote> {
-        let repo = call.project.repo()?;
-        let commits = repo.changes_of(&["--no-walk"], &[super::export::commit_named(repo, &self.revision)?])?;
-        history::scan_open_windows(&call.project)?;
-        let sender = sender(call, &repo.committer()?, &repo.common_dir.to_string_lossy())?;
-        let note = LedgerTx::open(repo, |ledger| write::notes(ledger, &commits, &sender, true))?.pop();
-        let merge = || Error::invalid("a merge has no note", "Name one of the commits that it merged.");
-        note.map(|(_, note)| ExportedNote { note }).ok_or_else(merge)
-    }
-}
-
-impl Reply for ExportedNote {
-    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.note)
     }
 }

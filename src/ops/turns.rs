@@ -86,7 +86,7 @@ impl Operation for ListTurns {
             if let Some(agent) = &self.agent {
                 Subject::all_of(agent.clone()).check_known(call, &Authors::load(ledger.tx)?)?;
             }
-            let mut turns = latest(ledger, self.agent.as_ref(), before, limit + 1)?;
+            let mut turns = TurnViewer::new(ledger)?.latest(self.agent.as_ref(), before, limit + 1)?;
             let cut = Cut::at((turns.len() > limit).then(|| turns[limit - 1].id.0));
             turns.truncate(limit);
             Ok(Turns { turns, cut })
@@ -94,55 +94,61 @@ impl Operation for ListTurns {
     }
 }
 
-/// The turns numbered below `before` in which the agent or its sub-agents had a part, newest first.
-pub(super) fn latest(ledger: &LedgerTx, agent: Option<&AgentName>, before: i64, most: usize) -> Result<Vec<TurnView>> {
-    let authors = Authors::load(ledger.tx)?;
-    let family = agent.map(|agent| authors.family(agent));
-    let turns = ledger.turns_before(before, family, most)?;
-    let mut places = BTreeMap::new();
-    for worktree in ledger.repo.worktrees()? {
-        places.insert(worktree.worktree_id()?, Place::of(&worktree)?);
-    }
-    let branches = ledger.branches()?;
-    let undone = ledger.undone_turns()?;
-    let marked = |view: TurnView| TurnView { undone: undone.contains(&view.id), ..view };
-    turns.into_iter().map(|turn| view(ledger, &authors, &places, &branches, turn).map(marked)).collect()
+/// What the views of all turns have in common.
+pub(super) struct TurnViewer<'a> {
+    ledger: &'a LedgerTx<'a>,
+    authors: Authors,
+    places: BTreeMap<String, Place>,
+    branches: Branches,
+    undone: BTreeSet<TurnId>,
 }
 
-fn view(
-    ledger: &LedgerTx,
-    authors: &Authors,
-    places: &BTreeMap<String, Place>,
-    branches: &Branches,
-    turn: Turn,
-) -> Result<TurnView> {
-    let edits = ledger.edits_of_turn(turn.id)?;
-    let worktree = edits.last().map(|edit| edit.worktree.clone());
-    let mut files: BTreeSet<RepoPath> = edits.iter().map(|edit| edit.path.clone()).collect();
-    files.extend(ledger.files_discarded_by(turn.id)?);
-    let is_its_reservation = |window: &Window| window.author == turn.author && window.opened_at == turn.started_at;
-    let ended_at = match turn.kind {
-        TurnKind::Prompt | TurnKind::Task => turn.ended_at,
-        TurnKind::Reservation if Window::all(ledger.tx)?.iter().any(is_its_reservation) => None,
-        TurnKind::Reservation | TurnKind::Edits => edits.iter().map(|edit| edit.at).max(),
-    };
-    Ok(TurnView {
-        id: turn.id,
-        agent: authors.name(turn.author).unwrap_or_else(AgentName::human),
-        kind: turn.kind,
-        title: turn.title,
-        task: turn.claim.map(|claim| TaskId(claim.task)),
-        failed: turn.is_failed,
-        undone: false,
-        place: worktree.as_ref().and_then(|id| places.get(id)).cloned().unwrap_or_default(),
-        is_elsewhere: worktree.is_some_and(|id| id != ledger.worktree && places.contains_key(&id)),
-        started_at: turn.started_at,
-        ended_at,
-        file_count: files.len(),
-        files: files.into_iter().take(FILES_LISTED).collect(),
-        commits: ledger.commits_of_turn(turn.id)?,
-        on_branches: edits.iter().filter_map(|edit| branches.of(edit.id)).map(OnBranch::of).collect(),
-    })
+impl<'a> TurnViewer<'a> {
+    pub fn new(ledger: &'a LedgerTx<'a>) -> Result<Self> {
+        let mut places = BTreeMap::new();
+        for worktree in ledger.repo.worktrees()? {
+            places.insert(worktree.worktree_id()?, Place::of(&worktree)?);
+        }
+        let (authors, undone) = (Authors::load(ledger.tx)?, ledger.undone_turns()?.into_iter().collect());
+        Ok(Self { ledger, authors, places, branches: ledger.branches()?, undone })
+    }
+
+    /// The turns numbered below `before` in which the agent or its sub-agents had a part, newest first.
+    pub fn latest(&self, agent: Option<&AgentName>, before: i64, most: usize) -> Result<Vec<TurnView>> {
+        let family = agent.map(|agent| self.authors.family(agent));
+        self.ledger.turns_before(before, family, most)?.into_iter().map(|turn| self.view(turn)).collect()
+    }
+
+    fn view(&self, turn: Turn) -> Result<TurnView> {
+        let Self { ledger, authors, places, branches, undone } = self;
+        let edits = ledger.edits_of_turn(turn.id)?;
+        let worktree = edits.last().map(|edit| edit.worktree.clone());
+        let mut files: BTreeSet<RepoPath> = edits.iter().map(|edit| edit.path.clone()).collect();
+        files.extend(ledger.files_discarded_by(turn.id)?);
+        let is_its_reservation = |window: &Window| window.author == turn.author && window.opened_at == turn.started_at;
+        let ended_at = match turn.kind {
+            TurnKind::Prompt | TurnKind::Task => turn.ended_at,
+            TurnKind::Reservation if Window::all(ledger.tx)?.iter().any(is_its_reservation) => None,
+            TurnKind::Reservation | TurnKind::Edits => edits.iter().map(|edit| edit.at).max(),
+        };
+        Ok(TurnView {
+            id: turn.id,
+            agent: authors.name(turn.author).unwrap_or_else(AgentName::human),
+            kind: turn.kind,
+            title: turn.title,
+            task: turn.claim.map(|claim| TaskId(claim.task)),
+            failed: turn.is_failed,
+            undone: undone.contains(&turn.id),
+            place: worktree.as_ref().and_then(|id| places.get(id)).cloned().unwrap_or_default(),
+            is_elsewhere: worktree.is_some_and(|id| id != ledger.worktree && places.contains_key(&id)),
+            started_at: turn.started_at,
+            ended_at,
+            file_count: files.len(),
+            files: files.into_iter().take(FILES_LISTED).collect(),
+            commits: ledger.commits_of_turn(turn.id)?,
+            on_branches: edits.iter().filter_map(|edit| branches.of(edit.id)).map(OnBranch::of).collect(),
+        })
+    }
 }
 
 impl Reply for Turns {

@@ -6,6 +6,7 @@ use std::{
     os::unix::process::ExitStatusExt,
     process::{Command, ExitStatus},
     sync::{
+        atomic::Ordering,
         mpsc,
         mpsc::{Receiver, RecvTimeoutError},
     },
@@ -20,6 +21,7 @@ use signal_hook::{
 
 use super::{
     Process,
+    interruption::ARE_CAUGHT,
     leash::{self, Leash},
 };
 
@@ -55,6 +57,7 @@ impl Child {
 
     fn spawn(command: &mut Command, reach: Reach) -> io::Result<Child> {
         let mut signals = Signals::new([SIGTERM])?;
+        ARE_CAUGHT.store(true, Ordering::SeqCst);
         let mut child = command.spawn()?;
         // These are caught only after the spawn, so that the command still ignores the signals that
         // `nohup` or a shell's `&` ignores.

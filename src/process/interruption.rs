@@ -11,7 +11,23 @@ use std::{
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     flag,
+    iterator::Signals,
 };
+
+/// Some other part of this process has taken charge of the signals, for good.
+pub(super) static ARE_CAUGHT: AtomicBool = AtomicBool::new(false);
+
+/// Runs `last_words` when Ctrl-C or a TERM is about to end the process.
+pub fn before_ending_by_signal(last_words: fn()) -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let listen = move || {
+        for signal in signals.forever().filter(|_| !ARE_CAUGHT.load(Ordering::SeqCst)) {
+            last_words();
+            signal_hook::low_level::emulate_default_handler(signal).ok();
+        }
+    };
+    std::thread::Builder::new().spawn(listen).map(drop)
+}
 
 /// While it lives, the first signal is only noted. Dropping it then ends the process by that signal.
 pub struct Interruption {
@@ -21,6 +37,7 @@ pub struct Interruption {
 
 impl Interruption {
     pub fn put_off() -> io::Result<Self> {
+        ARE_CAUGHT.store(true, Ordering::SeqCst);
         let this = Self { signal: Arc::default(), ends_at_once: Arc::default() };
         for signal in [SIGINT, SIGTERM] {
             flag::register_conditional_default(signal, this.ends_at_once.clone())?;

@@ -19,7 +19,7 @@ mod signal;
 
 use std::{fmt, path::PathBuf, str::FromStr, sync::OnceLock};
 
-pub use interruption::Interruption;
+pub use interruption::{Interruption, before_ending_by_signal};
 pub use signal::end_all;
 
 /// One process for all time: a pid is reused, but not with the same start time.

@@ -41,7 +41,7 @@ pub use long_file::{Trace, undoes_by_count};
 pub use merge::{Merged, Return, merge};
 pub use moves::MIN_MOVED_WEIGHT;
 pub use pending::{Count, Difference, Loss, Pending, RestsOn};
-pub use survival::{drops_lines, removes_lines};
+pub use survival::{disturbs, drops_lines, removes_lines};
 pub use undo::{ConflictKind, Strategy};
 pub use words::is_conflict_marker;
 

@@ -145,6 +145,20 @@ pub fn drops_lines(old: &[u8], new: &[u8]) -> bool {
     old.iter().zip(fates).any(|(line, fate)| fate == Fate::Gone && !words::is_trivial(line))
 }
 
+/// Whether going from `present` to `new` may take back any of the change from `old` to `present`.
+pub fn disturbs(old: &[u8], present: &[u8], new: &[u8]) -> bool {
+    let [old, present, new] = [old, present, new].map(|text| Vec::from_iter(text.lines()));
+    let (mut added, mut removed) = (HashSet::<&[u8]>::new(), HashSet::<&[u8]>::new());
+    for span in diff::spans(&old, &present) {
+        added.extend(&present[span.new]);
+        removed.extend(&old[span.old]);
+    }
+    let has_any = |lines: &[&[u8]], among: &HashSet<&[u8]>| lines.iter().any(|line| among.contains(line));
+    diff::spans(&present, &new)
+        .into_iter()
+        .any(|span| has_any(&present[span.old], &added) || has_any(&new[span.new], &removed))
+}
+
 /// Whether the new text is more than the old one with lines added.
 pub fn removes_lines(old: &[u8], new: &[u8]) -> bool {
     let mut new = new.lines();

@@ -16,6 +16,7 @@ mod locks;
 mod mail;
 mod person;
 mod postgres;
+mod progress;
 mod repositories;
 mod review;
 mod safety;

@@ -168,7 +168,7 @@ fn ten_agents_fit_a_screen() {
 #[test]
 fn help_is_grouped_and_blame_takes_a_range() {
     let world = world();
-    let help = world.human(&["--help"]).ok().says("Every day:\n  status").stdout;
+    let help = world.human(&["--help"]).ok().says("Every day:\n  init").stdout;
     let other: Vec<&str> =
         help.split_once("Other:\n").unwrap().1.lines().map_while(|line| line.split_whitespace().next()).collect();
     assert_eq!(other, ["export", "gc", "forget", "mcp", "hook"]);

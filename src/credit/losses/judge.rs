@@ -17,7 +17,7 @@ use crate::{
         record::{Edited, GitLookup, RecordedFile},
         work::{Carers, Work},
     },
-    ledger::{AuthorId, Cause, Content, Credits, Edit, Evidence, LedgerTx, version},
+    ledger::{AuthorId, Cause, Content, Credits, Detail, Edit, Evidence, LedgerTx, version},
     weave::{self, BASE, EditId, Weave},
 };
 
@@ -70,7 +70,7 @@ pub fn note_lost_work(
     {
         return Ok(());
     }
-    if starts_from_absent_lines(ledger, edit_before)? {
+    if starts_from_absent_lines(ledger, edit_before)? || spares_others(ledger, git, change)? {
         return Ok(());
     }
     let credits = Credits::new(ledger)?;
@@ -147,12 +147,40 @@ pub fn note_lost_work(
             edit_before,
             before: Some(saved),
             after: edit.version,
-            base: ledger.save_any(&missing.base)?,
+            base: ledger.save_any(&missing.base, Some(saved))?,
             authors,
             victims,
             cause: LossCause { way, agents: judge.suspects, routine_for },
         },
     )
+}
+
+/// Whether an edit tool's call, with its agent's edits right before it, takes only committed lines and the agent's own.
+/// Most do, and seeing that needs no weave, which grows with the file's age.
+fn spares_others(ledger: &LedgerTx, git: &mut GitLookup, change: &Edited) -> Result<bool> {
+    const MOST_OWN_EDITS: usize = 32;
+    let (edit, writer) = (&change.edit, change.suspected.author);
+    let Some(new) = change.content.as_ref().filter(|new| change.is_deliberate && new.version.is_text()) else {
+        return Ok(false);
+    };
+    let is_own = |edit: &Edit| {
+        let Detail { sources, same_as, moved_from, .. } = &edit.detail;
+        let is_plain = sources.is_empty() && same_as.is_none() && moved_from.is_none();
+        is_plain && writer.is_some() && edit.credit.author == writer && edit.credit.evidence == Evidence::Tool
+    };
+    let Some(mut start) = ledger.parent_of(edit)? else { return Ok(false) };
+    for _ in 0..MOST_OWN_EDITS {
+        let Some(earlier) = is_own(&start).then(|| ledger.parent_of(&start)).transpose()?.flatten() else { break };
+        start = earlier;
+    }
+    let Some(start) = start.version.filter(|version| version.is_text()) else { return Ok(false) };
+    let committed = git.file(change.before.commit.as_deref(), &edit.path)?;
+    let Some(committed) = committed.filter(|committed| committed.version.is_text()) else { return Ok(false) };
+    if committed.version == start {
+        return Ok(true);
+    }
+    let start = ledger.load(start)?.bytes;
+    Ok(!weave::disturbs(&committed.bytes, &start, &new.bytes))
 }
 
 /// The work against each version of the file that git has or can make again, beside the one that was checked out.

@@ -75,7 +75,7 @@ pub(super) fn uncommitted_work(ledger: &LedgerTx, worktree: &str) -> Result<Vec<
             }
         }
         if !authors.is_empty() {
-            let base = work.base.as_ref().map(|base| ledger.save(base)).transpose()?;
+            let base = work.base.as_ref().map(|base| ledger.save(base, None)).transpose()?;
             // No other worktree has a renamed file under its new name.
             let after = base.filter(|_| work.renames().next().is_none());
             let victims = &authors - &cause.agents;

@@ -45,7 +45,8 @@ impl Origins<'_> {
         }
         // What other worktrees did later than the file's last checkout cannot be in it.
         let checked_out = ledger.holder_of(&file.path)?.0.index_written_at().min(file.stat.stamp());
-        let mut edit = ledger.draft_edit(&file.path, None, ledger.save_any(&content)?, Credit::of_git(), checked_out);
+        let mut edit =
+            ledger.draft_edit(&file.path, None, ledger.save_any(&content, None)?, Credit::of_git(), checked_out);
         if content.is_some() {
             self.find_authors(&mut edit, &state)?;
         }

@@ -242,7 +242,8 @@ impl<'a> Recorder<'a> {
         {
             credit = Credit::of_git();
         }
-        let mut edit = ledger.draft_edit(&file.path, state.edit, ledger.save_any(content)?, credit, stamp);
+        let mut edit =
+            ledger.draft_edit(&file.path, state.edit, ledger.save_any(content, state.version)?, credit, stamp);
         edit.turn = winner(&claimants).and_then(|claimant| evidence.turn_of(&claimant.window));
         edit.detail.untouched = step.untouched;
         if let Some((old, new)) = state.version.zip(content.as_ref())

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::notices;
+use crate::base::progress::Progress;
 use crate::{
     base::{RepoPath, Result, env},
     context::Project,
@@ -41,10 +42,11 @@ pub fn record_all(
         return Ok(findings);
     }
     let (mut recorder, mut owners) = (Recorder::new(ledger, project, endings)?, Owners::new(ledger, project));
-    let mut has_recorded = false;
+    let (mut has_recorded, mut progress) = (false, Progress::begin("Recording changed files", paths.len()));
     for some in paths.chunks(FILES_PER_LOOKUP) {
         recorder.git().expect(some);
         for path in some {
+            progress.advance();
             env::crash_point(&format!("scan-before-{path}"));
             if ledger.give_way()? {
                 owners.forget_credits();

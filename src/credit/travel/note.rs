@@ -11,7 +11,9 @@ use crate::base::RepoPath;
 
 pub const LARGEST: usize = 4 << 20;
 /// In one file of one commit. Each costs a pass over the file.
-pub const MOST_STEPS: usize = 64;
+pub const MOST_STEPS: usize = 128;
+/// Of a path, a key, and each fact about a session.
+const LONGEST_TEXT: usize = 4096;
 pub const SCHEMA: &str = "authorship/3.0.0";
 const FORMAT: u32 = 1;
 
@@ -158,6 +160,11 @@ impl Note {
         if note.schema_version != SCHEMA || note.tagout.as_ref().is_some_and(|own| own.format > FORMAT) {
             return Err("has a format that this tagout does not know");
         }
+        if note.texts().any(|text| text.len() > LONGEST_TEXT)
+            || first.lines().any(|line| !line.starts_with(b"  ") && line.len() > LONGEST_TEXT)
+        {
+            return Err("has a name that is over the limit of 4 KiB");
+        }
         if note.tagout.is_some() {
             return if note.base_commit_sha == commit { Ok(note) } else { Err("was written for another commit") };
         }
@@ -176,6 +183,18 @@ impl Note {
             note.attested.entry(path.clone().ok_or("is broken")?).or_default().push((key.to_owned(), ranges));
         }
         Ok(note)
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &String> {
+        let of_sessions = self.sessions.values().chain(self.prompts.values()).flat_map(|session| {
+            let agents = session.custom_attributes.as_ref().and_then(|all| all.get("agents"));
+            [&session.agent_id.tool, &session.agent_id.model].into_iter().chain(&session.human_author).chain(agents)
+        });
+        of_sessions.chain(self.tagout.iter().flat_map(|own| own.files.keys()))
+    }
+
+    pub fn steps_in(&self, path: &RepoPath) -> Option<&[Step<By>]> {
+        Some(&self.tagout.as_ref()?.files.get(path.as_bytes().to_str().ok()?)?.steps)
     }
 
     /// Nothing for a key that stands for a person.

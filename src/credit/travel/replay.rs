@@ -9,7 +9,7 @@ use super::note::{MOST_STEPS, Step};
 use crate::{
     base::AgentName,
     ledger::{Content, Edit, TurnId},
-    weave::{place, words},
+    weave::{diff, place, words},
 };
 
 /// Who made a step.
@@ -29,6 +29,8 @@ pub(super) struct Script {
     /// Each step's maker, and whether it renames the file.
     steps: Vec<(Option<Maker>, bool)>,
     texts: [Bytes; 2],
+    /// The commit also changes the file's mode or its line endings, which no step accounts for.
+    has_more: bool,
     /// For each old line, the step that removes it and how many new lines come before it.
     removed: Vec<Option<(usize, usize)>>,
     /// For each new line, the step that adds it.
@@ -45,6 +47,13 @@ fn fill<T: Copy>(lines: &mut [Option<T>], [first, last]: [usize; 2], value: T) -
     range.iter_mut().all(|line| line.replace(value).is_none()).then_some(())
 }
 
+/// The place of each line that stays, in the old version and in the new. Nothing if their numbers differ.
+fn kept_lines(removed: &[Option<(usize, usize)>], added: &[Option<usize>]) -> Option<Vec<(usize, usize)>> {
+    let old = Vec::from_iter((0..removed.len()).filter(|&line| removed[line].is_none()));
+    let new = Vec::from_iter((0..added.len()).filter(|&line| added[line].is_none()));
+    (old.len() == new.len()).then(|| old.into_iter().zip(new).collect())
+}
+
 impl Script {
     /// Nothing unless the steps are all of the change.
     pub fn of(steps: Vec<Step<Maker>>, versions: [&Option<Content>; 2]) -> Option<Script> {
@@ -58,12 +67,36 @@ impl Script {
                 fill(&mut removed, [first, last], (place, at))?;
             }
         }
-        let kept_old = texts[0].lines().zip(&removed).filter(|(_, step)| step.is_none()).map(|(text, _)| text);
-        let kept_new = texts[1].lines().zip(&added).filter(|(_, step)| step.is_none()).map(|(text, _)| text);
-        let fits = steps.len() <= MOST_STEPS && kept_old.eq(kept_new);
-        fits.then(|| Script {
+        let [old, new] = [&texts[0], &texts[1]].map(|text| Vec::from_iter(text.lines()));
+        let kept = kept_lines(&removed, &added)?;
+        if steps.len() > MOST_STEPS || kept.iter().any(|&(was, is)| old[was] != new[is]) {
+            return None;
+        }
+        // A note could claim a line that the commit leaves alone, by removing it and adding it again.
+        let mut from = (0, 0);
+        for &(was, is) in kept.iter().chain([&(old.len(), new.len())]) {
+            let (gone, come) = (&old[from.0..was], &new[from.1..is]);
+            let same = if gone.is_empty() || come.is_empty() {
+                Vec::new()
+            } else {
+                diff::matches(&diff::spans(gone, come), gone.len())
+            };
+            if gone.iter().zip(&same).any(|(line, place)| place.is_some() && !words::is_stock(line)) {
+                for (index, place) in same.iter().enumerate().filter_map(|(index, place)| Some((index, (*place)?))) {
+                    (removed[from.0 + index], added[from.1 + place]) = (None, None);
+                }
+            }
+            from = (was + 1, is + 1);
+        }
+        let [old, new] = [&texts[0], &texts[1]].map(|text| Vec::from_iter(text.lines_with_terminator()));
+        let is_converted =
+            |&(was, is): &(usize, usize)| old[was] != new[is] && old[was].ends_with(b"\n") && new[is].ends_with(b"\n");
+        let changes_mode = matches!(versions, [Some(old), Some(new)] if old.version.mode != new.version.mode);
+        let has_more = changes_mode || kept_lines(&removed, &added)?.iter().any(is_converted);
+        Some(Script {
             steps: steps.into_iter().map(|step| (step.by, step.renames)).collect(),
             texts,
+            has_more,
             removed,
             added,
         })
@@ -103,12 +136,12 @@ impl Script {
         Script::of(steps, versions)
     }
 
-    /// The one that credits the most lines, with what the others know of the rest.
-    pub fn joined(mut scripts: Vec<Script>) -> Option<Script> {
+    /// The ledger's own, or else the one that credits the most lines, with what the others know of the rest.
+    pub fn joined(local: Option<Script>, mut scripts: Vec<Script>) -> Option<Script> {
         scripts.sort_by_key(|script| {
             script.added.iter().flatten().filter(|step| script.steps[**step].0.is_some()).count()
         });
-        let mut whole = scripts.pop()?;
+        let mut whole = local.or_else(|| scripts.pop())?;
         for other in scripts.into_iter().rev().take(8) {
             let (first, steps) = (whole.steps.len(), &whole.steps);
             let removals = whole
@@ -131,10 +164,14 @@ impl Script {
     }
 
     /// Each step with the file after it. The caller has the last one's.
-    pub fn versions(self) -> Vec<(Option<Maker>, bool, Option<Bytes>)> {
+    pub fn versions(mut self) -> Vec<(Option<Maker>, bool, Option<Bytes>)> {
+        self.steps.extend(self.has_more.then_some((None, false)));
         let [old, new] = [&self.texts[0], &self.texts[1]].map(|text| Vec::from_iter(text.lines_with_terminator()));
         let ending: &[u8] =
-            if new.iter().chain(&old).next().is_some_and(|line| line.ends_with(b"\r\n")) { b"\r\n" } else { b"\n" };
+            if old.iter().chain(&new).next().is_some_and(|line| line.ends_with(b"\r\n")) { b"\r\n" } else { b"\n" };
+        // The endings are converted after the agents' steps, so until then the new lines have the old one.
+        let is_converted =
+            self.has_more && new.first().is_some_and(|line| line.ends_with(b"\r\n") != (ending == b"\r\n"));
         // Every line of both, in order, with the steps during which it is in the file.
         let (mut rows, mut at) = (Vec::new(), 0);
         for (index, removal) in self.removed.iter().enumerate() {
@@ -150,7 +187,10 @@ impl Script {
             let mut text: Vec<u8> = Vec::new();
             for (line, _) in rows.iter().filter(|(_, steps)| steps.contains(&step)) {
                 text.extend(if text.last().is_some_and(|last| *last != b'\n') { ending } else { b"" });
-                text.extend(*line);
+                match line.lines().next().filter(|_| is_converted && line.ends_with(b"\n")) {
+                    Some(bare) => text.extend([bare, ending].concat()),
+                    None => text.extend(*line),
+                }
             }
             // A step that leaves a new file without lines has not made it yet.
             (!text.is_empty() || !old.is_empty()).then(|| text.into())

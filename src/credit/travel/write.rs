@@ -10,9 +10,12 @@ use std::{
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
-use super::note::{AgentId, By, FileSteps, MOST_STEPS, Note, Session, Step};
+use super::{
+    made_here::MadeHere,
+    note::{AgentId, By, FileSteps, MOST_STEPS, Note, Session, Step},
+};
 use crate::{
-    base::{AgentName, RepoPath, Result, Time},
+    base::{AgentName, RepoPath, Result, Time, progress::Progress},
     git::{Entry, FileDiff, Logged},
     ledger::{Content, Credits, Edit, Evidence, LedgerTx},
     weave::{BASE, Difference, EditId, Weave},
@@ -44,8 +47,10 @@ pub fn notes(
     let content = |entry: &Option<Entry>| {
         entry.as_ref().map(|entry| stored(entry).map(|bytes| as_stored(entry, bytes))).transpose()
     };
-    let mut notes = Vec::new();
+    let (mut notes, mut made_here) = (Vec::new(), MadeHere::new(ledger)?);
+    let mut progress = Progress::begin("Working out the credit for commits", commits.len());
     for commit in commits {
+        progress.advance();
         let (mut sessions, mut files) = (BTreeMap::new(), BTreeMap::new());
         for FileDiff { path, from, before, after } in &commit.changes {
             // JSON cannot name a file whose name is not UTF-8.
@@ -53,12 +58,15 @@ pub fn notes(
             let Some(name) = str::from_utf8(path.as_bytes()).ok().filter(|_| is_known) else { continue };
             ledger.give_way()?;
             let versions = [&content(before)?, &content(after)?];
-            let Some(file) = steps(ledger, &mut credits, (path, from.as_ref()), versions, commit.at + SKEW)? else {
-                continue;
-            };
+            let mut change = FileChange::of(ledger, &mut credits, (path, from.as_ref()), versions, commit.at + SKEW)?;
+            let edits = change.credited.keys().copied().collect();
+            for edit in made_here.never_committed(&commit.id, (path, &change.weave), edits, &content)? {
+                change.credited.remove(&edit);
+            }
+            let Some(steps) = change.steps() else { continue };
             let mut by = |edit: &Edit| sender.enter(edit, &credits, &mut sessions);
-            let steps = file.steps.iter().map(|step| step.with(step.by.as_ref().map(&mut by))).collect();
-            files.insert(name.to_owned(), FileSteps { from: file.from, steps });
+            let steps = steps.iter().map(|step| step.with(step.by.as_ref().map(&mut by))).collect();
+            files.insert(name.to_owned(), FileSteps { from: from.as_ref().map(RepoPath::to_string), steps });
         }
         if keeps_empty || !files.is_empty() {
             notes.push((commit.id.clone(), Note::new(&commit.id, sessions, files).render()));
@@ -93,71 +101,104 @@ impl Sender {
     }
 }
 
-/// How the file came from one version to the other, by the edits that were made until then. Nothing if no agent had a part.
-pub(super) fn steps(
-    ledger: &LedgerTx,
-    credits: &mut Credits,
-    (path, from): (&RepoPath, Option<&RepoPath>),
-    [old, new]: [&Option<Content>; 2],
-    until: Time,
-) -> Result<Option<FileSteps<Edit>>> {
-    let (weave, difference) = best_weave(ledger, path, [old, new])?;
-    let mut edits =
-        BTreeSet::from_iter(difference.added.iter().map(|it| it.1).chain(difference.removed.iter().map(|it| it.2)));
-    let mover = weave.renames().find(|(_, name)| Some(name) == from).map(|(edit, _)| *edit);
-    // An empty file has no line to show who made it.
-    edits.extend(mover.or(weave.created_by().filter(|_| old.is_none() && edits.is_empty())));
-    let (mut steps, mut step_of): (Vec<Step<Edit>>, HashMap<EditId, usize>) = Default::default();
-    for &id in &edits {
+/// How a file came from one version to the other.
+pub(super) struct FileChange {
+    weave: Weave,
+    difference: Difference,
+    /// The edit that renamed it.
+    mover: Option<EditId>,
+    edits: BTreeSet<EditId>,
+    /// Those of them that are certainly an agent's.
+    credited: BTreeMap<EditId, Edit>,
+}
+
+impl FileChange {
+    /// By the edits that were made until then.
+    pub fn of(
+        ledger: &LedgerTx,
+        credits: &mut Credits,
+        (path, from): (&RepoPath, Option<&RepoPath>),
+        [old, new]: [&Option<Content>; 2],
+        until: Time,
+    ) -> Result<Self> {
+        let (weave, difference) = best_weave(ledger, credits, path, [old, new])?;
+        let mut edits = BTreeSet::from_iter(difference.edits());
+        let mover = weave.renames().find(|(_, name)| Some(name) == from).map(|(edit, _)| *edit);
+        // An empty file has no line to show who made it.
+        edits.extend(mover.or(weave.created_by().filter(|_| old.is_none() && edits.is_empty())));
         let is_credited = |edit: &&Edit| {
             edit.credit.author.is_some() && edit.credit.evidence != Evidence::Rewrite && edit.stamp_time() <= until
         };
-        let by = credits.edit(id)?.filter(is_credited).cloned();
-        let maker = |by: &Option<Edit>| by.as_ref().map(|edit| (edit.credit.author, edit.turn));
-        // Their order shows who built on whom, and is kept for as long as there is room.
-        let earlier = steps.iter().rposition(|step| maker(&step.by) == maker(&by));
-        let place = match earlier.filter(|&place| place + 1 == steps.len() || steps.len() >= MOST_STEPS / 2) {
-            Some(place) => place,
-            None if steps.len() == MOST_STEPS => steps.iter().rposition(|step| step.by.is_none()).unwrap_or_default(),
-            None => {
-                steps.push(Step::new(by.filter(|_| steps.len() + 1 < MOST_STEPS)));
-                steps.len() - 1
-            }
-        };
-        steps[place].renames |= mover == Some(id);
-        step_of.insert(id, place);
+        let mut credited = BTreeMap::new();
+        for &id in &edits {
+            credited.extend(credits.edit(id)?.filter(is_credited).map(|edit| (id, edit.clone())));
+        }
+        Ok(Self { weave, difference, mover, edits, credited })
     }
-    for (index, edit) in difference.added {
-        steps[step_of[&edit]].add(index);
+
+    /// Nothing if no agent had a part.
+    pub fn steps(self) -> Option<Vec<Step<Edit>>> {
+        let Self { difference, mover, edits, mut credited, .. } = self;
+        // Where a long squash has no room for each turn, it still has for each agent.
+        if BTreeSet::from_iter(credited.values().map(|edit| (edit.credit.author, edit.turn))).len() >= MOST_STEPS / 2 {
+            credited.values_mut().for_each(|edit| edit.turn = None);
+        }
+        let (mut steps, mut step_of): (Vec<Step<Edit>>, HashMap<EditId, usize>) = Default::default();
+        for id in edits {
+            let by = credited.remove(&id);
+            let maker = |by: &Option<Edit>| by.as_ref().map(|edit| (edit.credit.author, edit.turn));
+            // Their order shows who built on whom, and is kept for as long as there is room.
+            let earlier = steps.iter().rposition(|step| maker(&step.by) == maker(&by));
+            let place = match earlier.filter(|&place| place + 1 == steps.len() || steps.len() >= MOST_STEPS / 2) {
+                Some(place) => place,
+                None if steps.len() == MOST_STEPS => {
+                    steps.iter().rposition(|step| step.by.is_none()).unwrap_or_default()
+                }
+                None => {
+                    steps.push(Step::new(by.filter(|_| steps.len() + 1 < MOST_STEPS)));
+                    steps.len() - 1
+                }
+            };
+            steps[place].renames |= mover == Some(id);
+            step_of.insert(id, place);
+        }
+        for (index, edit) in difference.added {
+            steps[step_of[&edit]].add(index);
+        }
+        for (index, at, edit) in difference.removed {
+            steps[step_of[&edit]].remove(index, at);
+        }
+        steps.iter().any(|step| step.by.is_some()).then_some(steps)
     }
-    for (index, at, edit) in difference.removed {
-        steps[step_of[&edit]].remove(index, at);
-    }
-    Ok(steps.iter().any(|step| step.by.is_some()).then(|| FileSteps { from: from.map(RepoPath::to_string), steps }))
 }
 
 /// The work may have been done in another worktree, or on a branch that has been left since.
-fn best_weave(ledger: &LedgerTx, path: &RepoPath, [old, new]: [&Option<Content>; 2]) -> Result<(Weave, Difference)> {
+fn best_weave(
+    ledger: &LedgerTx,
+    credits: &mut Credits,
+    path: &RepoPath,
+    [old, new]: [&Option<Content>; 2],
+) -> Result<(Weave, Difference)> {
     let [before, after] = [old, new].map(|side| side.as_ref().map(Content::woven).unwrap_or_default());
     let same = ledger.same_content(path, crate::ledger::version(new), i64::MAX)?.map(|edit| edit.id);
     let mut states = Vec::from_iter(same.into_iter().chain(ledger.head(path)?.map(|head| head.edit)));
     states.extend(ledger.left_states(path, i64::MAX, true)?.iter().map(|state| state.id));
-    let (mut credits, mut best) = (Credits::new(ledger)?, (0, Weave::default(), Difference::default()));
+    let (mut best, mut most_credited) = (Default::default(), None);
     for state in states {
         let weave = ledger.weave(state)?;
         let difference = weave.between(&before, &after);
-        let (mut credited, mut is_open) = (1, difference.unknown > 0);
-        for edit in difference.added.iter().map(|it| it.1).chain(difference.removed.iter().map(|it| it.2)) {
+        let (mut credited, mut is_open) = (0, difference.unknown > 0);
+        for edit in difference.edits() {
             let credit = credits.credit(edit)?;
             credited += usize::from(credit.author.is_some());
             is_open |= edit == BASE || credit.evidence == Evidence::Git;
         }
-        if credited > best.0 {
-            best = (credited, weave, difference);
+        if Some(credited) > most_credited {
+            (best, most_credited) = ((weave, difference), Some(credited));
         }
         if !is_open {
             break;
         }
     }
-    Ok((best.1, best.2))
+    Ok(best)
 }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::file::{Rename, Work};
+use crate::base::progress::Progress;
 use crate::{
     base::{RepoPath, Result},
     git::{Blob, ObjectId},
@@ -74,8 +75,10 @@ impl<'a> Baseline<'a> {
         paths: &[RepoPath],
         mut each: impl FnMut(&mut Self, Work) -> Result<()>,
     ) -> Result<()> {
-        let mut done = HashSet::new();
+        let (mut done, mut progress) =
+            (HashSet::new(), Progress::begin("Comparing files with their commit", paths.len()));
         for path in paths {
+            progress.advance();
             self.ledger.give_way()?;
             if done.contains(path) {
                 continue;

@@ -3,22 +3,22 @@
 use std::collections::HashMap;
 
 use crate::{
-    base::{AgentName, Error, Result},
+    base::{AgentName, Error, Result, Time},
     context::Project,
-    coord::agents,
+    coord::{Agent, agents},
 };
 
-/// It asks the coordination store about each agent once.
+/// It asks the coordination store once, since an old file has had hundreds of authors.
 pub struct Carers<'a> {
     project: &'a Project,
+    /// Each try to reach a store that is down may take seconds, so an error is kept too.
+    stored: Option<Result<(Vec<Agent>, Time)>>,
     is_live: HashMap<AgentName, bool>,
-    /// Each try to reach a store that is down may take seconds.
-    failure: Option<Error>,
 }
 
 impl<'a> Carers<'a> {
     pub fn new(project: &'a Project) -> Self {
-        Self { project, is_live: HashMap::new(), failure: None }
+        Self { project, is_live: HashMap::new(), stored: None }
     }
 
     /// An agent answers for its own work while it is live. After that its parent does, and so on up.
@@ -36,11 +36,9 @@ impl<'a> Carers<'a> {
         if let Some(is_live) = self.is_live.get(name) {
             return Ok(*is_live);
         }
-        if let Some(error) = &self.failure {
-            return Err(error.clone());
-        }
-        let answer = self.project.store().and_then(|store| store.read_at_once(|tx| agents::is_live(tx, name)));
-        let is_live = answer.inspect_err(|error| self.failure = Some(error.clone()))?;
+        let read = || self.project.store()?.read_at_once(|tx| Ok((agents::maybe_live(tx)?, tx.now)));
+        let (agents, now) = self.stored.get_or_insert_with(read).as_ref().map_err(Error::clone)?;
+        let is_live = agents.iter().any(|agent| agent.name == *name && agent.is_live(*now));
         self.is_live.insert(name.clone(), is_live);
         Ok(is_live)
     }

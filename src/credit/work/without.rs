@@ -14,6 +14,7 @@ use super::{
     selection::Selection,
     tree_change::{FilePlan, IN_ITS_PLACE, TreeChange},
 };
+use crate::base::progress::Progress;
 use crate::{
     base::{AgentName, Error, RepoPath, Result, text},
     ledger::{
@@ -86,8 +87,10 @@ pub fn without(
             "The sparse checkout leaves out {outside}, so any work there stays. `git sparse-checkout add` brings it in."
         ));
     }
-    let mut removal = Removal::default();
+    let (mut removal, mut progress) =
+        (Removal::default(), Progress::begin("Planning the revert of files", paths.len()));
     for path in paths {
+        progress.advance();
         ledger.give_way()?;
         let weave = ledger.weave_of(path)?;
         let marks = weave.edits();

@@ -179,9 +179,7 @@ impl Suspects {
                 Ok(())
             })?;
             if let Some(reader) = reader {
-                for content in &reader.whole {
-                    ledger.save(content)?;
-                }
+                reader.warnings.iter().take(10).for_each(|warning| tracing::warn!("{warning}"));
                 credits = reader.credits;
             }
             for work in found {
@@ -217,7 +215,7 @@ impl Suspects {
             let mut starts = BTreeMap::new();
             for first in units.iter().filter_map(|unit| unit.edits.first().copied()) {
                 // Other clones' edits are numbered file by file, so only their times give their order.
-                let is_mixed = credits.count_from_elsewhere() > 0;
+                let is_mixed = credits.has_adopted();
                 starts.insert(first, credits.edit(first)?.filter(|_| is_mixed).map(|edit| edit.stamp_time()));
             }
             units.sort_by_key(|unit| unit.edits.first().map(|first| (starts[first], *first)));

@@ -88,9 +88,15 @@ fn check(hook: GitHook, origin: &Origin, environment: &Environment, open_call: O
             .map_or(Verdict::Pass, |why| Verdict::Block(format!("the commit is blocked: {why}"))),
         _ if is_ours => Verdict::Pass,
         GitHook::PreCommit if !runs_other_hooks => {
-            let call = credit::opening_ledger_beside(&project, open_call)?;
-            let key = recent_pass::key(&call, &repo)?;
-            let verdict = ask_guard(hook, &call, &repo)?;
+            let staging = repo.staging_key(&index)?;
+            // Git lists what is staged while the stores are opened, which takes about as long.
+            let (call, verdict) = std::thread::scope(|scope| {
+                let staged = scope.spawn(|| repo.staged(&index));
+                let call = credit::opening_ledger_beside(&project, open_call)?;
+                let verdict = super::check_staged(&call, &repo, || staged.join().expect("asking git does not panic"))?;
+                Ok::<_, Error>((call, verdict))
+            })?;
+            let key = recent_pass::key(&call, staging);
             if let Some(key) = key.filter(|_| !matches!(verdict, Verdict::Block(_)) && !call.agent.is_human()) {
                 recent_pass::note(&repo, &key);
             }
@@ -127,7 +133,10 @@ fn ask_guard(hook: GitHook, call: &Call, repo: &Repo) -> Result<Verdict> {
         }
         GitHook::PreConfigured => Ok(Verdict::Pass),
         GitHook::PrepareCommitMsg if call.agent.is_human() => Ok(Verdict::Pass),
-        GitHook::PrepareCommitMsg if recent_pass::key(call, repo)?.is_some_and(|key| recent_pass::take(repo, &key)) => {
+        GitHook::PrepareCommitMsg
+            if recent_pass::key(call, repo.staging_key(&repo.index_being_committed())?)
+                .is_some_and(|key| recent_pass::take(repo, &key)) =>
+        {
             Ok(Verdict::Pass)
         }
         // Pre-commit has given the warnings, or was told not to run.

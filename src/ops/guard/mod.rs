@@ -62,6 +62,10 @@ fn family(call: &Call, tx: &Tx) -> Result<BTreeSet<AgentName>> {
 
 /// Checks what committing `index` would really change in `repo`, which may be a submodule.
 pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
+    check_staged(call, repo, || repo.staged(index))
+}
+
+fn check_staged(call: &Call, repo: &Repo, staged: impl FnOnce() -> Result<Vec<Staged>>) -> Result<Verdict> {
     if call.project.settings.mode == Mode::Off {
         return Ok(Verdict::Pass);
     }
@@ -69,7 +73,7 @@ pub fn check(call: &Call, repo: &Repo, index: &Path) -> Result<Verdict> {
     if !is_anything_held && !uncommitted::is_any_recorded(repo)? {
         return Ok(Verdict::Pass);
     }
-    let mut staged = repo.staged(index)?;
+    let mut staged = staged()?;
     let mut mixed = Vec::new();
     if repo.may_be_carrying() {
         // What a merge, a rebase or a revert only brings along is nobody's change.

@@ -2,12 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{
-    base::{Result, StateFile},
-    context::Call,
-    credit::commit_hooks,
-    git::Repo,
-};
+use crate::{base::StateFile, context::Call, credit::commit_hooks, git::Repo};
 
 /// After this long, another agent may well have reserved one of the files.
 const FRESH: Duration = Duration::from_secs(1);
@@ -17,10 +12,9 @@ fn file(repo: &Repo) -> StateFile<String> {
 }
 
 /// Who commits what, on top of what, and through which git. Nothing if that cannot be told cheaply.
-pub fn key(call: &Call, repo: &Repo) -> Result<Option<String>> {
+pub fn key(call: &Call, staging: Option<String>) -> Option<String> {
     let git = commit_hooks::committing_git().map(|git| git.to_string()).unwrap_or_default();
-    let staged = repo.staging_key(&repo.index_being_committed())?;
-    Ok(staged.map(|staged| format!("{}\n{git}\n{staged}\n", call.agent.name)))
+    staging.map(|staged| format!("{}\n{git}\n{staged}\n", call.agent.name))
 }
 
 pub fn note(repo: &Repo, key: &str) {

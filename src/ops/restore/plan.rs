@@ -81,7 +81,7 @@ impl Planner<'_> {
             }
             _ => work.base.clone(),
         };
-        base.map(|base| ledger.save(&base)).transpose()
+        base.map(|base| ledger.save(&base, None)).transpose()
     }
 
     fn renamed(&mut self, left: &SavedFile, arrival: &SavedFile) -> Result<Vec<FilePlan>> {

@@ -8,7 +8,7 @@ use crate::{
     context::Call,
     credit::{
         scan::ScanScope,
-        travel::read::{self, Reader},
+        travel::read::{self, Mentions, Reader},
         work::{self, Removal},
     },
     ledger::{Turn, TurnKind},
@@ -50,10 +50,9 @@ pub fn plan(call: &Call, subject: &Subject, strategy: Strategy) -> Result<Remova
     if selection.hunks.is_some() {
         return Err(Error::invalid("-L is for agents of this clone", "Name files, or a turn with --turn."));
     }
-    let mut agents = read::agents(repo, &mut warnings)?;
-    let Some(mut paths) = agents.remove(&subject.agent) else {
-        let known =
-            if agents.is_empty() { "no agent".to_owned() } else { text::list(BTreeSet::from_iter(agents.keys())) };
+    let Mentions { mut paths, agents } = read::mentions(repo, &subject.agent, &mut warnings)?;
+    if paths.is_empty() {
+        let known = if agents.is_empty() { "no agent".to_owned() } else { text::list(agents) };
         let hint = format!(
             "Shared credit names {known}. `tagout share` fetches the latest. {}",
             text::list_up_to(3, warnings)
@@ -63,7 +62,7 @@ pub fn plan(call: &Call, subject: &Subject, strategy: Strategy) -> Result<Remova
             format!("there is no agent named {}", subject.agent),
             hint.trim_end(),
         ));
-    };
+    }
     if paths.iter().any(|path| !repo.absolute(path).exists()) {
         for (from, to) in repo.renames_since(Time(0))?.into_iter().rev() {
             // The history of the later name has that of the earlier.
@@ -81,9 +80,6 @@ pub fn plan(call: &Call, subject: &Subject, strategy: Strategy) -> Result<Remova
         let mut weaves = Vec::new();
         for path in &paths {
             weaves.extend(reader.weave(path)?.map(|weave| (path.clone(), weave)));
-            for content in reader.whole.drain(..) {
-                ledger.save(&content)?;
-            }
         }
         let mut removal = work::without_shared(ledger, reader.credits, selection, &weaves, strategy)?;
         removal.warnings.extend(warnings.union(&reader.warnings).take(10).cloned());

@@ -73,3 +73,10 @@ CREATE TABLE turn_entries (
     PRIMARY KEY (rewrite, turn)
 );
 CREATE INDEX turn_entries_by_turn ON turn_entries (turn);
+-- With a `base`, `data` is a zstd frame that has that version as its prefix. At most `depth` of those lead to a whole one.
+ALTER TABLE contents ADD COLUMN base BYTEA;
+ALTER TABLE contents ADD COLUMN depth BIGINT NOT NULL DEFAULT 0;
+-- An edit's hooks ask these of its file, however many edits that has had.
+CREATE INDEX edits_editors ON edits (path, author);
+CREATE INDEX edits_moved ON edits (path) WHERE detail ->> 'moved_from' IS NOT NULL;
+CREATE INDEX edits_deleting ON edits (path) WHERE version IS NULL;

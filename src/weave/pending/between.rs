@@ -22,6 +22,13 @@ pub struct Difference {
     pub unknown: usize,
 }
 
+impl Difference {
+    /// The edit behind each of its lines.
+    pub fn edits(&self) -> impl Iterator<Item = EditId> {
+        self.added.iter().map(|(_, edit)| *edit).chain(self.removed.iter().map(|(.., edit)| *edit))
+    }
+}
+
 /// A version's lines, each with the weave's row for it.
 type Placed<'a> = Vec<(&'a [u8], Option<usize>)>;
 

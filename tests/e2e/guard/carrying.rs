@@ -87,3 +87,14 @@ fn lines_written_during_a_merge_are_not_carried_along() {
         world.sh("bob", finish).exits(1).says("lines of alice");
     }
 }
+
+#[test]
+fn a_rebase_starts_tagout_only_for_commits_that_are_not_just_replayed() {
+    let world = diverged(CLEAN);
+    world.write_script("../counting", "#!/bin/sh\necho \"$2\" >>../ran; exec tagout \"$@\"\n");
+    let start = "export TAGOUT_BIN=$PWD/../counting; git switch -q side";
+    world.sh("bob", &format!("{start}; GIT_SEQUENCE_EDITOR='echo break >>' git rebase -i main; sleep 0.02")).ok();
+    assert!(!world.exists("../ran"));
+    world.sh("alice", "tagout record --before both; echo alice >> both; tagout record both").ok();
+    world.sh("bob", "git commit --no-verify -am more").exits(1).says("lines of alice");
+}

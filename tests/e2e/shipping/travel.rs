@@ -124,6 +124,82 @@ fn files_that_were_made_deleted_or_renamed_go_back() {
 }
 
 #[test]
+fn a_revert_leaves_the_mode_and_the_endings_that_a_person_changed_in_the_same_commit() {
+    let world = world(&[("a.txt", "one\r\ntwo\r\nthree\r\n")]);
+    add_remote(&world);
+    let [alice, _] = pair(&world);
+    alice.edit("a.txt", "two", "by alice").allowed();
+    alice.end();
+    world.write("a.txt", "one\nby alice\nthree\n");
+    world.sh("human", "chmod +x a.txt; git commit -qam all; git push -q").ok();
+    share(&world).ok();
+    mate(&world, "git pull -q; tagout share; tagout revert alice@ann; test -x a.txt").ok();
+    assert_eq!(world.read("../host/a.txt"), "one\ntwo\nthree\n");
+}
+
+#[test]
+fn a_teammates_commit_gets_no_credit_for_the_same_change_that_was_never_committed_here() {
+    let world = world(&[("a.txt", LINES), ("b.txt", "alpha\nbravo\n")]);
+    add_remote(&world);
+    let [alice, _] = pair(&world);
+    alice.edit("a.txt", "golf\n", "").allowed();
+    alice.edit("b.txt", "bravo\n", "bravo\nimport something\n").allowed();
+    on_host(
+        &world,
+        "main",
+        "grep -v golf a.txt >new; mv new a.txt; echo import something >>b.txt; git commit -qam his",
+    );
+    world.git(&["fetch", "-q"]);
+    share(&world).ok().says("No newly pushed");
+}
+
+#[test]
+fn a_squash_on_the_host_of_a_persons_commit_has_its_agents_deletion() {
+    let world = world(&[("a.txt", LINES)]);
+    add_remote(&world);
+    let [alice, _] = pair(&world);
+    alice.edit("a.txt", "golf\n", "").allowed();
+    alice.end();
+    world
+        .sh("human", "git switch -qc first; git -c core.hooksPath=none commit -qam hers; git push -q origin first")
+        .ok();
+    on_host(&world, "main", &format!("{SQUASH}; git push -q origin :first"));
+    world.sh("human", "git switch -q main; git branch -qD first; git pull -q --prune").ok();
+    share(&world).ok().says("for 1 commit");
+    mate(&world, "tagout share; tagout revert alice@ann").ok();
+    assert_eq!(world.read("../host/a.txt"), LINES);
+}
+
+#[test]
+fn credit_follows_a_file_that_the_other_side_of_a_merge_has_renamed() {
+    for merge in ["git merge -q --no-edit moved", "git switch -q moved; git merge -q --no-edit main"] {
+        let world = pushed();
+        share(&world).ok();
+        mate(&world, "git switch -qc moved; git mv a.txt c.txt; git commit -qm move; git switch -q main").ok();
+        mate(&world, &format!("git pull -q; tagout share; {merge}")).ok();
+        assert_eq!(credit(&world, "../host", "c.txt"), BOTH, "{merge}");
+        mate(&world, "tagout revert alice@ann; ! grep 500 c.txt; grep -q 'by bob' c.txt").ok().never_says("500");
+    }
+}
+
+#[test]
+fn a_squash_with_a_local_agents_lines_keeps_its_notes() {
+    let world = both_at_work();
+    let [alice, _] = pair(&world);
+    alice.sh("tagout commit -m hers --branch first --push").allowed();
+    mate(&world, "tagout init --no-clients").ok();
+    let own = Seat { cwd: world.top.join("host"), ..Seat::named(&world, "codex", "carol") };
+    mate(&world, "git fetch -q; git merge -q --squash origin/first; tagout status").ok();
+    own.edit("a.txt", "golf", "by carol").allowed();
+    own.end();
+    mate(&world, "git commit -qam squash; git push -q").ok();
+    world.git(&["fetch", "-q"]);
+    share(&world).ok();
+    mate(&world, "tagout share; tagout revert alice@ann").ok();
+    assert_eq!(added(&world, "", "../host/a.txt"), "by carol");
+}
+
+#[test]
 fn bisect_names_a_teammates_agent() {
     let world = pushed();
     share(&world).ok();
@@ -138,7 +214,8 @@ fn bisect_names_a_teammates_agent() {
 #[test]
 fn a_note_that_is_broken_enormous_or_untrue_changes_no_credit() {
     let world = pushed();
-    let true_note = world.human(&["export", "--format", "git-ai"]).ok().stdout;
+    let true_note = world.sh("human", &format!("{ANN}; tagout export --format git-ai")).ok().stdout;
+    assert!(true_note.contains("[[2,2]]") && true_note.contains("[[2,2,1]]"), "{true_note}");
     let commit = world.git(&["rev-parse", "HEAD"]).trim().to_owned();
     let of_git_ai = |ranges: &str, tool: &str| {
         let facts = json!({ "schema_version": "authorship/3.0.0", "prompts": { "0123456789abcdef": { "agent_id": { "tool": tool } } } });
@@ -150,6 +227,8 @@ fn a_note_that_is_broken_enormous_or_untrue_changes_no_credit() {
         (of_git_ai("2", "\u{1b}[2J"), "", ""),
         (of_git_ai("1,4-9", "cursor"), "", ""),
         (of_git_ai("2-99999999999", "cursor"), "", "does not fit"),
+        (of_git_ai("2", &"x".repeat(5000)), "", "over the limit"),
+        (true_note.replace("[[2,2]]", "[[1,2]]").replace("[[2,2,1]]", "[[1,2,0]]"), BOTH, ""),
         ("a.txt\n---\n{".into(), "", "is broken"),
         ("x".repeat(5 << 20), "", "over the limit"),
         (true_note.replace("3.0.0", "9.0.0"), "", "format"),
