@@ -10,7 +10,10 @@ use super::{blame, blame::Hunk, share};
 use crate::{
     base::{Code, Error, RepoPath, Result, text},
     context::{Call, Operation, Reply},
-    credit::{history, travel::write},
+    credit::{
+        history,
+        travel::{read, write},
+    },
     git::{ObjectId, Repo},
     ledger::{Content, Credits, LedgerTx},
     weave::{Change, EditId, Rules, Weave},
@@ -156,9 +159,14 @@ impl Operation for ExportNote {
         let commits = repo.changes_of(&["--no-walk"], &[commit_named(repo, &self.revision)?])?;
         history::scan_open_windows(&call.project)?;
         let sender = share::sender(call, &repo.committer()?, &repo.common_dir.to_string_lossy())?;
-        let note = LedgerTx::open(repo, |ledger| write::notes(ledger, &commits, &sender, true))?.pop();
-        let merge = || Error::invalid("a merge has no note", "Name one of the commits that it merged.");
-        note.map(|(_, note)| ExportedNote { note }).ok_or_else(merge)
+        let commit = commits
+            .first()
+            .ok_or_else(|| Error::invalid("a merge has no note", "Name one of the commits that it merged."))?;
+        let note = match LedgerTx::open(repo, |ledger| write::notes(ledger, &commits, &sender))?.pop() {
+            Some((_, own)) => own,
+            None => read::fetched_note(repo, &commit.id)?.unwrap_or_else(|| write::empty_note(&commit.id)),
+        };
+        Ok(ExportedNote { note })
     }
 }
 

@@ -158,7 +158,7 @@ fn note_new_commits(call: &Call, repo: &Repo, remote: &str, sent: &mut Sent, rep
             .push("This clone is shallow, so its oldest commits get no note. Run `git fetch --unshallow`.".into());
     }
     let sender = sender(call, &committer, &sent.id)?;
-    let mut notes = LedgerTx::open(repo, |ledger| write::notes(ledger, &commits, &sender, false))?;
+    let mut notes = LedgerTx::open(repo, |ledger| write::notes(ledger, &commits, &sender))?;
     for (commit, _) in notes.extract_if(.., |(_, note)| note.len() > LARGEST) {
         reply
             .warnings
@@ -181,7 +181,7 @@ impl Reply for Shared {
         } else {
             format!("Sent the credit for {} to {}", text::count(self.noted, "commit"), self.remote)
         };
-        writeln!(f, "{sent}. Fetched that of {}.", text::count(self.clones, "other clone"))?;
+        writeln!(f, "{sent}. You have the credit from {}.", text::count(self.clones, "other clone"))?;
         self.warnings.iter().try_for_each(|warning| writeln!(f, "{warning}"))
     }
 }

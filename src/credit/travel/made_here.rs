@@ -56,7 +56,12 @@ impl<'a> MadeHere<'a> {
             let renames = weave.renames().filter(|(_, name)| Some(name) == change.from.as_ref()).map(|(edit, _)| *edit);
             let creator = weave.created_by().filter(|_| old.is_none());
             let difference = weave.between(&old.unwrap_or_default(), &new.unwrap_or_default());
-            for edit in difference.edits().chain(renames).chain(creator) {
+            for edit in difference
+                .edits()
+                .chain(difference.replaced.iter().map(|(_, first)| *first))
+                .chain(renames)
+                .chain(creator)
+            {
                 edits.remove(&edit);
             }
         }

@@ -2,7 +2,7 @@
 //!
 //! That format has added lines only. The field `tagout` has each file's whole change, as steps in the order of the work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -84,15 +84,24 @@ pub struct Step<Maker> {
     pub removed: Vec<[usize; 3]>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub renames: bool,
+    /// The steps, counted from 0, of which it has replaced a line before that was ever committed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub replaces: BTreeSet<usize>,
 }
 
 impl<Maker> Step<Maker> {
     pub fn new(by: Option<Maker>) -> Self {
-        Step { by, added: Vec::new(), removed: Vec::new(), renames: false }
+        Step { by, added: Vec::new(), removed: Vec::new(), renames: false, replaces: BTreeSet::new() }
     }
 
     pub fn with<Other>(&self, by: Option<Other>) -> Step<Other> {
-        Step { by, added: self.added.clone(), removed: self.removed.clone(), renames: self.renames }
+        Step {
+            by,
+            added: self.added.clone(),
+            removed: self.removed.clone(),
+            renames: self.renames,
+            replaces: self.replaces.clone(),
+        }
     }
 
     /// Lines are given in order, by their index.
@@ -124,7 +133,7 @@ impl Note {
             .tagout
             .iter()
             .flat_map(|own| &own.files)
-            .filter(|(path, _)| !path.contains(['"', '\n']) && *path != "---")
+            .filter(|(path, _)| !path.contains(|sign: char| sign == '"' || sign.is_control()) && *path != "---")
         {
             let mut by_key: BTreeMap<&str, Vec<[usize; 2]>> = BTreeMap::new();
             for (by, step) in file

@@ -33,6 +33,8 @@ pub struct Reader<'a> {
     pub warnings: BTreeSet<String>,
     /// With it, this ledger's credit comes first in noted commits, in all from then on, and in the uncommitted lines.
     pub local_since: Option<Time>,
+    /// Of the latest weave: each edit that has replaced a line which no commit has had, with the edit that wrote it.
+    pub replaced: Vec<[EditId; 2]>,
     /// The versions before and after an agent's work that are not tracked by line. A weave has only their names.
     whole: Vec<Content>,
     parsed: HashMap<String, Rc<Vec<Note>>>,
@@ -84,7 +86,7 @@ fn lineage(session: &Session, key: &str) -> Option<Vec<AgentName>> {
 fn maker(note: &Note, key: &str, turn: Option<i64>, commit: &str) -> Option<Maker> {
     let session = note.session(key)?;
     let facts = [
-        turn.map(|turn| format!("its {}", TurnId(turn))),
+        turn.map(|turn| TurnId(turn).to_string()),
         Some(session.agent_id.tool.clone()),
         Some(session.agent_id.model.clone()),
     ];
@@ -110,6 +112,12 @@ fn parse_all(notes: &Notes, commit: &str, warnings: &mut BTreeSet<String>) -> Re
 
 fn ignored(commit: &str, why: &str) -> String {
     format!("A note of shared credit on commit {} {why}, and is ignored.", &commit[..10])
+}
+
+/// What another clone has said of this commit.
+pub fn fetched_note(repo: &Repo, commit: &str) -> Result<Option<String>> {
+    let Some(notes) = repo.notes()? else { return Ok(None) };
+    Ok(parse_all(&notes, commit, &mut BTreeSet::new())?.iter().find(|note| note.tagout.is_some()).map(Note::render))
 }
 
 /// It reads every note.
@@ -145,13 +153,14 @@ impl<'a> Reader<'a> {
     /// Nothing where there are no notes.
     pub fn open(ledger: &'a LedgerTx<'a>) -> Result<Option<Self>> {
         let Some(notes) = ledger.repo.notes()? else { return Ok(None) };
-        let (warnings, whole, parsed, adopted) = Default::default();
+        let (warnings, replaced, whole, parsed, adopted) = Default::default();
         Ok(Some(Reader {
             ledger,
             notes,
             credits: Credits::new(ledger)?,
             warnings,
             local_since: None,
+            replaced,
             whole,
             parsed,
             adopted,
@@ -162,6 +171,7 @@ impl<'a> Reader<'a> {
     pub fn weave(&mut self, path: &RepoPath) -> Result<Option<Weave>> {
         let ledger = self.ledger;
         let Some(head) = ledger.head_commit()? else { return Ok(None) };
+        self.replaced.clear();
         let mut state = self.replay(head, path, MOST_NAMES)?;
         let whole = std::mem::take(&mut self.whole);
         if !state.is_credited {
@@ -376,6 +386,8 @@ impl<'a> Reader<'a> {
             sources,
             rules: Rules::LATEST,
         };
+        let (replaced, mut ids) =
+            (script.as_ref().map(|script| script.replaced.clone()).unwrap_or_default(), Vec::new());
         let mut versions: Vec<(Option<Maker>, bool, Option<Bytes>)> = script.map(Script::versions).unwrap_or_default();
         // The last step ends at the very bytes.
         let (maker, renames, _) = versions.pop().unwrap_or_default();
@@ -400,7 +412,9 @@ impl<'a> Reader<'a> {
             let id = *self.adopted.entry(key).or_insert_with(|| self.credits.adopt(edit, &names));
             state.weave.apply(&change(id, text, is_authored));
             mover = if renames { id } else { mover };
+            ids.push(id);
         }
+        self.replaced.extend(replaced.iter().map(|pair| pair.map(|step| ids[step])));
         state.content = content;
         mover
     }

@@ -31,6 +31,8 @@ pub(super) struct Script {
     texts: [Bytes; 2],
     /// The commit also changes the file's mode or its line endings, which no step accounts for.
     has_more: bool,
+    /// Each step that has replaced a line which was never committed, with the step that wrote it.
+    pub replaced: Vec<[usize; 2]>,
     /// For each old line, the step that removes it and how many new lines come before it.
     removed: Vec<Option<(usize, usize)>>,
     /// For each new line, the step that adds it.
@@ -93,7 +95,12 @@ impl Script {
             |&(was, is): &(usize, usize)| old[was] != new[is] && old[was].ends_with(b"\n") && new[is].ends_with(b"\n");
         let changes_mode = matches!(versions, [Some(old), Some(new)] if old.version.mode != new.version.mode);
         let has_more = changes_mode || kept_lines(&removed, &added)?.iter().any(is_converted);
+        let replaced = steps
+            .iter()
+            .enumerate()
+            .flat_map(|(later, step)| step.replaces.range(..steps.len()).map(move |first| [later, *first]));
         Some(Script {
+            replaced: replaced.collect(),
             steps: steps.into_iter().map(|step| (step.by, step.renames)).collect(),
             texts,
             has_more,
@@ -158,6 +165,7 @@ impl Script {
                     *own = first + known;
                 }
             }
+            whole.replaced.extend(other.replaced.iter().map(|pair| pair.map(|step| first + step)));
             whole.steps.extend(other.steps);
         }
         Some(whole)

@@ -34,13 +34,8 @@ pub struct Sender {
     pub tools: HashMap<AgentName, [Option<String>; 2]>,
 }
 
-/// The note of each commit that has a line of an agent's here, or of every one with `keeps_empty`.
-pub fn notes(
-    ledger: &LedgerTx,
-    commits: &[Logged],
-    sender: &Sender,
-    keeps_empty: bool,
-) -> Result<Vec<(String, String)>> {
+/// The note of each commit that has a line of an agent's here.
+pub fn notes(ledger: &LedgerTx, commits: &[Logged], sender: &Sender) -> Result<Vec<(String, String)>> {
     let Some(first) = commits.first() else { return Ok(Vec::new()) };
     let (stored, mut credits) = (ledger.repo.stored_files(&first.id)?, Credits::new(ledger)?);
     let edited = BTreeSet::from_iter(ledger.paths_of_agents()?);
@@ -68,11 +63,15 @@ pub fn notes(
             let steps = steps.iter().map(|step| step.with(step.by.as_ref().map(&mut by))).collect();
             files.insert(name.to_owned(), FileSteps { from: from.as_ref().map(RepoPath::to_string), steps });
         }
-        if keeps_empty || !files.is_empty() {
+        if !files.is_empty() {
             notes.push((commit.id.clone(), Note::new(&commit.id, sessions, files).render()));
         }
     }
     Ok(notes)
+}
+
+pub fn empty_note(commit: &str) -> String {
+    Note::new(commit, BTreeMap::new(), BTreeMap::new()).render()
 }
 
 pub(super) fn as_stored(entry: &Entry, bytes: Option<Bytes>) -> Content {
@@ -122,7 +121,8 @@ impl FileChange {
         until: Time,
     ) -> Result<Self> {
         let (weave, difference) = best_weave(ledger, credits, path, [old, new])?;
-        let mut edits = BTreeSet::from_iter(difference.edits());
+        let mut edits =
+            BTreeSet::from_iter(difference.edits().chain(difference.replaced.iter().map(|(_, first)| *first)));
         let mover = weave.renames().find(|(_, name)| Some(name) == from).map(|(edit, _)| *edit);
         // An empty file has no line to show who made it.
         edits.extend(mover.or(weave.created_by().filter(|_| old.is_none() && edits.is_empty())));
@@ -167,6 +167,9 @@ impl FileChange {
         }
         for (index, at, edit) in difference.removed {
             steps[step_of[&edit]].remove(index, at);
+        }
+        for (later, first) in difference.replaced.iter().map(|(later, first)| (step_of[later], step_of[first])) {
+            steps[later].replaces.extend((later != first).then_some(first));
         }
         steps.iter().any(|step| step.by.is_some()).then_some(steps)
     }

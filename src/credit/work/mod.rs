@@ -26,4 +26,4 @@ pub use file::Work;
 pub use landings::Landings;
 pub use selection::{Agents, Selection};
 pub use tree_change::{FilePlan, Rewriting, TreeChange};
-pub use without::{Removal, without, without_shared};
+pub use without::{Removal, SharedFile, without, without_shared};

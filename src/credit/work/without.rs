@@ -97,10 +97,21 @@ pub fn without(
         if !marks.is_disjoint(&left_out) {
             removal.uncertain.push(path.clone());
         }
-        planner.add(path, &weave, marks.intersection(&chosen).copied().collect(), &mut removal.change)?;
+        if !marks.is_disjoint(&chosen) {
+            let file = planner.file(path, &weave, marks.intersection(&chosen).copied().collect())?;
+            planner.add(file, &mut removal.change);
+        }
     }
     removal.change.check_places(repo)?;
     Ok(Removal { warnings: planner.warnings, ..removal })
+}
+
+/// A file as other clones' credit has it.
+pub struct SharedFile {
+    pub path: RepoPath,
+    pub weave: Weave,
+    /// Each edit that has replaced a line which no commit has had, with the edit that wrote it.
+    pub replaced: Vec<[EditId; 2]>,
 }
 
 /// The same for weaves that were made from other clones' credit. `credits` knows their edits.
@@ -108,29 +119,65 @@ pub fn without_shared<'a>(
     ledger: &'a LedgerTx<'a>,
     credits: Credits<'a>,
     selection: &Selection,
-    weaves: &[(RepoPath, Weave)],
+    files: &[SharedFile],
     strategy: Strategy,
 ) -> Result<Removal> {
     let (warnings, filled, mut change): (_, _, TreeChange) = Default::default();
     let mut planner = Planner { ledger, credits, landings: None, strategy, hunks: None, warnings, filled };
-    for (path, weave) in weaves {
-        let edits = selection.among(&mut planner.credits, weave.edits())?;
-        planner.add(path, weave, edits.into_iter().collect(), &mut change)?;
+    for SharedFile { path, weave, replaced } in files {
+        let mut edits = selection.among(&mut planner.credits, weave.edits().into_iter().chain(replaced.concat()))?;
+        let conflicts = planner.lines_that_cannot_return(path, weave, replaced, &mut edits)?;
+        let mut file = planner.file(path, weave, edits.into_iter().collect())?;
+        file.conflicts.extend(conflicts);
+        planner.add(file, &mut change);
     }
     change.check_places(ledger.repo)?;
     Ok(Removal { change, warnings: planner.warnings, uncertain: Vec::new() })
 }
 
 impl Planner<'_> {
-    fn add(&mut self, path: &RepoPath, weave: &Weave, edits: Vec<EditId>, change: &mut TreeChange) -> Result<()> {
-        if !edits.is_empty() {
-            let file = self.file(path, weave, edits)?;
-            if file.changes_something() || !file.conflicts.is_empty() {
-                self.filled.extend(file.after.as_ref().map(|_| file.final_path().clone()));
-                change.files.push(file);
+    fn add(&mut self, file: FilePlan, change: &mut TreeChange) {
+        if file.changes_something() || !file.conflicts.is_empty() {
+            self.filled.extend(file.after.as_ref().map(|_| file.final_path().clone()));
+            change.files.push(file);
+        }
+    }
+
+    /// Only the author's clone has a line that was replaced before it was committed, so taking out what replaced it would
+    /// lose it here. Unless that is forced, such an edit is no longer among the `chosen`.
+    fn lines_that_cannot_return(
+        &mut self,
+        path: &RepoPath,
+        weave: &Weave,
+        replaced: &[[EditId; 2]],
+        chosen: &mut BTreeSet<EditId>,
+    ) -> Result<Vec<RevertConflict>> {
+        let (mut conflicts, mut stuck) = (Vec::new(), BTreeSet::new());
+        for &[later, first] in replaced.iter().filter(|[later, first]| chosen.contains(later) != chosen.contains(first))
+        {
+            let Some((line, (_, text))) = (1..).zip(weave.blame()).find(|(_, (edit, _))| *edit == later) else {
+                continue;
+            };
+            if chosen.contains(&first) {
+                let who = self.credits.likely(later)?.map_or("a hand edit".to_owned(), |agent| agent.to_string());
+                self.warnings.push(format!(
+                    "{path}:{line}: {who} rewrote part of this work before it was committed, and that stands."
+                ));
+            } else if stuck.insert(later) {
+                conflicts.push(RevertConflict {
+                    path: path.clone(),
+                    line,
+                    kind: ConflictKind::Rewritten,
+                    agent: self.credits.likely(first)?,
+                    reverted_text: RevertConflict::shown(text),
+                    other_text:
+                        "(a line that was replaced here before the commit. Only the author's clone can bring it back)"
+                            .into(),
+                });
             }
         }
-        Ok(())
+        chosen.retain(|edit| self.strategy == Strategy::Force || !stuck.contains(edit));
+        Ok(conflicts)
     }
 
     fn file(&mut self, path: &RepoPath, weave: &Weave, edits: Vec<EditId>) -> Result<FilePlan> {
@@ -155,7 +202,9 @@ impl Planner<'_> {
             });
         }
         for &(line, edit) in &undone.superseded {
-            let who = self.credits.likely(edit)?.map_or("a hand edit".to_owned(), |agent| agent.to_string());
+            // Notes do not tell a revert from a hand edit.
+            let nobody = if self.landings.is_some() { "a hand edit" } else { "a later change" };
+            let who = self.credits.likely(edit)?.map_or(nobody.to_owned(), |agent| agent.to_string());
             self.warnings
                 .push(format!("{path}:{line}: {who} has rewritten or deleted part of this work, and that stands."));
         }

@@ -9,7 +9,7 @@ use crate::{
     credit::{
         scan::ScanScope,
         travel::read::{self, Mentions, Reader},
-        work::{self, Removal},
+        work::{self, Removal, SharedFile},
     },
     ledger::{Turn, TurnKind},
     weave::Strategy,
@@ -77,11 +77,16 @@ pub fn plan(call: &Call, subject: &Subject, strategy: Strategy) -> Result<Remova
         let Some(mut reader) = Reader::open(ledger)? else { return Ok(Removal::default()) };
         // So that a conflict with uncommitted lines names their agent.
         reader.local_since = Some(ledger.tx.now);
-        let mut weaves = Vec::new();
+        let mut files = Vec::new();
         for path in &paths {
-            weaves.extend(reader.weave(path)?.map(|weave| (path.clone(), weave)));
+            let weave = reader.weave(path)?;
+            files.extend(weave.map(|weave| SharedFile {
+                path: path.clone(),
+                weave,
+                replaced: reader.replaced.clone(),
+            }));
         }
-        let mut removal = work::without_shared(ledger, reader.credits, selection, &weaves, strategy)?;
+        let mut removal = work::without_shared(ledger, reader.credits, selection, &files, strategy)?;
         removal.warnings.extend(warnings.union(&reader.warnings).take(10).cloned());
         Ok(removal)
     })

@@ -214,11 +214,14 @@ impl Subject {
             return Ok(());
         }
         let names = authors.names();
-        let hint = if names.is_empty() {
+        let mut hint = if names.is_empty() {
             "No agent's edits are recorded yet.".to_owned()
         } else {
             format!("The ledger knows {}. `tagout contributions` shows their work.", text::list(names))
         };
+        if self.agent.as_str().contains('@') || call.project.repo()?.notes()?.is_some() {
+            hint += " A teammate's agent is named as in alice@ann, once `tagout share` has fetched its credit.";
+        }
         Err(Error::new(Code::UnknownAgent, format!("there is no agent named {}", self.agent), hint))
     }
 }

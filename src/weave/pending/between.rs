@@ -1,6 +1,6 @@
 //! Which edits made the difference between two versions that are both in the past, such as a commit and its parent.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use bytes::Bytes;
 
@@ -20,6 +20,8 @@ pub struct Difference {
     pub removed: Vec<(usize, usize, EditId)>,
     /// How many of the added lines the weave has never had.
     pub unknown: usize,
+    /// Each edit that has replaced a line which neither version has, with the edit that wrote that line.
+    pub replaced: BTreeSet<(EditId, EditId)>,
 }
 
 impl Difference {
@@ -82,6 +84,13 @@ impl Weave {
             difference.unknown += strangers;
             from = (to.0 + 1, to.1 + 1);
         }
+        let adders = HashSet::<EditId>::from_iter(difference.added.iter().map(|(_, edit)| *edit));
+        for (row, line) in lines.iter().enumerate() {
+            if in_old[row].is_none() && in_new[row].is_none() && !words::is_trivial(&line.text) {
+                let successor = pieces.successor(line).filter(|edit| adders.contains(edit));
+                difference.replaced.extend(successor.map(|edit| (edit, line.owner.edit)));
+            }
+        }
         difference
     }
 }
@@ -118,6 +127,18 @@ impl Pieces {
     /// A new layout is its writer's, unless the line was there before.
     fn adder(&self, line: &Line) -> EditId {
         if line.added.carries() && self.in_old.contains(&line.owner) { line.added.edit } else { line.arrival() }
+    }
+
+    /// The edit whose lines the new version has in the place of this one, unless that was so in the old version too.
+    fn successor(&self, line: &Line) -> Option<EditId> {
+        let mut piece = line.removed.filter(|piece| piece.kind == PieceKind::Edit)?;
+        while !self.in_old.contains(&piece) {
+            if self.in_new.contains(&piece) {
+                return Some(piece.edit);
+            }
+            piece = *self.replaced_by.get(&piece)?;
+        }
+        None
     }
 
     /// Where a line went from X to Y to Z, and the new version has Z, it is Z that has replaced X.

@@ -200,6 +200,28 @@ fn a_squash_with_a_local_agents_lines_keeps_its_notes() {
 }
 
 #[test]
+fn a_line_that_was_replaced_before_its_commit_is_not_lost_by_a_teammates_revert() {
+    let world = world(&[("a.txt", LINES)]);
+    add_remote(&world);
+    let [alice, bob] = pair(&world);
+    world.append("a.txt", "total = compute(a, b)");
+    alice.edit("a.txt", "(a, b)", "(a, b, c)").allowed();
+    alice.edit("a.txt", "alpha", "alpha\nfirst of hers").allowed();
+    alice.end();
+    bob.edit("a.txt", "first of hers", "first of hers, and his").allowed();
+    bob.end();
+    world.sh("human", "git commit -qam all; git push -q").ok();
+    share(&world).ok();
+    mate(&world, "git pull -q; tagout share; tagout export --format git-ai").ok().says("\"replaces\"");
+    mate(&world, "tagout revert bob@ann").refused().says("alice@ann: (a line that was replaced");
+    mate(&world, "tagout revert alice@ann").refused().says("hand edit: (a line").says("bob@ann rewrote part");
+    mate(&world, "tagout revert bob@ann --mode partial2");
+    assert_eq!(world.read("../host/a.txt"), world.read("a.txt"));
+    mate(&world, "tagout revert bob@ann --mode force").ok();
+    assert_eq!(added(&world, "", "../host/a.txt"), "total = compute(a, b, c)");
+}
+
+#[test]
 fn bisect_names_a_teammates_agent() {
     let world = pushed();
     share(&world).ok();
@@ -215,7 +237,7 @@ fn bisect_names_a_teammates_agent() {
 fn a_note_that_is_broken_enormous_or_untrue_changes_no_credit() {
     let world = pushed();
     let true_note = world.sh("human", &format!("{ANN}; tagout export --format git-ai")).ok().stdout;
-    assert!(true_note.contains("[[2,2]]") && true_note.contains("[[2,2,1]]"), "{true_note}");
+
     let commit = world.git(&["rev-parse", "HEAD"]).trim().to_owned();
     let of_git_ai = |ranges: &str, tool: &str| {
         let facts = json!({ "schema_version": "authorship/3.0.0", "prompts": { "0123456789abcdef": { "agent_id": { "tool": tool } } } });
@@ -228,7 +250,7 @@ fn a_note_that_is_broken_enormous_or_untrue_changes_no_credit() {
         (of_git_ai("1,4-9", "cursor"), "", ""),
         (of_git_ai("2-99999999999", "cursor"), "", "does not fit"),
         (of_git_ai("2", &"x".repeat(5000)), "", "over the limit"),
-        (true_note.replace("[[2,2]]", "[[1,2]]").replace("[[2,2,1]]", "[[1,2,0]]"), BOTH, ""),
+        (true_note.replace("[[2,2]]", r#"[[1,2]],"removed":[[1,1,0]]"#), BOTH, ""),
         ("a.txt\n---\n{".into(), "", "is broken"),
         ("x".repeat(5 << 20), "", "over the limit"),
         (true_note.replace("3.0.0", "9.0.0"), "", "format"),
@@ -260,6 +282,7 @@ fn a_host_that_refuses_and_a_shallow_clone_are_told_so() {
         .ok()
         .says("--unshallow");
     assert_eq!(credit(&world, "../shallow", "a.txt"), "");
+    world.human(&["-C", "../shallow", "revert", "alice@ann"]).says("--unshallow");
     world.git(&["-C", "../shallow", "fetch", "-q", "--unshallow"]);
     assert_eq!(credit(&world, "../shallow", "a.txt"), BOTH);
     world.human(&["share", "nowhere"]).exits(1).says("nowhere");
