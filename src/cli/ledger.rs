@@ -253,7 +253,7 @@ impl Command {
                 page: paging.or_one_screen(terminal),
             }),
             Command::Turns { author, paging } => {
-                terminal.perform(ListTurns { agent: name(author)?, page: paging.or_everything() })
+                terminal.perform(ListTurns { agent: name(author)?, page: paging.or_one_screen(terminal) })
             }
             Command::Diff { scope, stat, turn, since, until, include_uncertain } => {
                 let (agent, paths) = scope.split(terminal)?;

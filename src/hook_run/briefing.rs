@@ -38,6 +38,11 @@ fn known(call: &Call) -> Result<StateFile<Known>> {
     Ok(call.project.repo()?.passing_state(&format!("company {}", call.agent.joined_at.0)))
 }
 
+/// A session that is resumed gets a new briefing.
+pub fn forget(call: &Call) -> Result<bool> {
+    Ok(known(call)?.remove())
+}
+
 pub fn was_given(call: &Call) -> bool {
     known(call).is_ok_and(|file| file.exists())
 }

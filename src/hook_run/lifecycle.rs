@@ -155,6 +155,7 @@ pub fn end(hook: &mut HookRun) {
             // The session is over even if its last edits cannot be recorded.
             hook.report.warn_on_error(reservations::close(&call.project, &held));
             call.with_leases(end)?;
+            briefing::forget(call)?;
             locks::leave_host(call)
         });
         ops::gc::now_and_then(&session.call.project);

@@ -32,8 +32,13 @@ impl LedgerTx<'_> {
 
     /// Whether none of the file's last few edits has its weave cached.
     pub fn is_far_behind(&self, path: &RepoPath) -> Result<bool> {
-        let sql = "SELECT 1 FROM weaves WHERE edit IN (SELECT id FROM edits WHERE path = ?1 ORDER BY id DESC LIMIT 8)";
-        Ok(!self.tx.exists(sql, args![path])?)
+        Ok(!self.is_cached_among(path, EditId::MAX, 8)?)
+    }
+
+    /// Whether one of the file's last `count` edits before this one has its weave cached.
+    fn is_cached_among(&self, path: &RepoPath, before: EditId, count: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM weaves WHERE edit IN (SELECT id FROM edits WHERE path = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3)";
+        self.tx.exists(sql, args![path, before, count])
     }
 
     /// Builds the weaves that edit tools' hooks have lately left unbuilt.
@@ -83,10 +88,11 @@ impl LedgerTx<'_> {
                 self.cache(*source, weave)?;
             }
             let weave = self.build(edit, base, &sources.iter().map(|(_, weave)| weave).collect::<Vec<_>>())?;
-            // The state that an agent's own next edit replaced is not asked for again.
+            // The state that an agent's own next edit replaced is not asked for again. One that anything else
+            // replaced may be restored, so it stays, unless it can be built quickly from an earlier one.
+            let is_agents = !edit.credit.is_nobodys() && edit.credit.evidence != Evidence::Rewrite;
             if let Some(parent) = edit.parent
-                && !edit.credit.is_nobodys()
-                && edit.credit.evidence != Evidence::Rewrite
+                && (is_agents || self.is_cached_among(&edit.path, parent, 32)?)
             {
                 self.tx.execute("DELETE FROM weaves WHERE edit = ?1", args![parent])?;
             }

@@ -18,7 +18,7 @@ pub use scope::ScanScope;
 
 use super::commit_hooks;
 use crate::{
-    base::{Code, RepoPath, Result, Time},
+    base::{Code, RepoPath, Result, Time, in_parallel},
     context::Project,
     credit::{
         evidence::{ChangedFile, windows, windows::EndingCall},
@@ -124,34 +124,41 @@ impl ScanScope {
     /// new file can be recognised as one of them renamed.
     fn touched_paths(&self, ledger: &LedgerTx) -> Result<Vec<RepoPath>> {
         let (mut gone, mut present, mut new) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, head) in self.paths(ledger)? {
+        let (repo, paths) = (ledger.repo, Vec::from_iter(self.paths(ledger)?));
+        let look = |(path, _): &(RepoPath, _)| Stat::of(repo, path).map(|stat| (stat.signature(), stat));
+        // In batches, so that other writers get their turn. Threads would only slow a small one down.
+        let stats = paths.chunks(4096).flat_map(|batch| match batch.len() {
+            ..500 => batch.iter().map(look).collect(),
+            _ => in_parallel(batch, look),
+        });
+        for ((path, head), stat) in paths.iter().zip(stats) {
             ledger.give_way()?;
-            let Some(stat) = self.unless_unreadable(Stat::of(ledger.repo, &path))? else { continue };
+            let Some((signature, stat)) = self.unless_unreadable(stat)? else { continue };
             let was_there = head.as_ref().is_some_and(|head| head.version.is_some());
-            match &head {
-                Some(head) if head.signature == Some(stat.signature()) || !was_there && !stat.exists() => {
-                    ledger.confirm(head, Some(stat.signature()))?;
+            match head {
+                Some(head) if head.signature.as_ref() == Some(&signature) || !was_there && !stat.exists() => {
+                    ledger.confirm(head, Some(signature))?;
                 }
                 // A file that no agent has touched or could have is none of the guard's business.
-                None if !self.records_unknown && ledger.windows_on(&path)?.is_empty() => {}
-                _ if !stat.exists() || disk::obstacle(ledger.repo, &path).is_some() => {
+                None if !self.records_unknown && ledger.windows_on(path)?.is_empty() => {}
+                _ if !stat.exists() || disk::obstacle(repo, path).is_some() => {
                     // It may only have been given another letter case.
-                    present.extend(ledger.repo.other_name(&path).filter(|_| was_there));
-                    gone.push(path);
+                    present.extend(repo.other_name(path).filter(|_| was_there));
+                    gone.push(path.clone());
                 }
                 Some(head) if self.can_wait(ledger, head, stat.size())? => {}
                 _ => {
                     // Ignored files are never stored. Git has vouched for those that it listed or checked out.
                     let may_be_ignored =
-                        |head: &Head| self.is_wide() || ledger.repo.ignore_rules_changed_at(&path) >= head.stamp;
-                    if !self.dirty.contains(&path) && head.as_ref().filter(|_| was_there).is_none_or(may_be_ignored) {
+                        |head: &Head| self.is_wide() || repo.ignore_rules_changed_at(path) >= head.stamp;
+                    if !self.dirty.contains(path) && head.as_ref().filter(|_| was_there).is_none_or(may_be_ignored) {
                         new.push(path.clone());
                     }
-                    present.push(path);
+                    present.push(path.clone());
                 }
             }
         }
-        let (foreign, left_out) = (ledger.repo.foreign(&new)?, ledger.repo.left_out(&gone)?);
+        let (foreign, left_out) = (repo.foreign(&new)?, repo.left_out(&gone)?);
         gone.retain(|path| !left_out.contains(path));
         present.retain(|path| !foreign.contains(path));
         for path in &foreign {

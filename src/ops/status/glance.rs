@@ -13,7 +13,7 @@ use crate::{
     base::{AgentName, Result, text},
     context::{Project, Reply},
     coord::{agents, denials, messages, tasks},
-    ledger,
+    credit, ledger,
 };
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -30,10 +30,13 @@ impl Glance {
         let Some(repo) = project.repo().ok().filter(|repo| repo.state_dir().exists()) else {
             return Ok(Glance::default());
         };
-        let (live, unread, denied, failed, now) = project.store()?.read_at_once(|tx| {
-            let unread = messages::unread_alarms_last(tx, &AgentName::human(), 100)?;
-            Ok((agents::live(tx)?, unread, denials::latest(tx)?, tasks::latest_failed(tx)?, tx.now))
-        })?;
+        let read = || {
+            project.store()?.read_at_once(|tx| {
+                let unread = messages::unread_alarms_last(tx, &AgentName::human(), 100)?;
+                Ok((agents::live(tx)?, unread, denials::latest(tx)?, tasks::latest_failed(tx)?, tx.now))
+            })
+        };
+        let (live, unread, denied, failed, now) = credit::opening_ledger_beside(project, read)?;
         let losses = ledger::read(repo, |tx| ledger::open_losses(tx, now - LOSS_KEPT))?.unwrap_or_default();
         let mut count =
             usize::from(repo.wiring_fault().is_some()) + losses.chunk_by(|a, b| a.0 == b.0).count() + failed.len();

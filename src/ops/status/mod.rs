@@ -210,7 +210,10 @@ impl Operation for Status {
         }
         let (human, remembered) = (AgentName::human(), Remembered::load(call, now)?);
         let with_work = BTreeSet::from_iter(work.keys().cloned());
-        for name in remembered.names().chain(to_review.keys()) {
+        // After a week, hundreds of agents that have ended may have hunks that nobody has reviewed.
+        let mut most_hunks = Vec::from_iter(&to_review);
+        most_hunks.sort_by_key(|(_, hunks)| std::cmp::Reverse(**hunks));
+        for name in remembered.names().chain(most_hunks.iter().take(10).map(|(name, _)| *name)) {
             work.entry(name.clone()).or_default();
         }
         let reads = |tx: &Tx| {
