@@ -114,7 +114,7 @@ pub enum Command {
         /// Commit only if this passes on the commit alone. An empty one skips it [default: the commit_check setting]
         #[arg(long, value_name = "COMMAND")]
         check: Option<String>,
-        /// Commit to this branch from now on, and leave the checkout as it is. Its own branch goes back
+        /// Commit to this branch from now on, and leave the checkout as it is. Name the checkout's branch to switch back
         #[arg(long, value_name = "NAME")]
         branch: Option<String>,
         /// Start the new branch here [default: where HEAD left its upstream]

@@ -24,7 +24,10 @@ pub fn show_on_terminal() {
     let started = Instant::now();
     let show = move || {
         thread::sleep(DELAY);
-        process::before_ending_by_signal(say_what_is_left).ok();
+        // What a script starts with `&` has no terminal to read from, and has to go on ignoring Ctrl-C.
+        if io::stdin().is_terminal() {
+            process::before_ending_by_signal(say_what_is_left).ok();
+        }
         loop {
             draw(started.elapsed());
             thread::sleep(TICK);

@@ -1,5 +1,7 @@
 //! A long job on a real pseudo-terminal.
 
+use std::process::Command;
+
 use rexpect::session::PtySession;
 
 use crate::support::{BIN, World};
@@ -7,17 +9,23 @@ use crate::support::{BIN, World};
 /// A revert of two files, which stops after the first until the file `go` is there.
 fn slow_revert() -> (World, PtySession) {
     let world = World::guarded(&[("a.txt", "one\n"), ("b.txt", "one\n")]);
+    let mut command = world.command(BIN);
+    command.args(["revert", "alice"]);
+    let terminal = start(&world, command);
+    (world, terminal)
+}
+
+fn start(world: &World, mut command: Command) -> PtySession {
     world.edit("alice", "a.txt", "one|two");
     world.edit("alice", "b.txt", "one|two");
-    let mut command = world.command(BIN);
-    command.args(["revert", "alice"]).env("TERM", "xterm").stdin(std::process::Stdio::inherit());
+    command.env("TERM", "xterm").stdin(std::process::Stdio::inherit());
     command.env(
         "TAGOUT_TEST_MEANWHILE",
         "rewrite-replaced-0 trap '' INT; until [ -e ../go ] || [ ! -e ../home ]; do sleep 0.05; done",
     );
     let mut terminal = rexpect::session::spawn_command(command, Some(120_000)).unwrap();
     terminal.exp_string("Putting files in place: 1 of 2 (").unwrap();
-    (world, terminal)
+    terminal
 }
 
 #[test]
@@ -37,4 +45,15 @@ fn an_interruption_says_what_is_done_and_the_next_command_finishes() {
     terminal.exp_eof().unwrap();
     world.human(&["status"]).ok().says("finished the interrupted");
     assert_eq!([world.text("a.txt"), world.text("b.txt")], ["one", "one"]);
+}
+
+#[test]
+fn in_the_background_of_a_script_it_goes_on_ignoring_ctrl_c() {
+    let world = World::guarded(&[("a.txt", "one\n"), ("b.txt", "one\n")]);
+    let mut script = world.command("sh");
+    script.args(["-c", r#"trap '' INT; "$0" revert alice & wait"#, BIN]);
+    let mut terminal = start(&world, script);
+    terminal.send_control('c').unwrap();
+    world.write("../go", "");
+    terminal.exp_string("Reverted").unwrap();
 }

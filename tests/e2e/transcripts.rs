@@ -68,7 +68,7 @@ fn play(name: &str) {
     world.sh("human", &format!("{remote}; git clone -q ../remote ../host")).ok();
 
     // Commits, times and what is left of a TTL differ from run to run.
-    let changing = Regex::new(r"\b[0-9a-f]{10}\b|\d{4}-\d\d-\d\dT[0-9:.]+Z|\b\d+[ms]\b( ?\d+s)?").unwrap();
+    let changing = Regex::new(r"\b[0-9a-f]{10}\b|fence \d+|\d{4}-\d\d-\d\dT[0-9:.]+Z|\b\d+[ms]\b( ?\d+s)?").unwrap();
     let mut real_page = page.clone();
     for block in blocks {
         let real =

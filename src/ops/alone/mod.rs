@@ -26,8 +26,9 @@ pub fn or_default<'c>(call: &'c Call, words: Vec<std::ffi::OsString>, verb: &str
     if !words.is_empty() {
         return Ok((Check(words), &call.folder));
     }
-    let hint =
-        format!("Run `tagout {verb} -- COMMAND`, or set one for good with `git config tagout.commitCheck COMMAND`.");
+    let hint = format!(
+        "Put `--` before it, as in `tagout {verb} -- COMMAND`, or set one for good with `git config tagout.commitCheck COMMAND`."
+    );
     let script = call.project.settings.commit_check.as_deref().filter(|script| !script.trim().is_empty());
     let script = script.ok_or_else(|| Error::new(Code::Usage, "there is no command to run", hint))?;
     Ok((Check::in_shell(script), &call.project.repo()?.root))

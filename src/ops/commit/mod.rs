@@ -158,6 +158,9 @@ impl Operation for Commit {
         }
         if reply.files.is_empty() && !reply.committed {
             reply.warnings.extend(patterns::missing(call.project.repo()?, &scope));
+            if call.agent.is_human() && !self.message.is_empty() {
+                reply.warnings.push("To commit an agent's lines, run `tagout --agent NAME commit`.".into());
+            }
         }
         reply.warnings.extend(ending);
         if pushes {

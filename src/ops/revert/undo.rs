@@ -123,9 +123,15 @@ pub fn finish_turns(call: &mut Call, subject: &Subject, reply: &mut Reverted) ->
     if reply.applied {
         let edits = LedgerTx::open(repo, |ledger| subject.selection.history(ledger))?;
         let authors = LedgerTx::open(repo, |ledger| Authors::load(ledger.tx))?;
-        let taken = edits.iter().filter(|edit| subject.selection.has(&authors, Some(edit)));
-        let undone = LedgerTx::open(repo, |ledger| ledger.undone_turns())?;
-        note(&taken.filter_map(|edit| edit.turn).filter(|turn| !undone.contains(turn)).collect(), reply.revert_id)?;
+        let (undone, branches) = LedgerTx::open(repo, |ledger| Ok((ledger.undone_turns()?, ledger.branches()?)))?;
+        let mut taken = Vec::from_iter(edits.iter().filter(|edit| subject.selection.has(&authors, Some(edit))));
+        taken.retain(|edit| edit.turn.is_none_or(|turn| !undone.contains(&turn)));
+        note(&taken.iter().filter_map(|edit| edit.turn).collect(), reply.revert_id)?;
+        let open = taken.iter().filter_map(|edit| branches.of(edit.id)).filter(|branch| branch.is_open());
+        for name in BTreeSet::from_iter(open.map(|branch| text::shell_word(&branch.name))) {
+            let way = format!("To take it out there too: `tagout commit --branch {name} -m TEXT`");
+            reply.warnings.push(format!("The branch {name} still has this work. {way}."));
+        }
     }
     let discards =
         if subject.turns.is_empty() { Vec::new() } else { LedgerTx::open(repo, |ledger| ledger.discards())? };

@@ -29,7 +29,7 @@ impl Reply for Overview {
         if !self.is_set_up && self.you.is_human() && self.agents.iter().all(|agent| agent.name.is_human()) {
             writeln!(
                 f,
-                "tagout is not set up here. Run `tagout init`, or `tagout doctor` to see whether an agent's session will."
+                "tagout is not set up here yet. After `tagout init --global`, the first agent session does that. Otherwise run `tagout init`."
             )?;
         }
         for agent in &self.agents {

@@ -63,6 +63,16 @@ fn a_later_commit_can_change_or_take_back_the_branchs_work() {
 }
 
 #[test]
+fn the_person_commits_for_an_agent_and_is_told_that_an_undo_leaves_the_branch() {
+    let world = both_at_work();
+    world.human(&["commit", "alice", "-m", "hers"]).ok().says("`tagout --agent NAME commit`");
+    world.human(&["--agent", "alice", "commit", "-m", "hers", "--branch", "first", "--push"]).ok();
+    world.human(&["undo", "alice"]).ok().says("The branch first still has this work");
+    world.human(&["commit", "--branch", "first", "-m", "back"]).ok().says("Committed");
+    assert_eq!(world.git(&["diff", "main", "first"]), "");
+}
+
+#[test]
 fn lines_that_a_branch_has_are_not_lost_when_the_checkout_drops_them() {
     let world = both_at_work();
     world
