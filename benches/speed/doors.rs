@@ -38,7 +38,7 @@ fn calls() -> Vec<(&'static str, &'static str, Value)> {
         ("revert door", "revert_agent", json!({ "author": "door" })),
         ("restore", "restore_files", json!({})),
         ("commit -m work", "commit_my_changes", json!({ "message": "work" })),
-        ("export", "", json!({})),
+        ("export --format agent-trace", "", json!({})),
         ("forecast", "forecast_conflicts", json!({})),
         ("doctor", "doctor", json!({})),
     ]
@@ -77,10 +77,14 @@ fn measure(world: &World) -> Vec<String> {
     times.into_iter().map(|times| times.map(shown).join(" / ")).collect()
 }
 
-pub fn all(old: &World) {
-    let (small, large) = (World::bare_start(&[]), large());
-    [&small, &large].into_iter().for_each(|world| aged::add_files(world, 0));
-    let [small, large, old] = [&small, &large, old].map(measure);
+pub fn all() {
+    let new = |world: World| {
+        aged::add_files(&world, 0);
+        measure(&world)
+    };
+    let (small, large, old) = (new(World::bare_start(&[])), new(large()), aged::after_sessions(500));
+    aged::beside_a_fresh_one(&old);
+    let old = measure(&old);
     println!("| Command | Small | Large | Old |\n|---|--:|--:|--:|");
     for (index, (command, ..)) in calls().into_iter().enumerate() {
         println!("| `{}` | {} | {} | {} |", command.split(' ').next().unwrap(), small[index], large[index], old[index]);

@@ -96,9 +96,7 @@ fn main() {
         server::all();
     }
     if is_wanted("aged") {
-        let old = aged::after_sessions(500);
-        aged::beside_a_fresh_one(&old);
-        doors::all(&old);
+        doors::all();
     }
     if is_wanted("growth") {
         growth::all();
