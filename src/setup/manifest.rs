@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeSet,
     fs,
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -99,7 +98,7 @@ pub fn lock(repo: &Repo) -> Result<FileLock> {
 
 pub fn lock_in(folder: &Path) -> Result<FileLock> {
     let path = folder.join("setup.lock");
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).context("create", folder)?;
+
     FileLock::acquire(&path, Duration::from_secs(60)).context("lock", &path)?.ok_or_else(|| {
         Error::new(Code::StoreBusy, "another `tagout init` is still running here", "Try again when it has ended.")
     })

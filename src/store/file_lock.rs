@@ -1,8 +1,9 @@
 //! A lock between processes that the kernel releases when its holder dies.
 
 use std::{
-    fs::{File, TryLockError},
+    fs::{DirBuilder, File, TryLockError},
     io,
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::mpsc,
     time::Duration,
@@ -15,7 +16,10 @@ pub struct FileLock {
 impl FileLock {
     /// Waits in the kernel's queue, which unlike retrying starves nobody. Nothing after `timeout`.
     pub fn acquire(path: &Path, timeout: Duration) -> io::Result<Option<FileLock>> {
-        let file = File::options().create(true).truncate(false).read(true).write(true).open(path)?;
+        let open = || File::options().create(true).truncate(false).read(true).write(true).open(path);
+        // With PostgreSQL as the store, a lock may be the first file that tagout keeps in a clone.
+        let make_folder = |_| DirBuilder::new().recursive(true).mode(0o700).create(path.with_file_name(""));
+        let file = open().or_else(|cause| make_folder(cause).and_then(|()| open()))?;
         match file.try_lock() {
             Ok(()) => return Ok(Some(FileLock { file })),
             Err(TryLockError::Error(cause)) => return Err(cause),

@@ -24,7 +24,7 @@ fn users_files(world: &World) -> BTreeMap<PathBuf, String> {
 
 #[test]
 fn the_first_sessions_set_a_repository_up_and_uninstall_gives_everything_back() {
-    let world = world();
+    let world = world().on_sqlite();
     let before = users_files(&world);
     let all = [&ALL_CLIENTS[..], &["--global"]].concat();
     world.human(&[&all[..], &["--dry-run"]].concat()).ok().says("Nothing was changed");
@@ -165,7 +165,7 @@ fn the_users_config_may_be_broken_read_only_or_a_link() {
 
 #[test]
 fn status_shows_every_repository_and_fits_a_prompt() {
-    let world = world();
+    let world = world().on_sqlite();
     world.human(&GLOBAL).ok();
     assert_eq!(world.human(&["status", "--line"]).ok().stdout, "");
     world.sh("human", "git clone -q . ../other && git clone -q . ../quiet && git clone -q . ../gone").ok();
