@@ -16,10 +16,15 @@ pub enum IfExists {
     Keep,
 }
 
+/// With any that are missing above it. Only the user can enter those that it makes.
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
 /// No reader ever sees a part of the file. It is private to the user, as is any folder made for it.
 pub fn write_atomically(path: &Path, bytes: &[u8], if_exists: IfExists) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).context("create", folder)?;
+    create_private_folder(folder).context("create", folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder).context("write in", folder)?;
     draft.write_all(bytes).context("write", path)?;
     // A rename that refuses to replace needs hard links on some file systems, and some have neither.

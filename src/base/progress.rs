@@ -12,7 +12,6 @@ pub struct Job {
     pub total: usize,
 }
 
-#[derive(Default)]
 pub struct Jobs {
     /// The outermost job. Those within it are its steps.
     pub current: Option<Job>,

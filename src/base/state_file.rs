@@ -4,7 +4,7 @@ use std::{
     fs,
     io::Read,
     marker::PhantomData,
-    os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt},
+    os::unix::fs::{FileExt, OpenOptionsExt},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -13,7 +13,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     Error, IoContext, Result,
-    file::{IfExists, write_atomically},
+    file::{IfExists, create_private_folder, write_atomically},
 };
 
 /// Only its owner can read it. A file that is missing or damaged reads as nothing.
@@ -61,7 +61,7 @@ impl<T: Serialize + DeserializeOwned> StateFile<T> {
     {
         let open =
             || fs::File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(&self.path);
-        let make_folder = |_| fs::DirBuilder::new().recursive(true).mode(0o700).create(self.path.with_file_name(""));
+        let make_folder = |_| create_private_folder(&self.path.with_file_name(""));
         let mut file = open().or_else(|cause| make_folder(cause).and_then(|()| open())).context("open", &self.path)?;
         let mut old = Vec::new();
         file.lock().and_then(|()| file.read_to_end(&mut old)).context("read", &self.path)?;

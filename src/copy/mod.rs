@@ -25,9 +25,8 @@ use serde::{Deserialize, Serialize};
 pub use slots::{clear, original_of};
 
 use self::{paths::Mapping, slots::Slot};
-use crate::base::progress::Progress;
 use crate::{
-    base::{FileMode, IoContext, RepoPath, Result, env::Variables},
+    base::{FileMode, IoContext, RepoPath, Result, env::Variables, progress::Progress},
     git::{Ignored, ObjectId, Repo},
     process::check::Check,
 };

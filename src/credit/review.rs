@@ -6,9 +6,8 @@ use std::{
 };
 
 use super::work::{Baseline, Work};
-use crate::base::progress::Progress;
 use crate::{
-    base::{AgentName, RepoPath, Result, Time},
+    base::{AgentName, RepoPath, Result, Time, progress::Progress},
     git::{ObjectId, Repo},
     ledger::{self, BranchState, Branches, Credits, Evidence, LedgerTx, ReviewCounts},
     weave::{BASE, Block, EditId, Group},

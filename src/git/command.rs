@@ -11,8 +11,7 @@ use std::{
 
 use bstr::ByteSlice;
 
-use crate::base::progress::Progress;
-use crate::base::{Code, Error, RepoPath, Result, env, text};
+use crate::base::{Code, Error, RepoPath, Result, env, progress::Progress, text};
 
 /// Git sets some of these for its hooks, and users set others. They would point a command at another
 /// repository or index, or change what it matches or prints.

@@ -39,8 +39,9 @@ fn known(call: &Call) -> Result<StateFile<Known>> {
 }
 
 /// A session that is resumed gets a new briefing.
-pub fn forget(call: &Call) -> Result<bool> {
-    Ok(known(call)?.remove())
+pub fn forget(call: &Call) -> Result<()> {
+    known(call)?.remove();
+    Ok(())
 }
 
 pub fn was_given(call: &Call) -> bool {

@@ -20,9 +20,8 @@ use super::{
     disk::{Draft, Stat},
     packing::Unpacker,
 };
-use crate::base::progress::Progress;
 use crate::{
-    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, poll, text},
+    base::{Code, Error, IoContext, RepoPath, Result, Time, env, id::numbered_id, poll, progress::Progress, text},
     git::Repo,
     ledger,
     store::{Durability, FileLock, Tx, Writer, args, stored_as, stored_as_word, table},

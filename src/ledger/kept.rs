@@ -3,7 +3,6 @@
 
 use std::{
     fs,
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -13,7 +12,7 @@ use super::{
     journal::{self, WritePlan},
 };
 use crate::{
-    base::{IoContext, RepoPath, Result, Time},
+    base::{IoContext, RepoPath, Result, Time, file::create_private_folder},
     git::Repo,
     store::args,
 };
@@ -64,7 +63,7 @@ pub fn are_same(a: &Path, b: &Path) -> bool {
 /// Copies files of `repo`'s worktree, and lists them as one entry.
 pub fn keep(repo: &Repo, files: &[RepoPath], author: Option<AuthorId>, summary: &str) -> Result<UndoId> {
     let all = folder(repo);
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(&all).context("create", &all)?;
+    create_private_folder(&all).context("create", &all)?;
     let draft = tempfile::tempdir_in(&all).context("write in", &all)?;
     for path in files {
         let (source, target) = (repo.absolute(path), draft.path().join(name_of(path)));

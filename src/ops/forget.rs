@@ -6,9 +6,8 @@ use aho_corasick::AhoCorasick;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::progress::Progress;
 use crate::{
-    base::{Code, Error, RepoPath, Result, Time, text},
+    base::{Code, Error, RepoPath, Result, Time, progress::Progress, text},
     context::{Call, Operation, Project, Reply, patterns},
     coord, copy,
     git::Trial,

@@ -6,9 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::forget;
-use crate::base::progress::Progress;
 use crate::{
-    base::{RepoPath, Result, Time, text},
+    base::{RepoPath, Result, Time, progress::Progress, text},
     context::{Call, Operation, Project, Reply},
     coord::old_mail,
     copy,

@@ -1,13 +1,14 @@
 //! A lock between processes that the kernel releases when its holder dies.
 
 use std::{
-    fs::{DirBuilder, File, TryLockError},
+    fs::{File, TryLockError},
     io,
-    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::mpsc,
     time::Duration,
 };
+
+use crate::base::file::create_private_folder;
 
 pub struct FileLock {
     file: File,
@@ -18,7 +19,7 @@ impl FileLock {
     pub fn acquire(path: &Path, timeout: Duration) -> io::Result<Option<FileLock>> {
         let open = || File::options().create(true).truncate(false).read(true).write(true).open(path);
         // With PostgreSQL as the store, a lock may be the first file that tagout keeps in a clone.
-        let make_folder = |_| DirBuilder::new().recursive(true).mode(0o700).create(path.with_file_name(""));
+        let make_folder = |_| create_private_folder(&path.with_file_name(""));
         let file = open().or_else(|cause| make_folder(cause).and_then(|()| open()))?;
         match file.try_lock() {
             Ok(()) => return Ok(Some(FileLock { file })),

@@ -3,7 +3,7 @@
 use std::{
     cell::{Cell, RefCell},
     fs, io,
-    os::unix::fs::{DirBuilderExt, MetadataExt},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock, PoisonError},
     time::{Duration, Instant},
@@ -22,7 +22,7 @@ use super::{
     schema::Schema,
     shared_folder,
 };
-use crate::base::{Code, Error, Result, Time, poll};
+use crate::base::{Code, Error, Result, Time, file::create_private_folder, poll};
 
 pub(super) const REPAIR: &str = "Run `tagout doctor --repair` to set the damaged store aside and start a new one.";
 const SERIAL: &str = "INTEGER PRIMARY KEY AUTOINCREMENT";
@@ -169,7 +169,7 @@ impl Sqlite {
     fn create(&self) -> Result<fs::Metadata> {
         let io = |cause| self.io_error(&cause);
         let folder = self.folder();
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(io)?;
+        create_private_folder(folder).map_err(io)?;
         let _lock = self.lock()?;
         if !self.file.exists() {
             if self.has_left_traces() {

@@ -3,9 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::notices;
-use crate::base::progress::Progress;
 use crate::{
-    base::{RepoPath, Result, env},
+    base::{RepoPath, Result, env, progress::Progress},
     context::Project,
     credit::{
         evidence::{ChangedFile, windows::EndingCall},

@@ -6,9 +6,8 @@ use std::{
 };
 
 use super::file::{Rename, Work};
-use crate::base::progress::Progress;
 use crate::{
-    base::{RepoPath, Result},
+    base::{RepoPath, Result, progress::Progress},
     git::{Blob, ObjectId},
     ledger::{Content, LedgerTx},
     weave::{EditId, Weave},

@@ -14,9 +14,8 @@ use super::{
     selection::Selection,
     tree_change::{FilePlan, IN_ITS_PLACE, TreeChange},
 };
-use crate::base::progress::Progress;
 use crate::{
-    base::{AgentName, Error, RepoPath, Result, text},
+    base::{AgentName, Error, RepoPath, Result, progress::Progress, text},
     ledger::{
         Content, Credits, LedgerTx, Undoing, Version,
         disk::{self, Stat},
